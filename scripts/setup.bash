@@ -10,6 +10,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
         libdw-dev liblapacke-dev libcmocka-dev libdrm-dev)
     test_packages=(python3-pytest python3-pytest-xdist python3-yaml python3-mpi4py gfortran libopenmpi-dev openmpi-bin
         libmpich-dev mpich chromium git strace locales papi-tools binutils tcl)
+    # The exit status for packages that cannot be had, as against tests that fail.
+    unavailable=69
 }
 rocm_packages=(hipcc lld-15 llvm-15 libamdhip64-dev libhsa-runtime-dev rocm-device-libs)
 
@@ -40,33 +42,40 @@ as_root() {
     fi
 }
 
-# Installs those of the packages that are missing, and Debian's ROCm unless the machine has another.
-install_packages() {
-    local rocm package wanted=("$@") missing=()
-    rocm=$(own_rocm)
-    if [[ -n $rocm ]]; then
-        say "Using the ROCm in $rocm"
-        export ROCM_PATH=$rocm
-    else
-        wanted+=("${rocm_packages[@]}")
-    fi
+# Installs those of the packages that are missing.
+install_debian() {
+    local package missing=()
     if ! command -v apt-get >/dev/null; then
-        say "This is not Debian, so nothing is installed. The build needs the equivalents of: ${wanted[*]}"
+        say "This is not Debian, so nothing is installed. The build needs the equivalents of: $*"
         return
     fi
-    for package in "${wanted[@]}"; do
+    for package in "$@"; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
 
     say "Installing the missing packages: ${missing[*]}"
-    local install=(apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}")
+    local rocm install=(apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}")
+    rocm=$(own_rocm)
     as_root apt-get update -qq
     # Two ROCm installations on one machine load each other's libraries, and MPI's packages can depend on Debian's.
     if [[ -n $rocm && $("${install[@]}" --simulate) =~ Inst\ (libamdhip64|libhsa-runtime64) ]]; then
         fail "these packages would bring Debian's ROCm beside the one in $rocm; provide them some other way"
     fi
     as_root env DEBIAN_FRONTEND=noninteractive "${install[@]}" -qq -o Dpkg::Use-Pty=0 >/dev/null
+}
+
+# The same, and Debian's ROCm unless the machine has another.
+install_packages() {
+    local rocm
+    rocm=$(own_rocm)
+    if [[ -n $rocm ]]; then
+        say "Using the ROCm in $rocm"
+        export ROCM_PATH=$rocm
+        install_debian "$@"
+    else
+        install_debian "$@" "${rocm_packages[@]}"
+    fi
 }
 
 # Prints the architectures of the GPUs that this user can use, joined by commas, or nothing.
