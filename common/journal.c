@@ -12,7 +12,7 @@
 
 enum { ENTRY_COUNT = 2048, NAME_LIMIT = 255, NAME_BYTES = 32000, NO_ENTRY = ENTRY_COUNT };
 
-static const char magic[8] = "pmctapJ1";
+static const char magic[8] = {'p', 'm', 'c', 't', 'a', 'p', 'J', '1'};
 
 struct entry {
     _Atomic uint64_t dispatch_id_plus_one; /* 0 while the entry is free. */

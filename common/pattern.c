@@ -88,9 +88,8 @@ static const char *skip_bracket_expression(const char *next)
     next += *next == '^';
     next += *next == ']';
     for (; *next && *next != ']'; next++) {
-        const char *end = next[0] == '[' && next[1] && strchr(":.=", next[1])
-                              ? strstr(next + 2, (const char[]){next[1], ']', '\0'})
-                              : NULL;
+        const char closing[] = {next[1], ']', '\0'};
+        const char *end = next[0] == '[' && next[1] && strchr(":.=", next[1]) ? strstr(next + 2, closing) : NULL;
         next = end ? end + 1 : next;
     }
     return next + (*next == ']');

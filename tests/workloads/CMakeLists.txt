@@ -4,18 +4,40 @@
 #   mpi_<name>.{c,hip,f90}      a program for each MPI found: mpi_<name>.openmpi and mpi_<name>.mpich
 # A line "// Build with: FLAGS" or "/* Build with: FLAGS */" adds to a file's command line. In a HIP program, each line
 # "// Variant NAME: FLAGS" builds <name>.NAME as well, for the first architecture unless FLAGS name others.
-set(PMCTAP_WORKLOAD_ARCHS "gfx908;gfx90a;gfx940" CACHE STRING "GPU architectures that the workloads are compiled for")
+# A line "// Also for: ARCHS" adds architectures, where the compiler knows them.
+set(PMCTAP_WORKLOAD_ARCHS "gfx908;gfx90a;gfx940;gfx942;gfx950" CACHE STRING
+    "GPU architectures that the workloads are compiled for, where the compiler knows them")
 
 find_program(HIPCC hipcc HINTS ${ROCM_HINTS} PATH_SUFFIXES bin)
 if(NOT HIPCC)
     message(FATAL_ERROR "The tests need hipcc. Install it, set ROCM_PATH, or configure with -DBUILD_TESTING=OFF.")
 endif()
 
-string(REPLACE "," ";" offload_flags "${PMCTAP_WORKLOAD_ARCHS}")
-list(TRANSFORM offload_flags PREPEND "--offload-arch=")
-list(GET offload_flags 0 first_offload_flag)
 # Without HIP_PLATFORM, hipcc guesses the vendor from the machine.
 set(hip_compiler "${CMAKE_COMMAND}" -E env HIP_PLATFORM=amd "${HIPCC}" -std=c++17 -O2 -Wall -pthread)
+
+# Sets `flags` for those of the architectures that this hipcc knows.
+function(offload_flags_for flags)
+    set(known)
+    foreach(arch ${ARGN})
+        if(NOT DEFINED HIPCC_REFUSES_${arch})
+            execute_process(COMMAND ${hip_compiler} --offload-arch=${arch} -nogpuinc -E -x hip /dev/null
+                            RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
+            set(HIPCC_REFUSES_${arch} "${refused}" CACHE INTERNAL "")
+        endif()
+        if(NOT HIPCC_REFUSES_${arch})
+            list(APPEND known --offload-arch=${arch})
+        endif()
+    endforeach()
+    set(${flags} ${known} PARENT_SCOPE)
+endfunction()
+
+string(REPLACE "," ";" archs "${PMCTAP_WORKLOAD_ARCHS}")
+offload_flags_for(offload_flags ${archs})
+if(NOT offload_flags)
+    message(FATAL_ERROR "${HIPCC} compiles for none of ${PMCTAP_WORKLOAD_ARCHS}. Set PMCTAP_WORKLOAD_ARCHS.")
+endif()
+list(GET offload_flags 0 first_offload_flag)
 set(c_compiler "${CMAKE_C_COMPILER}" -std=gnu11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -pthread)
 file(GLOB headers CONFIGURE_DEPENDS "*.h")
 
@@ -82,7 +104,10 @@ foreach(source ${sources})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
     get_filename_component(stem "${source}" NAME_WE)
     if(source MATCHES "\\.hip$")
-        set(compiler ${hip_compiler} ${offload_flags})
+        file(STRINGS "${source}" more REGEX "^// Also for: " LIMIT_COUNT 1)
+        string(REGEX MATCHALL "gfx[0-9a-f]+" more "${more}")
+        offload_flags_for(more_flags ${more})
+        set(compiler ${hip_compiler} ${offload_flags} ${more_flags})
     else()
         set(compiler ${c_compiler})
     endif()

@@ -4,6 +4,7 @@
 //
 // A step is NAME or NAME:VALUE, and some take a block in brackets. The tables below list them. Every launch is printed,
 // and a script that runs to its end waits for its kernels and checks that each ran once.
+// Also for: gfx1100 gfx1201
 #include "tests/workloads/fresh_pages.h"
 #include "tests/workloads/script_routes.h"
 

@@ -1,4 +1,5 @@
 // A vector copy, and four relatives whose memory traffic is as easy to work out by hand.
+// Also for: gfx1100 gfx1201
 #include "tests/workloads/checked.h"
 
 #include <cstring>
