@@ -45,7 +45,8 @@ static const char *const variables[] = {
 static const char usage[] =
     "Usage: vgpu [options] -- COMMAND [ARGUMENTS]\n"
     "Runs COMMAND with a virtual AMD GPU under the real HIP and HSA runtimes.\n\n"
-    "  --arch LIST        gfx908 (default), gfx90a or gfx940; a list is dealt out to the GPUs in turn\n"
+    "  --arch LIST        " SETUP_ARCH_VALUES "\n"
+    "                     (default: gfx908); a list is dealt out to the GPUs in turn\n"
     "  --gpus N           1 to 8 (default: as many as --arch lists)\n"
     "  --counters MODE    model (default): from what kernels execute; fingerprint: a value unique to each counter\n"
     "  --skip-kernels     complete the program's kernels without running them\n"

@@ -28,7 +28,9 @@ static const char *read_chips(struct setup *setup)
             return "--arch lists more than 8 GPUs";
         setup->chips[listed] = virtual_chip_find(name, length);
         if (!setup->chips[listed++])
-            return "--arch takes gfx908, gfx90a or gfx940, or several of them with commas between";
+            return "--arch takes " SETUP_ARCH_VALUES ", or several of them with commas between";
+        if (setup->chips[listed - 1]->generation != CHIP_GFX9 && !setup->skip_kernels)
+            return "the interpreter knows no RDNA code; give --skip-kernels with gfx1100 and gfx1201";
         name += length;
         if (!*name)
             break;

@@ -11,6 +11,8 @@
 #define SETUP_SKIP_KERNELS "VGPU_SKIP_KERNELS"
 #define SETUP_KERNEL_NS "VGPU_KERNEL_NS"
 
+#define SETUP_ARCH_VALUES "gfx908, gfx90a, gfx940, gfx942, gfx942-cpx, gfx942-apu, gfx950, gfx1100 or gfx1201"
+
 enum { GPU_LIMIT = 8 };
 
 struct setup {
