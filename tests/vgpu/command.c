@@ -17,6 +17,8 @@ enum {
     OPTION_COUNTERS,
     OPTION_SKIP_KERNELS,
     OPTION_KERNEL_NS,
+    OPTION_MISCOUNT,
+    OPTION_DISPATCH_LOG,
     OPTION_PRINT_ENV,
     OPTION_HELP
 };
@@ -27,6 +29,8 @@ static const struct option options[] = {
     {"counters", required_argument, NULL, OPTION_COUNTERS},
     {"skip-kernels", no_argument, NULL, OPTION_SKIP_KERNELS},
     {"kernel-ns", required_argument, NULL, OPTION_KERNEL_NS},
+    {"miscount", required_argument, NULL, OPTION_MISCOUNT},
+    {"dispatch-log", required_argument, NULL, OPTION_DISPATCH_LOG},
     {"print-env", no_argument, NULL, OPTION_PRINT_ENV},
     {"help", no_argument, NULL, OPTION_HELP},
     {0},
@@ -38,6 +42,8 @@ static const char *const variables[] = {
     [OPTION_COUNTERS] = SETUP_COUNTERS,
     [OPTION_SKIP_KERNELS] = SETUP_SKIP_KERNELS,
     [OPTION_KERNEL_NS] = SETUP_KERNEL_NS,
+    [OPTION_MISCOUNT] = SETUP_MISCOUNT,
+    [OPTION_DISPATCH_LOG] = SETUP_DISPATCH_LOG,
     "LD_PRELOAD",
     "LD_LIBRARY_PATH",
 };
@@ -51,6 +57,8 @@ static const char usage[] =
     "  --counters MODE    model (default): from what kernels execute; fingerprint: a value unique to each counter\n"
     "  --skip-kernels     complete the program's kernels without running them\n"
     "  --kernel-ns N      make each of the program's kernels last at least N nanoseconds\n"
+    "  --miscount BLOCK   make the counters of a block, such as SQ or TCC, or of all, read half of their counts\n"
+    "  --dispatch-log FILE  append a line for each kernel dispatch: pid, GPU, queue, grid, origin and name\n"
     "  --print-env        print the variables, one NAME=VALUE a line, and run nothing\n";
 
 static _Noreturn void fail(const char *text)
@@ -103,6 +111,18 @@ static void keep_preloaded(char **command, const char *library)
     }
 }
 
+/* By its full path, since the command may change its folder. */
+static void set_dispatch_log(const char *path)
+{
+    char resolved[PATH_MAX];
+    FILE *file = fopen(path, "a");
+    if (!file || fclose(file) != 0 || !realpath(path, resolved)) {
+        fprintf(stderr, "vgpu: --dispatch-log cannot write %s: %s\n", path, strerror(errno));
+        exit(EXIT_OWN_FAILURE);
+    }
+    setenv(SETUP_DISPATCH_LOG, resolved, 1);
+}
+
 static int print_variables(void)
 {
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
@@ -121,7 +141,9 @@ int main(int argc, char **argv)
             return fputs(usage, stdout) == EOF;
         if (option == OPTION_PRINT_ENV)
             print_only = true;
-        else if (option <= OPTION_KERNEL_NS)
+        else if (option == OPTION_DISPATCH_LOG)
+            set_dispatch_log(optarg);
+        else if (option < OPTION_DISPATCH_LOG)
             setenv(variables[option], option == OPTION_SKIP_KERNELS ? "1" : optarg, 1);
         else
             fail("see vgpu --help");

@@ -1,6 +1,9 @@
 #include "tests/vgpu/setup.h"
 
+#include "tests/vgpu/registers.h"
+
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +51,16 @@ static const char *read_chips(struct setup *setup)
     return NULL;
 }
 
+static uint32_t blocks_named(const char *name)
+{
+    uint32_t blocks = 0;
+    for (unsigned block = 0; block < MODEL_BLOCK_COUNT; block++) {
+        if (strcmp(name, "all") == 0 || strcmp(name, counter_blocks[block].name) == 0)
+            blocks |= UINT32_C(1) << block;
+    }
+    return blocks;
+}
+
 const char *setup_read(struct setup *setup)
 {
     const char *counters = variable(SETUP_COUNTERS, "model");
@@ -57,5 +70,10 @@ const char *setup_read(struct setup *setup)
         return "--counters takes model or fingerprint";
     if (!parse_number(variable(SETUP_KERNEL_NS, "0"), KERNEL_NS_LIMIT, &setup->kernel_ns))
         return "--kernel-ns takes a whole number of nanoseconds, up to an hour";
+    const char *miscount = variable(SETUP_MISCOUNT, "");
+    setup->miscounted = blocks_named(miscount);
+    if (*miscount && !setup->miscounted)
+        return "--miscount takes the name of a block, such as SQ or TCC, or all";
+    snprintf(setup->dispatch_log, sizeof setup->dispatch_log, "%s", variable(SETUP_DISPATCH_LOG, ""));
     return read_chips(setup);
 }

@@ -3,6 +3,7 @@
 
 #include "tests/vgpu/chips.h"
 
+#include <limits.h>
 #include <stdbool.h>
 
 #define SETUP_ARCH "VGPU_ARCH"
@@ -10,6 +11,8 @@
 #define SETUP_COUNTERS "VGPU_COUNTERS"
 #define SETUP_SKIP_KERNELS "VGPU_SKIP_KERNELS"
 #define SETUP_KERNEL_NS "VGPU_KERNEL_NS"
+#define SETUP_MISCOUNT "VGPU_MISCOUNT"
+#define SETUP_DISPATCH_LOG "VGPU_DISPATCH_LOG"
 
 #define SETUP_ARCH_VALUES "gfx908, gfx90a, gfx940, gfx942, gfx942-cpx, gfx942-apu, gfx950, gfx1100 or gfx1201"
 
@@ -21,6 +24,8 @@ struct setup {
     bool fingerprint;
     bool skip_kernels;
     uint64_t kernel_ns;
+    uint32_t miscounted;         /* a bit for each block of registers.h that reads half of its count */
+    char dispatch_log[PATH_MAX]; /* empty for none */
 };
 
 /* Reads the variables above; unset and empty ones have their defaults. Returns NULL, or what is wrong with them. */

@@ -7,9 +7,15 @@
 #include "tests/vgpu/device/signals.h"
 #include "tests/vgpu/shader/shader.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <hsa/amd_hsa_queue.h>
 #include <hsa/hsa.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { KERNELS_IN_FLIGHT = 8, BARRIER_DEPENDENCIES = 5 };
 
@@ -126,6 +132,23 @@ static bool has_scratch_for(struct aql_queue *aql, const hsa_kernel_dispatch_pac
     return false;
 }
 
+/* The file is opened each time, because the program may close any descriptor. One write keeps a line whole. */
+static void log_dispatch(const struct aql_queue *aql, const struct flight *flight)
+{
+    struct gpu *gpu = aql->queue.gpu;
+    uint64_t kernel_object = flight->packet.dispatch.kernel_object;
+    const char *name = kernel_name(gpu, kernel_object);
+    const char *origin = !name ? "hsa" : kernel_belongs_to_runtime(gpu, kernel_object) ? "hip" : "program";
+    char *line;
+    int length = asprintf(&line, "%d %u %u %" PRIu64 " %s %s\n", getpid(), gpu->index, aql->queue.id, flight->grid,
+                          origin, name ? name : "-");
+    int file = open(gpu->setup->dispatch_log, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (length < 0 || file < 0 || write(file, line, length) != length)
+        host_stop("cannot write %s: %s", gpu->setup->dispatch_log, strerror(errno));
+    close(file);
+    free(line);
+}
+
 static void launch_kernel(struct aql_queue *aql, const union packet *packet)
 {
     struct gpu *gpu = aql->queue.gpu;
@@ -142,6 +165,8 @@ static void launch_kernel(struct aql_queue *aql, const union packet *packet)
     flight->began_ns = dispatch->completion_signal.handle || flight->least_ns ? host_now() : 0;
     flight->executing = !(altered && setup->skip_kernels);
     counters_kernel_began(gpu->counters, flight->grid);
+    if (*setup->dispatch_log)
+        log_dispatch(aql, flight);
     if (!flight->executing) {
         if (gpu->model)
             model_skip_dispatch(gpu->model, packet);

@@ -28,6 +28,7 @@ struct register_entry {
     uint8_t engines;
     uint8_t instances;
     uint8_t slots;
+    bool miscounts;
     uint16_t first;
     uint16_t event_mask;
 };
@@ -64,13 +65,14 @@ struct counters {
 };
 
 /* Returns the number of counters in a bank. */
-static unsigned map_registers(struct counters *counters, const struct virtual_chip *chip)
+static unsigned map_registers(struct counters *counters, const struct virtual_chip *chip, uint32_t miscounted)
 {
     unsigned first = 0;
     for (const struct counter_block *block = counter_blocks; block < counter_blocks + MODEL_BLOCK_COUNT; block++) {
         struct register_entry entry = {.engines = block_engines(block, chip),
                                        .instances = block_instances(block, chip),
                                        .slots = block->slots,
+                                       .miscounts = miscounted >> (block - counter_blocks) & 1,
                                        .event_mask = block->event_mask};
         for (unsigned slot = 0; slot < block->slots; slot++) {
             const unsigned addresses[] = {[ROLE_SELECT] = block->select[slot],
@@ -102,11 +104,11 @@ static void name_counters(struct counter *counter, const struct virtual_chip *ch
     }
 }
 
-struct counters *counters_create(const struct virtual_chip *chip, const struct model *model)
+struct counters *counters_create(const struct virtual_chip *chip, const struct model *model, uint32_t miscounted)
 {
     struct counters *counters = host_allocate(sizeof *counters);
     counters->model = model;
-    unsigned count = map_registers(counters, chip);
+    unsigned count = map_registers(counters, chip, miscounted);
     for (unsigned xcc = 0; xcc < chip->xccs; xcc++) {
         struct counter_bank *bank = &counters->banks[xcc];
         *bank = (struct counter_bank){.owner = counters,
@@ -276,5 +278,6 @@ uint32_t counter_bank_read(const struct counter_bank *bank, uint32_t address)
     const struct counter *counter = counter_at(bank, entry, bank->engine, bank->instance);
     if (!counter || counter->programming != bank->programming)
         return 0;
-    return entry->role == ROLE_LOW ? counter->sample : counter->sample >> 32;
+    uint64_t sample = entry->miscounts ? counter->sample / 2 : counter->sample;
+    return entry->role == ROLE_LOW ? sample : sample >> 32;
 }

@@ -5,8 +5,8 @@
 
 struct counters;
 
-/* Counts what `model` says, or fingerprints if that is NULL. */
-struct counters *counters_create(const struct virtual_chip *chip, const struct model *model);
+/* Counts what `model` says, or fingerprints if that is NULL. `miscounted` is as in struct setup. */
+struct counters *counters_create(const struct virtual_chip *chip, const struct model *model, uint32_t miscounted);
 
 /* `grid` is in work-items. */
 void counters_kernel_began(struct counters *counters, uint64_t grid);

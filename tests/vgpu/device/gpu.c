@@ -38,7 +38,7 @@ void gpu_power_up(struct gpu *gpu)
     if (!gpu->shader)
         host_stop("out of memory");
     shader_on_interrupt(gpu->shader, interrupt_from_shader);
-    gpu->counters = counters_create(chip, gpu->model);
+    gpu->counters = counters_create(chip, gpu->model, gpu->setup->miscounted);
     gpu->kernel_names = kernel_names_create();
 }
 
