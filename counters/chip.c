@@ -8,61 +8,92 @@
 #include "common/text.h"
 #include "counters/definitions.h"
 
-struct named_block {
+enum { SQ_REGISTERS = 8 };
+
+/* Slots and instances as aqlprofile 7.2 has them. Of the rows that name a chip and a block, the first holds. */
+static const struct block_row {
     const char *name;
+    const char *chips;
     struct chip_block block;
+} block_rows[] = {
+    {"CHA", "gfx12*", {4, 1}},
+    {"CHC", "gfx1201", {4, 4}},
+    {"CHC", "gfx12*", {4, 2}},
+    {"CPC", "*", {2, 1}},
+    {"CPF", "*", {2, 1}},
+    {"CPG", "gfx12*", {2, 1}},
+    {"GCEA", "gfx908 gfx90a gfx94* gfx950", {2, 32}},
+    {"GCEA", "gfx1200", {2, 18}},
+    {"GCEA", "gfx1201", {2, 36}},
+    {"GCEA", "gfx9* gfx10* gfx11*", {2, 16}},
+    {"GCEA_SE", "gfx1200", {2, 8}},
+    {"GCEA_SE", "gfx1201", {2, 4}},
+    {"GCR", "gfx1*", {2, 1}},
+    {"GDS", "gfx9* gfx10* gfx11*", {4, 1}},
+    {"GL1A", "gfx10*", {4, 8}},
+    {"GL1A", "gfx11*", {4, 4}},
+    {"GL1A", "gfx12*", {4, 1}},
+    {"GL1C", "gfx10*", {4, 8}},
+    {"GL1C", "gfx1*", {4, 4}},
+    {"GL2A", "gfx115* gfx12*", {4, 4}},
+    {"GL2A", "gfx1*", {4, 32}},
+    {"GL2C", "gfx1151", {4, 8}}, /* 7.2 reads 4 of them, and later ones all */
+    {"GL2C", "gfx115*", {4, 4}},
+    {"GL2C", "gfx1200", {4, 16}},
+    {"GL2C", "gfx1*", {4, 32}},
+    {"GRBM", "*", {2, 1}},
+    {"GRBMH", "gfx12*", {2, 1}},
+    {"GUS", "gfx10* gfx11*", {2, 1}},
+    {"SPI", "*", {6, 1}},
+    {"SQ", "*", {SQ_REGISTERS, 1}},
+    {"SQG", "gfx12*", {8, 1}},
+    {"SX", "gfx9* gfx10* gfx11*", {4, 1}},
+    {"TA", "gfx12*", {2, 2}},
+    {"TA", "*", {2, 16}},
+    {"TCA", "gfx900 gfx906", {4, 2}},
+    {"TCA", "gfx9*", {4, 32}},
+    {"TCC", "gfx908 gfx90a", {4, 32}},
+    {"TCC", "gfx9*", {4, 16}},
+    {"TCP", "gfx12*", {4, 2}},
+    {"TCP", "gfx9* gfx11*", {4, 16}},
+    {"TD", "gfx12*", {2, 2}},
+    {"TD", "gfx9*", {2, 16}},
 };
 
-/* Slots and instances as aqlprofile's tables have them. Each list ends with an empty entry. */
-static const struct named_block common_blocks[] = {
-    {"CPC", {2, 1}}, {"CPF", {2, 1}}, {"GDS", {4, 1}},  {"GRBM", {2, 1}}, {"SPI", {6, 1}},
-    {"SQ", {8, 1}},  {"TA", {2, 16}}, {"TCP", {4, 16}}, {"TD", {2, 16}},  {0},
-};
-static const struct named_block vega_blocks[] = {{"TCA", {4, 2}}, {"TCC", {4, 16}}, {0}};
-static const struct named_block cdna_blocks[] = {{"TCA", {4, 32}}, {"TCC", {4, 32}}, {0}};
-static const struct named_block cdna3_blocks[] = {{"TCA", {4, 32}}, {"TCC", {4, 16}}, {0}};
-static const struct named_block rdna_blocks[] = {{"GL2C", {4, 32}}, {0}};
-static const struct named_block gfx1200_blocks[] = {
-    {"GDS", {0, 0}}, {"GL2C", {4, 16}}, {"SQ", {16, 1}}, {"TA", {2, 2}}, {"TCP", {4, 2}}, {"TD", {2, 2}}, {0},
-};
-static const struct named_block gfx1201_blocks[] = {
-    {"GDS", {0, 0}}, {"GL2C", {4, 32}}, {"SQ", {16, 1}}, {"TA", {2, 2}}, {"TCP", {4, 2}}, {"TD", {2, 2}}, {0},
-};
-
-static const char *const block_names[] = {
-    "ATC",    "ATCL2", "CPC",   "CPF",   "GCEA",    "GCR",   "GDS",    "GL1A",   "GL1C", "GL2A", "GL2C", "GRBM",
-    "GRBMSE", "GUS",   "MCARB", "MCHUB", "MCMCBVM", "MCSEQ", "MCVML2", "MCXBAR", "MMEA", "RPB",  "SDMA", "SPI",
-    "SQ",     "SQCS",  "SQG",   "SRBM",  "SX",      "TA",    "TCA",    "TCC",    "TCP",  "TD",   "UMC",
+/* aqlprofile knows these too, on chips or with slots that the rows above do not tell. */
+static const char *const other_block_names[] = {
+    "ATC",    "ATCL2", "GRBMSE", "MCARB", "MCHUB", "MCMCBVM", "MCSEQ", "MCVML2",
+    "MCXBAR", "MMEA",  "RPB",    "SDMA",  "SQCS",  "SRBM",    "UMC",
 };
 
 struct model {
     const char *arch;
-    const struct named_block *blocks; /* over common_blocks */
     uint32_t compute_units, simd_per_cu, shader_engines, arrays_per_engine, xccs, wave_size, max_waves_per_cu;
     struct chip_peaks peaks;
 };
 
-/* Units and clocks are those of AMD's data sheets; an MI250X is two devices, each as given here. */
+/* Units and clocks are those of AMD's data sheets; an MI250X is two devices, each as given here. The RDNA
+ * products are whole dies. */
 static const struct model models[] = {
-    {"gfx900", vega_blocks, 64, 4, 4, 1, 1, 64, 40, {1500, 16, 64, 128, 8, 0}},           /* MI25 */
-    {"gfx906", vega_blocks, 60, 4, 4, 1, 1, 64, 40, {1725, 16, 64, 128, 64, 0}},          /* MI50 */
-    {"gfx908", cdna_blocks, 120, 4, 8, 1, 1, 64, 40, {1502, 32, 64, 128, 64, 1024}},      /* MI100 */
-    {"gfx90a", cdna_blocks, 110, 4, 8, 1, 1, 64, 32, {1700, 32, 128, 128, 128, 1024}},    /* MI250X */
-    {"gfx940", cdna3_blocks, 228, 4, 24, 1, 6, 64, 32, {2100, 96, 128, 256, 128, 2048}},  /* MI300A */
-    {"gfx941", cdna3_blocks, 304, 4, 32, 1, 8, 64, 32, {2100, 128, 128, 256, 128, 2048}}, /* MI300X */
-    {"gfx942", cdna3_blocks, 304, 4, 32, 1, 8, 64, 32, {2100, 128, 128, 256, 128, 2048}}, /* MI300X */
-    {"gfx950", cdna3_blocks, 256, 4, 32, 1, 8, 64, 32, {2400, 128, 128, 256, 128, 4096}}, /* MI355X */
-    {"gfx1010", rdna_blocks, 40, 2, 2, 2, 1, 32, 40, {1905, 16, 128, 128, 8, 0}},         /* RX 5700 XT */
-    {"gfx1030", rdna_blocks, 80, 2, 4, 2, 1, 32, 32, {2250, 16, 128, 128, 8, 0}},         /* RX 6900 XT */
-    {"gfx1031", rdna_blocks, 40, 2, 2, 2, 1, 32, 32, {2581, 12, 128, 128, 8, 0}},         /* RX 6700 XT */
-    {"gfx1032", rdna_blocks, 32, 2, 2, 2, 1, 32, 32, {2589, 8, 128, 128, 8, 0}},          /* RX 6600 XT */
-    {"gfx1100", rdna_blocks, 96, 2, 6, 2, 1, 32, 32, {2500, 24, 128, 256, 0, 512}},       /* RX 7900 XTX */
-    {"gfx1101", rdna_blocks, 60, 2, 3, 2, 1, 32, 32, {2430, 16, 128, 256, 0, 512}},       /* RX 7800 XT */
-    {"gfx1102", rdna_blocks, 32, 2, 2, 2, 1, 32, 32, {2655, 8, 128, 256, 0, 512}},        /* RX 7600 */
-    {"gfx1150", rdna_blocks, 16, 2, 1, 2, 1, 32, 32, {2900, 0, 128, 256, 0, 512}},        /* Radeon 890M */
-    {"gfx1151", rdna_blocks, 40, 2, 2, 2, 1, 32, 32, {2900, 0, 128, 256, 0, 512}},        /* Radeon 8060S */
-    {"gfx1200", gfx1200_blocks, 32, 2, 2, 2, 1, 32, 32, {3130, 16, 0, 256, 0, 1024}},     /* RX 9060 XT */
-    {"gfx1201", gfx1201_blocks, 64, 2, 4, 2, 1, 32, 32, {2970, 32, 0, 256, 0, 1024}},     /* RX 9070 XT */
+    {"gfx900", 64, 4, 4, 1, 1, 64, 40, {1500, 16, 64, 128, 8, 0}},          /* MI25 */
+    {"gfx906", 60, 4, 4, 1, 1, 64, 40, {1725, 16, 64, 128, 64, 0}},         /* MI50 */
+    {"gfx908", 120, 4, 8, 1, 1, 64, 40, {1502, 32, 64, 128, 64, 1024}},     /* MI100 */
+    {"gfx90a", 110, 4, 8, 1, 1, 64, 32, {1700, 32, 128, 128, 128, 1024}},   /* MI250X */
+    {"gfx940", 228, 4, 24, 1, 6, 64, 32, {2100, 96, 128, 256, 128, 2048}},  /* MI300A */
+    {"gfx941", 304, 4, 32, 1, 8, 64, 32, {2100, 128, 128, 256, 128, 2048}}, /* MI300X */
+    {"gfx942", 304, 4, 32, 1, 8, 64, 32, {2100, 128, 128, 256, 128, 2048}}, /* MI300X */
+    {"gfx950", 256, 4, 32, 1, 8, 64, 32, {2400, 128, 128, 256, 128, 4096}}, /* MI355X */
+    {"gfx1010", 40, 2, 2, 2, 1, 32, 40, {1905, 16, 128, 128, 8, 0}},        /* RX 5700 XT */
+    {"gfx1030", 80, 2, 4, 2, 1, 32, 32, {2250, 16, 128, 128, 8, 0}},        /* RX 6900 XT */
+    {"gfx1031", 40, 2, 2, 2, 1, 32, 32, {2581, 12, 128, 128, 8, 0}},        /* RX 6700 XT */
+    {"gfx1032", 32, 2, 2, 2, 1, 32, 32, {2589, 8, 128, 128, 8, 0}},         /* RX 6600 XT */
+    {"gfx1100", 96, 2, 6, 2, 1, 32, 32, {2500, 24, 128, 256, 0, 512}},      /* RX 7900 XTX */
+    {"gfx1101", 60, 2, 3, 2, 1, 32, 32, {2430, 16, 128, 256, 0, 512}},      /* RX 7800 XT */
+    {"gfx1102", 32, 2, 2, 2, 1, 32, 32, {2655, 8, 128, 256, 0, 512}},       /* RX 7600 */
+    {"gfx1150", 16, 2, 1, 2, 1, 32, 32, {2900, 0, 128, 256, 0, 512}},       /* Radeon 890M */
+    {"gfx1151", 40, 2, 2, 2, 1, 32, 32, {2900, 8, 128, 256, 0, 512}},       /* Radeon 8060S */
+    {"gfx1200", 32, 2, 2, 2, 1, 32, 32, {3130, 16, 0, 256, 0, 1024}},       /* RX 9060 XT */
+    {"gfx1201", 64, 2, 4, 2, 1, 32, 32, {2970, 32, 0, 256, 0, 1024}},       /* RX 9070 XT */
 };
 
 static const struct model *find_model(const char *arch)
@@ -123,26 +154,49 @@ char *chip_known_arch_list(void)
     return text_release(&list);
 }
 
-static const struct chip_block *find_in(const struct named_block *blocks, const char *name)
-{
-    for (; blocks->name; blocks++)
-        if (strcmp(blocks->name, name) == 0)
-            return &blocks->block;
-    return NULL;
-}
-
 bool chip_find_block(const struct chip *chip, const char *name, struct chip_block *block)
 {
-    if (chip->ask_block)
-        return chip->ask_block(chip->ask_context, name, block) && block->slots > 0 && block->instances > 0;
+    if (chip->ask_block) {
+        if (!chip->ask_block(chip->ask_context, name, block))
+            return false;
+        /* For gfx12 aqlprofile claims twice the registers that it lists, and aborts when it reads past the list. */
+        if (strcmp(name, "SQ") == 0 && chips_include("gfx12*", chip->arch) && block->slots > SQ_REGISTERS)
+            block->slots = SQ_REGISTERS;
+        return block->slots > 0 && block->instances > 0;
+    }
+    for (const struct block_row *row = block_rows; row < block_rows + COUNT_OF(block_rows); row++) {
+        if (strcmp(row->name, name) == 0 && chips_include(row->chips, chip->arch)) {
+            *block = row->block;
+            return chip_is_known(chip->arch);
+        }
+    }
+    return false;
+}
 
+uint32_t chip_block_channels(const struct chip *chip, const char *block)
+{
     const struct model *model = find_model(chip->arch);
-    const struct chip_block *found = model ? find_in(model->blocks, name) : NULL;
-    if (model && !found)
-        found = find_in(common_blocks, name);
-    if (found)
-        *block = *found;
-    return found && found->slots > 0;
+    bool is_l2 = strcmp(block, "TCC") == 0 || strcmp(block, "GL2C") == 0;
+    return model && is_l2 ? model->peaks.l2_channels / model->xccs : 0;
+}
+
+unsigned chip_counter_bits(const struct chip *chip, const char *block)
+{
+    return strcmp(block, "SQ") == 0 && chips_include("gfx11* gfx12*", chip->arch) ? 32 : 64;
+}
+
+bool chip_has_disabled_wgps(const struct chip *chip)
+{
+    const struct model *model = find_model(chip->arch);
+    return model && chips_include("gfx1*", chip->arch) && chip->compute_units < model->compute_units;
+}
+
+bool chip_reads_each_wgp(const struct chip *chip, const char *block)
+{
+    if (strcmp(block, "SQ") == 0)
+        return chips_include("gfx11* gfx12*", chip->arch);
+    bool is_in_wgp = strcmp(block, "TA") == 0 || strcmp(block, "TCP") == 0 || strcmp(block, "TD") == 0;
+    return is_in_wgp && chips_include("gfx12*", chip->arch);
 }
 
 uint32_t chip_event_limit(const struct chip *chip, const char *block)
@@ -159,8 +213,11 @@ uint32_t chip_event_limit(const struct chip *chip, const char *block)
 
 bool chip_is_block_name(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(block_names); i++)
-        if (ascii_compare(block_names[i], name) == 0)
+    for (size_t i = 0; i < COUNT_OF(block_rows); i++)
+        if (ascii_compare(block_rows[i].name, name) == 0)
+            return true;
+    for (size_t i = 0; i < COUNT_OF(other_block_names); i++)
+        if (ascii_compare(other_block_names[i], name) == 0)
             return true;
     return false;
 }

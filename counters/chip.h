@@ -49,6 +49,19 @@ char *chip_known_arch_list(void);
 /* Returns false if the chip has no such block. */
 bool chip_find_block(const struct chip *chip, const char *name, struct chip_block *block);
 
+/* How many instances of the block one XCC is known to have, or 0. A total over fewer is not the whole. */
+uint32_t chip_block_channels(const struct chip *chip, const char *block);
+
+/* The width of one sample of the block, as aqlprofile reads it: 32 for the SQ of RDNA 3 and 4, and else 64. */
+unsigned chip_counter_bits(const struct chip *chip, const char *block);
+
+/* Whether it is an RDNA device with fewer compute units than its architecture's whole die. False where that is not
+ * known. */
+bool chip_has_disabled_wgps(const struct chip *chip);
+/* Whether aqlprofile reads the block once for each WGP. It takes their numbers to have no gaps, so that with disabled
+ * WGPs it may read one twice and another never. */
+bool chip_reads_each_wgp(const struct chip *chip, const char *block);
+
 /* The largest event number that the block's registers hold. A larger one would count some other event. */
 uint32_t chip_event_limit(const struct chip *chip, const char *block);
 

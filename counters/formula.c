@@ -403,10 +403,31 @@ static struct formula *bind_node(struct binder *binder, const struct expression 
     return formula;
 }
 
+/* A block of which the formula wants every channel, while aqlprofile reads only some; or NULL. */
+static const struct block *find_partly_read(const struct formula_set *set, const struct formula *formula)
+{
+    if (!formula || formula->kind == FORMULA_NUMBER || formula->kind == FORMULA_CHANNEL)
+        return NULL;
+    if (formula->left) {
+        const struct block *block = find_partly_read(set, formula->left);
+        return block ? block : find_partly_read(set, formula->right);
+    }
+    const struct block *block = block_of(set, formula->counter);
+    return block->instances < chip_block_channels(&set->chip, block->name) ? block : NULL;
+}
+
 struct formula *formula_set_add(struct formula_set *set, const struct counter_name *name)
 {
     struct binder binder = {.set = set, .first_node = set->formula_count};
-    return total(set, bind_name(&binder, name, set->as_rocprof));
+    struct formula *formula = total(set, bind_name(&binder, name, set->as_rocprof));
+    const struct block *block = find_partly_read(set, formula);
+    if (block)
+        return fail(&binder, PROBLEM_WARNING,
+                    "not counting %s: this aqlprofile reads %u of the %u %s channels of %s, so totals would be too "
+                    "small; name a newer ROCm's with --aqlprofile-lib, or count single channels as COUNTER[0]",
+                    formula->name, block->instances, chip_block_channels(&set->chip, block->name), block->name,
+                    set->chip.arch);
+    return formula;
 }
 
 struct formula *formula_set_add_alone(struct formula_set *set, const struct counter_name *name)

@@ -236,6 +236,9 @@ static void bad_names_say_what_was_meant(void **state)
         {"gfx908", "TCC_HIT[-1]", "is not a counter"},
         {"gfx908", "TCC_HIT_sum[0]", "only hardware counters have channels"},
         {"gfx908", "GL2C:1", "no block GL2C"},
+        {"gfx1030", "TCP:1", "no block TCP"},
+        {"gfx1030", "TD:1", "no block TD"},
+        {"gfx1100", "TD:1", "no block TD"},
         {"gfx908", "SQ:512", "events 0 to 511"},
         {"gfx908", "GDS:3", "selects event 0"},
         {"gfx908", "SQ_ACCUM_PREV_HIRES", "adds up the SQ counter named just before it"},
@@ -271,6 +274,75 @@ static void an_unknown_chip_counts_raw_events_with_its_own_slots(void **state)
     planned_destroy(&planned);
 }
 
+/* As aqlprofile 7.2 answers for gfx1201's SQ and for gfx1151's GL2C. */
+static bool ask_flawed_library(void *context, const char *name, struct chip_block *block)
+{
+    (void)context;
+    *block = strcmp(name, "SQ") == 0 ? (struct chip_block){16, 1} : (struct chip_block){4, 4};
+    return true;
+}
+
+static void rdna4_counts_eight_sq_events_at_once_whatever_aqlprofile_claims(void **state)
+{
+    (void)state;
+    struct planned planned = plan_list("gfx1201", "SQ:2 SQ:3 SQ:4 SQ:5 SQ:6 SQ:7 SQ:8 SQ:9 SQ:10", NULL);
+    assert_int_equal(planned.plan->pass_count, 2);
+    planned.chip.ask_block = ask_flawed_library;
+    struct plan *plan = plan_create(planned.request, &planned.chip, NULL);
+    assert_int_equal(plan->pass_count, 2);
+    plan_destroy(plan);
+    planned_destroy(&planned);
+}
+
+static void totals_over_some_of_the_l2_channels_are_refused(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"gfx1151", "4 of the 8 GL2C"}, {"gfx1100", "4 of the 24 GL2C"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct planned planned =
+            plan_list(cases[i][0], "FETCH_SIZE GL2C_HIT GL2C:42 GL2C_WRREQ_STALL_max GL2C_HIT[3] SQ_WAVES", NULL);
+        assert_sound(&planned);
+        planned.chip.ask_block = ask_flawed_library;
+        struct plan *plan = plan_create(planned.request, &planned.chip, &planned.problems);
+        assert_int_equal(plan->column_count, 2);
+        assert_has_columns(plan, "GL2C_HIT[3] SQ_WAVES");
+        assert_int_equal(planned.problems.count, 4);
+        assert_string_equal(planned.problems.items[0].subject, "FETCH_SIZE");
+        assert_contains(first_problem(&planned.problems), cases[i][1]);
+        assert_contains(first_problem(&planned.problems), "--aqlprofile-lib");
+        plan_destroy(plan);
+        planned_destroy(&planned);
+    }
+}
+
+static void narrow_counters_and_disabled_wgps_are_told(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *arch;
+        uint32_t compute_units;
+        unsigned sq_bits;
+        bool has_disabled_wgps, reads_each_sq, reads_each_tcp;
+    } devices[] = {
+        {"gfx90a", 104, 64, false, false, false}, /* MI210 */
+        {"gfx1030", 60, 64, true, false, false},  /* RX 6800 */
+        {"gfx1100", 96, 32, false, true, false},  /* RX 7900 XTX */
+        {"gfx1100", 84, 32, true, true, false},   /* RX 7900 XT */
+        {"gfx1151", 32, 32, true, true, false},   /* Radeon 8050S */
+        {"gfx1201", 56, 32, true, true, true},    /* RX 9070 */
+    };
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        struct chip chip;
+        chip_describe(devices[i].arch, &chip);
+        chip.compute_units = devices[i].compute_units;
+        assert_int_equal(chip_counter_bits(&chip, "SQ"), devices[i].sq_bits);
+        assert_int_equal(chip_counter_bits(&chip, "GRBM"), 64);
+        assert_int_equal(chip_has_disabled_wgps(&chip), devices[i].has_disabled_wgps);
+        assert_int_equal(chip_reads_each_wgp(&chip, "SQ"), devices[i].reads_each_sq);
+        assert_int_equal(chip_reads_each_wgp(&chip, "TCP"), devices[i].reads_each_tcp);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +354,9 @@ int main(void)
         cmocka_unit_test(presets_take_the_passes_that_the_manual_gives),
         cmocka_unit_test(bad_names_say_what_was_meant),
         cmocka_unit_test(an_unknown_chip_counts_raw_events_with_its_own_slots),
+        cmocka_unit_test(rdna4_counts_eight_sq_events_at_once_whatever_aqlprofile_claims),
+        cmocka_unit_test(totals_over_some_of_the_l2_channels_are_refused),
+        cmocka_unit_test(narrow_counters_and_disabled_wgps_are_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
