@@ -8,13 +8,6 @@ endif()
 # linux/kfd_ioctl.h includes drm/drm.h, which some distributions have only under libdrm/.
 file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/include/drm/drm.h" CONTENT "#include <libdrm/drm.h>\n")
 
-# The topology's folders, for each number of GPUs. Its files are made in memory.
-foreach(gpus RANGE 1 8)
-    foreach(node RANGE ${gpus})
-        file(MAKE_DIRECTORY "${vgpu_folder}/topology/${gpus}/nodes/${node}")
-    endforeach()
-endforeach()
-
 # The device's time is part of every test and benchmark, so it is optimised in any build type, and never sanitized.
 function(vgpu_target target)
     pmctap_c_target(${target})

@@ -13,9 +13,17 @@ enum {
     OP_POLL = 8,
     OP_ATOMIC = 10,
     OP_FILL = 11,
-    OP_TIMESTAMP = 13
+    OP_TIMESTAMP = 13,
+    OP_CACHE_CONTROL = 17
 };
-enum { COPY_LINEAR = 0, COPY_RECTANGLE = 4, TIMESTAMP_GLOBAL = 2, ATOMIC_ADD_64 = 47, POLL_EQUAL = 3 };
+enum {
+    COPY_LINEAR = 0,
+    COPY_RECTANGLE = 4,
+    TIMESTAMP_GLOBAL = 2,
+    ATOMIC_ADD_64 = 47,
+    POLL_EQUAL = 3,
+    CACHES_OF_USER = 1
+};
 enum { BYTE_COUNT_BITS = 30 };
 
 struct sdma_queue {
@@ -25,7 +33,7 @@ struct sdma_queue {
 
 static uint32_t field(uint32_t dword, unsigned first, unsigned bits)
 {
-    return dword >> first & ((UINT32_C(1) << bits) - 1);
+    return dword >> first & ((UINT64_C(1) << bits) - 1);
 }
 
 static uint64_t wide(const uint32_t *dwords)
@@ -54,23 +62,33 @@ static bool copy_linear(struct gpu *gpu, const uint32_t *packet)
     return copy_bytes(gpu, wide(&packet[5]), wide(&packet[3]), field(packet[1], 0, BYTE_COUNT_BITS) + 1);
 }
 
-/* Where a row starts on one side of a rectangular copy. A side is an address, x and y, z and pitch, and slice pitch. */
-static uint64_t row_address(const uint32_t *side, unsigned element_shift, uint32_t row, uint32_t slice)
+/* The widths of a rectangular copy's fields. The row pitch is at the top of its word. */
+static const struct rectangle_bits {
+    unsigned xy, z, pitch, slice_pitch;
+} bits_until_gfx11 = {14, 11, 19, 28}, bits_of_gfx12 = {16, 14, 16, 32};
+
+/* The element that starts a row on one side of a copy. A side is an address, x and y, z and pitch, and slice pitch. */
+static uint64_t row_start(const struct rectangle_bits *bits, const uint32_t *side, uint32_t row, uint32_t slice)
 {
-    uint64_t x = field(side[2], 0, 14);
-    uint64_t y = field(side[2], 16, 14) + row;
-    uint64_t z = field(side[3], 0, 11) + slice;
-    return wide(side) + ((x + y * (field(side[3], 13, 19) + 1) + z * (field(side[4], 0, 28) + 1)) << element_shift);
+    uint64_t x = field(side[2], 0, bits->xy);
+    uint64_t y = field(side[2], 16, bits->xy) + row;
+    uint64_t z = field(side[3], 0, bits->z) + slice;
+    uint64_t pitch = field(side[3], 32 - bits->pitch, bits->pitch) + 1;
+    uint64_t slice_pitch = (uint64_t)field(side[4], 0, bits->slice_pitch) + 1;
+    return x + y * pitch + z * slice_pitch;
 }
 
 static bool copy_rectangle(struct gpu *gpu, const uint32_t *packet)
 {
-    unsigned element_shift = field(packet[0], 29, 3);
-    uint64_t row_size = (uint64_t)(field(packet[11], 0, 14) + 1) << element_shift;
-    for (uint32_t slice = 0; slice <= field(packet[12], 0, 11); slice++) {
-        for (uint32_t row = 0; row <= field(packet[11], 16, 14); row++) {
-            if (!copy_bytes(gpu, row_address(&packet[6], element_shift, row, slice),
-                            row_address(&packet[1], element_shift, row, slice), row_size))
+    const struct rectangle_bits *bits = gpu->chip->generation >= CHIP_GFX12 ? &bits_of_gfx12 : &bits_until_gfx11;
+    const uint32_t *source = &packet[1];
+    const uint32_t *target = &packet[6];
+    uint64_t element_size = 1U << field(packet[0], 29, 3);
+    uint64_t row_size = (field(packet[11], 0, bits->xy) + 1) * element_size;
+    for (uint32_t slice = 0; slice <= field(packet[12], 0, bits->z); slice++) {
+        for (uint32_t row = 0; row <= field(packet[11], 16, bits->xy); row++) {
+            if (!copy_bytes(gpu, wide(target) + row_start(bits, target, row, slice) * element_size,
+                            wide(source) + row_start(bits, source, row, slice) * element_size, row_size))
                 return false;
         }
     }
@@ -144,6 +162,7 @@ static const struct operation {
     {OP_ATOMIC, 0, 8, add},
     {OP_FILL, 0, 5, fill},
     {OP_TIMESTAMP, TIMESTAMP_GLOBAL, 3, timestamp},
+    {OP_CACHE_CONTROL, CACHES_OF_USER, 5, NULL},
 };
 
 static const struct operation *operation_of(uint32_t header)

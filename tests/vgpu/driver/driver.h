@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-enum { DOORBELLS = 1024, FIRST_RENDER_MINOR = 128 };
+enum { DOORBELLS = 1024 };
 
 struct driver {
     struct machine *machine;

@@ -1,32 +1,23 @@
 /* The calls through which a process would reach the kernel driver. */
 #undef _FORTIFY_SOURCE /* It would define some of these names inline. */
 
+#include "tests/vgpu/device/host.h"
 #include "tests/vgpu/driver/kfd.h"
+#include "tests/vgpu/driver/next.h"
 #include "tests/vgpu/driver/paths.h"
 #include "tests/vgpu/driver/render_node.h"
 
-#include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <semaphore.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define EXPORTED __attribute__((visibility("default")))
-
-/* The C library's definition of `name`. It is looked up on first use, which may come before any constructor. */
-#define NEXT(name)                                                                                                     \
-    ({                                                                                                                 \
-        static void *_Atomic next;                                                                                     \
-        if (!next)                                                                                                     \
-            next = dlsym(RTLD_NEXT, #name);                                                                            \
-        (__typeof__(&(name)))next;                                                                                     \
-    })
 
 /* Makes `call` with the variable `path` led to the virtual file. */
 #define WITH_DETOUR(path, call)                                                                                        \
@@ -86,11 +77,6 @@ EXPORTED FILE *fopen64(const char *path, const char *mode)
     return WITH_DETOUR(path, NEXT(fopen64)(path, mode));
 }
 
-EXPORTED DIR *opendir(const char *path)
-{
-    return WITH_DETOUR(path, NEXT(opendir)(path));
-}
-
 EXPORTED int access(const char *path, int mode)
 {
     return WITH_DETOUR(path, NEXT(access)(path, mode));
@@ -107,6 +93,39 @@ EXPORTED int stat64(const char *path, struct stat64 *status)
     return WITH_DETOUR(path, NEXT(stat64)(path, status));
 }
 #endif
+
+EXPORTED ssize_t readlink(const char *path, char *buffer, size_t size)
+{
+    const struct file *file = path_look_up(path, false);
+    if (!file)
+        return NEXT(readlink)(path, buffer, size);
+    if (file->kind != FILE_LINK) {
+        errno = file->kind == FILE_MISSING ? ENOENT : EINVAL;
+        return -1;
+    }
+    char target[PATH_MAX];
+    size_t length = strnlen(file_path(file->target, target, sizeof target), size);
+    memcpy(buffer, target, length);
+    return (ssize_t)length;
+}
+
+EXPORTED char *realpath(const char *path, char *resolved)
+{
+    const struct file *file = path_look_up(path, true);
+    if (!file)
+        return NEXT(realpath)(path, resolved);
+    if (file->kind == FILE_MISSING) {
+        errno = ENOENT;
+        return NULL;
+    }
+    return file_path(file, resolved ? resolved : host_allocate(PATH_MAX), PATH_MAX);
+}
+
+EXPORTED char *__realpath_chk(const char *path, char *resolved, size_t size)
+{
+    return size >= PATH_MAX && path_look_up(path, true) ? realpath(path, resolved)
+                                                        : NEXT(__realpath_chk)(path, resolved, size);
+}
 
 EXPORTED int ioctl(int descriptor, unsigned long request, ...)
 {

@@ -1,27 +1,58 @@
 #include "tests/vgpu/driver/paths.h"
 
+#include "tests/vgpu/driver/cards.h"
 #include "tests/vgpu/driver/driver.h"
 #include "tests/vgpu/driver/topology.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static _Thread_local unsigned last_opened_gpu;
+#define ANY_FOLDER "/proc/thread-self/ns"
+
+static _Thread_local unsigned last_gpu;
+static _Thread_local const struct file *last_folder;
 
 const struct virtual_chip *last_opened_chip(void)
 {
-    return driver_setup()->chips[last_opened_gpu];
+    return driver_setup()->chips[last_gpu];
 }
 
-/* What follows `prefix` in `path`, or NULL. */
-static const char *after(const char *path, const char *prefix)
+const struct file *last_opened_folder(int descriptor)
 {
-    return strncmp(path, prefix, strlen(prefix)) == 0 ? path + strlen(prefix) : NULL;
+    /* No other folder has this entry. */
+    return last_folder && faccessat(descriptor, "pid_for_children", F_OK, 0) == 0 ? last_folder : NULL;
+}
+
+static void add_files(void)
+{
+    topology_add_files(driver_setup());
+    cards_add_files(driver_setup());
+    file_add(NULL, FILE_DEVICE, "dev/kfd")->gpu = -1;
+
+    /* rocminfo and ROCm SMI ask whether the driver is loaded before they try it. */
+    struct file *module = file_add(NULL, FILE_FOLDER, "sys/module/amdgpu");
+    file_add(module, FILE_FOLDER, "holders");
+    file_print(file_add(module, FILE_TEXT, "initstate"), "live\n");
+    file_print(file_add(NULL, FILE_TEXT, "proc/modules"), "amdgpu 0 0 - Live 0x0\n");
+}
+
+const struct file *path_look_up(const char *path, bool follow_last_link)
+{
+    static const char *const beginnings[] = {"/sys/", "/dev/kfd", "/dev/dri", "/proc/modules"};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    /* Making the files counts the processors, which some C libraries do by reading these. */
+    if (!path || strncmp(path, "/sys/devices/system/", strlen("/sys/devices/system/")) == 0)
+        return NULL;
+    for (size_t i = 0; i < sizeof beginnings / sizeof *beginnings; i++) {
+        if (strncmp(path, beginnings[i], strlen(beginnings[i])) == 0) {
+            pthread_once(&once, add_files);
+            return file_find(path, follow_last_link);
+        }
+    }
+    return NULL;
 }
 
 static const char *through_descriptor(struct detour *detour, int descriptor)
@@ -30,66 +61,28 @@ static const char *through_descriptor(struct detour *detour, int descriptor)
     return detour->path;
 }
 
-/* Folders must be real to be listed, so the build makes empty ones beside this library, for each number of GPUs. */
-static const char *to_folder(struct detour *detour, const char *rest)
-{
-    Dl_info library;
-    const char *slash = dladdr((void *)to_folder, &library) ? strrchr(library.dli_fname, '/') : NULL;
-    if (!slash)
-        return "";
-    snprintf(detour->path, sizeof detour->path, "%.*s/topology/%u/%s", (int)(slash - library.dli_fname),
-             library.dli_fname, driver_setup()->gpu_count, rest);
-    return detour->path;
-}
-
-static const char *to_topology(struct detour *detour, const char *rest)
-{
-    rest += strspn(rest, "/");
-    detour->temporary = memfd_create("vgpu-topology", MFD_CLOEXEC);
-    if (topology_write(driver_setup(), rest, detour->temporary))
-        return through_descriptor(detour, detour->temporary);
-    return to_folder(detour, rest);
-}
-
-/* The empty path does not exist. */
-static const char *to_render_node(struct detour *detour, const char *minor)
-{
-    unsigned long gpu = strtoul(minor, NULL, 10) - FIRST_RENDER_MINOR;
-    if (gpu >= driver_setup()->gpu_count)
-        return "";
-    last_opened_gpu = gpu;
-    return through_descriptor(detour, driver_get()->file);
-}
-
-/* rocminfo asks whether the driver is loaded before it tries it. */
-static const char *to_text(struct detour *detour, const char *text)
-{
-    detour->temporary = memfd_create("vgpu-module", MFD_CLOEXEC);
-    dprintf(detour->temporary, "%s\n", text);
-    return through_descriptor(detour, detour->temporary);
-}
-
 const char *detour_begin(struct detour *detour, const char *path)
 {
-    detour->temporary = -1;
-    if (!path || path[0] != '/')
+    const struct file *file = path_look_up(path, true);
+    *detour = (struct detour){.file = file, .temporary = -1};
+    last_folder = NULL;
+    if (!file)
         return path;
-    if (strcmp(path, "/dev/kfd") == 0)
+    switch (file->kind) {
+    case FILE_FOLDER:
+        last_folder = file;
+        return ANY_FOLDER;
+    case FILE_DEVICE:
+        if (file->gpu >= 0)
+            last_gpu = file->gpu;
         return through_descriptor(detour, driver_get()->file);
-    if (strcmp(path, "/proc/modules") == 0)
-        return to_text(detour, "amdgpu 0 0 - Live 0x0");
-    if (strcmp(path, "/sys/module/amdgpu/initstate") == 0)
-        return to_text(detour, "live");
-    if (strcmp(path, "/sys/module/amdgpu") == 0 || after(path, "/sys/module/amdgpu/holders"))
-        return to_folder(detour, "nodes/0");
-
-    const char *rest = after(path, "/dev/dri/renderD");
-    if (rest)
-        return to_render_node(detour, rest);
-    rest = after(path, "/sys/devices/virtual/kfd/kfd/topology");
-    if (!rest)
-        rest = after(path, "/sys/class/kfd/kfd/topology");
-    return rest ? to_topology(detour, rest) : path;
+    case FILE_TEXT:
+        detour->temporary = memfd_create("vgpu-text", MFD_CLOEXEC);
+        dprintf(detour->temporary, "%s", file->text);
+        return through_descriptor(detour, detour->temporary);
+    default:
+        return ""; /* which does not exist */
+    }
 }
 
 void detour_end(struct detour *detour)

@@ -11,6 +11,9 @@ enum { VERSION_MAJOR = 3, VERSION_MINOR = 49, KHZ_PER_MHZ = 1000, PAGE_SIZE = 1 
 #define LOWEST_ADDRESS UINT64_C(0x200000)
 #define ADDRESS_LIMIT (UINT64_C(1) << 47)
 
+/* AMDGPU_FAMILY_AI, _GC_11_0_0 and _GC_12_0_0, of which older headers have only the first. */
+static const uint32_t families[] = {[CHIP_GFX9] = 141, [CHIP_GFX11] = 145, [CHIP_GFX12] = 152};
+
 /* The caller asks twice: for the length, then for the text. */
 static void answer_text(const char *text, char *buffer, __kernel_size_t *length)
 {
@@ -43,9 +46,10 @@ static int get_info(const struct virtual_chip *chip, const struct drm_amdgpu_inf
 {
     const struct drm_amdgpu_info_device device = {.device_id = chip->device_id,
                                                   .pci_rev = 1,
-                                                  .family = AMDGPU_FAMILY_AI,
+                                                  .family = families[chip->generation],
+                                                  .ids_flags = chip->is_apu ? AMDGPU_IDS_FLAGS_FUSION : 0,
                                                   .num_shader_engines = chip->shader_engines,
-                                                  .num_shader_arrays_per_engine = 1,
+                                                  .num_shader_arrays_per_engine = chip->arrays_per_engine,
                                                   .gpu_counter_freq = NS_PER_SECOND / GPU_TICK_NS / KHZ_PER_MHZ,
                                                   .max_engine_clock = chip->clock_mhz * KHZ_PER_MHZ,
                                                   .max_memory_clock = chip->memory_clock_mhz * KHZ_PER_MHZ,
