@@ -41,7 +41,7 @@ static const struct virtual_chip chips[] = {
     {GFX942, .name = "gfx942-apu", .product = PRODUCT("Instinct MI300A"), .device_id = 0x74a0, .is_apu = true,
      .partitions = 1, .xccs = 6, .memory_gib = 128, .sdma_xgmi_engines = 10},
 
-    {CDNA_XCC, .name = "gfx950", .arch = "gfx950", .product = PRODUCT("Instinct MI350X"), .architecture = SHADER_GFX940,
+    {CDNA_XCC, .name = "gfx950", .arch = "gfx950", .product = PRODUCT("Instinct MI350X"), .architecture = SHADER_GFX950,
      .target_version = 90500, .device_id = 0x75a0, .partitions = 1, .xccs = 8, .units_per_array = 9,
      .compute_units = 32, .lds_kib = 160, .clock_mhz = 2200, .memory_clock_mhz = 2000, .memory_gib = 288,
      .sdma_xgmi_engines = 14, .firmware_version = 38},

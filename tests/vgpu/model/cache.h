@@ -23,7 +23,7 @@ struct cache {
     unsigned set_count;     /* a power of two */
 };
 
-enum cache_outcome { CACHE_HIT, CACHE_FILLED, CACHE_EVICTED };
+enum cache_outcome { CACHE_HIT, CACHE_FILLED, CACHE_EVICTED, CACHE_EVICTED_DIRTY };
 
 /* Finds the line or makes room for it. Lines from another `epoch` are gone, which empties a cache at no cost. */
 static inline struct cache_line *cache_touch(const struct cache *cache, uint64_t epoch, uint64_t number,
@@ -47,7 +47,7 @@ static inline struct cache_line *cache_touch(const struct cache *cache, uint64_t
         }
         carried = line;
     }
-    *outcome = set->used == CACHE_WAYS ? CACHE_EVICTED : CACHE_FILLED;
+    *outcome = set->used < CACHE_WAYS ? CACHE_FILLED : carried.dirty_sectors ? CACHE_EVICTED_DIRTY : CACHE_EVICTED;
     if (set->used < CACHE_WAYS)
         set->lines[set->used++] = carried;
     return set->lines;

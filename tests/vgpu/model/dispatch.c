@@ -8,12 +8,13 @@
 
 enum { SIMDS_PER_UNIT = 4, WAVE_QUARTER = WAVE_SIZE / 4 };
 
-static unsigned resident_waves(const struct design *design, const struct model_kernel *kernel)
+static unsigned resident_waves(const struct model *model, const struct model_kernel *kernel)
 {
+    const struct design *design = model->design;
     const unsigned per_simd = MIN(design->waves_per_simd, design->registers_per_lane / kernel->vector_registers);
     unsigned groups = per_simd * SIMDS_PER_UNIT / kernel->waves_per_group;
     if (kernel->lds_bytes > 0)
-        groups = MIN(groups, LDS_BYTES / kernel->lds_bytes);
+        groups = MIN(groups, lds_capacity(model->chip.architecture) / kernel->lds_bytes);
     return MAX(groups, 1) * kernel->waves_per_group;
 }
 
@@ -21,7 +22,7 @@ void model_begin_dispatch(struct model *model, struct model_dispatch *dispatch, 
 {
     model->epoch++;
     dispatch->model = model;
-    dispatch->resident_waves = resident_waves(model->design, kernel);
+    dispatch->resident_waves = resident_waves(model, kernel);
     dispatch->units_used = 0;
     dispatch->reached_l2 = false;
 }
@@ -86,6 +87,17 @@ static uint64_t busiest_channel(const struct model_dispatch *dispatch)
     return most;
 }
 
+/* The dirty lines that nothing evicted. Overlapping dispatches must not make the total fall. */
+static void write_back(struct model *model)
+{
+    for (unsigned xcc = 0; xcc < model->chip.xccs; xcc++) {
+        for (unsigned channel = 0; channel < model->design->channels; channel++) {
+            uint64_t *of = model->xccs[xcc].channels[channel].of;
+            of[L2_FINAL_WRITEBACKS] = MAX(of[L2_FINAL_WRITEBACKS], of[L2_WRITEBACKS] - of[L2_DIRTY_EVICTIONS]);
+        }
+    }
+}
+
 void model_end_dispatch(struct model_dispatch *dispatch)
 {
     struct model *model = dispatch->model;
@@ -105,6 +117,8 @@ void model_end_dispatch(struct model_dispatch *dispatch)
         longest = MAX(longest, engine_cycles);
     }
     model->device.of[CLOCK] += DISPATCH_CYCLES + longest;
+    if (dispatch->reached_l2)
+        write_back(model);
 }
 
 static void spread_groups(struct model *model, uint64_t groups, unsigned work_items)

@@ -9,7 +9,9 @@ enum {
     SECTOR_SHIFT = 5, /* the least that is written to memory */
     BLOCK_SHIFT = 6,  /* the most that one request writes */
     WHOLE_BLOCK = 3,  /* as a mask of sectors */
-    QUAD_LANES = 4,   /* which the L1 serves at once */
+    QUAD_LANES = 4,
+    ROW_LANES = 16,
+    NARROW_BYTES = 4,
     WHOLE_QUAD = 15,
 };
 
@@ -17,12 +19,13 @@ enum {
 struct pieces {
     unsigned shift;
     unsigned count;
-    unsigned l1_accesses;
+    unsigned turns;
+    unsigned l1_accesses; /* one for each piece in each turn */
     uint64_t highest;
     struct piece {
         uint64_t number;
         unsigned sectors;
-        unsigned last_quad;
+        unsigned last_turn;
     } list[2 * WAVE_SIZE];
 };
 
@@ -33,38 +36,71 @@ static struct piece *find_piece(struct pieces *pieces, uint64_t number)
             if (pieces->list[index].number == number)
                 return &pieces->list[index];
     pieces->highest = MAX(pieces->highest, number);
-    pieces->list[pieces->count] = (struct piece){.number = number, .last_quad = UINT32_MAX};
+    pieces->list[pieces->count] = (struct piece){.number = number};
     return &pieces->list[pieces->count++];
 }
 
-static inline void add_bytes(struct pieces *pieces, uint64_t address, unsigned bytes, unsigned quad)
+static inline void add_bytes(struct pieces *pieces, uint64_t address, unsigned bytes)
 {
     const unsigned shift = pieces->shift - SECTOR_SHIFT;
     for (uint64_t sector = address >> SECTOR_SHIFT; sector <= (address + bytes - 1) >> SECTOR_SHIFT; sector++) {
         struct piece *piece = find_piece(pieces, sector >> shift);
         piece->sectors |= 1U << (sector & ((1U << shift) - 1));
-        pieces->l1_accesses += piece->last_quad != quad;
-        piece->last_quad = quad;
+        pieces->l1_accesses += piece->last_turn != pieces->turns;
+        piece->last_turn = pieces->turns;
     }
 }
 
-static void coalesce(const struct model_access *access, unsigned shift, struct pieces *pieces)
+static bool is_narrow(const struct model_access *access)
+{
+    return access->direction != MODEL_ATOMIC && access->bytes <= NARROW_BYTES;
+}
+
+/* Whether the active lanes of each quad stay within four elements. */
+static bool row_is_compact(const struct model_access *access, unsigned row)
+{
+    for (unsigned first = row; first < row + ROW_LANES; first += QUAD_LANES) {
+        uint64_t lowest = UINT64_MAX;
+        uint64_t highest = 0;
+        for (unsigned lane = first; lane < first + QUAD_LANES; lane++) {
+            if (access->lanes >> lane & 1) {
+                lowest = MIN(lowest, access->addresses[lane]);
+                highest = MAX(highest, access->addresses[lane]);
+            }
+        }
+        if (highest > lowest && highest - lowest >= QUAD_LANES * access->bytes)
+            return false;
+    }
+    return true;
+}
+
+static void add_quad(struct pieces *pieces, const struct model_access *access, unsigned first)
 {
     const unsigned bytes = access->bytes;
+    const uint64_t *at = access->addresses + first;
+    const unsigned lanes = access->lanes >> first & WHOLE_QUAD;
+    /* The usual case, taken in one go for speed. */
+    if (lanes == WHOLE_QUAD && at[1] - at[0] == bytes && at[2] - at[1] == bytes && at[3] - at[2] == bytes) {
+        add_bytes(pieces, at[0], QUAD_LANES * bytes);
+        return;
+    }
+    for (unsigned lane = 0; lanes >> lane != 0; lane++)
+        if (lanes >> lane & 1)
+            add_bytes(pieces, at[lane], bytes);
+}
+
+/* The L1 serves a quad of lanes in a turn, or a whole row if its elements are narrow and close together. */
+static void coalesce(const struct model_access *access, unsigned shift, struct pieces *pieces)
+{
     pieces->shift = shift;
-    pieces->count = pieces->l1_accesses = 0;
+    pieces->count = pieces->turns = pieces->l1_accesses = 0;
     pieces->highest = 0;
-    for (unsigned first = 0; first < WAVE_SIZE; first += QUAD_LANES) {
-        const uint64_t *at = access->addresses + first;
-        const unsigned lanes = access->lanes >> first & WHOLE_QUAD;
-        /* The usual case, taken in one go for speed. */
-        if (lanes == WHOLE_QUAD && at[1] - at[0] == bytes && at[2] - at[1] == bytes && at[3] - at[2] == bytes) {
-            add_bytes(pieces, at[0], QUAD_LANES * bytes, first);
-            continue;
+    for (unsigned row = 0; row < WAVE_SIZE; row += ROW_LANES) {
+        const bool at_once = is_narrow(access) && row_is_compact(access, row);
+        for (unsigned first = row; first < row + ROW_LANES; first += QUAD_LANES) {
+            pieces->turns += first == row || !at_once;
+            add_quad(pieces, access, first);
         }
-        for (unsigned lane = 0; lanes >> lane != 0; lane++)
-            if (lanes >> lane & 1)
-                add_bytes(pieces, at[lane], bytes, first);
     }
 }
 
@@ -100,6 +136,15 @@ static void dirty_block(struct tally *channel, struct cache_line *line, unsigned
     channel->of[MEMORY_WRITES_64] += before != WHOLE_BLOCK && (before | sectors >> first_sector) == WHOLE_BLOCK;
 }
 
+static unsigned forward_atomic(struct tally *channel, unsigned sectors)
+{
+    channel->of[L2_MISSES]++;
+    channel->of[MEMORY_ATOMICS]++;
+    channel->of[MEMORY_WRITES]++;
+    channel->of[MEMORY_WRITES_64] += sectors == WHOLE_BLOCK;
+    return L2_CYCLES + MEMORY_CYCLES;
+}
+
 /* Returns the request's latency in cycles. */
 static unsigned request_l2(const struct model_place *place, enum model_direction direction, uint64_t address,
                            unsigned piece_sectors)
@@ -109,13 +154,16 @@ static unsigned request_l2(const struct model_place *place, enum model_direction
     const unsigned first_sector = (address & ((1U << line_shift) - 1)) >> SECTOR_SHIFT;
     const unsigned sectors = piece_sectors << first_sector;
     struct tally *channel = enter_channel(place, address);
+    channel->of[L2_READS + direction]++;
+    if (direction == MODEL_ATOMIC && model->design->forwards_atomics)
+        return forward_atomic(channel, piece_sectors);
 
     enum cache_outcome outcome;
     struct cache_line *line = cache_touch(&model->xccs[place->xcc].l2, model->epoch, address >> line_shift, &outcome);
     const bool must_fetch = direction != MODEL_WRITE && !line->fetched && (sectors & ~line->dirty_sectors) != 0;
-    channel->of[L2_READS + direction]++;
     channel->of[outcome == CACHE_HIT && !must_fetch ? L2_HITS : L2_MISSES]++;
-    channel->of[L2_EVICTIONS] += outcome == CACHE_EVICTED;
+    channel->of[L2_EVICTIONS] += outcome >= CACHE_EVICTED;
+    channel->of[L2_DIRTY_EVICTIONS] += outcome == CACHE_EVICTED_DIRTY;
     if (must_fetch)
         fetch_line(model->design, channel, line);
     if (direction != MODEL_READ)
@@ -184,7 +232,8 @@ unsigned model_vector_access(const struct model_place *place, enum quantity kind
 
     struct tally *tally = &place->unit->tally;
     tally->of[kind]++;
-    tally->of[lane_quantity(access)] += __builtin_popcountll(access->lanes);
+    tally->of[lane_quantity(access)] += pieces.turns * QUAD_LANES;
+    tally->of[NARROW_ACCESSES] += is_narrow(access);
     tally->of[L1_ACCESSES] += pieces.l1_accesses;
     tally->of[L1_LATENCY] += cycles;
     place->load->l1_cycles += pieces.l1_accesses;

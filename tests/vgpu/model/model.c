@@ -3,36 +3,46 @@
 
 #include <stdlib.h>
 
-static const struct design designs[SHADER_ARCHITECTURE_COUNT] = {
-    [SHADER_GFX908] = {.l1_bytes = 16 << 10,
-                       .l1_line_shift = 6,
-                       .l2_bytes = 8 << 20,
-                       .l2_line_shift = 6,
-                       .channels = 32,
-                       .channel_shift = 8,
-                       .scalar_caches = 6,
-                       .waves_per_simd = 10,
-                       .registers_per_lane = 256},
-    [SHADER_GFX90A] = {.l1_bytes = 16 << 10,
-                       .l1_line_shift = 6,
-                       .l2_bytes = 8 << 20,
-                       .l2_line_shift = 7,
-                       .channels = 32,
-                       .channel_shift = 7,
-                       .scalar_caches = 8,
-                       .waves_per_simd = 8,
-                       .registers_per_lane = 512},
-    [SHADER_GFX940] = {.l1_bytes = 32 << 10,
-                       .l1_line_shift = 7,
-                       .l2_bytes = 4 << 20,
-                       .l2_line_shift = 7,
-                       .channels = 16,
-                       .channel_shift = 7,
-                       .scalar_caches = 8,
-                       .waves_per_simd = 8,
-                       .registers_per_lane = 512,
-                       .reads_whole_lines = true},
+static const struct design mi100 = {
+    .l1_bytes = 16 << 10,
+    .l1_line_shift = 6,
+    .l2_bytes = 8 << 20,
+    .l2_line_shift = 6,
+    .channels = 32,
+    .channel_shift = 8,
+    .scalar_caches = 6,
+    .waves_per_simd = 10,
+    .registers_per_lane = 256,
 };
+
+static const struct design mi200 = {
+    .l1_bytes = 16 << 10,
+    .l1_line_shift = 6,
+    .l2_bytes = 8 << 20,
+    .l2_line_shift = 7,
+    .channels = 32,
+    .channel_shift = 7,
+    .scalar_caches = 8,
+    .waves_per_simd = 8,
+    .registers_per_lane = 512,
+};
+
+static const struct design mi300 = {
+    .l1_bytes = 32 << 10,
+    .l1_line_shift = 7,
+    .l2_bytes = 4 << 20,
+    .l2_line_shift = 7,
+    .channels = 16,
+    .channel_shift = 7,
+    .scalar_caches = 8,
+    .waves_per_simd = 8,
+    .registers_per_lane = 512,
+    .reads_whole_lines = true,
+    .forwards_atomics = true,
+};
+
+static const struct design *const designs[SHADER_ARCHITECTURE_COUNT] = {
+    [SHADER_GFX908] = &mi100, [SHADER_GFX90A] = &mi200, [SHADER_GFX940] = &mi300, [SHADER_GFX950] = &mi300};
 
 static bool within_limits(const struct model_chip *chip)
 {
@@ -89,7 +99,7 @@ struct model *model_create(const struct model_chip *chip)
     if (!model)
         return NULL;
     model->chip = *chip;
-    model->design = &designs[chip->architecture];
+    model->design = designs[chip->architecture];
     model->unit_count = chip->xccs * chip->compute_units;
     if (!lay_out(model)) {
         model_destroy(model);

@@ -23,7 +23,7 @@ enum model_block {
 
 enum { MODEL_XCC_LIMIT = 8, MODEL_ENGINE_LIMIT = 8, MODEL_UNITS_PER_ENGINE_LIMIT = 16 };
 
-/* The L2 follows from the architecture: 32 channels on gfx908 and gfx90a, 16 in each XCC on gfx940. */
+/* The L2 follows from the architecture: 32 channels on gfx908 and gfx90a, 16 in each XCC of the later chips. */
 struct model_chip {
     enum shader_architecture architecture;
     unsigned xccs;

@@ -16,6 +16,7 @@ struct design {
     unsigned waves_per_simd;
     unsigned registers_per_lane;
     bool reads_whole_lines; /* from memory, in one request; the others ask for 64 bytes at a time */
+    bool forwards_atomics;  /* to memory, where all XCCs see them, without caching their lines */
 };
 
 struct model_unit {

@@ -44,6 +44,9 @@ enum quantity {
     MFMA_BF16,
     MFMA_F32,
     MFMA_F64,
+    MFMA_XF32,
+    MFMA_F8,
+    MFMA_F6F4,
     SMEM_READS_1,
     SMEM_READS_2,
     SMEM_READS_4,
@@ -56,6 +59,9 @@ enum quantity {
     MFMA_MOPS_BF16,
     MFMA_MOPS_F32,
     MFMA_MOPS_F64,
+    MFMA_MOPS_XF32,
+    MFMA_MOPS_F8,
+    MFMA_MOPS_F6F4,
     MFMA_STEPS,
     VALU_STEPS,
     VALU_LANE_STEPS,
@@ -82,11 +88,12 @@ enum quantity {
     UNIT_BUSY_STEPS,
     BUSY_CYCLES, /* compute units have this too */
 
-    /* A compute unit's L1. */
+    /* A compute unit's L1. Lanes count whether active or not, and 16 that are served at once count as four. */
     LANES_READ,
     LANES_WRITTEN,
     LANES_ATOMIC_RETURNING,
     LANES_ATOMIC_SILENT,
+    NARROW_ACCESSES, /* loads and stores of up to four bytes a lane */
     L1_ACCESSES,
     L1_READ_REQUESTS,
     L1_WRITE_REQUESTS,
@@ -103,11 +110,14 @@ enum quantity {
     L2_HITS,
     L2_MISSES,
     L2_EVICTIONS,
-    L2_WRITEBACKS,
+    L2_WRITEBACKS, /* each of which is one of the next two */
+    L2_DIRTY_EVICTIONS,
+    L2_FINAL_WRITEBACKS,
     MEMORY_READS_64,
     MEMORY_READS_128,
     MEMORY_WRITES,
     MEMORY_WRITES_64,
+    MEMORY_ATOMICS, /* which count as writes too */
 
     /* The whole GPU. */
     CLOCK,

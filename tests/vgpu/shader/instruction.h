@@ -12,9 +12,11 @@ enum {
     ON_908 = 1 << SHADER_GFX908,
     ON_90A = 1 << SHADER_GFX90A,
     ON_940 = 1 << SHADER_GFX940,
+    ON_950 = 1 << SHADER_GFX950,
     UP_TO_90A = ON_908 | ON_90A,
-    FROM_90A = ON_90A | ON_940,
-    ON_ALL = ON_908 | ON_90A | ON_940,
+    FROM_940 = ON_940 | ON_950,
+    FROM_90A = ON_90A | FROM_940,
+    ON_ALL = ON_908 | FROM_90A,
 };
 
 /* The numbers by which instructions name their operands. */
@@ -93,9 +95,9 @@ struct wave;
 struct instruction;
 typedef void executor(struct wave *wave, const struct instruction *instruction);
 
-/* Each argument is a register's 64 lanes, followed by the next register's for a 64-bit value. */
+/* Each pointer is to a register's 64 lanes, followed by the next register's for a 64-bit value. */
 typedef void lane_function(uint32_t *restrict result, const uint32_t *restrict first, const uint32_t *restrict second,
-                           const uint32_t *restrict third);
+                           const uint32_t *restrict third, int32_t immediate);
 
 enum { SOURCE_LIMIT = 3 };
 
@@ -106,8 +108,7 @@ struct instruction {
     uint8_t bytes;
     uint8_t steps;        /* that it takes to issue */
     uint8_t kind, detail; /* quantities to count it as */
-    uint8_t detail_weight;
-    bool coherent; /* the GLC bit */
+    bool coherent;        /* the GLC bit */
     bool clamps;
     bool writes_exec;
     uint8_t output_scale;

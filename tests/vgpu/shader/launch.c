@@ -33,7 +33,7 @@ enum {
     PRELOAD_LENGTH_WIDTH = 7,
     PRELOAD_FALLBACK_BYTES = 256, /* code at the entry, for firmware that cannot preload */
     PACKED_ID_WIDTH = 10,
-    LDS_GRANULE = 512,
+    LDS_GRANULES = 128,
     STACK_GRANULE = 16,
     DYNAMIC_STACK_BYTES = 16 << 10,
     STACK_BYTES_LIMIT = 128 << 10,
@@ -45,6 +45,7 @@ static bool measure_grid(struct shader_run *run)
 {
     struct launch *launch = &run->launch;
     const struct dispatch_packet *packet = &launch->packet;
+    const unsigned capacity = lds_capacity(run->shader->architecture);
     uint64_t work_items = 1;
     launch->group_count = 1;
     for (unsigned axis = 0; axis < DIMENSIONS; axis++) {
@@ -54,14 +55,14 @@ static bool measure_grid(struct shader_run *run)
         launch->group_count *= launch->group_counts[axis];
         work_items *= launch->group_size[axis];
     }
-    if (work_items > GROUP_SIZE_LIMIT || packet->lds_bytes > LDS_BYTES || packet->private_bytes > STACK_BYTES_LIMIT) {
+    if (work_items > GROUP_SIZE_LIMIT || packet->lds_bytes > capacity || packet->private_bytes > STACK_BYTES_LIMIT) {
         run_fail(run, SHADER_BAD_DISPATCH,
                  "the chip cannot run workgroups of %llu work-items with %u bytes of LDS and %u of stack",
                  (unsigned long long)work_items, packet->lds_bytes, packet->private_bytes);
         return false;
     }
     launch->kernel.waves_per_group = howmany(work_items, WAVE_SIZE);
-    launch->kernel.lds_bytes = roundup(packet->lds_bytes, LDS_GRANULE);
+    launch->kernel.lds_bytes = roundup(packet->lds_bytes, capacity / LDS_GRANULES);
     return true;
 }
 

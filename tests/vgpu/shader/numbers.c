@@ -49,6 +49,12 @@ uint16_t half_bits_toward_zero(double value)
     return round_to_half(value, trunc, HALF_INFINITY - 1);
 }
 
+uint16_t brain_bits(float value)
+{
+    const uint32_t bits = float_bits(isnan(value) ? NAN : value);
+    return (bits + INT16_MAX + (bits >> 16 & 1)) >> 16;
+}
+
 uint64_t reverse_bits(uint64_t value, unsigned width)
 {
     uint64_t reversed = 0;
@@ -69,7 +75,7 @@ double real_maximum(double a, double b)
 
 double real_median(double a, double b, double c)
 {
-    if (isnan(a) || isnan(b) || isnan(c))
+    if (any_nan(a, b, c))
         return real_minimum(real_minimum(a, b), c);
     return real_maximum(real_minimum(a, b), real_minimum(real_maximum(a, b), c));
 }

@@ -50,6 +50,12 @@ static inline uint64_t double_bits(double value)
 double half_from_bits(uint16_t bits);
 uint16_t half_bits(double value); /* to the nearest, ties to even */
 uint16_t half_bits_toward_zero(double value);
+uint16_t brain_bits(float value); /* bfloat16, to the nearest */
+
+static inline bool any_nan(double a, double b, double c)
+{
+    return isnan(a) || isnan(b) || isnan(c);
+}
 
 static inline int64_t clamp_integer(int64_t value, int64_t lowest, int64_t highest)
 {

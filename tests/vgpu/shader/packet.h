@@ -1,9 +1,11 @@
 /* An AQL kernel dispatch packet, and the limits that the chip sets for it. */
 #pragma once
 
+#include "tests/vgpu/shader/architecture.h"
+
 #include <stdint.h>
 
-enum { DIMENSIONS = 3, GROUP_SIZE_LIMIT = 1024, LDS_BYTES = 64 << 10, PACKET_DIMENSIONS_MASK = 3 };
+enum { DIMENSIONS = 3, GROUP_SIZE_LIMIT = 1024, LDS_BYTES_LIMIT = 160 << 10, PACKET_DIMENSIONS_MASK = 3 };
 
 struct dispatch_packet {
     uint16_t header;
@@ -18,6 +20,12 @@ struct dispatch_packet {
     uint64_t reserved_too;
     uint64_t completion_signal;
 };
+
+/* Of a compute unit, all of which one workgroup may take. */
+static inline unsigned lds_capacity(enum shader_architecture architecture)
+{
+    return architecture == SHADER_GFX950 ? LDS_BYTES_LIMIT : 64 << 10;
+}
 
 /* Never 0. */
 static inline unsigned packet_group_size(const struct dispatch_packet *packet, unsigned axis)

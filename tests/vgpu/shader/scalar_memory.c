@@ -44,7 +44,6 @@ static void decode_load(struct instruction *instruction, unsigned opcode)
     const bool has_immediate = bit_field(bits, 17, 1);
     instruction->execute = s_load;
     instruction->detail = SMEM_READS_1 + opcode;
-    instruction->detail_weight = 1;
     instruction->coherent = bit_field(bits, 16, 1);
     instruction->sources[0] = scalar_operand(2 * bit_field(bits, 0, 6), TYPE_u64);
     if (has_immediate)

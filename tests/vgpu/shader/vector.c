@@ -157,7 +157,7 @@ static uint64_t compute(struct wave *wave, const struct instruction *instruction
                                 : source;
     }
 
-    instruction->compute(result, sources[0], sources[1], sources[2]);
+    instruction->compute(result, sources[0], sources[1], sources[2], instruction->immediate);
     if (instruction->clamps || instruction->output_scale != 0)
         modify_result(instruction, result);
     if (flushes && instruction->destination.type == TYPE_f32)

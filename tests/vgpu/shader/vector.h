@@ -14,7 +14,8 @@ enum vector_form {
     LITERAL_ADDEND, /* the third source is a literal */
     COMPARES,       /* stands for a run of opcodes; the third source is the set of outcomes that give true */
     SATURATES,
-    MIXES, /* each source is an f32 or a half of a register */
+    LOOKS_UP, /* the immediate is a truth table, which takes the place of all modifiers but the halves */
+    MIXES,    /* each source is an f32 or a half of a register */
     MIXES_HIGH,
     FROM_ACCUMULATOR,
     TO_ACCUMULATOR,

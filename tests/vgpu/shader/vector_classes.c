@@ -41,7 +41,6 @@ static enum quantity detail_of(const char *name)
 void vector_classify(struct instruction *instruction, const char *name, enum shader_architecture architecture)
 {
     instruction->detail = detail_of(name);
-    instruction->detail_weight = 1;
     if (instruction->detail >= VALU_TRANS_F16 && instruction->detail <= VALU_TRANS_F64)
         instruction->steps = SLOW_STEPS;
     else if (architecture == SHADER_GFX908 && strstr(name, "64"))

@@ -253,7 +253,6 @@ static bool decode_packed(struct instruction *instruction, struct fields fields,
     if (!decode_fields(instruction, fields, architecture))
         return false;
     instruction->execute = execute_packed;
-    instruction->detail_weight = 2;
 
     memcpy(instruction->more_sources, instruction->sources, sizeof instruction->sources);
     if (moves) {
@@ -327,15 +326,21 @@ bool decode_vop3(struct instruction *instruction, unsigned opcode, enum shader_a
     /* An operation with a carry names its register where the others have the bits for |x| and for halves. */
     struct operand *destination = &instruction->destination;
     const bool has_carry = destination->type > TYPE_bit;
-    const unsigned absolutes = has_carry ? 0 : bit_field(bits, 8, 3);
+    unsigned absolutes = has_carry ? 0 : bit_field(bits, 8, 3);
+    unsigned negations = bit_field(bits, 61, 3);
     const unsigned halves = has_carry ? 0 : bit_field(bits, 11, 4);
     instruction->mask_register = bit_field(bits, has_carry ? 8 : 0, 7);
     instruction->output_scale = bit_field(bits, 59, 2);
+    const struct vector_operation *operation = instruction->operation;
+    if (operation && operation->form == LOOKS_UP) {
+        instruction->immediate = (int32_t)(instruction->output_scale << 6 | absolutes << 3 | negations);
+        instruction->output_scale = absolutes = negations = 0;
+    }
     for (unsigned position = 0; position < SOURCE_LIMIT; position++) {
         struct operand *source = &instruction->sources[position];
         if (halves >> position & 1 && type_bits(source->type) == 16)
             source->part = half_part(true);
-        set_signs(source, bit_field(bits, 61 + position, 1), absolutes >> position & 1);
+        set_signs(source, negations >> position & 1, absolutes >> position & 1);
     }
     if (type_bits(destination->type) == 16 && opcode >= FIRST_HALF_PRESERVING)
         destination->part = half_part(halves >> SOURCE_LIMIT);

@@ -264,16 +264,16 @@ bool decode_flat(struct instruction *instruction, unsigned opcode, enum shader_a
     const unsigned segment = bit_field(bits, 14, 2);
     const unsigned scalar = bit_field(bits, 48, 7);
     const bool has_scalar = segment != FLAT && scalar != NO_SCALAR_ADDRESS;
-    /* This bit once sent a load to the LDS. On gfx940 it says whether a stack address has a vector part. */
+    /* This bit once sent a load to the LDS. From gfx940 on it says whether a stack address has a vector part. */
     const bool shared_bit = bit_field(bits, 13, 1);
-    const bool names_vector = architecture == SHADER_GFX940 && segment == SCRATCH;
+    const bool names_vector = architecture >= SHADER_GFX940 && segment == SCRATCH;
     if (segment > GLOBAL || (shared_bit && !names_vector) || !decode_transfer(instruction, opcode, 56, architecture))
         return false;
 
     instruction->execute = segment == SCRATCH ? execute_scratch : execute_flat;
     instruction->immediate = segment == FLAT ? (int32_t)bit_field(bits, 0, 12) : signed_field(bits, 0, 13);
-    /* gfx940 has a second bit for the scope, which for an atomic says nothing about returning. */
-    instruction->coherent = bit_field(bits, 16, 1) || (architecture == SHADER_GFX940 &&
+    /* From gfx940 on there is a second bit for the scope, which for an atomic says nothing about returning. */
+    instruction->coherent = bit_field(bits, 16, 1) || (architecture >= SHADER_GFX940 &&
                                                        instruction->kind == FLAT_READS && bit_field(bits, 25, 1));
     if (has_scalar)
         instruction->more_sources[SCALAR_ADDRESS] = scalar_operand(scalar, segment == SCRATCH ? TYPE_u32 : TYPE_u64);

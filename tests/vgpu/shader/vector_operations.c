@@ -101,6 +101,21 @@ static inline u32 pack(u16 low, u16 high)
     return low | (u32)high << 16;
 }
 
+/* Bit 4a + 2b + c of the table is the result for those three bits. */
+static inline u32 look_up_bits(u32 table, u32 a, u32 b, u32 c)
+{
+    u32 result = 0;
+    for (unsigned row = 0; row < 8; row++)
+        result |= -(table >> row & 1) & (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+    return result;
+}
+
+static inline u16 shift_into_bytes(i32 low, i32 high, u32 shift, i64 lowest)
+{
+    return (uint8_t)clamp_integer(low >> (shift & 31), lowest, lowest + UINT8_MAX) |
+           (uint8_t)clamp_integer(high >> (shift & 31), lowest, lowest + UINT8_MAX) << 8;
+}
+
 static f16 rounded_to_half(f64 value)
 {
     return half_from_bits(half_bits(value));
@@ -113,13 +128,13 @@ static f64 dot_product_of_halves(u32 a, u32 b)
 
 #define OPERATION(opcode, architectures, name, result_type, a_type, b_type, c_type, form, expression)                  \
     static void name(uint32_t *restrict result, const uint32_t *restrict first, const uint32_t *restrict second,       \
-                     const uint32_t *restrict third)                                                                   \
+                     const uint32_t *restrict third, int32_t immediate)                                                \
     {                                                                                                                  \
         for (size_t lane = 0; lane < WAVE_SIZE; lane++) {                                                              \
             const a_type a = GET_##a_type(first + lane);                                                               \
             const b_type b = GET_##b_type(second + lane);                                                              \
             const c_type c = GET_##c_type(third + lane);                                                               \
-            (void)a, (void)b, (void)c, (void)second, (void)third;                                                      \
+            (void)a, (void)b, (void)c, (void)second, (void)third, (void)immediate;                                     \
             PUT_##result_type(result + lane, expression);                                                              \
         }                                                                                                              \
     }

@@ -99,7 +99,7 @@ static void count(struct wave *wave, struct tally *engine, const struct instruct
 
     wave->issue_steps += instruction->steps;
     engine->of[instruction->kind]++;
-    engine->of[instruction->detail] += instruction->detail_weight;
+    engine->of[instruction->detail]++;
     if (instruction->kind == INSTS_VALU) {
         const uint64_t exec = wave_exec(wave);
         engine->of[VALU_STEPS] += instruction->steps;

@@ -55,7 +55,7 @@ struct workgroup {
     struct model_place place;
     unsigned wave_count, waves_alive, waves_at_barrier;
     struct wave *waves[WAVES_PER_GROUP_LIMIT]; /* allocated as needed, and kept */
-    uint8_t lds[LDS_BYTES];
+    uint8_t lds[LDS_BYTES_LIMIT];
 };
 
 /* What a dispatch's packet and kernel descriptor come to. */
