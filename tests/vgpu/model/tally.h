@@ -85,6 +85,7 @@ enum quantity {
     VMEM_WAIT_STEPS,
     SMEM_WAIT_STEPS,
     LDS_WAIT_STEPS,
+    SLEEP_STEPS,
     UNIT_BUSY_STEPS,
     BUSY_CYCLES, /* compute units have this too */
 

@@ -8,7 +8,7 @@
 
 enum { HARDWARE_MODE = 1, HARDWARE_ID = 4, HARDWARE_MEMORY_BASES = 15, HARDWARE_XCC_ID = 20 };
 enum { ID_UNIT_SHIFT = 8, ID_ENGINE_SHIFT = 13, APERTURE_SHIFT = 48 };
-enum { MESSAGE_INTERRUPT = 1, DEBUG_TRAP = 3 };
+enum { MESSAGE_INTERRUPT = 1, DEBUG_TRAP = 3, SLEEP_UNIT_CYCLES = 64 };
 
 void do_nothing(struct wave *wave, const struct instruction *instruction)
 {
@@ -154,6 +154,14 @@ static void change_state(struct wave *wave, const struct instruction *instructio
     wave->state = operation->state;
 }
 
+static void s_sleep(struct wave *wave, const struct instruction *instruction)
+{
+    const unsigned steps = bit_field(instruction->bits, 0, 7) * SLEEP_UNIT_CYCLES / CYCLES_PER_STEP;
+    wave->wait_steps += steps;
+    wave->group->place.engine->of[SLEEP_STEPS] += steps;
+    wave->state = WAVE_SLEEPING;
+}
+
 static void s_sendmsg(struct wave *wave, const struct instruction *instruction)
 {
     const struct shader *shader = wave->shader;
@@ -183,8 +191,8 @@ static const struct control_operation operations[] = {
     [0x09] = {.execute = branch, .kind = INSTS_BRANCH, .condition = OPERAND_EXECZ},
     [0x0a] = {.execute = change_state, .kind = INSTS_INTERNAL, .state = WAVE_AT_BARRIER}, /* s_barrier */
     [0x0c] = {.execute = order_memory, .kind = INSTS_INTERNAL},                           /* s_waitcnt */
-    [0x0e] = {.execute = change_state, .kind = INSTS_INTERNAL, .state = WAVE_SLEEPING},   /* s_sleep */
-    [0x0f] = {.execute = do_nothing, .kind = INSTS_INTERNAL},                             /* s_setprio */
+    [0x0e] = {.execute = s_sleep, .kind = INSTS_INTERNAL},
+    [0x0f] = {.execute = do_nothing, .kind = INSTS_INTERNAL}, /* s_setprio */
     [0x10] = {.execute = s_sendmsg, .kind = INSTS_MESSAGE},
     [0x12] = {.execute = s_trap, .kind = INSTS_INTERNAL},
     [0x13] = {.execute = do_nothing, .kind = INSTS_INTERNAL}, /* s_icache_inv */
