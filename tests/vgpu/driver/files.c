@@ -88,8 +88,9 @@ const struct file *file_find(const char *path, bool follow_last_link)
     for (size_t length; *(path += strspn(path, "/")); path += length) {
         const struct file *folder = followed(file);
         length = strcspn(path, "/");
-        bool is_dots = length <= 2 && strncmp(path, "..", length) == 0;
-        file = !is_dots ? *place_of(folder, path, length) : length == 2 ? folder->parent : folder;
+        if (length == 1 && path[0] == '.')
+            continue;
+        file = length == 2 && strncmp(path, "..", 2) == 0 ? folder->parent : *place_of(folder, path, length);
         if (!file)
             return folder->kind == FILE_HOST_FOLDER ? NULL : &missing;
     }
