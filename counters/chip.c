@@ -8,9 +8,8 @@
 #include "common/text.h"
 #include "counters/definitions.h"
 
-enum { SQ_REGISTERS = 8 };
-
-/* Slots and instances as aqlprofile 7.2 has them. Of the rows that name a chip and a block, the first holds. */
+/* Slots and instances as aqlprofile 7.2 has them, or that of 2026 for gfx117x, gfx1250 and gfx115x's SQG and TD. Of the
+ * rows that name a chip and a block, the first holds. */
 static const struct block_row {
     const char *name;
     const char *chips;
@@ -28,36 +27,53 @@ static const struct block_row {
     {"GCEA", "gfx9* gfx10* gfx11*", {2, 16}},
     {"GCEA_SE", "gfx1200", {2, 8}},
     {"GCEA_SE", "gfx1201", {2, 4}},
+    {"GCEA_SE", "gfx1250", {2, 104}},
     {"GCR", "gfx1*", {2, 1}},
     {"GDS", "gfx9* gfx10* gfx11*", {4, 1}},
     {"GL1A", "gfx10*", {4, 8}},
+    {"GL1A", "gfx117*", {4, 1}},
     {"GL1A", "gfx11*", {4, 4}},
     {"GL1A", "gfx12*", {4, 1}},
     {"GL1C", "gfx10*", {4, 8}},
+    {"GL1C", "gfx1250", {4, 12}},
     {"GL1C", "gfx1*", {4, 4}},
-    {"GL2A", "gfx115* gfx12*", {4, 4}},
+    {"GL2A", "gfx1250", {4, 26}},
+    {"GL2A", "gfx115* gfx117* gfx12*", {4, 4}},
     {"GL2A", "gfx1*", {4, 32}},
     {"GL2C", "gfx1151", {4, 8}}, /* 7.2 reads 4 of them, and later ones all */
-    {"GL2C", "gfx115*", {4, 4}},
+    {"GL2C", "gfx115* gfx117*", {4, 4}},
+    {"GL2C", "gfx1250", {4, 104}},
     {"GL2C", "gfx1200", {4, 16}},
     {"GL2C", "gfx1*", {4, 32}},
+    {"GLARBA", "gfx1250", {4, 2}},
+    {"GLARBC", "gfx1250", {4, 24}},
     {"GRBM", "*", {2, 1}},
+    {"GRBMA", "gfx1250", {2, 1}},
     {"GRBMH", "gfx12*", {2, 1}},
     {"GUS", "gfx10* gfx11*", {2, 1}},
     {"SPI", "*", {6, 1}},
-    {"SQ", "*", {SQ_REGISTERS, 1}},
-    {"SQG", "gfx12*", {8, 1}},
+    {"SQ", "*", {8, 1}},
+    {"SQG", "gfx115* gfx117* gfx12*", {8, 1}},
     {"SX", "gfx9* gfx10* gfx11*", {4, 1}},
-    {"TA", "gfx12*", {2, 2}},
-    {"TA", "*", {2, 16}},
+    {"TA", "gfx117*", {2, 8}},
+    {"TA", "gfx120*", {2, 2}},
+    {"TA", "gfx9* gfx10* gfx11*", {2, 16}},
     {"TCA", "gfx900 gfx906", {4, 2}},
     {"TCA", "gfx9*", {4, 32}},
     {"TCC", "gfx908 gfx90a", {4, 32}},
     {"TCC", "gfx9*", {4, 16}},
-    {"TCP", "gfx12*", {4, 2}},
+    {"TCP", "gfx117*", {4, 4}},
+    {"TCP", "gfx120*", {4, 2}},
+    {"TCP", "gfx1250", {8, 2}},
     {"TCP", "gfx9* gfx11*", {4, 16}},
-    {"TD", "gfx12*", {2, 2}},
+    {"TD", "gfx115* gfx117* gfx120*", {2, 2}},
     {"TD", "gfx9*", {2, 16}},
+};
+
+/* Where fewer slots work than aqlprofile claims. */
+static const struct block_row slot_limits[] = {
+    {"SQ", "gfx12*", {.slots = 8}},   /* it lists 8 registers, and aborts when it reads past them */
+    {"TCP", "gfx1151", {.slots = 1}}, /* as AMD found when it defined that chip's TCP events */
 };
 
 /* aqlprofile knows these too, on chips or with slots that the rows above do not tell. */
@@ -73,7 +89,7 @@ struct model {
 };
 
 /* Units and clocks are those of AMD's data sheets; an MI250X is two devices, each as given here. The RDNA
- * products are whole dies. */
+ * products are whole dies. 0 stands for what is not known. */
 static const struct model models[] = {
     {"gfx900", 64, 4, 4, 1, 1, 64, 40, {1500, 16, 64, 128, 8, 0}},          /* MI25 */
     {"gfx906", 60, 4, 4, 1, 1, 64, 40, {1725, 16, 64, 128, 64, 0}},         /* MI50 */
@@ -90,10 +106,16 @@ static const struct model models[] = {
     {"gfx1100", 96, 2, 6, 2, 1, 32, 32, {2500, 24, 128, 256, 0, 512}},      /* RX 7900 XTX */
     {"gfx1101", 60, 2, 3, 2, 1, 32, 32, {2430, 16, 128, 256, 0, 512}},      /* RX 7800 XT */
     {"gfx1102", 32, 2, 2, 2, 1, 32, 32, {2655, 8, 128, 256, 0, 512}},       /* RX 7600 */
+    {"gfx1103", 12, 2, 1, 2, 1, 32, 32, {2800, 0, 128, 256, 0, 512}},       /* Radeon 780M */
     {"gfx1150", 16, 2, 1, 2, 1, 32, 32, {2900, 0, 128, 256, 0, 512}},       /* Radeon 890M */
     {"gfx1151", 40, 2, 2, 2, 1, 32, 32, {2900, 8, 128, 256, 0, 512}},       /* Radeon 8060S */
-    {"gfx1200", 32, 2, 2, 2, 1, 32, 32, {3130, 16, 0, 256, 0, 1024}},       /* RX 9060 XT */
-    {"gfx1201", 64, 2, 4, 2, 1, 32, 32, {2970, 32, 0, 256, 0, 1024}},       /* RX 9070 XT */
+    {"gfx1152", 8, 2, 1, 0, 1, 32, 32, {3000, 0, 128, 256, 0, 512}},        /* Radeon 860M */
+    {"gfx1153", 0, 2, 1, 0, 1, 32, 32, {0, 0, 128, 256, 0, 512}},
+    {"gfx1170", 0, 2, 0, 0, 1, 32, 0, {0}},
+    {"gfx1171", 0, 2, 0, 0, 1, 32, 0, {0}},
+    {"gfx1200", 32, 2, 2, 2, 1, 32, 32, {3130, 16, 0, 256, 0, 1024}}, /* RX 9060 XT */
+    {"gfx1201", 64, 2, 4, 2, 1, 32, 32, {2970, 32, 0, 256, 0, 1024}}, /* RX 9070 XT */
+    {"gfx1250", 256, 0, 0, 0, 8, 32, 0, {0}},                         /* MI450 series */
 };
 
 static const struct model *find_model(const char *arch)
@@ -154,23 +176,29 @@ char *chip_known_arch_list(void)
     return text_release(&list);
 }
 
+static const struct chip_block *find_row(const struct block_row *rows, size_t count, const char *arch, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(rows[i].name, name) == 0 && chips_include(rows[i].chips, arch))
+            return &rows[i].block;
+    return NULL;
+}
+
 bool chip_find_block(const struct chip *chip, const char *name, struct chip_block *block)
 {
     if (chip->ask_block) {
         if (!chip->ask_block(chip->ask_context, name, block))
             return false;
-        /* For gfx12 aqlprofile claims twice the registers that it lists, and aborts when it reads past the list. */
-        if (strcmp(name, "SQ") == 0 && chips_include("gfx12*", chip->arch) && block->slots > SQ_REGISTERS)
-            block->slots = SQ_REGISTERS;
-        return block->slots > 0 && block->instances > 0;
+    } else {
+        const struct chip_block *listed = find_row(block_rows, COUNT_OF(block_rows), chip->arch, name);
+        if (!listed || !chip_is_known(chip->arch))
+            return false;
+        *block = *listed;
     }
-    for (const struct block_row *row = block_rows; row < block_rows + COUNT_OF(block_rows); row++) {
-        if (strcmp(row->name, name) == 0 && chips_include(row->chips, chip->arch)) {
-            *block = row->block;
-            return chip_is_known(chip->arch);
-        }
-    }
-    return false;
+    const struct chip_block *limit = find_row(slot_limits, COUNT_OF(slot_limits), chip->arch, name);
+    if (limit && block->slots > limit->slots)
+        block->slots = limit->slots;
+    return block->slots > 0 && block->instances > 0;
 }
 
 uint32_t chip_block_channels(const struct chip *chip, const char *block)
@@ -188,7 +216,7 @@ unsigned chip_counter_bits(const struct chip *chip, const char *block)
 bool chip_has_disabled_wgps(const struct chip *chip)
 {
     const struct model *model = find_model(chip->arch);
-    return model && chips_include("gfx1*", chip->arch) && chip->compute_units < model->compute_units;
+    return model && chips_include("gfx10* gfx11* gfx120*", chip->arch) && chip->compute_units < model->compute_units;
 }
 
 bool chip_reads_each_wgp(const struct chip *chip, const char *block)

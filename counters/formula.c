@@ -457,7 +457,7 @@ void formula_set_destroy(struct formula_set *set)
     free(set->error);
 }
 
-static void add_need(struct needs *needs, int counter, uint64_t instances)
+static void add_need(struct needs *needs, int counter, instance_set instances)
 {
     size_t i = 0;
     while (i < needs->count && needs->items[i].counter != counter)
@@ -467,9 +467,9 @@ static void add_need(struct needs *needs, int counter, uint64_t instances)
     needs->items[i].instances |= instances;
 }
 
-static uint64_t first_bits(uint32_t count)
+static instance_set first_bits(uint32_t count)
 {
-    return count >= INSTANCE_LIMIT ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+    return count >= INSTANCE_LIMIT ? ~(instance_set)0 : ((instance_set)1 << count) - 1;
 }
 
 void formula_add_needs(const struct formula_set *set, const struct formula *formula, struct needs *needs)
@@ -479,9 +479,9 @@ void formula_add_needs(const struct formula_set *set, const struct formula *form
         if (formula->right)
             formula_add_needs(set, formula->right, needs);
     } else if (formula->kind != FORMULA_NUMBER) {
-        uint64_t instances = first_bits(block_of(set, formula->counter)->instances);
+        instance_set instances = first_bits(block_of(set, formula->counter)->instances);
         if (formula->kind == FORMULA_CHANNEL)
-            instances = UINT64_C(1) << formula->index;
+            instances = (instance_set)1 << formula->index;
         if (formula->kind == FORMULA_INSTANCES)
             instances = first_bits(formula->index);
         if (set->counters[formula->counter].level != NO_COUNTER)

@@ -11,7 +11,21 @@
 #include "counters/counter_name.h"
 #include "counters/expression_tree.h"
 
-enum { NO_COUNTER = -1, INSTANCE_LIMIT = 64, COUNTER_LIMIT = 2048 };
+enum { NO_COUNTER = -1, INSTANCE_LIMIT = 128, COUNTER_LIMIT = 2048 };
+
+/* A bit for each instance of a block. */
+typedef __uint128_t instance_set;
+
+static inline uint32_t instance_set_count(instance_set set)
+{
+    return (uint32_t)(__builtin_popcountll((uint64_t)set) + __builtin_popcountll((uint64_t)(set >> 64)));
+}
+
+/* The set must not be empty. */
+static inline uint32_t instance_set_first(instance_set set)
+{
+    return (uint32_t)((uint64_t)set ? __builtin_ctzll((uint64_t)set) : 64 + __builtin_ctzll((uint64_t)(set >> 64)));
+}
 
 /* The events that add up, cycle by cycle, the value of the SQ counter programmed just before them. */
 #define ACCUMULATOR "SQ_ACCUM_PREV"
@@ -86,10 +100,10 @@ uint32_t formula_set_channels(struct formula_set *set, const struct counter_name
 
 void formula_set_destroy(struct formula_set *set);
 
-/* Some instances of one counter, a bit for each. */
+/* Some instances of one counter. */
 struct need {
     int counter;
-    uint64_t instances;
+    instance_set instances;
 };
 
 /* With each counter at most once. Start from {0}, and free `items`. */
@@ -103,7 +117,7 @@ void formula_add_needs(const struct formula_set *set, const struct formula *form
 /* Where a pass has a counter: its instances are consecutive events. */
 struct counter_place {
     size_t first_event;
-    uint64_t instances;
+    instance_set instances;
 };
 
 struct samples {

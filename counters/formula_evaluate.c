@@ -20,10 +20,9 @@ struct span {
 static inline struct span samples_of(struct evaluation *evaluation, int counter, uint32_t instance)
 {
     const struct counter_place *place = &evaluation->samples->places[counter];
-    uint64_t below = (UINT64_C(1) << instance) - 1;
+    instance_set below = ((instance_set)1 << instance) - 1;
     /* Mostly all instances are there, and counting bits is slow on processors without an instruction for it. */
-    uint32_t rank =
-        (place->instances & below) == below ? instance : (uint32_t)__builtin_popcountll(place->instances & below);
+    uint32_t rank = (place->instances & below) == below ? instance : instance_set_count(place->instances & below);
     const uint32_t *first = evaluation->samples->first + place->first_event + rank;
     evaluation->is_missing |= first[0] == first[1];
     return (struct span){evaluation->samples->values + first[0], first[1] - first[0]};

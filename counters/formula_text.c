@@ -54,8 +54,12 @@ static bool write_channels(struct writer *writer, struct formula *total, const c
 static bool write_total(struct writer *writer, struct formula *total)
 {
     const struct counter *counter = &writer->set->counters[total->counter];
-    if (counter->level != NO_COUNTER)
-        return false;
+    if (counter->level != NO_COUNTER) {
+        char *column = format_string("%s_ACCUM", writer->set->counters[counter->level].name);
+        bool is_written = strcmp(counter->name, FINE_ACCUMULATOR) == 0 && write_column(writer, total, column);
+        free(column);
+        return is_written;
+    }
     char *sum = format_string("%s_sum", counter->name);
     bool is_written = write_column(writer, total, counter->name) || write_column(writer, total, sum);
     free(sum);

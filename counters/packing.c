@@ -10,11 +10,6 @@ enum { WRONG_TURN_LIMIT = 3000 };
 /* A number for each instance of one block. */
 typedef int per_instance[INSTANCE_LIMIT];
 
-static int lowest_bit(uint64_t mask)
-{
-    return __builtin_ctzll(mask);
-}
-
 /* What a set of counters asks of the chip. */
 struct demand {
     per_instance *slots; /* by block */
@@ -27,8 +22,8 @@ static struct demand demand_create(const struct formula_set *set, const struct n
     for (size_t i = 0; i < count; i++) {
         const struct counter *counter = &set->counters[needs[i].counter];
         demand.accumulators += counter->level != NO_COUNTER && needs[i].instances;
-        for (uint64_t rest = needs[i].instances; rest; rest &= rest - 1)
-            demand.slots[counter->block][lowest_bit(rest)]++;
+        for (instance_set rest = needs[i].instances; rest; rest &= rest - 1)
+            demand.slots[counter->block][instance_set_first(rest)]++;
     }
     return demand;
 }
@@ -58,7 +53,7 @@ char *packing_explain_overflow(const struct formula_set *set, const struct needs
 }
 
 struct bin {
-    uint64_t *held;     /* by counter: its instances */
+    instance_set *held; /* by counter: its instances */
     per_instance *used; /* by block */
     int accumulators;
     size_t group_count;
@@ -77,15 +72,15 @@ struct search {
 };
 
 /* Puts instances of a counter into a bin, or with a `step` of -1 takes them out. Returns whether all limits hold. */
-static bool change(struct search *search, struct bin *bin, int index, uint64_t instances, int step)
+static bool change(struct search *search, struct bin *bin, int index, instance_set instances, int step)
 {
     const struct counter *counter = &search->set->counters[index];
     bool fits = true;
     bin->held[index] ^= instances;
     if (counter->level != NO_COUNTER && instances)
         bin->accumulators += step;
-    for (uint64_t rest = instances; rest; rest &= rest - 1) {
-        int instance = lowest_bit(rest);
+    for (instance_set rest = instances; rest; rest &= rest - 1) {
+        int instance = instance_set_first(rest);
         int *copies = &search->copies[index][instance];
         if (*copies > (step < 0))
             search->spare[counter->block][instance] -= step;
@@ -97,7 +92,7 @@ static bool change(struct search *search, struct bin *bin, int index, uint64_t i
     return fits && bin->accumulators <= 1;
 }
 
-static void take_out(struct search *search, const struct group *group, const uint64_t *added)
+static void take_out(struct search *search, const struct group *group, const instance_set *added)
 {
     struct bin *bin = &search->bins[group->pass];
     for (size_t i = 0; i < group->needs.count; i++)
@@ -106,7 +101,7 @@ static void take_out(struct search *search, const struct group *group, const uin
 }
 
 /* Notes in `added` what was new to the bin. Changes nothing if the group does not fit. */
-static bool put_in(struct search *search, struct group *group, size_t pass, uint64_t *added)
+static bool put_in(struct search *search, struct group *group, size_t pass, instance_set *added)
 {
     struct bin *bin = &search->bins[pass];
     bool fits = true;
@@ -130,7 +125,7 @@ static size_t count_new(const struct bin *bin, const struct group *group)
     return count;
 }
 
-static bool place_single(struct search *search, struct group *group, uint64_t *added)
+static bool place_single(struct search *search, struct group *group, instance_set *added)
 {
     for (size_t new_counters = 0; new_counters <= 1; new_counters++)
         for (size_t pass = 0; pass < search->bin_count; pass++)
@@ -143,7 +138,7 @@ static bool place_single(struct search *search, struct group *group, uint64_t *a
  * several instances whose free slots lie in different passes. */
 static bool place_singles(struct search *search, size_t first)
 {
-    uint64_t *added = allocate(search->group_count + 1, sizeof *added);
+    instance_set *added = allocate(search->group_count + 1, sizeof *added);
     size_t next = first;
     while (next < search->group_count && place_single(search, search->order[next], &added[next]))
         next++;
@@ -158,7 +153,7 @@ static bool place_singles(struct search *search, size_t first)
 static bool place_from(struct search *search, size_t next);
 
 /* Tries the passes to which the group adds just that many counters. Empty passes are alike, so it tries one. */
-static bool place_adding(struct search *search, size_t next, size_t new_counters, uint64_t *added)
+static bool place_adding(struct search *search, size_t next, size_t new_counters, instance_set *added)
 {
     struct group *group = search->order[next];
     for (size_t pass = 0; pass < search->bin_count && search->wrong_turns < WRONG_TURN_LIMIT; pass++) {
@@ -190,7 +185,7 @@ static bool place_from(struct search *search, size_t next)
         return place_singles(search, next);
 
     size_t size = search->order[next]->needs.count;
-    uint64_t *added = allocate(size, sizeof *added);
+    instance_set *added = allocate(size, sizeof *added);
     bool is_done = false;
     for (size_t new_counters = 1; !is_done && new_counters <= size; new_counters++)
         is_done = place_adding(search, next, new_counters, added);
@@ -225,7 +220,7 @@ static bool try_passes(struct search *search, const struct demand *demand, size_
 static size_t weigh(const struct group *group)
 {
     if (group->needs.count == 1)
-        return (size_t)__builtin_popcountll(group->needs.items[0].instances);
+        return instance_set_count(group->needs.items[0].instances);
     return group->needs.count * INSTANCE_LIMIT;
 }
 

@@ -135,6 +135,15 @@ static char *copy_or_empty(const char *text)
     return copy_string(text ? text : "");
 }
 
+/* A device brings its own figures, and a list needs none of their values. */
+static void assume_size(struct chip *chip)
+{
+    uint32_t *figures[] = {&chip->compute_units, &chip->simd_per_cu, &chip->shader_engines, &chip->wave_size,
+                           &chip->max_waves_per_cu};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        *figures[i] = *figures[i] ? *figures[i] : 1;
+}
+
 struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
                                       bool as_rocprof, struct problems *problems)
 {
@@ -150,6 +159,7 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
     if (chip) {
         lister.chip = *chip;
         chip_assume_blocks(&lister.chip);
+        assume_size(&lister.chip);
     }
     for (unsigned i = 0; !chip && chip_known_arch(i); i++)
         *APPEND(lister.per_chip, lister.chip_count) = catalog_create(chip_known_arch(i), definitions);

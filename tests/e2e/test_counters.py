@@ -140,7 +140,8 @@ def test_amds_definition_files_are_read_whole(tmp_path, file, arch, formula):
     path = reference_data() / "counters" / file
     result = run([PMCTAP, "list", "--arch", arch, "--definitions", path, "^TCC_HIT_sum$"], tmp_path)
     assert f"= {formula}" in result.stdout and result.stderr == ""
-    assert pass_count(tmp_path, "--arch", arch, "--definitions", path, "-c", "full") == (11 if arch == "gfx908" else 14)
+    passes = {"gfx908": 11, "gfx950": 15}.get(arch, 14)
+    assert pass_count(tmp_path, "--arch", arch, "--definitions", path, "-c", "full") == passes
 
 
 def test_presets_say_what_a_pencil_says_of_everyday_kernels(tmp_path):

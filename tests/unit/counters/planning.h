@@ -20,10 +20,20 @@ struct planned {
 /* Gives the sample of one event in one XCC and shader engine. */
 typedef uint64_t sampler(const struct pass_event *event, uint32_t xcc, uint32_t engine);
 
+/* With made-up figures where the catalog has none, as a device would bring its own. */
+static inline void describe_device(const char *arch, struct chip *chip)
+{
+    chip_describe(arch, chip);
+    uint32_t *figures[] = {&chip->compute_units, &chip->simd_per_cu, &chip->shader_engines, &chip->max_waves_per_cu};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (*figures[i] == 0 && chip_is_known(arch))
+            *figures[i] = 2 * chip->xccs;
+}
+
 static inline struct planned plan_request(const char *arch, struct request *request, struct problems problems)
 {
     struct planned planned = {.request = request, .problems = problems};
-    chip_describe(arch, &planned.chip);
+    describe_device(arch, &planned.chip);
     planned.plan = plan_create(request, &planned.chip, &planned.problems);
     return planned;
 }

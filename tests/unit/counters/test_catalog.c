@@ -9,7 +9,7 @@ static void the_builtin_catalog_is_valid_on_every_chip(void **state)
     for (unsigned c = 0; chip_known_arch(c); c++) {
         struct chip chip;
         struct definitions definitions = {0};
-        chip_describe(chip_known_arch(c), &chip);
+        describe_device(chip_known_arch(c), &chip);
         definitions_add_builtin(&definitions, chip.arch, &problems);
         struct catalog *catalog = catalog_create(chip.arch, NULL);
         catalog_validate(catalog, &chip, &problems);

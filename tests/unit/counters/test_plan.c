@@ -198,10 +198,10 @@ static void presets_take_the_passes_that_the_manual_gives(void **state)
         const char *name;
         size_t passes[COUNT_OF(archs)]; /* 0 where the chip cannot measure it */
     } presets[] = {
-        {"memory", {2, 1, 1, 2, 2, 2, 2, 1}},       {"l2", {1, 1, 1, 1, 1, 1, 1, 1}},
+        {"memory", {2, 1, 1, 2, 2, 2, 2, 2}},       {"l2", {1, 1, 1, 1, 1, 1, 1, 1}},
         {"l1", {0, 1, 1, 1, 1, 0, 0, 0}},           {"lds", {1, 1, 1, 1, 1, 1, 1, 1}},
         {"instructions", {1, 1, 1, 1, 1, 1, 1, 1}}, {"occupancy", {0, 1, 1, 1, 1, 1, 1, 1}},
-        {"flops", {0, 0, 2, 2, 2, 0, 0, 0}},        {"full", {3, 11, 14, 14, 14, 2, 2, 2}},
+        {"flops", {0, 0, 2, 3, 3, 0, 0, 0}},        {"full", {3, 11, 14, 14, 15, 2, 2, 2}},
     };
     for (size_t p = 0; p < COUNT_OF(presets); p++) {
         for (size_t a = 0; a < COUNT_OF(archs); a++) {
@@ -218,6 +218,58 @@ static void presets_take_the_passes_that_the_manual_gives(void **state)
             planned_destroy(&planned);
         }
     }
+}
+
+static void full_plans_on_every_chip(void **state)
+{
+    (void)state;
+    for (unsigned c = 0; chip_known_arch(c); c++) {
+        struct planned planned = plan_list(chip_known_arch(c), "full", NULL);
+        assert_sound(&planned);
+        assert_true(planned.plan->column_count > 10);
+        planned_destroy(&planned);
+    }
+}
+
+static void an_accum_name_is_its_level_followed_by_the_accumulator(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *arch, *name;
+        uint32_t level, accumulator;
+    } cases[] = {
+        {"gfx908", "SQ_IFETCH_LEVEL_ACCUM", 89, 158},
+        {"gfx90a", "SQ_INST_LEVEL_VMEM_ACCUM", 67, 185},
+        {"gfx942", "SQ_INST_LEVEL_SMEM_ACCUM", 73, 184},
+        {"gfx942", "SQC_DCACHE_INFLIGHT_LEVEL_ACCUM", 337, 184},
+        {"gfx950", "SQC_ICACHE_INFLIGHT_LEVEL_ACCUM", 336, 200},
+        {"gfx950", "SQ_LEVEL_WAVES_ACCUM", 5, 200},
+        {"gfx1201", "SQ_INST_LEVEL_LDS_ACCUM", 75, 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct planned planned = plan_list(cases[i].arch, cases[i].name, NULL);
+        assert_sound(&planned);
+        const struct pass *pass = planned.plan->passes;
+        assert_int_equal(pass->event_count, 2);
+        assert_int_equal(pass->events[0].id, cases[i].level);
+        assert_int_equal(pass->events[1].id, cases[i].accumulator);
+        planned_destroy(&planned);
+    }
+}
+
+static uint64_t by_instance(const struct pass_event *event, uint32_t xcc, uint32_t engine)
+{
+    (void)engine;
+    return xcc == 0 ? event->instance : 0;
+}
+
+static void a_block_of_more_than_64_instances_is_summed_whole(void **state)
+{
+    (void)state;
+    struct planned planned = plan_list("gfx1250", "GL2C_HIT GL2C_MISS[100]", NULL);
+    assert_int_equal(evaluate_column(&planned, "GL2C_HIT", by_instance).count, 103 * 104 / 2);
+    assert_int_equal(evaluate_column(&planned, "GL2C_MISS[100]", by_instance).count, 100);
+    planned_destroy(&planned);
 }
 
 static void bad_names_say_what_was_meant(void **state)
@@ -352,6 +404,9 @@ int main(void)
         cmocka_unit_test(slots_are_those_of_one_instance),
         cmocka_unit_test(each_level_pair_has_a_pass_of_its_own),
         cmocka_unit_test(presets_take_the_passes_that_the_manual_gives),
+        cmocka_unit_test(full_plans_on_every_chip),
+        cmocka_unit_test(an_accum_name_is_its_level_followed_by_the_accumulator),
+        cmocka_unit_test(a_block_of_more_than_64_instances_is_summed_whole),
         cmocka_unit_test(bad_names_say_what_was_meant),
         cmocka_unit_test(an_unknown_chip_counts_raw_events_with_its_own_slots),
         cmocka_unit_test(rdna4_counts_eight_sq_events_at_once_whatever_aqlprofile_claims),
