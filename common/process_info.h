@@ -20,6 +20,7 @@ struct device_info {
     uint32_t compute_units, simd_per_cu, shader_engines, arrays_per_engine, xccs, wave_size, max_waves_per_cu;
     uint32_t max_workgroup_size, clock_mhz, memory_clock_mhz, memory_bits, l1_bytes, l2_bytes, l2_channels;
     uint32_t pass_count;
+    const char *profiler_lock; /* What came of asking the driver for it, or NULL if nothing is counted. */
     bool used;
 };
 

@@ -31,6 +31,7 @@ static void put_device(struct json_writer *json, const struct device_info *devic
     json_put_string(json, "pci", device->pci);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_put_optional(json, figures[i].key, figures[i].value ? (int64_t)figures[i].value : -1);
+    json_put_string(json, "profiler_lock", device->profiler_lock);
     json_put_bool(json, "used", device->used);
     json_put_end(json);
 }

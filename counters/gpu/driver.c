@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -35,37 +36,63 @@ static int find_arguments(int driver, unsigned long number)
     return request.words[0] != 0 ? 0 : request.words[1] != 0 ? 1 : -1;
 }
 
-bool driver_claim_counters(uint32_t driver_id)
+const char *const profiler_lock_names[] = {
+    [LOCK_ABSENT] = "absent", [LOCK_HELD] = "held", [LOCK_DENIED] = "denied", [LOCK_BUSY] = "busy"};
+
+static enum profiler_lock lock_counters(int driver, unsigned long number, int first, uint32_t driver_id)
+{
+    struct profiler_request request = {.operation = OPERATION_COUNTERS};
+    request.words[first + WORD_GPU_ID] = driver_id;
+    request.words[first + WORD_LOCK] = 1;
+    if (ioctl(driver, number, &request) == 0 || errno == EALREADY)
+        return LOCK_HELD;
+    return errno == EBUSY ? LOCK_BUSY : errno == EPERM || errno == EACCES ? LOCK_DENIED : LOCK_ABSENT;
+}
+
+enum profiler_lock driver_claim_counters(uint32_t driver_id)
 {
     int driver = driver_id ? open("/dev/kfd", O_RDWR | O_CLOEXEC) : -1;
     if (driver < 0)
-        return true;
-    bool is_taken = false;
-    for (size_t i = 0; i < COUNT_OF(profiler_ioctls); i++) {
+        return LOCK_ABSENT;
+    enum profiler_lock lock = LOCK_ABSENT;
+    for (size_t i = 0; i < COUNT_OF(profiler_ioctls) && lock == LOCK_ABSENT; i++) {
         int first = find_arguments(driver, profiler_ioctls[i]);
-        if (first < 0)
-            continue;
-        struct profiler_request request = {.operation = OPERATION_COUNTERS};
-        request.words[first + WORD_GPU_ID] = driver_id;
-        request.words[first + WORD_LOCK] = 1;
-        is_taken = ioctl(driver, profiler_ioctls[i], &request) != 0 && errno == EBUSY;
-        break;
+        if (first >= 0)
+            lock = lock_counters(driver, profiler_ioctls[i], first, driver_id);
     }
     close(driver);
-    return !is_taken;
+    return lock;
 }
 
-void driver_check_power_state(const char *arch, const char *pci, struct problems *problems)
+/* A partition's number stands in for the PCI function, and only function 0 has a folder. */
+static char *package_line(const char *pci, const char *name)
+{
+    char *folder = format_string("%s/bus/pci/devices/%.*s.0", sysfs_root(), (int)strcspn(pci, "."), pci);
+    char *line = sysfs_line(folder, name);
+    free(folder);
+    return line;
+}
+
+bool driver_is_partition(const char *pci, bool looks_partial)
+{
+    char *mode = package_line(pci, "current_compute_partition");
+    bool is_partition = *mode ? strcmp(mode, "SPX") != 0 : looks_partial;
+    free(mode);
+    return is_partition;
+}
+
+bool driver_check_power_state(const char *arch, const char *pci, struct problems *problems)
 {
     if (chip_counts_at_any_power_level(arch))
-        return;
-    char *device = format_string("%s/bus/pci/devices/%s", sysfs_root(), pci);
-    char *level = sysfs_line(device, "power_dpm_force_performance_level");
-    if (*level && !power_level_is_for_profiling(level))
+        return true;
+    char *level = package_line(pci, "power_dpm_force_performance_level");
+    bool is_right = power_level_is_for_profiling(level);
+    if (!is_right)
         problems_add(problems, PROBLEM_WARNING, NULL,
-                     "counters of %s can read zero at its performance level '%s'; have root run: echo profile_standard "
-                     "> /sys/bus/pci/devices/%s/power_dpm_force_performance_level",
-                     arch, level, pci);
+                     "most counters of %s read zero unless its performance level is for profiling, and it is %s, so "
+                     "rows are flagged power-level and zeros are left empty; have root run: echo profile_standard > "
+                     "/sys/bus/pci/devices/%s/power_dpm_force_performance_level",
+                     arch, *level ? level : "not to be read here", pci);
     free(level);
-    free(device);
+    return is_right;
 }

@@ -1,13 +1,27 @@
 /* What the kernel driver has to do with correct counts. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/problems.h"
 
-/* Takes the driver's profiler lock on that GPU until the process ends. Older drivers have none, and most users may not
- * take it; neither matters for counting one's own queues. Returns false only if another process holds it. */
-bool driver_claim_counters(uint32_t driver_id);
+enum profiler_lock {
+    LOCK_ABSENT, /* Older drivers have none. */
+    LOCK_HELD,
+    LOCK_DENIED, /* It takes CAP_PERFMON. One's own queues can be counted without. */
+    LOCK_BUSY,   /* Another process holds it, for any partition of the same package. */
+};
 
-/* RDNA 3 and 4 can read zero unless root has fixed their power state. Warns if that is so, and changes nothing. */
-void driver_check_power_state(const char *arch, const char *pci, struct problems *problems);
+extern const char *const profiler_lock_names[];
+
+/* Takes the driver's profiler lock on that GPU until the process ends. */
+enum profiler_lock driver_claim_counters(uint32_t driver_id);
+
+/* Whether the GPU at that PCI address is one of several compute partitions of a package. `looks_partial` decides where
+ * the driver does not say. */
+bool driver_is_partition(const char *pci, bool looks_partial);
+
+/* RDNA 3 and 4 read zero for most events unless root has fixed their power state. Returns whether a zero can be
+ * believed, adds a warning if not, and changes nothing. */
+bool driver_check_power_state(const char *arch, const char *pci, struct problems *problems);

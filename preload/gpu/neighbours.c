@@ -36,9 +36,9 @@ static void look(struct neighbours *neighbours, uint64_t now)
     neighbours->looked_at = now;
 }
 
-void neighbours_join(struct neighbours *neighbours, const char *run_id, const char *pci)
+void neighbours_join(struct neighbours *neighbours, const char *run_id, const char *pci, uint32_t driver_id)
 {
-    char *key = format_string("%s %s", run_id, pci);
+    char *key = format_string("%s %s %u", run_id, pci, driver_id);
     *neighbours = (struct neighbours){.byte = (int64_t)(hash_bytes(key, strlen(key)) >> 2)};
     free(key);
     look(neighbours, clock_now());

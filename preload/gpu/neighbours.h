@@ -14,8 +14,9 @@ struct neighbours {
     uint64_t there_until;
 };
 
-/* Lets the others know that this process uses the GPU, until it ends or leaves. */
-void neighbours_join(struct neighbours *neighbours, const char *run_id, const char *pci);
+/* Lets the others know that this process uses the GPU, until it ends or leaves. Partitions may share an address,
+ * and old runtimes give no id, so it takes both to tell GPUs apart. */
+void neighbours_join(struct neighbours *neighbours, const char *run_id, const char *pci, uint32_t driver_id);
 void neighbours_leave(struct neighbours *neighbours);
 
 /* Whether another may have been there at some time from `since` to `now`. Looks at most once a millisecond. One thread

@@ -65,6 +65,22 @@ static void discovered(struct gpu_list list)
     free(version);
 }
 
+/* The driver keeps one lock for a whole package, so on a partition its holder is most likely counting another. */
+static enum profiler_lock claim_counters(struct gpu *gpu, struct problems *problems)
+{
+    enum profiler_lock lock = driver_claim_counters(gpu->driver_id);
+    struct chip whole;
+    chip_describe(gpu->info.arch, &whole);
+    if (lock == LOCK_BUSY && driver_is_partition(gpu->info.pci, 2 * gpu->info.xccs <= whole.xccs))
+        problems_add(
+            problems, PROBLEM_NOTE, NULL,
+            "another process holds the driver's profiler lock, which all partitions of a GPU share; the counts "
+            "are right as long as it keeps to another partition");
+    else
+        gpu->recording->has_other_profiler = lock == LOCK_BUSY;
+    return lock;
+}
+
 static void prepare_counting(struct gpu *gpu, struct recording *recording)
 {
     struct gpu_recording *mine = gpu->recording;
@@ -73,13 +89,13 @@ static void prepare_counting(struct gpu *gpu, struct recording *recording)
     bool counts = false;
     for (size_t i = 0; i < gpu->pass_count; i++)
         counts |= gpu->passes[i] != NULL;
-    if (counts) {
-        mine->has_other_profiler = !driver_claim_counters(gpu->driver_id);
+    const char *lock = counts ? profiler_lock_names[claim_counters(gpu, &problems)] : NULL;
+    if (counts)
         driver_check_power_state(gpu->info.arch, gpu->info.pci, &problems);
-    }
     pthread_mutex_lock(&recording->lock);
     struct device_info *device = listed_device(&recording->info, &gpu->info);
     device->used = true;
+    device->profiler_lock = lock;
     device->pass_count = (uint32_t)mine->model->planned_passes;
     pthread_mutex_unlock(&recording->lock);
     recording_report(recording, &problems);
@@ -89,7 +105,7 @@ static void prepare(struct gpu *gpu)
 {
     struct recording *recording = recording_current();
     gpu->recording = allocate(1, sizeof *gpu->recording);
-    neighbours_join(&gpu->recording->neighbours, setup_run_id(), gpu->info.pci);
+    neighbours_join(&gpu->recording->neighbours, setup_run_id(), gpu->info.pci, gpu->driver_id);
     /* A GPU that is not selected is watched all the same, since its dispatches use up numbers. */
     gpu->is_recorded = recording != NULL;
     if (recording && number_set_contains(&recording->setup->selection.gpus, (uint64_t)gpu->info.index))

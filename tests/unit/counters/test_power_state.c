@@ -13,6 +13,7 @@ static void an_rdna_card_at_the_wrong_level_gets_the_remedy(void **state)
         bool warns;
     } cases[] = {{"gfx1100", "auto\n", true},
                  {"gfx1201", "high\n", true},
+                 {"gfx1151", "", true},
                  {"gfx1100", "profile_standard\n", false},
                  {"gfx1100", "profile_peak\n", false},
                  {"gfx90a", "auto\n", false}};
@@ -24,7 +25,7 @@ static void an_rdna_card_at_the_wrong_level_gets_the_remedy(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct problems problems = {0};
         assert_true(replace_file(file, cases[i].level, strlen(cases[i].level)));
-        driver_check_power_state(cases[i].arch, "0000:03:00.0", &problems);
+        assert_int_equal(driver_check_power_state(cases[i].arch, "0000:03:00.0", &problems), !cases[i].warns);
         assert_int_equal(problems.count, cases[i].warns);
         if (cases[i].warns)
             assert_contains(problems.items[0].text, "echo profile_standard > /sys/bus/pci/devices/0000:03:00.0/");

@@ -61,27 +61,27 @@ static void the_lock_is_taken_under_either_number_and_layout(void **state)
                                      {.number = IN_LINUX, .arguments = 4}};
     for (size_t i = 0; i < COUNT_OF(drivers); i++) {
         driver = drivers[i];
-        assert_true(driver_claim_counters(GPU_ID));
+        assert_int_equal(driver_claim_counters(GPU_ID), LOCK_HELD);
         assert_true(driver.is_locked);
     }
 }
 
-static void only_another_holder_counts_as_failure(void **state)
+static void each_refusal_is_told_apart(void **state)
 {
     (void)state;
     driver = (struct driver){.number = IN_LINUX, .arguments = 4, .refusal = EBUSY};
-    assert_false(driver_claim_counters(GPU_ID));
+    assert_int_equal(driver_claim_counters(GPU_ID), LOCK_BUSY);
     driver.refusal = EPERM;
-    assert_true(driver_claim_counters(GPU_ID));
+    assert_int_equal(driver_claim_counters(GPU_ID), LOCK_DENIED);
     driver.refusal = EALREADY;
-    assert_true(driver_claim_counters(GPU_ID));
+    assert_int_equal(driver_claim_counters(GPU_ID), LOCK_HELD);
     driver = (struct driver){0};
-    assert_true(driver_claim_counters(GPU_ID));
+    assert_int_equal(driver_claim_counters(GPU_ID), LOCK_ABSENT);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_lock_is_taken_under_either_number_and_layout),
-                                       cmocka_unit_test(only_another_holder_counts_as_failure)};
+                                       cmocka_unit_test(each_refusal_is_told_apart)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
