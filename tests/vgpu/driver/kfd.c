@@ -9,6 +9,9 @@
 /* From 1.14 on the runtimes would expect events to have ages. */
 enum { VERSION_MAJOR = 1, VERSION_MINOR = 11 };
 
+/* A request that AMD's own driver has, and Linux's lacks. */
+enum { IPC_EXPORT_HANDLE = 0x81 };
+
 /* With all of the process's addresses open to the GPU, libhsakmt picks them by plain mmap. */
 #define LOWEST_ADDRESS UINT64_C(0x10000)
 #define HIGHEST_ADDRESS ((UINT64_C(1) << 47) - 1)
@@ -146,6 +149,7 @@ static const struct handler {
     [_IOC_NR(AMDKFD_IOC_FREE_MEMORY_OF_GPU)] = {kfd_free_memory, true},
     [_IOC_NR(AMDKFD_IOC_MAP_MEMORY_TO_GPU)] = {kfd_map_memory, true},
     [_IOC_NR(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU)] = {kfd_unmap_memory, true},
+    [IPC_EXPORT_HANDLE] = {kfd_export_memory, true},
     [_IOC_NR(AMDKFD_IOC_AVAILABLE_MEMORY)] = {kfd_available_memory, true},
     [_IOC_NR(AMDKFD_IOC_CREATE_QUEUE)] = {kfd_create_queue, true},
     [_IOC_NR(AMDKFD_IOC_UPDATE_QUEUE)] = {kfd_update_queue, true},

@@ -18,6 +18,7 @@ int kfd_allocate_memory(const struct kfd_call *call);
 int kfd_free_memory(const struct kfd_call *call);
 int kfd_map_memory(const struct kfd_call *call);
 int kfd_unmap_memory(const struct kfd_call *call);
+int kfd_export_memory(const struct kfd_call *call);
 int kfd_available_memory(const struct kfd_call *call);
 int kfd_create_queue(const struct kfd_call *call);
 int kfd_update_queue(const struct kfd_call *call);

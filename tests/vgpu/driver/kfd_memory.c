@@ -130,6 +130,21 @@ int kfd_unmap_memory(const struct kfd_call *call)
     return change_mapping(call, false);
 }
 
+/* RCCL names its buffers for other processes even when it has none. No process can import one by that name. */
+int kfd_export_memory(const struct kfd_call *call)
+{
+    struct {
+        uint64_t handle;
+        uint64_t name[2];
+    } *request = call->arguments;
+    const struct allocation *allocation = find(call, request->handle);
+    if (!allocation || allocation->kind == KIND_USER)
+        return EINVAL;
+    request->name[0] = call->driver->file_inode;
+    request->name[1] = allocation->address;
+    return 0;
+}
+
 int kfd_available_memory(const struct kfd_call *call)
 {
     struct kfd_ioctl_get_available_memory_args *request = call->arguments;
