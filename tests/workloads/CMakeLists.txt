@@ -3,7 +3,8 @@
 #   lib<name>.hip, lib<name>.c  a shared library
 #   mpi_<name>.{c,hip,f90}      a program for each MPI found: mpi_<name>.openmpi and mpi_<name>.mpich
 # A line "// Build with: FLAGS" or "/* Build with: FLAGS */" adds to a file's command line. In a HIP program, each line
-# "// Variant NAME: FLAGS" builds <name>.NAME as well, for the first architecture unless FLAGS name others.
+# "// Variant NAME: FLAGS" builds <name>.NAME as well, for the first architecture or, if FLAGS name
+# architectures, for those of them that the compiler knows.
 # A line "// Also for: ARCHS" adds architectures, where the compiler knows them.
 set(PMCTAP_WORKLOAD_ARCHS "gfx908;gfx90a;gfx940;gfx942;gfx950" CACHE STRING
     "GPU architectures that the workloads are compiled for, where the compiler knows them")
@@ -68,10 +69,16 @@ function(add_variants source stem)
         string(REGEX MATCH "^// Variant ([A-Za-z0-9_]+): (.*)" matched "${variant}")
         set(name "${CMAKE_MATCH_1}")
         separate_arguments(flags UNIX_COMMAND "${CMAKE_MATCH_2}")
-        if(NOT flags MATCHES "--offload-arch")
-            list(APPEND flags ${first_offload_flag})
+        set(archs ${flags})
+        list(FILTER archs INCLUDE REGEX "^gfx")
+        list(FILTER flags EXCLUDE REGEX "^gfx")
+        set(targets ${first_offload_flag})
+        if(archs)
+            offload_flags_for(targets ${archs})
         endif()
-        add_workload("${source}" ${stem}.${name} COMPILER ${hip_compiler} FLAGS ${flags})
+        if(targets)
+            add_workload("${source}" ${stem}.${name} COMPILER ${hip_compiler} FLAGS ${flags} ${targets})
+        endif()
     endforeach()
 endfunction()
 

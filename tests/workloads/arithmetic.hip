@@ -1,5 +1,5 @@
 // Evaluates the same expressions on the GPU and on the host, for awkward and for random inputs, and compares them.
-// Variant unoptimised: -O0
+// Variant unoptimised: -O0 gfx908 gfx950
 #include "tests/workloads/checked.h"
 
 #include <cfloat>
@@ -65,6 +65,41 @@ template <typename Pair> __host__ __device__ double weigh(Pair pair)
     return double(pair.x) + 3 * double(pair.y);
 }
 
+// What gfx950 has instructions for.
+__host__ __device__ float through_bfloat(float x)
+{
+#ifdef __gfx950__
+    return __bf16(x);
+#else
+    int exponent;
+    frexpf(x, &exponent);
+    const double unit = ldexp(1.0, most(exponent, FLT_MIN_EXP) - 8);
+    return __builtin_isfinite(x) ? float(rint(x / unit) * unit) : x;
+#endif
+}
+
+__host__ __device__ float span_unless_nan(float x, float y, float z)
+{
+#ifdef __gfx950__
+    return __builtin_elementwise_maximum(__builtin_elementwise_maximum(x, y), z) -
+           __builtin_elementwise_minimum(__builtin_elementwise_minimum(x, y), z) / 2;
+#else
+    return x != x || y != y ? NAN : most(most(x, y), z) - least(least(x, y), z) / 2;
+#endif
+}
+
+__host__ __device__ u32 saturated_bytes(i32 a, i32 b, u32 shift)
+{
+#ifdef __gfx950__
+    return __builtin_amdgcn_ashr_pk_i8_i32(a, b, shift) << 16 | __builtin_amdgcn_ashr_pk_u8_i32(a, b, shift);
+#else
+    const auto byte = [shift](i32 value, i32 lowest) {
+        return u32(least(most(value >> shift, lowest), lowest + 255) & 255);
+    };
+    return byte(b, -128) << 24 | byte(a, -128) << 16 | byte(b, 0) << 8 | byte(a, 0);
+#endif
+}
+
 // clang-format off
 #define INTEGER_CASES(CASE) \
     CASE(a + b - c) CASE(a * b + c) CASE(a / (b | 1)) CASE(a % (b | 1)) CASE(i32(a) / i32(b >> 9 | 2)) \
@@ -78,6 +113,7 @@ template <typename Pair> __host__ __device__ double weigh(Pair pair)
     CASE(A ? __builtin_ctzll(A) : -1) CASE(least(least(a, b), c)) CASE(most<i32>(most<i32>(a, b), c)) \
     CASE(least<i32>(most<i32>(a, -99), 999)) CASE(least<i64>(A, B)) CASE(most(a, b) - least(a, b) + c) \
     CASE(a + b < a ? ~0U : a + b) CASE(a > b ? a - b : 0) CASE(least<i64>(most<i64>(i64(i32(a)) + i32(b), INT32_MIN), INT32_MAX)) \
+    CASE((a | ~b) ^ c) CASE((a & b) | (b & c) | (a & c)) CASE(uint16_t((a >> 16 & ~b) ^ c)) CASE(saturated_bytes(a, b, c & 31)) \
     CASE(relations(a, b)) CASE(relations<i32>(a, b)) CASE(relations(A, B)) CASE(relations<i64>(A, B)) \
     CASE(relations<int16_t>(a, b >> 16)) CASE(relations<uint8_t>(a >> 8, b)) CASE(int8_t(a >> 8) * int16_t(b >> 16)) \
     CASE(uint16_t(a * b + c)) CASE(uint8_t(a) / (uint8_t(b) | 1)) CASE((uint8_t(a + b) << 8) | (uint8_t(a - c) << 24)) \
@@ -94,6 +130,7 @@ template <typename Pair> __host__ __device__ double weigh(Pair pair)
     CASE(EXACT, float(X)) CASE(EXACT, float(a)) CASE(EXACT, float(i32(a))) CASE(EXACT, float(i64(A))) CASE(EXACT, double(A)) \
     CASE(EXACT, float(a >> 16 & 255)) CASE(EXACT, ldexpf(x, a % 64)) CASE(EXACT, ldexp(X, -i32(a % 64))) \
     CASE(EXACT, fmodf(p * 100, q)) CASE(EXACT, fmod(p * 1e6, double(q))) CASE(EXACT, weigh(f32x2{p, q} * f32x2{q, 3} + f32x2{-q, p})) \
+    CASE(EXACT, through_bfloat(x)) CASE(EXACT, span_unless_nan(x, y, p)) \
     CASE(F32, sqrtf(x)) CASE(F32, expf(p * q)) CASE(F32, logf(x)) CASE(F32, sinf(x)) CASE(F32, powf(p, q)) CASE(F32, tanhf(x)) \
     CASE(F64, sqrt(X)) CASE(F64, exp(double(p * q))) CASE(F64, log(X)) CASE(F64, cos(X)) CASE(F64, atan2(double(p), -double(q))) \
     CASE(F16, f16(p) * f16(q) + f16(p)) CASE(F16, f16(p) / f16(q)) CASE(F16, f16(p) - f16(q)) CASE(F16, f16(p * 1000.1F)) \

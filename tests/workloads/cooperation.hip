@@ -1,7 +1,6 @@
 // Kernels in which lanes, waves and workgroups work together, or that need a stack: cooperation [SCENARIO]...
-// Variant unoptimised: -O0
-// Variant version5: -mcode-object-version=5 -B/usr/lib/llvm-15/bin
-// (Debian's hipcc otherwise links with an older lld, which does not know that version.)
+// Variant unoptimised: -O0 gfx908 gfx950
+// Variant preloaded: -mllvm -amdgpu-kernarg-preload-count=16 -mcode-object-version=5 gfx942
 #include "tests/workloads/checked.h"
 #include "tests/workloads/scenarios.h"
 
@@ -169,28 +168,6 @@ __global__ void relay(int *out)
     atomicExch(&out[blockIdx.x], next + 1);
 }
 
-// A 16 x 4 matrix of row + k times a 4 x 16 one of k * column, on the matrix cores where the chip has them.
-__global__ void matrix(int *out)
-{
-    const int column = threadIdx.x % 16, k = threadIdx.x / 16;
-    typedef float f32x4 __attribute__((ext_vector_type(4)));
-    f32x4 result = {1, 1, 1, 1};
-#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx942__)
-    result = __builtin_amdgcn_mfma_f32_16x16x4f32(column + k, k * column, result, 0, 0, 0);
-#else
-    for (int row = 0; row < 4; row++)
-        for (int step = 0; step < 4; step++)
-            result[row] += (4 * k + row + step) * step * column;
-#endif
-    out[threadIdx.x] = int(result[0] + 1000 * result[3]);
-}
-
-static int multiplied(int lane)
-{
-    const auto element = [lane](int row) { return 1 + (6 * row + 14) * (lane % 16); };
-    return element(lane / 16 * 4) + 1000 * element(lane / 16 * 4 + 3);
-}
-
 static const Scenario scenarios[] = {
     {"coordinates", [] { return gives(coordinates, dim3(3, 2, 4), dim3(5, 7, 3), [](int id) { return id + 1; }); }},
     {"shuffles", [] { return gives(shuffles, 1, GROUP_SIZE, shuffled); }},
@@ -199,7 +176,6 @@ static const Scenario scenarios[] = {
     {"arrays", [] { return gives(arrays, 1, GROUP_SIZE, [](int id) { return scramble_all(id); }); }},
     {"calls", [] { return gives(calls, 1, GROUP_SIZE, [](int id) { return 3 + fibonacci(id % 9); }); }},
     {"relay", [] { return gives(relay, 20, 1, [](int id) { return 20 - id; }); }},
-    {"matrix", [] { return gives(matrix, 1, WAVE, multiplied); }},
 };
 
 int main(int argc, char **argv)

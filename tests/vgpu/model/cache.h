@@ -23,11 +23,14 @@ struct cache {
     unsigned set_count;     /* a power of two */
 };
 
-enum cache_outcome { CACHE_HIT, CACHE_FILLED, CACHE_EVICTED, CACHE_EVICTED_DIRTY };
+struct cache_outcome {
+    struct cache_line *line;
+    bool hit, evicted;
+    struct cache_line victim;
+};
 
 /* Finds the line or makes room for it. Lines from another `epoch` are gone, which empties a cache at no cost. */
-static inline struct cache_line *cache_touch(const struct cache *cache, uint64_t epoch, uint64_t number,
-                                             enum cache_outcome *outcome)
+static inline struct cache_outcome cache_touch(const struct cache *cache, uint64_t epoch, uint64_t number)
 {
     struct cache_set *set = &cache->sets[number & (cache->set_count - 1)];
     if (set->epoch != epoch) {
@@ -42,13 +45,12 @@ static inline struct cache_line *cache_touch(const struct cache *cache, uint64_t
         set->lines[way] = carried;
         if (line.number == number) {
             set->lines[0] = line;
-            *outcome = CACHE_HIT;
-            return set->lines;
+            return (struct cache_outcome){.line = set->lines, .hit = true};
         }
         carried = line;
     }
-    *outcome = set->used < CACHE_WAYS ? CACHE_FILLED : carried.dirty_sectors ? CACHE_EVICTED_DIRTY : CACHE_EVICTED;
-    if (set->used < CACHE_WAYS)
-        set->lines[set->used++] = carried;
-    return set->lines;
+    if (set->used == CACHE_WAYS)
+        return (struct cache_outcome){.line = set->lines, .evicted = true, .victim = carried};
+    set->lines[set->used++] = carried;
+    return (struct cache_outcome){.line = set->lines};
 }

@@ -104,6 +104,11 @@ static void coalesce(const struct model_access *access, unsigned shift, struct p
     }
 }
 
+static unsigned channel_of(const struct design *design, uint64_t address)
+{
+    return address >> design->channel_shift & (design->channels - 1);
+}
+
 static struct tally *enter_channel(const struct model_place *place, uint64_t address)
 {
     struct model_dispatch *dispatch = place->dispatch;
@@ -112,9 +117,32 @@ static struct tally *enter_channel(const struct model_place *place, uint64_t add
         memset(dispatch->channel_requests, 0, model->chip.xccs * sizeof *dispatch->channel_requests);
         dispatch->reached_l2 = true;
     }
-    const unsigned channel = address >> model->design->channel_shift & (model->design->channels - 1);
+    const unsigned channel = channel_of(model->design, address);
     dispatch->channel_requests[place->xcc][channel]++;
     return &model->xccs[place->xcc].channels[channel];
+}
+
+/* Workgroups are dealt to the XCCs in turn, so each L2 sees addresses with some bits fixed. A real one still uses all
+ * its sets. This renumbering of lines does that, and is its own inverse. */
+static uint64_t spread(const struct cache *cache, uint64_t number)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const unsigned set_width = __builtin_ctz(cache->set_count);
+    return number ^ (number >> set_width) * golden_ratio >> (64 - set_width);
+}
+
+static struct cache_outcome touch_l2(const struct model_place *place, uint64_t address)
+{
+    struct model *model = place->dispatch->model;
+    struct model_xcc *xcc = &model->xccs[place->xcc];
+    const unsigned line_shift = model->design->l2_line_shift;
+    const struct cache_outcome outcome = cache_touch(&xcc->l2, model->epoch, spread(&xcc->l2, address >> line_shift));
+    if (outcome.evicted) {
+        const unsigned channel = channel_of(model->design, spread(&xcc->l2, outcome.victim.number) << line_shift);
+        xcc->channels[channel].of[L2_EVICTIONS]++;
+        xcc->channels[channel].of[L2_DIRTY_EVICTIONS] += outcome.victim.dirty_sectors != 0;
+    }
+    return outcome;
 }
 
 static void fetch_line(const struct design *design, struct tally *channel, struct cache_line *line)
@@ -158,12 +186,10 @@ static unsigned request_l2(const struct model_place *place, enum model_direction
     if (direction == MODEL_ATOMIC && model->design->forwards_atomics)
         return forward_atomic(channel, piece_sectors);
 
-    enum cache_outcome outcome;
-    struct cache_line *line = cache_touch(&model->xccs[place->xcc].l2, model->epoch, address >> line_shift, &outcome);
+    const struct cache_outcome outcome = touch_l2(place, address);
+    struct cache_line *line = outcome.line;
     const bool must_fetch = direction != MODEL_WRITE && !line->fetched && (sectors & ~line->dirty_sectors) != 0;
-    channel->of[outcome == CACHE_HIT && !must_fetch ? L2_HITS : L2_MISSES]++;
-    channel->of[L2_EVICTIONS] += outcome >= CACHE_EVICTED;
-    channel->of[L2_DIRTY_EVICTIONS] += outcome == CACHE_EVICTED_DIRTY;
+    channel->of[outcome.hit && !must_fetch ? L2_HITS : L2_MISSES]++;
     if (must_fetch)
         fetch_line(model->design, channel, line);
     if (direction != MODEL_READ)
@@ -181,9 +207,7 @@ static unsigned read_pieces(const struct model_place *place, const struct pieces
     unsigned slowest = 0;
 
     for (const struct piece *piece = pieces->list; piece < pieces->list + pieces->count; piece++) {
-        enum cache_outcome outcome;
-        cache_touch(&unit->l1, model->epoch, piece->number, &outcome);
-        if (outcome == CACHE_HIT && !coherent)
+        if (cache_touch(&unit->l1, model->epoch, piece->number).hit && !coherent)
             continue;
         /* An MI200's L2 sees one read where its L1 counts two for the halves of a line. */
         const uint64_t address = piece->number << pieces->shift;
@@ -243,10 +267,10 @@ unsigned model_vector_access(const struct model_place *place, enum quantity kind
 
 unsigned model_scalar_read(const struct model_place *place, uint64_t address)
 {
-    enum cache_outcome outcome;
-    cache_touch(&place->unit->scalar_cache, place->dispatch->model->epoch, address / SCALAR_LINE_BYTES, &outcome);
-    const unsigned steps = (SCALAR_CYCLES + (outcome == CACHE_HIT ? 0 : L2_CYCLES)) / CYCLES_PER_STEP;
-    place->engine->of[outcome == CACHE_HIT ? SCALAR_HITS : SCALAR_MISSES]++;
+    const bool hit =
+        cache_touch(&place->unit->scalar_cache, place->dispatch->model->epoch, address / SCALAR_LINE_BYTES).hit;
+    const unsigned steps = (SCALAR_CYCLES + (hit ? 0 : L2_CYCLES)) / CYCLES_PER_STEP;
+    place->engine->of[hit ? SCALAR_HITS : SCALAR_MISSES]++;
     place->engine->of[SMEM_WAIT_STEPS] += steps;
     return steps;
 }
