@@ -1,6 +1,7 @@
 pmctap_embed(counters/builtin_data.inc "data/*.txt")
 pmctap_embed(counters/builtin_presets.inc "presets/*.txt")
 pmctap_embed(counters/builtin_rocprof.inc "rocprof/*.txt")
+pmctap_embed(counters/builtin_superseded.inc "superseded/*.txt")
 
 if(PMCTAP_GPU)
     pmctap_folder_library(pmctap_counters)

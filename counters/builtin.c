@@ -28,3 +28,12 @@ void definitions_add_rocprofs(struct definitions *definitions, struct problems *
     for (const struct embedded_file *file = files; file < files + COUNT_OF(files); file++)
         definitions_parse(definitions, file->text, &(struct definitions_source){.file = file->name}, problems);
 }
+
+void definitions_add_superseded(struct definitions *definitions)
+{
+    static const struct embedded_file files[] = {
+#include "counters/builtin_superseded.inc"
+    };
+    for (const struct embedded_file *file = files; file < files + COUNT_OF(files); file++)
+        definitions_parse(definitions, file->text, &(struct definitions_source){.file = file->name}, NULL);
+}

@@ -41,11 +41,11 @@ static void add_remark(struct catalog *catalog, const struct definition *remark,
         entry->pointer = (void *)remark->text;
 }
 
-static void add_all(struct catalog *catalog, const struct definitions *definitions, bool fallbacks)
+static void add_all(struct catalog *catalog, const struct definitions *definitions, enum definition_rank rank)
 {
     for (size_t i = 0; definitions && i < definitions->count; i++) {
         const struct definition *definition = &definitions->items[i];
-        if (definition->is_fallback != fallbacks || !chips_include(definition->chips, catalog->arch))
+        if (definition->rank != rank || !chips_include(definition->chips, catalog->arch))
             continue;
         if (definition->kind <= DEFINITION_PRESET)
             insert(&catalog->entries, definition->name)->pointer = (void *)definition;
@@ -60,9 +60,10 @@ struct catalog *catalog_create(const char *arch, const struct definitions *more)
     catalog->arch = arch ? copy_bytes(arch, strcspn(arch, ":")) : NULL;
     catalog->more = more;
     definitions_add_builtin(&catalog->builtin, catalog->arch, NULL);
-    add_all(catalog, more, true);
-    add_all(catalog, &catalog->builtin, false);
-    add_all(catalog, more, false);
+    add_all(catalog, more, RANK_FALLBACK);
+    add_all(catalog, &catalog->builtin, RANK_USER);
+    add_all(catalog, more, RANK_CORRECTION);
+    add_all(catalog, more, RANK_USER);
     return catalog;
 }
 

@@ -42,6 +42,11 @@ char *catalog_explain_missing(const struct catalog *catalog, const char *name);
 /* Whether a name is so close to one in the catalog that it is probably a slip. */
 bool catalog_has_similar(const struct catalog *catalog, const char *name);
 
+/* Adds to `notes`, once, a sentence for each correction by an installed ROCm that the name is or rests on. Corrected
+ * event numbers mean nothing to counts that are already recorded, hence `with_events`. */
+void catalog_note_corrections(const struct catalog *catalog, const char *name, bool with_events,
+                              struct string_list *notes);
+
 /* Adds a PROBLEM_MISTAKE for each counter or metric that is of no use on the chip: an unknown block or input, an event
  * number out of range, a formula that does not parse or that refers to itself. */
 void catalog_validate(const struct catalog *catalog, const struct chip *chip, struct problems *problems);

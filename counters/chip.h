@@ -78,7 +78,7 @@ struct chip_peaks {
     uint32_t l2_channels; /* over all XCCs */
     uint32_t l2_line_bytes;
     /* Floating-point operations of one compute unit in one cycle, a fused multiply-add being two. */
-    uint32_t vector_fp32, vector_fp64, matrix_fp16;
+    uint32_t vector_fp32, vector_fp64, matrix_fp16, matrix_fp8, matrix_fp4; /* the last is also FP6's */
 };
 
 /* NULL for an unknown architecture. */

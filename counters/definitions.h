@@ -23,6 +23,9 @@ enum definition_kind {
     DEFINITION_REPEATABILITY, /* "exact" or "cache" */
 };
 
+/* Which of two definitions of one name wins: the user's, then a correction, then the built-in one, then a fallback. */
+enum definition_rank { RANK_USER, RANK_FALLBACK, RANK_CORRECTION };
+
 struct definition {
     enum definition_kind kind;
     enum dialect dialect;
@@ -32,10 +35,10 @@ struct definition {
     const char *file;
     unsigned line;
     uint32_t event;
-    bool is_fallback; /* loses to a built-in definition, where others win */
+    enum definition_rank rank; /* the two others are an installed ROCm's */
 };
 
-/* Start from {0}. Of two definitions of one name and chip, the later one wins. */
+/* Start from {0}. Of two definitions of one name, chip and rank, the later one wins. */
 struct definitions {
     struct definition *items;
     size_t count;
@@ -64,6 +67,9 @@ void definitions_add_builtin(struct definitions *definitions, const char *arch, 
 
 /* Adds rocprof's own formulas for the metrics to which it gives another value than the catalog. */
 void definitions_add_rocprofs(struct definitions *definitions, struct problems *problems);
+
+/* Adds the wrong definitions that ROCm or pmctap once shipped. */
+void definitions_add_superseded(struct definitions *definitions);
 
 /* Whether `arch` is among `chips`. NULL is among any. */
 bool chips_include(const char *chips, const char *arch);

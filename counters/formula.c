@@ -253,6 +253,13 @@ static struct formula *fail_missing(struct binder *binder, const char *name)
     return NULL;
 }
 
+static struct formula *bind_definition(struct binder *binder, const struct definition *definition)
+{
+    if (definition->kind == DEFINITION_PRESET)
+        return fail(binder, PROBLEM_MISTAKE, "%s is a preset, not a counter", definition->name);
+    return definition->kind == DEFINITION_COUNTER ? bind_counter(binder, definition) : bind_metric(binder, definition);
+}
+
 static struct formula *bind_whole(struct binder *binder, const struct counter_name *name)
 {
     if (name->is_raw) {
@@ -269,11 +276,7 @@ static struct formula *bind_whole(struct binder *binder, const struct counter_na
         return add_node(binder->set, constant);
     }
     const struct definition *definition = catalog_find(binder->set->catalog, name->base);
-    if (!definition)
-        return fail_missing(binder, name->base);
-    if (definition->kind == DEFINITION_PRESET)
-        return fail(binder, PROBLEM_MISTAKE, "%s is a preset, not a counter", definition->name);
-    return definition->kind == DEFINITION_COUNTER ? bind_counter(binder, definition) : bind_metric(binder, definition);
+    return definition ? bind_definition(binder, definition) : fail_missing(binder, name->base);
 }
 
 static struct formula *bind_samples(struct binder *binder, const struct counter_name *name)
@@ -434,6 +437,13 @@ struct formula *formula_set_add_alone(struct formula_set *set, const struct coun
 {
     formula_set_add(set, &(struct counter_name){.base = "SQ", .is_raw = true});
     return formula_set_add(set, name);
+}
+
+struct formula *formula_set_add_definition(struct formula_set *set, const struct definition *definition)
+{
+    formula_set_add(set, &(struct counter_name){.base = "SQ", .is_raw = true});
+    struct binder binder = {.set = set, .first_node = set->formula_count};
+    return total(set, bind_definition(&binder, definition));
 }
 
 uint32_t formula_set_channels(struct formula_set *set, const struct counter_name *name)

@@ -95,6 +95,9 @@ struct formula *formula_set_add(struct formula_set *set, const struct counter_na
 /* The same for a definition that is only looked at: an accumulator gets some SQ counter to follow. */
 struct formula *formula_set_add_alone(struct formula_set *set, const struct counter_name *name);
 
+/* The same for a counter or metric that need not be in the catalog. */
+struct formula *formula_set_add_definition(struct formula_set *set, const struct definition *definition);
+
 /* How many columns NAME[*] stands for, or 0 on failure. */
 uint32_t formula_set_channels(struct formula_set *set, const struct counter_name *name);
 

@@ -108,7 +108,7 @@ static void add_events(struct pass *pass, const struct formula_set *set, size_t 
     for (uint32_t instance = 0; instance < INSTANCE_LIMIT; instance++)
         if (pass->places[index].instances >> instance & 1)
             *APPEND(pass->events, pass->event_count) =
-                (struct pass_event){set->blocks[counter->block].name, instance, counter->event};
+                (struct pass_event){set->blocks[counter->block].name, instance, counter->event, counter->name};
 }
 
 static void fill_pass(struct pass *pass, const struct formula_set *set, const struct batch *batch, size_t number)

@@ -16,6 +16,7 @@ struct pass_event {
     const char *block; /* aqlprofile's name: "TCC" */
     uint32_t instance;
     uint32_t id;
+    const char *name; /* the catalog's, or "TCC:17" if it was first asked for as a raw event */
 };
 
 struct pass_column {

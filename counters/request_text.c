@@ -78,8 +78,8 @@ static void add_definitions(struct text *text, const struct request *request)
         const struct definition *definition = &request->definitions.items[i];
         if (!is_needed(&names, definition))
             continue;
-        if (!previous || previous->file != definition->file) {
-            text_format(text, ",file+%d", definition->is_fallback);
+        if (!previous || previous->rank != definition->rank || strcmp(previous->file, definition->file) != 0) {
+            text_format(text, ",file+%d", (int)definition->rank);
             add_field(text, definition->file);
         }
         if (!previous || strcmp(previous->chips, definition->chips) != 0) {
@@ -170,10 +170,10 @@ static bool read_name(struct reader *reader)
 
 static bool read_file_record(struct reader *reader)
 {
-    uint64_t is_fallback = 0;
+    uint64_t rank = 0;
     reader->next.file = reader->fields[2];
-    bool is_good = read_number(reader, 1, 2, &is_fallback);
-    reader->next.is_fallback = is_fallback;
+    bool is_good = read_number(reader, 1, RANK_CORRECTION + 1, &rank);
+    reader->next.rank = rank;
     return is_good;
 }
 

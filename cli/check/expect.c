@@ -192,10 +192,10 @@ static void trial_release(struct trial *trial)
     free(trial->kernel_matches);
 }
 
-static struct trial *trials_create(const struct rules *rules, const struct results *results)
+static struct trial *trials_create(const struct rules *rules, const struct results *results, struct problems *problems)
 {
     struct vocabulary vocabulary;
-    vocabulary_init(&vocabulary, results);
+    vocabulary_init(&vocabulary, results, problems);
     struct trial *trials = allocate(rules->count, sizeof *trials);
     for (size_t i = 0; i < rules->count; i++) {
         trials[i].rule = &rules->items[i];
@@ -224,9 +224,9 @@ static void judge_whole_run(const struct results *results, struct group *const *
                                        flagged));
 }
 
-bool check_rules(const struct rules *rules, struct results *results, struct verdict *verdict)
+bool check_rules(const struct rules *rules, struct results *results, struct verdict *verdict, struct problems *problems)
 {
-    struct trial *trials = trials_create(rules, results);
+    struct trial *trials = trials_create(rules, results, problems);
     struct aggregate *aggregate = check_aggregate_create(results);
     const struct dispatch *dispatch;
     enum results_status status;

@@ -3,6 +3,7 @@
 #include "cli/check/baseline.h"
 #include "cli/check/verdict.h"
 #include "cli/readers/columns.h"
+#include "cli/request/installed_rocm.h"
 #include "common/memory.h"
 
 #include <stdlib.h>
@@ -20,20 +21,21 @@ struct term {
     struct operand *operands; /* for each of its names */
 };
 
-void vocabulary_init(struct vocabulary *vocabulary, const struct results *results)
+void vocabulary_init(struct vocabulary *vocabulary, const struct results *results, struct problems *problems)
 {
     const struct results_description *description = results_describe(results);
-    *vocabulary = (struct vocabulary){.results = results};
+    *vocabulary = (struct vocabulary){.results = results, .problems = problems};
     if (description->device_count != 1)
         return;
     device_describe_chip(description->devices, &vocabulary->chip);
-    vocabulary->catalog = catalog_create(description->devices->arch, NULL);
+    installed_rocm_add_news(&vocabulary->installed, &vocabulary->chip, 1, problems);
+    vocabulary->catalog = catalog_create(description->devices->arch, &vocabulary->installed);
 }
 
 void vocabulary_release(struct vocabulary *vocabulary)
 {
-    if (vocabulary->catalog)
-        catalog_destroy(vocabulary->catalog);
+    catalog_destroy(vocabulary->catalog);
+    definitions_destroy(&vocabulary->installed);
 }
 
 static struct operand find_recorded(const struct results *results, const char *name)
@@ -58,6 +60,15 @@ static bool is_recorded(void *results, const char *name)
     return find_recorded(results, name).kind != OPERAND_UNKNOWN;
 }
 
+static void note_corrections(const struct vocabulary *vocabulary, const char *name)
+{
+    struct string_list notes = {0};
+    catalog_note_corrections(vocabulary->catalog, name, false, &notes);
+    for (size_t i = 0; i < notes.count; i++)
+        problems_add(vocabulary->problems, PROBLEM_NOTE, NULL, "%s", notes.items[i]);
+    string_list_destroy(&notes);
+}
+
 static struct operand derive(const struct vocabulary *vocabulary, const char *name, struct string_list *unknown)
 {
     struct operand operand = {.kind = OPERAND_UNKNOWN};
@@ -67,6 +78,7 @@ static struct operand derive(const struct vocabulary *vocabulary, const char *na
     char *error = NULL;
     operand.formula = text ? expression_create(text, DIALECT_PLAIN, &error) : NULL;
     if (operand.formula) {
+        note_corrections(vocabulary, name);
         operand.kind = OPERAND_METRIC;
         operand.metric = term_create(operand.formula, &(struct vocabulary){.results = vocabulary->results}, unknown);
     } else {

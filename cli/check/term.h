@@ -10,11 +10,13 @@
  */
 struct vocabulary {
     const struct results *results;
+    struct definitions installed;
     struct catalog *catalog;
+    struct problems *problems; /* is told where the installed ROCm corrects a formula */
     struct chip chip;
 };
 
-void vocabulary_init(struct vocabulary *vocabulary, const struct results *results);
+void vocabulary_init(struct vocabulary *vocabulary, const struct results *results, struct problems *problems);
 void vocabulary_release(struct vocabulary *vocabulary);
 
 struct term;

@@ -42,7 +42,7 @@ static bool judge_by_rules(struct check *check)
     struct results *results = rules_read(&rules, check->rules, &check->problems)
                                   ? results_open(check->path, &check->invocation->settings, &check->problems)
                                   : NULL;
-    bool ok = results && check_rules(&rules, results, &check->verdict);
+    bool ok = results && check_rules(&rules, results, &check->verdict, &check->problems);
     if (ok)
         set_title(check, results_describe(results)->devices, results_describe(results)->device_count, check->rules);
     results_close(results);

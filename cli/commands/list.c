@@ -87,6 +87,8 @@ static void list_gpu(struct lister *lister, const struct chip *chip)
         if (!is_wanted(lister, listed))
             continue;
         lister->count++;
+        for (size_t n = 0; n < listed->notes.count; n++)
+            problems_add(problems, PROBLEM_NOTE, NULL, "%s", listed->notes.items[n]);
         if (lister->saved) {
             if (chip && listed->kind != DEFINITION_PRESET)
                 saved_list_add(lister->saved, chip->arch, listed->name, listed->definition, listed->description);

@@ -1,6 +1,7 @@
 #include "cli/launch/checked_request.h"
 
 #include "cli/launch/visible_gpus.h"
+#include "cli/request/installed_rocm.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"
@@ -26,8 +27,9 @@ static struct chip *find_chips(const struct settings *settings, size_t *count, s
     string_list_split(&names, settings->given[SETTING_ARCH], ", ");
     struct chip *chips = allocate(names.count + 1, sizeof *chips);
     for (*count = 0; *count < names.count; ++*count) {
-        /* Definitions may bring a chip that is newer than pmctap. */
-        if (!chip_describe(names.items[*count], &chips[*count]) && !settings->given[SETTING_DEFINITIONS])
+        /* Definitions, the user's or ROCm's, may bring a chip that is newer than pmctap. */
+        if (!chip_describe(names.items[*count], &chips[*count]) && !settings->given[SETTING_DEFINITIONS] &&
+            !installed_rocm_knows(chips[*count].arch))
             refuse_arch(names.items[*count], problems);
     }
     string_list_destroy(&names);

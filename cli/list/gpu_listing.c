@@ -5,6 +5,7 @@
 
 #include "cli/request/assumed_blocks.h"
 #include "cli/request/definition_files.h"
+#include "cli/request/installed_rocm.h"
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -79,7 +80,7 @@ static bool describe_formula(struct lister *lister, const struct definition *ent
         listed->cost = describe_slots(&set, formula);
         if (is_counter)
             chip_find_block(&lister->chip, entry->text, &listed->block);
-    } else if (!entry->is_fallback) {
+    } else if (entry->rank != RANK_FALLBACK) {
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", set.error);
     }
     formula_set_destroy(&set);
@@ -135,21 +136,14 @@ static char *copy_or_empty(const char *text)
     return copy_string(text ? text : "");
 }
 
-/* A device brings its own figures, and a list needs none of their values. */
-static void assume_size(struct chip *chip)
-{
-    uint32_t *figures[] = {&chip->compute_units, &chip->simd_per_cu, &chip->shader_engines, &chip->wave_size,
-                           &chip->max_waves_per_cu};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        *figures[i] = *figures[i] ? *figures[i] : 1;
-}
-
 struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
                                       bool as_rocprof, struct problems *problems)
 {
     struct lister lister = {0};
     struct definitions *definitions = &lister.request.definitions;
-    definitions_add_installed(definitions, problems);
+    installed_rocm_add_all(definitions, problems);
+    if (chip)
+        installed_rocm_add_news(definitions, chip, 1, problems);
     load_user_presets(definitions, problems);
     if (as_rocprof)
         definitions_add_rocprofs(definitions, problems);
@@ -159,7 +153,7 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
     if (chip) {
         lister.chip = *chip;
         chip_assume_blocks(&lister.chip);
-        assume_size(&lister.chip);
+        chip_assume_size(&lister.chip);
     }
     for (unsigned i = 0; !chip && chip_known_arch(i); i++)
         *APPEND(lister.per_chip, lister.chip_count) = catalog_create(chip_known_arch(i), definitions);
@@ -173,6 +167,8 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
                                                             : describe_formula(&lister, entry, &listed, problems);
         if (!is_usable)
             continue;
+        if (entry->rank == RANK_CORRECTION)
+            catalog_note_corrections(lister.catalog, entry->name, true, &listed.notes);
         listed.name = copy_string(entry->name);
         listed.description = copy_or_empty(catalog_description(lister.catalog, entry->name));
         listed.unit = copy_or_empty(catalog_unit(lister.catalog, entry->name));
@@ -198,6 +194,7 @@ void gpu_listing_destroy(struct gpu_listing *listing)
         free(listed->cost);
         free(listed->description);
         free(listed->unit);
+        string_list_destroy(&listed->notes);
     }
     free(listing->items);
     *listing = (struct gpu_listing){0};

@@ -8,11 +8,12 @@
 struct listed_name {
     enum definition_kind kind;
     char *name;
-    char *definition;        /* "TCC:17", a formula, or a preset's members on this chip */
-    char *cost;              /* the slots or passes that it takes; without a chip, the chips that have it */
-    char *description;       /* "" if there is none */
-    char *unit;              /* likewise */
-    struct chip_block block; /* a counter's */
+    char *definition;         /* "TCC:17", a formula, or a preset's members on this chip */
+    char *cost;               /* the slots or passes that it takes; without a chip, the chips that have it */
+    char *description;        /* "" if there is none */
+    char *unit;               /* likewise */
+    struct chip_block block;  /* a counter's */
+    struct string_list notes; /* where the installed ROCm corrects it */
 };
 
 struct gpu_listing {

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "counters/chip.h"
+#include "counters/definitions.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -31,6 +32,16 @@ void device_derive_bandwidth(struct device *device)
         if (strncmp(device->arch, memories[i].arch_prefix, strlen(memories[i].arch_prefix)) == 0)
             device->memory_mb_per_s =
                 device->memory_clock_mhz * memories[i].transfers * (device->memory_bits / CHAR_BIT);
+}
+
+bool device_is_partition(const struct device *device)
+{
+    /* A whole MI300A has 6 XCCs, and an MI308X has 4 of 20 compute units. Some of rocprof-compute's files say 1 for
+     * all. */
+    enum { MI300A_XCCS = 6, MI308X_XCCS = 4, MI308X_UNITS = 80, MOST_UNITS_PER_XCC = 38 };
+    return chips_include("gfx94* gfx95*", device->arch) && device->xccs < MI300A_XCCS && device->compute_units > 0 &&
+           device->compute_units <= device->xccs * MOST_UNITS_PER_XCC &&
+           !(device->xccs == MI308X_XCCS && device->compute_units <= MI308X_UNITS);
 }
 
 static void take_figure(uint32_t *figure, uint32_t own)

@@ -1,6 +1,7 @@
 /* A GPU, as process.json, sysinfo.csv or agent_info.csv describes it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,6 +33,9 @@ const char *device_name(const struct device *device);
 
 /* Derives the peak bandwidth from the memory's clock and width, if it is unknown and they are known. */
 void device_derive_bandwidth(struct device *device);
+
+/* Whether it has fewer XCCs than any whole package with as many compute units. */
+bool device_is_partition(const struct device *device);
 
 struct chip;
 /* The architecture's figures, with the device's own where it has them. */

@@ -65,14 +65,14 @@ static struct figure figure_of(const struct measure *measure, const struct group
 
 static struct figure calls_of(const struct group *group)
 {
-    return group ? (struct figure){group->calls, group->calls, group->calls} : (struct figure){0};
+    return group ? (struct figure){group->calls, group->calls, group->calls, NULL} : (struct figure){0};
 }
 
 static struct figure share_of(const struct report *report, const struct group *group)
 {
     if (!group || isnan(report_share(report, group)))
         return (struct figure){0};
-    return (struct figure){report_share(report, group), group->times.count, group->times.count};
+    return (struct figure){report_share(report, group), group->times.count, group->times.count, NULL};
 }
 
 static const struct measure *counterpart(const struct report *report, const struct measure *measure)

@@ -36,6 +36,8 @@ static void put_devices(struct json_writer *json, const struct results_descripti
         put_known(json, "peak_fp64_gflops", peaks.fp64_gflops);
         put_known(json, "peak_fp32_gflops", peaks.fp32_gflops);
         put_known(json, "peak_matrix_fp16_gflops", peaks.matrix_fp16_gflops);
+        put_known(json, "peak_matrix_fp8_gflops", peaks.matrix_fp8_gflops);
+        put_known(json, "peak_matrix_fp4_gflops", peaks.matrix_fp4_gflops);
         json_put_end(json);
     }
     json_put_end(json);
@@ -85,6 +87,18 @@ static void put_figures(struct json_writer *json, const struct report *report, c
     json_put_end(json);
 }
 
+static void put_lacking(struct json_writer *json, const struct report *report, const struct group *group)
+{
+    json_put_array(json, "lacking");
+    for (size_t i = 0; i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        struct figure figure;
+        if (measure->metric && !measure_figure(measure, group, &figure) && figure.lack)
+            json_put_string(json, NULL, measure->key);
+    }
+    json_put_end(json);
+}
+
 static void put_groups(struct json_writer *json, const struct report *report, struct output_file *output,
                        size_t byte_limit)
 {
@@ -104,6 +118,7 @@ static void put_groups(struct json_writer *json, const struct report *report, st
         json_put_real(json, "time_share", report_share(report, group));
         put_figures(json, report, group, false);
         put_figures(json, report, group, true);
+        put_lacking(json, report, group);
         json_put_end(json);
         bytes += output->text.length - start;
         output_file_flush(output);

@@ -49,10 +49,11 @@ static const char *counter_unit(const struct models *models, const char *name)
     return models_unit(models, name) ? models_unit(models, name) : "";
 }
 
-void measures_init(struct measures *measures, const struct results *results, bool with_launch_figures)
+void measures_init(struct measures *measures, const struct results *results, bool with_launch_figures,
+                   struct problems *problems)
 {
     const struct results_description *description = results_describe(results);
-    *measures = (struct measures){.models = models_create(results)};
+    *measures = (struct measures){.models = models_create(results, problems)};
     for (size_t i = 0; i < TIME_FIGURE_COUNT; i++)
         add(measures,
             (struct measure){MEASURE_TIME, "Time", time_figures[i].key, time_figures[i].label, "ns", .index = i});
@@ -128,14 +129,14 @@ bool measure_figure(const struct measure *measure, const struct group *group, st
     if (measure->kind == MEASURE_TIME) {
         const struct times *times = &group->times;
         if (times->count > 0)
-            *figure = (struct figure){time_value(times, measure->index), times->count, times->count};
+            *figure = (struct figure){time_value(times, measure->index), times->count, times->count, NULL};
         return times->count > 0 && isfinite(figure->value);
     }
     long double total;
     struct estimate estimate;
     if (!group_estimate(group, &measure->index, 1, &total, &estimate))
         return false;
-    *figure = (struct figure){total / estimate.calls, estimate.calls, estimate.measured};
+    *figure = (struct figure){total / estimate.calls, estimate.calls, estimate.measured, NULL};
     return true;
 }
 

@@ -23,7 +23,8 @@ struct measures {
 };
 
 /* `results` must outlive them. Launch figures, such as registers, make sense only for groups of one kernel. */
-void measures_init(struct measures *measures, const struct results *results, bool with_launch_figures);
+void measures_init(struct measures *measures, const struct results *results, bool with_launch_figures,
+                   struct problems *problems);
 void measures_release(struct measures *measures);
 
 /* NULL if there is none. A counter's key is its name; only `is_counter` tells it from a metric of the same key. */

@@ -1,5 +1,7 @@
 #include "cli/report/metric.h"
 
+#include "cli/report/missing_terms.h"
+#include "cli/request/installed_rocm.h"
 #include "common/memory.h"
 #include "counters/expression.h"
 
@@ -13,19 +15,22 @@ struct model {
     const struct device *device; /* NULL for the dispatches whose GPU is unknown */
     struct chip chip;
     struct catalog *catalog;
+    struct catalog *superseded; /* with the wrong formulas that older tools had */
 };
 
 struct models {
     const struct results *results;
     struct model *items;
     size_t count;
+    struct definitions installed, superseded;
 };
 
 struct operand {
-    enum { OPERAND_INPUT, OPERAND_TIME, OPERAND_CONSTANT, OPERAND_FORMULA } kind;
+    enum { OPERAND_INPUT, OPERAND_TIME, OPERAND_CONSTANT, OPERAND_FORMULA, OPERAND_MISSING } kind;
     size_t input;
     double constant;
     struct bound_formula *formula;
+    struct missing_term missing; /* whose proof is made of inputs */
 };
 
 struct bound_formula {
@@ -38,6 +43,8 @@ struct variant {
     struct bound_formula *formula;
     size_t inputs[INPUT_LIMIT]; /* counters of the results */
     size_t input_count;
+    bool has_missing_terms;
+    struct string_list notes;
 };
 
 struct metric {
@@ -55,7 +62,9 @@ struct peaks device_peaks(const struct device *device)
     return (struct peaks){.gb_per_s = device->memory_mb_per_s / 1e3,
                           .fp64_gflops = gigacycles * peaks->vector_fp64,
                           .fp32_gflops = gigacycles * peaks->vector_fp32,
-                          .matrix_fp16_gflops = gigacycles * peaks->matrix_fp16};
+                          .matrix_fp16_gflops = gigacycles * peaks->matrix_fp16,
+                          .matrix_fp8_gflops = gigacycles * peaks->matrix_fp8,
+                          .matrix_fp4_gflops = gigacycles * peaks->matrix_fp4};
 }
 
 /* The names of a bare table's counters tell which formulas go with them, though not the size of the chip. */
@@ -63,21 +72,30 @@ static const char *arch_by_counters(const struct results *results)
 {
     static const struct {
         const char *counter, *arch;
-    } signs[] = {{"TCC_EA0_RDREQ", "gfx942"}, {"TCC_EA0_WRREQ", "gfx942"}, {"TCC_EA1_RDREQ", "gfx906"},
-                 {"TCC_EA1_WRREQ", "gfx906"}, {"GL2C_HIT", "gfx1030"},     {"GL2C_EA_RDREQ_32B", "gfx1030"}};
+    } signs[] = {{"TCC_EA0_RDREQ_128B", "gfx950"},
+                 {"SQ_INSTS_VALU_MFMA_MOPS_F6F4", "gfx950"},
+                 {"SQ_INSTS_VALU_MFMA_MOPS_F8", "gfx942"},
+                 {"GL2C_EA_RDREQ_256B", "gfx1201"},
+                 {"TCC_EA0_RDREQ", "gfx942"},
+                 {"TCC_EA0_WRREQ", "gfx942"},
+                 {"TCC_EA1_RDREQ", "gfx906"},
+                 {"TCC_EA1_WRREQ", "gfx906"},
+                 {"GL2C_HIT", "gfx1030"},
+                 {"GL2C_EA_RDREQ_32B", "gfx1030"}};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (results_find_counter(results, signs[i].counter) != RESULTS_NONE)
             return signs[i].arch;
     return "gfx90a";
 }
 
-struct models *models_create(const struct results *results)
+struct models *models_create(const struct results *results, struct problems *problems)
 {
     const struct results_description *description = results_describe(results);
     struct models *models = allocate(1, sizeof *models);
     models->results = results;
     models->count = description->counter_count > 0 ? description->device_count + 1 : 0;
     models->items = allocate(models->count, sizeof *models->items);
+    struct chip *chips = allocate(models->count, sizeof *chips);
     for (size_t i = 0; i < models->count; i++) {
         struct model *model = &models->items[i];
         if (i < description->device_count) {
@@ -87,16 +105,30 @@ struct models *models_create(const struct results *results)
             chip_describe(arch_by_counters(results), &model->chip);
             model->chip.compute_units = model->chip.shader_engines = model->chip.max_waves_per_cu = 0;
         }
-        model->catalog = catalog_create(model->chip.arch, NULL);
+        chips[i] = model->chip;
     }
+    if (models->count > 0)
+        installed_rocm_add_news(&models->installed, chips, models->count, problems);
+    definitions_add_superseded(&models->superseded);
+    for (size_t i = 0; i < models->count; i++) {
+        models->items[i].catalog = catalog_create(chips[i].arch, &models->installed);
+        models->items[i].superseded = catalog_create(chips[i].arch, &models->superseded);
+    }
+    free(chips);
     return models;
 }
 
 void models_destroy(struct models *models)
 {
-    for (size_t i = 0; models && i < models->count; i++)
+    if (!models)
+        return;
+    for (size_t i = 0; i < models->count; i++) {
         catalog_destroy(models->items[i].catalog);
-    free(models ? models->items : NULL);
+        catalog_destroy(models->items[i].superseded);
+    }
+    definitions_destroy(&models->installed);
+    definitions_destroy(&models->superseded);
+    free(models->items);
     free(models);
 }
 
@@ -114,8 +146,10 @@ static void formula_destroy(struct bound_formula *formula)
 {
     if (!formula)
         return;
-    for (size_t i = 0; i < expression_name_count(formula->expression); i++)
+    for (size_t i = 0; i < expression_name_count(formula->expression); i++) {
         formula_destroy(formula->operands[i].formula);
+        free(formula->operands[i].missing.note);
+    }
     expression_destroy(formula->expression);
     free(formula->operands);
     free(formula);
@@ -137,30 +171,103 @@ static bool find_constant(const struct model *model, const char *name, double *v
     return true;
 }
 
+/* What a formula may rest on, each in addition to those before. Raw counters come first: the mean of recorded ratios is
+ * not the ratio of the totals. */
+enum sources { RAW_COUNTERS, RECORDED_METRICS, MISSING_TERMS };
+
 struct binder {
-    const struct results *results;
+    const struct models *models;
     struct variant *variant;
-    bool takes_recorded_metrics;
+    enum sources sources;
 };
 
-static bool is_available(void *context, const char *name)
+static bool has_raw_counter(void *context, const char *name)
 {
     const struct binder *binder = context;
     const struct definition *definition = catalog_find(binder->variant->model->catalog, name);
-    bool is_metric = definition && definition->kind == DEFINITION_METRIC;
-    return (!is_metric || binder->takes_recorded_metrics) &&
-           results_find_counter(binder->results, name) != RESULTS_NONE;
+    return (!definition || definition->kind != DEFINITION_METRIC) &&
+           results_find_counter(binder->models->results, name) != RESULTS_NONE;
+}
+
+/* The formula by which older tools computed the metric wrongly on this chip, under this name or another; or NULL. */
+static const struct definition *find_wrong_formula(const struct binder *binder, const char *name)
+{
+    const struct definitions *wrong = &binder->models->superseded;
+    const struct definition *metric = catalog_find(binder->variant->model->superseded, name);
+    for (const struct definition *old = wrong->items; metric && old < wrong->items + wrong->count; old++)
+        if (old->kind == DEFINITION_METRIC && chips_include(old->chips, binder->variant->model->chip.arch) &&
+            (old == metric || strcmp(old->name, metric->text) == 0))
+            return old;
+    return NULL;
+}
+
+static bool follows_from_counters(struct binder *binder, const struct catalog *catalog, const char *name)
+{
+    char *text = catalog_formula_over_columns(catalog, &binder->variant->model->chip, name, has_raw_counter, binder);
+    bool follows = text != NULL;
+    free(text);
+    return follows;
+}
+
+/* A recorded metric is passed over if it stands beside just the inputs of its wrong formula. */
+static bool is_recorded(struct binder *binder, const char *name)
+{
+    const struct model *model = binder->variant->model;
+    if (has_raw_counter(binder, name))
+        return true;
+    if (binder->sources < RECORDED_METRICS || results_find_counter(binder->models->results, name) == RESULTS_NONE)
+        return false;
+    return !find_wrong_formula(binder, name) || !follows_from_counters(binder, model->superseded, name);
+}
+
+static bool is_available(void *context, const char *name)
+{
+    struct binder *binder = context;
+    return is_recorded(binder, name) ||
+           (binder->sources == MISSING_TERMS &&
+            missing_term_find(binder->models->results, binder->variant->model->chip.arch, name, NULL));
+}
+
+/* Turns a counter of the results into one of the variant's inputs. */
+static bool take_input(struct variant *variant, size_t *index)
+{
+    size_t input = 0;
+    while (input < variant->input_count && variant->inputs[input] != *index)
+        input++;
+    if (input == INPUT_LIMIT)
+        return false;
+    variant->input_count += input == variant->input_count;
+    variant->inputs[input] = *index;
+    *index = input;
+    return true;
+}
+
+static void note_if_doubtful(struct binder *binder, const char *name)
+{
+    const struct definition *wrong = find_wrong_formula(binder, name);
+    if (wrong && wrong->dialect == DIALECT_SDK &&
+        strcmp(results_describe(binder->models->results)->format, "pmctap") != 0)
+        string_list_take(&binder->variant->notes,
+                         format_string("%s is taken as recorded, and is far too small on %s if a ROCm from before its "
+                                       "correction in 2026 computed it",
+                                       name, binder->variant->model->chip.arch));
 }
 
 static bool bind_input(struct binder *binder, const char *name, struct operand *operand)
 {
     struct variant *variant = binder->variant;
-    size_t counter = results_find_counter(binder->results, name);
-    if (counter == RESULTS_NONE || variant->input_count == INPUT_LIMIT)
-        return false;
-    *operand = (struct operand){.kind = OPERAND_INPUT, .input = variant->input_count};
-    variant->inputs[variant->input_count++] = counter;
-    return true;
+    const struct results *results = binder->models->results;
+    if (missing_term_find(results, variant->model->chip.arch, name, &operand->missing)) {
+        operand->kind = OPERAND_MISSING;
+        variant->has_missing_terms = true;
+        for (size_t i = 0; i < operand->missing.proof_count; i++)
+            if (!take_input(variant, &operand->missing.proof[i]))
+                return false;
+        return true;
+    }
+    note_if_doubtful(binder, name);
+    *operand = (struct operand){.kind = OPERAND_INPUT, .input = results_find_counter(results, name)};
+    return operand->input != RESULTS_NONE && take_input(variant, &operand->input);
 }
 
 typedef bool name_binder(struct binder *binder, const char *name, struct operand *operand);
@@ -199,20 +306,25 @@ static bool bind_any(struct binder *binder, const char *name, struct operand *op
         return bind_input(binder, name, operand);
     char *text = catalog_formula_over_columns(model->catalog, &model->chip, name, is_available, binder);
     *operand = (struct operand){.kind = OPERAND_FORMULA, .formula = bind_formula(binder, text, bind_input)};
+    if (text)
+        catalog_note_corrections(model->catalog, name, false, &binder->variant->notes);
     free(text);
     return operand->formula != NULL;
 }
 
-/* Raw counters come first: the mean of recorded ratios is not the ratio of the totals. */
 static bool bind_variant(struct variant *variant, const struct metric_definition *definition,
-                         const struct results *results)
+                         const struct models *models)
 {
-    for (int attempt = 0; attempt < 2 * FORMULA_ALTERNATIVES && !variant->formula; attempt++) {
-        struct binder binder = {results, variant, .takes_recorded_metrics = attempt >= FORMULA_ALTERNATIVES};
-        variant->input_count = 0;
-        variant->formula = bind_formula(&binder, definition->formulas[attempt % FORMULA_ALTERNATIVES], bind_any);
+    for (struct binder binder = {models, variant, RAW_COUNTERS}; binder.sources <= MISSING_TERMS; binder.sources++) {
+        for (size_t i = 0; i < FORMULA_ALTERNATIVES; i++) {
+            variant->formula = bind_formula(&binder, definition->formulas[i], bind_any);
+            if (variant->formula)
+                return true;
+            string_list_destroy(&variant->notes);
+            *variant = (struct variant){.model = variant->model};
+        }
     }
-    return variant->formula != NULL;
+    return false;
 }
 
 struct metric *metric_create(const struct metric_definition *definition, const struct models *models)
@@ -220,7 +332,7 @@ struct metric *metric_create(const struct metric_definition *definition, const s
     struct metric metric = {.definition = definition};
     for (size_t i = 0; i < models->count; i++) {
         struct variant variant = {.model = &models->items[i]};
-        if (bind_variant(&variant, definition, models->results))
+        if (bind_variant(&variant, definition, models))
             *APPEND(metric.variants, metric.variant_count) = variant;
     }
     return metric.variant_count > 0 ? memcpy(allocate(1, sizeof metric), &metric, sizeof metric) : NULL;
@@ -228,8 +340,10 @@ struct metric *metric_create(const struct metric_definition *definition, const s
 
 void metric_destroy(struct metric *metric)
 {
-    for (size_t i = 0; metric && i < metric->variant_count; i++)
+    for (size_t i = 0; metric && i < metric->variant_count; i++) {
         formula_destroy(metric->variants[i].formula);
+        string_list_destroy(&metric->variants[i].notes);
+    }
     free(metric ? metric->variants : NULL);
     free(metric);
 }
@@ -257,7 +371,19 @@ struct evaluation {
     const struct bound_formula *formula;
     const long double *totals;
     const struct estimate *estimate;
+    struct figure *figure;
 };
+
+static bool is_zero(const struct missing_term *term, const long double *totals)
+{
+    if (term->is_always_zero || term->proof_count == 0)
+        return term->is_always_zero;
+    const long double rounding = 1e-15;
+    long double rest = totals[term->proof[0]];
+    for (size_t i = 1; i < term->proof_count; i++)
+        rest -= totals[term->proof[i]];
+    return fabsl(rest) <= rounding * totals[term->proof[0]];
+}
 
 static bool look_up(void *context, size_t index, const char *name, double *value)
 {
@@ -274,6 +400,12 @@ static bool look_up(void *context, size_t index, const char *name, double *value
     case OPERAND_CONSTANT:
         *value = operand->constant;
         return true;
+    case OPERAND_MISSING:
+        *value = 0;
+        if (is_zero(&operand->missing, evaluation.totals))
+            return true;
+        evaluation.figure->lack = operand->missing.note;
+        return false;
     case OPERAND_FORMULA:
         break;
     }
@@ -293,7 +425,7 @@ bool metric_evaluate(const struct metric *metric, const struct group *group, str
                 part.shapes[part.shape_count++] = group->shapes[i];
         long double totals[INPUT_LIMIT];
         struct estimate estimate;
-        struct evaluation evaluation = {variant->formula, totals, &estimate};
+        struct evaluation evaluation = {variant->formula, totals, &estimate, figure};
         double value;
         if (!group_estimate(&part, variant->inputs, variant->input_count, totals, &estimate) ||
             expression_evaluate(variant->formula->expression, look_up, &evaluation, &value) != EXPRESSION_OK ||
@@ -305,4 +437,22 @@ bool metric_evaluate(const struct metric *metric, const struct group *group, str
     }
     free(part.shapes);
     return figure->calls > 0;
+}
+
+void metric_add_notes(const struct metric *metric, struct group *const *groups, size_t count, struct string_list *notes)
+{
+    for (const struct variant *variant = metric->variants; variant < metric->variants + metric->variant_count;
+         variant++) {
+        if (variant->notes.count == 0 && !variant->has_missing_terms)
+            continue;
+        const struct metric alone = {metric->definition, (struct variant *)variant, 1};
+        for (size_t i = 0; i < count; i++) {
+            struct figure figure;
+            bool is_shown = metric_evaluate(&alone, groups[i], &figure);
+            for (size_t n = 0; is_shown && n < variant->notes.count; n++)
+                string_list_add_once(notes, variant->notes.items[n]);
+            if (figure.lack)
+                string_list_add_once(notes, figure.lack);
+        }
+    }
 }

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FLAG_LIMIT = 8, RANKS_MEMORY_BUDGET = 8 << 20, NAMES_IN_A_NOTE = 6, TOP_OF_THE_LIST = 20 };
+enum { FLAG_LIMIT = 32, RANKS_MEMORY_BUDGET = 8 << 20, NAMES_IN_A_NOTE = 6, TOP_OF_THE_LIST = 20 };
 
 static const struct view views[] = {
     {"kernel", "Kernel", GROUP_BY_KERNEL, "(no name)", NULL},
@@ -102,10 +102,13 @@ static void note_flags(struct report *report)
     for (size_t i = 0; i < words.count; i++)
         string_list_add_once(&kinds, words.items[i]);
     char *joined = string_list_join(&kinds, " or ");
-    string_list_take(&report->notes, format_string("%s dispatch%s flagged %s: other work may be in the counts and "
-                                                   "times marked *",
-                                                   quantity(report->flagged, "").text,
-                                                   report->flagged == 1 ? " is" : "es are", joined));
+    size_t sharing = (string_list_find(&kinds, "overlapped") >= 0) + (string_list_find(&kinds, "shared-gpu") >= 0);
+    const char *consequence = sharing == kinds.count ? "other work may be in the counts and times marked *"
+                              : sharing == 0
+                                  ? "the figures marked * lack the cells that were left empty for it"
+                                  : "the figures marked * may hold other work, or lack cells that were left empty";
+    string_list_take(&report->notes, format_string("%s dispatch%s flagged %s: %s", quantity(report->flagged, "").text,
+                                                   report->flagged == 1 ? " is" : "es are", joined, consequence));
     free(joined);
     string_list_destroy(&kinds);
     string_list_destroy(&words);
@@ -121,6 +124,17 @@ static void note_not_counted(struct report *report)
     free(names);
 }
 
+static void note_partitions(struct report *report)
+{
+    for (size_t i = 0; i < report->description->device_count; i++) {
+        const struct device *device = &report->description->devices[i];
+        if (device_is_partition(device) && device->memory_mb_per_s > 0)
+            string_list_add_once(&report->notes,
+                                 "The GPU has the size of a partition. Its peak bandwidth is that of the "
+                                 "whole package, which all partitions share and one alone may not reach");
+    }
+}
+
 static void add_caveats(struct report *report)
 {
     const struct results_description *description = report->description;
@@ -133,6 +147,11 @@ static void add_caveats(struct report *report)
         note_flags(report);
     if (report->run.not_counted.count > 0)
         note_not_counted(report);
+    for (size_t i = 0; i < report->measures.count; i++)
+        if (report->measures.items[i].metric)
+            metric_add_notes(report->measures.items[i].metric, report->groups.items, report->groups.count,
+                             &report->notes);
+    note_partitions(report);
     if (description->rows_selected < description->rows_read)
         string_list_take(&report->notes, format_string("The selection takes %s of %s rows",
                                                        quantity(description->rows_selected, "").text,
@@ -164,7 +183,7 @@ struct report *report_create(const char *path, const struct report_request *requ
         report_destroy(report);
         return NULL;
     }
-    measures_init(&report->measures, results, report->view->grouping == GROUP_BY_KERNEL);
+    measures_init(&report->measures, results, report->view->grouping == GROUP_BY_KERNEL, problems);
     add_up(report);
     add_caveats(report);
     findings_make(report);

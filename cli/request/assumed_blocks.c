@@ -1,5 +1,6 @@
 #include "cli/request/assumed_blocks.h"
 
+#include "common/memory.h"
 #include "counters/formula.h"
 
 enum { ASSUMED_SLOTS = 2 };
@@ -26,4 +27,12 @@ void chip_assume_blocks(struct chip *chip)
 {
     chip->ask_block = ask;
     chip->ask_context = chip;
+}
+
+void chip_assume_size(struct chip *chip)
+{
+    uint32_t *figures[] = {&chip->compute_units, &chip->simd_per_cu, &chip->shader_engines, &chip->wave_size,
+                           &chip->max_waves_per_cu};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        *figures[i] = *figures[i] ? *figures[i] : 2;
 }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/request/foreign_definitions.h"
 #include "common/ascii.h"
@@ -88,38 +87,4 @@ void definition_file_read(struct definitions *definitions, const char *path, str
     if (text)
         definition_file_parse(definitions, text, path, problems);
     free(text);
-}
-
-/* The oldest tool's first, so that the newest wins. */
-static const char *const installed_files[] = {
-    "rocprofiler/lib/metrics.xml",
-    "lib/rocprofiler/metrics.xml",
-    "libexec/rocprofiler/counters/basic_counters.xml",
-    "libexec/rocprofiler/counters/derived_counters.xml",
-    "share/rocprofiler-sdk/basic_counters.xml",
-    "share/rocprofiler-sdk/derived_counters.xml",
-    "share/rocprofiler-sdk/counter_defs.yaml",
-    "share/rocprofiler-sdk/config.yaml",
-};
-
-void definitions_add_installed(struct definitions *definitions, struct problems *problems)
-{
-    const char *root = getenv("ROCM_PATH");
-    if (!root || !*root)
-        root = access("/opt/rocm", F_OK) == 0 ? "/opt/rocm" : "/usr";
-    size_t first = definitions->count;
-    for (size_t i = 0; i < COUNT_OF(installed_files); i++) {
-        struct problems found = {0};
-        char *path = format_string("%s/%s", root, installed_files[i]);
-        if (access(path, F_OK) == 0)
-            definition_file_read(definitions, path, &found);
-        for (size_t p = 0; p < found.count; p++)
-            if (found.items[p].severity == PROBLEM_MISTAKE)
-                problems_add(problems, PROBLEM_NOTE, NULL, "not using all of ROCm's definitions: %s",
-                             found.items[p].text);
-        problems_destroy(&found);
-        free(path);
-    }
-    for (size_t i = first; i < definitions->count; i++)
-        definitions->items[i].is_fallback = true;
 }

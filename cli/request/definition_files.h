@@ -9,7 +9,3 @@ void definition_file_read(struct definitions *definitions, const char *path, str
 /* The same for a text from text_file.h. The form follows from the ending of `path`, or else from the text. */
 void definition_file_parse(struct definitions *definitions, const char *text, const char *path,
                            struct problems *problems);
-
-/* Adds, as fallbacks, whatever the ROCm in ROCM_PATH, else /opt/rocm, else /usr defines. Trouble there is only a note.
- */
-void definitions_add_installed(struct definitions *definitions, struct problems *problems);

@@ -15,5 +15,6 @@ bool foreign_definition_add(struct definitions *definitions, const struct foreig
 
 void xml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
                            struct problems *problems);
-void yaml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
+/* Returns whether it has the layout of ROCm 7 and later. */
+bool yaml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
                             struct problems *problems);

@@ -6,6 +6,7 @@
 #include "cli/request/assumed_blocks.h"
 #include "cli/request/definition_files.h"
 #include "cli/request/input_file.h"
+#include "cli/request/installed_rocm.h"
 #include "common/memory.h"
 #include "counters/catalog.h"
 #include "counters/counter_name.h"
@@ -167,6 +168,36 @@ static void check_gpu_names(struct prepared_request *prepared, struct problems *
         check_on_any_chip(prepared->request, mistakes);
 }
 
+/* New names wait until one is missed, unless a correction may rest on them. */
+static void add_corrections(struct prepared_request *prepared, struct problems *problems)
+{
+    struct definitions *definitions = &prepared->request->definitions;
+    size_t first = definitions->count;
+    installed_rocm_add_news(definitions, prepared->chips, prepared->chip_count, problems);
+    for (size_t i = first; i < definitions->count; i++)
+        if (definitions->items[i].rank == RANK_CORRECTION)
+            return;
+    definitions->count = first;
+}
+
+static void note_corrections(const struct request *request, struct problems *problems)
+{
+    struct string_list archs = {0}, notes = {0};
+    for (size_t i = 0; i < request->definitions.count; i++)
+        if (request->definitions.items[i].rank == RANK_CORRECTION)
+            string_list_add_once(&archs, request->definitions.items[i].chips);
+    for (size_t a = 0; a < archs.count; a++) {
+        struct catalog *catalog = catalog_create(archs.items[a], &request->definitions);
+        for (size_t i = 0; i < request->name_count; i++)
+            catalog_note_corrections(catalog, request->names[i].name, true, &notes);
+        catalog_destroy(catalog);
+    }
+    for (size_t i = 0; i < notes.count; i++)
+        problems_add(problems, PROBLEM_NOTE, NULL, "%s", notes.items[i]);
+    string_list_destroy(&notes);
+    string_list_destroy(&archs);
+}
+
 struct prepared_request *prepared_request_create(const struct request_options *options, struct problems *problems)
 {
     struct prepared_request *prepared = allocate(1, sizeof *prepared);
@@ -174,18 +205,22 @@ struct prepared_request *prepared_request_create(const struct request_options *o
     copy_distinct_chips(prepared, options);
     bool is_readable = !problems_any(problems, PROBLEM_MISTAKE);
 
-    /* ROCm's files take longer to read than all the rest, and can only add what is missing. */
+    if (is_readable && request_has_gpu_names(request))
+        add_corrections(prepared, problems);
+
+    /* ROCm's older files take long to read, and can only add what is missing. */
     struct problems mistakes = {0};
     check_gpu_names(prepared, &mistakes);
     if (is_readable && (mistakes.count > 0 || problems_any(&prepared->remarks, PROBLEM_WARNING))) {
         size_t count = request->definitions.count;
-        definitions_add_installed(&request->definitions, problems);
+        installed_rocm_add_all(&request->definitions, problems);
         if (request->definitions.count > count)
             check_gpu_names(prepared, &mistakes);
     }
     for (size_t i = 0; is_readable && i < mistakes.count; i++)
         problems_add(problems, PROBLEM_MISTAKE, mistakes.items[i].subject, "%s", mistakes.items[i].text);
     problems_destroy(&mistakes);
+    note_corrections(request, problems);
 
     if (request->cpu_event_count > 0 && !request->is_default)
         cpu_counters_check_names(request->cpu_events, request->cpu_event_count,

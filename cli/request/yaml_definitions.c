@@ -1,4 +1,5 @@
-/* rocprofiler-sdk's counter_defs.yaml: a map of names up to ROCm 6.4, and a list from 7.0. */
+/* rocprofiler-sdk's counter_defs.yaml: a map of names up to ROCm 6.4, and a list from 7.0. The config.yaml of 2026
+ * has that list beside other settings. */
 #include "cli/request/foreign_definitions.h"
 
 #include <stdlib.h>
@@ -6,6 +7,7 @@
 
 #include "cli/readers/document.h"
 #include "common/memory.h"
+#include "counters/counter_name.h"
 
 enum { CHIPS_LENGTH_LIMIT = 1000 };
 
@@ -30,6 +32,11 @@ static bool fail(struct reader *reader, const char *name, const char *lack)
 static bool add(struct reader *reader, const char *name, const json_t *counter, const char *chips,
                 const json_t *definition)
 {
+    /* rocprof-compute spells out TCC_HIT[3] for the SDK, and such names are pmctap's already. */
+    struct counter_name channel;
+    if (name && counter_name_parse(name, &channel) && channel.channels == CHANNEL_ONE &&
+        text_of(definition, "expression"))
+        return true;
     if (!chips || !*chips || strlen(chips) > CHIPS_LENGTH_LIMIT)
         return fail(reader, name, "its architectures");
     char *list = definitions_take(reader->definitions, copy_string(chips));
@@ -73,7 +80,7 @@ static bool add_mapped(struct reader *reader, const char *name, const json_t *co
            fail(reader, name, "a map named architectures; is this a file of definitions?");
 }
 
-void yaml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
+bool yaml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
                             struct problems *problems)
 {
     struct reader reader = {
@@ -90,5 +97,7 @@ void yaml_definitions_parse(struct definitions *definitions, const char *text, c
     json_object_foreach (sdk ? NULL : root, name, counter)
         if (strcmp(name, "schema-version") != 0 && !add_mapped(&reader, name, counter))
             break;
+    bool is_listed = sdk != NULL;
     json_decref(root);
+    return is_listed;
 }

@@ -8,7 +8,7 @@ static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
     struct rules rules = {0};
     if (rules_parse(&rules, bytes, size, "input", NULL)) {
         struct results *results = results_open_bytes(table, strlen(table), NULL);
-        check_rules(&rules, results, verdict);
+        check_rules(&rules, results, verdict, NULL);
         results_close(results);
     }
     rules_release(&rules);

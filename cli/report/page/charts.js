@@ -48,7 +48,8 @@ function channelsCard() {
 function rooflinePoint(group) {
   const [read, written, bandwidth] = ["memory_read", "memory_written", "memory_bandwidth"].map(k => figureOf(group, k));
   const flops = PRECISIONS.map(([key]) => figureOf(group, key)).filter(Boolean);
-  if (!read || !written || !bandwidth || flops.some(figure => figure.calls !== bandwidth.calls))
+  if (!read || !written || !bandwidth || flops.some(figure => figure.calls !== bandwidth.calls) ||
+      group.lacking.includes("flops_matrix"))
     return null;
   const intensity = flops.reduce((sum, figure) => sum + figure.value, 0) / (read.value + written.value);
   const rate = valueOf(group, "flop_rate") ?? intensity * bandwidth.value;
@@ -59,7 +60,8 @@ function rooflinePoint(group) {
 function roofsOf(device) {
   const roofs = new Map();
   const peaks = [[device?.peak_fp64_gflops, "FP64"], [device?.peak_fp32_gflops, "FP32"],
-                 [device?.peak_matrix_fp16_gflops, "FP16 matrix"]];
+                 [device?.peak_matrix_fp16_gflops, "FP16 matrix"], [device?.peak_matrix_fp8_gflops, "FP8 matrix"],
+                 [device?.peak_matrix_fp4_gflops, "FP4 and FP6 matrix"]];
   for (const [rate, name] of peaks.filter(([rate]) => rate && device.peak_gb_per_s))
     roofs.set(rate, roofs.has(rate) ? `${roofs.get(rate)}, ${name}` : name);
   return [...roofs];

@@ -90,7 +90,7 @@ static void users_win_over_the_builtin_and_that_over_the_installed(void **state)
     struct definitions more = {0};
     definitions_parse(&more, "counter TCC_HIT TCC 1\ncounter TCC_MISS TCC 2\ncounter TCC_NEW TCC 3",
                       &(struct definitions_source){.file = "mine"}, NULL);
-    more.items[1].is_fallback = more.items[2].is_fallback = true;
+    more.items[1].rank = more.items[2].rank = RANK_FALLBACK;
     struct catalog *catalog = catalog_create("gfx90a:xnack-", &more);
     assert_int_equal(catalog_find(catalog, "TCC_HIT")->event, 1);
     assert_int_equal(catalog_find(catalog, "TCC_MISS")->event, 19);
