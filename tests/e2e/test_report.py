@@ -275,3 +275,87 @@ def test_a_real_programs_faults_are_found(tmp_path):
     run([*gpu(), PMCTAP, "run", "-c", "TCC_WRITE,SQ_INSTS_VMEM_WR", "-o", "strided", "--", workload("vcopy"),
          "--elements", 4096, "--kernel", "strided"], tmp_path)
     assert kinds(tmp_path / "strided")["uncoalesced"]["value"] == 64
+
+
+def on_chip(tmp_path, arch, *rows, **figures):
+    return result_of(tmp_path, list(rows), devices=[{**MI100, "arch": arch, **figures}])
+
+
+def matrix(prefix="MOPS_", **counts):
+    return {f"SQ_INSTS_VALU_MFMA_{prefix}{kind}": count for kind, count in counts.items()}
+
+
+OLD_FORMATS = matrix(F64=1, F32=2, F16=4, BF16=8)
+NO_VECTOR_WORK = {f"VECTOR_FLOPS_FP{bits}": 0 for bits in (16, 32, 64)}
+
+
+@pytest.mark.parametrize("arch, counts, units, lacking", [
+    ("gfx90a", {}, 15, None),
+    ("gfx942", matrix(F8=16, XF32=32), 63, None),
+    ("gfx950", matrix(F8=16, F6F4=64), 95, None),
+    ("gfx942", matrix(F8=16) | matrix("", XF32=0), 31, None),
+    ("gfx942", matrix("", F16=5, I8=2) | {"SQ_INSTS_MFMA": 7}, 15, None),
+    ("gfx942", matrix("", F16=5, I8=2) | {"SQ_INSTS_MFMA": 8}, None, "MOPS_F8 and SQ_INSTS_VALU_MFMA_MOPS_XF32"),
+    ("gfx942", {"MATRIX_FLOPS": 15 * 512}, None, "MOPS_F8"),
+    ("gfx950", matrix(F8=16) | matrix("", F6F4=1), None, "lacks SQ_INSTS_VALU_MFMA_MOPS_F6F4,")])
+def test_matrix_operations_are_those_of_every_format_or_none(tmp_path, arch, counts, units, lacking):
+    result = as_json(on_chip(tmp_path, arch, row(0, ns=512, **OLD_FORMATS, **NO_VECTOR_WORK, **counts)))
+    [group] = result["groups"]
+    assert values(group).get("flop_rate") == units and values(group).get("flops_matrix") == (units and 512 * units)
+    assert group["lacking"] == (["flops_matrix", "flop_rate"] if lacking else [])
+    assert [lacking in note for note in result["notes"]] == ([True] if lacking else [])
+
+
+@pytest.mark.parametrize("arch, block, requests, read, lacking", [
+    ("gfx950", "TCC_EA0", {"": 7, "_32B": 1, "_64B": 2, "_128B": 4}, 32 + 128 + 512, None),
+    ("gfx950", "TCC_EA0", {"": 3, "_32B": 1, "_64B": 2}, 32 + 128, None),
+    ("gfx950", "TCC_EA0", {"": 7, "_32B": 1, "_64B": 2}, None, "lacks TCC_EA0_RDREQ_128B,"),
+    ("gfx1201", "GL2C_EA", {"_32B": 1, "_64B": 2, "_128B": 4, "_256B": 8}, 32 + 128 + 512 + 2048, None),
+    ("gfx1201", "GL2C_EA", {"_32B": 1, "_64B": 2, "_128B": 4}, None, "lacks GL2C_EA_RDREQ_256B,")])
+def test_reads_are_those_of_every_size_or_none(tmp_path, arch, block, requests, read, lacking):
+    counts = {f"{block}_RDREQ{size}_sum": count for size, count in requests.items()}
+    result = as_json(on_chip(tmp_path, arch, row(0, **counts)))
+    assert values(result["groups"][0]).get("memory_read") == read
+    assert [lacking in note for note in result["notes"]] == ([True] if lacking else [])
+
+
+def test_a_recorded_fetch_size_is_doubted_where_its_formula_was_wrong(tmp_path):
+    old = on_chip(tmp_path, "gfx950", row(0, FETCH_SIZE=4, TCC_BUBBLE=0, TCC_EA0_RDREQ=64, TCC_EA0_RDREQ_32B=0))
+    assert "memory_read" not in values(as_json(old)["groups"][0])
+    (tmp_path / "theirs").mkdir()
+    write_table(tmp_path / "theirs" / "pmc_perf.csv", [row(0, FetchSize=4)])
+    for arch, is_doubted in (("gfx950", True), ("gfx942", False)):
+        (tmp_path / "theirs" / "sysinfo.csv").write_text(f"gpu_arch,cu_per_gpu\n{arch},256\n")
+        result = as_json(tmp_path / "theirs")
+        assert values(result["groups"][0])["memory_read"] == 4096
+        assert any("FetchSize is taken as recorded" in note for note in result["notes"]) == is_doubted
+
+
+@pytest.mark.parametrize("xccs, units, is_partition", [(1, 38, True), (4, 152, True), (2, 76, True), (8, 304, False),
+                                                       (6, 228, False), (4, 80, False), (1, 304, False)])
+def test_a_partitions_peak_bandwidth_is_said_to_be_the_packages(tmp_path, xccs, units, is_partition):
+    notes = as_json(on_chip(tmp_path, "gfx942", row(0), xccs=xccs, compute_units=units))["notes"]
+    assert any("whole package" in note for note in notes) == is_partition
+
+
+def test_peaks_of_the_small_formats_are_those_of_the_data_sheet(tmp_path):
+    [mi355x] = as_json(on_chip(tmp_path, "gfx950", row(0), compute_units=256, clock_mhz=2400))["devices"]
+    assert mi355x["peak_matrix_fp8_gflops"] == pytest.approx(5.03e6, rel=0.01)
+    assert mi355x["peak_matrix_fp4_gflops"] == pytest.approx(10.07e6, rel=0.01)
+
+
+def test_empty_times_and_cells_are_no_zeros_whatever_the_flag(tmp_path):
+    untimed = dict(Start_Timestamp="", End_Timestamp="", Flags="other-tool")
+    out = result_of(tmp_path, [row(0, ns=1000, FETCH_SIZE=1, Flags=""), row(1, FETCH_SIZE=1, **untimed),
+                               row(2, ns=1000, FETCH_SIZE="", Flags="power-level|not-invented-yet"),
+                               row(3, "untimed", FETCH_SIZE=2, **untimed)])
+    result = as_json(out)
+    copy, other = map(values, result["groups"])
+    assert copy["mean_time"] == copy["least_time"] == 1000 and copy["memory_read"] == 1024
+    assert copy["memory_read_bandwidth"] == 1.024
+    assert other["memory_read"] == 2048 and not {"mean_time", "total_time", "memory_read_bandwidth"} & set(other)
+    flagged, timed = result["notes"]
+    assert "other-tool or power-level or not-invented-yet" in flagged and "other work" not in flagged
+    assert timed == "Only 2 of the dispatches have times"
+    for form in ("text", "markdown", "csv"):
+        assert not re.search(r"(?<![\w.])0 ns|\bnan\b", report(out, "--format", form))

@@ -85,3 +85,25 @@ def test_every_chip_reads_8_mib_and_shows_none_of_the_faults_that_a_copy_lacks(t
     findings = json.loads(report(tmp_path, name, "--format", "json"))["findings"]
     assert {finding["kind"] for finding in findings} <= {"bandwidth-bound"}
     assert max(map(len, report(tmp_path, name, "--all").splitlines())) <= 80
+
+
+def card(folder, name):
+    return json.loads(pmctap("report", reference_data() / "cards" / name, "--format", "json", cwd=folder).stdout)
+
+
+def test_an_fp8_gemm_without_its_counter_has_no_rate_and_its_reference_kernel_has_one(tmp_path):
+    result = card(tmp_path, "mi325x-fp8-gemm")
+    reference, gemm, _ = result["groups"]
+    assert "flop_rate" not in gemm["metrics"] and "flop_rate" in gemm["lacking"]
+    assert any("lacks SQ_INSTS_VALU_MFMA_MOPS_F8" in note for note in result["notes"])
+    assert reference["metrics"]["flops_matrix"]["value"] == 0
+    operations = reference["metrics"]["flop_rate"]["value"] * reference["metrics"]["mean_time"]["value"]
+    assert operations == pytest.approx(2 * 8192**3, rel=0.02)
+
+
+def test_a_copy_on_mi350_without_its_128_byte_reads_has_no_figure_for_them(tmp_path):
+    result = card(tmp_path, "mi350-vcopy")
+    [copy] = result["groups"]
+    assert not {"memory_read", "memory_bandwidth"} & set(copy["metrics"])
+    assert copy["metrics"]["memory_written"]["value"] == pytest.approx(8 << 20, rel=0.01)
+    assert [note for note in result["notes"] if "TCC_EA0_RDREQ_128B" in note] == result["notes"] != []
