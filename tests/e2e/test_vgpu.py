@@ -4,20 +4,17 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import ON_HARDWARE, RUNTIME_PATH, VGPU, gpu, run, workload
+from harness import ON_HARDWARE, VGPU, environment, gpu, run, workload
+from virtual_chips import BLOCKS, CHIPS, fingerprints, from_other_runtime, instances, need_chip
+from virtual_chips import runtime_knows_gfx940  # noqa: F401
 
 pytestmark = pytest.mark.skipif(ON_HARDWARE, reason="tests the virtual GPU itself")
 
 PROBE = workload("device_probe")
 GRID, OTHER_GRID = 1000, 30
-# aqlprofile's block id: the fingerprint's code, instances (None: L2 channels), counters, a sample for each engine.
-BLOCKS = {0: (1, 1, 2, False), 1: (2, 1, 2, False), 2: (3, 1, 4, False), 3: (4, 1, 2, False), 5: (5, 1, 6, True),
-          6: (6, 1, 8, True), 10: (7, 16, 2, True), 11: (8, 32, 4, False), 12: (9, None, 4, False),
-          13: (10, 16, 4, True), 14: (11, 16, 2, True)}
-# XCCs, and in each the shader engines and L2 channels.
-CHIPS = {"gfx908": (1, 8, 32), "gfx90a": (1, 8, 32), "gfx940": (6, 4, 16)}
-GDS = 2
 TCC_WRITE_2 = 9_013_002
+# HIP 7 would return an error in place of aborting.
+ABORT_ON_ERROR = {"HIP_SKIP_ABORT_ON_GPU_ERROR": 0}
 
 
 def probe(tmp_path, *scenarios, status=0, env=None, **options):
@@ -28,42 +25,71 @@ def samples(result):
     return [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
 
 
-def fingerprint(code, event, xcc, engine, instance):
-    return GRID * 10**8 + code * 10**6 + event * 1000 + engine * 100 + 16 * xcc + instance
+def probe_with(tmp_path, options, *scenarios, status=0):
+    return run([VGPU, *options, "--", PROBE, *scenarios], tmp_path, status=status)
 
 
-def all_fingerprints(arch):
-    xccs, engines, channels = CHIPS[arch]
-    return [(block, instance, event, engine, fingerprint(code, event, xcc, engine, instance))
-            for xcc in range(xccs)
-            for block, (code, instances, slots, in_each_engine) in BLOCKS.items()
-            for instance in range(instances or channels)
-            for event in range(2, 2 + slots)
-            for engine in range(engines if in_each_engine else 1)]
+def all_fingerprints(chip):
+    return [(block.id, instance, event, sample, value)
+            for xcc in range(chip.xccs)
+            for name, block in BLOCKS.items()
+            for instance in range(instances(chip, name))
+            for event in range(2, 2 + block.slots)
+            for sample, value in enumerate(fingerprints(chip, GRID, name, event, xcc, instance))]
 
 
-def from_other_runtime(library):
-    paths = [Path(folder) / library for folder in RUNTIME_PATH.split(":") if folder]
-    return next((path.resolve() for path in paths if path.exists()), None)
-
-
-def runtime_knows_gfx940():
-    """ROCm 6 does, whose HSA libraries have the versions 1.12 to 1.15. 5.2 does not yet, and 7 no longer."""
-    runtime = from_other_runtime("libhsa-runtime64.so.1")
-    return runtime and 12 <= int(runtime.name.split(".")[3]) <= 15
-
-
-@pytest.mark.parametrize("arch, read_api", [("gfx908", 1), ("gfx90a", 0), ("gfx940", 1)])
-def test_every_counter_register_has_its_own_fingerprint(tmp_path, arch, read_api):
-    if arch == "gfx940" and not runtime_knows_gfx940():
-        pytest.skip("only the runtime of ROCm 6 knows gfx940")
-    found = samples(probe(tmp_path, "count-everything", arch=arch, counters="fingerprint",
-                          env={"AQLPROFILE_READ_API": read_api}))
-    expected = all_fingerprints(arch)
+def each_aqlprofile():
+    """The variables for the library that the other tests use, and for the stand-in if that is AMD's."""
+    yield {}
     if from_other_runtime("libhsa-amd-aqlprofile64.so"):
-        # AMD's library of August 2025 selects event 0 in GDS, whichever was asked for.
-        found, expected = ([sample for sample in group if sample[0] != GDS] for group in (found, expected))
-    assert found == expected
+        yield {"LD_LIBRARY_PATH": f"{VGPU.parents[1] / 'lib' / 'vgpu'}:{environment()['LD_LIBRARY_PATH']}"}
+
+
+@pytest.mark.parametrize("name", CHIPS)
+def test_every_counter_register_has_its_own_fingerprint(tmp_path, name):
+    chip = need_chip(name, PROBE)
+    for library in each_aqlprofile():
+        found = samples(probe(tmp_path, "count-everything", arch=name, counters="fingerprint", skip_kernels=True,
+                              env={"AQLPROFILE_READ_API": int(name != "gfx90a"), **library}))
+        expected = all_fingerprints(chip)
+        if chip.generation == 9 and not library and from_other_runtime("libhsa-amd-aqlprofile64.so"):
+            # AMD's library selects event 0 in this GDS, whichever was asked for.
+            expected = [(*sample[:-1], sample[-1] - sample[2] * 1000) if sample[0] == BLOCKS["GDS"].id else sample
+                        for sample in expected]
+        assert found == expected
+
+
+def test_aqlprofile_claims_16_sq_counters_on_gfx12_and_aborts_on_them(tmp_path):
+    need_chip("gfx1201", PROBE)
+    for library in each_aqlprofile():
+        probe(tmp_path, "count-16-in-sq", arch="gfx1201", skip_kernels=True, env=library, status=-signal.SIGABRT)
+
+
+# Of the workgroups, 14 x 2 have 35 work-items, and the 17 on the edges 14 or fewer.
+@pytest.mark.parametrize("name, waves", [("gfx908", 28 + 17), ("gfx1100", 28 * 2 + 17), ("gfx1201", 28 * 2 + 17)])
+def test_a_skipped_kernel_counts_its_waves(tmp_path, name, waves):
+    need_chip(name, PROBE)
+    assert sum(sample[-1] for sample in samples(probe(tmp_path, "count-waves", arch=name, skip_kernels=True))) == waves
+
+
+@pytest.mark.parametrize("blocks, halved", [("TCC", True), ("all", True), ("SQ", False)])
+def test_a_block_miscounts_when_told_to(tmp_path, blocks, halved):
+    result = probe_with(tmp_path, ["--counters", "fingerprint", "--miscount", blocks], "count-beside-another-queue")
+    count = (GRID + OTHER_GRID) * 10**8 + 2 * TCC_WRITE_2
+    assert [sample[-1] for sample in samples(result)] == [count // 2 if halved else count]
+
+
+def test_the_log_has_each_dispatch_of_each_process(tmp_path):
+    script = f"mkdir below && cd below && {PROBE} count-beside-another-queue && {PROBE} copies"
+    run([VGPU, "--skip-kernels", "--dispatch-log", "log", "--", "sh", "-c", script], tmp_path)
+    lines = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
+    own = [line for line in lines if line[4] == "program"]
+    assert [(int(grid), name) for _, _, _, grid, _, name in own] == [
+        (1, "empty.kd"), (GRID, "empty.kd"), (OTHER_GRID, "empty.kd"), (1, "empty.kd"), (1, "store.kd")]
+    assert [line[0] == own[0][0] for line in own] == [True, True, True, False, False]
+    assert len({line[2] for line in own[:3]}) == 3, "three queues"
+    assert {line[5] for line in lines if line[4] == "hip"} >= {"__amd_rocclr_fillBufferAligned.kd"}
+    assert {line[5] for line in lines if line[4] == "hsa"} <= {"-"}
 
 
 def test_counters_are_device_wide_and_stop_alone_copies_nothing(tmp_path):
@@ -84,7 +110,7 @@ def test_packets_overlap_unless_a_barrier_or_the_doorbell_holds_them(tmp_path):
 @pytest.mark.parametrize("scenario, output", [("store-to-freed", "freed\n"), ("store-to-unregistered", ""),
                                               ("count-into-closed-memory", "")])
 def test_memory_that_is_not_mapped_faults(tmp_path, scenario, output):
-    result = probe(tmp_path, scenario, status=-signal.SIGABRT)
+    result = probe(tmp_path, scenario, status=-signal.SIGABRT, env=ABORT_ON_ERROR)
     assert "Memory access fault by GPU node-1" in result.stderr
     assert result.stdout == output
 
@@ -95,12 +121,20 @@ def test_an_unknown_instruction_stops_the_run_with_its_encoding_and_kernel(tmp_p
 
 
 def test_a_trap_reaches_the_runtime(tmp_path):
-    assert "HSA_STATUS_ERROR_EXCEPTION" in probe(tmp_path, "trap", status=-signal.SIGABRT).stderr
+    assert "HSA_STATUS_ERROR_EXCEPTION" in probe(tmp_path, "trap", status=-signal.SIGABRT, env=ABORT_ON_ERROR).stderr
 
 
 @pytest.mark.parametrize("sdma", [0, 1])
 def test_skipping_kernels_spares_the_runtimes_copies_and_fills(tmp_path, sdma):
     result = probe(tmp_path, "copies", skip_kernels=True, env={"HSA_ENABLE_SDMA": sdma})
+    assert result.stdout.split()[0] == "skipped"
+
+
+# The interpreter runs the runtimes' kernels on CDNA, which shows that the host does the same for RDNA.
+@pytest.mark.parametrize("name", ["gfx942", "gfx950", "gfx1100", "gfx1201"])
+def test_todays_chips_copy_fill_wait_and_get_scratch_memory(tmp_path, name):
+    need_chip(name, PROBE)
+    result = probe(tmp_path, "runtime-kernels", "stream-value", "scratch", "copies", arch=name, skip_kernels=True)
     assert result.stdout.split()[0] == "skipped"
 
 
@@ -136,6 +170,9 @@ def test_the_command_keeps_other_preloaded_libraries(tmp_path):
 
 @pytest.mark.parametrize("words, status, cause", [
     (["--arch", "gfx1030", "--", "true"], 125, "--arch takes"),
+    (["--arch", "gfx908,gfx1100", "--", "true"], 125, "give --skip-kernels"),
+    (["--miscount", "L2", "--", "true"], 125, "--miscount takes"),
+    (["--dispatch-log", "absent/log", "--", "true"], 125, "cannot write absent/log"),
     (["--gpus", "9", "--", "true"], 125, "--gpus takes"),
     (["--arch", "gfx908,gfx90a", "--gpus", "1", "--", "true"], 125, "more GPUs"),
     (["--counters", "real", "--", "true"], 125, "--counters takes"),

@@ -1,4 +1,4 @@
-/* GFX9's PM4 packets and counter registers, as the device decodes them and the aqlprofile stand-in emits them. */
+/* The PM4 packets and counter registers, as the device decodes them and the aqlprofile stand-in emits them. */
 #pragma once
 
 #include "tests/vgpu/chips.h"
@@ -30,6 +30,7 @@ enum {
     PM4_COPY_PLACE_MASK = 0xf,
     PM4_COPY_TARGET_SHIFT = 8,
     PM4_COPY_REGISTER = 0,
+    PM4_COPY_TO_L2 = 2,
     PM4_COPY_COUNTER_REGISTER = 4,
     PM4_COPY_FROM_IMMEDIATE = 5,
     PM4_COPY_TO_MEMORY = 5,
@@ -64,7 +65,9 @@ enum {
 
 /* GRBM_GFX_INDEX chooses which copies of a block the other registers reach. */
 #define INDEX_FIELD_MASK UINT32_C(0xff)
+#define INDEX_ARRAY_SHIFT 8
 #define INDEX_ENGINE_SHIFT 16
+#define INDEX_WGP_STEP 4 /* the instance field holds the WGP too, for blocks that each WGP has */
 #define INDEX_ALL_ARRAYS (UINT32_C(1) << 29)
 #define INDEX_ALL_INSTANCES (UINT32_C(1) << 30)
 #define INDEX_ALL_ENGINES (UINT32_C(1) << 31)
@@ -74,18 +77,28 @@ enum { PERFMON_RESET = 0, PERFMON_COUNT = 1, PERFMON_STOP = 2, PERFMON_STATE_MAS
 
 enum { BLOCK_SLOT_LIMIT = 8, BLOCK_INSTANCE_LIMIT = 32 };
 
+/* RDNA's blocks follow those of enum model_block. */
+enum { BLOCK_GL1C = MODEL_BLOCK_COUNT, BLOCK_GL2A, BLOCK_GL2C, BLOCK_SQG, BLOCK_COUNT };
+extern const char *const block_names[BLOCK_COUNT];
+
+/* Which unit has a set of a block's instances. An XCC holds shader engines, those hold arrays, and on RDNA those hold
+ * work-group processors of two compute units. */
+enum block_place { IN_XCC, IN_ENGINE, IN_ARRAY, IN_WGP };
+
 struct counter_block {
-    const char *name;
+    unsigned generations; /* a bit for each that has it */
+    unsigned code;
+    enum block_place place;
     unsigned instances; /* 0 for one in each L2 channel */
-    bool in_each_engine;
     unsigned slots;
     uint32_t event_mask;
     uint16_t select[BLOCK_SLOT_LIMIT];
     uint16_t low[BLOCK_SLOT_LIMIT];
-    int high_from_low;
+    int high_from_low; /* 0 for counters of 32 bits */
 };
 
-extern const struct counter_block counter_blocks[MODEL_BLOCK_COUNT];
+/* NULL if the chip has no such block. */
+const struct counter_block *chip_block(const struct virtual_chip *chip, unsigned code);
 
 static inline unsigned block_instances(const struct counter_block *block, const struct virtual_chip *chip)
 {
@@ -94,5 +107,23 @@ static inline unsigned block_instances(const struct counter_block *block, const 
 
 static inline unsigned block_engines(const struct counter_block *block, const struct virtual_chip *chip)
 {
-    return block->in_each_engine ? chip->shader_engines : 1;
+    return block->place >= IN_ENGINE ? chip->shader_engines : 1;
+}
+
+/* In each engine. */
+static inline unsigned block_arrays(const struct counter_block *block, const struct virtual_chip *chip)
+{
+    return block->place >= IN_ARRAY ? chip->arrays_per_engine : 1;
+}
+
+/* In each array. */
+static inline unsigned block_wgps(const struct counter_block *block, const struct virtual_chip *chip)
+{
+    return block->place == IN_WGP ? chip->units_per_array / 2 : 1;
+}
+
+/* How many sets of the block's instances an XCC has. */
+static inline unsigned block_places(const struct counter_block *block, const struct virtual_chip *chip)
+{
+    return block_engines(block, chip) * block_arrays(block, chip) * block_wgps(block, chip);
 }

@@ -54,8 +54,8 @@ static const char *read_chips(struct setup *setup)
 static uint32_t blocks_named(const char *name)
 {
     uint32_t blocks = 0;
-    for (unsigned block = 0; block < MODEL_BLOCK_COUNT; block++) {
-        if (strcmp(name, "all") == 0 || strcmp(name, counter_blocks[block].name) == 0)
+    for (unsigned block = 0; block < BLOCK_COUNT; block++) {
+        if (strcmp(name, "all") == 0 || strcmp(name, block_names[block]) == 0)
             blocks |= UINT32_C(1) << block;
     }
     return blocks;

@@ -1,5 +1,6 @@
 // Tries a GPU's queues, counters and faults from below HIP. Each argument names a scenario.
 // Build with: -lhsa-runtime64
+// Also for: gfx1100 gfx1201
 #include "tests/workloads/raw_queue.h"
 
 #include <chrono>
@@ -46,6 +47,14 @@ extern "C" __global__ void give_up(int *)
     __builtin_trap();
 }
 
+extern "C" __global__ void use_stack(int *target)
+{
+    volatile int numbers[64];
+    for (int i = 0; i < 64; i++)
+        numbers[i] = i;
+    *target = numbers[*target];
+}
+
 static void launch(void (*kernel)(int *), int *argument)
 {
     hipLaunchKernelGGL(kernel, 1, 1, 0, 0, argument);
@@ -58,7 +67,7 @@ static bool stays_pending(hsa_signal_t signal)
     return hsa_signal_load_scacquire(signal) == 1;
 }
 
-// Up to `slot_limit` events in each instance of the blocks, numbered from `first_event`.
+// Up to `slot_limit` events in each instance of those of the blocks that the GPU has, numbered from `first_event`.
 static Events fill_blocks(const std::vector<const char *> &blocks, uint32_t first_event, uint32_t slot_limit)
 {
     Events events;
@@ -67,7 +76,9 @@ static Events fill_blocks(const std::vector<const char *> &blocks, uint32_t firs
         hsa_ven_amd_aqlprofile_profile_t profile{};
         profile.agent = first_agent(HSA_DEVICE_TYPE_GPU);
         hsa_ven_amd_aqlprofile_id_query_t block{name, 0, 0};
-        CHECK_HSA(api.hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block));
+        if (api.hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block) !=
+            HSA_STATUS_SUCCESS)
+            continue;
         hsa_ven_amd_aqlprofile_event_t event{static_cast<hsa_ven_amd_aqlprofile_block_name_t>(block.id), 0, 0};
         profile.events = &event;
         profile.event_count = 1;
@@ -100,8 +111,28 @@ static void count_one_kernel(const CounterPackets &counters)
 
 static void count_everything()
 {
-    count_one_kernel(CounterPackets(
-        fill_blocks({"CPC", "CPF", "GDS", "GRBM", "SPI", "SQ", "TA", "TCA", "TCC", "TCP", "TD"}, 2, UINT32_MAX)));
+    constexpr uint32_t SQ_REGISTERS = 8; // whatever aqlprofile claims
+    count_one_kernel(CounterPackets(fill_blocks(
+        {"CPC", "CPF", "GDS", "GRBM", "SPI", "SQ", "TA", "TCA", "TCC", "TCP", "TD", "GL1C", "GL2A", "GL2C", "SQG"}, 2,
+        SQ_REGISTERS)));
+}
+
+// Workgroups of 7 x 5 over a grid of 100 x 12, so that some are cut short on either axis.
+static void count_waves()
+{
+    constexpr uint32_t SQ_WAVES = 4;
+    CounterPackets counters({{HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ, 0, SQ_WAVES}});
+    auto kernel = kernel_packet("empty", 100);
+    kernel.setup = 2;
+    kernel.grid_size_y = 12;
+    kernel.workgroup_size_x = 7;
+    kernel.workgroup_size_y = 5;
+    RawQueue queue;
+    queue.write(counters.start);
+    queue.write(kernel);
+    counters.write_end(queue);
+    queue.finish();
+    counters.print();
 }
 
 static void count_without_reading()
@@ -237,6 +268,62 @@ static void copy_and_fill()
     std::printf("%s %f\n", second[0] == 1 ? "ran" : "skipped", milliseconds);
 }
 
+// Every copy and fill kernel of HIP and HSA, held against the same steps in host memory.
+static void use_runtime_kernels()
+{
+    constexpr size_t SIZE = 1 << 16;
+    Mirrored<char> source(SIZE), target(SIZE);
+    std::vector<char> expected(SIZE);
+    for (size_t i = 0; i < SIZE; i++)
+        source[i] = static_cast<char>(i % 251);
+    source.upload();
+    target.upload();
+
+    CHECK(hipMemset(target.device + 3, 0x11, 1001));
+    std::memset(&expected[3], 0x11, 1001);
+    CHECK(hipMemset2D(target.device + 2048, 128, 0x22, 40, 5));
+    for (size_t row = 0; row < 5; row++)
+        std::memset(&expected[2048 + row * 128], 0x22, 40);
+    CHECK(hipMemcpy(target.device + 4097, source.device + 2, 999, hipMemcpyDeviceToDevice));
+    std::memcpy(&expected[4097], &source[2], 999);
+    for (size_t unit : {1, 4, 16}) {
+        size_t start = 8192 + unit * 1024;
+        CHECK(hipMemcpy2D(target.device + start, 11 * unit, source.device + unit, 7 * unit, 5 * unit, 6,
+                          hipMemcpyDeviceToDevice));
+        for (size_t row = 0; row < 6; row++)
+            std::memcpy(&expected[start + row * 11 * unit], &source[unit + row * 7 * unit], 5 * unit);
+    }
+    CHECK(hipDeviceSynchronize());
+
+    const uint32_t pattern = 0x44332211;
+    CHECK_HSA(hsa_amd_memory_fill(target.device + 32768, pattern, 101));
+    for (size_t i = 0; i < 101; i++)
+        std::memcpy(&expected[32768 + i * sizeof pattern], &pattern, sizeof pattern);
+    for (size_t shift : {0, 1}) {
+        size_t start = 40000 + shift * 4001;
+        CHECK_HSA(hsa_memory_copy(target.device + start, source.device + 8, 3003));
+        std::memcpy(&expected[start], &source[8], 3003);
+    }
+    target.download();
+    require(std::memcmp(target.host, expected.data(), SIZE) == 0, "the runtimes' copies and fills");
+}
+
+static void wait_for_stream_value()
+{
+    constexpr uint64_t MASK = 0xf;
+    uint64_t *word;
+    hipStream_t waiting, writing;
+    CHECK(hipExtMallocWithFlags(reinterpret_cast<void **>(&word), sizeof *word, hipMallocSignalMemory));
+    *word = 0x13;
+    CHECK(hipStreamCreateWithFlags(&waiting, hipStreamNonBlocking));
+    CHECK(hipStreamCreateWithFlags(&writing, hipStreamNonBlocking));
+    CHECK(hipStreamWaitValue64(waiting, word, 5, hipStreamWaitValueGte, MASK));
+    std::this_thread::sleep_for(LONG_ENOUGH);
+    require(hipStreamQuery(waiting) == hipErrorNotReady, "the stream waits");
+    CHECK(hipStreamWriteValue64(writing, word, 6, 0));
+    CHECK(hipStreamSynchronize(waiting));
+}
+
 static void store_to_freed_memory()
 {
     constexpr size_t OWN_PAGES_SIZE = 8 << 20;
@@ -264,7 +351,8 @@ static void list_devices()
         CHECK(hipSetDevice(i));
         CHECK(hipGetDeviceProperties(&device, i));
         launch(empty, nullptr);
-        std::printf("%.6s|%d|%d|%s\n", device.gcnArchName, device.multiProcessorCount, device.pciBusID, device.name);
+        std::printf("%.*s|%d|%d|%s\n", static_cast<int>(std::strcspn(device.gcnArchName, ":")), device.gcnArchName,
+                    device.multiProcessorCount, device.pciBusID, device.name);
     }
 }
 
@@ -349,10 +437,15 @@ int main(int argc, char **argv)
         {"count-while-one-is-running", count_while_one_is_running},
         {"count-into-closed-memory", [] { count_one_kernel(CounterPackets(one_event(), false)); }},
         {"count-too-many", [] { CounterPackets(Events(5, one_event()[0])); }},
+        {"count-16-in-sq", [] { CounterPackets(fill_blocks({"SQ"}, 2, 16)); }},
+        {"count-waves", count_waves},
         {"overlap", overlap_in_one_queue},
         {"barriers", wait_at_barriers},
         {"doorbell", wait_for_doorbell},
         {"copies", copy_and_fill},
+        {"runtime-kernels", use_runtime_kernels},
+        {"stream-value", wait_for_stream_value},
+        {"scratch", [] { launch(use_stack, static_cast<int *>(host_buffer(sizeof(int)))); }},
         {"store-to-freed", store_to_freed_memory},
         {"store-to-unregistered", store_to_unregistered_memory},
         {"unknown-instruction", [] { launch(sample_image, nullptr); }},

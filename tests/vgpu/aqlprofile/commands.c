@@ -41,9 +41,22 @@ void commands_enable(struct command_stream *stream, bool enable)
     emit(stream, PM4_SET_SH_REG, body, sizeof body);
 }
 
-static uint32_t instance_index(const struct placed_event *event)
+/* AMD's library selects an event in all instances of a WGP's block at once, whichever one was asked for. */
+static uint32_t index_for_selecting(const struct placed_event *event)
 {
-    return INDEX_ALL_ARRAYS | (event->block->instances == 1 ? INDEX_ALL_INSTANCES : event->instance);
+    if (event->block->instances == 1 || event->block->place == IN_WGP)
+        return INDEX_ALL;
+    return INDEX_ALL_ENGINES | INDEX_ALL_ARRAYS | event->instance;
+}
+
+/* `place` counts WGPs first, then arrays, then engines. */
+static uint32_t index_for_reading(const struct placed_event *event, const struct virtual_chip *chip, unsigned place)
+{
+    const struct counter_block *block = event->block;
+    unsigned wgps = block_wgps(block, chip);
+    unsigned arrays = block_arrays(block, chip);
+    return place / wgps / arrays << INDEX_ENGINE_SHIFT | place / wgps % arrays << INDEX_ARRAY_SHIFT |
+           (place % wgps * INDEX_WGP_STEP + event->instance);
 }
 
 void commands_start(struct command_stream *stream, const struct event_set *set)
@@ -55,7 +68,7 @@ void commands_start(struct command_stream *stream, const struct event_set *set)
     set_register(stream, SQ_PERFCOUNTER_MASK, SQ_ALL_UNITS);
     set_register(stream, SQ_PERFCOUNTER_CTRL, SQ_ALL_STAGES);
     for (const struct placed_event *event = set->events; event < set->events + set->count; event++) {
-        set_register(stream, GRBM_GFX_INDEX, instance_index(event) | INDEX_ALL_ENGINES);
+        set_register(stream, GRBM_GFX_INDEX, index_for_selecting(event));
         set_register(stream, event->block->select[event->slot], event->event & event->block->event_mask);
     }
     set_register(stream, GRBM_GFX_INDEX, INDEX_ALL);
@@ -79,11 +92,11 @@ static uint64_t read_one_xcc(struct command_stream *stream, const struct event_s
     commands_wait_idle(stream);
     for (const struct placed_event *event = set->events; event < set->events + set->count; event++) {
         const struct counter_block *block = event->block;
-        for (unsigned engine = 0; engine < block_engines(block, set->chip); engine++) {
-            uint32_t engine_index = block->in_each_engine ? engine << INDEX_ENGINE_SHIFT : INDEX_ALL_ENGINES;
-            set_register(stream, GRBM_GFX_INDEX, instance_index(event) | engine_index);
+        for (unsigned place = 0; place < block_places(block, set->chip); place++) {
+            set_register(stream, GRBM_GFX_INDEX, index_for_reading(event, set->chip, place));
             copy_register(stream, block->low[event->slot], output);
-            copy_register(stream, block->low[event->slot] + block->high_from_low, output + sizeof(uint32_t));
+            if (block->high_from_low)
+                copy_register(stream, block->low[event->slot] + block->high_from_low, output + sizeof(uint32_t));
             output += sizeof(uint64_t);
         }
     }

@@ -25,7 +25,8 @@ struct event_set {
 void commands_start(struct command_stream *stream, const struct event_set *set);
 void commands_stop(struct command_stream *stream);
 
-/* Copies 64-bit samples to `output`: XCC by XCC, event by event, engine by engine. Returns their size in bytes. */
+/* Copies 64-bit samples to `output`: XCC by XCC, event by event, place by place. The high half is left as it was
+ * for a counter of 32 bits. Returns their size in bytes. */
 uint32_t commands_read(struct command_stream *stream, const struct event_set *set, uint64_t output);
 
 void commands_enable(struct command_stream *stream, bool enable);

@@ -1,9 +1,8 @@
 /* Version 1 of AMD's aqlprofile interface, for the virtual GPU's chips. It keeps the habits of AMD's library that a
  * profiler can trip over: see docs/virtual-gpu.md. */
+#include "tests/vgpu/aqlprofile/agents.h"
 #include "tests/vgpu/aqlprofile/commands.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,12 +18,14 @@ typedef hsa_ext_amd_aql_pm4_packet_t packet_t;
 
 enum {
     VERSION_MAJOR = 2,
-    AGENT_NAME_SIZE = 64,
     NOMINAL_COMMAND_SIZE = 0x2000,
     NOMINAL_OUTPUT_SIZE = 0x1800,
     COMMAND_SLACK = 0x1800,
     COMMAND_GRANULE = 0x1000,
     DWORDS_AFTER_JUMP = 10,
+    BLOCK_NAME_SQG = 53, /* not in the header of version 1 */
+    CLAIMED_GL2C_INSTANCES = 32,
+    CLAIMED_GFX12_SQ_SLOTS = 16,
     INFO_WAIT_IDLE_COMMAND = HSA_VEN_AMD_AQLPROFILE_INFO_DISABLE_CMD + 1,
 };
 
@@ -33,24 +34,26 @@ struct layout {
     uint32_t read, start, stop, end;
 };
 
-static const struct counter_block *const blocks[] = {
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_CPC] = &counter_blocks[MODEL_CPC],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_CPF] = &counter_blocks[MODEL_CPF],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GDS] = &counter_blocks[MODEL_GDS],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GRBM] = &counter_blocks[MODEL_GRBM],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SPI] = &counter_blocks[MODEL_SPI],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ] = &counter_blocks[MODEL_SQ],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TA] = &counter_blocks[MODEL_TA],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCA] = &counter_blocks[MODEL_TCA],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCC] = &counter_blocks[MODEL_TCC],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCP] = &counter_blocks[MODEL_TCP],
-    [HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TD] = &counter_blocks[MODEL_TD],
+static const unsigned block_ids[BLOCK_COUNT] = {
+    [MODEL_CPC] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_CPC,
+    [MODEL_CPF] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_CPF,
+    [MODEL_GDS] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GDS,
+    [MODEL_GRBM] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GRBM,
+    [MODEL_SPI] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SPI,
+    [MODEL_SQ] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ,
+    [MODEL_TA] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TA,
+    [MODEL_TCA] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCA,
+    [MODEL_TCC] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCC,
+    [MODEL_TCP] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCP,
+    [MODEL_TD] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TD,
+    [BLOCK_GL1C] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GL1C,
+    [BLOCK_GL2A] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GL2A,
+    [BLOCK_GL2C] = HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GL2C,
+    [BLOCK_SQG] = BLOCK_NAME_SQG,
 };
-enum { BLOCK_NAME_COUNT = sizeof blocks / sizeof *blocks };
 
 static bool read_is_separate = true;
 static _Thread_local const char *last_error = "";
-static __typeof__(hsa_agent_get_info) *get_agent_info;
 
 __attribute__((constructor)) static void read_environment(void)
 {
@@ -64,39 +67,33 @@ static hsa_status_t refuse(const char *reason)
     return HSA_STATUS_ERROR;
 }
 
-/* Not linked, so that one build serves whichever runtime the process has loaded. */
-static void find_runtime(void)
-{
-    void *runtime = dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (runtime)
-        get_agent_info = dlsym(runtime, "hsa_agent_get_info");
-}
-
 static const struct virtual_chip *chip_of(hsa_agent_t agent)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static _Thread_local uint64_t known_agent;
-    static _Thread_local const struct virtual_chip *known_chip;
-    if (known_chip && known_agent == agent.handle)
-        return known_chip;
-
-    pthread_once(&once, find_runtime);
-    char name[AGENT_NAME_SIZE] = "";
-    if (get_agent_info)
-        get_agent_info(agent, HSA_AGENT_INFO_NAME, name);
-    known_agent = agent.handle;
-    known_chip = virtual_chip_find(name, strnlen(name, sizeof name));
-    if (!known_chip)
+    const struct virtual_chip *chip = agents_find_chip(agent);
+    if (!chip)
         refuse("the agent is no GPU that this library knows");
-    return known_chip;
+    return chip;
+}
+
+/* AMD's library says 32 whatever the board has. The others read 0 here. */
+static unsigned claimed_instances(const struct counter_block *block, const struct virtual_chip *chip)
+{
+    return block->code == BLOCK_GL2C ? CLAIMED_GL2C_INSTANCES : block_instances(block, chip);
+}
+
+static unsigned claimed_slots(const struct counter_block *block, const struct virtual_chip *chip)
+{
+    return block->code == MODEL_SQ && chip->generation == CHIP_GFX12 ? CLAIMED_GFX12_SQ_SLOTS : block->slots;
 }
 
 /* Like AMD's library, this does not look at the event's number. */
 static const struct counter_block *block_of(const event_t *event, const struct virtual_chip *chip)
 {
-    const struct counter_block *block =
-        (unsigned)event->block_name < BLOCK_NAME_COUNT ? blocks[event->block_name] : NULL;
-    if (block && event->block_index < block_instances(block, chip))
+    unsigned code = 0;
+    while (code < BLOCK_COUNT && block_ids[code] != event->block_name)
+        code++;
+    const struct counter_block *block = chip_block(chip, code);
+    if (block && event->block_index < claimed_instances(block, chip))
         return block;
     refuse(block ? "the block has no such instance" : "the GPU has no such block");
     return NULL;
@@ -104,17 +101,21 @@ static const struct counter_block *block_of(const event_t *event, const struct v
 
 static hsa_status_t place_events(const profile_t *profile, struct event_set *set)
 {
-    uint8_t taken[BLOCK_NAME_COUNT][BLOCK_INSTANCE_LIMIT] = {0};
+    uint8_t taken[BLOCK_COUNT][BLOCK_INSTANCE_LIMIT] = {0};
+    bool lacks_register = false;
     for (uint32_t i = 0; i < profile->event_count; i++) {
         const event_t *event = &profile->events[i];
         const struct counter_block *block = block_of(event, set->chip);
         if (!block)
             return HSA_STATUS_ERROR;
-        unsigned slot = taken[event->block_name][event->block_index]++;
-        if (slot >= block->slots)
+        unsigned slot = taken[block->code][event->block_index]++;
+        if (slot >= claimed_slots(block, set->chip))
             return refuse("more events than the block has counter registers");
+        lacks_register |= slot >= block->slots;
         set->events[set->count++] = (struct placed_event){block, event->block_index, slot, event->counter_id};
     }
+    if (lacks_register)
+        stand_in_abort("gfx12 has registers for only 8 of the 16 SQ counters that are claimed");
     return HSA_STATUS_SUCCESS;
 }
 
@@ -221,10 +222,10 @@ hsa_status_t hsa_ven_amd_aqlprofile_iterate_data(const profile_t *profile,
             const struct counter_block *block = block_of(event, chip);
             if (!block)
                 return HSA_STATUS_ERROR;
-            for (unsigned engine = 0; engine < block_engines(block, chip); engine++) {
+            for (unsigned place = 0; place < block_places(block, chip); place++) {
                 if (next >= profile->output_buffer.size / sizeof *values)
                     return refuse("the output buffer is too small");
-                sample_t sample = {.sample_id = engine, .pmc_data = {*event, values[next++]}};
+                sample_t sample = {.sample_id = place, .pmc_data = {*event, values[next++]}};
                 hsa_status_t status = callback(HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA, &sample, data);
                 if (status != HSA_STATUS_SUCCESS)
                     return status == HSA_STATUS_INFO_BREAK ? HSA_STATUS_SUCCESS : status;
@@ -248,10 +249,11 @@ static hsa_status_t pick_sample(hsa_ven_amd_aqlprofile_info_type_t type, sample_
 
 static hsa_status_t find_block(const struct virtual_chip *chip, hsa_ven_amd_aqlprofile_id_query_t *query)
 {
-    for (uint32_t id = 0; id < BLOCK_NAME_COUNT; id++) {
-        if (blocks[id] && strcmp(blocks[id]->name, query->name) == 0) {
-            query->id = id;
-            query->instance_count = block_instances(blocks[id], chip);
+    for (unsigned code = 0; code < BLOCK_COUNT; code++) {
+        const struct counter_block *block = chip_block(chip, code);
+        if (block && strcmp(block_names[code], query->name) == 0) {
+            query->id = block_ids[code];
+            query->instance_count = claimed_instances(block, chip);
             return HSA_STATUS_SUCCESS;
         }
     }
@@ -303,7 +305,7 @@ hsa_status_t hsa_ven_amd_aqlprofile_get_info(const profile_t *profile, hsa_ven_a
         const struct counter_block *block = block_of(profile->events, chip);
         if (!block)
             return HSA_STATUS_ERROR;
-        *(uint32_t *)value = block->slots;
+        *(uint32_t *)value = claimed_slots(block, chip);
         return HSA_STATUS_SUCCESS;
     }
     case HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID:

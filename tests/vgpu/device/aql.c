@@ -4,6 +4,7 @@
 #include "tests/vgpu/device/kernel_names.h"
 #include "tests/vgpu/device/pm4.h"
 #include "tests/vgpu/device/queue.h"
+#include "tests/vgpu/device/runtime_kernels.h"
 #include "tests/vgpu/device/signals.h"
 #include "tests/vgpu/shader/shader.h"
 
@@ -17,12 +18,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { KERNELS_IN_FLIGHT = 8, BARRIER_DEPENDENCIES = 5 };
+enum { KERNELS_IN_FLIGHT = 8, BARRIER_DEPENDENCIES = 5, WAVE32 = 32, WAVE64 = 64 };
 
 /* What a queue leaves in its inactive signal to say why it has stopped. */
 #define ERROR_NO_SCRATCH INT64_C(0x1)
 #define ERROR_BAD_DISPATCH INT64_C(0x2)
 #define ERROR_BAD_PACKET INT64_C(0x20)
+#define ERROR_FOR_WAVE32 INT64_C(0x400) /* with ERROR_NO_SCRATCH */
 #define ERROR_TRAP INT64_C(0x80000000)
 
 struct barrier_value_packet {
@@ -45,7 +47,7 @@ union packet {
 struct flight {
     union packet packet;
     uint64_t index;
-    uint64_t grid;
+    struct kernel_size size;
     uint64_t began_ns;
     uint64_t least_ns;
     bool executing;
@@ -113,22 +115,69 @@ static void retire(struct aql_queue *aql, uint64_t index, const union packet *pa
     signal_complete(aql->queue.gpu, signal, timed ? &timestamps : NULL);
 }
 
+/* On RDNA the kernel's descriptor chooses. */
+static unsigned wave_size_of(struct gpu *gpu, const hsa_kernel_dispatch_packet_t *dispatch)
+{
+    enum { PROPERTIES_OFFSET = 56, PROPERTY_WAVE32 = 1 << 10 };
+    if (gpu->chip->generation == CHIP_GFX9)
+        return WAVE64;
+    const uint16_t *properties =
+        gpu_reach(gpu, dispatch->kernel_object + PROPERTIES_OFFSET, sizeof *properties, ACCESS_READ);
+    return properties && *properties & PROPERTY_WAVE32 ? WAVE32 : WAVE64;
+}
+
+/* Along each axis there are whole workgroups, and then perhaps one that the grid cuts short. */
+static uint64_t waves_of(const hsa_kernel_dispatch_packet_t *dispatch, unsigned wave_size)
+{
+    enum { AXES = 3 };
+    const uint32_t grid[AXES] = {dispatch->grid_size_x, dispatch->grid_size_y, dispatch->grid_size_z};
+    const uint32_t group[AXES] = {dispatch->workgroup_size_x, dispatch->workgroup_size_y, dispatch->workgroup_size_z};
+    uint64_t waves = 0;
+    for (unsigned cut_axes = 0; cut_axes < 1 << AXES; cut_axes++) {
+        uint64_t groups = 1;
+        uint64_t items = 1;
+        for (unsigned axis = 0; axis < AXES; axis++) {
+            uint32_t whole = group[axis] ? group[axis] : 1;
+            groups *= cut_axes >> axis & 1 ? 1 : grid[axis] / whole;
+            items *= cut_axes >> axis & 1 ? grid[axis] % whole : whole;
+        }
+        waves += groups * ((items + wave_size - 1) / wave_size);
+    }
+    return waves;
+}
+
+/* ROCm 7 insists on this bit from MI300's firmware, which lets it take scratch memory back at any time. That is safe
+ * here, as the interpreter holds a running kernel's stack itself. Older headers call the word reserved. */
+static void offer_scratch_reclaim(struct aql_queue *aql)
+{
+    enum { CAN_RECLAIM_SCRATCH = 1 };
+    _Atomic uint32_t *capabilities =
+        gpu_reach(aql->queue.gpu, descriptor_address(aql) + sizeof(hsa_queue_t), sizeof *capabilities, ACCESS_WRITE);
+    if (capabilities)
+        atomic_fetch_or(capabilities, CAN_RECLAIM_SCRATCH);
+}
+
 /* If the queue's scratch memory is too small for the kernel, the queue stops until the runtime has enlarged it. The
  * runtime looks for the packet at the read pointer, so earlier kernels must have ended. */
 static bool has_scratch_for(struct aql_queue *aql, const hsa_kernel_dispatch_packet_t *dispatch)
 {
-    enum { WAVE_SIZE_SHIFT = 12, WAVE_SIZE_MASK = 0x1fff, WAVE_SIZE_UNIT = 1024, LANES = 64 };
+    enum { WAVE_BYTES_SHIFT = 12, GFX9_UNIT = 1024, RDNA_UNIT = 256 };
+    struct gpu *gpu = aql->queue.gpu;
     uint64_t inactive = descriptor(aql)->queue_inactive_signal.handle;
     int64_t error;
     if (dispatch->private_segment_size == 0)
         return true;
-    if (!signal_load(aql->queue.gpu, inactive, &error) || error != 0)
+    if (!signal_load(gpu, inactive, &error) || error != 0)
         return false;
-    uint32_t wave_bytes = (descriptor(aql)->compute_tmpring_size >> WAVE_SIZE_SHIFT & WAVE_SIZE_MASK) * WAVE_SIZE_UNIT;
-    if (dispatch->private_segment_size <= wave_bytes / LANES)
+    uint32_t unit = gpu->chip->generation == CHIP_GFX9 ? GFX9_UNIT : RDNA_UNIT;
+    uint32_t wave_bytes = (descriptor(aql)->compute_tmpring_size >> WAVE_BYTES_SHIFT) * unit;
+    unsigned lanes = wave_size_of(gpu, dispatch);
+    if (dispatch->private_segment_size <= wave_bytes / lanes)
         return true;
-    if (!aql->in_flight)
-        signal_raise(aql->queue.gpu, inactive, ERROR_NO_SCRATCH);
+    if (aql->in_flight)
+        return false;
+    offer_scratch_reclaim(aql);
+    signal_raise(gpu, inactive, ERROR_NO_SCRATCH | (lanes == WAVE32 ? ERROR_FOR_WAVE32 : 0));
     return false;
 }
 
@@ -140,7 +189,7 @@ static void log_dispatch(const struct aql_queue *aql, const struct flight *fligh
     const char *name = kernel_name(gpu, kernel_object);
     const char *origin = !name ? "hsa" : kernel_belongs_to_runtime(gpu, kernel_object) ? "hip" : "program";
     char *line;
-    int length = asprintf(&line, "%d %u %u %" PRIu64 " %s %s\n", getpid(), gpu->index, aql->queue.id, flight->grid,
+    int length = asprintf(&line, "%d %u %u %" PRIu64 " %s %s\n", getpid(), gpu->index, aql->queue.id, flight->size.grid,
                           origin, name ? name : "-");
     int file = open(gpu->setup->dispatch_log, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (length < 0 || file < 0 || write(file, line, length) != length)
@@ -160,11 +209,12 @@ static void launch_kernel(struct aql_queue *aql, const union packet *packet)
     struct flight *flight = flight_at(aql, aql->in_flight++);
     flight->packet = *packet;
     flight->index = aql->next++;
-    flight->grid = (uint64_t)dispatch->grid_size_x * dispatch->grid_size_y * dispatch->grid_size_z;
+    flight->size.grid = (uint64_t)dispatch->grid_size_x * dispatch->grid_size_y * dispatch->grid_size_z;
+    flight->size.waves = gpu->shader ? 0 : waves_of(dispatch, wave_size_of(gpu, dispatch));
     flight->least_ns = altered ? setup->kernel_ns : 0;
     flight->began_ns = dispatch->completion_signal.handle || flight->least_ns ? host_now() : 0;
     flight->executing = !(altered && setup->skip_kernels);
-    counters_kernel_began(gpu->counters, flight->grid);
+    counters_kernel_began(gpu->counters, &flight->size);
     if (*setup->dispatch_log)
         log_dispatch(aql, flight);
     if (!flight->executing) {
@@ -172,6 +222,8 @@ static void launch_kernel(struct aql_queue *aql, const union packet *packet)
             model_skip_dispatch(gpu->model, packet);
         return;
     }
+    if (!gpu->shader)
+        return;
     if (!flight->run)
         flight->run = shader_run_create(gpu->shader);
     if (!flight->run)
@@ -208,6 +260,10 @@ static bool execute_kernels(struct aql_queue *aql)
         if (!flight->executing)
             continue;
         worked = true;
+        if (!aql->queue.gpu->shader) {
+            flight->executing = !runtime_kernel_step(aql->queue.gpu, &flight->packet.dispatch);
+            continue;
+        }
         enum shader_status status = shader_run_step(flight->run, SHADER_USUAL_BUDGET);
         if (status == SHADER_DONE) {
             flight->executing = false;
@@ -232,7 +288,7 @@ static bool retire_kernel(struct aql_queue *aql, uint64_t *due)
     }
     aql->oldest++;
     aql->in_flight--;
-    counters_kernel_ended(aql->queue.gpu->counters, flight->grid);
+    counters_kernel_ended(aql->queue.gpu->counters, &flight->size);
     retire(aql, flight->index, &flight->packet, flight->began_ns / GPU_TICK_NS);
     return true;
 }
@@ -342,7 +398,7 @@ static void release(struct queue *queue)
     for (unsigned age = 0; age < KERNELS_IN_FLIGHT; age++) {
         struct flight *flight = flight_at(aql, age);
         if (age < aql->in_flight)
-            counters_kernel_ended(queue->gpu->counters, flight->grid);
+            counters_kernel_ended(queue->gpu->counters, &flight->size);
         if (flight->run)
             shader_run_destroy(flight->run);
     }

@@ -2,15 +2,20 @@
 #pragma once
 
 #include "tests/vgpu/registers.h"
+#include "tests/vgpu/setup.h"
 
 struct counters;
 
-/* Counts what `model` says, or fingerprints if that is NULL. `miscounted` is as in struct setup. */
-struct counters *counters_create(const struct virtual_chip *chip, const struct model *model, uint32_t miscounted);
+/* Counts what `model` says. That is NULL for fingerprints, and on RDNA. */
+struct counters *counters_create(const struct virtual_chip *chip, const struct setup *setup, const struct model *model);
 
-/* `grid` is in work-items. */
-void counters_kernel_began(struct counters *counters, uint64_t grid);
-void counters_kernel_ended(struct counters *counters, uint64_t grid);
+struct kernel_size {
+    uint64_t grid;  /* in work-items */
+    uint64_t waves; /* needed only on RDNA */
+};
+
+void counters_kernel_began(struct counters *counters, const struct kernel_size *size);
+void counters_kernel_ended(struct counters *counters, const struct kernel_size *size);
 
 /* The registers of one XCC. Writes to others than the counters' are ignored, and those read 0. */
 struct counter_bank;

@@ -23,10 +23,8 @@ static void interrupt_from_shader(void *context, uint32_t event_id)
     events_interrupt(gpu->events, event_id);
 }
 
-void gpu_power_up(struct gpu *gpu)
+static void make_shader(struct gpu *gpu)
 {
-    if (gpu->shader)
-        return;
     const struct virtual_chip *chip = gpu->chip;
     if (!gpu->setup->fingerprint) {
         gpu->model = model_create(
@@ -38,7 +36,15 @@ void gpu_power_up(struct gpu *gpu)
     if (!gpu->shader)
         host_stop("out of memory");
     shader_on_interrupt(gpu->shader, interrupt_from_shader);
-    gpu->counters = counters_create(chip, gpu->model, gpu->setup->miscounted);
+}
+
+void gpu_power_up(struct gpu *gpu)
+{
+    if (gpu->counters)
+        return;
+    if (gpu->chip->generation == CHIP_GFX9)
+        make_shader(gpu);
+    gpu->counters = counters_create(gpu->chip, gpu->setup, gpu->model);
     gpu->kernel_names = kernel_names_create();
 }
 
@@ -79,6 +85,22 @@ void *gpu_reach(struct gpu *gpu, uint64_t address, uint64_t size, enum access ac
         return host;
     gpu_fault(gpu, address + reached, access);
     return NULL;
+}
+
+bool gpu_copy(struct gpu *gpu, uint64_t target, uint64_t source, uint64_t size)
+{
+    while (size > 0) {
+        uint64_t part = size;
+        const void *from = gpu_reach_part(gpu, source, &part, ACCESS_READ);
+        void *to = gpu_reach_part(gpu, target, &part, ACCESS_WRITE);
+        if (!from || !to)
+            return false;
+        memmove(to, from, part);
+        source += part;
+        target += part;
+        size -= part;
+    }
+    return true;
 }
 
 void gpu_fault(struct gpu *gpu, uint64_t address, enum access access)

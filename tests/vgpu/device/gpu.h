@@ -12,8 +12,8 @@ struct gpu {
     const struct setup *setup;
     struct address_space *space;
     struct events *events;
-    struct model *model; /* NULL in fingerprint mode */
-    struct shader *shader;
+    struct model *model;   /* NULL in fingerprint mode, and on RDNA */
+    struct shader *shader; /* NULL on RDNA */
     struct counters *counters;
     struct kernel_names *kernel_names;
     bool faulted; /* it then does nothing more */
@@ -40,6 +40,9 @@ void *gpu_reach(struct gpu *gpu, uint64_t address, uint64_t size, enum access ac
 
 /* Likewise, but shortens `*size` to the end of the allocation. */
 void *gpu_reach_part(struct gpu *gpu, uint64_t address, uint64_t *size, enum access access);
+
+/* Either range may span allocations. Returns false after a fault. */
+bool gpu_copy(struct gpu *gpu, uint64_t target, uint64_t source, uint64_t size);
 
 /* Stops the GPU and tells the runtime, which ends the process. */
 void gpu_fault(struct gpu *gpu, uint64_t address, enum access access);

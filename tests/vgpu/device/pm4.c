@@ -41,7 +41,7 @@ static void copy_data(struct engine *engine, const uint32_t *packet)
     unsigned source = packet[1] & PM4_COPY_PLACE_MASK;
     unsigned target = packet[1] >> PM4_COPY_TARGET_SHIFT & PM4_COPY_PLACE_MASK;
     bool narrow = !(packet[1] & PM4_COPY_64_BITS);
-    if (narrow && is_register(source) && target == PM4_COPY_TO_MEMORY)
+    if (narrow && is_register(source) && (target == PM4_COPY_TO_MEMORY || target == PM4_COPY_TO_L2))
         store(engine, (uint64_t)packet[5] << 32 | (packet[4] & ~UINT32_C(3)),
               counter_bank_read(engine->bank, packet[2]));
     else if (narrow && source == PM4_COPY_FROM_IMMEDIATE && is_register(target))
