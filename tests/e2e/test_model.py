@@ -68,6 +68,13 @@ def test_kernels_built_in_other_ways_compute_the_same(tmp_path, arch, name):
 
 
 @pytest.mark.parametrize("arch", ARCHS)
+def test_kernels_print_allocate_meet_and_have_the_whole_lds(tmp_path, arch):
+    """Without the copy engines, the runtime's own kernels move all data."""
+    printed = run([*gpu(arch=arch), workload("services")], tmp_path, {"HSA_ENABLE_SDMA": 0}).stdout.splitlines()
+    assert {"lane 127 of 128.0", f"{160 if arch == 'gfx950' else 64} KiB of LDS"} <= set(printed)
+
+
+@pytest.mark.parametrize("arch", ARCHS)
 def test_the_vector_copy_moves_its_bytes_once(tmp_path, arch):
     expected = {"TCC_WRITE": 131_072, "FETCH_SIZE": 8 * KIB, "WRITE_SIZE": 8 * KIB}
     assert only(count_all(tmp_path, arch, expected, "vcopy"), expected) == expected
