@@ -7,13 +7,22 @@ import statistics
 import yaml
 
 from harness import reference_data
+from virtual_chips import CHIPS
 
 # Each block's code in a fingerprint, its instances (None: one per L2 channel), and whether it is per shader engine.
 BLOCKS = {"CPC": (1, 1, False), "CPF": (2, 1, False), "GRBM": (4, 1, False), "SPI": (5, 1, True), "SQ": (6, 1, True),
           "TA": (7, 16, True), "TCA": (8, 32, False), "TCC": (9, None, False), "TCP": (10, 16, True),
           "TD": (11, 16, True)}
-# The virtual chips' compute units and XCCs, and the shader engines and L2 channels of one XCC.
-CHIPS = {"gfx908": (120, 1, 8, 32), "gfx90a": (104, 1, 8, 32), "gfx940": (228, 6, 4, 16)}
+# What AMD has corrected since the reference data's files, and the events of XF32 that it does not list for gfx942.
+CORRECTIONS = {
+    "gfx942": {
+        "BANDWIDTH_EA": "(1024*WRITE_SIZE+64*(TCC_EA0_RDREQ_sum+TCC_BUBBLE_sum))/reduce(GRBM_GUI_ACTIVE,max)",
+        "SQ_INSTS_VALU_MFMA_MOPS_XF32": ("SQ", 54)},
+    "gfx950": {
+        "FETCH_SIZE": "(TCC_EA0_RDREQ_32B_sum+2*TCC_EA0_RDREQ_64B_sum+4*TCC_EA0_RDREQ_128B_sum)/32",
+        "BANDWIDTH_EA": "(1024*WRITE_SIZE+64*(TCC_EA0_RDREQ_64B_sum+2*TCC_EA0_RDREQ_128B_sum))"
+                        "/reduce(GRBM_GUI_ACTIVE,max)"},
+}
 REDUCTIONS = {"sum": sum, "avr": statistics.fmean, "min": min, "max": max}
 
 
@@ -33,14 +42,14 @@ def sdk_definitions(arch):
 @functools.cache
 def definitions(arch):
     """The SDK's, and for gfx908 the further events, and sums of all their channels, that rocprof-compute brings."""
-    more = {}
+    more = {"SQ_LEVEL_WAVES_ACCUM": "accumulate(SQ_LEVEL_WAVES,HIGH_RES)"}
     if arch == "gfx908":
         text = "".join(path.read_text() for path in (reference_data() / "counters/v1-gfx908").glob("*.xml"))
         for name, block, event in re.findall(r'name="(\w+)"\s+block=(\w+)\s+event=(\d+)', text):
             more[name] = (block, int(event))
         for name, counter in re.findall(r'name="(\w+)"\s+expr=sum\((\w+),32\)', text):
             more[name] = f"reduce({counter},sum)"
-    return more | sdk_definitions(arch)
+    return more | sdk_definitions(arch) | CORRECTIONS.get(arch, {})
 
 
 class Samples(list):
@@ -61,14 +70,15 @@ for _name in ("add", "sub", "mul", "truediv"):
 class Fingerprints(dict):
     """The names of one chip's formulas, for one dispatch."""
 
-    def __init__(self, arch, grid):
-        compute_units, self.xccs, self.engines, self.channels = CHIPS[arch]
-        super().__init__(REDUCTIONS, simd_count=4 * compute_units, simd_per_cu=4, array_count=self.xccs * self.engines,
+    def __init__(self, name, grid):
+        chip = CHIPS[name]
+        self.xccs, self.engines, self.channels = chip.xccs, chip.engines, chip.channels
+        super().__init__(REDUCTIONS, simd_count=4 * chip.units, simd_per_cu=4, array_count=self.xccs * self.engines,
                          simd_arrays_per_engine=1, wave_front_size=64,
                          HIGH_RES="SQ_ACCUM_PREV_HIRES", LOW_RES="SQ_ACCUM_PREV",
                          reduce=lambda samples, reduction: Samples([reduction(samples)]),
                          accumulate=lambda level, accumulator: self[accumulator])
-        self.definitions = definitions(arch)
+        self.definitions = definitions(chip.arch)
         self.grid = grid
 
     def samples(self, name, channel=None):

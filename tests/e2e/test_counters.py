@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from amd_definitions import Fingerprints, sdk_definitions
+from fingerprint import programs_own
 from harness import (PMCTAP, PMCTAP_ROCPROF, gpu, messages, preloaded, processes, read_rows, reference_data, run,
                      workload)
-from test_vgpu import runtime_knows_gfx940
+from virtual_chips import need_chip
 
 GRID = 512
 VCOPY = [workload("vcopy"), "--elements", GRID]
@@ -23,8 +24,7 @@ def without_this_machines_definitions(monkeypatch, tmp_path):
 
 
 def fingerprinting(arch):
-    if arch == "gfx940" and not runtime_knows_gfx940():
-        pytest.skip("only the runtime of ROCm 6 knows gfx940")
+    need_chip(arch, workload("vcopy"))
     return gpu(arch=arch, counters="fingerprint")
 
 
@@ -68,7 +68,7 @@ def test_each_of_amds_input_files_gives_its_fingerprints(tmp_path, folder):
     assert len(inputs) >= 23
     for path in inputs:
         [process] = processes(tmp_path / path.stem)
-        [row] = process.rows
+        [row] = programs_own(process.rows)
         assert list(counter_cells(row)) == list(dict.fromkeys(names_in(path))), path
         assert process.info["not_counted"] == []
         assert_fingerprints(row, ARCHS[folder])
@@ -91,7 +91,7 @@ def test_all_of_amds_counters_come_in_one_run_of_the_fewest_passes(tmp_path, fol
     assert {file["level_counter"] for file in process.info["files"]} == levels | {None}
 
 
-@pytest.mark.parametrize("arch", ["gfx908", "gfx90a", "gfx940"])
+@pytest.mark.parametrize("arch", ["gfx908", "gfx90a", "gfx942", "gfx950"])
 def test_every_metric_has_the_value_of_amds_formula(tmp_path, arch):
     metrics = [name for name, definition in sdk_definitions(arch).items() if isinstance(definition, str)]
     passes = pass_count(tmp_path, "--arch", arch, "-c", ",".join(metrics))
@@ -102,13 +102,47 @@ def test_every_metric_has_the_value_of_amds_formula(tmp_path, arch):
     assert {name for row in process.rows for name in counter_cells(row)} == set(metrics)
 
 
-def test_full_gives_every_channel_of_every_xcc_its_fingerprint(tmp_path):
+@pytest.mark.parametrize("chip, passes, channels", [("gfx942-apu", 14, 96), ("gfx942-cpx", 14, 16), ("gfx950", 15, 128)])
+def test_full_gives_every_channel_of_every_xcc_its_fingerprint(tmp_path, chip, passes, channels):
     reference_data()
-    run([*fingerprinting("gfx940"), *VCOPY, "--launches", 14], tmp_path, preloaded(counters="full"))
+    run([*fingerprinting(chip), *VCOPY, "--launches", passes], tmp_path, preloaded(counters="full"))
     [process] = processes(tmp_path / "pmctap-out")
     for row in process.rows:
-        assert_fingerprints(row, "gfx940")
-    assert process.info["not_counted"] == [] and "TCC_WRITE[95]" in process.info["counted"]
+        assert_fingerprints(row, chip)
+    assert process.info["not_counted"] == []
+    assert len([name for name in process.info["counted"] if name.startswith("TCC_WRITE[")]) == channels
+
+
+def mi350_inputs():
+    return sorted((reference_data() / "cards" / "mi350-vcopy" / "perfmon").glob("*.txt"))
+
+
+def test_each_of_amds_input_files_for_mi350_is_one_pass_with_or_without_its_definitions(tmp_path):
+    assert len(mi350_inputs()) == 13
+    for path in mi350_inputs():
+        beside = path.with_suffix(".yaml")
+        for options in ([], ["--definitions", beside] if beside.read_text() else []):
+            assert pass_count(tmp_path, "--arch", "gfx950", "-i", path, *options) == 1, path
+
+
+def test_amds_input_file_with_an_accum_name_gives_its_fingerprints(tmp_path):
+    [path] = [path for path in mi350_inputs() if path.stem == "SQ_LEVEL_WAVES"]
+    run([*fingerprinting("gfx950"), *VCOPY, "--launches", 1], tmp_path, preloaded(input=path))
+    [row] = programs_own(processes(tmp_path / "pmctap-out")[0].rows)
+    assert list(counter_cells(row)) == names_in(path)
+    assert_fingerprints(row, "gfx950")
+
+
+def test_an_accum_name_is_a_column_in_every_table_and_serves_formulas(tmp_path):
+    (tmp_path / "in.txt").write_text("pmc: SQ_INST_LEVEL_VMEM SQ_INST_LEVEL_VMEM_ACCUM SQ_INSTS_VMEM\n")
+    run([*fingerprinting("gfx90a"), PMCTAP_ROCPROF, "-i", "in.txt", *VCOPY], tmp_path)
+    run([*fingerprinting("gfx90a"), PMCTAP, "run", "-i", "in.txt", "--", *VCOPY], tmp_path)
+    accumulated, issued = (8 * (GRID * 10**8 + 6 * 10**6 + event * 1000) + 2800 for event in (185, 55))
+    for table, name in (("in.csv", "KernelName"), ("pmctap-out/pmc_perf.csv", "Kernel_Name")):
+        row = next(row for row in read_rows(tmp_path / table) if "rocclr" not in row[name])
+        assert float(row["SQ_INST_LEVEL_VMEM_ACCUM"]) == accumulated
+    (tmp_path / "rules.txt").write_text(f"vecCopy: abs(VmemLatency - {accumulated} / {issued}) < 1e-12\n")
+    run([PMCTAP, "check", "pmctap-out", "--expect", "rules.txt"], tmp_path)
 
 
 @pytest.mark.parametrize("folder, arch", [("MI100", "gfx908"), ("MI200", "gfx90a"), ("MI300X", "gfx942")])
@@ -162,8 +196,9 @@ def test_presets_say_what_a_pencil_says_of_everyday_kernels(tmp_path):
     reduction, naive, tiled = count("instructions,l2,l1,occupancy", "reduction", "naive", "tiled")
     assert reduction["SQ_WAVES"] == elements / 64
     # The compiler may load a row of the first matrix up to four elements at a time.
-    assert order + order / 4 + 1 <= naive["TCP_TOTAL_ACCESSES"] / order**2 <= 2 * order + 1
-    assert tiled["TCP_TOTAL_ACCESSES"] == order**2 * (2 * order / 16 + 1)
+    assert order + order / 4 + 1 <= naive["TA_TOTAL_WAVEFRONTS"] * 64 / order**2 <= 2 * order + 1
+    assert tiled["TA_TOTAL_WAVEFRONTS"] * 64 == order**2 * (2 * order / 16 + 1)
+    assert tiled["L1_ACCESSES_PER_INSTRUCTION"] == 4
 
     transposed, padded = count("lds", "transpose", "padded")
     assert transposed["LDS_CONFLICT_RATE"] > 50 and padded["LDS_CONFLICT_RATE"] == 0
@@ -173,7 +208,7 @@ def test_a_metric_too_wide_for_a_pass_is_computed_after_a_replay(tmp_path):
     (tmp_path / "wide.txt").write_text("metric WIDE `TA[0]:1` + 2 * `TA[0]:2` - `TA[0]:3`\ncount WIDE\n")
     run([*fingerprinting("gfx908"), PMCTAP, "run", "-c", "wide.txt", "--passes", "replay", "--strict", "--", *VCOPY],
         tmp_path)
-    rows = read_rows(tmp_path / "pmctap-out" / "pmc_perf.csv")
+    rows = programs_own(read_rows(tmp_path / "pmctap-out" / "pmc_perf.csv"))
     first, second, third = (8 * (GRID * 10**8 + 7 * 10**6 + event * 1000) + 2800 for event in (1, 2, 3))
     assert rows and all(float(row["WIDE"]) == first + 2 * second - third for row in rows)
 
@@ -193,9 +228,10 @@ def test_jobs_keep_their_own_filters(tmp_path):
                                       "- pmc: [SQ_WAVES, TCC_WRITE]\n  kernel_iteration_range: '[3-4]'\n"
                                       "- pmc: [GRBM_COUNT]\n  kernel_include_regex: absent\n")
     run([*gpu(), PMCTAP, "run", "-i", "in.yaml", "--", *VCOPY, "--launches", 5], tmp_path)
-    rows = processes(tmp_path / "pmctap-out")[0].rows
-    assert {row["Dispatch_ID"]: list(counter_cells(row)) for row in rows} == {
-        "0": ["SQ_WAVES"], "2": ["SQ_WAVES", "TCC_WRITE"], "3": ["SQ_WAVES", "TCC_WRITE"]}
+    rows = programs_own(processes(tmp_path / "pmctap-out")[0].rows)
+    first = min(int(row["Dispatch_ID"]) for row in rows)
+    assert {int(row["Dispatch_ID"]) - first: list(counter_cells(row)) for row in rows} == {
+        0: ["SQ_WAVES"], 2: ["SQ_WAVES", "TCC_WRITE"], 3: ["SQ_WAVES", "TCC_WRITE"]}
 
 
 @pytest.mark.parametrize("launcher", [[], [PMCTAP, "run", "--"]], ids=["bare", "run"])
@@ -206,12 +242,12 @@ def test_a_users_preset_is_found_by_its_name(tmp_path, launcher):
                                        "count ITEMS GL2C_HIT perf::PAGE-FAULTS\n")
     variables = {"PMCTAP_COUNTERS": "my-set"} if launcher else preloaded(counters="my-set")
     run([*gpu(), *launcher, *VCOPY], tmp_path, variables)
-    cells = counter_cells(processes(tmp_path / "pmctap-out")[0].rows[0])
+    cells = counter_cells(programs_own(processes(tmp_path / "pmctap-out")[0].rows)[0])
     assert list(cells) == ["ITEMS", "perf::PAGE-FAULTS"] and cells["ITEMS"] == f"{GRID}.0"
     assert "Mine." in run([PMCTAP, "list", "--arch", "gfx908", "my-"], tmp_path).stdout
 
 
-def test_the_installed_rocm_adds_names_and_descriptions_but_changes_no_event(tmp_path):
+def test_an_installed_rocm_6_adds_names_and_descriptions_but_changes_no_event(tmp_path):
     folder = tmp_path / "rocm" / "share" / "rocprofiler-sdk"
     folder.mkdir(parents=True)
     (folder / "counter_defs.yaml").write_text(
@@ -223,7 +259,7 @@ def test_the_installed_rocm_adds_names_and_descriptions_but_changes_no_event(tmp
     assert "SQ:300" in run([PMCTAP, "list", "--arch", "gfx1300"], tmp_path, rocm).stdout
 
     run([*fingerprinting("gfx908"), PMCTAP, "run", "-c", "SQ_NEW,SQ:300", "--", *VCOPY], tmp_path, rocm)
-    row = processes(tmp_path / "pmctap-out")[0].rows[0]
+    row = programs_own(processes(tmp_path / "pmctap-out")[0].rows)[0]
     assert row["SQ_NEW"] == row["SQ:300"] == str(8 * (GRID * 10**8 + 6300000) + 2800)
 
 
