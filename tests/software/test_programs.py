@@ -1,0 +1,72 @@
+"""Software that was written without pmctap in mind behaves under it as it does alone, and each of its dispatches
+has a row with its own counts. PMCTAP_TEST_SOFTWARE=all adds the slow programs, and a run of each without counters."""
+import os
+import re
+from collections import Counter, namedtuple
+
+import pytest
+
+from harness import PMCTAP, gpu, processes, run
+from programs import QUICK, SLOW
+
+EVERYTHING = {"quick": False, "all": True}[os.environ.get("PMCTAP_TEST_SOFTWARE") or "quick"]
+TIMEOUT = 300
+
+Chip = namedtuple("Chip", "xccs engines l2_channels write_event")
+CHIPS = {"gfx90a": Chip(1, 8, 32, 13), "gfx942": Chip(8, 4, 16, 17)}
+SQ, TCC, WAVES_EVENT = 6, 9, 4
+
+
+def fingerprints(chip, grid):
+    """By the formula in docs/virtual-gpu.md."""
+    def total(block, event, places):
+        return sum(grid * 10**8 + block * 10**6 + event * 1000 + xcc * 16 + place
+                   for xcc in range(chip.xccs) for place in places)
+
+    return {"SQ_WAVES": total(SQ, WAVES_EVENT, [engine * 100 for engine in range(chip.engines)]),
+            "TCC_WRITE": total(TCC, chip.write_event, range(chip.l2_channels))}
+
+
+def observe(program, folder, name, prefix=()):
+    """What the program printed, and the process, node and grid of each dispatch that the device saw. The HSA runtime's
+    own copies are on a queue that it shows to no tool."""
+    log = folder / f"{name}.dispatches"
+    device = gpu(program.arch, program.gpus, "fingerprint", program.skip_kernels)
+    result = run([*device[:-1], "--dispatch-log", log, "--", *prefix, *program.command], folder, program.env,
+                 timeout=TIMEOUT)
+    assert re.search(program.verdict, result.stdout, re.MULTILINE), result.stdout
+    texts = [re.sub(r"(?m)^pmctap: .*\n", "", text) for text in (result.stdout, result.stderr)]
+    lines = [line.split() for line in log.read_text().splitlines()]
+    return ([re.sub(program.varying, "", text, flags=re.MULTILINE) for text in texts],
+            Counter((pid, int(index) + 1, grid) for pid, index, _, grid, origin, _ in lines if origin != "hsa"))
+
+
+def profile(program, folder, name, options, output_alone):
+    output, dispatches = observe(program, folder, name, [PMCTAP, "run", "--strict", "-o", name, *options, "--"])
+    rows = [row for process in processes(folder / name) for row in process.rows]
+    assert Counter((row["pid"], int(row["GPU_ID"]), row["Grid_Size"]) for row in rows) == dispatches
+    for part, launches in program.kernels.items():
+        found = sum(part in row["Kernel_Name"] for row in rows)
+        assert found == launches if launches else found, Counter(row["Kernel_Name"] for row in rows)
+    assert len({row["GPU_ID"] for row in rows}) == program.gpus
+    for row in rows:
+        assert 0 < int(row["Start_Timestamp"]) <= int(row["End_Timestamp"]), row
+    assert output == output_alone
+    return rows
+
+
+@pytest.mark.parametrize("program", QUICK + SLOW if EVERYTHING else QUICK, ids=lambda program: program.name)
+def test_it_runs_as_alone_and_each_dispatch_has_its_row(tmp_path, program):
+    if program.build:
+        run(program.build, tmp_path)
+    output_alone, _ = observe(program, tmp_path, "alone")
+
+    rows = profile(program, tmp_path, "counted", ["-c", "SQ_WAVES,TCC_WRITE", "--call-sites"], output_alone)
+    for row in rows:
+        expected = fingerprints(CHIPS[program.arch], int(row["Grid_Size"]))
+        assert {column: int(row[column]) for column in expected} == expected and not row["Flags"], row
+        if any(part in row["Kernel_Name"] for part in program.kernels):
+            assert bool(row["Call_Site"]) == program.uses_hip, row
+
+    if EVERYTHING:
+        profile(program, tmp_path, "timed", ["-c", "none"], output_alone)
