@@ -37,6 +37,24 @@ static struct row_file *file_for(struct row_files *files, struct row_layout *lay
     return file;
 }
 
+/* An event without samples gives empty cells, so those that were not measured are left out. */
+static void evaluate_measured(const struct dispatch_record *record, struct cell *cells)
+{
+    const struct row_layout *layout = record->layout;
+    uint32_t *first = allocate(layout->pass->event_count + 1, sizeof *first);
+    uint64_t *samples = allocate(record->sample_count, sizeof *samples);
+    for (size_t event = 0; event < layout->pass->event_count; event++) {
+        const uint64_t *own = record->values + layout->first_sample[event];
+        uint32_t count = layout->first_sample[event + 1] - layout->first_sample[event];
+        count = count > 0 && own[0] == SAMPLE_UNMEASURED ? 0 : count;
+        memcpy(samples + first[event], own, count * sizeof *own);
+        first[event + 1] = first[event] + count;
+    }
+    pass_evaluate(layout->pass, samples, first, cells);
+    free(first);
+    free(samples);
+}
+
 static const struct cell *evaluate(struct row_files *files, const struct dispatch_record *record)
 {
     const struct row_layout *layout = record->layout;
@@ -47,7 +65,9 @@ static const struct cell *evaluate(struct row_files *files, const struct dispatc
         files->cell_capacity = count;
     }
     bool has_gpu_counts = layout->pass && record->sample_count > 0;
-    if (has_gpu_counts)
+    if (has_gpu_counts && (record->dispatch.flags & FLAGS_WITH_UNMEASURED))
+        evaluate_measured(record, files->cells);
+    else if (has_gpu_counts)
         pass_evaluate(layout->pass, record->values, layout->first_sample, files->cells);
     for (size_t i = has_gpu_counts ? gpu_count : 0; i < count; i++)
         files->cells[i].kind = CELL_EMPTY;

@@ -44,19 +44,25 @@ static void append_text(struct text *out, const char *string)
         csv_append_text(out, string);
 }
 
+static void append_flags(struct text *out, unsigned flags)
+{
+    /* In the order of their bits. */
+    static const char *const names[] = {"overlapped", "shared-gpu", "other-tool", "power-level", "overflow", "disabled-units", "waves-differ"};
+    text_append_char(out, ',');
+    for (const char *const *name = names; flags != 0; name++, flags >>= 1) {
+        text_append(out, flags & 1 ? *name : "");
+        text_append(out, (flags & 1) && flags > 1 ? "|" : "");
+    }
+}
+
 static void append_own_columns(struct text *out, const struct submission *dispatch, unsigned own_columns)
 {
-    static const char *const flag_texts[] = {
-        [FLAG_OVERLAPPED] = "overlapped",
-        [FLAG_SHARED_GPU] = "shared-gpu",
-        [FLAG_OVERLAPPED | FLAG_SHARED_GPU] = "overlapped|shared-gpu",
-    };
     if (own_columns & OWN_REGION)
         append_text(out, dispatch->region ? dispatch->region->path : NULL);
     if (own_columns & OWN_CALL_SITE)
         append_text(out, dispatch->call_site);
     if (own_columns & OWN_FLAGS)
-        append_text(out, flag_texts[dispatch->flags]);
+        append_flags(out, dispatch->flags);
 }
 
 void pmc_perf_append_row(struct text *out, const struct pmc_perf_row *row)

@@ -14,6 +14,7 @@ static const struct {
     {"cpu", "CPU_Joules", "CPU_Watts"},
     {"memory", "Memory_Joules", "Memory_Watts"},
     {"gpu", "GPU_Joules", "GPU_Watts"},
+    {"apu", "APU_Joules", "APU_Watts"},
 };
 
 /* A column that the row leaves empty is still set, to null, so that all rows agree on the order. */

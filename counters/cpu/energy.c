@@ -12,7 +12,7 @@ static const double longest_power_gap_seconds = 10;
 /* A meter may miss a sample, as a GPU's does during a reset, but not a tenth of the run at either end. */
 static const double least_coverage = 0.9;
 
-const char *const energy_domain_names[ENERGY_DOMAIN_COUNT] = {"system", "cpu", "memory", "gpu", "part"};
+const char *const energy_domain_names[ENERGY_DOMAIN_COUNT] = {"system", "cpu", "memory", "gpu", "apu", "part"};
 
 static void add_interval(struct energy_meter *meter, uint64_t value, double seconds)
 {
@@ -55,8 +55,21 @@ bool energy_sample(struct energy *energy, double seconds)
     return has_any;
 }
 
+/* The silent dies are the second ones only if as many others speak. */
+static bool is_second_die(const struct energy *energy, const struct energy_meter *meter)
+{
+    ptrdiff_t spare = 0;
+    for (size_t i = 0; i < energy->count; i++) {
+        if (energy->meters[i].is_one_of_two_dies)
+            spare += energy->meters[i].joules > 0 ? 1 : -1;
+    }
+    return meter->is_one_of_two_dies && meter->joules == 0 && meter->error != EACCES && spare >= 0;
+}
+
 const char *energy_meter_fault(const struct energy *energy, const struct energy_meter *meter)
 {
+    if (is_second_die(energy, meter))
+        return "the other die of its module reports for both";
     if (!meter->has_sample && meter->error == EACCES)
         return meter->interface == INTERFACE_RAPL
                    ? "only root may read it; ask an administrator for chmod a+r /sys/class/powercap/*/energy_uj"
@@ -83,7 +96,7 @@ bool energy_total(const struct energy *energy, enum energy_domain domain, double
         *joules = *watts = 0;
         for (const struct energy_meter *meter = energy->meters; meter && meter < energy->meters + energy->count;
              meter++) {
-            if (meter->interface != interface || meter->domain != domain)
+            if (meter->interface != interface || meter->domain != domain || is_second_die(energy, meter))
                 continue;
             if (energy_meter_fault(energy, meter)) {
                 bad++;
@@ -107,7 +120,7 @@ void energy_report(const struct energy *energy, struct problems *problems)
                      "hardware, load the module intel_rapl_msr or acpi_power_meter");
     for (size_t i = 0; i < energy->count; i++) {
         const char *fault = energy_meter_fault(energy, &energy->meters[i]);
-        if (!fault)
+        if (!fault || is_second_die(energy, &energy->meters[i]))
             continue;
         struct string_list alike = {0};
         for (size_t other = 0; other < energy->count; other++)

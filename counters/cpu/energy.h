@@ -7,8 +7,9 @@
 
 #include "common/problems.h"
 
-/* What a meter covers. ENERGY_PART overlaps others in unknown ways, and enters no total. */
-enum energy_domain { ENERGY_SYSTEM, ENERGY_CPU, ENERGY_MEMORY, ENERGY_GPU, ENERGY_PART, ENERGY_DOMAIN_COUNT };
+/* What a meter covers. ENERGY_APU is a package with both CPU and GPU. ENERGY_PART overlaps others in unknown ways, and
+ * enters no total. */
+enum energy_domain { ENERGY_SYSTEM, ENERGY_CPU, ENERGY_MEMORY, ENERGY_GPU, ENERGY_APU, ENERGY_PART, ENERGY_DOMAIN_COUNT };
 
 /* Where several interfaces cover a domain, its total comes from the first. */
 enum energy_interface { INTERFACE_CRAY, INTERFACE_HWMON, INTERFACE_RAPL, INTERFACE_COUNT };
@@ -20,6 +21,7 @@ struct energy_meter {
     char *path;
     enum energy_interface interface;
     enum energy_domain domain;
+    bool is_one_of_two_dies; /* of an MI250, where only one reports, for both */
     bool gives_power; /* the file holds power, which we integrate, and not a count of energy */
     double unit;      /* joules or watts */
     uint64_t wrap;    /* the count at which it starts again from 0, or 0 */

@@ -79,6 +79,18 @@ static void find_rapl(struct energy *energy, const char *root)
     string_list_destroy(&zones);
 }
 
+/* On an APU the driver's power includes the CPU's. Only those have the voltage vddnb, except MI300A. */
+static void place_amdgpu(struct energy_meter *meter, const char *chip)
+{
+    char *device = sysfs_line(chip, "device/device");
+    char *voltage = sysfs_line(chip, "in1_label");
+    bool is_mi300a = strcmp(device, "0x74a0") == 0 || strcmp(device, "0x74b4") == 0;
+    meter->domain = is_mi300a || strcmp(voltage, "vddnb") == 0 ? ENERGY_APU : ENERGY_GPU;
+    meter->is_one_of_two_dies = meter->domain == ENERGY_GPU && (!*device || strcmp(device, "0x7408") == 0 || strcmp(device, "0x740c") == 0);
+    free(device);
+    free(voltage);
+}
+
 static void add_sensor(struct energy *energy, const char *chip, const char *folder, const char *file)
 {
     const char *sensor = basename(file);
@@ -97,6 +109,8 @@ static void add_sensor(struct energy *energy, const char *chip, const char *fold
     /* A GPU's further sensors measure what its first does, over other spans of time. */
     if (meter->domain == ENERGY_GPU && strncmp(sensor, "power1_", strlen("power1_")) != 0)
         meter->domain = ENERGY_PART;
+    if (meter->domain == ENERGY_GPU)
+        place_amdgpu(meter, chip);
     free(label_file);
     free(label);
     free(driver);
@@ -131,12 +145,25 @@ static void find_hwmon(struct energy *energy, const char *root)
     string_list_destroy(&chips);
 }
 
+/* Cray's meters call an APU an accelerator too. */
+static void place_cray_apus(struct energy *energy)
+{
+    bool has_apu = false;
+    for (size_t i = 0; i < energy->count; i++)
+        has_apu |= energy->meters[i].domain == ENERGY_APU;
+    for (size_t i = 0; i < energy->count && has_apu; i++) {
+        if (energy->meters[i].interface == INTERFACE_CRAY && energy->meters[i].domain == ENERGY_GPU)
+            energy->meters[i].domain = ENERGY_APU;
+    }
+}
+
 struct energy energy_create(const char *root)
 {
     struct energy energy = {0};
     find_cray(&energy, root);
     find_hwmon(&energy, root);
     find_rapl(&energy, root);
+    place_cray_apus(&energy);
     return energy;
 }
 

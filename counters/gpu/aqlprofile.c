@@ -16,6 +16,7 @@ typedef hsa_ext_amd_aql_pm4_packet_t pm4_packet_t;
 _Static_assert(sizeof(struct aql_packet) == sizeof(pm4_packet_t), "an AQL packet has 64 bytes");
 
 static struct {
+    void *handle;
     __typeof__(hsa_ven_amd_aqlprofile_start) *start;
     __typeof__(hsa_ven_amd_aqlprofile_stop) *stop;
     __typeof__(hsa_ven_amd_aqlprofile_read) *read;
@@ -31,9 +32,23 @@ struct gpu_pass_inside {
     uint32_t *word_of_sample; /* Where each sample lies in the output buffer; NULL if only iterate_data can tell. */
 };
 
+/* It lists the runtime's agents once, and crashes on those of a runtime that has been started again. */
+static bool close_library(char **why)
+{
+    Dl_info unused;
+    dlclose(library.handle);
+    if (!dladdr((void *)library.start, &unused))
+        return true;
+    *why = copy_string("the program has shut the HSA runtime down and started it again, which aqlprofile cannot follow; "
+                       "have it call hsa_init once more at its start, to keep the runtime up");
+    return false;
+}
+
 static bool open_library(const char *path, const char *runtime_path, char **why)
 {
-    void *handle = aqlprofile_library_open(path, runtime_path, why);
+    if (library.handle && !close_library(why))
+        return false;
+    void *handle = library.handle = aqlprofile_library_open(path, runtime_path, why);
     if (!handle)
         return false;
     library.start = dlsym(handle, "hsa_ven_amd_aqlprofile_start");

@@ -44,8 +44,8 @@ static void *search(const char *runtime_path, char **why)
                              "or name it with --aqlprofile-lib (PMCTAP_AQLPROFILE_LIB)",
                              broken);
     else if (!library)
-        *why = copy_string("AMD's aqlprofile library, " LIBRARY_NAME ", was not found (Debian's ROCm has none); "
-                           "install AMD's package hsa-amd-aqlprofile, or name the file with --aqlprofile-lib "
+        *why = copy_string("AMD's aqlprofile library, " LIBRARY_NAME ", was not found; install AMD's package "
+                           "hsa-amd-aqlprofile or Debian experimental's libhsa-amd-aqlprofile64-1, or name the file with --aqlprofile-lib "
                            "(PMCTAP_AQLPROFILE_LIB)");
     free(broken);
     string_list_destroy(&folders);

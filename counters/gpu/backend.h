@@ -35,7 +35,7 @@ struct gpu_pass {
 /* Calls that fail give the reason in `*why`, which the caller frees. Only `read` may be called from several threads. */
 struct gpu_backend {
     /* Loads the vendor's library from `path`, or if that is NULL from where it is usually found, which includes the
-     * folder of the file `runtime_path`. */
+     * folder of the file `runtime_path`. Call it again after each new start of the runtime, unless it has failed. */
     bool (*open)(const char *path, const char *runtime_path, char **why);
 
     bool (*supports)(hsa_agent_t agent, char **why);

@@ -29,6 +29,7 @@ static const struct slot slots[] = {
     {SLOT(agent_get_info, CORE, 6)},
     {SLOT(queue_create, CORE, 7)},
     {SLOT(queue_destroy, CORE, 9)},
+    {SLOT(queue_load_read_index_scacquire, CORE, 11)},
     {SLOT(queue_load_write_index_relaxed, CORE, 14)},
     {SLOT(store_write_index, CORE, 15)},
     {SLOT(swap_write_index, CORE, 17)},
@@ -131,7 +132,7 @@ void hsa_install(const struct hsa_functions *hooks)
     }
 }
 
-bool hsa_survives_full_ring(void)
+bool hsa_has_mature_interception(void)
 {
     return bound->header.major >= 3;
 }

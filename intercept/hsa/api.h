@@ -68,6 +68,7 @@ struct hsa_functions {
     FUNCTION(agent_get_info);
     FUNCTION(queue_create);
     FUNCTION(queue_destroy);
+    FUNCTION(queue_load_read_index_scacquire);
     FUNCTION(queue_load_write_index_relaxed);
     __typeof__(hsa_queue_store_write_index_relaxed) *store_write_index[STORE_FORMS];
     __typeof__(hsa_queue_cas_write_index_relaxed) *swap_write_index[SWAP_FORMS];
@@ -115,8 +116,9 @@ bool hsa_bind(struct root_table *table, struct problems *problems);
 /* Puts each function of `hooks` that is not NULL into the bound table, if the runtime has that function. */
 void hsa_install(const struct hsa_functions *hooks);
 
-/* Whether the runtime holds packets back in good order when the hardware's ring is full. Older ones abort. */
-bool hsa_survives_full_ring(void);
+/* Whether its intercept queues are those of ROCm 6.1 and later, which know marker packets, and hold packets back in good
+ * order when the hardware's ring is full. Older ones abort. */
+bool hsa_has_mature_interception(void);
 
 /* The file of the runtime's library, or NULL. */
 const char *hsa_library_path(void);

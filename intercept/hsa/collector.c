@@ -69,6 +69,8 @@ static void sweep_gpu(struct gpu *gpu, struct sweep *sweep)
     /* New queues go in at the front, so the rest of the list holds still. */
     struct queue *queues = first_queue(gpu);
     for (struct queue *queue = queues; queue; queue = queue->next) {
+        if (queue->relay)
+            relay_send(queue->relay, NULL, 0);
         struct harvest harvest = rows_collect(queue);
         sweep->collected |= harvest.entries > 0;
         if (harvest.released_signal)
@@ -186,13 +188,13 @@ void collector_stop(void)
 {
     if (!collector.is_running)
         return;
-    collector_drain(DRAIN_FINISHED);
     collector.must_stop = true;
     hsa.signal_subtract_screlease(collector.alarm, 1);
     pthread_join(collector.thread, NULL);
     collector.is_running = false;
-    /* The alarm and the queues' signals go with the runtime's own pool, as their packets may still be in a ring. */
-    collector.abandoned = expected.rows - rows_delivered();
+    hsa.signal_destroy(collector.alarm);
+    for (size_t i = 0; i < collector.list.count; i++)
+        rows_deliver_parked(&collector.list.gpus[i], UINT64_MAX);
 }
 
 void collector_add_queue(struct queue *queue)

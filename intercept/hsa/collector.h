@@ -6,7 +6,7 @@
 /* Starts it unless it runs. One thread at a time. */
 bool collector_start(struct gpu_list list, char **why);
 
-/* For when the runtime shuts down. Rows that have not finished by then are lost. */
+/* For when the runtime shuts down, once every queue has been removed and destroyed. */
 void collector_stop(void);
 
 void collector_add_queue(struct queue *queue);

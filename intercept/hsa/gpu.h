@@ -26,7 +26,7 @@ struct gpu {
 
     bool is_prepared;
     bool takes_turns; /* Some pass has counters, which see the whole device. */
-    hsa_queue_t *cooperative_queue;
+    struct queue *cooperative_queue; /* Ours, with a relay to the runtime's. */
 
     /* Never held while waiting, or while calling the runtime for more than a signal's value. */
     pthread_mutex_t lock;

@@ -2,9 +2,6 @@
 
 #include "common/memory.h"
 
-/* The byte after the header of a vendor-specific packet. */
-enum vendor_format { FORMAT_PM4 = 1, FORMAT_VALUE_BARRIER = 2, FORMAT_EXTENDED_DISPATCH = 3, FORMAT_MARKER = 0xFE };
-
 enum { LDS_GRANULE = 512 };
 
 /* How gfx1250 launches: the grid is made of clusters of workgroups. */

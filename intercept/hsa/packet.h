@@ -4,6 +4,9 @@
 #include "common/record.h"
 #include "counters/gpu/backend.h"
 
+/* The byte after the header of a vendor-specific packet. */
+enum vendor_format { FORMAT_PM4 = 1, FORMAT_VALUE_BARRIER = 2, FORMAT_EXTENDED_DISPATCH = 3, FORMAT_MARKER = 0xFE };
+
 enum packet_kind {
     PACKET_DISPATCH,
     PACKET_PLAIN,    /* Never holds its queue up for longer than the kernels before it run. */

@@ -125,8 +125,8 @@ static void *allocate_resident(size_t count, size_t size)
 /* How many of the program's packets may be on their way at once. */
 static size_t capacity_for(const hsa_queue_t *handle)
 {
-    /* We cannot enlarge the one cooperative queue, so where a full ring is harmless we let it fill. */
-    if (handle->type == HSA_QUEUE_TYPE_COOPERATIVE && hsa_survives_full_ring())
+    /* Another tool's cooperative queue cannot be enlarged, so where a full ring is harmless we let it fill. */
+    if (handle->type == HSA_QUEUE_TYPE_COOPERATIVE && hsa_has_mature_interception())
         return 2 * (size_t)handle->size;
     return (handle->size - RING_RESERVE) / PACKET_GROWTH;
 }
@@ -166,6 +166,7 @@ void queue_destroy(struct queue *queue)
     destroy_signals(queue->slots.timing, queue->slots.count);
     if (queue->slots.memory)
         hsa.amd_memory_pool_free(queue->slots.memory);
+    relay_destroy(queue->relay);
     free(queue->slots.timing);
     free(queue->slots.windows);
     free(queue->cpu_values);

@@ -11,6 +11,7 @@
 
 #include "intercept/hsa/gpu.h"
 #include "intercept/hsa/kernels.h"
+#include "intercept/hsa/relay.h"
 
 enum {
     GATE_COUNT = 16,
@@ -21,6 +22,9 @@ enum {
 #define PROGRESS_AT_START (INT64_C(1) << 62)
 
 enum cpu_state { CPU_NONE, CPU_AWAITED, CPU_PRESENT };
+
+/* What another tool has made meaningless. */
+enum tampering { TAMPERED_TIMES = 1, TAMPERED_COUNTS = 2 };
 
 /* Dispatches that stand behind one gate, and so are admitted together. */
 struct batch {
@@ -36,6 +40,7 @@ struct entry {
     uint64_t handled;          /* Likewise, once the packet handler has done the rest. */
     const void *function;
     _Atomic unsigned char cpu_state;
+    _Atomic unsigned char tampering;
     bool is_paused;
     bool was_awaited;
     bool has_gate;
@@ -68,6 +73,8 @@ struct queue {
     hsa_queue_t *handle;
     struct gpu *gpu;
     uint32_t id;
+    bool is_joined;      /* Another tool made it, and gets the packets after us. */
+    struct relay *relay; /* If it stands in for the cooperative queue. */
     struct entry *entries; /* By write index, modulo `capacity`. */
     uint64_t *cpu_values;  /* gpu->cpu_count for each entry. */
     size_t capacity;
@@ -79,6 +86,7 @@ struct queue {
 
     /* The packet handler's. */
     struct kernel_cache kernels;
+    uint64_t witnessed_from;
 
     /* Under the GPU's lock. */
     struct queue *next;
@@ -128,7 +136,7 @@ static inline uint64_t queue_read_progress(const struct queue *queue)
 /* Sets up all that we need for the runtime's intercept queue `handle`. NULL, with a reason to free, if it cannot. */
 struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, char **why);
 
-/* Only once the hardware's queue is gone, since its packets refer to our signals and memory. */
+/* Only once the hardware's queue is gone, since its packets refer to our signals and memory. Takes the relay along. */
 void queue_destroy(struct queue *queue);
 
 /* Makes the queue known to queue_find, or returns false if there are too many. One thread at a time. */

@@ -51,8 +51,10 @@ static struct gpu *recorded_gpu(hsa_agent_t agent)
     return gpu->is_recorded ? gpu : NULL;
 }
 
-/* Returns false, with no harm done, if `handle` is no intercept queue. */
-static bool watch(struct gpu *gpu, hsa_queue_t *handle)
+enum watching { WATCHING, NO_INTERCEPT_QUEUE, NO_MEANS };
+
+/* Does no harm if it fails, and warns if it lacks the means. `target` is the cooperative queue to relay to, or NULL. */
+static enum watching watch(struct gpu *gpu, hsa_queue_t *handle, bool is_joined, hsa_queue_t *target)
 {
     char *why = NULL;
     struct queue *queue = queue_create(gpu, handle, &why);
@@ -63,17 +65,19 @@ static bool watch(struct gpu *gpu, hsa_queue_t *handle)
     if (!queue) {
         warn_unseen(why ? why : "the program has more than 1024 queues at once");
         free(why);
-        return true;
+        return NO_MEANS;
     }
+    queue->is_joined = is_joined;
+    queue->relay = target ? relay_create(target) : NULL;
     if (hsa.amd_queue_intercept_register(handle, submit_packets, queue) != HSA_STATUS_SUCCESS) {
         queue_unregister(queue);
         queue_destroy(queue);
-        return false;
+        return NO_INTERCEPT_QUEUE;
     }
     queue->id = next_queue_id++;
-    hsa.amd_profiling_set_profiler_enabled(handle, 1);
+    hsa.amd_profiling_set_profiler_enabled(target ? target : handle, 1);
     collector_add_queue(queue);
-    return true;
+    return WATCHING;
 }
 
 static hsa_status_t call_creator(__typeof__(hsa_queue_create) *create, hsa_agent_t agent,
@@ -83,47 +87,77 @@ static hsa_status_t call_creator(__typeof__(hsa_queue_create) *create, hsa_agent
                   request->group_segment_size, handle);
 }
 
-static hsa_status_t create_watched(struct gpu *gpu, struct queue_request request, hsa_queue_t **handle)
+/* If another tool has made an intercept queue, we join it, so that both see the packets. */
+static bool join(struct gpu *gpu, hsa_queue_t *handle)
+{
+    return hsa_queues_are_hooked() && watch(gpu, handle, true, NULL) != NO_INTERCEPT_QUEUE;
+}
+
+static struct queue_request enlarged(const struct gpu *gpu, struct queue_request request)
 {
     uint64_t size = (uint64_t)request.size * RING_FACTOR;
     size = size < SMALLEST_RING ? SMALLEST_RING : size;
     request.size = size < gpu->largest_ring ? (uint32_t)size : gpu->largest_ring;
+    return request;
+}
 
-    /* If another tool makes an intercept queue here, we join it, so that both see the packets. */
+static hsa_status_t create_ordinary(struct gpu *gpu, struct queue_request request, hsa_queue_t **handle)
+{
+    request = enlarged(gpu, request);
     if (hsa_queues_are_hooked() && call_creator(hsa.queue_create, gpu->agent, &request, handle) == HSA_STATUS_SUCCESS) {
-        if (watch(gpu, *handle))
+        if (join(gpu, *handle))
             return HSA_STATUS_SUCCESS;
         hsa.queue_destroy(*handle);
     }
     hsa_status_t status = call_creator(hsa.amd_queue_intercept_create, gpu->agent, &request, handle);
-    if (status == HSA_STATUS_SUCCESS && !watch(gpu, *handle))
+    if (status == HSA_STATUS_SUCCESS && watch(gpu, *handle, false, NULL) == NO_INTERCEPT_QUEUE)
         warn_unseen("the runtime refuses to intercept it; see pmctap doctor");
     return status;
 }
 
-/* The runtime has one cooperative queue for each GPU, which an intercept queue would delete along with itself. So we
- * wrap it once, and never give it back. */
-static hsa_status_t create_once_or_anew(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
+/* NULL if the program has to make do with `target`, unseen. */
+static struct queue *create_relayed(struct gpu *gpu, struct queue_request request, hsa_queue_t *target)
 {
-    bool is_cooperative = request->type == HSA_QUEUE_TYPE_COOPERATIVE;
-    hsa_status_t status = HSA_STATUS_SUCCESS;
-    pthread_mutex_lock(&creation_lock);
-    if (is_cooperative && gpu->cooperative_queue)
-        *handle = gpu->cooperative_queue;
-    else
-        status = create_watched(gpu, *request, handle);
-    if (is_cooperative && status == HSA_STATUS_SUCCESS)
-        gpu->cooperative_queue = *handle;
-    pthread_mutex_unlock(&creation_lock);
-    return status;
+    hsa_queue_t *handle = NULL;
+    request.size = target->size;
+    request.type = HSA_QUEUE_TYPE_MULTI;
+    request = enlarged(gpu, request);
+    if (call_creator(hsa.amd_queue_intercept_create, gpu->agent, &request, &handle) != HSA_STATUS_SUCCESS) {
+        warn_unseen("the runtime cannot create the queue that pmctap needs in front of the cooperative one");
+        return NULL;
+    }
+    if (watch(gpu, handle, false, target) != WATCHING) {
+        hsa.queue_destroy(handle);
+        return NULL;
+    }
+    handle->type = HSA_QUEUE_TYPE_COOPERATIVE;
+    return queue_find(handle);
+}
+
+static hsa_status_t create_cooperative(struct gpu *gpu, struct queue_request request, hsa_queue_t **handle)
+{
+    if (gpu->cooperative_queue) {
+        gpu->cooperative_queue->relay->users++;
+    } else {
+        hsa_status_t status = call_creator(hsa.queue_create, gpu->agent, &request, handle);
+        if (status != HSA_STATUS_SUCCESS || join(gpu, *handle))
+            return status;
+        gpu->cooperative_queue = create_relayed(gpu, request, *handle);
+    }
+    *handle = gpu->cooperative_queue ? gpu->cooperative_queue->handle : *handle;
+    return HSA_STATUS_SUCCESS;
 }
 
 /* Where a larger queue cannot be had, the program gets the one that it asked for, or the runtime's own refusal. */
 static hsa_status_t create_with_fallback(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
 {
-    if (create_once_or_anew(gpu, request, handle) == HSA_STATUS_SUCCESS)
-        return HSA_STATUS_SUCCESS;
-    hsa_status_t status = call_creator(hsa.queue_create, gpu->agent, request, handle);
+    pthread_mutex_lock(&creation_lock);
+    hsa_status_t status = request->type == HSA_QUEUE_TYPE_COOPERATIVE ? create_cooperative(gpu, *request, handle)
+                                                                      : create_ordinary(gpu, *request, handle);
+    pthread_mutex_unlock(&creation_lock);
+    if (status == HSA_STATUS_SUCCESS)
+        return status;
+    status = call_creator(hsa.queue_create, gpu->agent, request, handle);
     if (status == HSA_STATUS_SUCCESS)
         warn_unseen("the runtime cannot create the larger intercept queue that pmctap needs in its place");
     return status;
@@ -192,29 +226,61 @@ static hsa_status_t acquire_counted_queue(hsa_agent_t agent, hsa_queue_type_t ty
     return hsa.amd_counted_queue_acquire(agent, type, priority, callback, data, flags, handle);
 }
 
-static bool is_cooperative_queue(const hsa_queue_t *handle)
+static hsa_status_t destroy_watched(struct queue *queue)
 {
-    for (size_t i = 0; i < gpus.count; i++) {
-        if (handle && gpus.gpus[i].cooperative_queue == handle)
-            return true;
-    }
-    return false;
-}
-
-static hsa_status_t destroy_queue(hsa_queue_t *handle)
-{
-    if (handle && handle->type == HSA_QUEUE_TYPE_COOPERATIVE && is_cooperative_queue(handle))
-        return HSA_STATUS_SUCCESS;
-    struct queue *queue = queue_find(handle);
-    if (!queue)
-        return hsa.queue_destroy(handle);
     collector_remove_queue(queue);
     pthread_mutex_lock(&creation_lock);
     queue_unregister(queue);
     pthread_mutex_unlock(&creation_lock);
-    hsa_status_t status = hsa.queue_destroy(handle);
+    if (queue->relay) {
+        hsa.queue_destroy(queue->relay->target);
+        queue->handle->type = HSA_QUEUE_TYPE_MULTI;
+    }
+    hsa_status_t status = hsa.queue_destroy(queue->handle);
     queue_destroy(queue);
     return status;
+}
+
+static hsa_status_t destroy_queue(hsa_queue_t *handle)
+{
+    struct queue *queue = queue_find(handle);
+    if (!queue)
+        return hsa.queue_destroy(handle);
+    pthread_mutex_lock(&creation_lock);
+    bool has_other_users = queue->relay && --queue->relay->users > 0;
+    if (queue->relay && !has_other_users)
+        queue->gpu->cooperative_queue = NULL;
+    pthread_mutex_unlock(&creation_lock);
+    return has_other_users ? HSA_STATUS_SUCCESS : destroy_watched(queue);
+}
+
+void queue_hooks_destroy_all(void)
+{
+    collector_drain(DRAIN_FINISHED);
+    for (size_t i = 0; i < gpus.count; i++) {
+        while (gpus.gpus[i].queues)
+            destroy_watched(gpus.gpus[i].queues);
+    }
+}
+
+/* The queue on which the kernels of `handle` run. */
+static hsa_queue_t *running_queue(const hsa_queue_t *handle)
+{
+    const struct queue *queue = queue_find(handle);
+    return queue && queue->relay ? queue->relay->target : (hsa_queue_t *)handle;
+}
+
+static hsa_status_t set_priority(hsa_queue_t *handle, hsa_amd_queue_priority_t priority)
+{
+    return hsa.amd_queue_set_priority(running_queue(handle), priority);
+}
+
+/* On both, so that the program reads back what it has set. */
+static hsa_status_t set_cu_mask(const hsa_queue_t *handle, uint32_t bits, const uint32_t *mask)
+{
+    if (running_queue(handle) != handle)
+        hsa.amd_queue_cu_set_mask(handle, bits, mask);
+    return hsa.amd_queue_cu_set_mask(running_queue(handle), bits, mask);
 }
 
 /* Our timestamps depend on it, and it changes nothing for a program that wants none. */
@@ -228,6 +294,8 @@ void queue_hooks_add(struct hsa_functions *hooks, struct gpu_list list)
     gpus = list;
     hooks->queue_create = create_queue;
     hooks->queue_destroy = destroy_queue;
+    hooks->amd_queue_set_priority = set_priority;
+    hooks->amd_queue_cu_set_mask = set_cu_mask;
     hooks->amd_queue_create = create_described_queues;
     hooks->amd_counted_queue_acquire = acquire_counted_queue;
     hooks->amd_profiling_set_profiler_enabled = keep_profiler_enabled;

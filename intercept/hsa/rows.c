@@ -80,31 +80,45 @@ static uint64_t to_nanoseconds(uint64_t ticks)
     return ticks / frequency * SECOND + ticks % frequency * SECOND / frequency;
 }
 
+/* The runtime maps the GPU's clock to the host's by a fit that drifts, which can put a kernel before its submission or
+ * after the present. Both ends move alike, so the duration stays as measured. */
+static void read_times(const struct queue *queue, const struct entry *entry, struct dispatch_record *record)
+{
+    hsa_signal_t signal =
+        entry->holds_signal ? (hsa_signal_t){entry->dispatch.signal} : queue->slots.timing[entry->slot];
+    hsa_amd_profiling_dispatch_time_t time;
+    if (hsa.amd_profiling_get_dispatch_time(queue->gpu->agent, signal, &time) != HSA_STATUS_SUCCESS || time.end == 0 ||
+        time.start > time.end)
+        return;
+    uint64_t start = to_nanoseconds(time.start);
+    uint64_t duration = to_nanoseconds(time.end) - start;
+    if (start + duration > record->complete_ns)
+        start = duration < record->complete_ns ? record->complete_ns - duration : 0;
+    record->start_ns = start > entry->dispatch.dispatch_ns ? start : entry->dispatch.dispatch_ns;
+    record->end_ns = record->start_ns + duration;
+    record->complete_ns = record->end_ns > record->complete_ns ? record->end_ns : record->complete_ns;
+}
+
 /* Valid until the next call. */
 static struct dispatch_record *read_record(const struct queue *queue, const struct entry *entry)
 {
     static struct dispatch_record *record;
     static size_t record_bytes;
     const struct gpu *gpu = queue->gpu;
-    const struct gpu_pass *pass = entry->is_counted && !entry->is_spoiled ? gpu->passes[entry->dispatch.pass] : NULL;
+    unsigned tampering = entry->tampering & (entry->is_counted ? TAMPERED_TIMES | TAMPERED_COUNTS : TAMPERED_TIMES);
+    bool has_counts = entry->is_counted && !entry->is_spoiled && !(tampering & TAMPERED_COUNTS);
+    const struct gpu_pass *pass = has_counts ? gpu->passes[entry->dispatch.pass] : NULL;
     size_t bytes = record_size((pass ? pass->sample_count : 0) + gpu->cpu_count);
     if (!record || bytes > record_bytes) {
         record = reallocate(record, bytes, 1);
         record_bytes = bytes;
     }
-    *record = (struct dispatch_record){.dispatch = entry->dispatch};
+    *record = (struct dispatch_record){.dispatch = entry->dispatch, .complete_ns = clock_now()};
+    record->dispatch.flags |= tampering ? FLAG_OTHER_TOOL : 0;
     if (pass && gpu->backend->read(pass, queue_window(queue, entry)->memory, record->values))
         record->sample_count = pass->sample_count;
-
-    hsa_signal_t signal =
-        entry->holds_signal ? (hsa_signal_t){entry->dispatch.signal} : queue->slots.timing[entry->slot];
-    hsa_amd_profiling_dispatch_time_t time;
-    if (hsa.amd_profiling_get_dispatch_time(gpu->agent, signal, &time) == HSA_STATUS_SUCCESS &&
-        time.start <= time.end) {
-        record->start_ns = to_nanoseconds(time.start);
-        record->end_ns = to_nanoseconds(time.end);
-    }
-    record->complete_ns = clock_now();
+    if (!(tampering & TAMPERED_TIMES))
+        read_times(queue, entry, record);
     return record;
 }
 

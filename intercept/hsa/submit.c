@@ -9,11 +9,12 @@
 #include "intercept/hsa/reserve.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
+#include "intercept/hsa/witness.h"
 #include "intercept/launch.h"
 
 /* What takes the place of one packet. ROCm 5 lets a handler write only once. */
 struct rewrite {
-    struct aql_packet packets[PACKET_GROWTH + 2]; /* And the rare alarm and enable packets. */
+    struct aql_packet packets[PACKET_GROWTH + 4]; /* And the rare alarm and enable packets, and two markers. */
     size_t count;
 };
 
@@ -49,17 +50,26 @@ static uint64_t put_ready_mark(struct queue *queue, hsa_signal_t dependency, str
     return ++queue->marks_written;
 }
 
+static bool is_witnessed(const struct queue *queue, const struct entry *entry)
+{
+    return queue->is_joined && entry->has_row && hsa_has_mature_interception();
+}
+
 /* Writes the kernel and what follows it, up to the packet that tells that all of it has finished. */
 static void put_kernel(struct queue *queue, struct entry *entry, const struct aql_packet *packet, struct rewrite *out)
 {
     const struct window_packets *window = entry->is_counted ? &queue_window(queue, entry)->packets : NULL;
     if (window)
         put(out, &window->start);
+    if (is_witnessed(queue, entry))
+        out->packets[out->count++] = witness_before(queue);
     struct aql_packet *last = put(out, packet);
     if (entry->has_row && !entry->holds_signal)
         last->completion_signal = queue->slots.timing[entry->slot];
     if (window)
         last->header |= HEADER_BARRIER_BIT;
+    if (is_witnessed(queue, entry))
+        out->packets[out->count++] = witness_after(queue, entry, last);
     for (size_t i = 0; window && i < window->end_count; i++)
         last = put(out, &window->end[i]);
 
@@ -82,7 +92,7 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
     queue->needs_enable = false;
 
     uint64_t ready_mark = put_ready_mark(queue, dependency, out);
-    entry->done_mark = takes_turns || entry->holds_signal ? ++queue->marks_written : 0;
+    entry->done_mark = takes_turns || entry->holds_signal || is_witnessed(queue, entry) ? ++queue->marks_written : 0;
     if (entry->has_row)
         entry->slot = queue->slots_taken++ % queue->slots.count;
     hsa_signal_t gate = turns_place(queue, ready_mark);
@@ -133,6 +143,9 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
         dispatch->dispatch_ns = clock_now();
         entry->is_counted = gpu->passes[dispatch->pass] && !known->kernel->waits_by_design;
         entry->holds_signal = dispatch->signal != 0;
+        /* Unless a witness tells otherwise. */
+        atomic_store_explicit(&entry->tampering, queue->is_joined ? TAMPERED_TIMES | TAMPERED_COUNTS : 0,
+                              memory_order_relaxed);
     }
     return dependency;
 }
@@ -146,6 +159,14 @@ static struct entry *claim_entry(struct queue *queue, uint64_t index)
     entry->was_awaited = entry->has_gate = entry->is_tracked = entry->is_dispatch = false;
     entry->has_row = entry->is_counted = entry->holds_signal = entry->is_spoiled = false;
     return entry;
+}
+
+static void pass_on(struct queue *queue, const struct aql_packet *packets, size_t count, packet_writer writer)
+{
+    if (queue->relay)
+        relay_send(queue->relay, packets, count);
+    else
+        writer(packets, count);
 }
 
 /* A producer that gets round our hooks can outrun the entries. Its dispatch is chosen all the same, and never
@@ -162,7 +183,7 @@ static void pass_unrecorded(struct queue *queue, const struct aql_packet *packet
     if (index >= queue->submitted)
         turns_skip_to(queue, index + 1);
     pthread_mutex_unlock(&queue->gpu->lock);
-    writer(packet, 1);
+    pass_on(queue, packet, 1, writer);
 }
 
 static void submit_packet(struct queue *queue, const struct aql_packet *packet, uint64_t index, packet_writer writer)
@@ -195,13 +216,13 @@ static void submit_packet(struct queue *queue, const struct aql_packet *packet, 
         rewrite_other(queue, entry, packet, kind, &out);
     queue->submitted++;
     pthread_mutex_unlock(&queue->gpu->lock);
-    writer(out.packets, out.count);
+    pass_on(queue, out.packets, out.count, writer);
 }
 
 void submit_packets(const void *packets, uint64_t count, uint64_t first_index, void *context, packet_writer writer)
 {
     if (!tool_is_active()) {
-        writer(packets, count);
+        pass_on(context, packets, count, writer);
         return;
     }
     int saved_errno = errno;

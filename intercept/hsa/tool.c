@@ -12,6 +12,7 @@
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/queue_hooks.h"
 #include "intercept/hsa/reserve.h"
+#include "intercept/hsa/shield.h"
 
 /* From ROCm 5.3 this makes the runtime load us even if the program has replaced HSA_TOOLS_LIB. Tools with a lower value
  * load first, and we go after AMD's, so as to see the program's packets before they add theirs. */
@@ -119,6 +120,7 @@ static bool attach(struct root_table *table)
     if (records) {
         kernels_add_hooks(&hooks);
         reserve_add_hooks(&hooks);
+        shield_add_hooks(&hooks);
     }
     is_active = true;
     hsa_install(&hooks);
@@ -146,9 +148,9 @@ EXPORTED void OnUnload(void)
 {
     if (!is_active)
         return;
+    queue_hooks_destroy_all();
     collector_stop();
     is_active = false;
-    queue_unregister_all();
 }
 
 bool tool_was_called(void)

@@ -5,22 +5,26 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/cpu/papi.h"
+#include "intercept/hsa/shield.h"
 
 static const struct gpu_backend *const backend = &aqlprofile_backend;
 static struct model *models;
+static bool has_tried_backend;
 
 /* NULL if the GPU's counters can be read, else why not. The caller frees it. */
 static char *find_obstacle(const struct gpu *gpu, const struct settings *settings)
 {
-    static bool was_tried;
     static char *open_failure;
-    if (!was_tried)
+    if (!has_tried_backend && !open_failure)
         backend->open(settings->given[SETTING_AQLPROFILE_LIB], hsa_library_path(), &open_failure);
-    was_tried = true;
+    has_tried_backend = true;
     if (open_failure)
         return copy_string(open_failure);
     char *why = NULL;
-    if (backend->supports(gpu->agent, &why))
+    shield_raise();
+    bool is_supported = backend->supports(gpu->agent, &why);
+    shield_lower();
+    if (is_supported)
         return NULL;
     char *obstacle = format_string("on %s, %s", gpu->info.arch, why);
     free(why);
@@ -143,15 +147,15 @@ static void choose_passes(struct model *model, bool can_count, struct recording 
 }
 
 /* The first GPU of a model decides its columns. Should a later one fail, its cells stay empty. */
-static void build_passes(struct gpu *gpu, struct model *model, bool is_first, struct problems *problems)
+static void build_passes(struct gpu *gpu, struct model *model, bool is_first, const char *obstacle, struct problems *problems)
 {
     gpu->backend = backend;
     gpu->pass_count = model->pass_count;
     gpu->passes = allocate(model->pass_count, sizeof *gpu->passes);
     for (size_t i = 0; i < model->pass_count; i++) {
         struct row_layout *layout = &model->passes[i].layout;
-        char *why = NULL;
-        const struct gpu_pass *made = layout->pass ? backend->pass_create(gpu->agent, layout->pass, &why) : NULL;
+        char *why = layout->pass && obstacle ? copy_string(obstacle) : NULL;
+        const struct gpu_pass *made = layout->pass && !why ? backend->pass_create(gpu->agent, layout->pass, &why) : NULL;
         if (made && !is_first &&
             memcmp(made->first_sample, layout->first_sample, (layout->pass->event_count + 1) * sizeof(uint32_t)) != 0)
             why = format_string("GPU %s gives other samples than the first of its model; select one with --gpus",
@@ -162,6 +166,7 @@ static void build_passes(struct gpu *gpu, struct model *model, bool is_first, st
         if (is_first) {
             layout->pass = gpu->passes[i] ? layout->pass : NULL;
             layout->first_sample = made ? made->first_sample : NULL;
+            model->passes[i].screen = made ? screen_create(layout->pass, made->first_sample, &model->chip, gpu->info.clock_mhz) : NULL;
         }
         free(why);
     }
@@ -199,24 +204,21 @@ static void list_counted(const struct model *model, bool can_count, struct recor
     pthread_mutex_unlock(&recording->lock);
 }
 
-static struct model *model_create(struct gpu *gpu, struct chip chip, struct recording *recording,
+static struct model *model_create(struct gpu *gpu, struct chip chip, const char *obstacle, struct recording *recording,
                                   struct problems *problems)
 {
     struct model *model = allocate(1, sizeof *model);
     model->next = models;
     model->chip = chip;
-    bool wants_counts = request_has_gpu_names(recording->request);
-    char *obstacle = wants_counts ? find_obstacle(gpu, &recording->setup->settings) : NULL;
-    bool can_count = wants_counts && !obstacle;
+    bool can_count = request_has_gpu_names(recording->request) && !obstacle;
     chip.ask_block = can_count ? ask_block : NULL;
     chip.ask_context = gpu;
     model->plan = plan_create(recording->request, &chip, problems);
     for (size_t i = 0; obstacle && i < model->plan->pass_count; i++)
         warn_not_counted(&model->plan->passes[i], obstacle, problems);
-    free(obstacle);
 
     choose_passes(model, can_count, recording, problems);
-    build_passes(gpu, model, true, problems);
+    build_passes(gpu, model, true, obstacle, problems);
     for (size_t i = 0; i < model->pass_count; i++)
         lay_out_columns(&model->passes[i].layout, model->plan, recording->options.cpu_counters);
     list_counted(model, can_count, recording, problems);
@@ -226,13 +228,21 @@ static struct model *model_create(struct gpu *gpu, struct chip chip, struct reco
 struct model *model_for(struct gpu *gpu, struct recording *recording, struct problems *problems)
 {
     struct chip chip = chip_of(&gpu->info);
-    for (struct model *model = models; model; model = model->next) {
-        if (are_alike(&model->chip, &chip)) {
-            build_passes(gpu, model, false, problems);
-            return model;
-        }
-    }
-    return models = model_create(gpu, chip, recording, problems);
+    char *obstacle = request_has_gpu_names(recording->request) ? find_obstacle(gpu, &recording->setup->settings) : NULL;
+    struct model *model = models;
+    while (model && !are_alike(&model->chip, &chip))
+        model = model->next;
+    if (model)
+        build_passes(gpu, model, false, obstacle, problems);
+    else
+        model = models = model_create(gpu, chip, obstacle, recording, problems);
+    free(obstacle);
+    return model;
+}
+
+void models_forget_runtime(void)
+{
+    has_tried_backend = false;
 }
 
 void models_after_fork(void)

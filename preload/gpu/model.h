@@ -1,12 +1,14 @@
 /* What is counted on one GPU model: the request's plan, cut down to the passes that this process is to count. */
 #pragma once
 
+#include "counters/gpu/screen.h"
 #include "intercept/hsa/gpu.h"
 #include "preload/row_files.h"
 
 struct model_pass {
     struct row_layout layout;
     struct selection selection; /* An input file's filters. */
+    const struct screen *screen; /* NULL if none is needed. */
 };
 
 /* Shared by GPUs that are alike, so that their rows share files. Read-only once made, and never freed. */
@@ -21,5 +23,8 @@ struct model {
 
 /* Finds or makes the model for `gpu`, and sets the GPU's back end and passes. One thread at a time. */
 struct model *model_for(struct gpu *gpu, struct recording *recording, struct problems *problems);
+
+/* For when the runtime has started, perhaps anew. */
+void models_forget_runtime(void);
 
 void models_after_fork(void);

@@ -3,21 +3,18 @@
 
 #include "common/memory.h"
 #include "counters/cpu/papi.h"
-#include "counters/gpu/driver.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/submit.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/launch.h"
 #include "preload/gpu.h"
 #include "preload/gpu/chooser.h"
-#include "preload/gpu/neighbours.h"
+#include "preload/gpu/doubts.h"
 #include "preload/writer.h"
 
 struct gpu_recording {
     struct model *model; /* NULL if the GPU is not selected. */
-    struct neighbours neighbours;
-    bool has_other_profiler;
-    bool has_warned_of_sharing;
+    struct doubts doubts;
 };
 
 static struct gpu_list gpus;
@@ -43,7 +40,7 @@ static void leave_neighbours(void)
 {
     for (size_t i = 0; i < gpus.count; i++) {
         if (gpus.gpus[i].recording)
-            neighbours_leave(&gpus.gpus[i].recording->neighbours);
+            neighbours_leave(&gpus.gpus[i].recording->doubts.neighbours);
     }
     gpus = (struct gpu_list){0};
 }
@@ -52,6 +49,7 @@ static void discovered(struct gpu_list list)
 {
     struct recording *recording = recording_current();
     leave_neighbours();
+    models_forget_runtime();
     gpus = list;
     if (!recording)
         return;
@@ -65,22 +63,6 @@ static void discovered(struct gpu_list list)
     free(version);
 }
 
-/* The driver keeps one lock for a whole package, so on a partition its holder is most likely counting another. */
-static enum profiler_lock claim_counters(struct gpu *gpu, struct problems *problems)
-{
-    enum profiler_lock lock = driver_claim_counters(gpu->driver_id);
-    struct chip whole;
-    chip_describe(gpu->info.arch, &whole);
-    if (lock == LOCK_BUSY && driver_is_partition(gpu->info.pci, 2 * gpu->info.xccs <= whole.xccs))
-        problems_add(
-            problems, PROBLEM_NOTE, NULL,
-            "another process holds the driver's profiler lock, which all partitions of a GPU share; the counts "
-            "are right as long as it keeps to another partition");
-    else
-        gpu->recording->has_other_profiler = lock == LOCK_BUSY;
-    return lock;
-}
-
 static void prepare_counting(struct gpu *gpu, struct recording *recording)
 {
     struct gpu_recording *mine = gpu->recording;
@@ -89,9 +71,7 @@ static void prepare_counting(struct gpu *gpu, struct recording *recording)
     bool counts = false;
     for (size_t i = 0; i < gpu->pass_count; i++)
         counts |= gpu->passes[i] != NULL;
-    const char *lock = counts ? profiler_lock_names[claim_counters(gpu, &problems)] : NULL;
-    if (counts)
-        driver_check_power_state(gpu->info.arch, gpu->info.pci, &problems);
+    const char *lock = counts ? doubts_prepare(&mine->doubts, gpu, &problems) : NULL;
     pthread_mutex_lock(&recording->lock);
     struct device_info *device = listed_device(&recording->info, &gpu->info);
     device->used = true;
@@ -105,7 +85,7 @@ static void prepare(struct gpu *gpu)
 {
     struct recording *recording = recording_current();
     gpu->recording = allocate(1, sizeof *gpu->recording);
-    neighbours_join(&gpu->recording->neighbours, setup_run_id(), gpu->info.pci, gpu->driver_id);
+    neighbours_join(&gpu->recording->doubts.neighbours, setup_run_id(), gpu->info.pci, gpu->driver_id);
     /* A GPU that is not selected is watched all the same, since its dispatches use up numbers. */
     gpu->is_recorded = recording != NULL;
     if (recording && number_set_contains(&recording->setup->selection.gpus, (uint64_t)gpu->info.index))
@@ -116,23 +96,6 @@ static void prepare(struct gpu *gpu)
 static enum choice choose(struct gpu *gpu, struct submission *dispatch, bool is_paused)
 {
     return chooser_choose(recording_current(), gpu->recording->model, gpu->info.index, dispatch, is_paused);
-}
-
-static void flag_if_shared(struct gpu *gpu, struct dispatch_record *record, struct recording *recording)
-{
-    struct gpu_recording *mine = gpu->recording;
-    if (!mine->has_other_profiler &&
-        !neighbours_were_there(&mine->neighbours, record->dispatch.dispatch_ns, record->complete_ns))
-        return;
-    record->dispatch.flags |= FLAG_SHARED_GPU;
-    if (mine->has_warned_of_sharing)
-        return;
-    mine->has_warned_of_sharing = true;
-    struct problems problems = {0};
-    problems_add(&problems, PROBLEM_WARNING, NULL,
-                 "several processes used one GPU, whose counters cannot tell them apart, so those rows are flagged "
-                 "shared-gpu; give each rank a GPU of its own, with ROCR_VISIBLE_DEVICES");
-    recording_report(recording, &problems);
 }
 
 static void note_whether_zero(const struct dispatch_record *record)
@@ -148,9 +111,12 @@ static void deliver(struct gpu *gpu, struct dispatch_record *record)
 {
     struct recording *recording = recording_current();
     const struct model *model = gpu->recording->model;
-    record->layout = &model->passes[record->dispatch.pass].layout;
-    if (record->sample_count > 0)
-        flag_if_shared(gpu, record, recording);
+    struct model_pass *pass = &model->passes[record->dispatch.pass];
+    struct problems problems = {0};
+    record->layout = &pass->layout;
+    doubts_apply(&gpu->recording->doubts, gpu, pass->screen, record, &problems);
+    if (problems.count > 0)
+        recording_report(recording, &problems);
     /* Where each process counts one pass of many, some pass may well be all zero. So only the first one's speaks. */
     if (record->sample_count > 0 && !saw_nonzero && model->passes[0].layout.pass_number == 0)
         note_whether_zero(record);

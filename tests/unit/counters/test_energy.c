@@ -114,6 +114,77 @@ static void power_is_integrated_over_a_missed_sample(void **state)
     energy_destroy(&energy);
 }
 
+static void put_gpu(int number, const char *device, const char *microwatts)
+{
+    const char *const files[][2] = {{"name", "amdgpu"}, {"device/device", device}, {"power1_average", microwatts}};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        char *path = format_string(HWMON "%d/%s", number, files[i][0]);
+        put(path, files[i][1]);
+        free(path);
+    }
+}
+
+static struct energy run_for_two_seconds(void)
+{
+    struct energy energy = energy_create(".");
+    energy_sample(&energy, 0);
+    energy_sample(&energy, 2);
+    return energy;
+}
+
+static void an_apu_is_neither_cpu_nor_gpu(void **state)
+{
+    (void)state;
+    put_gpu(0, "0x74a0", "500000000"); /* MI300A */
+    put_gpu(1, "0x1586", "60000000");  /* Strix Halo */
+    put(HWMON "1/in1_label", "vddnb");
+    put_gpu(2, "0x744c", "300000000"); /* RX 7900 XTX */
+    struct energy energy = run_for_two_seconds();
+    check_total(&energy, ENERGY_APU, 1120, 560);
+    check_total(&energy, ENERGY_GPU, 600, 300);
+    energy_destroy(&energy);
+}
+
+static void crays_accelerator_is_an_apu_where_the_driver_says_so(void **state)
+{
+    (void)state;
+    put_gpu(0, "0x74a0", "500000000");
+    put("cray/pm_counters/accel0_energy", "20 J");
+    struct energy energy = energy_create(".");
+    energy_sample(&energy, 0);
+    put("cray/pm_counters/accel0_energy", "1120 J");
+    energy_sample(&energy, 2);
+    check_total(&energy, ENERGY_APU, 1100, 550);
+    assert_false(energy_total(&energy, ENERGY_GPU, &(double){0}, &(double){0}));
+    energy_destroy(&energy);
+}
+
+static void only_the_second_die_of_an_mi250_may_be_silent(void **state)
+{
+    (void)state;
+    put_gpu(0, "0x7408", "400000000");
+    put_gpu(1, "0x7408", "");
+    put_gpu(2, "0x7408", "100000000");
+    put_gpu(3, "0x7408", "0");
+    struct energy energy = run_for_two_seconds();
+    struct problems problems = {0};
+    check_total(&energy, ENERGY_GPU, 1000, 500);
+    energy_report(&energy, &problems);
+    assert_int_equal(problems.count, 0);
+    energy_destroy(&energy);
+
+    put_gpu(2, "0x7408", "");
+    energy = run_for_two_seconds();
+    check_named_fault(&energy, ENERGY_GPU, "gives no number");
+    energy_destroy(&energy);
+
+    put_gpu(2, "0x740f", "100000000"); /* MI210, of one die */
+    put_gpu(3, "0x740f", "");
+    energy = run_for_two_seconds();
+    check_named_fault(&energy, ENERGY_GPU, "gives no number");
+    energy_destroy(&energy);
+}
+
 static void crays_counters_come_before_rapl(void **state)
 {
     (void)state;
@@ -186,6 +257,9 @@ int main(void)
         IN_NEW_TREE(rapl_is_right_across_two_wraps_and_counts_no_zone_twice),
         IN_NEW_TREE(power_is_integrated_over_a_missed_sample),
         IN_NEW_TREE(crays_counters_come_before_rapl),
+        IN_NEW_TREE(an_apu_is_neither_cpu_nor_gpu),
+        IN_NEW_TREE(crays_accelerator_is_an_apu_where_the_driver_says_so),
+        IN_NEW_TREE(only_the_second_die_of_an_mi250_may_be_silent),
         IN_NEW_TREE(one_unreadable_package_leaves_no_total_and_is_named),
         IN_NEW_TREE(a_meter_that_stands_falls_or_fails_gives_no_figure),
         IN_NEW_TREE(a_machine_without_meters_says_so),

@@ -1,0 +1,71 @@
+#include "intercept/hsa/relay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+struct relay *relay_create(hsa_queue_t *target)
+{
+    struct relay *relay = allocate(1, sizeof *relay);
+    relay->target = target;
+    relay->users = 1;
+    pthread_mutex_init(&relay->lock, NULL);
+    return relay;
+}
+
+void relay_destroy(struct relay *relay)
+{
+    if (relay)
+        free(relay->backlog);
+    free(relay);
+}
+
+/* We are the ring's only producer. Returns how many of the packets it had room for. */
+static size_t write_to_ring(hsa_queue_t *target, const struct aql_packet *packets, size_t count)
+{
+    uint64_t first = hsa.queue_load_write_index_relaxed(target);
+    size_t room = target->size - (first - hsa.queue_load_read_index_scacquire(target));
+    count = count < room ? count : room;
+    if (count == 0)
+        return 0;
+    hsa.add_write_index[0](target, count);
+    for (size_t i = 0; i < count; i++) {
+        struct aql_packet *slot = (struct aql_packet *)target->base_address + (first + i) % target->size;
+        memcpy(slot->body, packets[i].body, sizeof slot->body);
+        slot->completion_signal = packets[i].completion_signal;
+        /* The ring may lie in the GPU's memory, where a release alone orders nothing, and a locked store is not safe. */
+        __sync_synchronize();
+        __atomic_store_n(&slot->header, packets[i].header, __ATOMIC_RELEASE);
+    }
+    hsa.signal_store_screlease(target->doorbell_signal, (hsa_signal_value_t)(first + count - 1));
+    return count;
+}
+
+static void put_back(struct relay *relay, const struct aql_packet *packets, size_t count)
+{
+    if (relay->count + count > relay->capacity) {
+        size_t waiting = relay->count - relay->sent;
+        struct aql_packet *backlog = allocate(2 * (waiting + count), sizeof *backlog);
+        for (size_t i = 0; i < waiting; i++)
+            backlog[i] = relay->backlog[relay->sent + i];
+        free(relay->backlog);
+        relay->backlog = backlog;
+        relay->capacity = 2 * (waiting + count);
+        relay->count = waiting;
+        relay->sent = 0;
+    }
+    memcpy(relay->backlog + relay->count, packets, count * sizeof *packets);
+    relay->count += count;
+}
+
+void relay_send(struct relay *relay, const struct aql_packet *packets, size_t count)
+{
+    pthread_mutex_lock(&relay->lock);
+    if (relay->sent < relay->count)
+        relay->sent += write_to_ring(relay->target, relay->backlog + relay->sent, relay->count - relay->sent);
+    size_t written = relay->sent == relay->count && count > 0 ? write_to_ring(relay->target, packets, count) : 0;
+    if (written < count)
+        put_back(relay, packets + written, count - written);
+    pthread_mutex_unlock(&relay->lock);
+}

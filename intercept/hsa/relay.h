@@ -1,0 +1,25 @@
+/* Passes packets on to the GPU's one cooperative queue. An intercept queue around that would delete it along with
+ * itself, while the runtime still owns it, and could not be made larger. So the program gets an intercept queue around
+ * an ordinary one, which stays idle. */
+#pragma once
+
+#include <pthread.h>
+
+#include "counters/gpu/backend.h"
+#include "intercept/hsa/api.h"
+
+struct relay {
+    hsa_queue_t *target;
+    unsigned users; /* The runtime hands the same queue to all who ask. */
+    pthread_mutex_t lock;
+    struct aql_packet *backlog; /* Those from `sent` to `count` wait for room in the target's ring. */
+    size_t sent, count, capacity;
+};
+
+struct relay *relay_create(hsa_queue_t *target);
+
+/* Leaves the target alone. */
+void relay_destroy(struct relay *relay);
+
+/* Never waits: what does not fit goes with a later call, which may bring no packets. Any thread. */
+void relay_send(struct relay *relay, const struct aql_packet *packets, size_t count);

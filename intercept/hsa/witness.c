@@ -1,0 +1,66 @@
+#include "intercept/hsa/witness.h"
+
+#include "intercept/hsa/packet.h"
+
+/* amd_aql_intercept_marker_t, with our own use of its free words. */
+struct marker {
+    uint16_t header;
+    uint8_t format;
+    uint8_t reserved[5];
+    void (*callback)(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index);
+    struct queue *queue;
+    struct entry *entry;
+    uint64_t object;
+    hsa_signal_t signal;
+    uint64_t unused[2];
+};
+
+union marker_packet {
+    struct marker marker;
+    struct aql_packet plain;
+};
+
+_Static_assert(sizeof(struct marker) == sizeof(struct aql_packet), "an AQL packet has 64 bytes");
+
+static void note_start(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index)
+{
+    (void)hardware;
+    marker->queue->witnessed_from = next_index;
+}
+
+/* Headers say nothing here: the first is not written yet, and the GPU may have reset others. */
+static void judge(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index)
+{
+    const hsa_kernel_dispatch_packet_t *ring = hardware->base_address;
+    uint64_t first = marker->queue->witnessed_from;
+    const hsa_kernel_dispatch_packet_t *kernel = &ring[first % hardware->size];
+    bool adds_commands = false;
+    unsigned tampering = TAMPERED_TIMES | TAMPERED_COUNTS;
+    for (uint64_t index = first; index < next_index; index++) {
+        const hsa_kernel_dispatch_packet_t *packet = &ring[index % hardware->size];
+        bool is_kernel = packet->kernel_object == marker->object;
+        if (is_kernel && packet->completion_signal.handle == marker->signal.handle)
+            tampering &= ~TAMPERED_TIMES;
+        adds_commands |= !is_kernel && (uint8_t)packet->setup == FORMAT_PM4;
+    }
+    /* Even a barrier before the kernel would keep our window open while it waits. */
+    if (first < next_index && kernel->kernel_object == marker->object && !adds_commands)
+        tampering &= ~TAMPERED_COUNTS;
+    marker->entry->tampering = tampering;
+}
+
+struct aql_packet witness_before(struct queue *queue)
+{
+    return (union marker_packet){.marker = {.format = FORMAT_MARKER, .callback = note_start, .queue = queue}}.plain;
+}
+
+struct aql_packet witness_after(struct queue *queue, struct entry *entry, const struct aql_packet *kernel)
+{
+    struct marker marker = {.format = FORMAT_MARKER,
+                            .callback = judge,
+                            .queue = queue,
+                            .entry = entry,
+                            .object = entry->dispatch.object,
+                            .signal = kernel->completion_signal};
+    return (union marker_packet){.marker = marker}.plain;
+}

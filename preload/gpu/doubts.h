@@ -1,0 +1,21 @@
+/* Why a GPU's rows may not be what they seem: flags them, and says so once for each cause. */
+#pragma once
+
+#include "preload/gpu/model.h"
+#include "preload/gpu/neighbours.h"
+
+/* Start from {0}. */
+struct doubts {
+    struct neighbours neighbours;
+    bool has_other_profiler;
+    bool has_wrong_power_level;
+    uint64_t power_checked_at;
+    unsigned explained; /* The flags that have had their message. */
+};
+
+/* For a GPU that is to count. Returns what became of the driver's profiler lock, in a word. */
+const char *doubts_prepare(struct doubts *doubts, const struct gpu *gpu, struct problems *problems);
+
+/* From the collector, for each row. `screen` may be NULL. */
+void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen,
+                  struct dispatch_record *record, struct problems *problems);
