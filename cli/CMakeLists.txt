@@ -1,7 +1,11 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 zlib libdw)
 
-pmctap_folder_library(pmctap_cli EXCLUDE "/cli/(main\\.c$|manual/)")
+set(left_out "main\\.c$|manual/")
+if(NOT PMCTAP_GPU)
+    string(APPEND left_out "|self_test/program/")
+endif()
+pmctap_folder_library(pmctap_cli EXCLUDE "/cli/(${left_out})")
 target_link_libraries(pmctap_cli PUBLIC pmctap_counters pmctap_writers PkgConfig::CLI_LIBRARIES m)
 
 # A folder with more to say about its build, such as a file to embed, says it in a build.cmake.

@@ -3,11 +3,16 @@
 #include "cli/doctor/runtime_check.h"
 #include "cli/doctor/system_checks.h"
 #include "cli/launch/installation.h"
+#include "cli/self_test/exchange.h"
+#include "cli/self_test/program/workloads.h"
+#include "cli/self_test/self_test.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/cpu/papi.h"
 
 #include <stdlib.h>
+
+enum { DEFAULT_PATIENCE_SECONDS = 60, LONGEST_PATIENCE_SECONDS = 86400 };
 
 static void check_library(struct findings *findings)
 {
@@ -52,38 +57,75 @@ static void take_library_settings(const struct invocation *invocation, struct se
     }
 }
 
+static struct rocm examine(struct settings *settings, struct findings *findings)
+{
+    struct rocm rocm = {0};
+    check_library(findings);
+    if (PMCTAP_GPU)
+        rocm = check_runtime(settings, check_gpus("", findings), findings);
+    else
+        findings_add(findings, VERDICT_NOTE, "GPU", "this pmctap was built with -DPMCTAP_GPU=OFF, for CPU events only");
+    check_papi(settings->given[SETTING_PAPI_LIB], findings);
+    check_perf_events("", findings);
+    check_mpi(findings);
+
+    findings_print(findings, stdout);
+    size_t count = findings_count_problems(findings);
+    if (count == 0)
+        puts("\nNo problems.");
+    else
+        printf("\n%zu problem%s. pmctap still runs programs, and measures what it can.\n", count, plural(count));
+    return rocm;
+}
+
 static int run(struct invocation *invocation)
 {
     const struct string_list *words = &invocation->operands;
     if (words->count == 2 && strcmp(words->items[0], PROBE_MARKER) == 0)
         return probe_runtime(words->items[1]);
+    if (PMCTAP_GPU && words->count == 1 + PROGRAM_WORD_COUNT && strcmp(words->items[0], PROGRAM_MARKER) == 0)
+        return self_test_program(words->items + 1);
     if (words->count > 0)
         return usage_error(invocation->command, "doctor takes no argument such as '%s'", words->items[0]);
+
+    bool wants_self_test = invocation_value(invocation, "self-test") != NULL;
+    const char *output = invocation_value(invocation, "output"), *timeout = invocation_value(invocation, "timeout");
+    uint64_t patience = DEFAULT_PATIENCE_SECONDS;
+    if ((output || timeout) && !wants_self_test)
+        return usage_error(invocation->command, "--%s goes with --self-test", output ? "output" : "timeout");
+    if (timeout && (!parse_decimal(timeout, &patience) || patience == 0 || patience > LONGEST_PATIENCE_SECONDS))
+        return usage_error(invocation->command, "--timeout cannot be '%s': write whole seconds from 1 to %d", timeout,
+                           LONGEST_PATIENCE_SECONDS);
+    if (wants_self_test && !PMCTAP_GPU) {
+        message("this pmctap has no self-test, as it was built with -DPMCTAP_GPU=OFF; build it again without that");
+        return EXIT_CANNOT_JUDGE;
+    }
 
     struct settings *settings = &invocation->settings;
     take_library_settings(invocation, settings);
     struct findings findings = {0};
-    check_library(&findings);
-    if (PMCTAP_GPU)
-        check_runtime(settings, check_gpus("", &findings), &findings);
-    else
-        findings_add(&findings, VERDICT_NOTE, "GPU",
-                     "this pmctap was built with -DPMCTAP_GPU=OFF, for CPU events only");
-    check_papi(settings->given[SETTING_PAPI_LIB], &findings);
-    check_perf_events("", &findings);
-    check_mpi(&findings);
-
-    findings_print(&findings, stdout);
-    size_t count = findings_count_problems(&findings);
-    if (count == 0)
-        puts("\nNo problems.");
-    else
-        printf("\n%zu problem%s. pmctap still runs programs, and measures what it can.\n", count, plural(count));
+    struct rocm rocm = examine(settings, &findings);
+    int status = EXIT_SUCCESS;
+    if (PMCTAP_GPU && wants_self_test)
+        status = self_test(&(struct self_test_options){.findings = &findings,
+                                                       .rocm = &rocm,
+                                                       .aqlprofile_lib = settings->given[SETTING_AQLPROFILE_LIB],
+                                                       .output = output,
+                                                       .patience_seconds = (unsigned)patience});
+    free(rocm.hip);
     findings_destroy(&findings);
-    return EXIT_SUCCESS;
+    return status;
 }
 
 static const struct command_option options[] = {
+    {.name = "self-test", .help = "Also count kernels whose counts are known, and write the outcome to a file"},
+    {.name = "output",
+     .letter = 'o',
+     .argument = "FILE",
+     .help = "The self-test's file, which must be new (default: pmctap-self-test.json)"},
+    {.name = "timeout",
+     .argument = "SECONDS",
+     .help = "Give up a check of the self-test after this long (default: 60)"},
     {.name = "papi-lib", .argument = "FILE", .help = "Check this PAPI library in place of the one found"},
     {.name = "aqlprofile-lib", .argument = "FILE", .help = "Check this aqlprofile library in place of the one found"},
 };
@@ -93,7 +135,9 @@ const struct command doctor_command = {
     .usage = "[options]",
     .summary = "Say what this machine can count, and how to mend what it cannot",
     .details = "Run it where the program will run, as in: srun --gpus=1 pmctap doctor. It changes nothing, and exits "
-               "with 0 whatever it finds.",
+               "with 0 whatever it finds.\n\n"
+               "The self-test wants the GPUs to itself. It exits with 1 if a check fails, and with 3 if one could not "
+               "run.",
     .options = options,
     .option_count = COUNT_OF(options),
     .run = run,

@@ -30,11 +30,16 @@ size_t findings_count_problems(const struct findings *findings)
     return count;
 }
 
+const char *verdict_word(enum verdict verdict)
+{
+    static const char *const words[] = {[VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_PROBLEM] = "PROBLEM"};
+    return words[verdict];
+}
+
 void findings_print(const struct findings *findings, FILE *out)
 {
-    static const char *const verdicts[] = {[VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_PROBLEM] = "PROBLEM"};
     for (const struct finding *finding = findings->items; finding < findings->items + findings->count; finding++) {
-        fprintf(out, "%-8s %-12s %s\n", verdicts[finding->verdict], finding->topic, finding->text);
+        fprintf(out, "%-8s %-12s %s\n", verdict_word(finding->verdict), finding->topic, finding->text);
         if (finding->remedy)
             fprintf(out, "%-8s %-12s %s\n", "", "  to mend:", finding->remedy);
     }

@@ -28,6 +28,7 @@ void findings_add(struct findings *findings, enum verdict verdict, const char *t
 /* Gives the last finding the command that mends it. */
 void findings_remedy(struct findings *findings, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+const char *verdict_word(enum verdict verdict);
 size_t findings_count_problems(const struct findings *findings);
 void findings_print(const struct findings *findings, FILE *out);
 void findings_destroy(struct findings *findings);

@@ -1,6 +1,8 @@
 #include "cli/doctor/runtime_check.h"
 
 #include "cli/doctor/probe.h"
+#include "cli/doctor/profiler_lock.h"
+#include "cli/doctor/rocm_libraries.h"
 #include "cli/launch/installation.h"
 #include "cli/launch/scratch.h"
 #include "cli/launch/target.h"
@@ -10,56 +12,36 @@
 #include "common/output_path.h"
 #include "counters/gpu/aqlprofile_library.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Every chip has it. */
 #define PROBE_COUNTER "GRBM_COUNT"
 
-/* The file behind a handle from dlopen, whose name ends in the library's version; or NULL. The caller frees it. */
-static char *file_of(void *library)
+static char *check_hip(const char *runtime, struct findings *findings)
 {
-    const struct link_map *map = NULL;
-    return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
-}
-
-/* By the loader's search, or else from ROCm's folder, which programs have in their run path. */
-static char *locate_library(const char *name)
-{
-    const char *rocm = getenv("ROCM_PATH");
-    char *in_rocm = format_string("%s/lib/%s", rocm && rocm[0] == '/' ? rocm : "/opt/rocm", name);
-    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    char *path = file_of(library ? library : dlopen(in_rocm, RTLD_LAZY | RTLD_LOCAL));
-    free(in_rocm);
-    return path;
-}
-
-static void check_hip(struct findings *findings)
-{
-    static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"};
-    char *path = NULL;
-    for (size_t i = 0; i < COUNT_OF(names) && !path; i++)
-        path = locate_library(names[i]);
+    static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so",
+                                        NULL};
+    char *path = rocm_library_file(rocm_library_open(names, runtime));
     if (path)
         findings_add(findings, VERDICT_OK, "runtime", "HIP: %s", path);
     else
         findings_add(findings, VERDICT_NOTE, "runtime", "no HIP on the library path; programs may bring their own");
-    free(path);
+    return path;
 }
 
 static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct findings *findings)
 {
     char *why = NULL;
     void *library = aqlprofile_library_open(settings->given[SETTING_AQLPROFILE_LIB], runtime, &why);
-    char *path = file_of(library);
+    char *path = rocm_library_file(library);
     if (library) {
         findings_add(findings, VERDICT_OK, "aqlprofile", "%s", path ? path : "found");
     } else {
         findings_add(findings, VERDICT_PROBLEM, "aqlprofile", "kernels are timed, but not counted: %s", why);
-        findings_remedy(findings, "sudo apt-get install hsa-amd-aqlprofile    # or dnf; from AMD's repository");
+        findings_remedy(
+            findings, "sudo apt-get install hsa-amd-aqlprofile    # or dnf; Debian calls it libhsa-amd-aqlprofile64-1");
     }
     free(path);
     free(why);
@@ -88,6 +70,7 @@ static void read_probe(const char *folder, struct findings *findings)
     for (size_t i = 0; i < summary.products.count; i++)
         findings_add(findings, VERDICT_OK, "GPU", "%s", summary.products.items[i]);
     merge_summary_release(&summary);
+    check_profiler_lock(folder, findings);
 }
 
 static void run_probe(char *runtime, const char *folder, struct settings *settings, struct findings *findings)
@@ -126,25 +109,32 @@ static void try_runtime(char *runtime, struct settings *settings, struct finding
         findings_remedy(findings, "export TMPDIR=\"$HOME\"");
         return;
     }
+    /* The self-test also runs programs without the library. */
+    const char *preloaded = getenv("LD_PRELOAD");
+    char *before = copy_string(preloaded ? preloaded : "");
     run_probe(runtime, folder, settings, findings);
+    setenv("LD_PRELOAD", before, true);
+    free(before);
     scratch_folder_remove(folder);
     free(folder);
 }
 
-void check_runtime(struct settings *settings, bool has_usable_gpu, struct findings *findings)
+struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct findings *findings)
 {
-    char *runtime = locate_library("libhsa-runtime64.so.1");
+    char *runtime = rocm_library_file(rocm_library_open((const char *[]){"libhsa-runtime64.so.1", NULL}, NULL));
+    struct rocm rocm = {.can_run = runtime && has_usable_gpu};
     if (runtime) {
         findings_add(findings, VERDICT_OK, "runtime", "HSA: %s", runtime);
-        check_hip(findings);
+        rocm.hip = check_hip(runtime, findings);
     } else {
         findings_add(findings, VERDICT_PROBLEM, "runtime",
                      "no libhsa-runtime64.so.1 on the library path or in ROCM_PATH");
-        findings_remedy(findings, "module load rocm    # or: sudo apt-get install libamdhip64-5");
+        findings_remedy(findings, "module load rocm    # or: sudo apt-get install libamdhip64-dev");
     }
-    bool has_aqlprofile = check_aqlprofile(settings, runtime, findings);
-    settings_set(settings, SETTING_COUNTERS, has_aqlprofile ? PROBE_COUNTER : "none", NULL);
-    if (runtime && has_usable_gpu)
+    rocm.has_aqlprofile = check_aqlprofile(settings, runtime, findings);
+    settings_set(settings, SETTING_COUNTERS, rocm.has_aqlprofile ? PROBE_COUNTER : "none", NULL);
+    if (rocm.can_run)
         try_runtime(runtime, settings, findings);
     free(runtime);
+    return rocm;
 }

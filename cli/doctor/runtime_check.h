@@ -7,5 +7,11 @@
 
 #include <stdbool.h>
 
+struct rocm {
+    char *hip;    /* its library, which the caller frees; or NULL */
+    bool can_run; /* there is a runtime, and a GPU for it */
+    bool has_aqlprofile;
+};
+
 /* The runtime and aqlprofile. Without a usable GPU, only whether they are installed. */
-void check_runtime(struct settings *settings, bool has_usable_gpu, struct findings *findings);
+struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct findings *findings);

@@ -1,7 +1,11 @@
 """pmctap doctor, with the real runtime and PAPI."""
+import errno
 import re
+import shutil
 
-from harness import PMCTAP, gpu, run
+import pytest
+
+from harness import PMCTAP, gpu, run, workload
 
 
 def doctor(tmp_path, *options, env=None):
@@ -26,3 +30,20 @@ def test_missing_libraries_come_with_the_command_that_installs_them(tmp_path):
 
 def test_a_library_that_is_not_aqlprofile_is_found_out_by_trying_it(tmp_path):
     assert re.search(r"^PROBLEM .*aqlprofile", doctor(tmp_path, "--aqlprofile-lib", "libm.so.6"), re.M)
+
+
+def test_an_aqlprofile_that_only_the_option_names_is_tried_without_harm(tmp_path):
+    found = re.search(r"^ok +aqlprofile +(/.*)", doctor(tmp_path), re.M)[1]
+    copy = shutil.copy(found, tmp_path / "libhsa-amd-aqlprofile64.so.1")
+    report = doctor(tmp_path, "--aqlprofile-lib", copy)
+    assert re.search(rf"^ok +aqlprofile +{copy}$", report, re.M) and "starts, and lets pmctap in" in report, report
+
+
+@pytest.mark.parametrize("error, line", [
+    (0, r"ok +lock +GPU_ID \d.*: this user may take"),
+    (errno.EPERM, r"note +lock +GPU_ID \d.*CAP_PERFMON.*Peak TOPS Limiter.*\n +to mend:"),
+    (errno.EBUSY, r"note +lock +GPU_ID \d.*another process holds"),
+], ids=["held", "denied", "busy"])
+def test_it_says_whether_this_user_gets_the_drivers_lock(tmp_path, error, line):
+    report = doctor(tmp_path, env={"LD_PRELOAD": workload("liblock_answer.so"), "LOCK_ERRNO": error})
+    assert re.search(f"^{line}", report, re.M) and len(re.findall(r"^\w+ +lock ", report, re.M)) == 1, report
