@@ -16,7 +16,7 @@ static const struct answer {
     const char *text, *remedy;
 } answers[] = {
     {"held", VERDICT_OK, "this user may take the driver's profiler lock", NULL},
-    {"absent", VERDICT_OK, "the driver has no profiler lock, so another profiler on the GPU goes unnoticed", NULL},
+    {"absent", VERDICT_OK, "this driver or runtime has no profiler lock, so another profiler goes unnoticed", NULL},
     {"denied", VERDICT_NOTE,
      "this user may not take the driver's profiler lock, which needs CAP_PERFMON; counting works, but an MI300's Peak "
      "TOPS Limiter then stays on, and some counters may be unavailable",

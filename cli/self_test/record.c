@@ -33,7 +33,7 @@ static void add_disguise(struct record *record, char *private, const char *publi
     record->disguises[record->disguise_count++] = (struct disguise){.private = private, .public = public};
 }
 
-/* Each with the characters that follow it in a path, since a short name is part of many words. */
+/* Each with the characters around it in a path, since a short name is part of many words. */
 static void choose_disguises(struct record *record)
 {
     const char *home = getenv("HOME");
@@ -43,7 +43,7 @@ static void choose_disguises(struct record *record)
         add_disguise(record, format_string("%s/", home), "~/");
     if (user)
         add_disguise(record, format_string("/%s/", user->pw_name), "/USER/");
-    add_disguise(record, format_string("%s-", host), "HOST-");
+    add_disguise(record, format_string("/%s-", host), "/HOST-");
     free(host);
 }
 

@@ -16,6 +16,11 @@ enum { NAME_LIMIT = PAPI_2MAX_STR_LEN - 32 };
 /* With these the kernel would send the program a signal that ends it. */
 static const char *const sampling_qualifiers[] = {"period", "freq"};
 
+/* For a CPU on which this PAPI has no presets. The kernel maps these to the events that PAPI's presets name. */
+static const struct {
+    const char *preset, *generic;
+} generic_events[] = {{"PAPI_TOT_CYC", "perf::CYCLES"}, {"PAPI_TOT_INS", "perf::INSTRUCTIONS"}};
+
 static bool has_qualifier(const char *name, const char *qualifier)
 {
     for (const char *part = strpbrk(name, ":."); part; part = strpbrk(part + 1, ":."))
@@ -68,7 +73,8 @@ static void refuse_unknown(const struct papi *papi, struct cpu_event *event)
     }
     char *nearest = event_list_suggest(papi, event->name);
     if (nearest && ascii_compare(nearest, event->name) == 0)
-        cpu_event_refuse(event, copy_string("PAPI does not define it for this CPU; see pmctap list --cpu"));
+        cpu_event_refuse(event, copy_string("PAPI does not define it for this CPU; see pmctap list --cpu, or name a "
+                                            "newer PAPI with --papi-lib"));
     else if (nearest)
         refuse_mistake(event, format_string("PAPI knows no such event; did you mean %s?", nearest));
     else if (is_portable)
@@ -119,6 +125,12 @@ static bool is_of_other_component(const struct papi *papi, const char *spelling)
 static void resolve(const struct papi *papi, struct cpu_event *event, struct problems *problems)
 {
     char *cause;
+    for (size_t i = 0; i < COUNT_OF(generic_events); i++) {
+        if (ascii_compare(event->name, generic_events[i].preset) == 0 && !is_known(papi, event->spelling)) {
+            free(event->spelling);
+            event->spelling = copy_string(generic_events[i].generic);
+        }
+    }
     if (!is_known(papi, event->spelling))
         try_other_names(papi, event, problems);
     if (!event->spelling)

@@ -12,6 +12,7 @@
 #include "common/memory.h"
 #include "common/string_list.h"
 #include "counters/cpu/descriptors.h"
+#include "counters/cpu/unknown_cpu.h"
 
 enum { OLDEST_MAJOR = 5, NEWEST_MAJOR = 9, NEWEST_MINOR = 9 };
 
@@ -194,7 +195,9 @@ static void start_copy(struct copy *copy)
         papi->use_locale(LC_GLOBAL_LOCALE);
     for (size_t i = 0; i < COUNT_OF(unwanted_components); i++)
         papi->disable_component_by_name(unwanted_components[i]);
+    unknown_cpu_begin_start(handle);
     int status = start_any_version(papi);
+    unknown_cpu_end_start(handle);
     copy->has_started = status == PAPI_OK;
     if (status == PAPI_EINVAL)
         copy->failure = format_string("%s is none of PAPI %d to %d; name one of those with --papi-lib", papi->path,

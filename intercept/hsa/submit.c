@@ -143,9 +143,7 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
         dispatch->dispatch_ns = clock_now();
         entry->is_counted = gpu->passes[dispatch->pass] && !known->kernel->waits_by_design;
         entry->holds_signal = dispatch->signal != 0;
-        /* Unless a witness tells otherwise. */
-        atomic_store_explicit(&entry->tampering, queue->is_joined ? TAMPERED_TIMES | TAMPERED_COUNTS : 0,
-                              memory_order_relaxed);
+        atomic_store_explicit(&entry->tampering, queue->is_joined ? witness_presumption() : 0, memory_order_relaxed);
     }
     return dependency;
 }

@@ -13,6 +13,7 @@
 #include "intercept/hsa/queue_hooks.h"
 #include "intercept/hsa/reserve.h"
 #include "intercept/hsa/shield.h"
+#include "intercept/hsa/witness.h"
 
 /* From ROCm 5.3 this makes the runtime load us even if the program has replaced HSA_TOOLS_LIB. Tools with a lower value
  * load first, and we go after AMD's, so as to see the program's packets before they add theirs. */
@@ -112,6 +113,7 @@ static bool attach(struct root_table *table)
                      "the counts of any kernel that runs meanwhile; unset it if copies overlap kernels");
     intercept_callbacks.report(&problems);
 
+    witness_prepare();
     /* A process that records nothing still tells the others which GPUs it uses. */
     struct gpu_list list = gpus_discover();
     struct hsa_functions hooks = {0};

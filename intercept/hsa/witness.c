@@ -1,5 +1,7 @@
 #include "intercept/hsa/witness.h"
 
+#include <dlfcn.h>
+
 #include "intercept/hsa/packet.h"
 
 /* amd_aql_intercept_marker_t, with our own use of its free words. */
@@ -21,6 +23,23 @@ union marker_packet {
 };
 
 _Static_assert(sizeof(struct marker) == sizeof(struct aql_packet), "an AQL packet has 64 bytes");
+
+static unsigned presumption;
+
+/* An old runtime knows no markers. But the profilers of its time open aqlprofile as they load, if they can count. */
+void witness_prepare(void)
+{
+    void *aqlprofile = dlopen("libhsa-amd-aqlprofile64.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    presumption = TAMPERED_TIMES | (aqlprofile || hsa_has_mature_interception() ? TAMPERED_COUNTS : 0);
+    if (aqlprofile)
+        dlclose(aqlprofile);
+    dlerror(); /* our miss is not for the program to find */
+}
+
+unsigned witness_presumption(void)
+{
+    return presumption;
+}
 
 static void note_start(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index)
 {

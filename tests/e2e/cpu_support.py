@@ -2,17 +2,30 @@
 import re
 import subprocess
 
+import pytest
+
 from harness import processes
 
 FAULTS = "perf::PAGE-FAULTS"
 CLOCK = "perf::TASK-CLOCK"
 
 
+def pmus():
+    """Those that the system's PAPI finds, which is none on a CPU that is newer than it."""
+    report = subprocess.run(["papi_component_avail"], capture_output=True, text=True, check=True).stdout
+    listed = re.search(r"PMUs supported: (.*?)\n\s*\n", report, re.DOTALL)
+    return listed.group(1).replace(",", " ").split() if listed else []
+
+
+def need_papi_for_programs():
+    if not pmus():
+        pytest.skip("the system's PAPI does not know this CPU, so a program cannot count with it")
+
+
 def define_events(path, kind, events):
     """Writes a file in which PAPI finds new names for software events, so that this CPU can play another."""
-    report = subprocess.run(["papi_component_avail"], capture_output=True, text=True, check=True).stdout
-    pmus = re.search(r"PMUs supported: (.*?)\n\s*\n", report, re.DOTALL).group(1).replace(",", " ").split()
-    lines = [f"CPU,{pmu}" for pmu in pmus] + [f"{kind},{name},NOT_DERIVED,{native}" for name, native in events.items()]
+    lines = [f"CPU,{pmu}" for pmu in pmus() or ["perf_raw"]]
+    lines += [f"{kind},{name},NOT_DERIVED,{native}" for name, native in events.items()]
     path.write_text("\n".join(lines) + "\n")
     return {"PAPI_CSV_EVENT_FILE" if kind == "PRESET" else "PAPI_USER_EVENTS_FILE": path}
 

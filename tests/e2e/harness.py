@@ -2,9 +2,11 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,7 @@ MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
@@ -38,6 +41,18 @@ MPIS = ["openmpi", "mpich"]
 
 def workload(name):
     return BUILD / "tests" / "workloads" / name
+
+
+@cache
+def rocm_major():
+    """Of the HIP that the workloads run on."""
+    listing = run(["ldd", workload("vcopy")], ROOT).stdout
+    return int(Path(re.search(r"libamdhip64\S* => (\S+)", listing)[1]).resolve().name.split(".")[2])
+
+
+def need_rocm(major, why):
+    if rocm_major() < major:
+        pytest.skip(f"only from ROCm {major} {why}")
 
 
 def mpirun(mpi, ranks):

@@ -1,10 +1,11 @@
 """PAPI events around each launch."""
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from cpu_support import CLOCK, FAULTS, define_events, only_process
+from cpu_support import CLOCK, FAULTS, define_events, need_papi_for_programs, only_process, pmus
 from harness import PMCTAP, gpu, messages, preloaded, run, workload
 
 PAGES = 1000
@@ -18,6 +19,8 @@ def profile(folder, scenario, env=None, **settings):
 
 
 def machine_counts_cycles():
+    if not pmus():
+        return Path("/sys/bus/event_source/devices/cpu").exists()
     report = subprocess.run(["papi_command_line", "PAPI_TOT_CYC"], capture_output=True, text=True)
     return "Successfully added" in report.stdout
 
@@ -45,6 +48,16 @@ def test_cycles_are_counted_where_the_machine_has_them_and_never_made_up(tmp_pat
         assert [entry["name"] for entry in process.info["not_counted"]] == ["PAPI_TOT_CYC"]
 
 
+def test_on_a_cpu_that_papi_does_not_know_the_kernels_events_still_count(tmp_path):
+    hidden = {"LIBPFM_DISABLED_PMUS": ",".join(pmu for pmu in pmus() if not pmu.startswith("perf")) or "none"}
+    assert "no default PMU" in run(["papi_component_avail"], tmp_path, hidden).stdout
+    _, process = profile(tmp_path, "faults", hidden, counters=f"{FAULTS},PAPI_L1_DCM", cpu_window="since-last")
+    _, *later = [row[FAULTS] for row in process.rows if row["Grid_Size"] == "1"]
+    assert [int(cell) >= PAGES for cell in later] == [True] * 3
+    [refused] = process.info["not_counted"]
+    assert refused["name"] == "PAPI_L1_DCM" and "--papi-lib" in refused["reason"]
+
+
 def test_the_default_list_takes_cycles_or_else_the_task_clock_under_its_own_name(tmp_path):
     with_cycles = define_events(tmp_path / "presets.csv", "PRESET", {"PAPI_TOT_CYC": CLOCK})
     for name, env, has_cycles in [("as-is", {}, machine_counts_cycles()), ("with-cycles", with_cycles, True)]:
@@ -59,6 +72,7 @@ def test_the_default_list_takes_cycles_or_else_the_task_clock_under_its_own_name
 def test_a_program_that_uses_papi_and_shuts_it_down_is_counted_undisturbed(tmp_path, papi_lib):
     if papi_lib and papi_lib not in os.environ:
         pytest.skip(f"{papi_lib} names no second version of PAPI")
+    need_papi_for_programs()
     _, process = profile(tmp_path, "papi", {"PAPI_ALLOW_STOLEN": "1"}, counters=FAULTS, cpu_window="since-last",
                          papi_lib=os.environ.get(papi_lib, ""))
     assert [int(row[FAULTS]) >= PAGES for row in process.rows[1:]] == [True, True]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PMCTAP, gpu, run, workload
+from harness import PMCTAP, gpu, need_rocm, run, workload
 
 
 def doctor(tmp_path, *options, env=None):
@@ -45,5 +45,6 @@ def test_an_aqlprofile_that_only_the_option_names_is_tried_without_harm(tmp_path
     (errno.EBUSY, r"note +lock +GPU_ID \d.*another process holds"),
 ], ids=["held", "denied", "busy"])
 def test_it_says_whether_this_user_gets_the_drivers_lock(tmp_path, error, line):
+    need_rocm(6, "does the runtime tell the driver's number for a GPU")
     report = doctor(tmp_path, env={"LD_PRELOAD": workload("liblock_answer.so"), "LOCK_ERRNO": error})
     assert re.search(f"^{line}", report, re.M) and len(re.findall(r"^\w+ +lock ", report, re.M)) == 1, report

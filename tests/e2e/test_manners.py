@@ -107,6 +107,7 @@ def test_a_launch_makes_no_system_call_but_papis_reads(tmp_path, counters, reads
     run(["strace", "-o", "calls", *settings, *gpu(), workload("launches"), "plain", launches, 1], tmp_path)
     # The program reads its thread's clock before and after its loop, and HIP's heap grows in between.
     loop = (tmp_path / "calls").read_text().split("clock_gettime(CLOCK_THREAD_CPUTIME_ID")[-2].splitlines()[1:]
-    calls = collections.Counter(line.split("(")[0] for line in loop)
+    # A reading that comes late, as under strace, first checks that the descriptor is still the counter's.
+    calls = collections.Counter(line.split("(")[0] for line in loop if "PERF_EVENT_IOC_ID" not in line)
     assert calls.pop("read", 0) == reads_a_launch * launches
     assert sum(count for name, count in calls.items() if name not in ("brk", "mmap")) < launches / 20, calls

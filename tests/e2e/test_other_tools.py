@@ -1,9 +1,16 @@
 """pmctap beside another tool in the HSA runtime."""
+import re
+
 import pytest
 
-from harness import LIBRARY, environment, gpu, messages, preloaded, processes, run, workload
+from fingerprint import COLUMNS, COUNTERS, fingerprint, flags, profile, tally
+from harness import LIBRARY, PMCTAP, environment, gpu, messages, preloaded, processes, rocm_major, run, workload
 
 COPY = [workload("vcopy"), "--elements", 4096]
+KERNEL_NS = 1_000_000
+TIMES = ["Start_Timestamp", "End_Timestamp"]
+SCRIPTS = ["launch:5 stream:1 launch:5 record:1 stream:2 wait-event:1 launch:5",
+           "launch route:hipLaunchCooperativeKernel launch:2"]
 
 
 def waves(tmp_path):
@@ -11,11 +18,58 @@ def waves(tmp_path):
     return [int(row["SQ_WAVES"]) * int(row["wave_size"]) for row in process.rows]
 
 
-def test_a_tool_that_intercepts_queues_too_still_sees_every_kernel(tmp_path):
-    tool = workload("libqueue_tool.so")
-    result = run([*gpu(), *COPY], tmp_path, {**preloaded(counters="SQ_WAVES"), "HSA_TOOLS_LIB": tool})
-    assert "queue tool: 3 kernels" in result.stdout
-    assert waves(tmp_path) == [4096] * 3
+def beside_queue_tool(tmp_path, job, script, **settings):
+    tool = {"HSA_TOOLS_LIB": workload("libqueue_tool.so"), **({"QUEUE_TOOL": job} if job else {})}
+    outcome = profile(tmp_path, script, on={"kernel_ns": KERNEL_NS}, env=tool, **settings)
+    assert outcome.said("queue") == [f"tool: {len(outcome.rows)} kernels"] and tally(outcome.rows) == outcome.launched
+    outcome.assert_finished()
+    return outcome
+
+
+def has_own_counts(row):
+    return all(row[column] == str(fingerprint(column, int(row["Grid_Size"]))) for column in COLUMNS)
+
+
+def assert_said_why(outcome):
+    assert all(flags(row) == ["other-tool"] for row in outcome.rows)
+    assert outcome.messages.count("flagged other-tool") == 1
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_beside_a_tool_that_only_watches_the_queues_both_see_every_kernel(tmp_path, script):
+    outcome = beside_queue_tool(tmp_path, None, script)
+    assert all(has_own_counts(row) for row in outcome.rows)
+    if rocm_major() < 6:
+        # This runtime gives no way to tell it from a tool that traces.
+        assert_said_why(outcome)
+    else:
+        outcome.assert_whole()
+        assert all(int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) >= KERNEL_NS for row in outcome.rows)
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+@pytest.mark.parametrize("counters", [COUNTERS, "none"], ids=["counting", "timing"])
+def test_a_tool_that_moves_the_signal_costs_the_times_and_no_count(tmp_path, counters, script):
+    outcome = beside_queue_tool(tmp_path, "trace", script, counters=counters)
+    assert_said_why(outcome)
+    assert {row[column] for row in outcome.rows for column in TIMES} == {""}
+    assert counters == "none" or all(has_own_counts(row) for row in outcome.rows)
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_another_tools_counts_never_stand_under_our_names(tmp_path, script):
+    outcome = beside_queue_tool(tmp_path, "count", script)
+    assert_said_why(outcome)
+    assert {row[column] for row in outcome.rows for column in [*TIMES, *COLUMNS]} == {""}
+
+
+def test_rows_without_times_go_through_every_reader(tmp_path):
+    outcome = beside_queue_tool(tmp_path, "trace", "launch:3")
+    outcome.merge()
+    report = run([PMCTAP, "report", outcome.output, "--html", "report.html"], tmp_path).stdout
+    assert "other-tool" in report and not re.search(r"\b(0 ns|nan|inf)\b", report), report
+    run([PMCTAP, "check", outcome.output, "--baseline", "counts.json", "--update"], tmp_path)
+    run([PMCTAP, "check", outcome.output, "--baseline", "counts.json"], tmp_path)
 
 
 def test_a_program_that_replaces_the_list_of_tools_is_still_profiled(tmp_path):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from cpu_support import CLOCK, FAULTS, node_drawing_250_watts, only_process, write_tree
+from cpu_support import CLOCK, FAULTS, need_papi_for_programs, node_drawing_250_watts, only_process, write_tree
 from harness import MPIS, PMCTAP, PMCTAP_MPIRUN, messages, mpirun, preloaded, processes, read_rows, run, workload
 
 PAGES = 5000
@@ -45,6 +45,7 @@ def test_a_process_whose_main_thread_leaves_first_ends_and_is_counted(tmp_path):
 
 
 def test_a_program_with_its_own_papi_is_counted_beyond_its_shutdown(tmp_path):
+    need_papi_for_programs()
     assert totals(tmp_path, "papi", PAGES)[1]["run"]["counters"][FAULTS] >= 2 * PAGES
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ON_HARDWARE, PMCTAP, environment, gpu, run, workload
+from harness import BUILD, ON_HARDWARE, PMCTAP, environment, gpu, need_rocm, rocm_major, run, workload
 
 FILE = "pmctap-self-test.json"
 CHECKS = ["waves", "read", "copy", "occupancy", "streams", "two-gpus", "scratch", "cooperative"]
@@ -18,9 +18,14 @@ OCCUPANCY = {("occupancy", "WAVES_PER_CU")}
 TRAFFIC = {("read", "FETCH_SIZE"), ("copy", "WRITE_SIZE"), ("copy", "TCC_WRITE")}
 
 
+def scratch_name():
+    """The compiler library of an older ROCm cannot work in a folder with a percent sign, nor then can HIP."""
+    return "scratch 100%" if rocm_major() >= 7 else "scratch folder"
+
+
 def self_test(folder, device, *options, status, env=None, pmctap=PMCTAP):
     """Gives what it printed and what it wrote, which must agree, and leaves nothing else behind."""
-    scratch = folder / "scratch 100%"
+    scratch = folder / scratch_name()
     scratch.mkdir()
     result = run([*device, pmctap, "doctor", "--self-test", *options], folder, {"TMPDIR": scratch, **(env or {})},
                  status=status, timeout=300)
@@ -41,11 +46,6 @@ def lines(record, verdict):
 def miscounting(block):
     words = gpu("gfx90a")
     return [words[0], "--miscount", block, *words[1:]]
-
-
-def needs_rocm_7(tmp_path):
-    if "libamdhip64.so.7" not in run([PMCTAP, "doctor"], tmp_path).stdout:
-        pytest.skip("needs ROCm 7, which knows this chip")
 
 
 def assert_sound(record, gpus):
@@ -74,7 +74,7 @@ def test_an_installation_passes_without_any_program_and_whatever_the_environment
     [counted] = [line for line in record["checks"] if (line["check"], line["quantity"]) == ("waves", "rows")]
     assert int(counted["measured"]) == len(rows)
     assert runs["read"]["files"]["process.json"]["devices"][0]["arch"] == record["gpus"][0]["arch"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == [home.name, FILE, "scratch 100%"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [home.name, FILE, scratch_name()]
 
 
 def test_each_model_is_tested_once(tmp_path):
@@ -85,7 +85,7 @@ def test_each_model_is_tested_once(tmp_path):
 
 @pytest.mark.parametrize("arch, gpus", [("gfx942", 1), ("gfx942-cpx", 2), ("gfx942-apu", 1), ("gfx950", 1)])
 def test_todays_chips_pass(tmp_path, arch, gpus):
-    needs_rocm_7(tmp_path)
+    need_rocm(7, "is this chip known")
     assert_sound(self_test(tmp_path, gpu(arch, gpus), status=0)[1], {0})
 
 
@@ -108,7 +108,7 @@ def test_fingerprints_fail_every_count(tmp_path):
 @pytest.mark.parametrize("arch", ["gfx908", "gfx1100", "gfx1201"])
 def test_kernels_that_do_not_run_fail_every_check(tmp_path, arch):
     if arch != "gfx908":
-        needs_rocm_7(tmp_path)
+        need_rocm(7, "is this chip known")
     out, record = self_test(tmp_path, gpu(arch, skip_kernels=True), status=1)
     assert lines(record, "FAILED") >= {(check, "right results") for check in ON_ONE_GPU} | {("read", "FETCH_SIZE")}
     assert {run["ending"] for run in record["runs"]} == {"exited with status 0"}

@@ -79,7 +79,7 @@ static void any_name_fits_its_width(void **state)
         short_kernel_names(names, COUNT_OF(names), width, shortened);
         shortened[COUNT_OF(names)] = short_site_name(names[0], width);
         for (size_t i = 0; i < COUNT_OF(shortened); i++) {
-            assert_in_range(text_width(shortened[i]), 0, width);
+            assert_true(text_width(shortened[i]) <= width);
             assert_null(strpbrk(shortened[i], "\n\xff"));
             free(shortened[i]);
         }

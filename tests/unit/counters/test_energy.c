@@ -174,6 +174,7 @@ static void only_the_second_die_of_an_mi250_may_be_silent(void **state)
     energy_destroy(&energy);
 
     put_gpu(2, "0x7408", "");
+    put_gpu(3, "0x7408", "");
     energy = run_for_two_seconds();
     check_named_fault(&energy, ENERGY_GPU, "gives no number");
     energy_destroy(&energy);

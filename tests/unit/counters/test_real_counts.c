@@ -110,7 +110,7 @@ static void recorded_channels_add_up_to_the_recorded_sum(void **state)
         for (row = table.rows; row < table.rows + table.row_count; row++) {
             assert_true(evaluate_column(&planned, "TCC_WRITE_sum", recorded_channel).real == recorded("TCC_WRITE_sum"));
             if (has_reads) /* 8 MiB, and under 1% more for code and arguments */
-                assert_in_range(evaluate_column(&planned, "FETCH_SIZE", recorded_channel).real, 8192, 8273);
+                assert_float_equal(evaluate_column(&planned, "FETCH_SIZE", recorded_channel).real, 8233, 41);
         }
         planned_destroy(&planned);
         table_unload();
