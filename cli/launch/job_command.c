@@ -12,6 +12,7 @@ enum { FLUX_SUBCOMMAND_REACH = 3 }; /* flux mini run, flux --parent run */
 struct parser {
     const struct job_launcher *launcher;
     char *const *words;
+    struct job_command *command;
     size_t end; /* of the segment at hand */
     struct problems *problems;
 };
@@ -136,6 +137,8 @@ static size_t find_program(const struct parser *parser, size_t at)
         if (is_option(word)) {
             if (!is_served(parser, word))
                 return 0;
+            if (is_known && strcmp(word, "--path") == 0)
+                *APPEND(parser->command->search_paths, parser->command->search_path_count) = at;
             size_t values = count_values(parser, at);
             follows_unknown_option = values == 0 && job_launcher_option(parser->launcher, word) == OPTION_UNKNOWN;
             at += 1 + values;
@@ -173,7 +176,7 @@ static void explain_no_program(const struct job_launcher *launcher, const char *
 bool job_command_parse(char *const *words, struct job_command *command, struct problems *problems)
 {
     *command = (struct job_command){.words = words};
-    struct parser parser = {.words = words, .problems = problems};
+    struct parser parser = {.words = words, .command = command, .problems = problems};
     for (size_t start = find_launcher(words, &parser.launcher);; start = parser.end + 1) {
         parser.end = find_segment_end(&parser, start);
         size_t program = find_program(&parser, start);
@@ -194,13 +197,21 @@ bool job_command_parse(char *const *words, struct job_command *command, struct p
 void job_command_release(struct job_command *command)
 {
     free(command->programs);
+    free(command->search_paths);
     *command = (struct job_command){0};
 }
 
 void job_command_wrap(const struct job_command *command, const struct string_list *prefix, struct string_list *line)
 {
-    size_t next = 0;
+    size_t next = 0, next_path = 0;
     for (size_t at = 0; command->words[at]; at++) {
+        /* Open MPI 5 would put the folder before pmctap's own path. The ranks get it as Open MPI 4 hands it over. */
+        if (next_path < command->search_path_count && at == command->search_paths[next_path]) {
+            string_list_add(line, "-x");
+            string_list_take(line, format_string("OMPI_exec_path=%s", command->words[++at]));
+            next_path++;
+            continue;
+        }
         size_t program = next < command->program_count ? command->programs[next] : 0;
         if (at + 1 == program && strcmp(command->words[at], "--") == 0)
             continue;

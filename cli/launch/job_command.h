@@ -11,6 +11,8 @@ struct job_command {
     char *const *words; /* the caller's, ended by NULL */
     size_t *programs;   /* where each program's name stands in them: several in an MPMD line */
     size_t program_count;
+    size_t *search_paths; /* where Open MPI's option --path stands */
+    size_t search_path_count;
 };
 
 /* Whether the words start with a launcher that pmctap knows. */

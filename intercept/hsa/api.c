@@ -24,6 +24,8 @@ struct slot {
     .count = sizeof hsa.name / sizeof(void *)
 
 static const struct slot slots[] = {
+    {SLOT(init, CORE, 0)},
+    {SLOT(shut_down, CORE, 1)},
     {SLOT(system_get_info, CORE, 2)},
     {SLOT(iterate_agents, CORE, 5)},
     {SLOT(agent_get_info, CORE, 6)},

@@ -62,6 +62,8 @@ enum { ADD_FORMS = 4, SWAP_FORMS = 4, STORE_FORMS = 2 };
 #define FUNCTION(name) __typeof__(hsa_##name) *name // NOLINT(bugprone-macro-parentheses): it declares a member.
 
 struct hsa_functions {
+    FUNCTION(init);
+    FUNCTION(shut_down);
     FUNCTION(system_get_info);
     FUNCTION(system_get_major_extension_table);
     FUNCTION(iterate_agents);

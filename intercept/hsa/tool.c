@@ -21,6 +21,8 @@ EXPORTED const uint32_t HSA_AMD_TOOL_PRIORITY = 2000;
 
 static atomic_bool was_called;
 static atomic_bool is_active;
+/* The runtime's own count of its users is hidden. Ours may come out higher, but not lower. */
+static atomic_int users, threads_starting;
 
 /* The runtime splits the list at blanks, and takes a backslash to protect the next character. */
 static char *quoted_own_path(void)
@@ -71,7 +73,9 @@ EXPORTED hsa_status_t hsa_init(void)
         intercept_callbacks.options();
         tool_announce();
     }
+    threads_starting++;
     hsa_status_t status = real();
+    threads_starting--;
     if (status == HSA_STATUS_SUCCESS && !was_called) {
         struct problems problems = {0};
         intercept_callbacks.gpu_used();
@@ -92,6 +96,26 @@ void tool_explain_absence(struct problems *problems)
 static void begin_exit(void)
 {
     intercept_callbacks.ending(ENDING_EXIT_BEGINS);
+}
+
+static hsa_status_t add_user(void)
+{
+    users++;
+    return hsa.init();
+}
+
+static void give_all_back(void)
+{
+    queue_hooks_destroy_all();
+    collector_stop();
+}
+
+/* By the time that ROCm 7.2 calls OnUnload, it neither tells a kernel's times nor takes anything back. */
+static hsa_status_t drop_user(void)
+{
+    if (--users == 0 && is_active)
+        give_all_back();
+    return hsa.shut_down();
 }
 
 static bool attach(struct root_table *table)
@@ -116,7 +140,7 @@ static bool attach(struct root_table *table)
     witness_prepare();
     /* A process that records nothing still tells the others which GPUs it uses. */
     struct gpu_list list = gpus_discover();
-    struct hsa_functions hooks = {0};
+    struct hsa_functions hooks = {.init = add_user, .shut_down = drop_user};
     gpu_callbacks.discovered(list);
     queue_hooks_add(&hooks, list);
     if (records) {
@@ -125,7 +149,9 @@ static bool attach(struct root_table *table)
         shield_add_hooks(&hooks);
     }
     is_active = true;
+    users = 0;
     hsa_install(&hooks);
+    users += threads_starting > 1 ? threads_starting : 1;
     /* Registered this late, it runs while the program's kernels and memory are still there. */
     atexit(begin_exit);
     return true;
@@ -150,8 +176,7 @@ EXPORTED void OnUnload(void)
 {
     if (!is_active)
         return;
-    queue_hooks_destroy_all();
-    collector_stop();
+    give_all_back();
     is_active = false;
 }
 

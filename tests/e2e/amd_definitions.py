@@ -4,15 +4,12 @@ import operator
 import re
 import statistics
 
+import pytest
 import yaml
 
 from harness import reference_data
-from virtual_chips import CHIPS
+from virtual_chips import CHIPS, fingerprints, instances
 
-# Each block's code in a fingerprint, its instances (None: one per L2 channel), and whether it is per shader engine.
-BLOCKS = {"CPC": (1, 1, False), "CPF": (2, 1, False), "GRBM": (4, 1, False), "SPI": (5, 1, True), "SQ": (6, 1, True),
-          "TA": (7, 16, True), "TCA": (8, 32, False), "TCC": (9, None, False), "TCP": (10, 16, True),
-          "TD": (11, 16, True)}
 # What AMD has corrected since the reference data's files, and the events of XF32 that it does not list for gfx942.
 CORRECTIONS = {
     "gfx942": {
@@ -22,6 +19,18 @@ CORRECTIONS = {
         "FETCH_SIZE": "(TCC_EA0_RDREQ_32B_sum+2*TCC_EA0_RDREQ_64B_sum+4*TCC_EA0_RDREQ_128B_sum)/32",
         "BANDWIDTH_EA": "(1024*WRITE_SIZE+64*(TCC_EA0_RDREQ_64B_sum+2*TCC_EA0_RDREQ_128B_sum))"
                         "/reduce(GRBM_GUI_ACTIVE,max)"},
+    "gfx1201": {
+        "GL2C_EA_RDREQ_256B": ("GL2C", 149),
+        "FETCH_SIZE": "(GL2C_EA_RDREQ_32B_sum+2*GL2C_EA_RDREQ_64B_sum+4*GL2C_EA_RDREQ_128B_sum"
+                      "+8*reduce(GL2C_EA_RDREQ_256B,sum))/32"},
+}
+# What RDNA's presets add to AMD's metrics, as docs/counters.md describes it. A SIMD holds 16 waves.
+OF_RDNA = {
+    "VALUInsts": "reduce(SQ_INSTS_VALU,sum)/reduce(SQ_WAVES,sum)",
+    "SALUInsts": "reduce(SQ_INSTS_SALU,sum)/reduce(SQ_WAVES,sum)",
+    "LDS_CONFLICT_RATE": "100*reduce(SQC_LDS_BANK_CONFLICT,sum)/reduce(SQC_LDS_IDX_ACTIVE,sum)",
+    "WAVES_PER_CU": "reduce(SQ_WAVE_CYCLES,sum)/GRBM_GUI_ACTIVE/(simd_count/simd_per_cu)",
+    "OCCUPANCY": "100*reduce(SQ_WAVE_CYCLES,sum)/GRBM_GUI_ACTIVE/simd_count/16",
 }
 REDUCTIONS = {"sum": sum, "avr": statistics.fmean, "min": min, "max": max}
 
@@ -42,7 +51,7 @@ def sdk_definitions(arch):
 @functools.cache
 def definitions(arch):
     """The SDK's, and for gfx908 the further events, and sums of all their channels, that rocprof-compute brings."""
-    more = {"SQ_LEVEL_WAVES_ACCUM": "accumulate(SQ_LEVEL_WAVES,HIGH_RES)"}
+    more = {"SQ_LEVEL_WAVES_ACCUM": "accumulate(SQ_LEVEL_WAVES,HIGH_RES)"} | (OF_RDNA if arch.startswith("gfx1") else {})
     if arch == "gfx908":
         text = "".join(path.read_text() for path in (reference_data() / "counters/v1-gfx908").glob("*.xml"))
         for name, block, event in re.findall(r'name="(\w+)"\s+block=(\w+)\s+event=(\d+)', text):
@@ -50,6 +59,11 @@ def definitions(arch):
         for name, counter in re.findall(r'name="(\w+)"\s+expr=sum\((\w+),32\)', text):
             more[name] = f"reduce({counter},sum)"
     return more | sdk_definitions(arch) | CORRECTIONS.get(arch, {})
+
+
+def counter_cells(row):
+    names = list(row)
+    return {name: row[name] for name in names[names.index("obj") + 1:names.index("DispatchNs")]}
 
 
 class Samples(list):
@@ -71,10 +85,10 @@ class Fingerprints(dict):
     """The names of one chip's formulas, for one dispatch."""
 
     def __init__(self, name, grid):
-        chip = CHIPS[name]
-        self.xccs, self.engines, self.channels = chip.xccs, chip.engines, chip.channels
-        super().__init__(REDUCTIONS, simd_count=4 * chip.units, simd_per_cu=4, array_count=self.xccs * self.engines,
-                         simd_arrays_per_engine=1, wave_front_size=64,
+        chip = self.chip = CHIPS[name]
+        simds, arrays, lanes = (4, 1, 64) if chip.generation == 9 else (2, 2, 32)
+        super().__init__(REDUCTIONS, simd_count=simds * chip.units, simd_per_cu=simds, wave_front_size=lanes,
+                         array_count=chip.xccs * chip.engines * arrays, simd_arrays_per_engine=arrays,
                          HIGH_RES="SQ_ACCUM_PREV_HIRES", LOW_RES="SQ_ACCUM_PREV",
                          reduce=lambda samples, reduction: Samples([reduction(samples)]),
                          accumulate=lambda level, accumulator: self[accumulator])
@@ -83,12 +97,10 @@ class Fingerprints(dict):
 
     def samples(self, name, channel=None):
         block, event = self.definitions[name]
-        code, instances, is_per_engine = BLOCKS[block]
-        instances = instances or self.channels
-        return Samples(self.grid * 10**8 + code * 10**6 + event * 10**3 + engine * 100 + instance + 16 * xcc
-                       for xcc in range(self.xccs) for instance in range(instances)
-                       if channel in (None, instance + instances * xcc)
-                       for engine in range(self.engines if is_per_engine else 1))
+        count = instances(self.chip, block)
+        return Samples(sample for xcc in range(self.chip.xccs) for instance in range(count)
+                       if channel in (None, instance + count * xcc)
+                       for sample in fingerprints(self.chip, self.grid, block, event, xcc, instance))
 
     def __missing__(self, name):
         definition = self.definitions[name]
@@ -101,3 +113,11 @@ class Fingerprints(dict):
             return sum(self.samples(base, int(channel) if channel else None))
         value = self[base]
         return float(sum(value) if isinstance(value, list) else value)
+
+    def assert_row(self, row):
+        for name, cell in counter_cells(row).items():
+            value = self.column(name)
+            if isinstance(value, int):
+                assert cell == str(value), name
+            else:
+                assert float(cell) == pytest.approx(value, rel=1e-13), name

@@ -28,7 +28,7 @@ MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_mapby": ":oversubscribe",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
@@ -82,6 +82,12 @@ def preloaded(**settings):
     """The variables that load the bare library: preloaded(flush_interval=5) sets PMCTAP_FLUSH_INTERVAL too."""
     libraries = filter(None, [os.environ.get("PMCTAP_TEST_SANITIZER"), str(LIBRARY)])
     return {"LD_PRELOAD": ":".join(libraries), **{f"PMCTAP_{name.upper()}": value for name, value in settings.items()}}
+
+
+def odd_machine(oddity):
+    """Variables to go with `preloaded`. tests/workloads/libodd_machine.c lists the oddities."""
+    tool = workload("libodd_machine.so")
+    return {"ODDITY": oddity, "HSA_TOOLS_LIB": tool, "LD_PRELOAD": f"{preloaded()['LD_PRELOAD']}:{tool}"}
 
 
 def run(command, cwd, env=None, status=0, stdin="", timeout=TIMEOUT):

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from cpu_support import only_process
+from fingerprint import programs_own
 from harness import PMCTAP, ROOT, gpu, messages, read_rows, run, workload
 
 SOURCE = ROOT / "tests" / "workloads" / "host_side.hip"
@@ -18,7 +19,7 @@ def profile(folder, *command, merge=True):
 
 
 def named_sites(folder):
-    return [row["Call_Site"] for row in read_rows(folder / "pmctap-out" / "pmc_perf.csv")]
+    return [row["Call_Site"] for row in programs_own(read_rows(folder / "pmctap-out" / "pmc_perf.csv"))]
 
 
 @pytest.mark.parametrize("program", ["host_side", "host_side.unoptimised"])

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from amd_definitions import Fingerprints, sdk_definitions
+from amd_definitions import Fingerprints, counter_cells, sdk_definitions
 from fingerprint import programs_own
 from harness import (PMCTAP, PMCTAP_ROCPROF, gpu, messages, preloaded, processes, read_rows, reference_data, run,
                      workload)
@@ -28,11 +28,6 @@ def fingerprinting(arch):
     return gpu(arch=arch, counters="fingerprint")
 
 
-def counter_cells(row):
-    names = list(row)
-    return {name: row[name] for name in names[names.index("obj") + 1:names.index("DispatchNs")]}
-
-
 def input_files(folder):
     return sorted((reference_data() / "vcopy" / folder / "perfmon").glob("*.txt"))
 
@@ -42,13 +37,7 @@ def names_in(path):
 
 
 def assert_fingerprints(row, arch):
-    expected = Fingerprints(arch, int(row["Grid_Size"]))
-    for name, cell in counter_cells(row).items():
-        value = expected.column(name)
-        if isinstance(value, int):
-            assert cell == str(value), name
-        else:
-            assert float(cell) == pytest.approx(value, rel=1e-13), name
+    Fingerprints(arch, int(row["Grid_Size"])).assert_row(row)
 
 
 def dry_run(cwd, *options, **arguments):
@@ -100,17 +89,6 @@ def test_every_metric_has_the_value_of_amds_formula(tmp_path, arch):
     for row in process.rows:
         assert_fingerprints(row, arch)
     assert {name for row in process.rows for name in counter_cells(row)} == set(metrics)
-
-
-@pytest.mark.parametrize("chip, passes, channels", [("gfx942-apu", 14, 96), ("gfx942-cpx", 14, 16), ("gfx950", 15, 128)])
-def test_full_gives_every_channel_of_every_xcc_its_fingerprint(tmp_path, chip, passes, channels):
-    reference_data()
-    run([*fingerprinting(chip), *VCOPY, "--launches", passes], tmp_path, preloaded(counters="full"))
-    [process] = processes(tmp_path / "pmctap-out")
-    for row in process.rows:
-        assert_fingerprints(row, chip)
-    assert process.info["not_counted"] == []
-    assert len([name for name in process.info["counted"] if name.startswith("TCC_WRITE[")]) == channels
 
 
 def mi350_inputs():

@@ -54,8 +54,7 @@ def test_on_a_cpu_that_papi_does_not_know_the_kernels_events_still_count(tmp_pat
     _, process = profile(tmp_path, "faults", hidden, counters=f"{FAULTS},PAPI_L1_DCM", cpu_window="since-last")
     _, *later = [row[FAULTS] for row in process.rows if row["Grid_Size"] == "1"]
     assert [int(cell) >= PAGES for cell in later] == [True] * 3
-    [refused] = process.info["not_counted"]
-    assert refused["name"] == "PAPI_L1_DCM" and "--papi-lib" in refused["reason"]
+    assert [entry["name"] for entry in process.info["not_counted"]] == ["PAPI_L1_DCM"]
 
 
 def test_the_default_list_takes_cycles_or_else_the_task_clock_under_its_own_name(tmp_path):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from fingerprint import SCRIPTED, assert_own_counts, grids, profile, tally
-from harness import LIBRARY, preloaded, processes, workload
+from harness import LIBRARY, preloaded, rocm_major, workload
 
 SLOW_KERNELS = {"kernel_ns": 200000}
 # The promise is 100 ms. The rest is for a busy machine.
@@ -47,8 +47,7 @@ def test_an_immediate_exit_states_the_rows_that_have_not_finished(tmp_path):
 
 
 def test_exit_gives_up_on_a_stream_that_is_stuck_where_the_runtime_would(tmp_path):
-    profile(tmp_path, "launch", output="probe")
-    if not processes(tmp_path / "probe")[0].info["rocm_version"].startswith("5."):
+    if rocm_major() > 5:
         pytest.skip("from ROCm 6 the runtime itself waits for ever")
     outcome = profile(tmp_path, "stream:1 launch sync sleep:100 callback-awaits:1 launch exit:3", status=3)
     assert (outcome.info["rows_written"], outcome.info["rows_lost"]) == (1, 1)
@@ -76,12 +75,17 @@ def test_after_a_kill_merge_says_what_is_missing_and_what_was_in_flight(tmp_path
     assert "in flight: meet(unsigned int*, unsigned int) (Dispatch_ID 20), void add<1>(" in said
 
 
-def test_a_gpu_fault_ends_the_program_as_ever_and_merge_names_the_kernel(tmp_path):
-    outcome = profile(tmp_path, "launch:5 sync kernel:7 launch-faulting sleep:60000", status=-signal.SIGABRT,
-                      flush_interval=60000)
-    assert "Memory access fault" in outcome.result.stderr
-    assert grids(outcome.rows) == [1, 2, 3, 4, 5] and not outcome.info["finished"]
-    assert "in flight: void add<7>(" in outcome.merge()
+def test_a_gpu_fault_ends_the_program_as_ever_and_its_kernel_is_accounted_for(tmp_path):
+    script = "launch:5 sync kernel:7 launch-faulting sync"
+    status = profile(tmp_path, script, env={"LD_PRELOAD": ""}, status=None).result.returncode
+    outcome = profile(tmp_path, script, status=status, flush_interval=60000)
+    assert grids(outcome.rows) == [1, 2, 3, 4, 5]
+    if status == -signal.SIGABRT:
+        assert "Memory access fault" in outcome.result.stderr and not outcome.info["finished"]
+        assert "in flight: void add<7>(" in outcome.merge()
+    else:
+        # HIP 7 gives the program an error instead.
+        assert "illegal memory access" in outcome.result.stderr and outcome.info["rows_lost"] == 1
 
 
 def test_exec_finishes_one_folder_and_the_new_program_gets_another(tmp_path):
@@ -173,7 +177,9 @@ def test_a_program_may_take_over_our_descriptors_and_change_its_directory(tmp_pa
 
 @pytest.mark.parametrize("how", ["closed", "pipe", "reused"])
 def test_a_broken_standard_error_harms_neither_the_program_nor_its_files(tmp_path, how):
-    profile(tmp_path, f"launch break-stderr:{how} launch:5 exit:3", status=3).assert_whole()
+    # At a full exit, some builds of ROCm 7 write to it themselves.
+    ending = "exit" if rocm_major() < 7 else "sync _exit"
+    profile(tmp_path, f"launch break-stderr:{how} launch:5 {ending}:3", status=3).assert_whole()
     assert how != "reused" or (tmp_path / "own-file").read_text() == ""
 
 

@@ -39,6 +39,8 @@ def test_all_ten_monaka_events_count_under_the_name_that_papi_lacks(tmp_path, na
                                                   "perf::PERF_COUNT_SW_PAGE_FAULTS",
                                                   "perf::PERF_COUNT_SW_PAGE_FAULTS_MIN") for mode in ("", ":k=0")]
     env = define_events(tmp_path / "events.csv", "EVENT", dict(zip(names.values(), natives)))
+    if run(["papi_component_avail"], tmp_path, env, status=None).returncode < 0:
+        pytest.skip("this PAPI crashes on a file of user events, even without pmctap")
     counters, notes = count(tmp_path, ",".join(names), env)
     assert list(counters) == list(names) and min(counters.values()) >= PAGES
     assert all(any(f"{asked} as {known};" in note for note in notes) for asked, known in names.items())

@@ -3,10 +3,11 @@ import os
 import re
 import shutil
 import time
+from ctypes.util import find_library
 
 import pytest
 
-from harness import (BUILD, ON_HARDWARE, RUNTIME_PATH, gpu, messages, preloaded, processes, read_rows,
+from harness import (BUILD, ON_HARDWARE, RUNTIME_PATH, gpu, messages, odd_machine, preloaded, processes, read_rows,
                      reference_data, run, workload)
 
 FIXED_COLUMNS = ("Dispatch_ID,Kernel_Name,GPU_ID,queue-id,queue-index,pid,tid,Grid_Size,Workgroup_Size,"
@@ -137,7 +138,7 @@ def warning_about(said, *words):
 
 
 def test_without_aqlprofile_times_and_cpu_counters_are_still_measured(tmp_path):
-    if ON_HARDWARE or os.path.exists("/opt/rocm") or "ROCM_PATH" in os.environ:
+    if ON_HARDWARE or os.path.exists("/opt/rocm") or "ROCM_PATH" in os.environ or find_library("hsa-amd-aqlprofile64"):
         pytest.skip("this machine's own aqlprofile cannot be hidden")
     runtime = [path for path in RUNTIME_PATH.split(":") if not os.path.exists(f"{path}/libhsa-amd-aqlprofile64.so")]
     said, process = profile(tmp_path, counters="TCC_WRITE,SQ_WAVES,perf::TASK-CLOCK",
@@ -170,9 +171,7 @@ def test_an_unknown_counter_gets_no_column_and_the_others_are_counted(tmp_path):
 
 
 def test_an_unknown_gpu_is_named_and_its_kernels_are_timed(tmp_path):
-    tool = workload("librenamed_gpu.so")
-    said, process = profile(tmp_path, gpu(arch="gfx908"), counters="TCC_WRITE,perf::TASK-CLOCK",
-                            env={"HSA_TOOLS_LIB": tool, "LD_PRELOAD": f"{preloaded()['LD_PRELOAD']}:{tool}"})
+    said, process = profile(tmp_path, gpu(arch="gfx908"), counters="TCC_WRITE,perf::TASK-CLOCK", env=odd_machine("name"))
     warning_about(said, "gfx9zz")
     assert counters_of(process) == ["perf::TASK-CLOCK"] and len(process.rows) == 3
 

@@ -88,13 +88,13 @@ def test_a_hip_program_that_never_starts_hip_leaves_no_trace(tmp_path):
 
 @not_under_sanitizers
 def test_memory_does_not_grow_with_launches(tmp_path):
-    """Waiting now and then keeps HIP's own memory flat. 2 MiB would be 14 bytes a launch."""
+    """Once HIP has warmed up, waiting now and then keeps its own memory flat. 2 MiB would be 14 bytes a launch."""
     def rounds(count):
         return f"repeat:{count} [ push:step launch:500 pop sync ] sleep:200 status:VmRSS"
 
-    outcome = profile(tmp_path, f"quiet unchecked grid-sizes:1024 stream:1 {rounds(20)} {rounds(300)}",
+    outcome = profile(tmp_path, f"quiet unchecked grid-sizes:1024 stream:1 {rounds(300)} {rounds(300)}",
                       on={"skip_kernels": True}, counters=f"GRBM_COUNT,{CLOCK}", call_sites=1)
-    assert (outcome.info["rows_written"], outcome.info["rows_lost"]) == (160000, 0)
+    assert (outcome.info["rows_written"], outcome.info["rows_lost"]) == (300000, 0)
     early, late = map(int, outcome.said("VmRSS"))
     assert late - early < 2048
 

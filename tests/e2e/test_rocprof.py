@@ -58,7 +58,7 @@ def test_the_call_that_rocprof_compute_makes(tmp_path):
     (tmp_path / "app").symlink_to(workload("vcopy"))
     rocprof(tmp_path, "-i", "timestamps.txt", "--timestamp", "on", "-o", "out.csv", '"app --elements 512"')
     assert (tmp_path / "out.csv").read_text().startswith(f"{FIXED},{TIMES}\n")
-    assert [row["grd"] for row in read_rows(tmp_path / "out.csv")] == ["512"] * 3
+    assert [row["grd"] for row in read_rows(tmp_path / "out.csv") if "rocclr" not in row["KernelName"]] == ["512"] * 3
 
 
 def test_all_passes_run_though_the_program_fails_and_its_words_stay_text(tmp_path):

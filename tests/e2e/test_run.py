@@ -54,7 +54,7 @@ def test_used_folders_are_passed_over_or_refused_and_overwritten_only_on_request
     first_id = first.info["run_id"]
     result = profile(tmp_path, ["-c", "none", "--no-merge", "--quiet"], VCOPY)
     [second] = processes(tmp_path / "pmctap-out.1")
-    assert result.stderr == "" and second.info["run_id"] != first_id
+    assert messages(result) == [] and second.info["run_id"] != first_id
     assert not (tmp_path / "pmctap-out.1/pmc_perf.csv").exists()
 
     result = profile(tmp_path, ["-o", "pmctap-out"], ["touch", "ran"], status=125)

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ON_HARDWARE, PMCTAP, environment, gpu, need_rocm, rocm_major, run, workload
+from harness import BUILD, ON_HARDWARE, PMCTAP, environment, gpu, need_rocm, run, workload
 
 FILE = "pmctap-self-test.json"
 CHECKS = ["waves", "read", "copy", "occupancy", "streams", "two-gpus", "scratch", "cooperative"]
@@ -18,14 +18,9 @@ OCCUPANCY = {("occupancy", "WAVES_PER_CU")}
 TRAFFIC = {("read", "FETCH_SIZE"), ("copy", "WRITE_SIZE"), ("copy", "TCC_WRITE")}
 
 
-def scratch_name():
-    """The compiler library of an older ROCm cannot work in a folder with a percent sign, nor then can HIP."""
-    return "scratch 100%" if rocm_major() >= 7 else "scratch folder"
-
-
 def self_test(folder, device, *options, status, env=None, pmctap=PMCTAP):
     """Gives what it printed and what it wrote, which must agree, and leaves nothing else behind."""
-    scratch = folder / scratch_name()
+    scratch = folder / "scratch folder"
     scratch.mkdir()
     result = run([*device, pmctap, "doctor", "--self-test", *options], folder, {"TMPDIR": scratch, **(env or {})},
                  status=status, timeout=300)
@@ -74,7 +69,7 @@ def test_an_installation_passes_without_any_program_and_whatever_the_environment
     [counted] = [line for line in record["checks"] if (line["check"], line["quantity"]) == ("waves", "rows")]
     assert int(counted["measured"]) == len(rows)
     assert runs["read"]["files"]["process.json"]["devices"][0]["arch"] == record["gpus"][0]["arch"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == [home.name, FILE, scratch_name()]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [home.name, FILE, "scratch folder"]
 
 
 def test_each_model_is_tested_once(tmp_path):

@@ -3,7 +3,8 @@
 //     hsa_only MODULE PRODUCER...
 //
 // Each PRODUCER (add, swap or store: how it moves the write index) starts the runtime, dispatches LAUNCHES kernels on a
-// queue of its own, and shuts the runtime down. Launches are printed as scripted.hip prints them.
+// queue of its own, and shuts the runtime down. Launches are printed as scripted.hip prints them. With KEEP_QUEUE set,
+// the queue is left to the runtime.
 // Build with: -Wl,--as-needed -lhsa-runtime64
 #include "tests/workloads/raw_queue.h"
 
@@ -100,11 +101,17 @@ static void dispatch_all(const char *bundle_path, const std::string &producer)
         packet.kernarg_address = &arguments[grid - 1];
         packet.completion_signal = grid % 3 == 0 ? done : hsa_signal_t{};
         submit(queue, producer, packet);
+        // As a library would, that comes and goes meanwhile.
+        if (grid == LAUNCHES / 2) {
+            CHECK_HSA(hsa_init());
+            CHECK_HSA(hsa_shut_down());
+        }
         std::printf("launched module_a %u %ld 0\n", grid, syscall(SYS_gettid));
     }
     wait_for(done);
     require(*total == LAUNCHES * (LAUNCHES + 1) / 2, "every kernel running before the signal");
-    CHECK_HSA(hsa_queue_destroy(queue));
+    if (!std::getenv("KEEP_QUEUE"))
+        CHECK_HSA(hsa_queue_destroy(queue));
     CHECK_HSA(hsa_signal_destroy(done));
 }
 

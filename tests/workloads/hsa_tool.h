@@ -13,7 +13,8 @@ struct tool_root {
     struct tool_table *core, *amd;
 };
 
-enum { CORE_AGENT_GET_INFO = 6, CORE_QUEUE_CREATE = 7 };
+enum { CORE_SYSTEM_GET_INFO = 2, CORE_ITERATE_AGENTS = 5, CORE_AGENT_GET_INFO = 6, CORE_QUEUE_CREATE = 7 };
+enum { AMD_GET_DISPATCH_TIME = 4 };
 
 /* Registering follows creating. */
 static inline void **intercept_slots(const struct tool_root *root)

@@ -71,8 +71,10 @@ static hsa_status_t allocate_from(hsa_amd_memory_pool_t pool, void *memory)
 {
     uint32_t flags = 0;
     hsa_amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags);
+    /* Newer runtimes need the flag, and older ones refuse it. */
     bool is_done = flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT &&
-                   hsa_amd_memory_pool_allocate(pool, 2UL * BUFFER_BYTES, POOL_FLAG_EXECUTABLE, memory) == 0;
+                   (hsa_amd_memory_pool_allocate(pool, 2UL * BUFFER_BYTES, POOL_FLAG_EXECUTABLE, memory) == 0 ||
+                    hsa_amd_memory_pool_allocate(pool, 2UL * BUFFER_BYTES, 0, memory) == 0);
     return is_done ? HSA_STATUS_INFO_BREAK : HSA_STATUS_SUCCESS;
 }
 
