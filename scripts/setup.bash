@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/demo, scripts/test, scripts/bench and .ci/run share: packages, the build, and finding a GPU.
+# What scripts/demo, scripts/test, scripts/bench and .ci/run share: packages, finding a GPU, the build and the tests.
 # Source it. It changes to the top of the tree.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
@@ -105,4 +105,18 @@ build() {
         grep -v '^\[' "$folder/build.log" | tail -n 60 >&2
         fail "the build failed; all of its output is in $folder/build.log"
     fi
+}
+
+unit_tests() {
+    say "Unit tests"
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error |
+        grep -Ev '^ +Start +[0-9]+: |\.\.\. +Passed '
+}
+
+# end_to_end_tests FOLDER [PYTEST ARGUMENTS]
+end_to_end_tests() {
+    local python=/usr/bin/python3
+    $python -c 'import pytest' 2>/dev/null || python=python3
+    say "End-to-end tests ${*:2}"
+    PMCTAP_TEST_BUILD=$1 $python -m pytest -q --numprocesses $(($(nproc) < 8 ? $(nproc) : 8)) "${@:2}"
 }

@@ -21,6 +21,7 @@ VGPU = BUILD / "bin" / "vgpu"
 ON_HARDWARE = os.environ.get("PMCTAP_TEST_HARDWARE") == "1"
 # Folders that hold another ROCm runtime or another aqlprofile, to go first on the library path.
 RUNTIME_PATH = os.environ.get("PMCTAP_TEST_LIBRARY_PATH", "")
+AQLPROFILE = "libhsa-amd-aqlprofile64.so"
 TIMEOUT = 120
 
 # Both MPIs stay on this machine, and run as root and with more ranks than cores.
@@ -29,6 +30,7 @@ MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_mapby": ":oversubscribe",
+    "PRTE_MCA_prte_if_include": "lo",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
@@ -53,6 +55,10 @@ def rocm_major():
 def need_rocm(major, why):
     if rocm_major() < major:
         pytest.skip(f"only from ROCm {major} {why}")
+
+
+def runtime_path_without_aqlprofile():
+    return [folder for folder in RUNTIME_PATH.split(":") if folder and not Path(folder, AQLPROFILE).exists()]
 
 
 def mpirun(mpi, ranks):

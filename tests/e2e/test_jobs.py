@@ -55,8 +55,9 @@ def test_ranks_on_another_node_get_everything_and_the_launcher_nothing(tmp_path,
     ssh = script(tmp_path / "node", 'while [ "$1" != 127.0.0.2 ]; do shift; done; shift\n'
                  'echo "$LD_PRELOAD" > "$(dirname "$0")/launcher-preload"\n'
                  'exec env -i PATH="$PATH" HOME="$HOME" LD_PRELOAD=libm.so.6 sh -c "$*"\n')
-    is_old = ") 4." in run(["mpirun.openmpi", "--version"], tmp_path).stdout
-    remote = {"openmpi": ["--mca", "plm_rsh_agent" if is_old else "plm_ssh_agent", ssh, "-H", "127.0.0.2:2"],
+    if mpi == "openmpi" and ") 4." not in run(["mpirun.openmpi", "--version"], tmp_path).stdout:
+        pytest.skip("after version 4, Open MPI starts no daemon on such a node, even without pmctap")
+    remote = {"openmpi": ["--mca", "plm_rsh_agent", ssh, "-H", "127.0.0.2:2"],
               "mpich": ["-launcher", "ssh", "-launcher-exec", ssh, "-hosts", "127.0.0.2", "-genvlist", "UCX_TLS"]}
     show = 'echo "$LD_PRELOAD|$PMCTAP_KERNELS|$PMCTAP_SITE_SETTING"; exec "$0"'
     result = run([PMCTAP_MPIRUN, "--kernels", "a b'c", "--", f"mpirun.{mpi}", *remote[mpi], "-n", 2, "sh", "-c", show,

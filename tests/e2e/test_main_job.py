@@ -8,7 +8,7 @@ from ctypes.util import find_library
 import pytest
 
 from harness import (BUILD, ON_HARDWARE, RUNTIME_PATH, gpu, messages, odd_machine, preloaded, processes, read_rows,
-                     reference_data, run, workload)
+                     reference_data, run, runtime_path_without_aqlprofile, workload)
 
 FIXED_COLUMNS = ("Dispatch_ID,Kernel_Name,GPU_ID,queue-id,queue-index,pid,tid,Grid_Size,Workgroup_Size,"
                  "LDS_Per_Workgroup,Scratch_Per_Workitem,Arch_VGPR,Accum_VGPR,SGPR,wave_size,sig,obj").split(",")
@@ -140,9 +140,8 @@ def warning_about(said, *words):
 def test_without_aqlprofile_times_and_cpu_counters_are_still_measured(tmp_path):
     if ON_HARDWARE or os.path.exists("/opt/rocm") or "ROCM_PATH" in os.environ or find_library("hsa-amd-aqlprofile64"):
         pytest.skip("this machine's own aqlprofile cannot be hidden")
-    runtime = [path for path in RUNTIME_PATH.split(":") if not os.path.exists(f"{path}/libhsa-amd-aqlprofile64.so")]
     said, process = profile(tmp_path, counters="TCC_WRITE,SQ_WAVES,perf::TASK-CLOCK",
-                            env={"LD_LIBRARY_PATH": ":".join(runtime)})
+                            env={"LD_LIBRARY_PATH": ":".join(runtime_path_without_aqlprofile())})
     reason = warning_about(said, "libhsa-amd-aqlprofile64.so, was not found", "install AMD's package")
     assert counters_of(process) == ["perf::TASK-CLOCK"] and len(process.rows) == 3
     assert process.info["not_counted"] == [{"name": name, "reason": reason} for name in ["TCC_WRITE", "SQ_WAVES"]]

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from fingerprint import COUNTERS, profile, survives_cooperative_launch
-from harness import BUILD, RUNTIME_PATH, odd_machine, workload
+from harness import AQLPROFILE, BUILD, odd_machine, runtime_path_without_aqlprofile, workload
+from virtual_chips import from_other_runtime
 
 COOPERATIVE = "route:hipLaunchCooperativeKernel"
 HSA_ONLY = [workload("hsa_only"), workload("module"), "add"]
@@ -45,10 +46,11 @@ def test_more_cooperative_launches_than_their_queue_holds_all_get_their_counts(t
 @pytest.mark.parametrize("named", [False, True], ids=["on-the-path", "named"])
 def test_an_aqlprofile_that_the_runtime_cannot_find_by_its_bare_name_counts(tmp_path, named):
     """As Debian's package without -dev, and AMD's wheels, install it."""
-    copy = shutil.copy(BUILD / "lib/vgpu/libhsa-amd-aqlprofile64.so", tmp_path / "libhsa-amd-aqlprofile64.so.1")
-    folders = ":".join(filter(None, ["" if named else str(tmp_path), RUNTIME_PATH]))
+    library = from_other_runtime(AQLPROFILE) or BUILD / "lib" / "vgpu" / AQLPROFILE
+    copy = shutil.copy(library, tmp_path / f"{AQLPROFILE}.1")
+    folders = ":".join(([] if named else [str(tmp_path)]) + runtime_path_without_aqlprofile())
     profile(tmp_path, ["env", f"LD_LIBRARY_PATH={folders}", workload("scripted"), "launch:3"],
-            **({"aqlprofile_lib": copy} if named else {})).assert_whole()
+            on={"arch": "gfx908"}, **({"aqlprofile_lib": copy} if named else {})).assert_whole()
 
 
 def test_an_npu_beside_the_gpu_aborts_nothing(tmp_path):

@@ -1,6 +1,6 @@
 """Programs and libraries from Debian's packages, and how to run each on the virtual GPU.
 
-QUICK needs the packages in quick.packages, and SLOW those in all.packages."""
+QUICK needs the packages in quick.packages, and SLOW those in slow.packages too."""
 from dataclasses import dataclass, field
 from pathlib import Path
 
