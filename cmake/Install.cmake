@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS libpmctap LIBRARY DESTINATION lib)
-install(FILES README.md LICENSE DESTINATION share/doc/pmctap)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/pmctap)
 install(DIRECTORY docs DESTINATION share/doc/pmctap)
 
 configure_file(cmake/modulefile.in "modulefiles/${PROJECT_VERSION}" @ONLY)

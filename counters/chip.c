@@ -216,7 +216,8 @@ unsigned chip_counter_bits(const struct chip *chip, const char *block)
 bool chip_has_disabled_wgps(const struct chip *chip)
 {
     const struct model *model = find_model(chip->arch);
-    return model && chips_include("gfx10* gfx11* gfx120*", chip->arch) && chip->compute_units < model->compute_units;
+    return model && chips_include("gfx10* gfx11* gfx120*", chip->arch) &&
+           (chip->compute_units < model->compute_units || chips_include("gfx1151", chip->arch));
 }
 
 bool chip_reads_each_wgp(const struct chip *chip, const char *block)

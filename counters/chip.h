@@ -56,7 +56,7 @@ uint32_t chip_block_channels(const struct chip *chip, const char *block);
 unsigned chip_counter_bits(const struct chip *chip, const char *block);
 
 /* Whether it is an RDNA device with fewer compute units than its architecture's whole die. False where that is not
- * known. */
+ * known. True of every gfx1151, on which users have seen WGPs read twice or not at all. */
 bool chip_has_disabled_wgps(const struct chip *chip);
 /* Whether aqlprofile reads the block once for each WGP. It takes their numbers to have no gaps, so that with disabled
  * WGPs it may read one twice and another never. */

@@ -16,7 +16,7 @@ enum { MEASURE_LIMIT = 512, NOT_COUNTED_LIMIT = 1024 };
 
 static const struct {
     const char *member, *label;
-} energy_domains[] = {{"system", "Node"}, {"cpu", "CPU"}, {"memory", "Memory"}, {"gpu", "GPU"}};
+} energy_domains[] = {{"system", "Node"}, {"cpu", "CPU"}, {"memory", "Memory"}, {"gpu", "GPU"}, {"apu", "APU"}};
 
 static double number_in(const json_t *object, const char *key)
 {

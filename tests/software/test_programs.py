@@ -2,29 +2,28 @@
 has a row with its own counts. PMCTAP_TEST_SOFTWARE=all adds the slow programs, and a run of each without counters."""
 import os
 import re
-from collections import Counter, namedtuple
+from collections import Counter
 
 import pytest
 
 from harness import PMCTAP, gpu, processes, run
 from programs import QUICK, SLOW
+from virtual_chips import CHIPS, fingerprints, instances
 
 EVERYTHING = {"quick": False, "all": True}[os.environ.get("PMCTAP_TEST_SOFTWARE") or "quick"]
 TIMEOUT = 300
 
-Chip = namedtuple("Chip", "xccs engines l2_channels write_event")
-CHIPS = {"gfx90a": Chip(1, 8, 32, 13), "gfx942": Chip(8, 4, 16, 17)}
-SQ, TCC, WAVES_EVENT = 6, 9, 4
+WRITE_EVENTS = {"gfx90a": 13, "gfx942": 17}
 
 
-def fingerprints(chip, grid):
-    """By the formula in docs/virtual-gpu.md."""
-    def total(block, event, places):
-        return sum(grid * 10**8 + block * 10**6 + event * 1000 + xcc * 16 + place
-                   for xcc in range(chip.xccs) for place in places)
+def expected_counts(arch, grid):
+    chip = CHIPS[arch]
 
-    return {"SQ_WAVES": total(SQ, WAVES_EVENT, [engine * 100 for engine in range(chip.engines)]),
-            "TCC_WRITE": total(TCC, chip.write_event, range(chip.l2_channels))}
+    def total(block, event):
+        return sum(sum(fingerprints(chip, grid, block, event, xcc, instance))
+                   for xcc in range(chip.xccs) for instance in range(instances(chip, block)))
+
+    return {"SQ_WAVES": total("SQ", 4), "TCC_WRITE": total("TCC", WRITE_EVENTS[arch])}
 
 
 def observe(program, folder, name, prefix=()):
@@ -63,8 +62,8 @@ def test_it_runs_as_alone_and_each_dispatch_has_its_row(tmp_path, program):
 
     rows = profile(program, tmp_path, "counted", ["-c", "SQ_WAVES,TCC_WRITE", "--call-sites"], output_alone)
     for row in rows:
-        expected = fingerprints(CHIPS[program.arch], int(row["Grid_Size"]))
-        assert {column: int(row[column]) for column in expected} == expected and not row["Flags"], row
+        expected = expected_counts(program.arch, int(row["Grid_Size"]))
+        assert {column: int(row[column]) for column in expected} == expected and not row.get("Flags"), row
         if any(part in row["Kernel_Name"] for part in program.kernels):
             assert bool(row["Call_Site"]) == program.uses_hip, row
 

@@ -381,6 +381,7 @@ static void narrow_counters_and_disabled_wgps_are_told(void **state)
         {"gfx1100", 96, 32, false, true, false},  /* RX 7900 XTX */
         {"gfx1100", 84, 32, true, true, false},   /* RX 7900 XT */
         {"gfx1151", 32, 32, true, true, false},   /* Radeon 8050S */
+        {"gfx1151", 40, 32, true, true, false},   /* Radeon 8060S */
         {"gfx1201", 56, 32, true, true, true},    /* RX 9070 */
     };
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
