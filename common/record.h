@@ -42,13 +42,13 @@ struct kernel_registers {
 };
 
 enum dispatch_flag {
-    FLAG_OVERLAPPED = 1, /* Another kernel of this process may have run at the same time. */
-    FLAG_SHARED_GPU = 2, /* Another process was using the GPU. */
-    FLAG_OTHER_TOOL = 4, /* Another profiler in this process took the kernel's times or its counters. */
-    FLAG_POWER_LEVEL = 8, /* The GPU's power state may have stopped counters. */
-    FLAG_OVERFLOW = 16, /* A counter may have run past its width. */
+    FLAG_OVERLAPPED = 1,      /* Another kernel of this process may have run at the same time. */
+    FLAG_SHARED_GPU = 2,      /* Another process was using the GPU. */
+    FLAG_OTHER_TOOL = 4,      /* Another profiler in this process took the kernel's times or its counters. */
+    FLAG_POWER_LEVEL = 8,     /* The GPU's power state may have stopped counters. */
+    FLAG_OVERFLOW = 16,       /* A counter may have run past its width. */
     FLAG_DISABLED_UNITS = 32, /* Counters were read from units that may not be the working ones. */
-    FLAG_WAVES_DIFFER = 64, /* The waves counted are not the grid's. */
+    FLAG_WAVES_DIFFER = 64,   /* The waves counted are not the grid's. */
     FLAGS_WITH_UNMEASURED = FLAG_POWER_LEVEL | FLAG_OVERFLOW | FLAG_DISABLED_UNITS,
 };
 

@@ -10,10 +10,8 @@
 static const struct {
     const char *domain, *joules, *watts;
 } energy_columns[] = {
-    {"system", "System_Joules", "System_Watts"},
-    {"cpu", "CPU_Joules", "CPU_Watts"},
-    {"memory", "Memory_Joules", "Memory_Watts"},
-    {"gpu", "GPU_Joules", "GPU_Watts"},
+    {"system", "System_Joules", "System_Watts"}, {"cpu", "CPU_Joules", "CPU_Watts"},
+    {"memory", "Memory_Joules", "Memory_Watts"}, {"gpu", "GPU_Joules", "GPU_Watts"},
     {"apu", "APU_Joules", "APU_Watts"},
 };
 

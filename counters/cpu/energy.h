@@ -9,7 +9,15 @@
 
 /* What a meter covers. ENERGY_APU is a package with both CPU and GPU. ENERGY_PART overlaps others in unknown ways, and
  * enters no total. */
-enum energy_domain { ENERGY_SYSTEM, ENERGY_CPU, ENERGY_MEMORY, ENERGY_GPU, ENERGY_APU, ENERGY_PART, ENERGY_DOMAIN_COUNT };
+enum energy_domain {
+    ENERGY_SYSTEM,
+    ENERGY_CPU,
+    ENERGY_MEMORY,
+    ENERGY_GPU,
+    ENERGY_APU,
+    ENERGY_PART,
+    ENERGY_DOMAIN_COUNT
+};
 
 /* Where several interfaces cover a domain, its total comes from the first. */
 enum energy_interface { INTERFACE_CRAY, INTERFACE_HWMON, INTERFACE_RAPL, INTERFACE_COUNT };
@@ -22,9 +30,9 @@ struct energy_meter {
     enum energy_interface interface;
     enum energy_domain domain;
     bool is_one_of_two_dies; /* of an MI250, where only one reports, for both */
-    bool gives_power; /* the file holds power, which we integrate, and not a count of energy */
-    double unit;      /* joules or watts */
-    uint64_t wrap;    /* the count at which it starts again from 0, or 0 */
+    bool gives_power;        /* the file holds power, which we integrate, and not a count of energy */
+    double unit;             /* joules or watts */
+    uint64_t wrap;           /* the count at which it starts again from 0, or 0 */
 
     bool has_sample;
     uint64_t last_value;

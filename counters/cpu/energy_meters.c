@@ -86,7 +86,8 @@ static void place_amdgpu(struct energy_meter *meter, const char *chip)
     char *voltage = sysfs_line(chip, "in1_label");
     bool is_mi300a = strcmp(device, "0x74a0") == 0 || strcmp(device, "0x74b4") == 0;
     meter->domain = is_mi300a || strcmp(voltage, "vddnb") == 0 ? ENERGY_APU : ENERGY_GPU;
-    meter->is_one_of_two_dies = meter->domain == ENERGY_GPU && (!*device || strcmp(device, "0x7408") == 0 || strcmp(device, "0x740c") == 0);
+    meter->is_one_of_two_dies =
+        meter->domain == ENERGY_GPU && (!*device || strcmp(device, "0x7408") == 0 || strcmp(device, "0x740c") == 0);
     free(device);
     free(voltage);
 }

@@ -39,8 +39,9 @@ static bool close_library(char **why)
     dlclose(library.handle);
     if (!dladdr((void *)library.start, &unused))
         return true;
-    *why = copy_string("the program has shut the HSA runtime down and started it again, which aqlprofile cannot follow; "
-                       "have it call hsa_init once more at its start, to keep the runtime up");
+    *why =
+        copy_string("the program has shut the HSA runtime down and started it again, which aqlprofile cannot follow; "
+                    "have it call hsa_init once more at its start, to keep the runtime up");
     return false;
 }
 

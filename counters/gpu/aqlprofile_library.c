@@ -45,7 +45,8 @@ static void *search(const char *runtime_path, char **why)
                              broken);
     else if (!library)
         *why = copy_string("AMD's aqlprofile library, " LIBRARY_NAME ", was not found; install AMD's package "
-                           "hsa-amd-aqlprofile or Debian experimental's libhsa-amd-aqlprofile64-1, or name the file with --aqlprofile-lib "
+                           "hsa-amd-aqlprofile or Debian experimental's libhsa-amd-aqlprofile64-1, or name the file "
+                           "with --aqlprofile-lib "
                            "(PMCTAP_AQLPROFILE_LIB)");
     free(broken);
     string_list_destroy(&folders);

@@ -25,7 +25,7 @@ struct gpu {
     struct gpu_recording *recording; /* The recorder's. */
 
     bool is_prepared;
-    bool takes_turns; /* Some pass has counters, which see the whole device. */
+    bool takes_turns;                /* Some pass has counters, which see the whole device. */
     struct queue *cooperative_queue; /* Ours, with a relay to the runtime's. */
 
     /* Never held while waiting, or while calling the runtime for more than a signal's value. */

@@ -73,8 +73,8 @@ struct queue {
     hsa_queue_t *handle;
     struct gpu *gpu;
     uint32_t id;
-    bool is_joined;      /* Another tool made it, and gets the packets after us. */
-    struct relay *relay; /* If it stands in for the cooperative queue. */
+    bool is_joined;        /* Another tool made it, and gets the packets after us. */
+    struct relay *relay;   /* If it stands in for the cooperative queue. */
     struct entry *entries; /* By write index, modulo `capacity`. */
     uint64_t *cpu_values;  /* gpu->cpu_count for each entry. */
     size_t capacity;

@@ -34,7 +34,8 @@ static size_t write_to_ring(hsa_queue_t *target, const struct aql_packet *packet
         struct aql_packet *slot = (struct aql_packet *)target->base_address + (first + i) % target->size;
         memcpy(slot->body, packets[i].body, sizeof slot->body);
         slot->completion_signal = packets[i].completion_signal;
-        /* The ring may lie in the GPU's memory, where a release alone orders nothing, and a locked store is not safe. */
+        /* The ring may lie in the GPU's memory, where a release alone orders nothing, and a locked store is not safe.
+         */
         __sync_synchronize();
         __atomic_store_n(&slot->header, packets[i].header, __ATOMIC_RELEASE);
     }

@@ -8,19 +8,24 @@ static const struct {
     unsigned flag;
     const char *text;
 } explanations[] = {
-    {FLAG_SHARED_GPU, "several processes used one GPU, whose counters cannot tell them apart, so those rows are flagged "
-                      "shared-gpu; give each rank a GPU of its own, with ROCR_VISIBLE_DEVICES"},
-    {FLAG_OTHER_TOOL, "another profiler in this process, such as rocprofv3 or torch.profiler, takes over the times or "
-                      "the counters of kernels, so those rows are flagged other-tool and those cells are empty; run one "
-                      "profiler at a time"},
-    {FLAG_OVERFLOW, "this GPU's SQ counters have 32 bits, which some kernels ran long enough to overflow, so their rows "
-                    "are flagged overflow and those cells are empty; profile a smaller problem, with kernels under 20 ms"},
+    {FLAG_SHARED_GPU,
+     "several processes used one GPU, whose counters cannot tell them apart, so those rows are flagged "
+     "shared-gpu; give each rank a GPU of its own, with ROCR_VISIBLE_DEVICES"},
+    {FLAG_OTHER_TOOL,
+     "another profiler in this process, such as rocprofv3 or torch.profiler, takes over the times or "
+     "the counters of kernels, so those rows are flagged other-tool and those cells are empty; run one "
+     "profiler at a time"},
+    {FLAG_OVERFLOW,
+     "this GPU's SQ counters have 32 bits, which some kernels ran long enough to overflow, so their rows "
+     "are flagged overflow and those cells are empty; profile a smaller problem, with kernels under 20 ms"},
     {FLAG_DISABLED_UNITS,
-     "this GPU has disabled WGPs, and aqlprofile may read a working one twice or not at all, so counts of WGPs are left "
+     "this GPU has disabled WGPs, and aqlprofile may read a working one twice or not at all, so counts of WGPs are "
+     "left "
      "empty and their rows flagged disabled-units, unless SQ_WAVES in the same pass equals the grid's waves; count "
      "SQ_WAVES beside them, in one pass"},
-    {FLAG_WAVES_DIFFER, "SQ_WAVES differs from the waves of the grid, so those rows are flagged waves-differ; something "
-                        "else, such as a desktop, may be using the GPU; see pmctap doctor --self-test"},
+    {FLAG_WAVES_DIFFER,
+     "SQ_WAVES differs from the waves of the grid, so those rows are flagged waves-differ; something "
+     "else, such as a desktop, may be using the GPU; see pmctap doctor --self-test"},
 };
 
 const char *doubts_prepare(struct doubts *doubts, const struct gpu *gpu, struct problems *problems)
@@ -53,8 +58,9 @@ void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct scr
                   struct dispatch_record *record, struct problems *problems)
 {
     struct submission *dispatch = &record->dispatch;
-    if (record->sample_count > 0 && (doubts->has_other_profiler ||
-                                     neighbours_were_there(&doubts->neighbours, dispatch->dispatch_ns, record->complete_ns)))
+    if (record->sample_count > 0 &&
+        (doubts->has_other_profiler ||
+         neighbours_were_there(&doubts->neighbours, dispatch->dispatch_ns, record->complete_ns)))
         dispatch->flags |= FLAG_SHARED_GPU;
     if (record->sample_count > 0 && screen) {
         dispatch->flags |= has_wrong_power_level(doubts, gpu, record->complete_ns, problems) ? FLAG_POWER_LEVEL : 0;

@@ -147,7 +147,8 @@ static void choose_passes(struct model *model, bool can_count, struct recording 
 }
 
 /* The first GPU of a model decides its columns. Should a later one fail, its cells stay empty. */
-static void build_passes(struct gpu *gpu, struct model *model, bool is_first, const char *obstacle, struct problems *problems)
+static void build_passes(struct gpu *gpu, struct model *model, bool is_first, const char *obstacle,
+                         struct problems *problems)
 {
     gpu->backend = backend;
     gpu->pass_count = model->pass_count;
@@ -155,7 +156,8 @@ static void build_passes(struct gpu *gpu, struct model *model, bool is_first, co
     for (size_t i = 0; i < model->pass_count; i++) {
         struct row_layout *layout = &model->passes[i].layout;
         char *why = layout->pass && obstacle ? copy_string(obstacle) : NULL;
-        const struct gpu_pass *made = layout->pass && !why ? backend->pass_create(gpu->agent, layout->pass, &why) : NULL;
+        const struct gpu_pass *made =
+            layout->pass && !why ? backend->pass_create(gpu->agent, layout->pass, &why) : NULL;
         if (made && !is_first &&
             memcmp(made->first_sample, layout->first_sample, (layout->pass->event_count + 1) * sizeof(uint32_t)) != 0)
             why = format_string("GPU %s gives other samples than the first of its model; select one with --gpus",
@@ -166,7 +168,8 @@ static void build_passes(struct gpu *gpu, struct model *model, bool is_first, co
         if (is_first) {
             layout->pass = gpu->passes[i] ? layout->pass : NULL;
             layout->first_sample = made ? made->first_sample : NULL;
-            model->passes[i].screen = made ? screen_create(layout->pass, made->first_sample, &model->chip, gpu->info.clock_mhz) : NULL;
+            model->passes[i].screen =
+                made ? screen_create(layout->pass, made->first_sample, &model->chip, gpu->info.clock_mhz) : NULL;
         }
         free(why);
     }

@@ -7,7 +7,7 @@
 
 struct model_pass {
     struct row_layout layout;
-    struct selection selection; /* An input file's filters. */
+    struct selection selection;  /* An input file's filters. */
     const struct screen *screen; /* NULL if none is needed. */
 };
 

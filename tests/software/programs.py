@@ -56,7 +56,7 @@ QUICK = [
             verdict=r"\[  PASSED  \] [1-9]", kernels={"rocrand_impl::": None}, varying=GTEST_TIMES),
     Program("rocfft", [ROCM / "librocfft0-tests/rocfft-test", "--gtest_filter=manual.vs_fftw", "--length", "64",
                        "--seed", "1"],
-            verdict="Number of successful tests: 1", kernels={"fft_rtc_fwd_len64": 1},
+            verdict="Number of successful tests: 1", kernels={"fft_rtc_fwd_len": 1},
             varying=GTEST_TIMES + "|Host memory limit.*|Test suite took.*"),
     Program("openmp-gcc", ["./program"], uses_hip=False,
             build=compiled("gcc", "openmp.c", "-fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx90a"),

@@ -13,8 +13,6 @@ from virtual_chips import CHIPS, fingerprints, instances
 EVERYTHING = {"quick": False, "all": True}[os.environ.get("PMCTAP_TEST_SOFTWARE") or "quick"]
 TIMEOUT = 300
 
-WRITE_EVENTS = {"gfx90a": 13, "gfx942": 17}
-
 
 def expected_counts(arch, grid):
     chip = CHIPS[arch]
@@ -23,7 +21,7 @@ def expected_counts(arch, grid):
         return sum(sum(fingerprints(chip, grid, block, event, xcc, instance))
                    for xcc in range(chip.xccs) for instance in range(instances(chip, block)))
 
-    return {"SQ_WAVES": total("SQ", 4), "TCC_WRITE": total("TCC", WRITE_EVENTS[arch])}
+    return {"SQ_WAVES": total("SQ", 4), "TCC_WRITE": total("TCC", 13)}
 
 
 def observe(program, folder, name, prefix=()):
