@@ -14,6 +14,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     desktop_packages=(chromium locales)
     # The exit status for packages that cannot be had, as against tests that fail.
     unavailable=69
+    rocm7_root=${PMCTAP_TEST_ROOT:-${XDG_CACHE_HOME:-$HOME/.cache}/pmctap/rocm7}
 }
 rocm_packages=(hipcc lld-15 llvm-15 libamdhip64-dev libhsa-runtime-dev rocm-device-libs)
 

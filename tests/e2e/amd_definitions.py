@@ -51,7 +51,8 @@ def sdk_definitions(arch):
 @functools.cache
 def definitions(arch):
     """The SDK's, and for gfx908 the further events, and sums of all their channels, that rocprof-compute brings."""
-    more = {"SQ_LEVEL_WAVES_ACCUM": "accumulate(SQ_LEVEL_WAVES,HIGH_RES)"} | (OF_RDNA if arch.startswith("gfx1") else {})
+    more = {"SQ_LEVEL_WAVES_ACCUM": "accumulate(SQ_LEVEL_WAVES,HIGH_RES)"}
+    more |= OF_RDNA if arch.startswith("gfx1") else {}
     if arch == "gfx908":
         text = "".join(path.read_text() for path in (reference_data() / "counters/v1-gfx908").glob("*.xml"))
         for name, block, event in re.findall(r'name="(\w+)"\s+block=(\w+)\s+event=(\d+)', text):

@@ -84,7 +84,7 @@ def test_a_kernel_long_enough_to_overflow_32_bits_has_no_wave_cycles(tmp_path, n
 
 @pytest.mark.parametrize("counters, cells, flagged", [("SQ_INSTS_VALU,GL2C_HIT", ("", "0"), "disabled-units"),
                                                       ("SQ_INSTS_VALU,SQ_WAVES", ("0", WAVES), "")])
-def test_with_disabled_wgps_their_counts_stand_only_beside_the_right_number_of_waves(tmp_path, counters, cells, flagged):
+def test_with_disabled_wgps_their_counts_stand_only_beside_the_right_waves(tmp_path, counters, cells, flagged):
     assert on_rdna(tmp_path, "gfx1100", counters, env=odd_machine("fewer-units"))[0] == (cells, flagged)
 
 

@@ -170,7 +170,8 @@ def test_an_unknown_counter_gets_no_column_and_the_others_are_counted(tmp_path):
 
 
 def test_an_unknown_gpu_is_named_and_its_kernels_are_timed(tmp_path):
-    said, process = profile(tmp_path, gpu(arch="gfx908"), counters="TCC_WRITE,perf::TASK-CLOCK", env=odd_machine("name"))
+    said, process = profile(tmp_path, gpu(arch="gfx908"), counters="TCC_WRITE,perf::TASK-CLOCK",
+                            env=odd_machine("name"))
     warning_about(said, "gfx9zz")
     assert counters_of(process) == ["perf::TASK-CLOCK"] and len(process.rows) == 3
 

@@ -40,7 +40,8 @@ def test_a_program_ends_as_alone_with_every_time_and_no_more_leaks(tmp_path, com
 def test_more_cooperative_launches_than_their_queue_holds_all_get_their_counts(tmp_path):
     if not survives_cooperative_launch():
         pytest.skip("this runtime crashes after a cooperative launch, even without pmctap")
-    profile(tmp_path, f"grid-sizes:64 {COOPERATIVE} thread [ stream:1 launch:1500 ] stream:2 launch:1500 join").assert_whole()
+    script = f"grid-sizes:64 {COOPERATIVE} thread [ stream:1 launch:1500 ] stream:2 launch:1500 join"
+    profile(tmp_path, script).assert_whole()
 
 
 @pytest.mark.parametrize("named", [False, True], ids=["on-the-path", "named"])

@@ -64,7 +64,8 @@ def test_an_installation_passes_without_any_program_and_whatever_the_environment
     assert [word for word in ["someone", "hunter2", f'"{socket.gethostname()}"'] if word in text] == []
 
     runs = {run["check"]: run for run in record["runs"]}
-    rows = [row for row in csv.DictReader(runs["waves"]["files"]["pmc_perf_0.csv"]) if "self_test" in row["Kernel_Name"]]
+    rows = [row for row in csv.DictReader(runs["waves"]["files"]["pmc_perf_0.csv"])
+            if "self_test" in row["Kernel_Name"]]
     assert len(rows) >= 100 and {row["SQ_WAVES"] for row in rows} == {"1"}
     [counted] = [line for line in record["checks"] if (line["check"], line["quantity"]) == ("waves", "rows")]
     assert int(counted["measured"]) == len(rows)
@@ -122,8 +123,8 @@ def test_a_crash_fails_one_check_and_is_laid_at_the_right_door(tmp_path):
     out, record = self_test(tmp_path, gpu(), status=1, env=failing("gather", "crash-if-profiled"))
     assert lines(record, "FAILED") == {("read", "clean exit")} and ("copy", "TCC_WRITE") in lines(record, "ok")
     assert not [line for line in lines(record, "ok") if line[0] == "read"]
-    assert re.search(r"killed by signal 11 .*; without pmctap the program exited with status 0, and its results are right",
-                     out)
+    assert re.search(r"killed by signal 11 .*; without pmctap the program exited with status 0, and its results are "
+                     r"right", out)
     assert f"/{socket.gethostname().split('.')[0]}-" in out and "/HOST-" in (tmp_path / FILE).read_text()
 
 
