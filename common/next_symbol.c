@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "common/load_order.h"
 #include "common/memory.h"
 
 struct loaded_libraries {
@@ -83,4 +84,32 @@ void *next_symbol(const char *name)
         symbol = find_in_private_libraries(name);
     errno = saved_errno;
     return symbol;
+}
+
+/* The linker looks in the global scope as it stood when the caller was loaded, and then among the libraries that came
+ * with the same dlopen. */
+void *next_symbol_bind(const struct binding *_Atomic *bindings, const char *name, uintptr_t caller)
+{
+    int saved_errno = errno;
+    struct binding found = {.symbol = dlsym(RTLD_NEXT, name), .end = UINTPTR_MAX};
+    struct arrival global = arrival_of((uintptr_t)found.symbol);
+    if (!found.symbol || global.opened) {
+        struct arrival own = arrival_of(caller);
+        void *private = own.opened && (!found.symbol || global.place > own.place) ? find_in(own.opened, name) : NULL;
+        found.symbol = private ? private : next_symbol(name);
+        found.start = own.start;
+        found.end = own.end;
+        free(own.opened);
+    }
+    free(global.opened);
+    dlerror(); /* our misses are not for the program to find */
+    if (found.symbol) {
+        struct binding *binding = allocate(1, sizeof *binding);
+        *binding = found;
+        binding->next = *bindings;
+        while (!atomic_compare_exchange_weak(bindings, &binding->next, binding))
+            continue;
+    }
+    errno = saved_errno;
+    return found.symbol;
 }

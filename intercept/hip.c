@@ -14,8 +14,8 @@
     EXPORTED hipError_t wrap_##name parameters __asm__(symbol);                                                        \
     hipError_t wrap_##name parameters                                                                                  \
     {                                                                                                                  \
-        static void *_Atomic cache;                                                                                    \
-        hipError_t(*real) parameters = next_symbol_cached(&cache, symbol);                                             \
+        static const struct binding *_Atomic bindings;                                                                 \
+        hipError_t(*real) parameters = CALLERS_SYMBOL(&bindings, symbol);                                              \
         if (!real)                                                                                                     \
             return hipErrorNotSupported;                                                                               \
         launch_begin(function);                                                                                        \

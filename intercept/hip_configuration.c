@@ -36,26 +36,26 @@ static void take_over(void *unused)
 
 EXPORTED hipError_t __hipPushCallConfiguration(dim3 gridDim, dim3 blockDim, size_t sharedMem, hipStream_t stream)
 {
-    static void *_Atomic cache;
+    static const struct binding *_Atomic bindings;
     if (mine.has_outlived_hips && mine.depth < NESTING_LIMIT) {
         mine.stack[mine.depth++] = (struct configuration){gridDim, blockDim, sharedMem, stream};
         return hipSuccess;
     }
-    __typeof__(__hipPushCallConfiguration) *real = next_symbol_cached(&cache, __func__);
+    __typeof__(__hipPushCallConfiguration) *real = CALLERS_SYMBOL(&bindings, __func__);
     if (!real || mine.has_outlived_hips)
         return hipErrorNotSupported;
     hipError_t status = real(gridDim, blockDim, sharedMem, stream);
     if (!mine.is_watched)
-        __cxa_thread_atexit_impl(take_over, NULL, (void *)&cache);
+        __cxa_thread_atexit_impl(take_over, NULL, (void *)&bindings);
     mine.is_watched = true;
     return status;
 }
 
 EXPORTED hipError_t __hipPopCallConfiguration(dim3 *gridDim, dim3 *blockDim, size_t *sharedMem, hipStream_t *stream)
 {
-    static void *_Atomic cache;
+    static const struct binding *_Atomic bindings;
     if (mine.depth == 0) {
-        __typeof__(__hipPopCallConfiguration) *real = next_symbol_cached(&cache, __func__);
+        __typeof__(__hipPopCallConfiguration) *real = CALLERS_SYMBOL(&bindings, __func__);
         return real ? real(gridDim, blockDim, sharedMem, stream) : hipErrorNotSupported;
     }
     const struct configuration *top = &mine.stack[--mine.depth];

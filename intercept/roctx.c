@@ -125,9 +125,11 @@ static void publish_and_unlock(void)
 static void *find_real(void *_Atomic *cache, const char *name)
 {
     static char none;
-    void *real = next_symbol_cached(cache, name);
-    if (!real)
-        *cache = &none;
+    void *real = *cache;
+    if (!real) {
+        real = next_symbol(name);
+        *cache = real ? real : &none;
+    }
     return real == &none ? NULL : real;
 }
 

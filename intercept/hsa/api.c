@@ -134,6 +134,11 @@ void hsa_install(const struct hsa_functions *hooks)
     }
 }
 
+bool hsa_is_bound_to(const struct root_table *table)
+{
+    return bound == table;
+}
+
 bool hsa_has_mature_interception(void)
 {
     return bound->header.major >= 3;

@@ -118,6 +118,8 @@ bool hsa_bind(struct root_table *table, struct problems *problems);
 /* Puts each function of `hooks` that is not NULL into the bound table, if the runtime has that function. */
 void hsa_install(const struct hsa_functions *hooks);
 
+bool hsa_is_bound_to(const struct root_table *table);
+
 /* Whether its intercept queues are those of ROCm 6.1 and later, which know marker packets, and hold packets back in
  * good order when the hardware's ring is full. Older ones abort. */
 bool hsa_has_mature_interception(void);

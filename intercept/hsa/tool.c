@@ -65,8 +65,8 @@ void tool_announce(void)
 /* A library's constructor can start the runtime before ours has run, and a program can change the variables. */
 EXPORTED hsa_status_t hsa_init(void)
 {
-    static void *_Atomic cache;
-    hsa_status_t (*real)(void) = next_symbol_cached(&cache, __func__);
+    static const struct binding *_Atomic bindings;
+    hsa_status_t (*real)(void) = CALLERS_SYMBOL(&bindings, __func__);
     if (!real)
         return HSA_STATUS_ERROR;
     if (!is_active) {
@@ -157,17 +157,26 @@ static bool attach(struct root_table *table)
     return true;
 }
 
+static bool decline_second_runtime(void)
+{
+    struct problems problems = {0};
+    problems_add(&problems, PROBLEM_WARNING, NULL,
+                 "the kernels of a second HSA runtime in this process get no rows; have all its parts use one ROCm");
+    intercept_callbacks.report(&problems);
+    return false;
+}
+
 EXPORTED bool OnLoad(struct root_table *table, uint64_t version, uint64_t failed_count, const char *const *failed_names)
 {
     (void)version;
     (void)failed_count;
     (void)failed_names;
     /* ROCm 5.2 calls us once for each spelling of our path in its list. */
-    if (is_active)
+    if (is_active && hsa_is_bound_to(table))
         return true;
     int saved_errno = errno;
     was_called = true;
-    bool attached = attach(table);
+    bool attached = is_active ? decline_second_runtime() : attach(table);
     errno = saved_errno;
     return attached;
 }

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from fingerprint import COUNTERS, profile, survives_cooperative_launch
+from fingerprint import COUNTERS, kernel_of, profile, programs_own, survives_cooperative_launch
 from harness import AQLPROFILE, BUILD, odd_machine, runtime_path_without_aqlprofile, workload
 from virtual_chips import from_other_runtime
 
@@ -56,3 +56,11 @@ def test_an_aqlprofile_that_the_runtime_cannot_find_by_its_bare_name_counts(tmp_
 
 def test_an_npu_beside_the_gpu_aborts_nothing(tmp_path):
     profile(tmp_path, "launch:3", env=odd_machine("npu")).assert_whole()
+
+
+def test_each_plugin_launches_through_its_own_hip(tmp_path):
+    """As in llama.cpp, whose back ends can bring HIP 6 and HIP 7."""
+    one, two = (shutil.copy(workload("libown_hip.so"), tmp_path / name) for name in ["libone.so", "libtwo.so"])
+    steps = [word for plugin in [one, workload("libhip_plugin.so"), two, one] for word in [f"+{plugin}", "launch"]]
+    outcome = profile(tmp_path, [workload("plugin_host"), *steps])
+    assert outcome.result.stdout == "ok\n" and [kernel_of(row) for row in programs_own(outcome.rows)] == ["fromPlugin"]
