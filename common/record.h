@@ -49,6 +49,7 @@ enum dispatch_flag {
     FLAG_OVERFLOW = 16,       /* A counter may have run past its width. */
     FLAG_DISABLED_UNITS = 32, /* Counters were read from units that may not be the working ones. */
     FLAG_WAVES_DIFFER = 64,   /* The waves counted are not the grid's. */
+    FLAG_CLOCK_SKEW = 128,    /* The times were moved far, to lie between the submission and the collection. */
     FLAGS_WITH_UNMEASURED = FLAG_POWER_LEVEL | FLAG_OVERFLOW | FLAG_DISABLED_UNITS,
 };
 

@@ -47,8 +47,8 @@ static void append_text(struct text *out, const char *string)
 static void append_flags(struct text *out, unsigned flags)
 {
     /* In the order of their bits. */
-    static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",  "power-level",
-                                        "overflow",   "disabled-units", "waves-differ"};
+    static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",   "power-level",
+                                        "overflow",   "disabled-units", "waves-differ", "clock-skew"};
     text_append_char(out, ',');
     for (const char *const *name = names; flags != 0; name++, flags >>= 1) {
         text_append(out, flags & 1 ? *name : "");

@@ -183,7 +183,7 @@ static void compare_launches(struct comparison *comparison, const struct launch 
                        plural(found->calls), compared, plural(compared));
     if (found->flagged > 0)
         check_case_add(check_case, OUTCOME_PASSED,
-                       "%" PRIu64 " of its dispatches shared the GPU, so other work may be in their counts",
+                       "%" PRIu64 " of its dispatches are flagged, so their counts may hold other work or be missing",
                        found->flagged);
 }
 

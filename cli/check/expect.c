@@ -219,8 +219,8 @@ static void judge_whole_run(const struct results *results, struct group *const *
         flagged += groups[i]->flagged;
     if (flagged > 0)
         string_list_take(&verdict->notes,
-                         format_string("%" PRIu64 " of the dispatches shared the GPU, so other work may "
-                                       "be in their counts.",
+                         format_string("%" PRIu64 " of the dispatches are flagged, so their counts may hold "
+                                       "other work or be missing.",
                                        flagged));
 }
 

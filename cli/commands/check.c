@@ -130,8 +130,8 @@ static void warn_of_flagged_rows(struct check *check, const struct baseline *bas
         flagged += baseline->launches[i].flagged;
     if (flagged > 0)
         problems_add(&check->problems, PROBLEM_WARNING, NULL,
-                     "%" PRIu64 " of the dispatches shared the GPU, so other work may be in the baseline's counts; "
-                     "make it from a run that has the GPU to itself",
+                     "%" PRIu64 " of the dispatches are flagged, so the baseline's counts may hold other work or be "
+                     "missing; mend what the run's warnings name, and make it anew",
                      flagged);
 }
 

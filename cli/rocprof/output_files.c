@@ -82,7 +82,7 @@ static bool write_files(const char *path, const struct rocprof_flags *flags, str
         tables.stats = &stats;
     }
     free(stats_path);
-    bool is_written = (tables.stats || !flags->stats) && rocprof_tables_write(results, &tables);
+    bool is_written = (tables.stats || !flags->stats) && rocprof_tables_write(results, &tables, problems);
     is_written = output_file_close(&rows, is_written, problems);
     return tables.stats ? output_file_close(&stats, is_written, problems) : is_written;
 }

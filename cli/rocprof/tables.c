@@ -101,8 +101,9 @@ static void write_stats(struct kernels *kernels, struct text *text)
     rocprof_append_stats(text, kernels->totals, timed);
 }
 
-bool rocprof_tables_write(struct results *results, const struct rocprof_tables *tables)
+bool rocprof_tables_write(struct results *results, const struct rocprof_tables *tables, struct problems *problems)
 {
+    size_t untimed = 0;
     struct columns columns = arrange_columns(results);
     struct kernels kernels = {0};
     if (tables->rows)
@@ -115,12 +116,17 @@ bool rocprof_tables_write(struct results *results, const struct rocprof_tables *
             total->calls += dispatch->calls;
             total->duration_ns += (uint64_t)(dispatch->duration_ns + 0.5);
         }
+        untimed += !dispatch->has_duration;
         if (tables->rows && !write_row(tables, &columns, dispatch, total->kernel))
             break;
     }
 
     if (tables->stats && status == RESULTS_END)
         write_stats(&kernels, &tables->stats->text);
+    if (tables->stats && untimed > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "the calls and shares of the statistics leave out %zu row%s without times", untimed,
+                     plural(untimed));
     string_map_destroy(&kernels.names);
     free(kernels.totals);
     free(kernels.places);

@@ -16,4 +16,4 @@ struct rocprof_tables {
 
 /* Reads `results` to the end; NULL stands for none, and gives the headers. Returns false if reading fails. Closing the
  * files tells whether writing did. */
-bool rocprof_tables_write(struct results *results, const struct rocprof_tables *tables);
+bool rocprof_tables_write(struct results *results, const struct rocprof_tables *tables, struct problems *problems);

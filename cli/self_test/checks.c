@@ -207,7 +207,7 @@ const struct check checks[] = {
      .judge = judge_copy},
     {.name = "occupancy",
      .counters = {"WAVES_PER_CU"},
-     .evidence = "SQ_WAVE_CYCLES GRBM_GUI_ACTIVE",
+     .evidence = "SQ_WAVES SQ_WAVE_CYCLES GRBM_GUI_ACTIVE",
      .judge = judge_occupancy},
     {.name = "streams", .counters = {"SQ_WAVES"}, .judge = judge_waves},
     {.name = "two-gpus", .counters = {"SQ_WAVES"}, .judge = judge_two_gpus, .needs_partner = true},
@@ -224,8 +224,8 @@ static bool has_ordered_times(const struct test_launch *launch, const struct tri
             return false;
     uint64_t submitted = cells[ATTRIBUTE_DISPATCH_NS].count, start = cells[ATTRIBUTE_START_NS].count,
              end = cells[ATTRIBUTE_END_NS].count, collected = cells[ATTRIBUTE_COMPLETE_NS].count;
-    return launch->before_ns <= submitted && submitted <= start + CLOCK_SLACK && start <= end &&
-           end <= collected + CLOCK_SLACK && end <= launch->after_ns + CLOCK_SLACK;
+    return !strstr(row->flags, "clock-skew") && launch->before_ns <= submitted && submitted <= start && start <= end &&
+           end <= collected && end <= launch->after_ns + CLOCK_SLACK;
 }
 
 static void judge_rows(const struct hearing *hearing)

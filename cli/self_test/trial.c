@@ -3,7 +3,11 @@
 #include "cli/readers/results.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "common/process_folder.h"
+#include "common/sysfs.h"
+#include "common/text.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +33,23 @@ static struct trial_row *place_of(struct trial *trial, const struct dispatch *di
     return NULL;
 }
 
+/* The reader leaves out a column that is empty in every row, which is a failure and no excuse. */
+static bool had_column(const char *output, const char *counter)
+{
+    struct string_list folders = sysfs_entries(output, "*");
+    bool found = false;
+    for (size_t i = 0; i < folders.count; i++) {
+        char *path = path_join(folders.items[i], PROCESS_FILE_NAME);
+        json_t *process = json_load_file(path, 0, NULL), *counted = json_object_get(process, "counted");
+        for (size_t at = 0; at < json_array_size(counted); at++)
+            found |= same_string(json_string_value(json_array_get(counted, at)), counter);
+        json_decref(process);
+        free(path);
+    }
+    string_list_destroy(&folders);
+    return found;
+}
+
 void trial_read_rows(struct trial *trial, const char *output, const char *const counters[JUDGED_COUNTER_LIMIT])
 {
     struct problems problems = {0};
@@ -36,7 +57,7 @@ void trial_read_rows(struct trial *trial, const char *output, const char *const 
     size_t places[JUDGED_COUNTER_LIMIT], first_free = 0;
     for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++) {
         places[i] = results && counters[i] ? results_find_counter(results, counters[i]) : RESULTS_NONE;
-        trial->has_column[i] = places[i] != RESULTS_NONE;
+        trial->has_column[i] = counters[i] && had_column(output, counters[i]);
     }
     for (const struct dispatch *dispatch; results && results_next(results, &dispatch) == RESULTS_DISPATCH;) {
         trial->row_count += strncmp(dispatch->kernel, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
@@ -46,7 +67,7 @@ void trial_read_rows(struct trial *trial, const char *output, const char *const 
         *row = (struct trial_row){.is_there = true, .flags = copy_string(dispatch->flags)};
         memcpy(row->attributes, dispatch->attributes, sizeof row->attributes);
         for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++)
-            if (trial->has_column[i])
+            if (places[i] != RESULTS_NONE)
                 row->counters[i] = dispatch->counters[places[i]];
     }
     if (results)

@@ -258,6 +258,7 @@ void queue_hooks_destroy_all(void)
 {
     collector_drain(DRAIN_FINISHED);
     for (size_t i = 0; i < gpus.count; i++) {
+        gpus.gpus[i].cooperative_queue = NULL;
         while (gpus.gpus[i].queues)
             destroy_watched(gpus.gpus[i].queues);
     }

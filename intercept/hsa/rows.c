@@ -90,12 +90,15 @@ static void read_times(const struct queue *queue, const struct entry *entry, str
     if (hsa.amd_profiling_get_dispatch_time(queue->gpu->agent, signal, &time) != HSA_STATUS_SUCCESS || time.end == 0 ||
         time.start > time.end)
         return;
-    uint64_t start = to_nanoseconds(time.start);
+    const uint64_t told = to_nanoseconds(time.start);
+    uint64_t start = told;
     uint64_t duration = to_nanoseconds(time.end) - start;
     if (start + duration > record->complete_ns)
         start = duration < record->complete_ns ? record->complete_ns - duration : 0;
     record->start_ns = start > entry->dispatch.dispatch_ns ? start : entry->dispatch.dispatch_ns;
     record->end_ns = record->start_ns + duration;
+    if (record->start_ns > told + MILLISECOND || told > record->start_ns + MILLISECOND)
+        record->dispatch.flags |= FLAG_CLOCK_SKEW;
     record->complete_ns = record->end_ns > record->complete_ns ? record->end_ns : record->complete_ns;
 }
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -23,6 +24,7 @@ static atomic_bool was_called;
 static atomic_bool is_active;
 /* The runtime's own count of its users is hidden. Ours may come out higher, but not lower. */
 static atomic_int users, threads_starting;
+static pthread_mutex_t users_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The runtime splits the list at blanks, and takes a backslash to protect the next character. */
 static char *quoted_own_path(void)
@@ -98,9 +100,12 @@ static void begin_exit(void)
     intercept_callbacks.ending(ENDING_EXIT_BEGINS);
 }
 
+/* Waits while the last user is leaving, which would else take the newcomer's queues along. */
 static hsa_status_t add_user(void)
 {
+    pthread_mutex_lock(&users_lock);
     users++;
+    pthread_mutex_unlock(&users_lock);
     return hsa.init();
 }
 
@@ -113,8 +118,10 @@ static void give_all_back(void)
 /* By the time that ROCm 7.2 calls OnUnload, it neither tells a kernel's times nor takes anything back. */
 static hsa_status_t drop_user(void)
 {
+    pthread_mutex_lock(&users_lock);
     if (--users == 0 && is_active)
         give_all_back();
+    pthread_mutex_unlock(&users_lock);
     return hsa.shut_down();
 }
 
@@ -202,6 +209,7 @@ bool tool_is_active(void)
 void tool_after_fork(void)
 {
     is_active = false;
+    pthread_mutex_init(&users_lock, NULL);
     queue_unregister_all();
     collector_after_fork();
 }

@@ -23,6 +23,9 @@ static const struct {
      "left "
      "empty and their rows flagged disabled-units, unless SQ_WAVES in the same pass equals the grid's waves; count "
      "SQ_WAVES beside them, in one pass"},
+    {FLAG_CLOCK_SKEW,
+     "the GPU's clock is over 1 ms off the host's, so those rows are flagged clock-skew; their durations "
+     "hold, but their places in time are only the nearest possible; see pmctap doctor --self-test"},
     {FLAG_WAVES_DIFFER,
      "SQ_WAVES differs from the waves of the grid, so those rows are flagged waves-differ; something "
      "else, such as a desktop, may be using the GPU; see pmctap doctor --self-test"},

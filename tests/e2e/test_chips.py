@@ -115,4 +115,5 @@ def test_a_skewed_clock_keeps_a_kernel_between_its_launch_and_its_row_and_keeps_
     for row in rows:
         launched, start, end, complete = (int(row[column]) for column in
                                           ["DispatchNs", "Start_Timestamp", "End_Timestamp", "CompleteNs"])
+        assert flags(row) == ["clock-skew"]
         assert launched <= start <= end - length and end <= complete < launched + 9 * 10**9

@@ -49,7 +49,7 @@ def test_a_misspelt_counter_in_a_rule_is_answered_with_the_nearest(tmp_path):
 def test_a_baseline_made_on_a_shared_gpu_gets_a_warning(tmp_path, flags):
     write_process(tmp_path / "out", [row(0, TCC_WRITE=1, Flags=flags)])
     said = pmctap("check", "out", "--baseline", "base.json", "--update", cwd=tmp_path).stderr
-    assert ("other work may be in the baseline's counts" in said) == bool(flags)
+    assert ("the baseline's counts may hold other work" in said) == bool(flags)
 
 
 def test_a_queued_loop_that_was_killed_names_its_kernel_once(tmp_path):

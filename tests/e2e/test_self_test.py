@@ -115,6 +115,18 @@ def test_kernels_that_do_not_run_fail_every_check(tmp_path, arch):
                 if "self_test" in row["Kernel_Name"]} == {"32"}
 
 
+def test_a_clock_that_is_off_fails_the_order_of_times(tmp_path):
+    tool = {"HSA_TOOLS_LIB": workload("libodd_machine.so"), "ODDITY": "early"}
+    _, record = self_test(tmp_path, gpu(), status=1, env=tool)
+    assert lines(record, "FAILED") == {(check, "ordered times") for check in ON_ONE_GPU}
+
+
+def test_counts_that_are_empty_in_every_row_fail(tmp_path):
+    tool = {"HSA_TOOLS_LIB": workload("libqueue_tool.so"), "QUEUE_TOOL": "count"}
+    out, record = self_test(tmp_path, gpu(), status=1, env=tool)
+    assert lines(record, "FAILED") >= TRAFFIC | {("waves", "SQ_WAVES")} and "flagged other-tool" in out
+
+
 def failing(kernel, failure):
     return {"LD_PRELOAD": workload("libfailing_launch.so"), "FAILING_KERNEL": f"self_test_{kernel}", "FAILURE": failure}
 

@@ -76,7 +76,8 @@ SLOW = [
     Program("llama.cpp-add", backend_ops("ADD", r"ne=\[10,5,4,3\]"),
             verdict=r" ([1-9]\d*)/\1 tests passed", kernels={"k_bin_bcast": None}),
     # Its CPU back end brings HIP 7 into the process first, and its product goes through the rocBLAS of HIP 6.
-    Program("llama.cpp-mul-mat", backend_ops("MUL_MAT", r"type_a=f16,type_b=f16,m=16,n=1,k=256,bs=.1,1.,nr=.1,1.,per=.0,1"),
+    Program("llama.cpp-mul-mat",
+            backend_ops("MUL_MAT", r"type_a=f16,type_b=f16,m=16,n=1,k=256,bs=.1,1.,nr=.1,1.,per=.0,1"),
             verdict=r" ([1-9]\d*)/\1 tests passed", kernels={"Cijk_": None}),
     # A row as long as these is shared among workgroups, in a cooperative launch.
     Program("llama.cpp-soft-max", backend_ops("SOFT_MAX", r"ne=\[(15,15|200000,1),1,1\]"),

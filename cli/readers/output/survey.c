@@ -6,7 +6,9 @@
 #include "common/memory.h"
 #include "common/short_list.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { NAMED_LIMIT = 3, NAMED_COUNTER_LIMIT = 8 };
 
@@ -22,6 +24,7 @@ struct scan {
     struct string_map kernels; /* to kernel_passes */
     size_t *unfilled;          /* the current file's columns that no row has filled yet */
     size_t unfilled_count;
+    uint64_t emptied_rows;
 };
 
 static void note_pass(struct scan *scan, const struct process_table *row)
@@ -58,6 +61,19 @@ static void note_filled_cells(struct scan *scan, const struct process_table *row
     scan->unfilled_count = kept;
 }
 
+/* Whether the library withheld a count that it could not believe. */
+static bool was_emptied(const struct process_table *row)
+{
+    static const char *const causes[] = {"other-tool", "power-level", "overflow", "disabled-units"};
+    struct field flags = process_table_field(row, ROLE_FLAGS);
+    bool has_cause = false, has_empty_counter = false;
+    for (size_t i = 0; i < COUNT_OF(causes) && flags.length > 0; i++)
+        has_cause |= memmem(flags.text, flags.length, causes[i], strlen(causes[i])) != NULL;
+    for (size_t i = 0; has_cause && i < table_column_count(row->table); i++)
+        has_empty_counter |= row->map[i] >= OWN_ROLE_COUNT && table_row(row->table)[i].length == 0;
+    return has_empty_counter;
+}
+
 static void scan_rows(struct scan *scan, struct process_table *table, struct process_file *file)
 {
     const struct process *process = table->process;
@@ -72,6 +88,7 @@ static void scan_rows(struct scan *scan, struct process_table *table, struct pro
         file->rows++;
         file->is_sorted &= table->dispatch_id >= last_id;
         note_filled_cells(scan, table);
+        scan->emptied_rows += was_emptied(table);
         if (rotates)
             note_pass(scan, table);
     }
@@ -167,15 +184,22 @@ static const char *advise_on_passes(const struct output_folder *folder)
     return "no dispatch was counted in the passes needed; --passes replay gets them all";
 }
 
-static void report_empty_counters(struct survey *survey, const struct output_folder *folder, struct problems *problems)
+static void report_empty_counters(const struct scan *scan, const struct output_folder *folder)
 {
+    struct survey *survey = scan->survey;
+    struct problems *problems = scan->problems;
     char *uncounted = list_empty_counters(&survey->columns, false);
     char *empty = list_empty_counters(&survey->columns, true);
     if (*uncounted) {
         survey->lacks_counters = true;
         problems_add(problems, PROBLEM_WARNING, NULL, "no column for %s: %s", uncounted, advise_on_passes(folder));
     }
-    if (*empty)
+    survey->lacks_counters |= scan->emptied_rows > 0;
+    if (scan->emptied_rows > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "counts are missing from %" PRIu64 " row%s, whose Flags say why%s%s", scan->emptied_rows,
+                     plural(scan->emptied_rows), *empty ? "; no row has " : "", empty);
+    else if (*empty)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "the joined table leaves out %s, empty in every row: a metric that divides by zero, or a counter "
                      "that did not apply to these dispatches",
@@ -203,7 +227,7 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     if (has_replays && !survey_replays(survey, folder, problems))
         return false;
     if (survey->rows > 0)
-        report_empty_counters(survey, folder, problems);
+        report_empty_counters(&scan, folder);
     return true;
 }
 
