@@ -57,7 +57,7 @@ void trial_read_rows(struct trial *trial, const char *output, const char *const 
     size_t places[JUDGED_COUNTER_LIMIT], first_free = 0;
     for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++) {
         places[i] = results && counters[i] ? results_find_counter(results, counters[i]) : RESULTS_NONE;
-        trial->has_column[i] = counters[i] && had_column(output, counters[i]);
+        trial->has_column[i] = places[i] != RESULTS_NONE || (counters[i] && had_column(output, counters[i]));
     }
     for (const struct dispatch *dispatch; results && results_next(results, &dispatch) == RESULTS_DISPATCH;) {
         trial->row_count += strncmp(dispatch->kernel, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
