@@ -226,12 +226,17 @@ static hsa_status_t acquire_counted_queue(hsa_agent_t agent, hsa_queue_type_t ty
     return hsa.amd_counted_queue_acquire(agent, type, priority, callback, data, flags, handle);
 }
 
-static hsa_status_t destroy_watched(struct queue *queue)
+static void forget(struct queue *queue)
 {
     collector_remove_queue(queue);
     pthread_mutex_lock(&creation_lock);
     queue_unregister(queue);
     pthread_mutex_unlock(&creation_lock);
+}
+
+static hsa_status_t destroy_watched(struct queue *queue)
+{
+    forget(queue);
     if (queue->relay) {
         hsa.queue_destroy(queue->relay->target);
         queue->handle->type = HSA_QUEUE_TYPE_MULTI;
@@ -259,8 +264,13 @@ void queue_hooks_destroy_all(void)
     collector_drain(DRAIN_FINISHED);
     for (size_t i = 0; i < gpus.count; i++) {
         gpus.gpus[i].cooperative_queue = NULL;
-        while (gpus.gpus[i].queues)
-            destroy_watched(gpus.gpus[i].queues);
+        for (struct queue *queue; (queue = gpus.gpus[i].queues);) {
+            /* Another tool's wrapper would take the runtime's own queue with it, which the runtime then frees again. */
+            if (queue->is_joined && queue->handle->type == HSA_QUEUE_TYPE_COOPERATIVE)
+                forget(queue);
+            else
+                destroy_watched(queue);
+        }
     }
 }
 

@@ -24,6 +24,7 @@ CORRECTIONS = {
         "FETCH_SIZE": "(GL2C_EA_RDREQ_32B_sum+2*GL2C_EA_RDREQ_64B_sum+4*GL2C_EA_RDREQ_128B_sum"
                       "+8*reduce(GL2C_EA_RDREQ_256B,sum))/32"},
 }
+CORRECTIONS["gfx940"] = {"SQ_INSTS_VALU_MFMA_MOPS_XF32": ("SQ", 54)}
 # What RDNA's presets add to AMD's metrics, as docs/counters.md describes it. A SIMD holds 16 waves.
 OF_RDNA = {
     "VALUInsts": "reduce(SQ_INSTS_VALU,sum)/reduce(SQ_WAVES,sum)",
