@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from fingerprint import COLUMNS, COUNTERS, fingerprint, flags, profile, tally
+from fingerprint import COLUMNS, COUNTERS, fingerprint, flags, profile, programs_own, tally
 from harness import LIBRARY, PMCTAP, environment, gpu, messages, preloaded, processes, rocm_major, run, workload
 
 COPY = [workload("vcopy"), "--elements", 4096]
@@ -44,7 +44,8 @@ def test_beside_a_tool_that_only_watches_the_queues_both_see_every_kernel(tmp_pa
         assert_said_why(outcome)
     else:
         outcome.assert_whole()
-        assert all(int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) >= KERNEL_NS for row in outcome.rows)
+        assert all(int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) >= KERNEL_NS
+                   for row in programs_own(outcome.rows))
 
 
 @pytest.mark.parametrize("counters", [COUNTERS, "none"], ids=["counting", "timing"])
