@@ -1,5 +1,7 @@
 #include "cli/analysis/aggregate.h"
 
+#include "cli/analysis/pollution.h"
+#include "cli/analysis/unlike_work.h"
 #include "cli/readers/field.h"
 #include "common/memory.h"
 #include "common/string_map.h"
@@ -126,18 +128,12 @@ static uint64_t find_group(struct aggregate *aggregate, const struct dispatch *d
 
 static struct shape *shape_create(struct aggregate *aggregate, const struct dispatch *dispatch)
 {
-    const struct cell *attributes = dispatch->attributes;
     struct shape *shape = allocate(1, sizeof *shape);
     *shape = (struct shape){.kernel = dispatch->kernel,
-                            .grid_size = attributes[ATTRIBUTE_GRID_SIZE].count,
-                            .workgroup_size = attributes[ATTRIBUTE_WORKGROUP_SIZE].count,
-                            .device = dispatch->device,
-                            .lds = attributes[ATTRIBUTE_LDS].count,
-                            .scratch = attributes[ATTRIBUTE_SCRATCH].count,
-                            .arch_vgpr = attributes[ATTRIBUTE_ARCH_VGPR].count,
-                            .accum_vgpr = attributes[ATTRIBUTE_ACCUM_VGPR].count,
-                            .sgpr = attributes[ATTRIBUTE_SGPR].count,
-                            .wave_size = attributes[ATTRIBUTE_WAVE_SIZE].count};
+                            .kernel_index = dispatch->kernel_index,
+                            .grid_size = dispatch->attributes[ATTRIBUTE_GRID_SIZE].count,
+                            .workgroup_size = dispatch->attributes[ATTRIBUTE_WORKGROUP_SIZE].count,
+                            .device = dispatch->device};
     size_t count = aggregate->counter_count;
     if (count > 0) {
         shape->counters = allocate(count, sizeof *shape->counters);
@@ -198,10 +194,22 @@ static void add_value(struct aggregate *aggregate, struct distribution *distribu
     aggregate->bytes += distribution_add(distribution, value, aggregate->bytes <= aggregate->options.memory_budget);
 }
 
+/* Only where GPU models differ may a dispatch lack channels, and then the last ones. */
+static bool has_all_channels(const struct aggregate *aggregate, const struct result_counter *counter,
+                             const struct cell *columns)
+{
+    size_t count = counter->channel_count;
+    while (aggregate->description->device_count > 1 && count > 1 &&
+           columns[counter->channels[count - 1]].kind == CELL_EMPTY)
+        count--;
+    for (size_t i = 0; i < count; i++)
+        if (columns[counter->channels[i]].kind == CELL_EMPTY)
+            return false;
+    return count > 0;
+}
+
 static void add_channels(double *block, const struct result_counter *counter, const struct cell *columns)
 {
-    if (columns[counter->channels[0]].kind == CELL_EMPTY)
-        return;
     block[0]++;
     for (size_t i = 0; i < counter->channel_count; i++) {
         const struct cell *cell = &columns[counter->channels[i]];
@@ -209,41 +217,69 @@ static void add_channels(double *block, const struct result_counter *counter, co
     }
 }
 
-static void add_counters(struct aggregate *aggregate, struct shape *shape, const struct dispatch *dispatch)
+static void add_sample(struct tally *tally, long double value, double duration_ns)
+{
+    bool is_first = tally->count++ == 0;
+    if (is_first || value < tally->least)
+        tally->least = value;
+    if (is_first || value > tally->greatest)
+        tally->greatest = value;
+    if (is_first || duration_ns < tally->shortest_ns)
+        tally->shortest_ns = (float)duration_ns;
+    if (is_first || duration_ns > tally->longest_ns)
+        tally->longest_ns = (float)duration_ns;
+    tally->sum += value;
+    tally->duration_ns += duration_ns;
+}
+
+static void add_counters(struct aggregate *aggregate, struct shape *shape, const struct dispatch *dispatch,
+                         bool is_polluted)
 {
     double duration_ns = dispatch->has_duration ? dispatch->duration_ns : NAN;
     for (size_t i = 0; i < aggregate->counter_count; i++) {
         if (dispatch->counters[i].kind == CELL_EMPTY)
             continue;
+        if (is_polluted) {
+            shape->counters[i].was_polluted = true;
+            continue;
+        }
         long double value = cell_value(&dispatch->counters[i]);
-        struct tally *tally = &shape->counters[i];
-        if (tally->count == 0 || value < tally->least)
-            tally->least = value;
-        if (tally->count == 0 || value > tally->greatest)
-            tally->greatest = value;
-        tally->count++;
-        tally->sum += value;
-        tally->duration_ns += duration_ns;
+        add_sample(&shape->counters[i], value, duration_ns);
         if (shape->distributions)
             add_value(aggregate, &shape->distributions[i], value);
         const struct result_counter *counter = &aggregate->description->counters[i];
-        if (counter->channel_count > 0)
+        if (has_all_channels(aggregate, counter, dispatch->columns))
             add_channels(shape->channel_sums + aggregate->channel_offsets[i], counter, dispatch->columns);
+    }
+}
+
+static void add_attributes(struct shape *shape, const struct dispatch *dispatch)
+{
+    for (size_t i = 0; i < LAUNCH_ATTRIBUTE_COUNT; i++) {
+        const struct cell *cell = &dispatch->attributes[ATTRIBUTE_GRID_SIZE + i];
+        if (cell->kind != CELL_EMPTY) {
+            shape->attributes[i].calls += dispatch->calls;
+            shape->attributes[i].sum += (double)cell->count * dispatch->calls;
+        }
     }
 }
 
 void aggregate_add(struct aggregate *aggregate, const struct dispatch *dispatch)
 {
     struct shape *shape = find_shape(aggregate, dispatch);
+    bool is_polluted = dispatch_is_polluted(dispatch);
     shape->calls += dispatch->calls;
+    shape->rows++;
+    shape->polluted += is_polluted;
     shape->flagged += *dispatch->flags != '\0';
     aggregate->mixed_calls += shape->mixed ? dispatch->calls : 0;
-    if (dispatch->has_duration && dispatch->calls > 0) {
+    add_attributes(shape, dispatch);
+    if (dispatch->has_duration && dispatch->calls > 0 && !(is_polluted && aggregate->options.clean_times)) {
         add_times(&shape->times, dispatch->calls, dispatch->duration_ns, 0);
         if (!aggregate->description->is_summary)
             add_value(aggregate, &shape->times.distribution, dispatch->duration_ns);
     }
-    add_counters(aggregate, shape, dispatch);
+    add_counters(aggregate, shape, dispatch, is_polluted);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -266,6 +302,7 @@ struct group *const *aggregate_finish(struct aggregate *aggregate, size_t *group
             const struct shape *shape = group->shapes[j];
             group->calls += shape->calls;
             group->flagged += shape->flagged;
+            group->polluted += shape->polluted;
             add_times(&group->times, shape->times.count, shape->times.total_ns, shape->times.squared_deviations);
             if (group->shape_count == 1)
                 group->times.distribution = shape->times.distribution;
@@ -273,13 +310,15 @@ struct group *const *aggregate_finish(struct aggregate *aggregate, size_t *group
                 distribution_add_all(&group->times.distribution, &shape->times.distribution);
         }
     }
+    find_unlike_work(aggregate->description, aggregate->groups, aggregate->group_count);
     if (aggregate->group_count > 1)
         qsort(aggregate->groups, aggregate->group_count, sizeof *aggregate->groups, compare_groups);
     if (aggregate->mixed_calls > 0)
-        problems_add(problems, PROBLEM_NOTE, NULL,
-                     "%s has more launch shapes than are kept apart, so %" PRIu64 " dispatches of the later ones are "
-                     "taken together; select fewer with --kernels or --ranks",
-                     aggregate->description->path, aggregate->mixed_calls);
+        problems_add(
+            problems, PROBLEM_NOTE, NULL,
+            "%s has more launch shapes than are kept apart, so %" PRIu64 " dispatches of the later ones are "
+            "taken together, and the figures that need them apart are left out; select fewer with --kernels or --ranks",
+            aggregate->description->path, aggregate->mixed_calls);
     *group_count = aggregate->group_count;
     return aggregate->groups;
 }
@@ -313,9 +352,12 @@ bool group_estimate(const struct group *group, const size_t *counters, size_t co
         uint64_t measured = least_measured(shape, counters, count);
         if (measured == 0 || shape->calls == 0)
             continue;
+        if (shape->mixed && measured < shape->calls)
+            return false;
         for (size_t j = 0; j < count; j++) {
             const struct tally *tally = &shape->counters[counters[j]];
             totals[j] += tally->count == shape->calls ? tally->sum : tally->sum / tally->count * shape->calls;
+            estimate->is_rough |= tally->is_estimate;
         }
         estimate->calls += shape->calls;
         estimate->measured += measured < shape->calls ? measured : shape->calls;
@@ -333,6 +375,8 @@ bool group_channels(const struct aggregate *aggregate, const struct group *group
     for (size_t i = 0; i < group->shape_count && count > 0; i++) {
         const struct shape *shape = group->shapes[i];
         const double *block = shape->channel_sums + aggregate->channel_offsets[counter];
+        if (shape->mixed && block[0] > 0 && block[0] < shape->calls)
+            return false;
         for (size_t j = 0; j < count && block[0] > 0; j++)
             means[j] += block[1 + j] / block[0] * shape->calls;
         calls += block[0] > 0 ? shape->calls : 0;
@@ -340,6 +384,24 @@ bool group_channels(const struct aggregate *aggregate, const struct group *group
     for (size_t i = 0; i < count && calls > 0; i++)
         means[i] /= calls;
     return calls > 0;
+}
+
+struct attribute_sum shape_attribute_sum(const struct shape *shape, enum attribute attribute)
+{
+    size_t index = (size_t)attribute - ATTRIBUTE_GRID_SIZE;
+    return index < LAUNCH_ATTRIBUTE_COUNT ? shape->attributes[index] : (struct attribute_sum){0};
+}
+
+double shape_attribute(const struct shape *shape, enum attribute attribute)
+{
+    struct attribute_sum total = shape_attribute_sum(shape, attribute);
+    return total.calls > 0 ? total.sum / total.calls : NAN;
+}
+
+bool kernel_is_runtimes_own(const char *kernel)
+{
+    static const char prefix[] = "__amd_rocclr_";
+    return strncmp(kernel, prefix, strlen(prefix)) == 0;
 }
 
 double times_deviation(const struct times *times)

@@ -3,7 +3,8 @@
  * Under --passes rotate, each dispatch has only some of the counters. Dispatches of one kernel, launch shape and GPU
  * model stand in for each other, and no others do: a group is kept as such `shape`s, and a group's figure is the sum
  * over its shapes of the measured mean times the calls. Shapes in which a counter was never measured are left out of
- * its figure, which says how many calls it covers and how many dispatches were measured. */
+ * its figure, which says how many calls it covers and how many dispatches were measured. A polluted dispatch counts as
+ * one in which no counter was measured. */
 #pragma once
 
 #include "cli/analysis/distribution.h"
@@ -21,7 +22,19 @@ enum grouping {
 struct tally {
     uint64_t count;
     double duration_ns; /* of those same dispatches; NaN if any of them has none */
+    float shortest_ns, longest_ns;
+    bool was_polluted; /* a polluted dispatch had it, and was left out */
+    bool is_estimate;  /* they stand for other dispatches, whose work may well differ */
     long double sum, least, greatest;
+};
+
+/* The attributes from ATTRIBUTE_GRID_SIZE on that say how a kernel was launched. */
+enum { LAUNCH_ATTRIBUTE_COUNT = ATTRIBUTE_WAVE_SIZE - ATTRIBUTE_GRID_SIZE + 1 };
+
+/* Of the calls whose cell was not empty. */
+struct attribute_sum {
+    uint64_t calls;
+    double sum;
 };
 
 struct times {
@@ -33,13 +46,15 @@ struct times {
 
 struct shape {
     const char *kernel; /* NULL only if `mixed` */
+    size_t kernel_index;
     uint64_t grid_size; /* these two are 0 where unknown or `mixed` */
     uint64_t workgroup_size;
     const struct device *device;
-    bool mixed; /* stands for all shapes that came after the memory budget was used up */
-    uint64_t lds, scratch, arch_vgpr, accum_vgpr, sgpr, wave_size; /* of its first dispatch; 0 where unknown */
+    bool mixed;           /* stands for all shapes that came after the memory budget was used up */
+    bool has_unlike_work; /* some counter was sampled, from dispatches that evidently differ */
+    struct attribute_sum attributes[LAUNCH_ATTRIBUTE_COUNT]; /* use shape_attribute() */
     uint64_t calls;
-    uint64_t flagged; /* dispatches with Flags: others' work may be in their counts */
+    uint64_t rows, flagged, polluted; /* all rows, those with any flag, and those of them that are polluted */
     struct times times;
     struct tally *counters;             /* for each of the results' counters */
     struct distribution *distributions; /* likewise, with `medians`; else NULL */
@@ -50,7 +65,7 @@ struct group {
     char *name;   /* the kernel, site, region or rank's number; "" for dispatches that have none */
     int64_t rank; /* by rank; else, and for dispatches without one, -1 */
     uint64_t calls;
-    uint64_t flagged;
+    uint64_t flagged, polluted;
     struct times times;
     struct shape **shapes; /* in order of appearance */
     size_t shape_count;
@@ -60,6 +75,7 @@ struct aggregate_options {
     enum grouping grouping;
     bool medians;         /* keep each counter's distribution too, which costs time and memory */
     bool times_only;      /* keep no counters: estimates then find nothing */
+    bool clean_times;     /* leave out the times of polluted dispatches too */
     size_t memory_budget; /* in bytes; 0 is AGGREGATE_MEMORY_BUDGET */
 };
 
@@ -82,16 +98,26 @@ struct estimate {
     uint64_t calls;     /* that the totals stand for: those of the shapes in which all the counters were measured */
     uint64_t measured;  /* the dispatches behind the counter that was measured least often */
     double duration_ns; /* of those calls; NaN if unknown */
+    bool is_rough;      /* one of the tallies is an estimate */
 };
 
 /* Sets totals[i] for counters[i], all over the same calls, so that their ratios are sound. Returns false if no shape
- * has them all. Where every dispatch has them all, the totals are plain sums. */
+ * has them all, or if shapes that had to be mixed would stand in for each other. Where every dispatch has them all, the
+ * totals are plain sums. */
 bool group_estimate(const struct group *group, const size_t *counters, size_t count, long double *totals,
                     struct estimate *estimate);
 
 /* Sets the mean per dispatch of each of a counter's channels, over the same calls as its estimate. Returns false if it
  * has no channels, or none that were measured. */
 bool group_channels(const struct aggregate *aggregate, const struct group *group, size_t counter, double *means);
+
+/* Empty for an attribute that does not describe the launch. */
+struct attribute_sum shape_attribute_sum(const struct shape *shape, enum attribute attribute);
+/* Its mean, or NaN if no dispatch had it. */
+double shape_attribute(const struct shape *shape, enum attribute attribute);
+
+/* One of HIP's copy, fill and wait kernels. */
+bool kernel_is_runtimes_own(const char *kernel);
 
 /* The sample standard deviation, or NaN for fewer than two single times. */
 double times_deviation(const struct times *times);

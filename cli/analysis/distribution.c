@@ -75,6 +75,7 @@ static size_t add_bin(struct distribution *distribution, struct distribution_bin
     distribution->bins[place] = bin;
     uint32_t limit =
         may_grow || distribution->capacity < FEW_BINS ? DISTRIBUTION_BIN_LIMIT : distribution->capacity - 1U;
+    distribution->is_coarse |= limit < DISTRIBUTION_BIN_LIMIT && distribution->bin_count > limit;
     while (distribution->bin_count > limit)
         drop_a_bit(distribution);
     return (distribution->capacity - old_capacity) * sizeof bin;
@@ -87,6 +88,7 @@ size_t distribution_add(struct distribution *distribution, long double value, bo
 
 void distribution_add_all(struct distribution *distribution, const struct distribution *more)
 {
+    distribution->is_coarse |= more->is_coarse;
     while (distribution->dropped_bits < more->dropped_bits)
         drop_a_bit(distribution);
     for (uint32_t i = 0; i < more->bin_count; i++)

@@ -13,7 +13,8 @@ enum { DISTRIBUTION_BIN_LIMIT = 512 };
 struct distribution {
     struct distribution_bin *bins;
     uint16_t bin_count, capacity;
-    uint32_t dropped_bits;
+    uint16_t dropped_bits;
+    bool is_coarse; /* bins were shared for want of memory, so only the least and the greatest value can be trusted */
     uint64_t count;
 };
 

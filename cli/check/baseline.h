@@ -10,7 +10,7 @@
 
 #define BASELINE_VERSION_KEY "pmctap_baseline"
 
-enum { BASELINE_FORMAT_VERSION = 1, BASELINE_BYTE_LIMIT = 64 << 20, BASELINE_GPU_LIMIT = 64 };
+enum { BASELINE_FORMAT_VERSION = 1, BASELINE_GPU_LIMIT = 64 };
 
 struct median {
     size_t figure; /* a place in the baseline's `figures` */
@@ -22,7 +22,8 @@ struct launch {
     uint64_t grid_size, workgroup_size;
     char arch[DEVICE_ARCH_SIZE];
     uint32_t compute_units;
-    uint64_t calls, flagged;
+    uint64_t calls, polluted;
+    bool lacks_clean_counts; /* all dispatches were polluted, or all that had some counter */
     struct median *medians;
     size_t median_count;
 };
@@ -35,6 +36,7 @@ struct baseline {
     struct launch *launches;   /* by kernel, then shape */
     size_t launch_count;
     struct string_list gaps;
+    bool has_only_empty_counters;
 };
 
 bool baseline_from_results(struct baseline *baseline, const char *path, const struct settings *settings,
@@ -48,6 +50,8 @@ void baseline_add_median(struct baseline *baseline, struct launch *launch, const
 
 /* The file that --update writes: JSON, a figure a line and in a fixed order, so that its diffs can be read. */
 bool is_baseline_file(const char *path);
+/* As read_file(). Only a file that does not begin as --update begins it has a limit of size. */
+bool baseline_read_file(const char *path, struct text *content);
 void baseline_format(const struct baseline *baseline, struct text *out);
 /* Of `settings`, which may be NULL, only --kernels and --exclude-kernels can apply to such a file. */
 bool baseline_parse(struct baseline *baseline, const char *bytes, size_t length, const char *path,

@@ -2,6 +2,7 @@
 #include "cli/check/baseline.h"
 
 #include "cli/check/verdict.h"
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/settings.h"
@@ -14,17 +15,34 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { START_SIZE = 64, FOREIGN_BYTE_LIMIT = 64 << 20 };
+
+/* Returns the start without a byte order mark and blanks, or NULL if it is no file that can be read. */
+static const char *read_start(const char *path, char start[static START_SIZE])
+{
+    FILE *file = is_regular_file(path) ? fopen(path, "re") : NULL;
+    if (!file)
+        return NULL;
+    start[fread(start, 1, START_SIZE - 1, file)] = '\0';
+    fclose(file);
+    const char *text = start + byte_order_mark_length(start, strlen(start));
+    return text + strspn(text, " \t\r\n");
+}
+
 bool is_baseline_file(const char *path)
 {
     /* A tool that sorts keys puts the version last, so all that can be told from the start is that it is JSON. */
-    char start[64] = "";
-    FILE *file = is_regular_file(path) ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    start[fread(start, 1, sizeof start - 1, file)] = '\0';
-    fclose(file);
-    const char *text = start + byte_order_mark_length(start, strlen(start));
-    return text[strspn(text, " \t\r\n")] == '{' || has_extension(path, ".json");
+    char buffer[START_SIZE];
+    const char *start = read_start(path, buffer);
+    return start && (*start == '{' || has_extension(path, ".json"));
+}
+
+bool baseline_read_file(const char *path, struct text *content)
+{
+    char buffer[START_SIZE];
+    const char *start = read_start(path, buffer);
+    return read_file(path, start && strstr(start, "\"" BASELINE_VERSION_KEY "\"") ? SIZE_MAX : FOREIGN_BYTE_LIMIT,
+                     content);
 }
 
 static int compare_names(const void *left, const void *right, void *figures)

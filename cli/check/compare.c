@@ -155,8 +155,8 @@ static size_t compare_medians(struct comparison *comparison, struct check_case *
     char *names = short_list_release(&missing);
     if (missing.count > 0)
         check_case_add(check_case, OUTCOME_UNJUDGED,
-                       "%s %s missing: counted for this kernel in the baseline, but not in this run", names,
-                       missing.count == 1 ? "is" : "are");
+                       "%s %s missing: counted for this kernel in the baseline, but not %sin this run", names,
+                       missing.count == 1 ? "is" : "are", found->polluted > 0 ? "cleanly " : "");
     free(names);
     return compared;
 }
@@ -178,13 +178,18 @@ static void compare_launches(struct comparison *comparison, const struct launch 
         compare_figure(check_case, CALLS_FIGURE, &comparison->calls_gate, expected->calls, found->calls);
     size_t compared = compare_medians(comparison, check_case, found, expected);
     comparison->compared += compared;
+    if (expected->lacks_clean_counts)
+        check_case_add(
+            check_case, OUTCOME_UNJUDGED,
+            "the baseline has some of its counts only from flagged dispatches; make it anew, with the GPU to itself");
     if (check_case->outcome == OUTCOME_PASSED)
         check_case_add(check_case, OUTCOME_PASSED, "%" PRIu64 " call%s; %zu figure%s within tolerance", found->calls,
                        plural(found->calls), compared, plural(compared));
-    if (found->flagged > 0)
-        check_case_add(check_case, OUTCOME_PASSED,
-                       "%" PRIu64 " of its dispatches are flagged, so their counts may hold other work or be missing",
-                       found->flagged);
+    if (found->polluted > 0) {
+        char *pollution = describe_pollution(found->polluted);
+        check_case_add(check_case, OUTCOME_PASSED, "%s", pollution);
+        free(pollution);
+    }
 }
 
 /* Whether `launches[at]`, or the launch before it, is of that kernel. */
@@ -197,6 +202,11 @@ static bool has_kernel_near(const struct baseline *baseline, size_t at, const ch
 static void report_unpaired(struct comparison *comparison, const struct launch *launch, bool is_new,
                             bool kernel_is_in_both)
 {
+    if (kernel_is_in_both && (launch->grid_size == 0 || launch->workgroup_size == 0) && !comparison->verdict->whole_run)
+        verdict_set_unsound(
+            comparison->verdict,
+            "some dispatches of the %s have no grid or workgroup size, so their launch shape is unknown",
+            is_new ? "result" : "baseline");
     check_case_add(add_case(comparison, launch), comparison->is_whole ? OUTCOME_FAILED : OUTCOME_UNJUDGED,
                    "%s %s: %" PRIu64 " call%s %s", is_new ? "new" : "vanished",
                    kernel_is_in_both ? "launch shape" : "kernel", launch->calls, plural(launch->calls),

@@ -1,6 +1,8 @@
 #include "cli/check/expect.h"
 
+#include "cli/analysis/pollution.h"
 #include "cli/check/reading.h"
+#include "cli/check/rule_index.h"
 #include "cli/check/term.h"
 #include "cli/readers/output/gaps.h"
 #include "common/memory.h"
@@ -15,14 +17,10 @@ enum { EXAMPLE_LIMIT = 3, MISSPELLING_LIMIT = 2 };
 
 enum answer { ANSWER_HOLDS, ANSWER_BROKEN, ANSWER_UNDEFINED, ANSWER_UNMEASURED, ANSWER_COUNT };
 
-enum match { MATCH_UNKNOWN, MATCH_YES, MATCH_NO };
-
 struct trial {
     const struct rule *rule;
     struct term *terms[RULE_TERM_LIMIT];
     struct string_list unknown;
-    enum match *kernel_matches; /* by kernel_index */
-    size_t kernel_count;
     uint64_t matched, by_medians;
     uint64_t answers[ANSWER_COUNT];
     struct string_list examples[ANSWER_COUNT];
@@ -64,6 +62,14 @@ static void append_place(struct text *out, struct sample sample, const struct sh
     free(sizes);
 }
 
+static const char *why_unmeasured(const struct shape *shape)
+{
+    if (shape->polluted == shape->rows)
+        return "all its dispatches are flagged " POLLUTING_FLAGS "; run it with the GPU to itself";
+    return "not all of its counters were measured, or only in dispatches that did unlike work; --passes replay gets "
+           "them all";
+}
+
 static char *describe_answer(const struct trial *trial, struct sample sample, const struct shape_key *key,
                              enum answer answer, const double *values)
 {
@@ -75,10 +81,9 @@ static char *describe_answer(const struct trial *trial, struct sample sample, co
             text_format(&text, "%s%s%s ", i > 0 ? trial->rule->relations[i - 1]->sign : "", i > 0 ? " " : "",
                         format_figure(values[i]).text);
     }
-    text_append(&text, answer == ANSWER_BROKEN ? "is false"
-                       : answer == ANSWER_UNDEFINED
-                           ? "it divides by zero"
-                           : "not all of its counters were measured; --passes replay gets them all");
+    text_append(&text, answer == ANSWER_BROKEN      ? "is false"
+                       : answer == ANSWER_UNDEFINED ? "it divides by zero"
+                                                    : why_unmeasured(sample.shape));
     if (operands.length > 0 && answer != ANSWER_UNMEASURED)
         text_format(&text, " (%s%s)", sample.dispatch ? "" : "medians: ", text_string(&operands) + strlen(", "));
     text_destroy(&operands);
@@ -92,26 +97,11 @@ static void record(struct trial *trial, struct sample sample, const struct shape
         string_list_take(&trial->examples[answer], describe_answer(trial, sample, key, answer, values));
 }
 
-static bool matches(const struct trial *trial, const char *kernel)
+static void try_dispatch(struct trial *trial, struct sample sample)
 {
-    /* A name that was pasted whole has parentheses and stars that are not meant as a pattern. */
-    return regexec(trial->rule->kernels, kernel, 0, NULL, 0) == 0 || strcmp(trial->rule->pattern, kernel) == 0;
-}
-
-static void try_dispatch(struct trial *trial, const struct dispatch *dispatch)
-{
-    /* The selection may have passed over kernels, whose entries then stay unknown. */
-    while (trial->kernel_count <= dispatch->kernel_index)
-        *APPEND(trial->kernel_matches, trial->kernel_count) = MATCH_UNKNOWN;
-    enum match *match = &trial->kernel_matches[dispatch->kernel_index];
-    if (*match == MATCH_UNKNOWN)
-        *match = matches(trial, dispatch->kernel) ? MATCH_YES : MATCH_NO;
-    if (*match == MATCH_NO)
-        return;
-
+    const struct dispatch *dispatch = sample.dispatch;
     trial->matched += dispatch->calls;
-    double values[RULE_TERM_LIMIT];
-    struct sample sample = {.dispatch = dispatch};
+    double values[RULE_TERM_LIMIT] = {0};
     enum answer answer = evaluate(trial, sample, values);
     if (answer == ANSWER_UNMEASURED)
         return;
@@ -124,9 +114,9 @@ static void try_dispatch(struct trial *trial, const struct dispatch *dispatch)
 static void try_medians(struct trial *trial, const struct shape *shape)
 {
     struct shape_key key = {shape->kernel, shape->grid_size, shape->workgroup_size, shape->device};
-    if (string_map_find(&trial->judged_shapes, &key, sizeof key) || !matches(trial, shape->kernel))
+    if (string_map_find(&trial->judged_shapes, &key, sizeof key))
         return;
-    double values[RULE_TERM_LIMIT];
+    double values[RULE_TERM_LIMIT] = {0};
     struct sample sample = {.shape = shape};
     record(trial, sample, &key, evaluate(trial, sample, values), values);
     trial->by_medians++;
@@ -189,7 +179,6 @@ static void trial_release(struct trial *trial)
         string_list_destroy(&trial->examples[i]);
     string_list_destroy(&trial->unknown);
     string_map_destroy(&trial->judged_shapes);
-    free(trial->kernel_matches);
 }
 
 static struct trial *trials_create(const struct rules *rules, const struct results *results, struct problems *problems)
@@ -214,39 +203,47 @@ static void judge_whole_run(const struct results *results, struct group *const *
     for (size_t i = 0; i < gaps.count; i++)
         verdict_set_unsound(verdict, "%s", gaps.items[i]);
     string_list_destroy(&gaps);
-    uint64_t flagged = 0;
+    uint64_t polluted = 0;
     for (size_t i = 0; i < group_count; i++)
-        flagged += groups[i]->flagged;
-    if (flagged > 0)
-        string_list_take(&verdict->notes,
-                         format_string("%" PRIu64 " of the dispatches are flagged, so their counts may hold "
-                                       "other work or be missing.",
-                                       flagged));
+        polluted += groups[i]->polluted;
+    if (polluted > 0) {
+        char *pollution = describe_pollution(polluted);
+        string_list_take(&verdict->notes, format_string("%s.", pollution));
+        free(pollution);
+    }
 }
 
 bool check_rules(const struct rules *rules, struct results *results, struct verdict *verdict, struct problems *problems)
 {
     struct trial *trials = trials_create(rules, results, problems);
+    struct rule_index *index = rule_index_create(rules);
     struct aggregate *aggregate = check_aggregate_create(results);
     const struct dispatch *dispatch;
     enum results_status status;
     while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
         aggregate_add(aggregate, dispatch);
-        for (size_t i = 0; i < rules->count; i++)
-            try_dispatch(&trials[i], dispatch);
+        struct sample sample = {.dispatch = dispatch, .is_polluted = dispatch_is_polluted(dispatch)};
+        struct rule_list matching = rule_index_find(index, dispatch->kernel, dispatch->kernel_index);
+        for (size_t i = 0; i < matching.count; i++)
+            try_dispatch(&trials[matching.items[i]], sample);
     }
 
     size_t group_count;
     struct group *const *groups = aggregate_finish(aggregate, &group_count, NULL);
     judge_whole_run(results, groups, group_count, verdict);
+    for (size_t i = 0; i < group_count; i++) {
+        const struct shape *shape = groups[i]->shapes[0];
+        struct rule_list matching = rule_index_find(index, shape->kernel, shape->kernel_index);
+        for (size_t j = 0; j < matching.count && !shape->mixed; j++)
+            try_medians(&trials[matching.items[j]], shape);
+    }
     for (size_t i = 0; i < rules->count; i++) {
-        for (size_t j = 0; j < group_count; j++)
-            try_medians(&trials[i], groups[j]->shapes[0]);
         conclude(&trials[i], results,
                  verdict_add_case(verdict, format_string("line %zu: %s", rules->items[i].line, rules->items[i].text)));
         trial_release(&trials[i]);
     }
     aggregate_destroy(aggregate);
+    rule_index_destroy(index);
     free(trials);
     return status == RESULTS_END;
 }

@@ -1,11 +1,13 @@
 #include "cli/check/term.h"
 
+#include "cli/analysis/unlike_work.h"
 #include "cli/check/baseline.h"
 #include "cli/check/verdict.h"
 #include "cli/readers/columns.h"
 #include "cli/request/installed_rocm.h"
 #include "common/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -128,21 +130,23 @@ static bool read_dispatch(const struct operand *operand, const struct dispatch *
     return cells[operand->index].kind != CELL_EMPTY;
 }
 
+/* Where the calls differ, the medians of two passes may be of two kinds of call. A few outliers do no such harm. */
+static bool has_typical_value(const struct shape *shape, size_t counter)
+{
+    const struct distribution *values = &shape->distributions[counter];
+    return !shape->counters[counter].is_estimate ||
+           (!shape->has_unlike_work &&
+            !samples_disagree(distribution_quantile(values, 0.25), distribution_quantile(values, 0.75)));
+}
+
 static bool read_shape(const struct operand *operand, const struct shape *shape, double *value)
 {
     if (operand->kind == OPERAND_ATTRIBUTE) {
-        const uint64_t *known[ATTRIBUTE_COUNT] = {[ATTRIBUTE_GRID_SIZE] = &shape->grid_size,
-                                                  [ATTRIBUTE_WORKGROUP_SIZE] = &shape->workgroup_size,
-                                                  [ATTRIBUTE_LDS] = &shape->lds,
-                                                  [ATTRIBUTE_SCRATCH] = &shape->scratch,
-                                                  [ATTRIBUTE_ARCH_VGPR] = &shape->arch_vgpr,
-                                                  [ATTRIBUTE_ACCUM_VGPR] = &shape->accum_vgpr,
-                                                  [ATTRIBUTE_SGPR] = &shape->sgpr,
-                                                  [ATTRIBUTE_WAVE_SIZE] = &shape->wave_size};
-        *value = known[operand->index] ? (double)*known[operand->index] : 0;
-        return known[operand->index];
+        *value = shape_attribute(shape, operand->index);
+        return !isnan(*value);
     }
-    if (operand->kind == OPERAND_COLUMN)
+    if (operand->kind == OPERAND_COLUMN ||
+        (operand->kind == OPERAND_COUNTER && !has_typical_value(shape, operand->index)))
         return false;
     const struct distribution *values =
         operand->kind == OPERAND_TIME ? &shape->times.distribution : &shape->distributions[operand->index];
@@ -168,6 +172,8 @@ static bool look_up(void *context, size_t index, const char *name, double *value
         evaluation->metric_divides_by_zero |= status == EXPRESSION_DIVISION_BY_ZERO;
         return status == EXPRESSION_OK;
     }
+    if (evaluation->sample.is_polluted && operand->kind != OPERAND_ATTRIBUTE)
+        return false;
     return evaluation->sample.dispatch ? read_dispatch(operand, evaluation->sample.dispatch, value)
                                        : read_shape(operand, evaluation->sample.shape, value);
 }

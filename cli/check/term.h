@@ -31,6 +31,7 @@ void term_destroy(struct term *term);
 struct sample {
     const struct dispatch *dispatch;
     const struct shape *shape;
+    bool is_polluted; /* the dispatch is, so it has neither counts nor a time */
 };
 
 enum expression_status term_evaluate(const struct term *term, struct sample sample, double *value);

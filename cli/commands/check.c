@@ -1,15 +1,19 @@
+#include "cli/analysis/pollution.h"
 #include "cli/check/compare.h"
 #include "cli/check/expect.h"
 #include "cli/check/reading.h"
 #include "cli/command.h"
 #include "cli/printing/output_file.h"
 #include "cli/readers/later_run.h"
+#include "cli/readers/output/gaps.h"
 #include "common/memory.h"
+#include "common/short_list.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+
+enum { NAMED_KERNEL_LIMIT = 3 };
 
 static const struct command_option options[] = {
     {.name = "baseline", .argument = "PATH", .help = "Compare with this result, or with a file that --update wrote"},
@@ -113,7 +117,7 @@ static bool may_be_replaced(struct check *check)
     if (stat(check->baseline, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size == 0))
         return true;
     struct text content = {0};
-    bool is_ours = is_baseline_file(check->baseline) && read_file(check->baseline, BASELINE_BYTE_LIMIT, &content) &&
+    bool is_ours = is_baseline_file(check->baseline) && baseline_read_file(check->baseline, &content) &&
                    strstr(text_string(&content), "\"" BASELINE_VERSION_KEY "\"");
     text_destroy(&content);
     if (!is_ours)
@@ -123,20 +127,63 @@ static bool may_be_replaced(struct check *check)
     return is_ours;
 }
 
-static void warn_of_flagged_rows(struct check *check, const struct baseline *baseline)
+static void warn_of_pollution(struct check *check, const struct baseline *baseline)
 {
-    uint64_t flagged = 0;
+    uint64_t polluted = 0;
     for (size_t i = 0; i < baseline->launch_count; i++)
-        flagged += baseline->launches[i].flagged;
-    if (flagged > 0)
-        problems_add(&check->problems, PROBLEM_WARNING, NULL,
-                     "%" PRIu64 " of the dispatches are flagged, so the baseline's counts may hold other work or be "
-                     "missing; mend what the run's warnings name, and make it anew",
-                     flagged);
+        polluted += baseline->launches[i].polluted;
+    char *pollution = describe_pollution(polluted);
+    if (polluted > 0)
+        problems_add(&check->problems, PROBLEM_WARNING, NULL, "%s", pollution);
+    free(pollution);
 }
 
-static int write_baseline(struct check *check, const struct baseline *baseline)
+/* A count that the baseline lacks would never be compared, and every later run would pass. */
+static void find_missing_counts(struct baseline *baseline, const char *path)
 {
+    struct short_list kernels = {.limit = NAMED_KERNEL_LIMIT};
+    const char *last = NULL;
+    for (size_t i = 0; i < baseline->launch_count; i++) {
+        const struct launch *launch = &baseline->launches[i];
+        if (!launch->lacks_clean_counts || (last && strcmp(last, launch->kernel) == 0))
+            continue;
+        last = launch->kernel;
+        struct text name = {0};
+        append_kernel_name(&name, last, strlen(last));
+        short_list_add(&kernels, text_string(&name));
+        text_destroy(&name);
+    }
+    char *names = short_list_release(&kernels);
+    if (kernels.count > 0)
+        string_list_take(&baseline->gaps,
+                         format_string("%s has counts of %s only from dispatches that are flagged " POLLUTING_FLAGS
+                                       "; run it with the GPU to itself, or use --exclude-kernels",
+                                       path, names));
+    else if (baseline->has_only_empty_counters)
+        string_list_take(&baseline->gaps,
+                         format_string("every counter cell of %s is empty; mend what the run's warnings name", path));
+    free(names);
+}
+
+static bool can_be_read_back(struct check *check, struct text *content)
+{
+    struct baseline copy = {0};
+    struct problems faults = {0};
+    bool ok = baseline_parse(&copy, text_string(content), content->length, check->baseline, NULL, &faults);
+    if (!ok)
+        problems_add(&check->problems, PROBLEM_MISTAKE, NULL,
+                     "no baseline written: JSON cannot hold a name or a figure of %s; name that result itself as the "
+                     "--baseline",
+                     check->path);
+    problems_destroy(&faults);
+    baseline_release(&copy);
+    return ok;
+}
+
+static int write_baseline(struct check *check, struct baseline *baseline)
+{
+    if (baseline->gaps.count == 0)
+        find_missing_counts(baseline, check->path);
     for (size_t i = 0; i < baseline->gaps.count; i++)
         problems_add(&check->problems, PROBLEM_WARNING, NULL, "no baseline written: %s", baseline->gaps.items[i]);
     if (baseline->gaps.count > 0)
@@ -145,13 +192,14 @@ static int write_baseline(struct check *check, const struct baseline *baseline)
     if (!output_file_open(&file, check->baseline, false, &check->problems))
         return EXIT_BAD_INPUT;
     baseline_format(baseline, &file.text);
-    if (!output_file_close(&file, true, &check->problems))
+    bool is_sound = can_be_read_back(check, &file.text);
+    if (!output_file_close(&file, is_sound, &check->problems) || !is_sound)
         return EXIT_BAD_INPUT;
     char *on = describe_devices(baseline->devices.items, baseline->devices.count);
     problems_add(&check->problems, PROBLEM_NOTE, NULL, "wrote %s: %zu launch shape%s%s", check->baseline,
                  baseline->launch_count, plural(baseline->launch_count), on);
     free(on);
-    warn_of_flagged_rows(check, baseline);
+    warn_of_pollution(check, baseline);
     return 0;
 }
 
@@ -207,7 +255,7 @@ const struct command check_command = {
                "comparison, "
                "such as \"vecCopy: TCC_WRITE == Grid_Size * 8 / 64\".\n\n"
                "The exit status is 0 for a pass, 1 for a regression, 2 for bad input, and 3 if it cannot judge: a "
-               "partial run, another GPU model, a missing counter, or a rule that matches nothing.",
+               "partial run, another GPU model, a missing counter, no clean counts, or a rule that matches nothing.",
     .options = options,
     .option_count = COUNT_OF(options),
     .setting_groups = GROUP_SELECTION,

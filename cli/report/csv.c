@@ -54,6 +54,7 @@ static void write_row(const struct sheet *sheet, struct row row)
         add_number(out, has_change,
                    has_change ? 100 * (row.now.value - row.before.value) / fabsl(row.before.value) : 0);
     }
+    add_text(out, row.now.is_estimate || row.before.is_estimate ? "yes" : "no");
     text_append_char(out, '\n');
 }
 
@@ -65,14 +66,14 @@ static struct figure figure_of(const struct measure *measure, const struct group
 
 static struct figure calls_of(const struct group *group)
 {
-    return group ? (struct figure){group->calls, group->calls, group->calls, NULL} : (struct figure){0};
+    return group ? (struct figure){group->calls, .calls = group->calls, .measured = group->calls} : (struct figure){0};
 }
 
 static struct figure share_of(const struct report *report, const struct group *group)
 {
     if (!group || isnan(report_share(report, group)))
         return (struct figure){0};
-    return (struct figure){report_share(report, group), group->times.count, group->times.count, NULL};
+    return (struct figure){report_share(report, group), .calls = group->times.count, .measured = group->times.count};
 }
 
 static const struct measure *counterpart(const struct report *report, const struct measure *measure)
@@ -117,7 +118,8 @@ void write_csv(const struct presentation *presentation)
 {
     const struct report *report = presentation->report, *baseline = presentation->baseline;
     struct sheet sheet = {presentation, report_products(report)};
-    text_format(&presentation->output->text, "by,name,metric,value,unit,measured,calls,flagged,partial,device%s\n",
+    text_format(&presentation->output->text,
+                "by,name,metric,value,unit,measured,calls,flagged,partial,device%s,estimate\n",
                 baseline ? ",baseline,baseline_measured,change_percent" : "");
     for (size_t i = 0; i < report->groups.count; i++)
         write_group(&sheet, report->groups.items[i]->name);

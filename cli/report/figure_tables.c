@@ -24,7 +24,7 @@ struct tables {
     const struct report *report;
     bool *is_wanted; /* for each measure */
     size_t hidden_counters;
-    bool has_sampled, has_uncovered; /* which marks need explaining */
+    bool has_sampled, has_uncovered, has_estimate; /* which marks need explaining */
 };
 
 static bool feeds_a_metric(const struct measures *measures, const struct measure *counter)
@@ -110,14 +110,16 @@ static void add_figure(struct tables *tables, struct grid *grid, const struct me
         return;
     }
     struct quantity value = quantity(figure.value, measure->unit), measured = quantity(figure.measured, "");
+    const char *about = figure.is_estimate ? "~" : "";
+    tables->has_estimate |= figure.is_estimate;
     if (figure.calls < group->calls) {
-        grid_add(grid, "[%s] %s", measured.text, value.text);
+        grid_add(grid, "[%s] %s%s", measured.text, about, value.text);
         tables->has_uncovered = true;
     } else if (figure.measured < group->calls && figure.measured != common) {
-        grid_add(grid, "(%s) %s", measured.text, value.text);
+        grid_add(grid, "(%s) %s%s", measured.text, about, value.text);
         tables->has_sampled = true;
     } else {
-        grid_add(grid, "%s", value.text);
+        grid_add(grid, "%s%s", about, value.text);
     }
 }
 
@@ -246,12 +248,15 @@ static void print_legend(const struct tables *tables, size_t hidden_groups)
     if (tables->hidden_counters > 0)
         text_format(&more, "%s%zu counter%s", more.length ? ", and " : "", tables->hidden_counters,
                     plural(tables->hidden_counters));
-    if (more.length > 0 || tables->has_sampled || tables->has_uncovered)
+    if (more.length > 0 || tables->has_sampled || tables->has_uncovered || tables->has_estimate)
         print_break(tables->printer);
     if (tables->has_sampled)
         print_line(tables->printer, LINE_PLAIN, "(n): measured in n dispatches, which stand for all of their shape.");
     if (tables->has_uncovered)
         print_line(tables->printer, LINE_PLAIN, "[n]: measured in n dispatches, and never in some launch shapes.");
+    if (tables->has_estimate)
+        print_line(tables->printer, LINE_PLAIN,
+                   "~: an estimate, since the dispatches that were measured did unlike work.");
     if (more.length > 0)
         print_line(tables->printer, LINE_PLAIN, "--all adds %s.", text_string(&more));
     text_destroy(&more);

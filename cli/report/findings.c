@@ -29,12 +29,12 @@ enum {
 
 /* Counters of requests, which an even spread of addresses shares out evenly. Stalls and levels are never even. */
 #define REQUEST_COUNTERS "@(TCC|GL2C)_@(REQ|RW_REQ|READ|WRITE|ATOMIC|HIT|MISS|EA?(0)_@(RD|WR)REQ)"
-#define RUNTIME_KERNELS "__amd_rocclr_*"
 
 struct subject {
     struct report *report;
     const struct group *group; /* NULL for the whole run */
     const struct shape *shape; /* the group's with the most time */
+    bool *used_estimate;       /* by the check at hand; NULL for the whole run */
 };
 
 __attribute__((format(printf, 4, 5))) static void add_finding(const struct subject *subject, const char *kind,
@@ -45,6 +45,8 @@ __attribute__((format(printf, 4, 5))) static void add_finding(const struct subje
     va_start(arguments, format);
     text_format_list(&text, format, arguments);
     va_end(arguments);
+    if (subject->group && *subject->used_estimate)
+        text_append(&text, " ~");
     if (subject->group && subject->group->flagged > 0)
         text_append(&text, " *");
     *APPEND(subject->report->findings, subject->report->finding_count) =
@@ -55,9 +57,10 @@ __attribute__((format(printf, 4, 5))) static void add_finding(const struct subje
 static double metric_value(const struct subject *subject, const char *key)
 {
     struct figure figure;
-    return measure_figure(measures_find(&subject->report->measures, key, false), subject->group, &figure)
-               ? (double)figure.value
-               : NAN;
+    if (!measure_figure(measures_find(&subject->report->measures, key, false), subject->group, &figure))
+        return NAN;
+    *subject->used_estimate |= figure.is_estimate;
+    return (double)figure.value;
 }
 
 struct imbalance {
@@ -88,6 +91,7 @@ static struct imbalance channel_imbalance(const struct subject *subject, size_t 
         }
     }
     free(means);
+    *subject->used_estimate |= subject->shape->counters[index].is_estimate;
     result.factor = result.mean >= LEAST_CHANNEL_MEAN ? result.greatest / result.mean : 0;
     return result;
 }
@@ -137,14 +141,25 @@ static bool cycles_outlast_kernel(const struct subject *subject)
     return kernel_cycles > 0 && metric_value(subject, "cycles") > 2 * kernel_cycles;
 }
 
+static const char *describe_resources(const struct shape *shape, struct text *out)
+{
+    double grid = shape_attribute(shape, ATTRIBUTE_GRID_SIZE), registers = shape_attribute(shape, ATTRIBUTE_ARCH_VGPR);
+    double lds = shape_attribute(shape, ATTRIBUTE_LDS);
+    if (!isnan(grid + registers + lds))
+        text_format(out, " The kernel has %s work-items, %s vector registers and %s LDS per workgroup.",
+                    quantity(grid, "").text, quantity(registers, "").text,
+                    lds > 0 ? quantity(lds, "bytes").text : "no");
+    return text_string(out);
+}
+
 static void check_waves(const struct subject *subject)
 {
     const struct shape *shape = subject->shape;
     const struct device *device = shape->device;
-    double occupancy = metric_value(subject, "occupancy");
-    if (device && shape->grid_size > 0 && shape->workgroup_size > 0 && shape->wave_size > 0) {
+    double occupancy = metric_value(subject, "occupancy"), wave_size = shape_attribute(shape, ATTRIBUTE_WAVE_SIZE);
+    if (device && shape->grid_size > 0 && shape->workgroup_size > 0 && wave_size > 0) {
         double workgroups = ceil((double)shape->grid_size / shape->workgroup_size);
-        double waves = workgroups * ceil((double)shape->workgroup_size / shape->wave_size);
+        double waves = workgroups * ceil((double)shape->workgroup_size / wave_size);
         double simds = (double)device->compute_units * device->simd_per_cu;
         if (workgroups < device->compute_units || waves < simds) {
             add_finding(subject, "few-waves", waves,
@@ -155,24 +170,23 @@ static void check_waves(const struct subject *subject)
             return;
         }
     }
+    struct text resources = {0};
     if (occupancy < LOW_OCCUPANCY_PERCENT && !cycles_outlast_kernel(subject))
         add_finding(subject, "low-occupancy", occupancy,
-                    "Low occupancy. Waves fill %s of the slots, which hides little latency. The kernel has %s "
-                    "work-items, %" PRIu64 " vector registers and %s LDS per workgroup.",
-                    quantity(occupancy, "%").text, quantity(shape->grid_size, "").text, shape->arch_vgpr,
-                    shape->lds > 0 ? quantity(shape->lds, "bytes").text : "no");
+                    "Low occupancy. Waves fill %s of the slots, which hides little latency.%s",
+                    quantity(occupancy, "%").text, describe_resources(shape, &resources));
+    text_destroy(&resources);
 }
 
 static void check_lanes(const struct subject *subject)
 {
     const struct shape *shape = subject->shape;
-    double lanes = metric_value(subject, "active_lanes");
-    if (shape->workgroup_size > 0 && shape->grid_size > shape->workgroup_size &&
-        shape->workgroup_size <= shape->wave_size / 2)
+    double lanes = metric_value(subject, "active_lanes"), wave_size = shape_attribute(shape, ATTRIBUTE_WAVE_SIZE);
+    if (shape->workgroup_size > 0 && shape->grid_size > shape->workgroup_size && shape->workgroup_size <= wave_size / 2)
         add_finding(subject, "small-workgroups", (double)shape->workgroup_size,
-                    "Small workgroups. Each has %" PRIu64 " work-items, and a wave has %" PRIu64
+                    "Small workgroups. Each has %" PRIu64 " work-items, and a wave has %.0f"
                     " lanes. Make the size a multiple of that.",
-                    shape->workgroup_size, shape->wave_size);
+                    shape->workgroup_size, wave_size);
     else if (lanes < FEW_LANES_PERCENT)
         add_finding(subject, "divergence", lanes,
                     "Idle lanes. Only %s of a wave's lanes are active in its vector instructions. Look for branches "
@@ -191,10 +205,11 @@ static void check_lds(const struct subject *subject)
 
 static void check_scratch(const struct subject *subject)
 {
-    if (subject->shape->scratch > 0)
-        add_finding(subject, "scratch", (double)subject->shape->scratch,
+    double scratch = shape_attribute(subject->shape, ATTRIBUTE_SCRATCH);
+    if (scratch > 0)
+        add_finding(subject, "scratch", scratch,
                     "Scratch memory. Each work-item keeps %s there: spilled registers, private arrays or a stack.",
-                    quantity(subject->shape->scratch, "bytes").text);
+                    quantity(scratch, "bytes").text);
 }
 
 static void check_bandwidth(const struct subject *subject)
@@ -209,7 +224,7 @@ static void check_bandwidth(const struct subject *subject)
 static void check_outlier(const struct subject *subject)
 {
     const struct times *times = &subject->shape->times;
-    if (times->distribution.count < 3 || subject->shape->mixed)
+    if (times->distribution.count < 3 || times->distribution.is_coarse || subject->shape->mixed)
         return;
     double median = (double)distribution_quantile(&times->distribution, 0.5);
     double longest = (double)distribution_quantile(&times->distribution, 1);
@@ -221,12 +236,16 @@ static void check_outlier(const struct subject *subject)
                     quantity(longest, "ns").text, quantity(share, "%").text, quantity(median, "ns").text);
 }
 
+/* NaN if some of the rank's kernels could not be kept apart. */
 static double kernel_time(const struct group *rank, const char *kernel)
 {
     double total = 0;
-    for (size_t i = 0; i < rank->shape_count; i++)
-        if (rank->shapes[i]->kernel && strcmp(rank->shapes[i]->kernel, kernel) == 0)
+    for (size_t i = 0; i < rank->shape_count; i++) {
+        if (!rank->shapes[i]->kernel)
+            return NAN;
+        if (strcmp(rank->shapes[i]->kernel, kernel) == 0)
             total += rank->shapes[i]->times.total_ns;
+    }
     return total;
 }
 
@@ -242,7 +261,7 @@ static void check_ranks(const struct subject *subject)
     free(ranks);
     if (!slowest || 100 * slowest->times.total_ns < SLOW_RANK_PERCENT * median->times.total_ns)
         return;
-    const char *culprit = report->kernels.items[0]->name;
+    const char *culprit = NULL;
     double excess = 0, factor = slowest->times.total_ns / median->times.total_ns;
     for (size_t i = 0; i < report->kernels.count && i < KERNELS_EXAMINED; i++) {
         const char *kernel = report->kernels.items[i]->name;
@@ -250,13 +269,15 @@ static void check_ranks(const struct subject *subject)
         culprit = difference > excess ? kernel : culprit;
         excess = fmax(excess, difference);
     }
-    char *name = report_kernel_name(report, culprit, NAME_WIDTH);
+    char *name = culprit ? report_kernel_name(report, culprit, NAME_WIDTH) : NULL;
+    char *place =
+        name ? format_string(" The largest difference, %s, is in %s.", quantity(excess, "ns").text, name) : NULL;
     add_finding(subject, "slow-rank", factor,
-                "Rank %s is slow. Its kernels take %s in %s calls, %.1f times the %s rank's %s in %s. The largest "
-                "difference, %s, is in %s.",
-                slowest->name, quantity(slowest->times.total_ns, "ns").text, quantity(slowest->calls, "").text, factor,
+                "Rank %s is slow. Its kernels take %s in %s calls, %.1f times the %s rank's %s in %s.%s", slowest->name,
+                quantity(slowest->times.total_ns, "ns").text, quantity(slowest->calls, "").text, factor,
                 count == 2 ? "other" : "median", quantity(median->times.total_ns, "ns").text,
-                quantity(median->calls, "").text, quantity(excess, "ns").text, name);
+                quantity(median->calls, "").text, place ? place : "");
+    free(place);
     free(name);
 }
 
@@ -303,10 +324,10 @@ void findings_make(struct report *report)
     check_launches(&(struct subject){.report = report});
     for (size_t i = 0; i < report->kernels.count && i < KERNELS_EXAMINED; i++) {
         const struct group *group = report->kernels.items[i];
-        if (report_share(report, group) < LEAST_SHARE_PERCENT || fnmatch(RUNTIME_KERNELS, group->name, 0) == 0)
+        if (report_share(report, group) < LEAST_SHARE_PERCENT || kernel_is_runtimes_own(group->name))
             continue;
-        struct subject subject = {report, group, main_shape(group)};
+        const struct shape *shape = main_shape(group);
         for (size_t j = 0; j < COUNT_OF(kernel_checks); j++)
-            kernel_checks[j](&subject);
+            kernel_checks[j](&(struct subject){report, group, shape, &(bool){false}});
     }
 }

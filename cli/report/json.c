@@ -80,6 +80,8 @@ static void put_figures(struct json_writer *json, const struct report *report, c
         json_put_string(json, "unit", measure->unit);
         json_put_count(json, "measured", figure.measured);
         json_put_count(json, "calls", figure.calls);
+        if (figure.is_estimate)
+            json_put_bool(json, "estimate", true);
         if (counters)
             put_counter_details(json, report, measure, group);
         json_put_end(json);

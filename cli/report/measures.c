@@ -23,15 +23,13 @@ static const struct {
 static const struct {
     const char *key, *label, *unit;
     enum attribute attribute;
-    size_t offset;
 } launch_figures[] = {
-    {"grid_size", "Work-items", "work-items", ATTRIBUTE_GRID_SIZE, offsetof(struct shape, grid_size)},
-    {"workgroup_size", "Workgroup size", "work-items", ATTRIBUTE_WORKGROUP_SIZE,
-     offsetof(struct shape, workgroup_size)},
-    {"vgprs", "Vector registers", "registers", ATTRIBUTE_ARCH_VGPR, offsetof(struct shape, arch_vgpr)},
-    {"sgprs", "Scalar registers", "registers", ATTRIBUTE_SGPR, offsetof(struct shape, sgpr)},
-    {"lds_size", "LDS per workgroup", "bytes", ATTRIBUTE_LDS, offsetof(struct shape, lds)},
-    {"scratch_size", "Scratch per work-item", "bytes", ATTRIBUTE_SCRATCH, offsetof(struct shape, scratch)},
+    {"grid_size", "Work-items", "work-items", ATTRIBUTE_GRID_SIZE},
+    {"workgroup_size", "Workgroup size", "work-items", ATTRIBUTE_WORKGROUP_SIZE},
+    {"vgprs", "Vector registers", "registers", ATTRIBUTE_ARCH_VGPR},
+    {"sgprs", "Scalar registers", "registers", ATTRIBUTE_SGPR},
+    {"lds_size", "LDS per workgroup", "bytes", ATTRIBUTE_LDS},
+    {"scratch_size", "Scratch per work-item", "bytes", ATTRIBUTE_SCRATCH},
 };
 
 static void add(struct measures *measures, struct measure measure)
@@ -99,19 +97,17 @@ static long double time_value(const struct times *times, enum time_figure which)
         return times->total_ns / times->count;
     if (which == TIME_DEVIATION)
         return times_deviation(times);
-    if (times->distribution.count == 0)
+    if (times->distribution.count == 0 || (which == TIME_MEDIAN && times->distribution.is_coarse))
         return NAN;
     return distribution_quantile(&times->distribution, which == TIME_LEAST ? 0 : which == TIME_MEDIAN ? 0.5 : 1);
 }
 
-static bool launch_figure(const struct group *group, size_t offset, struct figure *figure)
+static bool launch_figure(const struct group *group, enum attribute attribute, struct figure *figure)
 {
     for (size_t i = 0; i < group->shape_count; i++) {
-        const struct shape *shape = group->shapes[i];
-        uint64_t value, calls = shape->mixed ? 0 : shape->calls;
-        memcpy(&value, (const char *)shape + offset, sizeof value);
-        figure->value += (long double)value * calls;
-        figure->measured = figure->calls += calls;
+        struct attribute_sum total = shape_attribute_sum(group->shapes[i], attribute);
+        figure->value += total.sum;
+        figure->measured = figure->calls += total.calls;
     }
     figure->value /= figure->calls ? figure->calls : 1;
     return figure->calls > 0;
@@ -125,18 +121,20 @@ bool measure_figure(const struct measure *measure, const struct group *group, st
     if (measure->kind == MEASURE_METRIC)
         return metric_evaluate(measure->metric, group, figure);
     if (measure->kind == MEASURE_LAUNCH)
-        return launch_figure(group, launch_figures[measure->index].offset, figure);
+        return launch_figure(group, launch_figures[measure->index].attribute, figure);
     if (measure->kind == MEASURE_TIME) {
         const struct times *times = &group->times;
         if (times->count > 0)
-            *figure = (struct figure){time_value(times, measure->index), times->count, times->count, NULL};
+            *figure =
+                (struct figure){time_value(times, measure->index), .calls = times->count, .measured = times->count};
         return times->count > 0 && isfinite(figure->value);
     }
     long double total;
     struct estimate estimate;
     if (!group_estimate(group, &measure->index, 1, &total, &estimate))
         return false;
-    *figure = (struct figure){total / estimate.calls, estimate.calls, estimate.measured, NULL};
+    *figure =
+        (struct figure){total / estimate.calls, estimate.calls, estimate.measured, .is_estimate = estimate.is_rough};
     return true;
 }
 

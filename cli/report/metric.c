@@ -433,6 +433,7 @@ bool metric_evaluate(const struct metric *metric, const struct group *group, str
             continue;
         figure->calls += estimate.calls;
         figure->measured += estimate.measured;
+        figure->is_estimate |= estimate.is_rough;
         figure->value += (value - figure->value) * ((long double)estimate.calls / figure->calls);
     }
     free(part.shapes);

@@ -11,6 +11,7 @@ struct figure {
     uint64_t calls;    /* that it speaks for: fewer than the group's if some launch shapes were never measured */
     uint64_t measured; /* dispatches */
     const char *lack;  /* a note, if some or all calls have no value for want of a sum's term; else NULL */
+    bool is_estimate;  /* the measured dispatches stand for others, and saw unlike work */
 };
 
 /* What a GPU model can do at best; 0 where unknown. */

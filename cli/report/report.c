@@ -89,6 +89,7 @@ static void add_up(struct report *report)
         string_map_insert(&report->groups_by_name, group->name, strlen(group->name), NULL)->pointer = group;
         report->calls += group->calls;
         report->flagged += group->flagged;
+        report->polluted += group->polluted;
         report->times.count += group->times.count;
         report->times.total_ns += group->times.total_ns;
     }
@@ -102,16 +103,30 @@ static void note_flags(struct report *report)
     for (size_t i = 0; i < words.count; i++)
         string_list_add_once(&kinds, words.items[i]);
     char *joined = string_list_join(&kinds, " or ");
-    size_t sharing = (string_list_find(&kinds, "overlapped") >= 0) + (string_list_find(&kinds, "shared-gpu") >= 0);
-    const char *consequence = sharing == kinds.count ? "other work may be in the counts and times marked *"
-                              : sharing == 0
-                                  ? "the figures marked * lack the cells that were left empty for it"
-                                  : "the figures marked * may hold other work, or lack cells that were left empty";
-    string_list_take(&report->notes, format_string("%s dispatch%s flagged %s: %s", quantity(report->flagged, "").text,
-                                                   report->flagged == 1 ? " is" : "es are", joined, consequence));
+    struct text note = {0};
+    text_format(&note, "%s dispatch%s flagged %s: ", quantity(report->flagged, "").text,
+                report->flagged == 1 ? " is" : "es are", joined);
+    if (report->polluted == 0)
+        text_append(&note, "the figures marked * lack the cells that were left empty for it");
+    else
+        text_format(&note, "the counts of %s may hold other work, and are left out of the figures marked *",
+                    quantity(report->polluted, "").text);
+    string_list_take(&report->notes, text_release(&note));
     free(joined);
     string_list_destroy(&kinds);
     string_list_destroy(&words);
+}
+
+static bool has_estimate(const struct report *report)
+{
+    for (size_t i = 0; i < report->groups.count; i++) {
+        const struct group *group = report->groups.items[i];
+        for (size_t j = 0; j < group->shape_count; j++)
+            for (size_t k = 0; k < report->description->counter_count; k++)
+                if (group->shapes[j]->counters[k].is_estimate)
+                    return true;
+    }
+    return false;
 }
 
 static void note_not_counted(struct report *report)
@@ -145,6 +160,10 @@ static void add_caveats(struct report *report)
                                                       report->run.unfinished, report->run.unfinished == 1 ? "" : "es"));
     if (report->flagged > 0)
         note_flags(report);
+    if (has_estimate(report))
+        string_list_add(&report->notes,
+                        "The figures marked ~ are estimates: their passes saw only some dispatches, and "
+                        "those did unlike work; --passes replay measures them all");
     if (report->run.not_counted.count > 0)
         note_not_counted(report);
     for (size_t i = 0; i < report->measures.count; i++)

@@ -38,7 +38,7 @@ struct report {
     struct measures measures;
     struct groups groups, kernels, ranks; /* by the view; the other two may be the same, and ranks may be empty */
     struct string_map groups_by_name;
-    uint64_t calls, flagged;
+    uint64_t calls, flagged, polluted;
     struct times times;       /* count and total only */
     struct string_list flags; /* the distinct ones */
     struct stretches stretches;

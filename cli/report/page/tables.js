@@ -28,7 +28,7 @@ function figureCell(group, figure) {
   const coverage = figure.calls < group.calls ? `; it speaks for ${quantity(figure.calls)} of them` : "";
   const tip = `${figure.value} ${figure.unit}\nMeasured in ${measured} of ${quantity(group.calls)} dispatches`;
   return element("td", {tip: tip + coverage}, mark && element("span", {class: "faint"}, mark),
-                 quantity(figure.value, figure.unit));
+                 (figure.estimate ? "~" : "") + quantity(figure.value, figure.unit));
 }
 
 function changeCell(before, now, isTime) {
@@ -167,7 +167,8 @@ function figuresCard(group) {
                                   element("div", {class: "figures", style}, sectionTable("", counters, group))),
               remark((baselineGroups.has(group.name) ? "The columns are the baseline, this run and the change. " : "") +
                      `Of ${counted(group.calls, "dispatch", "dispatches")}, all stand behind a figure unless (n) or ` +
-                     "[n] says how many; [n] also means that some launch shapes were never measured."));
+                     "[n] says how many; [n] also means that some launch shapes were never measured. " +
+                     "~ marks an estimate from dispatches that did unlike work."));
 }
 
 function wholeRunCard() {

@@ -111,6 +111,47 @@ static void shapes_beyond_the_budget_are_mixed_and_no_call_is_lost(void **state)
     text_destroy(&table);
 }
 
+/* Of each rank's three dispatches, only the large one and a small one count A, whose true total is 1002. */
+static void beyond_the_budget_a_figure_is_right_or_absent(void **state)
+{
+    (void)state;
+    struct text table = {0};
+    text_append(&table, "Kernel_Name,Grid_Size,MPI_Rank,A,B\n");
+    for (int rank = 0; rank < 50; rank++)
+        text_format(&table, "large,1000,%d,1000,1\nsmall,1,%d,1,1\nsmall,1,%d,,1\n", rank, rank, rank);
+    for (size_t budget = 5000; budget < 7000; budget += 400) {
+        struct summed summed;
+        sum_up(&summed, text_string(&table), (struct aggregate_options){GROUP_BY_RANK, .memory_budget = budget});
+        size_t shown = 0;
+        for (size_t i = 0; i < summed.count; i++) {
+            long double total;
+            struct estimate estimate;
+            bool is_shown = group_estimate(summed.groups[i], (size_t[]){0}, 1, &total, &estimate);
+            assert_true(!is_shown || total == 1002);
+            shown += is_shown;
+            assert_true(group_estimate(summed.groups[i], (size_t[]){1}, 1, &total, &estimate) && total == 3);
+        }
+        assert_in_range(shown, 1, 49);
+        release(&summed);
+    }
+    text_destroy(&table);
+}
+
+static void a_distribution_knows_when_it_ran_out_of_memory(void **state)
+{
+    (void)state;
+    struct distribution starved = {0}, fed = {0};
+    for (int i = 0; i < 2 * DISTRIBUTION_BIN_LIMIT; i++) {
+        distribution_add(&starved, i, false);
+        distribution_add(&fed, i, true);
+    }
+    assert_true(starved.is_coarse && !fed.is_coarse);
+    distribution_add_all(&fed, &starved);
+    assert_true(fed.is_coarse);
+    distribution_release(&starved);
+    distribution_release(&fed);
+}
+
 static void quantiles_are_exact_for_few_values_and_close_for_many_in_any_order(void **state)
 {
     (void)state;
@@ -141,6 +182,8 @@ int main(void)
         cmocka_unit_test(a_bare_name_sums_all_its_channels_exactly_or_none),
         cmocka_unit_test(groups_come_longest_first),
         cmocka_unit_test(shapes_beyond_the_budget_are_mixed_and_no_call_is_lost),
+        cmocka_unit_test(beyond_the_budget_a_figure_is_right_or_absent),
+        cmocka_unit_test(a_distribution_knows_when_it_ran_out_of_memory),
         cmocka_unit_test(quantiles_are_exact_for_few_values_and_close_for_many_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
