@@ -1,6 +1,7 @@
 /* Rows from profiles: one for each dispatch of a result, or one for each whole run. */
 #include "cli/model/sources.h"
 
+#include "cli/analysis/pollution.h"
 #include "cli/readers/columns.h"
 #include "cli/readers/mummi.h"
 #include "cli/readers/output/description.h"
@@ -8,6 +9,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -41,6 +43,16 @@ static void set_dispatch_group(struct frame *frame, unsigned role, const struct 
     }
 }
 
+static void warn_of_pollution(const struct results *results, uint64_t polluted, const char *consequence,
+                              struct problems *problems)
+{
+    if (polluted > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "%s has %" PRIu64 " dispatch%s flagged " POLLUTING_FLAGS
+                     ", whose counts may hold other work, so %s; run it with the GPU to itself",
+                     results_describe(results)->path, polluted, polluted == 1 ? "" : "es", consequence);
+}
+
 bool source_read_dispatches(struct frame *frame, const char *path, const struct sources *sources,
                             struct problems *problems)
 {
@@ -56,13 +68,21 @@ bool source_read_dispatches(struct frame *frame, const char *path, const struct 
 
     const struct dispatch *dispatch;
     enum results_status status;
-    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH && frame_add_row(frame, path, problems)) {
+    uint64_t polluted = 0;
+    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+        if (dispatch_is_polluted(dispatch)) {
+            polluted++;
+            continue;
+        }
+        if (!frame_add_row(frame, path, problems))
+            break;
         struct cell time = real_cell(dispatch->has_duration ? dispatch->duration_ns : NAN);
         frame_set(frame, duration, &time);
         for (size_t i = 0; i < description->counter_count; i++)
             frame_set(frame, columns[i], &dispatch->counters[i]);
         set_dispatch_group(frame, group, dispatch);
     }
+    warn_of_pollution(results, polluted, "those are left out", problems);
     free(columns);
     results_close(results);
     return status == RESULTS_END;
@@ -158,19 +178,23 @@ static void set_sums(struct frame *frame, const struct results_description *desc
     set_named(frame, DURATION_COLUMN, &duration);
 }
 
-static bool set_dispatch_sums(struct frame *frame, struct results *results)
+static bool set_dispatch_sums(struct frame *frame, struct results *results, struct problems *problems)
 {
     const struct results_description *description = results_describe(results);
     double *sums = allocate(description->counter_count + 1, sizeof *sums);
     const struct dispatch *dispatch;
     enum results_status status;
+    uint64_t polluted = 0;
     while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+        polluted += dispatch_is_polluted(dispatch);
         for (size_t i = 0; i < description->counter_count; i++)
-            sums[i] += dispatch->counters[i].kind == CELL_COUNT ? (double)dispatch->counters[i].count : NAN;
+            sums[i] +=
+                polluted == 0 && dispatch->counters[i].kind == CELL_COUNT ? (double)dispatch->counters[i].count : NAN;
         sums[description->counter_count] += dispatch->has_duration ? dispatch->duration_ns : NAN;
     }
     if (status == RESULTS_END && description->rows_selected > 0 && description->gaps.count == 0)
         set_sums(frame, description, sums);
+    warn_of_pollution(results, polluted, "its counters have no sums", problems);
     free(sums);
     return status == RESULTS_END;
 }
@@ -206,7 +230,7 @@ static bool complete_run(struct frame *frame, const char *path, const struct sou
     if (!has_dispatches)
         return ok;
     struct results *results = results_open(path, sources->settings, problems);
-    ok = results && set_dispatch_sums(frame, results);
+    ok = results && set_dispatch_sums(frame, results, problems);
     results_close(results);
     return ok;
 }

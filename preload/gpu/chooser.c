@@ -4,11 +4,13 @@
 #include "common/string_map.h"
 #include "preload/gpu/rotation.h"
 
+#include <string.h>
+
 /* One kernel on one GPU model. */
 struct kernel_passes {
     struct kernel_passes *next;
     const struct model *model;
-    uint32_t next_pass;
+    struct rotor rotor;
     bool takes[]; /* For each pass, whether its own filters take the kernel's name. */
 };
 
@@ -44,6 +46,7 @@ static struct kernel_passes *passes_of(const struct kernel *kernel, const struct
     passes = allocate(1, sizeof *passes + model->pass_count * sizeof passes->takes[0]);
     passes->next = kernel->history->passes;
     passes->model = model;
+    passes->rotor.seed = passes->next ? passes->next->rotor.seed + 1 : hash_bytes(kernel->name, strlen(kernel->name));
     for (size_t i = 0; i < model->pass_count; i++)
         passes->takes[i] = selection_takes_kernel(&model->passes[i].selection, kernel->name);
     return kernel->history->passes = passes;
@@ -68,19 +71,19 @@ static bool is_past(const struct number_set *set, uint64_t number)
 static bool choose_pass(const struct model *model, int gpu_index, struct submission *dispatch)
 {
     struct kernel_passes *passes = passes_of(dispatch->kernel, model);
-    uint32_t *next = &passes->next_pass;
-    if (model->pass_count > 1) {
-        uint64_t shape[] = {(uintptr_t)passes, dispatch->grid_size, dispatch->workgroup_size};
-        next = rotation_next_of(&rotation, hash_bytes(shape, sizeof shape), passes->next_pass);
-    }
-    for (size_t tried = 0, pass = *next; tried < model->pass_count; tried++) {
-        size_t following = pass + 1 < model->pass_count ? pass + 1 : 0;
+    uint32_t count = (uint32_t)model->pass_count;
+    struct rotor *shape =
+        count > 1 ? rotation_find(&rotation, &passes->rotor, dispatch->grid_size, dispatch->workgroup_size, count)
+                  : NULL;
+    for (uint32_t ahead = 0; ahead + 1 < 2 * count; ahead++) {
+        uint32_t pass = shape ? rotor_pass(shape, ahead, count) : 0;
         if (passes->takes[pass] && takes_numbers(&model->passes[pass].selection, dispatch, gpu_index)) {
             dispatch->pass = (uint16_t)pass;
-            *next = passes->next_pass = (uint32_t)following;
+            passes->rotor.turn += ahead + 1;
+            if (shape)
+                shape->turn += ahead + 1;
             return true;
         }
-        pass = following;
     }
     return false;
 }

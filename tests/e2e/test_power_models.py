@@ -265,6 +265,15 @@ def test_a_results_dispatches_need_only_a_target(tmp_path, path):
     assert (model["group"], model["groups"], model["runs"]) == ("Kernel_Name", 5, 100)
 
 
+def test_polluted_dispatches_enter_no_model(tmp_path):
+    rows = [row(n, f"k{n % 5}", ns=2000 + 30 * n, SQ_WAVES=10 * n + (0 if n % 3 else 777),
+                Flags="" if n % 3 else "shared-gpu") for n in range(60)]
+    write_process(tmp_path / "out", rows)
+    result = pmctap("model", "out", "--target", "Duration", "--format", "json", cwd=tmp_path)
+    assert coefficients(json.loads(result.stdout)) == pytest.approx({"1": 2000, "SQ_WAVES": 3})
+    assert "20 dispatches flagged" in result.stderr
+
+
 def write_runs(folder, gpu_watts):
     """Output folders whose power follows a PAPI preset, and maybe a GPU counter and a software event."""
     chance = random.Random(5)
