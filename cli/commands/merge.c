@@ -1,5 +1,6 @@
 #include "cli/merge/merge.h"
 #include "cli/command.h"
+#include "cli/readers/output/choice.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -15,7 +16,8 @@ static int run_merge(struct invocation *invocation)
         return EXIT_BAD_INPUT;
     }
     struct merge_summary summary;
-    bool ok = merge_folder(folder, MERGE_JOIN, &summary);
+    bool ok = merge_folder(folder, runs_asked_for(&invocation->settings) == RUNS_ALL ? MERGE_JOIN_ALL_RUNS : MERGE_JOIN,
+                           &summary);
     if (ok && summary.processes == 0) {
         ok = false;
         problems_add(&summary.problems, PROBLEM_MISTAKE, NULL,
@@ -35,5 +37,6 @@ const struct command merge_command = {
                "left nothing, the rows that are missing and the kernels that were in flight.",
     .options = options,
     .option_count = COUNT_OF(options),
+    .setting_groups = GROUP_READER,
     .run = run_merge,
 };

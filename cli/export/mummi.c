@@ -80,7 +80,7 @@ bool export_mummi(struct export *export)
     struct mummi_runs runs = {0};
     bool is_read = settings_select_nothing(export->settings, SETTING_COUNT, "a MuMMI row, which is of the whole run",
                                            export->problems) &&
-                   mummi_read(&runs, export->path, export->missing, export->problems);
+                   mummi_read(&runs, export->path, export->missing, runs_asked_for(export->settings), export->problems);
     if (is_read) {
         append_table(&export->output->text, &papi_table, &runs);
         append_table(&export->output->text, &eamom_table, &runs);

@@ -1,14 +1,20 @@
 #include "cli/merge/joined_files.h"
 
 #include "cli/printing/output_file.h"
+#include "cli/readers/output/earlier_join.h"
 #include "cli/readers/output/join.h"
 #include "cli/readers/sysinfo.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "writers/csv.h"
 
+#include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* pmc_perf.csv, or the file of one LEVEL counter. rocprof-compute pairs their rows by position, so all have every row.
  */
@@ -182,6 +188,14 @@ static const struct process *first_with_gpu(const struct output_folder *folder)
     return &folder->processes[0];
 }
 
+static size_t count_described(const struct output_folder *folder)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < folder->process_count; i++)
+        count += folder->processes[i].is_described;
+    return count;
+}
+
 static bool write_sysinfo(const char *path, const struct output_folder *folder, const struct survey *survey,
                           struct problems *problems)
 {
@@ -197,12 +211,18 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
                               .rows = format_string("%" PRIu64, survey->rows),
                               .gaps = string_list_join(&survey->gaps, SYSINFO_GAP_SEPARATOR)};
     free(absolute);
+    if (folder->run_count == 1) {
+        sysinfo.run_id = copy_string(process->run_id);
+        sysinfo.processes = format_string("%zu", count_described(folder));
+    }
     if (process->gpu_count > 0)
         sysinfo.device = folder->devices.items[process->gpus[0].device];
     if (folder->devices.count > 1)
-        problems_add(problems, PROBLEM_NOTE, NULL,
-                     "the rows are from %zu GPU models, and " SYSINFO_FILE_NAME " can describe only one: %s",
-                     folder->devices.count, sysinfo.device.arch);
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "the rows are from %zu GPU models, and " SYSINFO_FILE_NAME
+                     " can describe only one, %s (%s), whose "
+                     "peaks rocprof-compute will apply to all; use pmctap report, or profile each model with --gpus",
+                     folder->devices.count, device_name(&sysinfo.device), sysinfo.device.arch);
 
     char *content = sysinfo_format(&sysinfo), *file_path = path_join(path, SYSINFO_FILE_NAME);
     struct output_file file;
@@ -217,24 +237,79 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
     return ok;
 }
 
+/* A link is replaced, which leaves what it leads to alone. */
+static bool has_foreign_table(const char *folder)
+{
+    char *path = path_join(folder, JOINED_FILE_NAME);
+    struct stat status;
+    bool exists = lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+    struct table *table = exists ? table_open(path, &joined_table_options, NULL) : NULL;
+    bool is_foreign = exists && !table;
+    table_close(table);
+    free(path);
+    return is_foreign;
+}
+
 static bool is_ours_to_replace(const char *path, struct problems *problems)
 {
     struct sysinfo sysinfo;
-    bool is_foreign = sysinfo_read(path, &sysinfo, NULL) && !sysinfo.pmctap_version;
+    bool has_sysinfo = sysinfo_read(path, &sysinfo, NULL);
+    bool is_foreign = has_sysinfo ? !sysinfo.pmctap_version : has_foreign_table(path);
     sysinfo_release(&sysinfo);
     if (is_foreign)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "%s holds another tool's " SYSINFO_FILE_NAME
-                     ", which a join would replace, as it would " JOINED_FILE_NAME
-                     "; move them away, and run pmctap merge",
-                     path);
+                     "%s holds another tool's %s, which a join would replace; move that tool's files away, and run "
+                     "pmctap merge",
+                     path, has_sysinfo ? SYSINFO_FILE_NAME : JOINED_FILE_NAME);
     return !is_foreign;
 }
 
-bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
-                        struct problems *problems)
+static bool set_table_aside(const char *folder, struct problems *problems)
 {
+    char *path = path_join(folder, JOINED_FILE_NAME), *aside = NULL;
+    for (unsigned number = 1; !aside || access(aside, F_OK) == 0; number++) {
+        free(aside);
+        aside = format_string("%.*s.%u.csv", (int)(strlen(path) - strlen(".csv")), path, number);
+    }
+    bool ok = rename(path, aside) == 0;
+    if (ok)
+        problems_add(problems, PROBLEM_NOTE, NULL, "the table of an older run is kept as %s", aside);
+    else
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot keep %s as %s: %s", path, aside, strerror(errno));
+    free(path);
+    free(aside);
+    return ok;
+}
+
+/* Those of a run that is now left out would be paired with the new rows. Its process folders can give them again. */
+static void remove_older_level_tables(const char *path, const struct output_folder *folder,
+                                      const struct join_columns *columns)
+{
+    struct string_map names = {0};
+    for (size_t i = 0; folder->whole && i < folder->whole->process_count; i++) {
+        const struct process *process = &folder->whole->processes[i];
+        for (const struct process_file *file = process->files; file < process->files + process->file_count; file++)
+            string_map_insert(&names, file->level_counter, strlen(file->level_counter), NULL);
+    }
+    for (const struct join_column *column = columns->items; column < columns->items + columns->count; column++)
+        if (column->level_counter && column->is_filled)
+            string_map_insert(&names, column->level_counter, strlen(column->level_counter), NULL)->number = true;
+    for (size_t i = 0; i < names.count; i++) {
+        char *table = format_string("%s/%s.csv", path, names.entries[i].key);
+        if (!names.entries[i].number && fnmatch("SQ*", names.entries[i].key, FNM_PATHNAME) == 0)
+            unlink(table);
+        free(table);
+    }
+    string_map_destroy(&names);
+}
+
+bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
+                        bool keeps_old_table, struct problems *problems)
+{
+    if (!is_ours_to_replace(path, problems) || (keeps_old_table && !set_table_aside(path, problems)) ||
+        !write_tables(path, folder, &survey->columns, problems))
+        return false;
+    remove_older_level_tables(path, folder, &survey->columns);
     /* sysinfo.csv comes last, because its digest tells readers that the tables are up to date. */
-    return is_ours_to_replace(path, problems) && write_tables(path, folder, &survey->columns, problems) &&
-           write_sysinfo(path, folder, survey, problems);
+    return write_sysinfo(path, folder, survey, problems);
 }

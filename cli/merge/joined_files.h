@@ -3,6 +3,7 @@
 
 #include "cli/readers/output/survey.h"
 
-/* Replaces pmc_perf.csv, SQ_<name>.csv and sysinfo.csv in `path`, each only once it is whole. */
+/* Replaces pmc_perf.csv, SQ_<name>.csv and sysinfo.csv in `path`, each only once it is whole. With `keeps_old_table`,
+ * the table that was there stays as pmc_perf.<n>.csv. */
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
-                        struct problems *problems);
+                        bool keeps_old_table, struct problems *problems);

@@ -2,6 +2,7 @@
 
 #include "cli/merge/joined_files.h"
 #include "cli/merge/run_table.h"
+#include "cli/readers/output/earlier_join.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/short_list.h"
@@ -45,26 +46,50 @@ static void take_processes(struct merge_summary *summary, const struct output_fo
         string_list_add_once(&summary->products, device_name(&folder->devices.items[i]));
 }
 
+static enum runs runs_of(enum merge_mode mode)
+{
+    return mode == MERGE_JOIN_ALL_RUNS ? RUNS_ALL : RUNS_NEWEST;
+}
+
+static bool join(const struct output_folder *folder, struct survey *survey, struct earlier_join earlier,
+                 struct merge_summary *summary)
+{
+    summary->keeps_earlier_table = earlier.knows_more;
+    if (earlier.knows_more && earlier.lacks_rows)
+        problems_add(&summary->problems, PROBLEM_MISTAKE, NULL,
+                     "the new rows in %s are not joined, as that would lose old ones; move its " JOINED_FILE_NAME
+                     " away, and run pmctap merge",
+                     summary->folder);
+    if (earlier.knows_more)
+        return !earlier.lacks_rows;
+    if (survey->rows > 0) {
+        if (!write_joined_files(summary->folder, folder, survey, earlier.holds_older_runs, &summary->problems))
+            return false;
+        summary->table = path_join(summary->folder, JOINED_FILE_NAME);
+    }
+    return write_run_table(summary->folder, folder, &summary->has_run_table, &summary->problems);
+}
+
 static bool summarise(struct output_folder *folder, enum merge_mode mode, struct merge_summary *summary)
 {
+    folder->as_rocprof = mode == MERGE_SURVEY_AS_ROCPROF;
     take_processes(summary, folder);
     take_messages(summary, folder);
     survey_runs(folder, summary->folder, &summary->problems);
 
     struct survey survey;
     bool ok = survey_folder(&survey, folder, &summary->problems);
+    struct earlier_join earlier = {0};
+    if (folder->process_count > 0)
+        earlier = earlier_join_compare(folder, summary->folder, runs_of(mode), &survey.gaps);
     for (size_t i = 0; i < survey.gaps.count; i++)
         problems_add(&summary->problems, PROBLEM_WARNING, NULL, "%s", survey.gaps.items[i]);
     summary->rows = survey.rows;
-    summary->rows_missing = survey.rows_missing;
+    summary->rows_missing = survey.rows_missing > earlier.rows_gone ? survey.rows_missing : earlier.rows_gone;
     summary->is_partial = survey.gaps.count > 0;
     summary->incomplete = summary->is_partial || survey.lacks_counters;
-    if (ok && mode == MERGE_JOIN && survey.rows > 0) {
-        ok = write_joined_files(summary->folder, folder, &survey, &summary->problems);
-        summary->table = ok ? path_join(summary->folder, JOINED_FILE_NAME) : NULL;
-    }
-    if (ok && mode == MERGE_JOIN)
-        ok = write_run_table(summary->folder, folder, &summary->has_run_table, &summary->problems);
+    if (ok && (mode == MERGE_JOIN || mode == MERGE_JOIN_ALL_RUNS))
+        ok = join(folder, &survey, earlier, summary);
     survey_release(&survey);
     return ok;
 }
@@ -78,7 +103,8 @@ static bool merge_folders(const char *const *paths, size_t count, enum merge_mod
     *summary = (struct merge_summary){.folder = short_list_release(&names), .passes_needed = 1};
 
     struct output_folder folder;
-    bool ok = output_folder_read(&folder, paths, count, &summary->problems) && summarise(&folder, mode, summary);
+    bool ok = output_folder_choose(&folder, paths, count, runs_of(mode), &summary->problems) &&
+              summarise(&folder, mode, summary);
     output_folder_release(&folder);
     return ok;
 }
@@ -116,7 +142,9 @@ static char *describe_outcome(const struct merge_summary *summary)
         text_format(&line, "; partial: %" PRIu64 " missing", summary->rows_missing);
     else if (summary->is_partial)
         text_append(&line, "; partial");
-    if (!summary->table && summary->rows > 0)
+    if (summary->keeps_earlier_table)
+        text_append(&line, "; " JOINED_FILE_NAME " stays as it was");
+    else if (!summary->table && summary->rows > 0)
         text_append(&line, "; pmctap merge joins them");
     for (size_t i = 0; i < summary->products.count; i++)
         text_format(&line, "%s%s", i == 0 ? "; on " : " and ", summary->products.items[i]);

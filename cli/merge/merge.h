@@ -8,8 +8,10 @@
 #include <stdint.h>
 
 enum merge_mode {
-    MERGE_JOIN,   /* writes pmc_perf.csv, sysinfo.csv and SQ_<name>.csv, each replaced atomically */
-    MERGE_SURVEY, /* reads everything and writes nothing */
+    MERGE_JOIN,              /* writes pmc_perf.csv, sysinfo.csv and SQ_<name>.csv, each replaced atomically */
+    MERGE_SURVEY,            /* reads everything and writes nothing */
+    MERGE_JOIN_ALL_RUNS,     /* the others take only the newest run of each command */
+    MERGE_SURVEY_AS_ROCPROF, /* of a folder that results_open_as_rocprof() will read */
 };
 
 struct merge_summary {
@@ -22,6 +24,7 @@ struct merge_summary {
     size_t runs;
     unsigned passes_needed;      /* the most that a GPU in use, or --run-counters, needs; at least 1 */
     bool has_run_table;          /* the totals of --run-counters were written too */
+    bool keeps_earlier_table;    /* which has what the process folders have lost */
     bool is_partial;             /* a row, rank or pass is missing */
     bool incomplete;             /* that, or a counter is: what --strict fails on */
     struct string_list products; /* the names of the GPUs in use */

@@ -1,6 +1,7 @@
 #include "cli/merge/run_table.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/printing/output_file.h"
 #include "cli/readers/output/description.h"
@@ -101,6 +102,12 @@ bool write_run_table(const char *path, const struct output_folder *folder, bool 
     char *file_path = format_string("%s/" RUN_TABLE_FILE_NAME, path);
     *is_written = columns.count > 0 && write_rows(file_path, folder, &columns, problems);
     bool is_well = *is_written || columns.count == 0;
+    /* The totals of a run that is now left out must not pass for this one's. */
+    if (columns.count == 0 && folder->whole) {
+        find_columns(folder->whole, &columns);
+        if (columns.count > 0)
+            unlink(file_path);
+    }
     free(file_path);
     string_list_destroy(&columns);
     return is_well;

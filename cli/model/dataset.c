@@ -50,6 +50,12 @@ static bool holds_numbers_only(struct builder *builder, size_t column)
     return !fault;
 }
 
+/* Rather than numbers of which some are faulty. */
+static bool holds_text(const struct frame_column *column)
+{
+    return column->faults > column->numbers && !column->has_unclear_numbers;
+}
+
 static bool refuse_name(struct builder *builder, const char *name, const char *purpose)
 {
     char *suggestion = suggest_column(builder->frame, name);
@@ -140,6 +146,8 @@ static bool find_condition(struct builder *builder, enum condition condition, co
                                         (choice->are_rates && builder->dataset->quantity == QUANTITY_POWER));
     if (column == FRAME_NONE || column == builder->target || is_unwanted)
         return true;
+    if (!holds_text(&builder->frame->columns[column]) && !holds_numbers_only(builder, column))
+        return false;
     if (!name && (double)count_usable(builder, column, true) < (1 - MOST_RUNS_LOST) * (double)builder->kept)
         return true;
     builder->conditions[condition] = column;
@@ -163,9 +171,13 @@ static bool list_counters(struct builder *builder, const struct column_choice *c
     bool ok = true;
     for (size_t i = 0; ok && i < builder->frame->column_count; i++) {
         const struct frame_column *column = &builder->frame->columns[i];
-        bool is_text = column->numbers == 0 || (!features && column->faults > column->numbers);
-        if (has_other_use(builder, i, choice) || (features && regexec(features, column->name, 0, NULL, 0) != 0) ||
-            (is_text && !(features && column->faults > 0)))
+        if (has_other_use(builder, i, choice) || (features && regexec(features, column->name, 0, NULL, 0) != 0))
+            continue;
+        bool is_text = holds_text(column) && (!features || column->numbers == 0);
+        if (is_text && !features && (column->has_digits || column->numbers > 0))
+            problems_add(builder->problems, PROBLEM_NOTE, NULL, "leaving out %s, as text: %s", column->name,
+                         column->first_fault);
+        if ((is_text && !features) || column->numbers + column->faults == 0)
             continue;
         bool is_clock = quantity == QUANTITY_TIME && i == builder->conditions[CONDITION_CYCLES];
         if (is_text || (!features && (is_clock || !name_suits_counter(column->name, quantity))))

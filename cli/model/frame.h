@@ -14,6 +14,8 @@ struct frame_column {
     size_t numbers; /* how many cells hold one */
     size_t faults;  /* how many hold something else */
     char *first_fault;
+    bool has_digits;          /* some of those start with a digit */
+    bool has_unclear_numbers; /* some are numbers, but for their separators */
 };
 
 struct frame {

@@ -117,7 +117,7 @@ static bool add_mummi_runs(struct frame *frame, const struct mummi_runs *runs, c
 bool source_read_mummi_page(struct frame *frame, const char *path, const char *missing, struct problems *problems)
 {
     struct mummi_runs runs = {0};
-    bool ok = mummi_read(&runs, path, missing, problems) && add_mummi_runs(frame, &runs, path, problems);
+    bool ok = mummi_read(&runs, path, missing, RUNS_ALL, problems) && add_mummi_runs(frame, &runs, path, problems);
     mummi_runs_destroy(&runs);
     return ok;
 }
@@ -218,7 +218,8 @@ static bool complete_run(struct frame *frame, const char *path, const struct sou
                          struct problems *problems)
 {
     struct output_folder folder = {0};
-    bool ok = output_folder_read(&folder, &path, 1, problems) && folder.process_count > 0;
+    bool ok = output_folder_choose(&folder, &path, 1, runs_asked_for(sources->settings), problems) &&
+              folder.process_count > 0;
     if (ok) {
         set_other_run_counters(frame, &folder);
         set_run_group(frame, sources->group, &folder.processes[0]);
@@ -239,7 +240,8 @@ bool source_read_runs(struct frame *frame, const char *folder, const struct sour
 {
     struct mummi_runs runs = {0};
     bool needs_totals = source_is_run_figure(sources->target);
-    bool ok = mummi_read_folder(&runs, folder, needs_totals ? problems : NULL) || !needs_totals;
+    bool ok = mummi_read_folder(&runs, folder, runs_asked_for(sources->settings), needs_totals ? problems : NULL) ||
+              !needs_totals;
     ok = ok &&
          (runs.count > 0 ? add_mummi_runs(frame, &runs, folder, problems) : frame_add_row(frame, folder, problems));
     if (ok && runs.count <= 1)

@@ -6,6 +6,8 @@
 #include "common/memory.h"
 #include "common/settings.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -42,19 +44,65 @@ static bool sums_up(const struct table *table, struct problems *problems)
     return false;
 }
 
-/* Text is only a mistake in a column that the model uses, and that is not known yet. */
-static void read_cell(struct frame *frame, size_t column, const struct table *table, struct field text)
+/* 2,208 is little more than two in a table that has other decimal commas, and else cannot be told from 2208. */
+struct commas {
+    bool are_decimal;
+    char **doubts; /* for each of the table's columns, about its first such cell */
+};
+
+static char *describe_fault(const struct table *table, size_t column, const char *fault)
 {
     enum { QUOTED_BYTE_LIMIT = 40 };
+    struct field text = table_cell(table, column);
+    return format_string("%s:%llu: '%.*s' in column %s %s", table_path(table), (unsigned long long)table_line(table),
+                         text.length < QUOTED_BYTE_LIMIT ? (int)text.length : QUOTED_BYTE_LIMIT, text.text,
+                         table_column_name(table, column), fault);
+}
+
+/* Takes `message`. */
+static void add_fault(struct frame_column *column, char *message, bool is_unclear_number)
+{
+    column->faults++;
+    if (column->first_fault && (column->has_unclear_numbers || !is_unclear_number)) {
+        free(message);
+        return;
+    }
+    free(column->first_fault);
+    column->first_fault = message;
+    column->has_unclear_numbers = is_unclear_number;
+}
+
+/* Unlike a date or a version. Thousands may also be set off by a no-break or a narrow space. */
+static bool is_number_with_separators(const char *text)
+{
+    enum { LONGEST = 40 };
+    return strlen(text) <= LONGEST &&
+           fnmatch("?([-+])+([0-9])*(@([,.' ]|\u00a0|\u202f)[0-9][0-9][0-9])?([.,]+([0-9]))", text, FNM_EXTMATCH) == 0;
+}
+
+/* Text is only a mistake in a column that the model uses, and that is not known yet. */
+static void read_cell(struct frame *frame, size_t column, const struct table *table, size_t from, struct commas *commas)
+{
     struct cell number;
-    const char *fault = field_number(text, table_has_decimal_commas(table), &number);
-    struct frame_column *target = &frame->columns[column];
-    if (!fault)
+    struct field cell = table_cell(table, from);
+    const char *fault = field_number(cell, table_has_decimal_commas(table), &number);
+    if (!fault) {
+        commas->are_decimal |= memchr(cell.text, ',', cell.length) != NULL;
         frame_set(frame, column, &number);
-    else if (target->faults++ == 0)
-        target->first_fault = format_string(
-            "%s:%llu: '%.*s' in column %s %s", table_path(table), (unsigned long long)table_line(table),
-            text.length < QUOTED_BYTE_LIMIT ? (int)text.length : QUOTED_BYTE_LIMIT, text.text, target->name, fault);
+        return;
+    }
+    char *text = field_copy(cell), *comma = strchr(text, ',');
+    bool is_number = is_number_with_separators(text);
+    if (comma)
+        *comma = '.';
+    if (comma && table_has_decimal_commas(table) && !field_number(field_of(text), false, &number)) {
+        frame_set(frame, column, &number);
+        commas->doubts[from] = commas->doubts[from] ? commas->doubts[from] : describe_fault(table, from, fault);
+    } else {
+        frame->columns[column].has_digits |= isdigit((unsigned char)text[0]) != 0;
+        add_fault(&frame->columns[column], describe_fault(table, from, fault), is_number);
+    }
+    free(text);
 }
 
 static size_t *place_columns(struct frame *frame, const struct table *table, struct problems *problems)
@@ -79,6 +127,7 @@ static size_t *place_columns(struct frame *frame, const struct table *table, str
 bool source_read_table(struct frame *frame, struct table *table, const char *group, struct problems *problems)
 {
     size_t *columns = place_columns(frame, table, problems), group_column = find_group(table, group);
+    struct commas commas = {.doubts = allocate(table_column_count(table), sizeof *commas.doubts)};
     enum table_status status;
     while ((status = table_next(table)) == TABLE_ROW) {
         if (repeats_header(table) || sums_up(table, problems))
@@ -87,10 +136,17 @@ bool source_read_table(struct frame *frame, struct table *table, const char *gro
             break;
         for (size_t i = 0; i < table_column_count(table); i++)
             if (columns[i] != FRAME_NONE)
-                read_cell(frame, columns[i], table, table_row(table)[i]);
+                read_cell(frame, columns[i], table, i, &commas);
         if (group_column != TABLE_NO_COLUMN)
             frame_set_group(frame, table_column_name(table, group_column), table_row(table)[group_column]);
     }
+    for (size_t i = 0; i < table_column_count(table); i++) {
+        if (commas.doubts[i] && !commas.are_decimal)
+            add_fault(&frame->columns[columns[i]], commas.doubts[i], true);
+        else
+            free(commas.doubts[i]);
+    }
+    free(commas.doubts);
     free(columns);
     return status == TABLE_END;
 }

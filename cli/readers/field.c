@@ -76,7 +76,9 @@ bool field_is_digits(struct field field)
 
 static bool means_nothing(struct field field)
 {
-    static const char *const spellings[] = {"", "None", "NaN", "-NaN", "NA", "N/A", "#N/A", "null", "-"};
+    static const char *const spellings[] = {"", "None", "NaN", "-NaN", "NA", "N/A", "#N/A", "null", "-",
+                                            /* what others write for a division by zero */
+                                            "inf", "+inf", "-inf", "Infinity", "-Infinity", "#DIV/0!"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (field_is(field, spellings[i]))
             return true;

@@ -27,7 +27,7 @@ bool field_is(struct field field, const char *name);
 bool field_is_digits(struct field field);
 
 /* Whole numbers up to 2^64 - 1, decimal or 0x..., give an exact CELL_COUNT, and so do those written with a zero
- * fraction that a double would round. Other numbers give CELL_REAL; nothing, None, NaN, NA and N/A give CELL_EMPTY.
+ * fraction that a double would round. Other numbers give CELL_REAL; nothing, None, NaN, N/A and inf give CELL_EMPTY.
  * Returns NULL, or else why the text is no number, worded to follow it. */
 const char *field_parse_number(struct field field, bool decimal_commas, struct cell *number);
 

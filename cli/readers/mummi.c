@@ -30,13 +30,14 @@ void mummi_derive(struct mummi_run *run)
         *nruntime = real(cell_value(&run->seconds) / cycles);
 }
 
-bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, struct problems *problems)
+bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, enum runs which,
+                struct problems *problems)
 {
     if (is_directory(path)) {
         if (missing)
             problems_add(problems, PROBLEM_MISTAKE, NULL, "%s is a folder, and --missing is for saved MuMMI pages",
                          path);
-        return !missing && mummi_read_folder(runs, path, problems);
+        return !missing && mummi_read_folder(runs, path, which, problems);
     }
     struct text page = {0};
     bool is_read = read_file(path, MUMMI_PAGE_BYTE_LIMIT, &page);

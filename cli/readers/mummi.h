@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "cli/readers/output/choice.h"
 #include "common/cell.h"
 #include "common/problems.h"
 #include "counters/cpu/mummi_events.h"
@@ -49,14 +50,15 @@ struct mummi_runs {
 
 /* Reads a folder or a file. `missing` may be NULL, or lists the columns that a page's rows lack. Returns false, with a
  * PROBLEM_MISTAKE, if there is no run to be had. */
-bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, struct problems *problems);
+bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, enum runs which,
+                struct problems *problems);
 
 /* The same for a page's bytes; `name` stands in messages. */
 bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *bytes, size_t length, const char *missing,
                      struct problems *problems);
 
-/* The same for an output folder, which gives a run for each run id. */
-bool mummi_read_folder(struct mummi_runs *runs, const char *path, struct problems *problems);
+/* The same for an output folder, which gives a run for each run id that is chosen. */
+bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems);
 
 /* Whether the bytes hold one of MuMMI's header lines. */
 bool mummi_is_page(const char *bytes, size_t length);

@@ -194,11 +194,11 @@ static void add_run(struct mummi_runs *runs, const struct process *first, const 
     destroy_entries(&totals.hosts);
 }
 
-bool mummi_read_folder(struct mummi_runs *runs, const char *path, struct problems *problems)
+bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems)
 {
     struct output_folder folder = {0};
     size_t earlier = runs->count;
-    bool is_read = output_folder_read(&folder, &path, 1, problems);
+    bool is_read = output_folder_choose(&folder, &path, 1, which, problems);
     for (size_t first = 0, end = 0; is_read && first < folder.process_count; first = end) {
         while (end < folder.process_count && folder.processes[end].run == folder.processes[first].run)
             end++;

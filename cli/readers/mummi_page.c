@@ -23,15 +23,6 @@ enum {
 /* The pages' rates agree with their counts to within one count. */
 static const double rate_tolerance = 1e-9;
 
-/* What the CPUs of the machines that MuMMI's pages name are known to lack. */
-static const struct machine {
-    const char *title;
-    const char *reason;
-    const char *missing;
-} machines[] = {
-    {"; systemg;", "SystemG's Core 2 processors have no L3 cache", "papi_l3_tcm"},
-};
-
 struct header {
     int columns[CELL_LIMIT];
     size_t count;
@@ -58,7 +49,6 @@ struct page {
     size_t line;
     bool missing[COLUMN_COUNT + 1];
     bool is_told;
-    const struct machine *machine;
     struct header header;
     struct rows count_rows, rate_rows;
 };
@@ -154,20 +144,6 @@ static void place(struct row *row, const int *columns, const struct cell *values
     }
 }
 
-static bool place_by_machine(struct page *page, struct row *row, const struct cell *values, size_t count)
-{
-    bool missing[COLUMN_COUNT + 1] = {false};
-    int columns[CELL_LIMIT];
-    if (!page->machine || !parse_missing(page->machine->missing, missing, NULL) ||
-        present_columns(&page->header, missing, columns) != count)
-        return false;
-    problems_add(page->problems, PROBLEM_NOTE, NULL,
-                 "%s has lost an empty cell; it is taken to be %s, as %s; --missing LIST says otherwise", page->name,
-                 page->machine->missing, page->machine->reason);
-    place(row, columns, values, count);
-    return true;
-}
-
 /* The frequency and the cycles stand at the left, and the figures at the right. */
 static bool place_both_ends(struct page *page, struct row *row, const int *columns, size_t column_count,
                             const struct cell *values, size_t count)
@@ -214,8 +190,7 @@ static bool place_short_row(struct page *page, struct row *row, const struct cel
             page->header.count - count);
         return false;
     }
-    return place_by_machine(page, row, values, count) ||
-           place_both_ends(page, row, columns, column_count, values, count);
+    return place_both_ends(page, row, columns, column_count, values, count);
 }
 
 /* Figures that are missing too shift the right end, which these give away: a cycle lasts less than a microsecond, and
@@ -302,22 +277,10 @@ static bool read_row(struct page *page, const char *line)
     return place_row(page, row, values, count);
 }
 
-/* A title reads "PMLB; systemg; 1 processors". */
-static void read_title(struct page *page, const char *line)
-{
-    if (!strcasestr(line, " processors"))
-        return;
-    page->machine = NULL;
-    for (size_t i = 0; i < COUNT_OF(machines); i++)
-        if (strcasestr(line, machines[i].title))
-            page->machine = &machines[i];
-}
-
 static bool read_lines(struct page *page, char *text)
 {
     for (char *line; (line = strsep(&text, "\n"));) {
         page->line++;
-        read_title(page, line);
         if (!parse_header(line, &page->header) && page->header.count > 0 && !read_row(page, line))
             return false;
     }

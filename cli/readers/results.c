@@ -1,5 +1,6 @@
 #include "cli/readers/results.h"
 
+#include "cli/readers/output/earlier_join.h"
 #include "cli/readers/result/counters.h"
 #include "cli/readers/result/filter.h"
 #include "cli/readers/result/gpus.h"
@@ -19,6 +20,8 @@ struct results {
     struct results_description description;
     char *path;
     struct problems *problems;
+    enum runs runs;
+    bool as_rocprof;
 
     /* What lies around the rows. */
     struct output_folder folder;
@@ -62,9 +65,9 @@ static void add_recorded_gaps(struct results *results)
     }
 }
 
-static bool join_is_current(const struct results *results)
+static bool was_joined_from(const struct results *results, const struct output_folder *folder)
 {
-    char *digest = output_folder_digest(&results->folder);
+    char *digest = output_folder_digest(folder);
     bool is_current = results->sysinfo.sources && strcmp(results->sysinfo.sources, digest) == 0;
     free(digest);
     return is_current;
@@ -77,8 +80,10 @@ static bool is_joined_table(const char *path)
 
 static bool join_on_the_fly(struct results *results)
 {
+    results->folder.as_rocprof = results->as_rocprof;
     if (!survey_folder(&results->survey, &results->folder, results->problems))
         return false;
+    earlier_join_compare(&results->folder, results->path, results->runs, &results->survey.gaps);
     for (size_t i = 0; i < results->survey.gaps.count; i++)
         add_gap(results, results->survey.gaps.items[i]);
     results->source = source_open_join(&results->folder, &results->survey, &results->reading, results->problems);
@@ -87,11 +92,11 @@ static bool join_on_the_fly(struct results *results)
 
 static bool find_in_folder(struct results *results, const char *path)
 {
-    if (!output_folder_read(&results->folder, &path, 1, results->problems))
+    if (!output_folder_choose(&results->folder, &path, 1, results->runs, results->problems))
         return false;
     sysinfo_read(path, &results->sysinfo, results->problems);
     survey_runs(&results->folder, path, results->problems);
-    bool has_current_table = join_is_current(results) && directory_has_file(path, JOINED_FILE_NAME);
+    bool has_current_table = was_joined_from(results, &results->folder) && directory_has_file(path, JOINED_FILE_NAME);
     if (results->folder.process_count > 0 && !has_current_table)
         return join_on_the_fly(results);
 
@@ -118,6 +123,28 @@ static void judge_own_file(struct results *results, const char *path)
                                         path));
 }
 
+/* A table that is named is read as it is, with the runs that its merge chose. */
+static bool judge_joined_table(struct results *results, const char *path, const char *directory)
+{
+    struct output_folder *folder = &results->folder;
+    if (!output_folder_read(folder, &directory, 1, results->problems))
+        return false;
+    for (enum runs runs = RUNS_NEWEST; runs <= RUNS_ALL && !was_joined_from(results, folder); runs++) {
+        output_folder_release(folder);
+        output_folder_choose(folder, &directory, 1, runs, NULL);
+    }
+    if (was_joined_from(results, folder)) {
+        survey_runs(folder, path, results->problems);
+    } else if (folder->process_count > 0) {
+        struct earlier_join earlier = earlier_join_compare(folder, directory, RUNS_ALL, NULL);
+        if (!earlier.knows_more || earlier.lacks_rows)
+            take_gap(results, format_string("%s is out of date: the process folders beside it have changed; run "
+                                            "pmctap merge again, or name the folder",
+                                            path));
+    }
+    return true;
+}
+
 /* A file's neighbours describe it only if it has one of the names that they go with. */
 static bool find_around_file(struct results *results, const char *path)
 {
@@ -127,16 +154,13 @@ static bool find_around_file(struct results *results, const char *path)
     result_files_add(&results->files, path);
     if (fnmatch("@(pmc_perf*|SQ*|timestamps|results_*).csv?(.gz)", name, FNM_EXTMATCH) == 0)
         sysinfo_read(directory, &results->sysinfo, results->problems);
-    if (is_own || (is_joined_table(path) && results->sysinfo.pmctap_version))
+    if (is_own) {
         ok = output_folder_read(&results->folder, (const char *const *)&directory, 1, results->problems);
-    if (ok && is_own) {
-        judge_own_file(results, path);
-    } else if (ok && is_joined_table(path)) {
+        if (ok)
+            judge_own_file(results, path);
+    } else if (is_joined_table(path)) {
         add_recorded_gaps(results);
-        if (results->folder.process_count > 0 && !join_is_current(results))
-            take_gap(results, format_string("%s is out of date: the process folders beside it have changed; run "
-                                            "pmctap merge again, or name the folder",
-                                            path));
+        ok = !results->sysinfo.pmctap_version || judge_joined_table(results, path, directory);
     }
     free(directory);
     return ok;
@@ -250,8 +274,16 @@ static struct results *results_create(const char *path, struct problems *problem
 struct results *results_open(const char *path, const struct settings *settings, struct problems *problems)
 {
     struct results *results = results_create(path, problems);
+    results->runs = runs_asked_for(settings);
     return finish_opening(results, is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path),
                           settings);
+}
+
+struct results *results_open_as_rocprof(const char *path, struct problems *problems)
+{
+    struct results *results = results_create(path, problems);
+    results->as_rocprof = true;
+    return finish_opening(results, find_in_folder(results, path), NULL);
 }
 
 struct results *results_open_bytes(const void *bytes, size_t length, struct problems *problems)

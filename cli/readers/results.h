@@ -55,10 +55,13 @@ enum results_status { RESULTS_DISPATCH, RESULTS_END, RESULTS_FAILED };
 
 struct results;
 
-/* NULL on failure. Of `settings`, which may be NULL, the selection counts: --kernels, --exclude-kernels, --regions,
+/* NULL on failure. Of `settings`, which may be NULL, --runs and the selection count: --kernels, --exclude-kernels,
+ * --regions,
  * --dispatches, --iterations, --gpus and --ranks. `problems` must outlive the results; it gets errors with file and
  * line, and a warning for each gap. */
 struct results *results_open(const char *path, const struct settings *settings, struct problems *problems);
+/* The same for pmctap-rocprof's own output folder, whose metrics are to be 0 where they divide by zero. */
+struct results *results_open_as_rocprof(const char *path, struct problems *problems);
 /* The same for one table in memory. */
 struct results *results_open_bytes(const void *bytes, size_t length, struct problems *problems);
 void results_close(struct results *results);

@@ -142,6 +142,14 @@ static char *describe(struct symbolizer *symbolizer, const struct source_frame *
     return text_release(&text);
 }
 
+enum site_detail site_detail(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")])
+        return SITE_LINE;
+    return *name && name[strlen(name) - 1] == ')' ? SITE_FUNCTION : SITE_ADDRESS;
+}
+
 /* NULL if all the functions at that address are HIP's, unless it is the last resort. */
 static char *name_frame(struct symbolizer *symbolizer, const struct raw_frame *raw, bool is_last_resort,
                         struct problems *problems)

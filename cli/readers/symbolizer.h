@@ -4,6 +4,10 @@
 struct problems;
 struct symbolizer;
 
+/* How much a name that symbolizer_name() gave says. */
+enum site_detail { SITE_ADDRESS, SITE_FUNCTION, SITE_LINE };
+enum site_detail site_detail(const char *name);
+
 struct symbolizer *symbolizer_create(void);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 

@@ -22,6 +22,8 @@ static const struct text_column {
     {"pmctap_version", NULL, offsetof(struct sysinfo, pmctap_version)},
     {"pmctap_sources", NULL, offsetof(struct sysinfo, sources)},
     {"pmctap_rows", NULL, offsetof(struct sysinfo, rows)},
+    {"pmctap_run_id", NULL, offsetof(struct sysinfo, run_id)},
+    {"pmctap_processes", NULL, offsetof(struct sysinfo, processes)},
     {"pmctap_missing", NULL, offsetof(struct sysinfo, gaps)},
 };
 

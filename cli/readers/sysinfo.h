@@ -12,10 +12,11 @@
 struct sysinfo {
     struct device device; /* arch is "" if the file names none */
     char *workload, *command, *start_time, *host, *rocm_version;
-    char *pmctap_version; /* NULL if another tool wrote it */
-    char *sources;        /* the digest of the process folders that were joined */
-    char *rows;           /* of the joined table */
-    char *gaps;           /* joined by SYSINFO_GAP_SEPARATOR */
+    char *pmctap_version;     /* NULL if another tool wrote it */
+    char *sources;            /* the digest of the process folders that were joined */
+    char *rows;               /* of the joined table */
+    char *run_id, *processes; /* of a table of one run: its id, and how many described process folders it had */
+    char *gaps;               /* joined by SYSINFO_GAP_SEPARATOR */
 };
 
 /* Reads the sysinfo.csv of `folder`. False if there is none; one that cannot be read gets a warning too. */

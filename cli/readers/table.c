@@ -26,7 +26,6 @@ struct table {
     enum numbering numbering;
     struct table_place place;
     uint64_t header_line, next_line;
-    size_t last_number_length; /* of the last cell of the row above */
     uint64_t bad_rows;
     bool torn;
 };
@@ -316,19 +315,6 @@ static void learn_numbering(struct table *table, struct row *row)
     }
 }
 
-static size_t last_number_length(const struct table *table)
-{
-    struct field last = table->splitter.cells[table->column_count - 1];
-    return last.length > 0 && isdigit((unsigned char)last.text[0]) ? last.length : 0;
-}
-
-/* Such a number has all its whole digits, so its length says nothing. */
-static bool ends_in_fraction(const struct table *table)
-{
-    struct field last = table->splitter.cells[table->column_count - 1];
-    return last.length > 1 && memchr(last.text, '.', last.length - 1);
-}
-
 static bool is_torn(const struct table *table, const struct row *row)
 {
     if (row->status == SPLIT_WHOLE)
@@ -337,9 +323,8 @@ static bool is_torn(const struct table *table, const struct row *row)
         return table->splitter.inner_line_ends == 0 || table->options.ending == TABLE_ENDING_TORN;
     if (table->splitter.count < table->column_count || table->window.cut_short)
         return true;
-    if (table->options.ending == TABLE_ENDING_DOUBTED)
-        return last_number_length(table) < table->last_number_length && !ends_in_fraction(table);
-    return table->options.ending == TABLE_ENDING_TORN;
+    return table->options.ending == TABLE_ENDING_TORN ||
+           (table->options.is_torn && table->options.is_torn(table, table->problems));
 }
 
 char *table_describe_tear(const struct table *table)
@@ -405,10 +390,8 @@ enum table_status table_next(struct table *table)
             continue;
         if (is_torn(table, &row))
             return end_torn(table);
-        if (row.status != SPLIT_OPEN_QUOTE && row_fits_header(table)) {
-            table->last_number_length = last_number_length(table);
+        if (row.status != SPLIT_OPEN_QUOTE && row_fits_header(table))
             return TABLE_ROW;
-        }
         if (!table->options.skip_bad_rows)
             return refuse_row(table, &row);
         table->bad_rows++;
@@ -441,7 +424,6 @@ bool table_has_decimal_commas(const struct table *table)
 bool table_seek(struct table *table, struct table_place place)
 {
     table->next_line = place.line;
-    table->last_number_length = 0;
     return window_seek(&table->window, place.offset, table->problems);
 }
 

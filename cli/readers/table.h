@@ -19,21 +19,22 @@ enum {
 /* What to make of a last line without a line end. One that lacks cells is always dropped as torn, with a warning. */
 enum table_ending {
     TABLE_ENDING_TRUSTED, /* it is whole if it has all its cells */
-    TABLE_ENDING_DOUBTED, /* it is torn, too, if it ends in a whole number shorter than the one above it */
     TABLE_ENDING_TORN,    /* it is torn, and dropped without a word: the writer ends every line */
 };
+
+struct table;
 
 struct table_options {
     /* Tells the header from the lines above it. NULL takes the first line that has the shape of the next. */
     bool (*is_header)(const struct field *cells, size_t count);
     const char *header_hint; /* what to say if no line passes `is_header` */
     enum table_ending ending;
+    /* Has the last word on a line that would be trusted, which is then the current row. May be NULL. */
+    bool (*is_torn)(const struct table *table, struct problems *problems);
     bool skip_bad_rows; /* count rows with the wrong number of cells, instead of failing at the first */
 };
 
 enum table_status { TABLE_ROW, TABLE_END, TABLE_FAILED };
-
-struct table;
 
 /* Reads as far as the header; NULL on failure. `options` may be NULL. `problems` must outlive the table, and gets
  * every message, with file and line. */

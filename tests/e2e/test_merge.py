@@ -184,15 +184,6 @@ def test_sysinfo_has_the_figures_that_rocprof_compute_records_for_an_mi100(out):
     assert {name: sysinfo[name] for name in expected} == expected
 
 
-def test_several_runs_are_announced_and_told_apart(out):
-    write_process(out, [row(0, A=2)], pid=1, run_id="later", start_time="2026-01-02T00:00:00Z")
-    write_process(out, [row(0, A=1)], pid=2, run_id="earlier")
-    rows, said = merge(out)
-    assert cells(rows, "Run_ID", "A") == [("earlier", "1"), ("later", "2")]
-    assert "out holds 2 runs" in said
-    assert "holds 2 runs" in pmctap("export", "out", "--format", "long", cwd=out.parent).stderr
-
-
 def test_a_newer_format_is_refused_and_the_old_table_stays(out):
     write_process(out, [row(0, A=1)])
     before, _ = merge(out)

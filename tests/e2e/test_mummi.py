@@ -27,16 +27,21 @@ def page(name):
 @pytest.mark.parametrize("only_papi_row", [False, True])
 def test_pmlbs_43_rates_follow_from_its_counts(tmp_path, only_papi_row):
     path, (papi_header, papi_row, eamom_header, eamom_row) = page("pmlb-systemg.txt")
-    options = []
     if only_papi_row:
-        path, options = tmp_path / "row.txt", ["--missing", "papi_l3_tcm"]
+        path = tmp_path / "row.txt"
         path.write_text(" ".join(papi_header) + "\n" + " ".join(papi_row))
-    papi, eamom, result = export(tmp_path, path, *options)
+    papi, eamom, result = export(tmp_path, path, "--missing", "papi_l3_tcm")
     assert (list(papi), list(eamom)) == (papi_header, eamom_header)
     expected = dict(zip(eamom_header[1:44], map(float, eamom_row[1:44])))
     assert filled_events(eamom) == pytest.approx(expected, abs=1e-11, rel=0)
     assert ("198.793723 s" in result.stderr) != only_papi_row
     assert (eamom["power_sys"], eamom["num_mpi"]) == (("", "") if only_papi_row else ("285.5452", "1"))
+
+
+def test_a_lost_cell_is_not_guessed_from_the_machines_name(tmp_path):
+    _, eamom, result = export(tmp_path, page("pmlb-systemg.txt")[0])
+    assert list(filled_events(eamom)) == ["papi_tot_cyc", *(f"unplaced_{place}" for place in range(1, 43))]
+    assert "--missing" in result.stderr
 
 
 def test_gtcs_19_rates_stand_under_no_guessed_name(tmp_path):

@@ -50,7 +50,8 @@ def test_the_raw_table_with_filters_metrics_of_ones_own_and_basenames(tmp_path):
     assert header == f"{FIXED},SQ_LEVEL_WAVES,SQ_ACCUM_PREV_HIRES,SQ_WAVES,Quarter,ByZero"
     assert [line.split(",")[:2] for line in lines] == [["1", '"vecCopy"'], ["2", '"vecCopy"']]
     assert all(re.search(rf",0x[0-9a-f]+,\d+,\d+,{WAVES},0\.2500000000,0\.0000000000$", line) for line in lines)
-    assert list(tmp_path.glob("data/rpl_data_*/*/process.json"))
+    [own_rows] = tmp_path.glob("data/rpl_data_*/*/pmc_perf_0.csv")
+    assert [row["ByZero"] for row in read_rows(own_rows)] == ["", ""]
 
 
 def test_the_call_that_rocprof_compute_makes(tmp_path):

@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* -o out/%h/%r puts process folders this far below out. */
 enum { SEARCH_DEPTH = 3 };
@@ -33,12 +34,19 @@ bool is_process_folder(const char *path)
            directory_has_file(path, "pmc_perf_0.csv");
 }
 
+/* Beside other process folders, the library's way of naming is evidence enough. */
+static bool is_damaged_process_folder(const char *path)
+{
+    return fnmatch("*-+([0-9])?(.+([0-9]))", path_name(path), FNM_EXTMATCH) == 0 &&
+           (access(path, R_OK | X_OK) != 0 || directory_has_file(path, "pmc_perf_0.csv"));
+}
+
 /* A sum, so that the order of listing does not matter. */
-static void add_to_digest(struct output_folder *folder, const struct process *process, const char *name, uint64_t size)
+static void add_to_digest(struct process *process, const char *name, uint64_t size)
 {
     char *entry = format_string("%s %lld %lld %s %llu", process->run_id, (long long)process->rank,
                                 (long long)process->pid, name, (unsigned long long)size);
-    folder->digest += hash_bytes(entry, strlen(entry));
+    process->digest += hash_bytes(entry, strlen(entry));
     free(entry);
 }
 
@@ -57,15 +65,18 @@ static void list_files(struct output_folder *folder, struct process *process)
     string_list_destroy(&names);
 }
 
-static void take_digest(struct output_folder *folder, const struct process *process)
+static void take_digest(struct output_folder *folder, struct process *process)
 {
-    add_to_digest(folder, process, PROCESS_FILE_NAME, process->finished);
+    add_to_digest(process, PROCESS_FILE_NAME, process->finished);
     for (size_t i = 0; i < process->file_count; i++) {
         char *path = path_join(process->path, process->files[i].name);
         struct stat status;
-        add_to_digest(folder, process, process->files[i].name, stat(path, &status) == 0 ? status.st_size : 0);
+        uint64_t size = stat(path, &status) == 0 ? status.st_size : 0;
+        add_to_digest(process, process->files[i].name, size);
+        process->bytes += size;
         free(path);
     }
+    folder->digest += process->digest;
 }
 
 static bool add_process(struct output_folder *folder, const char *path, struct problems *problems)
@@ -95,6 +106,9 @@ static bool add_process(struct output_folder *folder, const char *path, struct p
     free(description);
     text_destroy(&content);
     take_digest(folder, process);
+    const char *dash = strrchr(path_name(path), '-');
+    if (!process->is_described && dash)
+        process->pid = strtoll(dash + 1, NULL, 10);
     return known;
 }
 
@@ -108,6 +122,8 @@ static bool find_processes(struct output_folder *folder, const char *path, int d
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot list %s: %s", path, strerror(errno));
         return false;
     }
+    if (directory_has_file(path, JOINED_FILE_NAME))
+        string_list_add(&folder->joined_folders, path);
     size_t known_before = folder->process_count;
     bool ok = true;
     for (size_t i = 0; ok && i < names.count; i++) {
@@ -118,19 +134,25 @@ static bool find_processes(struct output_folder *folder, const char *path, int d
             string_list_add(&others, child);
         free(child);
     }
-    if (folder->process_count == known_before && depth < SEARCH_DEPTH)
-        for (size_t i = 0; ok && i < others.count; i++)
+    bool has_processes = folder->process_count > known_before;
+    for (size_t i = 0; ok && i < others.count; i++) {
+        if (has_processes && is_damaged_process_folder(others.items[i]))
+            ok = add_process(folder, others.items[i], problems);
+        else if (!has_processes && depth < SEARCH_DEPTH)
             ok = find_processes(folder, others.items[i], depth + 1, problems);
+    }
     string_list_destroy(&names);
     string_list_destroy(&others);
     return ok;
 }
 
+/* Times are whole seconds, within which process ids give the order. */
 static int compare_starts(const void *left, const void *right)
 {
     const struct process *a = left, *b = right;
     int order = COMPARE(b->is_described, a->is_described);
     order = order ? order : strcmp(a->start_time, b->start_time);
+    order = order ? order : COMPARE(a->pid, b->pid);
     return order ? order : strverscmp(a->path, b->path);
 }
 
@@ -202,7 +224,19 @@ bool output_folder_read(struct output_folder *folder, const char *const *paths, 
     return true;
 }
 
-void output_folder_release(struct output_folder *folder)
+bool output_folder_read_processes(struct output_folder *folder, const struct string_list *paths,
+                                  struct problems *problems)
+{
+    *folder = (struct output_folder){.rocm_version = ""};
+    for (size_t i = 0; i < paths->count; i++)
+        if (!add_process(folder, paths->items[i], problems))
+            return false;
+    if (folder->process_count > 0)
+        sort_processes(folder);
+    return true;
+}
+
+static void release_contents(struct output_folder *folder)
 {
     for (size_t i = 0; i < folder->process_count; i++) {
         free(folder->processes[i].path);
@@ -215,6 +249,15 @@ void output_folder_release(struct output_folder *folder)
     string_map_destroy(&folder->counted);
     string_map_destroy(&folder->messages);
     string_map_destroy(&folder->strings);
+    string_list_destroy(&folder->joined_folders);
+}
+
+void output_folder_release(struct output_folder *folder)
+{
+    if (folder->whole)
+        release_contents(folder->whole);
+    free(folder->whole);
+    release_contents(folder);
     *folder = (struct output_folder){0};
 }
 

@@ -43,6 +43,7 @@ struct process {
     size_t run;     /* runs are numbered in order of their start */
     size_t ordinal; /* among the processes of its run, rank and replay pass */
     uint64_t damaged_rows;
+    uint64_t bytes, digest; /* of its files */
 };
 
 /* A metric whose inputs are in several passes. */
@@ -64,6 +65,9 @@ struct output_folder {
     struct string_map messages; /* the processes' notes and warnings, with their severity */
     uint64_t digest;            /* changes when a process or a row is added */
     struct string_map strings;
+    struct string_list joined_folders; /* those searched that have a joined table */
+    struct output_folder *whole;       /* all that was found, if this is a choice among it; else NULL */
+    bool as_rocprof;                   /* the join gives 0 for a metric that divides by zero */
 };
 
 /* Reads the process folders in, or else a little below, each path; a path may be a process folder itself. One that does
@@ -71,6 +75,9 @@ struct output_folder {
  * releases `folder` either way. */
 bool output_folder_read(struct output_folder *folder, const char *const *paths, size_t path_count,
                         struct problems *problems);
+/* The same for paths that are known to be process folders. */
+bool output_folder_read_processes(struct output_folder *folder, const struct string_list *paths,
+                                  struct problems *problems);
 void output_folder_release(struct output_folder *folder);
 
 /* The digest as sysinfo.csv keeps it, which no spreadsheet takes for a number. The caller frees it. */

@@ -1,7 +1,7 @@
 #include "cli/readers/output/join.h"
 
 #include "cli/readers/output/replay.h"
-#include "cli/readers/symbolizer.h"
+#include "cli/readers/output/site_names.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/expression.h"
@@ -21,7 +21,7 @@ struct join {
     const struct output_folder *folder;
     struct join_columns *columns;
     struct problems *problems;
-    struct symbolizer *symbolizer;
+    struct site_names *site_names;
     struct metric *metrics;
     size_t metric_count;
     size_t next_process;
@@ -55,7 +55,7 @@ struct join *join_create(const struct output_folder *folder, struct join_columns
     struct join *join = allocate(1, sizeof *join);
     *join = (struct join){.folder = folder, .columns = columns, .problems = problems};
     if (name_call_sites && columns->items[ROLE_CALL_SITE].is_filled)
-        join->symbolizer = symbolizer_create();
+        join->site_names = site_names_create(folder, columns);
     prepare_metrics(join);
     join->cell_count = columns->count;
     join->row.cells = join->cells = allocate(join->cell_count, sizeof *join->cells);
@@ -67,8 +67,7 @@ void join_destroy(struct join *join)
     if (!join)
         return;
     replay_close(join->replay);
-    if (join->symbolizer)
-        symbolizer_destroy(join->symbolizer);
+    site_names_destroy(join->site_names);
     for (size_t i = 0; i < join->metric_count; i++) {
         expression_destroy(join->metrics[i].expression);
         text_destroy(&join->metrics[i].value);
@@ -121,12 +120,14 @@ static void add_flags(struct text *flags, struct field more)
 /* Only counters come from the later passes: a time that the first one lacks is not to be had from another run. */
 static void add_part(struct join *join, const struct process_table *part)
 {
+    static const char zero[FIELD_WORD] = "0.0";
     const struct field *cells = table_row(part->table);
     size_t first_taken = join->row.first ? OWN_ROLE_COUNT : 0;
     for (size_t i = 0, count = table_column_count(part->table); i < count; i++) {
         size_t column = part->map[i];
         if (column >= first_taken && column < join->cell_count && join->cells[column].length == 0)
-            join->cells[column] = cells[i];
+            join->cells[column] =
+                join->folder->as_rocprof && process_table_divided_by_zero(part, i) ? field_of(zero) : cells[i];
     }
     add_flags(&join->flags, process_table_field(part, ROLE_FLAGS));
     if (!join->row.first)
@@ -163,12 +164,12 @@ static void compute_metrics(struct join *join)
 static void name_call_site(struct join *join)
 {
     struct field *cell = &join->cells[ROLE_CALL_SITE];
-    if (!join->symbolizer || cell->length == 0)
+    if (!join->site_names || cell->length == 0)
         return;
     struct field raw = field_unguarded(*cell);
     join->call_site.length = 0;
     text_append_bytes(&join->call_site, raw.text, raw.length);
-    *cell = field_of(symbolizer_name(join->symbolizer, text_string(&join->call_site), join->problems));
+    *cell = field_of(site_names_find(join->site_names, text_string(&join->call_site), join->problems));
 }
 
 static void fill_row(struct join *join)

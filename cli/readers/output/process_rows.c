@@ -2,10 +2,11 @@
 
 #include "common/memory.h"
 #include "common/paths.h"
+#include "counters/request_builder.h"
 
 #include <stdlib.h>
 
-static bool is_process_header(const struct field *cells, size_t count)
+bool is_process_header(const struct field *cells, size_t count)
 {
     return count > 1 && field_is(cells[0], role_name(ATTRIBUTE_DISPATCH_ID));
 }
@@ -62,6 +63,33 @@ uint64_t process_table_count(const struct process_table *table, unsigned role)
 {
     struct cell cell;
     return !field_number(process_table_field(table, role), false, &cell) && cell.kind == CELL_COUNT ? cell.count : 0;
+}
+
+bool process_table_is_doubted(const struct process_table *table)
+{
+    static const char *const causes[] = {"other-tool", "power-level", "overflow", "disabled-units"};
+    struct field flags = process_table_field(table, ROLE_FLAGS);
+    for (size_t i = 0; i < COUNT_OF(causes) && flags.length > 0; i++)
+        if (memmem(flags.text, flags.length, causes[i], strlen(causes[i])))
+            return true;
+    return false;
+}
+
+static bool is_of_gpu(const struct process_table *table, size_t column)
+{
+    return table->map[column] >= OWN_ROLE_COUNT && !request_names_papi(table_column_name(table->table, column));
+}
+
+bool process_table_divided_by_zero(const struct process_table *table, size_t column)
+{
+    const struct field *cells = table_row(table->table);
+    if (cells[column].length > 0 || !is_of_gpu(table, column) || process_table_is_doubted(table))
+        return false;
+    /* Any other flag costs all of the GPU's cells, or none. */
+    bool was_counted = process_table_field(table, ROLE_FLAGS).length == 0;
+    for (size_t i = 0; !was_counted && i < table_column_count(table->table); i++)
+        was_counted = cells[i].length > 0 && is_of_gpu(table, i);
+    return was_counted;
 }
 
 struct row_place process_table_place(const struct process_table *table)

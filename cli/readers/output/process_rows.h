@@ -15,6 +15,8 @@ struct process_table {
     uint64_t rows_without_id;
 };
 
+bool is_process_header(const struct field *cells, size_t count);
+
 /* The caller closes it either way. */
 bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
                         struct join_columns *columns, struct problems *problems);
@@ -24,6 +26,11 @@ enum table_status process_table_next(struct process_table *table);
 struct field process_table_field(const struct process_table *table, unsigned role);
 /* 0 for a cell that is no count. */
 uint64_t process_table_count(const struct process_table *table, unsigned role);
+
+/* Whether a flag says that the library may have withheld single counts, which it could not believe. */
+bool process_table_is_doubted(const struct process_table *table);
+/* Whether that cell is empty for no cause but its formula. */
+bool process_table_divided_by_zero(const struct process_table *table, size_t column);
 
 struct row_place {
     uint64_t dispatch_id;

@@ -25,6 +25,7 @@ struct scan {
     size_t *unfilled;          /* the current file's columns that no row has filled yet */
     size_t unfilled_count;
     uint64_t emptied_rows;
+    bool as_rocprof;
 };
 
 static void note_pass(struct scan *scan, const struct process_table *row)
@@ -54,7 +55,7 @@ static void note_filled_cells(struct scan *scan, const struct process_table *row
         size_t at = scan->unfilled[i];
         struct join_column *column = &scan->survey->columns.items[row->map[at]];
         column->was_counted = true;
-        column->is_filled |= cells[at].length > 0;
+        column->is_filled |= cells[at].length > 0 || (scan->as_rocprof && process_table_divided_by_zero(row, at));
         if (!column->is_filled)
             scan->unfilled[kept++] = at;
     }
@@ -64,11 +65,7 @@ static void note_filled_cells(struct scan *scan, const struct process_table *row
 /* Whether the library withheld a count that it could not believe. */
 static bool was_emptied(const struct process_table *row)
 {
-    static const char *const causes[] = {"other-tool", "power-level", "overflow", "disabled-units"};
-    struct field flags = process_table_field(row, ROLE_FLAGS);
-    bool has_cause = false, has_empty_counter = false;
-    for (size_t i = 0; i < COUNT_OF(causes) && flags.length > 0; i++)
-        has_cause |= memmem(flags.text, flags.length, causes[i], strlen(causes[i])) != NULL;
+    bool has_cause = process_table_is_doubted(row), has_empty_counter = false;
     for (size_t i = 0; has_cause && i < table_column_count(row->table); i++)
         has_empty_counter |= row->map[i] >= OWN_ROLE_COUNT && table_row(row->table)[i].length == 0;
     return has_empty_counter;
@@ -212,7 +209,7 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
 {
     *survey = (struct survey){.lacks_counters = folder->lacks_counters};
     join_columns_init(&survey->columns, folder);
-    struct scan scan = {.survey = survey, .problems = problems};
+    struct scan scan = {.survey = survey, .problems = problems, .as_rocprof = folder->as_rocprof};
     bool has_replays = false;
     for (size_t i = 0; i < folder->process_count; i++) {
         struct process *process = &folder->processes[i];

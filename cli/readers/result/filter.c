@@ -66,8 +66,13 @@ static bool takes_iteration(struct filter *filter, const struct dispatch *dispat
 {
     if (filter->selection.iterations.count == 0)
         return true;
-    uint64_t key[] = {source, dispatch->attributes[ATTRIBUTE_RANK].count, dispatch->attributes[ATTRIBUTE_PID].count,
-                      dispatch->kernel_index, dispatch->calls};
+    uint64_t key[] = {source,
+                      dispatch->attributes[ATTRIBUTE_RANK].count,
+                      dispatch->attributes[ATTRIBUTE_PID].count,
+                      dispatch->kernel_index,
+                      dispatch->calls,
+                      hash_bytes(dispatch->host, strlen(dispatch->host)),
+                      hash_bytes(dispatch->run, strlen(dispatch->run))};
     return number_set_contains(&filter->selection.iterations,
                                ++string_map_insert(&filter->runs, key, sizeof key, NULL)->number);
 }
@@ -88,5 +93,6 @@ bool filter_takes(struct filter *filter, const struct dispatch *dispatch, uint64
            takes_iteration(filter, dispatch, source) &&
            takes_cell(&filter->selection.dispatches, &dispatch->attributes[ATTRIBUTE_DISPATCH_ID]) &&
            takes_cell(&filter->ranks, &dispatch->attributes[ATTRIBUTE_RANK]) &&
-           number_set_contains(&filter->selection.gpus, gpu_index);
+           takes_cell(&filter->selection.gpus,
+                      &(struct cell){.kind = dispatch->attributes[ATTRIBUTE_GPU_ID].kind, .count = gpu_index});
 }

@@ -100,7 +100,8 @@ uint64_t gpu_directory_identify(const struct gpu_directory *directory, size_t so
     uint64_t id = attributes[ATTRIBUTE_GPU_ID].count;
     const struct gpu_key keys[] = {{source, attributes[ATTRIBUTE_RANK].count, attributes[ATTRIBUTE_PID].count, id},
                                    {source, ANY, ANY, id}};
-    for (size_t i = 0; i < COUNT_OF(keys) && directory->gpu_count > 0; i++) {
+    for (size_t i = 0;
+         i < COUNT_OF(keys) && directory->gpu_count > 0 && attributes[ATTRIBUTE_GPU_ID].kind != CELL_EMPTY; i++) {
         const struct string_map_entry *entry = string_map_find(&directory->by_key, &keys[i], sizeof keys[i]);
         if (entry) {
             dispatch->device = &directory->devices.items[directory->gpus[entry->number].device];

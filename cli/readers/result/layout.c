@@ -19,11 +19,47 @@ static bool is_result_header(const struct field *cells, size_t count)
     return false;
 }
 
+static size_t find_role(const struct table *table, unsigned role)
+{
+    for (size_t i = 0; i < table_column_count(table); i++)
+        if (role_of_column(field_of(table_column_name(table, i))) == role)
+            return i;
+    return TABLE_NO_COLUMN;
+}
+
+static bool has_pmctaps_header(const struct table *table)
+{
+    bool has = table_column_count(table) >= LEADING_ROLE_COUNT && !table_has_decimal_commas(table);
+    for (size_t i = 0; has && i < LEADING_ROLE_COUNT; i++)
+        has = strcmp(table_column_name(table, i), role_name(leading_roles[i])) == 0;
+    return has;
+}
+
+/* pmctap ends every line, and editors and browsers do not. Whoever wrote it, a time that has lost a digit lies before
+ * the kernel's start, and one that has not does not. */
+static bool is_torn_result(const struct table *table, struct problems *problems)
+{
+    size_t last = table_column_count(table) - 1;
+    unsigned role = role_of_column(field_of(table_column_name(table, last)));
+    struct cell start, end;
+    field_number(table_cell(table, find_role(table, ATTRIBUTE_START_NS)), true, &start);
+    if ((role == ATTRIBUTE_END_NS || role == ATTRIBUTE_COMPLETE_NS) && start.kind != CELL_EMPTY) {
+        field_number(table_cell(table, last), true, &end);
+        return end.kind == CELL_EMPTY || cell_value(&end) < cell_value(&start);
+    }
+    if (has_pmctaps_header(table))
+        return true;
+    problems_add(problems, PROBLEM_NOTE, NULL,
+                 "%s:%" PRIu64 ": the last line has no line end, and is taken as whole since it has all its cells",
+                 table_path(table), table_line(table));
+    return false;
+}
+
 const struct table_options result_table_options = {
     .is_header = is_result_header,
     .header_hint = "not a profiler's result: no line is a header with a Kernel_Name column, as in the CSV files of "
                    "pmctap, rocprof, rocprofv2, rocprofv3 and rocprof-compute",
-    .ending = TABLE_ENDING_DOUBTED};
+    .is_torn = is_torn_result};
 
 void layout_init(struct layout *layout)
 {
@@ -32,12 +68,12 @@ void layout_init(struct layout *layout)
         layout->role_columns[role] = TABLE_NO_COLUMN;
 }
 
-/* A user's own column of remarks, unlike a counter's with a bad first cell. */
-static bool holds_remarks(const char *name, struct field first_cell)
+/* A user's own column of remarks, unless a number follows. */
+static bool may_hold_remarks(const char *name, struct field first_cell)
 {
     struct cell number;
     first_cell = field_trim(first_cell);
-    bool is_word = first_cell.length > 0 && !isdigit((unsigned char)first_cell.text[0]);
+    bool is_word = first_cell.length > 0 && !isdigit((unsigned char)first_cell.text[0]) && first_cell.text[0] != '#';
     bool is_like_counter = strpbrk(name, "[:") || (isupper((unsigned char)name[0]) && isupper((unsigned char)name[1]));
     return is_word && !is_like_counter && field_number(first_cell, true, &number);
 }
@@ -48,8 +84,12 @@ void layout_add_column(struct layout *layout, size_t column, const char *name, s
     unsigned role = role_of_column(field_of(name));
     if (role < ROLE_COUNT && (!layout_has(layout, role) || is_own_spelling(field_of(name), role)))
         layout->role_columns[role] = column;
-    if (role != ROLE_MEASURED || holds_remarks(name, first_cell))
+    if (role != ROLE_MEASURED)
         return;
+    if (may_hold_remarks(name, first_cell)) {
+        *APPEND(layout->remarks, layout->remark_count) = (struct remark_column){column, field_copy(first_cell)};
+        return;
+    }
     bool is_first;
     string_map_insert(&layout->names, name, strlen(name), &is_first);
     if (!is_first) {
@@ -115,6 +155,9 @@ bool layout_finish(struct layout *layout, const struct table *table, struct prob
 
 void layout_release(struct layout *layout)
 {
+    for (size_t i = 0; i < layout->remark_count; i++)
+        free(layout->remarks[i].first_cell);
+    free(layout->remarks);
     free(layout->measured);
     string_map_destroy(&layout->names);
 }
@@ -235,13 +278,14 @@ static bool read_product(const struct layout *layout, struct row row, unsigned f
     enum { DIMENSIONS = 3 };
     if (product->kind != CELL_EMPTY || !layout_has(layout, first_role))
         return true;
-    for (unsigned role = first_role; role < first_role + DIMENSIONS; role++) {
-        struct cell size;
-        if (!read_count(layout, row, role, &size, NULL))
+    *product = (struct cell){.kind = CELL_COUNT, .count = 1};
+    for (unsigned role = first_role; role < first_role + DIMENSIONS && product->kind != CELL_EMPTY; role++) {
+        struct cell size = {.kind = CELL_COUNT, .count = 1};
+        if (layout_has(layout, role) && !read_count(layout, row, role, &size, NULL))
             return false;
-        if (product->kind == CELL_EMPTY)
+        if (size.kind == CELL_EMPTY)
             *product = size;
-        else if (size.kind != CELL_EMPTY && __builtin_mul_overflow(product->count, size.count, &product->count))
+        else if (__builtin_mul_overflow(product->count, size.count, &product->count))
             return refuse(layout, row, role, "makes a size of more than 64 bits");
     }
     return true;
@@ -292,6 +336,21 @@ bool layout_read_numbers(const struct layout *layout, struct row row, struct dis
     return true;
 }
 
+static bool remarks_hold_no_number(const struct layout *layout, struct row row)
+{
+    for (const struct remark_column *next = layout->remarks; next < layout->remarks + layout->remark_count; next++) {
+        struct cell number;
+        if (field_number(row.cells[next->from], true, &number) || number.kind == CELL_EMPTY)
+            continue;
+        char *fault = format_string("is a number, but \"%.40s\" on line %" PRIu64 " is not; mend or empty one of them",
+                                    next->first_cell, layout->first_line);
+        table_refuse_cell(row.origin, table_column_name(row.origin, next->from), row.cells[next->from], fault);
+        free(fault);
+        return false;
+    }
+    return true;
+}
+
 bool layout_read_measured(const struct layout *layout, struct row row, struct cell *columns)
 {
     bool decimal_commas = table_has_decimal_commas(row.origin);
@@ -302,5 +361,5 @@ bool layout_read_measured(const struct layout *layout, struct row row, struct ce
         if (fault)
             return table_refuse_cell(row.origin, layout->names.entries[i].key, cell, fault);
     }
-    return true;
+    return layout->remark_count == 0 || remarks_hold_no_number(layout, row);
 }

@@ -17,6 +17,12 @@ struct measured_column {
     size_t to;   /* in the results */
 };
 
+/* A column that starts with a word, and is left out. */
+struct remark_column {
+    size_t from;
+    char *first_cell;
+};
+
 struct layout {
     enum form form;
     const char *format;
@@ -24,6 +30,9 @@ struct layout {
     struct measured_column *measured;
     size_t measured_count;
     struct string_map names; /* of the measured columns, in the order of `measured` */
+    struct remark_column *remarks;
+    size_t remark_count;
+    uint64_t first_line; /* of the first dispatch */
 };
 
 /* How to open a table of results. */

@@ -116,30 +116,37 @@ static bool find_long_counters(struct source *source)
     return status == TABLE_END && table_seek(source->table, first);
 }
 
-static bool read_layout(struct source *source)
+static void add_columns(struct source *source, bool are_measured)
 {
-    struct table *table = source->table;
-    enum table_status status = table_next(table);
-    source->row = (struct row){table_row(table), table};
-    source->row_is_unused = status == TABLE_ROW;
-    /* Other columns beside a long table's values are no counters. */
-    bool is_long = table_find_column(table, role_name(ROLE_COUNTER_NAME)) != TABLE_NO_COLUMN;
+    const struct table *table = source->table;
     for (size_t i = 0; i < table_column_count(table); i++) {
         const char *name = table_column_name(table, i);
-        if (!is_long || role_of_column(field_of(name)) != ROLE_MEASURED)
-            layout_add_column(&source->layout, i, name, status == TABLE_ROW ? source->row.cells[i] : field_of(""),
+        if ((role_of_column(field_of(name)) == ROLE_MEASURED) == are_measured)
+            layout_add_column(&source->layout, i, name, source->row_is_unused ? source->row.cells[i] : field_of(""),
                               &source->reading->column_names, table_path(table), source->problems);
     }
-    if (!layout_finish(&source->layout, table, source->problems) || status == TABLE_FAILED)
+}
+
+static bool read_layout(struct source *source)
+{
+    struct layout *layout = &source->layout;
+    const struct table *table = source->table;
+    add_columns(source, false);
+    if (!layout_finish(layout, table, source->problems))
         return false;
-    if (status == TABLE_ROW && is_passed_over(source)) {
-        source->row_is_unused = false;
-        status = next_row(source);
-        source->row_is_unused = status == TABLE_ROW;
-    }
+    enum table_status status = next_row(source);
     if (status == TABLE_FAILED)
         return false;
-    return source->layout.form != FORM_LONG || status == TABLE_END || find_long_counters(source);
+    source->row_is_unused = status == TABLE_ROW;
+    /* Other columns beside a long table's values are no counters. */
+    if (layout->form == FORM_LONG)
+        return status == TABLE_END || find_long_counters(source);
+    layout->first_line = table_line(table);
+    add_columns(source, true);
+    for (size_t i = 0; i < layout->remark_count; i++)
+        problems_add(source->problems, PROBLEM_NOTE, NULL, "%s: column %s holds text, and is left out",
+                     table_path(table), table_column_name(table, layout->remarks[i].from));
+    return true;
 }
 
 static struct source *source_create(struct reading *reading, struct problems *problems)

@@ -80,8 +80,6 @@ static void quotes_and_endings(void **state)
         {"a,b\n\"x\"\"\",\"1,\n2\"\n", TABLE_ENDING_TRUSTED, "a|b/x\"|1,\n2/"},
         {"a,b\n\"f<\"x\">\",5\" disk\n", TABLE_ENDING_TRUSTED, "a|b/f<\"x\">|5\" disk/"},
         {"a,b\n1,22\n3,4", TABLE_ENDING_TRUSTED, "a|b/1|22/3|4/"},
-        {"a,b\n1,22\n3,4", TABLE_ENDING_DOUBTED, "a|b/1|22/~"},
-        {"a,b\n1,22\n3,44", TABLE_ENDING_DOUBTED, "a|b/1|22/3|44/"},
         {"a,b\n1,22\n3,44", TABLE_ENDING_TORN, "a|b/1|22/~"},
         {"a,b\n1,22\nx", TABLE_ENDING_TRUSTED, "a|b/1|22/~"},
         {"a,b\n1,22\n3,\"x", TABLE_ENDING_TRUSTED, "a|b/1|22/~"},
