@@ -1,6 +1,7 @@
 #include "cli/model/dataset.h"
 
 #include "cli/model/column_names.h"
+#include "common/ascii.h"
 #include "common/memory.h"
 #include "common/pattern.h"
 #include "common/short_list.h"
@@ -295,9 +296,32 @@ static void number_groups(struct dataset *dataset)
     string_map_destroy(&seen);
 }
 
+/* One program under two spellings would be tested on itself. */
+static void warn_of_like_groups(const struct dataset *dataset, struct problems *problems)
+{
+    struct string_map first_runs = {0};
+    for (const struct run *run = dataset->runs; dataset->group && run < dataset->runs + dataset->run_count; run++) {
+        char *key = ascii_make_upper(copy_string(run->group_name));
+        size_t length = strlen(key);
+        bool is_new;
+        struct string_map_entry *entry =
+            string_map_insert(&first_runs, key, length - (length > 0 && key[length - 1] == '.'), &is_new);
+        free(key);
+        entry->number = is_new ? (size_t)(run - dataset->runs) : entry->number;
+        if (dataset->runs[entry->number].group != run->group) {
+            problems_add(problems, PROBLEM_WARNING, NULL,
+                         "'%s' and '%s' in %s are taken as two groups; if they are one, spell them alike",
+                         dataset->runs[entry->number].group_name, run->group_name, dataset->group);
+            break;
+        }
+    }
+    string_map_destroy(&first_runs);
+}
+
 static bool settle_groups(struct dataset *dataset, const struct column_choice *choice, struct problems *problems)
 {
     number_groups(dataset);
+    warn_of_like_groups(dataset, problems);
     if (dataset->group_count < LEAST_GROUPS && choice->group) {
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "too few groups: %s has %zu, and it takes %d to fit a model, choose it and test it on different "

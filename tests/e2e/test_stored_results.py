@@ -217,6 +217,18 @@ def test_empty_sizes_and_gpus_are_no_numbers(tmp_path):
     assert cells(exported("in.csv", tmp_path, "--gpus", "0"), "grd") == ["16"]
 
 
+def test_instances_of_which_one_is_empty_have_no_sum(tmp_path):
+    (tmp_path / "in.csv").write_text("Dispatch_ID,Kernel_Name,Counter_Name,Counter_Value\n"
+                                     "0,k,A,1\n0,k,A,\n0,k,A,2\n1,k,A,1\n1,k,A,2\n")
+    assert read(tmp_path / "in.csv")[0] == ["None", "3"]
+
+
+def test_groups_that_differ_only_in_spelling_are_pointed_out(tmp_path):
+    lines = [f"{name},{i * i},{10 + i}" for i, name in enumerate(["fft", "lu", "cg"] * 3 + ["FFT."], 1)]
+    (tmp_path / "runs.csv").write_text("\n".join(["app,misses,watts", *lines, ""]))
+    assert "'fft' and 'FFT.' in app" in pmctap("model", "runs.csv", "--target", "watts", cwd=tmp_path).stderr
+
+
 def fit(tmp_path, seconds, count=str, status=0):
     """Power is 10 W and 1 W for each 1000 counts a second."""
     times = [1.125, 2.375, 1.625, 3.875, 2.125, 1.375, 2.625, 3.125, 1.5]

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { IDS_PER_WORD = 64 };
@@ -21,6 +22,7 @@ struct source {
     struct text key, next_key;
     struct string_map seen; /* a bit for each Dispatch_ID of each process */
     size_t first_counter;
+    bool has_empty_value;
 };
 
 void reading_release(struct reading *reading)
@@ -280,15 +282,19 @@ static bool was_seen(struct source *source, size_t process_key_length)
     return seen && counter_of_row(source, false) != source->first_counter;
 }
 
-/* Early rocprofv3 has a row for each instance of a counter. */
+/* Early rocprofv3 has a row for each instance of a counter. An empty one makes the sum NaN, for the time being. */
 static bool add_long_value(struct source *source)
 {
     size_t column = counter_of_row(source, false);
     struct cell value;
     if (!table_number(source->table, source->layout.role_columns[ROLE_COUNTER_VALUE], &value))
         return false;
-    if (column == TABLE_NO_COLUMN || value.kind == CELL_EMPTY)
+    if (column == TABLE_NO_COLUMN)
         return true;
+    if (value.kind == CELL_EMPTY) {
+        source->has_empty_value = true;
+        value = (struct cell){.kind = CELL_REAL, .real = NAN};
+    }
     struct cell *sum = &source->reading->columns[column];
     uint64_t count;
     if (sum->kind == CELL_EMPTY)
@@ -299,6 +305,15 @@ static bool add_long_value(struct source *source)
     else
         *sum = (struct cell){.kind = CELL_REAL, .real = (double)(cell_value(sum) + cell_value(&value))};
     return true;
+}
+
+static void empty_short_sums(struct source *source)
+{
+    struct cell *sums = source->reading->columns;
+    for (size_t i = 0; source->has_empty_value && i < source->reading->column_names.count; i++)
+        if (sums[i].kind == CELL_REAL && isnan(sums[i].real))
+            sums[i] = (struct cell){.kind = CELL_EMPTY};
+    source->has_empty_value = false;
 }
 
 static enum table_status read_long_rows(struct source *source)
@@ -329,8 +344,11 @@ enum table_status source_next(struct source *source)
     read_texts(source);
     if (!layout_read_numbers(&source->layout, source->row, &source->reading->dispatch))
         return TABLE_FAILED;
-    if (source->layout.form == FORM_LONG)
-        return read_long_rows(source);
+    if (source->layout.form == FORM_LONG) {
+        status = read_long_rows(source);
+        empty_short_sums(source);
+        return status;
+    }
     return layout_read_measured(&source->layout, source->row, source->reading->columns) ? TABLE_ROW : TABLE_FAILED;
 }
 

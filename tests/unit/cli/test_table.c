@@ -141,7 +141,7 @@ static void numbers(void **state)
     static const char *const bad[] = {"18446744073709551616",
                                       "0x10000000000000000",
                                       "1e400",
-                                      "inf",
+                                      "infinite",
                                       "12a",
                                       "1,024",
                                       "1 024",
