@@ -93,6 +93,9 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_NO_MERGE] = {
         "no-merge", "PMCTAP_NO_MERGE", NULL, NULL, "Leave the joining for pmctap merge",
         .kind = KIND_FLAG, .group = GROUP_LAUNCHER},
+    [SETTING_RUNS] = {
+        "runs", "PMCTAP_RUNS", "newest|all", "newest", "Which to read of a folder's runs of one command",
+        .kind = KIND_CHOICE, .group = GROUP_READER},
     [SETTING_RUN_ID] = {
         "run-id", "PMCTAP_RUN_ID", "ID", NULL, "What all processes and passes of this run share",
         .kind = KIND_TEXT, .group = GROUP_INTERNAL},
@@ -192,7 +195,7 @@ static void warn_if_misspelt(const char *name, struct problems *problems)
     enum { NEAR = 2 };
     for (int i = 0; i < SETTING_COUNT; i++) {
         const struct setting_spec *spec = &setting_specs[i];
-        if (spec->group != GROUP_INTERNAL && spelling_distance(name, spec->variable) <= NEAR) {
+        if (!(spec->group & (GROUP_INTERNAL | GROUP_READER)) && spelling_distance(name, spec->variable) <= NEAR) {
             problems_add(problems, PROBLEM_WARNING, NULL, "%s is no setting and has no effect; did you mean %s?", name,
                          spec->variable);
             return;
@@ -212,7 +215,7 @@ void settings_read_environment(struct settings *settings, struct problems *probl
         int setting = 0;
         while (setting < SETTING_COUNT && strcmp(setting_specs[setting].variable, name) != 0)
             setting++;
-        if (setting < SETTING_COUNT)
+        if (setting < SETTING_COUNT && setting_specs[setting].group != GROUP_READER)
             settings_set(settings, setting, equals + 1, problems);
         else
             warn_if_misspelt(name, problems);

@@ -35,6 +35,7 @@ enum setting {
     SETTING_DEFINITIONS,
     SETTING_OVERWRITE,
     SETTING_NO_MERGE,
+    SETTING_RUNS,
     SETTING_RUN_ID,
     SETTING_REQUEST,
     SETTING_PASS,
@@ -48,6 +49,7 @@ enum setting_group {
     GROUP_SELECTION = 2, /* The library, and the commands that read results. */
     GROUP_LAUNCHER = 4,  /* Never handed to the library. */
     GROUP_INTERNAL = 8,  /* From a launcher to the library; no option, and no promise that it stays. */
+    GROUP_READER = 16,   /* Only for the commands that read results, and so no variable. */
 };
 
 enum setting_kind { KIND_FLAG, KIND_TEXT, KIND_PATH, KIND_NUMBER, KIND_CHOICE, KIND_SET, KIND_PATTERN };

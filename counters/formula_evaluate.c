@@ -231,7 +231,7 @@ struct cell formula_evaluate(const struct formula_set *set, const struct formula
         return evaluation.is_missing ? (struct cell){0} : (struct cell){.kind = CELL_COUNT, .count = count};
     }
     double value = evaluate(&evaluation, formula);
-    if (evaluation.is_missing || !isfinite(value) || (evaluation.divided_by_zero && !set->as_rocprof))
+    if (evaluation.is_missing || !isfinite(value) || evaluation.divided_by_zero)
         return (struct cell){0};
-    return (struct cell){.kind = CELL_REAL, .real = evaluation.divided_by_zero ? 0 : value};
+    return (struct cell){.kind = CELL_REAL, .real = value};
 }

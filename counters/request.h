@@ -30,7 +30,7 @@ struct request {
     const char **cpu_events; /* the distinct names that are PAPI's, in that order */
     size_t cpu_event_count;
     bool is_default; /* nothing was asked for, so the list adapts to the machine */
-    /* rocprof's rules: each job is one pass and must fit, NAME[i] covers all XCCs, and dividing by zero gives 0. */
+    /* rocprof's rules: each job is one pass and must fit, and NAME[i] covers all XCCs. */
     bool as_rocprof;
     struct definitions definitions; /* beyond the built-in ones */
     struct string_list strings;

@@ -258,6 +258,6 @@ const struct command check_command = {
                "partial run, another GPU model, a missing counter, no clean counts, or a rule that matches nothing.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .setting_groups = GROUP_SELECTION,
+    .setting_groups = GROUP_SELECTION | GROUP_READER,
     .run = run_check,
 };

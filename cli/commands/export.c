@@ -51,6 +51,6 @@ const struct command export_command = {
                "trace for ui.perfetto.dev, and also draws a cycle-level trace.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .setting_groups = GROUP_SELECTION,
+    .setting_groups = GROUP_SELECTION | GROUP_READER,
     .run = run_export,
 };

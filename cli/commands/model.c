@@ -134,6 +134,6 @@ const struct command model_command = {
         "runs that took no part in any choice.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .setting_groups = GROUP_SELECTION,
+    .setting_groups = GROUP_SELECTION | GROUP_READER,
     .run = run_model,
 };

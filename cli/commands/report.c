@@ -121,6 +121,6 @@ const struct command report_command = {
                "samples instead, and ranks instructions.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .setting_groups = GROUP_SELECTION,
+    .setting_groups = GROUP_SELECTION | GROUP_READER,
     .run = run_report,
 };

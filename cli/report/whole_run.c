@@ -1,5 +1,6 @@
 #include "cli/report/whole_run.h"
 
+#include "cli/readers/output/choice.h"
 #include "cli/readers/output/description.h"
 #include "cli/readers/output/folder.h"
 #include "common/memory.h"
@@ -165,7 +166,7 @@ void whole_run_read(struct whole_run *run, const char *path, const struct settin
     struct output_folder folder = {0};
     struct number_set selected = {0};
     struct string_map ranks = {0}, hosts = {0};
-    bool is_read = is_directory(path) && output_folder_read(&folder, &path, 1, NULL);
+    bool is_read = is_directory(path) && output_folder_choose(&folder, &path, 1, runs_asked_for(settings), NULL);
     number_set_parse(&selected, settings_text(settings, SETTING_RANKS));
     bool has_ranks = processes_have_ranks(folder.processes, folder.process_count);
     for (size_t i = 0; is_read && i < folder.process_count; i++) {

@@ -90,7 +90,7 @@ static bool write_files(const char *path, const struct rocprof_flags *flags, str
 bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_flags *flags, const char *folder,
                           struct problems *problems)
 {
-    struct results *results = folder ? results_open(folder, NULL, problems) : NULL;
+    struct results *results = folder ? results_open_as_rocprof(folder, problems) : NULL;
     if (folder && !results)
         return false;
     if (output->rank_path)

@@ -148,7 +148,7 @@ static bool conclude(struct runner *runner, struct ending ending, bool *keeps_fo
 {
     problems_report(&runner->problems, runner->settings);
     struct merge_summary summary;
-    bool is_sound = merge_folder(runner->folder, MERGE_SURVEY, &summary);
+    bool is_sound = merge_folder(runner->folder, MERGE_SURVEY_AS_ROCPROF, &summary);
     bool has_all_counters = !lacks_counters(runner->folder);
     problems_report(&summary.problems, runner->settings);
     if (is_sound && summary.processes == 0)

@@ -116,7 +116,7 @@ static void what_was_not_measured_is_an_empty_cell(void **state)
     planned_destroy(&planned);
 }
 
-static void rocprofs_rules_give_zero_and_sum_over_xccs(void **state)
+static void rocprofs_rules_sum_over_xccs(void **state)
 {
     (void)state;
     struct request *request = allocate(1, sizeof *request);
@@ -125,7 +125,7 @@ static void rocprofs_rules_give_zero_and_sum_over_xccs(void **state)
     request_add_names(request, 0, "L2CacheHit TCC_WRITE[3]", NULL, NULL);
     struct planned planned = plan_request("gfx942", request, (struct problems){0});
     struct cell rate = evaluate_column(&planned, "L2CacheHit", always_zero);
-    assert_true(rate.kind == CELL_REAL && rate.real == 0);
+    assert_int_equal(rate.kind, CELL_EMPTY);
     assert_int_equal(evaluate_column(&planned, "TCC_WRITE[3]", by_place).count, 8 * 1300003 + 28000);
     planned_destroy(&planned);
 }
@@ -203,7 +203,7 @@ int main(void)
         cmocka_unit_test(channels_run_on_through_the_xccs),
         cmocka_unit_test(metrics_reduce_along_their_dialects_dimensions),
         cmocka_unit_test(what_was_not_measured_is_an_empty_cell),
-        cmocka_unit_test(rocprofs_rules_give_zero_and_sum_over_xccs),
+        cmocka_unit_test(rocprofs_rules_sum_over_xccs),
         cmocka_unit_test(a_metric_too_wide_for_a_pass_follows_from_columns),
         cmocka_unit_test(unusable_metrics_are_mistakes),
         cmocka_unit_test(metrics_that_double_at_each_level_are_refused),
