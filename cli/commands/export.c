@@ -1,6 +1,5 @@
 #include "cli/command.h"
 #include "cli/export/formats.h"
-#include "cli/readers/later_run.h"
 #include "common/memory.h"
 
 #define FORMAT_NAMES "rocprof|rocprof-stats|rocprofv3|long|mummi|perfetto"
@@ -32,7 +31,6 @@ static int run_export(struct invocation *invocation)
         return usage_error(invocation->command, "-o %s would replace the result that is read; choose another name",
                            target);
 
-    warn_of_later_run(export.path, &problems);
     bool ok = output_file_open(&output, target, true, &problems) &&
               output_file_close(&output, export_run(&export, format), &problems);
     problems_print(&problems, PROBLEM_NOTE);

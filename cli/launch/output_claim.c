@@ -1,20 +1,27 @@
 #include "cli/launch/output_claim.h"
 
-#include "cli/merge/merge.h"
+#include "cli/launch/numbered.h"
+#include "cli/merge/cleanup.h"
 #include "common/files.h"
 #include "common/job.h"
 #include "common/memory.h"
 #include "common/output_path.h"
+#include "common/paths.h"
 #include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+/* On a default folder that a run has used, which may have left only files of the program's there. */
+#define USED_ATTRIBUTE "user.pmctap.used"
 
 /* Whether `pattern` holds a % followed by one of `letters`. */
 static bool has_any(const char *pattern, const char *letters)
@@ -77,69 +84,156 @@ static bool refuse_folder(const char *folder, struct problems *problems)
     return false;
 }
 
-/* Where the file system has no locks, two runs that name one folder at once are told apart by their run_id only. */
-static bool lock_folder(struct output_claim *claim, struct problems *problems)
+enum lock_state { LOCK_HELD, LOCK_UNAVAILABLE, LOCK_BUSY, LOCK_OUTDATED, LOCK_FAILED };
+
+static enum lock_state lock_folder(struct output_claim *claim)
 {
+    if (claim->lock >= 0)
+        close(claim->lock);
     claim->lock = open(claim->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (claim->lock < 0 || access(claim->folder, W_OK | X_OK) != 0)
+    struct stat held, named;
+    if (claim->lock < 0)
+        return lstat(claim->folder, &named) != 0 && errno == ENOENT ? LOCK_OUTDATED : LOCK_FAILED;
+    enum lock_state state = flock(claim->lock, LOCK_EX | LOCK_NB) == 0 ? LOCK_HELD
+                            : errno == EWOULDBLOCK                     ? LOCK_BUSY
+                                                                       : LOCK_UNAVAILABLE;
+    /* Another launcher may have moved or removed it since it was opened. */
+    bool is_current = fstat(claim->lock, &held) == 0 && stat(claim->folder, &named) == 0 && held.st_ino == named.st_ino;
+    return is_current ? state : LOCK_OUTDATED;
+}
+
+/* For a launcher that was killed before it could settle. */
+static void settle_left_over(const char *folder, struct problems *problems)
+{
+    if (folder_holds_processes(folder))
+        folder_remove_hidden(folder, problems);
+    else
+        folder_restore_hidden(folder, problems);
+}
+
+static bool holds_earlier_run(const struct output_claim *claim)
+{
+    struct string_list names = {0};
+    directory_list(claim->folder, &names);
+    bool holds = names.count > 0 &&
+                 (fgetxattr(claim->lock, USED_ATTRIBUTE, NULL, 0) >= 0 || folder_holds_results(claim->folder));
+    string_list_destroy(&names);
+    return holds;
+}
+
+static bool is_busy(const struct output_claim *claim, enum lock_state state)
+{
+    return state == LOCK_BUSY || folder_find_use(claim->folder) != FOLDER_UNUSED ||
+           (state == LOCK_UNAVAILABLE && !claim->created && folder_seems_unfinished(claim->folder));
+}
+
+static bool claim_numbered(struct output_claim *claim, const char *reason, struct problems *problems)
+{
+    char *numbered = numbered_folder_create(claim->folder);
+    claim->created = numbered != NULL;
+    if (!numbered)
         return refuse_folder(claim->folder, problems);
-    if (flock(claim->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+    problems_add(problems, PROBLEM_WARNING, NULL, "%s %s, so this run's results are in %s", claim->folder, reason,
+                 numbered);
+    free(claim->folder);
+    claim->folder = numbered;
+    lock_folder(claim);
+    return true;
+}
+
+static bool move_aside(struct output_claim *claim, struct problems *problems)
+{
+    free(claim->moved_to);
+    claim->moved_to = numbered_move_aside(claim->folder);
+    if (claim->moved_to || errno == ENOENT)
         return true;
-    claim->created = false;
     problems_add(problems, PROBLEM_MISTAKE, NULL,
-                 "another pmctap is writing to %s; wait for it, or choose another folder with -o", claim->folder);
+                 "cannot move the earlier run in %s aside: %s; choose another folder with -o, or replace it with "
+                 "--overwrite",
+                 claim->folder, strerror(errno));
     return false;
 }
 
-static bool claim_numbered(struct output_claim *claim, const char *name, struct problems *problems)
+/* Only the holder of the folder's lock moves it, so of launchers that start at once one does, and one gets the name. */
+static bool claim_default(struct output_claim *claim, struct problems *problems)
 {
-    for (unsigned number = 0; !claim->created; number++) {
-        free(claim->folder);
-        claim->folder = number ? format_string("%s.%u", name, number) : copy_string(name);
+    for (;;) {
         claim->created = mkdir(claim->folder, ACCESSPERMS) == 0;
         if (!claim->created && errno != EEXIST)
             return refuse_folder(claim->folder, problems);
+        enum lock_state state = is_planted_link(claim->folder) ? LOCK_FAILED : lock_folder(claim);
+        if (state == LOCK_OUTDATED)
+            continue;
+        if (state == LOCK_FAILED)
+            return claim_numbered(claim, "is no folder of yours", problems);
+        if (is_busy(claim, state))
+            return claim_numbered(claim, "is in use by a run that is still going", problems);
+        settle_left_over(claim->folder, problems);
+        if (!holds_earlier_run(claim)) {
+            fsetxattr(claim->lock, USED_ATTRIBUTE, "", 0, 0);
+            return access(claim->folder, W_OK | X_OK) == 0 || refuse_folder(claim->folder, problems);
+        }
+        if (!move_aside(claim, problems))
+            return false;
     }
-    claim->pattern = output_path_escape(claim->folder);
-    return lock_folder(claim, problems);
 }
 
-static bool clear_or_refuse(const char *folder, bool overwrite, struct problems *problems)
+static bool refuse_busy(const char *folder, struct problems *problems)
+{
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "another pmctap is writing to %s; wait for it, or choose another folder with -o", folder);
+    return false;
+}
+
+static bool clear_or_refuse(struct output_claim *claim, const char *folder, bool overwrite, struct problems *problems)
 {
     if (is_planted_link(folder)) {
         errno = ELOOP;
         return refuse_folder(folder, problems);
     }
+    settle_left_over(folder, problems);
     if (!folder_holds_results(folder))
-        return true;
-    if (overwrite)
-        return folder_remove_results(folder, problems);
-    problems_add(problems, PROBLEM_MISTAKE, NULL,
-                 "%s already holds results; choose another folder with -o, or replace them with --overwrite", folder);
-    return false;
+        return folder_may_be_joined(folder, &(struct output_folder){0}, problems);
+    if (!overwrite) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "%s already holds results; choose another folder with -o, or replace them with --overwrite",
+                     folder);
+        return false;
+    }
+    if (folder_find_use(folder) == FOLDER_USED)
+        return refuse_busy(folder, problems);
+    string_list_add(&claim->overwritten, folder);
+    return folder_hide_results(folder, problems);
 }
 
+/* Where the file system has no locks, two runs that name one folder at once are told apart by their run_id only. */
 static bool claim_named(struct output_claim *claim, const struct settings *settings, struct problems *problems)
 {
     claim->folder = output_path_expand(claim->pattern, &(struct output_values){.final = true}, NULL);
-    struct stat status;
-    claim->created = lstat(claim->folder, &status) != 0;
-    if (!make_directories(claim->folder))
-        return refuse_folder(claim->folder, problems);
-    return lock_folder(claim, problems) &&
-           clear_or_refuse(claim->folder, settings_flag(settings, SETTING_OVERWRITE), problems);
+    enum lock_state state;
+    do {
+        struct stat status;
+        claim->created = lstat(claim->folder, &status) != 0;
+        if (!make_directories(claim->folder) || access(claim->folder, R_OK | W_OK | X_OK) != 0)
+            return refuse_folder(claim->folder, problems);
+    } while ((state = lock_folder(claim)) == LOCK_OUTDATED);
+    if (state == LOCK_BUSY) {
+        claim->created = false;
+        return refuse_busy(claim->folder, problems);
+    }
+    return clear_or_refuse(claim, claim->folder, settings_flag(settings, SETTING_OVERWRITE), problems);
 }
 
 /* Checks the folders that the processes will use, as far as that can be foreseen from here. */
-static bool claim_scattered(const char *pattern, const char *job, bool overwrite, struct problems *problems)
+static bool claim_scattered(struct output_claim *claim, const char *job, bool overwrite, struct problems *problems)
 {
-    char *foreseen = output_path_expand(pattern, &(struct output_values){.job = job, .variables = true}, NULL);
+    char *foreseen = output_path_expand(claim->pattern, &(struct output_values){.job = job, .variables = true}, NULL);
     struct string_list folders = {0};
     if (!has_any(foreseen, "jhp"))
         output_pattern_match(foreseen, &folders);
     bool is_clear = true;
     for (size_t i = 0; i < folders.count && is_clear; i++)
-        is_clear = clear_or_refuse(folders.items[i], overwrite, problems);
+        is_clear = clear_or_refuse(claim, folders.items[i], overwrite, problems);
     string_list_destroy(&folders);
     free(foreseen);
     return is_clear;
@@ -167,8 +261,12 @@ bool output_claim(struct output_claim *claim, const struct settings *settings, b
 {
     *claim = (struct output_claim){.lock = -1};
     bool overwrite = settings_flag(settings, SETTING_OVERWRITE);
-    if (!settings->given[SETTING_OUTPUT] && !overwrite)
-        return claim_numbered(claim, settings_text(settings, SETTING_OUTPUT), problems);
+    if (!settings->given[SETTING_OUTPUT] && !overwrite) {
+        claim->folder = copy_string(settings_text(settings, SETTING_OUTPUT));
+        bool is_claimed = claim_default(claim, problems);
+        claim->pattern = output_path_escape(claim->folder);
+        return is_claimed;
+    }
 
     struct job job;
     job_describe(&job);
@@ -177,8 +275,29 @@ bool output_claim(struct output_claim *claim, const struct settings *settings, b
     if (problems_any(problems, PROBLEM_MISTAKE))
         return false;
     if (has_any(claim->pattern, "jhrpq"))
-        return claim_scattered(claim->pattern, job_id, overwrite, problems);
+        return claim_scattered(claim, job_id, overwrite, problems);
     return claim_named(claim, settings, problems);
+}
+
+/* Onto the new folder, which fails unless that is still empty. */
+static bool move_back(struct output_claim *claim)
+{
+    if (!claim->created || strcmp(claim->folder, setting_specs[SETTING_OUTPUT].fallback) != 0 ||
+        rename(claim->moved_to, claim->folder) != 0)
+        return false;
+    claim->created = false;
+    return true;
+}
+
+void output_claim_settle(struct output_claim *claim, bool has_begun, struct problems *problems)
+{
+    if (claim->moved_to && (has_begun || !move_back(claim)))
+        problems_add(problems, PROBLEM_NOTE, NULL, "the earlier run is now in %s", claim->moved_to);
+    for (size_t i = 0; i < claim->overwritten.count; i++)
+        (has_begun ? folder_remove_hidden : folder_restore_hidden)(claim->overwritten.items[i], problems);
+    free(claim->moved_to);
+    claim->moved_to = NULL;
+    string_list_destroy(&claim->overwritten);
 }
 
 void output_claim_find(const struct output_claim *claim, const char *run_id, struct string_list *folders)

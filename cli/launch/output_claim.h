@@ -12,12 +12,19 @@ struct output_claim {
     char *folder;  /* the one folder; NULL if it depends on what only the processes know, such as %r */
     bool created;
     int lock;
+    /* The earlier run's results, until output_claim_settle() decides. */
+    char *moved_to;
+    struct string_list overwritten;
 };
 
-/* Without --output, makes the first of pmctap-out, pmctap-out.1, ... that does not exist, so two launchers never get
- * the same one. A folder that was named is refused if it holds results, unless --overwrite removes them, and always
- * while another launcher is using it. In a job, all patterns are left to the ranks. Release the claim either way. */
+/* Without --output the folder is pmctap-out, and a finished run that is there moves aside to pmctap-out.N. While that
+ * run is still going, the new one gets the number. A folder that was named is refused if it holds results, unless
+ * --overwrite replaces them, and always while a run is using it. Nothing is deleted yet. In a job, all patterns are
+ * left to the ranks. Settle and release the claim either way. */
 bool output_claim(struct output_claim *claim, const struct settings *settings, bool is_job, struct problems *problems);
+
+/* Lets go of the earlier results once the new run `has_begun`, and else puts them back. Only the first call counts. */
+void output_claim_settle(struct output_claim *claim, bool has_begun, struct problems *problems);
 
 /* Adds the folders that may hold the run's results. */
 void output_claim_find(const struct output_claim *claim, const char *run_id, struct string_list *folders);

@@ -5,6 +5,7 @@
 #include "cli/launch/messages.h"
 #include "cli/launch/output_claim.h"
 #include "cli/launch/target.h"
+#include "cli/merge/cleanup.h"
 #include "cli/merge/merge.h"
 #include "cli/readers/output/folder.h"
 #include "common/job.h"
@@ -19,6 +20,7 @@ struct run {
     struct target target;
     struct prepared_request *request;
     struct output_claim output;
+    bool is_withdrawn;        /* it never began, and the folder holds the earlier run again */
     struct problems problems; /* those not yet printed */
 };
 
@@ -66,7 +68,8 @@ static struct ending become_rank(struct run *run, const struct job *job)
 static bool gather(struct run *run, enum merge_mode mode, struct merge_summary *summary)
 {
     struct string_list folders = {0};
-    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
+    if (!run->is_withdrawn)
+        output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
     *summary = (struct merge_summary){0};
     bool is_sound = true;
     if (folders.count == 1)
@@ -86,6 +89,28 @@ static bool gather(struct run *run, enum merge_mode mode, struct merge_summary *
     }
     string_list_destroy(&folders);
     return is_sound;
+}
+
+static bool has_results(const struct run *run)
+{
+    struct string_list folders = {0};
+    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
+    bool has = false;
+    for (size_t i = 0; i < folders.count && !has; i++)
+        has = folder_holds_processes(folders.items[i]);
+    string_list_destroy(&folders);
+    return has;
+}
+
+/* Only its end shows whether the run ever began, and so whether the earlier results may go. */
+static struct ending run_once(struct run *run, struct replayed_input *input)
+{
+    struct ending ending = target_run(&run->target, run->settings, input, &run->problems);
+    if (run->output.moved_to || run->output.overwritten.count > 0) {
+        run->is_withdrawn = ending_is_false_start(ending, run->target.is_job) && !has_results(run);
+        output_claim_settle(&run->output, !run->is_withdrawn, &run->problems);
+    }
+    return ending;
 }
 
 /* Only the first run shows which GPUs the program uses, and on a login node which there are at all. */
@@ -126,7 +151,7 @@ static struct ending replay(struct run *run, bool *is_whole)
     struct ending ending;
     do {
         begin_pass(run, pass, count);
-        ending = target_run(&run->target, run->settings, input, &run->problems);
+        ending = run_once(run, input);
         if (pass++ == 0)
             count = count_passes_needed(run);
     } while (pass < count && ending.status == 0 && !ending.stop_signal);
@@ -165,9 +190,8 @@ static struct ending run_in_claimed_folder(struct run *run)
 {
     settings_begin_run(run->settings, run->output.pattern);
     bool is_whole = true;
-    struct ending ending = settings_is(run->settings, SETTING_PASSES, "replay")
-                               ? replay(run, &is_whole)
-                               : target_run(&run->target, run->settings, NULL, &run->problems);
+    struct ending ending =
+        settings_is(run->settings, SETTING_PASSES, "replay") ? replay(run, &is_whole) : run_once(run, NULL);
     if (ending.started && !conclude(run, ending, is_whole) && ending.status == 0)
         ending.status = EXIT_LAUNCHER_FAILED;
     return ending;
@@ -193,6 +217,7 @@ static struct ending check_and_run(struct run *run)
     bool is_claimed = output_claim(&run->output, run->settings, run->target.is_job, &run->problems);
     struct ending ending =
         problems_report(&run->problems, run->settings) && is_claimed ? run_in_claimed_folder(run) : refused;
+    output_claim_settle(&run->output, false, &run->problems);
     output_claim_release(&run->output);
     return ending;
 }

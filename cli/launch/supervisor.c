@@ -40,13 +40,19 @@ static void take_dispositions(void)
     taken = true;
 }
 
-static sigset_t watched_signals(void)
+sigset_t stop_signal_set(void)
 {
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         sigaddset(&set, stop_signals[i]);
+    return set;
+}
+
+static sigset_t watched_signals(void)
+{
+    sigset_t set = stop_signal_set();
+    sigaddset(&set, SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(other_forwarded_signals); i++)
         sigaddset(&set, other_forwarded_signals[i]);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
@@ -218,6 +224,12 @@ struct ending supervise(const struct child *child, struct problems *problems)
     if (child->input)
         replayed_input_end_run(child->input);
     return ending;
+}
+
+bool ending_is_false_start(struct ending ending, bool is_job)
+{
+    return !ending.started || ending.status == EXIT_CANNOT_EXECUTE || ending.status == EXIT_NOT_FOUND ||
+           (is_job && ending.status != 0);
 }
 
 char *ending_describe(struct ending ending)

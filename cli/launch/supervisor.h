@@ -6,6 +6,7 @@
 #include "cli/launch/replayed_input.h"
 #include "common/problems.h"
 
+#include <signal.h>
 #include <stdbool.h>
 
 struct child {
@@ -24,8 +25,15 @@ struct ending {
 /* Returns once the program has ended. From then on a closed pipe or a limit on file sizes no longer kills pmctap. */
 struct ending supervise(const struct child *child, struct problems *problems);
 
+/* Those with which users and schedulers ask to stop. */
+sigset_t stop_signal_set(void);
+
 /* Replaces this process with the program. Returns only if that fails, with the status to exit with. */
 int become_program(const struct child *child, struct problems *problems);
+
+/* For a run that left no results: whether its program may never have started. A shell, env and the loader say so with
+ * 126 or 127, and a job's launcher with any failure. */
+bool ending_is_false_start(struct ending ending, bool is_job);
 
 /* "exited with status 3" or "was killed by signal 9 (Killed)". The caller frees it. */
 char *ending_describe(struct ending ending);

@@ -1,6 +1,10 @@
 #include "cli/printing/output_file.h"
 
+#include "cli/printing/authorship.h"
+#include "cli/printing/temporary_files.h"
 #include "cli/readers/output/folder.h"
+#include "cli/readers/result/locate.h"
+#include "common/journal.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -31,17 +35,17 @@ bool is_standard_output(const char *path)
     return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
-bool output_file_open(struct output_file *file, const char *path, bool may_be_special, struct problems *problems)
+bool output_file_open(struct output_file *file, const char *path, bool is_for_people, struct problems *problems)
 {
-    *file = (struct output_file){.descriptor = -1};
+    *file = (struct output_file){.descriptor = -1, .is_for_people = is_for_people};
     if (is_standard_output(path)) {
         path = "standard output";
         file->descriptor = dup(STDOUT_FILENO);
     } else if (names_own_descriptor(path)) {
         file->descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    } else if (may_be_special && is_special(path)) {
+    } else if (is_for_people && is_special(path)) {
         file->descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    } else if (replacement_begin(&file->replacement, path)) {
+    } else if (temporary_begin(&file->replacement, path)) {
         file->replaces = true;
         file->descriptor = file->replacement.descriptor;
     }
@@ -67,12 +71,31 @@ bool output_file_flush(struct output_file *file)
     return !file->error;
 }
 
+static bool may_take_its_place(const struct output_file *file, struct problems *problems)
+{
+    if (!file->replaces || !file->is_for_people)
+        return true;
+    if (is_place_of_results(file->path))
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s would replace a part of a run's results; choose another name",
+                     file->path);
+    else if (!authorship_allows_replacing(file->path, FILE_FOR_PEOPLE))
+        problems_add(
+            problems, PROBLEM_MISTAKE, NULL,
+            "will not replace %s: it holds results, or is not as pmctap wrote it; remove it, or choose another name",
+            file->path);
+    else
+        return true;
+    return false;
+}
+
 bool output_file_close(struct output_file *file, bool keep, struct problems *problems)
 {
     if (keep)
         write_text(file);
-    bool wanted = keep && !file->error;
-    bool closed = file->replaces ? replacement_end(&file->replacement, wanted) : close(file->descriptor) == 0;
+    bool wanted = keep && !file->error && may_take_its_place(file, problems);
+    if (wanted && file->replaces)
+        authorship_mark(file->descriptor, file->is_for_people ? FILE_FOR_PEOPLE : FILE_OF_RESULTS);
+    bool closed = file->replaces ? temporary_end(&file->replacement, wanted) : close(file->descriptor) == 0;
     if (wanted && !closed)
         file->error = errno;
     if (file->error)
@@ -84,9 +107,33 @@ bool output_file_close(struct output_file *file, bool keep, struct problems *pro
 
 bool output_would_replace(const char *target, const char *input)
 {
-    char *table = path_join(input, JOINED_FILE_NAME), *sysinfo = path_join(input, SYSINFO_FILE_NAME);
-    bool would = is_same_file(target, input) || is_same_file(target, table) || is_same_file(target, sysinfo);
-    free(table);
-    free(sysinfo);
+    struct result_files files = {0};
+    if (is_regular_file(target) && is_directory(input))
+        result_files_locate(&files, input);
+    bool would = is_same_file(target, input);
+    for (size_t i = 0; i < files.count; i++)
+        would |= is_same_file(target, files.items[i].path);
+    result_files_release(&files);
     return would;
+}
+
+static bool has_processes(const char *path)
+{
+    struct output_folder folder;
+    output_folder_read(&folder, &path, 1, NULL);
+    bool has = folder.process_count > 0;
+    output_folder_release(&folder);
+    return has;
+}
+
+bool is_place_of_results(const char *path)
+{
+    const char *name = path_name(path);
+    char *folder = path_directory(path);
+    bool is_raw =
+        is_process_table_name(name) || strcmp(name, PROCESS_FILE_NAME) == 0 || strcmp(name, JOURNAL_FILE_NAME) == 0;
+    bool is_joined = strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0;
+    bool is_taken = is_raw ? is_process_folder(folder) : is_joined && has_processes(folder);
+    free(folder);
+    return is_taken;
 }

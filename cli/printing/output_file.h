@@ -10,6 +10,7 @@ struct output_file {
     char *path;
     struct replacement replacement;
     bool replaces;
+    bool is_for_people;
     int descriptor;
     int error;
 };
@@ -17,8 +18,10 @@ struct output_file {
 /* NULL, "-" and /dev/stdout are. */
 bool is_standard_output(const char *path);
 
-/* Any other device or pipe is written to only if `may_be_special`. After a failure there is nothing to close. */
-bool output_file_open(struct output_file *file, const char *path, bool may_be_special, struct problems *problems);
+/* A file that `is_for_people`, such as an export or a page, may be a device or a pipe, and replaces only another such
+ * file of pmctap's. For any other, the caller decides what may be replaced. After a failure there is nothing to close.
+ */
+bool output_file_open(struct output_file *file, const char *path, bool is_for_people, struct problems *problems);
 
 /* Writes the text once there is enough of it. False from the first error on, which output_file_close() reports. */
 bool output_file_flush(struct output_file *file);
@@ -26,5 +29,8 @@ bool output_file_flush(struct output_file *file);
 /* Writes the rest and puts the file in place, or without `keep` leaves the old one. Returns whether it is in place. */
 bool output_file_close(struct output_file *file, bool keep, struct problems *problems);
 
-/* Whether `target` is the file `input`, or the joined table or sysinfo.csv of the folder `input`. */
+/* Whether `target` is the file `input`, or a table that is read from the folder `input`. */
 bool output_would_replace(const char *target, const char *input);
+
+/* Whether a file at `path` would be taken for a part of a run's results, be there one now or not. */
+bool is_place_of_results(const char *path);

@@ -1,5 +1,7 @@
 #include "cli/rocprof/output_files.h"
 
+#include "cli/launch/numbered.h"
+#include "cli/printing/authorship.h"
 #include "cli/rocprof/tables.h"
 #include "common/files.h"
 #include "common/memory.h"
@@ -22,25 +24,72 @@ static bool refuse_file(const char *path, struct problems *problems)
     return false;
 }
 
-static bool remove_earlier(const char *path, bool with_stats, struct problems *problems)
+/* Scripts expect to get the name, so a file that is not pmctap's moves aside. */
+static bool make_room(const char *path, struct problems *problems)
 {
-    if (with_stats) {
-        char *stats = with_infix(path, ".stats");
-        unlink(stats);
-        free(stats);
+    if (authorship_allows_replacing(path, FILE_OF_RESULTS))
+        return true;
+    char *aside = numbered_move_aside(path);
+    bool has_room = aside || errno == ENOENT || refuse_file(path, problems);
+    if (aside)
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s was not as pmctap wrote it, and is now %s", path, aside);
+    free(aside);
+    return has_room;
+}
+
+static bool remove_earlier(const char *path, struct problems *problems)
+{
+    return make_room(path, problems) && (unlink(path) == 0 || errno == ENOENT || refuse_file(path, problems));
+}
+
+static bool for_each_file(const char *path, const struct rocprof_flags *flags,
+                          bool (*act)(const char *, struct problems *), struct problems *problems)
+{
+    char *stats = with_infix(path, ".stats");
+    bool ok = act(path, problems) && (!flags->stats || act(stats, problems));
+    free(stats);
+    return ok;
+}
+
+static bool is_free_for_results(const char *path, struct problems *problems)
+{
+    if (is_directory(path)) {
+        errno = EISDIR;
+        return refuse_file(path, problems);
     }
-    return unlink(path) == 0 || errno == ENOENT || refuse_file(path, problems);
+    if (!is_place_of_results(path))
+        return true;
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "%s would replace a part of a run's results; choose another file with -o", path);
+    return false;
+}
+
+static bool spares(const char *input, const char *path, const struct rocprof_flags *flags, struct problems *problems)
+{
+    char *stats = with_infix(path, ".stats");
+    bool is_input = input && (is_same_file(input, path) || (flags->stats && is_same_file(input, stats)));
+    if (is_input)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "the results would replace the input %s; name them with -o",
+                     input);
+    free(stats);
+    return !is_input;
+}
+
+static bool spares_inputs(const char *path, const struct rocprof_flags *flags, struct problems *problems)
+{
+    bool ok = spares(flags->input, path, flags, problems) && spares(flags->metrics, path, flags, problems);
+    for (char *const *word = flags->command; ok && *word; word++)
+        ok = spares(*word, path, flags, problems);
+    return ok;
 }
 
 bool rocprof_output_prepare(struct rocprof_output *output, const struct rocprof_flags *flags, int rank,
                             struct problems *problems)
 {
     *output = (struct rocprof_output){.path = rocprof_flags_output(flags)};
-    if (flags->input && is_same_file(flags->input, output->path)) {
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "the results would replace the input %s; name them with -o",
-                     flags->input);
+    if (!spares_inputs(output->path, flags, problems) ||
+        !for_each_file(output->path, flags, is_free_for_results, problems))
         return false;
-    }
     if (rank >= 0) {
         char *infix = format_string(".rank%d", rank);
         output->rank_path = with_infix(output->path, infix);
@@ -50,8 +99,14 @@ bool rocprof_output_prepare(struct rocprof_output *output, const struct rocprof_
     char *folder = path_directory(output->path);
     bool is_writable = (make_directories(folder) && access(folder, W_OK) == 0) || refuse_file(output->path, problems);
     free(folder);
-    return is_writable && remove_earlier(output->path, flags->stats, problems) &&
-           (!output->rank_path || remove_earlier(output->rank_path, flags->stats, problems));
+    return is_writable;
+}
+
+bool rocprof_output_free_names(const struct rocprof_output *output, const struct rocprof_flags *flags,
+                               struct problems *problems)
+{
+    return !output->rank_path || (for_each_file(output->path, flags, remove_earlier, problems) &&
+                                  for_each_file(output->rank_path, flags, remove_earlier, problems));
 }
 
 /* The first rank to finish takes the name that all were given, by creating the file. */
@@ -88,14 +143,15 @@ static bool write_files(const char *path, const struct rocprof_flags *flags, str
 }
 
 bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_flags *flags, const char *folder,
-                          struct problems *problems)
+                          struct problems *problems, struct problems *said)
 {
     struct results *results = folder ? results_open(folder, NULL, problems) : NULL;
     if (folder && !results)
         return false;
     if (output->rank_path)
         choose_name(output);
-    bool is_written = write_files(output->path, flags, results, problems);
+    bool is_written =
+        for_each_file(output->path, flags, make_room, said) && write_files(output->path, flags, results, problems);
     if (results)
         results_close(results);
     return is_written;

@@ -79,7 +79,9 @@ static bool prepare(struct runner *runner)
     runner->request = checked_request_create(runner->settings, true, &runner->problems);
     if (problems_any(&runner->problems, PROBLEM_MISTAKE) || !target_prepare(&runner->target, &runner->problems) ||
         !rocprof_output_prepare(&runner->output, runner->flags, settle_rank(runner), &runner->problems) ||
-        !make_folder(runner))
+        !make_folder(runner) ||
+        (program_exists(runner->target.words[0], runner->target.search) &&
+         !rocprof_output_free_names(&runner->output, runner->flags, &runner->problems)))
         return false;
     checked_request_settle(runner->request, runner->settings);
     char *pattern = output_path_escape(runner->folder);
@@ -134,7 +136,7 @@ static bool convert(struct runner *runner, const struct merge_summary *summary)
 {
     struct problems reading = {0};
     const char *folder = summary->rows > 0 ? runner->folder : NULL;
-    bool is_written = rocprof_output_write(&runner->output, runner->flags, folder, &reading);
+    bool is_written = rocprof_output_write(&runner->output, runner->flags, folder, &reading, &runner->problems);
     if (!is_written)
         problems_print(&reading, PROBLEM_WARNING);
     problems_destroy(&reading);
@@ -153,7 +155,8 @@ static bool conclude(struct runner *runner, struct ending ending, bool *keeps_fo
     problems_report(&summary.problems, runner->settings);
     if (is_sound && summary.processes == 0)
         target_explain_no_results(&runner->target, runner->settings, ending, &runner->problems);
-    is_sound = is_sound && convert(runner, &summary);
+    bool has_begun = summary.processes > 0 || !ending_is_false_start(ending, runner->target.is_job);
+    is_sound = is_sound && (!has_begun || convert(runner, &summary));
     if (!is_sound) {
         problems_add(&runner->problems, PROBLEM_WARNING, NULL,
                      "the results stay in %s; pmctap export --format rocprof converts them", runner->folder);
@@ -168,8 +171,12 @@ int rocprof_profile(const struct rocprof_flags *flags, struct settings *settings
     struct runner runner = {.flags = flags, .settings = settings};
     struct ending ending = {.status = EXIT_FAILURE};
     bool keeps_folder = flags->data_folder != NULL;
+    sigset_t mask, stops = stop_signal_set();
+    sigprocmask(SIG_BLOCK, NULL, &mask);
     if (prepare(&runner)) {
         ending = run_lines(&runner);
+        /* The rows are in a temporary folder, which must be converted and removed first. */
+        sigprocmask(SIG_BLOCK, &stops, NULL);
         if (ending.started && !conclude(&runner, ending, &keeps_folder) && ending.status == 0)
             ending.status = EXIT_FAILURE;
     }
@@ -177,6 +184,7 @@ int rocprof_profile(const struct rocprof_flags *flags, struct settings *settings
 
     if (runner.folder && !keeps_folder)
         scratch_folder_remove(runner.folder);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
     free(runner.folder);
     rocprof_output_release(&runner.output);
     prepared_request_destroy(runner.request);

@@ -1,5 +1,4 @@
 """The slips of a first day each get an answer that shows the way on."""
-import os
 import re
 
 import pytest
@@ -26,17 +25,6 @@ def test_the_long_list_ends_by_saying_how_to_see_the_presets_alone(tmp_path):
     listing = pmctap("list", "--arch", "gfx90a", "presets", cwd=tmp_path).stdout
     names = re.findall(r"^  (\S+)", listing, re.MULTILINE)
     assert names == "flops full instructions l1 l2 lds memory occupancy".split()
-
-
-@pytest.mark.parametrize("command", [
-    "report pmctap-out", "check pmctap-out/ --baseline pmctap-out.1", "export pmctap-out --format long"])
-def test_reading_the_default_folder_warns_once_a_later_run_lies_beside_it(tmp_path, command):
-    for name, time in ("pmctap-out", 100), ("pmctap-out.1", 200), ("pmctap-out.2", 300):
-        write_process(tmp_path / name, [row(0, TCC_WRITE=1)])
-        os.utime(tmp_path / name, (time, time))
-    assert "pmctap-out is not the latest run here, pmctap-out.2 is" in pmctap(*command.split(), cwd=tmp_path).stderr
-    os.utime(tmp_path / "pmctap-out", (400, 400))
-    assert pmctap(*command.split(), cwd=tmp_path).stderr == ""
 
 
 def test_a_misspelt_counter_in_a_rule_is_answered_with_the_nearest(tmp_path):

@@ -48,14 +48,15 @@ def test_a_run_is_joined_and_summed_up_in_one_line(tmp_path):
     assert "3 rows" in summary and "pmctap-out/pmc_perf.csv" in summary
 
 
-def test_used_folders_are_passed_over_or_refused_and_overwritten_only_on_request(tmp_path):
+def test_used_folders_are_moved_aside_or_refused_and_overwritten_only_on_request(tmp_path):
     profile(tmp_path, ["-c", "none"], VCOPY)
     [first] = processes(tmp_path / "pmctap-out")
     first_id = first.info["run_id"]
     result = profile(tmp_path, ["-c", "none", "--no-merge", "--quiet"], VCOPY)
-    [second] = processes(tmp_path / "pmctap-out.1")
+    [second] = processes(tmp_path / "pmctap-out")
     assert messages(result) == [] and second.info["run_id"] != first_id
-    assert not (tmp_path / "pmctap-out.1/pmc_perf.csv").exists()
+    assert not (tmp_path / "pmctap-out/pmc_perf.csv").exists()
+    assert [process.info["run_id"] for process in processes(tmp_path / "pmctap-out.1")] == [first_id]
 
     result = profile(tmp_path, ["-o", "pmctap-out"], ["touch", "ran"], status=125)
     assert "--overwrite" in result.stderr and not (tmp_path / "ran").exists()
@@ -63,7 +64,7 @@ def test_used_folders_are_passed_over_or_refused_and_overwritten_only_on_request
     (tmp_path / "pmctap-out/notes.txt").write_text("mine")
     profile(tmp_path, ["-c", "none", "--overwrite"], [*VCOPY, "--launches", 1])
     [third] = processes(tmp_path / "pmctap-out")
-    assert third.info["run_id"] != first_id
+    assert third.folder != second.folder
     assert len(read_rows(tmp_path / "pmctap-out/pmc_perf.csv")) == 1
     assert (tmp_path / "pmctap-out/notes.txt").read_text() == "mine"
 

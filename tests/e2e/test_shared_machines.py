@@ -183,8 +183,8 @@ def test_no_library_is_looked_for_in_the_working_directory(tmp_path, prefix):
     work.mkdir()
     variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "loader", "LD_LIBRARY_PATH": "", "ROCM_PATH": ""}
     command = tmp_path / prefix / "bin/pmctap"
-    run([*gpu(), command, "run", "-c", f"SQ_WAVES,{CLOCK}", "--call-sites", "--", *VCOPY], work, variables)
     run([command, "run", "--run-counters", CLOCK, "--", "true"], work, variables)
+    run([*gpu(), command, "run", "-c", f"SQ_WAVES,{CLOCK}", "--call-sites", "--", *VCOPY], work, variables)
     run([*gpu(), command, "doctor"], work, variables, status=None)
     run([command, "report", "pmctap-out", "--by", "site"], work, variables)
 
