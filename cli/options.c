@@ -107,6 +107,32 @@ static bool store_own_value(struct parser *parser, const struct listed_option *l
     return kept != NULL;
 }
 
+/* What joins the values of a setting that is given again; NULL where the last one counts. */
+static const char *separator_of(enum setting setting)
+{
+    enum setting_kind kind = setting_specs[setting].kind;
+    if (kind == KIND_PATTERN)
+        return NAME_FILTER_SEPARATOR;
+    return kind == KIND_SET || setting == SETTING_COUNTERS || setting == SETTING_RUN_COUNTERS ? "," : NULL;
+}
+
+static bool store_setting(struct parser *parser, enum setting setting, const char *value)
+{
+    struct settings *settings = &parser->invocation->settings;
+    const char *earlier = parser->on_command_line[setting] ? settings->given[setting] : NULL;
+    if (earlier && (setting == SETTING_INPUT || setting == SETTING_DEFINITIONS) && strcmp(earlier, value) != 0) {
+        usage_error(parser->invocation->command, "--%s takes one file; put %s and %s together",
+                    setting_specs[setting].option, earlier, value);
+        return false;
+    }
+    const char *separator = earlier ? separator_of(setting) : NULL;
+    char *whole = separator ? format_string("%s%s%s", earlier, separator, value) : copy_string(value);
+    bool valid = settings_set(settings, setting, whole, &parser->problems);
+    parser->on_command_line[setting] = true;
+    free(whole);
+    return valid;
+}
+
 static bool take_option(struct parser *parser, const char *word)
 {
     const struct command *command = parser->invocation->command;
@@ -127,15 +153,7 @@ static bool take_option(struct parser *parser, const char *word)
     }
     if (!listed->setting)
         return store_own_value(parser, listed, value ? value : "1");
-
-    enum setting setting = listed->setting - setting_specs;
-    struct settings *settings = &parser->invocation->settings;
-    bool adds = parser->on_command_line[setting] && (setting == SETTING_COUNTERS || setting == SETTING_RUN_COUNTERS);
-    char *whole = adds ? format_string("%s,%s", settings->given[setting], value) : copy_string(value ? value : "1");
-    bool valid = settings_set(settings, setting, whole, &parser->problems);
-    parser->on_command_line[setting] = true;
-    free(whole);
-    return valid;
+    return store_setting(parser, listed->setting - setting_specs, value ? value : "1");
 }
 
 static enum parse_result take_words(struct parser *parser)

@@ -76,6 +76,34 @@ static const struct launcher launchers[] = {
     {.name = "PMI", .rank_variable = "PMI_RANK", .size_variable = "PMI_SIZE", .identity_variables = {"PMI_JOBID"}},
 };
 
+/* These start the workers of machine learning, often from within a rank of the launchers above. The first is torchrun,
+ * on which accelerate and others build. The last is any script or operator that follows PyTorch's convention. */
+static const struct launcher worker_launchers[] = {
+    {.name = "torchrun",
+     .rank_variable = "RANK",
+     .size_variable = "WORLD_SIZE",
+     .local_rank_variable = "LOCAL_RANK",
+     .local_size_variable = "LOCAL_WORLD_SIZE",
+     .identity_variables = {"MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID"}},
+    {.name = "DeepSpeed",
+     .rank_variable = "RANK",
+     .size_variable = "WORLD_SIZE",
+     .local_rank_variable = "LOCAL_RANK",
+     .local_size_variable = "LOCAL_SIZE",
+     .identity_variables = {"MASTER_ADDR", "MASTER_PORT"}},
+    {.name = "Horovod",
+     .rank_variable = "HOROVOD_RANK",
+     .size_variable = "HOROVOD_SIZE",
+     .local_rank_variable = "HOROVOD_LOCAL_RANK",
+     .local_size_variable = "HOROVOD_LOCAL_SIZE",
+     .identity_variables = {"HOROVOD_GLOO_RENDEZVOUS_ADDR", "HOROVOD_GLOO_RENDEZVOUS_PORT"}},
+    {.name = "PyTorch",
+     .rank_variable = "RANK",
+     .size_variable = "WORLD_SIZE",
+     .local_rank_variable = "LOCAL_RANK",
+     .identity_variables = {"MASTER_ADDR", "MASTER_PORT"}},
+};
+
 static const char *const scheduler_job_variables[] = {"FLUX_JOB_ID", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
 
 static const char *const launcher_programs[] = {
@@ -106,6 +134,29 @@ static bool is_slurm(const struct launcher *launcher)
     return launcher && strcmp(launcher->name, "Slurm") == 0;
 }
 
+static int size_under(const struct launcher *launcher)
+{
+    int size = launcher ? number_in(launcher->size_variable) : JOB_UNKNOWN;
+    return size == JOB_UNKNOWN && is_slurm(launcher) ? number_in("SLURM_NTASKS") : size;
+}
+
+/* Batch scripts export RANK and WORLD_SIZE by hand, alike for all tasks. So those count only where they tell of more
+ * processes than the `outer` launcher has started. */
+static const struct launcher *find_worker_launcher(const struct launcher *outer)
+{
+    int outer_size = size_under(outer);
+    for (size_t i = 0; i < COUNT_OF(worker_launchers); i++) {
+        const struct launcher *launcher = &worker_launchers[i];
+        int rank = number_in(launcher->rank_variable), size = number_in(launcher->size_variable);
+        bool has_local_size = number_in(launcher->local_size_variable) != JOB_UNKNOWN;
+        bool is_innermost = !outer || (outer_size == JOB_UNKNOWN ? has_local_size : size > outer_size) ||
+                            (size == outer_size && secure_getenv("TORCHELASTIC_RUN_ID"));
+        if (rank != JOB_UNKNOWN && rank < size && (has_local_size || !launcher->local_size_variable) && is_innermost)
+            return launcher;
+    }
+    return NULL;
+}
+
 static void write_job_id(const struct launcher *launcher, char id[JOB_ID_SIZE])
 {
     const char *job = NULL;
@@ -125,14 +176,13 @@ void job_describe(struct job *job)
 {
     static const struct launcher none = {0};
     const struct launcher *found = find_launcher();
-    const struct launcher *launcher = found ? found : &none;
+    const struct launcher *workers = find_worker_launcher(found);
+    const struct launcher *launcher = workers ? workers : found ? found : &none;
     *job = (struct job){.launcher = launcher->name,
                         .rank = number_in(launcher->rank_variable),
-                        .size = number_in(launcher->size_variable),
+                        .size = launcher == &none ? JOB_UNKNOWN : size_under(launcher),
                         .local_rank = number_in(launcher->local_rank_variable),
                         .local_size = number_in(launcher->local_size_variable)};
-    if (job->size == JOB_UNKNOWN && is_slurm(found))
-        job->size = number_in("SLURM_NTASKS");
     if (job->size <= job->rank)
         job->size = JOB_UNKNOWN;
     write_job_id(found, job->id);
@@ -212,21 +262,65 @@ static bool hash_hydra_proxy(uint64_t *hash, const struct job *job)
     return false;
 }
 
-static bool hash_job(uint64_t *hash)
+static bool hash_identity(uint64_t *hash, const struct launcher *launcher)
 {
-    const struct launcher *launcher = find_launcher();
-    struct job job;
-    job_describe(&job);
-    if (!launcher || (launcher->starts_shells && job.size == 1))
-        return false;
-
     bool identified = false;
     for (size_t i = 0; i < IDENTITY_LIMIT && launcher->identity_variables[i]; i++) {
         const char *value = secure_getenv(launcher->identity_variables[i]);
         hash_string(hash, value ? value : "");
         identified |= value != NULL;
     }
-    return identified || (launcher->has_hydra_proxy && hash_hydra_proxy(hash, &job));
+    return identified;
+}
+
+static bool was_started_with(long pid, const char *variable)
+{
+    char text[PROC_FILE_SIZE];
+    snprintf(text, sizeof text, "/proc/%ld/environ", pid);
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    const char *next = variable; /* NULL in an entry that is another's */
+    bool is_found = false;
+    for (ssize_t length; !is_found && (length = read(file, text, sizeof text)) > 0;) {
+        for (const char *at = text; at < text + length && !is_found; at++) {
+            is_found = next && !*next && *at == '=';
+            next = !*at ? variable : next && *next == *at ? next + 1 : NULL;
+        }
+    }
+    close(file);
+    return is_found;
+}
+
+/* The workers' meeting place is often the same from job to job, so on one node the process that started them is added.
+ * If that has the library too, they are of its run. */
+static bool hash_workers(uint64_t *hash, const struct launcher *launcher, const struct job *job)
+{
+    bool identified = hash_identity(hash, launcher);
+    if (job->local_size != JOB_UNKNOWN && job->local_size < job->size)
+        return identified;
+    long worker = getpid(), starter = getppid();
+    for (int depth = 0; depth < ANCESTOR_LIMIT && was_started_with(starter, launcher->rank_variable); depth++) {
+        worker = starter;
+        starter = process_stat(starter, STAT_PARENT);
+    }
+    if (was_started_with(worker, PARENT_RUN_VARIABLE))
+        return false;
+    if (job->local_size == JOB_UNKNOWN && identified)
+        return true;
+    hash_number(hash, starter);
+    hash_number(hash, process_stat(starter, STAT_START_TIME));
+    return true;
+}
+
+static bool hash_job(uint64_t *hash)
+{
+    const struct launcher *launcher = find_launcher(), *workers = find_worker_launcher(launcher);
+    struct job job;
+    job_describe(&job);
+    if (!launcher || (launcher->starts_shells && size_under(launcher) == 1))
+        return workers && job.size > 1 && hash_workers(hash, workers, &job);
+    return hash_identity(hash, launcher) || (launcher->has_hydra_proxy && hash_hydra_proxy(hash, &job));
 }
 
 bool job_run_id(char id[RUN_ID_SIZE])

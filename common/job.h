@@ -4,10 +4,13 @@
 
 #include <stdbool.h>
 
+/* With which a process that has the library hands its run to those that it starts. */
+#define PARENT_RUN_VARIABLE "PMCTAP_PARENT_RUN"
+
 enum { JOB_UNKNOWN = -1, JOB_ID_SIZE = 96, RUN_ID_SIZE = 17 };
 
 struct job {
-    const char *launcher; /* "Open MPI", "Hydra", "Flux", "Slurm", ...; NULL when none started this process */
+    const char *launcher; /* "Open MPI", "Hydra", "Flux", "torchrun", ...; NULL when none started this process */
     int rank;             /* these four may be JOB_UNKNOWN */
     int size;
     int local_rank;

@@ -10,9 +10,10 @@ bool selection_specs_equal(const struct selection_spec *a, const struct selectio
            same_string(a->iterations, b->iterations) && same_string(a->gpus, b->gpus);
 }
 
-static bool create_pattern(regex_t **compiled, const char *option, const char *pattern, struct problems *problems)
+static bool create_pattern(struct name_filter **compiled, const char *option, const char *pattern,
+                           struct problems *problems)
 {
-    *compiled = pattern_create(option, pattern, problems);
+    *compiled = name_filter_create(option, pattern, problems);
     return *compiled || !pattern;
 }
 
@@ -37,24 +38,19 @@ bool selection_create(struct selection *selection, const struct selection_spec *
 
 void selection_destroy(struct selection *selection)
 {
-    pattern_destroy(selection->kernels);
-    pattern_destroy(selection->exclude_kernels);
-    pattern_destroy(selection->regions);
+    name_filter_destroy(selection->kernels);
+    name_filter_destroy(selection->exclude_kernels);
+    name_filter_destroy(selection->regions);
     number_set_destroy(&selection->dispatches);
     number_set_destroy(&selection->iterations);
     number_set_destroy(&selection->gpus);
     *selection = (struct selection){0};
 }
 
-static bool matches(const regex_t *pattern, const char *text)
-{
-    return regexec(pattern, text, 0, NULL, 0) == 0;
-}
-
 bool selection_takes_kernel(const struct selection *selection, const char *name)
 {
-    return (!selection->kernels || matches(selection->kernels, name)) &&
-           !(selection->exclude_kernels && matches(selection->exclude_kernels, name));
+    return (!selection->kernels || name_filter_takes(selection->kernels, name)) &&
+           !(selection->exclude_kernels && name_filter_takes(selection->exclude_kernels, name));
 }
 
 bool selection_takes_region(const struct selection *selection, const char *region)
@@ -68,7 +64,7 @@ bool selection_takes_region(const struct selection *selection, const char *regio
     string_list_split(&ranges, region, "/");
     bool taken = false;
     for (size_t i = 0; i < ranges.count && !taken; i++)
-        taken = matches(selection->regions, ranges.items[i]);
+        taken = name_filter_takes(selection->regions, ranges.items[i]);
     string_list_destroy(&ranges);
     return taken;
 }

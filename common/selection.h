@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/name_filter.h"
 #include "common/number_set.h"
 #include "common/pattern.h"
 #include "common/problems.h"
@@ -21,9 +22,9 @@ struct selection_spec {
 bool selection_specs_equal(const struct selection_spec *a, const struct selection_spec *b);
 
 struct selection {
-    regex_t *kernels;
-    regex_t *exclude_kernels;
-    regex_t *regions;
+    struct name_filter *kernels;
+    struct name_filter *exclude_kernels;
+    struct name_filter *regions;
     struct number_set dispatches; /* By Dispatch_ID, from 0. */
     struct number_set iterations; /* By a kernel's n-th run within the selected regions, from 1. */
     struct number_set gpus;

@@ -29,7 +29,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
         "How to get more counters than fit at once; only replay runs the program again",
         .kind = KIND_CHOICE, .group = GROUP_LIBRARY},
     [SETTING_KERNELS] = {
-        "kernels", "PMCTAP_KERNELS", "RE", NULL, "Only kernels whose demangled name matches",
+        "kernels", "PMCTAP_KERNELS", "RE", NULL, "Only kernels whose name matches, or is this one from the report",
         .kind = KIND_PATTERN, .group = GROUP_SELECTION},
     [SETTING_EXCLUDE_KERNELS] = {
         "exclude-kernels", "PMCTAP_EXCLUDE_KERNELS", "RE", NULL, "Not kernels whose demangled name matches",
@@ -47,7 +47,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
         "gpus", "PMCTAP_GPUS", "SET", NULL, "Only these GPUs, numbered as the process sees them",
         .kind = KIND_SET, .group = GROUP_SELECTION},
     [SETTING_RANKS] = {
-        "ranks", "PMCTAP_RANKS", "SET", NULL, "Only these MPI ranks",
+        "ranks", "PMCTAP_RANKS", "SET", NULL, "Only these ranks, MPI's or torchrun's",
         .kind = KIND_SET, .group = GROUP_SELECTION},
     [SETTING_START_PAUSED] = {
         "start-paused", "PMCTAP_START_PAUSED", NULL, NULL, "Count nothing until the program resumes through roctx",
@@ -154,9 +154,9 @@ static char *check_value(const struct setting_spec *spec, const char *value)
 static bool is_valid(const struct setting_spec *spec, const char *value, struct problems *problems)
 {
     if (spec->kind == KIND_PATTERN) {
-        regex_t *pattern = pattern_create(spec->option, value, problems);
-        bool compiled = pattern != NULL;
-        pattern_destroy(pattern);
+        struct name_filter *filter = name_filter_create(spec->option, value, problems);
+        bool compiled = filter != NULL;
+        name_filter_destroy(filter);
         return compiled;
     }
     char *error = check_value(spec, value);

@@ -6,6 +6,8 @@
 #include "cli/printing/output_file.h"
 #include "common/memory.h"
 
+#include <stdlib.h>
+
 static const struct command_option options[] = {
     {.name = "target", .argument = "COLUMN", .help = "What to explain: a power, a run time or an energy"},
     {.name = "features", .argument = "REGEX", .help = "The counters to choose from, in place of all"},
@@ -54,8 +56,9 @@ static void write_findings(const struct model_findings *findings, const char *fo
 
 static bool fit(const struct invocation *invocation, struct text *out, struct problems *problems)
 {
+    char *features = string_list_join(invocation_values(invocation, "features"), "|");
     struct column_choice choice = {.target = invocation_value(invocation, "target"),
-                                   .features = invocation_value(invocation, "features"),
+                                   .features = *features ? features : NULL,
                                    .group = invocation_value(invocation, "group"),
                                    .are_rates = invocation_value(invocation, "rates") != NULL};
     for (size_t i = 0; i < CONDITION_COUNT; i++)
@@ -71,6 +74,7 @@ static bool fit(const struct invocation *invocation, struct text *out, struct pr
               (!save || saved_model_write(&findings.model, save, problems));
     if (ok)
         write_findings(&findings, value_or(invocation, "format", "text"), out);
+    free(features);
     model_findings_destroy(&findings);
     dataset_destroy(&dataset);
     frame_destroy(&frame);

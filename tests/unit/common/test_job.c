@@ -9,6 +9,7 @@
 
 #define SRUN "SLURM_JOB_ID=77 SLURM_STEP_ID=2 SLURM_PROCID=5 SLURM_LOCALID=1 SLURM_STEP_NUM_TASKS=8 SLURM_NTASKS=16 "
 #define OPEN_MPI "OMPI_COMM_WORLD_SIZE=4 OMPI_MCA_ess_base_jobid=9 "
+#define TORCHRUN "RANK=19 WORLD_SIZE=32 LOCAL_RANK=3 LOCAL_WORLD_SIZE=4 MASTER_ADDR=head MASTER_PORT=29500 "
 
 static void set_environment(const char *assignments)
 {
@@ -40,6 +41,15 @@ static void the_innermost_launcher_gives_the_rank(void **state)
         {"PALS_RANKID=6 PALS_LOCAL_RANKID=2 PBS_JOBID=../12.head", 6, -1, 2, "_._12.head"},
         {"SLURM_JOB_ID=77 SLURM_PROCID=0 SLURM_NTASKS=16", -1, -1, -1, "77"},          /* sbatch's script */
         {"SLURM_JOB_ID=77 SLURM_PROCID=0 SLURM_STEP_ID=4294967290", -1, -1, -1, "77"}, /* salloc's shell */
+        {TORCHRUN, 19, 32, 3, ""},
+        {SRUN TORCHRUN, 19, 32, 3, "77.2"},
+        {OPEN_MPI "OMPI_COMM_WORLD_RANK=3 " TORCHRUN, 19, 32, 3, ""},
+        {SRUN "RANK=2 WORLD_SIZE=8 LOCAL_RANK=0 LOCAL_WORLD_SIZE=1 TORCHELASTIC_RUN_ID=none", 2, 8, 0, "77.2"},
+        {SRUN "RANK=0 WORLD_SIZE=8 LOCAL_RANK=0", 5, 8, 1, "77.2"}, /* exported by the batch script */
+        {"RANK=1 WORLD_SIZE=2 LOCAL_RANK=1 LOCAL_SIZE=2", 1, 2, 1, ""},
+        {"HOROVOD_RANK=2 HOROVOD_SIZE=4 HOROVOD_LOCAL_RANK=0 HOROVOD_LOCAL_SIZE=2", 2, 4, 0, ""},
+        {"RANK=1 WORLD_SIZE=2", 1, 2, -1, ""},
+        {"RANK=3", -1, -1, -1, ""},
         {"PMI_RANK=-1", -1, -1, -1, ""},
         {"PMI_RANK=1x", -1, -1, -1, ""},
         {"PMI_RANK=4 PMI_SIZE=4", 4, -1, -1, ""},
@@ -72,6 +82,9 @@ static void ranks_share_a_run_id_and_jobs_do_not(void **state)
     assert_false(share_a_run_id(SRUN, SRUN "SLURM_STEP_ID=3"));
     assert_false(share_a_run_id(SRUN, SRUN "SLURM_RESTART_COUNT=1"));
     assert_false(share_a_run_id(SRUN "SLURM_JOB_ID=7 SLURM_STEP_ID=72", SRUN));
+    assert_true(share_a_run_id(TORCHRUN, TORCHRUN "RANK=0 LOCAL_RANK=0"));
+    assert_false(share_a_run_id(TORCHRUN, TORCHRUN "MASTER_PORT=29501"));
+    assert_false(share_a_run_id(SRUN TORCHRUN, SRUN TORCHRUN "SLURM_STEP_ID=3"));
     /* Ranks beside mpirun are in no step, and those on other nodes are in their daemon's. */
     assert_true(share_a_run_id(OPEN_MPI "OMPI_COMM_WORLD_RANK=0", SRUN OPEN_MPI "OMPI_COMM_WORLD_RANK=3"));
     assert_true(share_a_run_id("FLUX_JOB_ID=fA FLUX_JOB_SIZE=2 FLUX_TASK_RANK=0 " SRUN,
