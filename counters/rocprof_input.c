@@ -68,13 +68,25 @@ static char *convert_gpus(const struct rocprof_filter *gpu, struct problems *pro
     return text_release(&set);
 }
 
+/* rocprof-compute puts each name in quotes, and then it may hold blanks and commas. */
+static void split_kernels(struct string_list *words, const char *at)
+{
+    while (*(at += strspn(at, separators))) {
+        const char *closing = strchr("\"'", *at) ? strchr(at + 1, *at) : NULL;
+        const char *start = closing ? at + 1 : at, *end = closing ? closing : at + strcspn(at, separators);
+        if (end > start)
+            string_list_take(words, copy_bytes(start, (size_t)(end - start)));
+        at = closing ? end + 1 : end;
+    }
+}
+
 /* Any one of the words may be part of the name. */
 static char *convert_kernels(const struct rocprof_filter *kernel, struct problems *problems)
 {
     (void)problems;
     struct string_list words = {0};
     struct text pattern = {0};
-    string_list_split(&words, kernel->items, separators);
+    split_kernels(&words, kernel->items);
     for (size_t i = 0; i < words.count; i++) {
         if (i > 0)
             text_append_char(&pattern, '|');

@@ -10,7 +10,7 @@
 #include "common/output_path.h"
 
 /* Gives the children of a preloaded process its run_id, where no launcher has set one. */
-#define PARENT_VARIABLE "PMCTAP_PARENT_RUN"
+#define PARENT_VARIABLE PARENT_RUN_VARIABLE
 
 static struct setup setup;
 static char *run_id;

@@ -3,7 +3,6 @@
 #include "cli/check/reading.h"
 #include "cli/command.h"
 #include "cli/printing/output_file.h"
-#include "cli/readers/later_run.h"
 #include "common/memory.h"
 
 #include <errno.h>
@@ -187,7 +186,6 @@ static int run_check(struct invocation *invocation)
         return usage_error(invocation->command, "--junit %s would replace a file that is read; choose another name",
                            junit);
 
-    warn_of_later_run(check.path, &check.problems);
     int status = updates ? update(&check) : judge(&check);
     problems_print(&check.problems, PROBLEM_NOTE);
     problems_destroy(&check.problems);

@@ -2,7 +2,6 @@
 #include "cli/check/baseline.h"
 #include "cli/command.h"
 #include "cli/pc/report.h"
-#include "cli/readers/later_run.h"
 #include "cli/report/formats.h"
 #include "common/memory.h"
 
@@ -66,7 +65,6 @@ static int report_dispatches(const struct invocation *invocation, const struct v
                            baseline_path);
 
     struct problems problems = {0};
-    warn_of_later_run(path, &problems);
     struct report_request request = {view, &invocation->settings, .with_timeline = page != NULL};
     struct report *report = report_create(path, &request, &problems), *baseline = NULL;
     request.with_timeline = false;

@@ -1,5 +1,6 @@
 #include "cli/merge/joined_files.h"
 
+#include "cli/merge/cleanup.h"
 #include "cli/printing/output_file.h"
 #include "cli/readers/output/join.h"
 #include "cli/readers/sysinfo.h"
@@ -217,24 +218,10 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
     return ok;
 }
 
-static bool is_ours_to_replace(const char *path, struct problems *problems)
-{
-    struct sysinfo sysinfo;
-    bool is_foreign = sysinfo_read(path, &sysinfo, NULL) && !sysinfo.pmctap_version;
-    sysinfo_release(&sysinfo);
-    if (is_foreign)
-        problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "%s holds another tool's " SYSINFO_FILE_NAME
-                     ", which a join would replace, as it would " JOINED_FILE_NAME
-                     "; move them away, and run pmctap merge",
-                     path);
-    return !is_foreign;
-}
-
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
                         struct problems *problems)
 {
     /* sysinfo.csv comes last, because its digest tells readers that the tables are up to date. */
-    return is_ours_to_replace(path, problems) && write_tables(path, folder, &survey->columns, problems) &&
+    return folder_may_be_joined(path, folder, problems) && write_tables(path, folder, &survey->columns, problems) &&
            write_sysinfo(path, folder, survey, problems);
 }

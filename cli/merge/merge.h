@@ -37,12 +37,3 @@ bool merge_survey_folders(const char *const *folders, size_t count, struct merge
 /* Prints the notes, the warnings, and one line on how many rows went where. `quiet` leaves only the warnings. */
 void merge_summary_print(const struct merge_summary *summary, bool quiet);
 void merge_summary_release(struct merge_summary *summary);
-
-/* Whether `folder` holds a process folder or a joined table, pmctap's or another tool's. */
-bool folder_holds_results(const char *folder);
-/* Whether it holds a process of that run. */
-bool folder_holds_run(const char *folder, const char *run_id);
-
-/* Removes what pmctap wrote in `folder`, and nothing else. Returns false, with the cause, if something of that stays,
- * or if the folder holds another tool's pmc_perf.csv, which a join would replace. */
-bool folder_remove_results(const char *folder, struct problems *problems);

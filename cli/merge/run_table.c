@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/printing/authorship.h"
 #include "cli/printing/output_file.h"
 #include "cli/readers/output/description.h"
 #include "common/memory.h"
@@ -81,6 +82,11 @@ static void append_line(struct text *out, const struct string_list *columns, con
 static bool write_rows(const char *path, const struct output_folder *folder, const struct string_list *columns,
                        struct problems *problems)
 {
+    if (!authorship_allows_replacing(path, FILE_OF_RESULTS)) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "will not replace %s, which is not as pmctap wrote it; move it away, and run pmctap merge", path);
+        return false;
+    }
     struct output_file file;
     if (!output_file_open(&file, path, false, problems))
         return false;

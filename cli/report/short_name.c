@@ -1,6 +1,7 @@
 #include "cli/report/short_name.h"
 
 #include "cli/printing/width.h"
+#include "common/kernel_name.h"
 #include "common/memory.h"
 #include "common/string_map.h"
 #include "common/text.h"
@@ -11,8 +12,6 @@
 enum { LEAST_STEM_WIDTH = 8, LEAST_HINT_WIDTH = 10 };
 
 #define LAMBDA "::{lambda"
-#define CONSTANT " const"
-#define ANONYMOUS "(anonymous namespace)::"
 
 /* Their templates wrap the user's own type, which is what tells kernels apart. */
 static const char *const libraries[] = {"Kokkos", "RAJA", "camp", "std", "thrust", "rocprim", "hipcub",
@@ -25,77 +24,13 @@ struct part {
     size_t length;
 };
 
-static bool is_word_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_' || (unsigned char)character >= 0x80;
-}
-
-static size_t word_length(const char *text)
-{
-    size_t length = 0;
-    while (is_word_character(text[length]))
-        length++;
-    return length;
-}
-
 static bool is_among(const char *word, const char *const *words, size_t count)
 {
-    size_t length = word_length(word);
+    size_t length = kernel_name_word_length(word);
     for (size_t i = 0; i < count; i++)
         if (strlen(words[i]) == length && strncmp(words[i], word, length) == 0)
             return true;
     return false;
-}
-
-/* Where the parameter list opens, or the end if the name is not a function's. */
-static const char *find_parameters(const char *name)
-{
-    size_t length = strlen(name), depth = 0;
-    bool is_constant = length > strlen(CONSTANT) && strcmp(name + length - strlen(CONSTANT), CONSTANT) == 0;
-    const char *end = name + length - (is_constant ? strlen(CONSTANT) : 0);
-    for (const char *at = end; end > name && end[-1] == ')' && at-- > name + 1;) {
-        depth += *at == ')';
-        if (*at == '(' && --depth == 0)
-            return at;
-    }
-    return name + length;
-}
-
-/* The name with its scopes and template arguments, and nothing else. */
-static char *qualified_name(const char *name)
-{
-    const char *end = find_parameters(name);
-    struct text text = {0};
-    size_t depth = 0;
-    for (const char *at = name; at < end; at++) {
-        if (strncmp(at, ANONYMOUS, strlen(ANONYMOUS)) == 0) {
-            at += strlen(ANONYMOUS) - 1;
-        } else if (*at == ' ' && depth == 0 && *end && is_word_character(at[1])) {
-            text.length = 0;
-        } else if (*at != ' ' || at[1] != '>') {
-            depth += strchr("<({[", *at) != NULL;
-            depth -= depth > 0 && strchr(">)}]", *at);
-            text_append_char(&text, *at);
-        }
-    }
-    return text_release(&text);
-}
-
-static char *without_namespaces(const char *name)
-{
-    struct text text = {0};
-    while (*name) {
-        size_t length = word_length(name);
-        if (length > 0 && strncmp(name + length, "::", 2) == 0) {
-            name += length + 2;
-            continue;
-        }
-        length += length == 0;
-        if (*name != ' ' || text.length == 0 || text.bytes[text.length - 1] != ',')
-            text_append_bytes(&text, name, length);
-        name += length;
-    }
-    return text_release(&text);
 }
 
 /* The first name among template arguments that is the user's, else the first that is not a plain type or a number. */
@@ -104,9 +39,9 @@ static struct part find_telling_word(const char *at)
     struct part fallback = {"", 0};
     while (*at) {
         const char *first = at, *last = at;
-        while (word_length(last) > 0 && strncmp(last + word_length(last), "::", 2) == 0)
-            last += word_length(last) + 2;
-        struct part word = {last, word_length(last)};
+        while (kernel_name_word_length(last) > 0 && strncmp(last + kernel_name_word_length(last), "::", 2) == 0)
+            last += kernel_name_word_length(last) + 2;
+        struct part word = {last, kernel_name_word_length(last)};
         at = last + word.length + (word.length == 0 && *last);
         if (word.length == 0 || isdigit((unsigned char)*last) || is_among(last, plain_words, COUNT_OF(plain_words)))
             continue;
@@ -147,7 +82,7 @@ static char *with_hint(const char *bare, struct part hint, const char *brackets,
 
 char *short_kernel_name(const char *name, size_t width)
 {
-    char *qualified = qualified_name(name), *bare = without_namespaces(qualified), *result;
+    char *qualified = kernel_name_qualified(name), *bare = kernel_name_without_namespaces(qualified), *result;
     const char *arguments = strchr(qualified, '<');
     if (text_width(qualified) <= width)
         result = fit_to_width(*qualified ? qualified : name, width);
@@ -165,13 +100,13 @@ static char *tell_apart(const char *name, const char *other, size_t width)
     const char *at = name;
     for (; *at && *at == *other; other++)
         at++;
-    while (at > name && is_word_character(at[-1]))
+    while (at > name && kernel_name_is_word_character(at[-1]))
         at--;
-    const char *brackets = at >= find_parameters(name) ? "()" : "<>";
-    while (*at && !is_word_character(*at))
+    const char *brackets = at >= kernel_name_parameters(name) ? "()" : "<>";
+    while (*at && !kernel_name_is_word_character(*at))
         at++;
-    char *qualified = qualified_name(name), *bare = without_namespaces(qualified);
-    char *result = with_hint(bare, (struct part){at, word_length(at)}, brackets, true, width);
+    char *qualified = kernel_name_qualified(name), *bare = kernel_name_without_namespaces(qualified);
+    char *result = with_hint(bare, (struct part){at, kernel_name_word_length(at)}, brackets, true, width);
     free(qualified);
     free(bare);
     return result;

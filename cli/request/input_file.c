@@ -8,6 +8,7 @@
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "common/pattern.h"
 #include "common/text.h"
 #include "common/text_file.h"
 #include "counters/request_builder.h"
@@ -74,64 +75,6 @@ static void parse_xml(struct request *request, const char *text, const char *pat
     xml_scanner_destroy(&scanner);
 }
 
-static const char *class_members(char letter)
-{
-    return letter == 'd' ? "0-9" : letter == 'w' ? "[:alnum:]_" : letter == 's' ? "[:space:]" : NULL;
-}
-
-/* Copies a bracket expression, in which POSIX knows no backslash: ']' must come first and '-' last. */
-static const char *convert_brackets(struct text *out, const char *at)
-{
-    bool is_negated = *++at == '^';
-    bool has_bracket = false;
-    struct text members = {0};
-    struct text last = {0};
-    for (at += is_negated; *at && *at != ']'; at++) {
-        const char *class_end = strncmp(at, "[:", 2) == 0 ? strstr(at, ":]") : NULL;
-        bool is_escaped = *at == '\\' && at[1];
-        at += is_escaped;
-        if (class_end) {
-            text_append_bytes(&members, at, (size_t)(class_end + 2 - at));
-            at = class_end + 1;
-        } else if (is_escaped && class_members(*at)) {
-            text_append(&members, class_members(*at));
-        } else if (is_escaped && *at == ']') {
-            has_bracket = true;
-        } else {
-            text_append_char(is_escaped && *at == '-' ? &last : &members, *at);
-        }
-    }
-    text_format(out, "[%s%s%s%s%s", is_negated ? "^" : "", has_bracket ? "]" : "", text_string(&members),
-                last.length ? "-" : "", *at ? "]" : "");
-    text_destroy(&members);
-    text_destroy(&last);
-    return *at ? at : at - 1;
-}
-
-/* rocprofv3 takes ECMAScript's expressions. What POSIX cannot say, such as looking ahead, then fails to compile. */
-static char *convert_pattern(const char *pattern)
-{
-    struct text out = {0};
-    for (const char *at = pattern; *at; at++) {
-        if (*at == '[') {
-            at = convert_brackets(&out, at);
-        } else if (*at == '\\' && at[1]) {
-            at++;
-            if (ascii_upper(*at) == 'D')
-                text_append(&out, *at == 'd' ? "[0-9]" : "[^0-9]");
-            else
-                text_format(&out, strchr("<>`'", *at) ? "%c" : "\\%c", *at);
-        } else {
-            text_append_char(&out, *at);
-            if (strncmp(at, "(?:", 3) == 0)
-                at += 2;
-            else if (strchr("*+?}", *at) && at[1] == '?')
-                at++; /* laziness does not change whether a name matches */
-        }
-    }
-    return text_release(&out);
-}
-
 /* Brackets, commas and blanks only separate numbers and a-b pairs. */
 static char *convert_iterations(const char *text)
 {
@@ -194,8 +137,8 @@ static bool add_job(struct request *request, struct job_reader *reader)
     }
     report_other_keys(reader);
     struct selection_spec selection = {0};
-    selection.kernels = read_filter(reader, "kernel_include_regex", convert_pattern);
-    selection.exclude_kernels = read_filter(reader, "kernel_exclude_regex", convert_pattern);
+    selection.kernels = read_filter(reader, "kernel_include_regex", pattern_from_ecmascript);
+    selection.exclude_kernels = read_filter(reader, "kernel_exclude_regex", pattern_from_ecmascript);
     selection.iterations = read_filter(reader, "kernel_iteration_range", convert_iterations);
     if (!request_add_job(request, &selection, reader->origin, reader->problems))
         return false;

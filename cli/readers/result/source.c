@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { IDS_PER_WORD = 64 };
+enum { IDS_PER_WORD = 64, LONG_TEXT_BYTES = 1024, NAME_MIB_LIMIT = 64 };
 
 struct source {
     struct reading *reading;
@@ -31,6 +31,7 @@ void reading_release(struct reading *reading)
         text_destroy(texts[i]);
     string_map_destroy(&reading->column_names);
     string_map_destroy(&reading->kernels);
+    string_map_destroy(&reading->long_texts);
     free(reading->columns);
 }
 
@@ -223,12 +224,33 @@ static const char *keep_text(const struct source *source, unsigned role, struct 
     return text_string(text);
 }
 
-static void read_texts(const struct source *source)
+/* Whoever groups by a text keeps a copy of each distinct one, and a small gzip can hold gigabytes of them. A kernel
+ * comes here only once. */
+static bool count_text(const struct source *source, unsigned role, const char *text)
+{
+    struct reading *reading = source->reading;
+    size_t length = strlen(text);
+    bool is_new = role == ROLE_KERNEL;
+    if (!is_new && length >= LONG_TEXT_BYTES) {
+        uint64_t hash = hash_bytes(text, length);
+        string_map_insert(&reading->long_texts, &hash, sizeof hash, &is_new);
+    }
+    reading->name_bytes += is_new ? length + sizeof(struct string_map_entry) : 0;
+    if (reading->name_bytes <= (size_t)NAME_MIB_LIMIT << 20)
+        return true;
+    problems_add(source->problems, PROBLEM_MISTAKE, NULL,
+                 "%s:%" PRIu64 ": with this %s the distinct names pass the limit of %d MiB; split the table",
+                 table_path(source->row.origin), table_line(source->row.origin), role_name(role), NAME_MIB_LIMIT);
+    return false;
+}
+
+static bool read_texts(const struct source *source)
 {
     struct reading *reading = source->reading;
     struct dispatch *dispatch = &reading->dispatch;
     struct field name = layout_kernel(&source->layout, source->row, &reading->scratch);
-    const struct string_map_entry *kernel = string_map_insert(&reading->kernels, name.text, name.length, NULL);
+    bool is_new;
+    const struct string_map_entry *kernel = string_map_insert(&reading->kernels, name.text, name.length, &is_new);
     dispatch->kernel = kernel->key;
     dispatch->kernel_index = kernel - reading->kernels.entries;
     dispatch->region = keep_text(source, ROLE_REGION, &reading->region);
@@ -236,6 +258,10 @@ static void read_texts(const struct source *source)
     dispatch->flags = keep_text(source, ROLE_FLAGS, &reading->flags);
     dispatch->host = keep_text(source, ROLE_HOST, &reading->host);
     dispatch->run = keep_text(source, ROLE_RUN, &reading->run);
+    return (!is_new || count_text(source, ROLE_KERNEL, dispatch->kernel)) &&
+           count_text(source, ROLE_REGION, dispatch->region) &&
+           count_text(source, ROLE_CALL_SITE, dispatch->call_site) && count_text(source, ROLE_HOST, dispatch->host) &&
+           count_text(source, ROLE_RUN, dispatch->run);
 }
 
 static void append_key(const struct source *source, const unsigned *roles, size_t count, struct text *key)
@@ -319,8 +345,7 @@ enum table_status source_next(struct source *source)
     enum table_status status = next_row(source);
     if (status != TABLE_ROW)
         return status;
-    read_texts(source);
-    if (!layout_read_numbers(&source->layout, source->row, &source->reading->dispatch))
+    if (!read_texts(source) || !layout_read_numbers(&source->layout, source->row, &source->reading->dispatch))
         return TABLE_FAILED;
     if (source->layout.form == FORM_LONG)
         return read_long_rows(source);

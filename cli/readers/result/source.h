@@ -8,6 +8,8 @@
 struct reading {
     struct string_map column_names; /* the results' columns, in order */
     struct string_map kernels;
+    struct string_map long_texts; /* the hashes of the distinct ones */
+    size_t name_bytes;
     struct dispatch dispatch;
     struct cell *columns; /* for the owner to allocate, once all sources have named theirs */
     struct text region, call_site, flags, host, run, scratch;
