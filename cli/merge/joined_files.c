@@ -1,5 +1,7 @@
 #include "cli/merge/joined_files.h"
 
+#include "cli/merge/cleanup.h"
+#include "cli/printing/authorship.h"
 #include "cli/printing/output_file.h"
 #include "cli/readers/output/earlier_join.h"
 #include "cli/readers/output/join.h"
@@ -237,33 +239,6 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
     return ok;
 }
 
-/* A link is replaced, which leaves what it leads to alone. */
-static bool has_foreign_table(const char *folder)
-{
-    char *path = path_join(folder, JOINED_FILE_NAME);
-    struct stat status;
-    bool exists = lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
-    struct table *table = exists ? table_open(path, &joined_table_options, NULL) : NULL;
-    bool is_foreign = exists && !table;
-    table_close(table);
-    free(path);
-    return is_foreign;
-}
-
-static bool is_ours_to_replace(const char *path, struct problems *problems)
-{
-    struct sysinfo sysinfo;
-    bool has_sysinfo = sysinfo_read(path, &sysinfo, NULL);
-    bool is_foreign = has_sysinfo ? !sysinfo.pmctap_version : has_foreign_table(path);
-    sysinfo_release(&sysinfo);
-    if (is_foreign)
-        problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "%s holds another tool's %s, which a join would replace; move that tool's files away, and run "
-                     "pmctap merge",
-                     path, has_sysinfo ? SYSINFO_FILE_NAME : JOINED_FILE_NAME);
-    return !is_foreign;
-}
-
 static bool set_table_aside(const char *folder, struct problems *problems)
 {
     char *path = path_join(folder, JOINED_FILE_NAME), *aside = NULL;
@@ -296,7 +271,8 @@ static void remove_older_level_tables(const char *path, const struct output_fold
             string_map_insert(&names, column->level_counter, strlen(column->level_counter), NULL)->number = true;
     for (size_t i = 0; i < names.count; i++) {
         char *table = format_string("%s/%s.csv", path, names.entries[i].key);
-        if (!names.entries[i].number && fnmatch("SQ*", names.entries[i].key, FNM_PATHNAME) == 0)
+        if (!names.entries[i].number && fnmatch("SQ*", names.entries[i].key, FNM_PATHNAME) == 0 &&
+            authorship_allows_replacing(table, FILE_OF_RESULTS))
             unlink(table);
         free(table);
     }
@@ -306,7 +282,8 @@ static void remove_older_level_tables(const char *path, const struct output_fold
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
                         bool keeps_old_table, struct problems *problems)
 {
-    if (!is_ours_to_replace(path, problems) || (keeps_old_table && !set_table_aside(path, problems)) ||
+    if (!folder_may_be_joined(path, folder->whole ? folder->whole : folder, problems) ||
+        (keeps_old_table && !set_table_aside(path, problems)) ||
         !write_tables(path, folder, &survey->columns, problems))
         return false;
     remove_older_level_tables(path, folder, &survey->columns);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/printing/authorship.h"
 #include "cli/printing/output_file.h"
 #include "cli/readers/output/description.h"
 #include "common/memory.h"
@@ -82,6 +83,11 @@ static void append_line(struct text *out, const struct string_list *columns, con
 static bool write_rows(const char *path, const struct output_folder *folder, const struct string_list *columns,
                        struct problems *problems)
 {
+    if (!authorship_allows_replacing(path, FILE_OF_RESULTS)) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "will not replace %s, which is not as pmctap wrote it; move it away, and run pmctap merge", path);
+        return false;
+    }
     struct output_file file;
     if (!output_file_open(&file, path, false, problems))
         return false;
@@ -105,7 +111,7 @@ bool write_run_table(const char *path, const struct output_folder *folder, bool 
     /* The totals of a run that is now left out must not pass for this one's. */
     if (columns.count == 0 && folder->whole) {
         find_columns(folder->whole, &columns);
-        if (columns.count > 0)
+        if (columns.count > 0 && authorship_allows_replacing(file_path, FILE_OF_RESULTS))
             unlink(file_path);
     }
     free(file_path);
