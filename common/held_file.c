@@ -1,5 +1,6 @@
 #include "common/held_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,8 +17,13 @@ bool held_file_watch(struct held_file *file, int descriptor)
 
 bool held_file_take(struct held_file *file, int descriptor)
 {
-    if (!held_file_watch(file, descriptor))
+    if (!held_file_watch(file, descriptor)) {
+        int error = errno;
+        if (descriptor >= 0 && error != EBADF)
+            close(descriptor);
+        errno = error;
         return false;
+    }
     int high = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_NUMBERS_START);
     if (high >= 0) {
         close(descriptor);

@@ -44,6 +44,10 @@ struct intercept_callbacks {
     /* Takes the problems over, leaving the list empty. Any thread, but not the packet handler. */
     void (*report)(struct problems *problems);
 
+    /* Kernels may run that the recorder never hears of, which makes the result partial; a warning should say why. Any
+     * thread, the packet handler too. */
+    void (*miss_kernels)(void);
+
     void (*ending)(enum ending ending);
 };
 

@@ -1,22 +1,26 @@
-/* The ways out of a process that run no atexit handler. Any of them may be called in a signal handler or after vfork.
- */
+/* The ways out of a process that run no atexit handler, and the ways to end another. Any of them may be called in a
+ * signal handler or after vfork. */
 #include "intercept/exits.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/journal.h"
 #include "intercept/callbacks.h"
 
-enum way_out { EXIT_NOW, ABORT, ASSERT_FAIL, EXECVE, EXECVPE, FEXECVE, WAY_COUNT };
+enum way_out { EXIT_NOW, ABORT, ASSERT_FAIL, EXECVE, EXECVPE, FEXECVE, KILL, KILLPG, WAY_COUNT };
 
 static const char *const names[WAY_COUNT] = {
     [EXIT_NOW] = "_exit", [ABORT] = "abort",     [ASSERT_FAIL] = "__assert_fail",
     [EXECVE] = "execve",  [EXECVPE] = "execvpe", [FEXECVE] = "fexecve",
+    [KILL] = "kill",      [KILLPG] = "killpg",
 };
 
 static void *real(enum way_out way)
@@ -64,6 +68,34 @@ EXPORTED _Noreturn void __assert_fail(const char *assertion, const char *file, u
     intercept_callbacks.ending(ENDING_ABORT);
     ((void (*)(const char *, const char *, unsigned, const char *))real(ASSERT_FAIL))(assertion, file, line, function);
     __builtin_unreachable();
+}
+
+/* A pool of workers ends its idle ones with a signal as soon as it has their results, when their last rows are still in
+ * memory. The sender waits for those, so that the receiver needs no handler. */
+static void spare_rows(pid_t target, int number)
+{
+    bool ends = number == SIGTERM || number == SIGKILL || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+    if (!ends || target == -1)
+        return;
+    int saved_errno = errno;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    journal_await_rows(target);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+EXPORTED int kill(pid_t pid, int sig)
+{
+    spare_rows(pid, sig);
+    return ((int (*)(pid_t, int))real(KILL))(pid, sig);
+}
+
+EXPORTED int killpg(pid_t pgrp, int sig)
+{
+    if (pgrp >= 0)
+        spare_rows(-pgrp, sig);
+    return ((int (*)(pid_t, int))real(KILLPG))(pgrp, sig);
 }
 
 static int exec_failed(int result)

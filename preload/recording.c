@@ -9,6 +9,7 @@
 #include "common/output_path.h"
 #include "counters/cpu/papi.h"
 #include "intercept/call_site.h"
+#include "preload/gpu.h"
 #include "preload/writer.h"
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -65,12 +66,14 @@ static struct recording *create(int rank, int size, struct run_totals *totals)
     recording->setup = setup;
     recording->options = setup->options;
     recording->totals = totals;
+    recording->journal = journal_create();
     pthread_mutex_init(&recording->lock, NULL);
     recording->info.rank = rank;
     recording->info.ranks = size;
     describe_process(&recording->info, setup);
+    writer_create(recording);
     /* Without a folder it stays as it is, since a writer that is stuck may yet look at it. */
-    return writer_start(recording) ? recording : NULL;
+    return writer_start(recording->writer) ? recording : NULL;
 }
 
 /* MPI knows better than the launcher's variables. */
@@ -94,8 +97,10 @@ struct recording *recording_start(int rank, int size, struct run_totals *totals)
     else if (current && rank != JOB_UNKNOWN)
         correct_rank(current, rank, size);
     /* Another library's constructor may have started us before ours has run. */
-    if (current && totals)
+    if (current && totals) {
         current->totals = totals;
+        journal_set_doubt(current->journal, DOUBT_RUN_TOTALS, true);
+    }
     was_tried = true;
     pthread_mutex_unlock(&start_lock);
     return current;
@@ -105,6 +110,7 @@ static void set_up_launches(struct recording *recording)
 {
     const struct settings *settings = &recording->setup->settings;
     struct problems problems = {0};
+    journal_set_doubt(recording->journal, DOUBT_NO_RUNTIME, !gpu_has_called());
     struct request *request = recording->request = request_create(settings, &problems);
     recording->options.cpu_counters =
         cpu_counters_create(request->cpu_events, request->cpu_event_count, settings->given[SETTING_PAPI_LIB],
@@ -157,6 +163,13 @@ void recording_report(struct recording *recording, struct problems *problems)
             writer_ask(recording->writer, TASK_SAVE);
     }
     problems_destroy(problems);
+}
+
+void recording_miss_kernels(void)
+{
+    struct recording *recording = recording_current();
+    if (recording)
+        journal_set_doubt(recording->journal, DOUBT_UNSEEN_KERNELS, true);
 }
 
 void recording_retract(struct recording *recording, const struct string_list *texts)

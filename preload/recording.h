@@ -42,6 +42,9 @@ struct recording *recording_current(void);
 /* Takes the problems over, for process.json and to be printed. */
 void recording_report(struct recording *recording, struct problems *problems);
 
+/* Kernels may run that are not even counted as lost, so the result is partial. Never waits or allocates. */
+void recording_miss_kernels(void);
+
 /* Takes back the problems with these texts. */
 void recording_retract(struct recording *recording, const struct string_list *texts);
 

@@ -14,11 +14,12 @@ struct row_file {
     char *name;
     const struct row_layout *layout;
     unsigned own_columns;
-    bool exists;
+    bool is_in_info, is_listed, exists;
     size_t info_index;
     struct held_file held;
     off_t size;
     struct text pending;
+    size_t torn;      /* Bytes of `pending` that are in the file already. */
     size_t *row_ends; /* In `pending`. A name may hold a line end, so they cannot be found by looking. */
     size_t row_count, row_capacity;
 };
@@ -96,8 +97,7 @@ static void format_row(struct row_files *files, const struct dispatch_record *re
     file->row_ends[file->row_count++] = file->pending.length;
 }
 
-/* Listed before it holds a row, so that whoever reads the folder after a kill knows what it is. */
-static void list_file(struct row_file *file, const struct folder *folder, struct recording *recording)
+static void add_to_info(struct row_file *file, struct recording *recording)
 {
     const struct row_layout *layout = file->layout;
     struct process_info *info = &recording->info;
@@ -112,88 +112,125 @@ static void list_file(struct row_file *file, const struct folder *folder, struct
         .counters = &layout->counters,
     };
     pthread_mutex_unlock(&recording->lock);
-    folder_save_info(folder, recording);
-    file->exists = true;
+    file->is_in_info = true;
 }
 
-static bool make_writable(struct row_file *file, const struct folder *folder, struct recording *recording)
+static bool make_writable(struct row_file *file, struct folder *folder, struct recording *recording)
 {
     if (held_file_is_intact(&file->held))
         return true;
+    if (!file->is_in_info)
+        add_to_info(file, recording);
+    /* Listed before it holds a row, so that whoever reads the folder after a kill knows what it is. */
+    file->is_listed = file->is_listed || folder_save_info(folder, recording);
+    if (!file->is_listed || !folder_reach(folder, recording))
+        return false;
     char *path = folder_file(folder, file->name);
-    int flags = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | (file->exists ? 0 : O_CREAT | O_EXCL);
-    bool opened = held_file_take(&file->held, open(path, flags, 0666));
+    int descriptor =
+        open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | (file->exists ? 0 : O_CREAT | O_EXCL), 0666);
+    file->exists |= descriptor >= 0;
+    bool opened = held_file_take(&file->held, descriptor);
     int error = errno;
     free(path);
-    if (opened && !file->exists)
-        list_file(file, folder, recording);
     errno = error;
     return opened;
 }
 
 /* Returns how many bytes of `pending` are in the file, with the cause in errno if not all. */
-static size_t write_pending(struct row_file *file, const struct folder *folder, struct recording *recording)
+static size_t write_pending(struct row_file *file, struct folder *folder, struct recording *recording)
 {
-    /* The program may close the descriptor between our check and our write. */
-    enum { ATTEMPTS = 5 };
-    size_t done = 0;
+    /* The program may close the descriptor between our check and our write, or hold all others for a moment. */
+    enum { ATTEMPTS = 3 };
+    size_t done = file->torn;
     for (int attempt = 0; attempt < ATTEMPTS && done < file->pending.length; attempt++) {
         if (make_writable(file, folder, recording))
             done += write_all(file->held.descriptor, file->pending.bytes + done, file->pending.length - done);
-        if (done < file->pending.length && errno != EBADF)
-            break;
     }
     return done;
 }
 
-static void give_up(const struct row_file *file, const struct folder *folder, struct recording *recording, int error)
+static void drop_written(struct row_file *file, size_t rows, struct recording *recording)
 {
-    struct problems problems = {0};
-    recording->takes_no_rows = true;
-    problems_add(&problems, PROBLEM_WARNING, NULL,
-                 "counting has stopped: cannot write %s in %s: %s; free some space, or give --output "
-                 "(PMCTAP_OUTPUT) another folder",
-                 file->name, folder->root, strerror(error));
-    recording_report(recording, &problems);
+    size_t bytes = file->row_ends[rows - 1];
+    file->size += (off_t)bytes;
+    file->pending.length -= bytes;
+    memmove(file->pending.bytes, file->pending.bytes + bytes, file->pending.length);
+    file->row_count -= rows;
+    for (size_t i = 0; i < file->row_count; i++)
+        file->row_ends[i] = file->row_ends[rows + i] - bytes;
+    pthread_mutex_lock(&recording->lock);
+    recording->info.files[file->info_index].rows += rows;
+    recording->info.rows_written += rows;
+    pthread_mutex_unlock(&recording->lock);
 }
 
-static bool flush(struct row_file *file, const struct folder *folder, struct recording *recording)
+/* Returns 0, or why rows are left. */
+static int flush(struct row_file *file, struct folder *folder, struct recording *recording)
 {
     size_t done = write_pending(file, folder, recording);
-    bool is_whole = done == file->pending.length;
-    size_t rows = file->row_count;
-    if (!is_whole) {
-        give_up(file, folder, recording, errno);
-        while (rows > 0 && file->row_ends[rows - 1] > done)
-            rows--;
-        /* Should even this fail, readers drop the torn line. */
-        off_t whole_lines = file->size + (off_t)(rows > 0 ? file->row_ends[rows - 1] : 0);
-        if (held_file_is_intact(&file->held) && ftruncate(file->held.descriptor, whole_lines) == 0)
-            done = (size_t)(whole_lines - file->size);
-    }
-    file->size += (off_t)done;
-    file->pending.length = file->row_count = 0;
-    if (rows > 0) {
-        pthread_mutex_lock(&recording->lock);
-        recording->info.files[file->info_index].rows += rows;
-        recording->info.rows_written += rows;
-        pthread_mutex_unlock(&recording->lock);
-    }
-    return is_whole;
+    int error = done == file->pending.length ? 0 : errno ? errno : EIO;
+    size_t rows = 0;
+    while (rows < file->row_count && file->row_ends[rows] <= done)
+        rows++;
+    file->torn = done - (rows > 0 ? file->row_ends[rows - 1] : 0);
+    if (rows > 0)
+        drop_written(file, rows, recording);
+    /* Should even this fail, the next write completes the line, or else readers drop it. */
+    if (file->torn > 0 && held_file_is_intact(&file->held) && ftruncate(file->held.descriptor, file->size) == 0)
+        file->torn = 0;
+    return error;
 }
 
-void row_files_write(struct row_files *files, struct record_batch batch, const struct folder *folder,
+void row_files_write(struct row_files *files, struct record_batch batch, struct folder *folder,
                      struct recording *recording)
 {
-    for (const struct dispatch_record *record; !files->has_failed && (record = record_batch_next(&batch));) {
+    for (const struct dispatch_record *record; (record = record_batch_next(&batch));) {
         format_row(files, record, recording);
         region_release(record->dispatch.region);
     }
-    row_files_discard(batch);
-    for (size_t i = 0; i < files->count && !files->has_failed; i++) {
-        if (files->files[i]->row_count > 0)
-            files->has_failed = !flush(files->files[i], folder, recording);
+    files->error = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        int error = files->files[i]->row_count > 0 ? flush(files->files[i], folder, recording) : 0;
+        /* With one descriptor to share, the files take turns. */
+        if (error == EMFILE) {
+            row_files_close(files);
+            error = flush(files->files[i], folder, recording);
+        }
+        files->error = error ? error : files->error;
     }
+}
+
+bool row_files_are_full(const struct row_files *files)
+{
+    enum { BACKLOG_BYTES = 4 << 20 };
+    size_t bytes = 0;
+    for (size_t i = 0; i < files->count; i++)
+        bytes += files->files[i]->pending.length;
+    return bytes >= BACKLOG_BYTES;
+}
+
+static const char *way_out(int error)
+{
+    if (error == EMFILE || error == ENFILE)
+        return "raise the limit on open files (ulimit -n)";
+    if (error == EFBIG)
+        return "raise the limit on file size (ulimit -f)";
+    if (error == ENOSPC || error == EDQUOT)
+        return "free some space, or give --output (PMCTAP_OUTPUT) another folder";
+    return "give --output (PMCTAP_OUTPUT) another folder";
+}
+
+void row_files_explain(const struct row_files *files, const struct folder *folder, struct problems *problems)
+{
+    problems_add(problems, PROBLEM_WARNING, NULL,
+                 "counting has stopped for as long as rows cannot be written to %s: %s; %s", folder->root,
+                 strerror(files->error), way_out(files->error));
+}
+
+void row_files_close(struct row_files *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        held_file_close(&files->files[i]->held);
 }
 
 void row_files_discard(struct record_batch batch)

@@ -23,12 +23,21 @@ struct row_files {
     size_t count;
     struct cell *cells;
     size_t cell_capacity;
-    bool has_failed; /* Nothing is written after a failure, so that no file has a gap. */
+    int error; /* Why rows are waiting in memory, or 0. */
 };
 
-/* Appends the batch, releases its regions, and keeps the process's `info` up to date. A failure is reported, and ends
- * the recording of rows. */
-void row_files_write(struct row_files *files, struct record_batch batch, const struct folder *folder,
+/* Appends the rows that are waiting and the batch, releases its regions, and keeps the process's `info` up to date.
+ * Rows that cannot be written wait for the next call. */
+void row_files_write(struct row_files *files, struct record_batch batch, struct folder *folder,
                      struct recording *recording);
+
+/* Whether so many rows are waiting that no more should be made. */
+bool row_files_are_full(const struct row_files *files);
+
+/* Adds the warning that goes with `error`. */
+void row_files_explain(const struct row_files *files, const struct folder *folder, struct problems *problems);
+
+/* Frees their descriptors. The next write opens them again. */
+void row_files_close(struct row_files *files);
 
 void row_files_discard(struct record_batch batch);

@@ -15,6 +15,9 @@
 
 enum writer_state { WRITING, SUSPENDED, FINISHED };
 
+/* How often the journal is copied to the folder, and what has failed is tried again. */
+static const uint64_t round_interval = 250 * MILLISECOND;
+
 struct writer {
     struct recording *recording;
     struct record_queue *queue;
@@ -23,12 +26,14 @@ struct writer {
     _Atomic uint32_t wakeups;
     atomic_uint tasks;
     _Atomic uint64_t asked, served;
-    atomic_bool has_folder, has_left;
+    atomic_bool is_refused, has_left;
 
     struct folder folder;
     struct row_files files;
     struct messages messages;
     enum writer_state state;
+    uint64_t next_round;
+    bool needs_save, was_full;
     struct string_list last_words; /* The problems that only hold if the process has ended. */
 };
 
@@ -47,7 +52,7 @@ static void sleep_until(struct writer *writer, uint32_t wakeups_seen, uint64_t d
     if (deadline <= now)
         return;
     struct timespec span = {(time_t)((deadline - now) / SECOND), (long)((deadline - now) % SECOND)};
-    syscall(SYS_futex, &writer->wakeups, FUTEX_WAIT_PRIVATE, wakeups_seen, deadline == UINT64_MAX ? NULL : &span);
+    syscall(SYS_futex, &writer->wakeups, FUTEX_WAIT_PRIVATE, wakeups_seen, &span);
 }
 
 static uint64_t rows_deadline(struct writer *writer)
@@ -57,14 +62,15 @@ static uint64_t rows_deadline(struct writer *writer)
 
 static void write_rows(struct writer *writer)
 {
-    if (writer->state == SUSPENDED)
-        return;
-    struct record_batch batch = record_queue_take(writer->queue);
-    /* What finishes after the end has been counted as lost already. */
-    if (writer->state == FINISHED)
-        row_files_discard(batch);
-    else
-        row_files_write(&writer->files, batch, &writer->folder, writer->recording);
+    struct recording *recording = writer->recording;
+    row_files_write(&writer->files, record_queue_take(writer->queue), &writer->folder, recording);
+    bool was_full = atomic_exchange(&recording->takes_no_rows, row_files_are_full(&writer->files));
+    if (recording->takes_no_rows && !was_full) {
+        struct problems problems = {0};
+        row_files_explain(&writer->files, &writer->folder, &problems);
+        recording_report(recording, &problems);
+        writer->was_full = true;
+    }
 }
 
 static void set_state(struct writer *writer, enum writer_state state)
@@ -72,20 +78,20 @@ static void set_state(struct writer *writer, enum writer_state state)
     struct recording *recording = writer->recording;
     bool finished = state != WRITING;
     writer->state = state;
-    recording->takes_no_rows = state == FINISHED || writer->files.has_failed;
+    recording->takes_no_rows = state == FINISHED || row_files_are_full(&writer->files);
     pthread_mutex_lock(&recording->lock);
     recording->info.finished = finished;
     recording->info.rows_lost = finished ? recording->rows_expected - recording->info.rows_written : 0;
     pthread_mutex_unlock(&recording->lock);
 }
 
-static void finish(struct writer *writer, enum writer_state state)
+static void report_last_words(struct writer *writer)
 {
     struct recording *recording = writer->recording;
     struct problems problems = {0};
-    set_state(writer, state);
-    uint64_t lost = recording->info.rows_lost;
-    if (lost > 0 && !writer->files.has_failed)
+    if (writer->files.error && !row_files_are_full(&writer->files))
+        row_files_explain(&writer->files, &writer->folder, &problems);
+    else if (recording->info.rows_lost > 0 && !writer->was_full)
         problems_add(&problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");
@@ -94,68 +100,113 @@ static void finish(struct writer *writer, enum writer_state state)
     for (size_t i = 0; i < problems.count; i++)
         string_list_add(&writer->last_words, problems.items[i].text);
     recording_report(recording, &problems);
+}
 
-    bool saved = folder_save_info(&writer->folder, recording);
-    /* On a full disk the journal's blocks make room. Else it stays if it can name the kernels that were lost. */
-    if (!saved || lost == 0)
-        folder_remove_journal(&writer->folder);
-    int error = saved || folder_save_info(&writer->folder, recording) ? 0 : errno;
+static void finish(struct writer *writer, enum writer_state state)
+{
+    struct recording *recording = writer->recording;
+    /* Whoever is about to kill the process waits until its folder is in order. */
+    journal_flushed(recording->journal, 0);
+    /* The program may have left no descriptors but ours. */
+    folder_let_go(&writer->folder);
+    write_rows(writer);
+    row_files_close(&writer->files);
+    set_state(writer, state);
+    report_last_words(writer);
+    int error = folder_conclude(&writer->folder, recording) ? 0 : errno;
+    journal_flushed(recording->journal, journal_ended(recording->journal));
     messages_print_news(&writer->messages, recording);
-    messages_print_summary(recording, &writer->folder, error);
+    if (writer->folder.path)
+        messages_print_summary(recording, &writer->folder, error);
+    else
+        messages_print_no_folder(recording, writer->folder.root, error);
 }
 
 static void resume(struct writer *writer)
 {
-    folder_restore_journal(&writer->folder, writer->recording);
     recording_retract(writer->recording, &writer->last_words);
     string_list_destroy(&writer->last_words);
     messages_start_over(&writer->messages);
     set_state(writer, WRITING);
 }
 
-static void serve_with_folder(struct writer *writer, unsigned tasks)
+static void keep_writing(struct writer *writer, unsigned tasks, uint64_t now)
+{
+    struct recording *recording = writer->recording;
+    bool is_round = tasks != 0 || now >= writer->next_round;
+    uint64_t ended = journal_ended(recording->journal);
+    if (tasks & TASK_RENAME)
+        folder_rename(&writer->folder, recording);
+    if (tasks != 0 || rows_deadline(writer) <= now ||
+        (is_round && (writer->files.error || journal_is_awaited(recording->journal)))) {
+        write_rows(writer);
+        journal_flushed(recording->journal, ended);
+    }
+    if (!is_round)
+        return;
+    writer->next_round = now + round_interval;
+    if (tasks != 0 || journal_has_news(recording->journal))
+        folder_save_journal(&writer->folder, recording);
+    if (tasks != 0 || writer->needs_save)
+        writer->needs_save = !folder_save_info(&writer->folder, recording);
+    messages_print_news(&writer->messages, recording);
+}
+
+static void serve_tasks(struct writer *writer, unsigned tasks, uint64_t now)
 {
     if (writer->state == SUSPENDED && (tasks & (TASK_RESUME | TASK_FINISH)))
         resume(writer);
-    write_rows(writer);
-    if (tasks & TASK_RENAME)
-        folder_rename(&writer->folder, writer->recording);
+    /* What finishes after the end has been counted as lost already. */
+    if (writer->state == FINISHED)
+        row_files_discard(record_queue_take(writer->queue));
     if (writer->state != WRITING)
-        return;
+        writer->next_round = now + round_interval;
     /* Both at once come from an exec that gave up waiting for us, and has failed since. */
-    if ((tasks & TASK_FINISH) || (tasks & (TASK_SUSPEND | TASK_RESUME)) == TASK_SUSPEND) {
+    else if ((tasks & TASK_FINISH) || (tasks & (TASK_SUSPEND | TASK_RESUME)) == TASK_SUSPEND)
         finish(writer, tasks & TASK_FINISH ? FINISHED : SUSPENDED);
-        return;
-    }
-    if (tasks & (TASK_RENAME | TASK_SAVE | TASK_RESUME))
-        folder_save_info(&writer->folder, writer->recording);
-    messages_print_news(&writer->messages, writer->recording);
+    else
+        keep_writing(writer, tasks, now);
 }
 
-/* Returns whether the thread is to go on. */
-static bool serve(struct writer *writer)
+static bool may_pass(int error)
+{
+    return error == ENOSPC || error == EDQUOT || error == EMFILE || error == ENFILE || error == ENOMEM ||
+           error == EIO || error == ESTALE || error == EINTR || error == EAGAIN;
+}
+
+static void open_folder(struct writer *writer)
+{
+    journal_sweep();
+    writer->is_refused = !folder_reach(&writer->folder, writer->recording) && !may_pass(errno);
+    if (writer->is_refused)
+        messages_print_no_folder(writer->recording, writer->folder.root, errno);
+}
+
+uint64_t writer_serve(struct writer *writer, uint64_t now)
 {
     uint64_t asked = writer->asked;
     unsigned tasks = atomic_exchange(&writer->tasks, 0);
-    if (tasks & TASK_OPEN) {
-        writer->has_folder = folder_create(&writer->folder, writer->recording);
-        if (!writer->has_folder)
-            messages_print_no_folder(writer->recording, writer->folder.root, errno);
-    }
-    if (writer->has_folder && (tasks != 0 || rows_deadline(writer) <= clock_now()))
-        serve_with_folder(writer, tasks);
-    if ((tasks & TASK_LEAVE) || !writer->has_folder)
+    if (tasks & TASK_OPEN)
+        open_folder(writer);
+    if (!writer->is_refused)
+        serve_tasks(writer, tasks, now);
+    uint64_t rows_due = rows_deadline(writer);
+    uint64_t due = rows_due < writer->next_round ? rows_due : writer->next_round;
+    if ((tasks & TASK_LEAVE) || writer->is_refused)
         writer->has_left = true;
-    bool goes_on = !writer->has_left;
     writer->served = asked;
-    return goes_on;
+    return due;
 }
 
 static void *run(void *context)
 {
     struct writer *writer = context;
-    for (uint32_t seen = writer->wakeups; serve(writer); seen = writer->wakeups)
-        sleep_until(writer, seen, rows_deadline(writer));
+    while (!writer->has_left) {
+        uint32_t seen = writer->wakeups;
+        uint64_t due = writer_serve(writer, clock_now());
+        if (!writer->has_left)
+            sleep_until(writer, seen, due);
+    }
     return NULL;
 }
 
@@ -179,12 +230,12 @@ void writer_do(struct writer *writer, enum writer_task task)
 {
     writer_ask(writer, task);
     if (writer->has_left)
-        serve(writer);
+        writer_serve(writer, clock_now());
     else
         wait_until_served(writer);
 }
 
-bool writer_start(struct recording *recording)
+void writer_create(struct recording *recording)
 {
     struct writer *writer = recording->writer = allocate(1, sizeof *writer);
     writer->recording = recording;
@@ -192,18 +243,25 @@ bool writer_start(struct recording *recording)
     /* The other half is for the collector to notice a row, and for the write itself. */
     writer->delay = settings_number(&recording->setup->settings, SETTING_FLUSH_INTERVAL) * MILLISECOND / 2;
     writer_ask(writer, TASK_OPEN);
+}
 
+bool writer_start(struct writer *writer)
+{
     pthread_t thread;
     int error = start_quiet_thread(&thread, "pmctap-write", run, writer);
     if (error != 0) {
         message("not profiling: cannot start a thread: %s; raise the limit on processes (ulimit -u)", strerror(error));
+        /* Without a folder, the other processes' rows would pass for the whole result. */
+        journal_set_doubt(writer->recording->journal, DOUBT_UNSEEN_KERNELS, true);
+        writer->has_left = true;
+        writer_do(writer, TASK_FINISH);
         return false;
     }
     pthread_detach(thread);
     wait_until_served(writer);
     if (writer->served == 0)
         message("not profiling: the output folder does not answer; give --output (PMCTAP_OUTPUT) another");
-    return writer->has_folder;
+    return writer->served > 0 && !writer->is_refused;
 }
 
 void writer_push(struct writer *writer, const struct dispatch_record *record)

@@ -15,8 +15,15 @@ enum writer_task {
     TASK_LEAVE = 64, /* The thread ends; later tasks are done by whoever asks. */
 };
 
-/* Sets recording->writer, and waits until the folder is there. Says why if it returns false. */
-bool writer_start(struct recording *recording);
+/* Sets recording->writer, with TASK_OPEN asked for. */
+void writer_create(struct recording *recording);
+
+/* Starts the thread, and waits until it has tried to make the folder. Says why if it returns false. */
+bool writer_start(struct writer *writer);
+
+/* What the thread does each time that it wakes: the tasks asked for, and all that is due at `now`. Returns when more
+ * will be due, unless a row or a task comes first. */
+uint64_t writer_serve(struct writer *writer, uint64_t now);
 
 /* Both are safe in a signal handler. The second waits for the task, but not for ever. */
 void writer_ask(struct writer *writer, enum writer_task task);

@@ -53,6 +53,7 @@ static void discovered(struct gpu_list list)
     gpus = list;
     if (!recording)
         return;
+    journal_set_doubt(recording->journal, DOUBT_NO_RUNTIME, false);
     char *version = hip_version();
     pthread_mutex_lock(&recording->lock);
     if (version && *version && !recording->info.rocm_version)
@@ -120,8 +121,8 @@ static void deliver(struct gpu *gpu, struct dispatch_record *record)
     /* Where each process counts one pass of many, some pass may well be all zero. So only the first one's speaks. */
     if (record->sample_count > 0 && !saw_nonzero && model->passes[0].layout.pass_number == 0)
         note_whether_zero(record);
-    journal_end(recording->journal, record->dispatch.journal_ticket, record->dispatch.id);
     writer_push(recording->writer, record);
+    journal_end(recording->journal, record->dispatch.journal_ticket, record->dispatch.id);
 }
 
 const struct gpu_callbacks gpu_callbacks = {
@@ -144,6 +145,8 @@ void gpu_at_ending(enum ending ending)
 
 static void explain_missing_rows(const struct recording *recording, struct problems *problems)
 {
+    if (launch_any_seen() && recording->dispatches == 0)
+        recording_miss_kernels();
     if (launch_any_seen() && !tool_was_called())
         tool_explain_absence(problems);
     else if (launch_any_seen() && recording->dispatches == 0 && gpus.count > 0)
@@ -186,6 +189,11 @@ void gpu_explain_silence(const struct recording *recording, struct problems *pro
     const char *failure = options->cpu_counters ? cpu_counters_failure(options->cpu_counters) : NULL;
     if (failure)
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", failure);
+}
+
+bool gpu_has_called(void)
+{
+    return tool_was_called();
 }
 
 void gpu_after_fork(void)

@@ -6,10 +6,9 @@ import pytest
 
 from fingerprint import SCRIPTED, assert_own_counts, grids, profile, tally
 from harness import LIBRARY, preloaded, rocm_major, workload
+from pauses import PAUSE, pausing_for_rows
 
 SLOW_KERNELS = {"kernel_ns": 200000}
-# The promise is 100 ms. The rest is for a busy machine.
-SETTLE = "sync sleep:600"
 STUCK = "kernel-meets:1 kernel:1 launch"
 
 
@@ -49,7 +48,8 @@ def test_an_immediate_exit_states_the_rows_that_have_not_finished(tmp_path):
 def test_exit_gives_up_on_a_stream_that_is_stuck_where_the_runtime_would(tmp_path):
     if rocm_major() > 5:
         pytest.skip("from ROCm 6 the runtime itself waits for ever")
-    outcome = profile(tmp_path, "stream:1 launch sync sleep:100 callback-awaits:1 launch exit:3", status=3)
+    with pausing_for_rows(tmp_path, 1):
+        outcome = profile(tmp_path, f"stream:1 launch sync {PAUSE} callback-awaits:1 launch exit:3", status=3)
     assert (outcome.info["rows_written"], outcome.info["rows_lost"]) == (1, 1)
     assert "have it wait for them, with hipDeviceSynchronize" in outcome.messages
 
@@ -67,7 +67,8 @@ def test_exit_from_a_signal_handler_in_the_middle_of_launching_accounts_for_ever
 @pytest.mark.parametrize("ending, number", [("abort", signal.SIGABRT), ("signal:15", signal.SIGTERM),
                                             ("signal:9", signal.SIGKILL)], ids=["abort", "SIGTERM", "SIGKILL"])
 def test_after_a_kill_merge_says_what_is_missing_and_what_was_in_flight(tmp_path, ending, number):
-    outcome = profile(tmp_path, f"launch:20 {SETTLE} {STUCK} {ending} sleep:60000", status=-number)
+    with pausing_for_rows(tmp_path, 20):
+        outcome = profile(tmp_path, f"launch:20 sync {PAUSE} {STUCK} {ending} await-file:never", status=-number)
     assert grids(outcome.rows) == list(range(1, 21)) and not outcome.info["finished"]
     assert_own_counts(outcome.rows)
     said = outcome.merge()
@@ -107,7 +108,8 @@ def test_a_failed_exec_loses_nothing_even_of_what_was_in_flight_or_launched_mean
 
 
 def test_a_kill_after_a_failed_exec_is_still_noticed(tmp_path):
-    outcome = profile(tmp_path, f"launch:2 sync exec-in-vain:/ launch {SETTLE} {STUCK} signal:9", status=-9)
+    with pausing_for_rows(tmp_path, 3):
+        outcome = profile(tmp_path, f"launch:2 sync exec-in-vain:/ launch sync {PAUSE} {STUCK} signal:9", status=-9)
     assert "2 of 5 rows are missing" in outcome.merge()
 
 
@@ -139,8 +141,9 @@ print("child", worker.wait())
 
 
 def test_a_worker_that_python_terminates_keeps_its_rows(tmp_path):
-    worker = f"launch:10 {SETTLE} say:working quiet repeat:60000 [ launch sleep:1 ]"
-    outcome = profile(tmp_path, [sys.executable, "-c", TERMINATING_PARENT, SCRIPTED, *worker.split()])
+    worker = f"launch:10 sync {PAUSE} say:working quiet repeat:60000 [ launch sleep:1 ]"
+    with pausing_for_rows(tmp_path, 10):
+        outcome = profile(tmp_path, [sys.executable, "-c", TERMINATING_PARENT, SCRIPTED, *worker.split()])
     assert outcome.said("child") == ["-15"] and not outcome.info["finished"]
     assert grids(outcome.rows)[:10] == list(range(1, 11))
 
@@ -151,7 +154,7 @@ def test_a_worker_that_python_terminates_keeps_its_rows(tmp_path):
     ("limit-file-size:20000", {}, "File too large"),
 ], ids=["full-disk", "ulimit"])
 def test_a_full_disk_stops_the_counting_and_not_the_program(tmp_path, script, variables, cause):
-    outcome = profile(tmp_path, f"launch {script} launch:299 {SETTLE} launch:100", env=with_bystander(**variables))
+    outcome = profile(tmp_path, f"launch {script} launch:399", env=with_bystander(**variables))
     rows, info = outcome.rows, outcome.info
     assert 0 < len(rows) < 300 and grids(rows) == list(range(1, len(rows) + 1))
     assert_own_counts(rows)
@@ -168,10 +171,11 @@ def test_a_slow_disk_drops_nothing(tmp_path):
 
 
 def test_a_program_may_take_over_our_descriptors_and_change_its_directory(tmp_path):
-    outcome = profile(tmp_path, f"launch:5 {SETTLE} take-over-descriptors:.csv take-over-descriptors:/dev/shm "
-                                "chdir:/ launch:5 push:opens-another-file launch:5")
+    with pausing_for_rows(tmp_path, 5):
+        outcome = profile(tmp_path, f"launch:5 sync {PAUSE} take-over-descriptors:.csv take-over-descriptors:/dev/shm "
+                                    "take-over-descriptors:in_flight chdir:/ launch:5 push:opens-another-file launch:5")
     outcome.assert_whole()
-    assert outcome.said("took-over") == ["1", "1"]
+    assert outcome.said("took-over") == ["1", "1", "1"]
     assert (tmp_path / "own-file").read_text() == ""
 
 

@@ -83,56 +83,73 @@ static void append_missing_rows(struct text *text, uint64_t missing, uint64_t ro
                                     : "s are");
 }
 
-static bool read_journal(const struct process *process, struct journal_contents *journal)
+/* What a process owes. */
+struct account {
+    uint64_t rows, missing;
+    bool has_journal;
+    struct journal_contents journal;
+};
+
+static void describe_unfinished(const struct account *account, struct text *text)
 {
-    char *path = path_join(process->path, JOURNAL_FILE_NAME);
-    bool ok = journal_read(path, journal);
-    free(path);
-    return ok;
+    const struct journal_contents *journal = &account->journal;
+    bool has_ended = journal->standing == JOURNAL_FINAL;
+    if (has_ended && account->missing == 0 && !(journal->doubts & DOUBT_RUN_TOTALS))
+        return;
+    text_format(text, "did not finish (it was killed or crashed%s): ", has_ended ? "" : ", or still runs");
+    if (!account->has_journal || (journal->standing == JOURNAL_LAGGING && account->missing == 0)) {
+        text_format(text, "it left %" PRIu64 " row%s, and how many are missing is unknown", account->rows,
+                    plural(account->rows));
+    } else {
+        text_append(text, journal->standing == JOURNAL_LAGGING ? "at least " : "");
+        append_missing_rows(text, account->missing, account->rows);
+        append_in_flight(text, journal);
+    }
+    if (journal->doubts & DOUBT_RUN_TOTALS)
+        text_append(text, "; its run totals are missing");
+    if (journal->standing == JOURNAL_LAGGING)
+        text_append(text, "; pmctap merge on the machine where it ran may learn more");
 }
 
-static uint64_t describe_unfinished(const struct process *process, struct text *text)
+static void describe_finished(const struct process *process, struct account *account, struct text *text)
 {
-    text_append(text, "did not finish (it was killed or crashed, or still runs): ");
-    uint64_t rows = rows_on_disk(process), missing = 0;
-    struct journal_contents journal;
-    if (read_journal(process, &journal)) {
-        missing = journal.rows_expected > rows ? journal.rows_expected - rows : 0;
-        append_missing_rows(text, missing, rows);
-        append_in_flight(text, &journal);
-        journal_contents_destroy(&journal);
-    } else {
-        text_format(text, "it left %" PRIu64 " row%s, and how many are missing is unknown", rows, plural(rows));
-    }
-    return missing;
+    uint64_t vanished = process->rows_written > account->rows ? process->rows_written - account->rows : 0;
+    vanished = vanished > process->damaged_rows ? vanished : process->damaged_rows;
+    if (account->missing < vanished + process->rows_lost)
+        account->missing = vanished + process->rows_lost;
+    if (account->missing == 0)
+        return;
+    text_append(text, "is not whole: ");
+    append_missing_rows(text, account->missing, account->rows);
+    if (vanished > 0)
+        text_format(text, "; its files have lost %" PRIu64 " since they were written (cut short, damaged or removed)",
+                    vanished);
+    if (account->journal.unfinished_total > 0)
+        append_in_flight(text, &account->journal);
 }
 
 /* Leaves `text` empty for a process that is whole. Returns the rows known to be missing. */
 static uint64_t describe_shortfall(const struct process *process, struct text *text)
 {
-    if (!process->is_described) {
+    struct account account = {.rows = rows_on_disk(process)};
+    char *path = path_join(process->path, JOURNAL_FILE_NAME);
+    account.has_journal = journal_read(path, &account.journal);
+    free(path);
+    uint64_t expected = account.journal.rows_expected;
+    account.missing = expected > account.rows ? expected - account.rows : 0;
+
+    if (!process->is_described)
         text_append(text, "has no readable " PROCESS_FILE_NAME ", so whether its rows are all there is unknown");
-        return 0;
-    }
-    if (!process->finished)
-        return describe_unfinished(process, text);
-    uint64_t rows = rows_on_disk(process);
-    uint64_t vanished = process->rows_written > rows ? process->rows_written - rows : 0;
-    vanished = vanished > process->damaged_rows ? vanished : process->damaged_rows;
-    if (vanished + process->rows_lost == 0)
-        return 0;
-    text_append(text, "is not whole: ");
-    append_missing_rows(text, vanished + process->rows_lost, rows);
-    if (vanished > 0)
-        text_format(text, "; its files have lost %" PRIu64 " since they were written (cut short, damaged or removed)",
-                    vanished);
-    struct journal_contents journal;
-    if (read_journal(process, &journal)) {
-        if (journal.unfinished_total > 0)
-            append_in_flight(text, &journal);
-        journal_contents_destroy(&journal);
-    }
-    return vanished + process->rows_lost;
+    else if (process->finished)
+        describe_finished(process, &account, text);
+    else
+        describe_unfinished(&account, text);
+    unsigned doubts = DOUBT_UNSEEN_KERNELS | (process->finished ? 0 : DOUBT_NO_RUNTIME);
+    if (process->has_unseen_kernels || (account.journal.doubts & doubts))
+        text_format(text, "%s may have run kernels that pmctap could not see, which have no rows",
+                    text->length > 0 ? "; it" : "is not whole: it");
+    journal_contents_destroy(&account.journal);
+    return account.missing;
 }
 
 static char *name_process(const struct process *process)
@@ -269,4 +286,14 @@ uint64_t find_gaps(const struct output_folder *folder, struct string_list *gaps)
         first += run.count;
     }
     return missing;
+}
+
+void note_stopped_processes(const struct output_folder *folder, struct problems *problems)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < folder->process_count; i++)
+        count += !folder->processes[i].finished;
+    if (count > 0)
+        problems_add(problems, PROBLEM_NOTE, NULL, "%zu process%s, but no row is missing", count,
+                     count == 1 ? " was killed or crashed" : "es were killed or crashed");
 }

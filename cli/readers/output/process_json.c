@@ -146,6 +146,7 @@ static void read_process(const json_t *root, struct process *process, struct out
     process->ranks = member_number(root, "ranks", RANK_LIMIT);
     process->replay_pass = member_number(root, "replay_pass", PASS_LIMIT);
     process->finished = json_is_true(json_object_get(root, "finished"));
+    process->has_unseen_kernels = json_is_true(json_object_get(root, "unseen_kernels"));
     process->rows_written = member_count(root, "rows_written", INT64_MAX);
     process->rows_lost = member_count(root, "rows_lost", INT64_MAX);
     if (!*folder->rocm_version)
