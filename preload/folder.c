@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -66,15 +67,15 @@ static void follow(struct folder *folder)
     if (access(folder->path, F_OK) == 0 || !held_file_is_intact(&folder->journal))
         return;
     char *link = format_string("/proc/thread-self/fd/%d", folder->journal.descriptor);
-    char *found = realpath(link, NULL);
+    char found[PATH_MAX];
+    bool is_found = realpath(link, found) != NULL;
     free(link);
-    if (!found)
+    if (!is_found)
         return;
     free(folder->path);
     free(folder->root);
     folder->path = copy_string(dirname(found));
     folder->root = copy_string(dirname(found));
-    free(found);
 }
 
 bool folder_reach(struct folder *folder, struct recording *recording)
