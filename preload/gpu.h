@@ -13,6 +13,9 @@ void gpu_at_ending(enum ending ending);
 /* Adds a warning for each way in which the result is emptier than the user will expect. */
 void gpu_explain_silence(const struct recording *recording, struct problems *problems);
 
+/* Whether a GPU runtime has loaded us. */
+bool gpu_has_called(void);
+
 void gpu_after_fork(void);
 
 #else
@@ -20,6 +23,7 @@ void gpu_after_fork(void);
 #define gpu_at_start() ((void)0)
 #define gpu_at_ending(ending) ((void)0)
 #define gpu_explain_silence(recording, problems) ((void)0)
+#define gpu_has_called() false
 #define gpu_after_fork() ((void)0)
 
 #endif

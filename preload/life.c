@@ -64,6 +64,7 @@ const struct intercept_callbacks intercept_callbacks = {
     .gpu_used = gpu_used,
     .options = options,
     .report = report,
+    .miss_kernels = recording_miss_kernels,
     .ending = ending,
 };
 

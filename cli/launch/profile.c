@@ -5,6 +5,7 @@
 #include "cli/launch/messages.h"
 #include "cli/launch/output_claim.h"
 #include "cli/launch/target.h"
+#include "cli/launch/whereabouts.h"
 #include "cli/merge/merge.h"
 #include "cli/readers/output/folder.h"
 #include "common/job.h"
@@ -149,7 +150,7 @@ static bool conclude(struct run *run, struct ending ending, bool is_whole)
         problems_print(&summary.problems, PROBLEM_WARNING);
     } else if (summary.processes > 0) {
         merge_summary_print(&summary, settings_flag(run->settings, SETTING_QUIET));
-    } else {
+    } else if (!whereabouts_explain(&run->output, run->settings->given[SETTING_RUN_ID], &run->problems)) {
         target_explain_no_results(&run->target, run->settings, ending, &run->problems);
     }
     is_whole = is_whole && summary.processes > 0 && !summary.incomplete;

@@ -112,7 +112,7 @@ static void judge_own_file(struct results *results, const char *path)
 {
     const struct process *process = &results->folder.processes[0];
     results->is_own_file = true;
-    if (!process->finished || process->rows_lost > 0)
+    if (!process->finished || process->rows_lost > 0 || process->has_unseen_kernels)
         take_gap(results, format_string("the process that wrote %s did not finish, or lost rows; read its folder to "
                                         "learn how many",
                                         path));

@@ -27,6 +27,7 @@ static void warn_unseen(const char *why)
 {
     struct problems problems = {0};
     problems_add(&problems, PROBLEM_WARNING, NULL, "the kernels of one queue get no rows: %s", why);
+    intercept_callbacks.miss_kernels();
     intercept_callbacks.report(&problems);
 }
 

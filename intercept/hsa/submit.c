@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "intercept/callbacks.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/packet.h"
 #include "intercept/hsa/reserve.h"
@@ -194,8 +195,8 @@ static void submit_packet(struct queue *queue, const struct aql_packet *packet, 
     struct entry *entry = claim_entry(queue, index);
     enum packet_kind kind = packet_kind(packet);
     hsa_signal_t dependency = kind == PACKET_DISPATCH ? describe(queue, entry, packet, index) : no_signal;
-    if (kind == PACKET_UNKNOWN)
-        unknown_packets++;
+    if (kind == PACKET_UNKNOWN && unknown_packets++ == 0)
+        intercept_callbacks.miss_kernels();
     if (!entry->has_row)
         region_release(entry->dispatch.region);
     else

@@ -81,6 +81,7 @@ EXPORTED hsa_status_t hsa_init(void)
     if (status == HSA_STATUS_SUCCESS && !was_called) {
         struct problems problems = {0};
         intercept_callbacks.gpu_used();
+        intercept_callbacks.miss_kernels();
         tool_explain_absence(&problems);
         intercept_callbacks.report(&problems);
     }
@@ -130,13 +131,16 @@ static bool attach(struct root_table *table)
     struct problems problems = {0};
     bool records = intercept_callbacks.gpu_used() != NULL;
     if (!hsa_bind(table, &problems)) {
+        intercept_callbacks.miss_kernels();
         intercept_callbacks.report(&problems);
         return false;
     }
     const char *direct = secure_getenv("DEBUG_CLR_DIRECT_DOORBELL");
-    if (direct && strcmp(direct, "0") != 0)
+    if (direct && strcmp(direct, "0") != 0) {
+        intercept_callbacks.miss_kernels();
         problems_add(&problems, PROBLEM_WARNING, NULL,
                      "DEBUG_CLR_DIRECT_DOORBELL hides kernels from every profiler; unset it");
+    }
     const char *copy_engines = secure_getenv("HSA_ENABLE_SDMA");
     if (copy_engines && strcmp(copy_engines, "0") == 0)
         problems_add(&problems, PROBLEM_NOTE, NULL,
@@ -169,6 +173,7 @@ static bool decline_second_runtime(void)
     struct problems problems = {0};
     problems_add(&problems, PROBLEM_WARNING, NULL,
                  "the kernels of a second HSA runtime in this process get no rows; have all its parts use one ROCm");
+    intercept_callbacks.miss_kernels();
     intercept_callbacks.report(&problems);
     return false;
 }

@@ -60,7 +60,7 @@ def test_another_preloaded_library_sees_each_launch_and_range_once(tmp_path, is_
 def test_only_intercepted_symbols_are_exported_and_only_glibc_is_needed(tmp_path):
     intercepted = re.compile(r"(_Z24)?hip\w*Launch\w*|roctx(Range|Profiler)\w+|P?MPI_(Init|Init_thread|Finalize)"
                              r"|OnLoad|OnUnload|HSA_AMD_TOOL_PRIORITY|_[eE]xit|abort|f?exec[lv]p?e?"
-                             r"|hsa_init|__assert_fail|__hip(Push|Pop)CallConfiguration")
+                             r"|kill(pg)?|hsa_init|__assert_fail|__hip(Push|Pop)CallConfiguration")
     symbols = [line.split()[-1] for line in run(["nm", "-D", "--defined-only", LIBRARY], tmp_path).stdout.splitlines()]
     assert "hipLaunchKernel" in symbols and [name for name in symbols if not intercepted.fullmatch(name)] == []
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run(["readelf", "-d", LIBRARY], tmp_path).stdout)

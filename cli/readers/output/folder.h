@@ -32,6 +32,7 @@ struct process {
     int64_t pid, rank, ranks, replay_pass; /* or NOT_GIVEN */
     bool is_described;                     /* its process.json could be read */
     bool finished;
+    bool has_unseen_kernels;
     bool has_own_selection; /* its pass selects other dispatches than the other passes do */
     uint64_t rows_written, rows_lost;
     unsigned passes_needed;

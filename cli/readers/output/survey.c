@@ -226,6 +226,8 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     survey->rows_missing = find_gaps(folder, &survey->gaps);
     if (has_replays && !survey_replays(survey, folder, problems))
         return false;
+    if (survey->gaps.count == 0)
+        note_stopped_processes(folder, problems);
     if (survey->rows > 0)
         report_empty_counters(&scan, folder);
     return true;

@@ -68,8 +68,15 @@ static void ignore_ending(enum ending ending)
     (void)ending;
 }
 
-const struct intercept_callbacks intercept_callbacks = {
-    .gpu_used = fake_options, .options = fake_options, .report = keep_problems, .ending = ignore_ending};
+static void ignore_missed_kernels(void)
+{
+}
+
+const struct intercept_callbacks intercept_callbacks = {.gpu_used = fake_options,
+                                                        .options = fake_options,
+                                                        .report = keep_problems,
+                                                        .miss_kernels = ignore_missed_kernels,
+                                                        .ending = ignore_ending};
 
 /* Kept, as the recorder keeps them. */
 static void keep_gpus(struct gpu_list list)
