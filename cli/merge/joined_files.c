@@ -282,7 +282,7 @@ static void remove_older_level_tables(const char *path, const struct output_fold
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
                         bool keeps_old_table, struct problems *problems)
 {
-    if (!folder_may_be_joined(path, folder->whole ? folder->whole : folder, problems) ||
+    if (!folder_may_be_joined(path, output_folder_whole(folder), problems) ||
         (keeps_old_table && !set_table_aside(path, problems)) ||
         !write_tables(path, folder, &survey->columns, problems))
         return false;
