@@ -14,19 +14,44 @@ static void *checked(void *memory)
     return memory;
 }
 
+__attribute__((weak)) void *heap_allocate(size_t count, size_t size)
+{
+    return checked(calloc(count, size));
+}
+
+__attribute__((weak)) void *heap_reallocate(void *items, size_t count, size_t size)
+{
+    return checked(reallocarray(items, count, size));
+}
+
+__attribute__((weak)) bool memory_is_short(void)
+{
+    return false;
+}
+
+bool malloc_has_room(void)
+{
+    /* Too large for malloc's caches by size, so that what it frees serves any request. */
+    enum { ROOM = 32 << 10 };
+    void *volatile room = malloc(ROOM);
+    bool has_room = room != NULL;
+    free(room);
+    return has_room;
+}
+
 void *allocate(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return heap_allocate(count ? count : 1, size ? size : 1);
 }
 
 void *reallocate(void *items, size_t count, size_t size)
 {
-    return checked(reallocarray(items, count ? count : 1, size ? size : 1));
+    return heap_reallocate(items, count ? count : 1, size ? size : 1);
 }
 
 char *copy_string(const char *string)
 {
-    return checked(strdup(string));
+    return copy_bytes(string, strlen(string));
 }
 
 char *copy_bytes(const char *bytes, size_t length)
@@ -39,12 +64,16 @@ char *copy_bytes(const char *bytes, size_t length)
 
 char *format_string(const char *format, ...)
 {
-    char *string = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&string, format, arguments);
+    int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : string);
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *string = allocate(size, 1);
+    va_start(arguments, format);
+    vsnprintf(string, size, format, arguments);
+    va_end(arguments);
+    return string;
 }
 
 void *grow_by_one(void *items, size_t count, size_t size)

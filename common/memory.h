@@ -1,9 +1,10 @@
-/* Allocation that cannot fail, for set-up code and the command. Any thread.
+/* Allocation that cannot fail. Any thread. Give the memory back with free, and never to realloc or getline.
  *
- * Linux refuses a small allocation only when the process is about to die anyway, so these abort with a message.
- * Whatever takes its size from input must check that size against a limit first. */
+ * A command that runs out of memory aborts with a message. The library has a heap of its own with a reserve, which is
+ * safe in a signal handler too. Whatever takes its size from input must check that size against a limit first. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Zeroed memory for `count` items. */
@@ -19,5 +20,17 @@ void *grow_by_one(void *items, size_t count, size_t size) __attribute__((returns
 
 /* Appends a zeroed item to such an array and gives its address. */
 #define APPEND(items, count) ((items) = grow_by_one((items), (count), sizeof *(items)), &(items)[(count)++])
+
+/* True for good once the library has spent half of its reserve. Whatever would then keep more memory for each kernel,
+ * queue, range or call site must be given up, and each later dispatch counts as lost. Never true in a command. */
+bool memory_is_short(void);
+
+/* Whether malloc has room just now. Ask before calling code that would end the process for want of it, as C++ does, and
+ * glibc for a library's thread-local variables. */
+bool malloc_has_room(void);
+
+/* What the functions above stand on, with counts and sizes above 0. libpmctap replaces these and memory_is_short. */
+void *heap_allocate(size_t count, size_t size);
+void *heap_reallocate(void *items, size_t count, size_t size);
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
