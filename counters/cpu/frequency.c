@@ -3,12 +3,14 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/ascii.h"
+#include "common/files.h"
 #include "common/sysfs.h"
 
-enum { LINE_SIZE = 256 };
+enum { BYTES_PER_PROCESSOR = 4096 };
 
 static const double kilohertz_per_gigahertz = 1e6, kilohertz_per_megahertz = 1e3;
 
@@ -22,19 +24,19 @@ static const char *value_of(const char *line, const char *key)
 /* The kernel prints MHz with three decimals, and strtod would want the program's decimal mark. */
 static double kilohertz_in_cpuinfo(int cpu)
 {
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    if (!file)
-        return 0;
-    char line[LINE_SIZE];
+    /* Not stdio, which needs malloc: the process may be ending in a signal handler. */
+    struct text file = {0};
+    read_file("/proc/cpuinfo", (size_t)(cpu + 1) * BYTES_PER_PROCESSOR, &file);
+    char *lines = text_release(&file), *rest = lines;
     uint64_t processor = UINT64_MAX, megahertz = 0, kilohertz = 0;
-    while (megahertz == 0 && fgets(line, sizeof line, file)) {
+    for (const char *line; megahertz == 0 && (line = strsep(&rest, "\n"));) {
         const char *number = value_of(line, "processor"), *clock = value_of(line, "cpu MHz");
         if (number)
             ascii_read_number(&number, INT_MAX, &processor);
         if (clock && processor == (uint64_t)cpu && ascii_read_number(&clock, INT_MAX, &megahertz) && *clock++ == '.')
             ascii_read_number(&clock, (uint64_t)kilohertz_per_megahertz, &kilohertz);
     }
-    fclose(file);
+    free(lines);
     return (double)megahertz * kilohertz_per_megahertz + (double)kilohertz;
 }
 

@@ -12,6 +12,7 @@
 #include "common/memory.h"
 #include "common/string_list.h"
 #include "counters/cpu/descriptors.h"
+#include "counters/cpu/thread_state.h"
 #include "counters/cpu/unknown_cpu.h"
 
 enum { OLDEST_MAJOR = 5, NEWEST_MAJOR = 9, NEWEST_MINOR = 9 };
@@ -25,9 +26,9 @@ static const char *const sonames[] = {"libpapi.so",     "libpapi.so.8",   "libpa
 static const char *const unwanted_components[] = {"rocm", "rocp_sdk",  "rocm_smi",  "amd_smi", "cuda",
                                                   "nvml", "intel_gpu", "sysdetect", "sde"};
 
-/* Meant for the program's own PAPI: they would make ours print, or shut itself down. */
+/* Meant for the program's own PAPI: they would make ours print, shut itself down, or crash on a file of events. */
 static const char *const unwanted_variables[] = {
-    "PAPI_VERBOSE=", "PAPI_DEBUG=", "PAPI_ALLOW_STOLEN=", "PAPI_DISABLE_COMPONENTS="};
+    "PAPI_VERBOSE=", "PAPI_DEBUG=", "PAPI_ALLOW_STOLEN=", "PAPI_DISABLE_COMPONENTS=", "PAPI_USER_EVENTS_FILE="};
 
 struct copy {
     struct papi papi;
@@ -179,6 +180,10 @@ static int start_any_version(struct papi *papi)
 static void start_copy(struct copy *copy)
 {
     struct papi *papi = &copy->papi;
+    if (!malloc_has_room()) {
+        copy->failure = copy_string("no memory is left to load PAPI; raise the program's limit (ulimit -v)");
+        return;
+    }
     void *handle = load(copy);
     if (!handle)
         return;
@@ -189,6 +194,7 @@ static void start_copy(struct copy *copy)
         return;
     }
     give_environment(copy, handle);
+    papi->thread_states = thread_states_create(handle);
     papi->has_guarded_descriptors = descriptors_take_over(handle);
     descriptors_open_for(copy, false);
     if (papi->use_locale)

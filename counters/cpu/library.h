@@ -36,6 +36,7 @@ struct papi {
     PAPI_FUNCTIONS(DECLARE_FUNCTION)
 #undef DECLARE_FUNCTION
     locale_t (*use_locale)(locale_t);
+    struct thread_states *thread_states;
     const char *path;
     int major;
     int minor;

@@ -11,6 +11,7 @@
 #include "counters/cpu/descriptors.h"
 #include "counters/cpu/event_set.h"
 #include "counters/cpu/events.h"
+#include "counters/cpu/thread_state.h"
 
 #define HARDWARE_EVENT "PAPI_TOT_CYC"
 #define SOFTWARE_EVENT "perf::TASK-CLOCK"
@@ -34,6 +35,7 @@ struct cpu_counters {
 
 struct thread_counters {
     const struct cpu_counters *counters; /* NULL until the thread's first reading */
+    struct thread_state *borrowed;
     struct event_set set;
     struct descriptor leader;
     bool has_leader;
@@ -54,6 +56,7 @@ static void drop_set(struct thread_counters *thread)
     if (thread->counters) {
         papi_leave_thread(thread->counters->papi);
         descriptors_close(&thread->set);
+        thread_state_return(thread->borrowed);
     }
     thread->counters = NULL;
 }
@@ -77,6 +80,7 @@ static void set_up(struct thread_counters *thread, struct cpu_counters *counters
 {
     papi_lock();
     drop_set(thread);
+    thread->borrowed = thread_state_borrow(counters->papi->thread_states);
     papi_enter_thread(counters->papi);
     thread->counters = counters;
     thread->fork_count = papi_fork_count();
@@ -125,14 +129,25 @@ static bool read_set(struct thread_counters *thread, uint64_t *values)
     return true;
 }
 
+/* The thread's next launch asks again. */
+static bool can_set_up(struct cpu_counters *counters)
+{
+    bool has_memory = !memory_is_short() && malloc_has_room();
+    if (!has_memory && !counters->failure)
+        counters->failure = copy_string("the CPU counters of some launches are empty: no memory was left to set them "
+                                        "up; raise the program's limit (ulimit -v)");
+    return has_memory;
+}
+
 bool cpu_counters_read(struct cpu_counters *counters, uint64_t *values)
 {
     int saved_errno = errno;
     struct thread_counters *thread = &this_thread;
-    if (thread->counters != counters)
+    if (thread->counters != counters && can_set_up(counters))
         set_up(thread, counters);
-    bool has_reading = !thread->has_failed && read_set(thread, values);
-    if (!has_reading && !thread->has_failed)
+    bool is_counting = thread->counters == counters && !thread->has_failed;
+    bool has_reading = is_counting && read_set(thread, values);
+    if (is_counting && !has_reading)
         set_up(thread, counters);
     errno = saved_errno;
     return has_reading;
