@@ -6,6 +6,7 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include "common/memory.h"
 #include "common/next_symbol.h"
 #include "intercept/callbacks.h"
 
@@ -45,9 +46,8 @@ EXPORTED hipError_t __hipPushCallConfiguration(dim3 gridDim, dim3 blockDim, size
     if (!real || mine.has_outlived_hips)
         return hipErrorNotSupported;
     hipError_t status = real(gridDim, blockDim, sharedMem, stream);
-    if (!mine.is_watched)
-        __cxa_thread_atexit_impl(take_over, NULL, (void *)&bindings);
-    mine.is_watched = true;
+    if (!mine.is_watched && malloc_has_room())
+        mine.is_watched = __cxa_thread_atexit_impl(take_over, NULL, (void *)&bindings) == 0;
     return status;
 }
 

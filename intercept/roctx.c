@@ -11,13 +11,16 @@
 #include "intercept/launch.h"
 #include "intercept/ranges.h"
 
-/* A program that opens ranges and never closes them must not make every row longer without end. */
-enum { DEPTH_LIMIT = 64, OPEN_RANGE_LIMIT = 64 };
+/* A program that opens ranges and never closes them must not make every row longer without end. The ranges beyond
+ * these limits are left out of the path, but still select by their names. */
+enum { DEPTH_LIMIT = 64, SHOWN_RANGE_LIMIT = 64, NAME_LIMIT = 4096 };
 
 /* From roctxRangeStartA: it belongs to no thread, and so encloses the launches of all. */
 struct open_range {
+    struct open_range *older;
     uint64_t id;
-    char *name;
+    bool is_selected;
+    char name[];
 };
 
 struct thread_pause {
@@ -30,8 +33,8 @@ enum pause_state { AS_AT_START, PAUSED, RESUMED };
 static struct {
     pthread_mutex_t lock;
     _Atomic uint64_t changes;
-    struct open_range ranges[OPEN_RANGE_LIMIT];
-    size_t range_count;
+    struct open_range *newest;
+    size_t selected_count;
     uint64_t last_id;
     enum pause_state pause;
     struct thread_pause *exceptions;
@@ -43,11 +46,13 @@ struct thread_ranges {
     uint64_t changes_seen;
     struct text pushed; /* "/outer/inner" */
     size_t depth;
+    size_t selected_level; /* Of the first range beyond DEPTH_LIMIT that selects, or 0. */
     size_t starts[DEPTH_LIMIT];
 };
 
 static _Thread_local struct thread_ranges mine;
 static pthread_key_t cleanup_key;
+static bool has_cleanup_key;
 
 static void forget_thread(void *unused)
 {
@@ -59,21 +64,39 @@ static void forget_thread(void *unused)
 
 static void create_cleanup_key(void)
 {
-    pthread_key_create(&cleanup_key, forget_thread);
+    has_cleanup_key = pthread_key_create(&cleanup_key, forget_thread) == 0;
 }
 
-static struct region *region_create(const char *path, const struct launch_options *options)
+static bool selects(const char *path)
+{
+    int saved_errno = errno;
+    bool is_selected = selection_takes_region(intercept_callbacks.options()->selection, path);
+    errno = saved_errno;
+    return is_selected;
+}
+
+static struct region *region_create(const char *path, bool is_selected)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_cleanup_key);
-    pthread_setspecific(cleanup_key, &mine);
+    if (has_cleanup_key)
+        pthread_setspecific(cleanup_key, &mine);
 
     size_t size = strlen(path) + 1;
     struct region *region = allocate(1, sizeof *region + size);
     memcpy(region->path, path, size);
     region->references = 1;
-    region->is_selected = selection_takes_region(options->selection, path);
+    region->is_selected = is_selected || selects(path);
     return region;
+}
+
+static void append_open_ranges(struct text *path, const struct open_range *newest, size_t most)
+{
+    if (!newest || most == 0)
+        return;
+    append_open_ranges(path, newest->older, most - 1);
+    text_append_char(path, '/');
+    text_append(path, newest->name);
 }
 
 static void refresh(void)
@@ -83,10 +106,9 @@ static void refresh(void)
     struct text path = {0};
     pthread_mutex_lock(&shared.lock);
     mine.changes_seen = shared.changes;
-    for (size_t i = 0; i < shared.range_count; i++) {
-        text_append_char(&path, '/');
-        text_append(&path, shared.ranges[i].name);
-    }
+    bool is_selected = shared.selected_count > 0 || mine.selected_level > 0;
+    if (!memory_is_short())
+        append_open_ranges(&path, shared.newest, SHOWN_RANGE_LIMIT);
     mine.state.is_paused = shared.pause == AS_AT_START ? options->start_paused : shared.pause == PAUSED;
     for (size_t i = 0; i < shared.exception_count; i++) {
         if (shared.exceptions[i].tid == current_tid())
@@ -94,10 +116,10 @@ static void refresh(void)
     }
     pthread_mutex_unlock(&shared.lock);
 
-    if (mine.pushed.length > 0)
+    if (mine.pushed.length > 0 && !memory_is_short())
         text_append_bytes(&path, mine.pushed.bytes, mine.pushed.length);
     region_release(mine.state.region);
-    mine.state.region = path.length > 0 ? region_create(text_string(&path) + 1, options) : NULL;
+    mine.state.region = path.length > 0 ? region_create(text_string(&path) + 1, is_selected) : NULL;
     text_destroy(&path);
     errno = saved_errno;
 }
@@ -133,16 +155,29 @@ static void *find_real(void *_Atomic *cache, const char *name)
     return real == &none ? NULL : real;
 }
 
+static void push(const char *name)
+{
+    if (mine.depth < DEPTH_LIMIT) {
+        mine.starts[mine.depth] = mine.pushed.length;
+        text_append_char(&mine.pushed, '/');
+        text_append_bytes(&mine.pushed, name, strnlen(name, NAME_LIMIT));
+        refresh();
+    } else if (mine.selected_level == 0) {
+        char *shortened = copy_bytes(name, strnlen(name, NAME_LIMIT));
+        if (selects(shortened)) {
+            mine.selected_level = mine.depth;
+            refresh();
+        }
+        free(shortened);
+    }
+}
+
 EXPORTED int roctxRangePushA(const char *name)
 {
     static void *_Atomic cache;
     int (*real)(const char *) = find_real(&cache, __func__);
-    if (mine.depth < DEPTH_LIMIT) {
-        mine.starts[mine.depth] = mine.pushed.length;
-        text_append_char(&mine.pushed, '/');
-        text_append(&mine.pushed, name ? name : "");
-        refresh();
-    }
+    if (!memory_is_short())
+        push(name ? name : "");
     int level = (int)mine.depth++;
     return real ? real(name) : level;
 }
@@ -152,19 +187,23 @@ EXPORTED int roctxRangePop(void)
     static void *_Atomic cache;
     int (*real)(void) = find_real(&cache, __func__);
     int level = mine.depth > 0 ? (int)--mine.depth : -1;
-    if (level >= 0 && level < DEPTH_LIMIT) {
+    if (level >= 0 && level < DEPTH_LIMIT && !memory_is_short()) {
         mine.pushed.length = mine.starts[level];
+        refresh();
+    } else if (level >= DEPTH_LIMIT && (size_t)level == mine.selected_level) {
+        mine.selected_level = 0;
         refresh();
     }
     return real ? real() : level;
 }
 
-static void close_range(size_t position)
+static struct open_range *open_range_create(const char *name)
 {
-    free(shared.ranges[position].name);
-    shared.range_count--;
-    memmove(&shared.ranges[position], &shared.ranges[position + 1],
-            (shared.range_count - position) * sizeof shared.ranges[0]);
+    size_t length = strnlen(name, NAME_LIMIT);
+    struct open_range *range = allocate(1, sizeof *range + length + 1);
+    memcpy(range->name, name, length);
+    range->is_selected = selects(range->name);
+    return range;
 }
 
 EXPORTED uint64_t roctxRangeStartA(const char *name)
@@ -172,11 +211,15 @@ EXPORTED uint64_t roctxRangeStartA(const char *name)
     static void *_Atomic cache;
     uint64_t (*real)(const char *) = find_real(&cache, __func__);
     uint64_t id = real ? real(name) : 0;
+    struct open_range *range = memory_is_short() ? NULL : open_range_create(name ? name : "");
     pthread_mutex_lock(&shared.lock);
     id = real ? id : ++shared.last_id;
-    if (shared.range_count == OPEN_RANGE_LIMIT)
-        close_range(0);
-    shared.ranges[shared.range_count++] = (struct open_range){id, copy_string(name ? name : "")};
+    if (range) {
+        range->id = id;
+        range->older = shared.newest;
+        shared.newest = range;
+        shared.selected_count += range->is_selected;
+    }
     publish_and_unlock();
     return id;
 }
@@ -186,12 +229,16 @@ EXPORTED void roctxRangeStop(uint64_t id)
     static void *_Atomic cache;
     void (*real)(uint64_t) = find_real(&cache, __func__);
     pthread_mutex_lock(&shared.lock);
-    size_t end = shared.range_count;
-    while (end > 0 && shared.ranges[end - 1].id != id)
-        end--;
-    if (end > 0)
-        close_range(end - 1);
+    struct open_range **link = &shared.newest;
+    while (*link && (*link)->id != id)
+        link = &(*link)->older;
+    struct open_range *range = *link;
+    if (range) {
+        *link = range->older;
+        shared.selected_count -= range->is_selected;
+    }
     publish_and_unlock();
+    free(range);
     if (real)
         real(id);
 }

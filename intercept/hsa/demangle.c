@@ -80,7 +80,7 @@ static char *demangle_by_comgr(const char *mangled)
     uint64_t input = 0;
     uint64_t output = 0;
     char *name = NULL;
-    if (!library || library->create_data(COMGR_DATA_KIND_BYTES, &input) != 0)
+    if (!library || !malloc_has_room() || library->create_data(COMGR_DATA_KIND_BYTES, &input) != 0)
         return NULL;
     if (library->set_data(input, strlen(mangled), mangled) == 0 && library->demangle_symbol_name(input, &output) == 0) {
         name = read_data(library, output);
