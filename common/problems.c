@@ -1,6 +1,9 @@
 #include "common/problems.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -66,6 +69,34 @@ void problems_destroy(struct problems *problems)
     *problems = (struct problems){0};
 }
 
+static atomic_int patience = -1;
+
+void message_limit_wait(int milliseconds)
+{
+    patience = milliseconds;
+}
+
+/* Also false for a pipe that has lost its reader, where a write would raise SIGPIPE. */
+static bool standard_error_has_room(void)
+{
+    static atomic_bool is_stuck;
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    int ready;
+    while ((ready = poll(&output, 1, is_stuck ? 0 : patience)) < 0 && errno == EINTR)
+        continue;
+    is_stuck = ready == 0;
+    return output.revents == POLLOUT;
+}
+
+static void write_line(const char *line)
+{
+    /* Room in a pipe means room for this much. */
+    size_t most = patience < 0 ? strlen(line) : PIPE_BUF;
+    for (size_t piece; (piece = strnlen(line, most)) > 0; line += piece)
+        if ((patience >= 0 && !standard_error_has_room()) || write_all(STDERR_FILENO, line, piece) < piece)
+            return;
+}
+
 void message(const char *format, ...)
 {
     int saved_errno = errno;
@@ -75,7 +106,7 @@ void message(const char *format, ...)
     va_end(arguments);
 
     char *line = format_string("pmctap: %s\n", printable);
-    write_all(STDERR_FILENO, line, strlen(line));
+    write_line(line);
     free(line);
     free(printable);
     errno = saved_errno;

@@ -35,5 +35,9 @@ void problems_print(const struct problems *problems, enum severity severity);
 
 void problems_destroy(struct problems *problems);
 
+/* From now on, a message is dropped if standard error takes none of it for that long. Later ones do not wait again
+ * until one has got through. */
+void message_limit_wait(int milliseconds);
+
 /* Writes "pmctap: ", the text made printable and a newline to standard error, in one piece. Any thread. */
 void message(const char *format, ...) __attribute__((format(printf, 1, 2)));

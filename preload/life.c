@@ -7,6 +7,7 @@
 #include "intercept/launch.h"
 #include "intercept/ranges.h"
 #include "preload/gpu.h"
+#include "preload/messages.h"
 #include "preload/writer.h"
 
 /* A set-uid program must not write where its caller chooses, the working directory included. */
@@ -32,6 +33,8 @@ static void mpi_finalizing(void)
 static const struct launch_options *gpu_used(void)
 {
     struct recording *recording = recording_current() || may_record() ? recording_start_for_gpu() : NULL;
+    if (!recording && launch_any_seen())
+        messages_print_held();
     return recording ? &recording->options : NULL;
 }
 

@@ -1,10 +1,19 @@
 #include "preload/messages.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/memory.h"
 #include "common/text.h"
+#include "intercept/launch.h"
+
+#if PMCTAP_GPU
+#include "intercept/hsa/tool.h"
+#endif
+
+static char *_Atomic held;
 
 static bool is_supervised(const struct recording *recording)
 {
@@ -17,9 +26,20 @@ static bool is_quiet(const struct recording *recording)
 }
 
 /* A program that has closed its standard error may have got that number for a file of its own. */
-static bool may_print(const struct recording *recording)
+static bool may_print(void)
 {
-    return held_file_is_intact(&recording->setup->standard_error) || isatty(STDERR_FILENO);
+    return held_file_is_intact(&setup_get()->standard_error) || isatty(STDERR_FILENO);
+}
+
+/* A helper that only asks whether there is a GPU may have its output parsed. */
+static bool has_cause_to_speak(const struct recording *recording)
+{
+#if PMCTAP_GPU
+    /* Then nothing tells whether it launches. */
+    if (recording->request && !tool_was_called())
+        return true;
+#endif
+    return recording->dispatches > 0 || launch_any_seen() || recording->setup->settings.given[SETTING_RUN_COUNTERS];
 }
 
 static bool leads(const struct recording *recording)
@@ -35,6 +55,8 @@ void messages_print_news(struct messages *messages, struct recording *recording)
 {
     const struct problems *problems = &recording->info.problems;
     size_t first_new = messages->printed.count;
+    if (!has_cause_to_speak(recording))
+        return;
     pthread_mutex_lock(&recording->lock);
     bool speaks = leads(recording) && !is_supervised(recording);
     for (; messages->problems_seen < problems->count; messages->problems_seen++) {
@@ -43,7 +65,7 @@ void messages_print_news(struct messages *messages, struct recording *recording)
             string_list_add_once(&messages->printed, problem->text);
     }
     pthread_mutex_unlock(&recording->lock);
-    for (size_t i = first_new; i < messages->printed.count && may_print(recording); i++)
+    for (size_t i = first_new; i < messages->printed.count && may_print(); i++)
         message("%s", messages->printed.items[i]);
 }
 
@@ -77,7 +99,7 @@ void messages_print_summary(struct recording *recording, const struct folder *fo
         text_format(&line, "; for the whole job and its warnings: pmctap merge %s", folder->root);
     pthread_mutex_unlock(&recording->lock);
 
-    if (is_due && may_print(recording))
+    if (is_due && has_cause_to_speak(recording) && may_print())
         message("%s", text_string(&line));
     text_destroy(&line);
 }
@@ -87,7 +109,18 @@ void messages_print_no_folder(struct recording *recording, const char *root, int
 {
     const struct setup *setup = recording->setup;
     bool is_own = strstr(setup->output_pattern, "%r") || strstr(setup->output_pattern, "%p");
-    if ((leads(recording) || is_own || setup->job.local_rank <= 0) && may_print(recording))
-        message("not profiling: cannot write to %s: %s; give --output (PMCTAP_OUTPUT) a folder that you can write to",
-                root, directory_failure(error));
+    if (leads(recording) || is_own || setup->job.local_rank <= 0)
+        held = format_string(
+            "not profiling: cannot write to %s: %s; give --output (PMCTAP_OUTPUT) a folder that you can write to", root,
+            directory_failure(error));
+    if (has_cause_to_speak(recording))
+        messages_print_held();
+}
+
+void messages_print_held(void)
+{
+    char *text = atomic_exchange(&held, NULL);
+    if (text && may_print())
+        message("%s", text);
+    free(text);
 }

@@ -1,5 +1,6 @@
 /* What the library prints. In a job only the first selected rank speaks, unless another loses rows; the others'
- * warnings are in their process.json, and pmctap merge prints each once. For the writer thread. */
+ * warnings are in their process.json, and pmctap merge prints each once. A process that has launched nothing
+ * prints nothing, unless it counts over the whole run. For the writer thread. */
 #pragma once
 
 #include "preload/folder.h"
@@ -18,4 +19,8 @@ void messages_print_summary(struct recording *recording, const struct folder *fo
 /* For when problems were taken back. What has been printed is not printed again. */
 void messages_start_over(struct messages *messages);
 
+/* Holds the line back until the process shows that it would have had rows. */
 void messages_print_no_folder(struct recording *recording, const char *root, int error);
+
+/* For when a process that records nothing has launched, or makes a queue. Any thread. */
+void messages_print_held(void);

@@ -12,6 +12,9 @@
 /* Gives the children of a preloaded process its run_id, where no launcher has set one. */
 #define PARENT_VARIABLE "PMCTAP_PARENT_RUN"
 
+/* Rows wait meanwhile, and what a reader misses is in process.json. */
+enum { MESSAGE_PATIENCE_MS = 50 };
+
 static struct setup setup;
 static char *run_id;
 
@@ -43,6 +46,7 @@ static char *anchored_output_pattern(void)
 static void read_setup(void)
 {
     struct settings *settings = &setup.settings;
+    message_limit_wait(MESSAGE_PATIENCE_MS);
     settings_read_environment(settings, &setup.problems);
     anchor_path(SETTING_INPUT, false);
     anchor_path(SETTING_PAPI_LIB, true);

@@ -28,6 +28,31 @@ void handover_set_variables(const struct settings *settings)
     }
 }
 
+/* Both variables are lists in which the last entry of a name holds. */
+static void append_entry(const char *variable, const char *entry)
+{
+    const char *before = getenv(variable);
+    char *after = before && *before ? format_string("%s:%s", before, entry) : copy_string(entry);
+    setenv(variable, after, true);
+    free(after);
+}
+
+void handover_make_room(void)
+{
+    /* glibc sets storage aside for as many linker namespaces as it is told to expect. */
+    enum { USUAL_NAMESPACES = 4, OUR_NAMESPACES = 2, NAMESPACE_LIMIT = 16 };
+    static const char tunable[] = "glibc.rtld.nns=", any_order[] = "verify_asan_link_order=0";
+    long count = USUAL_NAMESPACES;
+    for (const char *given = getenv(LINKER_VARIABLE); given && (given = strstr(given, tunable)); given++)
+        count = strtol(given + strlen(tunable), NULL, 0);
+    char *entry = format_string("%s%ld", tunable,
+                                count < NAMESPACE_LIMIT - OUR_NAMESPACES ? count + OUR_NAMESPACES : NAMESPACE_LIMIT);
+    append_entry(LINKER_VARIABLE, entry);
+    free(entry);
+    /* The library says this too, but is not asked by a program with default options of its own. */
+    append_entry(SANITIZER_VARIABLE, any_order);
+}
+
 char *handover_encode(const char *text)
 {
     struct text encoded = {0};
@@ -89,6 +114,7 @@ int handover_become_rank(char *const *words, struct problems *problems)
     free(library);
     if (!is_ready)
         return EXIT_LAUNCHER_FAILED;
+    handover_make_room();
 
     const char *launchers_path = getenv("OMPI_exec_path"); /* mpirun --path */
     char *path = launchers_path ? program_find_in(launchers_path, words[0]) : NULL;

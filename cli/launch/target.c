@@ -12,11 +12,16 @@
 
 bool target_prepare(struct target *target, struct problems *problems)
 {
+    /* Whoever never reads the program's standard error would else wait for us for ever. */
+    enum { MESSAGE_PATIENCE_MS = 3000 };
+    message_limit_wait(MESSAGE_PATIENCE_MS);
     /* The ranks of a job load the library by themselves; this only makes sure that they will find it. */
     char *library = installed_library(problems);
     bool is_ready = library && (target->is_job ? job_command_parse(target->words, &target->job, problems)
                                                : preload_library(library, problems));
     free(library);
+    if (!target->is_job)
+        handover_make_room();
     return is_ready;
 }
 
