@@ -1,5 +1,6 @@
 #include "common/memory.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,11 @@ __attribute__((weak)) void *heap_reallocate(void *items, size_t count, size_t si
     return checked(reallocarray(items, count, size));
 }
 
+__attribute__((weak)) bool memory_take_reserve(void)
+{
+    return true;
+}
+
 __attribute__((weak)) bool memory_is_short(void)
 {
     return false;
@@ -33,9 +39,11 @@ bool malloc_has_room(void)
 {
     /* Too large for malloc's caches by size, so that what it frees serves any request. */
     enum { ROOM = 32 << 10 };
+    int saved_errno = errno;
     void *volatile room = malloc(ROOM);
     bool has_room = room != NULL;
     free(room);
+    errno = saved_errno;
     return has_room;
 }
 

@@ -21,15 +21,20 @@ void *grow_by_one(void *items, size_t count, size_t size) __attribute__((returns
 /* Appends a zeroed item to such an array and gives its address. */
 #define APPEND(items, count) ((items) = grow_by_one((items), (count), sizeof *(items)), &(items)[(count)++])
 
-/* True for good once the library has spent half of its reserve. Whatever would then keep more memory for each kernel,
- * queue, range or call site must be given up, and each later dispatch counts as lost. Never true in a command. */
+/* For the library, before it starts to record. False for good if there is no room for the reserve. */
+bool memory_take_reserve(void);
+
+/* True for good once the library has no reserve, or has spent half of it. Whatever would then keep more memory for each
+ * kernel, queue, range or call site must be given up, and each later dispatch counts as lost. Never true in a command.
+ */
 bool memory_is_short(void);
 
 /* Whether malloc has room just now. Ask before calling code that would end the process for want of it, as C++ does, and
- * glibc for a library's thread-local variables. */
+ * glibc for a library's thread-local variables. Preserves errno. */
 bool malloc_has_room(void);
 
-/* What the functions above stand on, with counts and sizes above 0. libpmctap replaces these and memory_is_short. */
+/* What the functions above stand on, with counts and sizes above 0. libpmctap replaces these and the two on its
+ * reserve. */
 void *heap_allocate(size_t count, size_t size);
 void *heap_reallocate(void *items, size_t count, size_t size);
 

@@ -111,11 +111,10 @@ const char *call_site_capture(void)
 {
     /* A thread's first walk has glibc allocate libunwind's thread-local variables. */
     static _Thread_local bool may_walk;
-    int saved_errno = errno;
     may_walk = may_walk || malloc_has_room();
-    errno = saved_errno;
     if (!walk_stack || !may_walk || memory_is_short())
         return NULL;
+    int saved_errno = errno;
     follow_loads_and_unloads();
     void *stack[WALK_DEPTH];
     int depth = walk_stack(stack, WALK_DEPTH);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "common/memory.h"
 #include "intercept/exits.h"
 #include "intercept/launch.h"
 #include "intercept/ranges.h"
@@ -16,9 +17,20 @@ static bool may_record(void)
     return !getauxval(AT_SECURE);
 }
 
+static bool can_start(void)
+{
+    static atomic_bool has_complained;
+    if (!may_record())
+        return false;
+    bool has_reserve = memory_take_reserve();
+    if (!has_reserve && !atomic_exchange(&has_complained, true))
+        messages_hold(copy_string("not profiling: no address space is left; raise the program's limit (ulimit -v)"));
+    return has_reserve;
+}
+
 static void mpi_started(int rank, int size)
 {
-    if (may_record())
+    if (can_start())
         recording_start(rank, size, NULL);
 }
 
@@ -32,7 +44,7 @@ static void mpi_finalizing(void)
 
 static const struct launch_options *gpu_used(void)
 {
-    struct recording *recording = recording_current() || may_record() ? recording_start_for_gpu() : NULL;
+    struct recording *recording = recording_current() || can_start() ? recording_start_for_gpu() : NULL;
     if (!recording && launch_any_seen())
         messages_print_held();
     return recording ? &recording->options : NULL;
@@ -102,6 +114,10 @@ static void let_writer_leave(void *unused)
 static void start_run_totals(void)
 {
     struct problems problems = {0};
+    if (setup_get()->settings.given[SETTING_RUN_COUNTERS] && !can_start()) {
+        messages_print_held();
+        return;
+    }
     struct run_totals *totals = run_totals_create(&setup_get()->settings, &problems);
     struct recording *recording =
         totals || problems.count > 0 ? recording_start(JOB_UNKNOWN, JOB_UNKNOWN, totals) : NULL;

@@ -110,11 +110,16 @@ void messages_print_no_folder(struct recording *recording, const char *root, int
     const struct setup *setup = recording->setup;
     bool is_own = strstr(setup->output_pattern, "%r") || strstr(setup->output_pattern, "%p");
     if (leads(recording) || is_own || setup->job.local_rank <= 0)
-        held = format_string(
+        messages_hold(format_string(
             "not profiling: cannot write to %s: %s; give --output (PMCTAP_OUTPUT) a folder that you can write to", root,
-            directory_failure(error));
+            directory_failure(error)));
     if (has_cause_to_speak(recording))
         messages_print_held();
+}
+
+void messages_hold(char *text)
+{
+    free(atomic_exchange(&held, text));
 }
 
 void messages_print_held(void)

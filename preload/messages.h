@@ -22,5 +22,7 @@ void messages_start_over(struct messages *messages);
 /* Holds the line back until the process shows that it would have had rows. */
 void messages_print_no_folder(struct recording *recording, const char *root, int error);
 
-/* For when a process that records nothing has launched, or makes a queue. Any thread. */
+/* Takes over the reason why this process records nothing, to be printed once it launches or makes a queue. Any thread.
+ */
+void messages_hold(char *text);
 void messages_print_held(void);

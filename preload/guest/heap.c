@@ -13,6 +13,9 @@
 enum {
     RESERVE_BYTES = 24 << 20,
     CHUNK_BYTES = 8 << 20,
+    /* All that a process has which records nothing. */
+    FIRST_CHUNK_BYTES = 256 << 10,
+    FIRST_RESERVE_BYTES = 768 << 10,
     SMALLEST_ORDER = 4,
     ORDER_LIMIT = 48,
     /* A block's number is its chunk and its offset there, counted in headers. */
@@ -33,12 +36,18 @@ struct chunk {
     _Atomic size_t used;
 };
 
-/* These cost address space, but no memory until they are used. */
-static struct block reserve[RESERVE_BYTES / sizeof(struct block)], first_chunk[CHUNK_BYTES / sizeof(struct block)];
+enum { FIRST_RESERVE, RESERVE, FIRST_CHUNK };
 
-static struct chunk chunks[CHUNK_LIMIT] = {{.start = reserve, .size = sizeof reserve},
-                                           {.start = first_chunk, .size = sizeof first_chunk}};
-static _Atomic size_t chunk_count = 2;
+static struct block first_reserve[FIRST_RESERVE_BYTES / sizeof(struct block)];
+static struct block first_chunk[FIRST_CHUNK_BYTES / sizeof(struct block)];
+
+static struct chunk chunks[CHUNK_LIMIT] = {
+    [FIRST_RESERVE] = {.start = first_reserve, .size = sizeof first_reserve},
+    [RESERVE] = {.size = RESERVE_BYTES},
+    [FIRST_CHUNK] = {.start = first_chunk, .size = sizeof first_chunk},
+};
+static _Atomic size_t chunk_count = FIRST_CHUNK + 1;
+static atomic_bool is_short;
 
 /* The low half is a block's number. The high half counts changes, lest a list that has changed and changed back pass
  * for the same. */
@@ -81,11 +90,40 @@ static struct block *carve(size_t place, unsigned order)
     return NULL;
 }
 
+/* A program's leak checker must see our pointers to what glibc has allocated for us. */
+void __lsan_register_root_region(const void *start, size_t size) __attribute__((weak, visibility("default")));
+
+/* It costs address space, but no memory until it is used. */
+static struct block *map(size_t size)
+{
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(start, size);
+    return start;
+}
+
+bool memory_take_reserve(void)
+{
+    if (!chunks[RESERVE].start && !is_short) {
+        int saved_errno = errno;
+        struct block *none = NULL, *start = map(RESERVE_BYTES);
+        if (!start)
+            is_short = true;
+        else if (!atomic_compare_exchange_strong(&chunks[RESERVE].start, &none, start))
+            munmap(start, RESERVE_BYTES);
+        errno = saved_errno;
+    }
+    return chunks[RESERVE].start != NULL;
+}
+
 static bool add_chunk(unsigned order)
 {
     size_t size = block_bytes(order) > CHUNK_BYTES ? block_bytes(order) : CHUNK_BYTES;
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED)
+    memory_take_reserve();
+    struct block *start = map(size);
+    if (!start)
         return false;
     for (size_t place = chunk_count; place < CHUNK_LIMIT;) {
         if (atomic_compare_exchange_weak(&chunk_count, &place, place + 1)) {
@@ -102,10 +140,15 @@ static struct block *try_to_take(unsigned order)
 {
     struct block *block = reuse(order);
     do {
-        for (size_t place = chunk_count - 1; !block && place > 0; place--)
+        for (size_t place = chunk_count - 1; !block && place >= FIRST_CHUNK; place--)
             block = carve(place, order);
     } while (!block && add_chunk(order));
-    block = block ? block : carve(0, order);
+    if (block)
+        return block;
+    block = carve(RESERVE, order);
+    if (!block || chunks[RESERVE].used > RESERVE_BYTES / 2)
+        is_short = true;
+    block = block ? block : carve(FIRST_RESERVE, order);
     while (!block && ++order < ORDER_LIMIT)
         block = reuse(order);
     return block;
@@ -173,5 +216,5 @@ void *heap_reallocate(void *items, size_t count, size_t size)
 
 bool memory_is_short(void)
 {
-    return atomic_load_explicit(&chunks[0].used, memory_order_relaxed) > RESERVE_BYTES / 2;
+    return atomic_load_explicit(&is_short, memory_order_relaxed);
 }

@@ -16,11 +16,11 @@
 static const char *const wrapped_prefixes[] = {"hip", "__hip", "_Z24hip", "hsa_init", "MPI_", "PMPI_"};
 
 /* The linker's marks around our code. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden"))), __etext[] __attribute__((visibility("hidden")));
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))), _etext[] __attribute__((visibility("hidden")));
 
 static bool is_our_code(const void *address)
 {
-    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)__etext;
+    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_etext;
 }
 
 /* Without strncmp: a sanitizer comes here to find the real one. */
