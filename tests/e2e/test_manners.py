@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from fingerprint import CLOCK, COUNTERS, SANITIZED, SCRIPTED, profile
+from fingerprint import CLOCK, COUNTERS, SANITIZED, SCRIPTED, grids, profile, programs_own
 from harness import LIBRARY, gpu, preloaded, run, workload
 
 not_under_sanitizers = pytest.mark.skipif(SANITIZED, reason="a sanitizer has files, threads and memory of its own")
@@ -60,7 +60,8 @@ def test_another_preloaded_library_sees_each_launch_and_range_once(tmp_path, is_
 def test_only_intercepted_symbols_are_exported_and_only_glibc_is_needed(tmp_path):
     intercepted = re.compile(r"(_Z24)?hip\w*Launch\w*|roctx(Range|Profiler)\w+|P?MPI_(Init|Init_thread|Finalize)"
                              r"|OnLoad|OnUnload|HSA_AMD_TOOL_PRIORITY|_[eE]xit|abort|f?exec[lv]p?e?"
-                             r"|hsa_init|__assert_fail|__hip(Push|Pop)CallConfiguration")
+                             r"|hsa_init|__assert_fail|__hip(Push|Pop)CallConfiguration"
+                             r"|dlsym|__asan_default_options|__tsan_default_suppressions")
     symbols = [line.split()[-1] for line in run(["nm", "-D", "--defined-only", LIBRARY], tmp_path).stdout.splitlines()]
     assert "hipLaunchKernel" in symbols and [name for name in symbols if not intercepted.fullmatch(name)] == []
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run(["readelf", "-d", LIBRARY], tmp_path).stdout)
@@ -84,6 +85,17 @@ def test_a_hip_program_that_never_starts_hip_leaves_no_trace(tmp_path):
     outcome = profile(tmp_path, [SCRIPTED, "push:range", "pop", "threads"])
     assert not any("pmctap" in thread for thread in outcome.said("thread"))
     assert outcome.result.stderr == "" and list(tmp_path.iterdir()) == []
+
+
+def test_a_program_that_starts_hip_and_launches_nothing_hears_nothing(tmp_path):
+    outcome = profile(tmp_path, [workload("shortages"), "only-ask"], counters="memory,l2,NO_SUCH_COUNTER")
+    assert outcome.messages == "" and outcome.info["warnings"]
+
+
+def test_a_range_selects_however_many_others_are_open(tmp_path):
+    outcome = profile(tmp_path, "repeat:70 [ push:other ] launch push:wanted push:other launch pop pop launch "
+                                "repeat:70 [ pop ] start:wanted repeat:70 [ start:other ] launch", regions="wanted")
+    assert grids(programs_own(outcome.rows)) == [outcome.launches[1].grid, outcome.launches[3].grid]
 
 
 @not_under_sanitizers

@@ -1,0 +1,119 @@
+"""Whatever runs out, the program goes on as it would alone."""
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from cpu_support import CLOCK, only_process
+from fingerprint import COUNTERS, SANITIZED, assert_own_counts, grids, profile, programs_own
+from harness import PMCTAP, environment, gpu, preloaded, run, workload
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer brings its own malloc, and must be the only one")
+
+SHORTAGES = workload("shortages")
+ONE_ARENA = {"MALLOC_ARENA_MAX": 1}
+
+
+def build(folder, name, source, *flags):
+    run(["cc", "-xc", "-", "-o", name, *flags], folder, stdin=source)
+    return folder / name
+
+
+def test_a_program_that_takes_all_memory_keeps_its_rows(tmp_path):
+    outcome = profile(tmp_path, [SHORTAGES, "hoard"], env=ONE_ARENA, counters=f"{COUNTERS},{CLOCK}", call_sites=1)
+    assert grids(programs_own(outcome.rows)) == 2 * list(range(1, 51))
+    assert_own_counts(outcome.rows)
+    outcome.assert_finished()
+
+
+def test_a_process_that_records_nothing_keeps_its_address_space(tmp_path):
+    alone, profiled = (int(run(["grep", "VmSize", "/proc/self/status"], tmp_path, variables).stdout.split()[1])
+                       for variables in ({}, preloaded()))
+    assert profiled - alone < 2048
+
+
+def test_when_the_reserve_runs_low_later_kernels_count_as_lost(tmp_path):
+    outcome = profile(tmp_path, [SHORTAGES, "overload"])
+    assert grids(programs_own(outcome.rows)) == [1, 2] and outcome.info["rows_lost"] == 5
+    assert "ran out of memory" in outcome.messages and "hipDeviceSynchronize" not in outcome.messages
+
+
+@pytest.mark.parametrize("settings", [{}, {"run_counters": CLOCK}], ids=["rows", "totals"])
+def test_an_exit_from_a_handler_that_interrupted_malloc_finishes_the_folder(tmp_path, settings):
+    outcome = profile(tmp_path, [SHORTAGES, "exit-inside-malloc"], env=ONE_ARENA, status=7, **settings)
+    assert grids(programs_own(outcome.rows)) == [1, 2, 3]
+    outcome.assert_finished()
+
+
+def test_a_thread_that_has_ended_leaves_no_memory_behind(tmp_path):
+    """The least that malloc keeps for a thread is over 600 bytes."""
+    alone, profiled = (profile(tmp_path, [SHORTAGES, "threads"], on={"skip_kernels": True}, env=variables, counters=CLOCK)
+                       for variables in ({"LD_PRELOAD": ""}, {}))
+    assert int(profiled.said("kept")[0]) - int(alone.said("kept")[0]) < 300
+    assert all(row[CLOCK] for row in programs_own(profiled.rows))
+
+
+def test_papi_takes_none_of_the_programs_static_thread_local_storage(tmp_path):
+    plugin = build(tmp_path, "plugin.so", '__thread __attribute__((tls_model("initial-exec"))) char room[64];'
+                   "char *find(void) { return room; }", "-shared", "-fPIC")
+    copies = [shutil.copy(plugin, tmp_path / f"plugin{number}.so") for number in range(100)]
+    host = build(tmp_path, "host", "#include <dlfcn.h>\nint main(int count, char **paths) { int n = 1;"
+                 "while (n < count && dlopen(paths[n], RTLD_NOW)) n++; return n - 1; }", "-ldl")
+    alone = run([host, *copies], tmp_path, status=None).returncode
+    profiled = run([PMCTAP, "run", "--run-counters", CLOCK, host, *copies], tmp_path, status=None).returncode
+    assert 0 < alone < len(copies) and profiled >= alone
+    assert only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
+
+
+@pytest.mark.parametrize("is_bare", [True, False], ids=["bare", "launcher"])
+def test_a_standard_error_that_nobody_reads_holds_nothing_up(tmp_path, is_bare):
+    two_passes = "memory,l2"
+    words = ["env", *(f"{name}={value}" for name, value in preloaded(counters=two_passes).items())] if is_bare else [
+        PMCTAP, "run", "-c", two_passes]
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1)))
+    try:
+        # Below the 30 s after which an exit stops waiting for the writer.
+        subprocess.run([*gpu(), *words, SHORTAGES, "few"], cwd=tmp_path, env=environment(), stderr=writer,
+                       stdout=subprocess.DEVNULL, timeout=25, check=True)
+    finally:
+        os.close(reader)
+        os.close(writer)
+    process = only_process(tmp_path)
+    assert process.info["finished"] and grids(programs_own(process.rows)) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+@pytest.mark.parametrize("is_bare", [True, False], ids=["bare", "launcher"])
+def test_a_program_with_a_sanitizer_runs(tmp_path, sanitizer, is_bare):
+    own_options = "" if is_bare else 'const char *__asan_default_options(void) { return "exitcode=9"; }'
+    program = build(tmp_path, "program", own_options + "int main(void) { return 5; }", f"-fsanitize={sanitizer}")
+    if run([program], tmp_path, status=None).returncode != 5:
+        pytest.skip(f"the {sanitizer} sanitizer does not work here even without pmctap")
+    if is_bare:
+        result = run([program], tmp_path, preloaded(run_counters=CLOCK), status=5)
+    else:
+        result = run([PMCTAP, "run", "--run-counters", CLOCK, program], tmp_path, status=5)
+    assert "Sanitizer" not in result.stderr and only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
+
+
+def test_a_file_of_user_events_never_reaches_papi(tmp_path):
+    """Some files crash it. This one would stall whoever opens it."""
+    os.mkfifo(tmp_path / "events")
+    variables = {**preloaded(run_counters=CLOCK), "PAPI_USER_EVENTS_FILE": "events"}
+    assert run(["printenv", "PAPI_USER_EVENTS_FILE"], tmp_path, variables, timeout=25).stdout == "events\n"
+    assert only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
+
+
+@pytest.mark.parametrize("libraries", [[], ["libown_hip.so"]], ids=["no-hip", "hip-with-graphs-alone"])
+def test_dlsym_finds_only_the_functions_that_the_program_has(tmp_path, libraries):
+    script = """import ctypes, sys
+for path in sys.argv[1:]: ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+names = "hipGraphLaunch hipLaunchKernelExC __hipPushCallConfiguration hsa_init MPI_Init".split()
+for scope in ctypes.CDLL(None), ctypes.CDLL(None, handle=0):
+    print([name for name in names if hasattr(scope, name)])"""
+    found = run([sys.executable, "-c", script, *map(workload, libraries)], tmp_path, preloaded()).stdout
+    assert found == 2 * f"{['hipGraphLaunch'] * len(libraries)}\n"
