@@ -184,9 +184,10 @@ void __wrap_free(void *memory);
 
 void __wrap_free(void *memory)
 {
+    if (!memory)
+        return;
     if (!is_ours(memory)) {
-        if (memory)
-            __real_free(memory);
+        __real_free(memory);
         return;
     }
     struct block *block = (struct block *)memory - 1;

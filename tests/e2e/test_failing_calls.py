@@ -31,8 +31,8 @@ def profile(folder, **variables):
 
 
 def as_the_program_left_it(result):
-    return result.returncode, result.stdout, [line for line in result.stderr.splitlines() if line not in messages(result)
-                                              and "Resource leak" not in line]
+    said = [line for line in result.stderr.splitlines() if line not in messages(result) and "Resource leak" not in line]
+    return result.returncode, result.stdout, said
 
 
 def assert_no_silent_loss(folder, result):
@@ -46,7 +46,7 @@ def assert_no_silent_loss(folder, result):
     else:
         merged = run([PMCTAP, "merge", "pmctap-out"], folder, status=None)
         missing = f"{len(GRIDS) - len(rows)} of {len(GRIDS)} rows"
-        assert missing in merged.stderr or "get no rows" in merged.stderr or "is unknown" in merged.stderr, merged.stderr
+        assert any(words in merged.stderr for words in (missing, "get no rows", "is unknown")), merged.stderr
 
 
 @pytest.mark.parametrize("lasts", [False, True], ids=["once", "for-good"])

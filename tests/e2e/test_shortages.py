@@ -50,8 +50,8 @@ def test_an_exit_from_a_handler_that_interrupted_malloc_finishes_the_folder(tmp_
 
 def test_a_thread_that_has_ended_leaves_no_memory_behind(tmp_path):
     """The least that malloc keeps for a thread is over 600 bytes."""
-    alone, profiled = (profile(tmp_path, [SHORTAGES, "threads"], on={"skip_kernels": True}, env=variables, counters=CLOCK)
-                       for variables in ({"LD_PRELOAD": ""}, {}))
+    alone, profiled = (profile(tmp_path, [SHORTAGES, "threads"], on={"skip_kernels": True}, env=env, counters=CLOCK)
+                       for env in ({"LD_PRELOAD": ""}, {}))
     assert int(profiled.said("kept")[0]) - int(alone.said("kept")[0]) < 300
     assert all(row[CLOCK] for row in programs_own(profiled.rows))
 
