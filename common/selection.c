@@ -1,5 +1,7 @@
 #include "common/selection.h"
 
+#include <errno.h>
+
 #include "common/string_list.h"
 #include "common/text.h"
 
@@ -46,15 +48,17 @@ void selection_destroy(struct selection *selection)
     *selection = (struct selection){0};
 }
 
-static bool matches(const regex_t *pattern, const char *text)
+/* glibc reports a lack of memory as no match. A row too many is then better than one that is lost without a word. */
+static bool matches(const regex_t *pattern, const char *text, bool if_unknown)
 {
-    return regexec(pattern, text, 0, NULL, 0) == 0;
+    errno = 0;
+    return regexec(pattern, text, 0, NULL, 0) == 0 || (errno == ENOMEM && if_unknown);
 }
 
 bool selection_takes_kernel(const struct selection *selection, const char *name)
 {
-    return (!selection->kernels || matches(selection->kernels, name)) &&
-           !(selection->exclude_kernels && matches(selection->exclude_kernels, name));
+    return (!selection->kernels || matches(selection->kernels, name, true)) &&
+           !(selection->exclude_kernels && matches(selection->exclude_kernels, name, false));
 }
 
 bool selection_takes_region(const struct selection *selection, const char *region)
@@ -68,7 +72,7 @@ bool selection_takes_region(const struct selection *selection, const char *regio
     string_list_split(&ranges, region, "/");
     bool taken = false;
     for (size_t i = 0; i < ranges.count && !taken; i++)
-        taken = matches(selection->regions, ranges.items[i]);
+        taken = matches(selection->regions, ranges.items[i], true);
     string_list_destroy(&ranges);
     return taken;
 }

@@ -85,7 +85,7 @@ static void finish(struct writer *writer, enum writer_state state)
     struct problems problems = {0};
     set_state(writer, state);
     uint64_t lost = recording->info.rows_lost;
-    if (lost > 0 && !writer->files.has_failed)
+    if (lost > 0 && !writer->files.has_failed && !memory_is_short())
         problems_add(&problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");

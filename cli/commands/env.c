@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/launch/checked_request.h"
+#include "cli/launch/handover.h"
 #include "cli/launch/installation.h"
 #include "cli/launch/messages.h"
 #include "cli/launch/output_claim.h"
@@ -52,8 +53,12 @@ static bool print_preload(struct problems *problems)
     bool is_ready = library && preload_library(library, problems);
     if (is_ready && strchr(library, ' '))
         print_export("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"));
-    if (is_ready)
+    if (is_ready) {
+        handover_make_room();
+        print_export(SANITIZER_VARIABLE, getenv(SANITIZER_VARIABLE));
+        print_export(LINKER_VARIABLE, getenv(LINKER_VARIABLE));
         print_export("LD_PRELOAD", getenv("LD_PRELOAD"));
+    }
     free(library);
     return is_ready;
 }

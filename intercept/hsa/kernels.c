@@ -75,7 +75,10 @@ static struct kernel *intern(char *name)
 
 static struct known_object look_up(uint64_t object, const char *arch)
 {
-    struct known_object known = {.object = object};
+    static struct kernel nameless = {.name = "a kernel"};
+    struct known_object known = {.object = object, .kernel = &nameless};
+    if (memory_is_short())
+        return known;
     pthread_mutex_lock(&lock);
     struct string_map_entry *entry = string_map_find(&by_object, &object, sizeof object);
     struct loaded_kernel *loaded = entry ? entry->pointer : NULL;
@@ -127,7 +130,7 @@ static hsa_status_t add_symbol(hsa_executable_t executable, hsa_executable_symbo
     const hsa_ven_amd_loader_1_00_pfn_t *loader = context;
     uint64_t object = kernel_object_of(symbol);
     uint32_t length = 0;
-    if (object == 0)
+    if (object == 0 || memory_is_short())
         return HSA_STATUS_SUCCESS;
     hsa.executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, &length);
     struct loaded_kernel *loaded = allocate(1, sizeof *loaded + length + 1);
@@ -149,7 +152,7 @@ static hsa_status_t remove_symbol(hsa_executable_t executable, hsa_executable_sy
     (void)executable;
     (void)context;
     uint64_t object = kernel_object_of(symbol);
-    if (object != 0)
+    if (object != 0 && !memory_is_short())
         replace(object, NULL);
     return HSA_STATUS_SUCCESS;
 }

@@ -133,6 +133,10 @@ static size_t capacity_for(const hsa_queue_t *handle)
 
 struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, char **why)
 {
+    if (memory_is_short()) {
+        *why = copy_string("the process has run out of memory; raise its limit (ulimit -v)");
+        return NULL;
+    }
     struct queue *queue = allocate(1, sizeof *queue);
     queue->handle = handle;
     queue->gpu = gpu;

@@ -89,6 +89,12 @@ static enum choice choose_locked(struct recording *recording, const struct model
                                  struct submission *dispatch)
 {
     const struct selection *selection = &recording->setup->selection;
+    /* Names and ranges are no longer kept, so no filter can tell that this one is unwanted. */
+    if (memory_is_short()) {
+        atomic_fetch_add_explicit(&recording->rows_expected, 1, memory_order_relaxed);
+        journal_end(recording->journal, journal_begin(recording->journal, dispatch->id, 0), dispatch->id);
+        return PASSED_OVER;
+    }
     struct kernel_history *history = history_of(dispatch->kernel, recording);
     if (!history->is_selected)
         return PASSED_OVER_FOR_GOOD;

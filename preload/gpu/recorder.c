@@ -10,6 +10,7 @@
 #include "preload/gpu.h"
 #include "preload/gpu/chooser.h"
 #include "preload/gpu/doubts.h"
+#include "preload/messages.h"
 #include "preload/writer.h"
 
 struct gpu_recording {
@@ -88,6 +89,7 @@ static void prepare(struct gpu *gpu)
     neighbours_join(&gpu->recording->doubts.neighbours, setup_run_id(), gpu->info.pci, gpu->driver_id);
     /* A GPU that is not selected is watched all the same, since its dispatches use up numbers. */
     gpu->is_recorded = recording != NULL;
+    messages_print_held();
     if (recording && number_set_contains(&recording->setup->selection.gpus, (uint64_t)gpu->info.index))
         prepare_counting(gpu, recording);
     gpu->cpu_count = recording ? cpu_counters_count(recording->options.cpu_counters) : 0;
@@ -171,6 +173,10 @@ void gpu_explain_silence(const struct recording *recording, struct problems *pro
 {
     const struct launch_options *options = &recording->options;
     explain_missing_rows(recording, problems);
+    if (memory_is_short())
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "counting has stopped: the process ran out of memory, and its later kernels count as lost; raise "
+                     "its limit (ulimit -v)");
     if (saw_counts && !saw_nonzero)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "every GPU counter read zero. Unless these kernels do nothing that they count, the GPU's power "
