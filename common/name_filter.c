@@ -1,5 +1,6 @@
 #include "common/name_filter.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,12 +80,19 @@ void name_filter_destroy(struct name_filter *filter)
     free(filter);
 }
 
-bool name_filter_takes(const struct name_filter *filter, const char *name)
+/* glibc reports a lack of memory as no match. */
+static bool matches(const regex_t *pattern, const char *name, bool if_unknown)
+{
+    errno = 0;
+    return regexec(pattern, name, 0, NULL, 0) == 0 || (errno == ENOMEM && if_unknown);
+}
+
+bool name_filter_takes(const struct name_filter *filter, const char *name, bool if_unknown)
 {
     for (size_t i = 0; i < filter->lines.count; i++) {
         const char *line = filter->lines.items[i];
         bool is_one_word = !line[kernel_name_word_length(line)];
-        if ((filter->patterns[i] && regexec(filter->patterns[i], name, 0, NULL, 0) == 0) ||
+        if ((filter->patterns[i] && matches(filter->patterns[i], name, if_unknown)) ||
             (!is_one_word && kernel_name_is_shown_as(name, line)))
             return true;
     }

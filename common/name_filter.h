@@ -14,5 +14,6 @@ struct name_filter;
 struct name_filter *name_filter_create(const char *option, const char *lines, struct problems *problems);
 void name_filter_destroy(struct name_filter *filter);
 
-/* Slow, and allocates: ask once for each name. */
-bool name_filter_takes(const struct name_filter *filter, const char *name);
+/* Slow, and allocates: ask once for each name. Gives `if_unknown` when memory runs out: a row too many is then better
+ * than one that is lost without a word. */
+bool name_filter_takes(const struct name_filter *filter, const char *name, bool if_unknown);

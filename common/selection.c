@@ -49,8 +49,8 @@ void selection_destroy(struct selection *selection)
 
 bool selection_takes_kernel(const struct selection *selection, const char *name)
 {
-    return (!selection->kernels || name_filter_takes(selection->kernels, name)) &&
-           !(selection->exclude_kernels && name_filter_takes(selection->exclude_kernels, name));
+    return (!selection->kernels || name_filter_takes(selection->kernels, name, true)) &&
+           !(selection->exclude_kernels && name_filter_takes(selection->exclude_kernels, name, false));
 }
 
 bool selection_takes_region(const struct selection *selection, const char *region)
@@ -64,7 +64,7 @@ bool selection_takes_region(const struct selection *selection, const char *regio
     string_list_split(&ranges, region, "/");
     bool taken = false;
     for (size_t i = 0; i < ranges.count && !taken; i++)
-        taken = name_filter_takes(selection->regions, ranges.items[i]);
+        taken = name_filter_takes(selection->regions, ranges.items[i], true);
     string_list_destroy(&ranges);
     return taken;
 }

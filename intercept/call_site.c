@@ -109,7 +109,10 @@ static const char *find_cell(void *const *stack, int depth)
 
 const char *call_site_capture(void)
 {
-    if (!walk_stack)
+    /* A thread's first walk has glibc allocate libunwind's thread-local variables. */
+    static _Thread_local bool may_walk;
+    may_walk = may_walk || malloc_has_room();
+    if (!walk_stack || !may_walk || memory_is_short())
         return NULL;
     int saved_errno = errno;
     follow_loads_and_unloads();

@@ -91,7 +91,7 @@ static void report_last_words(struct writer *writer)
     struct problems problems = {0};
     if (writer->files.error && !row_files_are_full(&writer->files))
         row_files_explain(&writer->files, &writer->folder, &problems);
-    else if (recording->info.rows_lost > 0 && !writer->was_full)
+    else if (recording->info.rows_lost > 0 && !writer->was_full && !memory_is_short())
         problems_add(&problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");

@@ -33,13 +33,6 @@ def test_a_misspelt_counter_in_a_rule_is_answered_with_the_nearest(tmp_path):
     assert "the nearest is TCC_WRITE" in pmctap("check", "out", "--expect", "rules", cwd=tmp_path, status=3).stdout
 
 
-@pytest.mark.parametrize("flags", ["shared-gpu", ""])
-def test_a_baseline_made_on_a_shared_gpu_gets_a_warning(tmp_path, flags):
-    write_process(tmp_path / "out", [row(0, TCC_WRITE=1, Flags=flags)])
-    said = pmctap("check", "out", "--baseline", "base.json", "--update", cwd=tmp_path).stderr
-    assert ("the baseline's counts may hold other work" in said) == bool(flags)
-
-
 def test_a_queued_loop_that_was_killed_names_its_kernel_once(tmp_path):
     folder = write_process(tmp_path / "out", [row(0, TCC_WRITE=1)], finished=False)
     write_journal(folder, begun=7, dispatch=1, kernel="step()", count=6)

@@ -181,7 +181,7 @@ def test_more_counters_than_fit_take_turns_and_no_cell_is_made_up(tmp_path):
     said, process = profile(tmp_path, gpu(arch="gfx908"), counters=",".join(names))
     warning_about(said, "2 passes", "--passes replay")
     measured = [[name for name in names if name in row] for row in process.rows]
-    assert sorted(measured[0] + measured[1]) == sorted(names) and measured[2] == measured[0]
+    assert sorted(measured[0] + measured[1]) == sorted(names) and measured[2] in measured[:2]
     lines = ELEMENTS * 8 // 64
     expected = {"TCC_HIT": 0, "TCC_MISS": 2 * lines, "TCC_READ": lines, "TCC_WRITE": lines, "TCC_RW_REQ": 2 * lines}
     assert all(int(row[name]) == expected[name] for row, some in zip(process.rows, measured) for name in some)

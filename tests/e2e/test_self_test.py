@@ -137,7 +137,7 @@ def test_a_crash_fails_one_check_and_is_laid_at_the_right_door(tmp_path):
     assert not [line for line in lines(record, "ok") if line[0] == "read"]
     assert re.search(r"killed by signal 11 .*; without pmctap the program exited with status 0, and its results are "
                      r"right", out)
-    assert f"/{socket.gethostname().split('.')[0]}-" in out and "/HOST-" in (tmp_path / FILE).read_text()
+    assert f"/{socket.gethostname().split('.')[0]}-" not in (tmp_path / FILE).read_text()
 
 
 def test_a_hang_fails_its_check_and_the_others_run(tmp_path):

@@ -33,7 +33,7 @@ static void each_way_to_name_a_kernel_takes_it_and_not_its_neighbour(void **stat
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct name_filter *filter = name_filter_create("kernels", cases[i][0], NULL);
-        if (!filter || !name_filter_takes(filter, cases[i][1]) || name_filter_takes(filter, cases[i][2]))
+        if (!filter || !name_filter_takes(filter, cases[i][1], false) || name_filter_takes(filter, cases[i][2], false))
             fail_msg("%s", cases[i][0]);
         name_filter_destroy(filter);
     }
