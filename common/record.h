@@ -12,7 +12,9 @@ struct kernel {
     const char *name;
     bool is_runtimes_own;           /* One of HIP's copy, fill and set-up kernels. */
     bool waits_by_design;           /* Runs until something else writes to memory, so nothing may wait for it. */
-    uint64_t patience;              /* The collector's: how long it may keep others waiting, or 0 for the usual time. */
+    bool was_let_past;              /* The collector's, like the next two. */
+    bool is_waiter;                 /* It ended at once when others were last let in. */
+    uint64_t patience;              /* How long it may keep others waiting, or 0 if nothing has been learnt. */
     struct kernel_history *history; /* The recorder's. */
 };
 

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/selection.h"
 #include "counters/cpu/papi.h"
 #include "intercept/call_site.h"
@@ -30,6 +31,56 @@ static _Thread_local struct launch mine;
 static const void *_Atomic unwanted[1 << UNWANTED_BITS];
 static atomic_bool any_seen;
 static atomic_bool any_tied;
+
+/* Under AMD_DIRECT_DISPATCH=0 a thread of HIP's submits the kernels, some time after their launches. */
+static struct {
+    atomic_int mode;
+    atomic_bool has_state, is_paused; /* Of the launches that are on their way. */
+    _Atomic int64_t on_their_way;
+} deferred;
+
+enum { MODE_UNKNOWN, MODE_DIRECT, MODE_DEFERRED };
+
+static bool is_deferred(void)
+{
+    if (deferred.mode == MODE_UNKNOWN) {
+        const char *direct = secure_getenv("AMD_DIRECT_DISPATCH");
+        bool is_off = direct && (strcmp(direct, "0") == 0 || strcmp(direct, "false") == 0);
+        deferred.mode = is_off ? MODE_DEFERRED : MODE_DIRECT;
+    }
+    return deferred.mode == MODE_DEFERRED;
+}
+
+/* Nothing in a packet tells its launch, so the first launch after a pause or a resumption waits for the earlier ones.
+ * Not for ever: they may have gone into a graph, or be waiting for this one. */
+static void defer_launch(bool is_paused)
+{
+    const uint64_t patience = 2 * SECOND;
+    uint64_t moved_at = 0;
+    for (int64_t left = 0; deferred.is_paused != is_paused && deferred.on_their_way > 0; clock_nap(100 * MICROSECOND)) {
+        if (left != deferred.on_their_way) {
+            left = deferred.on_their_way;
+            moved_at = clock_now();
+        } else if (clock_now() - moved_at > patience) {
+            deferred.on_their_way = 0;
+        }
+    }
+    deferred.is_paused = is_paused;
+    deferred.has_state = true;
+    deferred.on_their_way++;
+}
+
+void launch_note_arrival(void)
+{
+    int64_t left = deferred.on_their_way;
+    while (left > 0 && !atomic_compare_exchange_weak(&deferred.on_their_way, &left, left - 1))
+        continue;
+}
+
+bool launch_is_paused(bool is_paused)
+{
+    return deferred.has_state && mine.depth == 0 ? deferred.is_paused : is_paused;
+}
 
 /* Reads first, so that threads do not fight over the cache line. */
 static void raise_flag(atomic_bool *flag)
@@ -58,6 +109,8 @@ void launch_begin(const void *function)
     int saved_errno = errno;
     const struct launch_options *options = mine.options = intercept_callbacks.gpu_used();
     mine.context.function = function;
+    if (options && is_deferred())
+        defer_launch(ranges_current().is_paused);
     if (options && (options->call_sites || options->cpu_counters) && may_get_row(function, options)) {
         if (options->call_sites)
             mine.context.call_site = call_site_capture();
@@ -94,6 +147,8 @@ void launch_end(bool succeeded)
     mine.context = (struct launch_context){0};
     if (succeeded)
         raise_flag(&any_seen);
+    else
+        launch_note_arrival();
 }
 
 struct launch_context launch_context(void)
@@ -147,4 +202,5 @@ void launch_after_fork(void)
     mine = (struct launch){.depth = mine.depth};
     any_seen = false;
     any_tied = false;
+    deferred.on_their_way = 0;
 }

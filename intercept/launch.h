@@ -28,6 +28,13 @@ struct launch_context {
 struct launch_context launch_context(void);
 void launch_add_tie(const struct launch_tie *tie);
 
+/* Whether the packet that the calling thread reserves now was launched during a pause. `is_paused` is that thread's own
+ * state, which says nothing if the thread is HIP's. */
+bool launch_is_paused(bool is_paused);
+
+/* One of the program's kernels has reached the packet handler. Any thread. */
+void launch_note_arrival(void);
+
 /* No later launch of `function` will get a row, so its CPU counts and call site need not be taken. Any thread. */
 void launch_mark_unwanted(const void *function);
 

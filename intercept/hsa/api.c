@@ -36,17 +36,20 @@ static const struct slot slots[] = {
     {SLOT(store_write_index, CORE, 15)},
     {SLOT(swap_write_index, CORE, 17)},
     {SLOT(add_write_index, CORE, 21)},
+    {SLOT(memory_copy, CORE, 35)},
     {SLOT(signal_destroy, CORE, 38)},
     {SLOT(signal_load_scacquire, CORE, 40)},
+    {SLOT(signal_store_relaxed, CORE, 41)},
     {SLOT(signal_store_screlease, CORE, 42)},
     {SLOT(signal_wait_scacquire, CORE, 44)},
-    {SLOT(signal_add_screlease, CORE, 63)},
     {SLOT(signal_subtract_screlease, CORE, 67)},
     {SLOT(executable_destroy, CORE, 84)},
     {SLOT(executable_freeze, CORE, 86)},
     {SLOT(executable_symbol_get_info, CORE, 93)},
     {SLOT(executable_iterate_symbols, CORE, 94)},
     {SLOT(system_get_major_extension_table, CORE, 98)},
+    {SLOT(signal_silent_store_relaxed, CORE, 102)},
+    {SLOT(signal_silent_store_screlease, CORE, 103)},
     {SLOT(amd_profiling_set_profiler_enabled, AMD, 2)},
     {SLOT(amd_profiling_get_dispatch_time, AMD, 4)},
     {SLOT(amd_queue_cu_set_mask, AMD, 10)},
@@ -54,7 +57,11 @@ static const struct slot slots[] = {
     {SLOT(amd_agent_iterate_memory_pools, AMD, 12)},
     {SLOT(amd_memory_pool_allocate, AMD, 13)},
     {SLOT(amd_memory_pool_free, AMD, 14)},
+    {SLOT(amd_memory_async_copy, AMD, 15)},
+    {SLOT(amd_memory_async_copy_on_engine, AMD, 16), .is_optional = true},
     {SLOT(amd_agents_allow_access, AMD, 19)},
+    {SLOT(amd_memory_fill, AMD, 24)},
+    {SLOT(amd_pointer_info, AMD, 28)},
     {SLOT(amd_signal_create, AMD, 33)},
     {SLOT(amd_queue_intercept_create, AMD, 37)},
     {SLOT(amd_queue_intercept_register, AMD, 38)},
@@ -74,11 +81,13 @@ enum {
     CORE_BYTES = 1016,
 };
 
-/* NULL if the table ends before it. */
+/* NULL if the table lacks it. */
 static void **locate(const struct root_table *root, const struct slot *slot)
 {
     struct function_table *table = slot->table == CORE ? root->core : root->amd;
     bool before_5_6 = slot->table == AMD && table->header.major == 1 && table->header.bytes < AMD_BYTES_SINCE_5_6;
+    if (before_5_6 && slot->first >= INSERTED_AT && slot->first < INSERTED_AT + INSERTED)
+        return NULL;
     unsigned first = before_5_6 && slot->first >= INSERTED_AT ? slot->first - INSERTED : slot->first;
     return sizeof table->header + (first + slot->count) * sizeof(void *) <= table->header.bytes ? &table->slots[first]
                                                                                                 : NULL;

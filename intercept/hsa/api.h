@@ -75,11 +75,14 @@ struct hsa_functions {
     __typeof__(hsa_queue_store_write_index_relaxed) *store_write_index[STORE_FORMS];
     __typeof__(hsa_queue_cas_write_index_relaxed) *swap_write_index[SWAP_FORMS];
     __typeof__(hsa_queue_add_write_index_relaxed) *add_write_index[ADD_FORMS];
+    FUNCTION(memory_copy);
     FUNCTION(signal_destroy);
     FUNCTION(signal_load_scacquire);
+    FUNCTION(signal_store_relaxed);
     FUNCTION(signal_store_screlease);
+    FUNCTION(signal_silent_store_relaxed);
+    FUNCTION(signal_silent_store_screlease);
     FUNCTION(signal_wait_scacquire);
-    FUNCTION(signal_add_screlease);
     FUNCTION(signal_subtract_screlease);
     FUNCTION(executable_destroy);
     FUNCTION(executable_freeze);
@@ -95,10 +98,19 @@ struct hsa_functions {
     FUNCTION(amd_agent_iterate_memory_pools);
     FUNCTION(amd_memory_pool_allocate);
     FUNCTION(amd_memory_pool_free);
+    FUNCTION(amd_memory_async_copy);
+    FUNCTION(amd_memory_fill);
+    FUNCTION(amd_pointer_info);
     FUNCTION(amd_agents_allow_access);
     FUNCTION(amd_signal_create);
     __typeof__(hsa_queue_create) *amd_queue_intercept_create;
     hsa_status_t (*amd_queue_intercept_register)(hsa_queue_t *queue, packet_handler handler, void *context);
+
+    /* NULL before ROCm 5.6. */
+    hsa_status_t (*amd_memory_async_copy_on_engine)(void *to, hsa_agent_t to_agent, const void *from,
+                                                    hsa_agent_t from_agent, size_t bytes, uint32_t count,
+                                                    const hsa_signal_t *dependencies, hsa_signal_t completion,
+                                                    int engine, bool is_forced);
 
     /* These two are NULL in runtimes before 2026. */
     hsa_status_t (*amd_queue_create)(hsa_agent_t agent, struct queue_descriptor *descriptors, uint32_t count);

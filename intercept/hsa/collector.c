@@ -12,6 +12,8 @@
 #include "common/memory.h"
 #include "common/thread.h"
 #include "intercept/callbacks.h"
+#include "intercept/hsa/board.h"
+#include "intercept/hsa/copies.h"
 #include "intercept/hsa/rows.h"
 #include "intercept/hsa/turns.h"
 
@@ -21,7 +23,6 @@ static const uint64_t longest_nap = 10 * MILLISECOND;
 static const uint64_t idle_before_sleep = 20 * MILLISECOND;
 static const uint64_t launch_patience = 5 * SECOND;
 static const uint64_t launch_patience_at_end = 50 * MILLISECOND;
-static const uint64_t upload_patience = SECOND;
 
 /* A nap grows by this part of itself, which bounds the share of a kernel's time that a late handover adds. */
 enum { NAP_GROWTH = 16, QUIET_TO_NAP = 64 };
@@ -46,12 +47,14 @@ struct sweep {
     bool collected;
 };
 
-static void warn_of_waiting(const struct kernel *kernel)
+static void warn_of_waiting(struct kernel *kernel)
 {
+    kernel->was_let_past = true;
     struct problems problems = {0};
     problems_add(&problems, PROBLEM_WARNING, NULL,
                  "%.200s did not finish while it had the GPU to itself, and may wait for another kernel; the kernels "
-                 "held back were let through, and their rows are flagged overlapped, with empty GPU counters",
+                 "held back were let through, and their rows are flagged overlapped, with empty GPU counters. To avoid "
+                 "the wait, name both in --exclude-kernels",
                  kernel->name);
     intercept_callbacks.report(&problems);
 }
@@ -71,21 +74,24 @@ static void sweep_gpu(struct gpu *gpu, struct sweep *sweep)
     for (struct queue *queue = queues; queue; queue = queue->next) {
         if (queue->relay)
             relay_send(queue->relay, NULL, 0);
+        bool has_detoured = detours_advance(queue);
         struct harvest harvest = rows_collect(queue);
         sweep->collected |= harvest.entries > 0;
-        if (harvest.released_signal)
+        if (harvest.released_signal || has_detoured)
             sweep->urgency = URGENCY_HANDOVER;
     }
-    if (!queues && !gpu->parked)
+    if (!queues && !gpu->parked && !gpu->takes_turns)
         return;
 
+    if (copies_advance())
+        sweep->urgency = URGENCY_HANDOVER;
     uint64_t now = clock_now();
     pthread_mutex_lock(&gpu->lock);
-    const struct kernel *stuck = turns_watch(gpu, now);
-    enum urgency urgency = turns_admit(gpu);
+    struct kernel *stuck = turns_watch(gpu, now);
+    enum urgency urgency = turns_admit(gpu, now);
     pthread_mutex_unlock(&gpu->lock);
     sweep->urgency = urgency > sweep->urgency ? urgency : sweep->urgency;
-    if (stuck && stuck->patience == 0)
+    if (stuck && !stuck->was_let_past)
         warn_of_waiting(stuck);
     rows_deliver_parked(gpu, now - (collector.drains > 0 ? launch_patience_at_end : launch_patience));
 }
@@ -108,7 +114,7 @@ static struct sweep sweep_all(void)
 static bool arm_if_idle(struct gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
-    bool is_idle = !gpu->parked;
+    bool is_idle = !gpu->parked && (!gpu->takes_turns || board_is_idle(gpu->board));
     for (struct queue *queue = gpu->queues; queue; queue = queue->next)
         is_idle &= queue->collected == queue->submitted;
     for (struct queue *queue = gpu->queues; queue && is_idle; queue = queue->next)
@@ -127,6 +133,8 @@ static bool sleep_if_idle(void)
         if (!arm_if_idle(&collector.list.gpus[i]))
             return false;
     }
+    if (copies_are_pending())
+        return false;
     if (!collector.must_stop)
         hsa.signal_wait_scacquire(collector.alarm, HSA_SIGNAL_CONDITION_NE, before, UINT64_MAX, HSA_WAIT_STATE_BLOCKED);
     return true;
@@ -162,6 +170,11 @@ static void *run(void *unused)
         nap = next_nap(nap, sweep.urgency, now - last_busy);
         clock_nap(nap);
     }
+    for (struct gpu *gpu = collector.list.gpus; gpu < collector.list.gpus + collector.list.count; gpu++) {
+        pthread_mutex_lock(&gpu->lock);
+        board_leave(gpu->takes_turns ? gpu->board : NULL);
+        pthread_mutex_unlock(&gpu->lock);
+    }
     return unused;
 }
 
@@ -189,7 +202,7 @@ void collector_stop(void)
     if (!collector.is_running)
         return;
     collector.must_stop = true;
-    hsa.signal_subtract_screlease(collector.alarm, 1);
+    collector_wake();
     pthread_join(collector.thread, NULL);
     collector.is_running = false;
     hsa.signal_destroy(collector.alarm);
@@ -233,29 +246,33 @@ void collector_remove_queue(struct queue *queue)
     pthread_mutex_unlock(&collector.lock);
 }
 
-static bool upload_would_disturb(struct gpu *gpu)
+bool collector_is_running(void)
+{
+    return collector.is_running;
+}
+
+void collector_wake(void)
+{
+    hsa.signal_subtract_screlease(collector.alarm, 1);
+}
+
+static bool admit_upload(struct gpu *gpu, uint64_t since)
 {
     pthread_mutex_lock(&gpu->lock);
-    bool would_disturb = turns_upload_would_disturb(gpu);
+    bool is_admitted = turns_admit_upload(gpu, since, clock_now());
     pthread_mutex_unlock(&gpu->lock);
-    return would_disturb;
+    /* It is the collector that shows other processes that we are alive, and gives the turn back. */
+    collector_wake();
+    return is_admitted;
 }
 
 void collector_make_way_for_upload(void)
 {
-    uint64_t deadline = clock_now() + upload_patience;
+    uint64_t since = clock_now();
     for (size_t i = 0; collector.is_running && i < collector.list.count; i++) {
         struct gpu *gpu = &collector.list.gpus[i];
-        while (upload_would_disturb(gpu) && clock_now() < deadline)
-            clock_nap(100 * MICROSECOND);
-        if (!upload_would_disturb(gpu))
-            continue;
-        /* A kernel may be waiting for the very one that is being uploaded. */
-        pthread_mutex_lock(&collector.lock);
-        pthread_mutex_lock(&gpu->lock);
-        turns_flag_disturbed(gpu);
-        pthread_mutex_unlock(&gpu->lock);
-        pthread_mutex_unlock(&collector.lock);
+        while (gpu->takes_turns && collector.is_running && !admit_upload(gpu, since))
+            clock_nap(usual_nap / 4);
     }
 }
 
@@ -333,7 +350,7 @@ void collector_drain(enum drain drain)
     collector.drains++;
     /* The packet that was to wake the collector may be stuck in its queue. */
     if (rows_settled() < expected.rows)
-        hsa.signal_subtract_screlease(collector.alarm, 1);
+        collector_wake();
     if (!wait_for_rows(expected.rows, drain_limits[gave_up_at_exit ? DRAIN_FINISHED : drain]) && drain == DRAIN_AT_EXIT)
         gave_up_at_exit = true;
     collector.drains--;

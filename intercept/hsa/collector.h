@@ -14,8 +14,13 @@ void collector_add_queue(struct queue *queue);
 /* Gives the queue's last packets a moment to finish. The collector does not touch it after this. */
 void collector_remove_queue(struct queue *queue);
 
-/* After turns_begin_upload: waits a while for the counted kernels that are on the GPUs, and flags those that stay. */
+bool collector_is_running(void);
+
+/* After turns_begin_upload: waits for the counted kernels on the GPUs, and flags those that stay too long. */
 void collector_make_way_for_upload(void);
+
+/* Makes a system call, so not for a launch. Only while the collector runs. */
+void collector_wake(void);
 
 /* A packet that takes 1 from this signal wakes the collector. */
 hsa_signal_t collector_alarm(void);

@@ -22,10 +22,11 @@ struct gpu {
     const struct gpu_pass **passes; /* NULL for a pass that is timing only. */
     size_t pass_count;
     size_t cpu_count;
+    struct board *board;             /* Where it takes turns with other processes, or NULL. */
     struct gpu_recording *recording; /* The recorder's. */
 
     bool is_prepared;
-    bool takes_turns;                /* Some pass has counters, which see the whole device. */
+    atomic_bool takes_turns;         /* Some pass has counters, which see the whole device. */
     struct queue *cooperative_queue; /* Ours, with a relay to the runtime's. */
 
     /* Never held while waiting, or while calling the runtime for more than a signal's value. */
@@ -33,6 +34,7 @@ struct gpu {
     struct queue *queues;
     const struct queue *last_admitted;
     struct parked_row *parked;
+    unsigned copies;    /* The runtime's own kernels that may be running. */
     unsigned overtakes; /* Dispatches that have gone ahead of the one that has waited longest. */
 };
 

@@ -10,12 +10,18 @@
 #include "common/string_map.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/demangle.h"
+#include "intercept/hsa/partners.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
 #include "intercept/launch.h"
 
+enum { AT_ARGUMENT_BYTES = 8, AT_CODE_OFFSET = 16, SCANNED_WORDS = 1 << 16 };
+
 struct loaded_kernel {
     struct kernel *kernel; /* NULL until its first dispatch: libraries load thousands that never run. */
+    const uint32_t *code;  /* The host's copy, until it has been looked through. */
+    size_t code_words;
+    bool may_poll;
     bool has_descriptor;
     uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES];
     char symbol[];
@@ -81,8 +87,16 @@ static struct known_object look_up(uint64_t object, const char *arch)
     struct loaded_kernel *loaded = entry ? entry->pointer : NULL;
     if (loaded && !loaded->kernel)
         loaded->kernel = intern(demangle_kernel(loaded->symbol));
-    if (loaded && loaded->has_descriptor)
+    if (loaded && loaded->code) {
+        loaded->may_poll =
+            !loaded->kernel->is_runtimes_own && partners_may_poll(loaded->code, loaded->code_words, arch);
+        loaded->code = NULL;
+    }
+    if (loaded && loaded->has_descriptor) {
         known.registers = kernel_registers_decode(loaded->descriptor, arch);
+        known.may_poll = loaded->may_poll;
+        memcpy(&known.argument_bytes, loaded->descriptor + AT_ARGUMENT_BYTES, sizeof known.argument_bytes);
+    }
     known.kernel = loaded ? loaded->kernel : intern(format_string("unnamed kernel at 0x%" PRIx64, object));
     pthread_mutex_unlock(&lock);
     return known;
@@ -121,6 +135,27 @@ static void replace(uint64_t object, struct loaded_kernel *loaded)
     pthread_mutex_unlock(&lock);
 }
 
+static const uint32_t *host_copy(const hsa_ven_amd_loader_1_00_pfn_t *loader, uint64_t address)
+{
+    const void *copy = NULL;
+    if (loader->hsa_ven_amd_loader_query_host_address)
+        loader->hsa_ven_amd_loader_query_host_address((const void *)(uintptr_t)address, &copy);
+    return copy;
+}
+
+/* Nothing tells a kernel's length, so this finds out how far its code object can be read. */
+static void find_code(const hsa_ven_amd_loader_1_00_pfn_t *loader, uint64_t object, struct loaded_kernel *loaded)
+{
+    uint64_t offset = 0;
+    memcpy(&offset, loaded->descriptor + AT_CODE_OFFSET, sizeof offset);
+    loaded->code = host_copy(loader, object + offset);
+    for (size_t step = SCANNED_WORDS; loaded->code && step > 0 && loaded->code_words < SCANNED_WORDS; step /= 2) {
+        size_t bytes = (loaded->code_words + step - 1) * sizeof *loaded->code;
+        if ((uintptr_t)host_copy(loader, object + offset + bytes) == (uintptr_t)loaded->code + bytes)
+            loaded->code_words += step;
+    }
+}
+
 static hsa_status_t add_symbol(hsa_executable_t executable, hsa_executable_symbol_t symbol, void *context)
 {
     (void)executable;
@@ -134,12 +169,12 @@ static hsa_status_t add_symbol(hsa_executable_t executable, hsa_executable_symbo
     hsa.executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME, loaded->symbol);
 
     /* The object itself is in the GPU's memory, which the host may be unable to read. */
-    const void *descriptor = NULL;
-    if (loader->hsa_ven_amd_loader_query_host_address)
-        loader->hsa_ven_amd_loader_query_host_address((const void *)(uintptr_t)object, &descriptor);
+    const void *descriptor = host_copy(loader, object);
     loaded->has_descriptor = descriptor != NULL;
-    if (descriptor)
+    if (descriptor) {
         memcpy(loaded->descriptor, descriptor, sizeof loaded->descriptor);
+        find_code(loader, object, loaded);
+    }
     replace(object, loaded);
     return HSA_STATUS_SUCCESS;
 }

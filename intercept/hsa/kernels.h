@@ -8,6 +8,8 @@ struct known_object {
     uint64_t object;
     struct kernel *kernel;
     struct kernel_registers registers;
+    uint32_t argument_bytes;
+    bool may_poll;
 };
 
 enum { KERNEL_CACHE_SIZE = 256, KERNEL_DESCRIPTOR_BYTES = 64 };

@@ -100,6 +100,11 @@ hsa_signal_t packet_read_dispatch(const struct aql_packet *packet, struct submis
     return extended->dependency;
 }
 
+uint64_t packet_arguments(const struct aql_packet *packet)
+{
+    return (union any_packet){.plain = *packet}.extended.arguments;
+}
+
 struct aql_packet barrier_packet(hsa_signal_t dependency, hsa_signal_t completion, bool after_earlier)
 {
     union any_packet any = {

@@ -25,6 +25,9 @@ enum packet_kind packet_kind(const struct aql_packet *packet);
  * waits for, if any. */
 hsa_signal_t packet_read_dispatch(const struct aql_packet *packet, struct submission *dispatch);
 
+/* Where a PACKET_DISPATCH has its kernel's arguments. */
+uint64_t packet_arguments(const struct aql_packet *packet);
+
 /* Waits for `dependency` to be 0 and then takes 1 from `completion`; either may be null. If `after_earlier`, it first
  * waits for the queue's earlier kernels. Later packets always wait for it. */
 struct aql_packet barrier_packet(hsa_signal_t dependency, hsa_signal_t completion, bool after_earlier);

@@ -1,8 +1,10 @@
 #include "intercept/hsa/queue.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/memory.h"
+#include "intercept/hsa/detours.h"
 #include "intercept/hsa/packet.h"
 
 enum {
@@ -14,6 +16,8 @@ enum {
     MOST_SLOTS = 256,
     FEWEST_SLOTS = 8,
     WINDOW_BUDGET = 2 << 20,
+    /* For the runtime's own needs for a queue, our threads, and the program's next steps. */
+    SPARE_BYTES = 64 << 20,
 };
 
 static struct {
@@ -123,20 +127,47 @@ static void *allocate_resident(size_t count, size_t size)
 }
 
 /* How many of the program's packets may be on their way at once. */
-static size_t capacity_for(const hsa_queue_t *handle)
+static size_t capacity_for(uint32_t ring)
 {
-    /* Another tool's cooperative queue cannot be enlarged, so where a full ring is harmless we let it fill. */
-    if (handle->type == HSA_QUEUE_TYPE_COOPERATIVE && hsa_has_mature_interception())
-        return 2 * (size_t)handle->size;
-    return (handle->size - RING_RESERVE) / PACKET_GROWTH;
+    return (ring - RING_RESERVE) / PACKET_GROWTH;
 }
 
-struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, char **why)
+bool queue_is_affordable(const struct gpu *gpu, uint32_t ring)
+{
+    size_t bytes = 2 * sizeof(struct aql_packet) * ring + WINDOW_BUDGET + SPARE_BYTES +
+                   capacity_for(ring) * (sizeof(struct entry) + gpu->cpu_count * sizeof(uint64_t));
+    void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, bytes) == 0;
+}
+
+void queue_grow(struct queue *queue)
+{
+    if (queue->grown_from != UINT64_MAX)
+        return;
+    size_t size = queue_table_size(queue, UINT64_MAX);
+    struct entry *entries = calloc(size, sizeof *entries);
+    uint64_t *cpu_values = calloc(size * queue->gpu->cpu_count + 1, sizeof *cpu_values);
+    pthread_mutex_lock(&queue->gpu->lock);
+    bool grows = entries && cpu_values && queue->grown_from == UINT64_MAX;
+    if (grows) {
+        queue->grown_entries = entries;
+        queue->grown_cpu_values = cpu_values;
+        queue->grown_from = queue->retired + queue->capacity;
+    }
+    pthread_mutex_unlock(&queue->gpu->lock);
+    if (!grows) {
+        free(entries);
+        free(cpu_values);
+    }
+}
+
+struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, char **why)
 {
     struct queue *queue = allocate(1, sizeof *queue);
     queue->handle = handle;
     queue->gpu = gpu;
-    queue->capacity = capacity_for(handle);
+    queue->capacity = capacity_for(ring);
+    queue->grown_from = UINT64_MAX;
     queue->untracked_limit = queue->capacity / 2 < UNTRACKED_LIMIT ? queue->capacity / 2 : UNTRACKED_LIMIT;
     queue->entries = allocate_resident(queue->capacity, sizeof *queue->entries);
     queue->cpu_values = allocate_resident(queue->capacity * gpu->cpu_count, sizeof *queue->cpu_values);
@@ -160,6 +191,7 @@ struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, char **why)
 
 void queue_destroy(struct queue *queue)
 {
+    detours_destroy(queue);
     destroy_signals(&queue->progress, 1);
     destroy_signals(queue->gates, GATE_COUNT);
     destroy_signals(queue->resumes, COUNT_OF(queue->resumes));
@@ -169,6 +201,8 @@ void queue_destroy(struct queue *queue)
     relay_destroy(queue->relay);
     free(queue->slots.timing);
     free(queue->slots.windows);
+    free(queue->grown_cpu_values);
+    free(queue->grown_entries);
     free(queue->cpu_values);
     free(queue->entries);
     free(queue);

@@ -11,6 +11,7 @@
 
 #include "intercept/hsa/gpu.h"
 #include "intercept/hsa/kernels.h"
+#include "intercept/hsa/partners.h"
 #include "intercept/hsa/relay.h"
 
 enum {
@@ -41,17 +42,23 @@ struct entry {
     const void *function;
     _Atomic unsigned char cpu_state;
     _Atomic unsigned char tampering;
+    atomic_bool is_disturbed; /* One of the runtime's own kernels may have run beside it. */
     bool is_paused;
     bool was_awaited;
     bool has_gate;
     bool is_tracked;  /* The collector can tell when it has finished. The members below are valid only if so. */
     bool is_dispatch; /* Else it is only followed by a mark. */
     bool has_row;
+    bool has_slot; /* For its row or its detour. */
     bool is_counted;
-    bool holds_signal; /* The program's own signal is on the kernel, with 1 added until we have read its times. */
-    bool is_spoiled;   /* Another queue was let into its window, so its counts mean nothing. */
+    bool may_poll;
+    bool is_diverted;  /* See detours.h. */
+    bool holds_signal; /* Ours is on the kernel in place of the program's, which the collector completes. */
+    bool is_spoiled;   /* Another kernel was let into its window, so its counts mean nothing. */
     uint16_t slot;
-    uint64_t done_mark; /* Or 0, if the slot's timing signal tells. */
+    uint32_t board_stamp;
+    struct kernel_arguments arguments;
+    uint64_t done_mark; /* Or 0, if the slot's timing signal tells. With a detour, the mark before tells its start. */
     struct batch batch; /* If has_gate. */
     struct submission dispatch;
 };
@@ -74,10 +81,14 @@ struct queue {
     struct gpu *gpu;
     uint32_t id;
     bool is_joined;        /* Another tool made it, and gets the packets after us. */
-    struct relay *relay;   /* If it stands in for the cooperative queue. */
+    struct relay *relay;   /* If the kernels run on another queue. */
     struct entry *entries; /* By write index, modulo `capacity`. */
     uint64_t *cpu_values;  /* gpu->cpu_count for each entry. */
     size_t capacity;
+    /* A larger table takes over from that index on, once the program has reserved more than `capacity` at once. */
+    _Atomic uint64_t grown_from;
+    struct entry *grown_entries;
+    uint64_t *grown_cpu_values;
     size_t untracked_limit;
     struct slots slots;
     hsa_signal_t progress;
@@ -99,6 +110,11 @@ struct queue {
     uint64_t last_gate; /* The index of the packet behind it. */
     size_t untracked;   /* Packets since the last tracked one. */
     bool may_wait;      /* Something since the last dispatch may hold the queue up. */
+    /* A run is a kernel that may poll, and those behind it without the barrier bit. These marks tell that the first has
+     * started, or 0 outside a run, and that our last packet in it has passed. */
+    uint64_t run_start_mark, run_end_mark;
+    struct detour *_Atomic detours; /* Whether there is any may be asked without the lock. */
+    struct detour *last_detour;
     bool needs_enable;
     bool needs_alarm; /* The collector may be asleep. */
     /* The last marks of admitted kernels: of any that others wait for, of counted ones, of those that wait by design,
@@ -107,19 +123,27 @@ struct queue {
 
     /* The collector's. */
     uint64_t holds_released;
-    uint64_t watched_marks, blocking_since;
-    struct kernel *suspect; /* Others were let past it at `let_past_at`. */
-    uint64_t let_past_at;
+    struct relay *side; /* To the queue on which detours run. */
+    uint64_t watched_marks, blocking_since, partner_sought_at;
+    struct kernel *suspect; /* Others were let past it at `let_past_at`, having waited for `waited`. */
+    uint64_t let_past_at, waited;
 };
+
+/* How many entries the table has that holds that index. */
+static inline size_t queue_table_size(const struct queue *queue, uint64_t index)
+{
+    return index < queue->grown_from ? queue->capacity : queue->capacity + 2 * (size_t)queue->handle->size;
+}
 
 static inline struct entry *queue_entry(const struct queue *queue, uint64_t index)
 {
-    return &queue->entries[index % queue->capacity];
+    return &(index < queue->grown_from ? queue->entries : queue->grown_entries)[index % queue_table_size(queue, index)];
 }
 
 static inline uint64_t *queue_cpu_values(const struct queue *queue, uint64_t index)
 {
-    return &queue->cpu_values[index % queue->capacity * queue->gpu->cpu_count];
+    uint64_t *values = index < queue->grown_from ? queue->cpu_values : queue->grown_cpu_values;
+    return &values[index % queue_table_size(queue, index) * queue->gpu->cpu_count];
 }
 
 static inline const struct window *queue_window(const struct queue *queue, const struct entry *entry)
@@ -133,8 +157,16 @@ static inline uint64_t queue_read_progress(const struct queue *queue)
     return (uint64_t)(PROGRESS_AT_START - hsa.signal_load_scacquire(queue->progress));
 }
 
-/* Sets up all that we need for the runtime's intercept queue `handle`. NULL, with a reason to free, if it cannot. */
-struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, char **why);
+/* Whether the process has the address space for an intercept queue of that size and all that goes with it, and some to
+ * spare. The runtime aborts if it runs out halfway. */
+bool queue_is_affordable(const struct gpu *gpu, uint32_t ring);
+
+/* Sets up all that we need for the runtime's intercept queue `handle`, whose packets go to a ring of `ring`. NULL, with
+ * a reason to free, if it cannot. */
+struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, char **why);
+
+/* Has the larger table take over where the first has no room left, unless it has already or there is no memory. */
+void queue_grow(struct queue *queue);
 
 /* Only once the hardware's queue is gone, since its packets refer to our signals and memory. Takes the relay along. */
 void queue_destroy(struct queue *queue);

@@ -1,5 +1,8 @@
 #include "intercept/hsa/queue_hooks.h"
 
+#include <dlfcn.h>
+#include <string.h>
+
 #include "common/memory.h"
 #include "intercept/callbacks.h"
 #include "intercept/hsa/collector.h"
@@ -10,13 +13,14 @@
 /* With our packets around each of its own, the program can still queue as many as it could alone. */
 enum { RING_FACTOR = PACKET_GROWTH + 1, SMALLEST_RING = 4096 };
 
-/* The arguments of hsa_queue_create. */
+/* A call of hsa_queue_create. */
 struct queue_request {
     uint32_t size;
     hsa_queue_type32_t type;
     queue_error_callback callback;
     void *data;
     uint32_t private_segment_size, group_segment_size;
+    bool may_be_enlarged; /* The caller takes the size from the queue that it gets. */
 };
 
 static struct gpu_list gpus;
@@ -44,7 +48,7 @@ static struct gpu *recorded_gpu(hsa_agent_t agent)
     if (!gpu->is_prepared) {
         gpu_callbacks.prepare(gpu);
         for (size_t i = 0; i < gpu->pass_count; i++)
-            gpu->takes_turns |= gpu->passes[i] != NULL;
+            gpu->takes_turns = gpu->takes_turns || gpu->passes[i];
         gpu->is_prepared = true;
     }
     pthread_mutex_unlock(&creation_lock);
@@ -53,11 +57,11 @@ static struct gpu *recorded_gpu(hsa_agent_t agent)
 
 enum watching { WATCHING, NO_INTERCEPT_QUEUE, NO_MEANS };
 
-/* Does no harm if it fails, and warns if it lacks the means. `target` is the cooperative queue to relay to, or NULL. */
-static enum watching watch(struct gpu *gpu, hsa_queue_t *handle, bool is_joined, hsa_queue_t *target)
+/* Does no harm if it fails, and warns if it lacks the means. `target` is the queue to relay to, or NULL. */
+static enum watching watch(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, bool is_joined, hsa_queue_t *target)
 {
     char *why = NULL;
-    struct queue *queue = queue_create(gpu, handle, &why);
+    struct queue *queue = queue_create(gpu, handle, ring, &why);
     if (queue && (!collector_start(gpus, &why) || !queue_register(queue))) {
         queue_destroy(queue);
         queue = NULL;
@@ -87,10 +91,12 @@ static hsa_status_t call_creator(__typeof__(hsa_queue_create) *create, hsa_agent
                   request->group_segment_size, handle);
 }
 
-/* If another tool has made an intercept queue, we join it, so that both see the packets. */
-static bool join(struct gpu *gpu, hsa_queue_t *handle)
+/* If another tool has made an intercept queue, we join it, so that both see the packets. One that could not be enlarged
+ * may fill, where that is harmless. */
+static bool join(struct gpu *gpu, hsa_queue_t *handle, bool is_enlarged)
 {
-    return hsa_queues_are_hooked() && watch(gpu, handle, true, NULL) != NO_INTERCEPT_QUEUE;
+    uint32_t ring = !is_enlarged && hsa_has_mature_interception() ? 2 * RING_FACTOR * handle->size : handle->size;
+    return hsa_queues_are_hooked() && watch(gpu, handle, ring, true, NULL) != NO_INTERCEPT_QUEUE;
 }
 
 static struct queue_request enlarged(const struct gpu *gpu, struct queue_request request)
@@ -101,16 +107,37 @@ static struct queue_request enlarged(const struct gpu *gpu, struct queue_request
     return request;
 }
 
+/* The program gets an intercept queue of the size that it asked for, and the kernels run on a larger one. */
+static bool create_as_asked(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
+{
+    struct queue_request large = enlarged(gpu, *request);
+    hsa_queue_t *target = NULL;
+    large.type = HSA_QUEUE_TYPE_MULTI;
+    if (call_creator(hsa.queue_create, gpu->agent, &large, &target) != HSA_STATUS_SUCCESS)
+        return false;
+    bool is_made = call_creator(hsa.amd_queue_intercept_create, gpu->agent, request, handle) == HSA_STATUS_SUCCESS;
+    enum watching watching = is_made ? watch(gpu, *handle, target->size, false, target) : NO_INTERCEPT_QUEUE;
+    if (watching != WATCHING)
+        hsa.queue_destroy(target);
+    if (is_made && watching == NO_INTERCEPT_QUEUE)
+        hsa.queue_destroy(*handle);
+    return watching != NO_INTERCEPT_QUEUE;
+}
+
 static hsa_status_t create_ordinary(struct gpu *gpu, struct queue_request request, hsa_queue_t **handle)
 {
-    request = enlarged(gpu, request);
-    if (hsa_queues_are_hooked() && call_creator(hsa.queue_create, gpu->agent, &request, handle) == HSA_STATUS_SUCCESS) {
-        if (join(gpu, *handle))
+    struct queue_request large = enlarged(gpu, request);
+    if (hsa_queues_are_hooked() &&
+        call_creator(hsa.queue_create, gpu->agent, request.may_be_enlarged ? &large : &request, handle) ==
+            HSA_STATUS_SUCCESS) {
+        if (join(gpu, *handle, request.may_be_enlarged))
             return HSA_STATUS_SUCCESS;
         hsa.queue_destroy(*handle);
     }
-    hsa_status_t status = call_creator(hsa.amd_queue_intercept_create, gpu->agent, &request, handle);
-    if (status == HSA_STATUS_SUCCESS && watch(gpu, *handle, false, NULL) == NO_INTERCEPT_QUEUE)
+    if (!request.may_be_enlarged)
+        return create_as_asked(gpu, &request, handle) ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+    hsa_status_t status = call_creator(hsa.amd_queue_intercept_create, gpu->agent, &large, handle);
+    if (status == HSA_STATUS_SUCCESS && watch(gpu, *handle, (*handle)->size, false, NULL) == NO_INTERCEPT_QUEUE)
         warn_unseen("the runtime refuses to intercept it; see pmctap doctor");
     return status;
 }
@@ -126,7 +153,7 @@ static struct queue *create_relayed(struct gpu *gpu, struct queue_request reques
         warn_unseen("the runtime cannot create the queue that pmctap needs in front of the cooperative one");
         return NULL;
     }
-    if (watch(gpu, handle, false, target) != WATCHING) {
+    if (watch(gpu, handle, handle->size, false, target) != WATCHING) {
         hsa.queue_destroy(handle);
         return NULL;
     }
@@ -140,7 +167,7 @@ static hsa_status_t create_cooperative(struct gpu *gpu, struct queue_request req
         gpu->cooperative_queue->relay->users++;
     } else {
         hsa_status_t status = call_creator(hsa.queue_create, gpu->agent, &request, handle);
-        if (status != HSA_STATUS_SUCCESS || join(gpu, *handle))
+        if (status != HSA_STATUS_SUCCESS || join(gpu, *handle, false))
             return status;
         gpu->cooperative_queue = create_relayed(gpu, request, *handle);
     }
@@ -151,23 +178,45 @@ static hsa_status_t create_cooperative(struct gpu *gpu, struct queue_request req
 /* Where a larger queue cannot be had, the program gets the one that it asked for, or the runtime's own refusal. */
 static hsa_status_t create_with_fallback(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
 {
+    bool is_cooperative = request->type == HSA_QUEUE_TYPE_COOPERATIVE;
+    hsa_status_t status = HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     pthread_mutex_lock(&creation_lock);
-    hsa_status_t status = request->type == HSA_QUEUE_TYPE_COOPERATIVE ? create_cooperative(gpu, *request, handle)
-                                                                      : create_ordinary(gpu, *request, handle);
+    bool is_affordable =
+        (is_cooperative && gpu->cooperative_queue) || queue_is_affordable(gpu, enlarged(gpu, *request).size);
+    if (is_affordable)
+        status = is_cooperative ? create_cooperative(gpu, *request, handle) : create_ordinary(gpu, *request, handle);
     pthread_mutex_unlock(&creation_lock);
     if (status == HSA_STATUS_SUCCESS)
         return status;
     status = call_creator(hsa.queue_create, gpu->agent, request, handle);
     if (status == HSA_STATUS_SUCCESS)
-        warn_unseen("the runtime cannot create the larger intercept queue that pmctap needs in its place");
+        warn_unseen(is_affordable
+                        ? "the runtime cannot create the larger intercept queue that pmctap needs in its place"
+                        : "the process has too little memory left for the larger queue that pmctap needs in its place; "
+                          "raise the limit (ulimit -v or -d)");
     return status;
+}
+
+/* HIP and AMD's OpenCL take a ring's size from the queue. The HSA specification lets others count on their own. */
+static bool reads_queue_size(const void *caller)
+{
+    Dl_info library;
+    const char *name = dladdr(caller, &library) && library.dli_fname ? basename(library.dli_fname) : "";
+    return strncmp(name, "libamdhip64", strlen("libamdhip64")) == 0 ||
+           strncmp(name, "libamdocl64", strlen("libamdocl64")) == 0;
 }
 
 static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
                                  queue_error_callback callback, void *data, uint32_t private_segment_size,
                                  uint32_t group_segment_size, hsa_queue_t **handle)
 {
-    struct queue_request request = {size, type, callback, data, private_segment_size, group_segment_size};
+    struct queue_request request = {size,
+                                    type,
+                                    callback,
+                                    data,
+                                    private_segment_size,
+                                    group_segment_size,
+                                    reads_queue_size(__builtin_return_address(0))};
     struct gpu *gpu = recorded_gpu(agent);
     /* A bad request must fail as it would have, which enlarging it could prevent. */
     if (!gpu || !handle || size == 0 || (size & (size - 1)) != 0 || size > gpu->largest_ring)
@@ -175,8 +224,28 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
     return create_with_fallback(gpu, &request, handle);
 }
 
+/* The queue on which the kernels of `handle` run. */
+static hsa_queue_t *running_queue(const hsa_queue_t *handle)
+{
+    const struct queue *queue = queue_find(handle);
+    return queue && queue->relay ? queue->relay->target : (hsa_queue_t *)handle;
+}
+
+static hsa_status_t set_priority(hsa_queue_t *handle, hsa_amd_queue_priority_t priority)
+{
+    return hsa.amd_queue_set_priority(running_queue(handle), priority);
+}
+
+/* On both, so that the program reads back what it has set. */
+static hsa_status_t set_cu_mask(const hsa_queue_t *handle, uint32_t bits, const uint32_t *mask)
+{
+    if (running_queue(handle) != handle)
+        hsa.amd_queue_cu_set_mask(handle, bits, mask);
+    return hsa.amd_queue_cu_set_mask(running_queue(handle), bits, mask);
+}
+
 /* A queue from hsa_amd_queue_create cannot be intercepted, so one that can takes its place. */
-static hsa_status_t replace_described(struct gpu *gpu, struct queue_descriptor *descriptor)
+static hsa_status_t replace_described(struct gpu *gpu, struct queue_descriptor *descriptor, bool may_be_enlarged)
 {
     struct queue_request request = {
         .size = descriptor->ring_bytes / sizeof(struct aql_packet),
@@ -185,14 +254,15 @@ static hsa_status_t replace_described(struct gpu *gpu, struct queue_descriptor *
         .data = descriptor->callback_data,
         .private_segment_size = descriptor->private_segment_size,
         .group_segment_size = UINT32_MAX,
+        .may_be_enlarged = may_be_enlarged,
     };
     hsa.queue_destroy(descriptor->queue);
     descriptor->queue = NULL;
     hsa_status_t status = create_with_fallback(gpu, &request, &descriptor->queue);
     if (status == HSA_STATUS_SUCCESS && descriptor->priority != HSA_AMD_QUEUE_PRIORITY_NORMAL)
-        hsa.amd_queue_set_priority(descriptor->queue, descriptor->priority);
+        set_priority(descriptor->queue, descriptor->priority);
     if (status == HSA_STATUS_SUCCESS && descriptor->cu_mask_bits > 0)
-        hsa.amd_queue_cu_set_mask(descriptor->queue, descriptor->cu_mask_bits, descriptor->cu_mask);
+        set_cu_mask(descriptor->queue, descriptor->cu_mask_bits, descriptor->cu_mask);
     return status;
 }
 
@@ -210,7 +280,7 @@ static hsa_status_t create_described_queues(hsa_agent_t agent, struct queue_desc
     for (uint32_t i = 0; gpu && i < count; i++) {
         if (!descriptors[i].queue || descriptors[i].engine != QUEUE_ENGINE_COMPUTE)
             continue;
-        hsa_status_t replaced = replace_described(gpu, &descriptors[i]);
+        hsa_status_t replaced = replace_described(gpu, &descriptors[i], reads_queue_size(__builtin_return_address(0)));
         status = status == HSA_STATUS_SUCCESS ? replaced : status;
     }
     return status;
@@ -232,10 +302,10 @@ static hsa_status_t destroy_watched(struct queue *queue)
     pthread_mutex_lock(&creation_lock);
     queue_unregister(queue);
     pthread_mutex_unlock(&creation_lock);
-    if (queue->relay) {
+    if (queue->relay)
         hsa.queue_destroy(queue->relay->target);
+    if (queue->relay && queue->handle->type == HSA_QUEUE_TYPE_COOPERATIVE)
         queue->handle->type = HSA_QUEUE_TYPE_MULTI;
-    }
     hsa_status_t status = hsa.queue_destroy(queue->handle);
     queue_destroy(queue);
     return status;
@@ -248,7 +318,7 @@ static hsa_status_t destroy_queue(hsa_queue_t *handle)
         return hsa.queue_destroy(handle);
     pthread_mutex_lock(&creation_lock);
     bool has_other_users = queue->relay && --queue->relay->users > 0;
-    if (queue->relay && !has_other_users)
+    if (queue == queue->gpu->cooperative_queue && !has_other_users)
         queue->gpu->cooperative_queue = NULL;
     pthread_mutex_unlock(&creation_lock);
     return has_other_users ? HSA_STATUS_SUCCESS : destroy_watched(queue);
@@ -262,26 +332,6 @@ void queue_hooks_destroy_all(void)
         while (gpus.gpus[i].queues)
             destroy_watched(gpus.gpus[i].queues);
     }
-}
-
-/* The queue on which the kernels of `handle` run. */
-static hsa_queue_t *running_queue(const hsa_queue_t *handle)
-{
-    const struct queue *queue = queue_find(handle);
-    return queue && queue->relay ? queue->relay->target : (hsa_queue_t *)handle;
-}
-
-static hsa_status_t set_priority(hsa_queue_t *handle, hsa_amd_queue_priority_t priority)
-{
-    return hsa.amd_queue_set_priority(running_queue(handle), priority);
-}
-
-/* On both, so that the program reads back what it has set. */
-static hsa_status_t set_cu_mask(const hsa_queue_t *handle, uint32_t bits, const uint32_t *mask)
-{
-    if (running_queue(handle) != handle)
-        hsa.amd_queue_cu_set_mask(handle, bits, mask);
-    return hsa.amd_queue_cu_set_mask(running_queue(handle), bits, mask);
 }
 
 /* Our timestamps depend on it, and it changes nothing for a program that wants none. */

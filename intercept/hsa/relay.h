@@ -1,6 +1,6 @@
-/* Passes packets on to the GPU's one cooperative queue. An intercept queue around that would delete it along with
- * itself, while the runtime still owns it, and could not be made larger. So the program gets an intercept queue around
- * an ordinary one, which stays idle. */
+/* Passes packets on to a queue that the program does not see. It gets an intercept queue whose own ring stays idle
+ * where that could not serve: the runtime owns the GPU's one cooperative queue, and a program that is not HIP may count
+ * on the size that it asked for, which has no room for our packets. */
 #pragma once
 
 #include <pthread.h>
@@ -10,7 +10,7 @@
 
 struct relay {
     hsa_queue_t *target;
-    unsigned users; /* The runtime hands the same queue to all who ask. */
+    unsigned users; /* The runtime hands the same cooperative queue to all who ask. */
     pthread_mutex_t lock;
     struct aql_packet *backlog; /* Those from `sent` to `count` wait for room in the target's ring. */
     size_t sent, count, capacity;

@@ -8,9 +8,9 @@
 #include "intercept/launch.h"
 #include "intercept/ranges.h"
 
-static bool has_room(const struct queue *queue, uint64_t index)
+static bool has_room(const struct queue *queue, uint64_t index, size_t room)
 {
-    return index < atomic_load_explicit(&queue->retired, memory_order_acquire) + queue->capacity;
+    return index < atomic_load_explicit(&queue->retired, memory_order_acquire) + room;
 }
 
 /* HIP itself waits at this point when its ring is full, and holds no lock of the runtime. The proxy's read index does
@@ -20,7 +20,7 @@ static void wait_for_room(const struct queue *queue, uint64_t first, uint64_t co
     /* More than fit can only wait until all before them have gone, but for those that no mark follows. */
     uint64_t most = queue->capacity - queue->untracked_limit;
     uint64_t last = first + (count < most ? count : most) - 1;
-    while (!has_room(queue, last)) {
+    while (!has_room(queue, last, queue->capacity)) {
         collector_hurry();
         clock_nap(50 * MICROSECOND);
     }
@@ -56,7 +56,8 @@ static void set_context(struct entry *entry, struct range_state ranges, struct l
 
 void reserve_without_context(struct entry *entry)
 {
-    set_context(entry, (struct range_state){.is_paused = ranges_current().is_paused}, (struct launch_context){0});
+    set_context(entry, (struct range_state){.is_paused = launch_is_paused(ranges_current().is_paused)},
+                (struct launch_context){0});
 }
 
 static void reserve(const hsa_queue_t *handle, uint64_t first, uint64_t count)
@@ -65,9 +66,14 @@ static void reserve(const hsa_queue_t *handle, uint64_t first, uint64_t count)
     if (!queue || count == 0 || count > handle->size)
         return;
     wait_for_room(queue, first, count);
+    if (count > queue->capacity - queue->untracked_limit)
+        queue_grow(queue);
     struct range_state ranges = ranges_current();
+    ranges.is_paused = launch_is_paused(ranges.is_paused);
     struct launch_context launch = launch_context();
-    for (uint64_t index = first; index < first + count && has_room(queue, index); index++) {
+    for (uint64_t index = first; index < first + count; index++) {
+        if (!has_room(queue, index, queue_table_size(queue, index)))
+            break;
         struct entry *entry = queue_entry(queue, index);
         set_context(entry, ranges, launch);
         atomic_store_explicit(&entry->reserved, index + 1, memory_order_release);
@@ -80,7 +86,7 @@ static void reserve(const hsa_queue_t *handle, uint64_t first, uint64_t count)
     static uint64_t add_##form(const hsa_queue_t *handle, uint64_t count)                                              \
     {                                                                                                                  \
         uint64_t first = hsa.add_write_index[form](handle, count);                                                     \
-        reserve(handle, first, count);                                                                                 \
+        reserve(handle, first, count < handle->size ? count : handle->size);                                           \
         return first;                                                                                                  \
     }
 

@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include <hsa/amd_hsa_signal.h>
+
 #include "common/clock.h"
 #include "common/memory.h"
+#include "intercept/hsa/board.h"
 
 struct parked_row {
     struct parked_row *next;
@@ -84,8 +87,7 @@ static uint64_t to_nanoseconds(uint64_t ticks)
  * after the present. Both ends move alike, so the duration stays as measured. */
 static void read_times(const struct queue *queue, const struct entry *entry, struct dispatch_record *record)
 {
-    hsa_signal_t signal =
-        entry->holds_signal ? (hsa_signal_t){entry->dispatch.signal} : queue->slots.timing[entry->slot];
+    hsa_signal_t signal = queue->slots.timing[entry->slot];
     hsa_amd_profiling_dispatch_time_t time;
     if (hsa.amd_profiling_get_dispatch_time(queue->gpu->agent, signal, &time) != HSA_STATUS_SUCCESS || time.end == 0 ||
         time.start > time.end)
@@ -118,6 +120,8 @@ static struct dispatch_record *read_record(const struct queue *queue, const stru
     }
     *record = (struct dispatch_record){.dispatch = entry->dispatch, .complete_ns = clock_now()};
     record->dispatch.flags |= tampering ? FLAG_OTHER_TOOL : 0;
+    record->dispatch.flags |= entry->is_disturbed ? FLAG_OVERLAPPED : 0;
+    record->dispatch.flags |= pass && board_was_disturbed(gpu->board, entry->board_stamp) ? FLAG_SHARED_GPU : 0;
     if (pass && gpu->backend->read(pass, queue_window(queue, entry)->memory, record->values))
         record->sample_count = pass->sample_count;
     if (!(tampering & TAMPERED_TIMES))
@@ -143,10 +147,19 @@ static void publish_locked(const struct walk *walk)
     atomic_store_explicit(&queue->retired, walk->retired, memory_order_release);
 }
 
+void rows_pass_signal_on(hsa_signal_t from, hsa_signal_t to)
+{
+    const amd_signal_t *timed = (const amd_signal_t *)(uintptr_t)from.handle;
+    amd_signal_t *untimed = (amd_signal_t *)(uintptr_t)to.handle;
+    untimed->start_ts = timed->start_ts;
+    untimed->end_ts = timed->end_ts;
+    hsa.signal_subtract_screlease(to, 1);
+}
+
 /* The next kernel with a held signal waits on the other of the two signals, which the queue is now known to be past. */
 static void release_signal(struct queue *queue, const struct entry *entry)
 {
-    hsa.signal_subtract_screlease((hsa_signal_t){entry->dispatch.signal}, 1);
+    rows_pass_signal_on(queue->slots.timing[entry->slot], (hsa_signal_t){entry->dispatch.signal});
     hsa.signal_store_screlease(queue->resumes[(queue->holds_released + 1) % COUNT_OF(queue->resumes)], 1);
     hsa.signal_store_screlease(queue->resumes[queue->holds_released++ % COUNT_OF(queue->resumes)], 0);
 }
@@ -183,15 +196,19 @@ static bool park(const struct walk *walk, const struct entry *entry, const struc
     return is_awaited;
 }
 
+static void free_slot(struct walk *walk, const struct entry *entry)
+{
+    hsa.signal_store_screlease(walk->queue->slots.timing[entry->slot], 1);
+    walk->slots_freed++;
+}
+
 static void collect_row(struct walk *walk, const struct entry *entry)
 {
     struct queue *queue = walk->queue;
     struct dispatch_record *record = read_record(queue, entry);
     if (entry->holds_signal)
         release_signal(queue, entry);
-    else
-        hsa.signal_store_screlease(queue->slots.timing[entry->slot], 1);
-    walk->slots_freed++;
+    free_slot(walk, entry);
 
     /* First the thread's previous row, which is complete by now, so that its rows stay in order. */
     rows_deliver_parked(queue->gpu, 0);
@@ -238,6 +255,8 @@ struct harvest rows_collect(struct queue *queue)
             hsa.signal_store_screlease(queue->gates[walk.gates_closed++ % GATE_COUNT], 1);
         if (entry->has_row)
             collect_row(&walk, entry);
+        else if (entry->has_slot)
+            free_slot(&walk, entry);
     }
     harvest.entries = walk.index - first;
     if (harvest.entries > 0) {

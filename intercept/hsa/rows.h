@@ -19,6 +19,9 @@ void rows_deliver_parked(struct gpu *gpu, uint64_t give_up_before);
 /* For the launching thread, with the GPU's lock held. `values` may be NULL. */
 void rows_complete_parked(struct gpu *gpu, uint32_t queue_id, uint64_t index, const uint64_t *values);
 
+/* Completes `to` as the GPU would have, had it been on the kernel in place of `from`: with the kernel's times. */
+void rows_pass_signal_on(hsa_signal_t from, hsa_signal_t to);
+
 /* Gives up the rows of a queue that is going away, and returns their number. */
 size_t rows_abandon(struct queue *queue);
 

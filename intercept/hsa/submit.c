@@ -56,15 +56,20 @@ static bool is_witnessed(const struct queue *queue, const struct entry *entry)
 }
 
 /* Writes the kernel and what follows it, up to the packet that tells that all of it has finished. */
-static void put_kernel(struct queue *queue, struct entry *entry, const struct aql_packet *packet, struct rewrite *out)
+static void put_kernel(struct queue *queue, struct entry *entry, const struct aql_packet *packet, bool marks_start,
+                       struct rewrite *out)
 {
     const struct window_packets *window = entry->is_counted ? &queue_window(queue, entry)->packets : NULL;
     if (window)
-        put(out, &window->start);
+        put(out, &window->start)->completion_signal = marks_start ? queue->progress : no_signal;
+    else if (marks_start)
+        put_barrier(out, no_signal, queue->progress, queue->gpu->takes_turns || packet->header & HEADER_BARRIER_BIT);
     if (is_witnessed(queue, entry))
         out->packets[out->count++] = witness_before(queue);
     struct aql_packet *last = put(out, packet);
-    if (entry->has_row && !entry->holds_signal)
+    if (entry->is_diverted)
+        *last = barrier_packet(queue->slots.timing[entry->slot], no_signal, false);
+    else if (entry->has_row)
         last->completion_signal = queue->slots.timing[entry->slot];
     if (window)
         last->header |= HEADER_BARRIER_BIT;
@@ -82,6 +87,30 @@ static void put_kernel(struct queue *queue, struct entry *entry, const struct aq
         put_barrier(out, queue->resumes[queue->holds_written++ % COUNT_OF(queue->resumes)], no_signal, true);
 }
 
+/* Whether the kernel could run beside one that may be waiting for it, but for our packets between them. */
+static bool needs_detour(const struct queue *queue, const struct aql_packet *packet, hsa_signal_t dependency)
+{
+    return queue->run_start_mark != 0 && dependency.handle == 0 && !(packet->header & HEADER_BARRIER_BIT) &&
+           queue->handle->type != HSA_QUEUE_TYPE_COOPERATIVE && queue_read_progress(queue) < queue->run_end_mark;
+}
+
+/* Numbers the kernel's marks, and returns whether one tells its start. */
+static bool number_marks(struct queue *queue, struct entry *entry, const struct aql_packet *packet)
+{
+    bool takes_turns = queue->gpu->takes_turns;
+    if (!entry->is_diverted && (takes_turns || packet->header & HEADER_BARRIER_BIT))
+        queue->run_start_mark = queue->run_end_mark = 0;
+    bool begins_run = entry->may_poll && queue->run_start_mark == 0;
+    queue->marks_written += begins_run || entry->is_diverted;
+    if (begins_run)
+        queue->run_start_mark = queue->marks_written;
+    bool marks_end = takes_turns || entry->holds_signal || entry->is_diverted || is_witnessed(queue, entry);
+    entry->done_mark = marks_end ? ++queue->marks_written : 0;
+    if (marks_end)
+        queue->run_end_mark = entry->done_mark;
+    return begins_run || entry->is_diverted;
+}
+
 static void rewrite_dispatch(struct queue *queue, struct entry *entry, const struct aql_packet *packet,
                              hsa_signal_t dependency, struct rewrite *out)
 {
@@ -92,13 +121,14 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
     queue->needs_enable = false;
 
     uint64_t ready_mark = put_ready_mark(queue, dependency, out);
-    entry->done_mark = takes_turns || entry->holds_signal || is_witnessed(queue, entry) ? ++queue->marks_written : 0;
-    if (entry->has_row)
+    bool marks_start = number_marks(queue, entry, packet);
+    entry->has_slot = entry->has_row || entry->is_diverted;
+    if (entry->has_slot)
         entry->slot = queue->slots_taken++ % queue->slots.count;
-    hsa_signal_t gate = turns_place(queue, ready_mark);
+    hsa_signal_t gate = turns_place(queue, ready_mark, entry->has_row ? entry->dispatch.dispatch_ns : clock_now());
     if (gate.handle != 0)
         put_barrier(out, gate, no_signal, takes_turns);
-    put_kernel(queue, entry, packet, out);
+    put_kernel(queue, entry, packet, marks_start, out);
     queue->may_wait = entry->holds_signal || entry->dispatch.kernel->waits_by_design;
     queue->untracked = 0;
 }
@@ -108,6 +138,8 @@ static void rewrite_other(struct queue *queue, struct entry *entry, const struct
                           enum packet_kind kind, struct rewrite *out)
 {
     queue->may_wait |= kind != PACKET_PLAIN;
+    if (packet->header & HEADER_BARRIER_BIT || kind == PACKET_MAY_WAIT || kind == PACKET_UNKNOWN)
+        queue->run_start_mark = 0;
     entry->is_tracked = ++queue->untracked >= queue->untracked_limit;
     if (entry->is_tracked)
         put_alarm(queue, out);
@@ -134,6 +166,10 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
     dispatch->queue_id = queue->id;
     dispatch->queue_index = index;
     dispatch->flags = 0;
+    entry->may_poll = known->may_poll;
+    entry->arguments = (struct kernel_arguments){packet_arguments(packet), known->argument_bytes};
+    if (!known->kernel->is_runtimes_own)
+        launch_note_arrival();
 
     enum choice choice = gpu_callbacks.choose(gpu, dispatch, entry->is_paused);
     if (choice == PASSED_OVER_FOR_GOOD && entry->function && !known->kernel->is_runtimes_own)
@@ -156,6 +192,8 @@ static struct entry *claim_entry(struct queue *queue, uint64_t index)
     entry->handled = index + 1;
     entry->was_awaited = entry->has_gate = entry->is_tracked = entry->is_dispatch = false;
     entry->has_row = entry->is_counted = entry->holds_signal = entry->is_spoiled = false;
+    entry->has_slot = entry->is_diverted = false;
+    atomic_store_explicit(&entry->is_disturbed, false, memory_order_relaxed);
     return entry;
 }
 
@@ -176,6 +214,7 @@ static void pass_unrecorded(struct queue *queue, const struct aql_packet *packet
         describe(queue, &scratch, packet, index);
     pthread_mutex_lock(&queue->gpu->lock);
     queue->may_wait = true;
+    queue->run_start_mark = 0;
     /* It takes no turn, so other queues' kernels are flagged until the mark after it has passed. */
     queue->waiting_mark = queue->marks_written + 1;
     if (index >= queue->submitted)
@@ -187,7 +226,7 @@ static void pass_unrecorded(struct queue *queue, const struct aql_packet *packet
 static void submit_packet(struct queue *queue, const struct aql_packet *packet, uint64_t index, packet_writer writer)
 {
     uint64_t collected = atomic_load_explicit(&queue->collected, memory_order_acquire);
-    if (index - collected >= queue->capacity || queue_entry(queue, index)->handled == index + 1) {
+    if (index - collected >= queue_table_size(queue, index) || queue_entry(queue, index)->handled == index + 1) {
         pass_unrecorded(queue, packet, index, writer);
         return;
     }
@@ -200,14 +239,16 @@ static void submit_packet(struct queue *queue, const struct aql_packet *packet, 
         region_release(entry->dispatch.region);
     else
         collector_expect_row();
-    if (entry->holds_signal)
-        hsa.signal_add_screlease(packet->completion_signal, 1);
 
     struct rewrite out;
     out.count = 0;
     pthread_mutex_lock(&queue->gpu->lock);
     turns_skip_to(queue, index);
-    entry->is_dispatch = entry->is_tracked = kind == PACKET_DISPATCH && (entry->has_row || queue->gpu->takes_turns);
+    entry->is_diverted =
+        kind == PACKET_DISPATCH && needs_detour(queue, packet, dependency) && detours_add(queue, entry, packet);
+    entry->holds_signal &= !entry->is_diverted;
+    entry->is_dispatch = entry->is_tracked =
+        kind == PACKET_DISPATCH && (entry->has_row || entry->is_diverted || queue->gpu->takes_turns);
     if (entry->is_dispatch)
         rewrite_dispatch(queue, entry, packet, dependency, &out);
     else

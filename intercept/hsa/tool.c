@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "intercept/callbacks.h"
 #include "intercept/hsa/collector.h"
+#include "intercept/hsa/copies.h"
 #include "intercept/hsa/queue_hooks.h"
 #include "intercept/hsa/reserve.h"
 #include "intercept/hsa/shield.h"
@@ -113,6 +114,7 @@ static void give_all_back(void)
 {
     queue_hooks_destroy_all();
     collector_stop();
+    copies_forget();
 }
 
 /* By the time that ROCm 7.2 calls OnUnload, it neither tells a kernel's times nor takes anything back. */
@@ -137,11 +139,6 @@ static bool attach(struct root_table *table)
     if (direct && strcmp(direct, "0") != 0)
         problems_add(&problems, PROBLEM_WARNING, NULL,
                      "DEBUG_CLR_DIRECT_DOORBELL hides kernels from every profiler; unset it");
-    const char *copy_engines = secure_getenv("HSA_ENABLE_SDMA");
-    if (copy_engines && strcmp(copy_engines, "0") == 0)
-        problems_add(&problems, PROBLEM_NOTE, NULL,
-                     "with HSA_ENABLE_SDMA=0 the runtime copies with kernels that no profiler sees, and they add to "
-                     "the counts of any kernel that runs meanwhile; unset it if copies overlap kernels");
     intercept_callbacks.report(&problems);
 
     witness_prepare();
@@ -151,6 +148,7 @@ static bool attach(struct root_table *table)
     gpu_callbacks.discovered(list);
     queue_hooks_add(&hooks, list);
     if (records) {
+        copies_add_hooks(&hooks, list);
         kernels_add_hooks(&hooks);
         reserve_add_hooks(&hooks);
         shield_add_hooks(&hooks);

@@ -1,15 +1,21 @@
 #include "intercept/hsa/turns.h"
 
 #include "common/clock.h"
+#include "intercept/hsa/board.h"
 
 enum {
     /* A longer batch saves gates and handovers, and keeps other queues waiting longer. */
     BATCH_LIMIT = 64,
     OVERTAKE_LIMIT = 128,
+    /* A kernel ends at once if it takes this part of the time that others waited for it. */
+    AT_ONCE_PART = 8,
 };
 
-static const uint64_t usual_patience = 3 * SECOND;
+/* Nothing tells for sure whether a kernel waits or is slow, so without a sign of waiting it gets over a minute. */
+static const uint64_t usual_patience = 70 * SECOND;
+static const uint64_t partner_patience = 3 * SECOND;
 static const uint64_t least_patience = 20 * MILLISECOND;
+static const uint64_t upload_patience = SECOND;
 
 static atomic_uint uploads;
 
@@ -39,7 +45,7 @@ static bool has_slots(const struct queue *queue, const struct batch *batch)
 }
 
 /* If so, the batch behind `head` is taken to be admitted. */
-static bool take_turn(struct queue *queue, const struct entry *head)
+static bool take_turn(struct queue *queue, const struct entry *head, uint64_t now)
 {
     struct gpu *gpu = queue->gpu;
     bool overtakes = false;
@@ -55,6 +61,8 @@ static bool take_turn(struct queue *queue, const struct entry *head)
     }
     if (overtakes && gpu->overtakes >= OVERTAKE_LIMIT)
         return false;
+    if (!board_take_turn(gpu->board, head->batch.has_counted, now))
+        return false;
     gpu->overtakes = overtakes ? gpu->overtakes + head->batch.size : 0;
     return true;
 }
@@ -65,13 +73,19 @@ static void spoil(struct entry *entry)
     entry->dispatch.flags |= FLAG_OVERLAPPED;
 }
 
+/* Other kernels do not wait for that mark, and are flagged until it has passed. */
+static void let_loose(struct queue *queue, uint64_t mark)
+{
+    queue->waiting_mark = mark > queue->waiting_mark ? mark : queue->waiting_mark;
+}
+
 static void admit_dispatch(struct queue *queue, struct entry *entry)
 {
-    queue->slots_admitted += entry->has_row;
+    queue->slots_admitted += entry->has_slot;
     if (!queue->gpu->takes_turns)
         return;
     if (entry->dispatch.kernel->waits_by_design) {
-        queue->waiting_mark = entry->done_mark;
+        let_loose(queue, entry->done_mark);
         entry->dispatch.flags |= FLAG_OVERLAPPED;
         return;
     }
@@ -79,6 +93,8 @@ static void admit_dispatch(struct queue *queue, struct entry *entry)
     if (!entry->is_counted)
         return;
     queue->counted_mark = entry->done_mark;
+    entry->board_stamp = board_stamp(queue->gpu->board);
+    entry->dispatch.flags |= queue->gpu->copies > 0 ? FLAG_OVERLAPPED : 0;
     for (struct queue *other = queue->gpu->queues; other; other = other->next) {
         if (other != queue && !has_passed(other, other->spoiled_mark))
             spoil(entry);
@@ -113,20 +129,20 @@ static bool join_last_batch(struct queue *queue, const struct entry *entry)
     if (batch->size >= BATCH_LIMIT || batch->slot_count >= queue->slots.count / 4)
         return false;
     batch->size++;
-    batch->slot_count += entry->has_row;
+    batch->slot_count += entry->has_slot;
     batch->has_counted |= entry->is_counted;
     return true;
 }
 
-hsa_signal_t turns_place(struct queue *queue, uint64_t ready_mark)
+hsa_signal_t turns_place(struct queue *queue, uint64_t ready_mark, uint64_t now)
 {
     struct entry *entry = queue_entry(queue, queue->submitted);
-    entry->batch = (struct batch){ready_mark, 1, entry->has_row, entry->is_counted};
+    entry->batch = (struct batch){ready_mark, 1, entry->has_slot, entry->is_counted};
     if (queue->admitted < queue->submitted) {
         if (ready_mark == 0 && join_last_batch(queue, entry))
             return (hsa_signal_t){0};
     } else if (ready_mark == 0 && has_passed(queue, queue->spoiled_mark) && has_slots(queue, &entry->batch) &&
-               take_turn(queue, entry)) {
+               take_turn(queue, entry, now)) {
         admit_dispatch(queue, entry);
         queue->admitted++;
         return (hsa_signal_t){0};
@@ -150,12 +166,12 @@ static bool has_gate_to_spare(const struct queue *queue)
     return queue->gates_opened - queue->gates_closed < GATE_COUNT - 1;
 }
 
-static enum urgency admit_from(struct queue *queue)
+static enum urgency admit_from(struct queue *queue, uint64_t now)
 {
     enum urgency urgency = URGENCY_NONE;
     bool stood_still = queue->collected == queue->admitted;
     for (struct entry *head = ready_entry(queue); head; head = ready_entry(queue)) {
-        if (!has_gate_to_spare(queue) || !has_slots(queue, &head->batch) || !take_turn(queue, head))
+        if (!has_gate_to_spare(queue) || !has_slots(queue, &head->batch) || !take_turn(queue, head, now))
             break;
         struct gpu *gpu = queue->gpu;
         if (head->batch.ready_mark != 0 || (gpu->takes_turns && gpu->last_admitted != queue))
@@ -168,24 +184,48 @@ static enum urgency admit_from(struct queue *queue)
     return urgency;
 }
 
-enum urgency turns_admit(struct gpu *gpu)
+static void tell_board(struct gpu *gpu, uint64_t now)
+{
+    if (!gpu->board)
+        return;
+    unsigned presence = (uploads > 0 ? PRESENCE_BUSY : 0) | (gpu->copies > 0 ? PRESENCE_LOOSE : 0);
+    for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
+        presence |= blocks(queue, &(struct batch){.has_counted = true}) ? PRESENCE_BUSY : 0;
+        presence |= blocks(queue, &(struct batch){.has_counted = false}) ? PRESENCE_COUNTING : 0;
+        if (!has_passed(queue, queue->spoiled_mark) || !has_passed(queue, queue->waiting_mark))
+            presence |= PRESENCE_LOOSE;
+    }
+    board_settle(gpu->board, presence, now);
+}
+
+enum urgency turns_admit(struct gpu *gpu, uint64_t now)
 {
     enum urgency most = URGENCY_NONE;
+    board_attend(gpu->board, now);
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
-        enum urgency urgency = admit_from(queue);
+        enum urgency urgency = admit_from(queue, now);
         most = urgency > most ? urgency : most;
     }
+    tell_board(gpu, now);
     return most;
 }
 
-static bool blocks_anyone(struct queue *holder)
+bool turns_admit_detour(struct queue *queue, const struct detour *detour)
 {
-    for (struct queue *other = holder->gpu->queues; other; other = other->next) {
-        const struct entry *waiting = other != holder ? ready_entry(other) : NULL;
-        if (waiting && blocks(holder, &waiting->batch))
-            return true;
-    }
-    return false;
+    struct entry *entry = detour->entry;
+    if (has_passed(queue, entry->done_mark - 1))
+        return true;
+    if (!has_passed(queue, detour->earliest_mark))
+        return false;
+    if (!queue->gpu->takes_turns)
+        return true;
+    bool may_share =
+        !entry->is_counted && has_passed(queue, queue->counted_mark) && !has_passed(queue, queue->busy_mark);
+    if (!may_share && has_passed(queue, queue->spoiled_mark))
+        return false;
+    spoil(entry);
+    let_loose(queue, entry->done_mark);
+    return true;
 }
 
 static struct entry *next_unfinished(struct queue *queue, uint64_t *index)
@@ -208,34 +248,111 @@ void turns_end_upload(void)
     uploads--;
 }
 
-bool turns_upload_would_disturb(struct gpu *gpu)
+static void flag_unfinished(struct queue *queue)
+{
+    uint64_t index = queue->collected;
+    for (struct entry *entry; (entry = next_unfinished(queue, &index));)
+        entry->is_disturbed = entry->is_counted;
+}
+
+bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now)
 {
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
         uint64_t mark = queue->counted_mark;
-        if (mark > queue->spoiled_mark && mark > queue->disturbed_mark && !has_passed(queue, mark))
+        if (mark <= queue->spoiled_mark || mark <= queue->disturbed_mark || has_passed(queue, mark))
+            continue;
+        /* A kernel that polls may be waiting for the very one that is being uploaded. */
+        uint64_t index = queue->collected;
+        const struct entry *running = next_unfinished(queue, &index);
+        if (now - since < (running && running->may_poll ? upload_patience : usual_patience))
+            return false;
+        flag_unfinished(queue);
+        queue->disturbed_mark = mark;
+    }
+    return board_take_turn(gpu->board, false, now);
+}
+
+void turns_begin_copy(struct gpu *gpu)
+{
+    gpu->copies++;
+    for (struct queue *queue = gpu->queues; queue; queue = queue->next)
+        flag_unfinished(queue);
+    tell_board(gpu, clock_now());
+}
+
+void turns_end_copy(struct gpu *gpu)
+{
+    gpu->copies--;
+    tell_board(gpu, clock_now());
+}
+
+/* The first of the queue's own kernels that would be running by now without us. */
+static const struct detour *held_detour(struct queue *queue)
+{
+    const struct detour *detour = queue->detours;
+    while (detour && detour->is_admitted)
+        detour = detour->next;
+    return detour && has_passed(queue, detour->earliest_mark) ? detour : NULL;
+}
+
+static bool blocks_anyone(struct queue *holder, uint64_t now)
+{
+    for (struct queue *other = holder->gpu->queues; other; other = other->next) {
+        const struct entry *waiting = other != holder ? ready_entry(other) : NULL;
+        if (waiting && blocks(holder, &waiting->batch))
             return true;
+    }
+    const struct board *board = holder->gpu->board;
+    if (held_detour(holder) || board_has_waiter(board, true, now))
+        return blocks(holder, &(struct batch){.has_counted = true});
+    return board_has_waiter(board, false, now) && blocks(holder, &(struct batch){.has_counted = false});
+}
+
+static bool holds_back_partner(struct queue *holder, const struct entry *running)
+{
+    const struct detour *detour = held_detour(holder);
+    for (size_t i = 0; detour && i < BATCH_LIMIT; i++, detour = detour->next) {
+        if (partners_share_memory(running->arguments, detour->entry->arguments))
+            return true;
+    }
+    for (struct queue *other = holder->gpu->queues; other; other = other->next) {
+        uint64_t end = other->admitted + (other == holder ? 0 : BATCH_LIMIT);
+        for (uint64_t index = other->admitted; index < end && index < other->submitted; index++) {
+            const struct entry *waiting = dispatch_at(other, index);
+            if (waiting && partners_share_memory(running->arguments, waiting->arguments))
+                return true;
+        }
     }
     return false;
 }
 
-void turns_flag_disturbed(struct gpu *gpu)
+static bool is_out_of_patience(struct queue *queue, const struct entry *running, uint64_t now)
 {
-    for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
-        uint64_t index = queue->collected;
-        for (struct entry *entry; (entry = next_unfinished(queue, &index));)
-            entry->dispatch.flags |= entry->is_counted ? FLAG_OVERLAPPED : 0;
-        queue->disturbed_mark = queue->counted_mark;
-    }
+    const struct kernel *kernel = running->dispatch.kernel;
+    uint64_t waited = now - queue->blocking_since;
+    if (waited < kernel->patience)
+        return false;
+    if (kernel->is_waiter || waited >= usual_patience)
+        return true;
+    if (!running->may_poll || waited < partner_patience || now - queue->partner_sought_at < SECOND)
+        return false;
+    queue->partner_sought_at = now;
+    return holds_back_partner(queue, running);
 }
 
-/* We cannot tell a kernel that waits from one that is slow, but what it took after the others were let in is its own
- * time. So a pair that needs each other pays the long wait once, and a slow kernel is soon left in peace. */
+/* A kernel that ends at once when the others are let in was waiting for them, and such a pair pays the long wait only
+ * once. Any other was slow, and gets twice as long as it took. A known waiter has the benefit of the doubt. */
 static void learn_patience(struct queue *queue, uint64_t now)
 {
-    if (queue->suspect && queue->marks_passed != queue->watched_marks) {
-        queue->suspect->patience = least_patience + 2 * (now - queue->let_past_at);
-        queue->suspect = NULL;
-    }
+    struct kernel *kernel = queue->suspect;
+    if (!kernel || queue->marks_passed == queue->watched_marks)
+        return;
+    uint64_t took = now - queue->let_past_at;
+    uint64_t at_once =
+        kernel->is_waiter ? 2 * queue->waited + partner_patience / AT_ONCE_PART : queue->waited / AT_ONCE_PART;
+    kernel->is_waiter = took <= at_once;
+    kernel->patience = kernel->is_waiter ? least_patience + 2 * took : 2 * (queue->waited + took);
+    queue->suspect = NULL;
 }
 
 static struct kernel *watch_queue(struct queue *queue, uint64_t now)
@@ -244,7 +361,7 @@ static struct kernel *watch_queue(struct queue *queue, uint64_t now)
     learn_patience(queue, now);
     bool moved = queue->marks_passed != queue->watched_marks;
     queue->watched_marks = queue->marks_passed;
-    if (moved || !blocks_anyone(queue)) {
+    if (moved || !blocks_anyone(queue, now)) {
         queue->blocking_since = 0;
         return NULL;
     }
@@ -252,21 +369,20 @@ static struct kernel *watch_queue(struct queue *queue, uint64_t now)
 
     uint64_t index = queue->collected;
     struct entry *entry = next_unfinished(queue, &index);
-    struct kernel *kernel = entry ? entry->dispatch.kernel : NULL;
-    if (!kernel || now - queue->blocking_since < (kernel->patience ? kernel->patience : usual_patience))
+    if (!entry || !is_out_of_patience(queue, entry, now))
         return NULL;
+    queue->suspect = entry->dispatch.kernel;
     for (; entry; entry = next_unfinished(queue, &index))
         spoil(entry);
     queue->spoiled_mark = queue->busy_mark;
-    queue->suspect = kernel;
     queue->let_past_at = now;
-    return kernel;
+    queue->waited = now - queue->blocking_since;
+    return queue->suspect;
 }
 
 struct kernel *turns_watch(struct gpu *gpu, uint64_t now)
 {
-    bool has_rivals = gpu->takes_turns && gpu->queues && gpu->queues->next;
-    for (struct queue *queue = has_rivals ? gpu->queues : NULL; queue; queue = queue->next) {
+    for (struct queue *queue = gpu->takes_turns ? gpu->queues : NULL; queue; queue = queue->next) {
         struct kernel *kernel = watch_queue(queue, now);
         if (kernel)
             return kernel;

@@ -1,12 +1,13 @@
 /* Who may run on a GPU. A counted kernel has it to itself; other kernels may share it among themselves. A dispatch with
- * a row also needs its slot to be free. All of this is called with the GPU's lock held. */
+ * a row also needs its slot to be free. Other processes count as further queues, through the board. All of this is
+ * called with the GPU's lock held. */
 #pragma once
 
-#include "intercept/hsa/queue.h"
+#include "intercept/hsa/detours.h"
 
 /* Admits the dispatch that is being submitted, or adds it to the batch that is waiting before it, or returns the gate
  * that it is to wait at. `ready_mark` is 0 if nothing before it can hold its queue up. */
-hsa_signal_t turns_place(struct queue *queue, uint64_t ready_mark);
+hsa_signal_t turns_place(struct queue *queue, uint64_t ready_mark, uint64_t now);
 
 /* Moves `submitted` over packets that have no entry. */
 void turns_skip_to(struct queue *queue, uint64_t index);
@@ -18,17 +19,23 @@ enum urgency {
     URGENCY_HANDOVER, /* A queue stood still until the host acted. */
 };
 
-/* Opens every gate that may open. */
-enum urgency turns_admit(struct gpu *gpu);
+/* Opens every gate that may open, and tells other processes what is left on the GPU. */
+enum urgency turns_admit(struct gpu *gpu, uint64_t now);
+
+/* Whether that detour is to be launched now. */
+bool turns_admit_detour(struct queue *queue, const struct detour *detour);
 
 /* The runtime uploads code with a kernel on a queue of its own, which we cannot hold back. So no counted kernel is
  * admitted between these two calls. They need no lock. */
 void turns_begin_upload(void);
 void turns_end_upload(void);
 
-/* Whether an upload would now add to some kernel's counts unflagged, and the flagging of those. */
-bool turns_upload_would_disturb(struct gpu *gpu);
-void turns_flag_disturbed(struct gpu *gpu);
+/* Whether an upload that has waited `since` may go ahead. Flags the counted kernels that it waits for no longer. */
+bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now);
+
+/* Counted kernels that may run between these two are flagged, those of other processes too. */
+void turns_begin_copy(struct gpu *gpu);
+void turns_end_copy(struct gpu *gpu);
 
 /* Kernels that wait for each other never finish while they take turns. Once one has kept others waiting for too long,
  * this lets them in, and returns it; else NULL. */

@@ -1,16 +1,20 @@
 #include "preload/gpu/doubts.h"
 
+#include <string.h>
+
 #include "common/clock.h"
 #include "common/memory.h"
 #include "counters/gpu/driver.h"
+#include "intercept/hsa/board.h"
 
 static const struct {
     unsigned flag;
     const char *text;
 } explanations[] = {
     {FLAG_SHARED_GPU,
-     "several processes used one GPU, whose counters cannot tell them apart, so those rows are flagged "
-     "shared-gpu; give each rank a GPU of its own, with ROCR_VISIBLE_DEVICES"},
+     "several processes used one GPU at once, so those rows are flagged shared-gpu; only one user's running processes "
+     "that all count there can take turns, so count in every rank, or give each a GPU of its own with "
+     "ROCR_VISIBLE_DEVICES"},
     {FLAG_OTHER_TOOL,
      "another profiler in this process, such as rocprofv3 or torch.profiler, takes over the times or "
      "the counters of kernels, so those rows are flagged other-tool and those cells are empty; run one "
@@ -43,6 +47,11 @@ const char *doubts_prepare(struct doubts *doubts, const struct gpu *gpu, struct 
                      "counts are right as long as it keeps to another partition");
     else
         doubts->has_other_profiler = lock == LOCK_BUSY;
+    if (lock == LOCK_HELD && strncmp(gpu->info.arch, "gfx94", strlen("gfx94")) == 0)
+        problems_add(
+            problems, PROBLEM_NOTE, NULL,
+            "pmctap holds the driver's profiler lock, for which drivers of 2026 switch off this GPU's Peak TOPS "
+            "Limiter, so kernels may run at another speed than usual; for their usual times use --counters none");
     return profiler_lock_names[lock];
 }
 
@@ -57,6 +66,23 @@ static bool has_wrong_power_level(struct doubts *doubts, const struct gpu *gpu, 
     return doubts->has_wrong_power_level;
 }
 
+static void tell_of_neighbours(struct doubts *doubts, struct problems *problems)
+{
+    if (!doubts->has_told_of_turns && board_has_company(doubts->neighbours.board)) {
+        doubts->has_told_of_turns = true;
+        problems_add(problems, PROBLEM_NOTE, NULL,
+                     "this process shares a GPU with another under pmctap, and their kernels take turns so that each "
+                     "is counted alone");
+    }
+    if (!doubts->has_told_of_blindness && doubts->neighbours.is_blind) {
+        doubts->has_told_of_blindness = true;
+        problems_add(
+            problems, PROBLEM_WARNING, NULL,
+            "cannot tell whether other processes share this GPU, since neither file locks in /dev/shm nor System V "
+            "semaphores work here, so their work may be in the counts unflagged; give each process a GPU of its own");
+    }
+}
+
 void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen,
                   struct dispatch_record *record, struct problems *problems)
 {
@@ -65,6 +91,8 @@ void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct scr
         (doubts->has_other_profiler ||
          neighbours_were_there(&doubts->neighbours, dispatch->dispatch_ns, record->complete_ns)))
         dispatch->flags |= FLAG_SHARED_GPU;
+    if (record->sample_count > 0)
+        tell_of_neighbours(doubts, problems);
     if (record->sample_count > 0 && screen) {
         dispatch->flags |= has_wrong_power_level(doubts, gpu, record->complete_ns, problems) ? FLAG_POWER_LEVEL : 0;
         screen_apply(screen, record);

@@ -8,6 +8,7 @@
 struct doubts {
     struct neighbours neighbours;
     bool has_other_profiler;
+    bool has_told_of_turns, has_told_of_blindness;
     bool has_wrong_power_level;
     uint64_t power_checked_at;
     unsigned explained; /* The flags that have had their message. */

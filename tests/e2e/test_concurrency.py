@@ -1,10 +1,10 @@
-"""Threads, streams, GPUs and processes at once: no hang, and each row has its own kernel's values."""
+"""Threads, streams and GPUs at once: no hang, and each row has its own kernel's values."""
 from collections import defaultdict
 
 import pytest
 
-from fingerprint import (CLOCK, COLUMNS, COUNTERS, SANITIZED, SCRIPTED, assert_own_counts, flags, grids, kernel_of,
-                         profile, programs_own, tally)
+from fingerprint import (CLOCK, COLUMNS, COUNTERS, SANITIZED, assert_own_counts, flags, grids, kernel_of, profile,
+                         programs_own, tally)
 
 FAULTS = "perf::PAGE-FAULTS"
 MILLISECOND = 10**6
@@ -117,10 +117,23 @@ def test_a_program_that_waits_for_itself_finishes(tmp_path, script):
 
 
 def test_a_full_ring_slows_the_program_and_loses_nothing(tmp_path):
-    script = "unchecked grid-sizes:64 stream:1 callback-awaits:1 thread [ sleep:1500 host-arrives:1 ] launch:20000"
+    script = ("unchecked grid-sizes:64 stream:1 callback-awaits:1 thread [ await-hold-up:4000 host-arrives:1 ] "
+              "launch:20000")
     outcome = profile(tmp_path, script, on={"skip_kernels": True}, counters=f"{COUNTERS},{CLOCK}")
     outcome.assert_whole()
     assert all(row[CLOCK] for row in outcome.rows)
+    [held_at] = outcome.said("held")
+    assert int(held_at) < 20000
+
+
+def test_with_too_little_address_space_for_a_larger_ring_the_program_runs_and_is_told(tmp_path):
+    outcome = profile(tmp_path, "launch sync limit-address-space:3 stream:1 launch")
+    assert grids(programs_own(outcome.rows)) == [1]
+    assert "too little memory left for the larger queue" in outcome.messages
+
+
+def test_a_kernel_that_is_merely_slow_keeps_its_counts(tmp_path):
+    profile(tmp_path, "stream:1 sync-stream stream:2 launch stream:1 launch", on={"kernel_ns": 3500 * MILLISECOND}).assert_whole()
 
 
 def test_a_stream_that_waits_for_a_value_holds_up_no_other(tmp_path):
@@ -182,20 +195,6 @@ def test_kernels_on_eight_gpus_that_wait_for_each_other_are_all_counted(tmp_path
     assert_on_their_devices(outcome)
 
 
-@pytest.mark.parametrize("devices, flagged", [((0, 0), ["shared-gpu"]), ((0, 1), [])], ids=["shared", "a-gpu-each"])
-def test_ranks_are_flagged_only_if_they_share_a_gpu(tmp_path, devices, flagged):
-    def rank(number):
-        return (f"PMI_RANK={number} {SCRIPTED} device:{devices[number]} launch sync create:up{number} "
-                f"await-file:up{1 - number} kernel:1 launch:3 sync sleep:50 create:done{number} "
-                f"await-file:done{1 - number}")
-
-    outcome = profile(tmp_path, ["sh", "-c", f"{rank(0)} & {rank(1)} && wait $!"], on={"gpus": 2},
-                      env={"PMI_SIZE": 2}, run_id=tmp_path)
-    assert [process.info["rank"] for process in outcome.processes] == [0, 1]
-    assert [flags(row) for row in outcome.rows if kernel_of(row) == "add<1>"] == [flagged] * 6
-    assert outcome.merge().count("several processes used one GPU") == len(flagged)
-
-
 def test_without_direct_dispatch_counts_are_right_and_the_missing_context_is_explained(tmp_path):
     outcome = profile(tmp_path, f"repeat:50 [ {FOUR_STREAMS} ]", env={"AMD_DIRECT_DISPATCH": 0},
                       counters=f"{COUNTERS},{CLOCK}")
@@ -203,6 +202,14 @@ def test_without_direct_dispatch_counts_are_right_and_the_missing_context_is_exp
     assert_own_counts(outcome.rows)
     assert {row[CLOCK] for row in outcome.rows} == {""}
     assert "unset AMD_DIRECT_DISPATCH=0" in outcome.messages
+
+
+@pytest.mark.parametrize("whom", ["", ":thread"], ids=["process", "thread"])
+def test_without_direct_dispatch_a_pause_holds_for_the_launches_made_in_it(tmp_path, whom):
+    script = f"stream:1 repeat:3 [ launch:2 resume{whom} launch:2 pause{whom} ] launch"
+    outcome = profile(tmp_path, script, env={"AMD_DIRECT_DISPATCH": 0}, start_paused=1)
+    assert grids(programs_own(outcome.rows)) == [3, 4, 7, 8, 11, 12]
+    assert "paused" not in outcome.messages
 
 
 @pytest.mark.sanitizers
@@ -215,14 +222,15 @@ def test_rows_of_kernels_that_finish_before_their_launch_returns_get_their_cpu_c
 
 
 def test_without_interrupts_rows_arrive_after_an_idle_spell_too(tmp_path):
-    script = f"repeat:10 [ {FOUR_STREAMS} ] sync sleep:100 route:hipExtLaunchKernel {FOUR_STREAMS}"
-    profile(tmp_path, script, env={"HSA_ENABLE_INTERRUPT": 0}).assert_whole()
+    script = f"repeat:10 [ {FOUR_STREAMS} ] sync await-naps:pmctap-collect route:hipExtLaunchKernel {FOUR_STREAMS}"
+    outcome = profile(tmp_path, script, env={"HSA_ENABLE_INTERRUPT": 0})
+    outcome.assert_whole()
+    assert outcome.said("napped") == ["pmctap-collect"]
 
 
-def test_without_copy_engines_the_hidden_copy_kernels_are_owned_up_to(tmp_path):
+def test_without_copy_engines_copies_between_kernels_flag_nothing(tmp_path):
     outcome = profile(tmp_path, "repeat:5 [ launch sync fill-and-copy ]", env={"HSA_ENABLE_SDMA": 0})
     outcome.assert_whole()
-    assert "HSA_ENABLE_SDMA=0" in outcome.messages
 
 
 def passes_by(outcome, key):

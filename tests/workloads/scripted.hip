@@ -434,30 +434,67 @@ static void limit_file_size(Step &step)
     require(setrlimit(RLIMIT_FSIZE, &limit) == 0, "limiting the size of files");
 }
 
+static std::string status_of(const std::filesystem::path &task, const std::string &field)
+{
+    std::ifstream status(task / "status");
+    std::string word;
+    while (status >> word && word != field + ":")
+        continue;
+    return status >> word ? word : "";
+}
+
 // Prints "thread NAME BLOCKED-SIGNALS" for each.
 static void list_threads(Step &)
 {
-    for (const auto &task : std::filesystem::directory_iterator("/proc/self/task")) {
-        std::ifstream status(task.path() / "status");
-        std::string word, name, blocked;
-        while (status >> word) {
-            if (word == "Name:")
-                status >> name;
-            else if (word == "SigBlk:")
-                status >> blocked;
-        }
-        say("thread " + name + " " + blocked);
-    }
+    for (const auto &task : std::filesystem::directory_iterator("/proc/self/task"))
+        say("thread " + status_of(task, "Name") + " " + status_of(task, "SigBlk"));
 }
 
 // Prints "NAME VALUE" from /proc/self/status.
 static void show_status(Step &step)
 {
-    std::ifstream status("/proc/self/status");
-    for (std::string word; status >> word;) {
-        if (word == step.value + ":" && status >> word)
-            say(step.value + " " + word);
+    say(step.value + " " + status_of("/proc/self", step.value));
+}
+
+// Waits until the main thread has slept or spun through many looks without a launch, and prints "held LAUNCHES".
+static void await_hold_up(Step &step)
+{
+    constexpr int LOOKS = 200;
+    const std::string task = "/proc/self/task/" + std::to_string(getpid());
+    std::string ran_before;
+    unsigned launches = 0;
+    for (int looks = 0; looks < LOOKS; sleep_ms(1)) {
+        std::string ran;
+        std::ifstream(task + "/schedstat") >> ran;
+        looks += status_of(task, "State") == "S" || ran != ran_before;
+        if (launches != Shared::get().launches || launches < unsigned(step.number()))
+            looks = 0;
+        launches = Shared::get().launches;
+        ran_before = ran;
     }
+    say("held " + std::to_string(launches));
+}
+
+// Waits until the thread of that name has gone to sleep 200 times more, and prints "napped NAME".
+static void await_naps(Step &step)
+{
+    for (const auto &task : std::filesystem::directory_iterator("/proc/self/task")) {
+        if (status_of(task, "Name") != step.value)
+            continue;
+        auto naps = [&] { return std::stol(status_of(task, "voluntary_ctxt_switches")); };
+        for (const long before = naps(); naps() < before + 200;)
+            sleep_ms(1);
+        say("napped " + step.value);
+    }
+}
+
+// Leaves the process that many MiB of address space.
+static void limit_address_space(Step &step)
+{
+    rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    limit.rlim_cur = (std::stoul(status_of("/proc/self", "VmSize")) + step.number() * 1024UL) * 1024;
+    require(setrlimit(RLIMIT_AS, &limit) == 0, "limiting the address space");
 }
 
 static Steps surroundings_steps()
@@ -478,6 +515,9 @@ static Steps surroundings_steps()
              while (access(step.value.c_str(), F_OK) != 0)
                  sleep_ms(1);
          }},
+        {"await-hold-up", await_hold_up},
+        {"await-naps", await_naps},
+        {"limit-address-space", limit_address_space},
         {"threads", list_threads},
         {"status", show_status},
     };

@@ -140,6 +140,24 @@ static hsa_status_t intercept_create(hsa_agent_t agent, uint32_t size, hsa_queue
     return HSA_STATUS_SUCCESS;
 }
 
+/* Where the kernels of a program that is not HIP run. Only one at a time may be used. */
+static hsa_status_t plain_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                                 queue_error_callback callback, void *data, uint32_t private_size, uint32_t group_size,
+                                 hsa_queue_t **queue)
+{
+    (void)agent, (void)type, (void)callback, (void)data, (void)private_size, (void)group_size;
+    *queue = &new_queue(size, false)->queue;
+    (*queue)->base_address = fake.ring;
+    (*queue)->doorbell_signal.handle = (uintptr_t)&fake.signals[fake.signal_count++];
+    return HSA_STATUS_SUCCESS;
+}
+
+/* The queue behind the program's. */
+static struct fake_queue *running(struct fake_queue *queue)
+{
+    return queue - 1;
+}
+
 static hsa_status_t intercept_register(struct fake_queue *queue, packet_handler handler, void *context)
 {
     if (!queue->is_intercept)
@@ -199,6 +217,18 @@ static uint64_t add_write_index(struct fake_queue *queue, uint64_t count)
     return (queue->write_index += count) - count;
 }
 
+static uint64_t add_to_ring(struct fake_queue *queue, uint64_t count)
+{
+    fake.written += count;
+    return add_write_index(queue, count);
+}
+
+static uint64_t load_read_index(struct fake_queue *queue)
+{
+    (void)queue;
+    return 0;
+}
+
 static uint64_t load_write_index(struct fake_queue *queue)
 {
     return queue->write_index;
@@ -250,8 +280,9 @@ static bool load_into(struct release release)
     void **core = (fake.root.core = new_table(release.table_major, 1016))->slots;
     void **amd = (fake.root.amd = new_table(release.table_major, release.amd_bytes))->slots;
     core[5] = iterate_agents, core[6] = agent_get_info, core[9] = queue_destroy_fake;
+    core[7] = plain_create, core[11] = load_read_index, core[21] = add_to_ring;
     core[14] = load_write_index, core[24] = add_write_index;
-    core[40] = signal_load, core[42] = signal_store, core[63] = signal_add, core[67] = signal_subtract;
+    core[40] = signal_load, core[42] = signal_store, core[67] = signal_subtract;
     amd[2] = set_timed, amd[10] = set_cu_mask, amd[release.signal_create_slot] = signal_create;
     amd[release.intercept_create_slot] = intercept_create;
     amd[release.intercept_create_slot + 1] = intercept_register;
@@ -280,7 +311,7 @@ static struct fake_queue *create_queue(uint32_t size)
 static void destroy_queue(struct fake_queue *queue)
 {
     assert_int_equal(((hsa_status_t(*)(void *))fake.root.core->slots[9])(queue), 0);
-    assert_true(queue->is_destroyed);
+    assert_true(queue->is_destroyed && running(queue)->is_destroyed);
 }
 
 static hsa_kernel_dispatch_packet_t kernel_of(uint32_t grid)
@@ -295,17 +326,11 @@ static hsa_kernel_dispatch_packet_t kernel_of(uint32_t grid)
                                           .kernel_object = 0x1000};
 }
 
-static void write_to_ring(const void *packets, uint64_t count)
-{
-    memcpy(&fake.ring[fake.written], packets, count * sizeof fake.ring[0]);
-    fake.written += count;
-}
-
 /* Hands all the packets to the handler in one call, as runtimes do from 2026. */
 static void submit(struct fake_queue *queue, const void *packets, uint64_t count)
 {
     uint64_t first = ((uint64_t(*)(void *, uint64_t))fake.root.core->slots[24])(queue, count);
-    queue->handler(packets, count, first, queue->context, write_to_ring);
+    queue->handler(packets, count, first, queue->context, NULL);
 }
 
 /* Completes every packet in the ring, and waits for the rows. */

@@ -19,8 +19,9 @@ static void every_known_layout_gives_rows(void **state)
     for (size_t i = 0; i < COUNT_OF(releases); i++) {
         assert_true(load_into(releases[i]));
         struct fake_queue *queue = create_queue(4096);
-        assert_true(queue->is_intercept && queue->is_timed);
-        assert_int_equal(queue->queue.size, 8 * 4096);
+        assert_true(queue->is_intercept && running(queue)->is_timed);
+        assert_int_equal(queue->queue.size, 4096);
+        assert_int_equal(running(queue)->queue.size, 8 * 4096);
         hsa_kernel_dispatch_packet_t packet = kernel_of(640);
         submit(queue, &packet, 1);
         run_ring();
@@ -40,7 +41,7 @@ static void an_unknown_layout_is_refused_and_left_untouched(void **state)
         assert_false(load_into(releases[i]));
         assert_int_equal(fake.problems.count, 1);
         assert_contains(fake.problems.items[0].text, "does not know");
-        assert_ptr_equal(fake.root.core->slots[7], not_provided);
+        assert_ptr_equal(fake.root.core->slots[7], plain_create);
         assert_ptr_equal(fake.root.core->slots[24], add_write_index);
         unload();
     }
@@ -66,9 +67,9 @@ static void described_queues_are_replaced_with_their_priority_and_mask(void **st
     struct fake_queue *compute = FIELD(struct fake_queue *, descriptors[COMPUTE], AT_QUEUE);
     struct fake_queue *copy = FIELD(struct fake_queue *, descriptors[COPY], AT_QUEUE);
     assert_true(compute->is_intercept && fake.queues[0].is_destroyed);
-    assert_int_equal(compute->queue.size, 8 * 1024);
-    assert_int_equal(compute->priority, HSA_AMD_QUEUE_PRIORITY_HIGH);
-    assert_int_equal(compute->cu_mask, mask);
+    assert_int_equal(compute->queue.size, 1024);
+    assert_int_equal(running(compute)->priority, HSA_AMD_QUEUE_PRIORITY_HIGH);
+    assert_int_equal(running(compute)->cu_mask, mask);
     assert_false(copy->is_intercept || copy->is_destroyed);
     assert_null(FIELD(void *, descriptors[FAILING], AT_QUEUE));
 

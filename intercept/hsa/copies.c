@@ -1,0 +1,287 @@
+#include "intercept/hsa/copies.h"
+
+#include <string.h>
+
+#include "intercept/hsa/collector.h"
+#include "intercept/hsa/tool.h"
+#include "intercept/hsa/turns.h"
+
+/* A copy that the program does not wait for. One that depends on signals also waits for a gate of ours, so that we know
+ * when it starts: else it would flag the very kernel that it follows. */
+struct copy {
+    struct copy *next;
+    struct gpu *gpu;
+    hsa_signal_t completion, gate;
+    hsa_signal_value_t limit; /* It has ended once its signal, which others may count down too, is below this. */
+    bool has_started;
+    uint32_t dependency_count, dependencies_met;
+    hsa_signal_t dependencies[]; /* The program's, and then the gate. */
+};
+
+static struct gpu_list gpus;
+static bool has_engines, has_peer_engines;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct copy *_Atomic pending;
+
+/* NULL if that is no GPU on which we count. */
+static struct gpu *counting_gpu(hsa_agent_t agent)
+{
+    for (size_t i = 0; i < gpus.count && tool_is_active(); i++) {
+        if (gpus.gpus[i].agent.handle == agent.handle && gpus.gpus[i].takes_turns)
+            return &gpus.gpus[i];
+    }
+    return NULL;
+}
+
+static bool is_gpu(hsa_agent_t agent)
+{
+    for (size_t i = 0; i < gpus.count; i++) {
+        if (gpus.gpus[i].agent.handle == agent.handle)
+            return true;
+    }
+    return false;
+}
+
+static void mark(struct gpu *gpu, void (*change)(struct gpu *gpu))
+{
+    if (!gpu)
+        return;
+    pthread_mutex_lock(&gpu->lock);
+    change(gpu);
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+static hsa_amd_pointer_info_t describe(const void *memory)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof info};
+    if (!tool_is_active() || hsa.amd_pointer_info((void *)memory, &info, NULL, NULL, NULL) != HSA_STATUS_SUCCESS ||
+        info.type == HSA_EXT_POINTER_TYPE_UNKNOWN)
+        return (hsa_amd_pointer_info_t){0};
+    return info;
+}
+
+static hsa_status_t copy_now(void *to, const void *from, size_t bytes)
+{
+    struct gpu *target = counting_gpu(describe(to).agentOwner);
+    struct gpu *source = counting_gpu(describe(from).agentOwner);
+    mark(target, turns_begin_copy);
+    mark(source, turns_begin_copy);
+    hsa_status_t status = hsa.memory_copy(to, from, bytes);
+    mark(source, turns_end_copy);
+    mark(target, turns_end_copy);
+    return status;
+}
+
+/* The host's memory is filled by any GPU that can reach it. */
+static hsa_status_t fill(void *memory, uint32_t value, size_t count)
+{
+    hsa_amd_pointer_info_t info = describe(memory);
+    bool by_any = info.type != HSA_EXT_POINTER_TYPE_UNKNOWN && !is_gpu(info.agentOwner);
+    struct gpu *fillers[gpus.count + 1];
+    for (size_t i = 0; i < gpus.count; i++) {
+        hsa_agent_t agent = gpus.gpus[i].agent;
+        fillers[i] = by_any || agent.handle == info.agentOwner.handle ? counting_gpu(agent) : NULL;
+        mark(fillers[i], turns_begin_copy);
+    }
+    hsa_status_t status = hsa.amd_memory_fill(memory, value, count);
+    for (size_t i = 0; i < gpus.count; i++)
+        mark(fillers[i], turns_end_copy);
+    return status;
+}
+
+static bool is_ready(struct copy *copy)
+{
+    while (copy->dependencies_met < copy->dependency_count &&
+           hsa.signal_load_scacquire(copy->dependencies[copy->dependencies_met]) == 0)
+        copy->dependencies_met++;
+    return copy->dependencies_met == copy->dependency_count;
+}
+
+static void start(struct copy *copy)
+{
+    mark(copy->gpu, turns_begin_copy);
+    copy->has_started = true;
+    if (copy->gate.handle != 0)
+        hsa.signal_store_screlease(copy->gate, 0);
+}
+
+static void destroy(struct copy *copy)
+{
+    if (copy->has_started)
+        mark(copy->gpu, turns_end_copy);
+    if (copy->gate.handle != 0)
+        hsa.signal_destroy(copy->gate);
+    free(copy);
+}
+
+/* With the lock held. Drops the copy that the runtime has refused, and those whose signal is going, if any. */
+static bool advance(const struct copy *refused, hsa_signal_t going)
+{
+    bool moved = false;
+    struct copy *kept = NULL;
+    for (struct copy *next = pending; next;) {
+        struct copy *copy = next;
+        next = copy->next;
+        if (copy == refused || copy->completion.handle == going.handle ||
+            (copy->has_started && hsa.signal_load_scacquire(copy->completion) < copy->limit)) {
+            if (kept)
+                kept->next = next;
+            else
+                pending = next;
+            destroy(copy);
+            continue;
+        }
+        if (!copy->has_started && is_ready(copy)) {
+            start(copy);
+            moved = true;
+        }
+        kept = copy;
+    }
+    return moved;
+}
+
+static bool advance_any(const struct copy *refused, hsa_signal_t going)
+{
+    if (!pending || !tool_is_active())
+        return false;
+    pthread_mutex_lock(&lock);
+    bool moved = advance(refused, going);
+    pthread_mutex_unlock(&lock);
+    return moved;
+}
+
+bool copies_advance(void)
+{
+    return advance_any(NULL, (hsa_signal_t){0});
+}
+
+bool copies_are_pending(void)
+{
+    return pending != NULL;
+}
+
+void copies_forget(void)
+{
+    pthread_mutex_lock(&lock);
+    while (pending) {
+        struct copy *copy = pending;
+        pending = copy->next;
+        /* The runtime's queue may still look at the gate, so it is left to the runtime, open. */
+        if (!copy->has_started)
+            start(copy);
+        copy->gate.handle = 0;
+        destroy(copy);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* The GPU that will do this copy with a kernel, if we count there. */
+static struct gpu *copier(hsa_agent_t to, hsa_agent_t from, bool is_forced_on_engine)
+{
+    bool is_within = to.handle == from.handle;
+    bool by_engine =
+        has_engines && (is_within ? is_forced_on_engine : has_peer_engines || !is_gpu(to) || !is_gpu(from));
+    return by_engine ? NULL : counting_gpu(is_gpu(from) ? from : to);
+}
+
+/* May put its own list in the place of the program's dependencies. */
+static struct copy *track(struct gpu *gpu, size_t bytes, uint32_t *count, const hsa_signal_t **dependencies,
+                          hsa_signal_t completion)
+{
+    if (!gpu || bytes == 0 || completion.handle == 0 || (*count > 0) != (*dependencies != NULL) ||
+        !collector_is_running())
+        return NULL;
+    for (uint32_t i = 0; i < *count; i++) {
+        if ((*dependencies)[i].handle == 0)
+            return NULL;
+    }
+    struct copy *copy = malloc(sizeof *copy + (*count + (size_t)1) * sizeof copy->dependencies[0]);
+    if (!copy) {
+        /* Its end will never be known. */
+        mark(gpu, turns_begin_copy);
+        return NULL;
+    }
+    *copy = (struct copy){.gpu = gpu, .completion = completion, .dependency_count = *count};
+    for (uint32_t i = 0; i < *count; i++)
+        copy->dependencies[i] = (*dependencies)[i];
+    if (!is_ready(copy) &&
+        hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &copy->gate) == HSA_STATUS_SUCCESS) {
+        copy->dependencies[(*count)++] = copy->gate;
+        *dependencies = copy->dependencies;
+    } else {
+        start(copy);
+    }
+    hsa_signal_value_t value = hsa.signal_load_scacquire(completion);
+    copy->limit = value < 1 ? value : 1;
+    pthread_mutex_lock(&lock);
+    copy->next = pending;
+    pending = copy;
+    pthread_mutex_unlock(&lock);
+    collector_wake();
+    return copy;
+}
+
+static hsa_status_t forget_if_refused(const struct copy *copy, hsa_status_t status)
+{
+    if (copy && status != HSA_STATUS_SUCCESS)
+        advance_any(copy, (hsa_signal_t){0});
+    return status;
+}
+
+static hsa_status_t copy_later(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent, size_t bytes,
+                               uint32_t count, const hsa_signal_t *dependencies, hsa_signal_t completion)
+{
+    struct copy *copy = track(copier(to_agent, from_agent, false), bytes, &count, &dependencies, completion);
+    return forget_if_refused(
+        copy, hsa.amd_memory_async_copy(to, to_agent, from, from_agent, bytes, count, dependencies, completion));
+}
+
+static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent,
+                                   size_t bytes, uint32_t count, const hsa_signal_t *dependencies,
+                                   hsa_signal_t completion, int engine, bool is_forced)
+{
+    struct copy *copy = track(copier(to_agent, from_agent, is_forced), bytes, &count, &dependencies, completion);
+    return forget_if_refused(copy, hsa.amd_memory_async_copy_on_engine(to, to_agent, from, from_agent, bytes, count,
+                                                                       dependencies, completion, engine, is_forced));
+}
+
+/* A signal that the program is about to use again or destroy must be read first. */
+#define STORE_HOOK(name)                                                                                               \
+    static void name(hsa_signal_t signal, hsa_signal_value_t value)                                                    \
+    {                                                                                                                  \
+        copies_advance();                                                                                              \
+        hsa.name(signal, value);                                                                                       \
+    }
+
+STORE_HOOK(signal_store_relaxed)
+STORE_HOOK(signal_store_screlease)
+STORE_HOOK(signal_silent_store_relaxed)
+STORE_HOOK(signal_silent_store_screlease)
+
+static hsa_status_t destroy_signal(hsa_signal_t signal)
+{
+    advance_any(NULL, signal);
+    return hsa.signal_destroy(signal);
+}
+
+static bool is_switched_off(const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    return value && strcmp(value, "0") == 0;
+}
+
+void copies_add_hooks(struct hsa_functions *hooks, struct gpu_list list)
+{
+    gpus = list;
+    has_engines = !is_switched_off("HSA_ENABLE_SDMA");
+    has_peer_engines = !is_switched_off("HSA_ENABLE_PEER_SDMA");
+    hooks->memory_copy = copy_now;
+    hooks->amd_memory_fill = fill;
+    hooks->amd_memory_async_copy = copy_later;
+    hooks->amd_memory_async_copy_on_engine = copy_on_engine;
+    hooks->signal_store_relaxed = signal_store_relaxed;
+    hooks->signal_store_screlease = signal_store_screlease;
+    hooks->signal_silent_store_relaxed = signal_silent_store_relaxed;
+    hooks->signal_silent_store_screlease = signal_silent_store_screlease;
+    hooks->signal_destroy = destroy_signal;
+}

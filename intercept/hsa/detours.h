@@ -1,0 +1,24 @@
+/* A kernel without the barrier bit may run beside those before it on its queue, and they may wait for it. Our packets
+ * between them would then hold it back for ever, and cannot be taken out of the ring. So behind a kernel that may poll,
+ * the ring gets only a barrier in its place. The collector runs the kernel on a second queue: in its own turn if it
+ * can, and earlier if it must. */
+#pragma once
+
+#include "intercept/hsa/queue.h"
+
+struct detour {
+    struct detour *next;
+    struct entry *entry;
+    struct aql_packet packet;
+    uint64_t earliest_mark; /* Once this has passed, the kernel could have started without us. */
+    hsa_signal_t signal;    /* Ours, once it is launched. */
+    bool is_admitted, has_finished;
+};
+
+/* For the packet handler, with the GPU's lock held. False if there is no memory. */
+bool detours_add(struct queue *queue, struct entry *entry, const struct aql_packet *packet);
+
+/* For the collector: launches those that are due, and ends those that have finished. Returns whether there were any. */
+bool detours_advance(struct queue *queue);
+
+void detours_destroy(struct queue *queue);

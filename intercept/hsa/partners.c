@@ -1,0 +1,72 @@
+#include "intercept/hsa/partners.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+enum { KERNEL_ALIGNMENT_WORDS = 64, ARGUMENT_WORDS = 64 };
+
+static const uint32_t s_endpgm = 0xBF810000;
+static const uint32_t s_nop = 0xBF800000;
+
+/* The first words of gfx9's instructions that get past a compute unit's cache. */
+static const struct {
+    uint32_t mask, value;
+} polling[] = {
+    {0xFDE10000, 0xDC410000}, /* A flat or global load with glc, which gfx94x calls sc0 */
+    {0xFFE00000, 0xDE400000}, /* The same with sc1 */
+    {0xFD010000, 0xDD010000}, /* An atomic operation that returns a value */
+    {0xFC010000, 0xC0010000}, /* A scalar load with glc */
+    {0xFC004000, 0xE0004000}, /* A buffer operation with glc */
+    {0xFDF80000, 0xE0F80000}, /* buffer_wbinvl1, as in a fence */
+    {0xFDFC0000, 0xE0A40000}, /* buffer_inv, likewise */
+    {0xFF80FF00, 0xBE801E00}, /* s_swappc_b64: a call of code that we do not see */
+};
+
+bool partners_may_poll(const uint32_t *code, size_t count, const char *arch)
+{
+    if (strncmp(arch, "gfx9", strlen("gfx9")) != 0)
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t kind = 0; kind < COUNT_OF(polling); kind++) {
+            if ((code[i] & polling[kind].mask) == polling[kind].value)
+                return true;
+        }
+        /* A kernel may have several ends. Padding or the next kernel follows the last. */
+        if (code[i] == s_endpgm &&
+            (i + 1 == count || (i + 1) % KERNEL_ALIGNMENT_WORDS == 0 || code[i + 1] == s_nop || code[i + 1] == 0))
+            break;
+    }
+    return false;
+}
+
+/* Through the kernel, since the memory may be the GPU's alone, or just have been freed. */
+static size_t read_words(struct kernel_arguments arguments, uint64_t words[ARGUMENT_WORDS])
+{
+    size_t bytes = arguments.bytes < ARGUMENT_WORDS * sizeof *words ? arguments.bytes : ARGUMENT_WORDS * sizeof *words;
+    ssize_t got = process_vm_readv(getpid(), &(struct iovec){words, bytes}, 1,
+                                   &(struct iovec){(void *)(uintptr_t)arguments.address, bytes}, 1, 0);
+    return got > 0 ? (size_t)got / sizeof *words : 0;
+}
+
+bool partners_share_memory(struct kernel_arguments one, struct kernel_arguments other)
+{
+    uint64_t ones[ARGUMENT_WORDS];
+    uint64_t others[ARGUMENT_WORDS];
+    size_t one_count = read_words(one, ones);
+    size_t other_count = read_words(other, others);
+    const uint64_t page_mask = ~((uint64_t)getpagesize() - 1);
+    for (size_t i = 0; i < one_count; i++) {
+        uint64_t page = ones[i] & page_mask;
+        for (size_t j = 0; j < other_count && page > UINT32_MAX; j++) {
+            unsigned char is_resident = 0;
+            /* The runtime reserves the addresses of the GPU's memory too, so a mere number is what is not mapped. */
+            if ((others[j] & page_mask) == page && mincore((void *)(uintptr_t)page, 1, &is_resident) == 0)
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,19 @@
+/* Signs that one kernel waits for another. They decide only how long it is waited for, so a wrong guess costs time or a
+ * flagged row, and never gives a wrong count. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Whether the kernel that starts at `code` has any instruction with which it could see another's writes while it runs.
+ * Reads no more than `count` words. True for an architecture whose instructions are not known. */
+bool partners_may_poll(const uint32_t *code, size_t count, const char *arch);
+
+struct kernel_arguments {
+    uint64_t address;
+    uint32_t bytes;
+};
+
+/* Whether both have a pointer into the same page. False if they cannot be read. Makes system calls. */
+bool partners_share_memory(struct kernel_arguments one, struct kernel_arguments other);

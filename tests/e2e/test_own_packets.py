@@ -1,0 +1,64 @@
+"""A program that writes its own HSA packets runs as it would alone."""
+from collections import Counter
+
+import pytest
+
+from fingerprint import COLUMNS, COUNTERS, assert_own_counts, flags, grids, profile, programs_own
+from harness import workload
+
+
+def scenario(folder, name, **options):
+    """The outcome, and the rows after the one that loads the kernels."""
+    outcome = profile(folder, [workload("own_packets"), name], **options)
+    assert outcome.result.stdout == f"{name}: correct\n"
+    outcome.assert_finished()
+    return outcome, [row for row in programs_own(outcome.rows) if row["Grid_Size"] != "1"]
+
+
+@pytest.mark.sanitizers
+def test_kernels_on_one_queue_that_wait_for_each_other_are_let_through(tmp_path):
+    outcome, rows = scenario(tmp_path, "one-queue-meets")
+    assert grids(rows) == [2, 3, 4, 2, 3, 4, 5]
+    for row in rows[:-1]:
+        assert flags(row) == ["overlapped"] and not any(row[column] for column in COLUMNS)
+    assert max(int(row["Start_Timestamp"]) for row in rows[:3]) <= min(int(row["End_Timestamp"]) for row in rows[:3])
+    assert_own_counts(rows[-1:])
+    assert outcome.messages.count("meet did not finish while it had the GPU") == 1
+
+
+@pytest.mark.parametrize("settings, expected", [({"counters": "none"}, [2, 3, 4, 2, 3, 4, 5]),
+                                                ({"exclude_kernels": "meet"}, [5])], ids=["timing", "excluded"])
+def test_they_need_no_patience_if_they_are_not_counted(tmp_path, settings, expected):
+    outcome, rows = scenario(tmp_path, "one-queue-meets", **settings)
+    assert grids(rows) == expected and not any(map(flags, rows)) and outcome.info["warnings"] == []
+
+
+@pytest.mark.sanitizers
+def test_kernels_on_one_queue_that_only_could_overlap_keep_their_counts(tmp_path):
+    _, rows = scenario(tmp_path, "one-queue-overlaps")
+    assert grids(rows) == [2, 3, 4]
+    assert_own_counts(rows)
+
+
+def test_a_ring_has_the_size_that_was_asked_for(tmp_path):
+    _, rows = scenario(tmp_path, "ring-wraps", on={"skip_kernels": True})
+    assert grids(rows) == [2] * (3 * 4096 // 2)
+    assert_own_counts(rows)
+
+
+@pytest.mark.parametrize("counters", [COUNTERS, "none"], ids=["counting", "timing"])
+def test_a_completion_signal_changes_only_when_its_kernel_ends(tmp_path, counters):
+    assert grids(scenario(tmp_path, "signal-keeps-its-value", counters=counters)[1]) == [2]
+
+
+def test_every_kernel_of_a_graph_that_is_reserved_at_once_is_counted(tmp_path):
+    _, rows = scenario(tmp_path, "large-graph", on={"skip_kernels": True})
+    assert Counter(grids(rows)) == {grid: 20000 // 5 for grid in range(2, 7)}
+    assert_own_counts(rows)
+
+
+@pytest.mark.sanitizers
+def test_the_runtimes_copy_kernels_flag_the_rows_that_they_touch_and_no_others(tmp_path):
+    _, rows = scenario(tmp_path, "copies")
+    assert [flags(row) for row in rows] == [["overlapped"]] * 3 + [[]] * 2
+    assert_own_counts(rows[3:])

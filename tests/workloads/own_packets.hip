@@ -1,0 +1,177 @@
+// Does with packets and copies of its own what the HSA specification allows and HIP does not do. Each launch has a grid
+// size of its own, by which tests know its row.
+// Build with: -lhsa-runtime64
+#include "tests/workloads/raw_queue.h"
+#include "tests/workloads/scenarios.h"
+
+#include <unistd.h>
+
+struct Meeting {
+    unsigned arrived, party;
+};
+
+extern "C" __global__ void meet(Meeting *meeting)
+{
+    if (blockIdx.x != 0)
+        return;
+    atomicAdd_system(&meeting->arrived, 1);
+    while (__atomic_load_n(&meeting->arrived, __ATOMIC_ACQUIRE) < meeting->party)
+        continue;
+}
+
+extern "C" __global__ void nothing(void *)
+{
+}
+
+static Meeting *new_meeting(unsigned party)
+{
+    auto *meeting = static_cast<Meeting *>(host_buffer(sizeof(Meeting)));
+    meeting->party = party;
+    return meeting;
+}
+
+static void await_arrival(const Meeting *meeting)
+{
+    while (__atomic_load_n(&meeting->arrived, __ATOMIC_ACQUIRE) == 0)
+        usleep(100);
+}
+
+static void arrive(Meeting *meeting)
+{
+    __atomic_fetch_add(&meeting->arrived, 1, __ATOMIC_RELEASE);
+}
+
+static hsa_kernel_dispatch_packet_t with_signal(hsa_kernel_dispatch_packet_t packet, hsa_signal_t signal)
+{
+    packet.completion_signal = signal;
+    return packet;
+}
+
+// Three kernels on one queue need each other. Only the first waits for the one before them.
+static bool one_queue_meets()
+{
+    RawQueue queue;
+    for (uint32_t round = 0; round < 2; round++) {
+        Meeting *meeting = new_meeting(3);
+        const hsa_signal_t done = new_signal(3);
+        for (uint32_t member = 0; member < 3; member++)
+            queue.write(with_signal(kernel_packet("meet", 2 + member, meeting), done), member == 0);
+        queue.ring();
+        wait_for(done);
+    }
+    queue.write(kernel_packet("nothing", 5));
+    queue.finish();
+    return true;
+}
+
+// The same but that they only could: the first waits for the host, and the others for nothing.
+static bool one_queue_overlaps()
+{
+    RawQueue queue;
+    Meeting *meeting = new_meeting(2);
+    const hsa_signal_t done = new_signal(1);
+    queue.write(kernel_packet("meet", 2, meeting));
+    queue.write(kernel_packet("nothing", 3), false);
+    queue.write(with_signal(kernel_packet("nothing", 4), done), false);
+    queue.ring();
+    arrive(meeting);
+    queue.finish();
+    return hsa_signal_load_scacquire(done) == 0;
+}
+
+// RawQueue takes the ring's size from its own constant.
+static bool ring_wraps()
+{
+    RawQueue queue;
+    const auto packet = kernel_packet("nothing", 2);
+    for (int lap = 0; lap < 3; lap++) {
+        for (uint32_t count = 0; count < RawQueue::SIZE / 2; count++)
+            queue.write(packet);
+        queue.finish();
+    }
+    return queue.queue->size == RawQueue::SIZE;
+}
+
+static bool signal_keeps_its_value()
+{
+    RawQueue queue;
+    Meeting *meeting = new_meeting(2);
+    const hsa_signal_t done = new_signal(7);
+    CHECK_HSA(hsa_amd_profiling_set_profiler_enabled(queue.queue, 1));
+    queue.write(with_signal(kernel_packet("meet", 2, meeting), done));
+    queue.ring();
+    await_arrival(meeting);
+    const bool was_unchanged = hsa_signal_load_scacquire(done) == 7;
+    arrive(meeting);
+    while (hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_NE, 7, UINT64_MAX, HSA_WAIT_STATE_BLOCKED) == 7)
+        continue;
+    hsa_amd_profiling_dispatch_time_t time;
+    CHECK_HSA(hsa_amd_profiling_get_dispatch_time(first_agent(HSA_DEVICE_TYPE_GPU), done, &time));
+    return was_unchanged && hsa_signal_load_scacquire(done) == 6 && time.start < time.end;
+}
+
+// As HIP of 2026 launches a graph: it reserves room for all the packets at once.
+static bool large_graph()
+{
+    constexpr uint32_t RING = 32768, NODES = 20000;
+    hsa_queue_t *queue;
+    CHECK_HSA(
+        hsa_queue_create(first_agent(HSA_DEVICE_TYPE_GPU), RING, HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, 0, 0, &queue));
+    auto packet = kernel_packet("nothing", 2);
+    packet.header |= 1 << HSA_PACKET_HEADER_BARRIER;
+    const hsa_signal_t done = new_signal();
+    const uint64_t first = hsa_queue_add_write_index_relaxed(queue, NODES);
+    for (uint32_t node = 0; node < NODES; node++) {
+        packet.grid_size_x = 2 + node % 5;
+        packet.completion_signal = node + 1 == NODES ? done : hsa_signal_t{};
+        static_cast<hsa_kernel_dispatch_packet_t *>(queue->base_address)[first + node] = packet;
+    }
+    hsa_signal_store_screlease(queue->doorbell_signal, first + NODES - 1);
+    wait_for(done);
+    return true;
+}
+
+// Grids 2, 3 and 4 run beside a copy, a fill and a copy that is not waited for. Grid 5 comes before a copy that depends
+// on it, and grid 6 after.
+static bool copies()
+{
+    constexpr size_t SIZE = 4096;
+    const hsa_agent_t gpu = first_agent(HSA_DEVICE_TYPE_GPU);
+    char *memory;
+    CHECK(hipMalloc(&memory, 2 * SIZE));
+    RawQueue queue;
+    for (uint32_t grid = 2; grid <= 5; grid++) {
+        Meeting *meeting = new_meeting(2);
+        const hsa_signal_t copied = new_signal();
+        queue.write(kernel_packet("meet", grid, meeting));
+        const hsa_signal_t ended = queue.submit();
+        await_arrival(meeting);
+        if (grid == 2)
+            CHECK_HSA(hsa_memory_copy(memory, memory + SIZE, SIZE));
+        else if (grid == 3)
+            CHECK_HSA(hsa_amd_memory_fill(memory, 1, SIZE / sizeof(uint32_t)));
+        else
+            CHECK_HSA(hsa_amd_memory_async_copy(memory, gpu, memory + SIZE, gpu, SIZE, grid == 5,
+                                                grid == 5 ? &ended : nullptr, copied));
+        if (grid == 4)
+            wait_for(copied);
+        arrive(meeting);
+        wait_for(grid == 5 ? copied : ended);
+    }
+    queue.write(kernel_packet("nothing", 6));
+    queue.finish();
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    // HIP loads the kernels.
+    nothing<<<1, 1>>>(nullptr);
+    CHECK(hipDeviceSynchronize());
+    const Scenario scenarios[] = {
+        {"one-queue-meets", one_queue_meets}, {"one-queue-overlaps", one_queue_overlaps},
+        {"ring-wraps", ring_wraps},           {"signal-keeps-its-value", signal_keeps_its_value},
+        {"large-graph", large_graph},         {"copies", copies},
+    };
+    return run_scenarios(scenarios, argc, argv);
+}
