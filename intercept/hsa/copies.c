@@ -77,14 +77,15 @@ static hsa_status_t fill(void *memory, uint32_t value, size_t count)
 {
     hsa_amd_pointer_info_t info = describe(memory);
     bool by_any = info.type != HSA_EXT_POINTER_TYPE_UNKNOWN && !is_gpu(info.agentOwner);
-    struct gpu *fillers[gpus.count + 1];
-    for (size_t i = 0; i < gpus.count; i++) {
+    const size_t gpu_count = gpus.count;
+    struct gpu *fillers[gpu_count + 1];
+    for (size_t i = 0; i < gpu_count; i++) {
         hsa_agent_t agent = gpus.gpus[i].agent;
         fillers[i] = by_any || agent.handle == info.agentOwner.handle ? counting_gpu(agent) : NULL;
         mark(fillers[i], turns_begin_copy);
     }
     hsa_status_t status = hsa.amd_memory_fill(memory, value, count);
-    for (size_t i = 0; i < gpus.count; i++)
+    for (size_t i = 0; i < gpu_count; i++)
         mark(fillers[i], turns_end_copy);
     return status;
 }

@@ -16,8 +16,6 @@ enum {
     MOST_SLOTS = 256,
     FEWEST_SLOTS = 8,
     WINDOW_BUDGET = 2 << 20,
-    /* For the runtime's own needs for a queue, our threads, and the program's next steps. */
-    SPARE_BYTES = 64 << 20,
 };
 
 static struct {
@@ -132,9 +130,9 @@ static size_t capacity_for(uint32_t ring)
     return (ring - RING_RESERVE) / PACKET_GROWTH;
 }
 
-bool queue_is_affordable(const struct gpu *gpu, uint32_t ring)
+bool queue_is_affordable(const struct gpu *gpu, uint32_t ring, size_t spare)
 {
-    size_t bytes = 2 * sizeof(struct aql_packet) * ring + WINDOW_BUDGET + SPARE_BYTES +
+    size_t bytes = 2 * sizeof(struct aql_packet) * ring + WINDOW_BUDGET + spare +
                    capacity_for(ring) * (sizeof(struct entry) + gpu->cpu_count * sizeof(uint64_t));
     void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return trial != MAP_FAILED && munmap(trial, bytes) == 0;

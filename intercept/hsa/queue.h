@@ -157,9 +157,9 @@ static inline uint64_t queue_read_progress(const struct queue *queue)
     return (uint64_t)(PROGRESS_AT_START - hsa.signal_load_scacquire(queue->progress));
 }
 
-/* Whether the process has the address space for an intercept queue of that size and all that goes with it, and some to
- * spare. The runtime aborts if it runs out halfway. */
-bool queue_is_affordable(const struct gpu *gpu, uint32_t ring);
+/* Whether the process has the address space for our share of an intercept queue of that size, and `spare` bytes more.
+ */
+bool queue_is_affordable(const struct gpu *gpu, uint32_t ring, size_t spare);
 
 /* Sets up all that we need for the runtime's intercept queue `handle`, whose packets go to a ring of `ring`. NULL, with
  * a reason to free, if it cannot. */

@@ -127,10 +127,11 @@ static bool create_as_asked(struct gpu *gpu, const struct queue_request *request
 static hsa_status_t create_ordinary(struct gpu *gpu, struct queue_request request, hsa_queue_t **handle)
 {
     struct queue_request large = enlarged(gpu, request);
+    /* An old runtime aborts when a ring is full, so there another tool's queue is always enlarged. */
+    bool joins_large = request.may_be_enlarged || !hsa_has_mature_interception();
     if (hsa_queues_are_hooked() &&
-        call_creator(hsa.queue_create, gpu->agent, request.may_be_enlarged ? &large : &request, handle) ==
-            HSA_STATUS_SUCCESS) {
-        if (join(gpu, *handle, request.may_be_enlarged))
+        call_creator(hsa.queue_create, gpu->agent, joins_large ? &large : &request, handle) == HSA_STATUS_SUCCESS) {
+        if (join(gpu, *handle, joins_large))
             return HSA_STATUS_SUCCESS;
         hsa.queue_destroy(*handle);
     }
@@ -175,14 +176,35 @@ static hsa_status_t create_cooperative(struct gpu *gpu, struct queue_request req
     return HSA_STATUS_SUCCESS;
 }
 
+/* The runtime aborts if memory runs out halfway through an intercept queue. What it needs for the hardware's queues
+ * depends on the chip, so where memory is short we make those once for a trial. */
+static bool can_afford(const struct gpu *gpu, struct queue_request request)
+{
+    const size_t plenty = (size_t)2 << 30;
+    const size_t spare = (size_t)32 << 20;
+    uint32_t ring = enlarged(gpu, request).size;
+    if (queue_is_affordable(gpu, ring, plenty))
+        return true;
+    hsa_queue_t *trials[2];
+    size_t needed = request.may_be_enlarged && request.type != HSA_QUEUE_TYPE_COOPERATIVE ? 1 : 2;
+    size_t made = 0;
+    request.type = HSA_QUEUE_TYPE_MULTI;
+    while (made < needed && queue_is_affordable(gpu, ring, spare) &&
+           call_creator(hsa.queue_create, gpu->agent, &request, &trials[made]) == HSA_STATUS_SUCCESS)
+        made++;
+    bool is_affordable = made == needed && queue_is_affordable(gpu, ring, spare);
+    while (made > 0)
+        hsa.queue_destroy(trials[--made]);
+    return is_affordable;
+}
+
 /* Where a larger queue cannot be had, the program gets the one that it asked for, or the runtime's own refusal. */
 static hsa_status_t create_with_fallback(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
 {
     bool is_cooperative = request->type == HSA_QUEUE_TYPE_COOPERATIVE;
     hsa_status_t status = HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     pthread_mutex_lock(&creation_lock);
-    bool is_affordable =
-        (is_cooperative && gpu->cooperative_queue) || queue_is_affordable(gpu, enlarged(gpu, *request).size);
+    bool is_affordable = (is_cooperative && gpu->cooperative_queue) || can_afford(gpu, *request);
     if (is_affordable)
         status = is_cooperative ? create_cooperative(gpu, *request, handle) : create_ordinary(gpu, *request, handle);
     pthread_mutex_unlock(&creation_lock);

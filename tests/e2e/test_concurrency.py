@@ -3,8 +3,9 @@ from collections import defaultdict
 
 import pytest
 
-from fingerprint import (CLOCK, COLUMNS, COUNTERS, SANITIZED, assert_own_counts, flags, grids, kernel_of, profile,
-                         programs_own, tally)
+from fingerprint import (CLOCK, COLUMNS, COUNTERS, SANITIZED, SCRIPTED, assert_own_counts, flags, grids, kernel_of,
+                         profile, programs_own, tally)
+from harness import gpu, run
 
 FAULTS = "perf::PAGE-FAULTS"
 MILLISECOND = 10**6
@@ -126,14 +127,20 @@ def test_a_full_ring_slows_the_program_and_loses_nothing(tmp_path):
     assert int(held_at) < 20000
 
 
-def test_with_too_little_address_space_for_a_larger_ring_the_program_runs_and_is_told(tmp_path):
-    outcome = profile(tmp_path, "launch sync limit-address-space:3 stream:1 launch")
-    assert grids(programs_own(outcome.rows)) == [1]
-    assert "too little memory left for the larger queue" in outcome.messages
+@pytest.mark.parametrize("mebibytes", [3, 36, 300])
+def test_short_of_address_space_a_new_stream_runs_and_gets_rows_or_a_warning(tmp_path, mebibytes):
+    script = f"launch sync limit-address-space:{mebibytes} stream:1 launch"
+    if run([*gpu(), SCRIPTED, *script.split()], tmp_path, status=None).returncode != 0:
+        pytest.skip("this runtime needs more than that by itself")
+    outcome = profile(tmp_path, script)
+    is_warned = "too little memory left for the larger queue" in outcome.messages
+    assert grids(programs_own(outcome.rows)) == ([1] if is_warned else [1, 2])
+    assert mebibytes < 300 or not is_warned
 
 
 def test_a_kernel_that_is_merely_slow_keeps_its_counts(tmp_path):
-    profile(tmp_path, "stream:1 sync-stream stream:2 launch stream:1 launch", on={"kernel_ns": 3500 * MILLISECOND}).assert_whole()
+    script = "stream:1 sync-stream stream:2 launch stream:1 launch"
+    profile(tmp_path, script, on={"kernel_ns": 3500 * MILLISECOND}).assert_whole()
 
 
 def test_a_stream_that_waits_for_a_value_holds_up_no_other(tmp_path):

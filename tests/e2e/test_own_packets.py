@@ -26,6 +26,11 @@ def test_kernels_on_one_queue_that_wait_for_each_other_are_let_through(tmp_path)
     assert outcome.messages.count("meet did not finish while it had the GPU") == 1
 
 
+def test_so_are_those_that_hip_launches_in_any_order(tmp_path):
+    _, rows = scenario(tmp_path, "any-order-meets")
+    assert [flags(row) for row in rows] == [["overlapped"]] * 2
+
+
 @pytest.mark.parametrize("settings, expected", [({"counters": "none"}, [2, 3, 4, 2, 3, 4, 5]),
                                                 ({"exclude_kernels": "meet"}, [5])], ids=["timing", "excluded"])
 def test_they_need_no_patience_if_they_are_not_counted(tmp_path, settings, expected):

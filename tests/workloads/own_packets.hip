@@ -4,6 +4,7 @@
 #include "tests/workloads/raw_queue.h"
 #include "tests/workloads/scenarios.h"
 
+#include <hip/hip_ext.h>
 #include <unistd.h>
 
 struct Meeting {
@@ -64,7 +65,17 @@ static bool one_queue_meets()
     return true;
 }
 
-// The same but that they only could: the first waits for the host, and the others for nothing.
+// The same through HIP, on a queue of its own making.
+static bool any_order_meets()
+{
+    Meeting *meeting = new_meeting(2);
+    for (unsigned member = 0; member < 2; member++)
+        CHECK(hipExtLaunchKernel(reinterpret_cast<void *>(meet), 2 + member, 1, std::vector<void *>{&meeting}.data(), 0,
+                                 nullptr, nullptr, nullptr, member ? hipExtAnyOrderLaunch : 0));
+    return hipDeviceSynchronize() == hipSuccess;
+}
+
+// Kernels that only could overlap: the first waits for the host, and the others for nothing.
 static bool one_queue_overlaps()
 {
     RawQueue queue;
@@ -169,9 +180,13 @@ int main(int argc, char **argv)
     nothing<<<1, 1>>>(nullptr);
     CHECK(hipDeviceSynchronize());
     const Scenario scenarios[] = {
-        {"one-queue-meets", one_queue_meets}, {"one-queue-overlaps", one_queue_overlaps},
-        {"ring-wraps", ring_wraps},           {"signal-keeps-its-value", signal_keeps_its_value},
-        {"large-graph", large_graph},         {"copies", copies},
+        {"one-queue-meets", one_queue_meets},
+        {"any-order-meets", any_order_meets},
+        {"one-queue-overlaps", one_queue_overlaps},
+        {"ring-wraps", ring_wraps},
+        {"signal-keeps-its-value", signal_keeps_its_value},
+        {"large-graph", large_graph},
+        {"copies", copies},
     };
     return run_scenarios(scenarios, argc, argv);
 }
