@@ -85,11 +85,11 @@ static void prepare(struct gpu *gpu)
 {
     struct recording *recording = recording_current();
     gpu->recording = allocate(1, sizeof *gpu->recording);
-    neighbours_join(&gpu->recording->doubts.neighbours, setup_run_id(), gpu->info.pci, gpu->driver_id);
     /* A GPU that is not selected is watched all the same, since its dispatches use up numbers. */
     gpu->is_recorded = recording != NULL;
     if (recording && number_set_contains(&recording->setup->selection.gpus, (uint64_t)gpu->info.index))
         prepare_counting(gpu, recording);
+    neighbours_join(&gpu->recording->doubts.neighbours, gpu);
     gpu->cpu_count = recording ? cpu_counters_count(recording->options.cpu_counters) : 0;
 }
 
