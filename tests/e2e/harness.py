@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import zlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,8 @@ ON_HARDWARE = os.environ.get("PMCTAP_TEST_HARDWARE") == "1"
 # Folders that hold another ROCm runtime or another aqlprofile, to go first on the library path.
 RUNTIME_PATH = os.environ.get("PMCTAP_TEST_LIBRARY_PATH", "")
 AQLPROFILE = "libhsa-amd-aqlprofile64.so"
+# Tests that run side by side get GPUs of their own, or pmctap would rightly take those for shared.
+PCI_DOMAIN = zlib.crc32(bytes(BUILD)) % 1000 * 64 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
 TIMEOUT = 120
 
 # Both MPIs stay on this machine, and run as root and with more ranks than cores.
@@ -77,7 +80,7 @@ def gpu(arch=None, gpus=None, counters=None, skip_kernels=False, kernel_ns=None)
 
 def environment(extra=None):
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PMCTAP_")}
-    variables.update(MPI_ENVIRONMENT)
+    variables.update(MPI_ENVIRONMENT, VGPU_PCI_DOMAIN=str(PCI_DOMAIN))
     if RUNTIME_PATH:
         variables["LD_LIBRARY_PATH"] = ":".join(filter(None, [RUNTIME_PATH, variables.get("LD_LIBRARY_PATH")]))
     variables.update({name: str(value) for name, value in (extra or {}).items()})

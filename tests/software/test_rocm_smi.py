@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from harness import gpu, run
+from harness import PCI_DOMAIN, gpu, run
 
 
 def ask(folder, arch, *options):
@@ -16,7 +16,8 @@ def of_cards(answer, name):
 
 def test_partitions_share_a_bus_and_packages_do_not(tmp_path):
     answer = ask(tmp_path, "gfx942-cpx,gfx942-cpx,gfx942-cpx,gfx90a", "--showbus")
-    assert of_cards(answer, "PCI Bus") == ["0000:03:00.0", "0000:03:00.1", "0000:03:00.2", "0000:33:00.0"]
+    assert of_cards(answer, "PCI Bus") == [f"{PCI_DOMAIN:04X}:{place}"
+                                           for place in ["03:00.0", "03:00.1", "03:00.2", "33:00.0"]]
 
 
 def test_radeons_are_at_the_level_at_which_they_count(tmp_path):

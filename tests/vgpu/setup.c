@@ -70,6 +70,8 @@ const char *setup_read(struct setup *setup)
         return "--counters takes model or fingerprint";
     if (!parse_number(variable(SETUP_KERNEL_NS, "0"), KERNEL_NS_LIMIT, &setup->kernel_ns))
         return "--kernel-ns takes a whole number of nanoseconds, up to an hour";
+    if (!parse_number(variable(SETUP_PCI_DOMAIN, "0"), UINT16_MAX, &setup->pci_domain))
+        return SETUP_PCI_DOMAIN " takes a whole number up to 65535";
     const char *miscount = variable(SETUP_MISCOUNT, "");
     setup->miscounted = blocks_named(miscount);
     if (*miscount && !setup->miscounted)

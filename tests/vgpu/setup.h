@@ -13,6 +13,7 @@
 #define SETUP_KERNEL_NS "VGPU_KERNEL_NS"
 #define SETUP_MISCOUNT "VGPU_MISCOUNT"
 #define SETUP_DISPATCH_LOG "VGPU_DISPATCH_LOG"
+#define SETUP_PCI_DOMAIN "VGPU_PCI_DOMAIN"
 
 #define SETUP_ARCH_VALUES "gfx908, gfx90a, gfx940, gfx942, gfx942-cpx, gfx942-apu, gfx950, gfx1100 or gfx1201"
 
@@ -24,6 +25,7 @@ struct setup {
     bool fingerprint;
     bool skip_kernels;
     uint64_t kernel_ns;
+    uint64_t pci_domain;
     uint32_t miscounted;         /* a bit for each block of registers.h that reads half of its count */
     char dispatch_log[PATH_MAX]; /* empty for none */
 };

@@ -19,7 +19,8 @@ struct card card_of(const struct setup *setup, unsigned gpu)
         if (setup->chips[other] == chip && earlier++ % chip->partitions == 0)
             first = other;
     }
-    return (struct card){.bus = FIRST_PCI_BUS + first * PCI_BUS_STEP,
+    return (struct card){.domain = (unsigned)setup->pci_domain,
+                         .bus = FIRST_PCI_BUS + first * PCI_BUS_STEP,
                          .partition = (earlier - 1) % chip->partitions,
                          .unique_id = FIRST_UNIQUE_ID + first};
 }
@@ -46,9 +47,9 @@ static void add_amdgpu_attributes(struct file *device, const struct virtual_chip
 /* Each package has a root complex to itself. */
 static struct file *add_pci_device(const struct virtual_chip *chip, struct card card)
 {
-    struct file *complex = file_add(NULL, FILE_FOLDER, "sys/devices/pci0000:%02x", card.bus);
-    struct file *bus = file_add(complex, FILE_FOLDER, "pci_bus/0000:%02x", card.bus);
-    struct file *device = file_add(complex, FILE_FOLDER, "0000:%02x:00.0", card.bus);
+    struct file *complex = file_add(NULL, FILE_FOLDER, "sys/devices/pci%04x:%02x", card.domain, card.bus);
+    struct file *bus = file_add(complex, FILE_FOLDER, "pci_bus/%04x:%02x", card.domain, card.bus);
+    struct file *device = file_add(complex, FILE_FOLDER, "%04x:%02x:00.0", card.domain, card.bus);
     file_add(NULL, FILE_LINK, "sys/class/pci_bus/%s", bus->name)->target = bus;
     file_add(NULL, FILE_LINK, "sys/bus/pci/devices/%s", device->name)->target = device;
 

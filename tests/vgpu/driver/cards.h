@@ -6,7 +6,7 @@
 enum { AMD_VENDOR_ID = 0x1002, FIRST_RENDER_MINOR = 128 };
 
 struct card {
-    unsigned bus;
+    unsigned domain, bus;
     unsigned partition; /* within the package, which the driver passes off as the PCI function */
     uint64_t unique_id;
 };
