@@ -46,7 +46,7 @@ def assert_no_silent_loss(folder, result):
     else:
         merged = run([PMCTAP, "merge", "pmctap-out"], folder, status=None)
         missing = f"{len(GRIDS) - len(rows)} of {len(GRIDS)} rows"
-        assert any(words in merged.stderr for words in (missing, "get no rows", "is unknown")), merged.stderr
+        assert any(words in merged.stderr for words in (missing, "could not see", "is unknown")), merged.stderr
 
 
 @pytest.mark.parametrize("lasts", [False, True], ids=["once", "for-good"])

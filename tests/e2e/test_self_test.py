@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ON_HARDWARE, PMCTAP, environment, gpu, need_rocm, run, workload
+from harness import BUILD, ON_HARDWARE, PMCTAP, environment, gpu, need_rocm, rocm_major, run, workload
 
 FILE = "pmctap-self-test.json"
 CHECKS = ["waves", "read", "copy", "occupancy", "streams", "two-gpus", "scratch", "cooperative"]
@@ -16,6 +16,10 @@ ON_ONE_GPU = [check for check in CHECKS if check != "two-gpus"]
 COUNTING_WAVES = {(check, "SQ_WAVES") for check in ["waves", "streams", "scratch", "cooperative"]}
 OCCUPANCY = {("occupancy", "WAVES_PER_CU")}
 TRAFFIC = {("read", "FETCH_SIZE"), ("copy", "WRITE_SIZE"), ("copy", "TCC_WRITE")}
+
+
+# Before ROCm 7 each start of HIP compiles kernels, and a self-test starts it ten times.
+slow_before_rocm_7 = pytest.mark.skipif(rocm_major() < 7 and not ON_HARDWARE, reason="slow here; --rocm7 runs it")
 
 
 def self_test(folder, device, *options, status, env=None, pmctap=PMCTAP):
@@ -73,6 +77,7 @@ def test_an_installation_passes_without_any_program_and_whatever_the_environment
     assert sorted(path.name for path in tmp_path.iterdir()) == [home.name, FILE, "scratch folder"]
 
 
+@slow_before_rocm_7
 def test_each_model_is_tested_once(tmp_path):
     _, record = self_test(tmp_path, gpu("gfx908,gfx90a", gpus=3), status=0)
     assert_sound(record, {0, 1})
@@ -90,21 +95,22 @@ def test_todays_chips_pass(tmp_path, arch, gpus):
     ("TCC", TRAFFIC, "read, copy"),
     ("GRBM", OCCUPANCY, "occupancy"),
 ], ids=["SQ", "TCC", "GRBM"])
+@slow_before_rocm_7
 def test_a_block_that_miscounts_fails_its_checks_and_no_others(tmp_path, block, wrong, named):
     out, record = self_test(tmp_path, miscounting(block), status=1)
     assert lines(record, "FAILED") == wrong and record["verdict"] == "FAILED"
     assert f"failed ({named}), 0 not run" in out
 
 
+@slow_before_rocm_7
 def test_fingerprints_fail_every_count(tmp_path):
     _, record = self_test(tmp_path, gpu(counters="fingerprint"), status=1)
     assert lines(record, "FAILED") == COUNTING_WAVES | OCCUPANCY | TRAFFIC
 
 
 @pytest.mark.parametrize("arch", ["gfx908", "gfx1100", "gfx1201"])
+@slow_before_rocm_7
 def test_kernels_that_do_not_run_fail_every_check(tmp_path, arch):
-    if arch != "gfx908":
-        need_rocm(7, "is this chip known")
     out, record = self_test(tmp_path, gpu(arch, skip_kernels=True), status=1)
     assert lines(record, "FAILED") >= {(check, "right results") for check in ON_ONE_GPU} | {("read", "FETCH_SIZE")}
     assert {run["ending"] for run in record["runs"]} == {"exited with status 0"}
@@ -115,12 +121,14 @@ def test_kernels_that_do_not_run_fail_every_check(tmp_path, arch):
                 if "self_test" in row["Kernel_Name"]} == {"32"}
 
 
+@slow_before_rocm_7
 def test_a_clock_that_is_off_fails_the_order_of_times(tmp_path):
     tool = {"HSA_TOOLS_LIB": workload("libodd_machine.so"), "ODDITY": "early"}
     _, record = self_test(tmp_path, gpu(), status=1, env=tool)
     assert lines(record, "FAILED") == {(check, "ordered times") for check in ON_ONE_GPU}
 
 
+@slow_before_rocm_7
 def test_counts_that_are_empty_in_every_row_fail(tmp_path):
     tool = {"HSA_TOOLS_LIB": workload("libqueue_tool.so"), "QUEUE_TOOL": "count"}
     out, record = self_test(tmp_path, gpu(), status=1, env=tool)
@@ -131,6 +139,7 @@ def failing(kernel, failure):
     return {"LD_PRELOAD": workload("libfailing_launch.so"), "FAILING_KERNEL": f"self_test_{kernel}", "FAILURE": failure}
 
 
+@slow_before_rocm_7
 def test_a_crash_fails_one_check_and_is_laid_at_the_right_door(tmp_path):
     out, record = self_test(tmp_path, gpu(), status=1, env=failing("gather", "crash-if-profiled"))
     assert lines(record, "FAILED") == {("read", "clean exit")} and ("copy", "TCC_WRITE") in lines(record, "ok")
@@ -140,6 +149,7 @@ def test_a_crash_fails_one_check_and_is_laid_at_the_right_door(tmp_path):
     assert f"/{socket.gethostname().split('.')[0]}-" not in (tmp_path / FILE).read_text()
 
 
+@slow_before_rocm_7
 def test_a_hang_fails_its_check_and_the_others_run(tmp_path):
     out, record = self_test(tmp_path, gpu(), "--timeout", 8, status=1, env=failing("gather", "hang"))
     assert ("read", "clean exit") in lines(record, "FAILED") and ("scratch", "SQ_WAVES") in lines(record, "ok")
@@ -160,6 +170,7 @@ def test_an_interruption_leaves_the_file_and_passes_nothing_more(tmp_path):
 
 @pytest.mark.parametrize("library, cause", [("/absent/aqlprofile.so", "install hsa-amd-aqlprofile"),
                                             ("libm.so.6", "pmctap wrote no such column")], ids=["absent", "another"])
+@slow_before_rocm_7
 def test_without_aqlprofile_no_count_passes(tmp_path, library, cause):
     out, record = self_test(tmp_path, gpu(), "--aqlprofile-lib", library, status=3)
     assert lines(record, "NOT RUN") == COUNTING_WAVES | OCCUPANCY | TRAFFIC and cause in out

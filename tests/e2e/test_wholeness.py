@@ -140,7 +140,7 @@ def test_the_program_lives_through_the_loss_of_the_journals_blocks(tmp_path):
 def test_rows_are_counted_although_no_file_can_ever_be_opened_again(tmp_path):
     def take_descriptors():
         await_rows(tmp_path, 2)
-        resource.prlimit(only_process(tmp_path).info["pid"], resource.RLIMIT_NOFILE, (0, 0))
+        resource.prlimit(only_process(tmp_path).info["pid"], resource.RLIMIT_NOFILE, (1, 1))
 
     with at_pause(tmp_path, take_descriptors):
         outcome = profile(tmp_path, f"launch:2 sync {PAUSE} push:opens-another-file launch:3 sync _exit")
