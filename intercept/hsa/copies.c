@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "intercept/hsa/collector.h"
+#include "intercept/hsa/doorbell.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
 
@@ -251,7 +252,7 @@ static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *f
     static void name(hsa_signal_t signal, hsa_signal_value_t value)                                                    \
     {                                                                                                                  \
         copies_advance();                                                                                              \
-        hsa.name(signal, value);                                                                                       \
+        doorbell_store(signal, value, hsa.name);                                                                       \
     }
 
 STORE_HOOK(signal_store_relaxed)

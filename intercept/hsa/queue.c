@@ -20,6 +20,7 @@ enum {
 
 static struct {
     const hsa_queue_t *_Atomic handle;
+    _Atomic uint64_t doorbell;
     struct queue *queue;
 } registry[QUEUE_LIMIT];
 
@@ -33,6 +34,7 @@ bool queue_register(struct queue *queue)
     if (place == QUEUE_LIMIT)
         return false;
     registry[place].queue = queue;
+    registry[place].doorbell = queue->handle->doorbell_signal.handle;
     registry[place].handle = queue->handle;
     if (place == registry_used)
         registry_used++;
@@ -57,6 +59,15 @@ struct queue *queue_find(const hsa_queue_t *handle)
     size_t used = handle ? atomic_load_explicit(&registry_used, memory_order_acquire) : 0;
     for (size_t i = 0; i < used; i++) {
         if (atomic_load_explicit(&registry[i].handle, memory_order_acquire) == handle)
+            return registry[i].queue;
+    }
+    return NULL;
+}
+
+struct queue *queue_find_by_doorbell(hsa_signal_t doorbell)
+{
+    for (size_t i = 0; i < registry_used; i++) {
+        if (registry[i].handle && registry[i].doorbell == doorbell.handle)
             return registry[i].queue;
     }
     return NULL;

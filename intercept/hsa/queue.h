@@ -178,3 +178,4 @@ void queue_unregister_all(void);
 
 /* NULL for a queue that is not ours. Any thread, without a lock. */
 struct queue *queue_find(const hsa_queue_t *handle);
+struct queue *queue_find_by_doorbell(hsa_signal_t doorbell);

@@ -10,6 +10,7 @@ struct relay *relay_create(hsa_queue_t *target)
     struct relay *relay = allocate(1, sizeof *relay);
     relay->target = target;
     relay->users = 1;
+    pthread_mutex_init(&relay->doorbell_lock, NULL);
     pthread_mutex_init(&relay->lock, NULL);
     return relay;
 }

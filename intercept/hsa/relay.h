@@ -10,7 +10,8 @@
 
 struct relay {
     hsa_queue_t *target;
-    unsigned users; /* The runtime hands the same cooperative queue to all who ask. */
+    unsigned users;                /* The runtime hands the same cooperative queue to all who ask. */
+    pthread_mutex_t doorbell_lock; /* Of the queue in front; see doorbell.h. Taken before all others. */
     pthread_mutex_t lock;
     struct aql_packet *backlog; /* Those from `sent` to `count` wait for room in the target's ring. */
     size_t sent, count, capacity;

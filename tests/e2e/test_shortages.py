@@ -71,6 +71,8 @@ def test_papi_takes_none_of_the_programs_static_thread_local_storage(tmp_path):
 @pytest.mark.parametrize("is_bare", [True, False], ids=["bare", "launcher"])
 def test_a_standard_error_that_nobody_reads_holds_nothing_up(tmp_path, is_bare):
     two_passes = "memory,l2"
+    if run([*gpu(), SHORTAGES, "few"], tmp_path).stderr:
+        pytest.skip("this runtime itself writes to standard error, even without pmctap")
     words = ["env", *(f"{name}={value}" for name, value in preloaded(counters=two_passes).items())] if is_bare else [
         PMCTAP, "run", "-c", two_passes]
     reader, writer = os.pipe()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from fingerprint import SCRIPTED, grids, profile
-from harness import PMCTAP, gpu, processes, run
+from harness import PMCTAP, gpu, processes, rocm_major, run
 from pauses import PAUSE, at_pause, await_rows, pausing_for_rows, wait_until
 
 STUCK = "kernel-meets:1 kernel:1 launch"
@@ -126,7 +126,7 @@ def test_the_next_process_clears_shared_memory_of_a_dead_one_and_keeps_its_count
 ], ids=["hidden-doorbell", "never-loaded"])
 def test_kernels_that_may_have_gone_unseen_make_the_result_partial(tmp_path, script, variables, ending, status):
     outcome = profile(tmp_path, f"{script} {ending}", env=variables, status=status)
-    if not variables and outcome.info["devices"]:
+    if not variables and rocm_major() > 5:
         pytest.skip("this runtime finds its tools without any variable")
     assert "kernels that pmctap could not see" in outcome.merge()
 

@@ -89,15 +89,20 @@ static bool call_fails(const char *kind, const void *caller, int error)
 
 /* All of these take integers and pointers alone. */
 #define FAILING_AS(name, kind, failure, error)                                                                         \
+    static long (*_Atomic real_##name##_call)(long, ...);                                                              \
+    /* Early too, as glibc can keep its lock for good after a dlopen that ran out of memory. */                        \
+    __attribute__((constructor)) static void find_##name(void)                                                         \
+    {                                                                                                                  \
+        real_##name##_call = (long (*)(long, ...))dlsym(RTLD_NEXT, #name);                                             \
+    }                                                                                                                  \
     long failing_##name(long a, long b, long c, long d, long e, long f, long g) __asm__(#name);                        \
     long failing_##name(long a, long b, long c, long d, long e, long f, long g)                                        \
     {                                                                                                                  \
-        static long (*_Atomic real)(long, ...);                                                                        \
         if (call_fails(kind, __builtin_return_address(0), error))                                                      \
             return failure;                                                                                            \
-        if (!real)                                                                                                     \
-            real = (long (*)(long, ...))dlsym(RTLD_NEXT, #name);                                                       \
-        return real(a, b, c, d, e, f, g);                                                                              \
+        if (!real_##name##_call)                                                                                       \
+            find_##name();                                                                                             \
+        return real_##name##_call(a, b, c, d, e, f, g);                                                                \
     }
 #define FAILING(name, failure, error) FAILING_AS(name, #name, failure, error)
 
@@ -117,7 +122,9 @@ FAILING(getrlimit, -1, EPERM)
 FAILING(ioctl, -1, EIO)
 FAILING(link, -1, ENOSPC)
 FAILING(lstat, -1, EIO)
+FAILING(madvise, -1, ENOMEM)
 FAILING(mkdir, -1, ENOSPC)
+FAILING(mknod, -1, ENOSPC)
 FAILING(mmap, -1, ENOMEM)
 FAILING(mprotect, -1, ENOMEM)
 FAILING(open, -1, EMFILE)
@@ -134,8 +141,16 @@ FAILING(read, -1, EIO)
 FAILING(readdir, 0, EIO)
 FAILING(realpath, 0, EIO)
 FAILING(rename, -1, ENOSPC)
+FAILING(rmdir, -1, EIO)
+FAILING(semctl, -1, EIDRM)
+FAILING(semget, -1, ENOSPC)
+FAILING(semop, -1, ENOMEM)
+FAILING(shmat, -1, ENOMEM)
+FAILING(shmctl, -1, EIDRM)
+FAILING(shmget, -1, ENOSPC)
 FAILING(stat, -1, EIO)
 FAILING(unlink, -1, EIO)
+FAILING(unlinkat, -1, EIO)
 FAILING_AS(write, a == fileno(stderr) ? "message" : "write", -1, ENOSPC)
 /* Its other uses are to sleep, to wake and to learn a thread's id, and need nothing that can run out. */
 FAILING_AS(syscall, a == SYS_perf_event_open ? "perf_event_open" : NULL, -1, EMFILE)
