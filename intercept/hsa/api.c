@@ -31,6 +31,7 @@ static const struct slot slots[] = {
     {SLOT(agent_get_info, CORE, 6)},
     {SLOT(queue_create, CORE, 7)},
     {SLOT(queue_destroy, CORE, 9)},
+    {SLOT(queue_inactivate, CORE, 10)},
     {SLOT(queue_load_read_index_scacquire, CORE, 11)},
     {SLOT(queue_load_write_index_relaxed, CORE, 14)},
     {SLOT(store_write_index, CORE, 15)},

@@ -34,6 +34,16 @@ typedef void (*packet_handler)(const void *packets, uint64_t count, uint64_t fir
                                packet_writer writer);
 typedef void (*queue_error_callback)(hsa_status_t status, hsa_queue_t *source, void *data);
 
+/* A call of hsa_queue_create. */
+struct queue_request {
+    uint32_t size;
+    hsa_queue_type32_t type;
+    queue_error_callback callback;
+    void *data;
+    uint32_t private_segment_size, group_segment_size;
+    bool may_be_enlarged; /* The caller takes the size from the queue that it gets. */
+};
+
 enum { QUEUE_DESCRIPTOR_VERSION = 1, QUEUE_ENGINE_COMPUTE = 0 };
 
 /* hsa_amd_queue_create_desc_t, which only the headers of 2026 have. */
@@ -70,6 +80,7 @@ struct hsa_functions {
     FUNCTION(agent_get_info);
     FUNCTION(queue_create);
     FUNCTION(queue_destroy);
+    FUNCTION(queue_inactivate);
     FUNCTION(queue_load_read_index_scacquire);
     FUNCTION(queue_load_write_index_relaxed);
     __typeof__(hsa_queue_store_write_index_relaxed) *store_write_index[STORE_FORMS];

@@ -18,9 +18,9 @@ static const uint64_t silent_holder = SECOND;
 static const uint64_t silent_waiter = 100 * MILLISECOND;
 /* The driver takes a dead process's kernels off the GPU a little after its threads have gone. */
 static const uint64_t driver_cleanup = 50 * MILLISECOND;
-/* How long a process may go ahead of one that waits. Uncounted kernels may need each other, and so get longer. */
-static const uint64_t counted_lead = 5 * MILLISECOND;
-static const uint64_t uncounted_lead = SECOND;
+/* How long a process may go ahead of one that waits. Kernels that may need each other get longer. */
+static const uint64_t usual_lead = 5 * MILLISECOND;
+static const uint64_t partner_lead = SECOND;
 static const uint64_t wish_lasts = 50 * MILLISECOND;
 
 enum making { SEAT_UNMADE, SEAT_BEING_MADE, SEAT_MADE };
@@ -183,15 +183,15 @@ static unsigned in_the_way_of(bool is_counted)
     return is_counted ? PRESENCE_BUSY : PRESENCE_COUNTING;
 }
 
-static bool must_wait(const struct board *board, bool is_counted, uint64_t now)
+static bool must_wait(const struct board *board, bool is_counted, uint64_t lead, uint64_t now)
 {
     uint64_t since = board->mine->waiting_since ? board->mine->waiting_since : now;
     for (struct seat *other = NULL; (other = next_other(board, other));) {
         if (other->presence & in_the_way_of(is_counted) && !is_silent(other, now, silent_holder))
             return true;
         uint64_t theirs = other->waiting_since;
-        if (theirs != 0 && theirs < since && (is_counted || other->wants_to_count) &&
-            now - theirs >= (is_counted ? counted_lead : uncounted_lead) && !is_silent(other, now, silent_waiter))
+        if (theirs != 0 && theirs < since && (is_counted || other->wants_to_count) && now - theirs >= lead &&
+            !is_silent(other, now, silent_waiter))
             return true;
     }
     return false;
@@ -232,7 +232,7 @@ static bool step_in(struct board *board, bool is_counted, uint64_t now)
     return true;
 }
 
-bool board_take_turn(struct board *board, bool is_counted, uint64_t now)
+bool board_take_turn(struct board *board, bool is_counted, bool may_be_awaited, uint64_t now)
 {
     if (board && board->is_full)
         disturb_others(board);
@@ -240,7 +240,8 @@ bool board_take_turn(struct board *board, bool is_counted, uint64_t now)
         return !board || board->is_full;
     struct seat *mine = board->mine;
     atomic_store_explicit(&mine->seen_at, now, memory_order_release);
-    if (!must_wait(board, is_counted, now) && step_in(board, is_counted, now)) {
+    if (!must_wait(board, is_counted, may_be_awaited ? partner_lead : usual_lead, now) &&
+        step_in(board, is_counted, now)) {
         atomic_store_explicit(&mine->waiting_since, 0, memory_order_release);
         return true;
     }

@@ -30,8 +30,9 @@ bool board_has_company(const struct board *board);
 void board_attend(struct board *board, uint64_t now);
 void board_leave(struct board *board);
 
-/* Makes this process present for one more batch, or else notes that it waits. */
-bool board_take_turn(struct board *board, bool is_counted, uint64_t now);
+/* Makes this process present for one more batch, or else notes that it waits. `may_be_awaited` if a kernel that it has
+ * on the GPU may need that batch. */
+bool board_take_turn(struct board *board, bool is_counted, bool may_be_awaited, uint64_t now);
 
 /* Tells what is left on the GPU. It can add only PRESENCE_LOOSE. */
 void board_settle(struct board *board, unsigned presence, uint64_t now);

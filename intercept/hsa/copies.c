@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/clock.h"
+#include "common/memory.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
@@ -12,16 +14,23 @@ struct copy {
     struct copy *next;
     struct gpu *gpu;
     hsa_signal_t completion, gate;
-    hsa_signal_value_t limit; /* It has ended once its signal, which others may count down too, is below this. */
-    bool has_started;
+    hsa_signal_value_t limit; /* Its end takes its signal below this. */
+    uint64_t started_at, longest;
+    bool has_started, has_fallen;
     uint32_t dependency_count, dependencies_met;
     hsa_signal_t dependencies[]; /* The program's, and then the gate. */
 };
+
+/* In bytes for each nanosecond, and far below any GPU's. */
+enum { SLOWEST_COPY = 1 };
 
 static struct gpu_list gpus;
 static bool has_engines, has_peer_engines;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct copy *_Atomic pending;
+/* The runtime may still look at the gate of a copy whose end is not certain, so it stays open for many more copies. */
+static hsa_signal_t old_gates[1024];
+static size_t old_gate_count;
 
 /* NULL if that is no GPU on which we count. */
 static struct gpu *counting_gpu(hsa_agent_t agent)
@@ -102,6 +111,7 @@ static void start(struct copy *copy)
 {
     mark(copy->gpu, turns_begin_copy);
     copy->has_started = true;
+    copy->started_at = clock_now();
     if (copy->gate.handle != 0)
         hsa.signal_store_screlease(copy->gate, 0);
 }
@@ -115,6 +125,34 @@ static void destroy(struct copy *copy)
     free(copy);
 }
 
+/* Others may count the signal down too. So unless that has run out, the copy must also have had the time to end. */
+static bool has_ended(struct copy *copy)
+{
+    hsa_signal_value_t value = hsa.signal_load_scacquire(copy->completion);
+    copy->has_fallen |= value < copy->limit;
+    if (!copy->has_fallen || value < 1)
+        return copy->has_fallen;
+    if (clock_now() - copy->started_at < copy->longest)
+        return false;
+    if (copy->gate.handle != 0) {
+        hsa_signal_t *place = &old_gates[old_gate_count++ % COUNT_OF(old_gates)];
+        hsa_signal_t oldest = *place;
+        *place = copy->gate;
+        copy->gate = oldest;
+    }
+    return true;
+}
+
+/* With the lock held. The copies before it on that signal each take 1 first. */
+static hsa_signal_value_t limit_for(hsa_signal_t completion)
+{
+    const hsa_signal_value_t value = hsa.signal_load_scacquire(completion);
+    hsa_signal_value_t limit = value;
+    for (const struct copy *copy = pending; copy && limit > 1; copy = copy->next)
+        limit -= copy->completion.handle == completion.handle && !copy->has_fallen && value >= copy->limit;
+    return limit;
+}
+
 /* With the lock held. Drops the copy that the runtime has refused, and those whose signal is going, if any. */
 static bool advance(const struct copy *refused, hsa_signal_t going)
 {
@@ -123,8 +161,7 @@ static bool advance(const struct copy *refused, hsa_signal_t going)
     for (struct copy *next = pending; next;) {
         struct copy *copy = next;
         next = copy->next;
-        if (copy == refused || copy->completion.handle == going.handle ||
-            (copy->has_started && hsa.signal_load_scacquire(copy->completion) < copy->limit)) {
+        if (copy == refused || copy->completion.handle == going.handle || (copy->has_started && has_ended(copy))) {
             if (kept)
                 kept->next = next;
             else
@@ -173,6 +210,7 @@ void copies_forget(void)
         copy->gate.handle = 0;
         destroy(copy);
     }
+    memset(old_gates, 0, sizeof old_gates);
     pthread_mutex_unlock(&lock);
 }
 
@@ -202,7 +240,8 @@ static struct copy *track(struct gpu *gpu, size_t bytes, uint32_t *count, const 
         mark(gpu, turns_begin_copy);
         return NULL;
     }
-    *copy = (struct copy){.gpu = gpu, .completion = completion, .dependency_count = *count};
+    *copy = (struct copy){
+        .gpu = gpu, .completion = completion, .longest = bytes / SLOWEST_COPY, .dependency_count = *count};
     for (uint32_t i = 0; i < *count; i++)
         copy->dependencies[i] = (*dependencies)[i];
     if (!is_ready(copy) &&
@@ -212,9 +251,8 @@ static struct copy *track(struct gpu *gpu, size_t bytes, uint32_t *count, const 
     } else {
         start(copy);
     }
-    hsa_signal_value_t value = hsa.signal_load_scacquire(completion);
-    copy->limit = value < 1 ? value : 1;
     pthread_mutex_lock(&lock);
+    copy->limit = limit_for(completion);
     copy->next = pending;
     pending = copy;
     pthread_mutex_unlock(&lock);

@@ -1,9 +1,14 @@
 #include "intercept/hsa/detours.h"
 
+#include <limits.h>
+
+#include "common/memory.h"
 #include "intercept/hsa/rows.h"
 #include "intercept/hsa/turns.h"
 
 enum { SIDE_RING = 1024 };
+
+static pthread_mutex_t side_lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool detours_add(struct queue *queue, struct entry *entry, const struct aql_packet *packet)
 {
@@ -19,17 +24,62 @@ bool detours_add(struct queue *queue, struct entry *entry, const struct aql_pack
     return true;
 }
 
+static void create_side_queue(struct queue *queue)
+{
+    struct queue_request request = queue->request;
+    request.size = SIDE_RING;
+    struct relay *side = queue->side = relay_open(queue->gpu->agent, &request);
+    if (!side)
+        return;
+    side->front = queue->handle;
+    hsa.amd_profiling_set_profiler_enabled(side->target, 1);
+    if (queue->has_priority)
+        hsa.amd_queue_set_priority(side->target, queue->priority);
+    if (queue->cu_mask_bits > 0)
+        hsa.amd_queue_cu_set_mask(side->target, queue->cu_mask_bits, queue->cu_mask);
+    if (queue->slots.has_enable)
+        relay_send(side, &queue->slots.enable, 1);
+}
+
 static bool open_side_queue(struct queue *queue)
 {
-    hsa_queue_t *side = NULL;
-    if (!queue->side && hsa.queue_create(queue->gpu->agent, SIDE_RING, HSA_QUEUE_TYPE_MULTI, NULL, NULL, UINT32_MAX,
-                                         UINT32_MAX, &side) == HSA_STATUS_SUCCESS) {
-        hsa.amd_profiling_set_profiler_enabled(side, 1);
-        queue->side = relay_create(side);
-        if (queue->slots.has_enable)
-            relay_send(queue->side, &queue->slots.enable, 1);
-    }
-    return queue->side != NULL;
+    pthread_mutex_lock(&side_lock);
+    if (!queue->side && !queue->is_inactive)
+        create_side_queue(queue);
+    pthread_mutex_unlock(&side_lock);
+    return queue->side && !queue->is_inactive;
+}
+
+void detours_set_priority(struct queue *queue, hsa_amd_queue_priority_t priority)
+{
+    pthread_mutex_lock(&side_lock);
+    queue->has_priority = true;
+    queue->priority = priority;
+    if (queue->side)
+        hsa.amd_queue_set_priority(queue->side->target, priority);
+    pthread_mutex_unlock(&side_lock);
+}
+
+void detours_set_cu_mask(struct queue *queue, uint32_t bits, const uint32_t *mask)
+{
+    size_t words = bits / (CHAR_BIT * sizeof *mask);
+    pthread_mutex_lock(&side_lock);
+    queue->cu_mask_bits = bits;
+    queue->cu_mask = reallocate(queue->cu_mask, words + 1, sizeof *mask);
+    for (size_t i = 0; i < words; i++)
+        queue->cu_mask[i] = mask[i];
+    if (queue->side)
+        hsa.amd_queue_cu_set_mask(queue->side->target, bits, mask);
+    pthread_mutex_unlock(&side_lock);
+}
+
+void detours_inactivate(struct queue *queue)
+{
+    pthread_mutex_lock(&side_lock);
+    if (queue->side)
+        hsa.queue_inactivate(queue->side->target);
+    queue->is_inactive = true;
+    pthread_mutex_unlock(&side_lock);
 }
 
 /* What cannot be had now is tried for again in the next sweep. */
@@ -117,6 +167,7 @@ void detours_destroy(struct queue *queue)
     if (queue->side)
         hsa.queue_destroy(queue->side->target);
     relay_destroy(queue->side);
+    free(queue->cu_mask);
     while (queue->detours)
         remove_first(queue);
 }

@@ -21,4 +21,9 @@ bool detours_add(struct queue *queue, struct entry *entry, const struct aql_pack
 /* For the collector: launches those that are due, and ends those that have finished. Returns whether there were any. */
 bool detours_advance(struct queue *queue);
 
+/* What the program has done to its queue holds for the second one too, whenever that is made. Any thread. */
+void detours_set_priority(struct queue *queue, hsa_amd_queue_priority_t priority);
+void detours_set_cu_mask(struct queue *queue, uint32_t bits, const uint32_t *mask);
+void detours_inactivate(struct queue *queue);
+
 void detours_destroy(struct queue *queue);

@@ -85,7 +85,7 @@ struct queue {
     struct entry *entries; /* By write index, modulo `capacity`. */
     uint64_t *cpu_values;  /* gpu->cpu_count for each entry. */
     size_t capacity;
-    /* A larger table takes over from that index on, once the program has reserved more than `capacity` at once. */
+    /* A larger table takes over from that index on, once the program needs more than `capacity` at once. */
     _Atomic uint64_t grown_from;
     struct entry *grown_entries;
     uint64_t *grown_cpu_values;
@@ -94,6 +94,13 @@ struct queue {
     hsa_signal_t progress;
     hsa_signal_t gates[GATE_COUNT]; /* Used in rotation. 1 is closed. */
     hsa_signal_t resumes[2];        /* Likewise, for behind a kernel whose signal we hold. */
+
+    /* What the program has asked of its queue, for the one on which detours run. Under the lock in detours.c. */
+    struct queue_request request;
+    bool has_priority;
+    hsa_amd_queue_priority_t priority;
+    uint32_t cu_mask_bits, *cu_mask;
+    atomic_bool is_inactive; /* Nothing on it will run any more. May be read without a lock. */
 
     /* The packet handler's. */
     struct kernel_cache kernels;
@@ -118,8 +125,8 @@ struct queue {
     bool needs_enable;
     bool needs_alarm; /* The collector may be asleep. */
     /* The last marks of admitted kernels: of any that others wait for, of counted ones, of those that wait by design,
-     * of those that others have stopped waiting for, and of those that an upload has. */
-    uint64_t busy_mark, counted_mark, waiting_mark, spoiled_mark, disturbed_mark;
+     * of those that others have stopped waiting for, of those that an upload has, and of those that may poll. */
+    uint64_t busy_mark, counted_mark, waiting_mark, spoiled_mark, disturbed_mark, polling_mark;
 
     /* The collector's. */
     uint64_t holds_released;

@@ -6,22 +6,12 @@
 #include "common/memory.h"
 #include "intercept/callbacks.h"
 #include "intercept/hsa/collector.h"
-#include "intercept/hsa/queue.h"
+#include "intercept/hsa/detours.h"
 #include "intercept/hsa/submit.h"
 #include "intercept/hsa/tool.h"
 
 /* With our packets around each of its own, the program can still queue as many as it could alone. */
 enum { RING_FACTOR = PACKET_GROWTH + 1, SMALLEST_RING = 4096 };
-
-/* A call of hsa_queue_create. */
-struct queue_request {
-    uint32_t size;
-    hsa_queue_type32_t type;
-    queue_error_callback callback;
-    void *data;
-    uint32_t private_segment_size, group_segment_size;
-    bool may_be_enlarged; /* The caller takes the size from the queue that it gets. */
-};
 
 static struct gpu_list gpus;
 static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -58,8 +48,9 @@ static struct gpu *recorded_gpu(hsa_agent_t agent)
 
 enum watching { WATCHING, NO_INTERCEPT_QUEUE, NO_MEANS };
 
-/* Does no harm if it fails, and warns if it lacks the means. `target` is the queue to relay to, or NULL. */
-static enum watching watch(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, bool is_joined, hsa_queue_t *target)
+/* Does no harm if it fails, and warns if it lacks the means. Takes `relay`, if any, over only if it succeeds. */
+static enum watching watch(struct gpu *gpu, const struct queue_request *request, hsa_queue_t *handle, uint32_t ring,
+                           bool is_joined, struct relay *relay)
 {
     char *why = NULL;
     struct queue *queue = queue_create(gpu, handle, ring, &why);
@@ -73,14 +64,17 @@ static enum watching watch(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, 
         return NO_MEANS;
     }
     queue->is_joined = is_joined;
-    queue->relay = target ? relay_create(target) : NULL;
+    queue->request = *request;
     if (hsa.amd_queue_intercept_register(handle, submit_packets, queue) != HSA_STATUS_SUCCESS) {
         queue_unregister(queue);
         queue_destroy(queue);
         return NO_INTERCEPT_QUEUE;
     }
+    queue->relay = relay;
+    if (relay)
+        relay->front = handle;
     queue->id = next_queue_id++;
-    hsa.amd_profiling_set_profiler_enabled(target ? target : handle, 1);
+    hsa.amd_profiling_set_profiler_enabled(relay ? relay->target : handle, 1);
     collector_add_queue(queue);
     return WATCHING;
 }
@@ -94,10 +88,10 @@ static hsa_status_t call_creator(__typeof__(hsa_queue_create) *create, hsa_agent
 
 /* If another tool has made an intercept queue, we join it, so that both see the packets. One that could not be enlarged
  * may fill, where that is harmless. */
-static bool join(struct gpu *gpu, hsa_queue_t *handle, bool is_enlarged)
+static bool join(struct gpu *gpu, const struct queue_request *request, hsa_queue_t *handle, bool is_enlarged)
 {
     uint32_t ring = !is_enlarged && hsa_has_mature_interception() ? 2 * RING_FACTOR * handle->size : handle->size;
-    return hsa_queues_are_hooked() && watch(gpu, handle, ring, true, NULL) != NO_INTERCEPT_QUEUE;
+    return hsa_queues_are_hooked() && watch(gpu, request, handle, ring, true, NULL) != NO_INTERCEPT_QUEUE;
 }
 
 static struct queue_request enlarged(const struct gpu *gpu, struct queue_request request)
@@ -112,14 +106,16 @@ static struct queue_request enlarged(const struct gpu *gpu, struct queue_request
 static bool create_as_asked(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
 {
     struct queue_request large = enlarged(gpu, *request);
-    hsa_queue_t *target = NULL;
-    large.type = HSA_QUEUE_TYPE_MULTI;
-    if (call_creator(hsa.queue_create, gpu->agent, &large, &target) != HSA_STATUS_SUCCESS)
+    struct relay *relay = relay_open(gpu->agent, &large);
+    if (!relay)
         return false;
     bool is_made = call_creator(hsa.amd_queue_intercept_create, gpu->agent, request, handle) == HSA_STATUS_SUCCESS;
-    enum watching watching = is_made ? watch(gpu, *handle, target->size, false, target) : NO_INTERCEPT_QUEUE;
-    if (watching != WATCHING)
-        hsa.queue_destroy(target);
+    enum watching watching =
+        is_made ? watch(gpu, request, *handle, relay->target->size, false, relay) : NO_INTERCEPT_QUEUE;
+    if (watching != WATCHING) {
+        hsa.queue_destroy(relay->target);
+        relay_destroy(relay);
+    }
     if (is_made && watching == NO_INTERCEPT_QUEUE)
         hsa.queue_destroy(*handle);
     return watching != NO_INTERCEPT_QUEUE;
@@ -132,14 +128,15 @@ static hsa_status_t create_ordinary(struct gpu *gpu, struct queue_request reques
     bool joins_large = request.may_be_enlarged || !hsa_has_mature_interception();
     if (hsa_queues_are_hooked() &&
         call_creator(hsa.queue_create, gpu->agent, joins_large ? &large : &request, handle) == HSA_STATUS_SUCCESS) {
-        if (join(gpu, *handle, joins_large))
+        if (join(gpu, &request, *handle, joins_large))
             return HSA_STATUS_SUCCESS;
         hsa.queue_destroy(*handle);
     }
     if (!request.may_be_enlarged)
         return create_as_asked(gpu, &request, handle) ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     hsa_status_t status = call_creator(hsa.amd_queue_intercept_create, gpu->agent, &large, handle);
-    if (status == HSA_STATUS_SUCCESS && watch(gpu, *handle, (*handle)->size, false, NULL) == NO_INTERCEPT_QUEUE)
+    if (status == HSA_STATUS_SUCCESS &&
+        watch(gpu, &request, *handle, (*handle)->size, false, NULL) == NO_INTERCEPT_QUEUE)
         warn_unseen("the runtime refuses to intercept it; see pmctap doctor");
     return status;
 }
@@ -155,7 +152,9 @@ static struct queue *create_relayed(struct gpu *gpu, struct queue_request reques
         warn_unseen("the runtime cannot create the queue that pmctap needs in front of the cooperative one");
         return NULL;
     }
-    if (watch(gpu, handle, handle->size, false, target) != WATCHING) {
+    struct relay *relay = relay_create(target);
+    if (watch(gpu, &request, handle, handle->size, false, relay) != WATCHING) {
+        relay_destroy(relay);
         hsa.queue_destroy(handle);
         return NULL;
     }
@@ -169,7 +168,7 @@ static hsa_status_t create_cooperative(struct gpu *gpu, struct queue_request req
         gpu->cooperative_queue->relay->users++;
     } else {
         hsa_status_t status = call_creator(hsa.queue_create, gpu->agent, &request, handle);
-        if (status != HSA_STATUS_SUCCESS || join(gpu, *handle, false))
+        if (status != HSA_STATUS_SUCCESS || join(gpu, &request, *handle, false))
             return status;
         gpu->cooperative_queue = create_relayed(gpu, request, *handle);
     }
@@ -256,7 +255,11 @@ static hsa_queue_t *running_queue(const hsa_queue_t *handle)
 
 static hsa_status_t set_priority(hsa_queue_t *handle, hsa_amd_queue_priority_t priority)
 {
-    return hsa.amd_queue_set_priority(running_queue(handle), priority);
+    hsa_status_t status = hsa.amd_queue_set_priority(running_queue(handle), priority);
+    struct queue *queue = queue_find(handle);
+    if (queue && status == HSA_STATUS_SUCCESS)
+        detours_set_priority(queue, priority);
+    return status;
 }
 
 /* On both, so that the program reads back what it has set. */
@@ -264,7 +267,20 @@ static hsa_status_t set_cu_mask(const hsa_queue_t *handle, uint32_t bits, const 
 {
     if (running_queue(handle) != handle)
         hsa.amd_queue_cu_set_mask(handle, bits, mask);
-    return hsa.amd_queue_cu_set_mask(running_queue(handle), bits, mask);
+    hsa_status_t status = hsa.amd_queue_cu_set_mask(running_queue(handle), bits, mask);
+    struct queue *queue = queue_find(handle);
+    if (queue && (status == HSA_STATUS_SUCCESS || (int)status == HSA_STATUS_CU_MASK_REDUCED))
+        detours_set_cu_mask(queue, bits, mask);
+    return status;
+}
+
+static hsa_status_t inactivate_queue(hsa_queue_t *handle)
+{
+    hsa_status_t status = hsa.queue_inactivate(running_queue(handle));
+    struct queue *queue = queue_find(handle);
+    if (queue && status == HSA_STATUS_SUCCESS)
+        detours_inactivate(queue);
+    return status;
 }
 
 /* A queue from hsa_amd_queue_create cannot be intercepted, so one that can takes its place. */
@@ -378,6 +394,7 @@ void queue_hooks_add(struct hsa_functions *hooks, struct gpu_list list)
     gpus = list;
     hooks->queue_create = create_queue;
     hooks->queue_destroy = destroy_queue;
+    hooks->queue_inactivate = inactivate_queue;
     hooks->amd_queue_set_priority = set_priority;
     hooks->amd_queue_cu_set_mask = set_cu_mask;
     hooks->amd_queue_create = create_described_queues;

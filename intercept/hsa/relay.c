@@ -14,6 +14,26 @@ struct relay *relay_create(hsa_queue_t *target)
     return relay;
 }
 
+static void pass_error_on(hsa_status_t status, hsa_queue_t *source, void *context)
+{
+    (void)source;
+    const struct relay *relay = context;
+    relay->callback(status, relay->front, relay->data);
+}
+
+struct relay *relay_open(hsa_agent_t agent, const struct queue_request *request)
+{
+    struct relay *relay = relay_create(NULL);
+    relay->callback = request->callback;
+    relay->data = request->data;
+    if (hsa.queue_create(agent, request->size, HSA_QUEUE_TYPE_MULTI, request->callback ? pass_error_on : NULL, relay,
+                         request->private_segment_size, request->group_segment_size,
+                         &relay->target) == HSA_STATUS_SUCCESS)
+        return relay;
+    relay_destroy(relay);
+    return NULL;
+}
+
 void relay_destroy(struct relay *relay)
 {
     if (relay)

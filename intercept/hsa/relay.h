@@ -10,6 +10,9 @@
 
 struct relay {
     hsa_queue_t *target;
+    hsa_queue_t *front; /* The program's, in whose name its callback hears of the target's errors. */
+    queue_error_callback callback;
+    void *data;
     unsigned users; /* The runtime hands the same cooperative queue to all who ask. */
     pthread_mutex_t lock;
     struct aql_packet *backlog; /* Those from `sent` to `count` wait for room in the target's ring. */
@@ -17,6 +20,9 @@ struct relay {
 };
 
 struct relay *relay_create(hsa_queue_t *target);
+
+/* With a new target, or NULL if the runtime refuses. Set `front` before the first packet. */
+struct relay *relay_open(hsa_agent_t agent, const struct queue_request *request);
 
 /* Leaves the target alone. */
 void relay_destroy(struct relay *relay);

@@ -15,12 +15,16 @@ static bool has_room(const struct queue *queue, uint64_t index, size_t room)
 
 /* HIP itself waits at this point when its ring is full, and holds no lock of the runtime. The proxy's read index does
  * not show how full the hardware's ring is, and ROCm 5 aborts if that overflows. */
-static void wait_for_room(const struct queue *queue, uint64_t first, uint64_t count)
+static void wait_for_room(struct queue *queue, uint64_t first, uint64_t count)
 {
     /* More than fit can only wait until all before them have gone, but for those that no mark follows. */
     uint64_t most = queue->capacity - queue->untracked_limit;
     uint64_t last = first + (count < most ? count : most) - 1;
-    while (!has_room(queue, last, queue->capacity)) {
+    /* The largest rings have no target with room for all that they hold, so the relay keeps the rest. */
+    bool outgrows = queue->relay && queue->handle->size > most && queue->handle->type != HSA_QUEUE_TYPE_COOPERATIVE;
+    if (outgrows && !has_room(queue, last, queue->capacity))
+        queue_grow(queue);
+    while (!has_room(queue, last, outgrows ? queue_table_size(queue, last) : queue->capacity)) {
         collector_hurry();
         clock_nap(50 * MICROSECOND);
     }

@@ -19,17 +19,19 @@ static const uint64_t upload_patience = SECOND;
 
 static atomic_uint uploads;
 
+/* Nobody waits for what an inactive queue will never run. */
 static bool has_passed(struct queue *queue, uint64_t mark)
 {
     if (mark > queue->marks_passed)
         queue->marks_passed = queue_read_progress(queue);
-    return mark <= queue->marks_passed;
+    return mark <= queue->marks_passed || queue->is_inactive;
 }
 
 /* The dispatch at the queue's first closed gate, if nothing else holds it back. */
 static struct entry *ready_entry(struct queue *queue)
 {
-    struct entry *entry = queue->admitted < queue->submitted ? queue_entry(queue, queue->admitted) : NULL;
+    struct entry *entry =
+        queue->admitted < queue->submitted && !queue->is_inactive ? queue_entry(queue, queue->admitted) : NULL;
     return entry && has_passed(queue, entry->batch.ready_mark) && has_passed(queue, queue->spoiled_mark) ? entry : NULL;
 }
 
@@ -42,6 +44,15 @@ static bool blocks(struct queue *holder, const struct batch *batch)
 static bool has_slots(const struct queue *queue, const struct batch *batch)
 {
     return queue->slots_admitted + batch->slot_count - queue->slots_freed <= queue->slots.count;
+}
+
+/* A kernel that polls may be waiting for the next one of its process. */
+static bool take_board_turn(struct gpu *gpu, bool is_counted, uint64_t now)
+{
+    bool may_be_awaited = false;
+    for (struct queue *queue = gpu->board && !is_counted ? gpu->queues : NULL; queue; queue = queue->next)
+        may_be_awaited |= !has_passed(queue, queue->polling_mark);
+    return board_take_turn(gpu->board, is_counted, may_be_awaited, now);
 }
 
 /* If so, the batch behind `head` is taken to be admitted. */
@@ -61,7 +72,7 @@ static bool take_turn(struct queue *queue, const struct entry *head, uint64_t no
     }
     if (overtakes && gpu->overtakes >= OVERTAKE_LIMIT)
         return false;
-    if (!board_take_turn(gpu->board, head->batch.has_counted, now))
+    if (!take_board_turn(gpu, head->batch.has_counted, now))
         return false;
     gpu->overtakes = overtakes ? gpu->overtakes + head->batch.size : 0;
     return true;
@@ -84,6 +95,8 @@ static void admit_dispatch(struct queue *queue, struct entry *entry)
     queue->slots_admitted += entry->has_slot;
     if (!queue->gpu->takes_turns)
         return;
+    if (entry->may_poll)
+        queue->polling_mark = entry->done_mark;
     if (entry->dispatch.kernel->waits_by_design) {
         let_loose(queue, entry->done_mark);
         entry->dispatch.flags |= FLAG_OVERLAPPED;
@@ -269,7 +282,7 @@ bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now)
         flag_unfinished(queue);
         queue->disturbed_mark = mark;
     }
-    return board_take_turn(gpu->board, false, now);
+    return take_board_turn(gpu, false, now);
 }
 
 void turns_begin_copy(struct gpu *gpu)

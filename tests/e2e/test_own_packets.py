@@ -56,8 +56,9 @@ def test_a_completion_signal_changes_only_when_its_kernel_ends(tmp_path, counter
     assert grids(scenario(tmp_path, "signal-keeps-its-value", counters=counters)[1]) == [2]
 
 
-def test_every_kernel_of_a_graph_that_is_reserved_at_once_is_counted(tmp_path):
-    _, rows = scenario(tmp_path, "large-graph", on={"skip_kernels": True})
+@pytest.mark.parametrize("name", ["large-graph", "large-graph-by-node"])
+def test_every_kernel_of_a_graph_that_is_rung_at_once_is_counted(tmp_path, name):
+    _, rows = scenario(tmp_path, name, on={"skip_kernels": True})
     assert Counter(grids(rows)) == {grid: 20000 // 5 for grid in range(2, 7)}
     assert_own_counts(rows)
 
@@ -67,3 +68,19 @@ def test_the_runtimes_copy_kernels_flag_the_rows_that_they_touch_and_no_others(t
     _, rows = scenario(tmp_path, "copies")
     assert [flags(row) for row in rows] == [["overlapped"]] * 3 + [[]] * 2
     assert_own_counts(rows[3:])
+
+
+@pytest.mark.sanitizers
+def test_copies_end_though_their_signal_never_reaches_zero(tmp_path):
+    _, rows = scenario(tmp_path, "copies-count-down")
+    assert grids(rows) == [2, 3]
+    assert_own_counts(rows[1:])
+
+
+@pytest.mark.parametrize("name, ran", [("error-is-handled", [2]), ("error-beside-another-is-handled", [2]),
+                                       ("inactive-queue", [3] * 20)])
+def test_a_queue_that_fails_or_is_stopped_does_as_it_would_alone_and_its_kernel_counts_as_lost(tmp_path, name, ran):
+    outcome = profile(tmp_path, [workload("own_packets"), name])
+    assert outcome.result.stdout == f"{name}: correct\n"
+    assert grids(programs_own(outcome.rows)) == [1, *ran]
+    assert outcome.info["rows_lost"] == 1

@@ -121,8 +121,8 @@ static bool signal_keeps_its_value()
     return was_unchanged && hsa_signal_load_scacquire(done) == 6 && time.start < time.end;
 }
 
-// As HIP of 2026 launches a graph: it reserves room for all the packets at once.
-static bool large_graph()
+// As HIP of 2026 launches a graph: it reserves room for all the packets, and then rings once.
+template <uint32_t AT_ONCE> static bool large_graph()
 {
     constexpr uint32_t RING = 32768, NODES = 20000;
     hsa_queue_t *queue;
@@ -131,8 +131,10 @@ static bool large_graph()
     auto packet = kernel_packet("nothing", 2);
     packet.header |= 1 << HSA_PACKET_HEADER_BARRIER;
     const hsa_signal_t done = new_signal();
-    const uint64_t first = hsa_queue_add_write_index_relaxed(queue, NODES);
+    const uint64_t first = hsa_queue_load_write_index_relaxed(queue);
     for (uint32_t node = 0; node < NODES; node++) {
+        if (node % AT_ONCE == 0)
+            hsa_queue_add_write_index_relaxed(queue, AT_ONCE);
         packet.grid_size_x = 2 + node % 5;
         packet.completion_signal = node + 1 == NODES ? done : hsa_signal_t{};
         static_cast<hsa_kernel_dispatch_packet_t *>(queue->base_address)[first + node] = packet;
@@ -174,6 +176,91 @@ static bool copies()
     return true;
 }
 
+// The signal stays far above 0. The second copy waits for the first kernel.
+static bool copies_count_down()
+{
+    constexpr size_t SIZE = 256;
+    const hsa_agent_t gpu = first_agent(HSA_DEVICE_TYPE_GPU);
+    char *memory;
+    CHECK(hipMalloc(&memory, 2 * SIZE));
+    RawQueue queue;
+    const hsa_signal_t copied = new_signal(50), ended = new_signal();
+    CHECK_HSA(hsa_amd_memory_async_copy(memory, gpu, memory + SIZE, gpu, SIZE, 0, nullptr, copied));
+    CHECK_HSA(hsa_amd_memory_async_copy(memory, gpu, memory + SIZE, gpu, SIZE, 1, &ended, copied));
+    queue.write(with_signal(kernel_packet("nothing", 2), ended));
+    queue.ring();
+    while (hsa_signal_load_scacquire(copied) != 48)
+        usleep(100);
+    queue.write(kernel_packet("nothing", 3));
+    queue.finish();
+    return true;
+}
+
+// A kernel asks for more LDS than there is.
+template <bool HAS_BARRIER_BIT> static bool error_is_handled()
+{
+    RawQueue queue;
+    hsa_queue_t *source = nullptr;
+    auto note = [](hsa_status_t, hsa_queue_t *from, void *to) {
+        __atomic_store_n(static_cast<hsa_queue_t **>(to), from, __ATOMIC_RELEASE);
+    };
+    CHECK_HSA(hsa_queue_create(first_agent(HSA_DEVICE_TYPE_GPU), RawQueue::SIZE, HSA_QUEUE_TYPE_MULTI, note, &source, 0,
+                               0, &queue.queue));
+    auto greedy = kernel_packet("nothing", 3);
+    greedy.group_segment_size = 1 << 20;
+    Meeting *meeting = new_meeting(2);
+    queue.write(kernel_packet("meet", 2, meeting));
+    queue.write(greedy, HAS_BARRIER_BIT);
+    queue.ring();
+    arrive(meeting);
+    while (!__atomic_load_n(&source, __ATOMIC_ACQUIRE))
+        usleep(100);
+    const bool names_the_queue = source == queue.queue;
+    CHECK_HSA(hsa_queue_destroy(queue.queue));
+    return names_the_queue;
+}
+
+// Grid 2 never runs, and grid 3, on another queue, does not wait for it.
+static bool inactive_queue()
+{
+    RawQueue stopped, other;
+    Meeting *meeting = new_meeting(1);
+    hsa_barrier_and_packet_t barrier{};
+    barrier.header = HSA_PACKET_TYPE_BARRIER_AND;
+    barrier.dep_signal[0] = new_signal();
+    stopped.write(barrier);
+    stopped.write(kernel_packet("meet", 2, meeting));
+    stopped.ring();
+    CHECK_HSA(hsa_queue_inactivate(stopped.queue));
+    hsa_signal_store_screlease(barrier.dep_signal[0], 0);
+    for (int round = 0; round < 20; round++) {
+        other.write(kernel_packet("nothing", 3));
+        other.finish();
+    }
+    CHECK_HSA(hsa_queue_destroy(stopped.queue));
+    return meeting->arrived == 0;
+}
+
+// The second kernel may start once the host has opened the barrier, and no sooner.
+static bool meets_across_barrier()
+{
+    RawQueue queue;
+    Meeting *meeting = new_meeting(2);
+    hsa_barrier_and_packet_t barrier{};
+    barrier.header = HSA_PACKET_TYPE_BARRIER_AND;
+    barrier.dep_signal[1] = new_signal();
+    queue.write(kernel_packet("meet", 2, meeting));
+    queue.write(barrier, false);
+    queue.write(kernel_packet("meet", 3, meeting), false);
+    const hsa_signal_t done = queue.submit();
+    await_arrival(meeting);
+    usleep(100000);
+    const bool has_waited = meeting->arrived == 1;
+    hsa_signal_store_screlease(barrier.dep_signal[1], 0);
+    wait_for(done);
+    return has_waited;
+}
+
 int main(int argc, char **argv)
 {
     // HIP loads the kernels.
@@ -185,7 +272,13 @@ int main(int argc, char **argv)
         {"one-queue-overlaps", one_queue_overlaps},
         {"ring-wraps", ring_wraps},
         {"signal-keeps-its-value", signal_keeps_its_value},
-        {"large-graph", large_graph},
+        {"large-graph", large_graph<20000>},
+        {"large-graph-by-node", large_graph<1>},
+        {"error-is-handled", error_is_handled<true>},
+        {"error-beside-another-is-handled", error_is_handled<false>},
+        {"inactive-queue", inactive_queue},
+        {"copies-count-down", copies_count_down},
+        {"meets-across-barrier", meets_across_barrier},
         {"copies", copies},
     };
     return run_scenarios(scenarios, argc, argv);

@@ -95,18 +95,24 @@ static void end(void)
     }
 }
 
-static struct entry *launch(struct stream *stream, struct kernel *kernel, bool is_counted)
+static struct entry *launch_polling(struct stream *stream, struct kernel *kernel, bool is_counted, bool may_poll)
 {
     struct queue *queue = &stream->queue;
     struct entry *entry = queue_entry(queue, queue->submitted);
     *entry = (struct entry){.handled = queue->submitted + 1,
                             .is_dispatch = true,
                             .is_counted = is_counted,
+                            .may_poll = may_poll,
                             .done_mark = ++queue->marks_written,
                             .dispatch.kernel = kernel};
     turns_place(queue, 0, now);
     queue->submitted++;
     return entry;
+}
+
+static struct entry *launch(struct stream *stream, struct kernel *kernel, bool is_counted)
+{
+    return launch_polling(stream, kernel, is_counted, false);
 }
 
 static bool runs(const struct stream *stream)
@@ -241,6 +247,36 @@ static void a_busy_process_gives_way_to_one_that_waits(void **state)
     end();
 }
 
+static void uncounted_kernels_go_ahead_of_another_process_only_while_one_may_wait_for_them(void **state)
+{
+    (void)state;
+    struct kernel kernel = {0};
+    for (int polls = 0; polls < 2; polls++) {
+        begin(true);
+        launch_polling(&world.first, &kernel, false, polls);
+        launch(&world.second, &kernel, true);
+        sweep();
+        launch(&world.first, &kernel, false);
+        assert_int_equal(runs(&world.first), polls);
+        end();
+    }
+}
+
+static void nobody_waits_for_an_inactive_queue(void **state)
+{
+    (void)state;
+    struct kernel kernel = {0};
+    for (int is_two_processes = 0; is_two_processes < 2; is_two_processes++) {
+        begin(is_two_processes);
+        launch(&world.first, &kernel, true);
+        const struct entry *entry = launch(&world.second, &kernel, true);
+        world.first.queue.is_inactive = true;
+        sweep();
+        assert_true(runs(&world.second) && is_clean(&world.second, entry));
+        end();
+    }
+}
+
 static void a_stopped_process_is_passed_and_flags_only_if_it_had_a_kernel_running(void **state)
 {
     (void)state;
@@ -305,6 +341,8 @@ int main(void)
         cmocka_unit_test(a_kernel_that_polls_memory_of_the_one_held_back_is_waited_for_less),
         cmocka_unit_test(only_uncounted_kernels_share_the_gpu),
         cmocka_unit_test(a_busy_process_gives_way_to_one_that_waits),
+        cmocka_unit_test(uncounted_kernels_go_ahead_of_another_process_only_while_one_may_wait_for_them),
+        cmocka_unit_test(nobody_waits_for_an_inactive_queue),
         cmocka_unit_test(a_stopped_process_is_passed_and_flags_only_if_it_had_a_kernel_running),
         cmocka_unit_test(a_copy_flags_the_kernels_that_it_meets_and_no_others),
         cmocka_unit_test(an_upload_waits_for_a_slow_kernel_but_not_long_for_one_that_polls),
