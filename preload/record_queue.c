@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -24,16 +25,33 @@ struct record_queue *record_queue_create(void)
 {
     struct record_queue *queue = allocate(1, sizeof *queue);
     pthread_mutex_init(&queue->lock, NULL);
-    pthread_cond_init(&queue->emptied, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&queue->emptied, &attributes);
+    pthread_condattr_destroy(&attributes);
     return queue;
 }
 
-void record_queue_push(struct record_queue *queue, const struct dispatch_record *record, void (*wake)(void *),
-                       void *context)
+static bool wait_for_room(struct record_queue *queue, uint64_t patience)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t end = (uint64_t)now.tv_nsec + patience;
+    const struct timespec deadline = {now.tv_sec + (time_t)(end / SECOND), (long)(end % SECOND)};
+    for (int error = 0; error == 0 && patience > 0 && queue->waiting.length >= QUEUE_BYTES;)
+        error = pthread_cond_timedwait(&queue->emptied, &queue->lock, &deadline);
+    return queue->waiting.length < QUEUE_BYTES;
+}
+
+bool record_queue_push(struct record_queue *queue, const struct dispatch_record *record, uint64_t patience,
+                       void (*wake)(void *), void *context)
 {
     pthread_mutex_lock(&queue->lock);
-    while (queue->waiting.length >= QUEUE_BYTES)
-        pthread_cond_wait(&queue->emptied, &queue->lock);
+    if (queue->waiting.length >= QUEUE_BYTES && !wait_for_room(queue, patience)) {
+        pthread_mutex_unlock(&queue->lock);
+        return false;
+    }
     size_t before = queue->waiting.length;
     if (before == 0)
         queue->oldest_ns = record->complete_ns;
@@ -42,6 +60,7 @@ void record_queue_push(struct record_queue *queue, const struct dispatch_record 
     pthread_mutex_unlock(&queue->lock);
     if (is_news)
         wake(context);
+    return true;
 }
 
 uint64_t record_queue_deadline(struct record_queue *queue, uint64_t delay)

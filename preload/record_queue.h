@@ -7,10 +7,10 @@ struct record_queue;
 
 struct record_queue *record_queue_create(void);
 
-/* Copies `record` in, waiting while the queue is full, so never call it from a packet handler. Calls `wake` when the
+/* Copies `record` in, unless the queue stays full for `patience`. Calls `wake` when the
  * writer has a new deadline: for the first record of a batch, and when the queue is half full. */
-void record_queue_push(struct record_queue *queue, const struct dispatch_record *record, void (*wake)(void *),
-                       void *context);
+bool record_queue_push(struct record_queue *queue, const struct dispatch_record *record, uint64_t patience,
+                       void (*wake)(void *), void *context);
 
 /* When the waiting records must be taken, if they may wait for `delay`. UINT64_MAX if there are none. */
 uint64_t record_queue_deadline(struct record_queue *queue, uint64_t delay);

@@ -20,7 +20,8 @@ struct recording {
 
     _Atomic uint64_t dispatches;
     _Atomic uint64_t rows_expected;
-    atomic_bool takes_no_rows; /* The disk is full, or the process has as good as ended. */
+    _Atomic uint64_t writer_steps; /* Stands still while the disk does. */
+    atomic_bool takes_no_rows;     /* The disk is full, or the process has as good as ended. */
 
     pthread_mutex_t lock; /* For `info`. Never held during I/O. */
     struct process_info info;

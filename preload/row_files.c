@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/files.h"
 #include "common/held_file.h"
 #include "common/memory.h"
 #include "counters/cpu/papi.h"
@@ -132,8 +131,20 @@ static bool make_writable(struct row_file *file, struct folder *folder, struct r
     bool opened = held_file_take(&file->held, descriptor);
     int error = errno;
     free(path);
+    recording->writer_steps++;
     errno = error;
     return opened;
+}
+
+/* Like write_all, but shows each part as progress. */
+static size_t write_from(const struct row_file *file, size_t done, struct recording *recording)
+{
+    for (ssize_t written = 1; written > 0 && done < file->pending.length; recording->writer_steps++) {
+        written =
+            TEMP_FAILURE_RETRY(write(file->held.descriptor, file->pending.bytes + done, file->pending.length - done));
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return done;
 }
 
 /* Returns how many bytes of `pending` are in the file, with the cause in errno if not all. */
@@ -144,7 +155,7 @@ static size_t write_pending(struct row_file *file, struct folder *folder, struct
     size_t done = file->torn;
     for (int attempt = 0; attempt < ATTEMPTS && done < file->pending.length; attempt++) {
         if (make_writable(file, folder, recording))
-            done += write_all(file->held.descriptor, file->pending.bytes + done, file->pending.length - done);
+            done = write_from(file, done, recording);
     }
     return done;
 }

@@ -26,7 +26,8 @@ struct writer {
     _Atomic uint32_t wakeups;
     atomic_uint tasks;
     _Atomic uint64_t asked, served;
-    atomic_bool is_refused, has_left;
+    _Atomic uint64_t stuck_at; /* The step, plus 1, for which somebody has waited in vain. */
+    atomic_bool is_refused, has_left, has_dropped;
 
     struct folder folder;
     struct row_files files;
@@ -63,6 +64,7 @@ static uint64_t rows_deadline(struct writer *writer)
 static void write_rows(struct writer *writer)
 {
     struct recording *recording = writer->recording;
+    recording->writer_steps++;
     row_files_write(&writer->files, record_queue_take(writer->queue), &writer->folder, recording);
     bool was_full = atomic_exchange(&recording->takes_no_rows, row_files_are_full(&writer->files));
     if (recording->takes_no_rows && !was_full) {
@@ -91,7 +93,7 @@ static void report_last_words(struct writer *writer)
     struct problems problems = {0};
     if (writer->files.error && !row_files_are_full(&writer->files))
         row_files_explain(&writer->files, &writer->folder, &problems);
-    else if (recording->info.rows_lost > 0 && !writer->was_full && !memory_is_short())
+    else if (recording->info.rows_lost > 0 && !writer->was_full && !writer->has_dropped && !memory_is_short())
         problems_add(&problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");
@@ -194,6 +196,7 @@ uint64_t writer_serve(struct writer *writer, uint64_t now)
     uint64_t due = rows_due < writer->next_round ? rows_due : writer->next_round;
     if ((tasks & TASK_LEAVE) || writer->is_refused)
         writer->has_left = true;
+    writer->recording->writer_steps++;
     writer->served = asked;
     return due;
 }
@@ -217,13 +220,24 @@ void writer_ask(struct writer *writer, enum writer_task task)
     wake(writer);
 }
 
-static void wait_until_served(const struct writer *writer)
+static bool is_stuck(const struct writer *writer)
+{
+    return writer->stuck_at == writer->recording->writer_steps + 1;
+}
+
+static void wait_until_served(struct writer *writer)
 {
     /* Long enough for a slow disk. It also ends the wait if a signal handler has interrupted a holder of our locks. */
     const uint64_t patience = 30 * SECOND;
     uint64_t asked = writer->asked;
-    for (uint64_t start = clock_now(); writer->served < asked && clock_now() - start < patience;)
+    uint64_t steps = writer->recording->writer_steps;
+    for (uint64_t start = clock_now(); writer->served < asked && !is_stuck(writer);) {
+        if (clock_now() - start >= patience) {
+            writer->stuck_at = steps + 1;
+            return;
+        }
         clock_nap(50 * MICROSECOND);
+    }
 }
 
 void writer_do(struct writer *writer, enum writer_task task)
@@ -264,7 +278,33 @@ bool writer_start(struct writer *writer)
     return writer->served > 0 && !writer->is_refused;
 }
 
+static void drop(struct writer *writer, const struct dispatch_record *record)
+{
+    region_release(record->dispatch.region);
+    if (atomic_exchange(&writer->has_dropped, true))
+        return;
+    struct problems problems = {0};
+    problems_add(&problems, PROBLEM_WARNING, NULL,
+                 "rows were dropped while the output folder's disk did not answer; give --output (PMCTAP_OUTPUT) a "
+                 "folder on another");
+    recording_report(writer->recording, &problems);
+}
+
 void writer_push(struct writer *writer, const struct dispatch_record *record)
 {
-    record_queue_push(writer->queue, record, wake, writer);
+    /* In many short waits, so that the time for which the whole process was stopped does not count. */
+    enum { WAITS = 100 };
+    const uint64_t wait = 100 * MILLISECOND;
+    uint64_t steps = writer->recording->writer_steps;
+    for (int waits = 0; !record_queue_push(writer->queue, record, is_stuck(writer) ? 0 : wait, wake, writer);) {
+        if (is_stuck(writer)) {
+            drop(writer, record);
+            return;
+        }
+        uint64_t latest = writer->recording->writer_steps;
+        waits = latest == steps ? waits + 1 : 0;
+        steps = latest;
+        if (waits >= WAITS)
+            writer->stuck_at = steps + 1;
+    }
 }

@@ -29,5 +29,6 @@ uint64_t writer_serve(struct writer *writer, uint64_t now);
 void writer_ask(struct writer *writer, enum writer_task task);
 void writer_do(struct writer *writer, enum writer_task task);
 
-/* Waits while the disk is behind. For the collector thread. */
+/* Waits while the disk is behind. If that stands still, the row is dropped, and so counts as lost. For the collector
+ * thread. */
 void writer_push(struct writer *writer, const struct dispatch_record *record);

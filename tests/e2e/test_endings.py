@@ -170,6 +170,22 @@ def test_a_slow_disk_drops_nothing(tmp_path):
     outcome.assert_whole()
 
 
+def test_a_disk_that_never_answers_holds_up_neither_the_program_nor_its_exit(tmp_path):
+    outcome = profile(tmp_path, "launch:3000 sync exit:3", status=3, env=with_bystander(BYSTANDER_STUCK_UNTIL="never"))
+    assert not outcome.info["finished"]
+    assert "3000 of 3000 rows are missing" in outcome.merge()
+
+
+def test_counting_goes_on_when_the_disk_answers_again_and_the_gap_is_counted(tmp_path):
+    program = f"{SCRIPTED} launch:3000 sync create:mended await-file:written launch:7"
+    watcher = "until grep -qs 'did not answer' pmctap-out/*/process.json; do sleep 0.05; done; touch written"
+    outcome = profile(tmp_path, ["sh", "-c", f"({watcher}) & {program}"], env=with_bystander(BYSTANDER_STUCK_UNTIL="mended"))
+    lost = 3007 - len(outcome.rows)
+    assert lost > 0 and outcome.info["rows_lost"] == lost
+    assert [int(row["Dispatch_ID"]) for row in outcome.rows[-7:]] == list(range(3000, 3007))
+    assert outcome.messages.count("did not answer") == 1 and "before they finished" not in outcome.messages
+
+
 def test_a_program_may_take_over_our_descriptors_and_change_its_directory(tmp_path):
     with pausing_for_rows(tmp_path, 5):
         outcome = profile(tmp_path, f"launch:5 sync {PAUSE} take-over-descriptors:.csv take-over-descriptors:/dev/shm "

@@ -1,6 +1,7 @@
 /* Another preloaded library. It counts the launches and ranges that reach it and prints them at exit. With
  * BYSTANDER_WRITE_MS set, every write to a CSV file takes that long, as on a slow disk; with BYSTANDER_DISK_BYTES, the
- * disk is full once they hold that many bytes. */
+ * disk is full once they hold that many bytes; with BYSTANDER_STUCK_UNTIL, no such write returns before that file
+ * exists. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -45,6 +46,9 @@ ssize_t write(int fd, const void *buf, size_t n)
 {
     const char *delay = getenv("BYSTANDER_WRITE_MS");
     const char *capacity = getenv("BYSTANDER_DISK_BYTES");
+    const char *awaited = getenv("BYSTANDER_STUCK_UNTIL");
+    while (awaited && is_csv(fd) && access(awaited, F_OK) != 0)
+        usleep(10000);
     if (delay && is_csv(fd))
         usleep(1000 * strtol(delay, NULL, 10));
     if (capacity && is_csv(fd)) {
