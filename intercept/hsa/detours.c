@@ -24,6 +24,20 @@ bool detours_add(struct queue *queue, struct entry *entry, const struct aql_pack
     return true;
 }
 
+hsa_signal_t detours_add_barrier(struct queue *queue, const struct aql_packet *packet, uint64_t done_mark)
+{
+    hsa_signal_t signal;
+    /* The barrier takes 1, and the collector the other once the program's signal has fired. */
+    if (hsa.amd_signal_create(2, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS)
+        return (hsa_signal_t){0};
+    if (!detours_add(queue, NULL, packet)) {
+        hsa.signal_destroy(signal);
+        return (hsa_signal_t){0};
+    }
+    queue->last_detour->done_mark = done_mark;
+    return queue->last_detour->signal = signal;
+}
+
 static void create_side_queue(struct queue *queue)
 {
     struct queue_request request = queue->request;
@@ -82,29 +96,40 @@ void detours_inactivate(struct queue *queue)
     pthread_mutex_unlock(&side_lock);
 }
 
-/* What cannot be had now is tried for again in the next sweep. */
-static bool launch(struct queue *queue, struct detour *detour)
+static bool admit(struct queue *queue, struct detour *detour)
 {
+    if (!detour->entry)
+        return queue_read_progress(queue) >= detour->earliest_mark;
     pthread_mutex_lock(&queue->gpu->lock);
     detour->is_admitted = detour->is_admitted || turns_admit_detour(queue, detour);
     pthread_mutex_unlock(&queue->gpu->lock);
-    hsa_signal_t signal;
-    if (!detour->is_admitted || !open_side_queue(queue) ||
-        hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS)
+    return detour->is_admitted;
+}
+
+/* What cannot be had now is tried for again in the next sweep. */
+static bool launch(struct queue *queue, struct detour *detour)
+{
+    hsa_signal_t signal = detour->signal;
+    if (!admit(queue, detour) || !open_side_queue(queue) ||
+        (detour->entry &&
+         hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS))
         return false;
     struct aql_packet packet = detour->packet;
     detour->signal = packet.completion_signal = signal;
+    detour->is_launched = true;
     relay_send(queue->side, &packet, 1);
     return true;
 }
 
 static bool note_finish(struct detour *detour)
 {
-    if (detour->has_finished || hsa.signal_load_scacquire(detour->signal) > 0)
+    if (detour->has_finished || hsa.signal_load_scacquire(detour->signal) > (detour->entry ? 0 : 1))
         return false;
     detour->has_finished = true;
     if (detour->packet.completion_signal.handle != 0)
         rows_pass_signal_on(detour->signal, detour->packet.completion_signal);
+    if (!detour->entry)
+        hsa.signal_store_screlease(detour->signal, 0);
     return true;
 }
 
@@ -122,12 +147,15 @@ static bool end_first(struct queue *queue)
 {
     pthread_mutex_lock(&queue->gpu->lock);
     struct detour *detour = queue->detours;
-    bool ends = detour && detour->has_finished && detour->entry->dispatch.queue_index < queue->admitted;
+    bool ends = detour && detour->has_finished &&
+                (detour->entry ? detour->entry->dispatch.queue_index < queue->admitted
+                               : queue_read_progress(queue) >= detour->done_mark);
     if (ends)
         queue->detours = detour->next;
     pthread_mutex_unlock(&queue->gpu->lock);
     if (ends) {
-        rows_pass_signal_on(detour->signal, queue->slots.timing[detour->entry->slot]);
+        if (detour->entry)
+            rows_pass_signal_on(detour->signal, queue->slots.timing[detour->entry->slot]);
         hsa.signal_destroy(detour->signal);
         free(detour);
     }
@@ -150,11 +178,8 @@ bool detours_advance(struct queue *queue)
     if (queue->side)
         relay_send(queue->side, NULL, 0);
     for (struct detour *detour = follow(queue, NULL); detour; detour = follow(queue, detour)) {
-        if (detour->signal.handle != 0)
-            moved |= note_finish(detour);
-        else if (launch(queue, detour))
-            moved = true;
-        else
+        moved |= detour->is_launched ? note_finish(detour) : launch(queue, detour);
+        if (detour->entry ? !detour->is_launched : !detour->has_finished)
             break;
     }
     while (end_first(queue))

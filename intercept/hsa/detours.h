@@ -1,22 +1,27 @@
 /* A kernel without the barrier bit may run beside those before it on its queue, and they may wait for it. Our packets
  * between them would then hold it back for ever, and cannot be taken out of the ring. So behind a kernel that may poll,
  * the ring gets only a barrier in its place. The collector runs the kernel on a second queue: in its own turn if it
- * can, and earlier if it must. */
+ * can, and earlier if it must. A barrier packet without the bit goes the same way, so that it holds back the detours
+ * behind it, and needs no turn. */
 #pragma once
 
 #include "intercept/hsa/queue.h"
 
 struct detour {
     struct detour *next;
-    struct entry *entry;
+    struct entry *entry; /* NULL for a barrier. */
+    uint64_t done_mark;  /* A barrier's. */
     struct aql_packet packet;
     uint64_t earliest_mark; /* Once this has passed, the kernel could have started without us. */
-    hsa_signal_t signal;    /* Ours, once it is launched. */
-    bool is_admitted, has_finished;
+    hsa_signal_t signal;    /* Ours. A kernel has it once it is launched. */
+    bool is_admitted, is_launched, has_finished;
 };
 
 /* For the packet handler, with the GPU's lock held. False if there is no memory. */
 bool detours_add(struct queue *queue, struct entry *entry, const struct aql_packet *packet);
+
+/* Likewise. Returns the signal for the ring to wait for in the barrier's place, just before that mark, or else null. */
+hsa_signal_t detours_add_barrier(struct queue *queue, const struct aql_packet *packet, uint64_t done_mark);
 
 /* For the collector: launches those that are due, and ends those that have finished. Returns whether there were any. */
 bool detours_advance(struct queue *queue);

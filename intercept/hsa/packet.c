@@ -79,6 +79,11 @@ enum packet_kind packet_kind(const struct aql_packet *packet)
     }
 }
 
+bool packet_is_barrier(const struct aql_packet *packet)
+{
+    return type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND || type_of(packet) == HSA_PACKET_TYPE_BARRIER_OR;
+}
+
 hsa_signal_t packet_read_dispatch(const struct aql_packet *packet, struct submission *dispatch)
 {
     /* Both forms have the workgroup, the segment sizes, the object and the signal in the same places. */

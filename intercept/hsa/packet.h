@@ -21,6 +21,9 @@ enum {
 
 enum packet_kind packet_kind(const struct aql_packet *packet);
 
+/* Whether it is one of HSA's own two barrier packets. */
+bool packet_is_barrier(const struct aql_packet *packet);
+
 /* Fills in the sizes, the object and the signal from a PACKET_DISPATCH, and returns the signal that the packet itself
  * waits for, if any. */
 hsa_signal_t packet_read_dispatch(const struct aql_packet *packet, struct submission *dispatch);

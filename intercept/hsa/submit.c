@@ -88,7 +88,7 @@ static void put_kernel(struct queue *queue, struct entry *entry, const struct aq
         put_barrier(out, queue->resumes[queue->holds_written++ % COUNT_OF(queue->resumes)], no_signal, true);
 }
 
-/* Whether the kernel could run beside one that may be waiting for it, but for our packets between them. */
+/* Whether the packet could run beside a kernel that may be waiting for it, but for our packets between them. */
 static bool needs_detour(const struct queue *queue, const struct aql_packet *packet, hsa_signal_t dependency)
 {
     return queue->run_start_mark != 0 && dependency.handle == 0 && !(packet->header & HEADER_BARRIER_BIT) &&
@@ -139,12 +139,20 @@ static void rewrite_other(struct queue *queue, struct entry *entry, const struct
                           enum packet_kind kind, struct rewrite *out)
 {
     queue->may_wait |= kind != PACKET_PLAIN;
-    if (packet->header & HEADER_BARRIER_BIT || kind == PACKET_MAY_WAIT || kind == PACKET_UNKNOWN)
+    hsa_signal_t detour = packet_is_barrier(packet) && needs_detour(queue, packet, no_signal)
+                              ? detours_add_barrier(queue, packet, queue->marks_written + 1)
+                              : no_signal;
+    if (detour.handle != 0)
+        queue->run_end_mark = queue->marks_written + 1;
+    else if (packet->header & HEADER_BARRIER_BIT || kind == PACKET_MAY_WAIT || kind == PACKET_UNKNOWN)
         queue->run_start_mark = 0;
-    entry->is_tracked = ++queue->untracked >= queue->untracked_limit;
+    entry->is_tracked = ++queue->untracked >= queue->untracked_limit || detour.handle != 0;
     if (entry->is_tracked)
         put_alarm(queue, out);
-    put(out, packet);
+    if (detour.handle != 0)
+        put_barrier(out, detour, no_signal, false);
+    else
+        put(out, packet);
     if (entry->is_tracked) {
         put_barrier(out, no_signal, queue->progress, queue->gpu->takes_turns);
         entry->done_mark = ++queue->marks_written;

@@ -303,9 +303,9 @@ void turns_end_copy(struct gpu *gpu)
 static const struct detour *held_detour(struct queue *queue)
 {
     const struct detour *detour = queue->detours;
-    while (detour && detour->is_admitted)
+    while (detour && (detour->entry ? detour->is_admitted : detour->has_finished))
         detour = detour->next;
-    return detour && has_passed(queue, detour->earliest_mark) ? detour : NULL;
+    return detour && detour->entry && has_passed(queue, detour->earliest_mark) ? detour : NULL;
 }
 
 static bool blocks_anyone(struct queue *holder, uint64_t now)
@@ -325,7 +325,7 @@ static bool holds_back_partner(struct queue *holder, const struct entry *running
 {
     const struct detour *detour = held_detour(holder);
     for (size_t i = 0; detour && i < BATCH_LIMIT; i++, detour = detour->next) {
-        if (partners_share_memory(running->arguments, detour->entry->arguments))
+        if (detour->entry && partners_share_memory(running->arguments, detour->entry->arguments))
             return true;
     }
     for (struct queue *other = holder->gpu->queues; other; other = other->next) {

@@ -45,6 +45,19 @@ def test_kernels_on_one_queue_that_only_could_overlap_keep_their_counts(tmp_path
     assert_own_counts(rows)
 
 
+@pytest.mark.sanitizers
+@pytest.mark.parametrize("counters, flagged", [(COUNTERS, ["overlapped"]), ("none", [])], ids=["counting", "timing"])
+def test_a_barrier_between_kernels_that_need_each_other_holds_until_it_is_opened(tmp_path, counters, flagged):
+    _, rows = scenario(tmp_path, "meets-across-barrier", counters=counters)
+    assert [flags(row) for row in rows] == [flagged] * 2
+
+
+def test_a_barrier_without_the_bit_does_not_wait_for_the_kernel_before_it(tmp_path):
+    _, rows = scenario(tmp_path, "barrier-overtakes")
+    assert grids(rows) == [2, 3]
+    assert_own_counts(rows)
+
+
 def test_a_ring_has_the_size_that_was_asked_for(tmp_path):
     _, rows = scenario(tmp_path, "ring-wraps", on={"skip_kernels": True})
     assert grids(rows) == [2] * (3 * 4096 // 2)

@@ -249,6 +249,7 @@ static bool meets_across_barrier()
     hsa_barrier_and_packet_t barrier{};
     barrier.header = HSA_PACKET_TYPE_BARRIER_AND;
     barrier.dep_signal[1] = new_signal();
+    barrier.completion_signal = new_signal();
     queue.write(kernel_packet("meet", 2, meeting));
     queue.write(barrier, false);
     queue.write(kernel_packet("meet", 3, meeting), false);
@@ -258,7 +259,25 @@ static bool meets_across_barrier()
     const bool has_waited = meeting->arrived == 1;
     hsa_signal_store_screlease(barrier.dep_signal[1], 0);
     wait_for(done);
-    return has_waited;
+    return has_waited && hsa_signal_load_scacquire(barrier.completion_signal) == 0;
+}
+
+// The first kernel waits for the host, which waits for the barrier behind it.
+static bool barrier_overtakes()
+{
+    RawQueue queue;
+    Meeting *meeting = new_meeting(2);
+    hsa_barrier_and_packet_t barrier{};
+    barrier.header = HSA_PACKET_TYPE_BARRIER_AND;
+    barrier.completion_signal = new_signal();
+    queue.write(kernel_packet("meet", 2, meeting));
+    queue.write(barrier, false);
+    queue.write(kernel_packet("nothing", 3), false);
+    queue.ring();
+    wait_for(barrier.completion_signal);
+    arrive(meeting);
+    queue.finish();
+    return true;
 }
 
 int main(int argc, char **argv)
@@ -278,6 +297,7 @@ int main(int argc, char **argv)
         {"error-beside-another-is-handled", error_is_handled<false>},
         {"inactive-queue", inactive_queue},
         {"copies-count-down", copies_count_down},
+        {"barrier-overtakes", barrier_overtakes},
         {"meets-across-barrier", meets_across_barrier},
         {"copies", copies},
     };
