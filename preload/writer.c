@@ -230,10 +230,10 @@ static void wait_until_served(struct writer *writer)
     /* Long enough for a slow disk. It also ends the wait if a signal handler has interrupted a holder of our locks. */
     const uint64_t patience = 30 * SECOND;
     uint64_t asked = writer->asked;
-    uint64_t steps = writer->recording->writer_steps;
     for (uint64_t start = clock_now(); writer->served < asked && !is_stuck(writer);) {
         if (clock_now() - start >= patience) {
-            writer->stuck_at = steps + 1;
+            /* An exit asks several times, and must not wait for the same write at each. */
+            writer->stuck_at = writer->recording->writer_steps + 1;
             return;
         }
         clock_nap(50 * MICROSECOND);

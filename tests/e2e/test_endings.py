@@ -179,7 +179,8 @@ def test_a_disk_that_never_answers_holds_up_neither_the_program_nor_its_exit(tmp
 def test_counting_goes_on_when_the_disk_answers_again_and_the_gap_is_counted(tmp_path):
     program = f"{SCRIPTED} launch:3000 sync create:mended await-file:written launch:7"
     watcher = "until grep -qs 'did not answer' pmctap-out/*/process.json; do sleep 0.05; done; touch written"
-    outcome = profile(tmp_path, ["sh", "-c", f"({watcher}) & {program}"], env=with_bystander(BYSTANDER_STUCK_UNTIL="mended"))
+    outcome = profile(tmp_path, ["sh", "-c", f"({watcher}) & {program}"],
+                      env=with_bystander(BYSTANDER_STUCK_UNTIL="mended"))
     lost = 3007 - len(outcome.rows)
     assert lost > 0 and outcome.info["rows_lost"] == lost
     assert [int(row["Dispatch_ID"]) for row in outcome.rows[-7:]] == list(range(3000, 3007))

@@ -1,5 +1,6 @@
 /* What a real command processor needs of our packets, and the virtual one does not insist on. The expected values are
  * those of the packets that AMD's rocprofiler-sdk sends. */
+#include "intercept/hsa/detours.h"
 #include "intercept/hsa/packet.h"
 #include "tests/unit/intercept/fake_runtime.h"
 
@@ -114,11 +115,55 @@ static void a_value_barrier_waits_only_if_it_names_a_signal(void **state)
     assert_int_equal(packet_kind(&packet), PACKET_MAY_WAIT);
 }
 
+enum { CORE_INACTIVATE = 10, AMD_SET_CU_MASK = 10, AMD_SET_PRIORITY = 39 };
+
+static hsa_status_t inactivate(hsa_queue_t *queue)
+{
+    return queue_destroy_fake((struct fake_queue *)queue);
+}
+
+static hsa_status_t destroy_signal(hsa_signal_t signal)
+{
+    (void)signal;
+    return HSA_STATUS_SUCCESS;
+}
+
+static void the_queue_for_detours_follows_the_programs_before_and_after_it_is_made(void **state)
+{
+    (void)state;
+    assert_true(load_into(of_7_0));
+    hsa.queue_inactivate = inactivate;
+    hsa.signal_destroy = destroy_signal;
+    struct fake_queue *front = create_queue(64);
+    __typeof__(hsa_amd_queue_cu_set_mask) *mask = fake.root.amd->slots[AMD_SET_CU_MASK];
+    __typeof__(hsa_amd_queue_set_priority) *prioritize = fake.root.amd->slots[AMD_SET_PRIORITY];
+    mask(&front->queue, 32, &(uint32_t){0xF0});
+    prioritize(&front->queue, HSA_AMD_QUEUE_PRIORITY_HIGH);
+
+    collector_stop();
+    struct queue *queue = queue_find(&front->queue);
+    detours_add_barrier(queue, &(struct aql_packet){.header = HSA_PACKET_TYPE_BARRIER_AND}, 1);
+    assert_true(detours_advance(queue));
+    const struct fake_queue *side = front + 1;
+    assert_int_equal(side->cu_mask, 0xF0);
+    assert_int_equal(side->priority, HSA_AMD_QUEUE_PRIORITY_HIGH);
+
+    mask(&front->queue, 32, &(uint32_t){0x0F});
+    prioritize(&front->queue, HSA_AMD_QUEUE_PRIORITY_LOW);
+    assert_int_equal(side->cu_mask, 0x0F);
+    assert_int_equal(side->priority, HSA_AMD_QUEUE_PRIORITY_LOW);
+    ((__typeof__(hsa_queue_inactivate) *)fake.root.core->slots[CORE_INACTIVATE])(&front->queue);
+    assert_true(side->is_destroyed && running(front)->is_destroyed);
+    destroy_queue(front);
+    unload();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_queue_is_enabled_once_and_each_packet_of_a_window_waits_for_the_one_before),
         cmocka_unit_test(a_value_barrier_waits_only_if_it_names_a_signal),
+        cmocka_unit_test(the_queue_for_detours_follows_the_programs_before_and_after_it_is_made),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
