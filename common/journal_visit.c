@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/ascii.h"
@@ -19,6 +20,7 @@
 struct visit {
     struct shared_journal *shared;
     bool is_dead;
+    time_t made_at;
 };
 
 /* Anyone can put a file into that folder, so only this user's own count. */
@@ -31,6 +33,7 @@ static bool visit_begin(struct visit *visit, int folder, const char *name)
     *visit = (struct visit){.shared = MAP_FAILED};
     if (fstat(descriptor, &status) == 0 && status.st_uid == geteuid() && status.st_size == sizeof *visit->shared) {
         visit->is_dead = flock(descriptor, LOCK_SH | LOCK_NB) == 0;
+        visit->made_at = status.st_mtime;
         visit->shared = mmap(NULL, sizeof *visit->shared, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     }
     close(descriptor);
@@ -77,10 +80,11 @@ static void sweep_one(int folder, const char *name, pid_t unused)
     struct visit visit;
     if (!visit_begin(&visit, folder, name))
         return;
-    if (visit.is_dead) {
-        make_copy_final(&visit.shared->page, visit.shared->copy_path);
+    /* A copy that we cannot reach may be in another container, whose own reader should get the time to come. */
+    const time_t grace_seconds = 600;
+    if (visit.is_dead &&
+        (make_copy_final(&visit.shared->page, visit.shared->copy_path) || time(NULL) - visit.made_at > grace_seconds))
         unlinkat(folder, name, 0);
-    }
     visit_end(&visit);
 }
 

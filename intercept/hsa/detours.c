@@ -1,9 +1,14 @@
 #include "intercept/hsa/detours.h"
 
+#include <limits.h>
+
+#include "common/memory.h"
 #include "intercept/hsa/rows.h"
 #include "intercept/hsa/turns.h"
 
 enum { SIDE_RING = 1024 };
+
+static pthread_mutex_t side_lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool detours_add(struct queue *queue, struct entry *entry, const struct aql_packet *packet)
 {
@@ -19,42 +24,112 @@ bool detours_add(struct queue *queue, struct entry *entry, const struct aql_pack
     return true;
 }
 
+hsa_signal_t detours_add_barrier(struct queue *queue, const struct aql_packet *packet, uint64_t done_mark)
+{
+    hsa_signal_t signal;
+    /* The barrier takes 1, and the collector the other once the program's signal has fired. */
+    if (hsa.amd_signal_create(2, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS)
+        return (hsa_signal_t){0};
+    if (!detours_add(queue, NULL, packet)) {
+        hsa.signal_destroy(signal);
+        return (hsa_signal_t){0};
+    }
+    queue->last_detour->done_mark = done_mark;
+    return queue->last_detour->signal = signal;
+}
+
+static void create_side_queue(struct queue *queue)
+{
+    struct queue_request request = queue->request;
+    request.size = SIDE_RING;
+    struct relay *side = queue->side = relay_open(queue->gpu->agent, &request);
+    if (!side)
+        return;
+    side->front = queue->handle;
+    hsa.amd_profiling_set_profiler_enabled(side->target, 1);
+    if (queue->has_priority)
+        hsa.amd_queue_set_priority(side->target, queue->priority);
+    if (queue->cu_mask_bits > 0)
+        hsa.amd_queue_cu_set_mask(side->target, queue->cu_mask_bits, queue->cu_mask);
+    if (queue->slots.has_enable)
+        relay_send(side, &queue->slots.enable, 1);
+}
+
 static bool open_side_queue(struct queue *queue)
 {
-    hsa_queue_t *side = NULL;
-    if (!queue->side && hsa.queue_create(queue->gpu->agent, SIDE_RING, HSA_QUEUE_TYPE_MULTI, NULL, NULL, UINT32_MAX,
-                                         UINT32_MAX, &side) == HSA_STATUS_SUCCESS) {
-        hsa.amd_profiling_set_profiler_enabled(side, 1);
-        queue->side = relay_create(side);
-        if (queue->slots.has_enable)
-            relay_send(queue->side, &queue->slots.enable, 1);
-    }
-    return queue->side != NULL;
+    pthread_mutex_lock(&side_lock);
+    if (!queue->side && !queue->is_inactive)
+        create_side_queue(queue);
+    pthread_mutex_unlock(&side_lock);
+    return queue->side && !queue->is_inactive;
+}
+
+void detours_set_priority(struct queue *queue, hsa_amd_queue_priority_t priority)
+{
+    pthread_mutex_lock(&side_lock);
+    queue->has_priority = true;
+    queue->priority = priority;
+    if (queue->side)
+        hsa.amd_queue_set_priority(queue->side->target, priority);
+    pthread_mutex_unlock(&side_lock);
+}
+
+void detours_set_cu_mask(struct queue *queue, uint32_t bits, const uint32_t *mask)
+{
+    size_t words = bits / (CHAR_BIT * sizeof *mask);
+    pthread_mutex_lock(&side_lock);
+    queue->cu_mask_bits = bits;
+    queue->cu_mask = reallocate(queue->cu_mask, words + 1, sizeof *mask);
+    for (size_t i = 0; i < words; i++)
+        queue->cu_mask[i] = mask[i];
+    if (queue->side)
+        hsa.amd_queue_cu_set_mask(queue->side->target, bits, mask);
+    pthread_mutex_unlock(&side_lock);
+}
+
+void detours_inactivate(struct queue *queue)
+{
+    pthread_mutex_lock(&side_lock);
+    if (queue->side)
+        hsa.queue_inactivate(queue->side->target);
+    queue->is_inactive = true;
+    pthread_mutex_unlock(&side_lock);
+}
+
+static bool admit(struct queue *queue, struct detour *detour)
+{
+    if (!detour->entry)
+        return queue_read_progress(queue) >= detour->earliest_mark;
+    pthread_mutex_lock(&queue->gpu->lock);
+    detour->is_admitted = detour->is_admitted || turns_admit_detour(queue, detour);
+    pthread_mutex_unlock(&queue->gpu->lock);
+    return detour->is_admitted;
 }
 
 /* What cannot be had now is tried for again in the next sweep. */
 static bool launch(struct queue *queue, struct detour *detour)
 {
-    pthread_mutex_lock(&queue->gpu->lock);
-    detour->is_admitted = detour->is_admitted || turns_admit_detour(queue, detour);
-    pthread_mutex_unlock(&queue->gpu->lock);
-    hsa_signal_t signal;
-    if (!detour->is_admitted || !open_side_queue(queue) ||
-        hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS)
+    hsa_signal_t signal = detour->signal;
+    if (!admit(queue, detour) || !open_side_queue(queue) ||
+        (detour->entry &&
+         hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS))
         return false;
     struct aql_packet packet = detour->packet;
     detour->signal = packet.completion_signal = signal;
+    detour->is_launched = true;
     relay_send(queue->side, &packet, 1);
     return true;
 }
 
 static bool note_finish(struct detour *detour)
 {
-    if (detour->has_finished || hsa.signal_load_scacquire(detour->signal) > 0)
+    if (detour->has_finished || hsa.signal_load_scacquire(detour->signal) > (detour->entry ? 0 : 1))
         return false;
     detour->has_finished = true;
     if (detour->packet.completion_signal.handle != 0)
         rows_pass_signal_on(detour->signal, detour->packet.completion_signal);
+    if (!detour->entry)
+        hsa.signal_store_screlease(detour->signal, 0);
     return true;
 }
 
@@ -72,12 +147,15 @@ static bool end_first(struct queue *queue)
 {
     pthread_mutex_lock(&queue->gpu->lock);
     struct detour *detour = queue->detours;
-    bool ends = detour && detour->has_finished && detour->entry->dispatch.queue_index < queue->admitted;
+    bool ends = detour && detour->has_finished &&
+                (detour->entry ? detour->entry->dispatch.queue_index < queue->admitted
+                               : queue_read_progress(queue) >= detour->done_mark);
     if (ends)
         queue->detours = detour->next;
     pthread_mutex_unlock(&queue->gpu->lock);
     if (ends) {
-        rows_pass_signal_on(detour->signal, queue->slots.timing[detour->entry->slot]);
+        if (detour->entry)
+            rows_pass_signal_on(detour->signal, queue->slots.timing[detour->entry->slot]);
         hsa.signal_destroy(detour->signal);
         free(detour);
     }
@@ -100,11 +178,8 @@ bool detours_advance(struct queue *queue)
     if (queue->side)
         relay_send(queue->side, NULL, 0);
     for (struct detour *detour = follow(queue, NULL); detour; detour = follow(queue, detour)) {
-        if (detour->signal.handle != 0)
-            moved |= note_finish(detour);
-        else if (launch(queue, detour))
-            moved = true;
-        else
+        moved |= detour->is_launched ? note_finish(detour) : launch(queue, detour);
+        if (detour->entry ? !detour->is_launched : !detour->has_finished)
             break;
     }
     while (end_first(queue))
@@ -117,6 +192,7 @@ void detours_destroy(struct queue *queue)
     if (queue->side)
         hsa.queue_destroy(queue->side->target);
     relay_destroy(queue->side);
+    free(queue->cu_mask);
     while (queue->detours)
         remove_first(queue);
 }
