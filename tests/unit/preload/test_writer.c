@@ -156,7 +156,7 @@ static void a_row_is_on_disk_within_100_ms_whatever_follows_it(void **state)
         let_pass(pauses[random_below(&seed, COUNT_OF(pauses))]);
         while (overdue < count && finished_at[overdue] + share <= bench->now)
             overdue++;
-        assert_in_range(rows_on_disk(0), overdue, count);
+        assert_true(rows_on_disk(0) >= overdue && rows_on_disk(0) <= count);
     }
 }
 
@@ -199,7 +199,7 @@ static void a_short_spell_without_space_loses_nothing_and_tears_no_row(void **st
         finish_kernel();
     let_pass(SECOND);
     lift_limits();
-    assert_in_range(rows_on_disk(0), 1, 99);
+    assert_true(rows_on_disk(0) >= 1 && rows_on_disk(0) <= 99);
     let_pass(SECOND);
     assert_int_equal(rows_on_disk(0), 100);
 }
