@@ -90,7 +90,7 @@ static hsa_status_t call_creator(__typeof__(hsa_queue_create) *create, hsa_agent
  * may fill, where that is harmless. */
 static bool join(struct gpu *gpu, const struct queue_request *request, hsa_queue_t *handle, bool is_enlarged)
 {
-    uint32_t ring = !is_enlarged && hsa_has_mature_interception() ? 2 * RING_FACTOR * handle->size : handle->size;
+    uint32_t ring = !is_enlarged && hsa_has_mature_interception() ? RING_FACTOR * handle->size : handle->size;
     return hsa_queues_are_hooked() && watch(gpu, request, handle, ring, true, NULL) != NO_INTERCEPT_QUEUE;
 }
 
@@ -153,7 +153,8 @@ static struct queue *create_relayed(struct gpu *gpu, struct queue_request reques
         return NULL;
     }
     struct relay *relay = relay_create(target);
-    if (watch(gpu, &request, handle, handle->size, false, relay) != WATCHING) {
+    /* The program may run no further ahead than on that small ring. HIP would reuse signals that are still awaited. */
+    if (watch(gpu, &request, handle, RING_FACTOR * target->size, false, relay) != WATCHING) {
         relay_destroy(relay);
         hsa.queue_destroy(handle);
         return NULL;
