@@ -16,6 +16,8 @@ static bool needs(const struct link_map *library, const char *path)
     uintptr_t names = 0;
     for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
+    if (!names)
+        return false;
     /* The dynamic linker relocates this entry on most architectures, but not on all. */
     names += names < library->l_addr ? library->l_addr : 0;
     for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
