@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -192,11 +193,18 @@ bool journal_has_news(const struct journal *journal)
            journal->saved_doubts != journal->doubts;
 }
 
+uint64_t journal_root(void)
+{
+    struct stat status;
+    return stat("/", &status) == 0 ? (uint64_t)status.st_dev << 32 ^ status.st_ino : 0;
+}
+
 void journal_save(struct journal *journal, const char *path, int descriptor)
 {
     journal->saved_progress = journal->begun + journal->ended;
     journal->saved_doubts = journal->doubts;
     snprintf(journal->current->copy_path, sizeof journal->current->copy_path, "%s", path);
+    journal->current->root = journal->current->root ? journal->current->root : journal_root();
     journal->is_saved = journal_page_write(page_of(journal), JOURNAL_LAGGING, descriptor);
     if (!journal->is_shared)
         share(journal);

@@ -43,7 +43,11 @@ struct journal_page {
 struct shared_journal {
     struct journal_page page;
     char copy_path[PATH_MAX];
+    uint64_t root; /* From which that path starts. */
 };
+
+/* Tells the caller's root folder from that of another container. */
+uint64_t journal_root(void);
 
 void journal_shared_path(const struct journal_head *head, char path[SHARED_PATH_SIZE]);
 

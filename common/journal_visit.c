@@ -80,10 +80,10 @@ static void sweep_one(int folder, const char *name, pid_t unused)
     struct visit visit;
     if (!visit_begin(&visit, folder, name))
         return;
-    /* A copy that we cannot reach may be in another container, whose own reader should get the time to come. */
+    /* A copy in another container is out of reach, so its own reader gets the time to come. */
     const time_t grace_seconds = 600;
-    if (visit.is_dead &&
-        (make_copy_final(&visit.shared->page, visit.shared->copy_path) || time(NULL) - visit.made_at > grace_seconds))
+    if (visit.is_dead && (make_copy_final(&visit.shared->page, visit.shared->copy_path) ||
+                          visit.shared->root == journal_root() || time(NULL) - visit.made_at > grace_seconds))
         unlinkat(folder, name, 0);
     visit_end(&visit);
 }

@@ -18,6 +18,7 @@ int ioctl(int descriptor, unsigned long request, uint32_t *words)
         words[1] = 1;
         return 0;
     }
-    errno = (int)strtol(getenv("LOCK_ERRNO"), NULL, 10);
+    const char *answer = getenv("LOCK_ERRNO");
+    errno = answer ? (int)strtol(answer, NULL, 10) : 0;
     return errno ? -1 : 0;
 }

@@ -4,18 +4,18 @@
 #include <fcntl.h>
 #include <stdarg.h>
 
-int fcntl(int descriptor, int command, ...)
+int fcntl(int fd, int cmd, ...)
 {
-    if (command == F_OFD_SETLK || command == F_OFD_GETLK) {
+    if (cmd == F_OFD_SETLK || cmd == F_OFD_GETLK) {
         errno = ENOLCK;
         return -1;
     }
     va_list rest;
-    va_start(rest, command);
+    va_start(rest, cmd);
     long argument = va_arg(rest, long);
     va_end(rest);
     __typeof__(fcntl) *real = dlsym(RTLD_NEXT, "fcntl");
-    return real(descriptor, command, argument);
+    return real(fd, cmd, argument);
 }
 
-int fcntl64(int descriptor, int command, ...) __attribute__((alias("fcntl")));
+int fcntl64(int fd, int cmd, ...) __attribute__((alias("fcntl")));

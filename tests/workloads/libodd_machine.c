@@ -21,7 +21,8 @@ static __typeof__(hsa_system_get_info) *system_get_info;
 
 static bool is(const char *oddity)
 {
-    return strcmp(getenv("ODDITY"), oddity) == 0;
+    const char *chosen = getenv("ODDITY");
+    return chosen && strcmp(chosen, oddity) == 0;
 }
 
 static hsa_status_t get_info(hsa_agent_t agent, hsa_agent_info_t attribute, void *value)
