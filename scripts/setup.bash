@@ -119,5 +119,6 @@ end_to_end_tests() {
     local python=/usr/bin/python3
     $python -c 'import pytest' 2>/dev/null || python=python3
     say "End-to-end tests ${*:2}"
-    PMCTAP_TEST_BUILD=$1 $python -m pytest -q --numprocesses $(($(nproc) < 8 ? $(nproc) : 8)) "${@:2}"
+    # One more than there are cores, since many tests wait.
+    PMCTAP_TEST_BUILD=$1 $python -m pytest -q --numprocesses $(($(nproc) < 8 ? $(nproc) + 1 : 8)) "${@:2}"
 }

@@ -185,11 +185,13 @@ void *malloc(size_t size)
     return allocation_fails(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 void *calloc(size_t count, size_t size)
 {
     return allocation_fails(__builtin_return_address(0)) ? NULL : __libc_calloc(count, size);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 void *realloc(void *memory, size_t size)
 {
     return allocation_fails(__builtin_return_address(0)) ? NULL : __libc_realloc(memory, size);
