@@ -8,16 +8,16 @@ extern "C" [[gnu::weak]] int roctxRangePushA(const char *name);
 static RawQueue *queue;
 static uint64_t kernel;
 
-extern "C" hipError_t hipLaunchKernel(const void *, dim3 blocks, dim3, void **values, size_t, hipStream_t)
+extern "C" hipError_t hipLaunchKernel(const void *, dim3 numBlocks, dim3, void **args, size_t, hipStream_t)
 {
     hsa_kernel_dispatch_packet_t packet{};
     packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH;
     packet.setup = 1;
     packet.workgroup_size_x = packet.workgroup_size_y = packet.workgroup_size_z = 1;
-    packet.grid_size_x = blocks.x;
+    packet.grid_size_x = numBlocks.x;
     packet.grid_size_y = packet.grid_size_z = 1;
     packet.kernel_object = kernel;
-    packet.kernarg_address = values;
+    packet.kernarg_address = args;
     queue->write(packet);
     queue->ring();
     return hipSuccess;

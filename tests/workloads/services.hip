@@ -4,6 +4,12 @@
 
 #include <hip/hip_cooperative_groups.h>
 
+#ifdef __clang_analyzer__
+// The linter does not get hipcc's headers for the device.
+__device__ void *malloc(size_t size);
+__device__ void free(void *memory);
+#endif
+
 constexpr int GROUP_SIZE = 128;
 constexpr int GROUPS = 6;
 
@@ -50,7 +56,7 @@ template <typename T, typename Expected> static bool holds(Mirrored<T> &array, E
 
 static bool run_printf()
 {
-    greet<<<1, GROUP_SIZE>>>(GROUP_SIZE / 2);
+    greet<<<1, GROUP_SIZE>>>(GROUP_SIZE / 2.0);
     return hipDeviceSynchronize() == hipSuccess;
 }
 
