@@ -41,6 +41,14 @@ bool queue_register(struct queue *queue)
     return true;
 }
 
+void queue_publish(const hsa_queue_t *handle)
+{
+    for (size_t i = 0; i < registry_used; i++) {
+        if (registry[i].handle == handle)
+            registry[i].handle = handle;
+    }
+}
+
 void queue_unregister(struct queue *queue)
 {
     for (size_t i = 0; i < registry_used; i++) {

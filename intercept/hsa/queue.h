@@ -183,6 +183,9 @@ bool queue_register(struct queue *queue);
 void queue_unregister(struct queue *queue);
 void queue_unregister_all(void);
 
+/* Orders what was set in a registered queue before any later queue_find. One thread at a time. */
+void queue_publish(const hsa_queue_t *handle);
+
 /* NULL for a queue that is not ours. Any thread, without a lock. */
 struct queue *queue_find(const hsa_queue_t *handle);
 struct queue *queue_find_by_doorbell(hsa_signal_t doorbell);

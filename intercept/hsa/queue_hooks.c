@@ -208,6 +208,8 @@ static hsa_status_t create_with_fallback(struct gpu *gpu, const struct queue_req
     bool is_affordable = (is_cooperative && gpu->cooperative_queue) || can_afford(gpu, *request);
     if (is_affordable)
         status = is_cooperative ? create_cooperative(gpu, *request, handle) : create_ordinary(gpu, *request, handle);
+    if (status == HSA_STATUS_SUCCESS)
+        queue_publish(*handle);
     pthread_mutex_unlock(&creation_lock);
     if (status == HSA_STATUS_SUCCESS)
         return status;
