@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/dynamic_section.h"
 #include "common/memory.h"
 
 struct search {
@@ -13,15 +14,9 @@ struct search {
 
 static bool needs(const struct link_map *library, const char *path)
 {
-    uintptr_t names = 0;
-    for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
-    if (!names)
-        return false;
-    /* The dynamic linker relocates this entry on most architectures, but not on all. */
-    names += names < library->l_addr ? library->l_addr : 0;
-    for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED && strcmp(basename((const char *)names + entry->d_un.d_val), basename(path)) == 0)
+    const char *names = dynamic_table(library, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = library->l_ld; names && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && strcmp(basename(names + entry->d_un.d_val), basename(path)) == 0)
             return true;
     return false;
 }

@@ -41,25 +41,9 @@ static uint64_t wide(const uint32_t *dwords)
     return (uint64_t)dwords[1] << 32 | dwords[0];
 }
 
-static bool copy_bytes(struct gpu *gpu, uint64_t target, uint64_t source, uint64_t size)
-{
-    while (size > 0) {
-        uint64_t part = size;
-        const void *from = gpu_reach_part(gpu, source, &part, ACCESS_READ);
-        void *to = gpu_reach_part(gpu, target, &part, ACCESS_WRITE);
-        if (!from || !to)
-            return false;
-        memmove(to, from, part);
-        source += part;
-        target += part;
-        size -= part;
-    }
-    return true;
-}
-
 static bool copy_linear(struct gpu *gpu, const uint32_t *packet)
 {
-    return copy_bytes(gpu, wide(&packet[5]), wide(&packet[3]), field(packet[1], 0, BYTE_COUNT_BITS) + 1);
+    return gpu_copy(gpu, wide(&packet[5]), wide(&packet[3]), field(packet[1], 0, BYTE_COUNT_BITS) + 1);
 }
 
 /* The widths of a rectangular copy's fields. The row pitch is at the top of its word. */
@@ -87,8 +71,8 @@ static bool copy_rectangle(struct gpu *gpu, const uint32_t *packet)
     uint64_t row_size = (field(packet[11], 0, bits->xy) + 1) * element_size;
     for (uint32_t slice = 0; slice <= field(packet[12], 0, bits->z); slice++) {
         for (uint32_t row = 0; row <= field(packet[11], 16, bits->xy); row++) {
-            if (!copy_bytes(gpu, wide(target) + row_start(bits, target, row, slice) * element_size,
-                            wide(source) + row_start(bits, source, row, slice) * element_size, row_size))
+            if (!gpu_copy(gpu, wide(target) + row_start(bits, target, row, slice) * element_size,
+                          wide(source) + row_start(bits, source, row, slice) * element_size, row_size))
                 return false;
         }
     }
