@@ -30,6 +30,7 @@ if(PMCTAP_GPU)
 endif()
 
 add_subdirectory(common)
+add_subdirectory(record)
 add_subdirectory(counters)
 add_subdirectory(writers)
 add_subdirectory(intercept)

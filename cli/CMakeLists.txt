@@ -3,13 +3,13 @@ pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 zlib l
 
 set(left_out "main\\.c$|manual/")
 if(NOT PMCTAP_GPU)
-    string(APPEND left_out "|self_test/program/")
+    string(APPEND left_out "|doctor/self_test/program/")
 endif()
 pmctap_folder_library(pmctap_cli EXCLUDE "/cli/(${left_out})")
 target_link_libraries(pmctap_cli PUBLIC pmctap_counters pmctap_writers PkgConfig::CLI_LIBRARIES m)
 
 # A folder with more to say about its build, such as a file to embed, says it in a build.cmake.
-file(GLOB extras CONFIGURE_DEPENDS "*/build.cmake")
+file(GLOB_RECURSE extras CONFIGURE_DEPENDS "build.cmake")
 foreach(extra ${extras})
     include("${extra}")
 endforeach()
@@ -30,7 +30,7 @@ file(CREATE_LINK ../../bin/pmctap-rocprof "${PROJECT_BINARY_DIR}/libexec/pmctap/
 
 # The manual pages and the completion come from the same tables as --help, through a program that the build runs.
 if(NOT CMAKE_CROSSCOMPILING)
-    add_executable(write_manual manual/main.c manual/man_page.c manual/completion.c)
+    add_executable(write_manual manual/write_manual.c manual/man_page.c manual/completion.c)
     pmctap_checked_target(write_manual)
     target_link_libraries(write_manual PRIVATE pmctap_cli)
     set_target_properties(write_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

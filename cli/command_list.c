@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 /* The build writes this list from the names of the files in commands/. */
 #define COMMAND(name) extern const struct command name##_command;

@@ -7,6 +7,8 @@
 
 #include "common/ascii.h"
 #include "common/memory.h"
+#include "common/name_filter.h"
+#include "common/number_set.h"
 #include "common/spelling.h"
 #include "common/string_list.h"
 #include "common/text.h"
@@ -243,18 +245,6 @@ uint64_t settings_number(const struct settings *settings, enum setting setting)
 bool settings_is(const struct settings *settings, enum setting setting, const char *choice)
 {
     return strcmp(settings_text(settings, setting), choice) == 0;
-}
-
-struct selection_spec settings_selection(const struct settings *settings)
-{
-    return (struct selection_spec){
-        .kernels = settings->given[SETTING_KERNELS],
-        .exclude_kernels = settings->given[SETTING_EXCLUDE_KERNELS],
-        .regions = settings->given[SETTING_REGIONS],
-        .dispatches = settings->given[SETTING_DISPATCHES],
-        .iterations = settings->given[SETTING_ITERATIONS],
-        .gpus = settings->given[SETTING_GPUS],
-    };
 }
 
 bool settings_select_nothing(const struct settings *settings, enum setting allowed, const char *data,

@@ -5,7 +5,6 @@
 #include <stdint.h>
 
 #include "common/problems.h"
-#include "common/selection.h"
 
 #define VARIABLE_PREFIX "PMCTAP_"
 
@@ -89,8 +88,6 @@ uint64_t settings_number(const struct settings *settings, enum setting setting);
 bool settings_is(const struct settings *settings, enum setting setting, const char *choice);
 
 /* The strings belong to `settings`. */
-struct selection_spec settings_selection(const struct settings *settings);
-
 /* For data that cannot be selected from, which `data` names: a selection option other than `allowed`, which may be
  * SETTING_COUNT, is a PROBLEM_MISTAKE. Returns whether there is none. */
 bool settings_select_nothing(const struct settings *settings, enum setting allowed, const char *data,

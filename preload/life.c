@@ -4,10 +4,10 @@
 #include <sys/auxv.h>
 
 #include "common/memory.h"
-#include "intercept/exits.h"
-#include "intercept/launch.h"
-#include "intercept/ranges.h"
-#include "preload/gpu.h"
+#include "intercept/host/exits.h"
+#include "intercept/host/launch.h"
+#include "intercept/host/ranges.h"
+#include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/writer.h"
 

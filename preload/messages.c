@@ -7,7 +7,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "intercept/launch.h"
+#include "intercept/host/launch.h"
 
 #if PMCTAP_GPU
 #include "intercept/hsa/tool.h"

@@ -3,7 +3,7 @@
  * prints nothing, unless it counts over the whole run. For the writer thread. */
 #pragma once
 
-#include "preload/folder.h"
+#include "preload/own_folder.h"
 
 /* Start from {0}. */
 struct messages {

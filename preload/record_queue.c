@@ -16,7 +16,7 @@ struct record_queue {
     uint64_t oldest_ns;
 };
 
-static size_t size_of(const struct dispatch_record *record)
+static size_t size_of(const struct measurement *record)
 {
     return record_size(record->sample_count + record->cpu_count);
 }
@@ -44,7 +44,7 @@ static bool wait_for_room(struct record_queue *queue, uint64_t patience)
     return queue->waiting.length < QUEUE_BYTES;
 }
 
-bool record_queue_push(struct record_queue *queue, const struct dispatch_record *record, uint64_t patience,
+bool record_queue_push(struct record_queue *queue, const struct measurement *record, uint64_t patience,
                        void (*wake)(void *), void *context)
 {
     pthread_mutex_lock(&queue->lock);
@@ -84,11 +84,11 @@ struct record_batch record_queue_take(struct record_queue *queue)
     return (struct record_batch){batch.bytes, batch.bytes ? batch.bytes + batch.length : NULL};
 }
 
-const struct dispatch_record *record_batch_next(struct record_batch *batch)
+const struct measurement *record_batch_next(struct record_batch *batch)
 {
     if (batch->next == batch->end)
         return NULL;
-    const struct dispatch_record *record = (const void *)batch->next;
+    const struct measurement *record = (const void *)batch->next;
     batch->next += size_of(record);
     return record;
 }

@@ -1,7 +1,7 @@
 /* Finished records on their way to disk. One thread pushes; only the writer thread takes. */
 #pragma once
 
-#include "common/record.h"
+#include "intercept/measurement.h"
 
 struct record_queue;
 
@@ -9,7 +9,7 @@ struct record_queue *record_queue_create(void);
 
 /* Copies `record` in, unless the queue stays full for `patience`. Calls `wake` when the
  * writer has a new deadline: for the first record of a batch, and when the queue is half full. */
-bool record_queue_push(struct record_queue *queue, const struct dispatch_record *record, uint64_t patience,
+bool record_queue_push(struct record_queue *queue, const struct measurement *record, uint64_t patience,
                        void (*wake)(void *), void *context);
 
 /* When the waiting records must be taken, if they may wait for `delay`. UINT64_MAX if there are none. */
@@ -24,4 +24,4 @@ struct record_batch {
 struct record_batch record_queue_take(struct record_queue *queue);
 
 /* NULL after the last. */
-const struct dispatch_record *record_batch_next(struct record_batch *batch);
+const struct measurement *record_batch_next(struct record_batch *batch);

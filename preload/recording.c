@@ -8,8 +8,8 @@
 #include "common/memory.h"
 #include "common/output_path.h"
 #include "counters/cpu/papi.h"
-#include "intercept/call_site.h"
-#include "preload/gpu.h"
+#include "intercept/host/call_site.h"
+#include "preload/gpu_life.h"
 #include "preload/writer.h"
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "common/journal.h"
-#include "common/process_info.h"
-#include "counters/request.h"
+#include "counters/plan/request.h"
 #include "preload/run_totals.h"
 #include "preload/setup.h"
+#include "record/process.h"
+#include "writers/journal.h"
 
 struct recording {
     const struct setup *setup;

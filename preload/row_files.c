@@ -38,7 +38,7 @@ static struct row_file *file_for(struct row_files *files, struct row_layout *lay
 }
 
 /* An event without samples gives empty cells, so those that were not measured are left out. */
-static void evaluate_measured(const struct dispatch_record *record, struct cell *cells)
+static void evaluate_measured(const struct measurement *record, struct cell *cells)
 {
     const struct row_layout *layout = record->layout;
     uint32_t *first = allocate(layout->pass->event_count + 1, sizeof *first);
@@ -55,7 +55,7 @@ static void evaluate_measured(const struct dispatch_record *record, struct cell 
     free(samples);
 }
 
-static const struct cell *evaluate(struct row_files *files, const struct dispatch_record *record)
+static const struct cell *evaluate(struct row_files *files, const struct measurement *record)
 {
     const struct row_layout *layout = record->layout;
     size_t gpu_count = layout->pass ? layout->pass->column_count : 0;
@@ -76,7 +76,7 @@ static const struct cell *evaluate(struct row_files *files, const struct dispatc
     return files->cells;
 }
 
-static void format_row(struct row_files *files, const struct dispatch_record *record, const struct recording *recording)
+static void format_row(struct row_files *files, const struct measurement *record, const struct recording *recording)
 {
     unsigned needed = pmc_perf_own_columns(&record->dispatch) | (recording->options.call_sites ? OWN_CALL_SITE : 0);
     struct row_file *file = file_for(files, record->layout, needed);
@@ -195,7 +195,7 @@ static int flush(struct row_file *file, struct folder *folder, struct recording 
 void row_files_write(struct row_files *files, struct record_batch batch, struct folder *folder,
                      struct recording *recording)
 {
-    for (const struct dispatch_record *record; (record = record_batch_next(&batch));) {
+    for (const struct measurement *record; (record = record_batch_next(&batch));) {
         format_row(files, record, recording);
         region_release(record->dispatch.region);
     }
@@ -246,6 +246,6 @@ void row_files_close(struct row_files *files)
 
 void row_files_discard(struct record_batch batch)
 {
-    for (const struct dispatch_record *record; (record = record_batch_next(&batch));)
+    for (const struct measurement *record; (record = record_batch_next(&batch));)
         region_release(record->dispatch.region);
 }

@@ -1,8 +1,8 @@
 /* The pmc_perf_<n>.csv files of a process. For the writer thread. */
 #pragma once
 
-#include "counters/plan.h"
-#include "preload/folder.h"
+#include "counters/plan/plan.h"
+#include "preload/own_folder.h"
 #include "preload/record_queue.h"
 
 /* The columns of one pass on one GPU model. Made before its first row, and read-only after that but for `file`. */

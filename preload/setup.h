@@ -4,9 +4,9 @@
 #include "common/held_file.h"
 #include "common/job.h"
 #include "common/number_set.h"
-#include "common/selection.h"
 #include "common/settings.h"
 #include "intercept/callbacks.h"
+#include "record/selection.h"
 
 struct setup {
     struct settings settings; /* With paths made absolute, since the program may change its directory. */

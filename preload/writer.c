@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/thread.h"
-#include "preload/gpu.h"
+#include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/row_files.h"
 
@@ -278,7 +278,7 @@ bool writer_start(struct writer *writer)
     return writer->served > 0 && !writer->is_refused;
 }
 
-static void drop(struct writer *writer, const struct dispatch_record *record)
+static void drop(struct writer *writer, const struct measurement *record)
 {
     region_release(record->dispatch.region);
     if (atomic_exchange(&writer->has_dropped, true))
@@ -290,7 +290,7 @@ static void drop(struct writer *writer, const struct dispatch_record *record)
     recording_report(writer->recording, &problems);
 }
 
-void writer_push(struct writer *writer, const struct dispatch_record *record)
+void writer_push(struct writer *writer, const struct measurement *record)
 {
     /* In many short waits, so that the time for which the whole process was stopped does not count. */
     enum { WAITS = 100 };

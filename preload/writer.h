@@ -2,7 +2,7 @@
  * cannot end the program, and an ending in a signal handler needs only to wait for it. */
 #pragma once
 
-#include "common/record.h"
+#include "intercept/measurement.h"
 #include "preload/recording.h"
 
 enum writer_task {
@@ -31,4 +31,4 @@ void writer_do(struct writer *writer, enum writer_task task);
 
 /* Waits while the disk is behind. If that stands still, the row is dropped, and so counts as lost. For the collector
  * thread. */
-void writer_push(struct writer *writer, const struct dispatch_record *record);
+void writer_push(struct writer *writer, const struct measurement *record);

@@ -1,2 +1,2 @@
 pmctap_folder_library(pmctap_writers)
-target_link_libraries(pmctap_writers PUBLIC pmctap_common)
+target_link_libraries(pmctap_writers PUBLIC pmctap_record)

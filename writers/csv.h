@@ -1,8 +1,8 @@
 /* CSV fields, by the rules of pandas: quoted only where needed, with inner quotes doubled. */
 #pragma once
 
-#include "common/cell.h"
 #include "common/text.h"
+#include "record/cell.h"
 
 /* Appends users' text as one field. Text that a spreadsheet would run as a formula gets an apostrophe in front, which
  * csv_guard_length lets readers take off again. */

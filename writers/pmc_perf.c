@@ -68,7 +68,7 @@ static void append_own_columns(struct text *out, const struct submission *dispat
 
 void pmc_perf_append_row(struct text *out, const struct pmc_perf_row *row)
 {
-    const struct dispatch_record *record = row->record;
+    const struct measurement *record = row->record;
     const struct submission *dispatch = &record->dispatch;
     const struct kernel_registers *registers = &dispatch->registers;
     text_append_decimal(out, dispatch->id);

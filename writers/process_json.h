@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/process_info.h"
+#include "record/process.h"
 #include "writers/json.h"
 
 /* Writes the members of process.json into the object that `json` has open. */

@@ -2,7 +2,7 @@
 
 #include "cli/analysis/pollution.h"
 #include "cli/analysis/unlike_work.h"
-#include "cli/readers/field.h"
+#include "cli/formats/csv/slice.h"
 #include "common/memory.h"
 #include "common/string_map.h"
 #include "common/text.h"
@@ -82,10 +82,10 @@ void aggregate_destroy(struct aggregate *aggregate)
     free(aggregate);
 }
 
-static struct group *add_group(struct aggregate *aggregate, const struct dispatch *dispatch)
+static struct group *add_group(struct aggregate *aggregate, const struct record *dispatch)
 {
     enum grouping grouping = aggregate->options.grouping;
-    const struct cell *rank = &dispatch->attributes[ATTRIBUTE_RANK];
+    const struct cell *rank = &dispatch->numbers[FIELD_RANK];
     struct group *group = allocate(1, sizeof *group);
     group->rank = grouping == GROUP_BY_RANK && rank->kind != CELL_EMPTY ? (int64_t)rank->count : -1;
     if (grouping == GROUP_BY_RANK)
@@ -99,11 +99,11 @@ static struct group *add_group(struct aggregate *aggregate, const struct dispatc
 }
 
 /* The group's place in the order of appearance. By shape, a group is made with its shape instead. */
-static uint64_t find_group(struct aggregate *aggregate, const struct dispatch *dispatch)
+static uint64_t find_group(struct aggregate *aggregate, const struct record *dispatch)
 {
-    const struct cell *rank = &dispatch->attributes[ATTRIBUTE_RANK];
+    const struct cell *rank = &dispatch->numbers[FIELD_RANK];
     uint64_t number = rank->kind == CELL_EMPTY ? UINT64_MAX : rank->count;
-    struct field key = {(const char *)&number, sizeof number};
+    struct slice key = {(const char *)&number, sizeof number};
     switch (aggregate->options.grouping) {
     case GROUP_BY_SHAPE:
         return 0;
@@ -111,10 +111,10 @@ static uint64_t find_group(struct aggregate *aggregate, const struct dispatch *d
         number = dispatch->kernel_index;
         break;
     case GROUP_BY_SITE:
-        key = field_of(dispatch->call_site);
+        key = slice_of(dispatch->call_site);
         break;
     case GROUP_BY_REGION:
-        key = field_of(dispatch->region);
+        key = slice_of(dispatch->region);
         break;
     case GROUP_BY_RANK:
         break;
@@ -126,13 +126,13 @@ static uint64_t find_group(struct aggregate *aggregate, const struct dispatch *d
     return entry - aggregate->groups_by_key.entries;
 }
 
-static struct shape *shape_create(struct aggregate *aggregate, const struct dispatch *dispatch)
+static struct shape *shape_create(struct aggregate *aggregate, const struct record *dispatch)
 {
     struct shape *shape = allocate(1, sizeof *shape);
     *shape = (struct shape){.kernel = dispatch->kernel,
                             .kernel_index = dispatch->kernel_index,
-                            .grid_size = dispatch->attributes[ATTRIBUTE_GRID_SIZE].count,
-                            .workgroup_size = dispatch->attributes[ATTRIBUTE_WORKGROUP_SIZE].count,
+                            .grid_size = dispatch->numbers[FIELD_GRID_SIZE].count,
+                            .workgroup_size = dispatch->numbers[FIELD_WORKGROUP_SIZE].count,
                             .device = dispatch->device};
     size_t count = aggregate->counter_count;
     if (count > 0) {
@@ -146,12 +146,12 @@ static struct shape *shape_create(struct aggregate *aggregate, const struct disp
     return shape;
 }
 
-static struct shape *find_shape(struct aggregate *aggregate, const struct dispatch *dispatch)
+static struct shape *find_shape(struct aggregate *aggregate, const struct record *dispatch)
 {
     struct shape_key key = {.group = find_group(aggregate, dispatch),
                             .kernel = dispatch->kernel_index,
-                            .grid_size = dispatch->attributes[ATTRIBUTE_GRID_SIZE].count,
-                            .workgroup_size = dispatch->attributes[ATTRIBUTE_WORKGROUP_SIZE].count,
+                            .grid_size = dispatch->numbers[FIELD_GRID_SIZE].count,
+                            .workgroup_size = dispatch->numbers[FIELD_WORKGROUP_SIZE].count,
                             .device = dispatch->device};
     struct string_map_entry *entry = string_map_find(&aggregate->shapes_by_key, &key, sizeof key);
     if (entry)
@@ -232,7 +232,7 @@ static void add_sample(struct tally *tally, long double value, double duration_n
     tally->duration_ns += duration_ns;
 }
 
-static void add_counters(struct aggregate *aggregate, struct shape *shape, const struct dispatch *dispatch,
+static void add_counters(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch,
                          bool is_polluted)
 {
     double duration_ns = dispatch->has_duration ? dispatch->duration_ns : NAN;
@@ -253,10 +253,10 @@ static void add_counters(struct aggregate *aggregate, struct shape *shape, const
     }
 }
 
-static void add_attributes(struct shape *shape, const struct dispatch *dispatch)
+static void add_attributes(struct shape *shape, const struct record *dispatch)
 {
-    for (size_t i = 0; i < LAUNCH_ATTRIBUTE_COUNT; i++) {
-        const struct cell *cell = &dispatch->attributes[ATTRIBUTE_GRID_SIZE + i];
+    for (size_t i = 0; i < LAUNCH_FIELD_COUNT; i++) {
+        const struct cell *cell = &dispatch->numbers[FIELD_GRID_SIZE + i];
         if (cell->kind != CELL_EMPTY) {
             shape->attributes[i].calls += dispatch->calls;
             shape->attributes[i].sum += (double)cell->count * dispatch->calls;
@@ -264,7 +264,7 @@ static void add_attributes(struct shape *shape, const struct dispatch *dispatch)
     }
 }
 
-void aggregate_add(struct aggregate *aggregate, const struct dispatch *dispatch)
+void aggregate_add(struct aggregate *aggregate, const struct record *dispatch)
 {
     struct shape *shape = find_shape(aggregate, dispatch);
     bool is_polluted = dispatch_is_polluted(dispatch);
@@ -386,15 +386,15 @@ bool group_channels(const struct aggregate *aggregate, const struct group *group
     return calls > 0;
 }
 
-struct attribute_sum shape_attribute_sum(const struct shape *shape, enum attribute attribute)
+struct attribute_sum shape_attribute_sum(const struct shape *shape, enum field field)
 {
-    size_t index = (size_t)attribute - ATTRIBUTE_GRID_SIZE;
-    return index < LAUNCH_ATTRIBUTE_COUNT ? shape->attributes[index] : (struct attribute_sum){0};
+    size_t index = (size_t)field - FIELD_GRID_SIZE;
+    return index < LAUNCH_FIELD_COUNT ? shape->attributes[index] : (struct attribute_sum){0};
 }
 
-double shape_attribute(const struct shape *shape, enum attribute attribute)
+double shape_attribute(const struct shape *shape, enum field field)
 {
-    struct attribute_sum total = shape_attribute_sum(shape, attribute);
+    struct attribute_sum total = shape_attribute_sum(shape, field);
     return total.calls > 0 ? total.sum / total.calls : NAN;
 }
 

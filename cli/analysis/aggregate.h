@@ -8,7 +8,7 @@
 #pragma once
 
 #include "cli/analysis/distribution.h"
-#include "cli/readers/results.h"
+#include "cli/results/results.h"
 
 enum grouping {
     GROUP_BY_KERNEL,
@@ -28,8 +28,8 @@ struct tally {
     long double sum, least, greatest;
 };
 
-/* The attributes from ATTRIBUTE_GRID_SIZE on that say how a kernel was launched. */
-enum { LAUNCH_ATTRIBUTE_COUNT = ATTRIBUTE_WAVE_SIZE - ATTRIBUTE_GRID_SIZE + 1 };
+/* The attributes from FIELD_GRID_SIZE on that say how a kernel was launched. */
+enum { LAUNCH_FIELD_COUNT = FIELD_WAVE_SIZE - FIELD_GRID_SIZE + 1 };
 
 /* Of the calls whose cell was not empty. */
 struct attribute_sum {
@@ -52,7 +52,7 @@ struct shape {
     const struct device *device;
     bool mixed;           /* stands for all shapes that came after the memory budget was used up */
     bool has_unlike_work; /* some counter was sampled, from dispatches that evidently differ */
-    struct attribute_sum attributes[LAUNCH_ATTRIBUTE_COUNT]; /* use shape_attribute() */
+    struct attribute_sum attributes[LAUNCH_FIELD_COUNT]; /* use shape_attribute() */
     uint64_t calls;
     uint64_t rows, flagged, polluted; /* all rows, those with any flag, and those of them that are polluted */
     struct times times;
@@ -86,7 +86,7 @@ struct aggregate;
 /* `results` must outlive it. One reading can feed several aggregates. */
 struct aggregate *aggregate_create(const struct results *results, const struct aggregate_options *options);
 void aggregate_destroy(struct aggregate *aggregate);
-void aggregate_add(struct aggregate *aggregate, const struct dispatch *dispatch);
+void aggregate_add(struct aggregate *aggregate, const struct record *dispatch);
 
 /* Call it once, after the last dispatch. Gives the groups, the longest total time first, which live as long as the
  * aggregate. Adds a note to `problems` if shapes had to be mixed. */
@@ -111,10 +111,10 @@ bool group_estimate(const struct group *group, const size_t *counters, size_t co
  * has no channels, or none that were measured. */
 bool group_channels(const struct aggregate *aggregate, const struct group *group, size_t counter, double *means);
 
-/* Empty for an attribute that does not describe the launch. */
-struct attribute_sum shape_attribute_sum(const struct shape *shape, enum attribute attribute);
+/* Empty for a field that does not describe the launch. */
+struct attribute_sum shape_attribute_sum(const struct shape *shape, enum field field);
 /* Its mean, or NaN if no dispatch had it. */
-double shape_attribute(const struct shape *shape, enum attribute attribute);
+double shape_attribute(const struct shape *shape, enum field field);
 
 /* One of HIP's copy, fill and wait kernels. */
 bool kernel_is_runtimes_own(const char *kernel);

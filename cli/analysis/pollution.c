@@ -1,17 +1,17 @@
 #include "cli/analysis/pollution.h"
 
-#include "cli/readers/field.h"
+#include "cli/formats/csv/slice.h"
 
-static bool pollutes(struct field field)
+static bool pollutes(struct slice field)
 {
-    return field_is(field, "overlapped") || field_is(field, "shared-gpu") || field_is(field, "waves-differ");
+    return slice_is(field, "overlapped") || slice_is(field, "shared-gpu") || slice_is(field, "waves-differ");
 }
 
-bool dispatch_is_polluted(const struct dispatch *dispatch)
+bool dispatch_is_polluted(const struct record *dispatch)
 {
     for (const char *flag = dispatch->flags; *flag; flag += *flag == '|') {
         size_t length = strcspn(flag, "|");
-        if (pollutes((struct field){flag, length}))
+        if (pollutes((struct slice){flag, length}))
             return true;
         flag += length;
     }

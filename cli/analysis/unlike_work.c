@@ -1,7 +1,7 @@
 #include "cli/analysis/unlike_work.h"
 
 #include "common/memory.h"
-#include "counters/catalog.h"
+#include "counters/metrics/catalog.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
-#include "cli/command.h"
 #include "cli/launch/checked_request.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/installation.h"
-#include "cli/launch/messages.h"
+#include "cli/launch/launch_messages.h"
 #include "cli/launch/output_claim.h"
 #include "cli/launch/shell_words.h"
+#include "cli/options/command.h"
 #include "common/files.h"
 #include "common/memory.h"
 

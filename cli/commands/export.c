@@ -1,5 +1,5 @@
-#include "cli/command.h"
-#include "cli/export/formats.h"
+#include "cli/formats/formats.h"
+#include "cli/options/command.h"
 #include "common/memory.h"
 
 #define FORMAT_NAMES "rocprof|rocprof-stats|rocprofv3|long|mummi|perfetto"

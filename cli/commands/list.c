@@ -2,12 +2,12 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/command.h"
+#include "cli/extras/event_lists/list_diff.h"
+#include "cli/files/output_file.h"
 #include "cli/launch/visible_gpus.h"
-#include "cli/list/gpu_listing.h"
-#include "cli/list/list_diff.h"
-#include "cli/printing/output_file.h"
-#include "cli/printing/paragraph.h"
+#include "cli/options/command.h"
+#include "cli/render/paragraph.h"
+#include "cli/views/gpu_listing.h"
 #include "common/memory.h"
 #include "common/pattern.h"
 #include "common/text.h"

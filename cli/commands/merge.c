@@ -1,6 +1,6 @@
-#include "cli/merge/merge.h"
-#include "cli/command.h"
-#include "cli/readers/output/choice.h"
+#include "cli/options/command.h"
+#include "cli/results/merge/merging.h"
+#include "cli/results/runs/choice.h"
 #include "common/memory.h"
 #include "common/paths.h"
 

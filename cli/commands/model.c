@@ -1,9 +1,9 @@
-#include "cli/command.h"
-#include "cli/model/findings.h"
-#include "cli/model/predictions.h"
-#include "cli/model/saved_model.h"
-#include "cli/model/sources.h"
-#include "cli/printing/output_file.h"
+#include "cli/extras/power/fit.h"
+#include "cli/extras/power/predictions.h"
+#include "cli/extras/power/saved_model.h"
+#include "cli/extras/power/sources.h"
+#include "cli/files/output_file.h"
+#include "cli/options/command.h"
 #include "common/memory.h"
 
 #include <stdlib.h>

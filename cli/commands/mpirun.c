@@ -1,5 +1,5 @@
-#include "cli/command.h"
 #include "cli/launch/profile.h"
+#include "cli/options/command.h"
 
 static int run(struct invocation *invocation)
 {

@@ -1,8 +1,8 @@
-#include "cli/report/report.h"
-#include "cli/check/baseline.h"
-#include "cli/command.h"
-#include "cli/pc/report.h"
-#include "cli/report/formats.h"
+#include "cli/analysis/check/baseline.h"
+#include "cli/analysis/report/summary.h"
+#include "cli/extras/instructions/pc_report.h"
+#include "cli/options/command.h"
+#include "cli/views/report_views.h"
 #include "common/memory.h"
 
 #include <unistd.h>

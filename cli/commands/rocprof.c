@@ -1,9 +1,9 @@
-#include "cli/command.h"
-#include "cli/launch/messages.h"
-#include "cli/options.h"
-#include "cli/rocprof/flags.h"
-#include "cli/rocprof/lists.h"
-#include "cli/rocprof/runner.h"
+#include "cli/launch/launch_messages.h"
+#include "cli/launch/rocprof/flags.h"
+#include "cli/launch/rocprof/lists.h"
+#include "cli/launch/rocprof/runner.h"
+#include "cli/options/command.h"
+#include "cli/options/options.h"
 #include "common/memory.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "cli/command.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/job_command.h"
 #include "cli/launch/profile.h"
+#include "cli/options/command.h"
 
 #include <string.h>
 

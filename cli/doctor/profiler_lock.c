@@ -2,9 +2,9 @@
 
 #include "common/memory.h"
 #include "common/paths.h"
-#include "common/process_folder.h"
 #include "common/sysfs.h"
 #include "common/text.h"
+#include "record/process_folder.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * profiled program would meet, and a crash or a hang does no harm. */
 #pragma once
 
-#include "cli/doctor/findings.h"
+#include "cli/doctor/diagnoses.h"
 #include "common/settings.h"
 
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* The checks that only look at files. `root` goes before /dev, /proc and /sys, and is "" for this machine. */
 #pragma once
 
-#include "cli/doctor/findings.h"
+#include "cli/doctor/diagnoses.h"
 
 #include <stdbool.h>
 

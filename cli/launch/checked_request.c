@@ -1,7 +1,7 @@
 #include "cli/launch/checked_request.h"
 
+#include "cli/formats/definitions/installed_rocm.h"
 #include "cli/launch/visible_gpus.h"
-#include "cli/request/installed_rocm.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"

@@ -1,7 +1,7 @@
 /* The checks that come before any program starts. */
 #pragma once
 
-#include "cli/request/prepared_request.h"
+#include "cli/launch/request/prepared_request.h"
 #include "common/problems.h"
 #include "common/settings.h"
 

@@ -1,9 +1,9 @@
 #include "cli/launch/handover.h"
 
-#include "cli/command.h"
 #include "cli/launch/installation.h"
 #include "cli/launch/program.h"
 #include "cli/launch/supervisor.h"
+#include "cli/options/command.h"
 #include "common/memory.h"
 #include "common/percent.h"
 #include "common/text.h"

@@ -1,6 +1,6 @@
 #include "cli/launch/installation.h"
 
-#include "cli/launch/scratch.h"
+#include "cli/files/scratch.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/string_list.h"

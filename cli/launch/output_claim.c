@@ -1,7 +1,7 @@
 #include "cli/launch/output_claim.h"
 
-#include "cli/launch/numbered.h"
-#include "cli/merge/cleanup.h"
+#include "cli/files/numbered.h"
+#include "cli/results/merge/cleanup.h"
 #include "common/files.h"
 #include "common/job.h"
 #include "common/memory.h"

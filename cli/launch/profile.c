@@ -2,13 +2,13 @@
 
 #include "cli/launch/checked_request.h"
 #include "cli/launch/handover.h"
-#include "cli/launch/messages.h"
+#include "cli/launch/launch_messages.h"
 #include "cli/launch/output_claim.h"
 #include "cli/launch/target.h"
 #include "cli/launch/whereabouts.h"
-#include "cli/merge/cleanup.h"
-#include "cli/merge/merge.h"
-#include "cli/readers/output/folder.h"
+#include "cli/results/merge/cleanup.h"
+#include "cli/results/merge/merging.h"
+#include "cli/results/runs/folder.h"
 #include "common/job.h"
 #include "common/memory.h"
 

@@ -1,7 +1,7 @@
 /* What pmctap run and pmctap-mpirun do: check, run the passes, join and sum up. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 #include "cli/launch/replayed_input.h"
 
-#include "cli/launch/scratch.h"
+#include "cli/files/scratch.h"
 #include "common/memory.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "cli/launch/supervisor.h"
 
-#include "cli/command.h"
 #include "cli/launch/signal_witness.h"
+#include "cli/options/command.h"
 #include "common/memory.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  * less time than starting the runtime and leaves no trace on the devices. */
 #pragma once
 
-#include "counters/chip.h"
+#include "counters/metrics/chip.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* What is installed beside the commands and made from their tables. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "common/text.h"
 
 /* "pmctap-run". The caller frees it. */

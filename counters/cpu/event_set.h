@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "counters/cpu/library.h"
+#include "counters/cpu/private_papi.h"
 
 /* Must stay where it is while it is open. */
 struct event_set {

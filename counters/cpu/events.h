@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "common/problems.h"
-#include "counters/cpu/library.h"
+#include "counters/cpu/private_papi.h"
 
 struct cpu_event {
     char *name;      /* as the user spelt it */

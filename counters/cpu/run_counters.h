@@ -4,8 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/cell.h"
 #include "common/problems.h"
+#include "record/cell.h"
 
 enum { RUN_EVENT_LIMIT = 1000 };
 

@@ -9,7 +9,7 @@
 
 #include "common/memory.h"
 #include "common/sysfs.h"
-#include "counters/chip.h"
+#include "counters/metrics/chip.h"
 
 /* kfd_ioctl_profiler_args, which only the kernel headers of 2026 have: an operation, and a union of arguments. That
  * starts at byte 4 in Linux, and at byte 8 in AMD's own driver, where one of its members holds addresses. */

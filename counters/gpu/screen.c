@@ -102,8 +102,7 @@ static uint64_t waves_of(const struct submission *dispatch)
     return dispatch->grid_size / group * ((group + wave - 1) / wave);
 }
 
-static bool may_have_overflowed(const struct screen *screen, const struct rate *rate,
-                                const struct dispatch_record *record)
+static bool may_have_overflowed(const struct screen *screen, const struct rate *rate, const struct measurement *record)
 {
     uint64_t waves = waves_of(&record->dispatch);
     uint64_t resident = waves > 0 && waves < screen->waves_per_wgp ? waves : screen->waves_per_wgp;
@@ -113,7 +112,7 @@ static bool may_have_overflowed(const struct screen *screen, const struct rate *
 }
 
 /* Whether the WGPs that were read are shown to have run the grid's waves, no more and no fewer. */
-static bool check_waves(const struct screen *screen, struct dispatch_record *record)
+static bool check_waves(const struct screen *screen, struct measurement *record)
 {
     uint64_t waves = waves_of(&record->dispatch);
     for (size_t i = 0; i < screen->count && waves > 0; i++) {
@@ -126,7 +125,7 @@ static bool check_waves(const struct screen *screen, struct dispatch_record *rec
     return false;
 }
 
-void screen_apply(const struct screen *screen, struct dispatch_record *record)
+void screen_apply(const struct screen *screen, struct measurement *record)
 {
     bool trusts_wgps = check_waves(screen, record) || !screen->has_disabled_wgps;
     for (const struct screened *counter = screen->counters; counter < screen->counters + screen->count; counter++) {

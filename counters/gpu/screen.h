@@ -1,8 +1,8 @@
 /* Sorts out the counts that a chip's quirks may have falsified. Today only RDNA has any. */
 #pragma once
 
-#include "common/record.h"
-#include "counters/plan.h"
+#include "counters/plan/plan.h"
+#include "intercept/measurement.h"
 
 struct screen;
 
@@ -13,4 +13,4 @@ struct screen *screen_create(const struct pass *pass, const uint32_t *first_samp
 
 /* Flags the record, and puts SAMPLE_UNMEASURED in the place of each event that cannot be believed. Zeros cannot if the
  * record comes with FLAG_POWER_LEVEL. Allocates nothing. */
-void screen_apply(const struct screen *screen, struct dispatch_record *record);
+void screen_apply(const struct screen *screen, struct measurement *record);

@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 
-#include "common/process_info.h"
-#include "common/record.h"
-#include "counters/gpu/backend.h"
 #include "intercept/hsa/api.h"
+#include "intercept/hsa/backend.h"
+#include "intercept/measurement.h"
+#include "record/process.h"
 
 /* Lives as long as the process. */
 struct gpu {
@@ -73,7 +73,7 @@ struct gpu_callbacks {
     enum choice (*choose)(struct gpu *gpu, struct submission *dispatch, bool is_paused);
 
     /* From the collector: takes a finished row and its reference to the region. Waits while the disk is behind. */
-    void (*deliver)(struct gpu *gpu, struct dispatch_record *record);
+    void (*deliver)(struct gpu *gpu, struct measurement *record);
 };
 
 extern const struct gpu_callbacks gpu_callbacks;

@@ -8,12 +8,12 @@
 
 #include "common/memory.h"
 #include "common/string_map.h"
+#include "intercept/host/launch.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/demangle.h"
 #include "intercept/hsa/partners.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
-#include "intercept/launch.h"
 
 enum { AT_ARGUMENT_BYTES = 8, AT_CODE_OFFSET = 16, SCANNED_WORDS = 1 << 16 };
 

@@ -1,8 +1,8 @@
 /* From a packet's kernel object to the kernel's name and registers, as code objects come and go. */
 #pragma once
 
-#include "common/record.h"
 #include "intercept/hsa/api.h"
+#include "intercept/measurement.h"
 
 struct known_object {
     uint64_t object;

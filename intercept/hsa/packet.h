@@ -1,8 +1,8 @@
 /* Reading the program's AQL packets, and making our own barriers. */
 #pragma once
 
-#include "common/record.h"
-#include "counters/gpu/backend.h"
+#include "intercept/hsa/backend.h"
+#include "intercept/measurement.h"
 
 /* The byte after the header of a vendor-specific packet. */
 enum vendor_format { FORMAT_PM4 = 1, FORMAT_VALUE_BARRIER = 2, FORMAT_EXTENDED_DISPATCH = 3, FORMAT_MARKER = 0xFE };

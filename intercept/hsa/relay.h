@@ -5,8 +5,8 @@
 
 #include <pthread.h>
 
-#include "counters/gpu/backend.h"
 #include "intercept/hsa/api.h"
+#include "intercept/hsa/backend.h"
 
 struct relay {
     hsa_queue_t *target;

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "intercept/host/launch.h"
+#include "intercept/host/ranges.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/rows.h"
-#include "intercept/launch.h"
-#include "intercept/ranges.h"
 
 static bool has_room(const struct queue *queue, uint64_t index, size_t room)
 {

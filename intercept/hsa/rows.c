@@ -12,7 +12,7 @@ struct parked_row {
     struct parked_row *next;
     uint64_t parked_at;
     bool is_complete;
-    struct dispatch_record *record;
+    struct measurement *record;
 };
 
 static _Atomic uint64_t delivered;
@@ -28,7 +28,7 @@ bool rows_delivering(void)
     return delivering;
 }
 
-static void deliver(struct gpu *gpu, struct dispatch_record *record)
+static void deliver(struct gpu *gpu, struct measurement *record)
 {
     atomic_store_explicit(&delivering, true, memory_order_relaxed);
     gpu_callbacks.deliver(gpu, record);
@@ -36,7 +36,7 @@ static void deliver(struct gpu *gpu, struct dispatch_record *record)
     atomic_fetch_add_explicit(&delivered, 1, memory_order_release);
 }
 
-static void add_cpu_values(const struct gpu *gpu, struct dispatch_record *record, const uint64_t *values)
+static void add_cpu_values(const struct gpu *gpu, struct measurement *record, const uint64_t *values)
 {
     record->cpu_count = (uint32_t)gpu->cpu_count;
     memcpy(&record->values[record->sample_count], values, gpu->cpu_count * sizeof *values);
@@ -85,7 +85,7 @@ static uint64_t to_nanoseconds(uint64_t ticks)
 
 /* The runtime maps the GPU's clock to the host's by a fit that drifts, which can put a kernel before its submission or
  * after the present. Both ends move alike, so the duration stays as measured. */
-static void read_times(const struct queue *queue, const struct entry *entry, struct dispatch_record *record)
+static void read_times(const struct queue *queue, const struct entry *entry, struct measurement *record)
 {
     hsa_signal_t signal = queue->slots.timing[entry->slot];
     hsa_amd_profiling_dispatch_time_t time;
@@ -105,9 +105,9 @@ static void read_times(const struct queue *queue, const struct entry *entry, str
 }
 
 /* Valid until the next call. */
-static struct dispatch_record *read_record(const struct queue *queue, const struct entry *entry)
+static struct measurement *read_record(const struct queue *queue, const struct entry *entry)
 {
-    static struct dispatch_record *record;
+    static struct measurement *record;
     static size_t record_bytes;
     const struct gpu *gpu = queue->gpu;
     unsigned tampering = entry->tampering & (entry->is_counted ? TAMPERED_TIMES | TAMPERED_COUNTS : TAMPERED_TIMES);
@@ -118,7 +118,7 @@ static struct dispatch_record *read_record(const struct queue *queue, const stru
         record = reallocate(record, bytes, 1);
         record_bytes = bytes;
     }
-    *record = (struct dispatch_record){.dispatch = entry->dispatch, .complete_ns = clock_now()};
+    *record = (struct measurement){.dispatch = entry->dispatch, .complete_ns = clock_now()};
     record->dispatch.flags |= tampering ? FLAG_OTHER_TOOL : 0;
     record->dispatch.flags |= entry->is_disturbed ? FLAG_OVERLAPPED : 0;
     record->dispatch.flags |= pass && board_was_disturbed(gpu->board, entry->board_stamp) ? FLAG_SHARED_GPU : 0;
@@ -173,7 +173,7 @@ static enum cpu_state cpu_state_of(const struct entry *entry)
 }
 
 /* Returns false if the launch has returned meanwhile. The walk is already past the entry. */
-static bool park(const struct walk *walk, const struct entry *entry, const struct dispatch_record *record)
+static bool park(const struct walk *walk, const struct entry *entry, const struct measurement *record)
 {
     struct gpu *gpu = walk->queue->gpu;
     struct parked_row *row = allocate(1, sizeof *row);
@@ -205,7 +205,7 @@ static void free_slot(struct walk *walk, const struct entry *entry)
 static void collect_row(struct walk *walk, const struct entry *entry)
 {
     struct queue *queue = walk->queue;
-    struct dispatch_record *record = read_record(queue, entry);
+    struct measurement *record = read_record(queue, entry);
     if (entry->holds_signal)
         release_signal(queue, entry);
     free_slot(walk, entry);

@@ -5,13 +5,13 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/callbacks.h"
+#include "intercept/host/launch.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/packet.h"
 #include "intercept/hsa/reserve.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
 #include "intercept/hsa/witness.h"
-#include "intercept/launch.h"
 
 /* What takes the place of one packet. ROCm 5 lets a handler write only once. */
 struct rewrite {

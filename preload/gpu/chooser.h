@@ -1,7 +1,7 @@
 /* Numbers the dispatches, and decides which get a row and with which pass. */
 #pragma once
 
-#include "preload/gpu/model.h"
+#include "preload/gpu/counting.h"
 
 /* As gpu_callbacks.choose. `model` is NULL for a GPU that is not selected. Allocates on a kernel's first dispatch
  * only. */

@@ -83,8 +83,8 @@ static void tell_of_neighbours(struct doubts *doubts, struct problems *problems)
     }
 }
 
-void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen,
-                  struct dispatch_record *record, struct problems *problems)
+void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen, struct measurement *record,
+                  struct problems *problems)
 {
     struct submission *dispatch = &record->dispatch;
     if (record->sample_count > 0 &&

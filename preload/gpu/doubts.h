@@ -1,7 +1,7 @@
 /* Why a GPU's rows may not be what they seem: flags them, and says so once for each cause. */
 #pragma once
 
-#include "preload/gpu/model.h"
+#include "preload/gpu/counting.h"
 #include "preload/gpu/neighbours.h"
 
 /* Start from {0}. */
@@ -18,5 +18,5 @@ struct doubts {
 const char *doubts_prepare(struct doubts *doubts, const struct gpu *gpu, struct problems *problems);
 
 /* From the collector, for each row. `screen` may be NULL. */
-void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen,
-                  struct dispatch_record *record, struct problems *problems);
+void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen, struct measurement *record,
+                  struct problems *problems);

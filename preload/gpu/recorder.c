@@ -3,13 +3,13 @@
 
 #include "common/memory.h"
 #include "counters/cpu/papi.h"
+#include "intercept/host/launch.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/submit.h"
 #include "intercept/hsa/tool.h"
-#include "intercept/launch.h"
-#include "preload/gpu.h"
 #include "preload/gpu/chooser.h"
 #include "preload/gpu/doubts.h"
+#include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/writer.h"
 
@@ -101,7 +101,7 @@ static enum choice choose(struct gpu *gpu, struct submission *dispatch, bool is_
     return chooser_choose(recording_current(), gpu->recording->model, gpu->info.index, dispatch, is_paused);
 }
 
-static void note_whether_zero(const struct dispatch_record *record)
+static void note_whether_zero(const struct measurement *record)
 {
     saw_counts = true;
     for (uint32_t i = 0; i < record->sample_count; i++) {
@@ -110,7 +110,7 @@ static void note_whether_zero(const struct dispatch_record *record)
     }
 }
 
-static void deliver(struct gpu *gpu, struct dispatch_record *record)
+static void deliver(struct gpu *gpu, struct measurement *record)
 {
     struct recording *recording = recording_current();
     const struct model *model = gpu->recording->model;

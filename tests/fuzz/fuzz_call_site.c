@@ -1,4 +1,4 @@
-#include "cli/readers/symbolizer.h"
+#include "cli/results/symbols/symbolizer.h"
 #include "common/memory.h"
 
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* The same bytes as a rules file and as a baseline file, each checked against something. */
-#include "cli/check/compare.h"
-#include "cli/check/expect.h"
+#include "cli/analysis/check/compare.h"
+#include "cli/analysis/check/expect.h"
 
 static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
 {

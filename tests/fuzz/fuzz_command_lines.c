@@ -1,9 +1,9 @@
 /* A job's command line and rocprof's, as words between zero bytes; and the first word as rocprof's defaults file. */
+#include "cli/formats/rocprof_lines.h"
 #include "cli/launch/job_command.h"
-#include "cli/rocprof/flags.h"
+#include "cli/launch/rocprof/flags.h"
 #include "common/memory.h"
 #include "common/percent.h"
-#include "writers/rocprof.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "counters/expression.h"
+#include "counters/metrics/expression.h"
 
 static bool look_up(void *context, size_t index, const char *name, double *value)
 {

@@ -1,4 +1,4 @@
-#include "cli/request/input_file.h"
+#include "cli/launch/request/input_file.h"
 #include "common/text_file.h"
 #include "tests/fuzz/plan_and_evaluate.h"
 

@@ -1,5 +1,5 @@
 /* The bytes as a cycle-level trace, and as rocprofv3's PC samples. */
-#include "cli/pc/formats.h"
+#include "cli/extras/instructions/pc_views.h"
 
 static void write_and_destroy(struct pc_profile *profile, bool is_read)
 {

@@ -1,7 +1,7 @@
 /* The bytes as a saved model, and as a table of runs to fit one to. */
-#include "cli/model/findings.h"
-#include "cli/model/saved_model.h"
-#include "cli/model/sources.h"
+#include "cli/extras/power/fit.h"
+#include "cli/extras/power/saved_model.h"
+#include "cli/extras/power/sources.h"
 #include "common/memory.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "cli/readers/mummi.h"
+#include "cli/extras/mummi/mummi.h"
 
 #include <stdint.h>
 

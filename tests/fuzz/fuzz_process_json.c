@@ -1,4 +1,4 @@
-#include "cli/readers/output/process_json.h"
+#include "cli/results/runs/process_reader.h"
 #include "common/memory.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-#include "counters/request_text.h"
+#include "counters/plan/request_text.h"
 #include "tests/fuzz/plan_and_evaluate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* A table with any header, and the same bytes as a profiler's result. */
 #include "cli/analysis/aggregate.h"
-#include "cli/readers/table.h"
+#include "cli/formats/csv/table.h"
 
 static void read_as_table(const uint8_t *data, size_t size)
 {
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!results)
         return 0;
     struct aggregate *aggregate = aggregate_create(results, &(struct aggregate_options){.medians = true});
-    for (const struct dispatch *dispatch; results_next(results, &dispatch) == RESULTS_DISPATCH;)
+    for (const struct record *dispatch; results_next(results, &dispatch) == RESULTS_DISPATCH;)
         aggregate_add(aggregate, dispatch);
     size_t count;
     aggregate_finish(aggregate, &count, NULL);

@@ -1,4 +1,4 @@
-#include "cli/list/list_diff.h"
+#include "cli/extras/event_lists/list_diff.h"
 
 #include <stdint.h>
 

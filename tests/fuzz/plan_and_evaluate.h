@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "counters/plan.h"
+#include "counters/plan/plan.h"
 
 /* Takes a request as far as the library would, and destroys it. */
 static inline void plan_and_evaluate(struct request *request)

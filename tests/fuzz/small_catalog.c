@@ -1,6 +1,6 @@
-/* Linked into the fuzzers in place of counters/builtin.c. Reading the whole catalog for each input would take nearly
- * all of their time, so this has just one or two of each kind of definition. */
-#include "counters/definitions.h"
+/* Linked into the fuzzers in place of counters/metrics/builtin.c. Reading the whole catalog for each input would take
+ * nearly all of their time, so this has just one or two of each kind of definition. */
+#include "counters/metrics/definitions.h"
 
 static const char catalog[] = "counter GRBM_GUI_ACTIVE GRBM 2\n"
                               "counter SQ_WAVES SQ 4 sum\n"

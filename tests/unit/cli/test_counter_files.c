@@ -1,10 +1,10 @@
 /* The input and definition files that only the launchers read. */
 #include "tests/unit/counters/planning.h"
 
-#include "cli/request/definition_files.h"
-#include "cli/request/input_file.h"
+#include "cli/formats/definitions/definition_files.h"
+#include "cli/launch/request/input_file.h"
 #include "common/text.h"
-#include "counters/catalog.h"
+#include "counters/metrics/catalog.h"
 
 static struct planned plan_input(const char *path, const char *text)
 {

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "cli/model/lapack.h"
-#include "cli/model/selection.h"
+#include "cli/extras/power/counter_search.h"
+#include "cli/extras/power/lapack.h"
 
 #include <math.h>
 

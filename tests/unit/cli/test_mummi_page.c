@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "cli/readers/field.h"
-#include "cli/readers/mummi.h"
+#include "cli/extras/mummi/mummi.h"
+#include "cli/formats/csv/slice.h"
 #include "common/memory.h"
 #include "common/text.h"
 

@@ -1,12 +1,12 @@
 #include "tests/unit/unit.h"
 
-#include "cli/printing/width.h"
-#include "cli/report/metric_table.h"
-#include "cli/report/quantity.h"
-#include "cli/report/short_name.h"
+#include "cli/analysis/report/metric_table.h"
+#include "cli/render/quantity.h"
+#include "cli/render/short_name.h"
+#include "cli/render/width.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/catalog.h"
+#include "counters/metrics/catalog.h"
 
 #include <stdlib.h>
 

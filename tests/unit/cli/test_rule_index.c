@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/check/rule_index.h"
+#include "cli/analysis/check/rule_index.h"
 #include "common/memory.h"
 #include "common/pattern.h"
 #include "common/string_map.h"

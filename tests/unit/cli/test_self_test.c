@@ -1,8 +1,8 @@
 /* The self-test's tolerances against real cards, and its judges against rows that are wrong in one way each. */
-#include "cli/launch/scratch.h"
-#include "cli/readers/results.h"
-#include "cli/self_test/checks.h"
-#include "cli/self_test/expected.h"
+#include "cli/doctor/self_test/checks.h"
+#include "cli/doctor/self_test/expected.h"
+#include "cli/files/scratch.h"
+#include "cli/results/results.h"
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/memory.h"
@@ -14,7 +14,7 @@
 enum { VCOPY_BYTES = 8 << 20, MIXBENCH_FILL_BYTES = 256 << 20 };
 
 static struct results *results;
-static const struct dispatch *dispatch;
+static const struct record *dispatch;
 
 static void open_recording(const char *name)
 {
@@ -101,7 +101,7 @@ static void real_reads_on_rdna_are_within_the_tolerance(void **state)
     (void)state;
     size_t dispatches = 0;
     for (open_recording("cards/rdna-llama/decode_fetch_counter_collection.csv"); next_dispatch();) {
-        uint64_t items = dispatch->attributes[ATTRIBUTE_GRID_SIZE].count;
+        uint64_t items = dispatch->numbers[FIELD_GRID_SIZE].count;
         if (items == 524288 && (strstr(dispatch->kernel, "scale_f32") || strstr(dispatch->kernel, "k_get_rows"))) {
             assert_within(count("FETCH_SIZE"), expected_fetch_size(items * sizeof(float)));
             dispatches++;

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/pc/profile.h"
+#include "cli/extras/instructions/pc_profile.h"
 #include "common/text.h"
 
 #include <inttypes.h>

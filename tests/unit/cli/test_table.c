@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/readers/table.h"
+#include "cli/formats/csv/table.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "writers/csv.h"
@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool starts_with_a(const struct field *cells, size_t count)
+static bool starts_with_a(const struct slice *cells, size_t count)
 {
-    return count > 1 && field_is(cells[0], "a");
+    return count > 1 && slice_is(cells[0], "a");
 }
 
 /* The table as "name|name/cell|cell/", then "!" if it fails and "~" if it is torn. */
@@ -151,13 +151,13 @@ static void numbers(void **state)
                                       "e"};
     struct cell cell;
     for (size_t i = 0; i < COUNT_OF(good); i++) {
-        assert_null(field_number(field_of(good[i].text), true, &cell));
+        assert_null(slice_number(slice_of(good[i].text), true, &cell));
         assert_int_equal(cell.kind, good[i].expected.kind);
         assert_int_equal(cell.count, good[i].expected.count);
     }
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_non_null(field_number(field_of(bad[i]), true, &cell));
-    assert_non_null(field_number(field_of("0,5"), false, &cell));
+        assert_non_null(slice_number(slice_of(bad[i]), true, &cell));
+    assert_non_null(slice_number(slice_of("0,5"), false, &cell));
 }
 
 static void the_quick_conversion_agrees_with_the_thorough_one(void **state)
@@ -166,12 +166,12 @@ static void the_quick_conversion_agrees_with_the_thorough_one(void **state)
     static const char alphabet[] = "0123456789012345678901234567890123456789/:. x\xb0\xff";
     uint64_t seed = 2;
     for (int round = 0; round < 200000; round++) {
-        char text[2 * FIELD_WORD];
+        char text[2 * SLICE_WORD];
         for (size_t i = 0; i < sizeof text; i++)
             text[i] = alphabet[random_below(&seed, strlen(alphabet))];
-        struct field field = {text, random_below(&seed, FIELD_WORD + 3)};
+        struct slice field = {text, random_below(&seed, SLICE_WORD + 3)};
         struct cell quick, thorough;
-        assert_ptr_equal(padded_field_number(field, false, &quick), field_parse_number(field, false, &thorough));
+        assert_ptr_equal(padded_slice_number(field, false, &quick), slice_parse_number(field, false, &thorough));
         assert_true(quick.kind == thorough.kind && quick.count == thorough.count);
     }
 }

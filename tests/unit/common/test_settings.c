@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "common/number_set.h"
 #include "common/output_path.h"
 #include "common/settings.h"
 #include "common/text.h"
@@ -106,21 +107,6 @@ static void a_set_holds_what_its_ranges_spell_out(void **state)
     }
 }
 
-static void a_region_is_taken_by_any_range_around_it(void **state)
-{
-    (void)state;
-    struct selection selection;
-    struct selection_spec spec = {.kernels = "copy", .exclude_kernels = "<float>", .regions = "^solve$|setup/io"};
-    assert_true(selection_create(&selection, &spec, NULL));
-    assert_true(selection_takes_region(&selection, "step/solve/halo"));
-    assert_true(selection_takes_region(&selection, "setup/io"));
-    assert_false(selection_takes_region(&selection, "resolve"));
-    assert_false(selection_takes_region(&selection, NULL));
-    assert_true(selection_takes_kernel(&selection, "void copy<double>()"));
-    assert_false(selection_takes_kernel(&selection, "void copy<float>()"));
-    selection_destroy(&selection);
-}
-
 static void output_patterns_expand_in_one_step_or_two(void **state)
 {
     (void)state;
@@ -149,7 +135,6 @@ int main(void)
         cmocka_unit_test(values_are_kept_in_one_form_or_refused_with_the_way_out),
         cmocka_unit_test(a_misspelt_variable_gets_a_warning),
         cmocka_unit_test(a_set_holds_what_its_ranges_spell_out),
-        cmocka_unit_test(a_region_is_taken_by_any_range_around_it),
         cmocka_unit_test(output_patterns_expand_in_one_step_or_two),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

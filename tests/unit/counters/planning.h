@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "counters/plan.h"
-#include "counters/request_builder.h"
+#include "counters/plan/plan.h"
+#include "counters/plan/request_builder.h"
 
 struct planned {
     struct chip chip;

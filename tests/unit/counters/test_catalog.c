@@ -1,6 +1,6 @@
 #include "tests/unit/counters/planning.h"
 
-#include "counters/catalog.h"
+#include "counters/metrics/catalog.h"
 
 static void the_builtin_catalog_is_valid_on_every_chip(void **state)
 {

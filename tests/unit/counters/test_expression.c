@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/expression.h"
+#include "counters/metrics/expression.h"
 
 static bool look_up(void *context, size_t index, const char *name, double *value)
 {

@@ -1,7 +1,7 @@
 #include "tests/unit/counters/planning.h"
 
 #include "common/text.h"
-#include "counters/catalog.h"
+#include "counters/metrics/catalog.h"
 
 static uint64_t by_event(const struct pass_event *event, uint32_t xcc, uint32_t engine)
 {

@@ -3,7 +3,7 @@
 
 #include "common/files.h"
 #include "common/string_map.h"
-#include "counters/catalog.h"
+#include "counters/metrics/catalog.h"
 
 enum { TCC_WRITE = 13, TCC_EA_RDREQ = 38, TCC_EA_RDREQ_32B = 39 };
 

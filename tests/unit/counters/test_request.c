@@ -2,8 +2,8 @@
 
 #include "common/text.h"
 #include "common/text_file.h"
-#include "counters/request_text.h"
-#include "counters/rocprof_input.h"
+#include "counters/plan/request_text.h"
+#include "counters/plan/rocprof_input.h"
 
 static struct planned plan_input(const char *text, bool as_rocprof)
 {

@@ -102,7 +102,7 @@ static enum choice choose_all(struct gpu *gpu, struct submission *dispatch, bool
     return is_paused ? PASSED_OVER : CHOSEN;
 }
 
-static void keep_row(struct gpu *gpu, struct dispatch_record *record)
+static void keep_row(struct gpu *gpu, struct measurement *record)
 {
     (void)gpu;
     fake.rows[fake.row_count] = record->dispatch;

@@ -50,7 +50,7 @@ static void finish_kernel(void)
     struct recording *recording = &bench->recording;
     uint64_t id = recording->rows_expected++;
     uint32_t ticket = journal_begin(recording->journal, id, 0);
-    struct dispatch_record record = {
+    struct measurement record = {
         .dispatch = {.id = id, .kernel = &bench->kernel}, .complete_ns = bench->now, .layout = &bench->layout};
     if (!recording->takes_no_rows)
         writer_push(recording->writer, &record);

@@ -58,7 +58,7 @@ static void a_row_leaves_empty_what_was_not_measured(void **state)
 {
     (void)state;
     struct kernel kernel = {.name = "k(int, int)"};
-    struct dispatch_record record = {
+    struct measurement record = {
         .dispatch = {.id = 1,
                      .kernel = &kernel,
                      .gpu_id = 2,

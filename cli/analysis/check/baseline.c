@@ -1,0 +1,150 @@
+#include "cli/analysis/check/baseline.h"
+
+#include "cli/analysis/check/reading.h"
+#include "common/memory.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define MEDIAN 0.5
+
+void baseline_add_median(struct baseline *baseline, struct launch *launch, const char *figure, long double value)
+{
+    const struct string_map_entry *entry = string_map_insert(&baseline->figures, figure, strlen(figure), NULL);
+    /* No more digits than the file keeps, or a run would differ from its own baseline. */
+    if (value < 0 || value > UINT64_MAX || value != floorl(value))
+        value = (double)value;
+    *APPEND(launch->medians, launch->median_count) = (struct median){entry - baseline->figures.entries, value};
+}
+
+/* As JSON has it, so that it is the same name when it is read back. */
+static char *copy_as_utf8(const char *name)
+{
+    struct text text = {0};
+    for (size_t length; *name; name += length ? length : 1) {
+        length = utf8_length(name);
+        if (length > 0)
+            text_append_bytes(&text, name, length);
+        else
+            text_append(&text, "\xef\xbf\xbd");
+    }
+    return text_release(&text);
+}
+
+static void add_counters(struct baseline *baseline, struct launch *launch,
+                         const struct results_description *description, const struct shape *shape)
+{
+    bool lacks_some = shape->polluted == shape->rows;
+    for (size_t i = 0; i < description->counter_count; i++) {
+        if (shape->distributions[i].count == 0) {
+            lacks_some |= shape->counters[i].was_polluted;
+            continue;
+        }
+        char *name = copy_as_utf8(description->counters[i].name);
+        baseline_add_median(baseline, launch, name, distribution_quantile(&shape->distributions[i], MEDIAN));
+        baseline->has_only_empty_counters = false;
+        free(name);
+    }
+    /* The kernel with which HIP waits is flagged in every run. */
+    launch->lacks_clean_counts = lacks_some && !kernel_is_runtimes_own(shape->kernel);
+}
+
+static void add_launch(struct baseline *baseline, const struct results *results, const struct shape *shape)
+{
+    const struct results_description *description = results_describe(results);
+    struct launch *launch = APPEND(baseline->launches, baseline->launch_count);
+    *launch = (struct launch){.kernel = copy_as_utf8(shape->kernel),
+                              .grid_size = shape->grid_size,
+                              .workgroup_size = shape->workgroup_size,
+                              .calls = shape->calls,
+                              .polluted = shape->polluted};
+    if (shape->device) {
+        struct device device = {.compute_units = shape->device->compute_units};
+        device_set_names(&device, shape->device->arch, shape->device->product);
+        device_list_add(&baseline->devices, &device);
+        memcpy(launch->arch, device.arch, sizeof launch->arch);
+        launch->compute_units = device.compute_units;
+    }
+    add_counters(baseline, launch, description, shape);
+    /* A summary has only the mean. As in a rule, a column of that name comes first. */
+    if (shape->times.count > 0 && results_find_counter(results, TIME_FIGURE) == RESULTS_NONE)
+        baseline_add_median(baseline, launch, TIME_FIGURE,
+                            description->is_summary ? shape->times.total_ns / shape->times.count
+                                                    : distribution_quantile(&shape->times.distribution, MEDIAN));
+}
+
+bool baseline_from_results(struct baseline *baseline, const char *path, const struct settings *settings,
+                           struct problems *problems)
+{
+    struct results *results = results_open(path, settings, problems);
+    if (!results)
+        return false;
+    struct aggregate *aggregate = check_aggregate_create(results);
+    const struct record *dispatch;
+    enum results_status status;
+    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH)
+        aggregate_add(aggregate, dispatch);
+
+    size_t count;
+    struct group *const *groups = aggregate_finish(aggregate, &count, NULL);
+    baseline->has_only_empty_counters = results_describe(results)->counter_count > 0;
+    for (size_t i = 0; i < count; i++)
+        add_launch(baseline, results, groups[i]->shapes[0]);
+    check_find_gaps(results, groups, count, &baseline->gaps);
+    baseline->rocm_version = copy_string(results_describe(results)->rocm_version);
+    baseline_sort(baseline);
+    aggregate_destroy(aggregate);
+    results_close(results);
+    return status == RESULTS_END;
+}
+
+int launches_compare(const struct launch *one, const struct launch *other)
+{
+    int order = strcmp(one->kernel, other->kernel);
+    if (order == 0 && one->grid_size != other->grid_size)
+        return one->grid_size < other->grid_size ? -1 : 1;
+    return order ? order
+                 : (one->workgroup_size > other->workgroup_size) - (one->workgroup_size < other->workgroup_size);
+}
+
+static int compare_fully(const void *left, const void *right)
+{
+    const struct launch *one = left, *other = right;
+    int order = launches_compare(one, other);
+    order = order ? order : strcmp(one->arch, other->arch);
+    return order ? order : (one->compute_units > other->compute_units) - (one->compute_units < other->compute_units);
+}
+
+void baseline_sort(struct baseline *baseline)
+{
+    if (baseline->launch_count > 1)
+        qsort(baseline->launches, baseline->launch_count, sizeof *baseline->launches, compare_fully);
+}
+
+bool baseline_load(struct baseline *baseline, const char *path, const struct settings *settings,
+                   struct problems *problems)
+{
+    if (!is_baseline_file(path))
+        return baseline_from_results(baseline, path, settings, problems);
+    struct text content = {0};
+    bool ok = baseline_read_file(path, &content);
+    if (!ok)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot read %s: %s", path, strerror(errno));
+    ok = ok && baseline_parse(baseline, text_string(&content), content.length, path, settings, problems);
+    text_destroy(&content);
+    return ok;
+}
+
+void baseline_release(struct baseline *baseline)
+{
+    for (size_t i = 0; i < baseline->launch_count; i++) {
+        free(baseline->launches[i].kernel);
+        free(baseline->launches[i].medians);
+    }
+    free(baseline->launches);
+    free(baseline->devices.items);
+    free(baseline->rocm_version);
+    string_map_destroy(&baseline->figures);
+    string_list_destroy(&baseline->gaps);
+}

@@ -1,0 +1,62 @@
+/* A result, boiled down to what check compares: the calls and medians of each kernel and launch shape. */
+#pragma once
+
+#include "cli/results/results.h"
+#include "common/string_map.h"
+#include "common/text.h"
+
+/* The median duration in nanoseconds stands among the counters, under this name. */
+#define TIME_FIGURE "time"
+
+#define BASELINE_VERSION_KEY "pmctap_baseline"
+
+enum { BASELINE_FORMAT_VERSION = 1, BASELINE_GPU_LIMIT = 64 };
+
+struct median {
+    size_t figure; /* a place in the baseline's `figures` */
+    long double value;
+};
+
+struct launch {
+    char *kernel;
+    uint64_t grid_size, workgroup_size;
+    char arch[DEVICE_ARCH_SIZE];
+    uint32_t compute_units;
+    uint64_t calls, polluted;
+    bool lacks_clean_counts; /* all dispatches were polluted, or all that had some counter */
+    struct median *medians;
+    size_t median_count;
+};
+
+/* Start from {0}. */
+struct baseline {
+    struct device_list devices; /* those with launches; only arch, product and compute_units count */
+    char *rocm_version;
+    struct string_map figures; /* names */
+    struct launch *launches;   /* by kernel, then shape */
+    size_t launch_count;
+    struct string_list gaps;
+    bool has_only_empty_counters;
+};
+
+bool baseline_from_results(struct baseline *baseline, const char *path, const struct settings *settings,
+                           struct problems *problems);
+void baseline_release(struct baseline *baseline);
+
+/* Orders by kernel, grid and workgroup. */
+int launches_compare(const struct launch *one, const struct launch *other);
+void baseline_sort(struct baseline *baseline);
+void baseline_add_median(struct baseline *baseline, struct launch *launch, const char *figure, long double value);
+
+/* The file that --update writes: JSON, a figure a line and in a fixed order, so that its diffs can be read. */
+bool is_baseline_file(const char *path);
+/* As read_file(). Only a file that does not begin as --update begins it has a limit of size. */
+bool baseline_read_file(const char *path, struct text *content);
+void baseline_format(const struct baseline *baseline, struct text *out);
+/* Of `settings`, which may be NULL, only --kernels and --exclude-kernels can apply to such a file. */
+bool baseline_parse(struct baseline *baseline, const char *bytes, size_t length, const char *path,
+                    const struct settings *settings, struct problems *problems);
+
+/* From such a file, or from any result. */
+bool baseline_load(struct baseline *baseline, const char *path, const struct settings *settings,
+                   struct problems *problems);

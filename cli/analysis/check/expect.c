@@ -1,0 +1,249 @@
+#include "cli/analysis/check/expect.h"
+
+#include "cli/analysis/check/reading.h"
+#include "cli/analysis/check/rule_index.h"
+#include "cli/analysis/check/term.h"
+#include "cli/analysis/pollution.h"
+#include "cli/results/runs/gaps.h"
+#include "common/memory.h"
+#include "common/spelling.h"
+#include "common/string_map.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { EXAMPLE_LIMIT = 3, MISSPELLING_LIMIT = 2 };
+
+enum answer { ANSWER_HOLDS, ANSWER_BROKEN, ANSWER_UNDEFINED, ANSWER_UNMEASURED, ANSWER_COUNT };
+
+struct trial {
+    const struct rule *rule;
+    struct term *terms[RULE_TERM_LIMIT];
+    struct string_list unknown;
+    uint64_t matched, by_medians;
+    uint64_t answers[ANSWER_COUNT];
+    struct string_list examples[ANSWER_COUNT];
+    struct string_map judged_shapes; /* those with a dispatch that had all the counters */
+};
+
+struct shape_key {
+    const char *kernel; /* the results keep one copy of each name */
+    uint64_t grid_size, workgroup_size;
+    const struct device *device;
+};
+
+static enum answer evaluate(const struct trial *trial, struct sample sample, double *values)
+{
+    enum answer answer = ANSWER_HOLDS;
+    for (size_t i = 0; i < trial->rule->term_count; i++) {
+        enum expression_status status = term_evaluate(trial->terms[i], sample, &values[i]);
+        if (status == EXPRESSION_DIVISION_BY_ZERO || (status == EXPRESSION_OK && !isfinite(values[i])))
+            answer = ANSWER_UNDEFINED;
+        else if (status != EXPRESSION_OK)
+            return ANSWER_UNMEASURED;
+    }
+    for (size_t i = 0; i + 1 < trial->rule->term_count && answer == ANSWER_HOLDS; i++)
+        if (!relation_holds(trial->rule->relations[i], values[i], values[i + 1]))
+            answer = ANSWER_BROKEN;
+    return answer;
+}
+
+static void append_place(struct text *out, struct sample sample, const struct shape_key *key)
+{
+    const struct cell *numbers = sample.dispatch ? sample.dispatch->numbers : NULL;
+    if (numbers && numbers[FIELD_RANK].kind != CELL_EMPTY)
+        text_format(out, "rank %" PRIu64 ", ", numbers[FIELD_RANK].count);
+    if (numbers && numbers[FIELD_DISPATCH_ID].kind != CELL_EMPTY)
+        text_format(out, "Dispatch_ID %" PRIu64 ", ", numbers[FIELD_DISPATCH_ID].count);
+    append_kernel_name(out, key->kernel, strlen(key->kernel));
+    char *sizes = describe_launch("", key->grid_size, key->workgroup_size);
+    text_format(out, "%s: ", sizes);
+    free(sizes);
+}
+
+static const char *why_unmeasured(const struct shape *shape)
+{
+    if (shape->polluted == shape->rows)
+        return "all its dispatches are flagged " POLLUTING_FLAGS "; run it with the GPU to itself";
+    return "not all of its counters were measured, or only in dispatches that did unlike work; --passes replay gets "
+           "them all";
+}
+
+static char *describe_answer(const struct trial *trial, struct sample sample, const struct shape_key *key,
+                             enum answer answer, const double *values)
+{
+    struct text text = {0}, operands = {0};
+    append_place(&text, sample, key);
+    for (size_t i = 0; i < trial->rule->term_count; i++) {
+        term_describe(trial->terms[i], sample, &operands);
+        if (answer == ANSWER_BROKEN)
+            text_format(&text, "%s%s%s ", i > 0 ? trial->rule->relations[i - 1]->sign : "", i > 0 ? " " : "",
+                        format_figure(values[i]).text);
+    }
+    text_append(&text, answer == ANSWER_BROKEN      ? "is false"
+                       : answer == ANSWER_UNDEFINED ? "it divides by zero"
+                                                    : why_unmeasured(sample.shape));
+    if (operands.length > 0 && answer != ANSWER_UNMEASURED)
+        text_format(&text, " (%s%s)", sample.dispatch ? "" : "medians: ", text_string(&operands) + strlen(", "));
+    text_destroy(&operands);
+    return text_release(&text);
+}
+
+static void record(struct trial *trial, struct sample sample, const struct shape_key *key, enum answer answer,
+                   const double *values)
+{
+    if (trial->answers[answer]++ < EXAMPLE_LIMIT && answer != ANSWER_HOLDS)
+        string_list_take(&trial->examples[answer], describe_answer(trial, sample, key, answer, values));
+}
+
+static void try_dispatch(struct trial *trial, struct sample sample)
+{
+    const struct record *dispatch = sample.dispatch;
+    trial->matched += dispatch->calls;
+    double values[RULE_TERM_LIMIT] = {0};
+    enum answer answer = evaluate(trial, sample, values);
+    if (answer == ANSWER_UNMEASURED)
+        return;
+    struct shape_key key = {dispatch->kernel, dispatch->numbers[FIELD_GRID_SIZE].count,
+                            dispatch->numbers[FIELD_WORKGROUP_SIZE].count, dispatch->device};
+    string_map_insert(&trial->judged_shapes, &key, sizeof key, NULL);
+    record(trial, sample, &key, answer, values);
+}
+
+static void try_medians(struct trial *trial, const struct shape *shape)
+{
+    struct shape_key key = {shape->kernel, shape->grid_size, shape->workgroup_size, shape->device};
+    if (string_map_find(&trial->judged_shapes, &key, sizeof key))
+        return;
+    double values[RULE_TERM_LIMIT] = {0};
+    struct sample sample = {.shape = shape};
+    record(trial, sample, &key, evaluate(trial, sample, values), values);
+    trial->by_medians++;
+}
+
+static void explain_unknown(const char *name, const struct results_description *description,
+                            struct check_case *check_case)
+{
+    const char *nearest = NULL;
+    size_t least = MISSPELLING_LIMIT + 1;
+    for (size_t i = 0; i < description->counter_count; i++) {
+        size_t distance = spelling_distance(name, description->counters[i].name);
+        if (distance < least) {
+            least = distance;
+            nearest = description->counters[i].name;
+        }
+    }
+    check_case_add(check_case, OUTCOME_UNJUDGED,
+                   "%s is missing: the run did not count it, or all that it follows from%s%s", name,
+                   nearest ? "; the nearest is " : "", nearest ? nearest : "");
+}
+
+static void conclude(const struct trial *trial, const struct results *results, struct check_case *check_case)
+{
+    static const enum outcome outcomes[] = {[ANSWER_BROKEN] = OUTCOME_FAILED,
+                                            [ANSWER_UNDEFINED] = OUTCOME_UNJUDGED,
+                                            [ANSWER_UNMEASURED] = OUTCOME_UNJUDGED};
+    if (trial->matched == 0)
+        check_case_add(check_case, OUTCOME_UNJUDGED, "it matches no dispatch; pmctap report lists the kernels");
+    for (size_t i = 0; i < trial->unknown.count; i++)
+        explain_unknown(trial->unknown.items[i], results_describe(results), check_case);
+    if (check_case->outcome != OUTCOME_PASSED)
+        return;
+
+    for (enum answer answer = ANSWER_BROKEN; answer < ANSWER_COUNT; answer++) {
+        for (size_t i = 0; i < trial->examples[answer].count; i++)
+            check_case_add(check_case, outcomes[answer], "%s", trial->examples[answer].items[i]);
+        if (trial->answers[answer] > EXAMPLE_LIMIT)
+            check_case_add(check_case, outcomes[answer], "and %" PRIu64 " more like these",
+                           trial->answers[answer] - EXAMPLE_LIMIT);
+    }
+    if (check_case->outcome != OUTCOME_PASSED)
+        return;
+    uint64_t single = trial->answers[ANSWER_HOLDS] - trial->by_medians;
+    if (single > 0)
+        check_case_add(check_case, OUTCOME_PASSED, "holds for %" PRIu64 " dispatch%s%s", single,
+                       single == 1 ? "" : "es",
+                       single < trial->matched ? ", which are those that have all its counters" : "");
+    if (trial->by_medians > 0)
+        check_case_add(check_case, OUTCOME_PASSED,
+                       "holds for the medians of %" PRIu64 " launch shape%s, whose counters are from different passes",
+                       trial->by_medians, plural(trial->by_medians));
+}
+
+static void trial_release(struct trial *trial)
+{
+    for (size_t i = 0; i < trial->rule->term_count; i++)
+        term_destroy(trial->terms[i]);
+    for (size_t i = 0; i < ANSWER_COUNT; i++)
+        string_list_destroy(&trial->examples[i]);
+    string_list_destroy(&trial->unknown);
+    string_map_destroy(&trial->judged_shapes);
+}
+
+static struct trial *trials_create(const struct rules *rules, const struct results *results, struct problems *problems)
+{
+    struct vocabulary vocabulary;
+    vocabulary_init(&vocabulary, results, problems);
+    struct trial *trials = allocate(rules->count, sizeof *trials);
+    for (size_t i = 0; i < rules->count; i++) {
+        trials[i].rule = &rules->items[i];
+        for (size_t j = 0; j < trials[i].rule->term_count; j++)
+            trials[i].terms[j] = term_create(trials[i].rule->terms[j], &vocabulary, &trials[i].unknown);
+    }
+    vocabulary_release(&vocabulary);
+    return trials;
+}
+
+static void judge_whole_run(const struct results *results, struct group *const *groups, size_t group_count,
+                            struct verdict *verdict)
+{
+    struct string_list gaps = {0};
+    check_find_gaps(results, groups, group_count, &gaps);
+    for (size_t i = 0; i < gaps.count; i++)
+        verdict_set_unsound(verdict, "%s", gaps.items[i]);
+    string_list_destroy(&gaps);
+    uint64_t polluted = 0;
+    for (size_t i = 0; i < group_count; i++)
+        polluted += groups[i]->polluted;
+    if (polluted > 0) {
+        char *pollution = describe_pollution(polluted);
+        string_list_take(&verdict->notes, format_string("%s.", pollution));
+        free(pollution);
+    }
+}
+
+bool check_rules(const struct rules *rules, struct results *results, struct verdict *verdict, struct problems *problems)
+{
+    struct trial *trials = trials_create(rules, results, problems);
+    struct rule_index *index = rule_index_create(rules);
+    struct aggregate *aggregate = check_aggregate_create(results);
+    const struct record *dispatch;
+    enum results_status status;
+    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+        aggregate_add(aggregate, dispatch);
+        struct sample sample = {.dispatch = dispatch, .is_polluted = dispatch_is_polluted(dispatch)};
+        struct rule_list matching = rule_index_find(index, dispatch->kernel, dispatch->kernel_index);
+        for (size_t i = 0; i < matching.count; i++)
+            try_dispatch(&trials[matching.items[i]], sample);
+    }
+
+    size_t group_count;
+    struct group *const *groups = aggregate_finish(aggregate, &group_count, NULL);
+    judge_whole_run(results, groups, group_count, verdict);
+    for (size_t i = 0; i < group_count; i++) {
+        const struct shape *shape = groups[i]->shapes[0];
+        struct rule_list matching = rule_index_find(index, shape->kernel, shape->kernel_index);
+        for (size_t j = 0; j < matching.count && !shape->mixed; j++)
+            try_medians(&trials[matching.items[j]], shape);
+    }
+    for (size_t i = 0; i < rules->count; i++) {
+        conclude(&trials[i], results,
+                 verdict_add_case(verdict, format_string("line %zu: %s", rules->items[i].line, rules->items[i].text)));
+        trial_release(&trials[i]);
+    }
+    aggregate_destroy(aggregate);
+    rule_index_destroy(index);
+    free(trials);
+    return status == RESULTS_END;
+}

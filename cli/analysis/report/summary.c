@@ -1,0 +1,312 @@
+#include "cli/analysis/report/summary.h"
+
+#include "cli/analysis/report/findings.h"
+#include "cli/render/quantity.h"
+#include "cli/render/short_name.h"
+#include "cli/render/width.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { FLAG_LIMIT = 32, RANKS_MEMORY_BUDGET = 8 << 20, NAMES_IN_A_NOTE = 6, TOP_OF_THE_LIST = 20 };
+
+static const struct view views[] = {
+    {"kernel", "Kernel", GROUP_BY_KERNEL, "(no name)", NULL},
+    {"site", "Call site", GROUP_BY_SITE, "(no call site)", "profile the program with --call-sites"},
+    {"region", "Region", GROUP_BY_REGION, "(outside any region)", "they come from the program's roctx ranges"},
+    {"rank", "Rank", GROUP_BY_RANK, "(no rank)", "name the output folder of an MPI job"},
+};
+
+const struct view *view_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        if (strcmp(views[i].name, name) == 0)
+            return &views[i];
+    return NULL;
+}
+
+static bool can_group(const struct report *report)
+{
+    switch (report->view->grouping) {
+    case GROUP_BY_SITE:
+        return report->description->has_call_sites;
+    case GROUP_BY_REGION:
+        return report->description->has_regions;
+    case GROUP_BY_RANK:
+        return report->description->has_field[FIELD_RANK] || report->run.measure_count > 0;
+    default:
+        return true;
+    }
+}
+
+static void create_aggregates(struct report *report)
+{
+    enum grouping grouping = report->view->grouping;
+    report->groups.aggregate = aggregate_create(report->results, &(struct aggregate_options){.grouping = grouping});
+    if (grouping != GROUP_BY_KERNEL)
+        report->kernels.aggregate =
+            aggregate_create(report->results, &(struct aggregate_options){.grouping = GROUP_BY_KERNEL});
+    if (grouping != GROUP_BY_RANK && report->description->has_field[FIELD_RANK])
+        report->ranks.aggregate =
+            aggregate_create(report->results, &(struct aggregate_options){GROUP_BY_RANK, .times_only = true,
+                                                                          .memory_budget = RANKS_MEMORY_BUDGET});
+}
+
+static bool read_dispatches(struct report *report, bool with_timeline, struct problems *problems)
+{
+    struct groups *all[] = {&report->groups, &report->kernels, &report->ranks};
+    const struct record *dispatch;
+    enum results_status status;
+    while ((status = results_next(report->results, &dispatch)) == RESULTS_DISPATCH) {
+        for (size_t i = 0; i < COUNT_OF(all); i++)
+            if (all[i]->aggregate)
+                aggregate_add(all[i]->aggregate, dispatch);
+        stretches_add(&report->stretches, dispatch);
+        if (with_timeline)
+            timeline_add(&report->timeline, dispatch);
+        if (*dispatch->flags && report->flags.count < FLAG_LIMIT)
+            string_list_add_once(&report->flags, dispatch->flags);
+    }
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i]->aggregate)
+            all[i]->items = aggregate_finish(all[i]->aggregate, &all[i]->count, i == 0 ? problems : NULL);
+    struct groups same = {.items = report->groups.items, .count = report->groups.count};
+    if (report->view->grouping == GROUP_BY_KERNEL)
+        report->kernels = same;
+    if (report->view->grouping == GROUP_BY_RANK)
+        report->ranks = same;
+    stretches_finish(&report->stretches);
+    timeline_finish(&report->timeline);
+    return status == RESULTS_END;
+}
+
+static void add_up(struct report *report)
+{
+    for (size_t i = 0; i < report->groups.count; i++) {
+        struct group *group = report->groups.items[i];
+        string_map_insert(&report->groups_by_name, group->name, strlen(group->name), NULL)->pointer = group;
+        report->calls += group->calls;
+        report->flagged += group->flagged;
+        report->polluted += group->polluted;
+        report->times.count += group->times.count;
+        report->times.total_ns += group->times.total_ns;
+    }
+}
+
+static void note_flags(struct report *report)
+{
+    struct string_list kinds = {0}, words = {0};
+    for (size_t i = 0; i < report->flags.count; i++)
+        string_list_split(&words, report->flags.items[i], "|");
+    for (size_t i = 0; i < words.count; i++)
+        string_list_add_once(&kinds, words.items[i]);
+    char *joined = string_list_join(&kinds, " or ");
+    struct text note = {0};
+    text_format(&note, "%s dispatch%s flagged %s: ", quantity(report->flagged, "").text,
+                report->flagged == 1 ? " is" : "es are", joined);
+    if (report->polluted == 0)
+        text_append(&note, "the figures marked * lack the cells that were left empty for it");
+    else
+        text_format(&note, "the counts of %s may hold other work, and are left out of the figures marked *",
+                    quantity(report->polluted, "").text);
+    string_list_take(&report->notes, text_release(&note));
+    free(joined);
+    string_list_destroy(&kinds);
+    string_list_destroy(&words);
+}
+
+static bool has_estimate(const struct report *report)
+{
+    for (size_t i = 0; i < report->groups.count; i++) {
+        const struct group *group = report->groups.items[i];
+        for (size_t j = 0; j < group->shape_count; j++)
+            for (size_t k = 0; k < report->description->counter_count; k++)
+                if (group->shapes[j]->counters[k].is_estimate)
+                    return true;
+    }
+    return false;
+}
+
+static void note_not_counted(struct report *report)
+{
+    struct string_list first = report->run.not_counted;
+    first.count = first.count < NAMES_IN_A_NOTE ? first.count : NAMES_IN_A_NOTE;
+    char *names = string_list_join(&first, ", ");
+    string_list_take(&report->notes, format_string("Asked for but not counted: %s%s; process.json says why", names,
+                                                   first.count < report->run.not_counted.count ? " and more" : ""));
+    free(names);
+}
+
+static void note_partitions(struct report *report)
+{
+    for (size_t i = 0; i < report->description->device_count; i++) {
+        const struct device *device = &report->description->devices[i];
+        if (device_is_partition(device) && device->memory_mb_per_s > 0)
+            string_list_add_once(&report->notes,
+                                 "The GPU has the size of a partition. Its peak bandwidth is that of the "
+                                 "whole package, which all partitions share and one alone may not reach");
+    }
+}
+
+static void add_caveats(struct report *report)
+{
+    const struct results_description *description = report->description;
+    for (size_t i = 0; i < description->gaps.count; i++)
+        string_list_add(&report->gaps, description->gaps.items[i]);
+    if (report->run.unfinished > 0)
+        string_list_take(&report->gaps, format_string("the whole run's totals lack %zu process%s that ended early",
+                                                      report->run.unfinished, report->run.unfinished == 1 ? "" : "es"));
+    if (report->flagged > 0)
+        note_flags(report);
+    if (has_estimate(report))
+        string_list_add(&report->notes,
+                        "The figures marked ~ are estimates: their passes saw only some dispatches, and "
+                        "those did unlike work; --passes replay measures them all");
+    if (report->run.not_counted.count > 0)
+        note_not_counted(report);
+    for (size_t i = 0; i < report->measures.count; i++)
+        if (report->measures.items[i].metric)
+            metric_add_notes(report->measures.items[i].metric, report->groups.items, report->groups.count,
+                             &report->notes);
+    note_partitions(report);
+    if (description->rows_selected < description->rows_read)
+        string_list_take(&report->notes, format_string("The selection takes %s of %s rows",
+                                                       quantity(description->rows_selected, "").text,
+                                                       quantity(description->rows_read, "").text));
+    if (report->times.count > 0 && report->times.count < report->calls)
+        string_list_take(&report->notes,
+                         format_string("Only %s of the dispatches have times", quantity(report->times.count, "").text));
+    if (description->has_runs)
+        string_list_add(&report->notes, "The result holds several runs, which are taken together");
+    if (description->is_summary)
+        string_list_add(&report->notes, "This is a summary of times, without single dispatches or counters");
+}
+
+struct report *report_create(const char *path, const struct report_request *request, struct problems *problems)
+{
+    struct results *results = results_open(path, request->settings, problems);
+    if (!results)
+        return NULL;
+    struct report *report = allocate(1, sizeof *report);
+    *report = (struct report){.view = request->view, .results = results, .description = results_describe(results)};
+    whole_run_read(&report->run, path, request->settings);
+    bool is_possible = can_group(report);
+    if (is_possible)
+        create_aggregates(report);
+    else
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no %ss to report by; %s", path, report->view->name,
+                     report->view->remedy);
+    if (!is_possible || !read_dispatches(report, request->with_timeline, problems)) {
+        report_destroy(report);
+        return NULL;
+    }
+    measures_init(&report->measures, results, report->view->grouping == GROUP_BY_KERNEL, problems);
+    add_up(report);
+    add_caveats(report);
+    findings_make(report);
+    return report;
+}
+
+void report_destroy(struct report *report)
+{
+    if (!report)
+        return;
+    for (size_t i = 0; i < report->finding_count; i++)
+        free(report->findings[i].text);
+    free(report->findings);
+    string_list_destroy(&report->notes);
+    string_list_destroy(&report->gaps);
+    string_list_destroy(&report->flags);
+    whole_run_release(&report->run);
+    timeline_release(&report->timeline);
+    string_map_destroy(&report->groups_by_name);
+    measures_release(&report->measures);
+    aggregate_destroy(report->groups.aggregate);
+    aggregate_destroy(report->kernels.aggregate);
+    aggregate_destroy(report->ranks.aggregate);
+    results_close(report->results);
+    free(report);
+}
+
+const struct group *report_find_group(const struct report *report, const char *name)
+{
+    const struct string_map_entry *entry = report ? string_map_find(&report->groups_by_name, name, strlen(name)) : NULL;
+    return entry ? entry->pointer : NULL;
+}
+
+double report_share(const struct report *report, const struct group *group)
+{
+    return group->times.count > 0 && report->times.total_ns > 0 ? 100 * group->times.total_ns / report->times.total_ns
+                                                                : NAN;
+}
+
+void name_groups(const struct view *view, const struct group *const *groups, size_t count, size_t width,
+                 struct string_list *names)
+{
+    const char **whole = allocate(count, sizeof *whole);
+    char **cut = allocate(count, sizeof *cut);
+    for (size_t i = 0; i < count; i++)
+        whole[i] = *groups[i]->name ? groups[i]->name : view->nameless;
+    if (view->grouping == GROUP_BY_KERNEL)
+        short_kernel_names(whole, count, width, cut);
+    for (size_t i = 0; i < count; i++) {
+        if (view->grouping == GROUP_BY_SITE)
+            cut[i] = short_site_name(whole[i], width);
+        else if (view->grouping == GROUP_BY_RANK && *groups[i]->name)
+            cut[i] = format_string("rank %s", whole[i]);
+        else if (view->grouping != GROUP_BY_KERNEL)
+            cut[i] = fit_to_width(whole[i], width);
+        string_list_take(names, cut[i]);
+    }
+    free(whole);
+    free(cut);
+}
+
+void name_some_groups(const struct view *view, const struct groups *groups, size_t first, size_t count, size_t width,
+                      struct string_list *names)
+{
+    size_t top = groups->count < TOP_OF_THE_LIST ? groups->count : TOP_OF_THE_LIST;
+    size_t start = first < top ? 0 : first, end = first + count > top ? first + count : top;
+    struct string_list around = {0};
+    name_groups(view, (const struct group *const *)groups->items + start, end - start, width, &around);
+    for (size_t i = 0; i < count; i++)
+        string_list_add(names, around.items[first - start + i]);
+    string_list_destroy(&around);
+}
+
+char *report_kernel_name(const struct report *report, const char *kernel, size_t width)
+{
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        if (strcmp(report->kernels.items[i]->name, kernel) != 0)
+            continue;
+        struct string_list names = {0};
+        name_some_groups(view_find("kernel"), &report->kernels, i, 1, width, &names);
+        char *name = copy_string(names.items[0]);
+        string_list_destroy(&names);
+        return name;
+    }
+    return short_kernel_name(kernel, width);
+}
+
+char *report_products(const struct report *report)
+{
+    struct string_list products = {0};
+    for (size_t i = 0; i < report->description->device_count; i++)
+        string_list_add_once(&products, device_name(&report->description->devices[i]));
+    char *joined = string_list_join(&products, " + ");
+    string_list_destroy(&products);
+    return joined;
+}
+
+void report_note_differences(struct report *report, const struct report *baseline)
+{
+    char *ours = report_products(report), *theirs = report_products(baseline);
+    if (*ours && *theirs && strcmp(ours, theirs) != 0)
+        string_list_add(&report->notes, "The baseline ran on another GPU model");
+    if ((report->description->counter_count > 0) != (baseline->description->counter_count > 0))
+        string_list_add(&report->notes, "Only one of the two runs has counters, and counting changes times");
+    free(ours);
+    free(theirs);
+}

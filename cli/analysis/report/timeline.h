@@ -1,0 +1,43 @@
+/* When each GPU was busy, and with what, in bounded memory. */
+#pragma once
+
+#include "common/string_map.h"
+#include "record/record.h"
+
+enum { TIMELINE_SPAN_LIMIT = 40000, TIMELINE_LANE_LIMIT = 256, TIMELINE_ANY_KERNEL = INT32_MAX };
+
+/* One GPU of one process. */
+struct lane {
+    char *name;
+    size_t clock; /* into `origins`: each host has its own */
+};
+
+/* A dispatch or, once there are too many, a kernel's dispatches that started in one slice of time. */
+struct span {
+    uint64_t start_ns, end_ns, busy_ns;
+    uint32_t count, lane;
+    uint32_t kernel; /* a dispatch's kernel_index, or TIMELINE_ANY_KERNEL */
+    uint64_t slice;
+};
+
+/* Start from {0}. */
+struct timeline {
+    struct lane *lanes;
+    size_t lane_count;
+    struct span *spans;
+    size_t span_count;
+    const char **kernels; /* by kernel_index; NULL for one that has no span */
+    size_t kernel_count;
+    struct string_map origins; /* host -> its first start */
+    uint64_t slice_ns;         /* 0 while each span is one dispatch */
+    uint64_t left_out;         /* dispatches of the lanes past the limit */
+
+    struct string_map lanes_by_key;
+    unsigned kernel_halvings;
+    uint64_t longest_ns;
+};
+
+void timeline_add(struct timeline *timeline, const struct record *dispatch);
+/* Leaves at most TIMELINE_SPAN_LIMIT spans. */
+void timeline_finish(struct timeline *timeline);
+void timeline_release(struct timeline *timeline);

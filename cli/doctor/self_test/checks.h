@@ -1,0 +1,30 @@
+/* The checks of the self-test: what each counts, and how its trial is judged. */
+#pragma once
+
+#include "cli/doctor/self_test/outcomes.h"
+#include "cli/doctor/self_test/trial.h"
+
+/* A trial that got to its end, with all else that its judge needs. */
+struct hearing;
+
+struct check {
+    const char *name; /* of its workload too */
+    const char *counters[JUDGED_COUNTER_LIMIT];
+    /* Not judged, but counted where the chip has them and they fit the pass: they tell why a count is wrong. */
+    const char *evidence;
+    void (*judge)(const struct hearing *hearing);
+    bool needs_cooperation, needs_partner;
+};
+
+extern const struct check checks[];
+extern const size_t check_count;
+
+/* Why a counter was not asked for. Zeroed if it was. */
+struct excuse {
+    enum grade grade;
+    char *text;
+};
+
+/* Adds the check's lines. */
+void check_judge(const struct check *check, const struct trial *trial,
+                 const struct excuse excuses[JUDGED_COUNTER_LIMIT], struct outcomes *outcomes);

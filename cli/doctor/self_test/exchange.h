@@ -1,0 +1,52 @@
+/* What the self-test and the GPU program that it starts leave for each other. Both are this executable, so the files
+ * are plain arrays. */
+#pragma once
+
+#include "record/device.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* pmctap doctor PROGRAM_MARKER HIP_LIBRARY FOLDER WORKLOAD DEVICE PARTNER is that program. */
+#define PROGRAM_MARKER "@self-test"
+/* The workload that runs first, and launches nothing: it writes GPUS_FILE and CODE_FILE into FOLDER. */
+#define PREPARATION "preparation"
+
+#define GPUS_FILE "gpus"
+#define CODE_FILE "code"
+/* Any other workload writes this once all its kernels have ended. */
+#define LAUNCHES_FILE "launches"
+
+#define KERNEL_PREFIX "self_test_"
+
+enum {
+    KERNEL_NAME_SIZE = 24,
+    NAP_WAVES_PER_CU = 4,
+    SPILLED_WORDS = 1024, /* of 8 bytes; the size of the array in kernels.cl */
+};
+
+/* In HIP's order. */
+struct test_gpu {
+    char arch[DEVICE_ARCH_SIZE];
+    char product[DEVICE_TEXT_SIZE];
+    uint32_t compute_units;
+    uint32_t wave_size;
+    bool can_cooperate;
+};
+
+struct test_launch {
+    char kernel[KERNEL_NAME_SIZE];
+    int device;
+    uint32_t work_items;
+    uint32_t waves;
+    uint64_t input_bytes;
+    uint64_t before_ns, after_ns; /* the host's clock before the launch call, and after the wait for the kernel */
+    uint64_t wrong_words;         /* of one for each work-item */
+};
+
+/* Says why if it fails. */
+bool exchange_write(const char *folder, const char *name, const void *items, size_t count, size_t size);
+
+/* NULL, with a count of 0, if the file is missing or empty. The caller frees the items. */
+void *exchange_read(const char *folder, const char *name, size_t *count, size_t size);

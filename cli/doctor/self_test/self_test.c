@@ -1,0 +1,251 @@
+#include "cli/doctor/self_test/self_test.h"
+
+#include "cli/doctor/self_test/counter_choice.h"
+#include "cli/doctor/self_test/evidence.h"
+#include "cli/files/scratch.h"
+#include "cli/launch/handover.h"
+#include "cli/launch/installation.h"
+#include "cli/options/command.h"
+#include "cli/render/paragraph.h"
+#include "common/memory.h"
+#include "common/output_path.h"
+#include "common/paths.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { SHOWN_MESSAGES = 4 };
+
+struct self_test {
+    const struct self_test_options *options;
+    char *folder;
+    struct test_gpu *gpus;
+    size_t gpu_count;
+    struct outcomes outcomes;
+    struct evidence *record;
+};
+
+/* The run of one workload. */
+struct errand {
+    const char *workload;
+    int gpu, partner;
+};
+
+static void add_not_run(struct self_test *test, char *why)
+{
+    outcomes_add(&test->outcomes, "all", GRADE_NOT_RUN)->remark = why;
+}
+
+/* Under pmctap run, or for NULL `counters` alone. Of the user's settings only the library counts. */
+static struct trial run_program(struct self_test *test, struct errand errand, const char *counters, const char *output)
+{
+    struct settings settings = {0};
+    char *pattern = output_path_escape(output);
+    settings_set(&settings, SETTING_OUTPUT, pattern, NULL);
+    settings_set(&settings, SETTING_COUNTERS, counters, NULL);
+    settings_set(&settings, SETTING_QUIET, "1", NULL);
+    if (test->options->rocm->has_aqlprofile)
+        settings_set(&settings, SETTING_AQLPROFILE_LIB, test->options->aqlprofile_lib, NULL);
+    handover_set_variables(&settings);
+    settings_destroy(&settings);
+    free(pattern);
+
+    char *command = installed_command(), *gpu = format_string("%d", errand.gpu),
+         *partner = format_string("%d", errand.partner);
+    const char *words[] = {
+        command,      "run",           "--", command, "doctor", PROGRAM_MARKER, test->options->rocm->hip,
+        test->folder, errand.workload, gpu,  partner, NULL};
+    enum { LAUNCHER_WORDS = 3 };
+    struct trial trial = {
+        .end = child_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS), test->options->patience_seconds)};
+    trial_take_launches(&trial, test->folder);
+    free(partner);
+    free(gpu);
+    free(command);
+    return trial;
+}
+
+static struct trial run_alone(struct self_test *test, struct errand errand)
+{
+    /* For a library that the user has preloaded. */
+    char *output = path_join(test->folder, "alone");
+    struct trial trial = run_program(test, errand, NULL, output);
+    evidence_add_run(test->record, test->outcomes.gpu, errand.workload, &trial, NULL);
+    free(output);
+    return trial;
+}
+
+/* Adds to the last line whether the program's failure is pmctap's doing. */
+static void compare_with_run_alone(struct self_test *test, struct errand errand)
+{
+    struct trial alone = run_alone(test, errand);
+    struct outcome *last = &test->outcomes.items[test->outcomes.count - 1];
+    const char *results = alone.launch_count == 0         ? ""
+                          : trial_wrong_words(&alone) > 0 ? ", and its results are wrong"
+                                                          : ", and its results are right";
+    char *remark = format_string("%s%swithout pmctap the program %s%s", last->remark ? last->remark : "",
+                                 last->remark ? "; " : "", alone.end.how, results);
+    free(last->remark);
+    last->remark = remark;
+    trial_release(&alone);
+}
+
+static void print_last_messages(const struct string_list *lines)
+{
+    for (size_t i = lines->count > SHOWN_MESSAGES ? lines->count - SHOWN_MESSAGES : 0; i < lines->count; i++)
+        print_paragraph(stdout, REMARK_INDENT, lines->items[i]);
+}
+
+static bool is_same_model(const struct test_gpu *one, const struct test_gpu *other)
+{
+    return strcmp(one->arch, other->arch) == 0 && strcmp(one->product, other->product) == 0 &&
+           one->compute_units == other->compute_units;
+}
+
+/* The next GPU of its model, which on a partitioned one is its sibling; else any other; else -1. */
+static int partner_of(const struct self_test *test, int gpu)
+{
+    for (size_t other = gpu + 1; other < test->gpu_count; other++)
+        if (is_same_model(&test->gpus[gpu], &test->gpus[other]))
+            return (int)other;
+    return test->gpu_count > 1 ? gpu == 0 : -1;
+}
+
+/* Gives what the program printed. */
+static struct string_list try_check(struct self_test *test, const struct check *check, struct errand errand)
+{
+    const struct test_gpu *gpu = &test->gpus[errand.gpu];
+    struct counter_choice choice = counters_choose(check, gpu->arch, test->options->rocm->has_aqlprofile);
+    char *output = format_string("%s/%s-%d", test->folder, check->name, errand.gpu);
+    struct trial trial = run_program(test, errand, choice.list, output);
+    trial_read_rows(&trial, output, check->counters);
+    evidence_add_run(test->record, errand.gpu, check->name, &trial, output);
+    if (child_stop_signal()) {
+        add_not_run(test, copy_string("interrupted"));
+    } else {
+        check_judge(check, &trial, choice.excuses, &test->outcomes);
+        if (!trial.end.is_clean || trial_wrong_words(&trial) > 0)
+            compare_with_run_alone(test, errand);
+    }
+    struct string_list lines = trial.end.lines;
+    trial.end.lines = (struct string_list){0};
+    trial_release(&trial);
+    counter_choice_release(&choice);
+    free(output);
+    return lines;
+}
+
+static void run_check(struct self_test *test, const struct check *check, int gpu)
+{
+    struct errand errand = {check->name, gpu, check->needs_partner ? partner_of(test, gpu) : gpu};
+    struct string_list messages = {0};
+    size_t first = test->outcomes.count;
+    test->outcomes.check = check->name;
+    if (errand.partner < 0)
+        outcomes_add(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->remark = copy_string("only one GPU is visible");
+    else if (check->needs_cooperation && !test->gpus[gpu].can_cooperate)
+        outcomes_add(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->remark =
+            copy_string("HIP offers no cooperative launch on this GPU");
+    else if (child_stop_signal())
+        add_not_run(test, NULL);
+    else
+        messages = try_check(test, check, errand);
+    outcomes_print(&test->outcomes, first, stdout);
+    if (outcomes_worst(&test->outcomes, first) > GRADE_PASSED)
+        print_last_messages(&messages);
+    string_list_destroy(&messages);
+    evidence_save(test->record, &test->outcomes, false);
+}
+
+static void test_each_model(struct self_test *test)
+{
+    for (size_t i = 0; i < test->gpu_count; i++) {
+        const struct test_gpu *gpu = &test->gpus[i], *first = test->gpus;
+        while (!is_same_model(first, gpu))
+            first++;
+        if (first != gpu)
+            continue;
+        printf("\nGPU %zu: %s%s%s with %u compute units\n\n", i, gpu->product, *gpu->product ? ", " : "", gpu->arch,
+               gpu->compute_units);
+        outcomes_print_header(stdout);
+        test->outcomes.gpu = (int)i;
+        for (const struct check *check = checks; check < checks + check_count; check++)
+            run_check(test, check, (int)i);
+    }
+}
+
+/* NULL if there is none. The caller frees it. */
+static char *find_obstacle(const struct self_test_options *options)
+{
+    const struct findings *findings = options->findings;
+    for (const struct finding *finding = findings->items; finding < findings->items + findings->count; finding++)
+        if (finding->verdict == VERDICT_PROBLEM && !options->rocm->can_run)
+            return format_string("%s%s%s", finding->text, finding->remedy ? "; to mend: " : "",
+                                 finding->remedy ? finding->remedy : "");
+    return options->rocm->hip
+               ? NULL
+               : copy_string("there is no libamdhip64 on the library path or in ROCM_PATH; load or "
+                             "install ROCm, or put the folder of a program's own HIP on LD_LIBRARY_PATH");
+}
+
+/* Finds the GPUs and compiles for them, or else adds the one line that says why not. */
+static void prepare(struct self_test *test)
+{
+    char *obstacle = find_obstacle(test->options);
+    test->folder = obstacle ? NULL : scratch_folder_create(scratch_place(), "pmctap-self-test-");
+    if (!test->folder) {
+        add_not_run(test, obstacle ? obstacle
+                                   : format_string("cannot write to %s: %s; set TMPDIR to another folder",
+                                                   scratch_place(), strerror(errno)));
+        return;
+    }
+    struct trial trial = run_alone(test, (struct errand){.workload = PREPARATION});
+    test->gpus = exchange_read(test->folder, GPUS_FILE, &test->gpu_count, sizeof *test->gpus);
+    evidence_add_gpus(test->record, test->gpus, test->gpu_count);
+    const struct string_list *lines = &trial.end.lines;
+    if (test->gpu_count == 0)
+        add_not_run(test, format_string("without pmctap, the program that starts HIP and compiles the kernels %s%s%s",
+                                        trial.end.how, lines->count ? ": " : "",
+                                        lines->count ? lines->items[lines->count - 1] : ""));
+    trial_release(&trial);
+}
+
+static int conclude(struct self_test *test)
+{
+    outcomes_print_summary(&test->outcomes, stdout);
+    if (!evidence_save(test->record, &test->outcomes, !child_stop_signal())) {
+        message("cannot write %s: %s; name another file with --output", evidence_path(test->record), strerror(errno));
+        return EXIT_BAD_INPUT;
+    }
+    printf("All of this and the rows are in %s. Please send it to pmctap's authors, whatever it says.\n",
+           evidence_path(test->record));
+    enum grade worst = outcomes_worst(&test->outcomes, 0);
+    return worst == GRADE_PASSED ? EXIT_SUCCESS : worst == GRADE_FAILED ? EXIT_REGRESSION : EXIT_CANNOT_JUDGE;
+}
+
+int self_test(const struct self_test_options *options)
+{
+    struct self_test test = {.options = options,
+                             .outcomes = {.check = PREPARATION, .gpu = -1},
+                             .record = evidence_create(options->output, options->findings)};
+    if (!test.record)
+        return EXIT_BAD_INPUT;
+    evidence_save(test.record, &test.outcomes, false);
+    child_catch_stop_signals();
+    prepare(&test);
+    if (test.gpu_count == 0) {
+        putchar('\n');
+        outcomes_print_header(stdout);
+        outcomes_print(&test.outcomes, 0, stdout);
+    }
+    test_each_model(&test);
+    if (test.folder)
+        scratch_folder_remove(test.folder);
+    int status = conclude(&test);
+    evidence_destroy(test.record);
+    outcomes_destroy(&test.outcomes);
+    free(test.gpus);
+    free(test.folder);
+    return ending_imitate((struct ending){.status = status, .signal = child_stop_signal()});
+}

@@ -1,0 +1,96 @@
+#include "cli/doctor/self_test/trial.h"
+
+#include "cli/results/results.h"
+#include "common/memory.h"
+#include "common/paths.h"
+#include "common/sysfs.h"
+#include "common/text.h"
+#include "record/process_folder.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void trial_take_launches(struct trial *trial, const char *folder)
+{
+    trial->launches = exchange_read(folder, LAUNCHES_FILE, &trial->launch_count, sizeof *trial->launches);
+    trial->rows = allocate(trial->launch_count + 1, sizeof *trial->rows);
+    char *path = path_join(folder, LAUNCHES_FILE);
+    remove(path);
+    free(path);
+}
+
+/* Launches of one kernel and size are all on one stream, so their rows come in their order. */
+static struct trial_row *place_of(struct trial *trial, const struct record *dispatch, size_t *first_free)
+{
+    while (*first_free < trial->launch_count && trial->rows[*first_free].is_there)
+        ++*first_free;
+    for (size_t i = *first_free; i < trial->launch_count; i++)
+        if (!trial->rows[i].is_there && strcmp(dispatch->kernel, trial->launches[i].kernel) == 0 &&
+            dispatch->numbers[FIELD_GRID_SIZE].count == trial->launches[i].work_items)
+            return &trial->rows[i];
+    return NULL;
+}
+
+/* The reader leaves out a column that is empty in every row, which is a failure and no excuse. */
+static bool had_column(const char *output, const char *counter)
+{
+    struct string_list folders = sysfs_entries(output, "*");
+    bool found = false;
+    for (size_t i = 0; i < folders.count; i++) {
+        char *path = path_join(folders.items[i], PROCESS_FILE_NAME);
+        json_t *process = json_load_file(path, 0, NULL), *counted = json_object_get(process, "counted");
+        for (size_t at = 0; at < json_array_size(counted); at++)
+            found |= same_string(json_string_value(json_array_get(counted, at)), counter);
+        json_decref(process);
+        free(path);
+    }
+    string_list_destroy(&folders);
+    return found;
+}
+
+void trial_read_rows(struct trial *trial, const char *output, const char *const counters[JUDGED_COUNTER_LIMIT])
+{
+    struct problems problems = {0};
+    struct results *results = results_open(output, NULL, &problems);
+    size_t places[JUDGED_COUNTER_LIMIT], first_free = 0;
+    for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++) {
+        places[i] = results && counters[i] ? results_find_counter(results, counters[i]) : RESULTS_NONE;
+        trial->has_column[i] = places[i] != RESULTS_NONE || (counters[i] && had_column(output, counters[i]));
+    }
+    for (const struct record *dispatch; results && results_next(results, &dispatch) == RESULTS_DISPATCH;) {
+        trial->row_count += strncmp(dispatch->kernel, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
+        struct trial_row *row = place_of(trial, dispatch, &first_free);
+        if (!row)
+            continue;
+        *row = (struct trial_row){.is_there = true, .flags = copy_string(dispatch->flags)};
+        memcpy(row->numbers, dispatch->numbers, sizeof row->numbers);
+        for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++)
+            if (places[i] != RESULTS_NONE)
+                row->counters[i] = dispatch->counters[places[i]];
+    }
+    if (results)
+        results_close(results);
+    for (size_t i = 0; i < problems.count; i++)
+        if (problems.items[i].severity == PROBLEM_MISTAKE && trial->launch_count > 0)
+            string_list_add(&trial->end.lines, problems.items[i].text);
+    problems_destroy(&problems);
+}
+
+uint64_t trial_wrong_words(const struct trial *trial)
+{
+    uint64_t wrong = 0;
+    for (size_t i = 0; i < trial->launch_count; i++)
+        wrong += trial->launches[i].wrong_words;
+    return wrong;
+}
+
+void trial_release(struct trial *trial)
+{
+    for (size_t i = 0; i < trial->launch_count; i++)
+        free(trial->rows[i].flags);
+    free(trial->rows);
+    free(trial->launches);
+    child_end_release(&trial->end);
+}

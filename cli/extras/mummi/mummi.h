@@ -1,0 +1,69 @@
+/* Runs as MuMMI describes them: a PAPI row of counts, and an E-AMOM row of rates per cycle, time and power. They are
+ * read from pmctap's output folders, from saved MuMMI pages, and from what `pmctap export --format mummi` wrote. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "cli/results/runs/choice.h"
+#include "common/problems.h"
+#include "counters/cpu/mummi_events.h"
+#include "record/cell.h"
+
+enum { MUMMI_PAGE_BYTE_LIMIT = 16 << 20, MUMMI_RUN_LIMIT = 20000 };
+
+/* The columns beside the events. */
+enum mummi_figure {
+    MUMMI_FREQUENCY, /* GHz */
+    MUMMI_NRUNTIME,  /* seconds per cycle */
+    MUMMI_POWER_SYS, /* these three are one node's mean watts */
+    MUMMI_POWER_CPU,
+    MUMMI_POWER_MEM,
+    MUMMI_NUM_MPI,
+    MUMMI_NUM_OMPPN,
+    MUMMI_EAMOMID, /* these three are MuMMI's keys, and measure nothing */
+    MUMMI_PAPIAID,
+    MUMMI_FK_APFID,
+    MUMMI_FIGURE_COUNT
+};
+
+extern const char *const mummi_figure_names[MUMMI_FIGURE_COUNT];
+
+/* Events that were counted, but whose names the page has lost, follow the named ones in the page's order. */
+enum { MUMMI_VALUE_COUNT = 2 * MUMMI_EVENT_COUNT };
+#define MUMMI_UNPLACED_PREFIX "unplaced_"
+
+/* What was not measured is CELL_EMPTY. */
+struct mummi_run {
+    struct cell counts[MUMMI_VALUE_COUNT]; /* one rank's, as a mean; in the order of mummi_events */
+    struct cell rates[MUMMI_VALUE_COUNT];  /* per cycle */
+    struct cell figures[MUMMI_FIGURE_COUNT];
+    struct cell seconds;
+    size_t unplaced_count;
+};
+
+/* Start from {0}; the readers append. */
+struct mummi_runs {
+    struct mummi_run *items;
+    size_t count;
+};
+
+/* Reads a folder or a file. `missing` may be NULL, or lists the columns that a page's rows lack. Returns false, with a
+ * PROBLEM_MISTAKE, if there is no run to be had. */
+bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, enum runs which,
+                struct problems *problems);
+
+/* The same for a page's bytes; `name` stands in messages. */
+bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *bytes, size_t length, const char *missing,
+                     struct problems *problems);
+
+/* The same for an output folder, which gives a run for each run id that is chosen. */
+bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems);
+
+/* Whether the bytes hold one of MuMMI's header lines. */
+bool mummi_is_page(const char *bytes, size_t length);
+
+/* Works out the rates where there are counts, and whichever of seconds and nruntime is empty. */
+void mummi_derive(struct mummi_run *run);
+
+void mummi_runs_destroy(struct mummi_runs *runs);

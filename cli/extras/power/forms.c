@@ -1,0 +1,123 @@
+#include "cli/extras/power/forms.h"
+
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+const char *const condition_names[CONDITION_COUNT] = {"voltage", "frequency", "time", "cycles"};
+
+enum basis { AS_COUNTED, PER_SECOND, PER_CYCLE };
+
+struct form_spec {
+    const char *name;
+    enum quantity quantity;
+    enum basis basis;
+    struct factor scales[SCALE_LIMIT];
+    size_t scale_count;
+    struct factor base[BASE_TERM_LIMIT - 1]; /* those whose conditions are unknown or constant are left out */
+    bool stands_in_for_voltage;
+};
+
+/* Powers of voltage, frequency, time and cycles. */
+// clang-format off
+#define FACTOR(...) {.powers = {__VA_ARGS__}}
+// clang-format on
+#define ONE FACTOR(0)
+#define F(power) FACTOR(0, power)
+#define V(power) FACTOR(power)
+
+/* Switching costs energy in proportion to V^2, the clock tree switches f times a second, and leakage grows with V.
+ * Voltage rises with frequency, so powers of f stand in for it where it was not measured. An event on the core costs
+ * cycles and so time / f, and one in memory costs time whatever the clock. */
+static const struct form_spec specs[] = {
+    {"per-second", QUANTITY_POWER, PER_SECOND, {ONE}, 1, {F(1), F(3)}, false},
+    {"e-amom", QUANTITY_POWER, PER_CYCLE, {ONE}, 1, {F(3)}, false},
+    {"voltage", QUANTITY_POWER, PER_SECOND, {V(2)}, 1, {FACTOR(2, 1), V(1)}, false},
+    {"counts", QUANTITY_POWER, AS_COUNTED, {ONE}, 1, {F(1), F(3)}, false},
+    {"two-rail", QUANTITY_POWER, PER_SECOND, {V(2), ONE}, 2, {FACTOR(2, 1), V(1), F(1)}, false},
+    {"frequency", QUANTITY_POWER, PER_SECOND, {ONE, F(2)}, 2, {F(1), F(3)}, true},
+
+    {"counts", QUANTITY_TIME, AS_COUNTED, {ONE}, 1, {F(-1)}, false},
+    {"e-amom", QUANTITY_TIME, PER_CYCLE, {ONE}, 1, {F(-1)}, false},
+    {"clocked", QUANTITY_TIME, AS_COUNTED, {F(-1)}, 1, {F(-1)}, false},
+    {"core-and-memory", QUANTITY_TIME, AS_COUNTED, {F(-1), ONE}, 2, {F(-1)}, false},
+
+    {"counts", QUANTITY_ENERGY, AS_COUNTED, {ONE}, 1, {FACTOR(0, 0, 1), FACTOR(0, 1, 1), FACTOR(0, 3, 1)}, false},
+    {"voltage", QUANTITY_ENERGY, AS_COUNTED, {V(2)}, 1, {FACTOR(0, 0, 1), FACTOR(2, 1, 1), FACTOR(1, 0, 1)}, false},
+    {"frequency",
+     QUANTITY_ENERGY,
+     AS_COUNTED,
+     {ONE, F(2)},
+     2,
+     {FACTOR(0, 0, 1), FACTOR(0, 1, 1), FACTOR(0, 3, 1)},
+     true},
+};
+
+static bool all_are(const struct factor *factor, const bool flags[CONDITION_COUNT])
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        if (factor->powers[i] != 0 && !flags[i])
+            return false;
+    return true;
+}
+
+static bool any_is(const struct factor *factor, const bool flags[CONDITION_COUNT])
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        if (factor->powers[i] != 0 && flags[i])
+            return true;
+    return false;
+}
+
+/* Cycles are time x frequency, so either stands in for the other. */
+static struct factor rate_factor(enum basis basis, bool are_rates, const bool known[CONDITION_COUNT])
+{
+    if (basis == AS_COUNTED || (basis == PER_SECOND && are_rates))
+        return (struct factor)ONE;
+    if (basis == PER_SECOND)
+        return known[CONDITION_TIME] ? (struct factor)FACTOR(0, 0, -1) : (struct factor)FACTOR(0, 1, 0, -1);
+    if (known[CONDITION_CYCLES])
+        return (struct factor)FACTOR(0, 0, 0, -1);
+    return (struct factor)FACTOR(0, -1, are_rates ? 0 : -1);
+}
+
+size_t forms_list(enum quantity quantity, bool are_rates, const bool known[CONDITION_COUNT],
+                  const bool varies[CONDITION_COUNT], struct form forms[FORM_LIMIT])
+{
+    size_t count = 0;
+    for (const struct form_spec *spec = specs; spec < specs + COUNT_OF(specs); spec++) {
+        struct form form = {.name = spec->name,
+                            .rate = rate_factor(spec->basis, are_rates, known),
+                            .base_count = 1,
+                            .scale_count = spec->scale_count};
+        bool repeats_per_second = quantity == QUANTITY_POWER && spec->basis == AS_COUNTED && are_rates;
+        bool applies = spec->quantity == quantity && all_are(&form.rate, known) && !repeats_per_second &&
+                       !(spec->stands_in_for_voltage && varies[CONDITION_VOLTAGE]);
+        for (size_t i = 0; i < spec->scale_count; i++) {
+            form.scales[i] = spec->scales[i];
+            applies = applies && all_are(&form.scales[i], varies);
+        }
+        for (size_t i = 0; i < COUNT_OF(spec->base); i++)
+            if (all_are(&spec->base[i], known) && any_is(&spec->base[i], varies))
+                form.base[form.base_count++] = spec->base[i];
+        if (applies)
+            forms[count++] = form;
+    }
+    return count;
+}
+
+double factor_value(const struct factor *factor, const struct conditions *conditions)
+{
+    double value = 1;
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        for (int times = abs(factor->powers[i]); times > 0; times--)
+            value = factor->powers[i] > 0 ? value * conditions->values[i] : value / conditions->values[i];
+    return value;
+}
+
+struct factor factor_product(struct factor left, const struct factor *right)
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        left.powers[i] += right->powers[i];
+    return left;
+}

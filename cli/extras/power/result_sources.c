@@ -1,0 +1,256 @@
+/* Rows from profiles: one for each dispatch of a result, or one for each whole run. */
+#include "cli/extras/power/sources.h"
+
+#include "cli/analysis/pollution.h"
+#include "cli/extras/mummi/mummi.h"
+#include "cli/formats/columns.h"
+#include "cli/results/results.h"
+#include "cli/results/runs/description.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define COMMAND_COLUMN "command"
+
+static void set_named(struct frame *frame, const char *name, const struct cell *cell)
+{
+    if (cell->kind != CELL_EMPTY)
+        frame_set(frame, frame_find_or_add(frame, name), cell);
+}
+
+static struct cell real_cell(double value)
+{
+    return (struct cell){.kind = CELL_REAL, .real = value};
+}
+
+static void set_dispatch_group(struct frame *frame, unsigned role, const struct record *dispatch)
+{
+    const char *texts[OWN_ROLE_COUNT] = {[ROLE_KERNEL] = dispatch->kernel,
+                                         [ROLE_REGION] = dispatch->region,
+                                         [ROLE_CALL_SITE] = dispatch->call_site,
+                                         [ROLE_HOST] = dispatch->host,
+                                         [ROLE_RUN] = dispatch->run};
+    if (role < NUMBER_FIELD_COUNT && dispatch->numbers[role].kind == CELL_COUNT) {
+        char digits[DECIMAL_DIGITS_MAX];
+        size_t length = (size_t)(format_decimal(digits, dispatch->numbers[role].count) - digits);
+        frame_set_group(frame, role_name(role), (struct slice){digits, length});
+    } else if (role < OWN_ROLE_COUNT && texts[role]) {
+        frame_set_group(frame, role_name(role), slice_of(texts[role]));
+    }
+}
+
+static void warn_of_pollution(const struct results *results, uint64_t polluted, const char *consequence,
+                              struct problems *problems)
+{
+    if (polluted > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "%s has %" PRIu64 " dispatch%s flagged " POLLUTING_FLAGS
+                     ", whose counts may hold other work, so %s; run it with the GPU to itself",
+                     results_describe(results)->path, polluted, polluted == 1 ? "" : "es", consequence);
+}
+
+bool source_read_dispatches(struct frame *frame, const char *path, const struct sources *sources,
+                            struct problems *problems)
+{
+    struct results *results = results_open(path, sources->settings, problems);
+    if (!results)
+        return false;
+    const struct results_description *description = results_describe(results);
+    size_t duration = frame_find_or_add(frame, DURATION_COLUMN);
+    size_t *columns = allocate(description->counter_count, sizeof *columns);
+    for (size_t i = 0; i < description->counter_count; i++)
+        columns[i] = frame_find_or_add(frame, description->counters[i].name);
+    unsigned group = sources->group ? role_of_column(slice_of(sources->group)) : ROLE_KERNEL;
+
+    const struct record *dispatch;
+    enum results_status status;
+    uint64_t polluted = 0;
+    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+        if (dispatch_is_polluted(dispatch)) {
+            polluted++;
+            continue;
+        }
+        if (!frame_add_row(frame, path, problems))
+            break;
+        struct cell time = real_cell(dispatch->has_duration ? dispatch->duration_ns : NAN);
+        frame_set(frame, duration, &time);
+        for (size_t i = 0; i < description->counter_count; i++)
+            frame_set(frame, columns[i], &dispatch->counters[i]);
+        set_dispatch_group(frame, group, dispatch);
+    }
+    warn_of_pollution(results, polluted, "those are left out", problems);
+    free(columns);
+    results_close(results);
+    return status == RESULTS_END;
+}
+
+bool source_is_run_figure(const char *name)
+{
+    for (size_t i = 0; i < MUMMI_FIGURE_COUNT; i++)
+        if (strcasecmp(name, mummi_figure_names[i]) == 0)
+            return true;
+    return strcasecmp(name, SECONDS_COLUMN) == 0;
+}
+
+static bool add_mummi_runs(struct frame *frame, const struct mummi_runs *runs, const char *path,
+                           struct problems *problems)
+{
+    for (const struct mummi_run *run = runs->items; run < runs->items + runs->count; run++) {
+        if (!frame_add_row(frame, path, problems))
+            return false;
+        /* Rates per cycle are the counts of a run of one cycle. */
+        bool has_rates_alone =
+            run->counts[MUMMI_CYCLES].kind == CELL_EMPTY && run->rates[MUMMI_CYCLES].kind != CELL_EMPTY;
+        for (size_t i = 0; i < MUMMI_EVENT_COUNT; i++)
+            set_named(frame, mummi_events[i], has_rates_alone ? &run->rates[i] : &run->counts[i]);
+        for (size_t i = 0; i < MUMMI_EAMOMID; i++)
+            set_named(frame, mummi_figure_names[i], &run->figures[i]);
+        set_named(frame, SECONDS_COLUMN, &run->seconds);
+    }
+    return true;
+}
+
+bool source_read_mummi_page(struct frame *frame, const char *path, const char *missing, struct problems *problems)
+{
+    struct mummi_runs runs = {0};
+    bool ok = mummi_read(&runs, path, missing, RUNS_ALL, problems) && add_mummi_runs(frame, &runs, path, problems);
+    mummi_runs_destroy(&runs);
+    return ok;
+}
+
+/* A counter's sum, and the ranks and replay passes that it is over. */
+struct run_total {
+    double sum;
+    struct string_map parts;
+};
+
+static void add_run_counters(struct string_map *totals, const struct process *process)
+{
+    json_t *run = run_member_load(process), *count;
+    const char *name;
+    json_object_foreach (json_object_get(run, "counters"), name, count) {
+        if (!json_is_number(count))
+            continue;
+        struct string_map_entry *entry = string_map_insert(totals, name, strlen(name), NULL);
+        struct run_total *total = entry->pointer ? entry->pointer : (entry->pointer = allocate(1, sizeof *total));
+        int64_t part[] = {process->rank, process->replay_pass};
+        string_map_insert(&total->parts, part, sizeof part, NULL);
+        total->sum += json_number_value(count);
+    }
+    json_decref(run);
+}
+
+/* The --run-counters that MuMMI has no column for, as one rank's mean like those that it has. */
+static void set_other_run_counters(struct frame *frame, const struct output_folder *folder)
+{
+    bool has_ranks = processes_have_ranks(folder->processes, folder->process_count);
+    struct string_map totals = {0};
+    for (size_t i = 0; i < folder->process_count; i++)
+        if (!has_ranks || folder->processes[i].rank != NOT_GIVEN)
+            add_run_counters(&totals, &folder->processes[i]);
+    for (size_t i = 0; i < totals.count; i++) {
+        struct run_total *total = totals.entries[i].pointer;
+        size_t column = frame_find_or_add(frame, totals.entries[i].key);
+        struct cell mean = real_cell(total->sum / (double)total->parts.count);
+        if (isnan(frame_value(frame, column, frame->row_count - 1)))
+            frame_set(frame, column, &mean);
+        string_map_destroy(&total->parts);
+        free(total);
+    }
+    string_map_destroy(&totals);
+}
+
+/* A counter that some dispatch lacks has no sum, nor has a metric. One that was also counted over the whole run keeps
+ * that count. */
+static void set_sums(struct frame *frame, const struct results_description *description, const double *sums)
+{
+    for (size_t i = 0; i < description->counter_count; i++) {
+        size_t column = frame_find_or_add(frame, description->counters[i].name);
+        struct cell sum = real_cell(sums[i]);
+        if (isnan(frame_value(frame, column, frame->row_count - 1)))
+            frame_set(frame, column, &sum);
+    }
+    struct cell duration = real_cell(sums[description->counter_count]);
+    set_named(frame, DURATION_COLUMN, &duration);
+}
+
+static bool set_dispatch_sums(struct frame *frame, struct results *results, struct problems *problems)
+{
+    const struct results_description *description = results_describe(results);
+    double *sums = allocate(description->counter_count + 1, sizeof *sums);
+    const struct record *dispatch;
+    enum results_status status;
+    uint64_t polluted = 0;
+    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+        polluted += dispatch_is_polluted(dispatch);
+        for (size_t i = 0; i < description->counter_count; i++)
+            sums[i] +=
+                polluted == 0 && dispatch->counters[i].kind == CELL_COUNT ? (double)dispatch->counters[i].count : NAN;
+        sums[description->counter_count] += dispatch->has_duration ? dispatch->duration_ns : NAN;
+    }
+    if (status == RESULTS_END && description->rows_selected > 0 && description->gaps.count == 0)
+        set_sums(frame, description, sums);
+    warn_of_pollution(results, polluted, "its counters have no sums", problems);
+    free(sums);
+    return status == RESULTS_END;
+}
+
+static void set_run_group(struct frame *frame, const char *group, const struct process *process)
+{
+    if (!group || strcasecmp(group, COMMAND_COLUMN) == 0) {
+        frame_set_group(frame, COMMAND_COLUMN, slice_of(process->command ? process->command : ""));
+        return;
+    }
+    size_t column = frame_find(frame, group);
+    double value = column == FRAME_NONE ? NAN : frame_value(frame, column, frame->row_count - 1);
+    if (!isnan(value)) {
+        char *name = format_string("%g", value);
+        frame_set_group(frame, group, slice_of(name));
+        free(name);
+    }
+}
+
+static bool complete_run(struct frame *frame, const char *path, const struct sources *sources,
+                         struct problems *problems)
+{
+    struct output_folder folder = {0};
+    bool ok = output_folder_choose(&folder, &path, 1, runs_asked_for(sources->settings), problems) &&
+              folder.process_count > 0;
+    if (ok) {
+        set_other_run_counters(frame, &folder);
+        set_run_group(frame, sources->group, &folder.processes[0]);
+    }
+    bool has_dispatches = false;
+    for (size_t i = 0; ok && i < folder.process_count; i++)
+        has_dispatches |= folder.processes[i].file_count > 0;
+    output_folder_release(&folder);
+    if (!has_dispatches)
+        return ok;
+    struct results *results = results_open(path, sources->settings, problems);
+    ok = results && set_dispatch_sums(frame, results, problems);
+    results_close(results);
+    return ok;
+}
+
+bool source_read_runs(struct frame *frame, const char *folder, const struct sources *sources, struct problems *problems)
+{
+    struct mummi_runs runs = {0};
+    bool needs_totals = source_is_run_figure(sources->target);
+    bool ok = mummi_read_folder(&runs, folder, runs_asked_for(sources->settings), needs_totals ? problems : NULL) ||
+              !needs_totals;
+    ok = ok &&
+         (runs.count > 0 ? add_mummi_runs(frame, &runs, folder, problems) : frame_add_row(frame, folder, problems));
+    if (ok && runs.count <= 1)
+        ok = complete_run(frame, folder, sources, problems);
+    else if (ok)
+        problems_add(problems, PROBLEM_NOTE, NULL,
+                     "%s holds several runs, so only MuMMI's columns are read; give each run a folder of its own to "
+                     "use other counters",
+                     folder);
+    mummi_runs_destroy(&runs);
+    return ok;
+}

@@ -1,0 +1,139 @@
+#include "cli/files/output_file.h"
+
+#include "cli/files/authorship.h"
+#include "cli/files/temporary_files.h"
+#include "cli/results/locate.h"
+#include "cli/results/runs/folder.h"
+#include "common/memory.h"
+#include "common/paths.h"
+#include "writers/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BATCH_BYTES = 256 << 10 };
+
+/* The only links that are followed. Any other is replaced, whatever it leads to. */
+static bool names_own_descriptor(const char *path)
+{
+    return strcmp(path, "/dev/stderr") == 0 || fnmatch("/dev/fd/*", path, FNM_PATHNAME) == 0 ||
+           fnmatch("/proc/self/fd/*", path, FNM_PATHNAME) == 0;
+}
+
+static bool is_special(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode);
+}
+
+bool is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+bool output_file_open(struct output_file *file, const char *path, bool is_for_people, struct problems *problems)
+{
+    *file = (struct output_file){.descriptor = -1, .is_for_people = is_for_people};
+    if (is_standard_output(path)) {
+        path = "standard output";
+        file->descriptor = dup(STDOUT_FILENO);
+    } else if (names_own_descriptor(path)) {
+        file->descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    } else if (is_for_people && is_special(path)) {
+        file->descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    } else if (temporary_begin(&file->replacement, path)) {
+        file->replaces = true;
+        file->descriptor = file->replacement.descriptor;
+    }
+    if (file->descriptor < 0) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot write %s: %s", path, strerror(errno));
+        return false;
+    }
+    file->path = copy_string(path);
+    return true;
+}
+
+static void write_text(struct output_file *file)
+{
+    if (!file->error && write_all(file->descriptor, file->text.bytes, file->text.length) < file->text.length)
+        file->error = errno;
+    file->text.length = 0;
+}
+
+bool output_file_flush(struct output_file *file)
+{
+    if (file->text.length >= BATCH_BYTES)
+        write_text(file);
+    return !file->error;
+}
+
+static bool may_take_its_place(const struct output_file *file, struct problems *problems)
+{
+    if (!file->replaces || !file->is_for_people)
+        return true;
+    if (is_place_of_results(file->path))
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s would replace a part of a run's results; choose another name",
+                     file->path);
+    else if (!authorship_allows_replacing(file->path, FILE_FOR_PEOPLE))
+        problems_add(
+            problems, PROBLEM_MISTAKE, NULL,
+            "will not replace %s: it holds results, or is not as pmctap wrote it; remove it, or choose another name",
+            file->path);
+    else
+        return true;
+    return false;
+}
+
+bool output_file_close(struct output_file *file, bool keep, struct problems *problems)
+{
+    if (keep)
+        write_text(file);
+    bool wanted = keep && !file->error && may_take_its_place(file, problems);
+    if (wanted && file->replaces)
+        authorship_mark(file->descriptor, file->is_for_people ? FILE_FOR_PEOPLE : FILE_OF_RESULTS);
+    bool closed = file->replaces ? temporary_end(&file->replacement, wanted) : close(file->descriptor) == 0;
+    if (wanted && !closed)
+        file->error = errno;
+    if (file->error)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot write %s: %s", file->path, strerror(file->error));
+    text_destroy(&file->text);
+    free(file->path);
+    return wanted && closed;
+}
+
+bool output_would_replace(const char *target, const char *input)
+{
+    struct result_files files = {0};
+    if (is_regular_file(target) && is_directory(input))
+        result_files_locate(&files, input);
+    bool would = is_same_file(target, input);
+    for (size_t i = 0; i < files.count; i++)
+        would |= is_same_file(target, files.items[i].path);
+    result_files_release(&files);
+    return would;
+}
+
+static bool has_processes(const char *path)
+{
+    struct output_folder folder;
+    output_folder_read(&folder, &path, 1, NULL);
+    bool has = folder.process_count > 0;
+    output_folder_release(&folder);
+    return has;
+}
+
+bool is_place_of_results(const char *path)
+{
+    const char *name = path_name(path);
+    char *folder = path_directory(path);
+    bool is_raw =
+        is_process_table_name(name) || strcmp(name, PROCESS_FILE_NAME) == 0 || strcmp(name, JOURNAL_FILE_NAME) == 0;
+    bool is_joined = strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0;
+    bool is_taken = is_raw ? is_process_folder(folder) : is_joined && has_processes(folder);
+    free(folder);
+    return is_taken;
+}

@@ -1,0 +1,165 @@
+#include "cli/launch/rocprof/output_files.h"
+
+#include "cli/files/authorship.h"
+#include "cli/files/numbered.h"
+#include "cli/formats/rocprof_tables.h"
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/paths.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* out.csv becomes out<infix>.csv. */
+static char *with_infix(const char *path, const char *infix)
+{
+    return format_string("%.*s%s.csv", (int)(strlen(path) - strlen(".csv")), path, infix);
+}
+
+static bool refuse_file(const char *path, struct problems *problems)
+{
+    problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot write %s: %s; choose another file with -o", path,
+                 directory_failure(errno));
+    return false;
+}
+
+/* Scripts expect to get the name, so a file that is not pmctap's moves aside. */
+static bool make_room(const char *path, struct problems *problems)
+{
+    if (authorship_allows_replacing(path, FILE_OF_RESULTS))
+        return true;
+    char *aside = numbered_move_aside(path);
+    bool has_room = aside || errno == ENOENT || refuse_file(path, problems);
+    if (aside)
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s was not as pmctap wrote it, and is now %s", path, aside);
+    free(aside);
+    return has_room;
+}
+
+static bool remove_earlier(const char *path, struct problems *problems)
+{
+    return make_room(path, problems) && (unlink(path) == 0 || errno == ENOENT || refuse_file(path, problems));
+}
+
+static bool for_each_file(const char *path, const struct rocprof_flags *flags,
+                          bool (*act)(const char *, struct problems *), struct problems *problems)
+{
+    char *stats = with_infix(path, ".stats");
+    bool ok = act(path, problems) && (!flags->stats || act(stats, problems));
+    free(stats);
+    return ok;
+}
+
+static bool is_free_for_results(const char *path, struct problems *problems)
+{
+    if (is_directory(path)) {
+        errno = EISDIR;
+        return refuse_file(path, problems);
+    }
+    if (!is_place_of_results(path))
+        return true;
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "%s would replace a part of a run's results; choose another file with -o", path);
+    return false;
+}
+
+static bool spares(const char *input, const char *path, const struct rocprof_flags *flags, struct problems *problems)
+{
+    char *stats = with_infix(path, ".stats");
+    bool is_input = input && (is_same_file(input, path) || (flags->stats && is_same_file(input, stats)));
+    if (is_input)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "the results would replace the input %s; name them with -o",
+                     input);
+    free(stats);
+    return !is_input;
+}
+
+static bool spares_inputs(const char *path, const struct rocprof_flags *flags, struct problems *problems)
+{
+    bool ok = spares(flags->input, path, flags, problems) && spares(flags->metrics, path, flags, problems);
+    for (char *const *word = flags->command; ok && *word; word++)
+        ok = spares(*word, path, flags, problems);
+    return ok;
+}
+
+bool rocprof_output_prepare(struct rocprof_output *output, const struct rocprof_flags *flags, int rank,
+                            struct problems *problems)
+{
+    *output = (struct rocprof_output){.path = rocprof_flags_output(flags)};
+    if (!spares_inputs(output->path, flags, problems) ||
+        !for_each_file(output->path, flags, is_free_for_results, problems))
+        return false;
+    if (rank >= 0) {
+        char *infix = format_string(".rank%d", rank);
+        output->rank_path = with_infix(output->path, infix);
+        free(infix);
+    }
+
+    char *folder = path_directory(output->path);
+    bool is_writable = (make_directories(folder) && access(folder, W_OK) == 0) || refuse_file(output->path, problems);
+    free(folder);
+    return is_writable;
+}
+
+bool rocprof_output_free_names(const struct rocprof_output *output, const struct rocprof_flags *flags,
+                               struct problems *problems)
+{
+    return !output->rank_path || (for_each_file(output->path, flags, remove_earlier, problems) &&
+                                  for_each_file(output->rank_path, flags, remove_earlier, problems));
+}
+
+/* The first rank to finish takes the name that all were given, by creating the file. */
+static void choose_name(struct rocprof_output *output)
+{
+    int file = create_file(output->path);
+    if (file >= 0) {
+        close(file);
+        return;
+    }
+    free(output->path);
+    output->path = output->rank_path;
+    output->rank_path = NULL;
+}
+
+static bool write_files(const char *path, const struct rocprof_flags *flags, struct results *results,
+                        struct problems *problems)
+{
+    struct output_file rows;
+    if (!output_file_open(&rows, path, false, problems))
+        return false;
+    struct rocprof_tables tables = {
+        .form = flags->timestamps ? ROCPROF_WITH_TIMES : ROCPROF_PLAIN, .basenames = flags->basenames, .rows = &rows};
+    struct output_file stats;
+    char *stats_path = with_infix(path, ".stats");
+    if (flags->stats && output_file_open(&stats, stats_path, false, problems)) {
+        tables.form = ROCPROF_WITH_STATS;
+        tables.stats = &stats;
+    }
+    free(stats_path);
+    bool is_written = (tables.stats || !flags->stats) && rocprof_tables_write(results, &tables, problems);
+    is_written = output_file_close(&rows, is_written, problems);
+    return tables.stats ? output_file_close(&stats, is_written, problems) : is_written;
+}
+
+bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_flags *flags, const char *folder,
+                          struct problems *problems, struct problems *said)
+{
+    struct results *results = folder ? results_open_as_rocprof(folder, problems) : NULL;
+    if (folder && !results)
+        return false;
+    if (output->rank_path)
+        choose_name(output);
+    bool is_written =
+        for_each_file(output->path, flags, make_room, said) && write_files(output->path, flags, results, problems);
+    if (results)
+        results_close(results);
+    return is_written;
+}
+
+void rocprof_output_release(struct rocprof_output *output)
+{
+    free(output->path);
+    free(output->rank_path);
+    *output = (struct rocprof_output){0};
+}

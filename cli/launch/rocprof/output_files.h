@@ -1,0 +1,28 @@
+/* The files that pmctap-rocprof leaves. */
+#pragma once
+
+#include "cli/launch/rocprof/flags.h"
+#include "common/problems.h"
+
+#include <stdbool.h>
+
+struct rocprof_output {
+    char *path;      /* of the results CSV; once written, the name that it really got */
+    char *rank_path; /* in one rank of several: <name>.rank<R>.csv, for when another rank has taken `path` */
+};
+
+/* Makes sure that the file can be written and is no input. `rank` is negative outside a job. Release the output either
+ * way. */
+bool rocprof_output_prepare(struct rocprof_output *output, const struct rocprof_flags *flags, int rank,
+                            struct problems *problems);
+
+/* In one rank of several, removes an earlier run's files, so that the first rank to finish can take the name. */
+bool rocprof_output_free_names(const struct rocprof_output *output, const struct rocprof_flags *flags,
+                               struct problems *problems);
+
+/* Converts the library's results in `folder`, or writes only headers for NULL. A file appears whole or not at all.
+ * One in its place that is not pmctap's moves aside, which is told in `said`. */
+bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_flags *flags, const char *folder,
+                          struct problems *problems, struct problems *said);
+
+void rocprof_output_release(struct rocprof_output *output);

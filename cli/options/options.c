@@ -1,0 +1,237 @@
+#include "cli/options/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/name_filter.h"
+#include "common/spelling.h"
+#include "common/text.h"
+
+struct parser {
+    struct invocation *invocation;
+    struct listed_option *options;
+    size_t option_count;
+    char **words;
+    struct settings environment;
+    bool on_command_line[SETTING_COUNT];
+    struct problems problems;
+};
+
+struct listed_option *options_list(const struct command *command, size_t *count)
+{
+    struct listed_option *list = allocate(command->option_count + SETTING_COUNT, sizeof *list);
+    for (*count = 0; *count < command->option_count; ++*count)
+        list[*count].option = command->options[*count];
+    for (const struct setting_spec *spec = setting_specs; spec < setting_specs + SETTING_COUNT; spec++) {
+        if (spec->group & command->setting_groups)
+            list[(*count)++] = (struct listed_option){{spec->option, spec->argument, spec->help, spec->letter}, spec};
+    }
+    return list;
+}
+
+bool option_is_choice(const struct command_option *option)
+{
+    return option->argument && strchr(option->argument, '|') &&
+           !option->argument[strspn(option->argument, "abcdefghijklmnopqrstuvwxyz0123456789-|")];
+}
+
+char *command_title(const struct command *command)
+{
+    return command->program ? copy_string(command->program) : format_string("pmctap %s", command->name);
+}
+
+int command_usage_status(const struct command *command)
+{
+    return command->is_launcher ? EXIT_LAUNCHER_FAILED : EXIT_BAD_INPUT;
+}
+
+int usage_error(const struct command *command, const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&text, format, arguments);
+    va_end(arguments);
+    char *title = command_title(command);
+    message("%s; see %s --help", text_string(&text), title);
+    free(title);
+    text_destroy(&text);
+    return command_usage_status(command);
+}
+
+/* The option that "--name", "--name=value", "-x" or "-xvalue" names. Abbreviations are not taken, since a later
+ * option would break them. */
+static const struct listed_option *find_option(const struct parser *parser, const char *word, const char **value)
+{
+    bool is_long = word[1] == '-';
+    char *name = copy_bytes(word, is_long ? strcspn(word, "=") : 2);
+    const char *rest = word + strlen(name);
+    const struct listed_option *found = NULL;
+    const char *near = NULL;
+    *value = *rest ? rest + is_long : NULL;
+    for (const struct listed_option *next = parser->options; next < parser->options + parser->option_count; next++) {
+        if (is_long ? strcmp(name + 2, next->option.name) == 0 : word[1] == next->option.letter)
+            found = next;
+        else if (is_long && spelling_distance(name + 2, next->option.name) <= 2)
+            near = next->option.name;
+    }
+    const struct command *command = parser->invocation->command;
+    const char *hint = command->unknown_option_hint;
+    if (!found && near)
+        usage_error(command, "no option %s; the nearest is --%s", name, near);
+    else if (!found)
+        usage_error(command, "no option %s%s%s", is_long ? name : word, hint ? "; " : "", hint ? hint : "");
+    free(name);
+    return found;
+}
+
+/* As "--format html" does where there is an --html. */
+static bool names_an_option(const struct parser *parser, const char *value)
+{
+    for (size_t i = 0; i < parser->option_count; i++)
+        if (strcmp(parser->options[i].option.name, value) == 0)
+            return true;
+    return false;
+}
+
+static bool store_own_value(struct parser *parser, const struct listed_option *listed, const char *value)
+{
+    const struct command_option *option = &listed->option;
+    char *kept = option_is_choice(option) ? find_choice(option->argument, value) : copy_string(value);
+    if (kept)
+        string_list_take(&parser->invocation->values[listed - parser->options], kept);
+    else if (names_an_option(parser, value))
+        message("--%s cannot be '%s': write one of %s, or use --%s", option->name, value, option->argument, value);
+    else
+        message("--%s cannot be '%s': write one of %s", option->name, value, option->argument);
+    return kept != NULL;
+}
+
+/* What joins the values of a setting that is given again; NULL where the last one counts. */
+static const char *separator_of(enum setting setting)
+{
+    enum setting_kind kind = setting_specs[setting].kind;
+    if (kind == KIND_PATTERN)
+        return NAME_FILTER_SEPARATOR;
+    return kind == KIND_SET || setting == SETTING_COUNTERS || setting == SETTING_RUN_COUNTERS ? "," : NULL;
+}
+
+static bool store_setting(struct parser *parser, enum setting setting, const char *value)
+{
+    struct settings *settings = &parser->invocation->settings;
+    const char *earlier = parser->on_command_line[setting] ? settings->given[setting] : NULL;
+    if (earlier && (setting == SETTING_INPUT || setting == SETTING_DEFINITIONS) && strcmp(earlier, value) != 0) {
+        usage_error(parser->invocation->command, "--%s takes one file; put %s and %s together",
+                    setting_specs[setting].option, earlier, value);
+        return false;
+    }
+    const char *separator = earlier ? separator_of(setting) : NULL;
+    char *whole = separator ? format_string("%s%s%s", earlier, separator, value) : copy_string(value);
+    bool valid = settings_set(settings, setting, whole, &parser->problems);
+    parser->on_command_line[setting] = true;
+    free(whole);
+    return valid;
+}
+
+static bool take_option(struct parser *parser, const char *word)
+{
+    const struct command *command = parser->invocation->command;
+    const char *value = NULL;
+    const struct listed_option *listed = find_option(parser, word, &value);
+    if (!listed)
+        return false;
+    const struct command_option *option = &listed->option;
+    if (!option->argument && value) {
+        usage_error(command, "--%s takes no value", option->name);
+        return false;
+    }
+    if (option->argument && !value && *parser->words && strcmp(*parser->words, "--") != 0)
+        value = *parser->words++;
+    if (option->argument && (!value || !*value)) {
+        usage_error(command, "--%s needs a value: %s", option->name, option->argument);
+        return false;
+    }
+    if (!listed->setting)
+        return store_own_value(parser, listed, value ? value : "1");
+    return store_setting(parser, listed->setting - setting_specs, value ? value : "1");
+}
+
+static enum parse_result take_words(struct parser *parser)
+{
+    const struct command *command = parser->invocation->command;
+    bool options_ended = command->parses_itself;
+    while (*parser->words) {
+        const char *word = *parser->words++;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            string_list_add(&parser->invocation->operands, word);
+            options_ended |= command->is_launcher;
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+            return PARSE_HELP;
+        } else if (!take_option(parser, word)) {
+            return PARSE_REFUSED;
+        }
+    }
+    return PARSE_RUN;
+}
+
+/* The command line wins, and --counters and --input each displace all variables that say what to count. Of the internal
+ * ones only the request holds, which pmctap env exports in their place. */
+static void add_environment(struct parser *parser)
+{
+    bool says_what = parser->on_command_line[SETTING_COUNTERS] || parser->on_command_line[SETTING_INPUT];
+    settings_read_environment(&parser->environment, &parser->problems);
+    for (int setting = 0; setting < SETTING_COUNT; setting++) {
+        bool displaced =
+            says_what && (setting == SETTING_COUNTERS || setting == SETTING_INPUT || setting == SETTING_REQUEST);
+        bool holds = setting_specs[setting].group != GROUP_INTERNAL || setting == SETTING_REQUEST;
+        if (holds && !parser->on_command_line[setting] && !displaced)
+            settings_set(&parser->invocation->settings, setting, parser->environment.given[setting], NULL);
+    }
+    settings_destroy(&parser->environment);
+}
+
+enum parse_result options_parse(struct invocation *invocation, const struct command *command, char **words)
+{
+    *invocation = (struct invocation){.command = command};
+    invocation->values = allocate(command->option_count, sizeof *invocation->values);
+    struct parser parser = {.invocation = invocation, .words = words};
+    parser.options = options_list(command, &parser.option_count);
+
+    enum parse_result result = take_words(&parser);
+    if (result == PARSE_RUN && (command->is_launcher || (command->setting_groups & GROUP_LIBRARY)))
+        add_environment(&parser);
+    problems_print(&parser.problems, PROBLEM_WARNING);
+    if (problems_any(&parser.problems, PROBLEM_MISTAKE))
+        result = PARSE_REFUSED;
+    problems_destroy(&parser.problems);
+    free(parser.options);
+    return result;
+}
+
+void invocation_destroy(struct invocation *invocation)
+{
+    for (size_t i = 0; i < invocation->command->option_count; i++)
+        string_list_destroy(&invocation->values[i]);
+    free(invocation->values);
+    string_list_destroy(&invocation->operands);
+    settings_destroy(&invocation->settings);
+}
+
+const struct string_list *invocation_values(const struct invocation *invocation, const char *option)
+{
+    static const struct string_list none;
+    for (size_t i = 0; i < invocation->command->option_count; i++) {
+        if (strcmp(invocation->command->options[i].name, option) == 0)
+            return &invocation->values[i];
+    }
+    return &none;
+}
+
+const char *invocation_value(const struct invocation *invocation, const char *option)
+{
+    const struct string_list *values = invocation_values(invocation, option);
+    return values->count > 0 ? values->items[values->count - 1] : NULL;
+}

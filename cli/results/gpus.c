@@ -1,0 +1,113 @@
+#include "cli/results/gpus.h"
+
+#include "cli/formats/csv/table.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+#define ANY UINT64_MAX
+
+struct gpu_key {
+    uint64_t source, rank, pid, gpu_id;
+};
+
+static void add_gpu(struct gpu_directory *directory, struct gpu_key key, const struct numbered_gpu *gpu)
+{
+    bool added;
+    struct string_map_entry *entry = string_map_insert(&directory->by_key, &key, sizeof key, &added);
+    if (added) {
+        entry->number = directory->gpu_count;
+        *APPEND(directory->gpus, directory->gpu_count) = *gpu;
+    }
+}
+
+void gpu_directory_add_processes(struct gpu_directory *directory, const struct output_folder *folder)
+{
+    for (size_t i = 0; i < folder->process_count; i++) {
+        const struct process *process = &folder->processes[i];
+        for (size_t j = 0; j < process->gpu_count; j++) {
+            struct numbered_gpu gpu = process->gpus[j];
+            gpu.device = device_list_add(&directory->devices, &folder->devices.items[gpu.device]);
+            add_gpu(directory,
+                    (struct gpu_key){0, process->rank == NOT_GIVEN ? 0 : process->rank, process->pid, gpu.id}, &gpu);
+            add_gpu(directory, (struct gpu_key){0, ANY, ANY, gpu.id}, &gpu);
+        }
+    }
+}
+
+static struct slice agent_cell(const struct table *table, const char *name)
+{
+    return table_cell(table, table_find_column(table, name));
+}
+
+static uint32_t agent_figure(const struct table *table, const char *name)
+{
+    struct cell cell;
+    slice_number(agent_cell(table, name), false, &cell);
+    return cell.kind == CELL_COUNT && cell.count <= UINT32_MAX ? cell.count : 0;
+}
+
+static struct device read_agent(const struct table *table)
+{
+    struct device device = {.compute_units = agent_figure(table, "Cu_Count"),
+                            .simd_per_cu = agent_figure(table, "Simd_Per_Cu"),
+                            .shader_engines = agent_figure(table, "Num_Shader_Banks"),
+                            .xccs = agent_figure(table, "Num_Xcc"),
+                            .wave_size = agent_figure(table, "Wave_Front_Size"),
+                            .max_waves_per_cu = agent_figure(table, "Max_Waves_Per_Cu"),
+                            .max_workgroup_size = agent_figure(table, "Workgroup_Max_Size"),
+                            .clock_mhz = agent_figure(table, "Max_Engine_Clk_Fcompute")};
+    char *arch_name = slice_copy(agent_cell(table, "Name"));
+    char *product_name = slice_copy(agent_cell(table, "Product_Name"));
+    device_set_names(&device, arch_name, product_name);
+    free(arch_name);
+    free(product_name);
+    return device;
+}
+
+void gpu_directory_add_agents(struct gpu_directory *directory, const char *path, size_t source,
+                              struct problems *problems)
+{
+    struct problems faults = {0};
+    struct table *table = table_open(path, NULL, &faults);
+    for (uint64_t index = 0; table && table_next(table) == TABLE_ROW;) {
+        if (!slice_is(agent_cell(table, "Agent_Type"), "GPU"))
+            continue;
+        struct device device = read_agent(table);
+        struct numbered_gpu gpu = {.id = agent_figure(table, "Logical_Node_Id"),
+                                   .index = index++,
+                                   .device = device_list_add(&directory->devices, &device)};
+        add_gpu(directory, (struct gpu_key){source, ANY, ANY, gpu.id}, &gpu);
+        add_gpu(directory, (struct gpu_key){source, ANY, ANY, agent_figure(table, "Node_Id")}, &gpu);
+    }
+    for (size_t i = 0; i < faults.count; i++)
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without this description of the GPUs",
+                     faults.items[i].text);
+    table_close(table);
+    problems_destroy(&faults);
+}
+
+void gpu_directory_release(struct gpu_directory *directory)
+{
+    string_map_destroy(&directory->by_key);
+    free(directory->devices.items);
+    free(directory->gpus);
+}
+
+uint64_t gpu_directory_identify(const struct gpu_directory *directory, size_t source, struct record *dispatch)
+{
+    const struct cell *numbers = dispatch->numbers;
+    uint64_t id = numbers[FIELD_GPU_ID].count;
+    const struct gpu_key keys[] = {{source, numbers[FIELD_RANK].count, numbers[FIELD_PID].count, id},
+                                   {source, ANY, ANY, id}};
+    for (size_t i = 0; i < COUNT_OF(keys) && directory->gpu_count > 0 && numbers[FIELD_GPU_ID].kind != CELL_EMPTY;
+         i++) {
+        const struct string_map_entry *entry = string_map_find(&directory->by_key, &keys[i], sizeof keys[i]);
+        if (entry) {
+            dispatch->device = &directory->devices.items[directory->gpus[entry->number].device];
+            return directory->gpus[entry->number].index;
+        }
+    }
+    dispatch->device = directory->devices.count == 1 ? directory->devices.items : NULL;
+    return id;
+}

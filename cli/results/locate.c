@@ -1,0 +1,148 @@
+#include "cli/results/locate.h"
+
+#include "cli/formats/layout.h"
+#include "common/memory.h"
+#include "common/paths.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+/* As deep as rocprofv3's out/pmc_1/<host>/<pid>_counter_collection.csv lies. */
+enum { SEARCH_DEPTH = 4 };
+
+enum passes {
+    PASSES_NONE,      /* each file is a process */
+    PASSES_BY_FILE,   /* each file of a folder is a pass */
+    PASSES_BY_FOLDER, /* pmc_1/, pmc_2/, ... */
+};
+
+/* The first kind that a folder has is its result: the others repeat it. */
+static const struct kind {
+    const char *pattern;
+    enum passes passes;
+} kinds[] = {
+    {"pmc_perf.csv?(.gz)", PASSES_NONE},
+    {"@(pmc_perf_+([0-9])|results_@(pmc_perf|SQ)*).csv?(.gz)", PASSES_BY_FILE},
+    {"*counter_collection.csv?(.gz)", PASSES_BY_FOLDER},
+    {"*kernel_trace.csv?(.gz)", PASSES_BY_FOLDER},
+    {"results_!(*stats).csv?(.gz)", PASSES_BY_FILE},
+    {"results.csv?(.gz)", PASSES_NONE},
+    {"@(*kernel_stats|results.stats).csv?(.gz)", PASSES_BY_FOLDER},
+};
+
+/* rocprofv3's file of the same process, if it is there. The caller frees it. */
+static char *find_sibling(const char *path, const char *wanted)
+{
+    static const char *const tables[] = {"counter_collection.csv", "kernel_trace.csv", "kernel_stats.csv"};
+    static const char *const endings[] = {"", ".gz"};
+    const char *name = path_name(path);
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        const char *table = strstr(name, tables[i]);
+        for (size_t j = 0; table && j < COUNT_OF(endings); j++) {
+            char *sibling = format_string("%.*s%s%s", (int)(table - path), path, wanted, endings[j]);
+            if (is_regular_file(sibling))
+                return sibling;
+            free(sibling);
+        }
+    }
+    return NULL;
+}
+
+static void add_file(struct result_files *files, const char *path, int64_t pass)
+{
+    *APPEND(files->items, files->count) = (struct result_file){
+        .path = copy_string(path), .agent_info = find_sibling(path, "agent_info.csv"), .pass = pass};
+}
+
+void result_files_add(struct result_files *files, const char *path)
+{
+    add_file(files, path, -1);
+}
+
+static void list_tables(const char *folder, int depth, struct string_list *paths)
+{
+    struct string_list names = {0};
+    directory_list(folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = path_join(folder, names.items[i]);
+        if (strstr(names.items[i], ".csv"))
+            string_list_add(paths, path);
+        else if (depth < SEARCH_DEPTH)
+            list_tables(path, depth + 1, paths);
+        free(path);
+    }
+    string_list_destroy(&names);
+}
+
+/* What tells the passes apart, within what belongs together. The caller frees both. */
+static void name_pass(const char *path, enum passes passes, char **family, char **pass)
+{
+    const char *end = passes == PASSES_BY_FILE ? path_name(path) : NULL;
+    for (const char *slash = path; passes == PASSES_BY_FOLDER && (slash = strchr(slash, '/')); slash++)
+        if (fnmatch("@(pmc|pass)_+([0-9])/*", slash + 1, FNM_EXTMATCH) == 0)
+            end = slash + 1;
+    *family = end ? copy_bytes(path, end - path) : NULL;
+    *pass = end ? copy_bytes(path, end - path + strcspn(end, "/")) : NULL;
+}
+
+static bool has_times(const char *path)
+{
+    struct table *table = table_open(path, &result_table_options, NULL);
+    bool has = !table || table_find_column(table, role_name(FIELD_START_NS)) != TABLE_NO_COLUMN;
+    table_close(table);
+    return has;
+}
+
+static void add_kind(struct result_files *files, const struct string_list *paths, const struct kind *kind)
+{
+    struct string_map families = {0}, passes = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (fnmatch(kind->pattern, path_name(path), FNM_EXTMATCH) != 0)
+            continue;
+        char *family, *pass_name;
+        name_pass(path, kind->passes, &family, &pass_name);
+        int64_t pass = -1;
+        if (pass_name) {
+            bool is_new;
+            struct string_map_entry *entry = string_map_insert(&passes, pass_name, strlen(pass_name), &is_new);
+            if (is_new)
+                entry->number = string_map_insert(&families, family, strlen(family), NULL)->number++;
+            pass = entry->number;
+        }
+        /* ROCm 6.2 has the times in the kernel trace alone, which then stands as the first pass. */
+        char *trace =
+            kind->passes == PASSES_BY_FOLDER && !has_times(path) ? find_sibling(path, "kernel_trace.csv") : NULL;
+        bool has_trace = trace && strcmp(trace, path) != 0 && strstr(path_name(path), "counter_collection");
+        if (has_trace && pass <= 0)
+            add_file(files, trace, 0);
+        add_file(files, path, has_trace ? (pass < 0 ? 1 : pass + 1) : pass);
+        free(trace);
+        free(family);
+        free(pass_name);
+    }
+    string_map_destroy(&families);
+    string_map_destroy(&passes);
+}
+
+void result_files_locate(struct result_files *files, const char *folder)
+{
+    /* A folder's own results hide those in the folders below it. */
+    static const int first_depths[] = {SEARCH_DEPTH, 1};
+    for (size_t i = 0; i < COUNT_OF(first_depths) && files->count == 0; i++) {
+        struct string_list paths = {0};
+        list_tables(folder, first_depths[i], &paths);
+        for (size_t j = 0; j < COUNT_OF(kinds) && files->count == 0; j++)
+            add_kind(files, &paths, &kinds[j]);
+        string_list_destroy(&paths);
+    }
+}
+
+void result_files_release(struct result_files *files)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        free(files->items[i].path);
+        free(files->items[i].agent_info);
+    }
+    free(files->items);
+}

@@ -1,0 +1,324 @@
+#include "cli/results/merge/cleanup.h"
+
+#include "cli/files/authorship.h"
+#include "cli/files/temporary_files.h"
+#include "cli/formats/sysinfo.h"
+#include "cli/results/merge/run_table.h"
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/output_path.h"
+#include "common/paths.h"
+#include "writers/journal.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define HIDDEN_FOLDER_NAME ".pmctap-replaced"
+
+enum { RECENT_SECONDS = 600, MAPS_BYTE_LIMIT = 64 << 20 };
+
+static void list_process_folders(const char *folder, struct string_list *paths)
+{
+    struct string_list names = {0};
+    directory_list(folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = path_join(folder, names.items[i]);
+        if (is_process_folder(path))
+            string_list_add(paths, path);
+        free(path);
+    }
+    string_list_destroy(&names);
+}
+
+bool folder_holds_processes(const char *folder)
+{
+    struct string_list processes = {0};
+    list_process_folders(folder, &processes);
+    bool holds = processes.count > 0;
+    string_list_destroy(&processes);
+    return holds;
+}
+
+bool folder_holds_results(const char *folder)
+{
+    return directory_has_file(folder, JOINED_FILE_NAME) || folder_holds_processes(folder);
+}
+
+/* Reads the process folders directly in `path`, and none further down. */
+static bool read_own_processes(const char *path, struct output_folder *folder, struct problems *problems)
+{
+    struct string_list processes = {0};
+    list_process_folders(path, &processes);
+    bool ok = output_folder_read(folder, (const char *const *)processes.items, processes.count, problems);
+    string_list_destroy(&processes);
+    return ok;
+}
+
+bool folder_holds_run(const char *folder, const char *run_id)
+{
+    struct output_folder contents;
+    read_own_processes(folder, &contents, NULL);
+    bool holds = false;
+    for (size_t i = 0; i < contents.process_count; i++)
+        holds |= strcmp(contents.processes[i].run_id, run_id) == 0;
+    output_folder_release(&contents);
+    return holds;
+}
+
+static time_t time_of_change(const char *folder, const char *name)
+{
+    char *path = path_join(folder, name);
+    struct stat status;
+    time_t changed = stat(path, &status) == 0 ? status.st_mtime : 0;
+    free(path);
+    return changed;
+}
+
+static time_t time_of_join(const char *folder)
+{
+    time_t of_rows = time_of_change(folder, SYSINFO_FILE_NAME), of_totals = time_of_change(folder, RUN_TABLE_FILE_NAME);
+    return of_rows > of_totals ? of_rows : of_totals;
+}
+
+/* A launcher joins when its job has ended, however it ended. */
+static bool is_recent_and_unjoined(time_t changed, const char *folder)
+{
+    return time(NULL) - changed < RECENT_SECONDS && changed > time_of_join(folder);
+}
+
+bool folder_seems_unfinished(const char *folder)
+{
+    return time_of_join(folder) == 0 && is_recent_and_unjoined(time_of_change(folder, "."), folder);
+}
+
+static time_t time_of_last_write(const struct process *process)
+{
+    time_t last = time_of_change(process->path, ".");
+    for (size_t i = 0; i < process->file_count; i++) {
+        time_t changed = time_of_change(process->path, process->files[i].name);
+        last = changed > last ? changed : last;
+    }
+    return last;
+}
+
+static enum folder_use find_use(const struct process *process, const char *folder, const char *host)
+{
+    if (!process->is_described || process->finished)
+        return FOLDER_UNUSED;
+    if (strcmp(process->host, host) == 0) {
+        /* Its id may have gone to another process since, or be that of one which nobody has waited for. */
+        char *path = format_string("/proc/%lld/maps", (long long)process->pid);
+        struct text maps = {0};
+        bool is_known = read_file(path, MAPS_BYTE_LIMIT, &maps) || errno == ENOENT;
+        bool runs = strstr(text_string(&maps), "libpmctap") != NULL;
+        text_destroy(&maps);
+        free(path);
+        if (is_known)
+            return runs ? FOLDER_USED : FOLDER_UNUSED;
+    }
+    return is_recent_and_unjoined(time_of_last_write(process), folder) ? FOLDER_PERHAPS_USED : FOLDER_UNUSED;
+}
+
+enum folder_use folder_find_use(const char *folder)
+{
+    struct output_folder contents;
+    read_own_processes(folder, &contents, NULL);
+    char *host = output_host_name();
+    enum folder_use use = FOLDER_UNUSED;
+    for (size_t i = 0; i < contents.process_count && use != FOLDER_USED; i++) {
+        enum folder_use found = find_use(&contents.processes[i], folder, host);
+        use = found > use ? found : use;
+    }
+    free(host);
+    output_folder_release(&contents);
+    return use;
+}
+
+static void list_joined_names(const struct output_folder *contents, struct string_list *names)
+{
+    string_list_add(names, JOINED_FILE_NAME);
+    string_list_add(names, RUN_TABLE_FILE_NAME);
+    for (size_t i = 0; i < contents->process_count; i++) {
+        for (size_t j = 0; j < contents->processes[i].file_count; j++) {
+            char *name = format_string("%s.csv", contents->processes[i].files[j].level_counter);
+            if (fnmatch("SQ*", name, FNM_PATHNAME) == 0)
+                string_list_add_once(names, name);
+            free(name);
+        }
+    }
+    /* Last, as it speaks for the others. */
+    string_list_add(names, SYSINFO_FILE_NAME);
+}
+
+static bool starts_with(const char *path, const char *start)
+{
+    FILE *file = fopen(path, "re");
+    while (file && *start && fgetc(file) == *start)
+        start++;
+    if (file)
+        fclose(file);
+    return !*start;
+}
+
+static bool is_ours_or_absent(const char *folder, const char *name)
+{
+    struct sysinfo sysinfo;
+    bool was_joined = sysinfo_read(folder, &sysinfo, NULL) && sysinfo.pmctap_version;
+    sysinfo_release(&sysinfo);
+    char *path = path_join(folder, name);
+    bool is_ours = authorship_allows_replacing(path, FILE_OF_RESULTS) ||
+                   (was_joined && is_regular_file(path) &&
+                    (strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0 ||
+                     starts_with(path, "Dispatch_ID,")));
+    free(path);
+    return is_ours;
+}
+
+bool folder_may_be_joined(const char *folder, const struct output_folder *contents, struct problems *problems)
+{
+    struct string_list names = {0}, others = {0};
+    list_joined_names(contents, &names);
+    /* The run's table is written only where there are totals, and asks for itself. */
+    for (size_t i = names.count; i-- > 0;)
+        if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && !is_ours_or_absent(folder, names.items[i]))
+            string_list_add(&others, names.items[i]);
+    bool may = others.count == 0;
+    char *list = string_list_join(&others, " and ");
+    if (!may)
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "%s holds another tool's %s, which pmctap did not write and a join would replace; move that away, "
+                     "or use another folder",
+                     folder, list);
+    free(list);
+    string_list_destroy(&names);
+    string_list_destroy(&others);
+    return may;
+}
+
+/* Replaces nothing: what is in the way stays, and so does the entry. */
+static bool move_entry(const char *from, const char *to, const char *name, struct problems *problems)
+{
+    char *source = path_join(from, name), *target = path_join(to, name);
+    struct stat status;
+    bool is_blocked = lstat(target, &status) == 0;
+    bool is_gone = lstat(source, &status) != 0 || (!is_blocked && rename(source, target) == 0);
+    if (!is_gone)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot move %s to %s: %s", source, target,
+                     strerror(is_blocked ? EEXIST : errno));
+    free(source);
+    free(target);
+    return is_gone;
+}
+
+static bool is_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+static bool list_own_entries(const char *folder, const struct output_folder *contents, struct string_list *names,
+                             struct problems *problems)
+{
+    struct string_list joined = {0};
+    list_joined_names(contents, &joined);
+    for (size_t i = 0; i < joined.count; i++) {
+        char *path = path_join(folder, joined.items[i]);
+        temporary_remove_abandoned(path);
+        free(path);
+        if (is_ours_or_absent(folder, joined.items[i]))
+            string_list_add(names, joined.items[i]);
+    }
+    string_list_destroy(&joined);
+    for (size_t i = 0; i < contents->process_count; i++) {
+        const struct process *process = &contents->processes[i];
+        if (is_link(process->path)) {
+            problems_add(problems, PROBLEM_MISTAKE, NULL,
+                         "%s is a link to other results, which pmctap will not remove; remove the link yourself",
+                         process->path);
+            return false;
+        }
+        /* Else it is another program's process.json. */
+        if (process->is_described || process->file_count > 0)
+            string_list_add(names, path_name(process->path));
+    }
+    return true;
+}
+
+bool folder_hide_results(const char *folder, struct problems *problems)
+{
+    struct output_folder contents;
+    struct string_list names = {0};
+    char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
+    bool ok = read_own_processes(folder, &contents, problems) && folder_may_be_joined(folder, &contents, problems) &&
+              list_own_entries(folder, &contents, &names, problems);
+    if (ok && mkdir(hidden, ACCESSPERMS) != 0) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot make %s, for the results that are replaced: %s", hidden,
+                     strerror(errno));
+        ok = false;
+    }
+    for (size_t i = 0; ok && i < names.count; i++)
+        ok = move_entry(folder, hidden, names.items[i], problems);
+    free(hidden);
+    string_list_destroy(&names);
+    output_folder_release(&contents);
+    return ok;
+}
+
+void folder_restore_hidden(const char *folder, struct problems *problems)
+{
+    char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
+    struct string_list names = {0};
+    if (!is_link(hidden))
+        directory_list(hidden, &names);
+    for (size_t i = 0; i < names.count; i++)
+        move_entry(hidden, folder, names.items[i], problems);
+    rmdir(hidden);
+    string_list_destroy(&names);
+    free(hidden);
+}
+
+static void remove_file(const char *folder, const char *name, struct problems *problems)
+{
+    char *path = path_join(folder, name);
+    if (unlink(path) != 0 && errno != ENOENT)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot remove %s: %s", path, strerror(errno));
+    free(path);
+}
+
+static void remove_process(const struct process *process, struct problems *problems)
+{
+    for (size_t i = 0; i < process->file_count; i++)
+        remove_file(process->path, process->files[i].name, problems);
+    remove_file(process->path, JOURNAL_FILE_NAME, problems);
+    remove_file(process->path, PROCESS_FILE_NAME, problems);
+    char *description = path_join(process->path, PROCESS_FILE_NAME);
+    temporary_remove_abandoned(description);
+    free(description);
+    /* It stays if the user has put something in it. */
+    rmdir(process->path);
+}
+
+void folder_remove_hidden(const char *folder, struct problems *problems)
+{
+    char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
+    struct output_folder contents = {0};
+    struct string_list joined = {0};
+    if (!is_link(hidden) && is_directory(hidden) && read_own_processes(hidden, &contents, problems)) {
+        list_joined_names(&contents, &joined);
+        for (size_t i = 0; i < joined.count; i++)
+            remove_file(hidden, joined.items[i], problems);
+        for (size_t i = 0; i < contents.process_count; i++)
+            if (!is_link(contents.processes[i].path))
+                remove_process(&contents.processes[i], problems);
+    }
+    string_list_destroy(&joined);
+    output_folder_release(&contents);
+    free(hidden);
+    folder_restore_hidden(folder, problems);
+}

@@ -1,0 +1,292 @@
+#include "cli/results/merge/joined_files.h"
+
+#include "cli/files/authorship.h"
+#include "cli/files/output_file.h"
+#include "cli/formats/sysinfo.h"
+#include "cli/results/merge/cleanup.h"
+#include "cli/results/runs/earlier_join.h"
+#include "cli/results/runs/join.h"
+#include "common/memory.h"
+#include "common/paths.h"
+#include "writers/csv.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* pmc_perf.csv, or the file of one LEVEL counter. rocprof-compute pairs their rows by position, so all have every row.
+ */
+struct joined_file {
+    struct output_file output;
+    size_t accumulator; /* TABLE_NO_COLUMN for pmc_perf.csv */
+    size_t *columns;
+    size_t column_count;
+};
+
+struct writer {
+    const struct join_columns *columns;
+    struct joined_file *files;
+    size_t file_count;
+    struct slice *cells;
+    struct text scratch;
+};
+
+static void add_column(struct writer *writer, struct joined_file *file, size_t column)
+{
+    if (writer->columns->items[column].is_filled)
+        *APPEND(file->columns, file->column_count) = column;
+}
+
+/* One SQ_ACCUM_PREV_HIRES stands where it was asked for. Several would share a name, and stay in their own files. */
+static void add_all_counters(struct writer *writer, struct joined_file *file)
+{
+    const struct join_columns *columns = writer->columns;
+    size_t accumulator = 0, asked_at = join_columns_find(columns, ACCUMULATOR_COLUMN);
+    bool has_one = join_columns_count_accumulators(columns, &accumulator) == 1 &&
+                   (asked_at == TABLE_NO_COLUMN || !columns->items[asked_at].is_filled);
+    for (size_t i = OWN_ROLE_COUNT; i < columns->count; i++) {
+        if (has_one && i == (asked_at == TABLE_NO_COLUMN ? accumulator : asked_at))
+            add_column(writer, file, accumulator);
+        else if (!columns->items[i].level_counter)
+            add_column(writer, file, i);
+    }
+}
+
+static void choose_columns(struct writer *writer, struct joined_file *file)
+{
+    for (size_t i = 0; i < LEADING_ROLE_COUNT; i++)
+        add_column(writer, file, leading_roles[i]);
+    if (file->accumulator == TABLE_NO_COLUMN) {
+        add_all_counters(writer, file);
+    } else {
+        const struct join_column *accumulator = &writer->columns->items[file->accumulator];
+        for (size_t i = 0; i < accumulator->companion_count; i++)
+            add_column(writer, file, accumulator->companions[i]);
+    }
+    for (size_t i = 0; i < TRAILING_ROLE_COUNT; i++)
+        add_column(writer, file, trailing_roles[i]);
+}
+
+static bool open_file(struct writer *writer, const char *folder, size_t accumulator, struct problems *problems)
+{
+    char *name = accumulator == TABLE_NO_COLUMN
+                     ? copy_string(JOINED_FILE_NAME)
+                     : format_string("%s.csv", writer->columns->items[accumulator].level_counter);
+    char *path = path_join(folder, name);
+    struct joined_file file = {.accumulator = accumulator};
+    bool opened = output_file_open(&file.output, path, false, problems);
+    free(path);
+    free(name);
+    if (!opened)
+        return false;
+    choose_columns(writer, &file);
+    for (size_t i = 0; i < file.column_count; i++) {
+        csv_append_text(&file.output.text, writer->columns->items[file.columns[i]].name);
+        text_append_char(&file.output.text, i + 1 < file.column_count ? ',' : '\n');
+    }
+    *APPEND(writer->files, writer->file_count) = file;
+    return true;
+}
+
+static void append_text_cell(struct writer *writer, struct text *out, struct slice cell)
+{
+    cell = slice_unguarded(cell);
+    writer->scratch.length = 0;
+    text_append_bytes(&writer->scratch, cell.text, cell.length);
+    csv_append_text(out, text_string(&writer->scratch));
+}
+
+/* Copies a cell unless it has a character that no number has. */
+static bool append_number_cell(struct text *out, struct slice cell)
+{
+    char *end = text_reserve(out, cell.length);
+    bool is_plain = true;
+    for (size_t at = 0; at < cell.length; at++) {
+        end[at] = cell.text[at];
+        is_plain &= cell.text[at] > ',' || cell.text[at] == '+';
+    }
+    out->length += is_plain ? cell.length : 0;
+    return is_plain;
+}
+
+static bool write_row(struct writer *writer, struct joined_file *file, const struct slice *cells)
+{
+    struct text *out = &file->output.text;
+    for (size_t i = 0; i < file->column_count; i++) {
+        size_t column = file->columns[i];
+        bool is_text = column >= ROLE_KERNEL && column < OWN_ROLE_COUNT;
+        if (is_text || !append_number_cell(out, cells[column]))
+            append_text_cell(writer, out, cells[column]);
+        text_append_char(out, i + 1 < file->column_count ? ',' : '\n');
+    }
+    return output_file_flush(&file->output);
+}
+
+/* The row's own cells, with the counters of that accumulator's pass alone: its ratios hold only within the pass. */
+static const struct slice *cells_of_level(struct writer *writer, const struct joined_row *row, size_t accumulator)
+{
+    const struct join_column *level = &writer->columns->items[accumulator];
+    memcpy(writer->cells, row->cells, OWN_ROLE_COUNT * sizeof *writer->cells);
+    for (size_t i = 0; i < level->companion_count; i++)
+        writer->cells[level->companions[i]] = (struct slice){0};
+    for (size_t i = 0; i < row->pass_count; i++) {
+        const struct process_table *part = row->parts[i];
+        size_t count = part ? table_column_count(part->table) : 0;
+        bool has_accumulator = false;
+        for (size_t j = 0; j < count; j++)
+            has_accumulator |= part->map[j] == accumulator;
+        for (size_t j = 0; j < count && has_accumulator; j++)
+            if (part->map[j] >= OWN_ROLE_COUNT)
+                writer->cells[part->map[j]] = table_row(part->table)[j];
+    }
+    return writer->cells;
+}
+
+static bool write_rows(struct writer *writer, struct join *join)
+{
+    const struct joined_row *row;
+    enum table_status status;
+    while ((status = join_next(join, &row)) == TABLE_ROW) {
+        for (size_t i = 0; i < writer->file_count; i++) {
+            struct joined_file *file = &writer->files[i];
+            bool is_main = file->accumulator == TABLE_NO_COLUMN;
+            if (!write_row(writer, file, is_main ? row->cells : cells_of_level(writer, row, file->accumulator)))
+                return false;
+        }
+    }
+    return status == TABLE_END;
+}
+
+static bool write_tables(const char *path, const struct output_folder *folder, struct join_columns *columns,
+                         struct problems *problems)
+{
+    struct join *join = join_create(folder, columns, true, problems);
+    struct writer writer = {.columns = columns, .cells = allocate(columns->count, sizeof *writer.cells)};
+    bool ok = open_file(&writer, path, TABLE_NO_COLUMN, problems);
+    for (size_t i = 0; ok && i < columns->count; i++)
+        if (columns->items[i].level_counter && columns->items[i].is_filled)
+            ok = open_file(&writer, path, i, problems);
+    ok = ok && write_rows(&writer, join);
+    for (size_t i = 0; i < writer.file_count; i++) {
+        ok = output_file_close(&writer.files[i].output, ok, problems);
+        free(writer.files[i].columns);
+    }
+    join_destroy(join);
+    text_destroy(&writer.scratch);
+    free(writer.files);
+    free(writer.cells);
+    return ok;
+}
+
+static const struct process *first_with_gpu(const struct output_folder *folder)
+{
+    for (size_t i = 0; i < folder->process_count; i++)
+        if (folder->processes[i].gpu_count > 0)
+            return &folder->processes[i];
+    return &folder->processes[0];
+}
+
+static size_t count_described(const struct output_folder *folder)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < folder->process_count; i++)
+        count += folder->processes[i].is_described;
+    return count;
+}
+
+static bool write_sysinfo(const char *path, const struct output_folder *folder, const struct survey *survey,
+                          struct problems *problems)
+{
+    const struct process *process = first_with_gpu(folder);
+    char *absolute = realpath(path, NULL);
+    struct sysinfo sysinfo = {.workload = copy_string(path_name(absolute ? absolute : path)),
+                              .command = copy_string(process->command),
+                              .start_time = copy_string(process->start_time),
+                              .host = copy_string(process->host),
+                              .rocm_version = copy_string(folder->rocm_version),
+                              .pmctap_version = copy_string(PMCTAP_VERSION),
+                              .sources = output_folder_digest(folder),
+                              .rows = format_string("%" PRIu64, survey->rows),
+                              .gaps = string_list_join(&survey->gaps, SYSINFO_GAP_SEPARATOR)};
+    free(absolute);
+    if (folder->run_count == 1) {
+        sysinfo.run_id = copy_string(process->run_id);
+        sysinfo.processes = format_string("%zu", count_described(folder));
+    }
+    if (process->gpu_count > 0)
+        sysinfo.device = folder->devices.items[process->gpus[0].device];
+    if (folder->devices.count > 1)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "the rows are from %zu GPU models, and " SYSINFO_FILE_NAME
+                     " can describe only one, %s (%s), whose "
+                     "peaks rocprof-compute will apply to all; use pmctap report, or profile each model with --gpus",
+                     folder->devices.count, device_name(&sysinfo.device), sysinfo.device.arch);
+
+    char *content = sysinfo_format(&sysinfo), *file_path = path_join(path, SYSINFO_FILE_NAME);
+    struct output_file file;
+    bool ok = output_file_open(&file, file_path, false, problems);
+    if (ok) {
+        text_append(&file.text, content);
+        ok = output_file_close(&file, true, problems);
+    }
+    free(file_path);
+    free(content);
+    sysinfo_release(&sysinfo);
+    return ok;
+}
+
+static bool set_table_aside(const char *folder, struct problems *problems)
+{
+    char *path = path_join(folder, JOINED_FILE_NAME), *aside = NULL;
+    for (unsigned number = 1; !aside || access(aside, F_OK) == 0; number++) {
+        free(aside);
+        aside = format_string("%.*s.%u.csv", (int)(strlen(path) - strlen(".csv")), path, number);
+    }
+    bool ok = rename(path, aside) == 0;
+    if (ok)
+        problems_add(problems, PROBLEM_NOTE, NULL, "the table of an older run is kept as %s", aside);
+    else
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot keep %s as %s: %s", path, aside, strerror(errno));
+    free(path);
+    free(aside);
+    return ok;
+}
+
+/* Those of a run that is now left out would be paired with the new rows. Its process folders can give them again. */
+static void remove_older_level_tables(const char *path, const struct output_folder *folder,
+                                      const struct join_columns *columns)
+{
+    struct string_map names = {0};
+    for (size_t i = 0; folder->whole && i < folder->whole->process_count; i++) {
+        const struct process *process = &folder->whole->processes[i];
+        for (const struct process_file *file = process->files; file < process->files + process->file_count; file++)
+            string_map_insert(&names, file->level_counter, strlen(file->level_counter), NULL);
+    }
+    for (const struct join_column *column = columns->items; column < columns->items + columns->count; column++)
+        if (column->level_counter && column->is_filled)
+            string_map_insert(&names, column->level_counter, strlen(column->level_counter), NULL)->number = true;
+    for (size_t i = 0; i < names.count; i++) {
+        char *table = format_string("%s/%s.csv", path, names.entries[i].key);
+        if (!names.entries[i].number && fnmatch("SQ*", names.entries[i].key, FNM_PATHNAME) == 0 &&
+            authorship_allows_replacing(table, FILE_OF_RESULTS))
+            unlink(table);
+        free(table);
+    }
+    string_map_destroy(&names);
+}
+
+bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
+                        bool keeps_old_table, struct problems *problems)
+{
+    if (!folder_may_be_joined(path, output_folder_whole(folder), problems) ||
+        (keeps_old_table && !set_table_aside(path, problems)) ||
+        !write_tables(path, folder, &survey->columns, problems))
+        return false;
+    remove_older_level_tables(path, folder, &survey->columns);
+    /* sysinfo.csv comes last, because its digest tells readers that the tables are up to date. */
+    return write_sysinfo(path, folder, survey, problems);
+}

@@ -1,0 +1,418 @@
+#include "cli/results/results.h"
+
+#include "cli/formats/sysinfo.h"
+#include "cli/results/counters.h"
+#include "cli/results/filter.h"
+#include "cli/results/gpus.h"
+#include "cli/results/level_files.h"
+#include "cli/results/locate.h"
+#include "cli/results/runs/earlier_join.h"
+#include "cli/results/source.h"
+#include "common/memory.h"
+#include "common/paths.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+struct results {
+    struct results_description description;
+    char *path;
+    struct problems *problems;
+    enum runs runs;
+    bool as_rocprof;
+
+    /* What lies around the rows. */
+    struct output_folder folder;
+    struct survey survey;
+    struct sysinfo sysinfo;
+    struct gpu_directory gpus;
+    uint64_t rows_promised; /* by the join that wrote the table */
+
+    struct result_files files; /* none when the process folders are joined on the fly */
+    bool is_own_file;
+    size_t file;
+    struct source *source; /* NULL after the last */
+    struct level_files levels;
+    struct reading reading;
+    struct cell *counters;
+    struct filter filter;
+    uint64_t backward_times;
+};
+
+static void add_gap(struct results *results, const char *gap)
+{
+    if (string_list_add_once(&results->description.gaps, gap))
+        problems_add(results->problems, PROBLEM_WARNING, NULL, "%s", gap);
+}
+
+static void take_gap(struct results *results, char *gap)
+{
+    if (gap)
+        add_gap(results, gap);
+    free(gap);
+}
+
+static void add_recorded_gaps(struct results *results)
+{
+    if (results->sysinfo.rows)
+        parse_decimal(results->sysinfo.rows, &results->rows_promised);
+    for (const char *gap = results->sysinfo.gaps; gap;) {
+        const char *end = strstr(gap, SYSINFO_GAP_SEPARATOR);
+        take_gap(results, end ? copy_bytes(gap, end - gap) : copy_string(gap));
+        gap = end ? end + strlen(SYSINFO_GAP_SEPARATOR) : NULL;
+    }
+}
+
+static bool was_joined_from(const struct results *results, const struct output_folder *folder)
+{
+    char *digest = output_folder_digest(folder);
+    bool is_current = results->sysinfo.sources && strcmp(results->sysinfo.sources, digest) == 0;
+    free(digest);
+    return is_current;
+}
+
+static bool is_joined_table(const char *path)
+{
+    return fnmatch(JOINED_FILE_NAME "?(.gz)", path_name(path), FNM_EXTMATCH) == 0;
+}
+
+static bool join_on_the_fly(struct results *results)
+{
+    results->folder.as_rocprof = results->as_rocprof;
+    if (!survey_folder(&results->survey, &results->folder, results->problems))
+        return false;
+    earlier_join_compare(&results->folder, results->path, results->runs, &results->survey.gaps);
+    for (size_t i = 0; i < results->survey.gaps.count; i++)
+        add_gap(results, results->survey.gaps.items[i]);
+    results->source = source_open_join(&results->folder, &results->survey, &results->reading, results->problems);
+    return true;
+}
+
+static bool find_in_folder(struct results *results, const char *path)
+{
+    if (!output_folder_choose(&results->folder, &path, 1, results->runs, results->problems))
+        return false;
+    sysinfo_read(path, &results->sysinfo, results->problems);
+    survey_runs(&results->folder, path, results->problems);
+    bool has_current_table = was_joined_from(results, &results->folder) && directory_has_file(path, JOINED_FILE_NAME);
+    if (results->folder.process_count > 0 && !has_current_table)
+        return join_on_the_fly(results);
+
+    result_files_locate(&results->files, path);
+    if (results->files.count == 0) {
+        problems_add(results->problems, PROBLEM_MISTAKE, NULL,
+                     "%s holds no results: no process folder of pmctap, no pmc_perf.csv, and none of rocprofv3's "
+                     "counter_collection.csv or kernel_trace.csv; name the file if it is called otherwise",
+                     path);
+        return false;
+    }
+    if (is_joined_table(results->files.items[0].path))
+        add_recorded_gaps(results);
+    return true;
+}
+
+static void judge_own_file(struct results *results, const char *path)
+{
+    const struct process *process = &results->folder.processes[0];
+    results->is_own_file = true;
+    if (!process->finished || process->rows_lost > 0 || process->has_unseen_kernels)
+        take_gap(results, format_string("the process that wrote %s did not finish, or lost rows; read its folder to "
+                                        "learn how many",
+                                        path));
+}
+
+/* A table that is named is read as it is, with the runs that its merge chose. */
+static bool judge_joined_table(struct results *results, const char *path, const char *directory)
+{
+    struct output_folder *folder = &results->folder;
+    if (!output_folder_read(folder, &directory, 1, results->problems))
+        return false;
+    for (enum runs runs = RUNS_NEWEST; runs <= RUNS_ALL && !was_joined_from(results, folder); runs++) {
+        output_folder_release(folder);
+        output_folder_choose(folder, &directory, 1, runs, NULL);
+    }
+    if (was_joined_from(results, folder)) {
+        survey_runs(folder, path, results->problems);
+    } else if (folder->process_count > 0) {
+        struct earlier_join earlier = earlier_join_compare(folder, directory, RUNS_ALL, NULL);
+        if (!earlier.knows_more || earlier.lacks_rows)
+            take_gap(results, format_string("%s is out of date: the process folders beside it have changed; run "
+                                            "pmctap merge again, or name the folder",
+                                            path));
+    }
+    return true;
+}
+
+/* A file's neighbours describe it only if it has one of the names that they go with. */
+static bool find_around_file(struct results *results, const char *path)
+{
+    char *directory = path_directory(path);
+    const char *name = path_name(path);
+    bool is_own = is_process_table_name(name) && directory_has_file(directory, PROCESS_FILE_NAME), ok = true;
+    result_files_add(&results->files, path);
+    if (fnmatch("@(pmc_perf*|SQ*|timestamps|results_*).csv?(.gz)", name, FNM_EXTMATCH) == 0)
+        sysinfo_read(directory, &results->sysinfo, results->problems);
+    if (is_own) {
+        ok = output_folder_read(&results->folder, (const char *const *)&directory, 1, results->problems);
+        if (ok)
+            judge_own_file(results, path);
+    } else if (is_joined_table(path)) {
+        add_recorded_gaps(results);
+        ok = !results->sysinfo.pmctap_version || judge_joined_table(results, path, directory);
+    }
+    free(directory);
+    return ok;
+}
+
+static void describe_layout(struct results *results, const struct layout *layout, int64_t pass)
+{
+    struct results_description *description = &results->description;
+    description->format =
+        results->folder.process_count > 0 || results->sysinfo.pmctap_version ? "pmctap" : layout->format;
+    description->is_summary |= layout->form == FORM_SUMMARY;
+    for (unsigned field = 0; field < NUMBER_FIELD_COUNT; field++)
+        description->has_field[field] |= layout_has(layout, field);
+    description->has_field[FIELD_GRID_SIZE] |= layout_has(layout, ROLE_GRID_X);
+    description->has_field[FIELD_WORKGROUP_SIZE] |= layout_has(layout, ROLE_WORKGROUP_X);
+    description->has_field[FIELD_PASS] |= pass > 0;
+    description->has_regions |= layout_has(layout, ROLE_REGION);
+    description->has_call_sites |= layout_has(layout, ROLE_CALL_SITE);
+    description->has_flags |= layout_has(layout, ROLE_FLAGS);
+    description->has_hosts |= layout_has(layout, ROLE_HOST);
+    description->has_runs |= layout_has(layout, ROLE_RUN);
+}
+
+static struct source *open_file(struct results *results, size_t file)
+{
+    return source_open_file(results->files.items[file].path, results->is_own_file, &results->reading,
+                            results->problems);
+}
+
+/* Every file names its columns before the first row is given. The first stays open, since it may be a pipe. */
+static bool open_files(struct results *results)
+{
+    for (size_t i = 0; i < results->files.count; i++) {
+        const struct result_file *file = &results->files.items[i];
+        struct source *source = open_file(results, i);
+        if (!source)
+            return false;
+        describe_layout(results, source_layout(source), file->pass);
+        if (file->agent_info)
+            gpu_directory_add_agents(&results->gpus, file->agent_info, i, results->problems);
+        if (i == 0)
+            results->source = source;
+        else
+            source_close(source);
+    }
+    const char *first = results->files.items[0].path;
+    if (results->files.count == 1 && is_joined_table(first) && source_layout(results->source)->form == FORM_WIDE &&
+        !string_map_find(&results->reading.column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN))) {
+        char *directory = path_directory(first);
+        level_files_open(&results->levels, directory, &results->reading.column_names);
+        free(directory);
+    }
+    return true;
+}
+
+static const char *first_given(const char *one, const char *other)
+{
+    return one && *one ? one : other ? other : "";
+}
+
+static void describe_surroundings(struct results *results)
+{
+    struct results_description *description = &results->description;
+    const struct output_folder *folder = &results->folder;
+    gpu_directory_add_processes(&results->gpus, folder);
+    if (results->gpus.devices.count == 0 && *results->sysinfo.device.arch)
+        device_list_add(&results->gpus.devices, &results->sysinfo.device);
+    description->devices = results->gpus.devices.items;
+    description->device_count = results->gpus.devices.count;
+    description->rocm_version = first_given(folder->rocm_version, results->sysinfo.rocm_version);
+    description->command =
+        first_given(folder->process_count > 0 ? folder->processes[0].command : NULL, results->sysinfo.command);
+    if (description->has_runs && folder->run_count < 2)
+        problems_add(results->problems, PROBLEM_WARNING, NULL, "%s holds several runs, whose rows are taken together",
+                     results->path);
+}
+
+static struct results *finish_opening(struct results *results, bool found, const struct settings *settings)
+{
+    struct results_description *description = &results->description;
+    struct reading *reading = &results->reading;
+    if (found && results->source)
+        describe_layout(results, source_layout(results->source), NOT_GIVEN);
+    /* A job may have run totals and no rows. */
+    if (results->files.count == 0 && processes_have_ranks(results->folder.processes, results->folder.process_count))
+        description->has_field[FIELD_RANK] = true;
+    if (!found || (!results->source && !open_files(results)) ||
+        !filter_init(&results->filter, settings, description, results->problems)) {
+        results_close(results);
+        return NULL;
+    }
+    describe_surroundings(results);
+    description->column_count = reading->column_names.count;
+    description->columns = allocate(description->column_count, sizeof *description->columns);
+    for (size_t i = 0; i < description->column_count; i++)
+        description->columns[i] = reading->column_names.entries[i].key;
+    result_counters_find(description, results->problems);
+    reading->dispatch.columns = reading->columns = allocate(description->column_count, sizeof *reading->columns);
+    reading->dispatch.counters = results->counters = allocate(description->counter_count, sizeof *results->counters);
+    return results;
+}
+
+static struct results *results_create(const char *path, struct problems *problems)
+{
+    struct results *results = allocate(1, sizeof *results);
+    results->description.path = results->path = copy_string(path);
+    results->problems = problems;
+    return results;
+}
+
+struct results *results_open(const char *path, const struct settings *settings, struct problems *problems)
+{
+    struct results *results = results_create(path, problems);
+    results->runs = runs_asked_for(settings);
+    return finish_opening(results, is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path),
+                          settings);
+}
+
+struct results *results_open_as_rocprof(const char *path, struct problems *problems)
+{
+    struct results *results = results_create(path, problems);
+    results->as_rocprof = true;
+    return finish_opening(results, find_in_folder(results, path), NULL);
+}
+
+struct results *results_open_bytes(const void *bytes, size_t length, struct problems *problems)
+{
+    struct results *results = results_create("input", problems);
+    results->source = source_open_bytes(bytes, length, &results->reading, problems);
+    return finish_opening(results, results->source != NULL, NULL);
+}
+
+void results_close(struct results *results)
+{
+    if (!results)
+        return;
+    source_close(results->source);
+    level_files_close(&results->levels);
+    filter_release(&results->filter);
+    result_counters_release(&results->description);
+    string_list_destroy(&results->description.gaps);
+    reading_release(&results->reading);
+    result_files_release(&results->files);
+    gpu_directory_release(&results->gpus);
+    sysinfo_release(&results->sysinfo);
+    survey_release(&results->survey);
+    output_folder_release(&results->folder);
+    free(results->description.columns);
+    free(results->counters);
+    free(results->path);
+    free(results);
+}
+
+const struct results_description *results_describe(const struct results *results)
+{
+    return &results->description;
+}
+
+size_t results_find_column(const struct results *results, const char *name)
+{
+    for (size_t i = 0; i < results->description.column_count; i++)
+        if (strcasecmp(results->description.columns[i], name) == 0)
+            return i;
+    return RESULTS_NONE;
+}
+
+bool name_means_counter(const char *name, const char *counter)
+{
+    size_t length = strlen(counter);
+    return strncasecmp(counter, name, length) == 0 && (name[length] == '\0' || strcasecmp(name + length, "_sum") == 0);
+}
+
+size_t results_find_counter(const struct results *results, const char *name)
+{
+    for (size_t i = 0; i < results->description.counter_count; i++)
+        if (name_means_counter(name, results->description.counters[i].name))
+            return i;
+    return RESULTS_NONE;
+}
+
+static void report_at_end(struct results *results)
+{
+    const struct results_description *description = &results->description;
+    if (description->rows_read < results->rows_promised)
+        take_gap(results,
+                 format_string("%s has %" PRIu64 " of the %" PRIu64 " rows that pmctap merge wrote; merge again",
+                               results->files.items[0].path, description->rows_read, results->rows_promised));
+    if (results->backward_times > 0)
+        problems_add(results->problems, PROBLEM_WARNING, NULL,
+                     "%s: %" PRIu64 " row%s an end before the start, and so no time", results->path,
+                     results->backward_times, results->backward_times == 1 ? " has" : "s have");
+    if (description->rows_read > 0 && description->rows_selected == 0)
+        problems_add(results->problems, PROBLEM_WARNING, NULL,
+                     "the selection takes none of the %" PRIu64 " rows of %s%s", description->rows_read, results->path,
+                     results->filter.selection.gpus.count > 0 && results->gpus.gpu_count == 0
+                         ? "; it does not say how its GPUs are numbered, so --gpus goes by its GPU_ID column"
+                         : "");
+}
+
+static bool open_next_source(struct results *results)
+{
+    take_gap(results, source_tear(results->source));
+    source_close(results->source);
+    results->source = NULL;
+    if (++results->file >= results->files.count) {
+        report_at_end(results);
+        return true;
+    }
+    memset(results->reading.columns, 0, results->description.column_count * sizeof *results->reading.columns);
+    results->source = open_file(results, results->file);
+    /* The cells were allocated for the columns that it had at first. */
+    if (results->source && results->reading.column_names.count != results->description.column_count) {
+        problems_add(results->problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again",
+                     results->files.items[results->file].path);
+        return false;
+    }
+    return results->source != NULL;
+}
+
+/* Returns whether it is selected. */
+static bool complete_dispatch(struct results *results, struct record *dispatch)
+{
+    const struct cell *start = &dispatch->numbers[FIELD_START_NS], *end = &dispatch->numbers[FIELD_END_NS];
+    results->backward_times += end->kind != CELL_EMPTY && end->count < start->count;
+    int64_t pass = results->files.count > 0 ? results->files.items[results->file].pass : NOT_GIVEN;
+    if (pass != NOT_GIVEN && results->description.has_field[FIELD_PASS])
+        dispatch->numbers[FIELD_PASS] = (struct cell){.kind = CELL_COUNT, .count = pass};
+    if (pass > 0)
+        dispatch->calls = 0;
+    results->description.has_unjoined_passes |= dispatch->calls == 0;
+    level_files_read(&results->levels, dispatch, results->reading.columns, results->problems);
+    uint64_t gpu_index = gpu_directory_identify(&results->gpus, results->file, dispatch);
+    if (!filter_takes(&results->filter, dispatch, gpu_index, results->file))
+        return false;
+    result_counters_evaluate(&results->description, dispatch->columns, dispatch->device, results->counters);
+    return true;
+}
+
+enum results_status results_next(struct results *results, const struct record **dispatch)
+{
+    while (results->source) {
+        enum table_status status = source_next(results->source);
+        if (status == TABLE_FAILED || (status == TABLE_END && !open_next_source(results)))
+            return RESULTS_FAILED;
+        if (status == TABLE_END)
+            continue;
+        results->description.rows_read++;
+        if (complete_dispatch(results, &results->reading.dispatch)) {
+            results->description.rows_selected++;
+            *dispatch = &results->reading.dispatch;
+            return RESULTS_DISPATCH;
+        }
+    }
+    return RESULTS_END;
+}

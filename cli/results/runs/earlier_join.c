@@ -1,0 +1,277 @@
+#include "cli/results/runs/earlier_join.h"
+
+#include "cli/formats/sysinfo.h"
+#include "cli/results/runs/process_rows.h"
+#include "common/memory.h"
+#include "common/paths.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const struct table_options joined_table_options = {
+    .is_header = is_process_header, .ending = TABLE_ENDING_TORN, .skip_bad_rows = true};
+
+/* The rows that one process has in a joined table. */
+struct share {
+    const char *directory; /* of the table */
+    int64_t rank, pid;
+    char *run_id, *host; /* "" where the table does not say */
+    uint64_t rows;
+    uint64_t rows_found; /* in its folder, if that is chosen */
+    bool has_folder, is_chosen;
+    size_t next; /* the place, plus one, of another with this rank and pid */
+};
+
+struct joined_table {
+    const char *directory;
+    char *path;
+    struct sysinfo sysinfo;
+    bool has_call_sites;
+    size_t first_share, end_share;
+};
+
+struct comparison {
+    const struct output_folder *folder;
+    struct joined_table *tables;
+    size_t table_count;
+    struct share *shares;
+    size_t share_count;
+    struct string_map by_process; /* rank and pid -> as share.next */
+    struct string_map runs;       /* id -> how many of its described processes are chosen */
+    bool has_unjoined_rows;
+};
+
+static int64_t number_in(const struct table *table, size_t column)
+{
+    struct cell cell;
+    return !slice_number(table_cell(table, column), false, &cell) && cell.kind == CELL_COUNT ? (int64_t)cell.count
+                                                                                             : NOT_GIVEN;
+}
+
+static struct string_map_entry *entry_of(struct comparison *comparison, int64_t rank, int64_t pid)
+{
+    return string_map_insert(&comparison->by_process, (int64_t[]){rank, pid}, 2 * sizeof(int64_t), NULL);
+}
+
+/* A process's rows stand together. */
+static void read_shares(struct comparison *comparison, struct joined_table *joined, struct table *table)
+{
+    size_t columns[OWN_ROLE_COUNT];
+    for (unsigned role = 0; role < OWN_ROLE_COUNT; role++)
+        columns[role] = table_find_column(table, role_name(role));
+    joined->has_call_sites = columns[ROLE_CALL_SITE] != TABLE_NO_COLUMN;
+    struct share *share = NULL;
+    while (table_next(table) == TABLE_ROW) {
+        int64_t rank = number_in(table, columns[FIELD_RANK]), pid = number_in(table, columns[FIELD_PID]);
+        struct slice host = slice_unguarded(table_cell(table, columns[ROLE_HOST]));
+        struct slice run = columns[ROLE_RUN] == TABLE_NO_COLUMN && joined->sysinfo.run_id
+                               ? slice_of(joined->sysinfo.run_id)
+                               : slice_unguarded(table_cell(table, columns[ROLE_RUN]));
+        if (!share || share->rank != rank || share->pid != pid || !slice_is(host, share->host) ||
+            !slice_is(run, share->run_id)) {
+            struct string_map_entry *entry = entry_of(comparison, rank, pid);
+            share = APPEND(comparison->shares, comparison->share_count);
+            *share =
+                (struct share){joined->directory, rank, pid, slice_copy(run), slice_copy(host), .next = entry->number};
+            entry->number = comparison->share_count;
+        }
+        share->rows++;
+    }
+}
+
+static bool has_digest(const struct sysinfo *sysinfo, uint64_t digest)
+{
+    return sysinfo->sources && *sysinfo->sources == 'x' && strtoull(sysinfo->sources + 1, NULL, 16) == digest;
+}
+
+static void add_table(struct comparison *comparison, const char *directory, uint64_t digest)
+{
+    struct joined_table joined = {
+        .directory = directory, .path = path_join(directory, JOINED_FILE_NAME), .first_share = comparison->share_count};
+    bool is_foreign = sysinfo_read(directory, &joined.sysinfo, NULL) && !joined.sysinfo.pmctap_version;
+    bool is_current = has_digest(&joined.sysinfo, digest);
+    struct table *table = is_foreign || is_current ? NULL : table_open(joined.path, &joined_table_options, NULL);
+    if (table) {
+        read_shares(comparison, &joined, table);
+        joined.end_share = comparison->share_count;
+        *APPEND(comparison->tables, comparison->table_count) = joined;
+    } else {
+        sysinfo_release(&joined.sysinfo);
+        free(joined.path);
+    }
+    table_close(table);
+}
+
+static void add_tables(struct comparison *comparison, const char *path)
+{
+    const struct output_folder *whole = output_folder_whole(comparison->folder);
+    struct string_map digests = {0};
+    for (size_t i = 0; i < whole->process_count; i++) {
+        char *directory = path_directory(whole->processes[i].path);
+        string_map_insert(&digests, directory, strlen(directory), NULL)->number += whole->processes[i].digest;
+        free(directory);
+    }
+    for (size_t i = 0; i < whole->joined_folders.count; i++) {
+        const char *directory = whole->joined_folders.items[i];
+        uint64_t beside = string_map_insert(&digests, directory, strlen(directory), NULL)->number;
+        add_table(comparison, directory, strcmp(directory, path) == 0 ? comparison->folder->digest : beside);
+    }
+    string_map_destroy(&digests);
+}
+
+static uint64_t count_rows(const struct process *process)
+{
+    uint64_t rows = 0;
+    for (size_t i = 0; i < process->file_count; i++) {
+        char *path = path_join(process->path, process->files[i].name);
+        struct table *table = table_open(path, &joined_table_options, NULL);
+        while (table && table_next(table) == TABLE_ROW)
+            rows++;
+        table_close(table);
+        free(path);
+    }
+    return rows;
+}
+
+static bool may_be_same(const char *one, const char *other)
+{
+    return !*one || !*other || strcmp(one, other) == 0;
+}
+
+static bool may_be_of(const struct share *share, const struct process *process)
+{
+    size_t length = strlen(share->directory);
+    return may_be_same(share->run_id, process->run_id) && may_be_same(share->host, process->host) &&
+           strncmp(process->path, share->directory, length) == 0 &&
+           (process->path[length] == '/' || process->path[length - 1] == '/');
+}
+
+static void match_process(struct comparison *comparison, const struct process *process, bool is_chosen)
+{
+    uint64_t rows = is_chosen ? count_rows(process) : 0;
+    bool is_joined = rows == 0 || process->replay_pass > 0;
+    for (size_t place = entry_of(comparison, process->rank, process->pid)->number; place > 0;) {
+        struct share *share = &comparison->shares[place - 1];
+        place = share->next;
+        if (!may_be_of(share, process))
+            continue;
+        share->has_folder = true;
+        share->is_chosen |= is_chosen;
+        share->rows_found += rows;
+        is_joined |= share->rows_found <= share->rows;
+    }
+    comparison->has_unjoined_rows |= !is_joined;
+    string_map_insert(&comparison->runs, process->run_id, strlen(process->run_id), NULL)->number += is_chosen;
+}
+
+static const struct string_map_entry *find_run(const struct comparison *comparison, const char *run_id)
+{
+    return run_id && *run_id ? string_map_find(&comparison->runs, run_id, strlen(run_id)) : NULL;
+}
+
+/* Whether the table is of a run that has no folder left, and whose command has run again since. */
+static bool was_run_again(const struct comparison *comparison, const struct joined_table *table)
+{
+    const struct sysinfo *sysinfo = &table->sysinfo;
+    if (!sysinfo->run_id || !sysinfo->command || !sysinfo->start_time || find_run(comparison, sysinfo->run_id))
+        return false;
+    for (size_t i = 0; i < comparison->folder->process_count; i++) {
+        const struct process *process = &comparison->folder->processes[i];
+        if (strcmp(process->command, sysinfo->command) == 0 && strcmp(process->start_time, sysinfo->start_time) >= 0)
+            return true;
+    }
+    return false;
+}
+
+/* A later replay pass, or a process with nothing but run totals, has no row of its own to be missed by. */
+static uint64_t count_folders_gone(const struct comparison *comparison, const struct joined_table *table)
+{
+    const struct string_map_entry *run = find_run(comparison, table->sysinfo.run_id);
+    uint64_t joined = 0;
+    if (!run || run->number == 0 || !table->sysinfo.processes || !parse_decimal(table->sysinfo.processes, &joined))
+        return 0;
+    return joined > run->number ? joined - run->number : 0;
+}
+
+static char *describe_loss(const struct joined_table *table, const struct share *first, uint64_t rows, uint64_t folders)
+{
+    struct text gap = {0};
+    if (first) {
+        text_format(&gap, "%s has %" PRIu64 " row%s that the process folders have lost (first: pid %" PRId64,
+                    table->path, rows, plural(rows), first->pid);
+        if (first->rank != NOT_GIVEN)
+            text_format(&gap, " of rank %" PRId64, first->rank);
+        text_format(&gap, ", whose folder %s)", first->has_folder ? "is damaged" : "has gone");
+    } else {
+        text_format(&gap,
+                    "of the process folders that %s was joined from, %" PRIu64
+                    " ha%s gone or lost the " PROCESS_FILE_NAME,
+                    table->path, folders, folders == 1 ? "s" : "ve");
+    }
+    text_append(&gap, "; put them back, name that table to read it, or remove it to go on without them");
+    return text_release(&gap);
+}
+
+static struct earlier_join judge_table(const struct comparison *comparison, const struct joined_table *table,
+                                       enum runs runs, struct string_list *gaps)
+{
+    struct earlier_join found = {.lacks_rows = comparison->has_unjoined_rows};
+    bool is_outdone = runs == RUNS_NEWEST && was_run_again(comparison, table);
+    const struct share *first = NULL;
+    for (size_t i = table->first_share; i < table->end_share; i++) {
+        const struct share *share = &comparison->shares[i];
+        const struct string_map_entry *run = find_run(comparison, share->run_id);
+        if (!share->is_chosen && (share->has_folder || is_outdone || (run && run->number == 0))) {
+            found.holds_older_runs |= !share->has_folder || table->has_call_sites;
+        } else if (share->rows > share->rows_found) {
+            found.rows_gone += share->rows - share->rows_found;
+            first = first ? first : share;
+        }
+    }
+    uint64_t folders_gone = count_folders_gone(comparison, table);
+    found.knows_more = first || folders_gone > 0;
+    if (found.knows_more && gaps)
+        string_list_take(gaps, describe_loss(table, first, found.rows_gone, folders_gone));
+    return found;
+}
+
+static void comparison_release(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->table_count; i++) {
+        free(comparison->tables[i].path);
+        sysinfo_release(&comparison->tables[i].sysinfo);
+    }
+    for (size_t i = 0; i < comparison->share_count; i++) {
+        free(comparison->shares[i].run_id);
+        free(comparison->shares[i].host);
+    }
+    free(comparison->tables);
+    free(comparison->shares);
+    string_map_destroy(&comparison->by_process);
+    string_map_destroy(&comparison->runs);
+}
+
+struct earlier_join earlier_join_compare(const struct output_folder *folder, const char *path, enum runs runs,
+                                         struct string_list *gaps)
+{
+    struct comparison comparison = {.folder = folder};
+    add_tables(&comparison, path);
+    for (size_t i = 0; comparison.table_count > 0 && i < folder->process_count; i++)
+        match_process(&comparison, &folder->processes[i], true);
+    for (size_t i = 0; comparison.table_count > 0 && folder->whole && i < folder->whole->process_count; i++)
+        match_process(&comparison, &folder->whole->processes[i], false);
+
+    struct earlier_join own = {0};
+    uint64_t rows_gone = 0;
+    for (size_t i = 0; i < comparison.table_count; i++) {
+        struct earlier_join found = judge_table(&comparison, &comparison.tables[i], runs, gaps);
+        /* Several tables may miss the same rows. */
+        rows_gone = found.rows_gone > rows_gone ? found.rows_gone : rows_gone;
+        if (strcmp(comparison.tables[i].directory, path) == 0)
+            own = found;
+    }
+    own.rows_gone = rows_gone;
+    comparison_release(&comparison);
+    return own;
+}

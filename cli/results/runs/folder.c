@@ -1,0 +1,289 @@
+#include "cli/results/runs/folder.h"
+
+#include "cli/results/runs/process_reader.h"
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/paths.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* -o out/%h/%r puts process folders this far below out. */
+enum { SEARCH_DEPTH = 3 };
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+const char *output_folder_keep(struct output_folder *folder, const char *string)
+{
+    return string_map_insert(&folder->strings, string, strlen(string), NULL)->key;
+}
+
+bool is_process_table_name(const char *name)
+{
+    return fnmatch("pmc_perf_+([0-9]).csv", name, FNM_EXTMATCH) == 0;
+}
+
+bool is_process_folder(const char *path)
+{
+    if (directory_has_file(path, PROCESS_FILE_NAME))
+        return true;
+    return fnmatch("rank+([0-9])-*-+([0-9])?(.+([0-9]))", path_name(path), FNM_EXTMATCH) == 0 &&
+           directory_has_file(path, "pmc_perf_0.csv");
+}
+
+/* Beside other process folders, the library's way of naming is evidence enough. */
+static bool is_damaged_process_folder(const char *path)
+{
+    return fnmatch("*-+([0-9])?(.+([0-9]))", path_name(path), FNM_EXTMATCH) == 0 &&
+           (access(path, R_OK | X_OK) != 0 || directory_has_file(path, "pmc_perf_0.csv"));
+}
+
+/* A sum, so that the order of listing does not matter. */
+static void add_to_digest(struct process *process, const char *name, uint64_t size)
+{
+    char *entry = format_string("%s %lld %lld %s %llu", process->run_id, (long long)process->rank,
+                                (long long)process->pid, name, (unsigned long long)size);
+    process->digest += hash_bytes(entry, strlen(entry));
+    free(entry);
+}
+
+static void list_files(struct output_folder *folder, struct process *process)
+{
+    struct string_list names = {0};
+    directory_list(process->path, &names);
+    const char *unknown = output_folder_keep(folder, "");
+    for (size_t i = 0; i < names.count; i++)
+        if (is_process_table_name(names.items[i]) && directory_has_file(process->path, names.items[i]))
+            *APPEND(process->files, process->file_count) =
+                (struct process_file){.name = output_folder_keep(folder, names.items[i]),
+                                      .arch = unknown,
+                                      .level_counter = unknown,
+                                      .pass = NOT_GIVEN};
+    string_list_destroy(&names);
+}
+
+static void take_digest(struct output_folder *folder, struct process *process)
+{
+    add_to_digest(process, PROCESS_FILE_NAME, process->finished);
+    for (size_t i = 0; i < process->file_count; i++) {
+        char *path = path_join(process->path, process->files[i].name);
+        struct stat status;
+        uint64_t size = stat(path, &status) == 0 ? status.st_size : 0;
+        add_to_digest(process, process->files[i].name, size);
+        process->bytes += size;
+        free(path);
+    }
+    folder->digest += process->digest;
+}
+
+static bool add_process(struct output_folder *folder, const char *path, struct problems *problems)
+{
+    const char *unknown = output_folder_keep(folder, "");
+    struct process *process = APPEND(folder->processes, folder->process_count);
+    *process = (struct process){.path = copy_string(path),
+                                .run_id = unknown,
+                                .host = unknown,
+                                .command = unknown,
+                                .start_time = unknown,
+                                .selected_ranks = unknown,
+                                .passes = unknown,
+                                .pid = NOT_GIVEN,
+                                .rank = NOT_GIVEN,
+                                .ranks = NOT_GIVEN,
+                                .replay_pass = NOT_GIVEN,
+                                .passes_needed = 1};
+    if (fnmatch("rank[0-9]*", path_name(path), 0) == 0)
+        process->rank = strtoll(path_name(path) + strlen("rank"), NULL, 10);
+    list_files(folder, process);
+
+    struct text content = {0};
+    char *description = path_join(path, PROCESS_FILE_NAME);
+    bool known = !read_file(description, PROCESS_JSON_BYTE_LIMIT, &content) ||
+                 process_json_parse(text_string(&content), content.length, process, folder, problems);
+    free(description);
+    text_destroy(&content);
+    take_digest(folder, process);
+    const char *dash = strrchr(path_name(path), '-');
+    if (!process->is_described && dash)
+        process->pid = strtoll(dash + 1, NULL, 10);
+    return known;
+}
+
+/* Goes deeper only where a folder has no process folders of its own, so that older runs stored inside stay out. */
+static bool find_processes(struct output_folder *folder, const char *path, int depth, struct problems *problems)
+{
+    struct string_list names = {0}, others = {0};
+    if (!directory_list(path, &names)) {
+        if (errno == ENOENT || depth > 1)
+            return true;
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot list %s: %s", path, strerror(errno));
+        return false;
+    }
+    if (directory_has_file(path, JOINED_FILE_NAME))
+        string_list_add(&folder->joined_folders, path);
+    size_t known_before = folder->process_count;
+    bool ok = true;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *child = path_join(path, names.items[i]);
+        if (is_process_folder(child))
+            ok = add_process(folder, child, problems);
+        else if (is_directory(child))
+            string_list_add(&others, child);
+        free(child);
+    }
+    bool has_processes = folder->process_count > known_before;
+    for (size_t i = 0; ok && i < others.count; i++) {
+        if (has_processes && is_damaged_process_folder(others.items[i]))
+            ok = add_process(folder, others.items[i], problems);
+        else if (!has_processes && depth < SEARCH_DEPTH)
+            ok = find_processes(folder, others.items[i], depth + 1, problems);
+    }
+    string_list_destroy(&names);
+    string_list_destroy(&others);
+    return ok;
+}
+
+/* Times are whole seconds, within which process ids give the order. */
+static int compare_starts(const void *left, const void *right)
+{
+    const struct process *a = left, *b = right;
+    int order = COMPARE(b->is_described, a->is_described);
+    order = order ? order : strcmp(a->start_time, b->start_time);
+    order = order ? order : COMPARE(a->pid, b->pid);
+    return order ? order : strverscmp(a->path, b->path);
+}
+
+static int compare_ranks(const struct process *a, const struct process *b)
+{
+    return a->run != b->run ? COMPARE(a->run, b->run) : COMPARE(a->rank, b->rank);
+}
+
+/* A script starts the same commands in the same order in every pass, though under other process ids. */
+static int compare_within_passes(const void *left, const void *right)
+{
+    const struct process *a = left, *b = right;
+    int order = compare_ranks(a, b);
+    order = order ? order : COMPARE(a->replay_pass, b->replay_pass);
+    if (order == 0 && a->replay_pass != NOT_GIVEN)
+        order = strcmp(a->command, b->command);
+    order = order ? order : strverscmp(a->host, b->host);
+    order = order ? order : COMPARE(a->pid, b->pid);
+    return order ? order : strverscmp(a->path, b->path);
+}
+
+static int compare_across_passes(const void *left, const void *right)
+{
+    const struct process *a = left, *b = right;
+    int order = compare_ranks(a, b);
+    order = order ? order : COMPARE(a->ordinal, b->ordinal);
+    return order ? order : COMPARE(a->replay_pass, b->replay_pass);
+}
+
+/* A process that has lost its description is taken to be of the first run. */
+static void number_runs(struct output_folder *folder)
+{
+    struct string_map runs = {0};
+    for (size_t i = 0; i < folder->process_count; i++) {
+        struct process *process = &folder->processes[i];
+        if (process->is_described) {
+            const struct string_map_entry *run =
+                string_map_insert(&runs, process->run_id, strlen(process->run_id), NULL);
+            process->run = run - runs.entries;
+        }
+    }
+    folder->run_count = runs.count > 0 ? runs.count : 1;
+    string_map_destroy(&runs);
+}
+
+static void sort_processes(struct output_folder *folder)
+{
+    struct process *processes = folder->processes;
+    qsort(processes, folder->process_count, sizeof *processes, compare_starts);
+    number_runs(folder);
+    qsort(processes, folder->process_count, sizeof *processes, compare_within_passes);
+    for (size_t i = 1; i < folder->process_count; i++)
+        if (compare_ranks(&processes[i - 1], &processes[i]) == 0 &&
+            processes[i - 1].replay_pass == processes[i].replay_pass)
+            processes[i].ordinal = processes[i - 1].ordinal + 1;
+    qsort(processes, folder->process_count, sizeof *processes, compare_across_passes);
+}
+
+bool output_folder_read(struct output_folder *folder, const char *const *paths, size_t path_count,
+                        struct problems *problems)
+{
+    *folder = (struct output_folder){.rocm_version = ""};
+    for (size_t i = 0; i < path_count; i++)
+        if (!(is_process_folder(paths[i]) ? add_process(folder, paths[i], problems)
+                                          : find_processes(folder, paths[i], 1, problems)))
+            return false;
+    if (folder->process_count > 0)
+        sort_processes(folder);
+    return true;
+}
+
+bool output_folder_read_processes(struct output_folder *folder, const struct string_list *paths,
+                                  struct problems *problems)
+{
+    *folder = (struct output_folder){.rocm_version = ""};
+    for (size_t i = 0; i < paths->count; i++)
+        if (!add_process(folder, paths->items[i], problems))
+            return false;
+    if (folder->process_count > 0)
+        sort_processes(folder);
+    return true;
+}
+
+static void release_contents(struct output_folder *folder)
+{
+    for (size_t i = 0; i < folder->process_count; i++) {
+        free(folder->processes[i].path);
+        free(folder->processes[i].files);
+        free(folder->processes[i].gpus);
+    }
+    free(folder->processes);
+    free(folder->devices.items);
+    free(folder->joined_metrics);
+    string_map_destroy(&folder->counted);
+    string_map_destroy(&folder->messages);
+    string_map_destroy(&folder->strings);
+    string_list_destroy(&folder->joined_folders);
+}
+
+void output_folder_release(struct output_folder *folder)
+{
+    if (folder->whole)
+        release_contents(folder->whole);
+    free(folder->whole);
+    release_contents(folder);
+    *folder = (struct output_folder){0};
+}
+
+bool processes_have_ranks(const struct process *processes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (processes[i].rank != NOT_GIVEN)
+            return true;
+    return false;
+}
+
+bool processes_are_replays(const struct process *one, const struct process *other)
+{
+    return one->replay_pass != NOT_GIVEN && other->replay_pass != NOT_GIVEN && compare_ranks(one, other) == 0 &&
+           one->ordinal == other->ordinal;
+}
+
+const struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t gpu_id)
+{
+    for (size_t i = 0; i < process->gpu_count; i++)
+        if (process->gpus[i].id == gpu_id)
+            return &process->gpus[i];
+    return NULL;
+}
+
+char *output_folder_digest(const struct output_folder *folder)
+{
+    return format_string("x%016llx", (unsigned long long)folder->digest);
+}

@@ -1,0 +1,235 @@
+#include "cli/results/runs/process_rows.h"
+
+#include "common/memory.h"
+#include "common/paths.h"
+#include "counters/plan/request_builder.h"
+
+#include <stdlib.h>
+
+bool is_process_header(const struct slice *cells, size_t count)
+{
+    return count > 1 && slice_is(cells[0], role_name(FIELD_DISPATCH_ID));
+}
+
+bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
+                        struct join_columns *columns, struct problems *problems)
+{
+    static const struct table_options options = {.is_header = is_process_header,
+                                                 .header_hint = "it has lost its header",
+                                                 .ending = TABLE_ENDING_TORN,
+                                                 .skip_bad_rows = true};
+    char *path = path_join(process->path, file->name);
+    *table = (struct process_table){.process = process, .file = file, .table = table_open(path, &options, problems)};
+    free(path);
+    if (!table->table)
+        return false;
+    table->map = join_columns_map(columns, table->table, file);
+    for (unsigned role = 0; role < OWN_ROLE_COUNT; role++)
+        table->role_columns[role] = TABLE_NO_COLUMN;
+    for (size_t i = 0; i < table_column_count(table->table); i++)
+        if (table->map[i] < OWN_ROLE_COUNT)
+            table->role_columns[table->map[i]] = i;
+    return true;
+}
+
+void process_table_close(struct process_table *table)
+{
+    table_close(table->table);
+    free(table->map);
+    *table = (struct process_table){0};
+}
+
+enum table_status process_table_next(struct process_table *table)
+{
+    enum table_status status;
+    while ((status = table_next(table->table)) == TABLE_ROW) {
+        struct cell id;
+        if (!slice_number(table_row(table->table)[0], false, &id) && id.kind == CELL_COUNT) {
+            table->dispatch_id = id.count;
+            break;
+        }
+        table->rows_without_id++;
+    }
+    return status;
+}
+
+struct slice process_table_field(const struct process_table *table, unsigned role)
+{
+    size_t column = table->role_columns[role];
+    return column == TABLE_NO_COLUMN ? slice_of("") : table_row(table->table)[column];
+}
+
+uint64_t process_table_count(const struct process_table *table, unsigned role)
+{
+    struct cell cell;
+    return !slice_number(process_table_field(table, role), false, &cell) && cell.kind == CELL_COUNT ? cell.count : 0;
+}
+
+bool process_table_is_doubted(const struct process_table *table)
+{
+    static const char *const causes[] = {"other-tool", "power-level", "overflow", "disabled-units"};
+    struct slice flags = process_table_field(table, ROLE_FLAGS);
+    for (size_t i = 0; i < COUNT_OF(causes) && flags.length > 0; i++)
+        if (memmem(flags.text, flags.length, causes[i], strlen(causes[i])))
+            return true;
+    return false;
+}
+
+static bool is_of_gpu(const struct process_table *table, size_t column)
+{
+    return table->map[column] >= OWN_ROLE_COUNT && !request_names_papi(table_column_name(table->table, column));
+}
+
+bool process_table_divided_by_zero(const struct process_table *table, size_t column)
+{
+    const struct slice *cells = table_row(table->table);
+    if (cells[column].length > 0 || !is_of_gpu(table, column) || process_table_is_doubted(table))
+        return false;
+    /* Any other flag costs all of the GPU's cells, or none. */
+    bool was_counted = process_table_field(table, ROLE_FLAGS).length == 0;
+    for (size_t i = 0; !was_counted && i < table_column_count(table->table); i++)
+        was_counted = cells[i].length > 0 && is_of_gpu(table, i);
+    return was_counted;
+}
+
+struct row_place process_table_place(const struct process_table *table)
+{
+    return (struct row_place){table->dispatch_id, table->file - table->process->files, table_place(table->table)};
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct row_place *a = left, *b = right;
+    return (a->dispatch_id > b->dispatch_id) - (a->dispatch_id < b->dispatch_id);
+}
+
+void row_places_sort(struct row_place *places, size_t count)
+{
+    if (count > 1)
+        qsort(places, count, sizeof *places, compare_places);
+}
+
+struct file_cursor {
+    struct process_table in_order;
+    struct process_table revisited; /* opened when first needed */
+    uint64_t rows_read;
+    uint64_t greatest_id;
+    bool has_row;
+};
+
+struct process_rows {
+    const struct process *process;
+    struct join_columns *columns;
+    struct problems *problems;
+    struct file_cursor *cursors;
+    struct file_cursor *given; /* whose row the caller still looks at */
+    struct row_place *late;
+    size_t late_count, next_late;
+};
+
+static enum table_status file_changed(const struct process_rows *rows, const struct process_file *file)
+{
+    problems_add(rows->problems, PROBLEM_MISTAKE, NULL, "%s/%s changed while it was read; try again",
+                 rows->process->path, file->name);
+    return TABLE_FAILED;
+}
+
+/* Moves to the next row that is not late, and keeps the places of those passed if `keep_late`. */
+static bool advance(struct process_rows *rows, struct file_cursor *cursor, bool keep_late)
+{
+    struct process_table *table = &cursor->in_order;
+    cursor->has_row = false;
+    while (!cursor->has_row && cursor->rows_read < table->file->rows) {
+        if (process_table_next(table) != TABLE_ROW) {
+            file_changed(rows, table->file);
+            return false;
+        }
+        cursor->rows_read++;
+        cursor->has_row = table->dispatch_id >= cursor->greatest_id;
+        if (cursor->has_row)
+            cursor->greatest_id = table->dispatch_id;
+        else if (keep_late)
+            *APPEND(rows->late, rows->late_count) = process_table_place(table);
+    }
+    return true;
+}
+
+static bool open_cursor(struct process_rows *rows, struct file_cursor *cursor, const struct process_file *file)
+{
+    if (!process_table_open(&cursor->in_order, rows->process, file, rows->columns, rows->problems) ||
+        !advance(rows, cursor, false))
+        return false;
+    if (file->is_sorted)
+        return true;
+    struct table_place first = table_place(cursor->in_order.table);
+    while (cursor->has_row)
+        if (!advance(rows, cursor, true))
+            return false;
+    cursor->rows_read = cursor->greatest_id = 0;
+    return table_seek(cursor->in_order.table, first) && advance(rows, cursor, false);
+}
+
+struct process_rows *process_rows_open(const struct process *process, struct join_columns *columns,
+                                       struct problems *problems)
+{
+    struct process_rows *rows = allocate(1, sizeof *rows);
+    *rows = (struct process_rows){.process = process, .columns = columns, .problems = problems};
+    rows->cursors = allocate(process->file_count, sizeof *rows->cursors);
+    for (size_t i = 0; i < process->file_count; i++) {
+        if (process->files[i].rows > 0 && !open_cursor(rows, &rows->cursors[i], &process->files[i])) {
+            process_rows_close(rows);
+            return NULL;
+        }
+    }
+    row_places_sort(rows->late, rows->late_count);
+    return rows;
+}
+
+void process_rows_close(struct process_rows *rows)
+{
+    if (!rows)
+        return;
+    for (size_t i = 0; i < rows->process->file_count; i++) {
+        process_table_close(&rows->cursors[i].in_order);
+        process_table_close(&rows->cursors[i].revisited);
+    }
+    free(rows->cursors);
+    free(rows->late);
+    free(rows);
+}
+
+enum table_status process_rows_revisit(struct process_rows *rows, struct row_place place,
+                                       const struct process_table **row)
+{
+    struct process_table *table = &rows->cursors[place.file].revisited;
+    const struct process_file *file = &rows->process->files[place.file];
+    if (!table->table && !process_table_open(table, rows->process, file, rows->columns, rows->problems))
+        return TABLE_FAILED;
+    if (!table_seek(table->table, place.place) || process_table_next(table) != TABLE_ROW ||
+        table->dispatch_id != place.dispatch_id)
+        return file_changed(rows, file);
+    *row = table;
+    return TABLE_ROW;
+}
+
+enum table_status process_rows_next(struct process_rows *rows, const struct process_table **row)
+{
+    if (rows->given && !advance(rows, rows->given, false))
+        return TABLE_FAILED;
+    rows->given = NULL;
+
+    struct file_cursor *first = NULL;
+    for (size_t i = 0; i < rows->process->file_count; i++) {
+        struct file_cursor *cursor = &rows->cursors[i];
+        if (cursor->has_row && (!first || cursor->in_order.dispatch_id < first->in_order.dispatch_id))
+            first = cursor;
+    }
+    if (rows->next_late < rows->late_count &&
+        (!first || rows->late[rows->next_late].dispatch_id < first->in_order.dispatch_id))
+        return process_rows_revisit(rows, rows->late[rows->next_late++], row);
+    if (!first)
+        return TABLE_END;
+    rows->given = first;
+    *row = &first->in_order;
+    return TABLE_ROW;
+}

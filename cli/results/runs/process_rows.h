@@ -1,0 +1,55 @@
+/* The rows of one process in Dispatch_ID order, from all its files. The library writes rows as they finish, so a file
+ * is only nearly sorted: the places of the rows that came late are kept, and no others. */
+#pragma once
+
+#include "cli/results/runs/join_columns.h"
+
+/* One file, open at one row. */
+struct process_table {
+    const struct process *process;
+    const struct process_file *file;
+    struct table *table;
+    size_t *map;                         /* from its columns to the joined ones */
+    size_t role_columns[OWN_ROLE_COUNT]; /* or TABLE_NO_COLUMN */
+    uint64_t dispatch_id;
+    uint64_t rows_without_id;
+};
+
+bool is_process_header(const struct slice *cells, size_t count);
+
+/* The caller closes it either way. */
+bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
+                        struct join_columns *columns, struct problems *problems);
+void process_table_close(struct process_table *table);
+/* Passes over damaged rows. */
+enum table_status process_table_next(struct process_table *table);
+struct slice process_table_field(const struct process_table *table, unsigned role);
+/* 0 for a cell that is no count. */
+uint64_t process_table_count(const struct process_table *table, unsigned role);
+
+/* Whether a flag says that the library may have withheld single counts, which it could not believe. */
+bool process_table_is_doubted(const struct process_table *table);
+/* Whether that cell is empty for no cause but its formula. */
+bool process_table_divided_by_zero(const struct process_table *table, size_t column);
+
+struct row_place {
+    uint64_t dispatch_id;
+    size_t file;
+    struct table_place place;
+};
+
+struct row_place process_table_place(const struct process_table *table);
+void row_places_sort(struct row_place *places, size_t count);
+
+struct process_rows;
+
+/* The files must have been read once, for their `rows` and `is_sorted`. NULL on failure. */
+struct process_rows *process_rows_open(const struct process *process, struct join_columns *columns,
+                                       struct problems *problems);
+void process_rows_close(struct process_rows *rows);
+
+/* The row is valid until the next call of either function. */
+enum table_status process_rows_next(struct process_rows *rows, const struct process_table **row);
+/* Goes back to a row given before, without disturbing the order. */
+enum table_status process_rows_revisit(struct process_rows *rows, struct row_place place,
+                                       const struct process_table **row);

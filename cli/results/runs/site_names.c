@@ -1,0 +1,127 @@
+#include "cli/results/runs/site_names.h"
+
+#include "cli/results/runs/earlier_join.h"
+#include "cli/results/runs/process_rows.h"
+#include "cli/results/symbols/symbolizer.h"
+#include "common/memory.h"
+#include "common/paths.h"
+#include "common/text.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+struct site_names {
+    struct symbolizer *symbolizer;
+    struct string_map known; /* raw cell -> char *, or NULL */
+};
+
+/* What tells a row from all others, in a process's file and in a joined table alike. */
+static const unsigned key_roles[] = {FIELD_PID, FIELD_DISPATCH_ID, FIELD_DISPATCH_NS, FIELD_START_NS};
+
+static void make_key(struct text *key, const struct table *table, const size_t *role_columns)
+{
+    key->length = 0;
+    for (size_t i = 0; i < COUNT_OF(key_roles); i++) {
+        struct slice cell = table_cell(table, role_columns[key_roles[i]]);
+        text_append_bytes(key, cell.text, cell.length);
+        text_append_char(key, ',');
+    }
+}
+
+/* `first_calls` gets the key of the file's first row from each site, with the site's place in `known`. */
+static void note_first_calls(struct site_names *names, struct process_table *file, struct string_map *first_calls)
+{
+    struct string_map seen = {0};
+    struct text key = {0};
+    while (file->role_columns[ROLE_CALL_SITE] != TABLE_NO_COLUMN && process_table_next(file) == TABLE_ROW) {
+        struct slice site = slice_unguarded(process_table_field(file, ROLE_CALL_SITE));
+        bool is_first;
+        string_map_insert(&seen, site.text, site.length, &is_first);
+        if (!is_first)
+            continue;
+        make_key(&key, file->table, file->role_columns);
+        const struct string_map_entry *entry = string_map_insert(&names->known, site.text, site.length, NULL);
+        string_map_insert(first_calls, key.bytes, key.length, NULL)->number = entry - names->known.entries;
+    }
+    text_destroy(&key);
+    string_map_destroy(&seen);
+}
+
+static void read_names(struct site_names *names, const char *path, const struct string_map *first_calls)
+{
+    struct table *table = table_open(path, &joined_table_options, NULL);
+    if (!table)
+        return;
+    size_t columns[OWN_ROLE_COUNT];
+    for (unsigned role = 0; role < OWN_ROLE_COUNT; role++)
+        columns[role] = table_find_column(table, role_name(role));
+    struct text key = {0};
+    while (columns[ROLE_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
+        make_key(&key, table, columns);
+        const struct string_map_entry *call = string_map_find(first_calls, key.bytes, key.length);
+        if (!call)
+            continue;
+        struct string_map_entry *site = &names->known.entries[call->number];
+        char *name = slice_copy(slice_unguarded(table_cell(table, columns[ROLE_CALL_SITE])));
+        bool is_better = site_detail(name) > (site->pointer ? site_detail(site->pointer) : SITE_ADDRESS);
+        free(is_better ? site->pointer : name);
+        site->pointer = is_better ? name : site->pointer;
+    }
+    text_destroy(&key);
+    table_close(table);
+}
+
+static void read_tables(struct site_names *names, const char *directory, const struct string_map *first_calls)
+{
+    struct string_list files = {0};
+    directory_list(directory, &files);
+    for (size_t i = 0; i < files.count; i++) {
+        char *path = path_join(directory, files.items[i]);
+        if (fnmatch("pmc_perf?(.+([0-9])).csv", files.items[i], FNM_EXTMATCH) == 0)
+            read_names(names, path, first_calls);
+        free(path);
+    }
+    string_list_destroy(&files);
+}
+
+struct site_names *site_names_create(const struct output_folder *folder, struct join_columns *columns)
+{
+    struct site_names *names = allocate(1, sizeof *names);
+    names->symbolizer = symbolizer_create();
+    const struct string_list *directories = &output_folder_whole(folder)->joined_folders;
+    struct string_map first_calls = {0};
+    for (size_t i = 0; directories->count > 0 && i < folder->process_count; i++) {
+        const struct process *process = &folder->processes[i];
+        for (size_t j = 0; j < process->file_count; j++) {
+            struct process_table file = {0};
+            if (process->files[j].rows > 0 && process_table_open(&file, process, &process->files[j], columns, NULL))
+                note_first_calls(names, &file, &first_calls);
+            process_table_close(&file);
+        }
+    }
+    for (size_t i = 0; i < directories->count; i++)
+        read_tables(names, directories->items[i], &first_calls);
+    string_map_destroy(&first_calls);
+    return names;
+}
+
+void site_names_destroy(struct site_names *names)
+{
+    if (!names)
+        return;
+    for (size_t i = 0; i < names->known.count; i++)
+        free(names->known.entries[i].pointer);
+    string_map_destroy(&names->known);
+    symbolizer_destroy(names->symbolizer);
+    free(names);
+}
+
+const char *site_names_find(struct site_names *names, const char *cell, struct problems *problems)
+{
+    const struct string_map_entry *entry = string_map_find(&names->known, cell, strlen(cell));
+    const char *known = entry ? entry->pointer : NULL;
+    if (known && site_detail(known) == SITE_LINE)
+        return known;
+    const char *fresh = symbolizer_name(names->symbolizer, cell, known ? NULL : problems);
+    return known && site_detail(known) >= site_detail(fresh) ? known : fresh;
+}

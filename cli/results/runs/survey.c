@@ -1,0 +1,255 @@
+#include "cli/results/runs/survey.h"
+
+#include "cli/results/runs/gaps.h"
+#include "cli/results/runs/process_rows.h"
+#include "cli/results/runs/replay_survey.h"
+#include "common/memory.h"
+#include "common/short_list.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAMED_LIMIT = 3, NAMED_COUNTER_LIMIT = 8 };
+
+/* The rotated passes in which one kernel was counted, by any process. */
+struct kernel_passes {
+    bool *seen;
+    unsigned needed, seen_count;
+};
+
+struct scan {
+    struct survey *survey;
+    struct problems *problems;
+    struct string_map kernels; /* to kernel_passes */
+    size_t *unfilled;          /* the current file's columns that no row has filled yet */
+    size_t unfilled_count;
+    uint64_t emptied_rows;
+    bool as_rocprof;
+};
+
+static void note_pass(struct scan *scan, const struct process_table *row)
+{
+    const struct process *process = row->process;
+    struct slice name = process_table_field(row, ROLE_KERNEL);
+    struct string_map_entry *entry = string_map_insert(&scan->kernels, name.text, name.length, NULL);
+    struct kernel_passes *passes = entry->pointer;
+    if (!passes) {
+        const struct numbered_gpu *gpu = process_find_gpu(process, process_table_count(row, FIELD_GPU_ID));
+        entry->pointer = passes = allocate(1, sizeof *passes);
+        passes->needed = gpu ? gpu->pass_count : 1;
+        passes->seen = allocate(passes->needed, sizeof *passes->seen);
+    }
+    int64_t pass = row->file->pass;
+    if (pass != NOT_GIVEN && pass < passes->needed && !passes->seen[pass]) {
+        passes->seen[pass] = true;
+        passes->seen_count++;
+    }
+}
+
+static void note_filled_cells(struct scan *scan, const struct process_table *row)
+{
+    const struct slice *cells = table_row(row->table);
+    size_t kept = 0;
+    for (size_t i = 0; i < scan->unfilled_count; i++) {
+        size_t at = scan->unfilled[i];
+        struct join_column *column = &scan->survey->columns.items[row->map[at]];
+        column->was_counted = true;
+        column->is_filled |= cells[at].length > 0 || (scan->as_rocprof && process_table_divided_by_zero(row, at));
+        if (!column->is_filled)
+            scan->unfilled[kept++] = at;
+    }
+    scan->unfilled_count = kept;
+}
+
+/* Whether the library withheld a count that it could not believe. */
+static bool was_emptied(const struct process_table *row)
+{
+    bool has_cause = process_table_is_doubted(row), has_empty_counter = false;
+    for (size_t i = 0; has_cause && i < table_column_count(row->table); i++)
+        has_empty_counter |= row->map[i] >= OWN_ROLE_COUNT && table_row(row->table)[i].length == 0;
+    return has_empty_counter;
+}
+
+static void scan_rows(struct scan *scan, struct process_table *table, struct process_file *file)
+{
+    const struct process *process = table->process;
+    bool rotates = process->passes_needed > 1 && strcmp(process->passes, "rotate") == 0 && !process->has_own_selection;
+    scan->unfilled_count = table_column_count(table->table);
+    scan->unfilled = reallocate(scan->unfilled, scan->unfilled_count, sizeof *scan->unfilled);
+    for (size_t i = 0; i < scan->unfilled_count; i++)
+        scan->unfilled[i] = i;
+
+    file->is_sorted = true;
+    for (uint64_t last_id = 0; process_table_next(table) == TABLE_ROW; last_id = table->dispatch_id) {
+        file->rows++;
+        file->is_sorted &= table->dispatch_id >= last_id;
+        note_filled_cells(scan, table);
+        scan->emptied_rows += was_emptied(table);
+        if (rotates)
+            note_pass(scan, table);
+    }
+}
+
+/* One damaged file must not cost the rows of all the others. A killed process may have left one without a header. */
+static void scan_file(struct scan *scan, struct process *process, struct process_file *file)
+{
+    struct problems faults = {0};
+    struct process_table table;
+    bool opened = process_table_open(&table, process, file, &scan->survey->columns, &faults);
+    if (opened) {
+        scan_rows(scan, &table, file);
+        process->damaged_rows += table_bad_rows(table.table) + table.rows_without_id;
+    }
+    for (size_t i = 0; i < faults.count && (opened || process->finished); i++)
+        problems_add(scan->problems, PROBLEM_WARNING, NULL, "%s", faults.items[i].text);
+    process_table_close(&table);
+    problems_destroy(&faults);
+    scan->survey->rows += file->rows;
+}
+
+static void report_seldom_kernels(struct scan *scan)
+{
+    struct text names = {0};
+    size_t seldom = 0;
+    for (size_t i = 0; i < scan->kernels.count; i++) {
+        const struct string_map_entry *entry = &scan->kernels.entries[i];
+        struct kernel_passes *passes = entry->pointer;
+        if (passes->seen_count < passes->needed && ++seldom <= NAMED_LIMIT) {
+            text_append(&names, seldom > 1 ? ", " : "");
+            append_kernel_name(&names, entry->key, entry->length);
+            text_format(&names, " got %u of %u", passes->seen_count, passes->needed);
+        }
+        free(passes->seen);
+        free(passes);
+    }
+    if (seldom > 0)
+        problems_add(scan->problems, PROBLEM_NOTE, NULL,
+                     "%zu kernel%s ran too seldom for all passes: %s%s; --passes replay gets every counter for "
+                     "every dispatch",
+                     seldom, plural(seldom), text_string(&names), seldom > NAMED_LIMIT ? ", ..." : "");
+    text_destroy(&names);
+    string_map_destroy(&scan->kernels);
+}
+
+/* Rank, host, pass and run get a column where they tell rows apart. */
+static void choose_own_columns(struct survey *survey, const struct output_folder *folder)
+{
+    struct join_column *columns = survey->columns.items;
+    const struct process *first = NULL;
+    for (size_t i = 0; i < folder->process_count; i++) {
+        const struct process *process = &folder->processes[i];
+        for (size_t j = 0; j < process->file_count; j++) {
+            const struct process_file *file = &process->files[j];
+            if (file->rows == 0)
+                continue;
+            first = first ? first : process;
+            columns[FIELD_RANK].is_filled |= process->rank != NOT_GIVEN;
+            columns[ROLE_HOST].is_filled |=
+                *process->host && (process->rank != NOT_GIVEN || process->host != first->host);
+            columns[ROLE_RUN].is_filled |= process->run != first->run;
+            columns[FIELD_PASS].is_filled |= process->replay_pass == NOT_GIVEN && file->pass != NOT_GIVEN &&
+                                             (file->pass > 0 || process->passes_needed > 1);
+        }
+    }
+}
+
+/* Lists the counters without any value that were, or were not, in a pass that ran. The caller frees the result. */
+static char *list_empty_counters(const struct join_columns *columns, bool was_counted)
+{
+    size_t last, accumulators = join_columns_count_accumulators(columns, &last);
+    struct short_list names = {.limit = NAMED_COUNTER_LIMIT};
+    for (size_t i = OWN_ROLE_COUNT; i < columns->count; i++) {
+        const struct join_column *column = &columns->items[i];
+        if (column->is_filled || column->was_counted != was_counted)
+            continue;
+        if (!column->level_counter && strcmp(column->name, ACCUMULATOR_COLUMN) == 0 && accumulators > 0)
+            continue;
+        short_list_add(&names, column->name);
+    }
+    return short_list_release(&names);
+}
+
+static const char *advise_on_passes(const struct output_folder *folder)
+{
+    const struct process *process = &folder->processes[0];
+    if (process->replay_pass != NOT_GIVEN)
+        return "no dispatch was counted in the passes needed";
+    if (strcmp(process->passes, "ranks") == 0)
+        return "no rank counted all that it takes; --passes ranks needs a rank for each pass, and --passes replay does "
+               "not";
+    return "no dispatch was counted in the passes needed; --passes replay gets them all";
+}
+
+static void report_empty_counters(const struct scan *scan, const struct output_folder *folder)
+{
+    struct survey *survey = scan->survey;
+    struct problems *problems = scan->problems;
+    char *uncounted = list_empty_counters(&survey->columns, false);
+    char *empty = list_empty_counters(&survey->columns, true);
+    if (*uncounted) {
+        survey->lacks_counters = true;
+        problems_add(problems, PROBLEM_WARNING, NULL, "no column for %s: %s", uncounted, advise_on_passes(folder));
+    }
+    survey->lacks_counters |= scan->emptied_rows > 0;
+    if (scan->emptied_rows > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "counts are missing from %" PRIu64 " row%s, whose Flags say why%s%s", scan->emptied_rows,
+                     plural(scan->emptied_rows), *empty ? "; no row has " : "", empty);
+    else if (*empty)
+        problems_add(problems, PROBLEM_NOTE, NULL,
+                     "the joined table leaves out %s, empty in every row: a metric that divides by zero, or a counter "
+                     "that did not apply to these dispatches",
+                     empty);
+    free(uncounted);
+    free(empty);
+}
+
+bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems)
+{
+    *survey = (struct survey){.lacks_counters = folder->lacks_counters};
+    join_columns_init(&survey->columns, folder);
+    struct scan scan = {.survey = survey, .problems = problems, .as_rocprof = folder->as_rocprof};
+    bool has_replays = false;
+    for (size_t i = 0; i < folder->process_count; i++) {
+        struct process *process = &folder->processes[i];
+        has_replays |= process->replay_pass != NOT_GIVEN;
+        for (size_t j = 0; j < process->file_count; j++)
+            scan_file(&scan, process, &process->files[j]);
+    }
+    free(scan.unfilled);
+    report_seldom_kernels(&scan);
+    choose_own_columns(survey, folder);
+    survey->rows_missing = find_gaps(folder, &survey->gaps);
+    if (has_replays && !survey_replays(survey, folder, problems))
+        return false;
+    if (survey->gaps.count == 0)
+        note_stopped_processes(folder, problems);
+    if (survey->rows > 0)
+        report_empty_counters(&scan, folder);
+    return true;
+}
+
+void survey_release(struct survey *survey)
+{
+    join_columns_release(&survey->columns);
+    string_list_destroy(&survey->gaps);
+}
+
+void survey_runs(const struct output_folder *folder, const char *path, struct problems *problems)
+{
+    if (folder->run_count < 2)
+        return;
+    struct text runs = {0};
+    size_t named = 0;
+    for (size_t i = 0; i < folder->process_count && named < NAMED_LIMIT; i++) {
+        const struct process *process = &folder->processes[i];
+        if (process->run == named && process->is_described)
+            text_format(&runs, "%s%s of %s", named++ > 0 ? ", " : "", process->run_id, process->start_time);
+    }
+    problems_add(problems, PROBLEM_WARNING, NULL,
+                 "%s holds %zu runs (%s%s), whose rows are taken together, with a Run_ID column to tell them apart; "
+                 "give each run a folder of its own to keep them apart",
+                 path, folder->run_count, text_string(&runs), folder->run_count > NAMED_LIMIT ? ", ..." : "");
+    text_destroy(&runs);
+}

@@ -1,0 +1,20 @@
+/* The first reading of an output folder: which columns and rows it has, and what it lacks. */
+#pragma once
+
+#include "cli/results/runs/join_columns.h"
+
+struct survey {
+    struct join_columns columns; /* `is_filled` says which of them the joined table has */
+    uint64_t rows;               /* of the joined table */
+    uint64_t rows_missing;
+    struct string_list gaps; /* rows, ranks and passes that are missing, a sentence each */
+    bool lacks_counters;
+};
+
+/* Reads every row. Adds notes and warnings, but not the gaps, to `problems`. The caller releases `survey` either way.
+ */
+bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems);
+void survey_release(struct survey *survey);
+
+/* Warns if the folder holds several runs. */
+void survey_runs(const struct output_folder *folder, const char *path, struct problems *problems);

@@ -1,0 +1,201 @@
+#include "cli/views/gpu_listing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/formats/definitions/assumed_blocks.h"
+#include "cli/formats/definitions/definition_files.h"
+#include "cli/formats/definitions/installed_rocm.h"
+#include "common/ascii.h"
+#include "common/memory.h"
+#include "common/paths.h"
+#include "common/text.h"
+#include "counters/metrics/formula.h"
+#include "counters/plan/plan.h"
+#include "counters/plan/user_presets.h"
+
+struct lister {
+    struct request request; /* for its definitions, and to plan presets */
+    struct catalog *catalog;
+    struct chip chip;
+    struct catalog **per_chip; /* only without a chip */
+    size_t chip_count;
+};
+
+static void load_user_presets(struct definitions *definitions, struct problems *problems)
+{
+    struct string_list folders = {0};
+    struct string_list names = {0};
+    struct catalog *builtin = catalog_create(NULL, NULL);
+    user_preset_folders(&folders);
+    for (size_t i = 0; i < folders.count; i++) {
+        struct string_list files = {0};
+        directory_list(folders.items[i], &files);
+        for (size_t f = 0; f < files.count; f++) {
+            char *name = files.items[f];
+            if (!has_extension(name, ".txt"))
+                continue;
+            name[strlen(name) - strlen(".txt")] = '\0';
+            if (!catalog_find(builtin, name) && string_list_add_once(&names, name))
+                user_preset_load(definitions, name, problems);
+        }
+        string_list_destroy(&files);
+    }
+    catalog_destroy(builtin);
+    string_list_destroy(&names);
+    string_list_destroy(&folders);
+}
+
+static char *describe_slots(const struct formula_set *set, const struct formula *formula)
+{
+    struct needs needs = {0};
+    formula_add_needs(set, formula, &needs);
+    struct text text = {0};
+    bool fits = true;
+    for (size_t b = 0; b < set->block_count; b++) {
+        unsigned used = 0;
+        for (size_t i = 0; i < needs.count; i++)
+            used += set->counters[needs.items[i].counter].block == b;
+        if (used > 0)
+            text_format(&text, "%s%s %u/%u", text.length ? ", " : "slots: ", set->blocks[b].name, used,
+                        set->blocks[b].slots);
+        fits &= used <= set->blocks[b].slots;
+    }
+    if (!fits)
+        text_append(&text, ", so only with --passes replay");
+    free(needs.items);
+    return text_release(&text);
+}
+
+static bool describe_formula(struct lister *lister, const struct definition *entry, struct listed_name *listed,
+                             struct problems *problems)
+{
+    struct formula_set set = {.chip = lister->chip, .catalog = lister->catalog};
+    struct counter_name name;
+    counter_name_parse(entry->name, &name);
+    const struct formula *formula = formula_set_add_alone(&set, &name);
+    if (formula) {
+        bool is_counter = entry->kind == DEFINITION_COUNTER;
+        listed->definition = is_counter ? format_string("%s:%u", entry->text, entry->event) : copy_string(entry->text);
+        listed->cost = describe_slots(&set, formula);
+        if (is_counter)
+            chip_find_block(&lister->chip, entry->text, &listed->block);
+    } else if (entry->rank != RANK_FALLBACK) {
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s", set.error);
+    }
+    formula_set_destroy(&set);
+    return formula;
+}
+
+static bool describe_preset(struct lister *lister, const struct definition *entry, struct listed_name *listed)
+{
+    struct request_name name = {.name = entry->name};
+    struct request_job job = {0};
+    struct request request = {
+        .names = &name, .name_count = 1, .jobs = &job, .job_count = 1, .definitions = lister->request.definitions};
+    struct plan *plan = plan_create(&request, &lister->chip, NULL);
+    bool is_usable = plan->column_count > 0;
+    if (is_usable) {
+        enum { MEMBERS_SHOWN = 24 };
+        struct text members = {0};
+        for (size_t i = 0; i < plan->column_count && plan->column_count <= MEMBERS_SHOWN; i++)
+            text_format(&members, "%s%s", i ? " " : "", plan->columns[i].name);
+        if (members.length == 0)
+            text_format(&members, "%zu columns; pmctap run --dry-run shows them", plan->column_count);
+        listed->definition = text_release(&members);
+        listed->cost = format_string("%zu pass%s", plan->pass_count, plan->pass_count == 1 ? "" : "es");
+    }
+    plan_destroy(plan);
+    return is_usable;
+}
+
+static bool describe_chips(const struct lister *lister, const struct definition *entry, struct listed_name *listed)
+{
+    struct text chips = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < lister->chip_count && entry->kind != DEFINITION_PRESET; i++)
+        if (catalog_has(lister->per_chip[i], entry->name))
+            text_format(&chips, "%s%s", count++ ? " " : "", catalog_arch(lister->per_chip[i]));
+    listed->definition = copy_string("");
+    listed->cost = count == lister->chip_count ? copy_string("all chips") : text_release(&chips);
+    text_destroy(&chips);
+    return true;
+}
+
+static int compare_listed(const void *left, const void *right)
+{
+    static const int places[] = {[DEFINITION_PRESET] = 0, [DEFINITION_COUNTER] = 1, [DEFINITION_METRIC] = 2};
+    const struct listed_name *a = left;
+    const struct listed_name *b = right;
+    int order = a->kind == b->kind ? ascii_compare(a->name, b->name) : places[a->kind] - places[b->kind];
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static char *copy_or_empty(const char *text)
+{
+    return copy_string(text ? text : "");
+}
+
+struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
+                                      bool as_rocprof, struct problems *problems)
+{
+    struct lister lister = {0};
+    struct definitions *definitions = &lister.request.definitions;
+    installed_rocm_add_all(definitions, problems);
+    if (chip)
+        installed_rocm_add_news(definitions, chip, 1, problems);
+    load_user_presets(definitions, problems);
+    if (as_rocprof)
+        definitions_add_rocprofs(definitions, problems);
+    for (size_t i = 0; i < file_count; i++)
+        definition_file_read(definitions, files[i], problems);
+    lister.catalog = catalog_create(chip ? chip->arch : NULL, definitions);
+    if (chip) {
+        lister.chip = *chip;
+        chip_assume_blocks(&lister.chip);
+        chip_assume_size(&lister.chip);
+    }
+    for (unsigned i = 0; !chip && chip_known_arch(i); i++)
+        *APPEND(lister.per_chip, lister.chip_count) = catalog_create(chip_known_arch(i), definitions);
+
+    struct gpu_listing listing = {0};
+    for (size_t i = 0; i < catalog_size(lister.catalog); i++) {
+        const struct definition *entry = catalog_entry(lister.catalog, i);
+        struct listed_name listed = {.kind = entry->kind};
+        bool is_usable = !chip                              ? describe_chips(&lister, entry, &listed)
+                         : entry->kind == DEFINITION_PRESET ? describe_preset(&lister, entry, &listed)
+                                                            : describe_formula(&lister, entry, &listed, problems);
+        if (!is_usable)
+            continue;
+        if (entry->rank == RANK_CORRECTION)
+            catalog_note_corrections(lister.catalog, entry->name, true, &listed.notes);
+        listed.name = copy_string(entry->name);
+        listed.description = copy_or_empty(catalog_description(lister.catalog, entry->name));
+        listed.unit = copy_or_empty(catalog_unit(lister.catalog, entry->name));
+        *APPEND(listing.items, listing.count) = listed;
+    }
+    if (listing.count > 0)
+        qsort(listing.items, listing.count, sizeof *listing.items, compare_listed);
+
+    for (size_t i = 0; i < lister.chip_count; i++)
+        catalog_destroy(lister.per_chip[i]);
+    free(lister.per_chip);
+    catalog_destroy(lister.catalog);
+    definitions_destroy(definitions);
+    return listing;
+}
+
+void gpu_listing_destroy(struct gpu_listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        struct listed_name *listed = &listing->items[i];
+        free(listed->name);
+        free(listed->definition);
+        free(listed->cost);
+        free(listed->description);
+        free(listed->unit);
+        string_list_destroy(&listed->notes);
+    }
+    free(listing->items);
+    *listing = (struct gpu_listing){0};
+}

@@ -1,0 +1,237 @@
+#include "counters/cpu/private_papi.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "common/string_list.h"
+#include "counters/cpu/descriptors.h"
+#include "counters/cpu/thread_state.h"
+#include "counters/cpu/unknown_cpu.h"
+
+enum { OLDEST_MAJOR = 5, NEWEST_MAJOR = 9, NEWEST_MINOR = 9 };
+
+/* The plain name comes first, so that a module on the library path wins over the system's PAPI. */
+static const char *const sonames[] = {"libpapi.so",     "libpapi.so.8",   "libpapi.so.8.0", "libpapi.so.7.3",
+                                      "libpapi.so.7.2", "libpapi.so.7.1", "libpapi.so.7.0", "libpapi.so.7",
+                                      "libpapi.so.6.0", "libpapi.so.6",   "libpapi.so.5.7", "libpapi.so.5"};
+
+/* These would start a second GPU runtime, or take the counters that we program ourselves. */
+static const char *const unwanted_components[] = {"rocm", "rocp_sdk",  "rocm_smi",  "amd_smi", "cuda",
+                                                  "nvml", "intel_gpu", "sysdetect", "sde"};
+
+/* Meant for the program's own PAPI: they would make ours print, shut itself down, or crash on a file of events. */
+static const char *const unwanted_variables[] = {
+    "PAPI_VERBOSE=", "PAPI_DEBUG=", "PAPI_ALLOW_STOLEN=", "PAPI_DISABLE_COMPONENTS=", "PAPI_USER_EVENTS_FILE="};
+
+struct copy {
+    struct papi papi;
+    enum papi_use use;
+    char *asked_for;
+    bool has_started;
+    char *failure;
+    struct string_list environment;
+    struct copy *next;
+};
+
+static struct copy *copies;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static sigset_t holder_signals;
+static int holder_cancel_state;
+static unsigned fork_count;
+
+void papi_lock(void)
+{
+    sigset_t all, signals;
+    int cancel_state;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&mutex);
+    holder_signals = signals;
+    holder_cancel_state = cancel_state;
+}
+
+void papi_unlock(void)
+{
+    sigset_t signals = holder_signals;
+    int cancel_state = holder_cancel_state;
+    pthread_mutex_unlock(&mutex);
+    pthread_setcancelstate(cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+}
+
+void papi_enter_thread(const struct papi *papi)
+{
+    /* The copy's libc did not start this thread and has no character tables for it, without which libpfm4 crashes. */
+    if (papi->use_locale)
+        papi->use_locale(LC_GLOBAL_LOCALE);
+    papi->register_thread();
+}
+
+void papi_leave_thread(const struct papi *papi)
+{
+    papi->unregister_thread();
+}
+
+/* The child's descriptors still control the parent's counters: stopping them would freeze those, so they are only
+ * closed. That must happen now, before the child maps anything where PAPI believes its own pages to be. */
+static void drop_sets_in_child(void)
+{
+    for (const struct copy *copy = copies; copy; copy = copy->next)
+        if (copy->has_started)
+            papi_leave_thread(&copy->papi);
+    descriptors_close(NULL);
+    fork_count++;
+    papi_unlock();
+}
+
+unsigned papi_fork_count(void)
+{
+    return fork_count;
+}
+
+/* Unlike a thread's id this survives fork, and unlike its pthread_t it never comes up again. */
+static unsigned long thread_number(void)
+{
+    static atomic_ulong last;
+    static _Thread_local unsigned long number;
+    if (!number)
+        number = ++last;
+    return number;
+}
+
+static void *load(struct copy *copy)
+{
+    if (copy->asked_for[0]) {
+        void *handle = dlmopen(LM_ID_NEWLM, copy->asked_for, RTLD_NOW);
+        if (!handle)
+            copy->failure = format_string("PAPI did not load (%s); check --papi-lib", dlerror());
+        return handle;
+    }
+    char *other_cause = NULL;
+    void *handle = NULL;
+    for (size_t i = 0; i < COUNT_OF(sonames) && !handle; i++) {
+        handle = dlmopen(LM_ID_NEWLM, sonames[i], RTLD_NOW);
+        const char *cause = dlerror();
+        /* The message starts with the bare name only if no such file was found. */
+        if (cause && !other_cause && strncmp(cause, sonames[i], strlen(sonames[i])) != 0)
+            other_cause = copy_string(cause);
+    }
+    if (!handle && other_cause)
+        copy->failure = format_string("PAPI did not load (%s); name a working one with --papi-lib", other_cause);
+    else if (!handle)
+        copy->failure = copy_string("PAPI was not found; install it (libpapi-dev on Debian), load its module, or name "
+                                    "its library with --papi-lib");
+    free(other_cause);
+    return handle;
+}
+
+static bool find_functions(struct copy *copy, void *handle)
+{
+    const char *missing = NULL;
+#define FIND_FUNCTION(name)                                                                                            \
+    copy->papi.name = (__typeof__(copy->papi.name))dlsym(handle, "PAPI_" #name);                                       \
+    missing = missing || copy->papi.name ? missing : "PAPI_" #name;
+    PAPI_FUNCTIONS(FIND_FUNCTION)
+#undef FIND_FUNCTION
+    copy->papi.use_locale = (locale_t(*)(locale_t))dlsym(handle, "uselocale");
+    if (missing)
+        copy->failure = format_string("%s is not PAPI %d or later, as it has no %s; check --papi-lib", copy->papi.path,
+                                      OLDEST_MAJOR, missing);
+    return !missing;
+}
+
+/* The copy's libc has an `environ` of its own, which would dangle after the program's next setenv. */
+static void give_environment(struct copy *copy, void *handle)
+{
+    for (char **entry = environ; entry && *entry; entry++) {
+        bool wanted = true;
+        for (size_t i = 0; i < COUNT_OF(unwanted_variables); i++)
+            wanted &= strncmp(*entry, unwanted_variables[i], strlen(unwanted_variables[i])) != 0;
+        if (wanted)
+            string_list_add(&copy->environment, *entry);
+    }
+    char ***its_environ = dlsym(handle, "environ");
+    if (its_environ && its_environ != &environ)
+        *its_environ = copy->environment.items;
+}
+
+/* PAPI starts only when told its own version, and cannot be asked for it before. */
+static int start_any_version(struct papi *papi)
+{
+    for (papi->major = OLDEST_MAJOR; papi->major <= NEWEST_MAJOR; papi->major++) {
+        for (papi->minor = 0; papi->minor <= NEWEST_MINOR; papi->minor++) {
+            int version = PAPI_VERSION_NUMBER(papi->major, papi->minor, 0, 0);
+            int status = papi->library_init(version);
+            if (status != PAPI_EINVAL)
+                return status == version ? papi->thread_init(thread_number) : status;
+        }
+    }
+    return PAPI_EINVAL;
+}
+
+static void start_copy(struct copy *copy)
+{
+    struct papi *papi = &copy->papi;
+    if (!malloc_has_room()) {
+        copy->failure = copy_string("no memory is left to load PAPI; raise the program's limit (ulimit -v)");
+        return;
+    }
+    void *handle = load(copy);
+    if (!handle)
+        return;
+    struct link_map *library;
+    papi->path = dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0 ? library->l_name : "PAPI";
+    if (!find_functions(copy, handle)) {
+        dlclose(handle);
+        return;
+    }
+    give_environment(copy, handle);
+    papi->thread_states = thread_states_create(handle);
+    papi->has_guarded_descriptors = descriptors_take_over(handle);
+    descriptors_open_for(copy, false);
+    if (papi->use_locale)
+        papi->use_locale(LC_GLOBAL_LOCALE);
+    for (size_t i = 0; i < COUNT_OF(unwanted_components); i++)
+        papi->disable_component_by_name(unwanted_components[i]);
+    unknown_cpu_begin_start(handle);
+    int status = start_any_version(papi);
+    unknown_cpu_end_start(handle);
+    copy->has_started = status == PAPI_OK;
+    if (status == PAPI_EINVAL)
+        copy->failure = format_string("%s is none of PAPI %d to %d; name one of those with --papi-lib", papi->path,
+                                      OLDEST_MAJOR, NEWEST_MAJOR);
+    else if (status != PAPI_OK)
+        copy->failure = format_string("%s did not start (PAPI error %d); see whether papi_avail runs, or name another "
+                                      "with --papi-lib",
+                                      papi->path, status);
+}
+
+const struct papi *papi_open(enum papi_use use, const char *papi_lib, const char **failure)
+{
+    const char *asked_for = papi_lib ? papi_lib : "";
+    struct copy *copy = copies;
+    while (copy && (copy->use != use || strcmp(copy->asked_for, asked_for) != 0))
+        copy = copy->next;
+    if (!copy) {
+        if (!copies)
+            pthread_atfork(papi_lock, papi_unlock, drop_sets_in_child);
+        copy = allocate(1, sizeof *copy);
+        *copy = (struct copy){.use = use, .asked_for = copy_string(asked_for), .next = copies};
+        start_copy(copy);
+        dlerror(); /* our misses are not for the program to find */
+        copies = copy;
+    }
+    *failure = copy->failure;
+    if (!copy->has_started)
+        return NULL;
+    papi_enter_thread(&copy->papi);
+    return &copy->papi;
+}

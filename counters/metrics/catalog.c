@@ -1,0 +1,200 @@
+#include "counters/metrics/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/ascii.h"
+#include "common/memory.h"
+#include "common/string_map.h"
+#include "counters/metrics/counter_name.h"
+
+enum { REMARK_KINDS = DEFINITION_REPEATABILITY - DEFINITION_PRESET, FORMULA_VISIT_LIMIT = 1000 };
+
+struct catalog {
+    char *arch;
+    struct definitions builtin;
+    const struct definitions *more;
+    struct string_map entries;               /* to the definition that wins */
+    struct string_map remarks[REMARK_KINDS]; /* to the text that wins */
+};
+
+static struct string_map_entry *insert(struct string_map *map, const char *name)
+{
+    return string_map_insert(map, name, strlen(name), NULL);
+}
+
+static const void *find(const struct string_map *map, const char *name)
+{
+    const struct string_map_entry *entry = string_map_find(map, name, strlen(name));
+    return entry ? entry->pointer : NULL;
+}
+
+static void add_remark(struct catalog *catalog, const struct definition *remark, const struct definition *previous)
+{
+    struct string_map_entry *entry = insert(&catalog->remarks[remark->kind - DEFINITION_DESCRIPTION], remark->name);
+    /* The help lines of one preset share the very string of their name. */
+    if (entry->pointer && previous && previous->name == remark->name && previous->kind == remark->kind &&
+        previous->line + 1 == remark->line)
+        entry->pointer =
+            definitions_take(&catalog->builtin, format_string("%.4000s %s", (char *)entry->pointer, remark->text));
+    else
+        entry->pointer = (void *)remark->text;
+}
+
+static void add_all(struct catalog *catalog, const struct definitions *definitions, enum definition_rank rank)
+{
+    for (size_t i = 0; definitions && i < definitions->count; i++) {
+        const struct definition *definition = &definitions->items[i];
+        if (definition->rank != rank || !chips_include(definition->chips, catalog->arch))
+            continue;
+        if (definition->kind <= DEFINITION_PRESET)
+            insert(&catalog->entries, definition->name)->pointer = (void *)definition;
+        else
+            add_remark(catalog, definition, i > 0 ? definition - 1 : NULL);
+    }
+}
+
+struct catalog *catalog_create(const char *arch, const struct definitions *more)
+{
+    struct catalog *catalog = allocate(1, sizeof *catalog);
+    catalog->arch = arch ? copy_bytes(arch, strcspn(arch, ":")) : NULL;
+    catalog->more = more;
+    definitions_add_builtin(&catalog->builtin, catalog->arch, NULL);
+    add_all(catalog, more, RANK_FALLBACK);
+    add_all(catalog, &catalog->builtin, RANK_USER);
+    add_all(catalog, more, RANK_CORRECTION);
+    add_all(catalog, more, RANK_USER);
+    return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    for (size_t i = 0; i < REMARK_KINDS; i++)
+        string_map_destroy(&catalog->remarks[i]);
+    string_map_destroy(&catalog->entries);
+    definitions_destroy(&catalog->builtin);
+    free(catalog->arch);
+    free(catalog);
+}
+
+const char *catalog_arch(const struct catalog *catalog)
+{
+    return catalog->arch;
+}
+
+size_t catalog_size(const struct catalog *catalog)
+{
+    return catalog->entries.count;
+}
+
+const struct definition *catalog_entry(const struct catalog *catalog, size_t index)
+{
+    return catalog->entries.entries[index].pointer;
+}
+
+const struct definition *catalog_find(const struct catalog *catalog, const char *name)
+{
+    const struct definition *found = find(&catalog->entries, name);
+    if (found)
+        return found;
+    for (size_t i = 0; i < catalog_size(catalog); i++) {
+        if (ascii_compare(catalog_entry(catalog, i)->name, name) != 0)
+            continue;
+        if (found)
+            return NULL;
+        found = catalog_entry(catalog, i);
+    }
+    return found;
+}
+
+bool catalog_has(const struct catalog *catalog, const char *name)
+{
+    return find(&catalog->entries, name);
+}
+
+void catalog_preset_members(const struct catalog *catalog, const struct definition *preset, struct string_list *members)
+{
+    const struct definitions *sources[] = {&catalog->builtin, catalog->more};
+    for (size_t s = 0; s < COUNT_OF(sources) && sources[s]; s++) {
+        for (size_t i = 0; i < sources[s]->count; i++) {
+            const struct definition *part = &sources[s]->items[i];
+            if (part->kind == DEFINITION_PRESET && part->file == preset->file &&
+                strcmp(part->name, preset->name) == 0 && chips_include(part->chips, catalog->arch))
+                string_list_split(members, part->text, " \t,");
+        }
+    }
+}
+
+/* What is said of a column, or else of the counter or metric that it merely repeats, as TCC_HIT_sum does TCC_HIT. */
+static const char *find_remark(const struct catalog *catalog, enum definition_kind kind, const char *column)
+{
+    const struct string_map *remarks = &catalog->remarks[kind - DEFINITION_DESCRIPTION];
+    struct counter_name name;
+    if (!counter_name_parse(column, &name) || name.is_raw)
+        return find(remarks, column);
+    const struct definition *definition = catalog_find(catalog, name.base);
+    const char *remark = find(remarks, definition ? definition->name : name.base);
+    if (!remark && definition && definition->kind == DEFINITION_METRIC)
+        remark = find(remarks, definition->text);
+    return remark;
+}
+
+const char *catalog_unit(const struct catalog *catalog, const char *column)
+{
+    return find_remark(catalog, DEFINITION_UNIT, column);
+}
+
+const char *catalog_description(const struct catalog *catalog, const char *column)
+{
+    return find_remark(catalog, DEFINITION_DESCRIPTION, column);
+}
+
+static enum repeatability classify(const struct catalog *catalog, const char *column, unsigned *visits);
+
+static enum repeatability classify_metric(const struct catalog *catalog, const struct definition *metric,
+                                          unsigned *visits)
+{
+    char *error = NULL;
+    struct expression *expression = expression_create(metric->text, metric->dialect, &error);
+    free(error);
+    enum repeatability worst =
+        expression && !strstr(metric->text, "accumulate") ? REPEATS_EXACTLY : REPEATS_WITH_TIMING;
+    for (size_t i = 0; worst != REPEATS_WITH_TIMING && i < expression_name_count(expression); i++) {
+        enum repeatability input = classify(catalog, expression_name(expression, i), visits);
+        worst = input > worst ? input : worst;
+    }
+    expression_destroy(expression);
+
+    /* An extreme or a selection is one unit's share, like a channel. */
+    static const char *const partial[] = {"max)", "min)", "max,", "min,", "max(", "min(", "select"};
+    for (size_t i = 0; i < COUNT_OF(partial); i++)
+        if (worst == REPEATS_EXACTLY && metric->dialect != DIALECT_PLAIN && strstr(metric->text, partial[i]))
+            worst = REPEATS_WITH_CACHE;
+    return worst;
+}
+
+static enum repeatability classify(const struct catalog *catalog, const char *column, unsigned *visits)
+{
+    struct counter_name name;
+    double constant = 0;
+    if (chip_constant(&(struct chip){0}, column, &constant))
+        return REPEATS_EXACTLY;
+    if (++*visits > FORMULA_VISIT_LIMIT || !counter_name_parse(column, &name) || name.is_raw)
+        return REPEATS_WITH_TIMING;
+
+    const char *class = find_remark(catalog, DEFINITION_REPEATABILITY, name.base);
+    if (class)
+        return strcmp(class, "exact") == 0 && name.channels == CHANNELS_SUMMED ? REPEATS_EXACTLY : REPEATS_WITH_CACHE;
+    const struct definition *definition = catalog_find(catalog, name.base);
+    if (definition && definition->kind == DEFINITION_METRIC)
+        return classify_metric(catalog, definition, visits);
+    return REPEATS_WITH_TIMING;
+}
+
+enum repeatability catalog_repeatability(const struct catalog *catalog, const char *column)
+{
+    unsigned visits = 0;
+    return classify(catalog, column, &visits);
+}

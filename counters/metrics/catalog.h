@@ -1,0 +1,74 @@
+/* The counters and metrics of one architecture. Read-only once made, and then safe in any thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "counters/metrics/chip.h"
+#include "counters/metrics/definitions.h"
+
+/* Words of the messages about a name that a chip lacks and a chip that is unknown, by which they are told from others.
+ */
+#define UNKNOWN_NAME_WORDS "no counter "
+#define UNKNOWN_CHIP_WORDS "pmctap's catalog lacks"
+
+struct catalog;
+
+/* `arch` NULL takes the names of all architectures, for questions about names alone. `more` may be NULL, and must
+ * outlive the catalog. */
+struct catalog *catalog_create(const char *arch, const struct definitions *more);
+void catalog_destroy(struct catalog *catalog);
+
+const char *catalog_arch(const struct catalog *catalog);
+
+/* Every counter, metric and preset, in no particular order. */
+size_t catalog_size(const struct catalog *catalog);
+const struct definition *catalog_entry(const struct catalog *catalog, size_t index);
+
+/* The one of exactly that name, else the only one that differs in letter case alone, else NULL. */
+const struct definition *catalog_find(const struct catalog *catalog, const char *name);
+
+/* Whether it has exactly that name. */
+bool catalog_has(const struct catalog *catalog, const char *name);
+
+/* Appends the names that a preset lists for this architecture, whether or not it has them. */
+void catalog_preset_members(const struct catalog *catalog, const struct definition *preset,
+                            struct string_list *members);
+
+/* Why catalog_find finds nothing, and what may have been meant: this chip's name for another chip's counter, or the
+ * nearest names. The caller frees the result. */
+char *catalog_explain_missing(const struct catalog *catalog, const char *name);
+
+/* Whether a name is so close to one in the catalog that it is probably a slip. */
+bool catalog_has_similar(const struct catalog *catalog, const char *name);
+
+/* Adds to `notes`, once, a sentence for each correction by an installed ROCm that the name is or rests on. Corrected
+ * event numbers mean nothing to counts that are already recorded, hence `with_events`. */
+void catalog_note_corrections(const struct catalog *catalog, const char *name, bool with_events,
+                              struct string_list *notes);
+
+/* Adds a PROBLEM_MISTAKE for each counter or metric that is of no use on the chip: an unknown block or input, an event
+ * number out of range, a formula that does not parse or that refers to itself. */
+void catalog_validate(const struct catalog *catalog, const struct chip *chip, struct problems *problems);
+
+/* How a value repeats between identical dispatches, from the best to the worst. */
+enum repeatability {
+    REPEATS_EXACTLY,    /* follows from the code and its data */
+    REPEATS_WITH_CACHE, /* also depends on what the caches held, and on the order of accesses */
+    REPEATS_WITH_TIMING /* cycles, stalls and latencies, and whatever is not known to be better */
+};
+
+/* For any column name: TCC_WRITE, TCC_WRITE[3], TCC_WRITE_sum, FETCH_SIZE. A metric is as bad as its worst input,
+ * and one channel is never exact, since its share depends on where the memory lies. */
+enum repeatability catalog_repeatability(const struct catalog *catalog, const char *column);
+
+/* "bytes", "%", "KiB", ...; NULL for a plain count or an unknown name. */
+const char *catalog_unit(const struct catalog *catalog, const char *column);
+
+/* A sentence, a paragraph for a preset, or NULL. */
+const char *catalog_description(const struct catalog *catalog, const char *column);
+
+/* How a counter's total or a metric follows from the columns that a table has, in DIALECT_PLAIN and for the caller to
+ * free; NULL if it does not. TCC_HIT is found as TCC_HIT, as TCC_HIT_sum or as the sum of all its channels. */
+char *catalog_formula_over_columns(const struct catalog *catalog, const struct chip *chip, const char *name,
+                                   bool (*has_column)(void *context, const char *column), void *context);

@@ -1,0 +1,218 @@
+#include "counters/metrics/definitions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/ascii.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+static const char blanks[] = " \t";
+
+const char *definitions_copy(struct definitions *definitions, const char *string)
+{
+    return definitions_take(definitions, copy_string(string));
+}
+
+char *definitions_take(struct definitions *definitions, char *string)
+{
+    string_list_take(&definitions->strings, string);
+    return string;
+}
+
+void definitions_add(struct definitions *definitions, const struct definition *definition)
+{
+    *APPEND(definitions->items, definitions->count) = *definition;
+}
+
+void definitions_destroy(struct definitions *definitions)
+{
+    free(definitions->items);
+    string_list_destroy(&definitions->strings);
+    *definitions = (struct definitions){0};
+}
+
+bool chips_include(const char *chips, const char *arch)
+{
+    if (!arch)
+        return true;
+    while (*(chips += strspn(chips, " \t,"))) {
+        size_t length = strcspn(chips, " \t,");
+        if (chips[length - 1] == '*' ? ascii_compare_part(chips, arch, length - 1) == 0
+                                     : strlen(arch) == length && ascii_compare_part(chips, arch, length) == 0)
+            return true;
+        chips += length;
+    }
+    return false;
+}
+
+struct reader {
+    struct definitions *definitions;
+    struct definition next; /* with the chips, file and line that apply */
+    const char *preset;
+    const char *arch;
+    bool is_skipping;
+    char *rest; /* of the line */
+};
+
+/* Cuts the next word off the line. It is empty at the end. */
+static char *take_word(struct reader *reader)
+{
+    char *word = reader->rest;
+    char *end = word + strcspn(word, blanks);
+    reader->rest = end + strspn(end, blanks);
+    *end = '\0';
+    return word;
+}
+
+static bool is_name(const char *word)
+{
+    size_t length = ascii_name_length(word);
+    return length > 0 && length <= NAME_LENGTH_LIMIT && word[length] == '\0';
+}
+
+static void add(struct reader *reader, struct definition definition)
+{
+    definition.chips = reader->next.chips;
+    definition.file = reader->next.file;
+    definition.line = reader->next.line;
+    definitions_add(reader->definitions, &definition);
+}
+
+/* Each of these reads the rest of a line, and returns whether it had the keyword's form. */
+
+static bool read_chips(struct reader *reader, int unused)
+{
+    (void)unused;
+    reader->next.chips = reader->rest;
+    reader->is_skipping = !chips_include(reader->rest, reader->arch);
+    return *reader->rest == '*' || ascii_starts_with(reader->rest, "gfx");
+}
+
+static bool read_counter(struct reader *reader, int unused)
+{
+    (void)unused;
+    const char *name = take_word(reader);
+    const char *block = ascii_make_upper(take_word(reader));
+    uint64_t event = 0;
+    if (!is_name(name) || !is_name(block) || !parse_decimal(take_word(reader), &event) || event > EVENT_LIMIT)
+        return false;
+    add(reader, (struct definition){.kind = DEFINITION_COUNTER, .name = name, .text = block, .event = (uint32_t)event});
+    if (ascii_compare(reader->rest, "sum") != 0)
+        return *reader->rest == '\0';
+    const char *sum = definitions_take(reader->definitions, format_string("%s_sum", name));
+    add(reader, (struct definition){.kind = DEFINITION_METRIC, .name = sum, .text = name, .dialect = DIALECT_PLAIN});
+    return true;
+}
+
+static bool read_metric(struct reader *reader, int dialect)
+{
+    const char *name = take_word(reader);
+    const char *formula = reader->rest + (*reader->rest == '=');
+    formula += strspn(formula, blanks);
+    add(reader, (struct definition){.kind = DEFINITION_METRIC, .name = name, .text = formula, .dialect = dialect});
+    return is_name(name) && *formula;
+}
+
+static bool read_remark(struct reader *reader, int kind)
+{
+    const char *name = take_word(reader);
+    add(reader, (struct definition){.kind = kind, .name = name, .text = reader->rest});
+    return is_name(name) && *reader->rest;
+}
+
+static bool read_repeatability(struct reader *reader, int is_exact)
+{
+    const char *class = is_exact ? "exact" : "cache";
+    while (*reader->rest && reader->definitions->count <= DEFINITION_LIMIT)
+        add(reader, (struct definition){.kind = DEFINITION_REPEATABILITY, .name = take_word(reader), .text = class});
+    return true;
+}
+
+static bool read_preset(struct reader *reader, int unused)
+{
+    (void)unused;
+    reader->preset = take_word(reader);
+    return is_name(reader->preset) && *reader->rest == '\0';
+}
+
+static bool read_preset_part(struct reader *reader, int kind)
+{
+    if (reader->preset)
+        add(reader, (struct definition){.kind = kind, .name = reader->preset, .text = reader->rest});
+    return reader->preset;
+}
+
+static const struct keyword {
+    const char *word;
+    const char *form;
+    bool (*read)(struct reader *reader, int variant);
+    int variant;
+} keywords[] = {
+    {"counter", "NAME BLOCK EVENT, with an event from 0 to 1023", read_counter, 0},
+    {"chips", "gfx908 gfx94* ...", read_chips, 0},
+    {"metric", "NAME FORMULA", read_metric, DIALECT_PLAIN},
+    {"sdk", "NAME FORMULA", read_metric, DIALECT_SDK},
+    {"v1", "NAME FORMULA", read_metric, DIALECT_V1},
+    {"about", "NAME TEXT", read_remark, DEFINITION_DESCRIPTION},
+    {"unit", "NAME UNIT", read_remark, DEFINITION_UNIT},
+    {"exact", "NAME ...", read_repeatability, true},
+    {"cache", "NAME ...", read_repeatability, false},
+    {"preset", "NAME", read_preset, 0},
+    {"count", "NAME ..., after a preset line", read_preset_part, DEFINITION_PRESET},
+    {"help", "TEXT, after a preset line", read_preset_part, DEFINITION_DESCRIPTION},
+};
+
+static bool read_line(struct reader *reader, char *line, struct problems *problems)
+{
+    size_t length = strcspn(line, "#");
+    while (length > 0 && strchr(" \t\r", line[length - 1]))
+        length--;
+    line[length] = '\0';
+    reader->rest = line + strspn(line, blanks);
+    const char *word = take_word(reader);
+    if (!*word)
+        return true;
+
+    for (const struct keyword *keyword = keywords; keyword < keywords + COUNT_OF(keywords); keyword++) {
+        if (ascii_compare(word, keyword->word) != 0)
+            continue;
+        if (reader->is_skipping && keyword->read != read_chips && keyword->read != read_preset)
+            return true;
+        size_t count = reader->definitions->count;
+        if (keyword->read(reader, keyword->variant))
+            return true;
+        reader->definitions->count = count;
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%u: expected %s %s", reader->next.file, reader->next.line,
+                     keyword->word, keyword->form);
+        return false;
+    }
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "%s:%u: a line starts with count, help, chips, metric, counter, about or unit, not with '%.40s'; "
+                 "a comment starts with #",
+                 reader->next.file, reader->next.line, word);
+    return false;
+}
+
+bool definitions_parse(struct definitions *definitions, const char *text, const struct definitions_source *source,
+                       struct problems *problems)
+{
+    struct reader reader = {
+        .definitions = definitions,
+        .next = {.chips = "*", .file = definitions_copy(definitions, source->file)},
+        .preset = source->preset ? definitions_copy(definitions, source->preset) : NULL,
+        .arch = source->arch,
+    };
+    char *rest = definitions_take(definitions, copy_string(text));
+    while (rest) {
+        reader.next.line++;
+        if (!read_line(&reader, strsep(&rest, "\n"), problems))
+            return false;
+        if (definitions->count > DEFINITION_LIMIT) {
+            problems_add(problems, PROBLEM_MISTAKE, NULL, "%s: more than %d definitions", source->file,
+                         DEFINITION_LIMIT);
+            return false;
+        }
+    }
+    return true;
+}

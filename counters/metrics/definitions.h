@@ -1,0 +1,77 @@
+/* Definitions of counters, metrics and presets, for any number of chips, and pmctap's own text form of them, which
+ * docs/counters.md describes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/problems.h"
+#include "common/string_list.h"
+#include "counters/metrics/expression.h"
+
+enum { NAME_LENGTH_LIMIT = 127, EVENT_LIMIT = 1023, DEFINITION_LIMIT = 100000, DEFINITIONS_FILE_LIMIT = 8 << 20 };
+
+enum definition_kind {
+    /* These three share one set of names. */
+    DEFINITION_COUNTER, /* `text` is its block */
+    DEFINITION_METRIC,  /* its formula */
+    DEFINITION_PRESET,  /* some of its members, separated by blanks */
+    /* These say something about a name. */
+    DEFINITION_DESCRIPTION,
+    DEFINITION_UNIT,
+    DEFINITION_REPEATABILITY, /* "exact" or "cache" */
+};
+
+/* Which of two definitions of one name wins: the user's, then a correction, then the built-in one, then a fallback. */
+enum definition_rank { RANK_USER, RANK_FALLBACK, RANK_CORRECTION };
+
+struct definition {
+    enum definition_kind kind;
+    enum dialect dialect;
+    const char *name;
+    const char *text;
+    const char *chips; /* architectures separated by blanks; a final * stands for any ending */
+    const char *file;
+    unsigned line;
+    uint32_t event;
+    enum definition_rank rank; /* the two others are an installed ROCm's */
+};
+
+/* Start from {0}. Of two definitions of one name, chip and rank, the later one wins. */
+struct definitions {
+    struct definition *items;
+    size_t count;
+    struct string_list strings;
+};
+
+/* Both return a string that lives as long as `definitions`. The second takes over one from malloc. */
+const char *definitions_copy(struct definitions *definitions, const char *string);
+char *definitions_take(struct definitions *definitions, char *string);
+
+/* Its strings must last as long as `definitions`. */
+void definitions_add(struct definitions *definitions, const struct definition *definition);
+
+struct definitions_source {
+    const char *file;   /* for messages */
+    const char *preset; /* what "count" and "help" lines define until a "preset" line comes; or NULL */
+    const char *arch;   /* skips the sections of other chips; or NULL */
+};
+
+/* Reads pmctap's own form. Stops with a PROBLEM_MISTAKE, and returns false, at the first line that makes no sense. */
+bool definitions_parse(struct definitions *definitions, const char *text, const struct definitions_source *source,
+                       struct problems *problems);
+
+/* Adds the compiled-in catalog and presets, for one architecture or, with NULL, for all. */
+void definitions_add_builtin(struct definitions *definitions, const char *arch, struct problems *problems);
+
+/* Adds rocprof's own formulas for the metrics to which it gives another value than the catalog. */
+void definitions_add_rocprofs(struct definitions *definitions, struct problems *problems);
+
+/* Adds the wrong definitions that ROCm or pmctap once shipped. */
+void definitions_add_superseded(struct definitions *definitions);
+
+/* Whether `arch` is among `chips`. NULL is among any. */
+bool chips_include(const char *chips, const char *arch);
+
+void definitions_destroy(struct definitions *definitions);

@@ -1,0 +1,501 @@
+#include "counters/metrics/formula.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+
+/* Bounds on one column once its metrics are written out, and on all columns together. */
+enum { METRIC_DEPTH_LIMIT = 32, NODE_DEPTH_LIMIT = 1024, NODE_LIMIT = 20000, SET_NODE_LIMIT = 1000000 };
+
+struct binder {
+    struct formula_set *set;
+    const struct definition *metrics[METRIC_DEPTH_LIMIT]; /* those being written out, the outermost first */
+    size_t metric_count;
+    size_t first_node;
+    int depth;
+};
+
+__attribute__((format(printf, 3, 4))) static struct formula *fail(struct binder *binder, enum severity severity,
+                                                                  const char *format, ...)
+{
+    struct text text = {0};
+    if (binder->metric_count > 0) {
+        const struct definition *metric = binder->metrics[binder->metric_count - 1];
+        text_format(&text, "metric %s (%s", metric->name, metric->file);
+        if (metric->line)
+            text_format(&text, ":%u", metric->line);
+        text_append(&text, "): ");
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&text, format, arguments);
+    va_end(arguments);
+    free(binder->set->error);
+    binder->set->error = text_release(&text);
+    binder->set->severity = severity;
+    return NULL;
+}
+
+static struct formula *add_node(struct formula_set *set, struct formula node)
+{
+    struct formula *formula = allocate(1, sizeof *formula);
+    *formula = node;
+    *APPEND(set->formulas, set->formula_count) = formula;
+    return formula;
+}
+
+static void set_name(struct formula *formula, char *name)
+{
+    free(formula->name);
+    formula->name = name;
+}
+
+static const struct block *find_block(struct binder *binder, const char *name)
+{
+    struct formula_set *set = binder->set;
+    for (size_t i = 0; i < set->block_count; i++)
+        if (strcmp(set->blocks[i].name, name) == 0)
+            return &set->blocks[i];
+
+    struct chip_block found;
+    if (strlen(name) >= BLOCK_NAME_SIZE || !chip_find_block(&set->chip, name, &found)) {
+        fail(binder, PROBLEM_MISTAKE, "no block %s to count in on %s; see pmctap list", name, set->chip.arch);
+        return NULL;
+    }
+    if (found.instances > INSTANCE_LIMIT) {
+        fail(binder, PROBLEM_WARNING, "block %s has %u instances, and pmctap handles at most %d", name, found.instances,
+             INSTANCE_LIMIT);
+        return NULL;
+    }
+    struct block *block = APPEND(set->blocks, set->block_count);
+    *block = (struct block){.slots = found.slots, .instances = found.instances};
+    strcpy(block->name, name);
+    return block;
+}
+
+/* Returns the samples of that event. */
+static struct formula *bind_event(struct binder *binder, const char *name, const char *block_name, uint32_t event,
+                                  int level)
+{
+    struct formula_set *set = binder->set;
+    const struct block *block = find_block(binder, block_name);
+    if (!block)
+        return NULL;
+    if (event > chip_event_limit(&set->chip, block_name))
+        return fail(binder, PROBLEM_MISTAKE, "%s: block %s has events 0 to %u", name, block_name,
+                    chip_event_limit(&set->chip, block_name));
+
+    if (event != 0 && chips_include("gfx9*", set->chip.arch) &&
+        (strcmp(block_name, "GDS") == 0 || strcmp(block_name, "SX") == 0))
+        return fail(binder, PROBLEM_WARNING,
+                    "not counting %s: on gfx9, aqlprofile selects event 0 of block %s whichever is asked for", name,
+                    block_name);
+
+    struct counter wanted = {.block = (size_t)(block - set->blocks), .event = event, .level = level};
+    size_t index = 0;
+    while (index < set->counter_count && (set->counters[index].block != wanted.block ||
+                                          set->counters[index].event != event || set->counters[index].level != level))
+        index++;
+    if (index == COUNTER_LIMIT)
+        return fail(binder, PROBLEM_MISTAKE, "more than %d different counters", COUNTER_LIMIT);
+    if (index == set->counter_count) {
+        wanted.name = copy_string(name);
+        *APPEND(set->counters, set->counter_count) = wanted;
+    }
+    if (level == NO_COUNTER && strcmp(block_name, "SQ") == 0)
+        set->last_sq_counter = index + 1;
+    struct formula node = {.kind = FORMULA_SAMPLE, .dimensions = ALL_DIMENSIONS, .counter = (int)index};
+    node.name = copy_string(name);
+    return add_node(set, node);
+}
+
+static struct formula *bind_counter(struct binder *binder, const struct definition *counter)
+{
+    int level = NO_COUNTER;
+    if (strcmp(counter->name, ACCUMULATOR) == 0 || strcmp(counter->name, FINE_ACCUMULATOR) == 0) {
+        if (binder->set->last_sq_counter == 0)
+            return fail(binder, PROBLEM_MISTAKE,
+                        "%s adds up the SQ counter named just before it, and there is none; put one such as "
+                        "SQ_LEVEL_WAVES first",
+                        counter->name);
+        level = (int)binder->set->last_sq_counter - 1;
+    }
+    return bind_event(binder, counter->name, counter->text, counter->event, level);
+}
+
+static const struct block *block_of(const struct formula_set *set, int counter)
+{
+    return &set->blocks[set->counters[counter].block];
+}
+
+/* Blocks with one instance have one channel on any chip. The others have theirs in each XCC. */
+static uint32_t count_channels(const struct formula_set *set, int counter, bool spans_xccs)
+{
+    uint32_t instances = block_of(set, counter)->instances;
+    return spans_xccs || instances == 1 || set->chip.xccs == 0 ? instances : instances * set->chip.xccs;
+}
+
+static struct formula *pick_channel(struct binder *binder, struct formula *samples, const struct counter_name *name,
+                                    bool spans_xccs)
+{
+    uint32_t instances = block_of(binder->set, samples->counter)->instances;
+    uint32_t channels = count_channels(binder->set, samples->counter, spans_xccs);
+    if (name->channel >= channels)
+        return fail(binder, PROBLEM_MISTAKE, "no channel %u of %s on %s; it has channels 0 to %u", name->channel,
+                    samples->name, binder->set->chip.arch, channels - 1);
+    samples->kind = FORMULA_CHANNEL;
+    samples->dimensions = 0;
+    samples->index = name->channel % instances;
+    samples->xcc = channels == instances ? EVERY_XCC : name->channel / instances;
+    struct counter_name spelling = *name;
+    if (!name->is_raw)
+        strcpy(spelling.base, samples->name);
+    set_name(samples, counter_name_format(&spelling));
+    return samples;
+}
+
+static bool is_linear(const struct formula *formula)
+{
+    if (formula->kind != FORMULA_ARITHMETIC || !formula->right)
+        return false;
+    unsigned left = formula->left->dimensions;
+    unsigned right = formula->right->dimensions;
+    switch (formula->operation) {
+    case OPERATION_ADD:
+    case OPERATION_SUBTRACT:
+        return left == right;
+    case OPERATION_MULTIPLY:
+        return !left || !right;
+    default:
+        return formula->operation == OPERATION_DIVIDE && !right;
+    }
+}
+
+/* Sums over all dimensions that are left. The sum moves down to the counters where that gives the same value, which
+ * makes it quicker, and lets it be computed from columns. */
+static struct formula *total(struct formula_set *set, struct formula *formula)
+{
+    if (!formula || !formula->dimensions)
+        return formula;
+    if (formula->kind == FORMULA_SAMPLE) {
+        formula->kind = FORMULA_TOTAL;
+    } else if (is_linear(formula)) {
+        formula->left = total(set, formula->left);
+        formula->right = total(set, formula->right);
+    } else {
+        struct formula sum = {.kind = FORMULA_REDUCE, .folded = formula->dimensions, .left = formula};
+        sum.name = formula->name;
+        sum.is_metric = formula->is_metric;
+        formula->name = NULL;
+        return add_node(set, sum);
+    }
+    formula->dimensions = 0;
+    return formula;
+}
+
+static struct formula *bind_node(struct binder *binder, const struct expression *expression, int index);
+
+static struct formula *fail_circular(struct binder *binder, size_t first)
+{
+    struct text circle = {0};
+    for (size_t i = first; i < binder->metric_count; i++)
+        text_format(&circle, "%s -> ", binder->metrics[i]->name);
+    fail(binder, PROBLEM_MISTAKE, "circular definition: %s%s", text_string(&circle), binder->metrics[first]->name);
+    text_destroy(&circle);
+    return NULL;
+}
+
+static struct formula *bind_metric(struct binder *binder, const struct definition *metric)
+{
+    for (size_t i = 0; i < binder->metric_count; i++)
+        if (binder->metrics[i] == metric)
+            return fail_circular(binder, i);
+    if (binder->metric_count == METRIC_DEPTH_LIMIT)
+        return fail(binder, PROBLEM_MISTAKE, "metrics refer to each other more than %d deep", METRIC_DEPTH_LIMIT);
+
+    binder->metrics[binder->metric_count++] = metric;
+    char *error = NULL;
+    struct expression *expression = expression_create(metric->text, metric->dialect, &error);
+    struct formula *formula = expression ? bind_node(binder, expression, expression->root)
+                                         : fail(binder, PROBLEM_MISTAKE, "%s of '%.200s'", error, metric->text);
+    expression_destroy(expression);
+    free(error);
+    binder->metric_count--;
+    if (!formula)
+        return NULL;
+
+    /* A node of its own keeps both names where one metric only renames a counter or another metric. */
+    struct formula named = {.kind = FORMULA_ARITHMETIC, .operation = OPERATION_MULTIPLY, .left = formula};
+    if (formula->name) {
+        named.dimensions = formula->dimensions;
+        named.right = add_node(binder->set, (struct formula){.kind = FORMULA_NUMBER, .number = 1});
+        formula = add_node(binder->set, named);
+    }
+    formula->name = copy_string(metric->name);
+    formula->is_metric = true;
+    return formula;
+}
+
+static struct formula *fail_missing(struct binder *binder, const char *name)
+{
+    const struct chip *chip = &binder->set->chip;
+    if (!chip_is_known(chip->arch))
+        return fail(binder, PROBLEM_WARNING,
+                    UNKNOWN_NAME_WORDS "%s on %s, which " UNKNOWN_CHIP_WORDS
+                                       "; give its counters with --definitions, or count "
+                                       "raw events as BLOCK:event",
+                    name, chip->arch);
+    char *explanation = catalog_explain_missing(binder->set->catalog, name);
+    fail(binder, PROBLEM_MISTAKE, "%s", explanation);
+    free(explanation);
+    return NULL;
+}
+
+static struct formula *bind_definition(struct binder *binder, const struct definition *definition)
+{
+    if (definition->kind == DEFINITION_PRESET)
+        return fail(binder, PROBLEM_MISTAKE, "%s is a preset, not a counter", definition->name);
+    return definition->kind == DEFINITION_COUNTER ? bind_counter(binder, definition) : bind_metric(binder, definition);
+}
+
+static struct formula *bind_whole(struct binder *binder, const struct counter_name *name)
+{
+    if (name->is_raw) {
+        char *spelling = format_string("%s:%u", name->base, name->event);
+        struct formula *samples = bind_event(binder, spelling, name->base, name->event, NO_COUNTER);
+        free(spelling);
+        return samples;
+    }
+    struct formula constant = {.kind = FORMULA_NUMBER, .is_metric = true};
+    if (chip_constant(&binder->set->chip, name->base, &constant.number)) {
+        if (constant.number == 0)
+            return fail(binder, PROBLEM_WARNING, "%s is not known for %s", name->base, binder->set->chip.arch);
+        constant.name = copy_string(name->base);
+        return add_node(binder->set, constant);
+    }
+    const struct definition *definition = catalog_find(binder->set->catalog, name->base);
+    return definition ? bind_definition(binder, definition) : fail_missing(binder, name->base);
+}
+
+static struct formula *bind_samples(struct binder *binder, const struct counter_name *name)
+{
+    struct formula *formula = bind_whole(binder, name);
+    if (formula && formula->kind != FORMULA_SAMPLE)
+        return fail(binder, PROBLEM_MISTAKE, "%s is a metric, and only hardware counters have channels", formula->name);
+    return formula;
+}
+
+static struct formula *bind_name(struct binder *binder, const struct counter_name *name, bool spans_xccs)
+{
+    if (name->channels == CHANNELS_SUMMED)
+        return bind_whole(binder, name);
+    struct formula *samples = bind_samples(binder, name);
+    return samples ? pick_channel(binder, samples, name, spans_xccs) : NULL;
+}
+
+static struct formula *bind_instances(struct binder *binder, const struct counter_name *name, const struct node *node)
+{
+    struct formula *formula = bind_samples(binder, name);
+    if (!formula)
+        return NULL;
+    uint32_t instances = block_of(binder->set, formula->counter)->instances;
+    if (node->index > instances)
+        return fail(binder, PROBLEM_MISTAKE, "%s has %u instance%s on %s, not %u", formula->name, instances,
+                    plural(instances), binder->set->chip.arch, node->index);
+    if (node->index == instances && node->reduction == REDUCTION_SUM)
+        return total(binder->set, formula);
+    formula->kind = FORMULA_INSTANCES;
+    formula->dimensions = 0;
+    formula->reduction = node->reduction;
+    formula->index = node->index;
+    set_name(formula, format_string("%s(%s,%u)", reduction_name(node->reduction), formula->name, node->index));
+    formula->is_metric = true;
+    return formula;
+}
+
+static struct formula *bind_accumulation(struct binder *binder, const struct counter_name *name,
+                                         const struct node *node)
+{
+    struct formula_set *set = binder->set;
+    struct formula *level = bind_samples(binder, name);
+    if (!level)
+        return NULL;
+    if (set->last_sq_counter != (size_t)level->counter + 1)
+        return fail(binder, PROBLEM_MISTAKE, "only SQ counters can be accumulated, and %s is none", level->name);
+
+    /* From gfx10 on one event serves both resolutions. */
+    const struct definition *accumulator =
+        node->is_high_resolution ? catalog_find(set->catalog, FINE_ACCUMULATOR) : NULL;
+    if (!accumulator && (!node->is_high_resolution || !chips_include("gfx9*", set->chip.arch)))
+        accumulator = catalog_find(set->catalog, ACCUMULATOR);
+    if (!accumulator || accumulator->kind != DEFINITION_COUNTER)
+        return fail_missing(binder, node->is_high_resolution ? FINE_ACCUMULATOR : ACCUMULATOR);
+    struct formula *samples = bind_counter(binder, accumulator);
+    if (samples)
+        set_name(samples, format_string("%s(%s)", accumulator->name, level->name));
+    return samples;
+}
+
+static struct formula *bind_reference(struct binder *binder, const struct expression *expression,
+                                      const struct node *node)
+{
+    struct counter_name name;
+    const char *text = expression->names[node->name];
+    if (!counter_name_parse(text, &name) || name.channels == CHANNELS_EACH ||
+        (name.channels == CHANNEL_ONE && node->operation != OPERATION_NAME))
+        return fail(binder, PROBLEM_MISTAKE, "%.200s is not a counter's name", text);
+    if (node->operation == OPERATION_INSTANCES)
+        return bind_instances(binder, &name, node);
+    if (node->operation == OPERATION_ACCUMULATE)
+        return bind_accumulation(binder, &name, node);
+    struct formula *formula = bind_name(binder, &name, expression->dialect == DIALECT_V1);
+    return expression->dialect == DIALECT_SDK ? formula : total(binder->set, formula);
+}
+
+static struct formula *fold(struct formula_set *set, const struct node *node, struct formula *operand)
+{
+    unsigned folded = node->dimensions & operand->dimensions;
+    bool is_reduction = node->operation == OPERATION_REDUCE;
+    if (!folded)
+        return operand;
+    if (is_reduction && node->reduction == REDUCTION_SUM && folded == operand->dimensions)
+        return total(set, operand);
+    struct formula formula = {
+        .kind = is_reduction ? FORMULA_REDUCE : FORMULA_SELECT,
+        .reduction = node->reduction,
+        .dimensions = operand->dimensions & ~folded,
+        .folded = folded,
+        .index = node->index,
+        .left = operand,
+    };
+    if (is_reduction && !formula.dimensions && operand->kind == FORMULA_SAMPLE) {
+        formula.name = format_string("%s(%s)", reduction_name(node->reduction), operand->name);
+        formula.is_metric = true;
+    }
+    return add_node(set, formula);
+}
+
+static struct formula *bind_operation(struct binder *binder, const struct expression *expression,
+                                      const struct node *node)
+{
+    struct formula *left = bind_node(binder, expression, node->left);
+    struct formula *right = left && node->right >= 0 ? bind_node(binder, expression, node->right) : NULL;
+    if (!left || (node->right >= 0 && !right))
+        return NULL;
+    if (node->operation == OPERATION_REDUCE || node->operation == OPERATION_SELECT)
+        return fold(binder->set, node, left);
+    struct formula formula = {.kind = FORMULA_ARITHMETIC, .operation = node->operation, .left = left, .right = right};
+    formula.dimensions = left->dimensions | (right ? right->dimensions : 0);
+    return add_node(binder->set, formula);
+}
+
+static struct formula *bind_node(struct binder *binder, const struct expression *expression, int index)
+{
+    const struct node *node = &expression->nodes[index];
+    size_t nodes = binder->set->formula_count;
+    if (nodes - binder->first_node > NODE_LIMIT || nodes > SET_NODE_LIMIT || binder->depth > NODE_DEPTH_LIMIT)
+        return fail(binder, PROBLEM_MISTAKE, "too large once the metrics in it are written out");
+    if (node->operation == OPERATION_NUMBER)
+        return add_node(binder->set, (struct formula){.kind = FORMULA_NUMBER, .number = node->number});
+    binder->depth++;
+    struct formula *formula =
+        node->left < 0 ? bind_reference(binder, expression, node) : bind_operation(binder, expression, node);
+    binder->depth--;
+    return formula;
+}
+
+/* A block of which the formula wants every channel, while aqlprofile reads only some; or NULL. */
+static const struct block *find_partly_read(const struct formula_set *set, const struct formula *formula)
+{
+    if (!formula || formula->kind == FORMULA_NUMBER || formula->kind == FORMULA_CHANNEL)
+        return NULL;
+    if (formula->left) {
+        const struct block *block = find_partly_read(set, formula->left);
+        return block ? block : find_partly_read(set, formula->right);
+    }
+    const struct block *block = block_of(set, formula->counter);
+    return block->instances < chip_block_channels(&set->chip, block->name) ? block : NULL;
+}
+
+struct formula *formula_set_add(struct formula_set *set, const struct counter_name *name)
+{
+    struct binder binder = {.set = set, .first_node = set->formula_count};
+    struct formula *formula = total(set, bind_name(&binder, name, set->as_rocprof));
+    const struct block *block = find_partly_read(set, formula);
+    if (block)
+        return fail(&binder, PROBLEM_WARNING,
+                    "not counting %s: this aqlprofile reads %u of the %u %s channels of %s, so totals would be too "
+                    "small; name a newer ROCm's with --aqlprofile-lib, or count single channels as COUNTER[0]",
+                    formula->name, block->instances, chip_block_channels(&set->chip, block->name), block->name,
+                    set->chip.arch);
+    return formula;
+}
+
+struct formula *formula_set_add_alone(struct formula_set *set, const struct counter_name *name)
+{
+    formula_set_add(set, &(struct counter_name){.base = "SQ", .is_raw = true});
+    return formula_set_add(set, name);
+}
+
+struct formula *formula_set_add_definition(struct formula_set *set, const struct definition *definition)
+{
+    formula_set_add(set, &(struct counter_name){.base = "SQ", .is_raw = true});
+    struct binder binder = {.set = set, .first_node = set->formula_count};
+    return total(set, bind_definition(&binder, definition));
+}
+
+uint32_t formula_set_channels(struct formula_set *set, const struct counter_name *name)
+{
+    struct binder binder = {.set = set, .first_node = set->formula_count};
+    const struct formula *samples = bind_samples(&binder, name);
+    return samples ? count_channels(set, samples->counter, set->as_rocprof) : 0;
+}
+
+void formula_set_destroy(struct formula_set *set)
+{
+    for (size_t i = 0; i < set->formula_count; i++) {
+        free(set->formulas[i]->name);
+        free(set->formulas[i]);
+    }
+    for (size_t i = 0; i < set->counter_count; i++)
+        free(set->counters[i].name);
+    free(set->formulas);
+    free(set->counters);
+    free(set->blocks);
+    free(set->error);
+}
+
+static void add_need(struct needs *needs, int counter, instance_set instances)
+{
+    size_t i = 0;
+    while (i < needs->count && needs->items[i].counter != counter)
+        i++;
+    if (i == needs->count)
+        *APPEND(needs->items, needs->count) = (struct need){.counter = counter};
+    needs->items[i].instances |= instances;
+}
+
+static instance_set first_bits(uint32_t count)
+{
+    return count >= INSTANCE_LIMIT ? ~(instance_set)0 : ((instance_set)1 << count) - 1;
+}
+
+void formula_add_needs(const struct formula_set *set, const struct formula *formula, struct needs *needs)
+{
+    if (formula->left) {
+        formula_add_needs(set, formula->left, needs);
+        if (formula->right)
+            formula_add_needs(set, formula->right, needs);
+    } else if (formula->kind != FORMULA_NUMBER) {
+        instance_set instances = first_bits(block_of(set, formula->counter)->instances);
+        if (formula->kind == FORMULA_CHANNEL)
+            instances = (instance_set)1 << formula->index;
+        if (formula->kind == FORMULA_INSTANCES)
+            instances = first_bits(formula->index);
+        if (set->counters[formula->counter].level != NO_COUNTER)
+            add_need(needs, set->counters[formula->counter].level, instances);
+        add_need(needs, formula->counter, instances);
+    }
+}

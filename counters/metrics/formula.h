@@ -1,0 +1,141 @@
+/* A column's value as a tree over one chip's hardware counters, with metrics and constants resolved. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "counters/metrics/catalog.h"
+#include "counters/metrics/chip.h"
+#include "counters/metrics/counter_name.h"
+#include "counters/metrics/expression_tree.h"
+#include "record/cell.h"
+
+enum { NO_COUNTER = -1, INSTANCE_LIMIT = 128, COUNTER_LIMIT = 2048 };
+
+/* A bit for each instance of a block. */
+typedef __uint128_t instance_set;
+
+static inline uint32_t instance_set_count(instance_set set)
+{
+    return (uint32_t)(__builtin_popcountll((uint64_t)set) + __builtin_popcountll((uint64_t)(set >> 64)));
+}
+
+/* The set must not be empty. */
+static inline uint32_t instance_set_first(instance_set set)
+{
+    return (uint32_t)((uint64_t)set ? __builtin_ctzll((uint64_t)set) : 64 + __builtin_ctzll((uint64_t)(set >> 64)));
+}
+
+/* The events that add up, cycle by cycle, the value of the SQ counter programmed just before them. */
+#define ACCUMULATOR "SQ_ACCUM_PREV"
+#define FINE_ACCUMULATOR "SQ_ACCUM_PREV_HIRES"
+
+struct block {
+    char name[BLOCK_NAME_SIZE];
+    uint32_t slots, instances;
+};
+
+/* One event of one block, in any of its instances. */
+struct counter {
+    char *name;
+    size_t block;
+    uint32_t event;
+    int level; /* for an accumulator, the counter that it adds up; else NO_COUNTER */
+};
+
+enum formula_kind {
+    FORMULA_NUMBER,
+    FORMULA_TOTAL,     /* a counter's samples, summed */
+    FORMULA_CHANNEL,   /* those of instance `index`, in XCC `xcc` or in all */
+    FORMULA_INSTANCES, /* a reduction over the sums of the first `index` instances */
+    FORMULA_SAMPLE,    /* one of a counter's samples: which one is up to the enclosing reductions and selections */
+    FORMULA_REDUCE,    /* of `left`, over `folded` */
+    FORMULA_SELECT,    /* `left` at `index` of the dimension `folded` */
+    FORMULA_ARITHMETIC,
+};
+
+enum { EVERY_XCC = UINT32_MAX };
+
+struct formula {
+    enum formula_kind kind;
+    enum operation operation;
+    enum reduction reduction;
+    unsigned dimensions; /* those along which it still varies; none for a column's root */
+    unsigned folded;
+    int counter;
+    uint32_t index, xcc;
+    double number;
+    struct formula *left, *right;
+    char *name; /* of the counter or metric that this is, or NULL */
+    bool is_metric;
+};
+
+/* Formulas for one chip, and the counters that they share. Start from {.chip, .catalog, .as_rocprof}; the catalog is
+ * needed only while formulas are added. */
+struct formula_set {
+    struct chip chip;
+    const struct catalog *catalog;
+    bool as_rocprof;
+    struct block *blocks;
+    size_t block_count;
+    struct counter *counters;
+    size_t counter_count;
+    struct formula **formulas;
+    size_t formula_count;
+    size_t last_sq_counter; /* what an accumulator would add up, counting from 1; 0 for none */
+    /* Of the last call that failed. */
+    char *error;
+    enum severity severity;
+};
+
+/* The formula of one column, so not of NAME[*]. Its name is the column's. NULL on failure. */
+struct formula *formula_set_add(struct formula_set *set, const struct counter_name *name);
+
+/* The same for a definition that is only looked at: an accumulator gets some SQ counter to follow. */
+struct formula *formula_set_add_alone(struct formula_set *set, const struct counter_name *name);
+
+/* The same for a counter or metric that need not be in the catalog. */
+struct formula *formula_set_add_definition(struct formula_set *set, const struct definition *definition);
+
+/* How many columns NAME[*] stands for, or 0 on failure. */
+uint32_t formula_set_channels(struct formula_set *set, const struct counter_name *name);
+
+void formula_set_destroy(struct formula_set *set);
+
+/* Some instances of one counter. */
+struct need {
+    int counter;
+    instance_set instances;
+};
+
+/* With each counter at most once. Start from {0}, and free `items`. */
+struct needs {
+    struct need *items;
+    size_t count;
+};
+
+void formula_add_needs(const struct formula_set *set, const struct formula *formula, struct needs *needs);
+
+/* Where a pass has a counter: its instances are consecutive events. */
+struct counter_place {
+    size_t first_event;
+    instance_set instances;
+};
+
+struct samples {
+    const struct counter_place *places; /* by counter */
+    const uint64_t *values;
+    const uint32_t *first; /* by event, and one more */
+};
+
+struct cell formula_evaluate(const struct formula_set *set, const struct formula *formula,
+                             const struct samples *samples);
+
+/* Offers a part of a formula as a column of that name. Returns whether there is, or now will be, such a column. */
+typedef bool formula_column_test(void *context, struct formula *part, const char *column);
+
+/* The formula in DIALECT_PLAIN, over the largest parts that pass the test; NULL if there are none to build it from.
+ * The caller frees it. */
+char *formula_over_columns(const struct formula_set *set, struct formula *formula, formula_column_test *test,
+                           void *context);

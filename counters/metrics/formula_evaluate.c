@@ -1,0 +1,237 @@
+/* From samples to a cell. This runs for every column of every row, and allocates nothing. */
+#include "counters/metrics/formula.h"
+
+#include <math.h>
+#include <string.h>
+
+struct evaluation {
+    const struct formula_set *set;
+    const struct samples *samples;
+    uint32_t at[DIMENSION_COUNT];
+    bool is_missing;
+    bool divided_by_zero;
+};
+
+struct span {
+    const uint64_t *values;
+    uint32_t count;
+};
+
+static inline struct span samples_of(struct evaluation *evaluation, int counter, uint32_t instance)
+{
+    const struct counter_place *place = &evaluation->samples->places[counter];
+    instance_set below = ((instance_set)1 << instance) - 1;
+    /* Mostly all instances are there, and counting bits is slow on processors without an instruction for it. */
+    uint32_t rank = (place->instances & below) == below ? instance : instance_set_count(place->instances & below);
+    const uint32_t *first = evaluation->samples->first + place->first_event + rank;
+    evaluation->is_missing |= first[0] == first[1];
+    return (struct span){evaluation->samples->values + first[0], first[1] - first[0]};
+}
+
+static uint32_t count_instances(const struct evaluation *evaluation, int counter)
+{
+    return evaluation->set->blocks[evaluation->set->counters[counter].block].instances;
+}
+
+static inline uint64_t sum_channel(struct evaluation *evaluation, int counter, uint32_t instance, uint32_t xcc)
+{
+    struct span span = samples_of(evaluation, counter, instance);
+    if (xcc != EVERY_XCC) {
+        evaluation->is_missing |= span.count % evaluation->set->chip.xccs != 0;
+        span.count /= evaluation->set->chip.xccs;
+        span.values += (size_t)xcc * span.count;
+    }
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < span.count; i++)
+        sum += span.values[i];
+    return sum;
+}
+
+static inline uint64_t sum_counter(struct evaluation *evaluation, const struct formula *formula)
+{
+    if (formula->kind == FORMULA_CHANNEL)
+        return sum_channel(evaluation, formula->counter, formula->index, formula->xcc);
+    uint64_t sum = 0;
+    for (uint32_t i = 0, count = count_instances(evaluation, formula->counter); i < count; i++)
+        sum += sum_channel(evaluation, formula->counter, i, EVERY_XCC);
+    return sum;
+}
+
+/* Takes `factor` out of `*count`, if it is in there. */
+static uint32_t take_factor(uint32_t *count, uint32_t factor)
+{
+    if (factor == 0 || *count % factor != 0)
+        return 1;
+    *count /= factor;
+    return factor;
+}
+
+/* aqlprofile does not say along which dimensions it sampled a block, but the number of samples does. */
+static void measure_counter(struct evaluation *evaluation, int counter, uint32_t *sizes)
+{
+    const struct chip *chip = &evaluation->set->chip;
+    uint32_t count = samples_of(evaluation, counter, 0).count;
+    sizes[DIMENSION_INSTANCE] = count_instances(evaluation, counter);
+    sizes[DIMENSION_XCC] = take_factor(&count, chip->xccs);
+    sizes[DIMENSION_SHADER_ENGINE] = take_factor(&count, chip->shader_engines / (chip->xccs ? chip->xccs : 1));
+    sizes[DIMENSION_SHADER_ARRAY] = take_factor(&count, chip->arrays_per_engine);
+    sizes[DIMENSION_WGP] = count;
+    sizes[DIMENSION_AID] = sizes[DIMENSION_AGENT] = 1;
+}
+
+/* Raises each of `sizes` to the formula's extent in that dimension. */
+static void measure(struct evaluation *evaluation, const struct formula *formula, uint32_t *sizes)
+{
+    if (!formula || !formula->dimensions)
+        return;
+    uint32_t own[DIMENSION_COUNT] = {0};
+    if (formula->kind == FORMULA_SAMPLE)
+        measure_counter(evaluation, formula->counter, own);
+    measure(evaluation, formula->left, own);
+    measure(evaluation, formula->right, own);
+    for (unsigned d = 0; d < DIMENSION_COUNT; d++)
+        if ((formula->dimensions >> d & 1) && own[d] > sizes[d])
+            sizes[d] = own[d];
+}
+
+static double read_sample(struct evaluation *evaluation, int counter)
+{
+    uint32_t sizes[DIMENSION_COUNT];
+    uint32_t at[DIMENSION_COUNT];
+    measure_counter(evaluation, counter, sizes);
+    for (unsigned d = 0; d < DIMENSION_COUNT; d++) {
+        at[d] = sizes[d] == 1 ? 0 : evaluation->at[d];
+        evaluation->is_missing |= at[d] >= sizes[d];
+    }
+    if (evaluation->is_missing)
+        return 0;
+    uint32_t index = 0;
+    for (unsigned d = DIMENSION_XCC; d <= DIMENSION_WGP; d++)
+        index = index * sizes[d] + at[d];
+    struct span span = samples_of(evaluation, counter, at[DIMENSION_INSTANCE]);
+    evaluation->is_missing |= index >= span.count;
+    return evaluation->is_missing ? 0 : (double)span.values[index];
+}
+
+struct reducer {
+    enum reduction reduction;
+    double value;
+    size_t count;
+};
+
+static void reducer_add(struct reducer *reducer, double value)
+{
+    if (reducer->reduction == REDUCTION_SUM || reducer->reduction == REDUCTION_AVERAGE)
+        reducer->value += value;
+    else if (reducer->count == 0 || (reducer->reduction == REDUCTION_MINIMUM) == (value < reducer->value))
+        reducer->value = value;
+    reducer->count++;
+}
+
+static double reducer_result(const struct reducer *reducer)
+{
+    return reducer->reduction == REDUCTION_AVERAGE && reducer->count ? reducer->value / (double)reducer->count
+                                                                     : reducer->value;
+}
+
+static double evaluate(struct evaluation *evaluation, const struct formula *formula);
+
+/* Moves on like an odometer, and returns false after the last position. */
+static bool advance(uint32_t *at, const uint32_t *sizes, unsigned folded)
+{
+    for (unsigned d = 0; d < DIMENSION_COUNT; d++) {
+        if (!(folded >> d & 1))
+            continue;
+        if (++at[d] < sizes[d])
+            return true;
+        at[d] = 0;
+    }
+    return false;
+}
+
+static double reduce_counter(struct evaluation *evaluation, int counter, enum reduction reduction)
+{
+    struct reducer reducer = {.reduction = reduction};
+    for (uint32_t instance = 0; instance < count_instances(evaluation, counter); instance++) {
+        struct span span = samples_of(evaluation, counter, instance);
+        for (uint32_t i = 0; i < span.count; i++)
+            reducer_add(&reducer, (double)span.values[i]);
+    }
+    return reducer_result(&reducer);
+}
+
+/* A selection is a reduction over one position. */
+static double fold(struct evaluation *evaluation, const struct formula *formula)
+{
+    if (formula->kind == FORMULA_REDUCE && !formula->dimensions && formula->left->kind == FORMULA_SAMPLE)
+        return reduce_counter(evaluation, formula->left->counter, formula->reduction);
+
+    uint32_t outer[DIMENSION_COUNT];
+    uint32_t sizes[DIMENSION_COUNT] = {0};
+    memcpy(outer, evaluation->at, sizeof outer);
+    measure(evaluation, formula->left, sizes);
+    for (unsigned d = 0; d < DIMENSION_COUNT; d++) {
+        if (formula->folded >> d & 1) {
+            evaluation->at[d] = formula->index;
+            evaluation->is_missing |= formula->index >= sizes[d];
+        }
+    }
+    struct reducer reducer = {.reduction = formula->reduction};
+    do
+        reducer_add(&reducer, evaluate(evaluation, formula->left));
+    while (formula->kind == FORMULA_REDUCE && advance(evaluation->at, sizes, formula->folded));
+    memcpy(evaluation->at, outer, sizeof outer);
+    return reducer_result(&reducer);
+}
+
+static double reduce_instances(struct evaluation *evaluation, const struct formula *formula)
+{
+    struct reducer reducer = {.reduction = formula->reduction};
+    for (uint32_t i = 0; i < formula->index; i++)
+        reducer_add(&reducer, (double)sum_channel(evaluation, formula->counter, i, EVERY_XCC));
+    return reducer_result(&reducer);
+}
+
+static double calculate(struct evaluation *evaluation, const struct formula *formula)
+{
+    double left = evaluate(evaluation, formula->left);
+    double right = formula->right ? evaluate(evaluation, formula->right) : 0;
+    if (formula->operation == OPERATION_DIVIDE && right == 0) {
+        evaluation->divided_by_zero = true;
+        return 0;
+    }
+    return operation_apply(formula->operation, left, right);
+}
+
+static double evaluate(struct evaluation *evaluation, const struct formula *formula)
+{
+    switch (formula->kind) {
+    case FORMULA_NUMBER:
+        return formula->number;
+    case FORMULA_TOTAL:
+    case FORMULA_CHANNEL:
+        return (double)sum_counter(evaluation, formula);
+    case FORMULA_INSTANCES:
+        return reduce_instances(evaluation, formula);
+    case FORMULA_SAMPLE:
+        return read_sample(evaluation, formula->counter);
+    case FORMULA_ARITHMETIC:
+        return calculate(evaluation, formula);
+    default:
+        return fold(evaluation, formula);
+    }
+}
+
+struct cell formula_evaluate(const struct formula_set *set, const struct formula *formula,
+                             const struct samples *samples)
+{
+    struct evaluation evaluation = {.set = set, .samples = samples};
+    if (!formula->is_metric) {
+        uint64_t count = sum_counter(&evaluation, formula);
+        return evaluation.is_missing ? (struct cell){0} : (struct cell){.kind = CELL_COUNT, .count = count};
+    }
+    double value = evaluate(&evaluation, formula);
+    if (evaluation.is_missing || !isfinite(value) || evaluation.divided_by_zero)
+        return (struct cell){0};
+    return (struct cell){.kind = CELL_REAL, .real = value};
+}

@@ -1,0 +1,93 @@
+/* One dispatch on its way from the packet handler to a CSV row. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+/* One for each name, whichever module and GPU it is loaded on. Lives as long as the process. */
+struct kernel {
+    const char *name;
+    bool is_runtimes_own;           /* One of HIP's copy, fill and set-up kernels. */
+    bool waits_by_design;           /* Runs until something else writes to memory, so nothing may wait for it. */
+    bool was_let_past;              /* The collector's, like the next two. */
+    bool is_waiter;                 /* It ended at once when others were last let in. */
+    uint64_t patience;              /* How long it may keep others waiting, or 0 if nothing has been learnt. */
+    struct kernel_history *history; /* The recorder's. */
+};
+
+/* The roctx ranges around a launch, outermost first, joined by '/'. */
+struct region {
+    _Atomic uint32_t references;
+    bool is_selected;
+    char path[];
+};
+
+static inline struct region *region_retain(struct region *region)
+{
+    if (region)
+        atomic_fetch_add_explicit(&region->references, 1, memory_order_relaxed);
+    return region;
+}
+
+static inline void region_release(struct region *region)
+{
+    if (region && atomic_fetch_sub_explicit(&region->references, 1, memory_order_acq_rel) == 1)
+        free(region);
+}
+
+struct kernel_registers {
+    uint16_t arch_vgprs, accum_vgprs, sgprs;
+    uint16_t wave_size; /* 0 if the kernel's descriptor is unknown, and the others with it. */
+};
+
+enum dispatch_flag {
+    FLAG_OVERLAPPED = 1,      /* Another kernel of this process may have run at the same time. */
+    FLAG_SHARED_GPU = 2,      /* Another process was using the GPU. */
+    FLAG_OTHER_TOOL = 4,      /* Another profiler in this process took the kernel's times or its counters. */
+    FLAG_POWER_LEVEL = 8,     /* The GPU's power state may have stopped counters. */
+    FLAG_OVERFLOW = 16,       /* A counter may have run past its width. */
+    FLAG_DISABLED_UNITS = 32, /* Counters were read from units that may not be the working ones. */
+    FLAG_WAVES_DIFFER = 64,   /* The waves counted are not the grid's. */
+    FLAG_CLOCK_SKEW = 128,    /* The times were moved far, to lie between the submission and the collection. */
+    FLAGS_WITH_UNMEASURED = FLAG_POWER_LEVEL | FLAG_OVERFLOW | FLAG_DISABLED_UNITS,
+};
+
+/* Under those flags, stands first among the samples of an event whose count cannot be believed. */
+#define SAMPLE_UNMEASURED UINT64_MAX
+
+/* What is known when the packet is submitted. */
+struct submission {
+    uint64_t id;
+    uint64_t queue_index;
+    uint64_t grid_size;
+    uint64_t signal;
+    uint64_t object;
+    uint64_t dispatch_ns;
+    struct kernel *kernel;
+    struct region *region; /* A reference of its own, or NULL. */
+    const char *call_site;
+    struct kernel_registers registers;
+    uint32_t gpu_id, queue_id, tid;
+    uint32_t workgroup_size, lds_bytes, scratch_bytes;
+    uint32_t journal_ticket;
+    uint16_t pass; /* Among those that its GPU counts. */
+    uint16_t flags;
+};
+
+struct measurement {
+    struct submission dispatch;
+    uint64_t start_ns, end_ns; /* Both 0 if the runtime gave none. */
+    uint64_t complete_ns;
+    struct row_layout *layout; /* The recorder's. */
+    uint32_t sample_count;     /* 0 if the GPU's counters were not measured. */
+    uint32_t cpu_count;        /* Likewise. */
+    uint64_t values[];         /* The samples, then the CPU's counts. */
+};
+
+static inline size_t record_size(size_t value_count)
+{
+    return sizeof(struct measurement) + value_count * sizeof(uint64_t);
+}

@@ -1,0 +1,181 @@
+#include "preload/own_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/output_path.h"
+#include "writers/process_json.h"
+
+static char *expand_root(const struct recording *recording, int rank)
+{
+    char *rank_text = format_string("%d", rank == JOB_UNKNOWN ? 0 : rank);
+    char *pid_text = format_string("%d", recording->info.pid);
+    const char *job = recording->setup->job.id;
+    struct output_values values = {
+        .job = *job ? job : "local", .host = recording->info.host, .rank = rank_text, .pid = pid_text, .final = true};
+    char *root = output_path_expand(recording->setup->output_pattern, &values, NULL);
+    free(rank_text);
+    free(pid_text);
+    return root;
+}
+
+/* mkdir fails on whatever has the name, a planted link too, so the folder is ours alone. */
+static char *claim(const char *stem)
+{
+    enum { SUFFIX_LIMIT = 10000 };
+    for (int suffix = 0;; suffix++) {
+        char *path = suffix == 0 ? copy_string(stem) : format_string("%s.%d", stem, suffix);
+        if (mkdir(path, 0777) == 0)
+            return path;
+        int error = errno;
+        free(path);
+        errno = error;
+        if (error != EEXIST || suffix == SUFFIX_LIMIT)
+            return NULL;
+    }
+}
+
+static bool make_empty(struct folder *folder, struct recording *recording)
+{
+    const struct process_info *info = &recording->info;
+    pthread_mutex_lock(&recording->lock);
+    int rank = info->rank;
+    pthread_mutex_unlock(&recording->lock);
+
+    free(folder->root);
+    folder->root = expand_root(recording, rank);
+    char *stem = rank == JOB_UNKNOWN ? format_string("%s/%s-%d", folder->root, info->host, info->pid)
+                                     : format_string("%s/rank%d-%s-%d", folder->root, rank, info->host, info->pid);
+    folder->path = make_directories(folder->root) ? claim(stem) : NULL;
+    int error = errno;
+    free(stem);
+    errno = error;
+    return folder->path != NULL;
+}
+
+/* The open journal goes wherever its folder is moved. */
+static void follow(struct folder *folder)
+{
+    if (access(folder->path, F_OK) == 0 || !held_file_is_intact(&folder->journal))
+        return;
+    char *link = format_string("/proc/thread-self/fd/%d", folder->journal.descriptor);
+    char found[PATH_MAX];
+    bool is_found = realpath(link, found) != NULL;
+    free(link);
+    if (!is_found)
+        return;
+    free(folder->path);
+    free(folder->root);
+    folder->path = copy_string(dirname(found));
+    folder->root = copy_string(dirname(found));
+}
+
+bool folder_reach(struct folder *folder, struct recording *recording)
+{
+    if (!folder->path)
+        return make_empty(folder, recording);
+    follow(folder);
+    return true;
+}
+
+void folder_rename(struct folder *folder, struct recording *recording)
+{
+    struct folder renamed = {.journal = folder->journal};
+    struct folder *unused = &renamed;
+    if (folder->path && make_empty(&renamed, recording) && rename(folder->path, renamed.path) == 0)
+        unused = folder;
+    else if (renamed.path)
+        rmdir(renamed.path);
+    free(unused->root);
+    free(unused->path);
+    if (unused == folder)
+        *folder = renamed;
+}
+
+char *folder_file(const struct folder *folder, const char *name)
+{
+    return format_string("%s/%s", folder->path, name);
+}
+
+bool folder_save_info(struct folder *folder, struct recording *recording)
+{
+    if (!folder_reach(folder, recording))
+        return false;
+    struct text text = {0};
+    struct json_writer json = {.out = &text, .indented_levels = 2};
+    json_put_object(&json, NULL);
+    pthread_mutex_lock(&recording->lock);
+    recording->info.dispatches = recording->dispatches;
+    process_json_put_members(&json, &recording->info);
+    json_put_bool(&json, "unseen_kernels", journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS));
+    pthread_mutex_unlock(&recording->lock);
+    run_totals_write(recording->totals, &json);
+    json_put_end(&json);
+
+    char *path = folder_file(folder, PROCESS_FILE_NAME);
+    bool saved = replace_file(path, text.bytes, text.length);
+    int error = errno;
+    /* An empty one needs neither space nor a descriptor, and tells readers that a process is unaccounted for. */
+    if (!saved)
+        mknod(path, S_IFREG | 0666, 0);
+    free(path);
+    text_destroy(&text);
+    errno = error;
+    return saved;
+}
+
+/* -1 if it cannot be opened. */
+static int journal_descriptor(struct folder *folder, const char *path)
+{
+    bool is_open = held_file_is_intact(&folder->journal) ||
+                   held_file_take(&folder->journal, open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
+    return is_open ? folder->journal.descriptor : -1;
+}
+
+void folder_save_journal(struct folder *folder, struct recording *recording)
+{
+    if (!folder_reach(folder, recording))
+        return;
+    char *path = folder_file(folder, JOURNAL_FILE_NAME);
+    journal_save(recording->journal, path, journal_descriptor(folder, path));
+    free(path);
+}
+
+void folder_let_go(struct folder *folder)
+{
+    if (folder->path)
+        follow(folder);
+    held_file_close(&folder->journal);
+}
+
+bool folder_conclude(struct folder *folder, struct recording *recording)
+{
+    folder_let_go(folder);
+    bool saved = folder_save_info(folder, recording);
+    bool lacks_room = !saved && (errno == ENOSPC || errno == EDQUOT);
+    if (!folder_reach(folder, recording))
+        return false;
+    char *path = folder_file(folder, JOURNAL_FILE_NAME);
+    if (!saved || recording->info.rows_lost > 0)
+        journal_seal(recording->journal, journal_descriptor(folder, path));
+    if (lacks_room)
+        journal_shrink(journal_descriptor(folder, path));
+    folder_let_go(folder);
+    saved = saved || folder_save_info(folder, recording);
+    int error = errno;
+    if (saved && recording->info.rows_lost == 0) {
+        journal_withdraw(recording->journal);
+        unlink(path);
+    }
+    free(path);
+    errno = error;
+    return saved;
+}

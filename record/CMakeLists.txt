@@ -1,0 +1,2 @@
+pmctap_folder_library(pmctap_record)
+target_link_libraries(pmctap_record PUBLIC pmctap_common)

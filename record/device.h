@@ -1,0 +1,52 @@
+/* A GPU, as process.json, sysinfo.csv or agent_info.csv describes it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { DEVICE_ARCH_SIZE = 24, DEVICE_TEXT_SIZE = 104 };
+
+/* A plain value, without padding, so that two compare with memcmp. What is unknown is empty or 0. */
+struct device {
+    char arch[DEVICE_ARCH_SIZE];    /* "gfx90a" */
+    char product[DEVICE_TEXT_SIZE]; /* as the driver names it; shown with the counts */
+    uint32_t compute_units;
+    uint32_t simd_per_cu;
+    uint32_t shader_engines;
+    uint32_t xccs;
+    uint32_t wave_size;
+    uint32_t max_waves_per_cu;
+    uint32_t max_workgroup_size;
+    uint32_t clock_mhz;
+    uint32_t memory_clock_mhz;
+    uint32_t memory_bits;
+    uint32_t l1_bytes;
+    uint32_t l2_bytes;
+    uint32_t l2_channels;     /* over all XCCs */
+    uint32_t memory_mb_per_s; /* the peak */
+};
+
+void device_set_names(struct device *device, const char *arch, const char *product);
+/* The product, or else the architecture. */
+const char *device_name(const struct device *device);
+
+/* Derives the peak bandwidth from the memory's clock and width, if it is unknown and they are known. */
+void device_derive_bandwidth(struct device *device);
+
+/* Distinct models. Start from {0}, and free `items`. */
+struct device_list {
+    struct device *items;
+    size_t count;
+};
+
+/* Returns the place of `device`, which is added unless the list has its like. */
+size_t device_list_add(struct device_list *list, const struct device *device);
+
+/* One GPU of a process or machine. */
+struct numbered_gpu {
+    uint64_t id;         /* the GPU_ID column */
+    uint64_t index;      /* as --gpus numbers it */
+    size_t device;       /* its place in a device_list */
+    unsigned pass_count; /* that it needs for all counters */
+};

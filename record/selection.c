@@ -1,0 +1,83 @@
+#include "record/selection.h"
+
+#include "common/settings.h"
+#include "common/string_list.h"
+#include "common/text.h"
+
+struct selection_spec settings_selection(const struct settings *settings)
+{
+    return (struct selection_spec){
+        .kernels = settings->given[SETTING_KERNELS],
+        .exclude_kernels = settings->given[SETTING_EXCLUDE_KERNELS],
+        .regions = settings->given[SETTING_REGIONS],
+        .dispatches = settings->given[SETTING_DISPATCHES],
+        .iterations = settings->given[SETTING_ITERATIONS],
+        .gpus = settings->given[SETTING_GPUS],
+    };
+}
+
+bool selection_specs_equal(const struct selection_spec *a, const struct selection_spec *b)
+{
+    return same_string(a->kernels, b->kernels) && same_string(a->exclude_kernels, b->exclude_kernels) &&
+           same_string(a->regions, b->regions) && same_string(a->dispatches, b->dispatches) &&
+           same_string(a->iterations, b->iterations) && same_string(a->gpus, b->gpus);
+}
+
+static bool create_pattern(struct name_filter **compiled, const char *option, const char *pattern,
+                           struct problems *problems)
+{
+    *compiled = name_filter_create(option, pattern, problems);
+    return *compiled || !pattern;
+}
+
+static bool create_set(struct number_set *set, const char *option, const char *text, struct problems *problems)
+{
+    const char *error = number_set_parse(set, text);
+    if (error)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "--%s '%.200s' is no set of numbers: %s", option, text, error);
+    return !error;
+}
+
+bool selection_create(struct selection *selection, const struct selection_spec *spec, struct problems *problems)
+{
+    bool parsed = create_pattern(&selection->kernels, "kernels", spec->kernels, problems);
+    parsed &= create_pattern(&selection->exclude_kernels, "exclude-kernels", spec->exclude_kernels, problems);
+    parsed &= create_pattern(&selection->regions, "regions", spec->regions, problems);
+    parsed &= create_set(&selection->dispatches, "dispatches", spec->dispatches, problems);
+    parsed &= create_set(&selection->iterations, "iterations", spec->iterations, problems);
+    parsed &= create_set(&selection->gpus, "gpus", spec->gpus, problems);
+    return parsed;
+}
+
+void selection_destroy(struct selection *selection)
+{
+    name_filter_destroy(selection->kernels);
+    name_filter_destroy(selection->exclude_kernels);
+    name_filter_destroy(selection->regions);
+    number_set_destroy(&selection->dispatches);
+    number_set_destroy(&selection->iterations);
+    number_set_destroy(&selection->gpus);
+    *selection = (struct selection){0};
+}
+
+bool selection_takes_kernel(const struct selection *selection, const char *name)
+{
+    return (!selection->kernels || name_filter_takes(selection->kernels, name, true)) &&
+           !(selection->exclude_kernels && name_filter_takes(selection->exclude_kernels, name, false));
+}
+
+bool selection_takes_region(const struct selection *selection, const char *region)
+{
+    if (!selection->regions)
+        return true;
+    if (!region || !*region)
+        return false;
+    struct string_list ranges = {0};
+    string_list_add(&ranges, region);
+    string_list_split(&ranges, region, "/");
+    bool taken = false;
+    for (size_t i = 0; i < ranges.count && !taken; i++)
+        taken = name_filter_takes(selection->regions, ranges.items[i], true);
+    string_list_destroy(&ranges);
+    return taken;
+}
