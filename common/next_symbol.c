@@ -5,8 +5,9 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "common/load_order.h"
+#include "common/dynamic_section.h"
 #include "common/memory.h"
 
 struct loaded_libraries {
@@ -84,6 +85,64 @@ void *next_symbol(const char *name)
         symbol = find_in_private_libraries(name);
     errno = saved_errno;
     return symbol;
+}
+
+/* How the code at an address came into the process. */
+struct arrival {
+    uintptr_t start, end; /* of its segment, or of the address alone if no library holds it */
+    size_t place;         /* in the order of loading, of the library that brought it in */
+    char *opened;         /* that library's path, for the caller to free; NULL if it came with the program */
+};
+
+struct arrival_search {
+    uintptr_t address;
+    struct arrival arrival;
+};
+
+static bool needs(const struct link_map *library, const char *path)
+{
+    const char *names = dynamic_table(library, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = library->l_ld; names && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && strcmp(basename(names + entry->d_un.d_val), basename(path)) == 0)
+            return true;
+    return false;
+}
+
+/* A library is loaded for the first that needs it, or else by a dlopen of its own. */
+static const struct link_map *find_origin(const struct link_map *library, size_t *place)
+{
+    *place = 0;
+    for (const struct link_map *earlier = _r_debug.r_map; earlier != library; earlier = earlier->l_next, ++*place)
+        if (needs(earlier, library->l_name))
+            return find_origin(earlier, place);
+    return library;
+}
+
+/* The linker's list holds still during this callback. */
+static int examine(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    struct arrival_search *search = context;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || search->address - start >= segment->p_memsz)
+            continue;
+        const struct link_map *library = _r_debug.r_map;
+        while (library && library->l_name != object->dlpi_name)
+            library = library->l_next;
+        search->arrival = (struct arrival){.start = start, .end = start + segment->p_memsz};
+        const struct link_map *origin = library ? find_origin(library, &search->arrival.place) : NULL;
+        search->arrival.opened = search->arrival.place > 0 ? copy_string(origin->l_name) : NULL;
+        return 1;
+    }
+    return 0;
+}
+
+static struct arrival arrival_of(uintptr_t address)
+{
+    struct arrival_search search = {address, {.start = address, .end = address + 1}};
+    dl_iterate_phdr(examine, &search);
+    return search.arrival;
 }
 
 /* The linker looks in the global scope as it stood when the caller was loaded, and then among the libraries that came

@@ -53,12 +53,9 @@ const char *number_set_parse(struct number_set *set, const char *text)
         return NULL;
     const char *error = NULL;
     text = skip_blanks(text);
-    do {
-        if (set->count == NUMBER_SET_RANGE_LIMIT)
-            error = "it has more than 10000 parts; use ranges and steps such as 0-511/8";
-        else
-            error = take_range(&text, APPEND(set->ranges, set->count));
-    } while (!error && take(&text, ','));
+    do
+        error = take_range(&text, APPEND(set->ranges, set->count));
+    while (!error && take(&text, ','));
     if (!error && *text)
         error = expected_form;
     if (error)

@@ -5,8 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { NUMBER_SET_RANGE_LIMIT = 10000 };
-
 struct number_range {
     uint64_t first, last, step;
 };

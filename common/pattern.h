@@ -1,4 +1,4 @@
-/* The POSIX extended regular expressions that users write, within limits that keep compiling them cheap. */
+/* The POSIX extended regular expressions that users write. */
 #pragma once
 
 #include <regex.h>

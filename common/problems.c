@@ -13,6 +13,21 @@
 #include "common/string_map.h"
 #include "common/text.h"
 
+void problems_put(struct problems *problems, const struct problem *problem)
+{
+    if (!problems)
+        return;
+    for (size_t i = 0; i < problems->count; i++) {
+        const struct problem *known = &problems->items[i];
+        if (same_string(known->subject, problem->subject) && strcmp(known->text, problem->text) == 0)
+            return;
+    }
+    struct problem copy = *problem;
+    copy.subject = problem->subject ? copy_string(problem->subject) : NULL;
+    copy.text = copy_string(problem->text);
+    *APPEND(problems->items, problems->count) = copy;
+}
+
 void problems_add(struct problems *problems, enum severity severity, const char *subject, const char *format, ...)
 {
     if (!problems)
@@ -22,18 +37,9 @@ void problems_add(struct problems *problems, enum severity severity, const char 
     va_start(arguments, format);
     text_format_list(&text, format, arguments);
     va_end(arguments);
-
-    for (size_t i = 0; i < problems->count; i++) {
-        const struct problem *known = &problems->items[i];
-        if (same_string(known->subject, subject) && strcmp(known->text, text_string(&text)) == 0) {
-            text_destroy(&text);
-            return;
-        }
-    }
-    struct problem *problem = APPEND(problems->items, problems->count);
-    problem->severity = severity;
-    problem->subject = subject ? copy_string(subject) : NULL;
-    problem->text = text_release(&text);
+    text_string(&text);
+    problems_put(problems, &(struct problem){severity, CAUSE_OTHER, (char *)subject, text.bytes});
+    text_destroy(&text);
 }
 
 bool problems_any(const struct problems *problems, enum severity severity)

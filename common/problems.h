@@ -10,8 +10,16 @@ enum severity {
     PROBLEM_MISTAKE, /* The user's error: a command refuses, the bare library warns and goes on. */
 };
 
+/* For the problems that code has to tell from others. It never looks into their text. */
+enum problem_cause {
+    CAUSE_OTHER,
+    CAUSE_UNKNOWN_NAME, /* This chip has no counter or metric of that name. */
+    CAUSE_UNKNOWN_CHIP, /* It may have, but the catalog lacks the whole chip. */
+};
+
 struct problem {
     enum severity severity;
+    enum problem_cause cause;
     char *subject; /* The counter that is not counted because of this, or NULL. */
     char *text;    /* The thing, the cause and the way out, without "pmctap: " or a final full stop. */
 };
@@ -26,6 +34,9 @@ struct problems {
  * with the same text. `problems` may be NULL. */
 void problems_add(struct problems *problems, enum severity severity, const char *subject, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+/* The same for a problem that is put together already, of which it keeps a copy. */
+void problems_put(struct problems *problems, const struct problem *problem);
 
 /* Whether there is one of at least that severity. */
 bool problems_any(const struct problems *problems, enum severity severity);

@@ -98,6 +98,12 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_RUNS] = {
         "runs", "PMCTAP_RUNS", "newest|all", "newest", "Which to read of a folder's runs of one command",
         .kind = KIND_CHOICE, .group = GROUP_READER},
+    [SETTING_RENAMES] = {
+        "renames", "PMCTAP_RENAMES", "FILE", NULL, "More CPU events that have changed their names",
+        .kind = KIND_PATH, .group = GROUP_VARIABLE},
+    [SETTING_SYSFS_ROOT] = {
+        "sysfs-root", "PMCTAP_SYSFS_ROOT", "DIR", "/sys", "The tree in which the kernel describes the machine",
+        .kind = KIND_PATH, .group = GROUP_VARIABLE},
     [SETTING_RUN_ID] = {
         "run-id", "PMCTAP_RUN_ID", "ID", NULL, "What all processes and passes of this run share",
         .kind = KIND_TEXT, .group = GROUP_INTERNAL},
@@ -223,6 +229,12 @@ void settings_read_environment(struct settings *settings, struct problems *probl
             warn_if_misspelt(name, problems);
         free(name);
     }
+}
+
+const char *settings_variable(enum setting setting)
+{
+    const char *value = secure_getenv(setting_specs[setting].variable);
+    return value && *value ? value : setting_specs[setting].fallback;
 }
 
 const char *settings_text(const struct settings *settings, enum setting setting)

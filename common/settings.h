@@ -35,6 +35,8 @@ enum setting {
     SETTING_OVERWRITE,
     SETTING_NO_MERGE,
     SETTING_RUNS,
+    SETTING_RENAMES,
+    SETTING_SYSFS_ROOT,
     SETTING_RUN_ID,
     SETTING_REQUEST,
     SETTING_PASS,
@@ -49,6 +51,7 @@ enum setting_group {
     GROUP_LAUNCHER = 4,  /* Never handed to the library. */
     GROUP_INTERNAL = 8,  /* From a launcher to the library; no option, and no promise that it stays. */
     GROUP_READER = 16,   /* Only for the commands that read results, and so no variable. */
+    GROUP_VARIABLE = 32, /* About the machine or the site, and so no option; see settings_variable. */
 };
 
 enum setting_kind { KIND_FLAG, KIND_TEXT, KIND_PATH, KIND_NUMBER, KIND_CHOICE, KIND_SET, KIND_PATTERN };
@@ -79,6 +82,9 @@ bool settings_set(struct settings *settings, enum setting setting, const char *v
 /* Takes every PMCTAP_ variable, unless the program is set-uid. A name close to one of ours gets a warning. */
 void settings_read_environment(struct settings *settings, struct problems *problems);
 
+/* The same for one variable, straight from the environment and unchecked; or its fallback. Allocates nothing. */
+const char *settings_variable(enum setting setting);
+
 /* The given value, else the fallback, else NULL. */
 const char *settings_text(const struct settings *settings, enum setting setting);
 bool settings_flag(const struct settings *settings, enum setting setting);
@@ -87,7 +93,6 @@ uint64_t settings_number(const struct settings *settings, enum setting setting);
 /* Whether a choice has that value. */
 bool settings_is(const struct settings *settings, enum setting setting, const char *choice);
 
-/* The strings belong to `settings`. */
 /* For data that cannot be selected from, which `data` names: a selection option other than `allowed`, which may be
  * SETTING_COUNT, is a PROBLEM_MISTAKE. Returns whether there is none. */
 bool settings_select_nothing(const struct settings *settings, enum setting allowed, const char *data,

@@ -10,13 +10,13 @@
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "common/settings.h"
 
 enum { LINE_SIZE = 128 };
 
 const char *sysfs_root(void)
 {
-    const char *root = secure_getenv("PMCTAP_SYSFS_ROOT");
-    return root && root[0] ? root : "/sys";
+    return settings_variable(SETTING_SYSFS_ROOT);
 }
 
 static bool read_line(const char *path, char line[LINE_SIZE])

@@ -1,5 +1,4 @@
-/* The kernel's small files under /sys and /proc/sys. Tests put another tree in the place of /sys with
- * PMCTAP_SYSFS_ROOT. */
+/* The kernel's small files under /sys and /proc/sys. */
 #pragma once
 
 #include <stdbool.h>

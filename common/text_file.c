@@ -1,24 +1,51 @@
 #include "common/text_file.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/files.h"
+#include "common/memory.h"
 #include "common/text.h"
 
-static const char non_breaking_space[] = "\xc2\xa0";
-enum { DOS_END_OF_FILE = 0x1a };
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* What editors and web pages leave in a text, and what it stands for. The first that matches holds. */
+static const struct {
+    const char *mark, *meaning;
+} marks[] = {
+    {"\r\n", "\n"},        {"\r", "\n"},      {"\v", "\n"}, {"\f", "\n"},
+    {BYTE_ORDER_MARK, ""}, {"\xc2\xa0", " "}, {"\x1a", ""}, /* DOS's end of file */
+};
 
 static bool starts_with(const char *bytes, size_t length, const char *start)
 {
     return length >= strlen(start) && memcmp(bytes, start, strlen(start)) == 0;
 }
 
+/* The text, or NULL. A zero byte is valid UTF-8, but would end the string. */
+static char *decode(const char *bytes, size_t length, bool may_be_cut, const char *path, struct problems *problems)
+{
+    char *text = allocate(length + 1, 1), *in = (char *)bytes, *out = text;
+    size_t left = length, room = length;
+    iconv_t decoder = iconv_open("UTF-8", "UTF-8"); /* built into glibc */
+    bool is_whole = iconv(decoder, &in, &left, &out, &room) != (size_t)-1 || (may_be_cut && errno == EINVAL);
+    iconv_close(decoder);
+    if (is_whole && text + strlen(text) == out)
+        return text;
+    size_t line = 1;
+    for (const char *at = text; (at = strchr(at, '\n')); at++)
+        line++;
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "%s:%zu: the file is binary, or in UTF-16 or another encoding; save it as UTF-8", path, line);
+    free(text);
+    return NULL;
+}
+
 size_t byte_order_mark_length(const char *bytes, size_t length)
 {
-    static const char mark[] = "\xef\xbb\xbf";
-    return starts_with(bytes, length, mark) ? strlen(mark) : 0;
+    return starts_with(bytes, length, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 }
 
 bool has_utf16_mark(const char *bytes, size_t length)
@@ -26,41 +53,38 @@ bool has_utf16_mark(const char *bytes, size_t length)
     return starts_with(bytes, length, "\xff\xfe") || starts_with(bytes, length, "\xfe\xff");
 }
 
-static const char *find_flaw(const char *bytes, size_t length)
+ptrdiff_t text_file_start(const char *bytes, size_t length, const char *path, struct problems *problems)
 {
-    if (has_utf16_mark(bytes, length))
-        return "is in UTF-16; save it as UTF-8";
-    for (size_t i = 0; i < length; i++)
-        if ((unsigned char)bytes[i] < ' ' && (bytes[i] == '\0' || !strchr("\t\n\v\f\r", bytes[i])))
-            return "is binary, not text in UTF-8";
-    return NULL;
+    size_t end = 0;
+    while (end < length && bytes[end] != '\n' && bytes[end] != '\r')
+        end++;
+    char *line = decode(bytes, end, end == length, path, problems);
+    ptrdiff_t start = !line ? -1 : starts_with(line, end, BYTE_ORDER_MARK) ? (ptrdiff_t)strlen(BYTE_ORDER_MARK) : 0;
+    free(line);
+    return start;
 }
 
 char *text_file_clean(const char *bytes, size_t length, const char *path, struct problems *problems)
 {
-    if (length > 0 && bytes[length - 1] == DOS_END_OF_FILE)
-        length--;
-    const char *flaw = find_flaw(bytes, length);
-    struct text text = {0};
-    for (size_t i = 0; !flaw && i < length; i++) {
-        char byte = bytes[i];
-        size_t mark = byte_order_mark_length(bytes + i, length - i);
-        if (mark > 0) {
-            i += mark - 1;
-        } else if (byte == non_breaking_space[0] && starts_with(bytes + i, length - i, non_breaking_space)) {
-            text_append_char(&text, ' ');
+    char *text = decode(bytes, length, false, path, problems), *out = text;
+    if (!text)
+        return NULL;
+    for (const char *in = text, *end = text + length; in < end;) {
+        size_t i = *in >= ' ' && *in <= '~' ? COUNT_OF(marks) : 0;
+        while (i < COUNT_OF(marks) && !starts_with(in, (size_t)(end - in), marks[i].mark))
             i++;
-        } else if (byte != '\r' || i + 1 == length || bytes[i + 1] != '\n') {
-            text_append_char(&text, (char)(byte == '\r' || byte == '\v' || byte == '\f' ? '\n' : byte));
+        if (i == COUNT_OF(marks)) {
+            *out++ = *in++;
+        } else {
+            out = mempcpy(out, marks[i].meaning, strlen(marks[i].meaning));
+            in += strlen(marks[i].mark);
         }
     }
-    char *clean = text_release(&text);
-    if (!flaw && clean[strspn(clean, " \t\n")] == '\0')
-        flaw = "is empty";
-    if (!flaw)
-        return clean;
-    problems_add(problems, PROBLEM_MISTAKE, NULL, "%s %s", path, flaw);
-    free(clean);
+    *out = '\0';
+    if (text[strspn(text, " \t\n")])
+        return text;
+    problems_add(problems, PROBLEM_MISTAKE, NULL, "%s is empty", path);
+    free(text);
     return NULL;
 }
 

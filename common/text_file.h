@@ -1,19 +1,21 @@
-/* A small text file that a person wrote, however their editor saved it. */
+/* The one place where a file's bytes become text. Text is UTF-8. What is binary, in UTF-16 or in another encoding is
+ * refused with a PROBLEM_MISTAKE that names `path` and the way out. */
 #pragma once
 
 #include <stddef.h>
 
 #include "common/problems.h"
 
-/* The text without a byte order mark, with plain blanks for non-breaking ones, and with every line ending in '\n'
- * alone. For data that is empty, binary or UTF-16 it returns NULL, with a PROBLEM_MISTAKE that names `path`.
- * The caller frees the result. */
+/* For what a person wrote or pasted: the text without byte order marks, with plain blanks for non-breaking ones, and
+ * with every line ending in '\n' alone. NULL if it is refused, as it is when empty too. The caller frees it. */
 char *text_file_clean(const char *bytes, size_t length, const char *path, struct problems *problems);
 
 /* The same for a file, which is not read if it has more than `limit` bytes. */
 char *text_file_read(const char *path, size_t limit, struct problems *problems);
 
-/* The length of UTF-8's byte order mark if `bytes` start with one, else 0. */
-size_t byte_order_mark_length(const char *bytes, size_t length);
+/* For what is parsed in place or as a stream, as CSV and JSON are: where the text starts, after any byte order mark, or
+ * -1 if its first line is refused. `bytes` may be just the file's beginning. */
+ptrdiff_t text_file_start(const char *bytes, size_t length, const char *path, struct problems *problems);
 
+size_t byte_order_mark_length(const char *bytes, size_t length);
 bool has_utf16_mark(const char *bytes, size_t length);

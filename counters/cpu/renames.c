@@ -1,13 +1,14 @@
 #include "counters/cpu/renames.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "common/ascii.h"
-#include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "common/settings.h"
 #include "common/text_file.h"
+
+enum { RENAMES_FILE_LIMIT = 1 << 20, RENAME_CHAIN_LIMIT = 16 };
 
 #define MONAKA_REMARK "FUJITSU-MONAKA specification 1.1, in libpfm4 since June 2025"
 #define MONAKA_MISS(old_end, new_end)                                                                                  \
@@ -27,7 +28,7 @@ static const char *const builtin_lines[] = {
     MONAKA_MISS("FR_L3", "DM_FR_L3"),
 };
 
-static const char blanks[] = " \t\r";
+static const char blanks[] = " \t";
 
 /* In a list of changes, a heading says what the bare names below it are. */
 enum section { SECTION_NONE, SECTION_REMOVED, SECTION_OTHER };
@@ -77,58 +78,46 @@ static bool parse_line(struct renames *renames, char *line, enum section *sectio
     return !line[0] || *section != SECTION_NONE || arrow;
 }
 
-void renames_parse(struct renames *renames, const char *bytes, size_t length, const char *origin,
-                   struct problems *problems)
+void renames_parse(struct renames *renames, const char *text, const char *origin, struct problems *problems)
 {
-    if (memchr(bytes, '\0', length)) {
-        problems_add(problems, PROBLEM_WARNING, NULL, "%s is not plain text; save it as UTF-8", origin);
-        return;
-    }
-    char *text = copy_bytes(bytes, length);
-    char *rest = text + byte_order_mark_length(text, length);
+    char *lines = copy_string(text), *rest = lines;
     bool is_change_list = strstr(text, "\n- ") != NULL;
-    const char *line_ends = strchr(text, '\n') ? "\n" : "\r";
     enum section section = SECTION_NONE;
     bool has_warned = false;
     for (size_t number = 1; rest; number++) {
-        if (renames->count >= RENAMES_LIMIT) {
-            problems_add(problems, PROBLEM_WARNING, NULL, "%s:%zu: more than %d renames; the rest are ignored", origin,
-                         number, RENAMES_LIMIT);
-            break;
-        }
-        if (!parse_line(renames, strsep(&rest, line_ends), &section, is_change_list) && !has_warned) {
+        if (!parse_line(renames, strsep(&rest, "\n"), &section, is_change_list) && !has_warned) {
             problems_add(problems, PROBLEM_WARNING, NULL,
                          "%s:%zu: no rename, so it is ignored; write OLD => NEW or OLD => removed", origin, number);
             has_warned = true;
         }
     }
-    free(text);
+    free(lines);
 }
 
-static void load_file(struct renames *renames, const char *path, bool may_be_absent, struct problems *problems)
+/* A bad file is no reason to refuse a run. */
+static void load_file(struct renames *renames, const char *path, struct problems *problems)
 {
-    struct text content = {0};
-    if (read_file(path, RENAMES_FILE_LIMIT, &content))
-        renames_parse(renames, text_string(&content), content.length, path, problems);
-    else if (!may_be_absent || errno == EFBIG)
-        problems_add(problems, PROBLEM_WARNING, NULL, "cannot read the renamed events in %s: %s", path,
-                     strerror(errno));
-    text_destroy(&content);
+    struct problems found = {0};
+    char *text = text_file_read(path, RENAMES_FILE_LIMIT, &found);
+    if (text)
+        renames_parse(renames, text, path, problems);
+    else
+        problems_add(problems, PROBLEM_WARNING, NULL, "ignoring a file of renamed events: %s", found.items->text);
+    problems_destroy(&found);
+    free(text);
 }
 
 void renames_load(struct renames *renames, struct problems *problems)
 {
     for (size_t i = 0; i < COUNT_OF(builtin_lines); i++)
-        renames_parse(renames, builtin_lines[i], strlen(builtin_lines[i]), "built-in renames", problems);
+        renames_parse(renames, builtin_lines[i], "built-in renames", problems);
 
     char *path = user_configuration_path("renames.txt");
-    if (path)
-        load_file(renames, path, true, problems);
+    if (path && is_regular_file(path))
+        load_file(renames, path, problems);
     free(path);
-
-    const char *named = secure_getenv("PMCTAP_RENAMES");
-    if (named && named[0])
-        load_file(renames, named, false, problems);
+    if (settings_variable(SETTING_RENAMES))
+        load_file(renames, settings_variable(SETTING_RENAMES), problems);
 }
 
 static const char *without_pmu(const char *event)

@@ -6,8 +6,6 @@
 #include "common/problems.h"
 #include "common/string_list.h"
 
-enum { RENAMES_FILE_LIMIT = 1 << 20, RENAMES_LIMIT = 10000, RENAME_CHAIN_LIMIT = 16 };
-
 struct rename {
     char *old_name;
     char *new_name; /* NULL for an event that was removed */
@@ -26,8 +24,7 @@ void renames_load(struct renames *renames, struct problems *problems);
 
 /* Adds the lines "OLD => NEW" and "OLD => removed", each with an optional "# remark". Also takes a list of changes as
  * `pmctap list --diff` prints it. `origin` stands in messages. */
-void renames_parse(struct renames *renames, const char *bytes, size_t length, const char *origin,
-                   struct problems *problems);
+void renames_parse(struct renames *renames, const char *text, const char *origin, struct problems *problems);
 
 /* Appends the other names that `event` has had or got, nearest first, each with the PMU and qualifiers of `event`. */
 void renames_alternatives(const struct renames *renames, const char *event, struct string_list *alternatives);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/memory.h"
 #include "common/string_list.h"
@@ -34,7 +35,8 @@ static void *search(const char *runtime_path, char **why)
             format_string("%s" LIBRARY_NAME "%s", folders.items[i / COUNT_OF(endings)], endings[i % COUNT_OF(endings)]);
         library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
         const char *error = library ? NULL : dlerror();
-        bool is_absent = error && strncmp(error, path, strlen(path)) == 0 && strstr(error, "cannot open");
+        /* The linker's message starts with the file at fault: the one that it found, or one that this needs. */
+        bool is_absent = error && strncmp(error, path, strlen(path)) == 0 && (*path != '/' || access(path, F_OK) != 0);
         if (error && !is_absent && !broken)
             broken = copy_string(error);
         free(path);

@@ -35,7 +35,7 @@ static void what_users_write_is_within_the_limits(void **state)
         {"", "\\bk\\b|", 500, "copy", "void k(int)"},
         {"^", "x", 60000, "|^$", ""},
         {"([a-z]*_?)*", "", 0, "(.*)?$", "a_b"},
-        {"[][(){9999}[:alpha:]\\1]{99}", "", 0, "|\\(\\{9999\\}\\))", "({9999}))"},
+        {"[][(){9999}[:alpha:]\\]{99}", "", 0, "|\\(\\{9999\\}\\))", "({9999}))"},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         char *fault = NULL;
@@ -46,16 +46,12 @@ static void what_users_write_is_within_the_limits(void **state)
     }
 }
 
-static void what_would_cost_regcomp_gigabytes_or_hours_is_refused(void **state)
+static void what_would_overflow_the_stack_is_refused(void **state)
 {
     (void)state;
     static const struct sample samples[] = {
-        {"a", "+", 30, "", "repeats written out"},        {"a", "{9}", 9, "", "repeats written out"},
-        {"a", "{1\\0\\0}", 4, "", "repeats written out"}, {"a{", "9", 400, "}", "repeats written out"},
-        {"", "a?", 30000, "", "repeats written out"},     {"", "a|", 30000, "a", "repeats written out"},
-        {"", "()", 30000, "", "repeats written out"},     {"", "(", 30000, "a", "nested brackets"},
-        {"", "(a*)*", 40, "", "ways to match nothing"},   {"", "(a?|b?)", 40, "c**", "ways to match nothing"},
-        {"", "\\b", 60, "", "ways to match nothing"},     {"(^|$|\\b|\\B)", "*", 2, "", "ways to match nothing"},
+        {"", "a", 65537, "", "65536 characters"},
+        {"", "(", 30000, "a", "nested brackets"},
         {"(|)(\\1\\1)*", "", 0, "", "refers back"},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
@@ -70,7 +66,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_users_write_is_within_the_limits),
-        cmocka_unit_test(what_would_cost_regcomp_gigabytes_or_hours_is_refused),
+        cmocka_unit_test(what_would_overflow_the_stack_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/text_file.h"
 #include "counters/cpu/renames.h"
 
 static void check_alternatives(const struct renames *renames, const char *event, const char *expected)
@@ -19,7 +20,9 @@ static void check_alternatives(const struct renames *renames, const char *event,
 static struct renames parsed(const char *text, struct problems *problems)
 {
     struct renames renames = {0};
-    renames_parse(&renames, text, strlen(text), "renames.txt", problems);
+    char *clean = text_file_clean(text, strlen(text), "renames.txt", problems);
+    renames_parse(&renames, clean, "renames.txt", problems);
+    free(clean);
     return renames;
 }
 
@@ -76,9 +79,9 @@ static void any_renames_lead_back_and_end(void **state)
     for (uint64_t seed = 1, round = 0; round < ROUNDS; round++) {
         struct renames renames = {0};
         for (int i = 0; i < LINES; i++) {
-            char line[] = {(char)('A' + random_below(&seed, NAMES)), '=', '>',
-                           (char)('A' + random_below(&seed, NAMES))};
-            renames_parse(&renames, line, sizeof line, "random", NULL);
+            char line[] = {(char)('A' + random_below(&seed, NAMES)), '=', '>', (char)('A' + random_below(&seed, NAMES)),
+                           '\0'};
+            renames_parse(&renames, line, "random", NULL);
         }
         struct string_list others = {0};
         renames_alternatives(&renames, "A", &others);

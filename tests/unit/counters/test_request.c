@@ -133,7 +133,7 @@ static void flawed_inputs_name_their_cause(void **state)
     static const char *const cases[][2] = {
         {"", "in.txt is empty"},
         {" \n\n", "in.txt is empty"},
-        {"\177ELF\002\001", "in.txt is binary"},
+        {"pmc: SQ_WAVES\n# caf\xe9\n", "in.txt:2: the file is binary, or in UTF-16 or another encoding"},
         {"\xff\xfe"
          "p",
          "UTF-16"},
