@@ -13,6 +13,11 @@ struct cell {
     };
 };
 
+static inline struct cell count_cell(uint64_t count)
+{
+    return (struct cell){.kind = CELL_COUNT, .count = count};
+}
+
 /* Of a cell that is not empty. A long double holds any count exactly. */
 static inline long double cell_value(const struct cell *cell)
 {

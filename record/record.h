@@ -1,46 +1,20 @@
-/* One kernel dispatch of a result, whichever tool wrote it. */
+/* One thing that a program did, whichever tool recorded it. */
 #pragma once
 
 #include "record/cell.h"
 #include "record/device.h"
+#include "record/fields.h"
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-/* The whole numbers that describe a dispatch, in the order of pmc_perf's columns. */
-enum field {
-    FIELD_DISPATCH_ID, /* as the file has it: rocprofv3 counts from 1 */
-    FIELD_GPU_ID,
-    FIELD_QUEUE_ID,
-    FIELD_QUEUE_INDEX,
-    FIELD_PID,
-    FIELD_TID,
-    FIELD_GRID_SIZE, /* in work-items */
-    FIELD_WORKGROUP_SIZE,
-    FIELD_LDS,
-    FIELD_SCRATCH,
-    FIELD_ARCH_VGPR,
-    FIELD_ACCUM_VGPR,
-    FIELD_SGPR,
-    FIELD_WAVE_SIZE,
-    FIELD_SIGNAL,
-    FIELD_OBJECT,
-    FIELD_DISPATCH_NS,
-    FIELD_START_NS, /* without the fraction that averaged files have; duration_ns keeps it */
-    FIELD_END_NS,
-    FIELD_COMPLETE_NS,
-    FIELD_RANK,
-    FIELD_PASS,
-    NUMBER_FIELD_COUNT
-};
-
 struct record {
+    enum record_kind kind; /* which says what fields it can have */
+
     /* Whole, without ".kd" in any of its spellings. Lives as long as the results. */
     const char *kernel;
     size_t kernel_index; /* counts the distinct names from 0, in order of appearance */
 
-    /* "" where the result has none. These, and the cells below, are valid until the next dispatch. */
+    /* "" where the result has none. These, and the cells below, are valid until the next record. */
     const char *region;
     const char *call_site;
     const char *flags;
@@ -50,21 +24,31 @@ struct record {
     struct cell numbers[NUMBER_FIELD_COUNT]; /* CELL_COUNT or CELL_EMPTY */
     const struct device *device;             /* one of the results' devices, or NULL */
 
-    /* Normally 1. A row of a --stats summary stands for many calls, and duration_ns is their total. 0 marks a row that
-     * only adds counters to a dispatch already given: another tool's later pass, which was never joined. */
-    uint64_t calls;
+    bool is_later_pass; /* it only adds counters to a dispatch already given, as another tool never joined them */
+    uint64_t calls;     /* that it adds to a total: several in a summary's row, and none in a later pass */
     bool has_duration;
-    double duration_ns;
+    double duration_ns; /* of them all */
 
     const struct cell *columns;  /* for each of the results' columns; CELL_EMPTY where not measured */
     const struct cell *counters; /* for each of the results' counters, likewise */
+    /* NULL, or for each column whether its pass counted this dispatch soundly. An empty cell is then a formula's that
+     * divides by zero. */
+    const bool *was_counted;
 };
 
-/* Its name in pmc_perf.csv. */
-const char *field_name(enum field field);
+/* Of a field from NUMBER_FIELD_COUNT up to RECORD_FIELD_COUNT. */
+static inline const char *record_text(const struct record *record, enum field field)
+{
+    return *(const char *const *)((const char *)record + field_specs[field].member);
+}
+
+static inline void record_set_text(struct record *record, enum field field, const char *text)
+{
+    *(const char **)((char *)record + field_specs[field].member) = text;
+}
 
 /* Whether it has a place in time: a summary's rows and another tool's later passes have none. */
 static inline bool dispatch_is_placed(const struct record *dispatch)
 {
-    return dispatch->calls == 1 && dispatch->has_duration && dispatch->numbers[FIELD_START_NS].kind != CELL_EMPTY;
+    return !dispatch->is_later_pass && dispatch->has_duration && dispatch->numbers[FIELD_START_NS].kind != CELL_EMPTY;
 }

@@ -13,6 +13,7 @@ struct selection_spec settings_selection(const struct settings *settings)
         .dispatches = settings->given[SETTING_DISPATCHES],
         .iterations = settings->given[SETTING_ITERATIONS],
         .gpus = settings->given[SETTING_GPUS],
+        .ranks = settings->given[SETTING_RANKS],
     };
 }
 
@@ -20,7 +21,8 @@ bool selection_specs_equal(const struct selection_spec *a, const struct selectio
 {
     return same_string(a->kernels, b->kernels) && same_string(a->exclude_kernels, b->exclude_kernels) &&
            same_string(a->regions, b->regions) && same_string(a->dispatches, b->dispatches) &&
-           same_string(a->iterations, b->iterations) && same_string(a->gpus, b->gpus);
+           same_string(a->iterations, b->iterations) && same_string(a->gpus, b->gpus) &&
+           same_string(a->ranks, b->ranks);
 }
 
 static bool create_pattern(struct name_filter **compiled, const char *option, const char *pattern,
@@ -46,6 +48,7 @@ bool selection_create(struct selection *selection, const struct selection_spec *
     parsed &= create_set(&selection->dispatches, "dispatches", spec->dispatches, problems);
     parsed &= create_set(&selection->iterations, "iterations", spec->iterations, problems);
     parsed &= create_set(&selection->gpus, "gpus", spec->gpus, problems);
+    parsed &= create_set(&selection->ranks, "ranks", spec->ranks, problems);
     return parsed;
 }
 
@@ -57,6 +60,7 @@ void selection_destroy(struct selection *selection)
     number_set_destroy(&selection->dispatches);
     number_set_destroy(&selection->iterations);
     number_set_destroy(&selection->gpus);
+    number_set_destroy(&selection->ranks);
     *selection = (struct selection){0};
 }
 
@@ -80,4 +84,25 @@ bool selection_takes_region(const struct selection *selection, const char *regio
         taken = name_filter_takes(selection->regions, ranges.items[i], true);
     string_list_destroy(&ranges);
     return taken;
+}
+
+static bool is_past(const struct number_set *set, uint64_t number)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (number <= set->ranges[i].last)
+            return false;
+    return set->count > 0;
+}
+
+enum selection_verdict selection_judge(const struct selection *selection, const struct selection_candidate *candidate,
+                                       uint64_t *runs)
+{
+    if ((selection->regions && !candidate->is_in_region) || !selection_takes_cell(&selection->gpus, candidate->gpu))
+        return SELECTION_LEAVES;
+    ++*runs;
+    if (selection_takes_cell(&selection->dispatches, candidate->id) &&
+        number_set_contains(&selection->iterations, *runs))
+        return SELECTION_TAKES;
+    bool is_over = is_past(&selection->dispatches, candidate->id.count) || is_past(&selection->iterations, *runs);
+    return is_over ? SELECTION_IS_OVER : SELECTION_LEAVES;
 }

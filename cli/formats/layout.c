@@ -11,9 +11,12 @@ static bool is_result_header(const struct slice *cells, size_t count)
 {
     size_t known = 0;
     for (size_t i = 0; i < count && count > 1; i++) {
-        unsigned role = role_of_column(cells[i]);
-        known += role < ROLE_COUNT;
-        if (known >= 3 || (role == ROLE_KERNEL && is_own_spelling(cells[i], role)))
+        char *name = slice_copy(slice_trim(cells[i]));
+        unsigned role = field_of_column(name);
+        bool own = field_is_named(FIELD_KERNEL, name);
+        free(name);
+        known += role < FIELD_COUNT;
+        if (known >= 3 || own)
             return true;
     }
     return false;
@@ -22,16 +25,16 @@ static bool is_result_header(const struct slice *cells, size_t count)
 static size_t find_role(const struct table *table, unsigned role)
 {
     for (size_t i = 0; i < table_column_count(table); i++)
-        if (role_of_column(slice_of(table_column_name(table, i))) == role)
+        if (field_of_column(table_column_name(table, i)) == role)
             return i;
     return TABLE_NO_COLUMN;
 }
 
 static bool has_pmctaps_header(const struct table *table)
 {
-    bool has = table_column_count(table) >= LEADING_ROLE_COUNT && !table_has_decimal_commas(table);
-    for (size_t i = 0; has && i < LEADING_ROLE_COUNT; i++)
-        has = strcmp(table_column_name(table, i), role_name(leading_roles[i])) == 0;
+    bool has = table_column_count(table) >= 17 && !table_has_decimal_commas(table);
+    for (size_t i = 0; has && i < 17; i++)
+        has = strcmp(table_column_name(table, i), header_choose(HEADER_PMC_PERF, RECORD_KERNEL, NULL).names[i]) == 0;
     return has;
 }
 
@@ -40,7 +43,7 @@ static bool has_pmctaps_header(const struct table *table)
 static bool is_torn_result(const struct table *table, struct problems *problems)
 {
     size_t last = table_column_count(table) - 1;
-    unsigned role = role_of_column(slice_of(table_column_name(table, last)));
+    unsigned role = field_of_column(table_column_name(table, last));
     struct cell start, end;
     slice_number(table_cell(table, find_role(table, FIELD_START_NS)), true, &start);
     if ((role == FIELD_END_NS || role == FIELD_COMPLETE_NS) && start.kind != CELL_EMPTY) {
@@ -64,7 +67,7 @@ const struct table_options result_table_options = {
 void layout_init(struct layout *layout)
 {
     *layout = (struct layout){0};
-    for (unsigned role = 0; role < ROLE_COUNT; role++)
+    for (unsigned role = 0; role < FIELD_COUNT; role++)
         layout->role_columns[role] = TABLE_NO_COLUMN;
 }
 
@@ -81,10 +84,10 @@ static bool may_hold_remarks(const char *name, struct slice first_cell)
 void layout_add_column(struct layout *layout, size_t column, const char *name, struct slice first_cell,
                        struct string_map *columns, const char *path, struct problems *problems)
 {
-    unsigned role = role_of_column(slice_of(name));
-    if (role < ROLE_COUNT && (!layout_has(layout, role) || is_own_spelling(slice_of(name), role)))
+    unsigned role = field_of_column(name);
+    if (role < FIELD_COUNT && (!layout_has(layout, role) || field_is_named(role, name)))
         layout->role_columns[role] = column;
-    if (role != ROLE_MEASURED)
+    if (role != FIELD_MEASURED)
         return;
     if (may_hold_remarks(name, first_cell)) {
         *APPEND(layout->remarks, layout->remark_count) = (struct remark_column){column, slice_copy(first_cell)};
@@ -124,25 +127,25 @@ static const char *name_format(const struct layout *layout, const struct table *
 static const char *find_missing_column(const struct layout *layout, const struct table *table)
 {
     static const unsigned pairs[][2] = {
-        {FIELD_START_NS, FIELD_END_NS}, {ROLE_COUNTER_NAME, ROLE_COUNTER_VALUE}, {ROLE_CALLS, ROLE_TOTAL_DURATION}};
+        {FIELD_START_NS, FIELD_END_NS}, {FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE}, {FIELD_CALLS, FIELD_TOTAL_DURATION}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         if (layout_has(layout, pairs[i][0]) != layout_has(layout, pairs[i][1]))
-            return role_name(pairs[i][layout_has(layout, pairs[i][0])]);
+            return field_name(pairs[i][layout_has(layout, pairs[i][0])]);
     /* Any table may have a Name; only a summary's is a kernel's. */
-    if (!layout_has(layout, ROLE_KERNEL) ||
+    if (!layout_has(layout, FIELD_KERNEL) ||
         (layout->form != FORM_SUMMARY &&
-         !is_own_spelling(slice_of(table_column_name(table, layout->role_columns[ROLE_KERNEL])), ROLE_KERNEL)))
-        return role_name(ROLE_KERNEL);
+         !field_is_named(FIELD_KERNEL, table_column_name(table, layout->role_columns[FIELD_KERNEL]))))
+        return field_name(FIELD_KERNEL);
     if (layout->form == FORM_LONG && !layout_has(layout, FIELD_DISPATCH_ID))
-        return role_name(FIELD_DISPATCH_ID);
+        return field_name(FIELD_DISPATCH_ID);
     return NULL;
 }
 
 bool layout_finish(struct layout *layout, const struct table *table, struct problems *problems)
 {
-    layout->form = layout_has(layout, ROLE_COUNTER_NAME) ? FORM_LONG
-                   : layout_has(layout, ROLE_CALLS)      ? FORM_SUMMARY
-                                                         : FORM_WIDE;
+    layout->form = layout_has(layout, FIELD_COUNTER_NAME) ? FORM_LONG
+                   : layout_has(layout, FIELD_CALLS)      ? FORM_SUMMARY
+                                                          : FORM_WIDE;
     layout->format = name_format(layout, table);
     const char *missing = find_missing_column(layout, table);
     if (missing)
@@ -190,7 +193,7 @@ static struct slice with_plain_blanks(struct slice name, struct text *scratch)
 struct slice layout_kernel(const struct layout *layout, struct row row, struct text *scratch)
 {
     static const char *const suffixes[] = {"[clone .kd]", "(.kd)", ".kd"};
-    struct slice name = with_plain_blanks(slice_trim(layout_text(layout, row, ROLE_KERNEL)), scratch);
+    struct slice name = with_plain_blanks(slice_trim(layout_text(layout, row, FIELD_KERNEL)), scratch);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         size_t length = strlen(suffixes[i]);
         if (name.length > length && memcmp(name.text + name.length - length, suffixes[i], length) == 0)
@@ -201,7 +204,7 @@ struct slice layout_kernel(const struct layout *layout, struct row row, struct t
 
 static bool refuse(const struct layout *layout, struct row row, unsigned role, const char *fault)
 {
-    return table_refuse_cell(row.origin, role_name(role), layout_field(layout, row, role), fault);
+    return table_refuse_cell(row.origin, field_name(role), layout_field(layout, row, role), fault);
 }
 
 /* rocprofv3 writes "Agent 2". */
@@ -295,11 +298,11 @@ static bool read_stated_duration(const struct layout *layout, struct row row, st
     struct cell calls = {.kind = CELL_COUNT, .count = 1}, duration;
     double fraction;
     bool is_summary = layout->form == FORM_SUMMARY;
-    if (!read_count(layout, row, is_summary ? ROLE_TOTAL_DURATION : ROLE_DURATION, &duration, &fraction) ||
-        (is_summary && !read_count(layout, row, ROLE_CALLS, &calls, NULL)))
+    if (!read_count(layout, row, is_summary ? FIELD_TOTAL_DURATION : FIELD_DURATION, &duration, &fraction) ||
+        (is_summary && !read_count(layout, row, FIELD_CALLS, &calls, NULL)))
         return false;
     if (calls.kind == CELL_EMPTY)
-        return refuse(layout, row, ROLE_CALLS, "is not a number of calls");
+        return refuse(layout, row, FIELD_CALLS, "is not a number of calls");
     dispatch->calls = calls.count;
     dispatch->has_duration = duration.kind != CELL_EMPTY;
     dispatch->duration_ns = dispatch->has_duration ? (double)duration.count + fraction : 0;
@@ -318,8 +321,8 @@ bool layout_read_numbers(const struct layout *layout, struct row row, struct rec
             !read_count(layout, row, role, &numbers[role], is_time ? &fractions[role] : NULL))
             return false;
     }
-    if (!read_product(layout, row, ROLE_GRID_X, &numbers[FIELD_GRID_SIZE]) ||
-        !read_product(layout, row, ROLE_WORKGROUP_X, &numbers[FIELD_WORKGROUP_SIZE]))
+    if (!read_product(layout, row, FIELD_GRID_X, &numbers[FIELD_GRID_SIZE]) ||
+        !read_product(layout, row, FIELD_WORKGROUP_X, &numbers[FIELD_WORKGROUP_SIZE]))
         return false;
     if (!layout_has(layout, FIELD_START_NS))
         return read_stated_duration(layout, row, dispatch);

@@ -26,7 +26,7 @@ struct remark_column {
 struct layout {
     enum form form;
     const char *format;
-    size_t role_columns[ROLE_COUNT]; /* or TABLE_NO_COLUMN */
+    size_t role_columns[FIELD_COUNT]; /* or TABLE_NO_COLUMN */
     struct measured_column *measured;
     size_t measured_count;
     struct string_map names; /* of the measured columns, in the order of `measured` */

@@ -10,7 +10,7 @@
 
 /* What a column holds: a role, or one of these. */
 enum {
-    CONTENT_ROW_NUMBER = ROLE_MEASURED + 1,
+    CONTENT_ROW_NUMBER = FIELD_MEASURED + 1,
     CONTENT_KERNEL_NUMBER,
     CONTENT_AGENT,
     CONTENT_KIND,
@@ -32,15 +32,15 @@ static const struct long_column counter_collection[] = {
     {"Thread_Id", FIELD_TID},
     {"Grid_Size", FIELD_GRID_SIZE},
     {"Kernel_Id", CONTENT_KERNEL_NUMBER},
-    {"Kernel_Name", ROLE_KERNEL},
+    {"Kernel_Name", FIELD_KERNEL},
     {"Workgroup_Size", FIELD_WORKGROUP_SIZE},
     {"LDS_Block_Size", FIELD_LDS},
     {"Scratch_Size", FIELD_SCRATCH},
     {"VGPR_Count", FIELD_ARCH_VGPR},
     {"Accum_VGPR_Count", FIELD_ACCUM_VGPR},
     {"SGPR_Count", FIELD_SGPR},
-    {"Counter_Name", ROLE_COUNTER_NAME},
-    {"Counter_Value", ROLE_COUNTER_VALUE},
+    {"Counter_Name", FIELD_COUNTER_NAME},
+    {"Counter_Value", FIELD_COUNTER_VALUE},
     {"Start_Timestamp", FIELD_START_NS},
     {"End_Timestamp", FIELD_END_NS},
 };
@@ -54,7 +54,7 @@ static const struct long_column kernel_trace[] = {
     {"Thread_Id", FIELD_TID},
     {"Dispatch_Id", FIELD_DISPATCH_ID},
     {"Kernel_Id", CONTENT_KERNEL_NUMBER},
-    {"Kernel_Name", ROLE_KERNEL},
+    {"Kernel_Name", FIELD_KERNEL},
     {"Correlation_Id", CONTENT_ROW_NUMBER},
     {"Start_Timestamp", FIELD_START_NS},
     {"End_Timestamp", FIELD_END_NS},
@@ -73,7 +73,7 @@ static const struct long_column kernel_trace[] = {
 
 static const struct long_column compute_results[] = {
     {"GPU_ID", FIELD_GPU_ID},
-    {"GUID", ROLE_GUID},
+    {"GUID", FIELD_GUID},
     {"Correlation_Id", CONTENT_ROW_NUMBER},
     {"Dispatch_ID", FIELD_DISPATCH_ID},
     {"Grid_Size", FIELD_GRID_SIZE},
@@ -83,18 +83,18 @@ static const struct long_column compute_results[] = {
     {"Arch_VGPR", FIELD_ARCH_VGPR},
     {"Accum_VGPR", FIELD_ACCUM_VGPR},
     {"SGPR", FIELD_SGPR},
-    {"Kernel_Name", ROLE_KERNEL},
+    {"Kernel_Name", FIELD_KERNEL},
     {"Start_Timestamp", FIELD_START_NS},
     {"End_Timestamp", FIELD_END_NS},
     {"Kernel_ID", CONTENT_KERNEL_NUMBER},
-    {"Counter_Name", ROLE_COUNTER_NAME},
-    {"Counter_Value", ROLE_COUNTER_VALUE},
+    {"Counter_Name", FIELD_COUNTER_NAME},
+    {"Counter_Value", FIELD_COUNTER_VALUE},
 };
 
 struct long_export {
     struct export *export;
     bool as_rocprofv3; /* every text in quotes, and values with six decimals */
-    struct long_column columns[COUNT_OF(kernel_trace) + TRAILING_ROLE_COUNT];
+    struct long_column columns[COUNT_OF(kernel_trace) + 11];
     size_t column_count;
     uint64_t row_number;
     struct text before, after; /* a dispatch's cells around the counter's name and value */
@@ -111,17 +111,17 @@ static void append_text(const struct long_export *table, struct text *out, const
 static const char *text_of(const struct record *dispatch, unsigned content)
 {
     switch (content) {
-    case ROLE_KERNEL:
+    case FIELD_KERNEL:
         return dispatch->kernel;
-    case ROLE_REGION:
+    case FIELD_REGION:
         return dispatch->region;
-    case ROLE_CALL_SITE:
+    case FIELD_CALL_SITE:
         return dispatch->call_site;
-    case ROLE_FLAGS:
+    case FIELD_FLAGS:
         return dispatch->flags;
-    case ROLE_HOST:
+    case FIELD_HOST:
         return dispatch->host;
-    case ROLE_RUN:
+    case FIELD_RUN:
         return dispatch->run;
     case CONTENT_KIND:
         return "KERNEL_DISPATCH";
@@ -139,7 +139,7 @@ static void append_cell(const struct long_export *table, struct text *out, const
         append_text(table, out, text);
     else if (content < NUMBER_FIELD_COUNT)
         csv_append_cell(out, &dispatch->numbers[content]);
-    else if (content == ROLE_GUID) /* it tells processes apart */
+    else if (content == FIELD_GUID) /* it tells processes apart */
         text_append_decimal(out, dispatch->numbers[FIELD_PID].count);
     else if (content == CONTENT_ROW_NUMBER)
         text_append_decimal(out, table->row_number);
@@ -171,7 +171,7 @@ static bool format_dispatch(struct long_export *table, const struct record *disp
     table->before.length = table->after.length = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         unsigned content = table->columns[i].content;
-        if (content == ROLE_COUNTER_NAME) {
+        if (content == FIELD_COUNTER_NAME) {
             out = &table->after;
             continue;
         }
@@ -238,14 +238,14 @@ bool export_long(struct export *export)
     const struct {
         unsigned role;
         bool applies;
-    } own[] = {{ROLE_REGION, description->has_regions}, {ROLE_CALL_SITE, description->has_call_sites},
-               {ROLE_FLAGS, description->has_flags},    {FIELD_RANK, description->has_field[FIELD_RANK]},
-               {ROLE_HOST, description->has_hosts},     {FIELD_PASS, description->has_field[FIELD_PASS]},
-               {ROLE_RUN, description->has_runs}};
+    } own[] = {{FIELD_REGION, description->has_regions}, {FIELD_CALL_SITE, description->has_call_sites},
+               {FIELD_FLAGS, description->has_flags},    {FIELD_RANK, description->has_field[FIELD_RANK]},
+               {FIELD_HOST, description->has_hosts},     {FIELD_PASS, description->has_field[FIELD_PASS]},
+               {FIELD_RUN, description->has_runs}};
     struct long_export table = {.export = export};
     add_columns(&table, compute_results, COUNT_OF(compute_results));
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (own[i].applies)
-            add_columns(&table, &(struct long_column){role_name(own[i].role), own[i].role}, 1);
+            add_columns(&table, &(struct long_column){field_name(own[i].role), own[i].role}, 1);
     return write_table(&table);
 }

@@ -33,7 +33,7 @@ static void open_file(struct level_files *files, const char *path, struct string
     struct level_file *file = APPEND(files->items, files->count);
     *file = (struct level_file){.table = table, .from = from, .to = entry - columns->entries};
     layout_init(&file->layout);
-    file->layout.role_columns[ROLE_KERNEL] = table_find_column(table, role_name(ROLE_KERNEL));
+    file->layout.role_columns[FIELD_KERNEL] = table_find_column(table, field_name(FIELD_KERNEL));
 }
 
 void level_files_open(struct level_files *files, const char *folder, struct string_map *columns)

@@ -88,7 +88,7 @@ static void name_pass(const char *path, enum passes passes, char **family, char 
 static bool has_times(const char *path)
 {
     struct table *table = table_open(path, &result_table_options, NULL);
-    bool has = !table || table_find_column(table, role_name(FIELD_START_NS)) != TABLE_NO_COLUMN;
+    bool has = !table || table_find_column(table, field_name(FIELD_START_NS)) != TABLE_NO_COLUMN;
     table_close(table);
     return has;
 }

@@ -172,16 +172,16 @@ static void describe_layout(struct results *results, const struct layout *layout
     description->format =
         results->folder.process_count > 0 || results->sysinfo.pmctap_version ? "pmctap" : layout->format;
     description->is_summary |= layout->form == FORM_SUMMARY;
-    for (unsigned field = 0; field < NUMBER_FIELD_COUNT; field++)
+    for (unsigned field = 0; field < FIELD_COUNT; field++)
         description->has_field[field] |= layout_has(layout, field);
-    description->has_field[FIELD_GRID_SIZE] |= layout_has(layout, ROLE_GRID_X);
-    description->has_field[FIELD_WORKGROUP_SIZE] |= layout_has(layout, ROLE_WORKGROUP_X);
+    description->has_field[FIELD_GRID_SIZE] |= layout_has(layout, FIELD_GRID_X);
+    description->has_field[FIELD_WORKGROUP_SIZE] |= layout_has(layout, FIELD_WORKGROUP_X);
     description->has_field[FIELD_PASS] |= pass > 0;
-    description->has_regions |= layout_has(layout, ROLE_REGION);
-    description->has_call_sites |= layout_has(layout, ROLE_CALL_SITE);
-    description->has_flags |= layout_has(layout, ROLE_FLAGS);
-    description->has_hosts |= layout_has(layout, ROLE_HOST);
-    description->has_runs |= layout_has(layout, ROLE_RUN);
+    description->has_regions |= layout_has(layout, FIELD_REGION);
+    description->has_call_sites |= layout_has(layout, FIELD_CALL_SITE);
+    description->has_flags |= layout_has(layout, FIELD_FLAGS);
+    description->has_hosts |= layout_has(layout, FIELD_HOST);
+    description->has_runs |= layout_has(layout, FIELD_RUN);
 }
 
 static struct source *open_file(struct results *results, size_t file)
@@ -390,6 +390,7 @@ static bool complete_dispatch(struct results *results, struct record *dispatch)
         dispatch->numbers[FIELD_PASS] = (struct cell){.kind = CELL_COUNT, .count = pass};
     if (pass > 0)
         dispatch->calls = 0;
+    dispatch->is_later_pass = dispatch->calls == 0;
     results->description.has_unjoined_passes |= dispatch->calls == 0;
     level_files_read(&results->levels, dispatch, results->reading.columns, results->problems);
     uint64_t gpu_index = gpu_directory_identify(&results->gpus, results->file, dispatch);

@@ -35,7 +35,7 @@ struct results_description {
     struct result_counter *counters;
     size_t counter_count;
 
-    bool has_field[NUMBER_FIELD_COUNT];
+    bool has_field[FIELD_COUNT];
     bool has_regions, has_call_sites, has_flags, has_hosts, has_runs;
     bool is_summary; /* --stats alone: a row for each kernel, and no spread, shape or timeline */
 

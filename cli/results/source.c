@@ -40,7 +40,7 @@ void reading_release(struct reading *reading)
 /* As files that were put end to end have. */
 static bool repeats_header(const struct source *source)
 {
-    size_t column = source->layout.role_columns[ROLE_KERNEL];
+    size_t column = source->layout.role_columns[FIELD_KERNEL];
     const char *name = table_column_name(source->table, column);
     size_t other = column == 0 && table_column_count(source->table) > 1 ? 1 : 0;
     return source->row.cells[column].length == strlen(name) && slice_is(source->row.cells[column], name) &&
@@ -51,7 +51,7 @@ static bool repeats_header(const struct source *source)
 static bool is_no_dispatch(struct source *source)
 {
     const struct layout *layout = &source->layout;
-    struct slice kernel = layout_field(layout, source->row, ROLE_KERNEL);
+    struct slice kernel = layout_field(layout, source->row, FIELD_KERNEL);
     bool is_named =
         kernel.length > 0 && !(kernel.length == strlen("Total") && memcmp(kernel.text, "Total", kernel.length) == 0);
     if (is_named || slice_is_digits(layout_field(layout, source->row, FIELD_DISPATCH_ID)))
@@ -95,7 +95,7 @@ static enum table_status next_row(struct source *source)
 static size_t counter_of_row(struct source *source, bool may_add)
 {
     struct string_map *names = &source->reading->column_names;
-    struct slice name = slice_trim(layout_text(&source->layout, source->row, ROLE_COUNTER_NAME));
+    struct slice name = slice_trim(layout_text(&source->layout, source->row, FIELD_COUNTER_NAME));
     if (name.length == 0)
         return TABLE_NO_COLUMN;
     const struct string_map_entry *entry = may_add ? string_map_insert(names, name.text, name.length, NULL)
@@ -112,8 +112,8 @@ static bool find_long_counters(struct source *source)
     while ((status = next_row(source)) == TABLE_ROW) {
         counter_of_row(source, true);
         if (source->reading->column_names.count > TABLE_COLUMN_LIMIT)
-            return table_refuse_cell(source->table, role_name(ROLE_COUNTER_NAME),
-                                     layout_field(&source->layout, source->row, ROLE_COUNTER_NAME),
+            return table_refuse_cell(source->table, field_name(FIELD_COUNTER_NAME),
+                                     layout_field(&source->layout, source->row, FIELD_COUNTER_NAME),
                                      "is one counter more than a table may have columns");
     }
     return status == TABLE_END && table_seek(source->table, first);
@@ -124,7 +124,7 @@ static void add_columns(struct source *source, bool are_measured)
     const struct table *table = source->table;
     for (size_t i = 0; i < table_column_count(table); i++) {
         const char *name = table_column_name(table, i);
-        if ((role_of_column(slice_of(name)) == ROLE_MEASURED) == are_measured)
+        if ((field_of_column(name) == FIELD_MEASURED) == are_measured)
             layout_add_column(&source->layout, i, name, source->row_is_unused ? source->row.cells[i] : slice_of(""),
                               &source->reading->column_names, table_path(table), source->problems);
     }
@@ -239,7 +239,7 @@ static bool count_text(const struct source *source, unsigned role, const char *t
 {
     struct reading *reading = source->reading;
     size_t length = strlen(text);
-    bool is_new = role == ROLE_KERNEL;
+    bool is_new = role == FIELD_KERNEL;
     if (!is_new && length >= LONG_TEXT_BYTES) {
         uint64_t hash = hash_bytes(text, length);
         string_map_insert(&reading->long_texts, &hash, sizeof hash, &is_new);
@@ -249,7 +249,7 @@ static bool count_text(const struct source *source, unsigned role, const char *t
         return true;
     problems_add(source->problems, PROBLEM_MISTAKE, NULL,
                  "%s:%" PRIu64 ": with this %s the distinct names pass the limit of %d MiB; split the table",
-                 table_path(source->row.origin), table_line(source->row.origin), role_name(role), NAME_MIB_LIMIT);
+                 table_path(source->row.origin), table_line(source->row.origin), field_name(role), NAME_MIB_LIMIT);
     return false;
 }
 
@@ -262,15 +262,15 @@ static bool read_texts(const struct source *source)
     const struct string_map_entry *kernel = string_map_insert(&reading->kernels, name.text, name.length, &is_new);
     dispatch->kernel = kernel->key;
     dispatch->kernel_index = kernel - reading->kernels.entries;
-    dispatch->region = keep_text(source, ROLE_REGION, &reading->region);
-    dispatch->call_site = keep_text(source, ROLE_CALL_SITE, &reading->call_site);
-    dispatch->flags = keep_text(source, ROLE_FLAGS, &reading->flags);
-    dispatch->host = keep_text(source, ROLE_HOST, &reading->host);
-    dispatch->run = keep_text(source, ROLE_RUN, &reading->run);
-    return (!is_new || count_text(source, ROLE_KERNEL, dispatch->kernel)) &&
-           count_text(source, ROLE_REGION, dispatch->region) &&
-           count_text(source, ROLE_CALL_SITE, dispatch->call_site) && count_text(source, ROLE_HOST, dispatch->host) &&
-           count_text(source, ROLE_RUN, dispatch->run);
+    dispatch->region = keep_text(source, FIELD_REGION, &reading->region);
+    dispatch->call_site = keep_text(source, FIELD_CALL_SITE, &reading->call_site);
+    dispatch->flags = keep_text(source, FIELD_FLAGS, &reading->flags);
+    dispatch->host = keep_text(source, FIELD_HOST, &reading->host);
+    dispatch->run = keep_text(source, FIELD_RUN, &reading->run);
+    return (!is_new || count_text(source, FIELD_KERNEL, dispatch->kernel)) &&
+           count_text(source, FIELD_REGION, dispatch->region) &&
+           count_text(source, FIELD_CALL_SITE, dispatch->call_site) && count_text(source, FIELD_HOST, dispatch->host) &&
+           count_text(source, FIELD_RUN, dispatch->run);
 }
 
 static void append_key(const struct source *source, const unsigned *roles, size_t count, struct text *key)
@@ -285,7 +285,7 @@ static void append_key(const struct source *source, const unsigned *roles, size_
 /* Returns the length of the part that names the process. */
 static size_t make_key(const struct source *source, struct text *key)
 {
-    static const unsigned process[] = {FIELD_PID, FIELD_GPU_ID, FIELD_RANK, ROLE_HOST, ROLE_GUID, ROLE_RUN};
+    static const unsigned process[] = {FIELD_PID, FIELD_GPU_ID, FIELD_RANK, FIELD_HOST, FIELD_GUID, FIELD_RUN};
     static const unsigned dispatch[] = {FIELD_DISPATCH_ID, FIELD_START_NS};
     key->length = 0;
     append_key(source, process, COUNT_OF(process), key);
@@ -313,7 +313,7 @@ static bool add_long_value(struct source *source)
 {
     size_t column = counter_of_row(source, false);
     struct cell value;
-    if (!table_number(source->table, source->layout.role_columns[ROLE_COUNTER_VALUE], &value))
+    if (!table_number(source->table, source->layout.role_columns[FIELD_COUNTER_VALUE], &value))
         return false;
     if (column == TABLE_NO_COLUMN)
         return true;
@@ -348,6 +348,7 @@ static enum table_status read_long_rows(struct source *source)
     memset(reading->columns, 0, reading->column_names.count * sizeof *reading->columns);
     if (was_seen(source, make_key(source, &source->key)))
         reading->dispatch.calls = 0;
+    reading->dispatch.is_later_pass = reading->dispatch.calls == 0;
     enum table_status status;
     do {
         if (!add_long_value(source))

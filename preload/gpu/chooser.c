@@ -52,23 +52,8 @@ static struct kernel_passes *passes_of(const struct kernel *kernel, const struct
     return kernel->history->passes = passes;
 }
 
-static bool takes_numbers(const struct selection *selection, const struct submission *dispatch, int gpu_index)
-{
-    return number_set_contains(&selection->dispatches, dispatch->id) &&
-           number_set_contains(&selection->iterations, dispatch->kernel->history->runs) &&
-           number_set_contains(&selection->gpus, (uint64_t)gpu_index);
-}
-
-static bool is_past(const struct number_set *set, uint64_t number)
-{
-    for (size_t i = 0; i < set->count; i++) {
-        if (number <= set->ranges[i].last)
-            return false;
-    }
-    return set->count > 0;
-}
-
-static bool choose_pass(const struct model *model, int gpu_index, struct submission *dispatch)
+static bool choose_pass(const struct model *model, const struct selection_candidate *candidate,
+                        struct submission *dispatch)
 {
     struct kernel_passes *passes = passes_of(dispatch->kernel, model);
     uint32_t count = (uint32_t)model->pass_count;
@@ -77,7 +62,10 @@ static bool choose_pass(const struct model *model, int gpu_index, struct submiss
                   : NULL;
     for (uint32_t ahead = 0; ahead + 1 < 2 * count; ahead++) {
         uint32_t pass = shape ? rotor_pass(shape, ahead, count) : 0;
-        if (passes->takes[pass] && takes_numbers(&model->passes[pass].selection, dispatch, gpu_index)) {
+        /* A pass's own filters go by the iterations of the whole selection. */
+        uint64_t runs = dispatch->kernel->history->runs - 1;
+        if (passes->takes[pass] &&
+            selection_judge(&model->passes[pass].selection, candidate, &runs) == SELECTION_TAKES) {
             dispatch->pass = (uint16_t)pass;
             passes->rotor.turn += ahead + 1;
             if (shape)
@@ -101,13 +89,12 @@ static enum choice choose_locked(struct recording *recording, const struct model
     struct kernel_history *history = history_of(dispatch->kernel, recording);
     if (!history->is_selected)
         return PASSED_OVER_FOR_GOOD;
-    if (!model || (selection->regions && !(dispatch->region && dispatch->region->is_selected)))
-        return PASSED_OVER;
-    history->runs++;
-    if (is_past(&selection->dispatches, dispatch->id) || is_past(&selection->iterations, history->runs))
-        return PASSED_OVER_FOR_GOOD;
-    if (!takes_numbers(selection, dispatch, gpu_index) || !choose_pass(model, gpu_index, dispatch))
-        return PASSED_OVER;
+    struct selection_candidate candidate = {.is_in_region = dispatch->region && dispatch->region->is_selected,
+                                            .id = count_cell(dispatch->id),
+                                            .gpu = count_cell((uint64_t)gpu_index)};
+    enum selection_verdict verdict = model ? selection_judge(selection, &candidate, &history->runs) : SELECTION_LEAVES;
+    if (verdict != SELECTION_TAKES || !choose_pass(model, &candidate, dispatch))
+        return verdict == SELECTION_IS_OVER ? PASSED_OVER_FOR_GOOD : PASSED_OVER;
 
     atomic_fetch_add_explicit(&recording->rows_expected, 1, memory_order_relaxed);
     dispatch->journal_ticket = journal_begin(recording->journal, dispatch->id, history->journal_name);

@@ -48,7 +48,7 @@ static void add_all_counters(struct writer *writer, struct joined_file *file)
     size_t accumulator = 0, asked_at = join_columns_find(columns, ACCUMULATOR_COLUMN);
     bool has_one = join_columns_count_accumulators(columns, &accumulator) == 1 &&
                    (asked_at == TABLE_NO_COLUMN || !columns->items[asked_at].is_filled);
-    for (size_t i = OWN_ROLE_COUNT; i < columns->count; i++) {
+    for (size_t i = RECORD_FIELD_COUNT; i < columns->count; i++) {
         if (has_one && i == (asked_at == TABLE_NO_COLUMN ? accumulator : asked_at))
             add_column(writer, file, accumulator);
         else if (!columns->items[i].level_counter)
@@ -58,17 +58,18 @@ static void add_all_counters(struct writer *writer, struct joined_file *file)
 
 static void choose_columns(struct writer *writer, struct joined_file *file)
 {
-    for (size_t i = 0; i < LEADING_ROLE_COUNT; i++)
-        add_column(writer, file, leading_roles[i]);
-    if (file->accumulator == TABLE_NO_COLUMN) {
-        add_all_counters(writer, file);
-    } else {
-        const struct join_column *accumulator = &writer->columns->items[file->accumulator];
-        for (size_t i = 0; i < accumulator->companion_count; i++)
-            add_column(writer, file, accumulator->companions[i]);
+    struct table_header header = header_choose(HEADER_PMC_PERF, RECORD_KERNEL, NULL);
+    for (const enum field *field = header.fields; field < header.fields + header.count; field++) {
+        if (*field != FIELD_MEASURED) {
+            add_column(writer, file, *field);
+        } else if (file->accumulator == TABLE_NO_COLUMN) {
+            add_all_counters(writer, file);
+        } else {
+            const struct join_column *accumulator = &writer->columns->items[file->accumulator];
+            for (size_t i = 0; i < accumulator->companion_count; i++)
+                add_column(writer, file, accumulator->companions[i]);
+        }
     }
-    for (size_t i = 0; i < TRAILING_ROLE_COUNT; i++)
-        add_column(writer, file, trailing_roles[i]);
 }
 
 static bool open_file(struct writer *writer, const char *folder, size_t accumulator, struct problems *problems)
@@ -118,7 +119,7 @@ static bool write_row(struct writer *writer, struct joined_file *file, const str
     struct text *out = &file->output.text;
     for (size_t i = 0; i < file->column_count; i++) {
         size_t column = file->columns[i];
-        bool is_text = column >= ROLE_KERNEL && column < OWN_ROLE_COUNT;
+        bool is_text = column >= FIELD_KERNEL && column < RECORD_FIELD_COUNT;
         if (is_text || !append_number_cell(out, cells[column]))
             append_text_cell(writer, out, cells[column]);
         text_append_char(out, i + 1 < file->column_count ? ',' : '\n');
@@ -130,7 +131,7 @@ static bool write_row(struct writer *writer, struct joined_file *file, const str
 static const struct slice *cells_of_level(struct writer *writer, const struct joined_row *row, size_t accumulator)
 {
     const struct join_column *level = &writer->columns->items[accumulator];
-    memcpy(writer->cells, row->cells, OWN_ROLE_COUNT * sizeof *writer->cells);
+    memcpy(writer->cells, row->cells, RECORD_FIELD_COUNT * sizeof *writer->cells);
     for (size_t i = 0; i < level->companion_count; i++)
         writer->cells[level->companions[i]] = (struct slice){0};
     for (size_t i = 0; i < row->pass_count; i++) {
@@ -140,7 +141,7 @@ static const struct slice *cells_of_level(struct writer *writer, const struct jo
         for (size_t j = 0; j < count; j++)
             has_accumulator |= part->map[j] == accumulator;
         for (size_t j = 0; j < count && has_accumulator; j++)
-            if (part->map[j] >= OWN_ROLE_COUNT)
+            if (part->map[j] >= RECORD_FIELD_COUNT)
                 writer->cells[part->map[j]] = table_row(part->table)[j];
     }
     return writer->cells;

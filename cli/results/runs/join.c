@@ -54,7 +54,7 @@ struct join *join_create(const struct output_folder *folder, struct join_columns
 {
     struct join *join = allocate(1, sizeof *join);
     *join = (struct join){.folder = folder, .columns = columns, .problems = problems};
-    if (name_call_sites && columns->items[ROLE_CALL_SITE].is_filled)
+    if (name_call_sites && columns->items[FIELD_CALL_SITE].is_filled)
         join->site_names = site_names_create(folder, columns);
     prepare_metrics(join);
     join->cell_count = columns->count;
@@ -122,14 +122,14 @@ static void add_part(struct join *join, const struct process_table *part)
 {
     static const char zero[SLICE_WORD] = "0.0";
     const struct slice *cells = table_row(part->table);
-    size_t first_taken = join->row.first ? OWN_ROLE_COUNT : 0;
+    size_t first_taken = join->row.first ? RECORD_FIELD_COUNT : 0;
     for (size_t i = 0, count = table_column_count(part->table); i < count; i++) {
         size_t column = part->map[i];
         if (column >= first_taken && column < join->cell_count && join->cells[column].length == 0)
             join->cells[column] =
                 join->folder->as_rocprof && process_table_divided_by_zero(part, i) ? slice_of(zero) : cells[i];
     }
-    add_flags(&join->flags, process_table_field(part, ROLE_FLAGS));
+    add_flags(&join->flags, process_table_field(part, FIELD_FLAGS));
     if (!join->row.first)
         join->row.first = part;
 }
@@ -163,7 +163,7 @@ static void compute_metrics(struct join *join)
 
 static void name_call_site(struct join *join)
 {
-    struct slice *cell = &join->cells[ROLE_CALL_SITE];
+    struct slice *cell = &join->cells[FIELD_CALL_SITE];
     if (!join->site_names || cell->length == 0)
         return;
     struct slice raw = slice_unguarded(*cell);
@@ -185,11 +185,11 @@ static void fill_row(struct join *join)
 
     const struct process *process = join->row.first->process;
     int64_t pass = process->replay_pass != NOT_GIVEN ? process->replay_pass : join->row.first->file->pass;
-    join->cells[ROLE_FLAGS] = field_of_text(&join->flags);
+    join->cells[FIELD_FLAGS] = field_of_text(&join->flags);
     join->cells[FIELD_RANK] = number_field(&join->rank, process->rank);
     join->cells[FIELD_PASS] = number_field(&join->pass, pass);
-    join->cells[ROLE_HOST] = slice_of(process->host);
-    join->cells[ROLE_RUN] = slice_of(process->run_id);
+    join->cells[FIELD_HOST] = slice_of(process->host);
+    join->cells[FIELD_RUN] = slice_of(process->run_id);
     name_call_site(join);
     compute_metrics(join);
 }

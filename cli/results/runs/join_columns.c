@@ -24,8 +24,8 @@ size_t join_columns_find(const struct join_columns *columns, const char *name)
 void join_columns_init(struct join_columns *columns, const struct output_folder *folder)
 {
     *columns = (struct join_columns){0};
-    for (unsigned role = 0; role < OWN_ROLE_COUNT; role++)
-        join_columns_add(columns, role_name(role));
+    for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
+        join_columns_add(columns, field_name(role));
     for (size_t i = 0; i < folder->counted.count; i++)
         join_columns_add(columns, folder->counted.entries[i].key);
 }
@@ -70,7 +70,7 @@ size_t *join_columns_map(struct join_columns *columns, const struct table *table
             map[i] = join_columns_add(columns, name);
     }
     for (size_t i = 0; i < count && accumulator != TABLE_NO_COLUMN; i++)
-        if (map[i] >= OWN_ROLE_COUNT)
+        if (map[i] >= RECORD_FIELD_COUNT)
             add_companion(&columns->items[accumulator], map[i]);
     return map;
 }

@@ -8,26 +8,28 @@
 
 bool is_process_header(const struct slice *cells, size_t count)
 {
-    return count > 1 && slice_is(cells[0], role_name(FIELD_DISPATCH_ID));
+    return count > 1 && slice_is(cells[0], field_name(FIELD_DISPATCH_ID));
 }
+
+const struct table_options own_table_options = {.is_header = is_process_header,
+                                                .header_hint = "it has lost its header",
+                                                .ending = TABLE_ENDING_TORN,
+                                                .skip_bad_rows = true};
 
 bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
                         struct join_columns *columns, struct problems *problems)
 {
-    static const struct table_options options = {.is_header = is_process_header,
-                                                 .header_hint = "it has lost its header",
-                                                 .ending = TABLE_ENDING_TORN,
-                                                 .skip_bad_rows = true};
     char *path = path_join(process->path, file->name);
-    *table = (struct process_table){.process = process, .file = file, .table = table_open(path, &options, problems)};
+    *table = (struct process_table){
+        .process = process, .file = file, .table = table_open(path, &own_table_options, problems)};
     free(path);
     if (!table->table)
         return false;
     table->map = join_columns_map(columns, table->table, file);
-    for (unsigned role = 0; role < OWN_ROLE_COUNT; role++)
+    for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
         table->role_columns[role] = TABLE_NO_COLUMN;
     for (size_t i = 0; i < table_column_count(table->table); i++)
-        if (table->map[i] < OWN_ROLE_COUNT)
+        if (table->map[i] < RECORD_FIELD_COUNT)
             table->role_columns[table->map[i]] = i;
     return true;
 }
@@ -68,7 +70,7 @@ uint64_t process_table_count(const struct process_table *table, unsigned role)
 bool process_table_is_doubted(const struct process_table *table)
 {
     static const char *const causes[] = {"other-tool", "power-level", "overflow", "disabled-units"};
-    struct slice flags = process_table_field(table, ROLE_FLAGS);
+    struct slice flags = process_table_field(table, FIELD_FLAGS);
     for (size_t i = 0; i < COUNT_OF(causes) && flags.length > 0; i++)
         if (memmem(flags.text, flags.length, causes[i], strlen(causes[i])))
             return true;
@@ -77,7 +79,7 @@ bool process_table_is_doubted(const struct process_table *table)
 
 static bool is_of_gpu(const struct process_table *table, size_t column)
 {
-    return table->map[column] >= OWN_ROLE_COUNT && !request_names_papi(table_column_name(table->table, column));
+    return table->map[column] >= RECORD_FIELD_COUNT && !request_names_papi(table_column_name(table->table, column));
 }
 
 bool process_table_divided_by_zero(const struct process_table *table, size_t column)
@@ -86,7 +88,7 @@ bool process_table_divided_by_zero(const struct process_table *table, size_t col
     if (cells[column].length > 0 || !is_of_gpu(table, column) || process_table_is_doubted(table))
         return false;
     /* Any other flag costs all of the GPU's cells, or none. */
-    bool was_counted = process_table_field(table, ROLE_FLAGS).length == 0;
+    bool was_counted = process_table_field(table, FIELD_FLAGS).length == 0;
     for (size_t i = 0; !was_counted && i < table_column_count(table->table); i++)
         was_counted = cells[i].length > 0 && is_of_gpu(table, i);
     return was_counted;

@@ -9,13 +9,16 @@ struct process_table {
     const struct process *process;
     const struct process_file *file;
     struct table *table;
-    size_t *map;                         /* from its columns to the joined ones */
-    size_t role_columns[OWN_ROLE_COUNT]; /* or TABLE_NO_COLUMN */
+    size_t *map;                             /* from its columns to the joined ones */
+    size_t role_columns[RECORD_FIELD_COUNT]; /* or TABLE_NO_COLUMN */
     uint64_t dispatch_id;
     uint64_t rows_without_id;
 };
 
 bool is_process_header(const struct slice *cells, size_t count);
+
+/* For a process's files and the joined tables. */
+extern const struct table_options own_table_options;
 
 /* The caller closes it either way. */
 bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,

@@ -72,7 +72,7 @@ void replay_close(struct replay *replay)
 
 static struct likeness likeness_of(struct replay *replay, const struct process_table *row)
 {
-    struct slice name = process_table_field(row, ROLE_KERNEL);
+    struct slice name = process_table_field(row, FIELD_KERNEL);
     const struct string_map_entry *kernel = string_map_insert(&replay->kernels, name.text, name.length, NULL);
     /* A scheduler may give each pass another GPU, which the process then knows by the same number. */
     uint64_t gpu_id = process_table_count(row, FIELD_GPU_ID);

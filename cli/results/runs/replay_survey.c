@@ -18,7 +18,7 @@ struct differences {
 
 static void describe_row(struct text *text, const struct process_table *row)
 {
-    struct slice kernel = process_table_field(row, ROLE_KERNEL);
+    struct slice kernel = process_table_field(row, FIELD_KERNEL);
     text_format(text, "Dispatch_ID %" PRIu64 " of pass %" PRId64, row->dispatch_id, row->process->replay_pass);
     if (row->process->rank != NOT_GIVEN)
         text_format(text, " on rank %" PRId64, row->process->rank);
@@ -72,7 +72,7 @@ static void report_differences(struct differences *differences, struct survey *s
 
 static bool has_all_cells(const struct joined_row *row, const struct join_columns *columns)
 {
-    for (size_t i = OWN_ROLE_COUNT; i < columns->count; i++)
+    for (size_t i = RECORD_FIELD_COUNT; i < columns->count; i++)
         if (columns->items[i].is_filled && row->cells[i].length == 0)
             return false;
     return true;

@@ -1,6 +1,6 @@
 #include "cli/results/runs/site_names.h"
 
-#include "cli/results/runs/earlier_join.h"
+#include "cli/results/runs/choice.h"
 #include "cli/results/runs/process_rows.h"
 #include "cli/results/symbols/symbolizer.h"
 #include "common/memory.h"
@@ -33,8 +33,8 @@ static void note_first_calls(struct site_names *names, struct process_table *fil
 {
     struct string_map seen = {0};
     struct text key = {0};
-    while (file->role_columns[ROLE_CALL_SITE] != TABLE_NO_COLUMN && process_table_next(file) == TABLE_ROW) {
-        struct slice site = slice_unguarded(process_table_field(file, ROLE_CALL_SITE));
+    while (file->role_columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && process_table_next(file) == TABLE_ROW) {
+        struct slice site = slice_unguarded(process_table_field(file, FIELD_CALL_SITE));
         bool is_first;
         string_map_insert(&seen, site.text, site.length, &is_first);
         if (!is_first)
@@ -49,20 +49,20 @@ static void note_first_calls(struct site_names *names, struct process_table *fil
 
 static void read_names(struct site_names *names, const char *path, const struct string_map *first_calls)
 {
-    struct table *table = table_open(path, &joined_table_options, NULL);
+    struct table *table = table_open(path, &own_table_options, NULL);
     if (!table)
         return;
-    size_t columns[OWN_ROLE_COUNT];
-    for (unsigned role = 0; role < OWN_ROLE_COUNT; role++)
-        columns[role] = table_find_column(table, role_name(role));
+    size_t columns[RECORD_FIELD_COUNT];
+    for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
+        columns[role] = table_find_column(table, field_name(role));
     struct text key = {0};
-    while (columns[ROLE_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
+    while (columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
         make_key(&key, table, columns);
         const struct string_map_entry *call = string_map_find(first_calls, key.bytes, key.length);
         if (!call)
             continue;
         struct string_map_entry *site = &names->known.entries[call->number];
-        char *name = slice_copy(slice_unguarded(table_cell(table, columns[ROLE_CALL_SITE])));
+        char *name = slice_copy(slice_unguarded(table_cell(table, columns[FIELD_CALL_SITE])));
         bool is_better = site_detail(name) > (site->pointer ? site_detail(site->pointer) : SITE_ADDRESS);
         free(is_better ? site->pointer : name);
         site->pointer = is_better ? name : site->pointer;

@@ -1,0 +1,108 @@
+/* The fixed fields of a record, and the columns that hold them in each tool's tables. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum record_kind { RECORD_KERNEL, RECORD_COPY, RECORD_HOST_CALL, RECORD_RANGE };
+
+enum field {
+    /* A record's whole numbers. */
+    FIELD_DISPATCH_ID, /* as the file has it: rocprofv3 counts from 1 */
+    FIELD_GPU_ID,
+    FIELD_QUEUE_ID,
+    FIELD_QUEUE_INDEX,
+    FIELD_PID,
+    FIELD_TID,
+    FIELD_GRID_SIZE, /* in work-items */
+    FIELD_WORKGROUP_SIZE,
+    FIELD_LDS,
+    FIELD_SCRATCH,
+    FIELD_ARCH_VGPR,
+    FIELD_ACCUM_VGPR,
+    FIELD_SGPR,
+    FIELD_WAVE_SIZE,
+    FIELD_SIGNAL,
+    FIELD_OBJECT,
+    FIELD_DISPATCH_NS,
+    FIELD_START_NS, /* without the fraction that averaged files have; duration_ns keeps it */
+    FIELD_END_NS,
+    FIELD_COMPLETE_NS,
+    FIELD_RANK,
+    FIELD_PASS,
+    NUMBER_FIELD_COUNT,
+    /* Its texts. */
+    FIELD_KERNEL = NUMBER_FIELD_COUNT,
+    FIELD_REGION,
+    FIELD_CALL_SITE,
+    FIELD_FLAGS,
+    FIELD_HOST,
+    FIELD_RUN,
+    RECORD_FIELD_COUNT,
+    /* Columns of other tools, which a reader folds into a record and a writer derives from one. */
+    FIELD_COUNTER_NAME = RECORD_FIELD_COUNT,
+    FIELD_COUNTER_VALUE,
+    FIELD_GRID_X,
+    FIELD_GRID_Y,
+    FIELD_GRID_Z,
+    FIELD_WORKGROUP_X,
+    FIELD_WORKGROUP_Y,
+    FIELD_WORKGROUP_Z,
+    FIELD_DURATION,
+    FIELD_CALLS,
+    FIELD_TOTAL_DURATION,
+    FIELD_AVERAGE,
+    FIELD_PERCENTAGE,
+    FIELD_GUID,
+    FIELD_CORRELATION_ID,
+    FIELD_KERNEL_ID,
+    FIELD_STREAM_ID,
+    FIELD_KIND,
+    FIELD_COUNT,
+    FIELD_IGNORED = FIELD_COUNT, /* a column that is neither a field nor a measurement */
+    FIELD_MEASURED,              /* a counter's column; in a header, all of them */
+};
+
+/* The hardware sums the LEVEL counter before it into a column of this name. */
+#define ACCUMULATOR_COLUMN "SQ_ACCUM_PREV_HIRES"
+
+enum field_type { TYPE_NUMBER, TYPE_HANDLE, TYPE_TIME, TYPE_TEXT };
+enum naming { NAMING_PMC_PERF, NAMING_ROCPROF, NAMING_ROCPROFV3, NAMING_STATS, NAMING_COUNT };
+
+struct field_spec {
+    enum field_type type;
+    unsigned kinds;                  /* a bit for each record_kind that has it */
+    const char *names[NAMING_COUNT]; /* NULL where it is pmc_perf's */
+    const char *other_spelling;      /* which is only read */
+    size_t member;                   /* of a text, its offset in struct record */
+};
+
+extern const struct field_spec field_specs[FIELD_COUNT];
+
+/* Its name in pmc_perf.csv. */
+const char *field_name(enum field field);
+
+/* Whatever the tool, the letter case, and the blanks, hyphens and underscores. */
+enum field field_of_column(const char *name);
+/* Whether `name` is in that way pmc_perf's name of the field, as dispatch-id is and Index is not. */
+bool field_is_named(enum field field, const char *name);
+
+enum header_name {
+    HEADER_PMC_PERF,
+    HEADER_ROCPROF,
+    HEADER_ROCPROF_STATS,
+    HEADER_COUNTER_COLLECTION,
+    HEADER_KERNEL_TRACE,
+    HEADER_LONG_FORM,
+};
+
+/* The columns of one table, in their order. */
+struct table_header {
+    enum field fields[FIELD_COUNT];
+    const char *names[FIELD_COUNT]; /* NULL for FIELD_MEASURED */
+    size_t count;
+};
+
+/* For records of that kind. `has_field` says for each field whether it gets a column where that is optional;
+ * NULL takes all. */
+struct table_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field);
