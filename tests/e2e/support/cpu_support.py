@@ -29,14 +29,14 @@ def define_events(path, kind, events):
     lines = [f"CPU,{pmu}" for pmu in pmus() or ["perf_raw"]]
     lines += [f"{kind},{name},NOT_DERIVED,{native}" for name, native in events.items()]
     path.write_text("\n".join(lines) + "\n")
-    if kind == "PRESET":
-        return {"PAPI_CSV_EVENT_FILE": path}
-    # pmctap keeps this variable from PAPI, so it gets a PAPI that reads another.
+    # pmctap keeps these variables from PAPI, so it gets a PAPI that reads another.
+    variable = "PAPI_CSV_EVENT_FILE" if kind == "PRESET" else "PAPI_USER_EVENTS_FILE"
+    renamed = variable.replace("PAPI", "TEST")
     tool = subprocess.run(["ldd", shutil.which("papi_component_avail")], capture_output=True, text=True, check=True)
     papi = Path(re.search(r"libpapi\S* => (\S+)", tool.stdout)[1])
     copy = path.with_name(papi.name)
-    copy.write_bytes(papi.read_bytes().replace(b"PAPI_USER_EVENTS_FILE", b"TEST_USER_EVENTS_FILE"))
-    return {"PAPI_USER_EVENTS_FILE": path, "TEST_USER_EVENTS_FILE": path, "PMCTAP_PAPI_LIB": copy}
+    copy.write_bytes(papi.read_bytes().replace(variable.encode(), renamed.encode()))
+    return {variable: path, renamed: path, "PMCTAP_PAPI_LIB": copy}
 
 
 def only_process(folder):

@@ -1,4 +1,5 @@
 """Runs the built programs and reads what they wrote, with nothing but Python's own CSV and JSON readers."""
+import contextlib
 import csv
 import json
 import os
@@ -111,6 +112,24 @@ def run(command, cwd, env=None, status=0, stdin="", timeout=TIMEOUT):
             pytest.fail(f"no end after {timeout} s: {words}\n{process.communicate()[1]}")
     assert status is None or process.returncode == status, f"{words} gave {process.returncode}\n{out}\n{err}"
     return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+
+@contextlib.contextmanager
+def started(command, cwd, stdin=subprocess.DEVNULL, **options):
+    """A command that has printed its first line. It is killed at the end of the block, with all that it started."""
+    with subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment(), stdin=stdin, text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True, **options) as process:
+        try:
+            process.first_line = process.stdout.readline()
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def compile_c(path, source, *flags):
+    run(["cc", "-x", "c", "-", "-x", "none", "-o", path, *flags], path.parent, stdin=source)
+    return path
 
 
 def messages(result):
