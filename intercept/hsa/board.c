@@ -252,6 +252,16 @@ bool board_take_turn(struct board *board, bool is_counted, bool may_be_awaited, 
     return false;
 }
 
+struct board *board_visit(uint64_t key)
+{
+    struct board *board = board_open(key);
+    for (;; clock_nap(MILLISECOND / 4)) {
+        board_attend(board, clock_now());
+        if (board_take_turn(board, false, false, clock_now()))
+            return board;
+    }
+}
+
 void board_settle(struct board *board, unsigned presence, uint64_t now)
 {
     if (!board || !board->mine)

@@ -34,6 +34,10 @@ void board_leave(struct board *board);
  * on the GPU may need that batch. */
 bool board_take_turn(struct board *board, bool is_counted, bool may_be_awaited, uint64_t now);
 
+/* For a process without a seat: opens the board, and waits for one turn of uncounted work. The same thread then leaves
+ * and closes it. */
+struct board *board_visit(uint64_t key);
+
 /* Tells what is left on the GPU. It can add only PRESENCE_LOOSE. */
 void board_settle(struct board *board, unsigned presence, uint64_t now);
 

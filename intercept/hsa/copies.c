@@ -36,29 +36,13 @@ static size_t old_gate_count;
 /* NULL if that is no GPU on which we count. */
 static struct gpu *counting_gpu(hsa_agent_t agent)
 {
-    for (size_t i = 0; i < gpus.count && tool_is_active(); i++) {
-        if (gpus.gpus[i].agent.handle == agent.handle && gpus.gpus[i].takes_turns)
-            return &gpus.gpus[i];
-    }
-    return NULL;
+    struct gpu *gpu = tool_is_active() ? gpus_find(gpus, agent) : NULL;
+    return gpu && gpu->takes_turns ? gpu : NULL;
 }
 
 static bool is_gpu(hsa_agent_t agent)
 {
-    for (size_t i = 0; i < gpus.count; i++) {
-        if (gpus.gpus[i].agent.handle == agent.handle)
-            return true;
-    }
-    return false;
-}
-
-static void mark(struct gpu *gpu, void (*change)(struct gpu *gpu))
-{
-    if (!gpu)
-        return;
-    pthread_mutex_lock(&gpu->lock);
-    change(gpu);
-    pthread_mutex_unlock(&gpu->lock);
+    return gpus_find(gpus, agent) != NULL;
 }
 
 static hsa_amd_pointer_info_t describe(const void *memory)
@@ -74,11 +58,11 @@ static hsa_status_t copy_now(void *to, const void *from, size_t bytes)
 {
     struct gpu *target = counting_gpu(describe(to).agentOwner);
     struct gpu *source = counting_gpu(describe(from).agentOwner);
-    mark(target, turns_begin_copy);
-    mark(source, turns_begin_copy);
+    turns_begin_unseen(target);
+    turns_begin_unseen(source);
     hsa_status_t status = hsa.memory_copy(to, from, bytes);
-    mark(source, turns_end_copy);
-    mark(target, turns_end_copy);
+    turns_end_unseen(source);
+    turns_end_unseen(target);
     return status;
 }
 
@@ -92,11 +76,11 @@ static hsa_status_t fill(void *memory, uint32_t value, size_t count)
     for (size_t i = 0; i < gpu_count; i++) {
         hsa_agent_t agent = gpus.gpus[i].agent;
         fillers[i] = by_any || agent.handle == info.agentOwner.handle ? counting_gpu(agent) : NULL;
-        mark(fillers[i], turns_begin_copy);
+        turns_begin_unseen(fillers[i]);
     }
     hsa_status_t status = hsa.amd_memory_fill(memory, value, count);
     for (size_t i = 0; i < gpu_count; i++)
-        mark(fillers[i], turns_end_copy);
+        turns_end_unseen(fillers[i]);
     return status;
 }
 
@@ -110,7 +94,7 @@ static bool is_ready(struct copy *copy)
 
 static void start(struct copy *copy)
 {
-    mark(copy->gpu, turns_begin_copy);
+    turns_begin_unseen(copy->gpu);
     copy->has_started = true;
     copy->started_at = clock_now();
     if (copy->gate.handle != 0)
@@ -120,7 +104,7 @@ static void start(struct copy *copy)
 static void destroy(struct copy *copy)
 {
     if (copy->has_started)
-        mark(copy->gpu, turns_end_copy);
+        turns_end_unseen(copy->gpu);
     if (copy->gate.handle != 0)
         hsa.signal_destroy(copy->gate);
     free(copy);
@@ -238,7 +222,7 @@ static struct copy *track(struct gpu *gpu, size_t bytes, uint32_t *count, const 
     struct copy *copy = malloc(sizeof *copy + (*count + (size_t)1) * sizeof copy->dependencies[0]);
     if (!copy) {
         /* Its end will never be known. */
-        mark(gpu, turns_begin_copy);
+        turns_begin_unseen(gpu);
         return NULL;
     }
     *copy = (struct copy){

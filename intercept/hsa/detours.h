@@ -1,8 +1,8 @@
 /* A kernel without the barrier bit may run beside those before it on its queue, and they may wait for it. Our packets
  * between them would then hold it back for ever, and cannot be taken out of the ring. So behind a kernel that may poll,
  * the ring gets only a barrier in its place. The collector runs the kernel on a second queue: in its own turn if it
- * can, and earlier if it must. A barrier packet without the bit goes the same way, so that it holds back the detours
- * behind it, and needs no turn. */
+ * can, and earlier if it must. Any other packet without the bit that can be moved, here called a barrier, goes the same
+ * way, so that it holds back the detours behind it, and needs no turn. */
 #pragma once
 
 #include "intercept/hsa/queue.h"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/string_map.h"
 #include "common/text.h"
 
 /* Newer than the oldest headers that we build with. An older runtime refuses them. */
@@ -88,6 +89,9 @@ static hsa_status_t add_agent(hsa_agent_t agent, void *context)
     gpu->driver_id = ask_number(agent, AGENT_INFO_DRIVER_ID);
     gpu->largest_ring = ask_number(agent, HSA_AGENT_INFO_QUEUE_MAX_SIZE);
     describe(agent, &gpu->info);
+    /* Partitions may share an address, and old runtimes give no id, so it takes both to tell GPUs apart. */
+    const uint64_t name[] = {hash_bytes(gpu->info.pci, strlen(gpu->info.pci)), gpu->driver_id};
+    gpu->key = hash_bytes(name, sizeof name);
     if (hsa.agent_get_info(agent, (hsa_agent_info_t)AGENT_INFO_NEAREST_CPU, &cpu) == HSA_STATUS_SUCCESS && cpu.handle)
         hsa.amd_agent_iterate_memory_pools(cpu, take_kernarg_pool, &gpu->host_pool);
     return HSA_STATUS_SUCCESS;
@@ -182,6 +186,15 @@ struct gpu_list gpus_discover(void)
     gpus_number(discovery.list, (const char *const *)uuids.items, visible_to_hip());
     string_list_destroy(&uuids);
     return discovery.list;
+}
+
+struct gpu *gpus_find(struct gpu_list list, hsa_agent_t agent)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        if (list.gpus[i].agent.handle == agent.handle)
+            return &list.gpus[i];
+    }
+    return NULL;
 }
 
 void *gpu_allocate(const struct gpu *gpu, size_t bytes)

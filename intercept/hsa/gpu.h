@@ -13,6 +13,7 @@ struct gpu {
     hsa_agent_t agent;
     struct device_info info;
     uint32_t driver_id; /* KFD's gpu_id, or 0 if the runtime does not say. */
+    uint64_t key;       /* The same in every process. */
     uint32_t largest_ring;
     hsa_amd_memory_pool_t host_pool;
 
@@ -25,7 +26,7 @@ struct gpu {
     struct board *board;             /* Where it takes turns with other processes, or NULL. */
     struct gpu_recording *recording; /* The recorder's. */
 
-    bool is_prepared;
+    atomic_bool is_prepared;
     atomic_bool takes_turns;         /* Some pass has counters, which see the whole device. */
     struct queue *cooperative_queue; /* Ours, with a relay to the runtime's. */
 
@@ -34,7 +35,7 @@ struct gpu {
     struct queue *queues;
     const struct queue *last_admitted;
     struct parked_row *parked;
-    unsigned copies;    /* The runtime's own kernels that may be running. */
+    unsigned unseen;    /* Copies and queues that may be running kernels without a turn. */
     unsigned overtakes; /* Dispatches that have gone ahead of the one that has waited longest. */
 };
 
@@ -45,6 +46,9 @@ struct gpu_list {
 
 /* The GPUs of the bound runtime. */
 struct gpu_list gpus_discover(void);
+
+/* NULL if the agent is none of them. */
+struct gpu *gpus_find(struct gpu_list list, hsa_agent_t agent);
 
 /* Zeroed host memory that `gpu` can reach and run packets from, or NULL. Freed by hsa.amd_memory_pool_free. */
 void *gpu_allocate(const struct gpu *gpu, size_t bytes);

@@ -1,5 +1,6 @@
 #include "intercept/hsa/kernels.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "common/memory.h"
 #include "common/string_map.h"
 #include "intercept/host/launch.h"
+#include "intercept/hsa/board.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/demangle.h"
 #include "intercept/hsa/partners.h"
@@ -27,6 +29,7 @@ struct loaded_kernel {
     char symbol[];
 };
 
+static struct gpu_list gpus;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct string_map by_object;
 static struct string_map by_name;
@@ -192,13 +195,37 @@ static hsa_status_t remove_symbol(hsa_executable_t executable, hsa_executable_sy
     return HSA_STATUS_SUCCESS;
 }
 
+static hsa_status_t take_gpu(hsa_executable_t executable, hsa_executable_symbol_t symbol, void *found)
+{
+    (void)executable;
+    hsa_agent_t agent = {0};
+    hsa.executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_AGENT, &agent);
+    *(struct gpu **)found = gpus_find(gpus, agent);
+    return *(struct gpu **)found ? HSA_STATUS_INFO_BREAK : HSA_STATUS_SUCCESS;
+}
+
+/* Before its first queue on a GPU, other processes do not know of this one, so it asks them for a turn by itself. */
+static hsa_status_t upload(hsa_executable_t executable, const char *options)
+{
+    struct gpu *gpu = NULL;
+    int saved_errno = errno;
+    if (tool_is_active())
+        hsa.executable_iterate_symbols(executable, take_gpu, &gpu);
+    struct board *board = gpu && !gpu->is_prepared ? board_visit(gpu->key) : NULL;
+    errno = saved_errno;
+    hsa_status_t status = hsa.executable_freeze(executable, options);
+    board_leave(board);
+    board_close(board);
+    return status;
+}
+
 static hsa_status_t freeze_executable(hsa_executable_t executable, const char *options)
 {
     if (!tool_is_active())
         return hsa.executable_freeze(executable, options);
     turns_begin_upload();
     collector_make_way_for_upload();
-    hsa_status_t status = hsa.executable_freeze(executable, options);
+    hsa_status_t status = upload(executable, options);
     turns_end_upload();
     if (status != HSA_STATUS_SUCCESS)
         return status;
@@ -221,8 +248,9 @@ static hsa_status_t destroy_executable(hsa_executable_t executable)
     return hsa.executable_destroy(executable);
 }
 
-void kernels_add_hooks(struct hsa_functions *hooks)
+void kernels_add_hooks(struct hsa_functions *hooks, struct gpu_list list, bool records)
 {
-    hooks->executable_freeze = freeze_executable;
-    hooks->executable_destroy = destroy_executable;
+    gpus = list;
+    hooks->executable_freeze = records ? freeze_executable : upload;
+    hooks->executable_destroy = records ? destroy_executable : NULL;
 }

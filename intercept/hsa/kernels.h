@@ -1,8 +1,7 @@
 /* From a packet's kernel object to the kernel's name and registers, as code objects come and go. */
 #pragma once
 
-#include "intercept/hsa/api.h"
-#include "intercept/measurement.h"
+#include "intercept/hsa/gpu.h"
 
 struct known_object {
     uint64_t object;
@@ -20,7 +19,8 @@ struct kernel_cache {
     struct known_object objects[KERNEL_CACHE_SIZE];
 };
 
-void kernels_add_hooks(struct hsa_functions *hooks);
+/* A process that records nothing keeps no names, but its uploads take turns too. */
+void kernels_add_hooks(struct hsa_functions *hooks, struct gpu_list list, bool records);
 
 /* Calls nothing in the runtime, so a packet handler may ask. Allocates on a kernel's first dispatch only. An object
  * that no executable holds is named by its address. */

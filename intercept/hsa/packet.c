@@ -1,5 +1,8 @@
 #include "intercept/hsa/packet.h"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include "common/memory.h"
 
 enum { LDS_GRANULE = 512 };
@@ -23,11 +26,19 @@ struct extended_dispatch {
     hsa_signal_t completion_signal;
 };
 
+/* Its commands lie in a buffer of their own. */
+struct pm4_jump {
+    uint32_t header_and_format, command;
+    uint64_t address;
+    uint32_t words : 20;
+};
+
 union any_packet {
     struct aql_packet plain;
     hsa_kernel_dispatch_packet_t dispatch;
     struct extended_dispatch extended;
     hsa_barrier_and_packet_t barrier;
+    struct pm4_jump jump;
 };
 
 _Static_assert(sizeof(union any_packet) == 64, "an AQL packet has 64 bytes");
@@ -79,9 +90,31 @@ enum packet_kind packet_kind(const struct aql_packet *packet)
     }
 }
 
-bool packet_is_barrier(const struct aql_packet *packet)
+/* True also if they cannot be read, since the memory may be the GPU's alone. */
+static bool may_wait_for_kernels(struct pm4_jump jump)
 {
-    return type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND || type_of(packet) == HSA_PACKET_TYPE_BARRIER_OR;
+    enum { INDIRECT_BUFFER = 0x3F, EVENT_WRITE = 0x46, RELEASE_MEM = 0x49, COUNT_MASK = 0x3FFF };
+    for (uint64_t word = 0; word < jump.words;) {
+        uint32_t head = 0;
+        struct iovec from = {(uint32_t *)(uintptr_t)jump.address + word, sizeof head};
+        if (process_vm_readv(getpid(), &(struct iovec){&head, sizeof head}, 1, &from, 1, 0) < 0)
+            return true;
+        uint8_t opcode = (uint8_t)(head >> 8);
+        if (opcode == EVENT_WRITE || opcode == RELEASE_MEM || opcode == INDIRECT_BUFFER)
+            return true;
+        /* The largest count stands for a command of one word. */
+        word += (((head >> 16) + 1) & COUNT_MASK) + 1;
+    }
+    return false;
+}
+
+bool packet_is_movable(const struct aql_packet *packet)
+{
+    union any_packet any = {.plain = *packet};
+    if (type_of(packet) != HSA_PACKET_TYPE_VENDOR_SPECIFIC)
+        return type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND || type_of(packet) == HSA_PACKET_TYPE_BARRIER_OR;
+    return any.extended.format == FORMAT_VALUE_BARRIER ||
+           (any.extended.format == FORMAT_PM4 && !may_wait_for_kernels(any.jump));
 }
 
 hsa_signal_t packet_read_dispatch(const struct aql_packet *packet, struct submission *dispatch)

@@ -21,8 +21,9 @@ enum {
 
 enum packet_kind packet_kind(const struct aql_packet *packet);
 
-/* Whether it is one of HSA's own two barrier packets. */
-bool packet_is_barrier(const struct aql_packet *packet);
+/* Whether it is known to do the same on any queue: a barrier of any kind, or PM4 commands that do not wait for their
+ * queue's kernels. Makes a system call for those. */
+bool packet_is_movable(const struct aql_packet *packet);
 
 /* Fills in the sizes, the object and the signal from a PACKET_DISPATCH, and returns the signal that the packet itself
  * waits for, if any. */

@@ -9,6 +9,7 @@
 #include "intercept/hsa/detours.h"
 #include "intercept/hsa/submit.h"
 #include "intercept/hsa/tool.h"
+#include "intercept/hsa/turns.h"
 
 /* With our packets around each of its own, the program can still queue as many as it could alone. */
 enum { RING_FACTOR = PACKET_GROWTH + 1, SMALLEST_RING = 4096 };
@@ -17,22 +18,54 @@ static struct gpu_list gpus;
 static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t next_queue_id;
 
-static void warn_unseen(const char *why)
+/* The queues that run kernels behind our back. */
+static struct unseen_queue {
+    struct gpu *gpu;
+    const hsa_queue_t *handle;
+} * unseen;
+static size_t unseen_count;
+
+/* With the lock held. Counted kernels are flagged until `handle` is destroyed, and for good if it is NULL. */
+static void add_unseen(struct gpu *gpu, const hsa_queue_t *handle, const char *why)
 {
+    if (handle && !memory_is_short())
+        *APPEND(unseen, unseen_count) = (struct unseen_queue){gpu, handle};
+    turns_begin_unseen(gpu);
+    /* It is the collector that tells other processes. */
+    char *failure = NULL;
+    if (gpu->takes_turns && collector_start(gpus, &failure))
+        collector_wake();
+    free(failure);
     struct problems problems = {0};
     problems_add(&problems, PROBLEM_WARNING, NULL, "the kernels of one queue get no rows: %s", why);
     intercept_callbacks.miss_kernels();
     intercept_callbacks.report(&problems);
 }
 
+static void lock_and_add_unseen(struct gpu *gpu, const hsa_queue_t *handle, const char *why)
+{
+    pthread_mutex_lock(&creation_lock);
+    add_unseen(gpu, handle, why);
+    pthread_mutex_unlock(&creation_lock);
+}
+
+static void remove_unseen(const hsa_queue_t *handle)
+{
+    pthread_mutex_lock(&creation_lock);
+    for (size_t i = 0; i < unseen_count; i++) {
+        if (unseen[i].handle == handle) {
+            turns_end_unseen(unseen[i].gpu);
+            unseen[i] = unseen[--unseen_count];
+            break;
+        }
+    }
+    pthread_mutex_unlock(&creation_lock);
+}
+
 /* NULL if the agent's queues are to be left alone. */
 static struct gpu *recorded_gpu(hsa_agent_t agent)
 {
-    struct gpu *gpu = NULL;
-    for (size_t i = 0; i < gpus.count && tool_is_active(); i++) {
-        if (gpus.gpus[i].agent.handle == agent.handle)
-            gpu = &gpus.gpus[i];
-    }
+    struct gpu *gpu = tool_is_active() ? gpus_find(gpus, agent) : NULL;
     if (!gpu)
         return NULL;
     pthread_mutex_lock(&creation_lock);
@@ -59,7 +92,10 @@ static enum watching watch(struct gpu *gpu, const struct queue_request *request,
         queue = NULL;
     }
     if (!queue) {
-        warn_unseen(why ? why : "the program has more than 1024 queues at once");
+        /* The program then gets the runtime's cooperative queue itself. */
+        bool is_stand_in = relay && relay->target->type == HSA_QUEUE_TYPE_COOPERATIVE;
+        add_unseen(gpu, is_stand_in ? relay->target : handle,
+                   why ? why : "the program has more than 1024 queues at once");
         free(why);
         return NO_MEANS;
     }
@@ -137,7 +173,7 @@ static hsa_status_t create_ordinary(struct gpu *gpu, struct queue_request reques
     hsa_status_t status = call_creator(hsa.amd_queue_intercept_create, gpu->agent, &large, handle);
     if (status == HSA_STATUS_SUCCESS &&
         watch(gpu, &request, *handle, (*handle)->size, false, NULL) == NO_INTERCEPT_QUEUE)
-        warn_unseen("the runtime refuses to intercept it; see pmctap doctor");
+        add_unseen(gpu, *handle, "the runtime refuses to intercept it; see pmctap doctor");
     return status;
 }
 
@@ -149,7 +185,8 @@ static struct queue *create_relayed(struct gpu *gpu, struct queue_request reques
     request.type = HSA_QUEUE_TYPE_MULTI;
     request = enlarged(gpu, request);
     if (call_creator(hsa.amd_queue_intercept_create, gpu->agent, &request, &handle) != HSA_STATUS_SUCCESS) {
-        warn_unseen("the runtime cannot create the queue that pmctap needs in front of the cooperative one");
+        add_unseen(gpu, target,
+                   "the runtime cannot create the queue that pmctap needs in front of the cooperative one");
         return NULL;
     }
     struct relay *relay = relay_create(target);
@@ -215,10 +252,12 @@ static hsa_status_t create_with_fallback(struct gpu *gpu, const struct queue_req
         return status;
     status = call_creator(hsa.queue_create, gpu->agent, request, handle);
     if (status == HSA_STATUS_SUCCESS)
-        warn_unseen(is_affordable
-                        ? "the runtime cannot create the larger intercept queue that pmctap needs in its place"
-                        : "the process has too little memory left for the larger queue that pmctap needs in its place; "
-                          "raise the limit (ulimit -v or -d)");
+        lock_and_add_unseen(
+            gpu, *handle,
+            is_affordable
+                ? "the runtime cannot create the larger intercept queue that pmctap needs in its place"
+                : "the process has too little memory left for the larger queue that pmctap needs in its place; "
+                  "raise the limit (ulimit -v or -d)");
     return status;
 }
 
@@ -312,7 +351,8 @@ static hsa_status_t create_described_queues(hsa_agent_t agent, struct queue_desc
 {
     struct gpu *gpu = descriptors && count > 0 ? recorded_gpu(agent) : NULL;
     if (gpu && descriptors[0].version != QUEUE_DESCRIPTOR_VERSION) {
-        warn_unseen("it was made from a kind of descriptor that this pmctap does not know; use a newer pmctap");
+        lock_and_add_unseen(gpu, NULL,
+                            "it was made from a kind of descriptor that this pmctap does not know; use a newer pmctap");
         gpu = NULL;
     }
     /* Part of a batch may fail, and only this member tells which. */
@@ -332,9 +372,12 @@ static hsa_status_t acquire_counted_queue(hsa_agent_t agent, hsa_queue_type_t ty
                                           queue_error_callback callback, void *data, uint64_t flags,
                                           hsa_queue_t **handle)
 {
-    if (recorded_gpu(agent))
-        warn_unseen("it comes from hsa_amd_counted_queue_acquire, which no profiler can intercept; have the program "
-                    "call hsa_queue_create");
+    struct gpu *gpu = recorded_gpu(agent);
+    if (gpu)
+        lock_and_add_unseen(
+            gpu, NULL,
+            "it comes from hsa_amd_counted_queue_acquire, which no profiler can intercept; have the program "
+            "call hsa_queue_create");
     return hsa.amd_counted_queue_acquire(agent, type, priority, callback, data, flags, handle);
 }
 
@@ -361,8 +404,11 @@ static hsa_status_t destroy_watched(struct queue *queue)
 static hsa_status_t destroy_queue(hsa_queue_t *handle)
 {
     struct queue *queue = queue_find(handle);
-    if (!queue)
+    if (!queue) {
+        if (tool_is_active())
+            remove_unseen(handle);
         return hsa.queue_destroy(handle);
+    }
     pthread_mutex_lock(&creation_lock);
     bool has_other_users = queue->relay && --queue->relay->users > 0;
     if (queue == queue->gpu->cooperative_queue && !has_other_users)
@@ -395,6 +441,7 @@ static hsa_status_t keep_profiler_enabled(hsa_queue_t *handle, int enable)
 void queue_hooks_add(struct hsa_functions *hooks, struct gpu_list list)
 {
     gpus = list;
+    unseen_count = 0;
     hooks->queue_create = create_queue;
     hooks->queue_destroy = destroy_queue;
     hooks->queue_inactivate = inactivate_queue;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 
 struct relay *relay_create(hsa_queue_t *target)
@@ -64,11 +65,14 @@ static size_t write_to_ring(hsa_queue_t *target, const struct aql_packet *packet
     return count;
 }
 
-static void put_back(struct relay *relay, const struct aql_packet *packets, size_t count)
+/* False if there is no memory. */
+static bool put_back(struct relay *relay, const struct aql_packet *packets, size_t count)
 {
     if (relay->count + count > relay->capacity) {
         size_t waiting = relay->count - relay->sent;
-        struct aql_packet *backlog = allocate(2 * (waiting + count), sizeof *backlog);
+        struct aql_packet *backlog = malloc(2 * (waiting + count) * sizeof *backlog);
+        if (!backlog)
+            return false;
         for (size_t i = 0; i < waiting; i++)
             backlog[i] = relay->backlog[relay->sent + i];
         free(relay->backlog);
@@ -79,15 +83,25 @@ static void put_back(struct relay *relay, const struct aql_packet *packets, size
     }
     memcpy(relay->backlog + relay->count, packets, count * sizeof *packets);
     relay->count += count;
+    return true;
 }
 
-void relay_send(struct relay *relay, const struct aql_packet *packets, size_t count)
+/* Returns how many of the packets are on their way. */
+static size_t send_some(struct relay *relay, const struct aql_packet *packets, size_t count)
 {
     pthread_mutex_lock(&relay->lock);
     if (relay->sent < relay->count)
         relay->sent += write_to_ring(relay->target, relay->backlog + relay->sent, relay->count - relay->sent);
-    size_t written = relay->sent == relay->count && count > 0 ? write_to_ring(relay->target, packets, count) : 0;
-    if (written < count)
-        put_back(relay, packets + written, count - written);
+    size_t sent = relay->sent == relay->count && count > 0 ? write_to_ring(relay->target, packets, count) : 0;
+    if (sent < count && put_back(relay, packets + sent, count - sent))
+        sent = count;
     pthread_mutex_unlock(&relay->lock);
+    return sent;
+}
+
+void relay_send(struct relay *relay, const struct aql_packet *packets, size_t count)
+{
+    for (size_t sent = send_some(relay, packets, count); sent < count;
+         sent += send_some(relay, packets + sent, count - sent))
+        clock_nap(50 * MICROSECOND);
 }

@@ -28,5 +28,6 @@ struct relay *relay_open(hsa_agent_t agent, const struct queue_request *request)
 /* Leaves the target alone. */
 void relay_destroy(struct relay *relay);
 
-/* Never waits: what does not fit goes with a later call, which may bring no packets. Any thread. */
+/* What does not fit goes with a later call, which may bring no packets. Only if there is no memory to keep it in does
+ * this wait for the GPU to make room. Any thread. */
 void relay_send(struct relay *relay, const struct aql_packet *packets, size_t count);

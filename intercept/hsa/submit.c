@@ -89,10 +89,24 @@ static void put_kernel(struct queue *queue, struct entry *entry, const struct aq
 }
 
 /* Whether the packet could run beside a kernel that may be waiting for it, but for our packets between them. */
-static bool needs_detour(const struct queue *queue, const struct aql_packet *packet, hsa_signal_t dependency)
+static bool needs_detour(const struct queue *queue, const struct aql_packet *packet)
 {
-    return queue->run_start_mark != 0 && dependency.handle == 0 && !(packet->header & HEADER_BARRIER_BIT) &&
-           queue->handle->type != HSA_QUEUE_TYPE_COOPERATIVE && queue_read_progress(queue) < queue->run_end_mark;
+    return queue->run_start_mark != 0 && !(packet->header & HEADER_BARRIER_BIT) &&
+           queue_read_progress(queue) < queue->run_end_mark;
+}
+
+/* A signal that the kernel itself waits for becomes a barrier before its detour. The ready mark then waits for that
+ * barrier, since the program may use its signal again once the kernel has been let past. */
+static bool divert(struct queue *queue, struct entry *entry, const struct aql_packet *packet, hsa_signal_t *dependency)
+{
+    if (dependency->handle != 0 && queue->gpu->takes_turns) {
+        struct aql_packet barrier = barrier_packet(*dependency, no_signal, false);
+        hsa_signal_t passed = detours_add_barrier(queue, &barrier, queue->marks_written + 1);
+        if (passed.handle == 0)
+            return false;
+        *dependency = passed;
+    }
+    return detours_add(queue, entry, packet);
 }
 
 /* Numbers the kernel's marks, and returns whether one tells its start. */
@@ -139,7 +153,7 @@ static void rewrite_other(struct queue *queue, struct entry *entry, const struct
                           enum packet_kind kind, struct rewrite *out)
 {
     queue->may_wait |= kind != PACKET_PLAIN;
-    hsa_signal_t detour = packet_is_barrier(packet) && needs_detour(queue, packet, no_signal)
+    hsa_signal_t detour = needs_detour(queue, packet) && packet_is_movable(packet)
                               ? detours_add_barrier(queue, packet, queue->marks_written + 1)
                               : no_signal;
     if (detour.handle != 0)
@@ -254,7 +268,7 @@ static void submit_packet(struct queue *queue, const struct aql_packet *packet, 
     pthread_mutex_lock(&queue->gpu->lock);
     turns_skip_to(queue, index);
     entry->is_diverted =
-        kind == PACKET_DISPATCH && needs_detour(queue, packet, dependency) && detours_add(queue, entry, packet);
+        kind == PACKET_DISPATCH && needs_detour(queue, packet) && divert(queue, entry, packet, &dependency);
     entry->holds_signal &= !entry->is_diverted;
     entry->is_dispatch = entry->is_tracked =
         kind == PACKET_DISPATCH && (entry->has_row || entry->is_diverted || queue->gpu->takes_turns);

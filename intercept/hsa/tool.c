@@ -15,12 +15,14 @@
 #include "intercept/hsa/queue_hooks.h"
 #include "intercept/hsa/reserve.h"
 #include "intercept/hsa/shield.h"
+#include "intercept/hsa/turns.h"
 #include "intercept/hsa/witness.h"
 
 /* From ROCm 5.3 this makes the runtime load us even if the program has replaced HSA_TOOLS_LIB. Tools with a lower value
  * load first, and we go after AMD's, so as to see the program's packets before they add theirs. */
 EXPORTED const uint32_t HSA_AMD_TOOL_PRIORITY = 2000;
 
+static struct gpu_list gpus;
 static atomic_bool was_called;
 static atomic_bool is_active;
 /* The runtime's own count of its users is hidden. Ours may come out higher, but not lower. */
@@ -128,6 +130,17 @@ static hsa_status_t drop_user(void)
     return hsa.shut_down();
 }
 
+/* Kernels may run on any GPU from now on, and get neither a row nor a turn. */
+static void miss_kernels_for_good(const char *why)
+{
+    struct problems problems = {0};
+    problems_add(&problems, PROBLEM_WARNING, NULL, "%s", why);
+    for (size_t i = 0; i < gpus.count; i++)
+        turns_begin_unseen(&gpus.gpus[i]);
+    intercept_callbacks.miss_kernels();
+    intercept_callbacks.report(&problems);
+}
+
 static bool attach(struct root_table *table)
 {
     struct problems problems = {0};
@@ -137,23 +150,19 @@ static bool attach(struct root_table *table)
         intercept_callbacks.report(&problems);
         return false;
     }
-    const char *direct = secure_getenv("DEBUG_CLR_DIRECT_DOORBELL");
-    if (direct && strcmp(direct, "0") != 0) {
-        intercept_callbacks.miss_kernels();
-        problems_add(&problems, PROBLEM_WARNING, NULL,
-                     "DEBUG_CLR_DIRECT_DOORBELL hides kernels from every profiler; unset it");
-    }
-    intercept_callbacks.report(&problems);
-
     witness_prepare();
+    gpus = gpus_discover();
+    const char *direct = secure_getenv("DEBUG_CLR_DIRECT_DOORBELL");
+    if (direct && strcmp(direct, "0") != 0)
+        miss_kernels_for_good("DEBUG_CLR_DIRECT_DOORBELL hides kernels from every profiler; unset it");
+
     /* A process that records nothing still tells the others which GPUs it uses. */
-    struct gpu_list list = gpus_discover();
     struct hsa_functions hooks = {.init = add_user, .shut_down = drop_user};
-    gpu_callbacks.discovered(list);
-    queue_hooks_add(&hooks, list);
+    gpu_callbacks.discovered(gpus);
+    queue_hooks_add(&hooks, gpus);
+    kernels_add_hooks(&hooks, gpus, records);
     if (records) {
-        copies_add_hooks(&hooks, list);
-        kernels_add_hooks(&hooks);
+        copies_add_hooks(&hooks, gpus);
         reserve_add_hooks(&hooks);
         shield_add_hooks(&hooks);
     }
@@ -166,16 +175,6 @@ static bool attach(struct root_table *table)
     return true;
 }
 
-static bool decline_second_runtime(void)
-{
-    struct problems problems = {0};
-    problems_add(&problems, PROBLEM_WARNING, NULL,
-                 "the kernels of a second HSA runtime in this process get no rows; have all its parts use one ROCm");
-    intercept_callbacks.miss_kernels();
-    intercept_callbacks.report(&problems);
-    return false;
-}
-
 EXPORTED bool OnLoad(struct root_table *table, uint64_t version, uint64_t failed_count, const char *const *failed_names)
 {
     (void)version;
@@ -186,7 +185,11 @@ EXPORTED bool OnLoad(struct root_table *table, uint64_t version, uint64_t failed
         return true;
     int saved_errno = errno;
     was_called = true;
-    bool attached = is_active ? decline_second_runtime() : attach(table);
+    bool is_second = is_active;
+    if (is_second)
+        miss_kernels_for_good(
+            "the kernels of a second HSA runtime in this process get no rows; have all its parts use one ROCm");
+    bool attached = !is_second && attach(table);
     errno = saved_errno;
     return attached;
 }

@@ -107,7 +107,7 @@ static void admit_dispatch(struct queue *queue, struct entry *entry)
         return;
     queue->counted_mark = entry->done_mark;
     entry->board_stamp = board_stamp(queue->gpu->board);
-    entry->dispatch.flags |= queue->gpu->copies > 0 ? FLAG_OVERLAPPED : 0;
+    entry->dispatch.flags |= queue->gpu->unseen > 0 ? FLAG_OVERLAPPED : 0;
     for (struct queue *other = queue->gpu->queues; other; other = other->next) {
         if (other != queue && !has_passed(other, other->spoiled_mark))
             spoil(entry);
@@ -199,9 +199,9 @@ static enum urgency admit_from(struct queue *queue, uint64_t now)
 
 static void tell_board(struct gpu *gpu, uint64_t now)
 {
-    if (!gpu->board)
+    if (!gpu->takes_turns || !gpu->board)
         return;
-    unsigned presence = (uploads > 0 ? PRESENCE_BUSY : 0) | (gpu->copies > 0 ? PRESENCE_LOOSE : 0);
+    unsigned presence = (uploads > 0 ? PRESENCE_BUSY : 0) | (gpu->unseen > 0 ? PRESENCE_LOOSE : 0);
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
         presence |= blocks(queue, &(struct batch){.has_counted = true}) ? PRESENCE_BUSY : 0;
         presence |= blocks(queue, &(struct batch){.has_counted = false}) ? PRESENCE_COUNTING : 0;
@@ -285,18 +285,26 @@ bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now)
     return take_board_turn(gpu, false, now);
 }
 
-void turns_begin_copy(struct gpu *gpu)
+void turns_begin_unseen(struct gpu *gpu)
 {
-    gpu->copies++;
+    if (!gpu)
+        return;
+    pthread_mutex_lock(&gpu->lock);
+    gpu->unseen++;
     for (struct queue *queue = gpu->queues; queue; queue = queue->next)
         flag_unfinished(queue);
     tell_board(gpu, clock_now());
+    pthread_mutex_unlock(&gpu->lock);
 }
 
-void turns_end_copy(struct gpu *gpu)
+void turns_end_unseen(struct gpu *gpu)
 {
-    gpu->copies--;
+    if (!gpu)
+        return;
+    pthread_mutex_lock(&gpu->lock);
+    gpu->unseen--;
     tell_board(gpu, clock_now());
+    pthread_mutex_unlock(&gpu->lock);
 }
 
 /* The first of the queue's own kernels that would be running by now without us. */

@@ -33,9 +33,11 @@ void turns_end_upload(void);
 /* Whether an upload that has waited `since` may go ahead. Flags the counted kernels that it waits for no longer. */
 bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now);
 
-/* Counted kernels that may run between these two are flagged, those of other processes too. */
-void turns_begin_copy(struct gpu *gpu);
-void turns_end_copy(struct gpu *gpu);
+/* Around work that takes no turn: a copy kernel of the runtime's, or the life of a queue that we do not see. Counted
+ * kernels that may run between the two are flagged, those of other processes too. These take the lock themselves, and
+ * do nothing for NULL. */
+void turns_begin_unseen(struct gpu *gpu);
+void turns_end_unseen(struct gpu *gpu);
 
 /* Kernels that wait for each other never finish while they take turns. Once one has kept others waiting for too long,
  * this lets them in, and returns it; else NULL. */

@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sem.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/string_map.h"
 #include "intercept/hsa/board.h"
 
 /* Ranks in separate containers share it too, as MPI needs that. Nobody can want a write lock on a folder. */
@@ -94,9 +92,7 @@ static uint32_t lone_circle(uint64_t key)
 
 void neighbours_join(struct neighbours *neighbours, struct gpu *gpu)
 {
-    /* Partitions may share an address, and old runtimes give no id, so it takes both to tell GPUs apart. */
-    const uint64_t name[] = {hash_bytes(gpu->info.pci, strlen(gpu->info.pci)), gpu->driver_id};
-    uint64_t key = hash_bytes(name, sizeof name);
+    uint64_t key = gpu->key;
     bool counts = false;
     for (size_t i = 0; i < gpu->pass_count; i++)
         counts |= gpu->passes[i] != NULL;

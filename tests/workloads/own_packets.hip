@@ -49,9 +49,15 @@ static hsa_kernel_dispatch_packet_t with_signal(hsa_kernel_dispatch_packet_t pac
 }
 
 // Three kernels on one queue need each other. Only the first waits for the one before them.
-static bool one_queue_meets()
+template <hsa_queue_type_t TYPE> static bool one_queue_meets()
 {
     RawQueue queue;
+    if (TYPE == HSA_QUEUE_TYPE_COOPERATIVE) {
+        CHECK_HSA(hsa_queue_create(first_agent(HSA_DEVICE_TYPE_GPU), RawQueue::SIZE, TYPE, nullptr, nullptr, 0, 0,
+                                   &queue.queue));
+        // HIP may have used it before, and it has a size of its own.
+        require(hsa_queue_load_write_index_relaxed(queue.queue) + 16 < RawQueue::SIZE, "room in the ring");
+    }
     for (uint32_t round = 0; round < 2; round++) {
         Meeting *meeting = new_meeting(3);
         const hsa_signal_t done = new_signal(3);
@@ -241,14 +247,29 @@ static bool inactive_queue()
     return meeting->arrived == 0;
 }
 
-// The second kernel may start once the host has opened the barrier, and no sooner.
-static bool meets_across_barrier()
+enum { FORMAT_PM4 = 1, FORMAT_VALUE_BARRIER = 2, FORMAT_UNKNOWN = 99 };
+
+// Any of AMD's own packets, word by word.
+struct VendorPacket {
+    uint16_t header, format;
+    uint32_t words[13];
+    hsa_signal_t completion_signal;
+};
+
+// The second kernel may start once the host has opened the barrier, and no sooner. A value barrier has its signal, its
+// value and its mask where another has its first three signals.
+template <bool IS_BY_VALUE> static bool meets_across_barrier()
 {
     RawQueue queue;
     Meeting *meeting = new_meeting(2);
     hsa_barrier_and_packet_t barrier{};
     barrier.header = HSA_PACKET_TYPE_BARRIER_AND;
-    barrier.dep_signal[1] = new_signal();
+    const hsa_signal_t gate = barrier.dep_signal[IS_BY_VALUE ? 0 : 1] = new_signal();
+    if (IS_BY_VALUE) {
+        barrier.header = HSA_PACKET_TYPE_VENDOR_SPECIFIC;
+        barrier.reserved0 = FORMAT_VALUE_BARRIER;
+        barrier.dep_signal[2].handle = UINT64_MAX;
+    }
     barrier.completion_signal = new_signal();
     queue.write(kernel_packet("meet", 2, meeting));
     queue.write(barrier, false);
@@ -257,9 +278,50 @@ static bool meets_across_barrier()
     await_arrival(meeting);
     usleep(100000);
     const bool has_waited = meeting->arrived == 1;
-    hsa_signal_store_screlease(barrier.dep_signal[1], 0);
+    hsa_signal_store_screlease(gate, 0);
     wait_for(done);
     return has_waited && hsa_signal_load_scacquire(barrier.completion_signal) == 0;
+}
+
+// PM4 commands lie between two kernels. If they hold a partial flush, the second kernel must wait for the first, which
+// waits for the host. If not, the two need each other.
+template <bool FLUSHES> static bool commands_between()
+{
+    constexpr uint32_t NOP = 0xC0001000, EVENT_WRITE = 0xC0004600, JUMP = 0xC0023F00, JUMP_VALID = 1 << 23;
+    constexpr uint32_t PARTIAL_FLUSH = 0x407;
+    // The second word is data, which only looks like a command.
+    const uint32_t commands[] = {NOP, EVENT_WRITE, FLUSHES ? EVENT_WRITE : NOP, PARTIAL_FLUSH};
+    const auto address = reinterpret_cast<uint64_t>(std::memcpy(host_buffer(4096), commands, sizeof commands));
+    const uint32_t low = address, high = address >> 32;
+    const VendorPacket packet{0, FORMAT_PM4, {JUMP, low, high, JUMP_VALID | 4, 10}, new_signal()};
+    RawQueue queue;
+    Meeting *meeting = new_meeting(2);
+    queue.write(kernel_packet("meet", 2, meeting));
+    queue.write(packet, false);
+    queue.write(kernel_packet("meet", 3, meeting), false);
+    const hsa_signal_t done = queue.submit();
+    bool has_waited = true;
+    if (FLUSHES) {
+        await_arrival(meeting);
+        usleep(100000);
+        has_waited = meeting->arrived == 1 && hsa_signal_load_scacquire(packet.completion_signal) == 1;
+        arrive(meeting);
+    }
+    wait_for(done);
+    return has_waited && hsa_signal_load_scacquire(packet.completion_signal) == 0;
+}
+
+// The GPU would refuse the packet, so it stays behind a barrier that never opens.
+static bool unknown_packet()
+{
+    RawQueue queue;
+    hsa_barrier_and_packet_t barrier{};
+    barrier.header = HSA_PACKET_TYPE_BARRIER_AND;
+    barrier.dep_signal[0] = new_signal();
+    queue.write(barrier);
+    queue.write(VendorPacket{0, FORMAT_UNKNOWN, {}, {}});
+    queue.ring();
+    return hsa_queue_destroy(queue.queue) == HSA_STATUS_SUCCESS;
 }
 
 // The first kernel waits for the host, which waits for the barrier behind it.
@@ -286,7 +348,8 @@ int main(int argc, char **argv)
     nothing<<<1, 1>>>(nullptr);
     CHECK(hipDeviceSynchronize());
     const Scenario scenarios[] = {
-        {"one-queue-meets", one_queue_meets},
+        {"one-queue-meets", one_queue_meets<HSA_QUEUE_TYPE_MULTI>},
+        {"cooperative-queue-meets", one_queue_meets<HSA_QUEUE_TYPE_COOPERATIVE>},
         {"any-order-meets", any_order_meets},
         {"one-queue-overlaps", one_queue_overlaps},
         {"ring-wraps", ring_wraps},
@@ -298,7 +361,11 @@ int main(int argc, char **argv)
         {"inactive-queue", inactive_queue},
         {"copies-count-down", copies_count_down},
         {"barrier-overtakes", barrier_overtakes},
-        {"meets-across-barrier", meets_across_barrier},
+        {"meets-across-barrier", meets_across_barrier<false>},
+        {"meets-across-value-barrier", meets_across_barrier<true>},
+        {"meets-across-commands", commands_between<false>},
+        {"flush-between", commands_between<true>},
+        {"unknown-packet", unknown_packet},
         {"copies", copies},
     };
     return run_scenarios(scenarios, argc, argv);

@@ -16,8 +16,9 @@ def scenario(folder, name, **options):
 
 
 @pytest.mark.sanitizers
-def test_kernels_on_one_queue_that_wait_for_each_other_are_let_through(tmp_path):
-    outcome, rows = scenario(tmp_path, "one-queue-meets")
+@pytest.mark.parametrize("name", ["one-queue-meets", "cooperative-queue-meets"])
+def test_kernels_on_one_queue_that_wait_for_each_other_are_let_through(tmp_path, name):
+    outcome, rows = scenario(tmp_path, name)
     assert grids(rows) == [2, 3, 4, 2, 3, 4, 5]
     for row in rows[:-1]:
         assert flags(row) == ["overlapped"] and not any(row[column] for column in COLUMNS)
@@ -47,9 +48,22 @@ def test_kernels_on_one_queue_that_only_could_overlap_keep_their_counts(tmp_path
 
 @pytest.mark.sanitizers
 @pytest.mark.parametrize("counters, flagged", [(COUNTERS, ["overlapped"]), ("none", [])], ids=["counting", "timing"])
-def test_a_barrier_between_kernels_that_need_each_other_holds_until_it_is_opened(tmp_path, counters, flagged):
-    _, rows = scenario(tmp_path, "meets-across-barrier", counters=counters)
+@pytest.mark.parametrize("between", ["barrier", "value-barrier", "commands"])
+def test_a_packet_between_kernels_that_need_each_other_holds_as_long_as_alone(tmp_path, between, counters, flagged):
+    _, rows = scenario(tmp_path, f"meets-across-{between}", counters=counters)
     assert [flags(row) for row in rows] == [flagged] * 2
+
+
+def test_commands_that_wait_for_the_kernel_before_them_still_do(tmp_path):
+    _, rows = scenario(tmp_path, "flush-between")
+    assert grids(rows) == [2, 3]
+    assert_own_counts(rows)
+
+
+def test_a_packet_of_an_unknown_kind_makes_the_result_partial(tmp_path):
+    outcome = profile(tmp_path, [workload("own_packets"), "unknown-packet"])
+    assert "1 packets of a kind that pmctap does not know" in outcome.messages
+    assert "kernels that pmctap could not see" in outcome.merge()
 
 
 def test_a_barrier_without_the_bit_does_not_wait_for_the_kernel_before_it(tmp_path):

@@ -1,11 +1,12 @@
 """pmctap leaves the runtime as it found it, and keeps AMD's aqlprofile from aborting the program."""
 import re
 import shutil
+import sys
 
 import pytest
 
-from fingerprint import COUNTERS, kernel_of, profile, programs_own, survives_cooperative_launch
-from harness import AQLPROFILE, BUILD, odd_machine, runtime_path_without_aqlprofile, workload
+from fingerprint import COUNTERS, flags, kernel_of, profile, programs_own, survives_cooperative_launch
+from harness import AQLPROFILE, BUILD, need_rocm, odd_machine, preloaded, runtime_path_without_aqlprofile, workload
 from virtual_chips import from_other_runtime
 
 pytestmark = pytest.mark.runtime
@@ -66,3 +67,24 @@ def test_each_plugin_launches_through_its_own_hip(tmp_path):
     steps = [word for plugin in [one, workload("libhip_plugin.so"), two, one] for word in [f"+{plugin}", "launch"]]
     outcome = profile(tmp_path, [workload("plugin_host"), *steps])
     assert outcome.result.stdout == "ok\n" and [kernel_of(row) for row in programs_own(outcome.rows)] == ["fromPlugin"]
+
+
+def test_a_second_runtime_makes_the_result_partial_and_flags_the_counts_from_then_on(tmp_path):
+    """The second is only its call of OnLoad, with a table of its own."""
+    script = """import ctypes, sys
+plugin = ctypes.CDLL(sys.argv[1])
+plugin.launch()
+assert ctypes.CDLL(None).OnLoad(ctypes.create_string_buffer(64), 1, 0, None) & 1 == 0
+plugin.launch()"""
+    outcome = profile(tmp_path, [sys.executable, "-c", script, workload("libhip_plugin.so")])
+    assert [flags(row) for row in programs_own(outcome.rows)] == [[], ["overlapped"]]
+    assert "a second HSA runtime" in outcome.messages and "kernels that pmctap could not see" in outcome.merge()
+
+
+@pytest.mark.parametrize("arch, error, is_told", [("gfx942", 0, True), ("gfx942", 1, False), ("gfx908", 0, False)])
+def test_a_note_tells_when_the_profiler_lock_switches_the_limiter_off(tmp_path, arch, error, is_told):
+    need_rocm(7, "are this chip and the driver's number for it known")
+    variables = {"LD_PRELOAD": f"{preloaded()['LD_PRELOAD']}:{workload('liblock_answer.so')}", "LOCK_ERRNO": error}
+    outcome = profile(tmp_path, "launch", on={"arch": arch}, env=variables, counters="SQ_WAVES")
+    assert outcome.info["devices"][0]["profiler_lock"] == ("denied" if error else "held")
+    assert ("Peak TOPS Limiter" in outcome.messages) == is_told

@@ -120,3 +120,11 @@ for scope in ctypes.CDLL(None), ctypes.CDLL(None, handle=0):
     print([name for name in names if hasattr(scope, name)])"""
     found = run([sys.executable, "-c", script, *map(workload, libraries)], tmp_path, preloaded()).stdout
     assert found == 2 * f"{['hipGraphLaunch'] * len(libraries)}\n"
+
+
+def test_a_wrapper_that_a_weak_reference_finds_without_its_library_fails_and_does_nothing_else(tmp_path):
+    names = "hipLaunchKernel hipGraphLaunch __hipPopCallConfiguration hsa_init MPI_Init MPI_Init_thread MPI_Finalize"
+    declarations = "".join(f"__attribute__((weak)) int {name}(long, ...);" for name in names.split())
+    calls = "".join(f"if (!{name} || {name}(0, 0L, 0L, 0L) == 0) return 1;" for name in names.split())
+    program = build(tmp_path, "program", f"{declarations} int main(void) {{ {calls} return 0; }}", "-fPIE", "-pie")
+    assert run([program], tmp_path, preloaded()).stderr == "" and list(tmp_path.iterdir()) == [program]

@@ -43,6 +43,7 @@ static struct {
     struct submission rows[FAKE_CAPACITY];
     _Atomic size_t row_count;
     uint64_t dispatches;
+    struct gpu *gpu;
     struct problems problems;
     /* If set before the first queue is made, kernels are counted. */
     const struct gpu_backend *backend;
@@ -84,6 +85,7 @@ static void keep_gpus(struct gpu_list list)
     static struct gpu_list *lists;
     static size_t count;
     *APPEND(lists, count) = list;
+    fake.gpu = list.gpus;
 }
 
 static void prepare_one_pass(struct gpu *gpu)

@@ -1,8 +1,13 @@
 /* What a real command processor needs of our packets, and the virtual one does not insist on. The expected values are
  * those of the packets that AMD's rocprofiler-sdk sends. */
-#include "intercept/hsa/detours.h"
+#include <sys/resource.h>
+
+#include "common/clock.h"
+#include "intercept/hsa/board.h"
 #include "intercept/hsa/packet.h"
+#include "intercept/hsa/turns.h"
 #include "tests/unit/intercept/fake_runtime.h"
+#include "tests/unit/intercept/own_boards.h"
 
 static const struct release of_7_0 = {3, 2, 608, 33, 37};
 
@@ -158,12 +163,165 @@ static void the_queue_for_detours_follows_the_programs_before_and_after_it_is_ma
     unload();
 }
 
+static void complete(hsa_signal_t signal)
+{
+    signal_subtract((amd_signal_t *)(uintptr_t)signal.handle, 1);
+}
+
+static void a_kernel_that_names_a_signal_is_let_past_one_that_waits_for_it_once_that_has_fired(void **state)
+{
+    (void)state;
+    enum { AT_FORMAT = 2, AT_DEPENDENCY = 48, AT_BARRIERS_DEPENDENCY = 8, DEPENDENCY = 0xd00 };
+    struct fake_queue *front = create_counted_queue();
+    hsa.signal_destroy = destroy_signal;
+    collector_stop();
+    struct queue *queue = queue_find(&front->queue);
+    hsa_kernel_dispatch_packet_t kernels[] = {kernel_of(64), kernel_of(128)};
+    ((struct known_object *)kernels_find(&queue->kernels, kernels[0].kernel_object, ""))->may_poll = true;
+    kernels[1].header = HSA_PACKET_TYPE_VENDOR_SPECIFIC;
+    FIELD(uint8_t, &kernels[1], AT_FORMAT) = FORMAT_EXTENDED_DISPATCH;
+    FIELD(uint64_t, &kernels[1], AT_DEPENDENCY) = DEPENDENCY;
+    submit(front, kernels, COUNT_OF(kernels));
+
+    /* The first has started, and never ends. From here on the ring is that of the second queue. */
+    complete(queue->progress);
+    const struct aql_packet *barrier = &fake.ring[1], *kernel = &fake.ring[2];
+    for (int has_fired = 0; has_fired < 2; has_fired++) {
+        for (uint64_t minute = 1; minute < 4; minute++) {
+            detours_advance(queue);
+            turns_watch(queue->gpu, minute * 100 * SECOND);
+        }
+        assert_int_equal(front[1].write_index, 2 + has_fired);
+        assert_int_equal(FIELD(uint64_t, barrier, AT_BARRIERS_DEPENDENCY), DEPENDENCY);
+        complete(barrier->completion_signal);
+    }
+    assert_memory_equal(kernel->body, (const uint16_t *)&kernels[1] + 1, sizeof kernel->body);
+    destroy_queue(front);
+    unload();
+}
+
+static unsigned flags_of_next_kernel(struct fake_queue *queue)
+{
+    hsa_kernel_dispatch_packet_t kernel = kernel_of(64);
+    size_t before = fake.row_count;
+    submit(queue, &kernel, 1);
+    run_ring();
+    assert_int_equal(fake.row_count, before + 1);
+    return fake.rows[before].flags;
+}
+
+static void counts_are_flagged_while_the_program_has_a_queue_that_is_not_watched(void **state)
+{
+    (void)state;
+    struct fake_queue *watched = create_counted_queue();
+    assert_int_equal(flags_of_next_kernel(watched), 0);
+    hsa.amd_queue_intercept_create = (void *)not_provided;
+    struct fake_queue *unwatched = create_queue(64);
+    assert_false(unwatched->is_intercept);
+    assert_int_equal(flags_of_next_kernel(watched), FLAG_OVERLAPPED);
+    destroy_queue(unwatched);
+    assert_int_equal(flags_of_next_kernel(watched), 0);
+    destroy_queue(watched);
+    unload();
+}
+
+static atomic_bool has_uploaded;
+
+static hsa_status_t freeze(hsa_executable_t executable, const char *options)
+{
+    (void)executable, (void)options;
+    has_uploaded = true;
+    return HSA_STATUS_ERROR;
+}
+
+static hsa_status_t iterate_one_symbol(hsa_executable_t executable,
+                                       hsa_status_t (*visit)(hsa_executable_t, hsa_executable_symbol_t, void *),
+                                       void *data)
+{
+    return visit(executable, (hsa_executable_symbol_t){1}, data);
+}
+
+static hsa_status_t tell_agent(hsa_executable_symbol_t symbol, hsa_executable_symbol_info_t attribute, void *agent)
+{
+    (void)symbol;
+    assert_int_equal(attribute, HSA_EXECUTABLE_SYMBOL_INFO_AGENT);
+    *(hsa_agent_t *)agent = (hsa_agent_t){FAKE_GPU};
+    return HSA_STATUS_SUCCESS;
+}
+
+static void *upload(void *unused)
+{
+    enum { CORE_FREEZE = 86 };
+    ((__typeof__(hsa_executable_freeze) *)fake.root.core->slots[CORE_FREEZE])((hsa_executable_t){1}, NULL);
+    return unused;
+}
+
+static void an_upload_before_the_first_queue_waits_for_the_counted_kernel_of_another_process(void **state)
+{
+    (void)state;
+    assert_true(load_into(of_7_0));
+    hsa.executable_freeze = freeze;
+    hsa.executable_iterate_symbols = iterate_one_symbol;
+    hsa.executable_symbol_get_info = tell_agent;
+    struct board *other = board_open(fake.gpu->key = clock_now());
+    board_attend(other, clock_now());
+    assert_true(board_take_turn(other, true, false, clock_now()));
+
+    pthread_t thread;
+    pthread_create(&thread, NULL, upload, NULL);
+    for (; !has_uploaded && !board_has_waiter(other, false, clock_now()); clock_nap(MILLISECOND))
+        board_attend(other, clock_now());
+    /* If this thread stood still for a second, it was taken for stopped. */
+    assert_true(!has_uploaded || board_was_disturbed(other, board_stamp(other)));
+    board_leave(other);
+    pthread_join(thread, NULL);
+    doom_own_boards();
+    assert_true(has_uploaded);
+    board_close(other);
+    unload();
+}
+
+static void without_memory_a_relay_waits_for_room_in_its_ring(void **state)
+{
+    (void)state;
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    print_message("a sanitizer ends the program when memory runs out\n");
+    skip();
+#endif
+    enum { COUNT = 1 << 20, RING = 1 << 16 };
+    assert_true(load_into(of_7_0));
+    hsa.queue_load_read_index_scacquire = hsa.queue_load_write_index_relaxed;
+    struct aql_packet *packets = allocate(COUNT, sizeof *packets), *ring = allocate(RING, sizeof *ring);
+    struct fake_queue target = {
+        .queue = {.size = RING, .base_address = ring, .doorbell_signal = {(uintptr_t)fake.signals}}};
+    struct relay *relay = relay_create(&target.queue);
+    packets[COUNT - 1].header = 7;
+
+    struct rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    setrlimit(RLIMIT_AS, &(struct rlimit){0, limit.rlim_max});
+    relay_send(relay, packets, COUNT);
+    setrlimit(RLIMIT_AS, &limit);
+    while (relay->sent < relay->count)
+        relay_send(relay, NULL, 0);
+    assert_int_equal(target.write_index, COUNT);
+    assert_int_equal(ring[RING - 1].header, 7);
+    relay_destroy(relay);
+    free(ring);
+    free(packets);
+    unload();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_queue_is_enabled_once_and_each_packet_of_a_window_waits_for_the_one_before),
         cmocka_unit_test(a_value_barrier_waits_only_if_it_names_a_signal),
         cmocka_unit_test(the_queue_for_detours_follows_the_programs_before_and_after_it_is_made),
+        cmocka_unit_test(a_kernel_that_names_a_signal_is_let_past_one_that_waits_for_it_once_that_has_fired),
+        cmocka_unit_test(counts_are_flagged_while_the_program_has_a_queue_that_is_not_watched),
+        cmocka_unit_test(an_upload_before_the_first_queue_waits_for_the_counted_kernel_of_another_process),
+        cmocka_unit_test(without_memory_a_relay_waits_for_room_in_its_ring),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

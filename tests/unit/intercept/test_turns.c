@@ -1,13 +1,12 @@
 /* Who gets the GPU when, with the time passed in and kernels that end when the test says so. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/shm.h>
-#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/hsa/board.h"
 #include "intercept/hsa/turns.h"
+#include "tests/unit/intercept/own_boards.h"
 #include "tests/unit/unit.h"
 
 enum { CAPACITY = 32, FOR_EVER = 1000000, KEPT = -1 };
@@ -58,18 +57,6 @@ static void sweep(void)
     for (size_t i = world.first_is_stopped; i < COUNT_OF(world.gpus); i++) {
         turns_watch(&world.gpus[i], now);
         turns_admit(&world.gpus[i], now);
-    }
-}
-
-/* A board outlives its processes, but this one goes when they have left it. */
-static void doom_own_boards(void)
-{
-    struct shm_info unused;
-    struct shmid_ds status;
-    for (int place = shmctl(0, SHM_INFO, (struct shmid_ds *)&unused); place >= 0; place--) {
-        int id = shmctl(place, SHM_STAT, &status);
-        if (id >= 0 && status.shm_cpid == getpid())
-            shmctl(id, IPC_RMID, NULL);
     }
 }
 
@@ -307,11 +294,11 @@ static void a_copy_flags_the_kernels_that_it_meets_and_no_others(void **state)
     for (int is_two_processes = 0; is_two_processes < 2; is_two_processes++) {
         begin(is_two_processes);
         const struct entry *before = launch(&world.first, &kernel, true);
-        turns_begin_copy(world.second.queue.gpu);
+        turns_begin_unseen(world.second.queue.gpu);
         assert_false(is_clean(&world.first, before));
         finish(&world.first);
         const struct entry *during = launch(&world.first, &kernel, true);
-        turns_end_copy(world.second.queue.gpu);
+        turns_end_unseen(world.second.queue.gpu);
         assert_false(is_clean(&world.first, during));
         finish(&world.first);
         assert_true(is_clean(&world.first, launch(&world.first, &kernel, true)));

@@ -337,7 +337,7 @@ static bool try_packet(struct aql_queue *aql, const union packet *packet, hsa_pa
     if (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && packet->barrier_value.format == AQL_FORMAT_BARRIER_VALUE)
         return value_is_reached(aql, &packet->barrier_value);
     if (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && packet->pm4.format == AQL_FORMAT_PM4) {
-        if (aql->in_flight)
+        if (aql->in_flight && pm4_waits_for_kernels(aql->queue.gpu, &packet->pm4))
             return false;
         pm4_execute(aql->queue.gpu, &packet->pm4);
         return !aql->queue.gpu->faulted;

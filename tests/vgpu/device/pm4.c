@@ -92,14 +92,32 @@ static void execute_buffer(struct engine *engine, const uint32_t *dwords, uint32
     }
 }
 
-void pm4_execute(struct gpu *gpu, const struct aql_pm4_packet *packet)
+/* NULL after a fault. */
+static const uint32_t *find_buffer(struct gpu *gpu, const struct aql_pm4_packet *packet, uint32_t *count)
 {
     const uint32_t *jump = packet->jump;
     if ((uint8_t)(jump[0] >> OPCODE_SHIFT) != PM4_INDIRECT_BUFFER || !(jump[3] & PM4_INDIRECT_VALID))
         host_stop("a PM4 packet in an AQL queue holds no valid INDIRECT_BUFFER (%08x)", jump[0]);
     uint64_t address = (uint64_t)jump[2] << 32 | (jump[1] & ~UINT32_C(3));
-    uint32_t count = jump[3] & PM4_INDIRECT_SIZE_MASK;
-    const uint32_t *dwords = gpu_reach(gpu, address, count * sizeof *dwords, ACCESS_EXECUTE);
+    *count = jump[3] & PM4_INDIRECT_SIZE_MASK;
+    return gpu_reach(gpu, address, *count * sizeof(uint32_t), ACCESS_EXECUTE);
+}
+
+bool pm4_waits_for_kernels(struct gpu *gpu, const struct aql_pm4_packet *packet)
+{
+    uint32_t count;
+    const uint32_t *dwords = find_buffer(gpu, packet, &count);
+    for (uint32_t next = 0; dwords && next < count; next += (dwords[next] >> COUNT_SHIFT & COUNT_MASK) + 2) {
+        if ((uint8_t)(dwords[next] >> OPCODE_SHIFT) == PM4_EVENT_WRITE)
+            return true;
+    }
+    return !dwords;
+}
+
+void pm4_execute(struct gpu *gpu, const struct aql_pm4_packet *packet)
+{
+    uint32_t count;
+    const uint32_t *dwords = find_buffer(gpu, packet, &count);
     for (unsigned xcc = 0; dwords && xcc < gpu->chip->xccs; xcc++) {
         struct engine engine = {.gpu = gpu, .xcc = xcc, .bank = counters_bank(gpu->counters, xcc)};
         execute_buffer(&engine, dwords, count);

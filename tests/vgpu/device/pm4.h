@@ -4,5 +4,9 @@
 #include "tests/vgpu/device/gpu.h"
 #include "tests/vgpu/registers.h"
 
-/* Runs the packet's indirect buffer on every XCC. The queue's earlier kernels must have ended. */
+/* Whether the packet's indirect buffer writes an event, as a partial flush does. If so, the queue's earlier kernels
+ * must have ended before any of it runs. */
+bool pm4_waits_for_kernels(struct gpu *gpu, const struct aql_pm4_packet *packet);
+
+/* Runs that buffer on every XCC. */
 void pm4_execute(struct gpu *gpu, const struct aql_pm4_packet *packet);
