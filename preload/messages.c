@@ -50,12 +50,12 @@ static bool leads(const struct recording *recording)
     uint64_t first = ranks->count > 0 ? UINT64_MAX : 0;
     for (size_t i = 0; i < ranks->count; i++)
         first = ranks->ranges[i].first < first ? ranks->ranges[i].first : first;
-    return recording->info.rank == JOB_UNKNOWN || (uint64_t)recording->info.rank == first;
+    return recording->process.rank == JOB_UNKNOWN || (uint64_t)recording->process.rank == first;
 }
 
 void messages_print_news(struct messages *messages, struct recording *recording)
 {
-    const struct problems *problems = &recording->info.problems;
+    const struct problems *problems = &recording->problems;
     size_t first_new = messages->printed.count;
     if (!has_cause_to_speak(recording))
         return;
@@ -78,23 +78,23 @@ void messages_start_over(struct messages *messages)
 
 void messages_print_summary(struct recording *recording, const struct folder *folder, int save_error)
 {
-    const struct process_info *info = &recording->info;
+    const struct process *process = &recording->process;
     struct text line = {0};
     pthread_mutex_lock(&recording->lock);
-    bool in_job = info->rank != JOB_UNKNOWN && info->ranks != 1;
+    bool in_job = process->rank != JOB_UNKNOWN && process->ranks != 1;
     bool is_due = is_supervised(recording)
                       ? save_error != 0
-                      : save_error || info->rows_lost || (leads(recording) && !is_quiet(recording));
-    bool has_only_totals = recording->totals && info->dispatches == 0;
+                      : save_error || process->rows_lost || (leads(recording) && !is_quiet(recording));
+    bool has_only_totals = recording->totals && process->dispatches == 0;
     if (has_only_totals)
         text_append(&line, "run totals");
     else
-        text_format(&line, "%" PRIu64 " row%s", info->rows_written, plural(info->rows_written));
+        text_format(&line, "%" PRIu64 " row%s", process->rows_written, plural(process->rows_written));
     if (in_job)
-        text_format(&line, " of rank %d", info->rank);
+        text_format(&line, " of rank %" PRId64, process->rank);
     text_format(&line, " in %s%s", folder->path, has_only_totals ? "/" PROCESS_FILE_NAME : "");
-    if (info->rows_lost > 0)
-        text_format(&line, ", and %" PRIu64 " lost", info->rows_lost);
+    if (process->rows_lost > 0)
+        text_format(&line, ", and %" PRIu64 " lost", process->rows_lost);
     if (save_error != 0)
         text_format(&line, "; its process.json is out of date: %s", strerror(save_error));
     if (in_job && leads(recording))

@@ -12,15 +12,18 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"
-#include "writers/process_json.h"
+#include "writers/member_writer.h"
 
 static char *expand_root(const struct recording *recording, int rank)
 {
     char *rank_text = format_string("%d", rank == JOB_UNKNOWN ? 0 : rank);
-    char *pid_text = format_string("%d", recording->info.pid);
+    char *pid_text = format_string("%d", (int)recording->process.pid);
     const char *job = recording->setup->job.id;
-    struct output_values values = {
-        .job = *job ? job : "local", .host = recording->info.host, .rank = rank_text, .pid = pid_text, .final = true};
+    struct output_values values = {.job = *job ? job : "local",
+                                   .host = recording->process.host,
+                                   .rank = rank_text,
+                                   .pid = pid_text,
+                                   .final = true};
     char *root = output_path_expand(recording->setup->output_pattern, &values, NULL);
     free(rank_text);
     free(pid_text);
@@ -45,15 +48,16 @@ static char *claim(const char *stem)
 
 static bool make_empty(struct folder *folder, struct recording *recording)
 {
-    const struct process_info *info = &recording->info;
+    const struct process *process = &recording->process;
     pthread_mutex_lock(&recording->lock);
-    int rank = info->rank;
+    int rank = (int)process->rank;
     pthread_mutex_unlock(&recording->lock);
 
     free(folder->root);
     folder->root = expand_root(recording, rank);
-    char *stem = rank == JOB_UNKNOWN ? format_string("%s/%s-%d", folder->root, info->host, info->pid)
-                                     : format_string("%s/rank%d-%s-%d", folder->root, rank, info->host, info->pid);
+    char *stem = rank == JOB_UNKNOWN
+                     ? format_string("%s/%s-%d", folder->root, process->host, (int)process->pid)
+                     : format_string("%s/rank%d-%s-%d", folder->root, rank, process->host, (int)process->pid);
     folder->path = make_directories(folder->root) ? claim(stem) : NULL;
     int error = errno;
     free(stem);
@@ -105,21 +109,62 @@ char *folder_file(const struct folder *folder, const char *name)
     return format_string("%s/%s", folder->path, name);
 }
 
+static void list_problems(struct process *process, const struct problems *problems)
+{
+    for (size_t i = 0; i < problems->count; i++) {
+        const struct problem *problem = &problems->items[i];
+        string_list_add_once(problem->severity == PROBLEM_NOTE ? &process->notes : &process->warnings, problem->text);
+        /* A note about a counter says that the default list has adapted, which leaves nothing missing. */
+        if (problem->subject && problem->severity != PROBLEM_NOTE)
+            *APPEND(process->uncounted, process->uncounted_count) = (struct uncounted){problem->subject, problem->text};
+    }
+}
+
+/* GOING */
+static void convert(struct process *process)
+{
+    for (size_t i = 0; i < process->file_count; i++)
+        if (process->files[i].counters)
+            process->files[i].columns = *process->files[i].counters;
+    for (size_t i = 0; i < process->device_count; i++) {
+        const struct device_info *d = &process->devices[i];
+        struct numbered_gpu *gpu = APPEND(process->gpus, process->gpu_count);
+        *gpu = (struct numbered_gpu){{"", "", d->compute_units, d->simd_per_cu, d->shader_engines, d->arrays_per_engine,
+                                      d->xccs, d->wave_size, d->max_waves_per_cu, d->max_workgroup_size, d->clock_mhz,
+                                      d->memory_clock_mhz, d->memory_bits, d->l1_bytes, d->l2_bytes, d->l2_channels, 0},
+                                     d->gpu_id,
+                                     d->index,
+                                     d->pci,
+                                     d->used,
+                                     d->pass_count,
+                                     d->profiler_lock,
+                                     0};
+        device_set_names(&gpu->model, d->arch, d->product);
+    }
+}
+
+static void describe(struct recording *recording, struct text *text)
+{
+    pthread_mutex_lock(&recording->lock);
+    recording->process.dispatches = recording->dispatches;
+    struct process process = recording->process;
+    convert(&process); /* GOING */
+    process.has_unseen_kernels = journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS);
+    process.totals = run_totals_so_far(recording->totals);
+    list_problems(&process, &recording->problems);
+    json_put_struct(&(struct json_writer){.out = text, .indented_levels = 2}, NULL, process_members, &process);
+    pthread_mutex_unlock(&recording->lock);
+    string_list_destroy(&process.notes);
+    string_list_destroy(&process.warnings);
+    free(process.uncounted);
+}
+
 bool folder_save_info(struct folder *folder, struct recording *recording)
 {
     if (!folder_reach(folder, recording))
         return false;
     struct text text = {0};
-    struct json_writer json = {.out = &text, .indented_levels = 2};
-    json_put_object(&json, NULL);
-    pthread_mutex_lock(&recording->lock);
-    recording->info.dispatches = recording->dispatches;
-    process_json_put_members(&json, &recording->info);
-    json_put_bool(&json, "unseen_kernels", journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS));
-    pthread_mutex_unlock(&recording->lock);
-    run_totals_write(recording->totals, &json);
-    json_put_end(&json);
-
+    describe(recording, &text);
     char *path = folder_file(folder, PROCESS_FILE_NAME);
     bool saved = replace_file(path, text.bytes, text.length);
     int error = errno;
@@ -164,14 +209,14 @@ bool folder_conclude(struct folder *folder, struct recording *recording)
     if (!folder_reach(folder, recording))
         return false;
     char *path = folder_file(folder, JOURNAL_FILE_NAME);
-    if (!saved || recording->info.rows_lost > 0)
+    if (!saved || recording->process.rows_lost > 0)
         journal_seal(recording->journal, journal_descriptor(folder, path));
     if (lacks_room)
         journal_shrink(journal_descriptor(folder, path));
     folder_let_go(folder);
     saved = saved || folder_save_info(folder, recording);
     int error = errno;
-    if (saved && recording->info.rows_lost == 0) {
+    if (saved && recording->process.rows_lost == 0) {
         journal_withdraw(recording->journal);
         unlink(path);
     }

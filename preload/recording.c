@@ -28,32 +28,36 @@ static void read_command(struct string_list *command)
     text_destroy(&words);
 }
 
-static void describe_process(struct process_info *info, const struct setup *setup)
+static void describe_process(struct process *process, const struct setup *setup, struct problems *problems)
 {
     const struct settings *settings = &setup->settings;
     time_t now = time(NULL);
     struct tm parts;
-    strftime(info->start_time, sizeof info->start_time, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
-    info->run_id = copy_string(setup_run_id());
-    info->host = output_host_name();
-    info->pid = getpid();
-    info->selected_ranks = settings->given[SETTING_RANKS];
-    info->replay_pass = settings->given[SETTING_PASS] ? (int)settings_number(settings, SETTING_PASS) : -1;
-    info->passes = info->replay_pass >= 0 ? "replay" : settings_text(settings, SETTING_PASSES);
-    read_command(&info->command);
+    char start_time[sizeof "2026-01-01T00:00:00Z"] = "";
+    strftime(start_time, sizeof start_time, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
+    process->format_version = PROCESS_FORMAT_VERSION;
+    process->pmctap_version = PMCTAP_VERSION;
+    process->start_time = copy_string(start_time);
+    process->run_id = copy_string(setup_run_id());
+    process->host = output_host_name();
+    process->pid = getpid();
+    process->selected_ranks = settings->given[SETTING_RANKS];
+    process->replay_pass = settings->given[SETTING_PASS] ? (int64_t)settings_number(settings, SETTING_PASS) : NOT_GIVEN;
+    process->passes = process->replay_pass >= 0 ? "replay" : settings_text(settings, SETTING_PASSES);
+    read_command(&process->arguments);
 
     for (size_t i = 0; i < setup->problems.count; i++) {
         const struct problem *problem = &setup->problems.items[i];
-        problems_add(&info->problems, problem->severity, problem->subject, "%s", problem->text);
+        problems_add(problems, problem->severity, problem->subject, "%s", problem->text);
     }
-    if (info->replay_pass < 0 && strcmp(info->passes, "replay") == 0) {
-        info->passes = "rotate";
-        problems_add(&info->problems, PROBLEM_MISTAKE, NULL,
+    if (process->replay_pass < 0 && strcmp(process->passes, "replay") == 0) {
+        process->passes = "rotate";
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "the library cannot run the program again, so its passes rotate; for --passes replay start it "
                      "with pmctap run or pmctap-mpirun, outside the MPI launcher");
     }
     if (settings->given[SETTING_DEFINITIONS] && !settings->given[SETTING_REQUEST])
-        problems_add(&info->problems, PROBLEM_MISTAKE, NULL,
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "the library does not read PMCTAP_DEFINITIONS; let pmctap run or pmctap env --definitions do so");
 }
 
@@ -68,9 +72,9 @@ static struct recording *create(int rank, int size, struct run_totals *totals)
     recording->totals = totals;
     recording->journal = journal_create();
     pthread_mutex_init(&recording->lock, NULL);
-    recording->info.rank = rank;
-    recording->info.ranks = size;
-    describe_process(&recording->info, setup);
+    recording->process.rank = rank;
+    recording->process.ranks = size;
+    describe_process(&recording->process, setup, &recording->problems);
     writer_create(recording);
     /* Without a folder it stays as it is, since a writer that is stuck may yet look at it. */
     return writer_start(recording->writer) ? recording : NULL;
@@ -80,9 +84,9 @@ static struct recording *create(int rank, int size, struct run_totals *totals)
 static void correct_rank(struct recording *recording, int rank, int size)
 {
     pthread_mutex_lock(&recording->lock);
-    bool differs = recording->info.rank != rank || recording->info.ranks != size;
-    recording->info.rank = rank;
-    recording->info.ranks = size;
+    bool differs = recording->process.rank != rank || recording->process.ranks != size;
+    recording->process.rank = rank;
+    recording->process.ranks = size;
     pthread_mutex_unlock(&recording->lock);
     if (differs)
         writer_do(recording->writer, TASK_RENAME);
@@ -119,7 +123,7 @@ static void set_up_launches(struct recording *recording)
 
     pthread_mutex_lock(&recording->lock);
     for (size_t i = 0; i < request->name_count; i++)
-        string_list_add_once(&recording->info.requested, request->names[i].name);
+        string_list_add_once(&recording->process.requested, request->names[i].name);
     pthread_mutex_unlock(&recording->lock);
     recording_report(recording, &problems);
 }
@@ -145,19 +149,19 @@ struct recording *recording_current(void)
 struct recording *recording_of_this_process(void)
 {
     struct recording *recording = recording_current();
-    return recording && recording->info.pid == getpid() ? recording : NULL;
+    return recording && recording->process.pid == getpid() ? recording : NULL;
 }
 
 void recording_report(struct recording *recording, struct problems *problems)
 {
     if (recording) {
         pthread_mutex_lock(&recording->lock);
-        size_t known = recording->info.problems.count;
+        size_t known = recording->problems.count;
         for (size_t i = 0; i < problems->count; i++) {
             const struct problem *problem = &problems->items[i];
-            problems_add(&recording->info.problems, problem->severity, problem->subject, "%s", problem->text);
+            problems_add(&recording->problems, problem->severity, problem->subject, "%s", problem->text);
         }
-        bool is_news = recording->info.problems.count > known;
+        bool is_news = recording->problems.count > known;
         pthread_mutex_unlock(&recording->lock);
         if (is_news)
             writer_ask(recording->writer, TASK_SAVE);
@@ -175,12 +179,12 @@ void recording_miss_kernels(void)
 void recording_retract(struct recording *recording, const struct string_list *texts)
 {
     pthread_mutex_lock(&recording->lock);
-    struct problems all = recording->info.problems;
-    recording->info.problems = (struct problems){0};
+    struct problems all = recording->problems;
+    recording->problems = (struct problems){0};
     for (size_t i = 0; i < all.count; i++) {
         const struct problem *problem = &all.items[i];
         if (string_list_find(texts, problem->text) < 0)
-            problems_add(&recording->info.problems, problem->severity, problem->subject, "%s", problem->text);
+            problems_add(&recording->problems, problem->severity, problem->subject, "%s", problem->text);
     }
     pthread_mutex_unlock(&recording->lock);
     problems_destroy(&all);

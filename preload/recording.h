@@ -23,8 +23,12 @@ struct recording {
     _Atomic uint64_t writer_steps; /* Stands still while the disk does. */
     atomic_bool takes_no_rows;     /* The disk is full, or the process has as good as ended. */
 
-    pthread_mutex_t lock; /* For `info`. Never held during I/O. */
-    struct process_info info;
+    pthread_mutex_t lock; /* For the two below. Never held during I/O. */
+    union {
+        struct process process;
+        struct process info; /* GOING */
+    };
+    struct problems problems;
 };
 
 /* Makes the process's folder, unless that has been tried. `rank` and `size` are MPI's, or JOB_UNKNOWN. NULL if this

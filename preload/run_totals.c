@@ -24,10 +24,9 @@ enum { SAMPLE_NANOSECONDS = 100000000, NANOSECONDS_PER_SECOND = 1000000000 };
 
 struct run_totals {
     struct run_counters *counters;
-    size_t pass;
+    struct process_totals read;
     uint64_t openmp_threads;
-    double start_time, seconds;
-    double start_frequency, frequency;
+    double start_time, start_frequency;
     bool has_stopped;
 
     bool reads_energy;
@@ -152,7 +151,9 @@ static struct run_totals *plan(const struct settings *settings, const struct job
     pthread_mutex_init(&totals->energy_mutex, NULL);
     totals->counters = run_counters_create(settings_text(settings, SETTING_RUN_COUNTERS),
                                            settings_text(settings, SETTING_PAPI_LIB), problems);
-    totals->pass = choose_pass(totals->counters, settings, job, ranks, problems);
+    totals->read.is_planned = true;
+    totals->read.pass = (int64_t)choose_pass(totals->counters, settings, job, ranks, problems);
+    totals->read.pass_count = (int64_t)totals->counters->pass_count;
     totals->openmp_threads = count_openmp_threads();
     totals->start_frequency = cpu_frequency_now();
     /* Where a node's first rank is unknown or may be left out, each reads, and the readers take one for each host. */
@@ -180,83 +181,64 @@ void run_totals_begin(struct run_totals *totals, struct problems *problems)
 {
     if (!totals)
         return;
-    run_counters_start(totals->counters, totals->pass, problems);
+    run_counters_start(totals->counters, (size_t)totals->read.pass, problems);
     totals->start_time = seconds_now();
+}
+
+static struct cell real_cell(double value)
+{
+    return (struct cell){.kind = CELL_REAL, .real = value};
+}
+
+static void list_energy(const struct energy *energy, struct process_totals *read)
+{
+    read->has_energy = true;
+    read->domain_count = read->meter_count = 0;
+    for (enum energy_domain domain = 0; domain < ENERGY_DOMAIN_COUNT; domain++) {
+        double joules, watts;
+        if (energy_total(energy, domain, &joules, &watts))
+            *APPEND(read->domains, read->domain_count) = (struct energy_use){
+                energy_domain_names[domain], true, .joules = real_cell(joules), .watts = real_cell(watts)};
+    }
+    for (size_t i = 0; i < energy->count; i++) {
+        const struct energy_meter *meter = &energy->meters[i];
+        struct energy_use *use = APPEND(read->meters, read->meter_count);
+        *use = (struct energy_use){meter->name, .domain = energy_domain_names[meter->domain],
+                                   .fault = energy_meter_fault(energy, meter)};
+        if (!use->fault) {
+            use->joules = real_cell(meter->joules);
+            use->watts = real_cell(energy_meter_watts(meter));
+        }
+    }
 }
 
 void run_totals_stop(struct run_totals *totals, struct problems *problems)
 {
     if (!totals)
         return;
-    totals->seconds = seconds_now() - totals->start_time;
+    struct process_totals *read = &totals->read;
+    read->seconds = real_cell(seconds_now() - totals->start_time);
     run_counters_stop(totals->counters, problems);
     pthread_mutex_lock(&totals->energy_mutex);
     totals->has_stopped = true;
     if (totals->reads_energy) {
         energy_sample(&totals->energy, seconds_now());
         energy_report(&totals->energy, problems);
+        list_energy(&totals->energy, read);
     }
     pthread_mutex_unlock(&totals->energy_mutex);
     double end_frequency = cpu_frequency_now();
     if (totals->start_frequency > 0 && end_frequency > 0)
-        totals->frequency = (totals->start_frequency + end_frequency) / 2;
+        read->frequency_ghz = real_cell((totals->start_frequency + end_frequency) / 2);
+    read->openmp_threads = exact_cell(totals->openmp_threads);
+    read->has_events = true;
+    read->event_count = 0;
+    for (size_t i = 0; i < totals->counters->event_count; i++)
+        *APPEND(read->events, read->event_count) =
+            (struct named_count){totals->counters->events[i].name, totals->counters->events[i].count};
 }
 
-static void write_energy(const struct energy *energy, struct json_writer *json)
+struct process_totals run_totals_so_far(const struct run_totals *totals)
 {
-    json_put_object(json, "energy");
-    for (enum energy_domain domain = 0; domain < ENERGY_DOMAIN_COUNT; domain++) {
-        double joules, watts;
-        if (!energy_total(energy, domain, &joules, &watts))
-            continue;
-        json_put_object(json, energy_domain_names[domain]);
-        json_put_real(json, "joules", joules);
-        json_put_real(json, "watts", watts);
-        json_put_end(json);
-    }
-    json_put_array(json, "meters");
-    for (const struct energy_meter *meter = energy->meters; meter && meter < energy->meters + energy->count; meter++) {
-        const char *fault = energy_meter_fault(energy, meter);
-        json_put_object(json, NULL);
-        json_put_string(json, "name", meter->name);
-        json_put_string(json, "domain", energy_domain_names[meter->domain]);
-        if (fault) {
-            json_put_string(json, "fault", fault);
-        } else {
-            json_put_real(json, "joules", meter->joules);
-            json_put_real(json, "watts", energy_meter_watts(meter));
-        }
-        json_put_end(json);
-    }
-    json_put_end(json);
-    json_put_end(json);
-}
-
-static void write_readings(const struct run_totals *totals, struct json_writer *json)
-{
-    const struct run_counters *counters = totals->counters;
-    json_put_real(json, "seconds", totals->seconds);
-    if (totals->frequency > 0)
-        json_put_real(json, "frequency_ghz", totals->frequency);
-    json_put_count(json, "openmp_threads", totals->openmp_threads);
-    json_put_object(json, "counters");
-    for (const struct run_event *event = counters->events; event && event < counters->events + counters->event_count;
-         event++)
-        if (event->count.kind == CELL_COUNT)
-            json_put_count(json, event->name, event->count.count);
-    json_put_end(json);
-    if (totals->reads_energy)
-        write_energy(&totals->energy, json);
-}
-
-void run_totals_write(const struct run_totals *totals, struct json_writer *json)
-{
-    if (!totals)
-        return;
-    json_put_object(json, "run");
-    json_put_count(json, "pass", totals->pass);
-    json_put_count(json, "pass_count", totals->counters->pass_count);
-    if (totals->has_stopped)
-        write_readings(totals, json);
-    json_put_end(json);
+    return totals ? totals->read : (struct process_totals){0};
 }

@@ -4,7 +4,7 @@
 
 #include "common/problems.h"
 #include "common/settings.h"
-#include "writers/json.h"
+#include "record/process.h"
 
 /* Lives as long as the process. A forked child just forgets it. */
 struct run_totals;
@@ -20,5 +20,5 @@ void run_totals_begin(struct run_totals *totals, struct problems *problems);
 /* Takes the readings. Any one thread. It may be called again, as after an exec that failed. */
 void run_totals_stop(struct run_totals *totals, struct problems *problems);
 
-/* Writes the member "run" of process.json, which before the stop holds only the plan. */
-void run_totals_write(const struct run_totals *totals, struct json_writer *json);
+/* For the thread that stops it, and valid until the next stop. Before the first it holds only the plan. */
+struct process_totals run_totals_so_far(const struct run_totals *totals);

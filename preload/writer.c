@@ -1,6 +1,7 @@
 #include "preload/writer.h"
 
 #include <errno.h>
+#include <string.h>
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -82,8 +83,8 @@ static void set_state(struct writer *writer, enum writer_state state)
     writer->state = state;
     recording->takes_no_rows = state == FINISHED || row_files_are_full(&writer->files);
     pthread_mutex_lock(&recording->lock);
-    recording->info.finished = finished;
-    recording->info.rows_lost = finished ? recording->rows_expected - recording->info.rows_written : 0;
+    recording->process.finished = finished;
+    recording->process.rows_lost = finished ? recording->rows_expected - recording->process.rows_written : 0;
     pthread_mutex_unlock(&recording->lock);
 }
 
@@ -93,7 +94,7 @@ static void report_last_words(struct writer *writer)
     struct problems problems = {0};
     if (writer->files.error && !row_files_are_full(&writer->files))
         row_files_explain(&writer->files, &writer->folder, &problems);
-    else if (recording->info.rows_lost > 0 && !writer->was_full && !writer->has_dropped && !memory_is_short())
+    else if (recording->process.rows_lost > 0 && !writer->was_full && !writer->has_dropped && !memory_is_short())
         problems_add(&problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");

@@ -1,4 +1,4 @@
-/* A GPU, as process.json, sysinfo.csv or agent_info.csv describes it. */
+/* A model of GPU, as the runtime, process.json, sysinfo.csv, agent_info.csv or the table of chips describes it. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +14,7 @@ struct device {
     uint32_t compute_units;
     uint32_t simd_per_cu;
     uint32_t shader_engines;
+    uint32_t arrays_per_engine;
     uint32_t xccs;
     uint32_t wave_size;
     uint32_t max_waves_per_cu;
@@ -27,9 +28,29 @@ struct device {
     uint32_t memory_mb_per_s; /* the peak */
 };
 
+/* One of those numbers, and what each file calls it: NULL where a file does not hold it. */
+struct device_figure {
+    const char *name; /* the member's, and in process.json */
+    size_t offset;
+    bool is_recorded;                  /* in process.json */
+    const char *sysinfo, *old_sysinfo; /* the old one is of before March 2024 */
+    unsigned sysinfo_unit;
+    const char *agent_info;
+};
+
+/* Ends with one that has no name. */
+extern const struct device_figure device_figures[];
+
+uint32_t device_get(const struct device *device, const struct device_figure *figure);
+void device_set(struct device *device, const struct device_figure *figure, uint32_t value);
+
+/* `arch` may end in features ("gfx90a:xnack-"), which are dropped. */
 void device_set_names(struct device *device, const char *arch, const char *product);
 /* The product, or else the architecture. */
 const char *device_name(const struct device *device);
+
+/* Lays the figures that `known` has over those of `device`, such as a chip's usual ones. */
+void device_overlay(struct device *device, const struct device *known);
 
 /* Derives the peak bandwidth from the memory's clock and width, if it is unknown and they are known. */
 void device_derive_bandwidth(struct device *device);
@@ -42,11 +63,3 @@ struct device_list {
 
 /* Returns the place of `device`, which is added unless the list has its like. */
 size_t device_list_add(struct device_list *list, const struct device *device);
-
-/* One GPU of a process or machine. */
-struct numbered_gpu {
-    uint64_t id;         /* the GPU_ID column */
-    uint64_t index;      /* as --gpus numbers it */
-    size_t device;       /* its place in a device_list */
-    unsigned pass_count; /* that it needs for all counters */
-};

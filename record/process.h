@@ -1,61 +1,134 @@
-/* What process.json says about one profiled process. docs/output.md describes each member. */
+/* One profiled process: what the library fills in and writes as process.json, and what the command reads from its
+ * folder. docs/output.md describes each member of the file. */
 #pragma once
-
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "common/problems.h"
 #include "common/string_list.h"
+#include "record/cell.h"
 #include "record/device.h"
-#include "record/process_folder.h"
+#include "record/member.h"
 
+#define PROCESS_FILE_NAME "process.json"
+#define JOINED_FILE_NAME "pmc_perf.csv"
+#define SYSINFO_FILE_NAME "sysinfo.csv"
+
+enum { PROCESS_FORMAT_VERSION = 1, PROCESS_FILE_BYTE_LIMIT = 16 << 20 };
+
+/* One GPU of a process or machine. */
+struct numbered_gpu {
+    struct device model;
+    uint64_t id;   /* the GPU_ID column */
+    int64_t index; /* as the process and --gpus number it; NOT_GIVEN for one that HIP hides */
+    const char *pci;
+    bool used;
+    uint32_t pass_count;       /* that it needs for all counters */
+    const char *profiler_lock; /* what came of asking the driver for it, if anything is counted */
+    size_t device;             /* GOING */
+};
+
+/* GOING */
 struct device_info {
     uint32_t gpu_id;
-    int index; /* As the process numbers its GPUs; -1 for one that HIP hides from it. */
+    int index;
     char arch[DEVICE_TEXT_SIZE];
     char product[DEVICE_TEXT_SIZE];
     char pci[DEVICE_TEXT_SIZE];
-    /* 0 where the runtime does not say. */
     uint32_t compute_units, simd_per_cu, shader_engines, arrays_per_engine, xccs, wave_size, max_waves_per_cu;
     uint32_t max_workgroup_size, clock_mhz, memory_clock_mhz, memory_bits, l1_bytes, l2_bytes, l2_channels;
     uint32_t pass_count;
-    const char *profiler_lock; /* What came of asking the driver for it, or NULL if nothing is counted. */
+    const char *profiler_lock;
     bool used;
 };
+#define process_info process
+#define file_info process_file
+#define joined_metric_info joined_metric
 
-struct file_info {
-    char *name;
-    const char *arch;
-    size_t pass;
-    const char *level_counter;
-    bool own_selection;
-    const struct string_list *counters;
-    uint64_t rows;
+/* One pmc_perf_<n>.csv. */
+struct process_file {
+    const char *name, *arch;
+    int64_t pass;
+    const char *level_counter; /* what its SQ_ACCUM_PREV_HIRES accumulates, if it has one */
+    bool own_selection;        /* its pass selects other dispatches than the other passes do */
+    struct string_list columns;
+    const struct string_list *counters; /* GOING */
+    uint64_t rows;  /* in the command: found by the join's first reading; any more are left for the next join */
+    bool is_sorted; /* by Dispatch_ID; found by that reading too */
 };
 
-/* A metric that only the joined passes can give. */
-struct joined_metric_info {
+/* A metric whose inputs are in several passes. */
+struct joined_metric {
     const char *name, *arch, *formula;
 };
 
-struct process_info {
-    char *run_id;
-    struct string_list command;
-    char start_time[sizeof "2026-01-01T00:00:00Z"];
-    char *host;
-    int pid;
-    int rank, ranks, replay_pass; /* -1 for none. */
-    const char *selected_ranks;
-    const char *passes;
-    char *rocm_version;
-    struct device_info *devices;
-    size_t device_count;
-    struct file_info *files;
-    size_t file_count;
-    struct joined_metric_info *joined_metrics;
-    size_t joined_metric_count;
-    struct string_list requested, counted;
-    struct problems problems;
-    uint64_t dispatches, rows_written, rows_lost;
-    bool finished;
+struct uncounted {
+    const char *name, *reason;
 };
+
+struct named_count {
+    const char *name;
+    struct cell count;
+};
+
+/* Of a domain, such as "cpu", or of one of its meters. */
+struct energy_use {
+    const char *name;
+    bool is_read;
+    struct cell joules, watts;
+    const char *domain, *fault; /* of a meter */
+};
+
+/* What --run-counters measures over the process's life. */
+struct process_totals {
+    bool is_planned;
+    int64_t pass, pass_count;
+    struct cell seconds; /* this and all below are empty if the process ended before they were read */
+    struct cell frequency_ghz, openmp_threads;
+    bool has_events, has_energy;
+    struct named_count *events;
+    struct energy_use *domains, *meters;
+    size_t event_count, domain_count, meter_count;
+};
+
+/* In the library, a text that is unknown is NULL. In the command it is "", texts are equal only if their addresses are,
+ * and all memory belongs to the output folder. Signed numbers may be NOT_GIVEN. */
+struct process {
+    uint64_t format_version;
+    const char *pmctap_version, *rocm_version;
+    const char *run_id, *start_time, *host;
+    struct string_list arguments;
+    int64_t pid, rank, ranks, replay_pass;
+    const char *selected_ranks, *passes;
+    struct numbered_gpu *gpus; /* the command keeps only those that were used */
+    size_t gpu_count;
+    struct process_file *files; /* in the command: those that its folder has, listed or not */
+    size_t file_count;
+    struct string_list requested, counted;
+    struct joined_metric *joined_metrics;
+    size_t joined_metric_count;
+    struct uncounted *uncounted;
+    size_t uncounted_count;
+    struct string_list notes, warnings;
+    uint64_t dispatches, rows_written, rows_lost;
+    bool finished, has_unseen_kernels;
+    struct process_totals totals;
+
+    /* What the command finds out besides. */
+    const char *path;
+    bool is_described;      /* its process.json could be read */
+    const char *command;    /* the arguments on one line */
+    bool has_own_selection; /* some file has */
+    unsigned passes_needed;
+    size_t run;     /* runs are numbered in order of their start */
+    size_t ordinal; /* among the processes of its run, rank and replay pass */
+    uint64_t damaged_rows;
+    uint64_t bytes, digest; /* of its files */
+
+    struct device_info *devices; /* GOING */
+    size_t device_count;
+};
+
+extern const struct member process_members[];
+
+/* These two give NULL if there is none. */
+struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t id);
+const struct energy_use *process_find_energy(const struct process *process, const char *domain);

@@ -4,7 +4,7 @@
 #include "common/paths.h"
 #include "common/sysfs.h"
 #include "common/text.h"
-#include "record/process_folder.h"
+#include "record/process.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,14 +1,19 @@
 #include "cli/formats/sysinfo.h"
 
 #include "cli/formats/csv/table.h"
-#include "cli/results/runs/folder.h"
+#include "cli/formats/member_reader.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "writers/csv.h"
+#include "writers/member_writer.h"
 
 #include <stdlib.h>
 
-enum { KIB = 1024, MEGA_PER_GIGA = 1000, HBM_CHANNEL_BYTES = 32 };
+enum { HBM_CHANNEL_BYTES = 32 };
+
+/* The gaps stand twice: as sentences, for people, and as JSON in a column that only a partial result has. */
+#define SENTENCES_COLUMN "pmctap_missing"
+#define GAPS_COLUMN "pmctap_gaps"
 
 static const struct text_column {
     const char *name, *old_name; /* the old one is of before March 2024 */
@@ -27,35 +32,9 @@ static const struct text_column {
     {"pmctap_missing", NULL, offsetof(struct sysinfo, gaps)},
 };
 
-/* The old layout's mclk and hbmBW are not what their names say, and are left alone. */
-static const struct figure_column {
-    const char *name, *old_name;
-    size_t offset;
-    unsigned unit;
-} figure_columns[] = {
-    {"gpu_l1", "L1", offsetof(struct device, l1_bytes), KIB},
-    {"gpu_l2", "L2", offsetof(struct device, l2_bytes), KIB},
-    {"cu_per_gpu", "numCU", offsetof(struct device, compute_units), 1},
-    {"simd_per_cu", "numSIMD", offsetof(struct device, simd_per_cu), 1},
-    {"se_per_gpu", "numSE", offsetof(struct device, shader_engines), 1},
-    {"wave_size", "waveSize", offsetof(struct device, wave_size), 1},
-    {"workgroup_max_size", "maxWorkgroupSize", offsetof(struct device, max_workgroup_size), 1},
-    {"max_waves_per_cu", "maxWavesPerCU", offsetof(struct device, max_waves_per_cu), 1},
-    {"max_sclk", "sclk", offsetof(struct device, clock_mhz), 1},
-    {"max_mclk", NULL, offsetof(struct device, memory_clock_mhz), 1},
-    {"total_l2_chan", "totalL2Banks", offsetof(struct device, l2_channels), 1},
-    {"hbm_bw", NULL, offsetof(struct device, memory_mb_per_s), MEGA_PER_GIGA},
-    {"num_xcd", NULL, offsetof(struct device, xccs), 1},
-};
-
 static char **text_member(const struct sysinfo *sysinfo, const struct text_column *column)
 {
     return (char **)((const char *)sysinfo + column->offset);
-}
-
-static uint32_t *figure_member(const struct device *device, const struct figure_column *column)
-{
-    return (uint32_t *)((const char *)device + column->offset);
 }
 
 static struct slice find_cell(const struct table *table, const char *name, const char *other_name)
@@ -71,18 +50,42 @@ static char *copy_cell(struct slice cell)
     return slice_copy(slice_unguarded(cell));
 }
 
+/* Where an older pmctap wrote no codes, or a newer one others than ours, the sentences are kept as they are. */
+static void read_gaps(const struct table *table, struct gaps *gaps)
+{
+    struct slice json = find_cell(table, GAPS_COLUMN, NULL);
+    struct string_map store = {0};
+    struct gaps coded;
+    struct_from_json(json.text, json.length, gaps_members, &coded, &store);
+    bool has_codes = coded.count > 0;
+    for (size_t i = 0; i < coded.count; i++)
+        has_codes &= coded.items[i].code != GAP_STORED;
+    if (has_codes)
+        gaps_add_all(gaps, &coded);
+    char *sentences = copy_cell(find_cell(table, SENTENCES_COLUMN, NULL));
+    for (char *next = sentences, *end; !has_codes && *next; next = end ? end + strlen(SYSINFO_GAP_SEPARATOR) : "") {
+        if ((end = strstr(next, SYSINFO_GAP_SEPARATOR)))
+            *end = '\0';
+        gaps_add(gaps, (struct gap){GAP_STORED, .names = next});
+    }
+    free(sentences);
+    string_map_destroy(&store);
+}
+
 static void read_row(const struct table *table, struct sysinfo *sysinfo)
 {
     for (size_t i = 0; i < COUNT_OF(text_columns); i++) {
         struct slice cell = find_cell(table, text_columns[i].name, text_columns[i].old_name);
         *text_member(sysinfo, &text_columns[i]) = cell.length > 0 ? copy_cell(cell) : NULL;
     }
-    for (size_t i = 0; i < COUNT_OF(figure_columns); i++) {
-        const struct figure_column *column = &figure_columns[i];
-        struct cell cell;
-        slice_number(find_cell(table, column->name, column->old_name), table_has_decimal_commas(table), &cell);
-        long double figure = cell.kind == CELL_EMPTY ? 0 : cell_value(&cell) * column->unit + 0.5;
-        *figure_member(&sysinfo->device, column) = figure > 0 && figure < UINT32_MAX ? (uint32_t)figure : 0;
+    read_gaps(table, &sysinfo->missing);
+    for (const struct device_figure *figure = device_figures; figure->name; figure++) {
+        struct cell cell = {CELL_EMPTY};
+        if (figure->sysinfo)
+            slice_number(find_cell(table, figure->sysinfo, figure->old_sysinfo), table_has_decimal_commas(table),
+                         &cell);
+        long double value = cell.kind == CELL_EMPTY ? 0 : cell_value(&cell) * figure->sysinfo_unit + 0.5;
+        device_set(&sysinfo->device, figure, value > 0 && value < UINT32_MAX ? (uint32_t)value : 0);
     }
     struct slice product = find_cell(table, "gpu_product", NULL);
     char *product_name = copy_cell(product.length > 0 ? product : find_cell(table, "gpu_model", "name"));
@@ -125,6 +128,7 @@ void sysinfo_release(struct sysinfo *sysinfo)
 {
     for (size_t i = 0; i < COUNT_OF(text_columns); i++)
         free(*text_member(sysinfo, &text_columns[i]));
+    gaps_destroy(&sysinfo->missing);
     *sysinfo = (struct sysinfo){0};
 }
 
@@ -146,6 +150,23 @@ static void put_figure(struct two_lines *lines, const char *name, double value)
     put_text(lines, name, "");
     if (value > 0)
         text_format(&lines->row, "%.10g", value);
+}
+
+static void put_gaps(struct two_lines *lines, const struct gaps *gaps)
+{
+    struct string_list sentences = {0};
+    gaps_describe(gaps, &sentences);
+    char *joined = string_list_join(&sentences, SYSINFO_GAP_SEPARATOR);
+    put_text(lines, SENTENCES_COLUMN, joined);
+    free(joined);
+    string_list_destroy(&sentences);
+    if (gaps->count == 0)
+        return;
+    struct text json = {0};
+    json_put_struct(&(struct json_writer){.out = &json}, NULL, gaps_members, gaps);
+    json.length -= strlen("\n");
+    put_text(lines, GAPS_COLUMN, text_string(&json));
+    text_destroy(&json);
 }
 
 /* The names by which rocprof-compute picks its formulas. */
@@ -178,8 +199,10 @@ char *sysinfo_format(const struct sysinfo *sysinfo)
         "cpu_memory", "gpu_memory", "vbios",        "memory_partition"};
     const struct device *device = &sysinfo->device;
     struct two_lines lines = {0};
-    for (size_t i = 0; i < COUNT_OF(text_columns); i++)
+    for (size_t i = 0; i < COUNT_OF(text_columns) - !sysinfo->gaps; i++)
         put_text(&lines, text_columns[i].name, *text_member(sysinfo, &text_columns[i]));
+    if (!sysinfo->gaps) /* GOING */
+        put_gaps(&lines, &sysinfo->missing);
     put_text(&lines, "ip_blocks", "SQ|LDS|SQC|TA|TD|TCP|TCC|SPI|CPC|CPF");
     put_text(&lines, "version", "3");
     for (size_t i = 0; i < COUNT_OF(unknown); i++)
@@ -188,9 +211,9 @@ char *sysinfo_format(const struct sysinfo *sysinfo)
     put_text(&lines, "gpu_model", model_name(device));
     put_text(&lines, "gpu_product", device->product);
     put_text(&lines, "gpu_arch", device->arch);
-    for (size_t i = 0; i < COUNT_OF(figure_columns); i++)
-        put_figure(&lines, figure_columns[i].name,
-                   (double)*figure_member(device, &figure_columns[i]) / figure_columns[i].unit);
+    for (const struct device_figure *figure = device_figures; figure->name; figure++)
+        if (figure->sysinfo)
+            put_figure(&lines, figure->sysinfo, (double)device_get(device, figure) / figure->sysinfo_unit);
     /* rocprof-compute requires the current clocks, and itself records the highest ones there. */
     put_figure(&lines, "cur_sclk", device->clock_mhz);
     put_figure(&lines, "cur_mclk", device->memory_clock_mhz);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "common/problems.h"
-#include "record/device.h"
-
-#include <stdbool.h>
+#include "record/gap.h"
+#include "record/process.h"
 
 #define SYSINFO_GAP_SEPARATOR " | "
 
@@ -16,7 +15,8 @@ struct sysinfo {
     char *sources;            /* the digest of the process folders that were joined */
     char *rows;               /* of the joined table */
     char *run_id, *processes; /* of a table of one run: its id, and how many described process folders it had */
-    char *gaps;               /* joined by SYSINFO_GAP_SEPARATOR */
+    struct gaps missing;
+    char *gaps; /* GOING */
 };
 
 /* Reads the sysinfo.csv of `folder`. False if there is none; one that cannot be read gets a warning too. */

@@ -11,13 +11,19 @@ struct gpu_key {
     uint64_t source, rank, pid, gpu_id;
 };
 
+struct gpu_place {
+    uint64_t index; /* as --gpus numbers it */
+    size_t device;  /* in the directory's list */
+};
+
 static void add_gpu(struct gpu_directory *directory, struct gpu_key key, const struct numbered_gpu *gpu)
 {
     bool added;
+    size_t device = device_list_add(&directory->devices, &gpu->model);
     struct string_map_entry *entry = string_map_insert(&directory->by_key, &key, sizeof key, &added);
     if (added) {
         entry->number = directory->gpu_count;
-        *APPEND(directory->gpus, directory->gpu_count) = *gpu;
+        *APPEND(directory->gpus, directory->gpu_count) = (struct gpu_place){gpu->index, device};
     }
 }
 
@@ -26,11 +32,10 @@ void gpu_directory_add_processes(struct gpu_directory *directory, const struct o
     for (size_t i = 0; i < folder->process_count; i++) {
         const struct process *process = &folder->processes[i];
         for (size_t j = 0; j < process->gpu_count; j++) {
-            struct numbered_gpu gpu = process->gpus[j];
-            gpu.device = device_list_add(&directory->devices, &folder->devices.items[gpu.device]);
+            const struct numbered_gpu *gpu = &process->gpus[j];
             add_gpu(directory,
-                    (struct gpu_key){0, process->rank == NOT_GIVEN ? 0 : process->rank, process->pid, gpu.id}, &gpu);
-            add_gpu(directory, (struct gpu_key){0, ANY, ANY, gpu.id}, &gpu);
+                    (struct gpu_key){0, process->rank == NOT_GIVEN ? 0 : process->rank, process->pid, gpu->id}, gpu);
+            add_gpu(directory, (struct gpu_key){0, ANY, ANY, gpu->id}, gpu);
         }
     }
 }
@@ -49,14 +54,10 @@ static uint32_t agent_figure(const struct table *table, const char *name)
 
 static struct device read_agent(const struct table *table)
 {
-    struct device device = {.compute_units = agent_figure(table, "Cu_Count"),
-                            .simd_per_cu = agent_figure(table, "Simd_Per_Cu"),
-                            .shader_engines = agent_figure(table, "Num_Shader_Banks"),
-                            .xccs = agent_figure(table, "Num_Xcc"),
-                            .wave_size = agent_figure(table, "Wave_Front_Size"),
-                            .max_waves_per_cu = agent_figure(table, "Max_Waves_Per_Cu"),
-                            .max_workgroup_size = agent_figure(table, "Workgroup_Max_Size"),
-                            .clock_mhz = agent_figure(table, "Max_Engine_Clk_Fcompute")};
+    struct device device = {0};
+    for (const struct device_figure *figure = device_figures; figure->name; figure++)
+        if (figure->agent_info)
+            device_set(&device, figure, agent_figure(table, figure->agent_info));
     char *arch_name = slice_copy(agent_cell(table, "Name"));
     char *product_name = slice_copy(agent_cell(table, "Product_Name"));
     device_set_names(&device, arch_name, product_name);
@@ -70,13 +71,10 @@ void gpu_directory_add_agents(struct gpu_directory *directory, const char *path,
 {
     struct problems faults = {0};
     struct table *table = table_open(path, NULL, &faults);
-    for (uint64_t index = 0; table && table_next(table) == TABLE_ROW;) {
+    for (int64_t index = 0; table && table_next(table) == TABLE_ROW;) {
         if (!slice_is(agent_cell(table, "Agent_Type"), "GPU"))
             continue;
-        struct device device = read_agent(table);
-        struct numbered_gpu gpu = {.id = agent_figure(table, "Logical_Node_Id"),
-                                   .index = index++,
-                                   .device = device_list_add(&directory->devices, &device)};
+        struct numbered_gpu gpu = {read_agent(table), agent_figure(table, "Logical_Node_Id"), .index = index++};
         add_gpu(directory, (struct gpu_key){source, ANY, ANY, gpu.id}, &gpu);
         add_gpu(directory, (struct gpu_key){source, ANY, ANY, agent_figure(table, "Node_Id")}, &gpu);
     }

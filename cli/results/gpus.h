@@ -8,7 +8,7 @@
 struct gpu_directory {
     struct device_list devices;
     struct string_map by_key; /* to a place in `gpus` */
-    struct numbered_gpu *gpus;
+    struct gpu_place *gpus;
     size_t gpu_count;
 };
 

@@ -5,7 +5,7 @@
 #include "common/paths.h"
 #include "common/sysfs.h"
 #include "common/text.h"
-#include "record/process_folder.h"
+#include "record/process.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 #include "cli/results/runs/choice.h"
 
 #include "cli/formats/csv/table.h"
-#include "cli/results/runs/process_reader.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -54,7 +53,7 @@ static void append_first_row(struct text *key, const struct process *process)
     if (table && table_next(table) == TABLE_ROW)
         for (size_t i = 0; i < table_column_count(table); i++)
             text_format(key, "%.*s,", (int)table_row(table)[i].length, table_row(table)[i].text);
-    else if (process->file_count == 0 && read_file(path, PROCESS_JSON_BYTE_LIMIT, &description))
+    else if (process->file_count == 0 && read_file(path, PROCESS_FILE_BYTE_LIMIT, &description))
         text_append(key, text_string(&description));
     else
         text_append(key, path);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "cli/results/runs/process_reader.h"
 #include "common/files.h"
 #include "common/paths.h"
 
@@ -12,7 +11,7 @@ static json_t *load_if_it_holds(const struct process *process, const char *word)
     char *path = path_join(process->path, PROCESS_FILE_NAME);
     struct text content = {0};
     json_t *description = NULL;
-    if (process->is_described && read_file(path, PROCESS_JSON_BYTE_LIMIT, &content) &&
+    if (process->is_described && read_file(path, PROCESS_FILE_BYTE_LIMIT, &content) &&
         strstr(text_string(&content), word))
         description = json_loadb(text_string(&content), content.length, 0, NULL);
     text_destroy(&content);

@@ -6,7 +6,6 @@
 #include "common/paths.h"
 #include "common/text.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 const struct table_options joined_table_options = {
@@ -194,27 +193,8 @@ static uint64_t count_folders_gone(const struct comparison *comparison, const st
     return joined > run->number ? joined - run->number : 0;
 }
 
-static char *describe_loss(const struct joined_table *table, const struct share *first, uint64_t rows, uint64_t folders)
-{
-    struct text gap = {0};
-    if (first) {
-        text_format(&gap, "%s has %" PRIu64 " row%s that the process folders have lost (first: pid %" PRId64,
-                    table->path, rows, plural(rows), first->pid);
-        if (first->rank != NOT_GIVEN)
-            text_format(&gap, " of rank %" PRId64, first->rank);
-        text_format(&gap, ", whose folder %s)", first->has_folder ? "is damaged" : "has gone");
-    } else {
-        text_format(&gap,
-                    "of the process folders that %s was joined from, %" PRIu64
-                    " ha%s gone or lost the " PROCESS_FILE_NAME,
-                    table->path, folders, folders == 1 ? "s" : "ve");
-    }
-    text_append(&gap, "; put them back, name that table to read it, or remove it to go on without them");
-    return text_release(&gap);
-}
-
 static struct earlier_join judge_table(const struct comparison *comparison, const struct joined_table *table,
-                                       enum runs runs, struct string_list *gaps)
+                                       enum runs runs, struct gaps *gaps)
 {
     struct earlier_join found = {.lacks_rows = comparison->has_unjoined_rows};
     bool is_outdone = runs == RUNS_NEWEST && was_run_again(comparison, table);
@@ -231,8 +211,12 @@ static struct earlier_join judge_table(const struct comparison *comparison, cons
     }
     uint64_t folders_gone = count_folders_gone(comparison, table);
     found.knows_more = first || folders_gone > 0;
-    if (found.knows_more && gaps)
-        string_list_take(gaps, describe_loss(table, first, found.rows_gone, folders_gone));
+    if (first)
+        gaps_add(gaps, (struct gap){GAP_ROWS_GONE, .rows_missing = found.rows_gone,
+                                    .details = first->has_folder ? GAP_FOLDER_REMAINS : 0, .rank = first->rank,
+                                    .pid = first->pid, .path = table->path});
+    else if (folders_gone > 0)
+        gaps_add(gaps, (struct gap){GAP_FOLDERS_GONE, .count = folders_gone, .path = table->path});
     return found;
 }
 
@@ -252,8 +236,8 @@ static void comparison_release(struct comparison *comparison)
     string_map_destroy(&comparison->runs);
 }
 
-struct earlier_join earlier_join_compare(const struct output_folder *folder, const char *path, enum runs runs,
-                                         struct string_list *gaps)
+struct earlier_join earlier_join_judge(const struct output_folder *folder, const char *path, enum runs runs,
+                                       struct gaps *gaps)
 {
     struct comparison comparison = {.folder = folder};
     add_tables(&comparison, path);
@@ -274,4 +258,15 @@ struct earlier_join earlier_join_compare(const struct output_folder *folder, con
     own.rows_gone = rows_gone;
     comparison_release(&comparison);
     return own;
+}
+
+/* GOING */
+struct earlier_join earlier_join_compare(const struct output_folder *folder, const char *path, enum runs runs,
+                                         struct string_list *gaps)
+{
+    struct gaps found = {0};
+    struct earlier_join join = earlier_join_judge(folder, path, runs, gaps ? &found : NULL);
+    gaps_describe(&found, gaps);
+    gaps_destroy(&found);
+    return join;
 }

@@ -3,6 +3,7 @@
 
 #include "cli/formats/csv/table.h"
 #include "cli/results/runs/choice.h"
+#include "record/gap.h"
 
 /* Of the joined table in the folder itself, but for `rows_gone`. */
 struct earlier_join {
@@ -15,7 +16,10 @@ struct earlier_join {
 /* For pmctap's joined tables. */
 extern const struct table_options joined_table_options;
 
-/* Adds a sentence to `gaps`, which may be NULL, for each table that has what the process folders have lost. Reads only
+/* Adds to `gaps`, which may be NULL, for each table that has what the process folders have lost. Reads only
  * tables that are out of date. */
+struct earlier_join earlier_join_judge(const struct output_folder *folder, const char *path, enum runs runs,
+                                       struct gaps *gaps);
+/* GOING */
 struct earlier_join earlier_join_compare(const struct output_folder *folder, const char *path, enum runs runs,
                                          struct string_list *gaps);

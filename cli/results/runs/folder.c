@@ -1,12 +1,13 @@
 #include "cli/results/runs/folder.h"
 
-#include "cli/results/runs/process_reader.h"
+#include "cli/formats/member_reader.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,11 +16,6 @@
 enum { SEARCH_DEPTH = 3 };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-const char *output_folder_keep(struct output_folder *folder, const char *string)
-{
-    return string_map_insert(&folder->strings, string, strlen(string), NULL)->key;
-}
 
 bool is_process_table_name(const char *name)
 {
@@ -50,19 +46,74 @@ static void add_to_digest(struct process *process, const char *name, uint64_t si
     free(entry);
 }
 
-static void list_files(struct output_folder *folder, struct process *process)
+/* What is on disk counts: a file may have gone, and a description may be lost or out of date. */
+static void find_files(struct output_folder *folder, struct process *process)
 {
+    const struct process_file *listed = process->files;
+    size_t listed_count = process->file_count;
+    process->files = NULL;
+    process->file_count = 0;
+    for (size_t i = 0; i < listed_count; i++)
+        process->has_own_selection |= listed[i].own_selection;
     struct string_list names = {0};
     directory_list(process->path, &names);
-    const char *unknown = output_folder_keep(folder, "");
-    for (size_t i = 0; i < names.count; i++)
-        if (is_process_table_name(names.items[i]) && directory_has_file(process->path, names.items[i]))
-            *APPEND(process->files, process->file_count) =
-                (struct process_file){.name = output_folder_keep(folder, names.items[i]),
-                                      .arch = unknown,
-                                      .level_counter = unknown,
-                                      .pass = NOT_GIVEN};
+    const char *unknown = store_string(&folder->store, "");
+    for (size_t i = 0; i < names.count; i++) {
+        if (!is_process_table_name(names.items[i]) || !directory_has_file(process->path, names.items[i]))
+            continue;
+        struct process_file file = {store_string(&folder->store, names.items[i]), unknown, NOT_GIVEN,
+                                    .level_counter = unknown};
+        for (size_t j = 0; j < listed_count; j++)
+            file = listed[j].name == file.name ? listed[j] : file;
+        file.rows = 0;
+        *APPEND(process->files, process->file_count) = file;
+    }
     string_list_destroy(&names);
+}
+
+static void keep_used_gpus(struct output_folder *folder, struct process *process)
+{
+    struct numbered_gpu *used = allocate(process->gpu_count, sizeof *used);
+    size_t count = 0;
+    process->passes_needed = process->totals.pass_count > 1 ? process->totals.pass_count : 1;
+    for (size_t i = 0; i < process->gpu_count; i++) {
+        if (!process->gpus[i].used)
+            continue;
+        struct numbered_gpu *gpu = memcpy(&used[count++], &process->gpus[i], sizeof *gpu);
+        device_derive_bandwidth(&gpu->model);
+        gpu->device = device_list_add(&folder->devices, &gpu->model);
+        process->passes_needed = gpu->pass_count > process->passes_needed ? gpu->pass_count : process->passes_needed;
+    }
+    process->gpus = store_bytes(&folder->store, used, count * sizeof *used);
+    process->gpu_count = count;
+    free(used);
+}
+
+static struct string_map_entry *add_key(struct string_map *map, const char *key)
+{
+    return string_map_insert(map, key, strlen(key), NULL);
+}
+
+static void add_joined_metric(struct output_folder *folder, struct joined_metric metric)
+{
+    for (size_t i = 0; i < folder->joined_metric_count; i++)
+        if (folder->joined_metrics[i].name == metric.name && folder->joined_metrics[i].arch == metric.arch)
+            return;
+    *APPEND(folder->joined_metrics, folder->joined_metric_count) = metric;
+}
+
+static void add_to_whole(struct output_folder *folder, const struct process *process)
+{
+    for (size_t i = 0; i < process->counted.count; i++)
+        add_key(&folder->counted, process->counted.items[i]);
+    for (size_t i = 0; i < process->joined_metric_count; i++)
+        add_joined_metric(folder, process->joined_metrics[i]);
+    for (size_t i = 0; i < process->notes.count; i++)
+        add_key(&folder->messages, process->notes.items[i]);
+    for (size_t i = 0; i < process->warnings.count; i++)
+        add_key(&folder->messages, process->warnings.items[i])->number = PROBLEM_WARNING;
+    folder->lacks_counters |= process->uncounted_count > 0;
+    folder->rocm_version = *folder->rocm_version ? folder->rocm_version : process->rocm_version;
 }
 
 static void take_digest(struct output_folder *folder, struct process *process)
@@ -79,37 +130,48 @@ static void take_digest(struct output_folder *folder, struct process *process)
     folder->digest += process->digest;
 }
 
+bool output_folder_add(struct output_folder *folder, const char *path, const char *bytes, size_t length,
+                       struct problems *problems)
+{
+    struct process process = {.path = store_string(&folder->store, path)};
+    struct_from_json(bytes, length, process_members, &process, &folder->store);
+    if (process.format_version > PROCESS_FORMAT_VERSION) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "%s/" PROCESS_FILE_NAME ": format_version %" PRIu64
+                     " is newer than the %d that pmctap " PMCTAP_VERSION " reads; use the pmctap that wrote it%s%s",
+                     path, process.format_version, PROCESS_FORMAT_VERSION, *process.pmctap_version ? ", version " : "",
+                     process.pmctap_version);
+        return false;
+    }
+    process.is_described = process.format_version > 0;
+    if (!process.is_described)
+        struct_from_json("", 0, process_members, &process, &folder->store);
+    const char *name = path_name(path), *dash = strrchr(name, '-');
+    if (process.rank == NOT_GIVEN && fnmatch("rank[0-9]*", name, 0) == 0)
+        process.rank = strtoll(name + strlen("rank"), NULL, 10);
+    char *command = string_list_join(&process.arguments, " ");
+    process.command = store_string(&folder->store, command);
+    free(command);
+    find_files(folder, &process);
+    keep_used_gpus(folder, &process);
+    add_to_whole(folder, &process);
+    take_digest(folder, &process);
+    if (!process.is_described && dash)
+        process.pid = strtoll(dash + 1, NULL, 10);
+    *APPEND(folder->processes, folder->process_count) = process;
+    return true;
+}
+
 static bool add_process(struct output_folder *folder, const char *path, struct problems *problems)
 {
-    const char *unknown = output_folder_keep(folder, "");
-    struct process *process = APPEND(folder->processes, folder->process_count);
-    *process = (struct process){.path = copy_string(path),
-                                .run_id = unknown,
-                                .host = unknown,
-                                .command = unknown,
-                                .start_time = unknown,
-                                .selected_ranks = unknown,
-                                .passes = unknown,
-                                .pid = NOT_GIVEN,
-                                .rank = NOT_GIVEN,
-                                .ranks = NOT_GIVEN,
-                                .replay_pass = NOT_GIVEN,
-                                .passes_needed = 1};
-    if (fnmatch("rank[0-9]*", path_name(path), 0) == 0)
-        process->rank = strtoll(path_name(path) + strlen("rank"), NULL, 10);
-    list_files(folder, process);
-
     struct text content = {0};
     char *description = path_join(path, PROCESS_FILE_NAME);
-    bool known = !read_file(description, PROCESS_JSON_BYTE_LIMIT, &content) ||
-                 process_json_parse(text_string(&content), content.length, process, folder, problems);
+    if (!read_file(description, PROCESS_FILE_BYTE_LIMIT, &content))
+        content.length = 0;
+    bool ok = output_folder_add(folder, path, text_string(&content), content.length, problems);
     free(description);
     text_destroy(&content);
-    take_digest(folder, process);
-    const char *dash = strrchr(path_name(path), '-');
-    if (!process->is_described && dash)
-        process->pid = strtoll(dash + 1, NULL, 10);
-    return known;
+    return ok;
 }
 
 /* Goes deeper only where a folder has no process folders of its own, so that older runs stored inside stay out. */
@@ -238,17 +300,14 @@ bool output_folder_read_processes(struct output_folder *folder, const struct str
 
 static void release_contents(struct output_folder *folder)
 {
-    for (size_t i = 0; i < folder->process_count; i++) {
-        free(folder->processes[i].path);
+    for (size_t i = 0; i < folder->process_count; i++)
         free(folder->processes[i].files);
-        free(folder->processes[i].gpus);
-    }
     free(folder->processes);
     free(folder->devices.items);
     free(folder->joined_metrics);
     string_map_destroy(&folder->counted);
     string_map_destroy(&folder->messages);
-    string_map_destroy(&folder->strings);
+    string_map_destroy(&folder->store);
     string_list_destroy(&folder->joined_folders);
 }
 
@@ -273,14 +332,6 @@ bool processes_are_replays(const struct process *one, const struct process *othe
 {
     return one->replay_pass != NOT_GIVEN && other->replay_pass != NOT_GIVEN && compare_ranks(one, other) == 0 &&
            one->ordinal == other->ordinal;
-}
-
-const struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t gpu_id)
-{
-    for (size_t i = 0; i < process->gpu_count; i++)
-        if (process->gpus[i].id == gpu_id)
-            return &process->gpus[i];
-    return NULL;
 }
 
 char *output_folder_digest(const struct output_folder *folder)

@@ -4,53 +4,9 @@
 #include "common/problems.h"
 #include "common/string_list.h"
 #include "common/string_map.h"
-#include "record/device.h"
-#include "record/process_folder.h"
+#include "record/process.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#define JOINED_FILE_NAME "pmc_perf.csv"
-#define SYSINFO_FILE_NAME "sysinfo.csv"
-
-enum { NOT_GIVEN = -1 };
-
-struct process_file {
-    const char *name;
-    const char *arch;
-    const char *level_counter; /* what its SQ_ACCUM_PREV_HIRES accumulates, or "" */
-    int64_t pass;
-    /* Found by the join's first reading. Rows appended since are left for the next join. */
-    uint64_t rows;
-    bool is_sorted;
-};
-
-/* Its strings belong to the folder, are "" where unknown, and are equal only if their addresses are. */
-struct process {
-    char *path;
-    const char *run_id, *host, *command, *start_time, *selected_ranks, *passes;
-    int64_t pid, rank, ranks, replay_pass; /* or NOT_GIVEN */
-    bool is_described;                     /* its process.json could be read */
-    bool finished;
-    bool has_unseen_kernels;
-    bool has_own_selection; /* its pass selects other dispatches than the other passes do */
-    uint64_t rows_written, rows_lost;
-    unsigned passes_needed;
-    struct process_file *files;
-    size_t file_count;
-    struct numbered_gpu *gpus; /* those in use */
-    size_t gpu_count;
-
-    size_t run;     /* runs are numbered in order of their start */
-    size_t ordinal; /* among the processes of its run, rank and replay pass */
-    uint64_t damaged_rows;
-    uint64_t bytes, digest; /* of its files */
-};
-
-/* A metric whose inputs are in several passes. */
-struct joined_metric {
-    const char *name, *arch, *formula;
-};
+#pragma GCC diagnostic ignored "-Wsign-compare" /* GOING */
 
 struct output_folder {
     /* By run and rank. The passes that replay one process are neighbours, in their order. */
@@ -62,10 +18,10 @@ struct output_folder {
     struct string_map counted; /* names, in the order asked for */
     struct joined_metric *joined_metrics;
     size_t joined_metric_count;
-    bool lacks_counters;        /* some process could not count all that was asked for */
-    struct string_map messages; /* the processes' notes and warnings, with their severity */
-    uint64_t digest;            /* changes when a process or a row is added */
-    struct string_map strings;
+    bool lacks_counters;               /* some process could not count all that was asked for */
+    struct string_map messages;        /* the processes' notes and warnings, with their severity */
+    uint64_t digest;                   /* changes when a process or a row is added */
+    struct string_map store;           /* what its processes point to */
     struct string_list joined_folders; /* those searched that have a joined table */
     struct output_folder *whole;       /* all that was found, if this is a choice among it; else NULL */
     bool as_rocprof;                   /* the join gives 0 for a metric that divides by zero */
@@ -79,20 +35,20 @@ bool output_folder_read(struct output_folder *folder, const char *const *paths, 
 /* The same for paths that are known to be process folders. */
 bool output_folder_read_processes(struct output_folder *folder, const struct string_list *paths,
                                   struct problems *problems);
+/* Adds the process of that folder, whose process.json has those bytes. Text that is no such file leaves it
+ * undescribed. */
+bool output_folder_add(struct output_folder *folder, const char *path, const char *bytes, size_t length,
+                       struct problems *problems);
 void output_folder_release(struct output_folder *folder);
 
 /* The digest as sysinfo.csv keeps it, which no spreadsheet takes for a number. The caller frees it. */
 char *output_folder_digest(const struct output_folder *folder);
-
-/* The folder's own copy of `string`. */
-const char *output_folder_keep(struct output_folder *folder, const char *string);
 
 /* Whether any has a rank. One without is then the script that started the job, and no part of its totals. */
 bool processes_have_ranks(const struct process *processes, size_t count);
 
 /* Whether two processes are replay passes of the same one. */
 bool processes_are_replays(const struct process *one, const struct process *other);
-const struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t gpu_id);
 
 /* pmc_perf_<n>.csv */
 bool is_process_table_name(const char *name);

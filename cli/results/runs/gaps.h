@@ -3,9 +3,10 @@
 
 #include "cli/results/runs/folder.h"
 #include "common/text.h"
+#include "record/gap.h"
 
-/* Adds a sentence to `gaps` for each kind, once the files' rows are counted. Returns the rows known to be missing. */
-uint64_t find_gaps(const struct output_folder *folder, struct string_list *gaps);
+/* Adds the gaps, once the files' rows are counted. Returns the rows known to be missing. */
+uint64_t find_gaps(const struct output_folder *folder, struct gaps *gaps);
 
 /* For a folder without gaps: adds a note if some of its processes did not come to an orderly end. */
 void note_stopped_processes(const struct output_folder *folder, struct problems *problems);

@@ -220,10 +220,11 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     free(scan.unfilled);
     report_seldom_kernels(&scan);
     choose_own_columns(survey, folder);
-    survey->rows_missing = find_gaps(folder, &survey->gaps);
+    survey->rows_missing = find_gaps(folder, &survey->missing);
+    gaps_describe(&survey->missing, &survey->gaps); /* GOING */
     if (has_replays && !survey_replays(survey, folder, problems))
         return false;
-    if (survey->gaps.count == 0)
+    if (survey->gaps.count == 0 && survey->missing.count == 0)
         note_stopped_processes(folder, problems);
     if (survey->rows > 0)
         report_empty_counters(&scan, folder);
@@ -234,6 +235,7 @@ void survey_release(struct survey *survey)
 {
     join_columns_release(&survey->columns);
     string_list_destroy(&survey->gaps);
+    gaps_destroy(&survey->missing);
 }
 
 void survey_runs(const struct output_folder *folder, const char *path, struct problems *problems)

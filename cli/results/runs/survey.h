@@ -2,12 +2,14 @@
 #pragma once
 
 #include "cli/results/runs/join_columns.h"
+#include "record/gap.h"
 
 struct survey {
     struct join_columns columns; /* `is_filled` says which of them the joined table has */
     uint64_t rows;               /* of the joined table */
     uint64_t rows_missing;
-    struct string_list gaps; /* rows, ranks and passes that are missing, a sentence each */
+    struct gaps missing;     /* rows, ranks and passes */
+    struct string_list gaps; /* GOING */
     bool lacks_counters;
 };
 

@@ -119,7 +119,7 @@ static int set_up(void **state)
     bench->setup.output_pattern = mkdtemp(bench->root);
     bench->recording.setup = &bench->setup;
     bench->recording.journal = journal_create();
-    bench->recording.info = (struct process_info){.host = "node", .pid = 1, .rank = JOB_UNKNOWN};
+    bench->recording.process = (struct process){.host = "node", .pid = 1, .rank = JOB_UNKNOWN};
     pthread_mutex_init(&bench->recording.lock, NULL);
     getrlimit(RLIMIT_NOFILE, &bench->descriptors);
     getrlimit(RLIMIT_FSIZE, &bench->file_size);
