@@ -1,8 +1,8 @@
 /* What is counted on one GPU model: the request's plan, cut down to the passes that this process is to count. */
 #pragma once
 
-#include "counters/gpu/screen.h"
 #include "intercept/hsa/gpu.h"
+#include "preload/gpu/screen.h"
 #include "preload/row_files.h"
 
 struct model_pass {

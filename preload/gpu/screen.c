@@ -1,4 +1,4 @@
-#include "counters/gpu/screen.h"
+#include "preload/gpu/screen.h"
 
 #include <fnmatch.h>
 #include <string.h>
