@@ -14,7 +14,7 @@ struct catalog {
     char *arch;
     struct definitions builtin;
     const struct definitions *more;
-    struct string_map entries;               /* to the definition that wins */
+    struct string_map entries, shown; /* to the definition that wins */
     struct string_map remarks[REMARK_KINDS]; /* to the text that wins */
 };
 
@@ -49,7 +49,9 @@ static void add_all(struct catalog *catalog, const struct definitions *definitio
             continue;
         if (definition->kind <= DEFINITION_PRESET)
             insert(&catalog->entries, definition->name)->pointer = (void *)definition;
-        else
+        else if (definition->kind == DEFINITION_SHOW)
+            insert(&catalog->shown, definition->name)->pointer = (void *)definition;
+        else if (definition->kind < DEFINITION_SHOW)
             add_remark(catalog, definition, i > 0 ? definition - 1 : NULL);
     }
 }
@@ -74,6 +76,7 @@ void catalog_destroy(struct catalog *catalog)
     for (size_t i = 0; i < REMARK_KINDS; i++)
         string_map_destroy(&catalog->remarks[i]);
     string_map_destroy(&catalog->entries);
+    string_map_destroy(&catalog->shown);
     definitions_destroy(&catalog->builtin);
     free(catalog->arch);
     free(catalog);
@@ -94,19 +97,60 @@ const struct definition *catalog_entry(const struct catalog *catalog, size_t ind
     return catalog->entries.entries[index].pointer;
 }
 
-const struct definition *catalog_find(const struct catalog *catalog, const char *name)
+/* The only one that differs in letter case alone, or NULL. */
+static const struct definition *find_in_any_case(const struct catalog *catalog, const char *name,
+                                                 const struct definition *except)
 {
-    const struct definition *found = find(&catalog->entries, name);
-    if (found)
-        return found;
+    const struct definition *found = NULL;
     for (size_t i = 0; i < catalog_size(catalog); i++) {
-        if (ascii_compare(catalog_entry(catalog, i)->name, name) != 0)
+        if (ascii_compare(catalog_entry(catalog, i)->name, name) != 0 || catalog_entry(catalog, i) == except)
             continue;
         if (found)
             return NULL;
         found = catalog_entry(catalog, i);
     }
     return found;
+}
+
+const struct definition *catalog_find(const struct catalog *catalog, const char *name)
+{
+    const struct definition *found = find(&catalog->entries, name);
+    return found ? found : find_in_any_case(catalog, name, NULL);
+}
+
+const struct definition *catalog_find_value(const struct catalog *catalog, const char *name)
+{
+    const struct definition *found = catalog_find(catalog, name);
+    const struct definition *value = found && found->kind == DEFINITION_PRESET ? find_in_any_case(catalog, name, found) : NULL;
+    return value ? value : found;
+}
+
+bool catalog_is_builtin(const struct catalog *catalog, const struct definition *definition)
+{
+    return (uintptr_t)definition - (uintptr_t)catalog->builtin.items < catalog->builtin.count * sizeof *definition;
+}
+
+const struct definition *catalog_shown(const struct catalog *catalog, size_t index)
+{
+    return index < catalog->shown.count ? catalog->shown.entries[index].pointer : NULL;
+}
+
+const struct definition *catalog_find_shown(const struct catalog *catalog, const char *name)
+{
+    return find(&catalog->shown, name);
+}
+
+bool catalog_has_style(const struct catalog *catalog, const char *name, const char *style)
+{
+    const struct definitions *sources[] = {&catalog->builtin, catalog->more};
+    for (size_t s = 0; s < COUNT_OF(sources) && sources[s]; s++) {
+        for (size_t i = 0; i < sources[s]->count; i++) {
+            const struct definition *line = &sources[s]->items[i];
+            if (line->kind == DEFINITION_STYLE && strcmp(line->name, name) == 0 && strcmp(line->text, style) == 0)
+                return true;
+        }
+    }
+    return false;
 }
 
 bool catalog_has(const struct catalog *catalog, const char *name)
@@ -143,7 +187,10 @@ static const char *find_remark(const struct catalog *catalog, enum definition_ki
 
 const char *catalog_unit(const struct catalog *catalog, const char *column)
 {
-    return find_remark(catalog, DEFINITION_UNIT, column);
+    const char *unit = find_remark(catalog, DEFINITION_UNIT, column);
+    const struct definition *shown = find(&catalog->shown, column);
+    const struct definition *entry = find(&catalog->entries, column);
+    return !unit && shown && (!entry || entry->kind != DEFINITION_PRESET) ? shown->unit : unit;
 }
 
 const char *catalog_description(const struct catalog *catalog, const char *column)
@@ -161,8 +208,8 @@ static enum repeatability classify_metric(const struct catalog *catalog, const s
     free(error);
     enum repeatability worst =
         expression && !strstr(metric->text, "accumulate") ? REPEATS_EXACTLY : REPEATS_WITH_TIMING;
-    for (size_t i = 0; worst != REPEATS_WITH_TIMING && i < expression_name_count(expression); i++) {
-        enum repeatability input = classify(catalog, expression_name(expression, i), visits);
+    for (size_t i = 0; worst != REPEATS_WITH_TIMING && i < expression->name_count; i++) {
+        enum repeatability input = classify(catalog, expression->names[i], visits);
         worst = input > worst ? input : worst;
     }
     expression_destroy(expression);

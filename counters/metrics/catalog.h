@@ -7,8 +7,6 @@
 #include "counters/metrics/chip.h"
 #include "counters/metrics/definitions.h"
 
-/* Words of the messages about a name that a chip lacks and a chip that is unknown, by which they are told from others.
- */
 #define UNKNOWN_NAME_WORDS "no counter "
 #define UNKNOWN_CHIP_WORDS "pmctap's catalog lacks"
 
@@ -27,6 +25,11 @@ const struct definition *catalog_entry(const struct catalog *catalog, size_t ind
 
 /* The one of exactly that name, else the only one that differs in letter case alone, else NULL. */
 const struct definition *catalog_find(const struct catalog *catalog, const char *name);
+
+/* The same for a name in a formula, where `occupancy` is the metric OCCUPANCY rather than the preset. */
+const struct definition *catalog_find_value(const struct catalog *catalog, const char *name);
+
+bool catalog_is_builtin(const struct catalog *catalog, const struct definition *definition);
 
 /* Whether it has exactly that name. */
 bool catalog_has(const struct catalog *catalog, const char *name);
@@ -47,9 +50,10 @@ bool catalog_has_similar(const struct catalog *catalog, const char *name);
 void catalog_note_corrections(const struct catalog *catalog, const char *name, bool with_events,
                               struct string_list *notes);
 
-/* Adds a PROBLEM_MISTAKE for each counter or metric that is of no use on the chip: an unknown block or input, an event
- * number out of range, a formula that does not parse or that refers to itself. */
-void catalog_validate(const struct catalog *catalog, const struct chip *chip, struct problems *problems);
+/* The lines of DEFINITION_SHOW in their order, from index 0 until NULL. */
+const struct definition *catalog_shown(const struct catalog *catalog, size_t index);
+const struct definition *catalog_find_shown(const struct catalog *catalog, const char *name);
+bool catalog_has_style(const struct catalog *catalog, const char *name, const char *style);
 
 /* How a value repeats between identical dispatches, from the best to the worst. */
 enum repeatability {
@@ -67,8 +71,3 @@ const char *catalog_unit(const struct catalog *catalog, const char *column);
 
 /* A sentence, a paragraph for a preset, or NULL. */
 const char *catalog_description(const struct catalog *catalog, const char *column);
-
-/* How a counter's total or a metric follows from the columns that a table has, in DIALECT_PLAIN and for the caller to
- * free; NULL if it does not. TCC_HIT is found as TCC_HIT, as TCC_HIT_sum or as the sum of all its channels. */
-char *catalog_formula_over_columns(const struct catalog *catalog, const struct chip *chip, const char *name,
-                                   bool (*has_column)(void *context, const char *column), void *context);

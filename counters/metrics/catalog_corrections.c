@@ -15,8 +15,8 @@ static void add_inputs(const struct catalog *catalog, const struct definition *d
         return;
     char *error = NULL;
     struct expression *expression = expression_create(definition->text, definition->dialect, &error);
-    for (size_t i = 0; expression && i < expression_name_count(expression); i++)
-        string_list_add(names, expression_name(expression, i));
+    for (size_t i = 0; expression && i < expression->name_count; i++)
+        string_list_add(names, expression->names[i]);
     expression_destroy(expression);
     free(error);
 }

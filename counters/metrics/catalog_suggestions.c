@@ -101,7 +101,7 @@ char *catalog_explain_missing(const struct catalog *catalog, const char *name)
 {
     const char *arch = catalog_arch(catalog);
     struct text text = {0};
-    text_format(&text, UNKNOWN_NAME_WORDS "%.*s%s%s", NAME_LENGTH_LIMIT, name, arch ? " on " : "", arch ? arch : "");
+    text_format(&text, "no counter %.*s%s%s", NAME_LENGTH_LIMIT, name, arch ? " on " : "", arch ? arch : "");
 
     /* Names that differ in letter case alone are the nearest of all. */
     bool is_ambiguous = least_distance(catalog, name) == 0;

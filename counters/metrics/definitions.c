@@ -46,17 +46,18 @@ bool chips_include(const char *chips, const char *arch)
     return false;
 }
 
-struct reader {
+struct definitions_reader {
     struct definitions *definitions;
     struct definition next; /* with the chips, file and line that apply */
-    const char *preset;
+    const char *preset, *section, *finding; /* that the line is part of, or NULL */
     const char *arch;
     bool is_skipping;
-    char *rest; /* of the line */
+    const char *keyword; /* of the line */
+    char *rest;
 };
 
 /* Cuts the next word off the line. It is empty at the end. */
-static char *take_word(struct reader *reader)
+static char *take_word(struct definitions_reader *reader)
 {
     char *word = reader->rest;
     char *end = word + strcspn(word, blanks);
@@ -71,7 +72,7 @@ static bool is_name(const char *word)
     return length > 0 && length <= NAME_LENGTH_LIMIT && word[length] == '\0';
 }
 
-static void add(struct reader *reader, struct definition definition)
+static void add(struct definitions_reader *reader, struct definition definition)
 {
     definition.chips = reader->next.chips;
     definition.file = reader->next.file;
@@ -81,7 +82,7 @@ static void add(struct reader *reader, struct definition definition)
 
 /* Each of these reads the rest of a line, and returns whether it had the keyword's form. */
 
-static bool read_chips(struct reader *reader, int unused)
+static bool read_chips(struct definitions_reader *reader, int unused)
 {
     (void)unused;
     reader->next.chips = reader->rest;
@@ -89,7 +90,7 @@ static bool read_chips(struct reader *reader, int unused)
     return *reader->rest == '*' || ascii_starts_with(reader->rest, "gfx");
 }
 
-static bool read_counter(struct reader *reader, int unused)
+static bool read_counter(struct definitions_reader *reader, int unused)
 {
     (void)unused;
     const char *name = take_word(reader);
@@ -105,7 +106,7 @@ static bool read_counter(struct reader *reader, int unused)
     return true;
 }
 
-static bool read_metric(struct reader *reader, int dialect)
+static bool read_metric(struct definitions_reader *reader, int dialect)
 {
     const char *name = take_word(reader);
     const char *formula = reader->rest + (*reader->rest == '=');
@@ -114,29 +115,51 @@ static bool read_metric(struct reader *reader, int dialect)
     return is_name(name) && *formula;
 }
 
-static bool read_remark(struct reader *reader, int kind)
+static bool read_remark(struct definitions_reader *reader, int kind)
 {
     const char *name = take_word(reader);
     add(reader, (struct definition){.kind = kind, .name = name, .text = reader->rest});
     return is_name(name) && *reader->rest;
 }
 
-static bool read_repeatability(struct reader *reader, int is_exact)
+static bool read_class(struct definitions_reader *reader, int kind)
 {
-    const char *class = is_exact ? "exact" : "cache";
     while (*reader->rest && reader->definitions->count <= DEFINITION_LIMIT)
-        add(reader, (struct definition){.kind = DEFINITION_REPEATABILITY, .name = take_word(reader), .text = class});
+        add(reader, (struct definition){.kind = kind, .name = take_word(reader), .text = reader->keyword});
     return true;
 }
 
-static bool read_preset(struct reader *reader, int unused)
+static bool read_section(struct definitions_reader *reader, int unused)
+{
+    (void)unused;
+    reader->section = reader->rest;
+    return *reader->rest;
+}
+
+static bool read_show(struct definitions_reader *reader, int kind)
+{
+    const char *name = take_word(reader);
+    const char *unit = take_word(reader);
+    add(reader, (struct definition){.kind = kind, .name = name, .text = reader->rest, .section = reader->section, .unit = unit});
+    return is_name(name) && *reader->rest && reader->section;
+}
+
+static bool read_finding(struct definitions_reader *reader, int kind)
+{
+    if (kind == DEFINITION_FINDING)
+        reader->finding = take_word(reader);
+    add(reader, (struct definition){.kind = kind, .name = reader->finding, .text = reader->rest});
+    return reader->finding && *(kind == DEFINITION_FINDING ? reader->finding : reader->rest);
+}
+
+static bool read_preset(struct definitions_reader *reader, int unused)
 {
     (void)unused;
     reader->preset = take_word(reader);
     return is_name(reader->preset) && *reader->rest == '\0';
 }
 
-static bool read_preset_part(struct reader *reader, int kind)
+static bool read_preset_part(struct definitions_reader *reader, int kind)
 {
     if (reader->preset)
         add(reader, (struct definition){.kind = kind, .name = reader->preset, .text = reader->rest});
@@ -146,7 +169,7 @@ static bool read_preset_part(struct reader *reader, int kind)
 static const struct keyword {
     const char *word;
     const char *form;
-    bool (*read)(struct reader *reader, int variant);
+    bool (*read)(struct definitions_reader *reader, int variant);
     int variant;
 } keywords[] = {
     {"counter", "NAME BLOCK EVENT, with an event from 0 to 1023", read_counter, 0},
@@ -156,14 +179,23 @@ static const struct keyword {
     {"v1", "NAME FORMULA", read_metric, DIALECT_V1},
     {"about", "NAME TEXT", read_remark, DEFINITION_DESCRIPTION},
     {"unit", "NAME UNIT", read_remark, DEFINITION_UNIT},
-    {"exact", "NAME ...", read_repeatability, true},
-    {"cache", "NAME ...", read_repeatability, false},
+    {"exact", "NAME ...", read_class, DEFINITION_REPEATABILITY},
+    {"cache", "NAME ...", read_class, DEFINITION_REPEATABILITY},
     {"preset", "NAME", read_preset, 0},
     {"count", "NAME ..., after a preset line", read_preset_part, DEFINITION_PRESET},
     {"help", "TEXT, after a preset line", read_preset_part, DEFINITION_DESCRIPTION},
+    {"section", "TITLE", read_section, 0},
+    {"show", "NAME UNIT LABEL, after a section line", read_show, DEFINITION_SHOW},
+    {"zero", "NAME ...", read_class, DEFINITION_STYLE},
+    {"minor", "NAME ...", read_class, DEFINITION_STYLE},
+    {"telling", "NAME ...", read_class, DEFINITION_STYLE},
+    {"finding", "KIND CONDITION", read_finding, DEFINITION_FINDING},
+    {"and", "CONDITION, after a finding line", read_finding, DEFINITION_AND},
+    {"unless", "CONDITION or KIND, after a finding line", read_finding, DEFINITION_UNLESS},
+    {"say", "TEXT, after a finding line", read_finding, DEFINITION_SAY},
 };
 
-static bool read_line(struct reader *reader, char *line, struct problems *problems)
+static bool read_line(struct definitions_reader *reader, char *line, struct problems *problems)
 {
     size_t length = strcspn(line, "#");
     while (length > 0 && strchr(" \t\r", line[length - 1]))
@@ -180,6 +212,7 @@ static bool read_line(struct reader *reader, char *line, struct problems *proble
         if (reader->is_skipping && keyword->read != read_chips && keyword->read != read_preset)
             return true;
         size_t count = reader->definitions->count;
+        reader->keyword = keyword->word;
         if (keyword->read(reader, keyword->variant))
             return true;
         reader->definitions->count = count;
@@ -197,7 +230,7 @@ static bool read_line(struct reader *reader, char *line, struct problems *proble
 bool definitions_parse(struct definitions *definitions, const char *text, const struct definitions_source *source,
                        struct problems *problems)
 {
-    struct reader reader = {
+    struct definitions_reader reader = {
         .definitions = definitions,
         .next = {.chips = "*", .file = definitions_copy(definitions, source->file)},
         .preset = source->preset ? definitions_copy(definitions, source->preset) : NULL,

@@ -1,5 +1,5 @@
-/* Definitions of counters, metrics and presets, for any number of chips, and pmctap's own text form of them, which
- * docs/counters.md describes. */
+/* Definitions of counters, metrics, presets and findings, for any number of chips, and pmctap's own text form of them,
+ * which docs/counters.md describes. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,6 +21,13 @@ enum definition_kind {
     DEFINITION_DESCRIPTION,
     DEFINITION_UNIT,
     DEFINITION_REPEATABILITY, /* "exact" or "cache" */
+    DEFINITION_SHOW,          /* the report has it, with `text` as its label */
+    DEFINITION_STYLE,         /* "zero", "minor" or "telling"; a name may have several */
+    /* A finding of the kind `name` is the first of these, and the others that follow it. */
+    DEFINITION_FINDING, /* `text` is its condition, or empty for one that code detects */
+    DEFINITION_AND,     /* another condition */
+    DEFINITION_UNLESS,  /* a condition, or the kind of a finding that takes its place */
+    DEFINITION_SAY,     /* sentences */
 };
 
 /* Which of two definitions of one name wins: the user's, then a correction, then the built-in one, then a fallback. */
@@ -31,6 +38,7 @@ struct definition {
     enum dialect dialect;
     const char *name;
     const char *text;
+    const char *section, *unit; /* for DEFINITION_SHOW */
     const char *chips; /* architectures separated by blanks; a final * stands for any ending */
     const char *file;
     unsigned line;

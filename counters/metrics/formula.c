@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -13,7 +14,7 @@ struct binder {
     struct formula_set *set;
     const struct definition *metrics[METRIC_DEPTH_LIMIT]; /* those being written out, the outermost first */
     size_t metric_count;
-    size_t first_node;
+    size_t visits;
     int depth;
 };
 
@@ -35,6 +36,7 @@ __attribute__((format(printf, 3, 4))) static struct formula *fail(struct binder 
     free(binder->set->error);
     binder->set->error = text_release(&text);
     binder->set->severity = severity;
+    binder->set->cause = CAUSE_OTHER;
     return NULL;
 }
 
@@ -42,6 +44,7 @@ static struct formula *add_node(struct formula_set *set, struct formula node)
 {
     struct formula *formula = allocate(1, sizeof *formula);
     *formula = node;
+    formula->uses_dispatch |= (node.left && node.left->uses_dispatch) || (node.right && node.right->uses_dispatch);
     *APPEND(set->formulas, set->formula_count) = formula;
     return formula;
 }
@@ -207,6 +210,17 @@ static struct formula *fail_circular(struct binder *binder, size_t first)
     return NULL;
 }
 
+static struct formula *bind_text(struct binder *binder, const char *text, enum dialect dialect)
+{
+    char *error = NULL;
+    struct expression *expression = expression_create(text, dialect, &error);
+    struct formula *formula = expression ? bind_node(binder, expression, expression->root)
+                                         : fail(binder, PROBLEM_MISTAKE, "%s of '%.200s'", error, text);
+    expression_destroy(expression);
+    free(error);
+    return formula;
+}
+
 static struct formula *bind_metric(struct binder *binder, const struct definition *metric)
 {
     for (size_t i = 0; i < binder->metric_count; i++)
@@ -216,12 +230,7 @@ static struct formula *bind_metric(struct binder *binder, const struct definitio
         return fail(binder, PROBLEM_MISTAKE, "metrics refer to each other more than %d deep", METRIC_DEPTH_LIMIT);
 
     binder->metrics[binder->metric_count++] = metric;
-    char *error = NULL;
-    struct expression *expression = expression_create(metric->text, metric->dialect, &error);
-    struct formula *formula = expression ? bind_node(binder, expression, expression->root)
-                                         : fail(binder, PROBLEM_MISTAKE, "%s of '%.200s'", error, metric->text);
-    expression_destroy(expression);
-    free(error);
+    struct formula *formula = bind_text(binder, metric->text, metric->dialect);
     binder->metric_count--;
     if (!formula)
         return NULL;
@@ -240,17 +249,72 @@ static struct formula *bind_metric(struct binder *binder, const struct definitio
 
 static struct formula *fail_missing(struct binder *binder, const char *name)
 {
-    const struct chip *chip = &binder->set->chip;
-    if (!chip_is_known(chip->arch))
-        return fail(binder, PROBLEM_WARNING,
-                    UNKNOWN_NAME_WORDS "%s on %s, which " UNKNOWN_CHIP_WORDS
-                                       "; give its counters with --definitions, or count "
-                                       "raw events as BLOCK:event",
-                    name, chip->arch);
-    char *explanation = catalog_explain_missing(binder->set->catalog, name);
-    fail(binder, PROBLEM_MISTAKE, "%s", explanation);
-    free(explanation);
+    struct formula_set *set = binder->set;
+    const char *arch = set->chip.arch;
+    bool is_chip_unknown = !set->provider.find && !chip_is_known(arch);
+    if (set->provider.find) {
+        fail(binder, PROBLEM_WARNING, "%.200s was not counted", name);
+    } else if (is_chip_unknown) {
+        fail(binder, PROBLEM_WARNING,
+             "no counter %s on %s, which pmctap's catalog lacks; give its counters with --definitions, or count raw "
+             "events as BLOCK:event",
+             name, arch);
+    } else if (binder->metric_count > 0 && catalog_is_builtin(set->catalog, binder->metrics[binder->metric_count - 1])) {
+        /* That is no slip, and the search for similar names is slow. */
+        fail(binder, PROBLEM_MISTAKE, "no counter %s on %s; see pmctap list --arch %s", name, arch, arch);
+    } else {
+        char *explanation = catalog_explain_missing(set->catalog, name);
+        fail(binder, PROBLEM_MISTAKE, "%s", explanation);
+        free(explanation);
+    }
+    set->cause = is_chip_unknown ? CAUSE_UNKNOWN_CHIP : CAUSE_UNKNOWN_NAME;
     return NULL;
+}
+
+/* Turns the node into the provider's value of that name, if it has one. */
+static bool provide(const struct formula_set *set, struct formula *formula, const char *name)
+{
+    size_t place = 0;
+    if (!set->provider.find || !set->provider.find(set->provider.context, name, &place))
+        return false;
+    *formula = (struct formula){.kind = FORMULA_VALUE, .place = place, .name = formula->name};
+    return true;
+}
+
+/* Whether a reduction has only one sample to reduce. */
+static bool is_over_one_sample(const struct formula_set *set, const struct formula *formula)
+{
+    if (formula->kind != FORMULA_REDUCE || formula->left->kind != FORMULA_SAMPLE || set->chip.xccs != 1)
+        return false;
+    const char *block = block_of(set, formula->left->counter)->name;
+    return strcmp(block, "GRBM") == 0 || strcmp(block, "CPC") == 0 || strcmp(block, "CPF") == 0;
+}
+
+/* Puts the provider's values in the place of the samples. False if it lacks one. */
+static bool replace_samples(struct binder *binder, struct formula *formula)
+{
+    const struct formula_set *set = binder->set;
+    if (!formula || formula->kind == FORMULA_NUMBER || formula->kind == FORMULA_VALUE ||
+        (formula->name && provide(set, formula, formula->name)))
+        return true;
+    if (formula->kind == FORMULA_ARITHMETIC)
+        return replace_samples(binder, formula->left) && replace_samples(binder, formula->right);
+    if (is_over_one_sample(set, formula) && provide(set, formula, formula->left->name))
+        return true;
+    if (formula->kind == FORMULA_TOTAL && set->counters[formula->counter].level != NO_COUNTER) {
+        const struct counter *accumulator = &set->counters[formula->counter];
+        set_name(formula, format_string("%s_ACCUM", set->counters[accumulator->level].name));
+        if (strcmp(accumulator->name, FINE_ACCUMULATOR) == 0 && provide(set, formula, formula->name))
+            return true;
+    }
+    return fail_missing(binder, formula->name ? formula->name : "each of the samples that it reduces");
+}
+
+/* The one value of a formula for the whole device. */
+static struct formula *finish(struct binder *binder, struct formula *formula)
+{
+    formula = total(binder->set, formula);
+    return !binder->set->provider.find || replace_samples(binder, formula) ? formula : NULL;
 }
 
 static struct formula *bind_definition(struct binder *binder, const struct definition *definition)
@@ -275,7 +339,7 @@ static struct formula *bind_whole(struct binder *binder, const struct counter_na
         constant.name = copy_string(name->base);
         return add_node(binder->set, constant);
     }
-    const struct definition *definition = catalog_find(binder->set->catalog, name->base);
+    const struct definition *definition = binder->set->catalog ? catalog_find_value(binder->set->catalog, name->base) : NULL;
     return definition ? bind_definition(binder, definition) : fail_missing(binder, name->base);
 }
 
@@ -295,7 +359,7 @@ static struct formula *bind_name(struct binder *binder, const struct counter_nam
     return samples ? pick_channel(binder, samples, name, spans_xccs) : NULL;
 }
 
-static struct formula *bind_instances(struct binder *binder, const struct counter_name *name, const struct node *node)
+static struct formula *bind_instances(struct binder *binder, const struct counter_name *name, const struct expression_node *node)
 {
     struct formula *formula = bind_samples(binder, name);
     if (!formula)
@@ -316,7 +380,7 @@ static struct formula *bind_instances(struct binder *binder, const struct counte
 }
 
 static struct formula *bind_accumulation(struct binder *binder, const struct counter_name *name,
-                                         const struct node *node)
+                                         const struct expression_node *node)
 {
     struct formula_set *set = binder->set;
     struct formula *level = bind_samples(binder, name);
@@ -338,27 +402,59 @@ static struct formula *bind_accumulation(struct binder *binder, const struct cou
     return samples;
 }
 
+static bool describes_dispatch(const char *name)
+{
+    static const char *const names[] = {TIME_VALUE,  "Grid_Size",  "Workgroup_Size", "LDS_Per_Workgroup", "Scratch_Per_Workitem",
+                                        "Arch_VGPR", "Accum_VGPR", "SGPR",           "Wave_Size"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (ascii_compare(names[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* What is had as it is, without a look into the catalog; or NULL. */
+static struct formula *bind_value(struct formula_set *set, const char *name, enum dialect dialect)
+{
+    struct formula value = {.kind = FORMULA_VALUE};
+    if (set->provider.find) {
+        /* To the SDK a counter is all its samples, of which the provider has only the sum. */
+        const struct definition *definition = dialect == DIALECT_SDK ? catalog_find(set->catalog, name) : NULL;
+        if ((definition && definition->kind == DEFINITION_COUNTER) || !provide(set, &value, name))
+            return NULL;
+    } else {
+        value.uses_dispatch = describes_dispatch(name) && !catalog_find(set->catalog, name);
+        if (!value.uses_dispatch)
+            return NULL;
+    }
+    value.name = copy_string(name);
+    return add_node(set, value);
+}
+
 static struct formula *bind_reference(struct binder *binder, const struct expression *expression,
-                                      const struct node *node)
+                                      const struct expression_node *node)
 {
     struct counter_name name;
     const char *text = expression->names[node->name];
+    struct formula *value = node->operation == OPERATION_NAME ? bind_value(binder->set, text, expression->dialect) : NULL;
+    if (value)
+        return value;
     if (!counter_name_parse(text, &name) || name.channels == CHANNELS_EACH ||
         (name.channels == CHANNEL_ONE && node->operation != OPERATION_NAME))
-        return fail(binder, PROBLEM_MISTAKE, "%.200s is not a counter's name", text);
+        return binder->set->provider.find ? fail_missing(binder, text) : fail(binder, PROBLEM_MISTAKE, "%.200s is not a counter's name", text);
     if (node->operation == OPERATION_INSTANCES)
         return bind_instances(binder, &name, node);
     if (node->operation == OPERATION_ACCUMULATE)
         return bind_accumulation(binder, &name, node);
     struct formula *formula = bind_name(binder, &name, expression->dialect == DIALECT_V1);
-    return expression->dialect == DIALECT_SDK ? formula : total(binder->set, formula);
+    return expression->dialect == DIALECT_SDK ? formula : finish(binder, formula);
 }
 
-static struct formula *fold(struct formula_set *set, const struct node *node, struct formula *operand)
+static struct formula *fold(struct formula_set *set, const struct expression_node *node, struct formula *operand)
 {
     unsigned folded = node->dimensions & operand->dimensions;
     bool is_reduction = node->operation == OPERATION_REDUCE;
-    if (!folded)
+    /* A provided value may be a sum of samples, which have no other reduction left. */
+    if (!folded && (operand->kind != FORMULA_VALUE || operand->uses_dispatch || (is_reduction && node->reduction == REDUCTION_SUM)))
         return operand;
     if (is_reduction && node->reduction == REDUCTION_SUM && folded == operand->dimensions)
         return total(set, operand);
@@ -377,9 +473,44 @@ static struct formula *fold(struct formula_set *set, const struct node *node, st
     return add_node(set, formula);
 }
 
-static struct formula *bind_operation(struct binder *binder, const struct expression *expression,
-                                      const struct node *node)
+static bool fits_one_pass(const struct formula_set *set, const struct formula *formula)
 {
+    struct needs needs = {0};
+    formula_add_needs(set, formula, &needs);
+    uint32_t *used = allocate(set->block_count + 1, sizeof *used);
+    bool fits = true;
+    for (size_t i = 0; i < needs.count; i++) {
+        size_t block = set->counters[needs.items[i].counter].block;
+        fits &= ++used[block] <= set->blocks[block].slots;
+    }
+    free(used);
+    free(needs.items);
+    return fits;
+}
+
+/* The first that can be had. For counting, one that fits a pass comes before one that does not. */
+static struct formula *bind_either(struct binder *binder, const struct expression *expression,
+                                   const struct expression_node *node)
+{
+    struct formula *first = bind_node(binder, expression, node->left);
+    if (first && fits_one_pass(binder->set, first))
+        return first;
+    struct formula_set *set = binder->set, before = *set;
+    set->error = NULL;
+    struct formula *second = bind_node(binder, expression, node->right);
+    /* Where both fail, the first says why. */
+    free(set->error);
+    set->error = before.error;
+    set->severity = before.severity;
+    set->cause = before.cause;
+    return !first || (second && fits_one_pass(set, second)) ? second : first;
+}
+
+static struct formula *bind_operation(struct binder *binder, const struct expression *expression,
+                                      const struct expression_node *node)
+{
+    if (node->operation == OPERATION_EITHER)
+        return bind_either(binder, expression, node);
     struct formula *left = bind_node(binder, expression, node->left);
     struct formula *right = left && node->right >= 0 ? bind_node(binder, expression, node->right) : NULL;
     if (!left || (node->right >= 0 && !right))
@@ -393,9 +524,8 @@ static struct formula *bind_operation(struct binder *binder, const struct expres
 
 static struct formula *bind_node(struct binder *binder, const struct expression *expression, int index)
 {
-    const struct node *node = &expression->nodes[index];
-    size_t nodes = binder->set->formula_count;
-    if (nodes - binder->first_node > NODE_LIMIT || nodes > SET_NODE_LIMIT || binder->depth > NODE_DEPTH_LIMIT)
+    const struct expression_node *node = &expression->nodes[index];
+    if (++binder->visits > NODE_LIMIT || binder->set->formula_count > SET_NODE_LIMIT || binder->depth > NODE_DEPTH_LIMIT)
         return fail(binder, PROBLEM_MISTAKE, "too large once the metrics in it are written out");
     if (node->operation == OPERATION_NUMBER)
         return add_node(binder->set, (struct formula){.kind = FORMULA_NUMBER, .number = node->number});
@@ -409,7 +539,7 @@ static struct formula *bind_node(struct binder *binder, const struct expression 
 /* A block of which the formula wants every channel, while aqlprofile reads only some; or NULL. */
 static const struct block *find_partly_read(const struct formula_set *set, const struct formula *formula)
 {
-    if (!formula || formula->kind == FORMULA_NUMBER || formula->kind == FORMULA_CHANNEL)
+    if (!formula || formula->kind <= FORMULA_VALUE || formula->kind == FORMULA_CHANNEL)
         return NULL;
     if (formula->left) {
         const struct block *block = find_partly_read(set, formula->left);
@@ -421,8 +551,8 @@ static const struct block *find_partly_read(const struct formula_set *set, const
 
 struct formula *formula_set_add(struct formula_set *set, const struct counter_name *name)
 {
-    struct binder binder = {.set = set, .first_node = set->formula_count};
-    struct formula *formula = total(set, bind_name(&binder, name, set->as_rocprof));
+    struct binder binder = {.set = set};
+    struct formula *formula = finish(&binder, bind_name(&binder, name, set->channels_span_xccs));
     const struct block *block = find_partly_read(set, formula);
     if (block)
         return fail(&binder, PROBLEM_WARNING,
@@ -442,15 +572,37 @@ struct formula *formula_set_add_alone(struct formula_set *set, const struct coun
 struct formula *formula_set_add_definition(struct formula_set *set, const struct definition *definition)
 {
     formula_set_add(set, &(struct counter_name){.base = "SQ", .is_raw = true});
-    struct binder binder = {.set = set, .first_node = set->formula_count};
-    return total(set, bind_definition(&binder, definition));
+    struct binder binder = {.set = set};
+    return finish(&binder, bind_definition(&binder, definition));
+}
+
+struct formula *formula_set_add_expression(struct formula_set *set, const struct expression *expression)
+{
+    struct binder binder = {.set = set};
+    return finish(&binder, bind_node(&binder, expression, expression->root));
+}
+
+struct formula *formula_set_add_text(struct formula_set *set, const char *text)
+{
+    return bind_text(&(struct binder){.set = set}, text, DIALECT_PLAIN);
+}
+
+bool formula_exists(const struct catalog *catalog, const char *name)
+{
+    if (!catalog_has(catalog, name) || !catalog_find_shown(catalog, name))
+        return catalog_has(catalog, name);
+    struct formula_set set = {.catalog = catalog};
+    chip_describe(catalog_arch(catalog), &set.chip);
+    bool exists = formula_set_add_definition(&set, catalog_find(catalog, name)) || set.cause == CAUSE_OTHER;
+    formula_set_destroy(&set);
+    return exists;
 }
 
 uint32_t formula_set_channels(struct formula_set *set, const struct counter_name *name)
 {
-    struct binder binder = {.set = set, .first_node = set->formula_count};
+    struct binder binder = {.set = set};
     const struct formula *samples = bind_samples(&binder, name);
-    return samples ? count_channels(set, samples->counter, set->as_rocprof) : 0;
+    return samples ? count_channels(set, samples->counter, set->channels_span_xccs) : 0;
 }
 
 void formula_set_destroy(struct formula_set *set)
@@ -488,7 +640,7 @@ void formula_add_needs(const struct formula_set *set, const struct formula *form
         formula_add_needs(set, formula->left, needs);
         if (formula->right)
             formula_add_needs(set, formula->right, needs);
-    } else if (formula->kind != FORMULA_NUMBER) {
+    } else if (formula->kind > FORMULA_VALUE) {
         instance_set instances = first_bits(block_of(set, formula->counter)->instances);
         if (formula->kind == FORMULA_CHANNEL)
             instances = (instance_set)1 << formula->index;

@@ -1,4 +1,6 @@
-/* A column's value as a tree over one chip's hardware counters, with metrics and constants resolved. */
+/* The one binder. It resolves each name of a formula once, against a catalog and against whatever provides the values:
+ * the samples of a pass, or a provider such as a record or the totals of a group. A bound formula is a tree, read-only
+ * and safe in any thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +10,7 @@
 #include "counters/metrics/catalog.h"
 #include "counters/metrics/chip.h"
 #include "counters/metrics/counter_name.h"
-#include "counters/metrics/expression_tree.h"
+#include "counters/metrics/expression.h"
 #include "record/cell.h"
 
 enum { NO_COUNTER = -1, INSTANCE_LIMIT = 128, COUNTER_LIMIT = 2048 };
@@ -31,6 +33,9 @@ static inline uint32_t instance_set_first(instance_set set)
 #define ACCUMULATOR "SQ_ACCUM_PREV"
 #define FINE_ACCUMULATOR "SQ_ACCUM_PREV_HIRES"
 
+/* The name of a dispatch's duration in nanoseconds. Its sizes have the names of their columns. */
+#define TIME_VALUE "time"
+
 struct block {
     char name[BLOCK_NAME_SIZE];
     uint32_t slots, instances;
@@ -46,6 +51,7 @@ struct counter {
 
 enum formula_kind {
     FORMULA_NUMBER,
+    FORMULA_VALUE,     /* what the provider has at `place` */
     FORMULA_TOTAL,     /* a counter's samples, summed */
     FORMULA_CHANNEL,   /* those of instance `index`, in XCC `xcc` or in all */
     FORMULA_INSTANCES, /* a reduction over the sums of the first `index` instances */
@@ -65,18 +71,30 @@ struct formula {
     unsigned folded;
     int counter;
     uint32_t index, xcc;
+    size_t place;
     double number;
     struct formula *left, *right;
     char *name; /* of the counter or metric that this is, or NULL */
     bool is_metric;
+    bool uses_dispatch; /* its time or sizes, which are not among the samples of a pass */
 };
 
-/* Formulas for one chip, and the counters that they share. Start from {.chip, .catalog, .as_rocprof}; the catalog is
- * needed only while formulas are added. */
+/* Whatever has values under names, each of the whole device. */
+struct provider {
+    /* Whether it has that name, and where. A name that it has is not looked into further. */
+    bool (*find)(void *context, const char *name, size_t *place);
+    void *context;
+};
+
+/* Formulas for one chip, and the counters that they share. Start from what you have of the first four members. The
+ * catalog and the provider are needed only while formulas are added. */
 struct formula_set {
     struct chip chip;
     const struct catalog *catalog;
-    bool as_rocprof;
+    struct provider provider; /* without one, formulas are bound to the samples of the chip's counters */
+    union {
+        bool channels_span_xccs, as_rocprof; /* NAME[3] is the sum of channel 3 over all XCCs */
+    };
     struct block *blocks;
     size_t block_count;
     struct counter *counters;
@@ -87,6 +105,7 @@ struct formula_set {
     /* Of the last call that failed. */
     char *error;
     enum severity severity;
+    enum problem_cause cause;
 };
 
 /* The formula of one column, so not of NAME[*]. Its name is the column's. NULL on failure. */
@@ -97,6 +116,13 @@ struct formula *formula_set_add_alone(struct formula_set *set, const struct coun
 
 /* The same for a counter or metric that need not be in the catalog. */
 struct formula *formula_set_add_definition(struct formula_set *set, const struct definition *definition);
+
+/* The same for a formula that has no name, parsed or in DIALECT_PLAIN. */
+struct formula *formula_set_add_expression(struct formula_set *set, const struct expression *expression);
+struct formula *formula_set_add_text(struct formula_set *set, const char *text);
+
+/* Whether the catalog has exactly that name. The report's metrics are on those chips that have their inputs. */
+bool formula_exists(const struct catalog *catalog, const char *name);
 
 /* How many columns NAME[*] stands for, or 0 on failure. */
 uint32_t formula_set_channels(struct formula_set *set, const struct counter_name *name);
@@ -129,13 +155,26 @@ struct samples {
     const uint32_t *first; /* by event, and one more */
 };
 
+/* Of a formula that is bound to samples. Allocates nothing. */
 struct cell formula_evaluate(const struct formula_set *set, const struct formula *formula,
                              const struct samples *samples);
 
-/* Offers a part of a formula as a column of that name. Returns whether there is, or now will be, such a column. */
-typedef bool formula_column_test(void *context, struct formula *part, const char *column);
+/* Gives what a provider has at a place just now, or NaN. */
+typedef double value_reader(const void *context, size_t place);
 
-/* The formula in DIALECT_PLAIN, over the largest parts that pass the test; NULL if there are none to build it from.
- * The caller frees it. */
-char *formula_over_columns(const struct formula_set *set, struct formula *formula, formula_column_test *test,
-                           void *context);
+enum formula_status {
+    FORMULA_OK,
+    FORMULA_UNMEASURED, /* a value is missing */
+    FORMULA_UNDEFINED,  /* all are there, but it divides by zero or overflows */
+};
+
+/* Of a formula that is bound to a provider. `*value` means something only with FORMULA_OK. Allocates nothing. */
+enum formula_status formula_compute(const struct formula *formula, value_reader *read, const void *context,
+                                    double *value);
+
+/* Offers a named part of a formula as a column. Returns whether there is, or now will be, such a column. */
+typedef bool formula_column_test(void *context, struct formula *part);
+
+/* The formula in DIALECT_PLAIN, as process.json stores it, over the largest parts that pass the test; NULL if there are
+ * none to build it from. The caller frees it. */
+char *formula_over_columns(struct formula *formula, formula_column_test *test, void *context);

@@ -1,4 +1,4 @@
-/* From samples to a cell. This runs for every column of every row, and allocates nothing. */
+/* From samples or provided values to a number. This runs for every column of every row, and allocates nothing. */
 #include "counters/metrics/formula.h"
 
 #include <math.h>
@@ -7,6 +7,8 @@
 struct evaluation {
     const struct formula_set *set;
     const struct samples *samples;
+    value_reader *read;
+    const void *context;
     uint32_t at[DIMENSION_COUNT];
     bool is_missing;
     bool divided_by_zero;
@@ -192,15 +194,34 @@ static double reduce_instances(struct evaluation *evaluation, const struct formu
     return reducer_result(&reducer);
 }
 
+static double read_value(struct evaluation *evaluation, size_t place)
+{
+    double value = evaluation->read ? evaluation->read(evaluation->context, place) : NAN;
+    evaluation->is_missing |= isnan(value);
+    return value;
+}
+
 static double calculate(struct evaluation *evaluation, const struct formula *formula)
 {
     double left = evaluate(evaluation, formula->left);
     double right = formula->right ? evaluate(evaluation, formula->right) : 0;
-    if (formula->operation == OPERATION_DIVIDE && right == 0) {
-        evaluation->divided_by_zero = true;
-        return 0;
+    switch (formula->operation) {
+    case OPERATION_ADD:
+        return left + right;
+    case OPERATION_SUBTRACT:
+        return left - right;
+    case OPERATION_MULTIPLY:
+        return left * right;
+    case OPERATION_DIVIDE:
+        evaluation->divided_by_zero |= right == 0;
+        return right == 0 ? 0 : left / right;
+    case OPERATION_SMALLER:
+        return left < right ? left : right;
+    case OPERATION_LARGER:
+        return left > right ? left : right;
+    default:
+        return left < 0 ? -left : left;
     }
-    return operation_apply(formula->operation, left, right);
 }
 
 static double evaluate(struct evaluation *evaluation, const struct formula *formula)
@@ -208,6 +229,8 @@ static double evaluate(struct evaluation *evaluation, const struct formula *form
     switch (formula->kind) {
     case FORMULA_NUMBER:
         return formula->number;
+    case FORMULA_VALUE:
+        return read_value(evaluation, formula->place);
     case FORMULA_TOTAL:
     case FORMULA_CHANNEL:
         return (double)sum_counter(evaluation, formula);
@@ -234,4 +257,14 @@ struct cell formula_evaluate(const struct formula_set *set, const struct formula
     if (evaluation.is_missing || !isfinite(value) || evaluation.divided_by_zero)
         return (struct cell){0};
     return (struct cell){.kind = CELL_REAL, .real = value};
+}
+
+enum formula_status formula_compute(const struct formula *formula, value_reader *read, const void *context,
+                                    double *value)
+{
+    struct evaluation evaluation = {.read = read, .context = context};
+    *value = evaluate(&evaluation, formula);
+    if (evaluation.is_missing)
+        return FORMULA_UNMEASURED;
+    return evaluation.divided_by_zero || !isfinite(*value) ? FORMULA_UNDEFINED : FORMULA_OK;
 }

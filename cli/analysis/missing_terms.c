@@ -1,4 +1,4 @@
-#include "cli/analysis/report/missing_terms.h"
+#include "cli/analysis/missing_terms.h"
 
 #include "common/memory.h"
 #include "common/text.h"

@@ -1,0 +1,178 @@
+#include "cli/analysis/binding.h"
+#include "cli/analysis/unlike_work.h"
+#include "common/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Where a variant's operands have their values: in a sample, or else in a group's totals. NaN is none. */
+struct values {
+    const struct variant *variant;
+    struct sample sample;
+    const long double *totals; /* for each input */
+    const struct estimate *estimate;
+    const char **lack;
+};
+
+static long double value_of_cell(const struct cell *cell)
+{
+    return cell->kind == CELL_EMPTY ? NAN : cell_value(cell);
+}
+
+static long double read_dispatch(const struct record *dispatch, const struct operand *operand)
+{
+    if (operand->kind == OPERAND_TIME)
+        return dispatch->has_duration ? dispatch->duration_ns / (dispatch->calls > 1 ? dispatch->calls : 1) : NAN;
+    const struct cell *cells = operand->kind == OPERAND_COUNTER  ? dispatch->counters
+                               : operand->kind == OPERAND_COLUMN ? dispatch->columns
+                                                                 : dispatch->numbers;
+    return value_of_cell(&cells[operand->index]);
+}
+
+/* Where the calls differ, the medians of two passes may be of two kinds of call. A few outliers do no such harm. */
+static bool has_typical_value(const struct shape *shape, size_t counter)
+{
+    const struct distribution *values = &shape->distributions[counter];
+    return !shape->counters[counter].is_estimate ||
+           (!shape->has_unlike_work &&
+            !samples_disagree(distribution_quantile(values, 0.25), distribution_quantile(values, 0.75)));
+}
+
+static long double read_median(const struct shape *shape, const struct operand *operand)
+{
+    if (operand->kind == OPERAND_FIELD)
+        return shape_attribute(shape, operand->index);
+    if (operand->kind == OPERAND_COLUMN ||
+        (operand->kind == OPERAND_COUNTER && !has_typical_value(shape, operand->index)))
+        return NAN;
+    const struct distribution *values =
+        operand->kind == OPERAND_TIME ? &shape->times.distribution : &shape->distributions[operand->index];
+    return values->count > 0 ? distribution_quantile(values, 0.5) : NAN;
+}
+
+static long double read_mean(const struct values *values, const struct operand *operand)
+{
+    if (operand->kind == OPERAND_TIME)
+        return values->estimate->duration_ns / values->estimate->calls;
+    if (operand->kind == OPERAND_FIELD)
+        return attribute_mean(values->estimate->attributes, operand->index);
+    for (size_t i = 0; operand->kind == OPERAND_COUNTER && i < values->variant->input_count; i++)
+        if (values->variant->inputs[i] == operand->index)
+            return values->totals[i] / values->estimate->calls;
+    return NAN;
+}
+
+static long double read_operand(const struct values *values, const struct operand *operand)
+{
+    if (values->sample.is_polluted && operand->kind != OPERAND_FIELD)
+        return NAN;
+    if (values->sample.dispatch)
+        return read_dispatch(values->sample.dispatch, operand);
+    return values->sample.shape ? read_median(values->sample.shape, operand) : read_mean(values, operand);
+}
+
+static bool is_shown_to_be_zero(const struct values *values, const struct missing_term *term)
+{
+    if (term->is_always_zero || term->proof_count == 0)
+        return term->is_always_zero;
+    const long double rounding = 1e-15;
+    long double whole = read_operand(values, &(struct operand){.index = term->proof[0]}), rest = whole;
+    for (size_t i = 1; i < term->proof_count; i++)
+        rest -= read_operand(values, &(struct operand){.index = term->proof[i]});
+    return fabsl(rest) <= rounding * whole;
+}
+
+static double read_place(const void *context, size_t place)
+{
+    const struct values *values = context;
+    const struct operand *operand = &values->variant->operands[place];
+    if (operand->kind != OPERAND_MISSING)
+        return (double)read_operand(values, operand);
+    if (is_shown_to_be_zero(values, &operand->missing))
+        return 0;
+    if (values->lack)
+        *values->lack = operand->missing.note;
+    return NAN;
+}
+
+enum formula_status metric_of_sample(const struct metric *metric, struct sample sample, double *value)
+{
+    const struct device *device = sample.dispatch ? sample.dispatch->device : sample.shape->device;
+    for (size_t i = 0; metric && i < metric->variant_count; i++) {
+        const struct variant *variant = &metric->variants[i];
+        if (variant->device == device && variant->formula)
+            return formula_compute(variant->formula, read_place, &(struct values){variant, .sample = sample}, value);
+    }
+    return FORMULA_UNMEASURED;
+}
+
+/* Adds to `figure` the part of the group that ran on the variant's GPU model, if that has a value. */
+static bool add_part(const struct variant *variant, const struct group *group, struct figure *figure)
+{
+    if (!variant->formula)
+        return false;
+    struct group part = {.shapes = allocate(group->shape_count, sizeof *part.shapes)};
+    for (size_t i = 0; i < group->shape_count; i++)
+        if (group->shapes[i]->device == variant->device)
+            part.shapes[part.shape_count++] = group->shapes[i];
+    long double *totals = allocate(variant->input_count, sizeof *totals);
+    struct estimate estimate;
+    struct values values = {variant, .totals = totals, .estimate = &estimate, .lack = &figure->lack};
+    double value = 0;
+    bool has_value = group_estimate(&part, variant->inputs, variant->input_count, totals, &estimate) &&
+                     formula_compute(variant->formula, read_place, &values, &value) == FORMULA_OK;
+    free(totals);
+    free(part.shapes);
+    if (!has_value)
+        return false;
+    /* A size speaks only for the rows that state it. */
+    for (size_t i = 0; variant->kinds == 1U << OPERAND_FIELD && i < variant->operand_count; i++) {
+        uint64_t calls = attribute_of(estimate.attributes, variant->operands[i].index).calls;
+        estimate.measured = estimate.calls = calls > 0 && calls < estimate.calls ? calls : estimate.calls;
+    }
+    figure->calls += estimate.calls;
+    figure->measured += estimate.measured;
+    figure->is_estimate |= estimate.is_rough;
+    figure->value += (value - figure->value) * ((long double)estimate.calls / figure->calls);
+    return true;
+}
+
+bool metric_of_group(const struct metric *metric, const struct group *group, struct figure *figure)
+{
+    *figure = (struct figure){0};
+    for (size_t i = 0; metric && i < metric->variant_count; i++)
+        add_part(&metric->variants[i], group, figure);
+    return figure->calls > 0;
+}
+
+void metric_add_notes(const struct metric *metric, struct group *const *groups, size_t count, struct string_list *notes)
+{
+    for (const struct variant *variant = metric->variants; variant < metric->variants + metric->variant_count;
+         variant++) {
+        for (size_t i = 0; i < count && (variant->notes.count > 0 || variant->kinds >> OPERAND_MISSING); i++) {
+            struct figure figure = {0};
+            bool is_shown = add_part(variant, groups[i], &figure);
+            for (size_t n = 0; is_shown && n < variant->notes.count; n++)
+                string_list_add_once(notes, variant->notes.items[n]);
+            if (figure.lack)
+                string_list_add_once(notes, figure.lack);
+        }
+    }
+}
+
+bool metric_describes_launch(const struct metric *metric)
+{
+    unsigned kinds = 0;
+    for (size_t i = 0; metric && i < metric->variant_count; i++)
+        kinds |= metric->variants[i].kinds;
+    return kinds == 1U << OPERAND_FIELD;
+}
+
+bool metric_uses(const struct metric *metric, size_t counter)
+{
+    for (size_t i = 0; i < metric->variant_count; i++)
+        for (size_t j = 0; j < metric->variants[i].input_count; j++)
+            if (metric->variants[i].inputs[j] == counter)
+                return true;
+    return false;
+}

@@ -1,0 +1,310 @@
+#include "cli/analysis/vocabulary.h"
+
+#include "cli/analysis/binding.h"
+#include "cli/formats/columns.h"
+#include "cli/formats/definitions/definition_files.h"
+#include "cli/formats/definitions/installed_rocm.h"
+#include "common/memory.h"
+#include "common/string_map.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+struct known_model {
+    struct formula_set set;
+    struct catalog *catalog;
+};
+
+struct vocabulary {
+    const struct results *results;
+    const struct results_description *description;
+    struct problems *problems;
+    struct known_model *models; /* for each device, and one for an unknown GPU */
+    size_t model_count;
+    struct definitions more;
+    struct definitions superseded; /* the wrong formulas that older tools had */
+    struct string_map metrics[FOR_TOTALS + 1]; /* by formula */
+    const char *failure;
+};
+
+/* The names of a bare table's counters tell which formulas go with them, though not the size of the chip. */
+static void guess_chip(const struct results *results, struct chip *chip)
+{
+    static const struct {
+        const char *counter, *arch;
+    } signs[] = {{"TCC_EA0_RDREQ_128B", "gfx950"},
+                 {"SQ_INSTS_VALU_MFMA_MOPS_F6F4", "gfx950"},
+                 {"SQ_INSTS_VALU_MFMA_MOPS_F8", "gfx942"},
+                 {"GL2C_EA_RDREQ_256B", "gfx1201"},
+                 {"TCC_EA0_RDREQ", "gfx942"},
+                 {"TCC_EA0_WRREQ", "gfx942"},
+                 {"TCC_EA1_RDREQ", "gfx906"},
+                 {"TCC_EA1_WRREQ", "gfx906"},
+                 {"GL2C_HIT", "gfx1030"},
+                 {"GL2C_EA_RDREQ_32B", "gfx1030"}};
+    size_t i = 0;
+    while (i < COUNT_OF(signs) && results_find_counter(results, signs[i].counter) == RESULTS_NONE)
+        i++;
+    chip_describe(i < COUNT_OF(signs) ? signs[i].arch : "gfx90a", chip);
+    chip->compute_units = chip->shader_engines = chip->max_waves_per_cu = 0;
+}
+
+static void add_models(struct vocabulary *vocabulary)
+{
+    const struct results_description *description = vocabulary->description;
+    size_t count = vocabulary->model_count = description->device_count + 1;
+    struct chip *chips = allocate(count, sizeof *chips);
+    for (size_t i = 0; i < description->device_count; i++)
+        device_describe_chip(&description->devices[i], &chips[i]);
+    guess_chip(vocabulary->results, &chips[description->device_count]);
+    if (description->counter_count > 0)
+        installed_rocm_add_news(&vocabulary->more, chips, count, vocabulary->problems);
+    vocabulary->models = allocate(count, sizeof *vocabulary->models);
+    for (size_t i = 0; i < count; i++) {
+        struct catalog *catalog = catalog_create(chips[i].arch, &vocabulary->more);
+        vocabulary->models[i] = (struct known_model){{.chip = chips[i], .catalog = catalog}, .catalog = catalog};
+    }
+    free(chips);
+}
+
+struct vocabulary *vocabulary_create(const struct results *results, const struct string_list *files,
+                                     struct problems *problems)
+{
+    struct vocabulary *vocabulary = allocate(1, sizeof *vocabulary);
+    *vocabulary = (struct vocabulary){results, results_describe(results), .problems = problems};
+    for (size_t i = 0; files && i < files->count; i++)
+        definition_file_read(&vocabulary->more, files->items[i], problems);
+    if (files && files->count > 0 && problems_any(problems, PROBLEM_MISTAKE)) {
+        vocabulary_destroy(vocabulary);
+        return NULL;
+    }
+    definitions_add_superseded(&vocabulary->superseded);
+    add_models(vocabulary);
+    return vocabulary;
+}
+
+static void metric_destroy(struct metric *metric)
+{
+    for (struct variant *variant = metric->variants; variant < metric->variants + metric->variant_count; variant++) {
+        for (size_t i = 0; i < variant->operand_count; i++)
+            free(variant->operands[i].missing.note);
+        free(variant->operands);
+        free(variant->inputs);
+        string_list_destroy(&variant->notes);
+    }
+    free(metric->failure);
+    free(metric);
+}
+
+void vocabulary_destroy(struct vocabulary *vocabulary)
+{
+    if (!vocabulary)
+        return;
+    for (size_t use = 0; use < COUNT_OF(vocabulary->metrics); use++) {
+        for (size_t i = 0; i < vocabulary->metrics[use].count; i++)
+            metric_destroy(vocabulary->metrics[use].entries[i].pointer);
+        string_map_destroy(&vocabulary->metrics[use]);
+    }
+    for (size_t i = 0; i < vocabulary->model_count; i++) {
+        formula_set_destroy(&vocabulary->models[i].set);
+        catalog_destroy(vocabulary->models[i].catalog);
+    }
+    definitions_destroy(&vocabulary->more);
+    definitions_destroy(&vocabulary->superseded);
+    free(vocabulary->models);
+    free(vocabulary);
+}
+
+const struct catalog *vocabulary_catalog(const struct vocabulary *vocabulary)
+{
+    return vocabulary->models[0].catalog;
+}
+
+const struct definitions *vocabulary_definitions(const struct vocabulary *vocabulary)
+{
+    return &vocabulary->more;
+}
+
+void vocabulary_own_metrics(const struct vocabulary *vocabulary, struct string_list *names)
+{
+    for (size_t i = 0; i < vocabulary->more.count; i++) {
+        const struct definition *metric = &vocabulary->more.items[i];
+        if (metric->kind == DEFINITION_METRIC && metric->rank == RANK_USER &&
+            catalog_find(vocabulary_catalog(vocabulary), metric->name) == metric &&
+            results_find_counter(vocabulary->results, metric->name) == RESULTS_NONE)
+            string_list_add(names, metric->name);
+    }
+}
+
+/* What a formula may rest on, each in addition to those before. */
+enum footing { ON_COUNTERS, ON_RECORDED_METRICS, ON_MISSING_TERMS };
+
+struct attempt {
+    struct vocabulary *vocabulary;
+    struct known_model *model;
+    struct variant *variant;
+    enum footing footing;
+};
+
+static bool find_operand(void *context, const char *name, size_t *place);
+
+/* The formula by which older tools computed the metric wrongly on this chip, under this name or another; or NULL. */
+static const struct definition *find_wrong_formula(const struct attempt *attempt, const char *name)
+{
+    const struct definitions *wrong = &attempt->vocabulary->superseded;
+    const struct definition *metric = catalog_find(attempt->model->catalog, name);
+    for (const struct definition *old = wrong->items; metric && old < wrong->items + wrong->count; old++)
+        if (old->kind == DEFINITION_METRIC && chips_include(old->chips, catalog_arch(attempt->model->catalog)) &&
+            (strcmp(old->name, metric->name) == 0 || strcmp(old->name, metric->text) == 0))
+            return old;
+    return NULL;
+}
+
+/* A recorded metric is passed over if it stands beside just the inputs of its wrong formula. */
+static bool was_computed_wrongly(struct attempt attempt, const char *name)
+{
+    const struct definition *wrong = find_wrong_formula(&attempt, name);
+    if (!wrong)
+        return false;
+    attempt.footing = ON_COUNTERS;
+    struct formula_set set = {attempt.model->set.chip, attempt.model->catalog, .provider = {find_operand, &attempt}};
+    bool has_its_inputs = formula_set_add_definition(&set, wrong);
+    formula_set_destroy(&set);
+    return has_its_inputs;
+}
+
+static bool may_take_recorded(const struct attempt *attempt, const char *name, const char *column)
+{
+    const struct definition *metric = catalog_find_value(attempt->model->catalog, name);
+    if (!metric || metric->kind != DEFINITION_METRIC)
+        return true;
+    /* The report's keys are everyday words: a CPU's CYCLES are not its `cycles`. */
+    if (islower((unsigned char)*metric->name) && strcmp(column, name) != 0)
+        return strcmp(column, metric->name) == 0 && attempt->footing >= ON_RECORDED_METRICS;
+    return attempt->footing >= ON_RECORDED_METRICS && !was_computed_wrongly(*attempt, name);
+}
+
+static bool find_in_results(const struct attempt *attempt, const char *name, struct operand *operand)
+{
+    const struct results *results = attempt->vocabulary->results;
+    const struct results_description *description = attempt->vocabulary->description;
+    *operand = (struct operand){OPERAND_COUNTER, .index = results_find_counter(results, name)};
+    if (operand->index != RESULTS_NONE)
+        return may_take_recorded(attempt, name, description->counters[operand->index].name);
+    *operand = (struct operand){OPERAND_COLUMN, .index = results_find_column(results, name)};
+    if (operand->index != RESULTS_NONE)
+        return true;
+    *operand = (struct operand){OPERAND_FIELD, .index = role_of_column(slice_of(name))};
+    if (operand->index < NUMBER_FIELD_COUNT)
+        return description->has_field[operand->index];
+    if (operand->index == ROLE_DURATION || strcasecmp(name, TIME_VALUE) == 0) {
+        operand->kind = OPERAND_TIME;
+        return description->has_field[FIELD_START_NS] || description->is_summary;
+    }
+    operand->kind = OPERAND_MISSING;
+    return attempt->footing == ON_MISSING_TERMS &&
+           missing_term_find(results, catalog_arch(attempt->model->catalog), name, &operand->missing);
+}
+
+static bool find_operand(void *context, const char *name, size_t *place)
+{
+    const struct attempt *attempt = context;
+    struct operand operand;
+    if (!find_in_results(attempt, name, &operand))
+        return false;
+    *place = attempt->variant->operand_count;
+    *APPEND(attempt->variant->operands, attempt->variant->operand_count) = operand;
+    return true;
+}
+
+static void add_input(struct variant *variant, size_t counter)
+{
+    for (size_t i = 0; i < variant->input_count; i++)
+        if (variant->inputs[i] == counter)
+            return;
+    *APPEND(variant->inputs, variant->input_count) = counter;
+}
+
+/* Notes what the bound formula rests on, and what is to be said about that. */
+static void take_stock(const struct attempt *attempt, const struct formula *formula)
+{
+    struct variant *variant = attempt->variant;
+    const struct catalog *catalog = attempt->model->catalog;
+    if (formula->kind != FORMULA_VALUE) {
+        const struct definition *metric = formula->name ? catalog_find(catalog, formula->name) : NULL;
+        if (metric && metric->rank == RANK_CORRECTION)
+            catalog_note_corrections(catalog, metric->name, false, &variant->notes);
+        if (formula->left)
+            take_stock(attempt, formula->left);
+        if (formula->right)
+            take_stock(attempt, formula->right);
+        return;
+    }
+    const struct operand *operand = &variant->operands[formula->place];
+    variant->kinds |= 1U << operand->kind;
+    for (size_t i = 0; i < operand->missing.proof_count; i++)
+        add_input(variant, operand->missing.proof[i]);
+    if (operand->kind != OPERAND_COUNTER)
+        return;
+    add_input(variant, operand->index);
+    const struct definition *wrong = find_wrong_formula(attempt, formula->name);
+    if (wrong && wrong->dialect == DIALECT_SDK && strcmp(attempt->vocabulary->description->format, "pmctap") != 0)
+        string_list_take(&variant->notes,
+                         format_string("%s is taken as recorded, and is far too small on %s if a ROCm from before its "
+                                       "correction in 2026 computed it",
+                                       formula->name, catalog_arch(catalog)));
+}
+
+static void bind_variant(struct attempt *attempt, const char *formula)
+{
+    struct formula_set *set = &attempt->model->set;
+    set->provider = (struct provider){find_operand, attempt};
+    while (!(attempt->variant->formula = formula_set_add_text(set, formula)) && attempt->footing < ON_MISSING_TERMS)
+        attempt->footing++;
+    if (attempt->variant->formula)
+        take_stock(attempt, attempt->variant->formula);
+    set->provider = (struct provider){0};
+}
+
+static struct metric *metric_create(struct vocabulary *vocabulary, const char *formula, enum metric_use use)
+{
+    const struct results_description *description = vocabulary->description;
+    struct metric *metric = allocate(1, sizeof *metric + vocabulary->model_count * sizeof(struct variant));
+    bool is_bound = false;
+    for (size_t i = 0; i < vocabulary->model_count; i++) {
+        struct variant *variant = &metric->variants[metric->variant_count++];
+        variant->device = i < description->device_count ? &description->devices[i] : NULL;
+        /* What no known GPU allows is not to be had from a guess. */
+        if (i > 0 && !variant->device && !is_bound)
+            break;
+        enum footing first = use == FOR_TOTALS ? ON_COUNTERS : ON_RECORDED_METRICS;
+        bind_variant(&(struct attempt){vocabulary, &vocabulary->models[i], variant, first}, formula);
+        is_bound |= variant->formula != NULL;
+        for (size_t n = 0; use == FOR_DISPATCHES && (i == 0 || variant->device) && n < variant->notes.count; n++)
+            problems_add(vocabulary->problems, PROBLEM_NOTE, NULL, "%s", variant->notes.items[n]);
+    }
+    metric->failure = is_bound ? NULL : copy_string(vocabulary->models[0].set.error);
+    return metric;
+}
+
+const struct metric *metric_find_formula(struct vocabulary *vocabulary, const char *formula, enum metric_use use)
+{
+    struct string_map_entry *entry = string_map_insert(&vocabulary->metrics[use], formula, strlen(formula), NULL);
+    const struct metric *metric = entry->pointer ? entry->pointer : (entry->pointer = metric_create(vocabulary, formula, use));
+    vocabulary->failure = metric->failure;
+    return metric->failure ? NULL : metric;
+}
+
+const struct metric *metric_find(struct vocabulary *vocabulary, const char *name, enum metric_use use)
+{
+    char *formula = format_string("`%s`", name);
+    const struct metric *metric = metric_find_formula(vocabulary, formula, use);
+    free(formula);
+    return metric;
+}
+
+const char *vocabulary_failure(const struct vocabulary *vocabulary)
+{
+    return vocabulary->failure;
+}

@@ -1,0 +1,66 @@
+/* What names mean in one result: its counters, columns, times and sizes, and whatever follows from them by the catalogs
+ * of its GPU models. This is the binder's provider of values for a dispatch, for medians and for a group's totals. */
+#pragma once
+
+#include "cli/analysis/aggregate.h"
+#include "counters/metrics/formula.h"
+
+struct vocabulary;
+
+/* `files`, which may be NULL, are those of --definitions. NULL after a PROBLEM_MISTAKE in one. `results` and `problems`
+ * must outlive it. */
+struct vocabulary *vocabulary_create(const struct results *results, const struct string_list *files,
+                                     struct problems *problems);
+void vocabulary_destroy(struct vocabulary *vocabulary);
+
+/* That of the first GPU model. */
+const struct catalog *vocabulary_catalog(const struct vocabulary *vocabulary);
+/* Those of the files, before those of the installed ROCm. */
+const struct definitions *vocabulary_definitions(const struct vocabulary *vocabulary);
+/* Adds the metrics that the files define, and that are no columns of the result. */
+void vocabulary_own_metrics(const struct vocabulary *vocabulary, struct string_list *names);
+
+/* A recorded metric is as good as its counters for one dispatch. For totals the counters come first, since the mean of
+ * recorded ratios is not the ratio of the totals. */
+enum metric_use { FOR_DISPATCHES, FOR_TOTALS };
+
+/* A formula, bound for each GPU model. It lives as long as the vocabulary. */
+struct metric;
+
+/* For a name, or for a formula in DIALECT_PLAIN. NULL if the result does not allow it, and vocabulary_failure() then
+ * says why. Quick when asked again. */
+const struct metric *metric_find(struct vocabulary *vocabulary, const char *name, enum metric_use use);
+const struct metric *metric_find_formula(struct vocabulary *vocabulary, const char *formula, enum metric_use use);
+const char *vocabulary_failure(const struct vocabulary *vocabulary);
+
+/* Whether it rests on a kernel's sizes and on nothing that is measured. */
+bool metric_describes_launch(const struct metric *metric);
+bool metric_uses(const struct metric *metric, size_t counter);
+
+/* One dispatch, or else the medians of a shape. */
+struct sample {
+    const struct record *dispatch;
+    const struct shape *shape;
+    bool is_polluted; /* the dispatch is to have neither counts nor a time */
+};
+
+/* A NULL `metric` is unmeasured. Allocates nothing. */
+enum formula_status metric_of_sample(const struct metric *metric, struct sample sample, double *value);
+
+/* One number about a group, and what stands behind it. */
+struct figure {
+    long double value;
+    uint64_t calls;    /* that it speaks for: fewer than the group's if some launch shapes were never measured */
+    uint64_t measured; /* dispatches */
+    const char *lack;  /* a note, if some or all calls have no value for want of a sum's term; else NULL */
+    bool is_estimate;  /* the measured dispatches stand for others, and saw unlike work */
+};
+
+/* The formula over the group's means, so a rate or a ratio is that of the totals. Where a group ran on several GPU
+ * models, their values are averaged by calls. False for NULL, for inputs that were not measured, and for a division by
+ * zero. */
+bool metric_of_group(const struct metric *metric, const struct group *group, struct figure *figure);
+
+/* Adds to `notes`, once, what a reader must know about its figures for these groups. */
+void metric_add_notes(const struct metric *metric, struct group *const *groups, size_t count,
+                      struct string_list *notes);
