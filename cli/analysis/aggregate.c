@@ -359,6 +359,10 @@ bool group_estimate(const struct group *group, const size_t *counters, size_t co
             totals[j] += tally->count == shape->calls ? tally->sum : tally->sum / tally->count * shape->calls;
             estimate->is_rough |= tally->is_estimate;
         }
+        for (size_t j = 0; j < LAUNCH_FIELD_COUNT; j++) {
+            estimate->attributes[j].calls += shape->attributes[j].calls;
+            estimate->attributes[j].sum += shape->attributes[j].sum;
+        }
         estimate->calls += shape->calls;
         estimate->measured += measured < shape->calls ? measured : shape->calls;
         estimate->duration_ns += mean_duration(shape, counters, count) * shape->calls;
@@ -386,15 +390,15 @@ bool group_channels(const struct aggregate *aggregate, const struct group *group
     return calls > 0;
 }
 
-struct attribute_sum shape_attribute_sum(const struct shape *shape, enum field field)
+struct attribute_sum attribute_of(const struct attribute_sum *attributes, enum field field)
 {
     size_t index = (size_t)field - FIELD_GRID_SIZE;
-    return index < LAUNCH_FIELD_COUNT ? shape->attributes[index] : (struct attribute_sum){0};
+    return index < LAUNCH_FIELD_COUNT ? attributes[index] : (struct attribute_sum){0};
 }
 
-double shape_attribute(const struct shape *shape, enum field field)
+double attribute_mean(const struct attribute_sum *attributes, enum field field)
 {
-    struct attribute_sum total = shape_attribute_sum(shape, field);
+    struct attribute_sum total = attribute_of(attributes, field);
     return total.calls > 0 ? total.sum / total.calls : NAN;
 }
 

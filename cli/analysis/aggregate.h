@@ -52,7 +52,7 @@ struct shape {
     const struct device *device;
     bool mixed;           /* stands for all shapes that came after the memory budget was used up */
     bool has_unlike_work; /* some counter was sampled, from dispatches that evidently differ */
-    struct attribute_sum attributes[LAUNCH_FIELD_COUNT]; /* use shape_attribute() */
+    struct attribute_sum attributes[LAUNCH_FIELD_COUNT]; /* use attribute_mean() */
     uint64_t calls;
     uint64_t rows, flagged, polluted; /* all rows, those with any flag, and those of them that are polluted */
     struct times times;
@@ -99,6 +99,7 @@ struct estimate {
     uint64_t measured;  /* the dispatches behind the counter that was measured least often */
     double duration_ns; /* of those calls; NaN if unknown */
     bool is_rough;      /* one of the tallies is an estimate */
+    struct attribute_sum attributes[LAUNCH_FIELD_COUNT];
 };
 
 /* Sets totals[i] for counters[i], all over the same calls, so that their ratios are sound. Returns false if no shape
@@ -111,10 +112,10 @@ bool group_estimate(const struct group *group, const size_t *counters, size_t co
  * has no channels, or none that were measured. */
 bool group_channels(const struct aggregate *aggregate, const struct group *group, size_t counter, double *means);
 
-/* Empty for a field that does not describe the launch. */
-struct attribute_sum shape_attribute_sum(const struct shape *shape, enum field field);
-/* Its mean, or NaN if no dispatch had it. */
-double shape_attribute(const struct shape *shape, enum field field);
+/* Of a shape's or an estimate's attributes. Empty for a field that does not describe the launch. */
+struct attribute_sum attribute_of(const struct attribute_sum *attributes, enum field field);
+/* NaN if no dispatch had it. */
+double attribute_mean(const struct attribute_sum *attributes, enum field field);
 
 /* One of HIP's copy, fill and wait kernels. */
 bool kernel_is_runtimes_own(const char *kernel);

@@ -41,7 +41,7 @@ static bool has_typical_value(const struct shape *shape, size_t counter)
 static long double read_median(const struct shape *shape, const struct operand *operand)
 {
     if (operand->kind == OPERAND_FIELD)
-        return shape_attribute(shape, operand->index);
+        return attribute_mean(shape->attributes, operand->index);
     if (operand->kind == OPERAND_COLUMN ||
         (operand->kind == OPERAND_COUNTER && !has_typical_value(shape, operand->index)))
         return NAN;

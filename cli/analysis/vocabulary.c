@@ -1,7 +1,6 @@
 #include "cli/analysis/vocabulary.h"
 
 #include "cli/analysis/binding.h"
-#include "cli/formats/columns.h"
 #include "cli/formats/definitions/definition_files.h"
 #include "cli/formats/definitions/installed_rocm.h"
 #include "common/memory.h"
@@ -195,10 +194,10 @@ static bool find_in_results(const struct attempt *attempt, const char *name, str
     *operand = (struct operand){OPERAND_COLUMN, .index = results_find_column(results, name)};
     if (operand->index != RESULTS_NONE)
         return true;
-    *operand = (struct operand){OPERAND_FIELD, .index = role_of_column(slice_of(name))};
+    *operand = (struct operand){OPERAND_FIELD, .index = field_of_column(name)};
     if (operand->index < NUMBER_FIELD_COUNT)
         return description->has_field[operand->index];
-    if (operand->index == ROLE_DURATION || strcasecmp(name, TIME_VALUE) == 0) {
+    if (operand->index == FIELD_DURATION || strcasecmp(name, TIME_VALUE) == 0) {
         operand->kind = OPERAND_TIME;
         return description->has_field[FIELD_START_NS] || description->is_summary;
     }

@@ -21,6 +21,7 @@ static const struct command_option options[] = {
      .argument = "[COUNTER=]PCT",
      .help = "How far all gated counters may move, or one; naming a counter, time or calls also gates it. Repeatable"},
     {.name = "expect", .argument = "RULES", .help = "Check the rules in this file"},
+    {.name = "definitions", .argument = "FILE", .help = "More metrics for the rules, in any of ROCm's formats or pmctap's"},
     {.name = "junit", .argument = "FILE", .help = "Also write the verdict as JUnit XML"},
     {.name = "format", .argument = "text|markdown", .help = "Print for a terminal, or for a pull request"},
 };
@@ -45,9 +46,12 @@ static bool judge_by_rules(struct check *check)
     struct results *results = rules_read(&rules, check->rules, &check->problems)
                                   ? results_open(check->path, &check->invocation->settings, &check->problems)
                                   : NULL;
-    bool ok = results && check_rules(&rules, results, &check->verdict, &check->problems);
+    const struct string_list *files = invocation_values(check->invocation, "definitions");
+    struct vocabulary *vocabulary = results ? vocabulary_create(results, files, &check->problems) : NULL;
+    bool ok = vocabulary && check_rules(&rules, results, vocabulary, &check->verdict);
     if (ok)
         set_title(check, results_describe(results)->devices, results_describe(results)->device_count, check->rules);
+    vocabulary_destroy(vocabulary);
     results_close(results);
     rules_release(&rules);
     return ok;
@@ -229,6 +233,8 @@ static int run_check(struct invocation *invocation)
     if (check.rules && (updates || invocation_value(invocation, "tolerance")))
         return usage_error(invocation->command,
                            "--update and --tolerance go with --baseline; a rule states its own bounds");
+    if (check.baseline && invocation_value(invocation, "definitions"))
+        return usage_error(invocation->command, "--definitions goes with --expect; a baseline compares what was recorded");
     if (junit && (output_would_replace(junit, check.path) ||
                   output_would_replace(junit, check.rules ? check.rules : check.baseline)))
         return usage_error(invocation->command, "--junit %s would replace a file that is read; choose another name",
@@ -244,7 +250,7 @@ static int run_check(struct invocation *invocation)
 const struct command check_command = {
     .name = "check",
     .usage = "PATH --baseline PATH [--update] [--tolerance [COUNTER=]PCT] [--junit FILE]\n"
-             "PATH --expect RULES [--junit FILE]",
+             "PATH --expect RULES [--definitions FILE] [--junit FILE]",
     .summary = "Fail a test suite when a kernel's counts change, or break a rule",
     .details = "With --baseline it compares the calls and the medians of each kernel and launch shape. Counters that "
                "follow from the code gate tightly, those behind a cache loosely, and times and CPU counters only if "

@@ -6,6 +6,7 @@
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "record/fields.h"
 
 /* Bounds on one column once its metrics are written out, and on all columns together. */
 enum { METRIC_DEPTH_LIMIT = 32, NODE_DEPTH_LIMIT = 1024, NODE_LIMIT = 20000, SET_NODE_LIMIT = 1000000 };
@@ -404,12 +405,8 @@ static struct formula *bind_accumulation(struct binder *binder, const struct cou
 
 static bool describes_dispatch(const char *name)
 {
-    static const char *const names[] = {TIME_VALUE,  "Grid_Size",  "Workgroup_Size", "LDS_Per_Workgroup", "Scratch_Per_Workitem",
-                                        "Arch_VGPR", "Accum_VGPR", "SGPR",           "Wave_Size"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (ascii_compare(names[i], name) == 0)
-            return true;
-    return false;
+    enum field field = field_of_column(name);
+    return ascii_compare(name, TIME_VALUE) == 0 || (field >= FIELD_GRID_SIZE && field <= FIELD_WAVE_SIZE);
 }
 
 /* What is had as it is, without a look into the catalog; or NULL. */

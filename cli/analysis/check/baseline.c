@@ -68,8 +68,8 @@ static void add_launch(struct baseline *baseline, const struct results *results,
     }
     add_counters(baseline, launch, description, shape);
     /* A summary has only the mean. As in a rule, a column of that name comes first. */
-    if (shape->times.count > 0 && results_find_counter(results, TIME_FIGURE) == RESULTS_NONE)
-        baseline_add_median(baseline, launch, TIME_FIGURE,
+    if (shape->times.count > 0 && results_find_counter(results, TIME_VALUE) == RESULTS_NONE)
+        baseline_add_median(baseline, launch, TIME_VALUE,
                             description->is_summary ? shape->times.total_ns / shape->times.count
                                                     : distribution_quantile(&shape->times.distribution, MEDIAN));
 }

@@ -4,9 +4,7 @@
 #include "cli/results/results.h"
 #include "common/string_map.h"
 #include "common/text.h"
-
-/* The median duration in nanoseconds stands among the counters, under this name. */
-#define TIME_FIGURE "time"
+#include "counters/metrics/formula.h"
 
 #define BASELINE_VERSION_KEY "pmctap_baseline"
 
@@ -32,7 +30,7 @@ struct launch {
 struct baseline {
     struct device_list devices; /* those with launches; only arch, product and compute_units count */
     char *rocm_version;
-    struct string_map figures; /* names */
+    struct string_map figures; /* names; the median duration stands among the counters, as TIME_VALUE */
     struct launch *launches;   /* by kernel, then shape */
     size_t launch_count;
     struct string_list gaps;

@@ -122,7 +122,7 @@ static void compare_figure(struct check_case *check_case, const char *name, cons
     if (expected != 0)
         text_format(&change, " (%+.1Lf%%; %+.3g%% allowed)", 100 * (found - expected) / fabsl(expected),
                     found > expected ? gate->rise_percent : -gate->fall_percent);
-    const char *unit = strcmp(name, TIME_FIGURE) == 0 ? " ns" : "";
+    const char *unit = strcmp(name, TIME_VALUE) == 0 ? " ns" : "";
     check_case_add(check_case, OUTCOME_FAILED, "%s is %s%s, and was %s%s%s", name, format_figure(found).text, unit,
                    format_figure(expected).text, unit, text_string(&change));
     text_destroy(&change);

@@ -2,7 +2,6 @@
 
 #include "cli/analysis/check/reading.h"
 #include "cli/analysis/check/rule_index.h"
-#include "cli/analysis/check/term.h"
 #include "cli/analysis/pollution.h"
 #include "cli/results/runs/gaps.h"
 #include "common/memory.h"
@@ -10,7 +9,6 @@
 #include "common/string_map.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 enum { EXAMPLE_LIMIT = 3, MISSPELLING_LIMIT = 2 };
@@ -18,8 +16,9 @@ enum { EXAMPLE_LIMIT = 3, MISSPELLING_LIMIT = 2 };
 enum answer { ANSWER_HOLDS, ANSWER_BROKEN, ANSWER_UNDEFINED, ANSWER_UNMEASURED, ANSWER_COUNT };
 
 struct trial {
-    const struct rule *rule;
-    struct term *terms[RULE_TERM_LIMIT];
+    const struct condition *condition;
+    struct vocabulary *vocabulary;
+    const struct metric *terms[CONDITION_TERM_LIMIT];
     struct string_list unknown;
     uint64_t matched, by_medians;
     uint64_t answers[ANSWER_COUNT];
@@ -35,18 +34,14 @@ struct shape_key {
 
 static enum answer evaluate(const struct trial *trial, struct sample sample, double *values)
 {
-    enum answer answer = ANSWER_HOLDS;
-    for (size_t i = 0; i < trial->rule->term_count; i++) {
-        enum expression_status status = term_evaluate(trial->terms[i], sample, &values[i]);
-        if (status == EXPRESSION_DIVISION_BY_ZERO || (status == EXPRESSION_OK && !isfinite(values[i])))
-            answer = ANSWER_UNDEFINED;
-        else if (status != EXPRESSION_OK)
+    bool is_undefined = false;
+    for (size_t i = 0; i < trial->condition->terms.count; i++) {
+        enum formula_status status = metric_of_sample(trial->terms[i], sample, &values[i]);
+        if (status == FORMULA_UNMEASURED)
             return ANSWER_UNMEASURED;
+        is_undefined |= status == FORMULA_UNDEFINED;
     }
-    for (size_t i = 0; i + 1 < trial->rule->term_count && answer == ANSWER_HOLDS; i++)
-        if (!relation_holds(trial->rule->relations[i], values[i], values[i + 1]))
-            answer = ANSWER_BROKEN;
-    return answer;
+    return is_undefined ? ANSWER_UNDEFINED : condition_holds(trial->condition, values) ? ANSWER_HOLDS : ANSWER_BROKEN;
 }
 
 static void append_place(struct text *out, struct sample sample, const struct shape_key *key)
@@ -75,11 +70,15 @@ static char *describe_answer(const struct trial *trial, struct sample sample, co
 {
     struct text text = {0}, operands = {0};
     append_place(&text, sample, key);
-    for (size_t i = 0; i < trial->rule->term_count; i++) {
-        term_describe(trial->terms[i], sample, &operands);
-        if (answer == ANSWER_BROKEN)
-            text_format(&text, "%s%s%s ", i > 0 ? trial->rule->relations[i - 1]->sign : "", i > 0 ? " " : "",
-                        format_figure(values[i]).text);
+    const struct condition *condition = trial->condition;
+    for (size_t i = 0; i < condition->terms.count && answer == ANSWER_BROKEN; i++)
+        text_format(&text, "%s%s%s ", i > 0 ? condition->relations[i - 1]->sign : "", i > 0 ? " " : "",
+                    format_figure(values[i]).text);
+    for (size_t i = 0; i < condition->names.count; i++) {
+        const char *name = condition->names.items[i];
+        double value;
+        if (metric_of_sample(metric_find(trial->vocabulary, name, FOR_DISPATCHES), sample, &value) == FORMULA_OK)
+            text_format(&operands, ", %s = %s", name, format_figure(value).text);
     }
     text_append(&text, answer == ANSWER_BROKEN      ? "is false"
                        : answer == ANSWER_UNDEFINED ? "it divides by zero"
@@ -101,7 +100,7 @@ static void try_dispatch(struct trial *trial, struct sample sample)
 {
     const struct record *dispatch = sample.dispatch;
     trial->matched += dispatch->calls;
-    double values[RULE_TERM_LIMIT] = {0};
+    double values[CONDITION_TERM_LIMIT] = {0};
     enum answer answer = evaluate(trial, sample, values);
     if (answer == ANSWER_UNMEASURED)
         return;
@@ -116,15 +115,21 @@ static void try_medians(struct trial *trial, const struct shape *shape)
     struct shape_key key = {shape->kernel, shape->grid_size, shape->workgroup_size, shape->device};
     if (string_map_find(&trial->judged_shapes, &key, sizeof key))
         return;
-    double values[RULE_TERM_LIMIT] = {0};
+    double values[CONDITION_TERM_LIMIT] = {0};
     struct sample sample = {.shape = shape};
     record(trial, sample, &key, evaluate(trial, sample, values), values);
     trial->by_medians++;
 }
 
-static void explain_unknown(const char *name, const struct results_description *description,
+static void explain_unknown(const char *name, struct vocabulary *vocabulary, const struct results_description *description,
                             struct check_case *check_case)
 {
+    const struct definition *metric = catalog_find(vocabulary_catalog(vocabulary), name);
+    if (metric && metric->kind == DEFINITION_METRIC && !catalog_is_builtin(vocabulary_catalog(vocabulary), metric) &&
+        metric->rank == RANK_USER && !metric_find(vocabulary, name, FOR_DISPATCHES)) {
+        check_case_add(check_case, OUTCOME_UNJUDGED, "%s is missing: %s", name, vocabulary_failure(vocabulary));
+        return;
+    }
     const char *nearest = NULL;
     size_t least = MISSPELLING_LIMIT + 1;
     for (size_t i = 0; i < description->counter_count; i++) {
@@ -147,7 +152,7 @@ static void conclude(const struct trial *trial, const struct results *results, s
     if (trial->matched == 0)
         check_case_add(check_case, OUTCOME_UNJUDGED, "it matches no dispatch; pmctap report lists the kernels");
     for (size_t i = 0; i < trial->unknown.count; i++)
-        explain_unknown(trial->unknown.items[i], results_describe(results), check_case);
+        explain_unknown(trial->unknown.items[i], trial->vocabulary, results_describe(results), check_case);
     if (check_case->outcome != OUTCOME_PASSED)
         return;
 
@@ -173,26 +178,23 @@ static void conclude(const struct trial *trial, const struct results *results, s
 
 static void trial_release(struct trial *trial)
 {
-    for (size_t i = 0; i < trial->rule->term_count; i++)
-        term_destroy(trial->terms[i]);
     for (size_t i = 0; i < ANSWER_COUNT; i++)
         string_list_destroy(&trial->examples[i]);
     string_list_destroy(&trial->unknown);
     string_map_destroy(&trial->judged_shapes);
 }
 
-static struct trial *trials_create(const struct rules *rules, const struct results *results, struct problems *problems)
+static void trial_init(struct trial *trial, const struct condition *condition, struct vocabulary *vocabulary)
 {
-    struct vocabulary vocabulary;
-    vocabulary_init(&vocabulary, results, problems);
-    struct trial *trials = allocate(rules->count, sizeof *trials);
-    for (size_t i = 0; i < rules->count; i++) {
-        trials[i].rule = &rules->items[i];
-        for (size_t j = 0; j < trials[i].rule->term_count; j++)
-            trials[i].terms[j] = term_create(trials[i].rule->terms[j], &vocabulary, &trials[i].unknown);
+    *trial = (struct trial){.condition = condition, .vocabulary = vocabulary};
+    bool is_bound = true;
+    for (size_t i = 0; i < condition->terms.count; i++) {
+        trial->terms[i] = metric_find_formula(vocabulary, condition->terms.items[i], FOR_DISPATCHES);
+        is_bound &= trial->terms[i] != NULL;
     }
-    vocabulary_release(&vocabulary);
-    return trials;
+    for (size_t i = 0; i < condition->names.count && !is_bound; i++)
+        if (!metric_find(vocabulary, condition->names.items[i], FOR_DISPATCHES))
+            string_list_add_once(&trial->unknown, condition->names.items[i]);
 }
 
 static void judge_whole_run(const struct results *results, struct group *const *groups, size_t group_count,
@@ -213,9 +215,11 @@ static void judge_whole_run(const struct results *results, struct group *const *
     }
 }
 
-bool check_rules(const struct rules *rules, struct results *results, struct verdict *verdict, struct problems *problems)
+bool check_rules(const struct rules *rules, struct results *results, struct vocabulary *vocabulary, struct verdict *verdict)
 {
-    struct trial *trials = trials_create(rules, results, problems);
+    struct trial *trials = allocate(rules->count, sizeof *trials);
+    for (size_t i = 0; i < rules->count; i++)
+        trial_init(&trials[i], &rules->items[i].condition, vocabulary);
     struct rule_index *index = rule_index_create(rules);
     struct aggregate *aggregate = check_aggregate_create(results);
     const struct record *dispatch;

@@ -31,6 +31,6 @@ struct gate {
     double noise;                      /* a difference up to this passes, whatever its share */
 };
 
-/* For a counter, TIME_FIGURE or CALLS_FIGURE. */
+/* For a counter, TIME_VALUE or CALLS_FIGURE. */
 struct gate tolerances_gate(struct tolerances *tolerances, const struct catalog *catalog, const char *figure);
 bool gate_passes(const struct gate *gate, long double expected, long double found);

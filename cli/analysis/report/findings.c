@@ -1,7 +1,8 @@
-#include "cli/analysis/report/findings.h"
-
+/* What an expert would point out. Most of it is data, in counters/metrics/data/findings; the rest is detected here. */
+#include "cli/analysis/condition.h"
 #include "cli/analysis/report/summary.h"
 #include "cli/render/quantity.h"
+#include "common/embedded_file.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -16,11 +17,6 @@ enum {
     NAME_WIDTH = 40,
     UNEVEN_CHANNEL_FACTOR = 2,
     LEAST_CHANNEL_MEAN = 32,
-    COALESCED_ACCESSES = 16, /* a wave's 64 lanes go through the L1 four at a time */
-    LOW_OCCUPANCY_PERCENT = 25,
-    FEW_LANES_PERCENT = 50,
-    MANY_CONFLICTS_PERCENT = 20,
-    NEAR_PEAK_PERCENT = 60,
     OUTLIER_FACTOR = 10,
     OUTLIER_SHARE_PERCENT = 25,
     SLOW_RANK_PERCENT = 120,
@@ -51,16 +47,6 @@ __attribute__((format(printf, 4, 5))) static void add_finding(const struct subje
         text_append(&text, " *");
     *APPEND(subject->report->findings, subject->report->finding_count) =
         (struct finding){kind, subject->group ? subject->group->name : NULL, text_release(&text), value};
-}
-
-/* NaN where there is none, which fails every comparison. */
-static double metric_value(const struct subject *subject, const char *key)
-{
-    struct figure figure;
-    if (!measure_figure(measures_find(&subject->report->measures, key, false), subject->group, &figure))
-        return NAN;
-    *subject->used_estimate |= figure.is_estimate;
-    return (double)figure.value;
 }
 
 struct imbalance {
@@ -117,108 +103,22 @@ static void check_channels(const struct subject *subject)
                     worst.channel, quantity(worst.greatest, "").text, worst.counter, worst.factor, worst.channel_count);
 }
 
-static void check_coalescing(const struct subject *subject)
-{
-    double accesses = metric_value(subject, "l1_accesses_per_instruction");
-    double writes = metric_value(subject, "l2_writes_per_store");
-    if (accesses > 2 * COALESCED_ACCESSES)
-        add_finding(subject, "uncoalesced", accesses,
-                    "Uncoalesced access. A memory instruction makes %s L1 accesses, where neighbouring addresses need "
-                    "%d. Let consecutive work-items touch consecutive elements.",
-                    quantity(accesses, "").text, COALESCED_ACCESSES);
-    else if (writes > 1.5 * COALESCED_ACCESSES)
-        add_finding(subject, "uncoalesced", writes,
-                    "Uncoalesced stores. A store makes %s L2 write requests, where neighbouring addresses need at most "
-                    "%d. Let consecutive work-items write consecutive elements.",
-                    quantity(writes, "").text, COALESCED_ACCESSES);
-}
-
-/* Around a short kernel, the clock counters also run through much of the profiler's own work. */
-static bool cycles_outlast_kernel(const struct subject *subject)
-{
-    const struct device *device = subject->shape->device;
-    double kernel_cycles = metric_value(subject, "mean_time") * (device ? device->clock_mhz / 1e3 : 0);
-    return kernel_cycles > 0 && metric_value(subject, "cycles") > 2 * kernel_cycles;
-}
-
-static const char *describe_resources(const struct shape *shape, struct text *out)
-{
-    double grid = shape_attribute(shape, FIELD_GRID_SIZE), registers = shape_attribute(shape, FIELD_ARCH_VGPR);
-    double lds = shape_attribute(shape, FIELD_LDS);
-    if (!isnan(grid + registers + lds))
-        text_format(out, " The kernel has %s work-items, %s vector registers and %s LDS per workgroup.",
-                    quantity(grid, "").text, quantity(registers, "").text,
-                    lds > 0 ? quantity(lds, "bytes").text : "no");
-    return text_string(out);
-}
-
 static void check_waves(const struct subject *subject)
 {
     const struct shape *shape = subject->shape;
     const struct device *device = shape->device;
-    double occupancy = metric_value(subject, "occupancy"), wave_size = shape_attribute(shape, FIELD_WAVE_SIZE);
-    if (device && shape->grid_size > 0 && shape->workgroup_size > 0 && wave_size > 0) {
-        double workgroups = ceil((double)shape->grid_size / shape->workgroup_size);
-        double waves = workgroups * ceil((double)shape->workgroup_size / wave_size);
-        double simds = (double)device->compute_units * device->simd_per_cu;
-        if (workgroups < device->compute_units || waves < simds) {
-            add_finding(subject, "few-waves", waves,
-                        "Too few waves. %s wave%s in %s workgroup%s cannot fill %u compute units with %s SIMDs. Give "
-                        "each launch more work-items.",
-                        quantity(waves, "").text, waves == 1 ? "" : "s", quantity(workgroups, "").text,
-                        workgroups == 1 ? "" : "s", device->compute_units, quantity(simds, "").text);
-            return;
-        }
-    }
-    struct text resources = {0};
-    if (occupancy < LOW_OCCUPANCY_PERCENT && !cycles_outlast_kernel(subject))
-        add_finding(subject, "low-occupancy", occupancy,
-                    "Low occupancy. Waves fill %s of the slots, which hides little latency.%s",
-                    quantity(occupancy, "%").text, describe_resources(shape, &resources));
-    text_destroy(&resources);
-}
-
-static void check_lanes(const struct subject *subject)
-{
-    const struct shape *shape = subject->shape;
-    double lanes = metric_value(subject, "active_lanes"), wave_size = shape_attribute(shape, FIELD_WAVE_SIZE);
-    if (shape->workgroup_size > 0 && shape->grid_size > shape->workgroup_size && shape->workgroup_size <= wave_size / 2)
-        add_finding(subject, "small-workgroups", (double)shape->workgroup_size,
-                    "Small workgroups. Each has %" PRIu64 " work-items, and a wave has %.0f"
-                    " lanes. Make the size a multiple of that.",
-                    shape->workgroup_size, wave_size);
-    else if (lanes < FEW_LANES_PERCENT)
-        add_finding(subject, "divergence", lanes,
-                    "Idle lanes. Only %s of a wave's lanes are active in its vector instructions. Look for branches "
-                    "that part neighbouring work-items.",
-                    quantity(lanes, "%").text);
-}
-
-static void check_lds(const struct subject *subject)
-{
-    double rate = metric_value(subject, "lds_conflict_rate");
-    if (rate >= MANY_CONFLICTS_PERCENT)
-        add_finding(subject, "bank-conflicts", rate,
-                    "Bank conflicts take %s of the LDS's busy cycles. Pad the rows of shared arrays by one element.",
-                    quantity(rate, "%").text);
-}
-
-static void check_scratch(const struct subject *subject)
-{
-    double scratch = shape_attribute(subject->shape, FIELD_SCRATCH);
-    if (scratch > 0)
-        add_finding(subject, "scratch", scratch,
-                    "Scratch memory. Each work-item keeps %s there: spilled registers, private arrays or a stack.",
-                    quantity(scratch, "bytes").text);
-}
-
-static void check_bandwidth(const struct subject *subject)
-{
-    double share = metric_value(subject, "memory_bandwidth_of_peak");
-    if (share >= NEAR_PEAK_PERCENT)
-        add_finding(subject, "bandwidth-bound", share,
-                    "Bound by memory. It moves %s, %s of the peak, so the gain lies in moving fewer bytes.",
-                    quantity(metric_value(subject, "memory_bandwidth"), "GB/s").text, quantity(share, "%").text);
+    double wave_size = attribute_mean(shape->attributes, FIELD_WAVE_SIZE);
+    if (!device || shape->grid_size == 0 || shape->workgroup_size == 0 || !(wave_size > 0))
+        return;
+    double workgroups = ceil((double)shape->grid_size / shape->workgroup_size);
+    double waves = workgroups * ceil((double)shape->workgroup_size / wave_size);
+    double simds = (double)device->compute_units * device->simd_per_cu;
+    if (workgroups < device->compute_units || waves < simds)
+        add_finding(subject, "few-waves", waves,
+                    "Too few waves. %s wave%s in %s workgroup%s cannot fill %u compute units with %s SIMDs. Give "
+                    "each launch more work-items.",
+                    quantity(waves, "").text, waves == 1 ? "" : "s", quantity(workgroups, "").text,
+                    workgroups == 1 ? "" : "s", device->compute_units, quantity(simds, "").text);
 }
 
 static void check_outlier(const struct subject *subject)
@@ -315,19 +215,157 @@ static const struct shape *main_shape(const struct group *group)
     return best;
 }
 
-void findings_make(struct report *report)
+static const struct detector {
+    const char *kind;
+    void (*check)(const struct subject *subject);
+} detectors[] = {{"uneven-channels", check_channels}, {"few-waves", check_waves}, {"outlier", check_outlier}};
+
+static const struct detector *find_detector(const char *kind)
 {
-    static void (*const kernel_checks[])(const struct subject *) = {check_coalescing, check_channels, check_lds,
-                                                                    check_bandwidth,  check_waves,    check_lanes,
-                                                                    check_scratch,    check_outlier};
+    for (size_t i = 0; i < COUNT_OF(detectors); i++)
+        if (strcmp(detectors[i].kind, kind) == 0)
+            return &detectors[i];
+    return NULL;
+}
+
+/* One line of a finding's definition. */
+struct clause {
+    const struct definition *line;
+    struct condition condition; /* without terms where the line has none */
+};
+
+/* Sizes alone are those of the main shape, since a mean over shapes describes no launch. NaN where there is none. */
+static double value_of(const struct subject *subject, const char *formula)
+{
+    const struct metric *metric = metric_find_formula(subject->report->vocabulary, formula, FOR_TOTALS);
+    struct group main_shape = {.shapes = (struct shape **)&subject->shape, .shape_count = 1};
+    struct figure figure;
+    if (!metric_of_group(metric, metric_describes_launch(metric) ? &main_shape : subject->group, &figure))
+        return NAN;
+    *subject->used_estimate |= figure.is_estimate;
+    return (double)figure.value;
+}
+
+static bool was_found(const struct subject *subject, const char *kind)
+{
+    const struct report *report = subject->report;
+    for (size_t i = 0; i < report->finding_count; i++)
+        if (report->findings[i].kernel == subject->group->name && strcmp(report->findings[i].kind, kind) == 0)
+            return true;
+    return false;
+}
+
+/* What was not measured does not hold. */
+static bool holds(const struct subject *subject, const struct clause *clause)
+{
+    double values[CONDITION_TERM_LIMIT];
+    for (size_t i = 0; i < clause->condition.terms.count; i++)
+        if (isnan(values[i] = value_of(subject, clause->condition.terms.items[i])))
+            return false;
+    return clause->condition.terms.count > 0 ? condition_holds(&clause->condition, values) : was_found(subject, clause->line->text);
+}
+
+/* Appends a line with its {FORMULA} or {FORMULA|WORD FOR ZERO} filled in, or nothing if one has no value. */
+static void say(const struct subject *subject, const char *line, struct text *out)
+{
+    const struct catalog *catalog = vocabulary_catalog(subject->report->vocabulary);
+    size_t start = out->length;
+    char *copy = copy_string(line), *rest = copy;
+    text_format(out, "%s%s", start > 0 ? " " : "", strsep(&rest, "{"));
+    while (rest) {
+        char *zero = strsep(&rest, "}"), *formula = strsep(&zero, "|");
+        const struct definition *shown = catalog_find_shown(catalog, formula);
+        const char *unit = shown ? shown->unit : catalog_unit(catalog, formula);
+        double value = value_of(subject, formula);
+        if (isnan(value)) {
+            out->length = start;
+            break;
+        }
+        text_format(out, "%s%s", zero && value == 0 ? zero : quantity(value, unit ? unit : "").text, rest ? strsep(&rest, "{") : "");
+    }
+    free(copy);
+}
+
+/* `finding` is the first of its clauses. */
+static void try_finding(const struct subject *subject, const struct clause *finding)
+{
+    const char *kind = finding->line->name;
+    const struct device *device = subject->shape->device;
+    if (was_found(subject, kind) || !chips_include(finding->line->chips, device ? device->arch : ""))
+        return;
+    if (finding->condition.terms.count == 0) {
+        find_detector(kind)->check(subject);
+        return;
+    }
+    for (const struct clause *clause = finding; clause->line && clause->line->name == kind; clause++)
+        if (clause->line->kind != DEFINITION_SAY && holds(subject, clause) == (clause->line->kind == DEFINITION_UNLESS))
+            return;
+    struct text text = {0};
+    for (const struct clause *clause = finding; clause->line && clause->line->name == kind; clause++)
+        if (clause->line->kind == DEFINITION_SAY)
+            say(subject, clause->line->text, &text);
+    add_finding(subject, kind, value_of(subject, finding->condition.terms.items[0]), "%s", text.length > 0 ? text_string(&text) : finding->line->text);
+    text_destroy(&text);
+}
+
+static bool defines_finding(const struct definitions *definitions, const char *kind)
+{
+    for (size_t i = 0; i < definitions->count; i++)
+        if (definitions->items[i].kind == DEFINITION_FINDING && strcmp(definitions->items[i].name, kind) == 0)
+            return true;
+    return false;
+}
+
+static bool read_clause(struct clause *clause, const struct definition *line, struct problems *problems)
+{
+    clause->line = line;
+    if (line->kind == DEFINITION_SAY || (line->kind == DEFINITION_UNLESS && !strpbrk(line->text, "<=>")) ||
+        (!*line->text && find_detector(line->name)))
+        return true;
+    char *fault = condition_parse(&clause->condition, line->text);
+    if (fault)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%u: %s", line->file, line->line, fault);
+    free(fault);
+    return !fault;
+}
+
+/* The built-in findings and then the user's, which replace those of their kind. An empty clause ends them. */
+static struct clause *read_clauses(struct report *report, bool *is_sound, struct problems *problems)
+{
+    static const struct embedded_file files[] = {
+#include "counters/builtin_findings.inc"
+    };
+    for (const struct embedded_file *file = files; file < files + COUNT_OF(files); file++)
+        definitions_parse(&report->known_findings, file->text, &(struct definitions_source){.file = file->name}, problems);
+    const struct definitions *own = vocabulary_definitions(report->vocabulary), *sources[] = {&report->known_findings, own};
+    struct clause *clauses = allocate(report->known_findings.count + own->count + 1, sizeof *clauses), *next = clauses;
+    for (size_t s = 0; s < COUNT_OF(sources); s++) {
+        for (size_t i = 0; i < sources[s]->count; i++) {
+            const struct definition *line = &sources[s]->items[i];
+            if (line->kind >= DEFINITION_FINDING && (sources[s] == own || !defines_finding(own, line->name)))
+                *is_sound &= read_clause(next++, line, problems);
+        }
+    }
+    return clauses;
+}
+
+bool report_add_findings(struct report *report, struct problems *problems)
+{
+    bool is_sound = true;
+    struct clause *clauses = read_clauses(report, &is_sound, problems);
     check_ranks(&(struct subject){.report = report});
     check_launches(&(struct subject){.report = report});
-    for (size_t i = 0; i < report->kernels.count && i < KERNELS_EXAMINED; i++) {
+    for (size_t i = 0; i < report->kernels.count && i < KERNELS_EXAMINED && is_sound; i++) {
         const struct group *group = report->kernels.items[i];
         if (report_share(report, group) < LEAST_SHARE_PERCENT || kernel_is_runtimes_own(group->name))
             continue;
         const struct shape *shape = main_shape(group);
-        for (size_t j = 0; j < COUNT_OF(kernel_checks); j++)
-            kernel_checks[j](&(struct subject){report, group, shape, &(bool){false}});
+        for (const struct clause *clause = clauses; clause->line; clause++)
+            if (clause->line->kind == DEFINITION_FINDING)
+                try_finding(&(struct subject){report, group, shape, &(bool){false}}, clause);
     }
+    for (struct clause *clause = clauses; clause->line; clause++)
+        condition_release(&clause->condition);
+    free(clauses);
+    return is_sound;
 }

@@ -20,64 +20,110 @@ static const struct {
     [TIME_GREATEST] = {"greatest_time", "Longest"},
 };
 
-static const struct {
-    const char *key, *label, *unit;
-    enum field field;
-} launch_figures[] = {
-    {"grid_size", "Work-items", "work-items", FIELD_GRID_SIZE},
-    {"workgroup_size", "Workgroup size", "work-items", FIELD_WORKGROUP_SIZE},
-    {"vgprs", "Vector registers", "registers", FIELD_ARCH_VGPR},
-    {"sgprs", "Scalar registers", "registers", FIELD_SGPR},
-    {"lds_size", "LDS per workgroup", "bytes", FIELD_LDS},
-    {"scratch_size", "Scratch per work-item", "bytes", FIELD_SCRATCH},
-};
-
 static void add(struct measures *measures, struct measure measure)
 {
-    char *key = format_string("%d%s", measure.kind == MEASURE_COUNTER, measure.key);
-    string_map_insert(&measures->by_key, key, strlen(key), NULL)->number = measures->count;
-    free(key);
-    *APPEND(measures->items, measures->count) = measure;
+    size_t end_of_section = measures->count;
+    for (size_t i = 0; measure.metric && i < measures->count; i++)
+        if (strcmp(measures->items[i].section, measure.section) == 0)
+            end_of_section = i + 1;
+    struct measure *last = APPEND(measures->items, measures->count), *place = &measures->items[end_of_section];
+    memmove(place + 1, place, (size_t)(last - place) * sizeof *place);
+    *place = measure;
 }
 
-static const char *counter_unit(const struct models *models, const char *name)
+static void add_metric(struct measures *measures, struct vocabulary *vocabulary, struct measure measure,
+                       bool with_launch_figures)
+{
+    const struct catalog *catalog = vocabulary_catalog(vocabulary);
+    measure.metric = metric_find(vocabulary, measure.key, FOR_TOTALS);
+    measure.kind = metric_describes_launch(measure.metric) ? MEASURE_LAUNCH : MEASURE_METRIC;
+    if (!measure.metric || (measure.kind == MEASURE_LAUNCH && !with_launch_figures))
+        return;
+    measure.shows_zero = catalog_has_style(catalog, measure.key, "zero");
+    measure.is_minor = catalog_has_style(catalog, measure.key, "minor");
+    measure.explains = catalog_has_style(catalog, measure.key, "telling");
+    add(measures, measure);
+}
+
+static const char *unit_of(const struct catalog *catalog, const char *name)
 {
     if (strcasecmp(name, "perf::TASK-CLOCK") == 0 || strcasecmp(name, "perf::CPU-CLOCK") == 0)
         return "ns";
-    return models_unit(models, name) ? models_unit(models, name) : "";
+    const char *unit = catalog_unit(catalog, name);
+    return unit ? unit : "";
 }
 
-void measures_init(struct measures *measures, const struct results *results, bool with_launch_figures,
-                   struct problems *problems)
+static void add_own_metrics(struct measures *measures, struct vocabulary *vocabulary, struct problems *problems)
 {
-    const struct results_description *description = results_describe(results);
-    *measures = (struct measures){.models = models_create(results, problems)};
+    const struct catalog *catalog = vocabulary_catalog(vocabulary);
+    struct string_list names = {0};
+    vocabulary_own_metrics(vocabulary, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        const struct definition *own = catalog_find(catalog, names.items[i]);
+        /* A ROCm's file has hundreds, which are not meant for this result. */
+        if (!metric_find(vocabulary, own->name, FOR_TOTALS) && own->dialect == DIALECT_PLAIN)
+            problems_add(problems, PROBLEM_WARNING, NULL, "not showing %s: %s", own->name, vocabulary_failure(vocabulary));
+        if (!catalog_find_shown(catalog, own->name))
+            add_metric(measures, vocabulary,
+                       (struct measure){.section = "Your metrics", .key = own->name, .label = own->name, .unit = unit_of(catalog, own->name),
+                                        .description = catalog_description(catalog, own->name)}, true);
+    }
+    string_list_destroy(&names);
+}
+
+/* The metrics' own names, and all that their formulas spell, used or not. */
+static void find_mentions(const struct measures *measures, const struct catalog *catalog, struct string_list *names)
+{
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct definition *metric = measures->items[i].metric ? catalog_find_value(catalog, measures->items[i].key) : NULL;
+        if (metric) {
+            string_list_add(names, metric->name);
+            string_list_split(names, metric->text, " ,()");
+        }
+    }
+}
+
+static void add_counters(struct measures *measures, const struct results_description *description, const struct catalog *catalog)
+{
+    struct string_list mentioned = {0};
+    find_mentions(measures, catalog, &mentioned);
+    for (size_t i = 0, others = measures->count; i < description->counter_count; i++) {
+        const char *name = description->counters[i].name;
+        struct measure counter = {MEASURE_COUNTER, "Counters", name, name, unit_of(catalog, name),
+                                  catalog_description(catalog, name), .index = i};
+        for (size_t j = 0; j < others; j++)
+            counter.feeds_metric |= measures->items[j].metric && metric_uses(measures->items[j].metric, i);
+        counter.is_superseded = !counter.feeds_metric && string_list_find(&mentioned, name) >= 0;
+        add(measures, counter);
+    }
+    string_list_destroy(&mentioned);
+}
+
+void measures_init(struct measures *measures, const struct results_description *description, struct vocabulary *vocabulary,
+                   bool with_launch_figures, struct problems *problems)
+{
+    const struct catalog *catalog = vocabulary_catalog(vocabulary);
+    *measures = (struct measures){0};
     for (size_t i = 0; i < TIME_FIGURE_COUNT; i++)
         add(measures,
             (struct measure){MEASURE_TIME, "Time", time_figures[i].key, time_figures[i].label, "ns", .index = i});
-    for (size_t i = 0; i < COUNT_OF(launch_figures) && with_launch_figures; i++)
-        if (description->has_field[launch_figures[i].field])
-            add(measures, (struct measure){MEASURE_LAUNCH, "Launch", launch_figures[i].key, launch_figures[i].label,
-                                           launch_figures[i].unit, .index = i});
-    for (const struct metric_definition *row = metric_table; row < metric_table + metric_table_size; row++) {
-        struct metric *metric = metric_create(row, measures->models);
-        if (metric)
-            add(measures,
-                (struct measure){MEASURE_METRIC, row->section, row->key, row->label, row->unit, .metric = metric});
-    }
-    for (size_t i = 0; i < description->counter_count; i++) {
-        const char *name = description->counters[i].name;
-        add(measures, (struct measure){MEASURE_COUNTER, "Counters", name, name, counter_unit(measures->models, name),
-                                       models_description(measures->models, name), .index = i});
+    const struct definition *shown;
+    for (size_t i = 0; (shown = catalog_shown(catalog, i)); i++)
+        add_metric(measures, vocabulary,
+                   (struct measure){.section = shown->section, .key = shown->name, .label = shown->text, .unit = shown->unit},
+                   with_launch_figures);
+    add_own_metrics(measures, vocabulary, problems);
+    add_counters(measures, description, catalog);
+    for (size_t i = 0; i < measures->count; i++) {
+        char *key = format_string("%d%s", measures->items[i].kind == MEASURE_COUNTER, measures->items[i].key);
+        string_map_insert(&measures->by_key, key, strlen(key), NULL)->number = i;
+        free(key);
     }
 }
 
 void measures_release(struct measures *measures)
 {
-    for (size_t i = 0; i < measures->count; i++)
-        metric_destroy(measures->items[i].metric);
     free(measures->items);
-    models_destroy(measures->models);
     string_map_destroy(&measures->by_key);
 }
 
@@ -102,26 +148,13 @@ static long double time_value(const struct times *times, enum time_figure which)
     return distribution_quantile(&times->distribution, which == TIME_LEAST ? 0 : which == TIME_MEDIAN ? 0.5 : 1);
 }
 
-static bool launch_figure(const struct group *group, enum field field, struct figure *figure)
-{
-    for (size_t i = 0; i < group->shape_count; i++) {
-        struct attribute_sum total = shape_attribute_sum(group->shapes[i], field);
-        figure->value += total.sum;
-        figure->measured = figure->calls += total.calls;
-    }
-    figure->value /= figure->calls ? figure->calls : 1;
-    return figure->calls > 0;
-}
-
 bool measure_figure(const struct measure *measure, const struct group *group, struct figure *figure)
 {
     *figure = (struct figure){0};
     if (!measure || !group)
         return false;
-    if (measure->kind == MEASURE_METRIC)
-        return metric_evaluate(measure->metric, group, figure);
-    if (measure->kind == MEASURE_LAUNCH)
-        return launch_figure(group, launch_figures[measure->index].field, figure);
+    if (measure->metric)
+        return metric_of_group(measure->metric, group, figure);
     if (measure->kind == MEASURE_TIME) {
         const struct times *times = &group->times;
         if (times->count > 0)

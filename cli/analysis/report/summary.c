@@ -1,6 +1,5 @@
 #include "cli/analysis/report/summary.h"
 
-#include "cli/analysis/report/findings.h"
 #include "cli/render/quantity.h"
 #include "cli/render/short_name.h"
 #include "cli/render/width.h"
@@ -31,9 +30,9 @@ static bool can_group(const struct report *report)
 {
     switch (report->view->grouping) {
     case GROUP_BY_SITE:
-        return report->description->has_call_sites;
+        return report->description->has_field[FIELD_CALL_SITE];
     case GROUP_BY_REGION:
-        return report->description->has_regions;
+        return report->description->has_field[FIELD_REGION];
     case GROUP_BY_RANK:
         return report->description->has_field[FIELD_RANK] || report->run.measure_count > 0;
     default:
@@ -178,7 +177,7 @@ static void add_caveats(struct report *report)
     if (report->times.count > 0 && report->times.count < report->calls)
         string_list_take(&report->notes,
                          format_string("Only %s of the dispatches have times", quantity(report->times.count, "").text));
-    if (description->has_runs)
+    if (description->has_field[FIELD_RUN])
         string_list_add(&report->notes, "The result holds several runs, which are taken together");
     if (description->is_summary)
         string_list_add(&report->notes, "This is a summary of times, without single dispatches or counters");
@@ -198,15 +197,18 @@ struct report *report_create(const char *path, const struct report_request *requ
     else
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no %ss to report by; %s", path, report->view->name,
                      report->view->remedy);
-    if (!is_possible || !read_dispatches(report, request->with_timeline, problems)) {
+    report->vocabulary = vocabulary_create(results, request->definitions, problems);
+    if (!is_possible || !report->vocabulary || !read_dispatches(report, request->with_timeline, problems)) {
         report_destroy(report);
         return NULL;
     }
-    measures_init(&report->measures, results, report->view->grouping == GROUP_BY_KERNEL, problems);
+    measures_init(&report->measures, report->description, report->vocabulary, report->view->grouping == GROUP_BY_KERNEL, problems);
     add_up(report);
     add_caveats(report);
-    findings_make(report);
-    return report;
+    if (report_add_findings(report, problems))
+        return report;
+    report_destroy(report);
+    return NULL;
 }
 
 void report_destroy(struct report *report)
@@ -223,6 +225,8 @@ void report_destroy(struct report *report)
     timeline_release(&report->timeline);
     string_map_destroy(&report->groups_by_name);
     measures_release(&report->measures);
+    vocabulary_destroy(report->vocabulary);
+    definitions_destroy(&report->known_findings);
     aggregate_destroy(report->groups.aggregate);
     aggregate_destroy(report->kernels.aggregate);
     aggregate_destroy(report->ranks.aggregate);

@@ -35,6 +35,7 @@ struct report {
     const struct view *view;
     struct results *results;
     const struct results_description *description;
+    struct vocabulary *vocabulary;
     struct measures measures;
     struct groups groups, kernels, ranks; /* by the view; the other two may be the same, and ranks may be empty */
     struct string_map groups_by_name;
@@ -46,6 +47,7 @@ struct report {
     struct whole_run run;
     struct string_list gaps;  /* why the result is partial */
     struct string_list notes; /* what else a reader must know */
+    struct definitions known_findings; /* the built-in ones, which hold the kinds */
     struct finding *findings; /* those about the whole run first, then by their kernel's time */
     size_t finding_count;
 };
@@ -53,12 +55,16 @@ struct report {
 struct report_request {
     const struct view *view;
     const struct settings *settings;
+    const struct string_list *definitions; /* files, or NULL */
     bool with_timeline;
 };
 
 /* NULL after a PROBLEM_MISTAKE. `problems` must outlive the report. */
 struct report *report_create(const char *path, const struct report_request *request, struct problems *problems);
 void report_destroy(struct report *report);
+
+/* Fills in the findings from the rest of the report. False after a PROBLEM_MISTAKE in one that the user defines. */
+bool report_add_findings(struct report *report, struct problems *problems);
 
 /* NULL if there is none, or no report. */
 const struct group *report_find_group(const struct report *report, const char *name);
