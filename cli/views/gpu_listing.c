@@ -80,7 +80,7 @@ static bool describe_formula(struct lister *lister, const struct definition *ent
         listed->cost = describe_slots(&set, formula);
         if (is_counter)
             chip_find_block(&lister->chip, entry->text, &listed->block);
-    } else if (entry->rank != RANK_FALLBACK) {
+    } else if (entry->rank != RANK_FALLBACK && !(catalog_is_builtin(lister->catalog, entry) && catalog_find_shown(lister->catalog, entry->name))) {
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", set.error);
     }
     formula_set_destroy(&set);
@@ -114,7 +114,7 @@ static bool describe_chips(const struct lister *lister, const struct definition 
     struct text chips = {0};
     size_t count = 0;
     for (size_t i = 0; i < lister->chip_count && entry->kind != DEFINITION_PRESET; i++)
-        if (catalog_has(lister->per_chip[i], entry->name))
+        if (formula_exists(lister->per_chip[i], entry->name))
             text_format(&chips, "%s%s", count++ ? " " : "", catalog_arch(lister->per_chip[i]));
     listed->definition = copy_string("");
     listed->cost = count == lister->chip_count ? copy_string("all chips") : text_release(&chips);

@@ -415,7 +415,7 @@ static struct formula *bind_value(struct formula_set *set, const char *name, enu
     struct formula value = {.kind = FORMULA_VALUE};
     if (set->provider.find) {
         /* To the SDK a counter is all its samples, of which the provider has only the sum. */
-        const struct definition *definition = dialect == DIALECT_SDK ? catalog_find(set->catalog, name) : NULL;
+        const struct definition *definition = dialect == DIALECT_SDK && set->catalog ? catalog_find(set->catalog, name) : NULL;
         if ((definition && definition->kind == DEFINITION_COUNTER) || !provide(set, &value, name))
             return NULL;
     } else {

@@ -111,11 +111,11 @@ struct split {
     size_t count;
 };
 
-static bool take_part(void *context, struct formula *part, const char *column)
+static bool take_part(void *context, struct formula *part)
 {
     struct split *split = context;
     char *overflow = explain_overflow(split->set, part);
-    bool is_taken = !overflow && column == part->name;
+    bool is_taken = !overflow;
     free(overflow);
     if (is_taken)
         *APPEND(split->parts, split->count) = part;
@@ -127,19 +127,20 @@ static void want_in_parts(struct collector *collector, struct formula *metric, c
     const char *arch = collector->set->chip.arch;
     struct split split = {.set = collector->set};
     char *joined =
-        collector->request->as_rocprof ? NULL : formula_over_columns(collector->set, metric, take_part, &split);
+        collector->request->as_rocprof ? NULL : formula_over_columns(metric, take_part, &split);
     if (joined) {
         for (size_t i = 0; i < split.count; i++)
             want(collector, split.parts[i]);
         size_t position = add_position(collector, metric->name, -1);
         free(collector->plan->columns[position].joined_formula);
         collector->plan->columns[position].joined_formula = joined;
+        if (overflow)
         problems_add(collector->problems, PROBLEM_NOTE, NULL,
                      "%s needs %s on %s, so its inputs get columns, and it gets its own only with --passes replay",
                      metric->name, overflow, arch);
     } else {
         report_and_free(collector, PROBLEM_MISTAKE, metric->name,
-                        format_string("%s needs %s on %s; ask for its inputs instead", metric->name, overflow, arch));
+                        format_string("%s needs %s on %s; ask for its inputs instead", metric->name, overflow ? overflow : "the dispatch's time or sizes", arch));
     }
     free(split.parts);
 }
@@ -165,7 +166,7 @@ static void add_column(struct collector *collector, const struct counter_name *n
                      "on %s NAME[i] is one channel of one XCC, where rocprof sums it over all; NAME[*] gives them all",
                      set->chip.arch);
     char *overflow = explain_overflow(set, formula);
-    if (overflow)
+    if (overflow || formula->uses_dispatch)
         want_in_parts(collector, formula, overflow);
     else
         want(collector, formula);

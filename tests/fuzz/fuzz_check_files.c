@@ -8,7 +8,9 @@ static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
     struct rules rules = {0};
     if (rules_parse(&rules, bytes, size, "input", NULL)) {
         struct results *results = results_open_bytes(table, strlen(table), NULL);
-        check_rules(&rules, results, verdict, NULL);
+        struct vocabulary *vocabulary = vocabulary_create(results, NULL, NULL);
+        check_rules(&rules, results, vocabulary, verdict);
+        vocabulary_destroy(vocabulary);
         results_close(results);
     }
     rules_release(&rules);

@@ -2,13 +2,19 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "counters/metrics/expression.h"
+#include "counters/metrics/formula.h"
 
-static bool look_up(void *context, size_t index, const char *name, double *value)
+static bool find(void *context, const char *name, size_t *place)
 {
     (void)context;
-    *value = (double)index;
+    *place = (unsigned char)*name % 4;
     return *name != 'X';
+}
+
+static double read_place(const void *context, size_t place)
+{
+    (void)context;
+    return (double)place;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -18,8 +24,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         char *error = NULL;
         double value = 0;
         struct expression *expression = expression_create(text, dialect, &error);
-        if (expression)
-            expression_evaluate(expression, look_up, NULL, &value);
+        struct formula_set set = {.provider = {find, NULL}};
+        const struct formula *formula = expression ? formula_set_add_expression(&set, expression) : NULL;
+        if (formula)
+            formula_compute(formula, read_place, NULL, &value);
+        formula_set_destroy(&set);
         expression_destroy(expression);
         free(error);
     }

@@ -26,8 +26,8 @@ static const char *read_start(const char *path, char start[static START_SIZE])
         return NULL;
     start[fread(start, 1, START_SIZE - 1, file)] = '\0';
     fclose(file);
-    const char *text = start + byte_order_mark_length(start, strlen(start));
-    return text + strspn(text, " \t\r\n");
+    ptrdiff_t mark = text_file_start(start, strlen(start), path, NULL);
+    return mark < 0 ? NULL : start + mark + strspn(start + mark, " \t\r\n");
 }
 
 bool is_baseline_file(const char *path)
@@ -194,7 +194,9 @@ static bool read_launches(struct baseline *baseline, const json_t *root, const c
 bool baseline_parse(struct baseline *baseline, const char *bytes, size_t length, const char *path,
                     const struct settings *settings, struct problems *problems)
 {
-    size_t mark = byte_order_mark_length(bytes, length);
+    ptrdiff_t mark = text_file_start(bytes, length, path, problems);
+    if (mark < 0)
+        return false;
     json_error_t error;
     json_t *root = json_loadb(bytes + mark, length - mark, JSON_REJECT_DUPLICATES, &error);
     uint64_t version = 0;

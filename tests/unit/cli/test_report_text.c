@@ -1,12 +1,10 @@
 #include "tests/unit/unit.h"
 
-#include "cli/analysis/report/metric_table.h"
 #include "cli/render/quantity.h"
 #include "cli/render/short_name.h"
 #include "cli/render/width.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/metrics/catalog.h"
 
 #include <stdlib.h>
 
@@ -106,31 +104,6 @@ static void quantities_have_three_digits_or_all_of_a_count(void **state)
     assert_string_equal(quantity_change(2, 25).text, "x12.5");
 }
 
-static void every_formula_parses_and_names_what_some_chip_has(void **state)
-{
-    (void)state;
-    struct catalog *catalog = catalog_create(NULL, NULL);
-    struct chip chip;
-    double constant;
-    chip_describe("gfx90a", &chip);
-    for (size_t i = 0; i < metric_table_size * FORMULA_ALTERNATIVES; i++) {
-        const struct metric_definition *metric = &metric_table[i / FORMULA_ALTERNATIVES];
-        const char *formula = metric->formulas[i % FORMULA_ALTERNATIVES];
-        if (!formula || strcmp(metric->section, "CPU") == 0)
-            continue;
-        char *error = NULL;
-        struct expression *expression = expression_create(formula, DIALECT_PLAIN, &error);
-        assert_non_null(expression);
-        for (size_t j = 0; j < expression_name_count(expression); j++) {
-            const char *name = expression_name(expression, j);
-            if (!catalog_has(catalog, name) && !chip_constant(&chip, name, &constant))
-                assert_contains("time peak_bandwidth l2_line_bytes l2_channels", name);
-        }
-        expression_destroy(expression);
-    }
-    catalog_destroy(catalog);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,7 +112,6 @@ int main(void)
         cmocka_unit_test(names_that_would_look_alike_show_where_they_differ),
         cmocka_unit_test(any_name_fits_its_width),
         cmocka_unit_test(quantities_have_three_digits_or_all_of_a_count),
-        cmocka_unit_test(every_formula_parses_and_names_what_some_chip_has),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

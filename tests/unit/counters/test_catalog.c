@@ -1,6 +1,21 @@
 #include "tests/unit/counters/planning.h"
 
-#include "counters/metrics/catalog.h"
+#include "common/embedded_file.h"
+#include "counters/metrics/formula.h"
+#include "record/fields.h"
+
+/* Adds a mistake for each counter or metric that the chip should have, and that cannot be counted there. */
+static void catalog_validate(const struct catalog *catalog, const struct chip *chip, struct problems *problems)
+{
+    for (size_t i = 0; i < catalog_size(catalog); i++) {
+        const struct definition *entry = catalog_entry(catalog, i);
+        struct formula_set set = {.chip = *chip, .catalog = catalog};
+        if (entry->kind != DEFINITION_PRESET && formula_exists(catalog, entry->name) && !formula_set_add_definition(&set, entry) &&
+            !(catalog_find_shown(catalog, entry->name) && strstr(set.error, "is not known for")))
+            problems_add(problems, PROBLEM_MISTAKE, entry->name, "%s", set.error);
+        formula_set_destroy(&set);
+    }
+}
 
 static void the_builtin_catalog_is_valid_on_every_chip(void **state)
 {
@@ -36,7 +51,7 @@ static void builtin_remarks_are_about_names_that_exist(void **state)
     definitions_add_builtin(&definitions, NULL, NULL);
     struct catalog *catalog = catalog_create(NULL, NULL);
     for (size_t i = 0; i < definitions.count; i++)
-        if (!catalog_has(catalog, definitions.items[i].name))
+        if (definitions.items[i].kind < DEFINITION_SHOW && !catalog_has(catalog, definitions.items[i].name))
             fail_msg("%s:%u: no %s", definitions.items[i].file, definitions.items[i].line, definitions.items[i].name);
     catalog_destroy(catalog);
     definitions_destroy(&definitions);
@@ -120,35 +135,97 @@ static void a_metric_repeats_as_well_as_its_worst_input(void **state)
     catalog_destroy(catalog);
 }
 
-static bool is_listed(void *context, const char *column)
+/* The context is the columns between blanks, and a column's value is where it stands there. */
+static bool find_listed(void *context, const char *column, size_t *place)
 {
     char *word = format_string(" %s ", column);
-    bool is_there = strstr(context, word);
+    const char *found = strstr(context, word);
+    *place = found ? (size_t)(found - (char *)context) + 1 : 0;
     free(word);
-    return is_there;
+    return found;
+}
+
+static double read_listed(const void *context, size_t place)
+{
+    (void)context;
+    return (double)place;
 }
 
 static void metrics_follow_from_whichever_columns_a_table_has(void **state)
 {
     (void)state;
-    static const char *const cases[][4] = {
-        {"gfx908", "L2CacheHit", " L2CacheHit TCC_HIT TCC_MISS ", "L2CacheHit"},
-        {"gfx908", "L2CacheHit", " TCC_HIT_sum TCC_MISS ", "((100.0 * TCC_HIT_sum) / (TCC_HIT_sum + TCC_MISS))"},
-        {"gfx908", "L2CacheHit", " TCC_HIT_sum ", NULL},
-        {"gfx906", "TCC_HIT", " TCC_HIT[0] TCC_HIT[1] ", NULL},
-        {"gfx908", "GPUBusy", " GRBM_COUNT GRBM_GUI_ACTIVE ", "((100.0 * GRBM_GUI_ACTIVE) / GRBM_COUNT)"},
+    static const struct {
+        const char *arch, *name, *columns;
+        double value; /* 0 for none */
+    } cases[] = {
+        {"gfx908", "L2CacheHit", " TCC_HIT TCC_MISS L2CacheHit ", 18},
+        {"gfx908", "L2CacheHit", " TCC_HIT TCC_MISS ", 100.0 * 1 / (1 + 9)},
+        {"gfx908", "L2CacheHit", " TCC_HIT ", 0},
+        {"gfx1100", "l2_hit_rate", " GL2C_HIT GL2C_MISS ", 100.0 * 1 / (1 + 10)},
+        {"gfx908", "memory_read_bandwidth", " FetchSize time ", 1024.0 * 1 / 11},
+        {"gfx908", "GPUBusy", " GRBM_COUNT GRBM_GUI_ACTIVE ", 100.0 * 12 / 1},
+        {"gfx90a", "LdsLatency", " SQ_INSTS_LDS SQ_INST_LEVEL_LDS_ACCUM ", 14},
         /* The busiest XCC's cycles cannot be had from their sum. */
-        {"gfx942", "GPU_UTIL", " GRBM_COUNT GRBM_GUI_ACTIVE ", NULL},
+        {"gfx942", "GPU_UTIL", " GRBM_COUNT GRBM_GUI_ACTIVE ", 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct chip chip;
-        chip_describe(cases[i][0], &chip);
-        struct catalog *catalog = catalog_create(chip.arch, NULL);
-        char *formula = catalog_formula_over_columns(catalog, &chip, cases[i][1], is_listed, (void *)cases[i][2]);
-        assert_string_equal(formula ? formula : "none", cases[i][3] ? cases[i][3] : "none");
-        free(formula);
+        struct catalog *catalog = catalog_create(cases[i].arch, NULL);
+        struct formula_set set = {.catalog = catalog, .provider = {find_listed, (void *)cases[i].columns}};
+        chip_describe(cases[i].arch, &set.chip);
+        const struct formula *formula = formula_set_add_text(&set, cases[i].name);
+        double value = 0;
+        if (formula)
+            assert_int_equal(formula_compute(formula, read_listed, NULL, &value), FORMULA_OK);
+        if (value != cases[i].value)
+            fail_msg("%s from%sis %g", cases[i].name, cases[i].columns, value);
+        formula_set_destroy(&set);
         catalog_destroy(catalog);
     }
+}
+
+/* A slip in a name would only make a metric or a finding vanish, on every chip. */
+static void assert_names_are_known(const struct catalog *catalog, const struct definition *line, const char *text)
+{
+    struct string_list words = {0};
+    string_list_split(&words, text, " ()+-*/,<=>`");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        double constant;
+        if (!strchr("0123456789", *word) && !catalog_find_value(catalog, word) && !chip_constant(&(struct chip){0}, word, &constant) &&
+            field_of_column(word) >= NUMBER_FIELD_COUNT && strcmp(word, TIME_VALUE) != 0 && strcmp(word, "either") != 0 &&
+            strncmp(word, "PAPI_", 5) != 0 && !strstr(word, "::"))
+            fail_msg("%s:%u: no %s", line->file, line->line, word);
+    }
+    string_list_destroy(&words);
+}
+
+static void the_reports_metrics_and_findings_name_what_some_chip_has(void **state)
+{
+    (void)state;
+    static const struct embedded_file findings[] = {
+#include "counters/builtin_findings.inc"
+    };
+    struct definitions all = {0};
+    definitions_add_builtin(&all, NULL, NULL);
+    for (size_t i = 0; i < COUNT_OF(findings); i++)
+        assert_true(definitions_parse(&all, findings[i].text, &(struct definitions_source){.file = findings[i].name}, NULL));
+    struct catalog *catalog = catalog_create(NULL, NULL);
+    for (const struct definition *line = all.items; line < all.items + all.count; line++) {
+        if (line->kind == DEFINITION_SHOW)
+            assert_names_are_known(catalog, line, line->name);
+        else if (line->kind == DEFINITION_STYLE)
+            assert_non_null(catalog_find_shown(catalog, line->name));
+        else if (line->kind == DEFINITION_METRIC ? catalog_find_shown(catalog, line->name) != NULL
+                                                 : line->kind >= DEFINITION_FINDING && line->kind != DEFINITION_SAY && strpbrk(line->text, "<=>"))
+            assert_names_are_known(catalog, line, line->text);
+        for (const char *open = line->text; line->kind == DEFINITION_SAY && (open = strchr(open, '{')); open++) {
+            char *formula = copy_bytes(open + 1, strcspn(open + 1, "|}"));
+            assert_names_are_known(catalog, line, formula);
+            free(formula);
+        }
+    }
+    catalog_destroy(catalog);
+    definitions_destroy(&all);
 }
 
 static void peak_figures_multiply_out_to_the_data_sheets(void **state)
@@ -179,6 +256,7 @@ int main(void)
         cmocka_unit_test(users_win_over_the_builtin_and_that_over_the_installed),
         cmocka_unit_test(a_metric_repeats_as_well_as_its_worst_input),
         cmocka_unit_test(metrics_follow_from_whichever_columns_a_table_has),
+        cmocka_unit_test(the_reports_metrics_and_findings_name_what_some_chip_has),
         cmocka_unit_test(peak_figures_multiply_out_to_the_data_sheets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,34 +1,45 @@
 #include "tests/unit/unit.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/metrics/expression.h"
+#include "counters/metrics/formula.h"
 
-static bool look_up(void *context, size_t index, const char *name, double *value)
+static const struct {
+    const char *name;
+    double value;
+} values[] = {{"A", 6}, {"B", 3}, {"ZERO", 0}, {"A[2]", 5}, {"perf::PAGE-FAULTS", 40}, {"EMPTY", NAN}};
+
+static bool find(void *context, const char *name, size_t *place)
 {
-    static const struct {
-        const char *name;
-        double value;
-    } values[] = {{"A", 6}, {"B", 3}, {"ZERO", 0}, {"A[2]", 5}, {"perf::PAGE-FAULTS", 40}};
-    assert_string_equal(expression_name(context, index), name);
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        *value = values[i].value;
-        if (strcmp(values[i].name, name) == 0)
+    (void)context;
+    for (*place = 0; *place < COUNT_OF(values); ++*place)
+        if (strcmp(values[*place].name, name) == 0)
             return true;
-    }
     return false;
 }
 
-static enum expression_status calculate(const char *text, enum dialect dialect, double *result)
+static double read_place(const void *context, size_t place)
+{
+    (void)context;
+    return values[place].value;
+}
+
+enum { UNBOUND = -1 };
+
+static int calculate(const char *text, enum dialect dialect, double *result)
 {
     char *error = NULL;
     struct expression *expression = expression_create(text, dialect, &error);
     if (!expression)
         fail_msg("%s: %s", text, error);
-    enum expression_status status = expression_evaluate(expression, look_up, expression, result);
+    struct formula_set set = {.provider = {find, NULL}};
+    const struct formula *formula = formula_set_add_expression(&set, expression);
+    int status = formula ? (int)formula_compute(formula, read_place, NULL, result) : UNBOUND;
+    formula_set_destroy(&set);
     expression_destroy(expression);
     return status;
 }
@@ -55,10 +66,11 @@ static void each_dialect_keeps_its_quirks(void **state)
         {DIALECT_PLAIN, "-A * -B - -1", 19},
         {DIALECT_PLAIN, "min(A, B) + max(A, 7) + abs(B - A)", 13},
         {DIALECT_PLAIN, "A[2] + `perf::PAGE-FAULTS`", 45},
+        {DIALECT_PLAIN, "either(A, B) + either(2 * ABSENT, B)", 9},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double value = 0;
-        assert_int_equal(calculate(cases[i].text, cases[i].dialect, &value), EXPRESSION_OK);
+        assert_int_equal(calculate(cases[i].text, cases[i].dialect, &value), FORMULA_OK);
         if (value != cases[i].value)
             fail_msg("%s gave %g", cases[i].text, value);
     }
@@ -67,11 +79,11 @@ static void each_dialect_keeps_its_quirks(void **state)
 static void what_has_no_value_says_why(void **state)
 {
     (void)state;
-    double value = -1;
-    assert_int_equal(calculate("1 + A / ZERO", DIALECT_PLAIN, &value), EXPRESSION_DIVISION_BY_ZERO);
-    assert_int_equal(calculate("A / ABSENT", DIALECT_PLAIN, &value), EXPRESSION_MISSING_VALUE);
-    assert_int_equal(calculate("reduce(A,max)", DIALECT_SDK, &value), EXPRESSION_NEEDS_DIMENSIONS);
-    assert_true(value == -1);
+    double value;
+    assert_int_equal(calculate("1 + A / ZERO", DIALECT_PLAIN, &value), FORMULA_UNDEFINED);
+    assert_int_equal(calculate("A / ZERO + EMPTY", DIALECT_PLAIN, &value), FORMULA_UNMEASURED);
+    assert_int_equal(calculate("either(ABSENT, A / ABSENT)", DIALECT_PLAIN, &value), UNBOUND);
+    assert_int_equal(calculate("reduce(A,max)", DIALECT_SDK, &value), UNBOUND);
 }
 
 static void assert_refused(const char *text, enum dialect dialect, const char *cause)
@@ -144,7 +156,7 @@ static void random_arithmetic_gives_what_c_gives(void **state)
         struct text text = {0};
         double expected = write_random_sum(&text, &seed, 3);
         double value = 0;
-        assert_int_equal(calculate(text_string(&text), round % 2 ? DIALECT_PLAIN : DIALECT_SDK, &value), EXPRESSION_OK);
+        assert_int_equal(calculate(text_string(&text), round % 2 ? DIALECT_PLAIN : DIALECT_SDK, &value), FORMULA_OK);
         assert_true(value == expected);
         text_destroy(&text);
     }

@@ -1,7 +1,7 @@
 #include "tests/unit/counters/planning.h"
 
 #include "common/text.h"
-#include "counters/metrics/catalog.h"
+#include "counters/metrics/formula.h"
 
 /* Digits that tell where a sample came from. */
 static uint64_t by_place(const struct pass_event *event, uint32_t xcc, uint32_t engine)
@@ -130,12 +130,20 @@ static void rocprofs_rules_sum_over_xccs(void **state)
     planned_destroy(&planned);
 }
 
-static bool look_up_column(void *context, size_t index, const char *name, double *value)
+static bool find_column(void *context, const char *name, size_t *place)
 {
-    (void)index;
-    struct cell cell = evaluate_column(context, name, by_place);
-    *value = cell.kind == CELL_COUNT ? (double)cell.count : cell.real;
-    return true;
+    const struct plan *plan = ((struct planned *)context)->plan;
+    for (*place = 0; *place < plan->column_count; ++*place)
+        if (strcmp(plan->columns[*place].name, name) == 0)
+            return true;
+    return false;
+}
+
+static double read_column(const void *context, size_t place)
+{
+    struct planned *planned = (struct planned *)context;
+    struct cell cell = evaluate_column(planned, planned->plan->columns[place].name, by_place);
+    return (double)cell_value(&cell);
 }
 
 static void a_metric_too_wide_for_a_pass_follows_from_columns(void **state)
@@ -149,12 +157,12 @@ static void a_metric_too_wide_for_a_pass_follows_from_columns(void **state)
 
     const struct plan_column *column = &planned.plan->columns[planned.plan->column_count - 1];
     assert_string_equal(column->name, "M");
-    char *error = NULL;
-    struct expression *joined = expression_create(column->joined_formula, DIALECT_PLAIN, &error);
+    struct formula_set set = {.provider = {find_column, &planned}};
+    const struct formula *joined = formula_set_add_text(&set, column->joined_formula);
     double value = 0;
-    assert_int_equal(expression_evaluate(joined, look_up_column, &planned, &value), EXPRESSION_OK);
+    assert_int_equal(formula_compute(joined, read_column, &planned, &value), FORMULA_OK);
     assert_true(value == -128 * 100000 + (8 * 300015 + 2800));
-    expression_destroy(joined);
+    formula_set_destroy(&set);
     planned_destroy(&planned);
 }
 
