@@ -8,7 +8,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 struct known_model {
     struct formula_set set;
@@ -22,7 +22,7 @@ struct vocabulary {
     struct known_model *models; /* for each device, and one for an unknown GPU */
     size_t model_count;
     struct definitions more;
-    struct definitions superseded; /* the wrong formulas that older tools had */
+    struct definitions superseded;             /* the wrong formulas that older tools had */
     struct string_map metrics[FOR_TOTALS + 1]; /* by formula */
     const char *failure;
 };
@@ -290,7 +290,8 @@ static struct metric *metric_create(struct vocabulary *vocabulary, const char *f
 const struct metric *metric_find_formula(struct vocabulary *vocabulary, const char *formula, enum metric_use use)
 {
     struct string_map_entry *entry = string_map_insert(&vocabulary->metrics[use], formula, strlen(formula), NULL);
-    const struct metric *metric = entry->pointer ? entry->pointer : (entry->pointer = metric_create(vocabulary, formula, use));
+    const struct metric *metric =
+        entry->pointer ? entry->pointer : (entry->pointer = metric_create(vocabulary, formula, use));
     vocabulary->failure = metric->failure;
     return metric->failure ? NULL : metric;
 }

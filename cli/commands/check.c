@@ -21,7 +21,9 @@ static const struct command_option options[] = {
      .argument = "[COUNTER=]PCT",
      .help = "How far all gated counters may move, or one; naming a counter, time or calls also gates it. Repeatable"},
     {.name = "expect", .argument = "RULES", .help = "Check the rules in this file"},
-    {.name = "definitions", .argument = "FILE", .help = "More metrics for the rules, in any of ROCm's formats or pmctap's"},
+    {.name = "definitions",
+     .argument = "FILE",
+     .help = "More metrics for the rules, in any of ROCm's formats or pmctap's"},
     {.name = "junit", .argument = "FILE", .help = "Also write the verdict as JUnit XML"},
     {.name = "format", .argument = "text|markdown", .help = "Print for a terminal, or for a pull request"},
 };
@@ -234,7 +236,8 @@ static int run_check(struct invocation *invocation)
         return usage_error(invocation->command,
                            "--update and --tolerance go with --baseline; a rule states its own bounds");
     if (check.baseline && invocation_value(invocation, "definitions"))
-        return usage_error(invocation->command, "--definitions goes with --expect; a baseline compares what was recorded");
+        return usage_error(invocation->command,
+                           "--definitions goes with --expect; a baseline compares what was recorded");
     if (junit && (output_would_replace(junit, check.path) ||
                   output_would_replace(junit, check.rules ? check.rules : check.baseline)))
         return usage_error(invocation->command, "--junit %s would replace a file that is read; choose another name",

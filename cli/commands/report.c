@@ -12,7 +12,9 @@ static const struct command_option options[] = {
     {.name = "baseline", .argument = "PATH", .help = "An earlier result to set beside this one"},
     {.name = "format", .argument = "text|csv|json|markdown", .help = "What to print (default: text)"},
     {.name = "html", .argument = "FILE", .help = "Also write a page with charts, which works offline"},
-    {.name = "definitions", .argument = "FILE", .help = "More metrics and findings, in any of ROCm's formats or pmctap's"},
+    {.name = "definitions",
+     .argument = "FILE",
+     .help = "More metrics and findings, in any of ROCm's formats or pmctap's"},
     {.name = "all", .help = "In text and Markdown, leave out no group, counter or finding"},
 };
 
@@ -66,7 +68,8 @@ static int report_dispatches(const struct invocation *invocation, const struct v
                            baseline_path);
 
     struct problems problems = {0};
-    struct report_request request = {view, &invocation->settings, invocation_values(invocation, "definitions"), .with_timeline = page != NULL};
+    struct report_request request = {view, &invocation->settings, invocation_values(invocation, "definitions"),
+                                     .with_timeline = page != NULL};
     struct report *report = report_create(path, &request, &problems), *baseline = NULL;
     request.with_timeline = false;
     if (report && baseline_path && (baseline = report_create(baseline_path, &request, &problems)))

@@ -80,7 +80,8 @@ static bool describe_formula(struct lister *lister, const struct definition *ent
         listed->cost = describe_slots(&set, formula);
         if (is_counter)
             chip_find_block(&lister->chip, entry->text, &listed->block);
-    } else if (entry->rank != RANK_FALLBACK && !(catalog_is_builtin(lister->catalog, entry) && catalog_find_shown(lister->catalog, entry->name))) {
+    } else if (entry->rank != RANK_FALLBACK &&
+               !(catalog_is_builtin(lister->catalog, entry) && catalog_find_shown(lister->catalog, entry->name))) {
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", set.error);
     }
     formula_set_destroy(&set);

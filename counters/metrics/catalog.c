@@ -14,7 +14,7 @@ struct catalog {
     char *arch;
     struct definitions builtin;
     const struct definitions *more;
-    struct string_map entries, shown; /* to the definition that wins */
+    struct string_map entries, shown;        /* to the definition that wins */
     struct string_map remarks[REMARK_KINDS]; /* to the text that wins */
 };
 
@@ -121,7 +121,8 @@ const struct definition *catalog_find(const struct catalog *catalog, const char 
 const struct definition *catalog_find_value(const struct catalog *catalog, const char *name)
 {
     const struct definition *found = catalog_find(catalog, name);
-    const struct definition *value = found && found->kind == DEFINITION_PRESET ? find_in_any_case(catalog, name, found) : NULL;
+    const struct definition *value =
+        found && found->kind == DEFINITION_PRESET ? find_in_any_case(catalog, name, found) : NULL;
     return value ? value : found;
 }
 

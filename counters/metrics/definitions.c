@@ -48,7 +48,7 @@ bool chips_include(const char *chips, const char *arch)
 
 struct definitions_reader {
     struct definitions *definitions;
-    struct definition next; /* with the chips, file and line that apply */
+    struct definition next;                 /* with the chips, file and line that apply */
     const char *preset, *section, *finding; /* that the line is part of, or NULL */
     const char *arch;
     bool is_skipping;
@@ -140,7 +140,8 @@ static bool read_show(struct definitions_reader *reader, int kind)
 {
     const char *name = take_word(reader);
     const char *unit = take_word(reader);
-    add(reader, (struct definition){.kind = kind, .name = name, .text = reader->rest, .section = reader->section, .unit = unit});
+    add(reader, (struct definition){
+                    .kind = kind, .name = name, .text = reader->rest, .section = reader->section, .unit = unit});
     return is_name(name) && *reader->rest && reader->section;
 }
 

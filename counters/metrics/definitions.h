@@ -39,7 +39,7 @@ struct definition {
     const char *name;
     const char *text;
     const char *section, *unit; /* for DEFINITION_SHOW */
-    const char *chips; /* architectures separated by blanks; a final * stands for any ending */
+    const char *chips;          /* architectures separated by blanks; a final * stands for any ending */
     const char *file;
     unsigned line;
     uint32_t event;

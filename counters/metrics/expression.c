@@ -219,7 +219,8 @@ static int parse_accumulate(struct parser *parser, int unused)
 
 static int parse_instances(struct parser *parser, int reduction)
 {
-    struct expression_node node = {.operation = OPERATION_INSTANCES, .reduction = reduction, .name = expect_name(parser)};
+    struct expression_node node = {
+        .operation = OPERATION_INSTANCES, .reduction = reduction, .name = expect_name(parser)};
     expect(parser, ',');
     node.index = expect_index(parser);
     if (node.index == 0)
@@ -281,7 +282,8 @@ static int parse_operand(struct parser *parser)
     const char *after_name = parser->at + ascii_name_length(parser->at);
     if (after_name > parser->at && after_name[strspn(after_name, " \t")] == '(')
         return parse_call(parser);
-    return add_node(parser, (struct expression_node){.operation = OPERATION_NAME, .name = expect_name(parser)}, NONE, NONE);
+    return add_node(parser, (struct expression_node){.operation = OPERATION_NAME, .name = expect_name(parser)}, NONE,
+                    NONE);
 }
 
 static int parse_signed(struct parser *parser)

@@ -260,7 +260,8 @@ static struct formula *fail_missing(struct binder *binder, const char *name)
              "no counter %s on %s, which pmctap's catalog lacks; give its counters with --definitions, or count raw "
              "events as BLOCK:event",
              name, arch);
-    } else if (binder->metric_count > 0 && catalog_is_builtin(set->catalog, binder->metrics[binder->metric_count - 1])) {
+    } else if (binder->metric_count > 0 &&
+               catalog_is_builtin(set->catalog, binder->metrics[binder->metric_count - 1])) {
         /* That is no slip, and the search for similar names is slow. */
         fail(binder, PROBLEM_MISTAKE, "no counter %s on %s; see pmctap list --arch %s", name, arch, arch);
     } else {
@@ -340,7 +341,8 @@ static struct formula *bind_whole(struct binder *binder, const struct counter_na
         constant.name = copy_string(name->base);
         return add_node(binder->set, constant);
     }
-    const struct definition *definition = binder->set->catalog ? catalog_find_value(binder->set->catalog, name->base) : NULL;
+    const struct definition *definition =
+        binder->set->catalog ? catalog_find_value(binder->set->catalog, name->base) : NULL;
     return definition ? bind_definition(binder, definition) : fail_missing(binder, name->base);
 }
 
@@ -360,7 +362,8 @@ static struct formula *bind_name(struct binder *binder, const struct counter_nam
     return samples ? pick_channel(binder, samples, name, spans_xccs) : NULL;
 }
 
-static struct formula *bind_instances(struct binder *binder, const struct counter_name *name, const struct expression_node *node)
+static struct formula *bind_instances(struct binder *binder, const struct counter_name *name,
+                                      const struct expression_node *node)
 {
     struct formula *formula = bind_samples(binder, name);
     if (!formula)
@@ -415,7 +418,8 @@ static struct formula *bind_value(struct formula_set *set, const char *name, enu
     struct formula value = {.kind = FORMULA_VALUE};
     if (set->provider.find) {
         /* To the SDK a counter is all its samples, of which the provider has only the sum. */
-        const struct definition *definition = dialect == DIALECT_SDK && set->catalog ? catalog_find(set->catalog, name) : NULL;
+        const struct definition *definition =
+            dialect == DIALECT_SDK && set->catalog ? catalog_find(set->catalog, name) : NULL;
         if ((definition && definition->kind == DEFINITION_COUNTER) || !provide(set, &value, name))
             return NULL;
     } else {
@@ -432,12 +436,14 @@ static struct formula *bind_reference(struct binder *binder, const struct expres
 {
     struct counter_name name;
     const char *text = expression->names[node->name];
-    struct formula *value = node->operation == OPERATION_NAME ? bind_value(binder->set, text, expression->dialect) : NULL;
+    struct formula *value =
+        node->operation == OPERATION_NAME ? bind_value(binder->set, text, expression->dialect) : NULL;
     if (value)
         return value;
     if (!counter_name_parse(text, &name) || name.channels == CHANNELS_EACH ||
         (name.channels == CHANNEL_ONE && node->operation != OPERATION_NAME))
-        return binder->set->provider.find ? fail_missing(binder, text) : fail(binder, PROBLEM_MISTAKE, "%.200s is not a counter's name", text);
+        return binder->set->provider.find ? fail_missing(binder, text)
+                                          : fail(binder, PROBLEM_MISTAKE, "%.200s is not a counter's name", text);
     if (node->operation == OPERATION_INSTANCES)
         return bind_instances(binder, &name, node);
     if (node->operation == OPERATION_ACCUMULATE)
@@ -451,7 +457,8 @@ static struct formula *fold(struct formula_set *set, const struct expression_nod
     unsigned folded = node->dimensions & operand->dimensions;
     bool is_reduction = node->operation == OPERATION_REDUCE;
     /* A provided value may be a sum of samples, which have no other reduction left. */
-    if (!folded && (operand->kind != FORMULA_VALUE || operand->uses_dispatch || (is_reduction && node->reduction == REDUCTION_SUM)))
+    if (!folded && (operand->kind != FORMULA_VALUE || operand->uses_dispatch ||
+                    (is_reduction && node->reduction == REDUCTION_SUM)))
         return operand;
     if (is_reduction && node->reduction == REDUCTION_SUM && folded == operand->dimensions)
         return total(set, operand);
@@ -522,7 +529,8 @@ static struct formula *bind_operation(struct binder *binder, const struct expres
 static struct formula *bind_node(struct binder *binder, const struct expression *expression, int index)
 {
     const struct expression_node *node = &expression->nodes[index];
-    if (++binder->visits > NODE_LIMIT || binder->set->formula_count > SET_NODE_LIMIT || binder->depth > NODE_DEPTH_LIMIT)
+    if (++binder->visits > NODE_LIMIT || binder->set->formula_count > SET_NODE_LIMIT ||
+        binder->depth > NODE_DEPTH_LIMIT)
         return fail(binder, PROBLEM_MISTAKE, "too large once the metrics in it are written out");
     if (node->operation == OPERATION_NUMBER)
         return add_node(binder->set, (struct formula){.kind = FORMULA_NUMBER, .number = node->number});

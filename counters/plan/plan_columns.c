@@ -126,8 +126,7 @@ static void want_in_parts(struct collector *collector, struct formula *metric, c
 {
     const char *arch = collector->set->chip.arch;
     struct split split = {.set = collector->set};
-    char *joined =
-        collector->request->as_rocprof ? NULL : formula_over_columns(metric, take_part, &split);
+    char *joined = collector->request->as_rocprof ? NULL : formula_over_columns(metric, take_part, &split);
     if (joined) {
         for (size_t i = 0; i < split.count; i++)
             want(collector, split.parts[i]);
@@ -135,12 +134,13 @@ static void want_in_parts(struct collector *collector, struct formula *metric, c
         free(collector->plan->columns[position].joined_formula);
         collector->plan->columns[position].joined_formula = joined;
         if (overflow)
-        problems_add(collector->problems, PROBLEM_NOTE, NULL,
-                     "%s needs %s on %s, so its inputs get columns, and it gets its own only with --passes replay",
-                     metric->name, overflow, arch);
+            problems_add(collector->problems, PROBLEM_NOTE, NULL,
+                         "%s needs %s on %s, so its inputs get columns, and it gets its own only with --passes replay",
+                         metric->name, overflow, arch);
     } else {
         report_and_free(collector, PROBLEM_MISTAKE, metric->name,
-                        format_string("%s needs %s on %s; ask for its inputs instead", metric->name, overflow ? overflow : "the dispatch's time or sizes", arch));
+                        format_string("%s needs %s on %s; ask for its inputs instead", metric->name,
+                                      overflow ? overflow : "the dispatch's time or sizes", arch));
     }
     free(split.parts);
 }

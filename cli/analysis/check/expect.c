@@ -121,8 +121,8 @@ static void try_medians(struct trial *trial, const struct shape *shape)
     trial->by_medians++;
 }
 
-static void explain_unknown(const char *name, struct vocabulary *vocabulary, const struct results_description *description,
-                            struct check_case *check_case)
+static void explain_unknown(const char *name, struct vocabulary *vocabulary,
+                            const struct results_description *description, struct check_case *check_case)
 {
     const struct definition *metric = catalog_find(vocabulary_catalog(vocabulary), name);
     if (metric && metric->kind == DEFINITION_METRIC && !catalog_is_builtin(vocabulary_catalog(vocabulary), metric) &&
@@ -215,7 +215,8 @@ static void judge_whole_run(const struct results *results, struct group *const *
     }
 }
 
-bool check_rules(const struct rules *rules, struct results *results, struct vocabulary *vocabulary, struct verdict *verdict)
+bool check_rules(const struct rules *rules, struct results *results, struct vocabulary *vocabulary,
+                 struct verdict *verdict)
 {
     struct trial *trials = allocate(rules->count, sizeof *trials);
     for (size_t i = 0; i < rules->count; i++)

@@ -8,4 +8,5 @@
 /* Reads the results to their end, and adds a case for each rule. A rule must hold for every dispatch that has its
  * counters. Where a launch shape has them only in different dispatches, as under --passes rotate, it must hold for
  * their medians. Returns false if the results cannot be read. */
-bool check_rules(const struct rules *rules, struct results *results, struct vocabulary *vocabulary, struct verdict *verdict);
+bool check_rules(const struct rules *rules, struct results *results, struct vocabulary *vocabulary,
+                 struct verdict *verdict);

@@ -262,7 +262,8 @@ static bool holds(const struct subject *subject, const struct clause *clause)
     for (size_t i = 0; i < clause->condition.terms.count; i++)
         if (isnan(values[i] = value_of(subject, clause->condition.terms.items[i])))
             return false;
-    return clause->condition.terms.count > 0 ? condition_holds(&clause->condition, values) : was_found(subject, clause->line->text);
+    return clause->condition.terms.count > 0 ? condition_holds(&clause->condition, values)
+                                             : was_found(subject, clause->line->text);
 }
 
 /* Appends a line with its {FORMULA} or {FORMULA|WORD FOR ZERO} filled in, or nothing if one has no value. */
@@ -281,7 +282,8 @@ static void say(const struct subject *subject, const char *line, struct text *ou
             out->length = start;
             break;
         }
-        text_format(out, "%s%s", zero && value == 0 ? zero : quantity(value, unit ? unit : "").text, rest ? strsep(&rest, "{") : "");
+        text_format(out, "%s%s", zero && value == 0 ? zero : quantity(value, unit ? unit : "").text,
+                    rest ? strsep(&rest, "{") : "");
     }
     free(copy);
 }
@@ -304,7 +306,8 @@ static void try_finding(const struct subject *subject, const struct clause *find
     for (const struct clause *clause = finding; clause->line && clause->line->name == kind; clause++)
         if (clause->line->kind == DEFINITION_SAY)
             say(subject, clause->line->text, &text);
-    add_finding(subject, kind, value_of(subject, finding->condition.terms.items[0]), "%s", text.length > 0 ? text_string(&text) : finding->line->text);
+    add_finding(subject, kind, value_of(subject, finding->condition.terms.items[0]), "%s",
+                text.length > 0 ? text_string(&text) : finding->line->text);
     text_destroy(&text);
 }
 
@@ -336,8 +339,10 @@ static struct clause *read_clauses(struct report *report, bool *is_sound, struct
 #include "counters/builtin_findings.inc"
     };
     for (const struct embedded_file *file = files; file < files + COUNT_OF(files); file++)
-        definitions_parse(&report->known_findings, file->text, &(struct definitions_source){.file = file->name}, problems);
-    const struct definitions *own = vocabulary_definitions(report->vocabulary), *sources[] = {&report->known_findings, own};
+        definitions_parse(&report->known_findings, file->text, &(struct definitions_source){.file = file->name},
+                          problems);
+    const struct definitions *own = vocabulary_definitions(report->vocabulary),
+                             *sources[] = {&report->known_findings, own};
     struct clause *clauses = allocate(report->known_findings.count + own->count + 1, sizeof *clauses), *next = clauses;
     for (size_t s = 0; s < COUNT_OF(sources); s++) {
         for (size_t i = 0; i < sources[s]->count; i++) {

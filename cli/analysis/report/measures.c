@@ -62,11 +62,16 @@ static void add_own_metrics(struct measures *measures, struct vocabulary *vocabu
         const struct definition *own = catalog_find(catalog, names.items[i]);
         /* A ROCm's file has hundreds, which are not meant for this result. */
         if (!metric_find(vocabulary, own->name, FOR_TOTALS) && own->dialect == DIALECT_PLAIN)
-            problems_add(problems, PROBLEM_WARNING, NULL, "not showing %s: %s", own->name, vocabulary_failure(vocabulary));
+            problems_add(problems, PROBLEM_WARNING, NULL, "not showing %s: %s", own->name,
+                         vocabulary_failure(vocabulary));
         if (!catalog_find_shown(catalog, own->name))
             add_metric(measures, vocabulary,
-                       (struct measure){.section = "Your metrics", .key = own->name, .label = own->name, .unit = unit_of(catalog, own->name),
-                                        .description = catalog_description(catalog, own->name)}, true);
+                       (struct measure){.section = "Your metrics",
+                                        .key = own->name,
+                                        .label = own->name,
+                                        .unit = unit_of(catalog, own->name),
+                                        .description = catalog_description(catalog, own->name)},
+                       true);
     }
     string_list_destroy(&names);
 }
@@ -75,7 +80,8 @@ static void add_own_metrics(struct measures *measures, struct vocabulary *vocabu
 static void find_mentions(const struct measures *measures, const struct catalog *catalog, struct string_list *names)
 {
     for (size_t i = 0; i < measures->count; i++) {
-        const struct definition *metric = measures->items[i].metric ? catalog_find_value(catalog, measures->items[i].key) : NULL;
+        const struct definition *metric =
+            measures->items[i].metric ? catalog_find_value(catalog, measures->items[i].key) : NULL;
         if (metric) {
             string_list_add(names, metric->name);
             string_list_split(names, metric->text, " ,()");
@@ -83,14 +89,16 @@ static void find_mentions(const struct measures *measures, const struct catalog 
     }
 }
 
-static void add_counters(struct measures *measures, const struct results_description *description, const struct catalog *catalog)
+static void add_counters(struct measures *measures, const struct results_description *description,
+                         const struct catalog *catalog)
 {
     struct string_list mentioned = {0};
     find_mentions(measures, catalog, &mentioned);
     for (size_t i = 0, others = measures->count; i < description->counter_count; i++) {
         const char *name = description->counters[i].name;
-        struct measure counter = {MEASURE_COUNTER, "Counters", name, name, unit_of(catalog, name),
-                                  catalog_description(catalog, name), .index = i};
+        struct measure counter = {
+            MEASURE_COUNTER, "Counters", name, name, unit_of(catalog, name), catalog_description(catalog, name),
+            .index = i};
         for (size_t j = 0; j < others; j++)
             counter.feeds_metric |= measures->items[j].metric && metric_uses(measures->items[j].metric, i);
         counter.is_superseded = !counter.feeds_metric && string_list_find(&mentioned, name) >= 0;
@@ -99,8 +107,8 @@ static void add_counters(struct measures *measures, const struct results_descrip
     string_list_destroy(&mentioned);
 }
 
-void measures_init(struct measures *measures, const struct results_description *description, struct vocabulary *vocabulary,
-                   bool with_launch_figures, struct problems *problems)
+void measures_init(struct measures *measures, const struct results_description *description,
+                   struct vocabulary *vocabulary, bool with_launch_figures, struct problems *problems)
 {
     const struct catalog *catalog = vocabulary_catalog(vocabulary);
     *measures = (struct measures){0};
@@ -109,9 +117,10 @@ void measures_init(struct measures *measures, const struct results_description *
             (struct measure){MEASURE_TIME, "Time", time_figures[i].key, time_figures[i].label, "ns", .index = i});
     const struct definition *shown;
     for (size_t i = 0; (shown = catalog_shown(catalog, i)); i++)
-        add_metric(measures, vocabulary,
-                   (struct measure){.section = shown->section, .key = shown->name, .label = shown->text, .unit = shown->unit},
-                   with_launch_figures);
+        add_metric(
+            measures, vocabulary,
+            (struct measure){.section = shown->section, .key = shown->name, .label = shown->text, .unit = shown->unit},
+            with_launch_figures);
     add_own_metrics(measures, vocabulary, problems);
     add_counters(measures, description, catalog);
     for (size_t i = 0; i < measures->count; i++) {

@@ -9,13 +9,13 @@ enum measure_kind { MEASURE_TIME, MEASURE_LAUNCH, MEASURE_METRIC, MEASURE_COUNTE
 struct measure {
     enum measure_kind kind;
     const char *section, *key, *label;
-    const char *unit;        /* "" for a counter that has none */
-    const char *description; /* or NULL */
-    size_t index;            /* of a counter in the results; else private */
+    const char *unit;            /* "" for a counter that has none */
+    const char *description;     /* or NULL */
+    size_t index;                /* of a counter in the results; else private */
     const struct metric *metric; /* or NULL, for a time and a counter */
-    bool shows_zero; /* a zero is news, rather than a unit that the kernel does not use */
-    bool is_minor;   /* a short comparison leaves it out */
-    bool explains;   /* a result that has it can tell why a kernel is slow */
+    bool shows_zero;             /* a zero is news, rather than a unit that the kernel does not use */
+    bool is_minor;               /* a short comparison leaves it out */
+    bool explains;               /* a result that has it can tell why a kernel is slow */
     /* Of a counter. A recorded ratio is superseded if its counters are there too: its mean would contradict them. */
     bool feeds_metric, is_superseded;
 };
@@ -28,8 +28,8 @@ struct measures {
 
 /* `vocabulary` must outlive them. Launch figures, such as registers, make sense only for groups of one kernel. Adds a
  * warning for each of the user's own metrics that the result does not allow. */
-void measures_init(struct measures *measures, const struct results_description *description, struct vocabulary *vocabulary,
-                   bool with_launch_figures, struct problems *problems);
+void measures_init(struct measures *measures, const struct results_description *description,
+                   struct vocabulary *vocabulary, bool with_launch_figures, struct problems *problems);
 void measures_release(struct measures *measures);
 
 /* NULL if there is none. A counter's key is its name; only `is_counter` tells it from a metric of the same key. */

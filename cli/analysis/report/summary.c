@@ -202,7 +202,8 @@ struct report *report_create(const char *path, const struct report_request *requ
         report_destroy(report);
         return NULL;
     }
-    measures_init(&report->measures, report->description, report->vocabulary, report->view->grouping == GROUP_BY_KERNEL, problems);
+    measures_init(&report->measures, report->description, report->vocabulary, report->view->grouping == GROUP_BY_KERNEL,
+                  problems);
     add_up(report);
     add_caveats(report);
     if (report_add_findings(report, problems))

@@ -45,10 +45,10 @@ struct report {
     struct stretches stretches;
     struct timeline timeline;
     struct whole_run run;
-    struct string_list gaps;  /* why the result is partial */
-    struct string_list notes; /* what else a reader must know */
+    struct string_list gaps;           /* why the result is partial */
+    struct string_list notes;          /* what else a reader must know */
     struct definitions known_findings; /* the built-in ones, which hold the kinds */
-    struct finding *findings; /* those about the whole run first, then by their kernel's time */
+    struct finding *findings;          /* those about the whole run first, then by their kernel's time */
     size_t finding_count;
 };
 

@@ -10,7 +10,8 @@ static void catalog_validate(const struct catalog *catalog, const struct chip *c
     for (size_t i = 0; i < catalog_size(catalog); i++) {
         const struct definition *entry = catalog_entry(catalog, i);
         struct formula_set set = {.chip = *chip, .catalog = catalog};
-        if (entry->kind != DEFINITION_PRESET && formula_exists(catalog, entry->name) && !formula_set_add_definition(&set, entry) &&
+        if (entry->kind != DEFINITION_PRESET && formula_exists(catalog, entry->name) &&
+            !formula_set_add_definition(&set, entry) &&
             !(catalog_find_shown(catalog, entry->name) && strstr(set.error, "is not known for")))
             problems_add(problems, PROBLEM_MISTAKE, entry->name, "%s", set.error);
         formula_set_destroy(&set);
@@ -191,9 +192,10 @@ static void assert_names_are_known(const struct catalog *catalog, const struct d
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
         double constant;
-        if (!strchr("0123456789", *word) && !catalog_find_value(catalog, word) && !chip_constant(&(struct chip){0}, word, &constant) &&
-            field_of_column(word) >= NUMBER_FIELD_COUNT && strcmp(word, TIME_VALUE) != 0 && strcmp(word, "either") != 0 &&
-            strncmp(word, "PAPI_", 5) != 0 && !strstr(word, "::"))
+        if (!strchr("0123456789", *word) && !catalog_find_value(catalog, word) &&
+            !chip_constant(&(struct chip){0}, word, &constant) && field_of_column(word) >= NUMBER_FIELD_COUNT &&
+            strcmp(word, TIME_VALUE) != 0 && strcmp(word, "either") != 0 && strncmp(word, "PAPI_", 5) != 0 &&
+            !strstr(word, "::"))
             fail_msg("%s:%u: no %s", line->file, line->line, word);
     }
     string_list_destroy(&words);
@@ -208,15 +210,17 @@ static void the_reports_metrics_and_findings_name_what_some_chip_has(void **stat
     struct definitions all = {0};
     definitions_add_builtin(&all, NULL, NULL);
     for (size_t i = 0; i < COUNT_OF(findings); i++)
-        assert_true(definitions_parse(&all, findings[i].text, &(struct definitions_source){.file = findings[i].name}, NULL));
+        assert_true(
+            definitions_parse(&all, findings[i].text, &(struct definitions_source){.file = findings[i].name}, NULL));
     struct catalog *catalog = catalog_create(NULL, NULL);
     for (const struct definition *line = all.items; line < all.items + all.count; line++) {
         if (line->kind == DEFINITION_SHOW)
             assert_names_are_known(catalog, line, line->name);
         else if (line->kind == DEFINITION_STYLE)
             assert_non_null(catalog_find_shown(catalog, line->name));
-        else if (line->kind == DEFINITION_METRIC ? catalog_find_shown(catalog, line->name) != NULL
-                                                 : line->kind >= DEFINITION_FINDING && line->kind != DEFINITION_SAY && strpbrk(line->text, "<=>"))
+        else if (line->kind == DEFINITION_METRIC
+                     ? catalog_find_shown(catalog, line->name) != NULL
+                     : line->kind >= DEFINITION_FINDING && line->kind != DEFINITION_SAY && strpbrk(line->text, "<=>"))
             assert_names_are_known(catalog, line, line->text);
         for (const char *open = line->text; line->kind == DEFINITION_SAY && (open = strchr(open, '{')); open++) {
             char *formula = copy_bytes(open + 1, strcspn(open + 1, "|}"));

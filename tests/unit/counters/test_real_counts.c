@@ -3,7 +3,7 @@
 
 #include "common/files.h"
 #include "common/string_map.h"
-#include "counters/metrics/catalog.h"
+#include "counters/metrics/formula.h"
 
 enum { TCC_WRITE = 13, TCC_EA_RDREQ = 38, TCC_EA_RDREQ_32B = 39 };
 
@@ -59,23 +59,29 @@ static void table_unload(void)
     table = (struct table){0};
 }
 
-static bool has_column(void *context, const char *name)
+static bool has_column(const char *name)
 {
-    (void)context;
     return string_map_find(&table.columns, name, strlen(name));
 }
 
 static double recorded(const char *name)
 {
-    assert_true(has_column(NULL, name));
+    assert_true(has_column(name));
     return strtod(row->items[string_map_find(&table.columns, name, strlen(name))->number], NULL);
 }
 
-static bool look_up(void *context, size_t index, const char *name, double *value)
+static bool find_column(void *context, const char *name, size_t *place)
 {
-    (void)context, (void)index;
-    *value = recorded(name);
-    return true;
+    (void)context;
+    const struct string_map_entry *column = string_map_find(&table.columns, name, strlen(name));
+    *place = column ? column->number : 0;
+    return column;
+}
+
+static double read_column(const void *context, size_t place)
+{
+    (void)context;
+    return strtod(row->items[place], NULL);
 }
 
 static uint64_t recorded_channel(const struct pass_event *event, uint32_t xcc, uint32_t engine)
@@ -105,7 +111,7 @@ static void recorded_channels_add_up_to_the_recorded_sum(void **state)
     (void)state;
     for (const struct run *run = runs; run < runs + COUNT_OF(runs); run++) {
         table_load(run->folder);
-        bool has_reads = has_column(NULL, "TCC_EA_RDREQ[0]");
+        bool has_reads = has_column("TCC_EA_RDREQ[0]");
         struct planned planned = plan_list(run->arch, has_reads ? "TCC_WRITE_sum FETCH_SIZE" : "TCC_WRITE_sum", NULL);
         for (row = table.rows; row < table.rows + table.row_count; row++) {
             assert_true(evaluate_column(&planned, "TCC_WRITE_sum", recorded_channel).real == recorded("TCC_WRITE_sum"));
@@ -125,17 +131,15 @@ static void fetch_size_from_the_recorded_sums_is_in_range(void **state)
         struct chip chip;
         chip_describe(run->arch, &chip);
         struct catalog *catalog = catalog_create(chip.arch, NULL);
-        char *error = NULL;
-        char *formula = catalog_formula_over_columns(catalog, &chip, "FETCH_SIZE", has_column, NULL);
-        struct expression *expression = expression_create(formula, DIALECT_PLAIN, &error);
+        struct formula_set set = {chip, catalog, .provider = {find_column, NULL}};
+        const struct formula *formula = formula_set_add_text(&set, "FETCH_SIZE");
         for (row = table.rows; row < table.rows + table.row_count; row++) {
             double size = 0;
-            assert_int_equal(expression_evaluate(expression, look_up, NULL, &size), EXPRESSION_OK);
+            assert_int_equal(formula_compute(formula, read_column, NULL, &size), FORMULA_OK);
             if (size < run->least_fetch_size - 0.051 || size > run->most_fetch_size + 0.051)
                 fail_msg("FETCH_SIZE is %f in %s", size, run->folder);
         }
-        expression_destroy(expression);
-        free(formula);
+        formula_set_destroy(&set);
         catalog_destroy(catalog);
         table_unload();
     }

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from generated_results import MI100, pmctap, row, write_process, write_table
 from harness import reference_data
+from reports import expect
 
 COUNTS = dict(TCC_WRITE=128, TCC_EA_WRREQ_sum=100000, TCC_HIT=50, SQ_BUSY_CYCLES=1000, PAPI_TOT_CYC=900)
 
@@ -92,12 +93,6 @@ def test_update_replaces_no_result_and_keeps_no_partial_run(tmp_path):
     pmctap("check", "old.csv", "--baseline", "old.csv", "--update", cwd=tmp_path, status=2)
     pmctap("check", "killed", "--baseline", "base.json", "--update", cwd=tmp_path, status=3)
     assert table.read_text() == before and not (tmp_path / "base.json").exists()
-
-
-def expect(tmp_path, rules, status, *options):
-    (tmp_path / "rules").write_text(rules)
-    result = pmctap("check", "out", "--expect", "rules", *options, cwd=tmp_path, status=status)
-    return result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("rules, status, said", [

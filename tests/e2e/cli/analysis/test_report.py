@@ -1,48 +1,19 @@
 """pmctap report in text, Markdown, CSV and JSON, on results whose figures can be worked out by hand."""
-import csv
-import io
-import json
 import re
 import unicodedata
 
 import pytest
 
-from generated_results import MI100, pmctap, row, write_process, write_table
+from generated_results import MI100, pmctap, row, write_table
 from harness import PMCTAP, gpu, run, workload
+from reports import as_json, as_rows, line_of, report, result_of, values
 
 HOSTILE = ["</script><script>alert(1)</script>", "=1+1", "a|b*c`d[e](f)", "\x1b[31mred\nline", "宽" * 60,
            "void deep<" + 'std::pair<"x", int>, ' * 800 + "int>(int)"]
 
 
-def report(path, *options, cwd=None):
-    return pmctap("report", path, *options, cwd=cwd or path.parent).stdout
-
-
-def as_json(path, *options):
-    return json.loads(report(path, "--format", "json", *options))
-
-
-def as_rows(path, *options):
-    return list(csv.DictReader(io.StringIO(report(path, "--format", "csv", *options), newline="")))
-
-
-def values(group, among="metrics"):
-    return {key: figure["value"] for key, figure in group[among].items()}
-
-
-def line_of(text, start):
-    """The cells of the table row that starts so."""
-    [line] = [line.strip() for line in text.splitlines() if line.strip().startswith(start + "  ")]
-    return re.split(r"\s{2,}", line)[1:]
-
-
 def columns(line):
     return sum(2 if unicodedata.east_asian_width(character) == "W" else 1 for character in line)
-
-
-def result_of(tmp_path, *files, name="out", **info):
-    write_process(tmp_path / name, *files, **info)
-    return tmp_path / name
 
 
 def kinds(path):

@@ -5,8 +5,7 @@ import resource
 import pytest
 
 from generated_results import pmctap, row, write_process, write_table
-from test_check import expect
-from test_report import as_json, as_rows, line_of, report, result_of, values
+from reports import as_json, as_rows, expect, line_of, report, result_of, values
 
 POLLUTING = ["overlapped", "shared-gpu", "waves-differ", "clock-skew|shared-gpu"]
 
