@@ -105,7 +105,7 @@ static size_t align(const struct grid *grid)
 
 size_t render_excess(const struct renderer *out)
 {
-    size_t width = render_is_narrow(out) ? align(&out->grid) : 0;
+    size_t width = render_is_terminal(out) ? align(&out->grid) : 0;
     return width > TERMINAL_WIDTH ? width - TERMINAL_WIDTH : 0;
 }
 

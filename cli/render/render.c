@@ -55,9 +55,9 @@ enum render_shape render_shape(const struct renderer *out)
     return out->form->shape;
 }
 
-bool render_is_narrow(const struct renderer *out)
+bool render_is_terminal(const struct renderer *out)
 {
-    return out->form->is_narrow;
+    return out->form->is_terminal;
 }
 
 size_t render_size(const struct renderer *out)

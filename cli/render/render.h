@@ -39,7 +39,7 @@ enum render_shape {
 
 enum render_shape render_shape(const struct renderer *out);
 /* Whether lines should keep within TERMINAL_WIDTH. */
-bool render_is_narrow(const struct renderer *out);
+bool render_is_terminal(const struct renderer *out);
 /* The bytes so far. */
 size_t render_size(const struct renderer *out);
 

@@ -1,22 +1,25 @@
-/* The forms in which a report is written. docs/report.md describes them. */
+/* What a report shows, for each shape of form. docs/report.md describes them. */
 #pragma once
 
 #include "cli/analysis/report/summary.h"
-#include "cli/files/output_file.h"
-#include "writers/json.h"
+#include "cli/render/render.h"
 
 struct presentation {
     const struct report *report;
     const struct report *baseline; /* or NULL */
     bool shows_all;                /* where people read it: no limit on groups, figures and findings */
-    struct output_file *output;
 };
 
-void write_text(const struct presentation *presentation);
-void write_markdown(const struct presentation *presentation);
-void write_csv(const struct presentation *presentation);
-void write_json(const struct presentation *presentation);
-void write_html(const struct presentation *presentation);
+/* For text, Markdown, CSV and JSON. */
+void show_report(struct renderer *out, const struct presentation *presentation);
+/* For HTML. */
+void show_report_page(struct renderer *out, const struct presentation *presentation);
 
-/* The members of the JSON form, which the page shares. Groups end once they have taken `byte_limit`. */
-void put_report(struct json_writer *json, const struct report *report, struct output_file *output, size_t byte_limit);
+/* The parts of those. The figure tables set the first groups side by side, or each beside its baseline. */
+void show_report_prose(struct renderer *out, const struct presentation *presentation);
+void show_figure_tables(struct renderer *out, const struct presentation *presentation);
+void show_report_rows(struct renderer *out, const struct presentation *presentation);
+/* Fills the object that is open. Groups end once they have taken `byte_limit`. */
+void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit);
+/* The same as the member "baseline", if there is one. */
+void show_baseline_member(struct renderer *out, const struct report *baseline, size_t byte_limit);

@@ -1,0 +1,296 @@
+/* The report for people: in a terminal, or as Markdown. */
+#include "cli/views/report_views.h"
+
+#include "cli/render/quantity.h"
+#include "cli/render/width.h"
+#include "common/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    GROUPS_SHOWN = 15,
+    FINDINGS_SHOWN = 6,
+    FINDINGS_OF_A_KIND = 2,
+    GAPS_SHOWN = 3,
+    LEAST_NAME_WIDTH = 12,
+    TERMINAL_NAME_WIDTH = 44,
+    MARKDOWN_NAME_WIDTH = 72,
+    FINDING_NAME_WIDTH = 40,
+    RUN_LABEL_WIDTH = 24,
+    RUN_COLUMNS = 4,
+};
+
+static void show_device(struct renderer *out, const struct device *device)
+{
+    const char *name = render_words(out, "%s%s%s", device->product, *device->product ? ", " : "", device->arch);
+    const char *size = device->compute_units > 0 ? render_words(out, ", %u CUs", device->compute_units) : "";
+    const char *peak = render_words(out, ", %s", quantity(device_peaks(device).gb_per_s, "GB/s").text);
+    bool has_peak = device_peaks(device).gb_per_s > 0 &&
+                    LABEL_INDENT + strlen(name) + strlen(size) + strlen(peak) <= TERMINAL_WIDTH;
+    render_note(out, NOTE_FIELD("GPU:"), "%s%s%s", name, size, has_peak ? peak : "");
+}
+
+static void show_totals(struct renderer *out, const struct report *report)
+{
+    struct text line = {0};
+    size_t ranks = 0;
+    for (size_t i = 0; i < report->ranks.count; i++)
+        ranks += report->ranks.items[i]->rank >= 0;
+    text_format(&line, "%s dispatch%s of %s kernel%s", quantity(report->calls, "").text, report->calls == 1 ? "" : "es",
+                quantity(report->kernels.count, "").text, plural(report->kernels.count));
+    if (ranks > 0)
+        text_format(&line, " on %s rank%s", quantity(ranks, "").text, plural(ranks));
+    if (report->times.count > 0)
+        text_format(&line, ", %s in all", quantity(report->times.total_ns, "ns").text);
+    render_note(out, NOTE_FIELD("Kernels:"), "%s", report->groups.count > 0 ? text_string(&line) : "none");
+    text_destroy(&line);
+}
+
+static void show_result(struct renderer *out, const char *role, const struct report *report, bool shows_all)
+{
+    const struct results_description *description = report->description;
+    size_t width = render_is_terminal(out) ? TERMINAL_WIDTH - LABEL_INDENT : SIZE_MAX;
+    render_note(out, NOTE_FIELD(role), "%s", render_take(out, fit_to_width(description->path, width)));
+    if (*description->command)
+        render_note(out, NOTE_FIELD("Command:"), "%s", render_take(out, fit_to_width(description->command, width)));
+    for (size_t i = 0; i < description->device_count; i++)
+        show_device(out, &description->devices[i]);
+    show_totals(out, report);
+    for (size_t i = 0; i < report->gaps.count && (shows_all || i < GAPS_SHOWN); i++)
+        render_note(out, NOTE_FIELD("PARTIAL:"), "%s", report->gaps.items[i]);
+    if (!shows_all && report->gaps.count > GAPS_SHOWN)
+        render_note(out, NOTE_FIELD("PARTIAL:"), "and %zu more, which --all lists", report->gaps.count - GAPS_SHOWN);
+    for (size_t i = 0; i < report->notes.count; i++)
+        render_note(out, NOTE_FIELD("Note:"), "%s", report->notes.items[i]);
+}
+
+static double total_time(const struct group *group)
+{
+    return group && group->times.count > 0 ? group->times.total_ns : NAN;
+}
+
+static double mean_time(const struct group *group)
+{
+    return group && group->times.count > 0 ? group->times.total_ns / group->times.count : NAN;
+}
+
+static void put_times(struct renderer *out, const struct report *report, const struct group *group)
+{
+    RENDER(out, {.heading = "Calls", AS_NUMBER(group->calls), .unit = ""},
+           {.heading = "Total", AS_NUMBER(total_time(group)), .unit = "ns"},
+           {.heading = "Share", AS_NUMBER(report_share(report, group)), .unit = "%"},
+           {.heading = "Mean", AS_NUMBER(mean_time(group)), .unit = "ns"},
+           {.heading = "Spread", AS_NUMBER(100 * times_deviation(&group->times) / mean_time(group)), .unit = "%"});
+}
+
+static void put_comparison(struct renderer *out, const struct group *before, const struct group *now)
+{
+    const char *calls = NULL, *lack = !before ? "new" : !now ? "gone" : "-";
+    if (before && now && before->calls != now->calls)
+        calls = render_words(out, "%s -> %s", quantity(before->calls, "").text, quantity(now->calls, "").text);
+    double then = mean_time(before), mean = mean_time(now);
+    struct quantity change = quantity_change(then, mean);
+    RENDER(out, {.heading = "Calls", AS_NUMBER(now ? now->calls : before ? before->calls : 0), .unit = "", .shown = calls},
+           {.heading = "Mean before", AS_NUMBER(then), .unit = "ns"},
+           {.heading = "Mean now", AS_NUMBER(mean), .unit = "ns"},
+           {.heading = "Change", .shown = isnan(then + mean) ? lack : change.text},
+           {.heading = "Total now", AS_NUMBER(total_time(now)), .unit = "ns"});
+}
+
+/* The groups that are listed, and what the others come to. */
+struct ranking {
+    const struct group **listed;
+    size_t count;
+    struct group rest;
+    size_t rest_count, gone_unlisted;
+};
+
+static struct ranking rank_groups(const struct presentation *presentation)
+{
+    const struct report *report = presentation->report, *baseline = presentation->baseline;
+    struct ranking ranking = {0};
+    size_t limit = presentation->shows_all || report->groups.count == GROUPS_SHOWN + 1 ? SIZE_MAX : GROUPS_SHOWN;
+    for (size_t i = 0; i < report->groups.count; i++) {
+        const struct group *group = report->groups.items[i];
+        if (i < limit) {
+            *APPEND(ranking.listed, ranking.count) = group;
+            continue;
+        }
+        ranking.rest_count++;
+        ranking.rest.calls += group->calls;
+        ranking.rest.times.count += group->times.count;
+        ranking.rest.times.total_ns += group->times.total_ns;
+    }
+    for (size_t i = 0, gone = 0; baseline && i < baseline->groups.count; i++) {
+        if (report_find_group(report, baseline->groups.items[i]->name))
+            continue;
+        if (gone++ < limit)
+            *APPEND(ranking.listed, ranking.count) = baseline->groups.items[i];
+        else
+            ranking.gone_unlisted++;
+    }
+    return ranking;
+}
+
+/* Leaves the table open. */
+static void put_ranking(struct renderer *out, const struct presentation *presentation, const struct ranking *ranking,
+                        size_t width)
+{
+    const struct report *report = presentation->report, *baseline = presentation->baseline;
+    struct string_list names = {0};
+    name_groups(report->view, ranking->listed, ranking->count, width, &names);
+    render_table(out, NULL);
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct group *group = ranking->listed[i], *before = report_find_group(baseline, group->name);
+        const char *mark = group->flagged > 0 || (before && before->flagged > 0) ? "*" : "";
+        render_object(out, NULL);
+        RENDER(out, {.heading = report->view->heading, AS_TEXT(render_words(out, "%s%s", names.items[i], mark))});
+        if (baseline)
+            put_comparison(out, before, report_find_group(report, group->name));
+        else
+            put_times(out, report, group);
+        render_end(out);
+    }
+    string_list_destroy(&names);
+    if (ranking->rest_count == 0)
+        return;
+    render_object(out, NULL);
+    RENDER(out, {AS_TEXT(render_words(out, "(%s more)", quantity(ranking->rest_count, "").text))});
+    if (baseline)
+        RENDER(out, {AS_NUMBER(ranking->rest.calls), .unit = ""}, {.shown = ""}, {.shown = ""}, {.shown = ""},
+               {AS_NUMBER(total_time(&ranking->rest)), .unit = "ns"});
+    else
+        put_times(out, report, &ranking->rest);
+    render_end(out);
+}
+
+static void show_ranking(struct renderer *out, const struct presentation *presentation)
+{
+    struct ranking ranking = rank_groups(presentation);
+    size_t width = render_is_terminal(out) ? TERMINAL_NAME_WIDTH : MARKDOWN_NAME_WIDTH;
+    put_ranking(out, presentation, &ranking, width);
+    for (size_t excess; width > LEAST_NAME_WIDTH && (excess = render_excess(out)) > 0;) {
+        render_discard(out);
+        width = width > LEAST_NAME_WIDTH + excess ? width - excess : LEAST_NAME_WIDTH;
+        put_ranking(out, presentation, &ranking, width);
+    }
+    render_end(out);
+    if (ranking.gone_unlisted > 0) {
+        render_break(out);
+        render_note(out, NOTE_SENTENCE, "%zu more are in the baseline alone.", ranking.gone_unlisted);
+    }
+    free(ranking.listed);
+}
+
+static void put_run_row(struct renderer *out, const struct run_measure *measure, const struct report *baseline,
+                        bool is_alone)
+{
+    struct run_summary now = run_measure_summary(measure);
+    const struct run_measure *old = baseline ? whole_run_find(&baseline->run, measure->key) : NULL;
+    long double before = old ? run_measure_summary(old).mean : NAN;
+    const char *unit = measure->unit;
+    const char *label = render_take(out, fit_to_width(measure->label, is_alone ? TERMINAL_WIDTH / 2 : RUN_LABEL_WIDTH));
+    const char *over = render_words(out, "%s %s%s", quantity(measure->reading_count, "").text,
+                                    measure->is_per_host ? "host" : "rank", plural(measure->reading_count));
+    struct quantity change = quantity_change(before, now.mean);
+    if (is_alone)
+        RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)}, {.heading = "Value", AS_NUMBER(now.mean), .unit = unit});
+    else if (baseline)
+        RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)},
+                   {.heading = "Mean before", AS_NUMBER(before), .unit = unit},
+                   {.heading = "Mean now", AS_NUMBER(now.mean), .unit = unit},
+                   {.heading = "Change", .shown = old ? change.text : "-"}, {.heading = "Over", .shown = over});
+    else
+        RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)}, {.heading = "Mean", AS_NUMBER(now.mean), .unit = unit},
+                   {.heading = "Least", AS_NUMBER(now.least->value), .unit = unit},
+                   {.heading = "Greatest", AS_NUMBER(now.greatest->value), .unit = unit},
+                   {.heading = "Over", .shown = over});
+}
+
+static void show_whole_run(struct renderer *out, const struct whole_run *run, const struct report *baseline)
+{
+    render_table(out, NULL);
+    for (size_t i = 0; i < run->measure_count; i++)
+        put_run_row(out, &run->measures[i], baseline, run->measures[0].reading_count == 1 && !baseline);
+    render_end(out);
+}
+
+/* By rank, each rank's own totals follow, a few measures to a table. */
+static void show_ranks_runs(struct renderer *out, const struct whole_run *run)
+{
+    size_t count = 0;
+    while (count < run->measure_count && !run->measures[count].is_per_host)
+        count++;
+    for (size_t first = 0; first < count && run->measures[0].reading_count > 1; first += RUN_COLUMNS) {
+        render_table(out, NULL);
+        for (size_t row = 0; row < run->measures[0].reading_count; row++) {
+            const char *rank = run->measures[0].readings[row].owner;
+            render_object(out, NULL);
+            RENDER(out, {.heading = "Rank", AS_TEXT(rank)});
+            for (size_t i = first; i < count && i < first + RUN_COLUMNS; i++) {
+                const struct run_measure *measure = &run->measures[i];
+                const struct run_reading *reading = run_measure_find(measure, rank);
+                const char *label = render_take(out, fit_to_width(measure->label, TERMINAL_WIDTH / (RUN_COLUMNS + 1)));
+                RENDER(out, {.heading = label, AS_NUMBER(reading ? reading->value : NAN), .unit = measure->unit});
+            }
+            render_end(out);
+        }
+        render_end(out);
+    }
+}
+
+static void show_findings(struct renderer *out, const struct report *report, bool shows_all)
+{
+    if (report->finding_count == 0)
+        return;
+    render_break(out);
+    render_note(out, NOTE_HEADING(3), "Findings");
+    size_t shown = 0;
+    for (size_t i = 0; i < report->finding_count; i++) {
+        const struct finding *finding = &report->findings[i];
+        size_t earlier = 0;
+        for (size_t j = 0; j < i; j++)
+            earlier += strcmp(report->findings[j].kind, finding->kind) == 0;
+        if (!shows_all && (shown == FINDINGS_SHOWN || earlier >= FINDINGS_OF_A_KIND))
+            continue;
+        char *name = finding->kernel ? report_kernel_name(report, finding->kernel, FINDING_NAME_WIDTH) : NULL;
+        render_note(out, NOTE_ITEM, "%s%s%s", name ? name : "", name ? ": " : "", finding->text);
+        free(name);
+        shown++;
+    }
+    if (shown < report->finding_count)
+        render_note(out, NOTE_ITEM, "And %zu more, which --all lists.", report->finding_count - shown);
+}
+
+static void show_next_step(struct renderer *out, const struct report *report)
+{
+    static const char *const telling[] = {"memory_read", "l1_hit_rate", "lds_conflict_rate", "occupancy"};
+    for (size_t i = 0; i < COUNT_OF(telling); i++)
+        if (measures_find(&report->measures, telling[i], false))
+            return;
+    if (report->groups.count > 0 && strcmp(report->description->format, "pmctap") == 0) {
+        render_break(out);
+        render_note(out, NOTE_SENTENCE, "To learn why a kernel is slow, run with -c memory,l2,l1,lds,occupancy.");
+    }
+}
+
+void show_report_prose(struct renderer *out, const struct presentation *presentation)
+{
+    const struct report *report = presentation->report;
+    if (!render_is_terminal(out))
+        render_note(out, NOTE_HEADING(2), "pmctap report");
+    show_result(out, "Result:", report, presentation->shows_all);
+    if (presentation->baseline) {
+        render_break(out);
+        show_result(out, "Baseline:", presentation->baseline, presentation->shows_all);
+    }
+    show_ranking(out, presentation);
+    show_figure_tables(out, presentation);
+    show_whole_run(out, &report->run, presentation->baseline);
+    if (report->view->grouping == GROUP_BY_RANK)
+        show_ranks_runs(out, &report->run);
+    show_findings(out, report, presentation->shows_all);
+    if (render_is_terminal(out))
+        show_next_step(out, report);
+}

@@ -1,0 +1,123 @@
+/* The report with a row for each figure, so that its columns do not depend on the counters. */
+#include "cli/views/report_views.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct figure_row {
+    const char *by, *name, *key, *unit;
+    const struct group *group; /* or NULL */
+    struct figure now, before; /* absent where nothing was measured */
+};
+
+struct sheet {
+    struct renderer *out;
+    const struct report *report, *baseline;
+    char *products;
+};
+
+static long double if_measured(struct figure figure, long double value)
+{
+    return figure.measured > 0 ? value : NAN;
+}
+
+static void put_cells(const struct sheet *sheet, struct figure_row row)
+{
+    const struct report *baseline = sheet->baseline;
+    long double now = if_measured(row.now, row.now.value), before = if_measured(row.before, row.before.value);
+    RENDER(sheet->out, {"by", AS_TEXT(row.by)}, {"name", AS_TEXT(row.name)}, {"metric", AS_TEXT(row.key)},
+           {"value", AS_NUMBER(now)}, {"unit", AS_TEXT(row.unit)},
+           {"measured", AS_NUMBER(if_measured(row.now, row.now.measured))},
+           {"calls", AS_NUMBER(row.group ? if_measured(row.now, row.now.calls) : NAN)},
+           {"flagged", AS_NUMBER(row.group ? (long double)row.group->flagged : NAN)},
+           {"partial", AS_FLAG(sheet->report->gaps.count > 0 || (baseline && baseline->gaps.count > 0))},
+           {"device", AS_TEXT(sheet->products)});
+    if (baseline)
+        RENDER(sheet->out, {"baseline", AS_NUMBER(before)},
+               {"baseline_measured", AS_NUMBER(if_measured(row.before, row.before.measured))},
+               {"change_percent", AS_NUMBER(100 * (now - before) / fabsl(before))});
+    RENDER(sheet->out, {"estimate", AS_FLAG(row.now.is_estimate || row.before.is_estimate)});
+    render_end(sheet->out);
+}
+
+static void put_row(const struct sheet *sheet, struct figure_row row)
+{
+    if (row.now.measured == 0 && row.before.measured == 0)
+        return;
+    render_object(sheet->out, NULL);
+    put_cells(sheet, row);
+}
+
+static struct figure figure_of(const struct measure *measure, const struct group *group)
+{
+    struct figure figure;
+    return measure_figure(measure, group, &figure) ? figure : (struct figure){0};
+}
+
+static struct figure calls_of(const struct group *group)
+{
+    return group ? (struct figure){group->calls, .calls = group->calls, .measured = group->calls} : (struct figure){0};
+}
+
+static struct figure share_of(const struct report *report, const struct group *group)
+{
+    if (!group || isnan(report_share(report, group)))
+        return (struct figure){0};
+    return (struct figure){report_share(report, group), .calls = group->times.count, .measured = group->times.count};
+}
+
+static const struct measure *counterpart(const struct report *report, const struct measure *measure)
+{
+    return report ? measures_find(&report->measures, measure->key, measure->kind == MEASURE_COUNTER) : NULL;
+}
+
+static void put_group(const struct sheet *sheet, const char *name)
+{
+    const struct report *report = sheet->report, *baseline = sheet->baseline;
+    const struct group *now = report_find_group(report, name), *before = report_find_group(baseline, name);
+    const char *by = report->view->name;
+    put_row(sheet, (struct figure_row){by, name, "calls", "dispatches", now, calls_of(now), calls_of(before)});
+    put_row(sheet,
+            (struct figure_row){by, name, "time_share", "%", now, share_of(report, now), share_of(baseline, before)});
+    for (size_t i = 0; i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        put_row(sheet, (struct figure_row){by, name, measure->key, measure->unit, now, figure_of(measure, now),
+                                           figure_of(counterpart(baseline, measure), before)});
+    }
+    for (size_t i = 0; baseline && i < baseline->measures.count; i++) {
+        const struct measure *old = &baseline->measures.items[i];
+        if (!counterpart(report, old))
+            put_row(sheet, (struct figure_row){by, name, old->key, old->unit, now, .before = figure_of(old, before)});
+    }
+}
+
+static struct figure reading_of(const struct run_reading *reading)
+{
+    return reading ? (struct figure){reading->value, .measured = reading->passes} : (struct figure){0};
+}
+
+static void put_run_measure(const struct sheet *sheet, const struct run_measure *measure)
+{
+    const struct run_measure *old = sheet->baseline ? whole_run_find(&sheet->baseline->run, measure->key) : NULL;
+    for (const struct run_reading *now = measure->readings; now < measure->readings + measure->reading_count; now++)
+        put_row(sheet, (struct figure_row){measure->is_per_host ? "host" : "run", now->owner, measure->key,
+                                           measure->unit, NULL, reading_of(now),
+                                           reading_of(run_measure_find(old, now->owner))});
+}
+
+void show_report_rows(struct renderer *out, const struct presentation *presentation)
+{
+    const struct report *report = presentation->report, *baseline = presentation->baseline;
+    struct sheet sheet = {out, report, baseline, report_products(report)};
+    render_table(out, NULL);
+    render_header(out);
+    put_cells(&sheet, (struct figure_row){0});
+    for (size_t i = 0; i < report->groups.count; i++)
+        put_group(&sheet, report->groups.items[i]->name);
+    for (size_t i = 0; baseline && i < baseline->groups.count; i++)
+        if (!report_find_group(report, baseline->groups.items[i]->name))
+            put_group(&sheet, baseline->groups.items[i]->name);
+    for (size_t i = 0; i < report->run.measure_count; i++)
+        put_run_measure(&sheet, &report->run.measures[i]);
+    free(sheet.products);
+}

@@ -1,0 +1,187 @@
+/* The report for programs, and for the page. */
+#include "cli/views/report_views.h"
+
+#include "common/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { FORMAT_VERSION = 1, SHORT_NAME_WIDTH = 48, INDENTED_LEVELS = 4 };
+
+#define AS_KNOWN(value) AS_NUMBER((value) > 0 ? (double)(value) : NAN)
+
+static void put_devices(struct renderer *out, const struct results_description *description)
+{
+    render_table(out, "devices");
+    for (size_t i = 0; i < description->device_count; i++) {
+        const struct device *device = &description->devices[i];
+        struct peaks peaks = device_peaks(device);
+        RENDER_ROW(out, {"product", AS_TEXT(device->product)}, {"arch", AS_TEXT(device->arch)},
+                   {"compute_units", AS_KNOWN(device->compute_units)}, {"peak_gb_per_s", AS_KNOWN(peaks.gb_per_s)},
+                   {"peak_fp64_gflops", AS_KNOWN(peaks.fp64_gflops)}, {"peak_fp32_gflops", AS_KNOWN(peaks.fp32_gflops)},
+                   {"peak_matrix_fp16_gflops", AS_KNOWN(peaks.matrix_fp16_gflops)},
+                   {"peak_matrix_fp8_gflops", AS_KNOWN(peaks.matrix_fp8_gflops)},
+                   {"peak_matrix_fp4_gflops", AS_KNOWN(peaks.matrix_fp4_gflops)});
+    }
+    render_end(out);
+}
+
+static void put_counter_details(struct renderer *out, const struct report *report, const struct measure *counter,
+                                const struct group *group)
+{
+    long double least, greatest;
+    counter_range(counter, group, &least, &greatest);
+    RENDER(out, {"least", AS_NUMBER(least)}, {"greatest", AS_NUMBER(greatest)});
+    size_t count = report->description->counters[counter->index].channel_count, largest_device = 0;
+    double *means = allocate(count, sizeof *means);
+    for (size_t i = 0; i < group->shape_count; i++) {
+        const struct device *device = group->shapes[i]->device;
+        size_t channels = device && device->l2_channels > 0 ? device->l2_channels : count;
+        largest_device = channels > largest_device ? channels : largest_device;
+    }
+    if (group_channels(report->groups.aggregate, group, counter->index, means)) {
+        render_table(out, "channels");
+        for (size_t i = 0; i < count; i++)
+            if (i < largest_device || means[i] != 0)
+                RENDER(out, {AS_NUMBER(means[i])});
+        render_end(out);
+    }
+    free(means);
+}
+
+/* Adds to `lacking` the keys of those that have no figure for want of a term. */
+static void put_figures(struct renderer *out, const struct report *report, const struct group *group, bool counters,
+                        struct string_list *lacking)
+{
+    render_object(out, counters ? "counters" : "metrics");
+    for (size_t i = 0; i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        struct figure figure;
+        if ((measure->kind == MEASURE_COUNTER) != counters)
+            continue;
+        if (!measure_figure(measure, group, &figure)) {
+            if (measure->kind == MEASURE_METRIC && figure.lack)
+                string_list_add(lacking, measure->key);
+            continue;
+        }
+        render_object(out, measure->key);
+        RENDER(out, {"value", AS_NUMBER(figure.value)}, {"unit", AS_TEXT(measure->unit)},
+               {"measured", AS_NUMBER(figure.measured)}, {"calls", AS_NUMBER(figure.calls)});
+        if (figure.is_estimate)
+            RENDER(out, {"estimate", AS_FLAG(true)});
+        if (counters)
+            put_counter_details(out, report, measure, group);
+        render_end(out);
+    }
+    render_end(out);
+}
+
+static void put_groups(struct renderer *out, const struct report *report, size_t byte_limit)
+{
+    struct string_list names = {0}, lacking = {0};
+    name_groups(report->view, (const struct group *const *)report->groups.items, report->groups.count, SHORT_NAME_WIDTH,
+                &names);
+    render_table(out, "groups");
+    for (size_t i = 0, start = render_size(out); i < report->groups.count && render_size(out) - start < byte_limit;
+         i++) {
+        const struct group *group = report->groups.items[i];
+        render_object(out, NULL);
+        RENDER(out, {"name", AS_TEXT(group->name)}, {"short_name", AS_TEXT(names.items[i])},
+               {"calls", AS_NUMBER(group->calls)}, {"flagged", AS_NUMBER(group->flagged)},
+               {"time_share", AS_REAL(report_share(report, group))});
+        put_figures(out, report, group, false, &lacking);
+        put_figures(out, report, group, true, &lacking);
+        RENDER(out, {"lacking", AS_LIST(&lacking)});
+        render_end(out);
+        string_list_destroy(&lacking);
+    }
+    render_end(out);
+    string_list_destroy(&names);
+}
+
+static void put_ranks(struct renderer *out, const struct report *report)
+{
+    render_table(out, "ranks");
+    for (size_t i = 0; i < report->ranks.count; i++) {
+        const struct group *rank = report->ranks.items[i];
+        if (rank->rank >= 0)
+            RENDER_ROW(out, {"rank", AS_NUMBER(rank->rank)}, {"calls", AS_NUMBER(rank->calls)},
+                       {"total_time", AS_NUMBER(rank->times.count > 0 ? rank->times.total_ns : NAN)});
+    }
+    render_end(out);
+}
+
+static void put_whole_run(struct renderer *out, const struct whole_run *run)
+{
+    render_object(out, "run");
+    for (size_t i = 0; i < run->measure_count; i++) {
+        const struct run_measure *measure = &run->measures[i];
+        struct run_summary summary = run_measure_summary(measure);
+        render_object(out, measure->key);
+        RENDER(out, {"label", AS_TEXT(measure->label)}, {"unit", AS_TEXT(measure->unit)},
+               {"per", AS_TEXT(measure->is_per_host ? "host" : "rank")}, {"mean", AS_NUMBER(summary.mean)},
+               {"total", AS_NUMBER(measure->adds_up ? summary.total : NAN)});
+        render_object(out, "values");
+        for (size_t j = 0; j < measure->reading_count; j++)
+            RENDER(out, {measure->readings[j].owner, AS_NUMBER(measure->readings[j].value)});
+        render_end(out);
+        render_end(out);
+    }
+    render_end(out);
+}
+
+static void put_findings(struct renderer *out, const struct report *report)
+{
+    render_table(out, "findings");
+    for (size_t i = 0; i < report->finding_count; i++) {
+        const struct finding *finding = &report->findings[i];
+        char *name = finding->kernel ? report_kernel_name(report, finding->kernel, SHORT_NAME_WIDTH) : NULL;
+        RENDER_ROW(out, {"kind", AS_TEXT(finding->kind)}, {"kernel", AS_TEXT(finding->kernel)},
+                   {"short_name", AS_TEXT(name)}, {"value", AS_NUMBER(finding->value)},
+                   {"text", AS_TEXT(finding->text)});
+        free(name);
+    }
+    render_end(out);
+}
+
+void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit)
+{
+    const struct results_description *description = report->description;
+    RENDER(out, {"format_version", AS_NUMBER(FORMAT_VERSION)}, {"path", AS_TEXT(description->path)},
+           {"source", AS_TEXT(description->format)}, {"command", AS_TEXT(description->command)},
+           {"rocm_version", AS_TEXT(description->rocm_version)});
+    put_devices(out, description);
+    RENDER(out, {"partial", AS_FLAG(report->gaps.count > 0)}, {"gaps", AS_LIST(&report->gaps)},
+           {"notes", AS_LIST(&report->notes)}, {"dispatches", AS_NUMBER(report->calls)},
+           {"flagged", AS_NUMBER(report->flagged)}, {"kernel_count", AS_NUMBER(report->kernels.count)},
+           {"total_time", AS_NUMBER(report->times.count > 0 ? report->times.total_ns : NAN)},
+           {"by", AS_TEXT(report->view->name)}, {"group_count", AS_NUMBER(report->groups.count)});
+    put_groups(out, report, byte_limit);
+    put_ranks(out, report);
+    put_whole_run(out, &report->run);
+    put_findings(out, report);
+}
+
+void show_baseline_member(struct renderer *out, const struct report *baseline, size_t byte_limit)
+{
+    if (!baseline)
+        return;
+    render_object(out, "baseline");
+    show_report_members(out, baseline, byte_limit);
+    render_end(out);
+}
+
+static void show_report_tree(struct renderer *out, const struct presentation *presentation)
+{
+    render_set_indented_levels(out, INDENTED_LEVELS);
+    render_object(out, NULL);
+    show_report_members(out, presentation->report, SIZE_MAX);
+    show_baseline_member(out, presentation->baseline, SIZE_MAX);
+}
+
+void show_report(struct renderer *out, const struct presentation *presentation)
+{
+    static void (*const views[])(struct renderer *, const struct presentation *) = {
+        [SHAPE_PROSE] = show_report_prose, [SHAPE_ROWS] = show_report_rows, [SHAPE_TREE] = show_report_tree};
+    views[render_shape(out)](out, presentation);
+}
