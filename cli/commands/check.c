@@ -5,6 +5,7 @@
 #include "cli/files/output_file.h"
 #include "cli/options/command.h"
 #include "cli/results/runs/gaps.h"
+#include "cli/views/verdict_views.h"
 #include "common/memory.h"
 #include "common/short_list.h"
 
@@ -87,13 +88,12 @@ static bool judge_by_baseline(struct check *check)
     return ok;
 }
 
-static bool write_verdict(struct check *check, const char *path, void (*write)(const struct verdict *, struct text *))
+static bool write_verdict(struct check *check, const char *form, const char *path)
 {
-    struct output_file file;
-    if (!output_file_open(&file, path, true, &check->problems))
-        return false;
-    write(&check->verdict, &file.text);
-    return output_file_close(&file, true, &check->problems);
+    struct renderer *out = render_open(form, path, &check->problems);
+    if (out)
+        show_verdict(out, &check->verdict);
+    return out && render_close(out, &check->problems);
 }
 
 static int judge(struct check *check)
@@ -103,15 +103,13 @@ static int judge(struct check *check)
     const char *format = invocation_value(check->invocation, "format"),
                *junit = invocation_value(check->invocation, "junit");
     bool was_read = check->rules ? judge_by_rules(check) : judge_by_baseline(check);
-    bool ok = was_read &&
-              write_verdict(check, NULL,
-                            format && strcmp(format, "markdown") == 0 ? verdict_write_markdown : verdict_write_text);
+    bool ok = was_read && write_verdict(check, format, NULL);
     /* An older file must not stay behind and tell of a pass. */
     for (size_t i = 0; !was_read && i < check->problems.count; i++)
         verdict_set_unsound(&check->verdict, "%s", check->problems.items[i].text);
     if (!was_read)
         check->verdict.title = copy_string(check->path);
-    ok = (!junit || write_verdict(check, junit, verdict_write_junit)) && ok;
+    ok = (!junit || write_verdict(check, "xml", junit)) && ok;
     return ok ? statuses[verdict_outcome(&check->verdict)] : EXIT_BAD_INPUT;
 }
 

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/extras/event_lists/list_diff.h"
+#include "cli/extras/event_lists/saved_list.h"
 #include "cli/files/output_file.h"
 #include "cli/launch/visible_gpus.h"
 #include "cli/options/command.h"
@@ -153,14 +153,10 @@ static void list_cpu(struct lister *lister)
 
 static void save(struct lister *lister, const char *path)
 {
-    struct output_file file;
     if (lister->saved->count == 0)
         problems_add(&lister->problems, PROBLEM_MISTAKE, NULL,
                      "there is no event to save in %s; try another PATTERN, or name a GPU with --arch", path);
-    if (problems_any(&lister->problems, PROBLEM_MISTAKE) || !output_file_open(&file, path, true, &lister->problems))
-        return;
-    saved_list_write(lister->saved, &file.text);
-    if (output_file_close(&file, true, &lister->problems))
+    if (!problems_any(&lister->problems, PROBLEM_MISTAKE) && saved_list_write(lister->saved, path, &lister->problems))
         problems_add(&lister->problems, PROBLEM_NOTE, NULL, "saved %zu event%s in %s", lister->saved->count,
                      plural(lister->saved->count), path);
 }
@@ -214,14 +210,12 @@ static int run_comparison(const struct invocation *invocation)
         return usage_error(invocation->command, "--diff takes two files that --save has written, and nothing else");
     struct problems problems = {0};
     struct saved_list before = {0}, after = {0};
-    struct output_file out;
-    if (saved_list_read(&before, invocation->operands.items[0], &problems) &&
-        saved_list_read(&after, invocation->operands.items[1], &problems) &&
-        output_file_open(&out, NULL, true, &problems)) {
-        struct list_diff diff = list_diff_create(&before, &after);
-        list_diff_write(&diff, &out.text);
-        output_file_close(&out, true, &problems);
-        list_diff_destroy(&diff);
+    bool ok = saved_list_read(&before, invocation->operands.items[0], &problems) &&
+              saved_list_read(&after, invocation->operands.items[1], &problems);
+    struct renderer *out = ok ? render_open(NULL, NULL, &problems) : NULL;
+    if (out) {
+        saved_list_show_changes(out, &before, &after);
+        render_close(out, &problems);
     }
     saved_list_destroy(&before);
     saved_list_destroy(&after);

@@ -1,8 +1,5 @@
-#include "cli/extras/power/fit.h"
-#include "cli/extras/power/predictions.h"
-#include "cli/extras/power/saved_model.h"
+#include "cli/extras/power/explanation.h"
 #include "cli/extras/power/sources.h"
-#include "cli/files/output_file.h"
 #include "cli/options/command.h"
 #include "common/memory.h"
 
@@ -44,17 +41,7 @@ static bool read_runs(struct frame *frame, const struct invocation *invocation, 
     return sources_read(frame, &sources, problems);
 }
 
-static void write_findings(const struct model_findings *findings, const char *format, struct text *out)
-{
-    if (strcmp(format, "json") == 0)
-        model_findings_write_json(findings, out);
-    else if (strcmp(format, "csv") == 0)
-        model_findings_write_csv(findings, out);
-    else
-        model_findings_write_text(findings, out);
-}
-
-static bool fit(const struct invocation *invocation, struct text *out, struct problems *problems)
+static bool fit(const struct invocation *invocation, struct renderer *out, struct problems *problems)
 {
     char *features = string_list_join(invocation_values(invocation, "features"), "|");
     struct column_choice choice = {.target = invocation_value(invocation, "target"),
@@ -73,7 +60,7 @@ static bool fit(const struct invocation *invocation, struct text *out, struct pr
                                     invocation_values(invocation, "what-if"), problems) &&
               (!save || saved_model_write(&findings.model, save, problems));
     if (ok)
-        write_findings(&findings, value_or(invocation, "format", "text"), out);
+        model_findings_show(out, &findings);
     free(features);
     model_findings_destroy(&findings);
     dataset_destroy(&dataset);
@@ -81,9 +68,9 @@ static bool fit(const struct invocation *invocation, struct text *out, struct pr
     return ok;
 }
 
-static bool predict(const struct invocation *invocation, struct text *out, struct problems *problems)
+static bool predict(const struct invocation *invocation, struct renderer *out, struct problems *problems)
 {
-    struct model model;
+    struct power_model model;
     struct frame frame = {0};
     struct dataset dataset = {0};
     bool ok = saved_model_read(&model, invocation_value(invocation, "predict"), problems);
@@ -95,7 +82,7 @@ static bool predict(const struct invocation *invocation, struct text *out, struc
     ok = ok && read_runs(&frame, invocation, &choice, problems) &&
          dataset_for_predicting(&dataset, &frame, &choice, &model.counters, problems);
     if (ok)
-        predictions_write(&model, &dataset, value_or(invocation, "format", "text"), out, problems);
+        predictions_show(out, &model, &dataset, problems);
     dataset_destroy(&dataset);
     frame_destroy(&frame);
     model_destroy(&model);
@@ -119,9 +106,9 @@ static int run_model(struct invocation *invocation)
             return usage_error(invocation->command, "--save %s would replace what is read; choose another name", save);
 
     struct problems problems = {0};
-    struct output_file output;
-    bool ok = output_file_open(&output, NULL, true, &problems) &&
-              output_file_close(&output, (predicts ? predict : fit)(invocation, &output.text, &problems), &problems);
+    struct renderer *out = render_open(invocation_value(invocation, "format"), NULL, &problems);
+    bool ok = out && (predicts ? predict : fit)(invocation, out, &problems);
+    ok = out && render_close(out, &problems) && ok;
     problems_print(&problems, PROBLEM_NOTE);
     problems_destroy(&problems);
     return ok ? 0 : EXIT_BAD_INPUT;

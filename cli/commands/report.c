@@ -1,6 +1,6 @@
 #include "cli/analysis/check/baseline.h"
 #include "cli/analysis/report/summary.h"
-#include "cli/extras/instructions/pc_report.h"
+#include "cli/extras/instructions/pc_profile.h"
 #include "cli/options/command.h"
 #include "cli/views/report_views.h"
 #include "common/memory.h"
@@ -18,29 +18,14 @@ static const struct command_option options[] = {
     {.name = "all", .help = "In text and Markdown, leave out no group, counter or finding"},
 };
 
-typedef void format_writer(const struct presentation *presentation);
-
-static format_writer *find_format(const char *name)
-{
-    static const struct {
-        const char *name;
-        format_writer *write;
-    } formats[] = {{"csv", write_csv}, {"json", write_json}, {"markdown", write_markdown}};
-    for (size_t i = 0; name && i < COUNT_OF(formats); i++)
-        if (strcmp(formats[i].name, name) == 0)
-            return formats[i].write;
-    return write_text;
-}
-
 /* A NULL `path` is standard output. */
-static bool present(struct presentation presentation, format_writer *write, const char *path, struct problems *problems)
+static bool present(const struct presentation *presentation, const char *form, const char *path,
+                    struct problems *problems)
 {
-    struct output_file output;
-    if (!output_file_open(&output, path, true, problems))
-        return false;
-    presentation.output = &output;
-    write(&presentation);
-    return output_file_close(&output, true, problems);
+    struct renderer *out = render_open(form, path, problems);
+    if (out)
+        (path ? show_report_page : show_report)(out, presentation);
+    return out && render_close(out, problems);
 }
 
 /* Where the report itself tells of the gaps in the terminal, their warnings would only repeat it. */
@@ -58,7 +43,8 @@ static int report_dispatches(const struct invocation *invocation, const struct v
 {
     const char *path = invocation->operands.items[0], *baseline_path = invocation_value(invocation, "baseline");
     const char *page = invocation_value(invocation, "html");
-    format_writer *write = find_format(invocation_value(invocation, "format"));
+    const char *format = invocation_value(invocation, "format");
+    bool is_text = !format || strcmp(format, "text") == 0;
     if (page && (output_would_replace(page, path) || (baseline_path && output_would_replace(page, baseline_path))))
         return usage_error(invocation->command, "--html %s would replace a result that is read; choose another name",
                            page);
@@ -76,9 +62,9 @@ static int report_dispatches(const struct invocation *invocation, const struct v
         report_note_differences(report, baseline);
     struct presentation presentation = {report, baseline, .shows_all = invocation_value(invocation, "all") != NULL};
     bool page_is_output = page && is_standard_output(page);
-    bool ok = report && (baseline || !baseline_path) && (!page || present(presentation, write_html, page, &problems)) &&
-              (page_is_output || present(presentation, write, NULL, &problems));
-    print_problems(&problems, ok && write == write_text && isatty(STDOUT_FILENO) ? report : NULL);
+    bool ok = report && (baseline || !baseline_path) && (!page || present(&presentation, "html", page, &problems)) &&
+              (page_is_output || present(&presentation, format, NULL, &problems));
+    print_problems(&problems, ok && is_text && isatty(STDOUT_FILENO) ? report : NULL);
     report_destroy(baseline);
     report_destroy(report);
     problems_destroy(&problems);
@@ -89,11 +75,14 @@ static int report_addresses(const struct invocation *invocation)
 {
     if (invocation_value(invocation, "baseline") || invocation_value(invocation, "html"))
         return usage_error(invocation->command, "--by pc takes neither --baseline nor --html");
-    const char *format = invocation_value(invocation, "format");
-    struct pc_request request = {invocation->operands.items[0], format ? format : "text",
-                                 invocation_value(invocation, "all") != NULL, &invocation->settings};
     struct problems problems = {0};
-    bool ok = pc_report(&request, &problems);
+    struct pc_profile profile = {0};
+    bool ok = pc_profile_read(&profile, invocation->operands.items[0], &invocation->settings, &problems);
+    struct renderer *out = ok ? render_open(invocation_value(invocation, "format"), NULL, &problems) : NULL;
+    if (out)
+        pc_profile_show(out, &profile, invocation_value(invocation, "all") != NULL);
+    ok = out && render_close(out, &problems);
+    pc_profile_destroy(&profile);
     problems_print(&problems, PROBLEM_NOTE);
     problems_destroy(&problems);
     return ok ? 0 : EXIT_BAD_INPUT;

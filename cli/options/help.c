@@ -2,40 +2,31 @@
 #include <string.h>
 
 #include "cli/options/options.h"
-#include "cli/render/paragraph.h"
+#include "cli/render/render.h"
 #include "common/memory.h"
 
 enum { HELP_COLUMN = 28 };
 
 /* Lines that start with a blank are examples, and stay whole. */
-static void print_paragraphs(const char *text, FILE *out)
+static void show_paragraphs(struct renderer *out, const char *text)
 {
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        char *line = copy_bytes(text, length);
-        if (length == 0 || line[0] == ' ')
-            fprintf(out, "%s\n", line);
-        else
-            print_paragraph(out, 0, line);
-        free(line);
-        text += length + (text[length] == '\n');
+    for (int length; *text; text += length + (text[length] == '\n')) {
+        length = (int)strcspn(text, "\n");
+        render_note(out, length == 0 || *text == ' ' ? NOTE_LINE(0) : NOTE_PARAGRAPH(0), "%.*s", length, text);
     }
 }
 
-static void print_option(const struct listed_option *listed, FILE *out)
+static void show_option(struct renderer *out, const struct listed_option *listed)
 {
     const struct command_option *option = &listed->option;
-    int column = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
-    column +=
-        fprintf(out, "--%s%s%s", option->name, option->argument ? " " : "", option->argument ? option->argument : "");
-    if (column >= HELP_COLUMN - 1) {
-        fputc('\n', out);
-        column = 0;
+    struct note_style style = NOTE_PARAGRAPH(HELP_COLUMN);
+    style.label = render_words(out, "%6s--%s%s%s", option->letter ? render_words(out, "-%c, ", option->letter) : "",
+                               option->name, option->argument ? " " : "", option->argument ? option->argument : "");
+    if (strlen(style.label) >= HELP_COLUMN - 1) {
+        render_note(out, NOTE_LINE(0), "%s", style.label);
+        style.label = NULL;
     }
-    fprintf(out, "%*s", HELP_COLUMN - column, "");
-    char *help = option_help(listed);
-    print_hanging_paragraph(out, HELP_COLUMN, help);
-    free(help);
+    render_note(out, style, "%s", render_take(out, option_help(listed)));
 }
 
 const char *command_options_note(const struct command *command)
@@ -53,28 +44,27 @@ char *option_help(const struct listed_option *listed)
     return fallback ? format_string("%s (default: %s)", help, fallback) : copy_string(help);
 }
 
-void command_print_help(const struct command *command, FILE *out)
+void command_print_help(const struct command *command, FILE *stream)
 {
     char *title = command_title(command);
     struct string_list forms = {0};
     string_list_split(&forms, command->usage ? command->usage : "", "\n");
     for (size_t i = 0; i == 0 || i < forms.count; i++)
-        fprintf(out, "%s %s %s\n", i == 0 ? "Usage:" : "      ", title, forms.count ? forms.items[i] : "");
+        fprintf(stream, "%6s %s %s\n", i == 0 ? "Usage:" : "", title, forms.count ? forms.items[i] : "");
     string_list_destroy(&forms);
     free(title);
 
-    fprintf(out, "\n%s.\n", command->summary);
-    if (command->details) {
-        fputc('\n', out);
-        print_paragraphs(command->details, out);
-    }
+    struct renderer *out = render_stream(stream);
+    fprintf(stream, "\n%s.\n%s", command->summary, command->details ? "\n" : "");
+    show_paragraphs(out, command->details ? command->details : "");
     size_t count = 0;
     struct listed_option *options = options_list(command, &count);
     if (count > 0)
-        fputs("\nOptions:\n", out);
+        fputs("\nOptions:\n", stream);
     for (size_t i = 0; i < count; i++)
-        print_option(&options[i], out);
+        show_option(out, &options[i]);
     free(options);
+    render_close(out, NULL);
     if (command_options_note(command))
-        fprintf(out, "\n%s", command_options_note(command));
+        fprintf(stream, "\n%s", command_options_note(command));
 }

@@ -35,4 +35,4 @@ char *option_help(const struct listed_option *listed);
 /* The lines that follow the list of options, or NULL. */
 const char *command_options_note(const struct command *command);
 
-void command_print_help(const struct command *command, FILE *out);
+void command_print_help(const struct command *command, FILE *stream);

@@ -105,8 +105,8 @@ static void put_figure(struct tables *tables, const struct measure *measure, con
 static bool is_worth_a_row(const struct tables *tables, const struct measure *measure,
                            const struct group *const *groups, size_t count)
 {
-    bool keeps_zero = tables->presentation->shows_all || measure->kind != MEASURE_METRIC ||
-                      measure->shows_zero || tables->report->description->counter_count <= FEW_COUNTERS;
+    bool keeps_zero = tables->presentation->shows_all || measure->kind != MEASURE_METRIC || measure->shows_zero ||
+                      tables->report->description->counter_count <= FEW_COUNTERS;
     struct figure figure;
     for (size_t i = 0; i < count; i++)
         if (measure_figure(measure, groups[i], &figure) && (keeps_zero || figure.value != 0))
@@ -184,7 +184,8 @@ static void show_comparison(struct tables *tables, size_t place, const struct gr
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
         const struct measure *old = measures_find(&baseline->measures, measure->key, measure->kind == MEASURE_COUNTER);
-        bool is_compared = shows_all || (!measure->is_minor && (tables->is_wanted[i] || measure->kind == MEASURE_LAUNCH));
+        bool is_compared =
+            shows_all || (!measure->is_minor && (tables->is_wanted[i] || measure->kind == MEASURE_LAUNCH));
         struct figure now, then;
         if (!is_compared || !measure_figure(measure, group, &now) || !measure_figure(old, before, &then))
             continue;

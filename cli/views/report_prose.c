@@ -91,7 +91,13 @@ static void put_comparison(struct renderer *out, const struct group *before, con
         calls = render_words(out, "%s -> %s", quantity(before->calls, "").text, quantity(now->calls, "").text);
     double then = mean_time(before), mean = mean_time(now);
     struct quantity change = quantity_change(then, mean);
-    RENDER(out, {.heading = "Calls", AS_NUMBER(now ? now->calls : before ? before->calls : 0), .unit = "", .shown = calls},
+    RENDER(out,
+           {.heading = "Calls",
+            AS_NUMBER(now      ? now->calls
+                      : before ? before->calls
+                               : 0),
+            .unit = "",
+            .shown = calls},
            {.heading = "Mean before", AS_NUMBER(then), .unit = "ns"},
            {.heading = "Mean now", AS_NUMBER(mean), .unit = "ns"},
            {.heading = "Change", .shown = isnan(then + mean) ? lack : change.text},
@@ -195,17 +201,18 @@ static void put_run_row(struct renderer *out, const struct run_measure *measure,
                                     measure->is_per_host ? "host" : "rank", plural(measure->reading_count));
     struct quantity change = quantity_change(before, now.mean);
     if (is_alone)
-        RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)}, {.heading = "Value", AS_NUMBER(now.mean), .unit = unit});
+        RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)},
+                   {.heading = "Value", AS_NUMBER(now.mean), .unit = unit});
     else if (baseline)
         RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)},
                    {.heading = "Mean before", AS_NUMBER(before), .unit = unit},
                    {.heading = "Mean now", AS_NUMBER(now.mean), .unit = unit},
                    {.heading = "Change", .shown = old ? change.text : "-"}, {.heading = "Over", .shown = over});
     else
-        RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)}, {.heading = "Mean", AS_NUMBER(now.mean), .unit = unit},
-                   {.heading = "Least", AS_NUMBER(now.least->value), .unit = unit},
-                   {.heading = "Greatest", AS_NUMBER(now.greatest->value), .unit = unit},
-                   {.heading = "Over", .shown = over});
+        RENDER_ROW(
+            out, {.heading = "Whole run", AS_TEXT(label)}, {.heading = "Mean", AS_NUMBER(now.mean), .unit = unit},
+            {.heading = "Least", AS_NUMBER(now.least->value), .unit = unit},
+            {.heading = "Greatest", AS_NUMBER(now.greatest->value), .unit = unit}, {.heading = "Over", .shown = over});
 }
 
 static void show_whole_run(struct renderer *out, const struct whole_run *run, const struct report *baseline)

@@ -100,9 +100,9 @@ static void put_run_measure(const struct sheet *sheet, const struct run_measure 
 {
     const struct run_measure *old = sheet->baseline ? whole_run_find(&sheet->baseline->run, measure->key) : NULL;
     for (const struct run_reading *now = measure->readings; now < measure->readings + measure->reading_count; now++)
-        put_row(sheet, (struct figure_row){measure->is_per_host ? "host" : "run", now->owner, measure->key,
-                                           measure->unit, NULL, reading_of(now),
-                                           reading_of(run_measure_find(old, now->owner))});
+        put_row(sheet,
+                (struct figure_row){measure->is_per_host ? "host" : "run", now->owner, measure->key, measure->unit,
+                                    NULL, reading_of(now), reading_of(run_measure_find(old, now->owner))});
 }
 
 void show_report_rows(struct renderer *out, const struct presentation *presentation)

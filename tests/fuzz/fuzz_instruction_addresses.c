@@ -1,16 +1,13 @@
 /* The bytes as a cycle-level trace, and as rocprofv3's PC samples. */
-#include "cli/extras/instructions/pc_views.h"
+#include "cli/extras/instructions/pc_profile.h"
 
 static void write_and_destroy(struct pc_profile *profile, bool is_read)
 {
-    struct text out = {0};
-    if (is_read) {
-        pc_profile_finish(profile);
-        pc_write_text(profile, &(struct printer){.out = &out}, false);
-        pc_write_csv(profile, &out);
-        pc_write_json(profile, &out);
+    for (const char *const *form = (const char *const[]){"text", "csv", "json", NULL}; is_read && *form; form++) {
+        struct renderer *out = render_open(*form, "/dev/null", NULL);
+        pc_profile_show(out, profile, false);
+        render_close(out, NULL);
     }
-    text_destroy(&out);
     pc_profile_destroy(profile);
 }
 

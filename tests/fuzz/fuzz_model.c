@@ -1,6 +1,5 @@
 /* The bytes as a saved model, and as a table of runs to fit one to. */
-#include "cli/extras/power/fit.h"
-#include "cli/extras/power/saved_model.h"
+#include "cli/extras/power/explanation.h"
 #include "cli/extras/power/sources.h"
 #include "common/memory.h"
 
@@ -10,13 +9,14 @@ static void fit(const struct frame *frame)
 {
     struct dataset dataset;
     struct model_findings findings = {0};
-    struct text out = {0};
     if (dataset_for_fitting(&dataset, frame, &(struct column_choice){.target = frame->columns[0].name}, NULL) &&
         model_findings_create(&findings, &dataset, NULL, &(struct string_list){0}, NULL)) {
-        model_findings_write_text(&findings, &out);
-        model_findings_write_json(&findings, &out);
+        for (const char *const *form = (const char *const[]){"text", "json", NULL}; *form; form++) {
+            struct renderer *out = render_open(*form, "/dev/null", NULL);
+            model_findings_show(out, &findings);
+            render_close(out, NULL);
+        }
     }
-    text_destroy(&out);
     model_findings_destroy(&findings);
     dataset_destroy(&dataset);
 }
@@ -24,7 +24,7 @@ static void fit(const struct frame *frame)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = copy_bytes((const char *)data, size);
-    struct model model;
+    struct power_model model;
     saved_model_parse(&model, text, "input", NULL);
     model_destroy(&model);
     free(text);

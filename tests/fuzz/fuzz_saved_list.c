@@ -1,4 +1,4 @@
-#include "cli/extras/event_lists/list_diff.h"
+#include "cli/extras/event_lists/saved_list.h"
 
 #include <stdint.h>
 
@@ -8,9 +8,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     struct problems problems = {0};
     if (saved_list_read_bytes(&list, "list", bytes, length, &problems) && list.count > 0) {
         size_t half = list.count / 2;
-        struct list_diff diff = list_diff_create(&(struct saved_list){list.events, half},
-                                                 &(struct saved_list){list.events + half, list.count - half});
-        list_diff_destroy(&diff);
+        struct renderer *out = render_open(NULL, "/dev/null", NULL);
+        saved_list_show_changes(out, &(struct saved_list){list.events, half},
+                                &(struct saved_list){list.events + half, list.count - half});
+        render_close(out, NULL);
     }
     saved_list_destroy(&list);
     problems_destroy(&problems);

@@ -35,10 +35,6 @@ enum outcome verdict_outcome(const struct verdict *verdict);
 size_t verdict_count(const struct verdict *verdict, enum outcome outcome);
 void verdict_release(struct verdict *verdict);
 
-void verdict_write_text(const struct verdict *verdict, struct text *out);
-void verdict_write_markdown(const struct verdict *verdict, struct text *out);
-void verdict_write_junit(const struct verdict *verdict, struct text *out);
-
 /* A whole number with all its digits, or any other with ten. */
 struct figure_text {
     char text[32];

@@ -1,4 +1,5 @@
-#include "cli/extras/event_lists/list_diff.h"
+/* What changed between two saved lists of events. */
+#include "cli/extras/event_lists/saved_list.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,15 @@
 /* Aliases share a code, but not by the hundred. */
 enum { CANDIDATE_LIMIT = 32 };
 
+enum change_kind {
+    CHANGE_REMOVED,
+    CHANGE_ADDED,
+    CHANGE_RENAMED,     /* a name has gone, and a new one has its code; the description is not compared */
+    CHANGE_REDESCRIBED, /* the same name with other words */
+    CHANGE_RECODED,     /* the same name for another code */
+    CHANGE_KIND_COUNT
+};
+
 static const struct {
     const char *heading, *word;
 } kinds[CHANGE_KIND_COUNT] = {
@@ -17,16 +27,16 @@ static const struct {
     {"Re-described", "re-described"}, {"Re-coded", "re-coded"},
 };
 
-struct candidates {
+struct successors {
     const struct saved_event *events[CANDIDATE_LIMIT];
     size_t count;
 };
 
-struct comparison {
-    struct list_diff diff;
+struct list_comparison {
+    struct string_list changes[CHANGE_KIND_COUNT]; /* a line each */
     bool by_device;
     struct string_map before, after; /* name -> its first event; in `after`, NULL once that is known to be a rename */
-    struct string_map added;         /* code -> struct candidates * */
+    struct string_map added;         /* code -> struct successors * */
 };
 
 static bool has_several_devices(const struct saved_list *list)
@@ -38,7 +48,7 @@ static bool has_several_devices(const struct saved_list *list)
 }
 
 /* PAPI and pmctap take names in any letter case. */
-static struct string_map_entry *look_up(const struct comparison *comparison, struct string_map *map,
+static struct string_map_entry *look_up(const struct list_comparison *comparison, struct string_map *map,
                                         const struct saved_event *event, const char *text, bool add)
 {
     char *key = ascii_make_upper(format_string("%s\n%s", comparison->by_device ? event->device : "", text));
@@ -48,7 +58,7 @@ static struct string_map_entry *look_up(const struct comparison *comparison, str
     return entry;
 }
 
-static void index_names(const struct comparison *comparison, struct string_map *map, const struct saved_list *list)
+static void index_names(const struct list_comparison *comparison, struct string_map *map, const struct saved_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         struct string_map_entry *entry = look_up(comparison, map, &list->events[i], list->events[i].name, true);
@@ -58,27 +68,27 @@ static void index_names(const struct comparison *comparison, struct string_map *
 }
 
 /* Takes `line`. */
-static void note(struct comparison *comparison, enum change_kind kind, const struct saved_event *event, char *line)
+static void note(struct list_comparison *comparison, enum change_kind kind, const struct saved_event *event, char *line)
 {
-    struct string_list *changes = &comparison->diff.changes[kind];
+    struct string_list *changes = &comparison->changes[kind];
     string_list_take(changes,
                      comparison->by_device ? format_string("%s # %s", line, event->device) : copy_string(line));
     free(line);
 }
 
-static bool is_added(struct comparison *comparison, const struct saved_event *event)
+static bool is_added(struct list_comparison *comparison, const struct saved_event *event)
 {
     return event && !look_up(comparison, &comparison->before, event, event->name, false);
 }
 
-static void index_added_codes(struct comparison *comparison)
+static void index_added_codes(struct list_comparison *comparison)
 {
     for (size_t i = 0; i < comparison->after.count; i++) {
         const struct saved_event *event = comparison->after.entries[i].pointer;
         if (!event->code[0] || !is_added(comparison, event))
             continue;
         struct string_map_entry *entry = look_up(comparison, &comparison->added, event, event->code, true);
-        struct candidates *candidates = entry->pointer ? entry->pointer : allocate(1, sizeof *candidates);
+        struct successors *candidates = entry->pointer ? entry->pointer : allocate(1, sizeof *candidates);
         entry->pointer = candidates;
         if (candidates->count < CANDIDATE_LIMIT)
             candidates->events[candidates->count++] = event;
@@ -86,10 +96,10 @@ static void index_added_codes(struct comparison *comparison)
 }
 
 /* Of the new names with the same code, the one spelt most alike; or NULL. */
-static const struct saved_event *take_successor(struct comparison *comparison, const struct saved_event *gone)
+static const struct saved_event *take_successor(struct list_comparison *comparison, const struct saved_event *gone)
 {
     const struct string_map_entry *entry = look_up(comparison, &comparison->added, gone, gone->code, false);
-    struct candidates *candidates = entry ? entry->pointer : NULL;
+    struct successors *candidates = entry ? entry->pointer : NULL;
     if (!candidates || candidates->count == 0)
         return NULL;
     const struct saved_event **best = candidates->events;
@@ -102,7 +112,7 @@ static const struct saved_event *take_successor(struct comparison *comparison, c
     return successor;
 }
 
-static void follow(struct comparison *comparison, const struct saved_event *old)
+static void follow(struct list_comparison *comparison, const struct saved_event *old)
 {
     const struct string_map_entry *entry = look_up(comparison, &comparison->after, old, old->name, false);
     const struct saved_event *now = entry ? entry->pointer : take_successor(comparison, old);
@@ -118,9 +128,23 @@ static void follow(struct comparison *comparison, const struct saved_event *old)
     }
 }
 
-struct list_diff list_diff_create(const struct saved_list *before, const struct saved_list *after)
+static void show_changes(struct renderer *out, const struct string_list *changes)
 {
-    struct comparison comparison = {.by_device = has_several_devices(before) || has_several_devices(after)};
+    struct text numbers = {0};
+    for (size_t kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
+        if (changes[kind].count > 0)
+            render_note(out, NOTE_LINE(0), "%s events:", kinds[kind].heading);
+        for (size_t i = 0; i < changes[kind].count; i++)
+            render_note(out, NOTE_LINE(0), "- %s", changes[kind].items[i]);
+        if (kind != CHANGE_RECODED || changes[kind].count > 0)
+            text_format(&numbers, "%s%zu %s", kind > 0 ? ", " : "", changes[kind].count, kinds[kind].word);
+    }
+    render_note(out, NOTE_LINE(0), "%s", render_take(out, text_release(&numbers)));
+}
+
+void saved_list_show_changes(struct renderer *out, const struct saved_list *before, const struct saved_list *after)
+{
+    struct list_comparison comparison = {.by_device = has_several_devices(before) || has_several_devices(after)};
     index_names(&comparison, &comparison.before, before);
     index_names(&comparison, &comparison.after, after);
     index_added_codes(&comparison);
@@ -131,33 +155,12 @@ struct list_diff list_diff_create(const struct saved_list *before, const struct 
         if (is_added(&comparison, event))
             note(&comparison, CHANGE_ADDED, event, copy_string(event->name));
     }
+    show_changes(out, comparison.changes);
+    for (size_t kind = 0; kind < CHANGE_KIND_COUNT; kind++)
+        string_list_destroy(&comparison.changes[kind]);
     for (size_t i = 0; i < comparison.added.count; i++)
         free(comparison.added.entries[i].pointer);
     string_map_destroy(&comparison.before);
     string_map_destroy(&comparison.after);
     string_map_destroy(&comparison.added);
-    return comparison.diff;
-}
-
-void list_diff_write(const struct list_diff *diff, struct text *out)
-{
-    for (size_t kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
-        if (diff->changes[kind].count > 0)
-            text_format(out, "%s events:\n", kinds[kind].heading);
-        for (size_t i = 0; i < diff->changes[kind].count; i++) {
-            text_append(out, "- ");
-            text_append_printable(out, diff->changes[kind].items[i]);
-            text_append_char(out, '\n');
-        }
-    }
-    for (size_t kind = 0; kind < CHANGE_KIND_COUNT; kind++)
-        if (kind != CHANGE_RECODED || diff->changes[kind].count > 0)
-            text_format(out, "%s%zu %s", kind > 0 ? ", " : "", diff->changes[kind].count, kinds[kind].word);
-    text_append_char(out, '\n');
-}
-
-void list_diff_destroy(struct list_diff *diff)
-{
-    for (size_t kind = 0; kind < CHANGE_KIND_COUNT; kind++)
-        string_list_destroy(&diff->changes[kind]);
 }

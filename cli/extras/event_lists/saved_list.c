@@ -4,8 +4,6 @@
 
 #include "cli/formats/csv/table.h"
 #include "common/memory.h"
-#include "common/string_list.h"
-#include "writers/csv.h"
 
 enum { DEVICE, NAME, CODE, DESCRIPTION, COLUMN_COUNT };
 
@@ -19,19 +17,17 @@ void saved_list_add(struct saved_list *list, const char *device, const char *nam
                              with_single_blanks(description)};
 }
 
-static void write_row(struct text *out, const char *const cells[COLUMN_COUNT])
+bool saved_list_write(const struct saved_list *list, const char *path, struct problems *problems)
 {
-    for (size_t i = 0; i < COLUMN_COUNT; i++) {
-        csv_append_text(out, cells[i]);
-        text_append_char(out, i + 1 < COLUMN_COUNT ? ',' : '\n');
-    }
-}
-
-void saved_list_write(const struct saved_list *list, struct text *out)
-{
-    write_row(out, column_names);
+    struct renderer *out = render_open("csv", path, problems);
+    if (!out)
+        return false;
+    render_table(out, NULL);
     for (const struct saved_event *event = list->events; event && event < list->events + list->count; event++)
-        write_row(out, (const char *[]){event->device, event->name, event->code, event->description});
+        RENDER_ROW(out, {column_names[DEVICE], AS_TEXT(event->device)}, {column_names[NAME], AS_TEXT(event->name)},
+                   {column_names[CODE], AS_TEXT(event->code)},
+                   {column_names[DESCRIPTION], AS_TEXT(event->description)});
+    return render_close(out, problems);
 }
 
 static bool is_header(const struct slice *cells, size_t count)
@@ -57,16 +53,11 @@ static bool add_row(struct saved_list *list, const struct table *table, const si
     saved_list_add(list, cells[DEVICE], cells[NAME], cells[CODE], cells[DESCRIPTION]);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         free(cells[i]);
-    unsigned long long line = table_line(table);
-    if (!list->events[list->count - 1].name[0])
+    bool has_name = list->events[list->count - 1].name[0];
+    if (!has_name)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%llu: the event has no name; save the list again",
-                     table_path(table), line);
-    else if (list->count > SAVED_EVENT_LIMIT)
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%llu: more than %d events; save a list with a PATTERN",
-                     table_path(table), line, SAVED_EVENT_LIMIT);
-    else
-        return true;
-    return false;
+                     table_path(table), (unsigned long long)table_line(table));
+    return has_name;
 }
 
 static bool read_and_close(struct saved_list *list, struct table *table, struct problems *problems)

@@ -1,15 +1,7 @@
 /* What `pmctap list --save` writes: a CSV table of the events that a machine or a chip has. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-#include "common/problems.h"
-#include "common/text.h"
-
-struct table;
-
-enum { SAVED_EVENT_LIMIT = 100000 };
+#include "cli/render/render.h"
 
 struct saved_event {
     char *device; /* "cpu", or a GPU architecture */
@@ -28,7 +20,11 @@ struct saved_list {
 void saved_list_add(struct saved_list *list, const char *device, const char *name, const char *code,
                     const char *description);
 
-void saved_list_write(const struct saved_list *list, struct text *out);
+bool saved_list_write(const struct saved_list *list, const char *path, struct problems *problems);
+
+/* The changes under headings, then their numbers. A file of renames may hold this text as it is. Lists of one device
+ * each are compared whatever their devices, and other lists device by device. */
+void saved_list_show_changes(struct renderer *out, const struct saved_list *before, const struct saved_list *after);
 
 /* These return false, with a PROBLEM_MISTAKE, for what is no saved list. */
 bool saved_list_read(struct saved_list *list, const char *path, struct problems *problems);

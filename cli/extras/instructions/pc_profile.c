@@ -1,22 +1,30 @@
 #include "cli/extras/instructions/pc_profile.h"
 
 #include "common/memory.h"
+#include "common/paths.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-struct pc_place *pc_places_get(struct pc_places *places, const void *key, size_t length, struct problems *problems)
+struct pc_place *pc_places_get(struct pc_places *places, const void *key, size_t length)
 {
     const struct string_map_entry *entry = string_map_insert(&places->indices, key, length, NULL);
     size_t index = (size_t)(entry - places->indices.entries);
-    if (index >= PC_PLACE_LIMIT) {
-        problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "a report takes at most %d distinct instructions; give it a part of the recording",
-                     PC_PLACE_LIMIT);
-        return NULL;
-    }
     return index < places->count ? &places->items[index] : APPEND(places->items, places->count);
+}
+
+bool pc_profile_read(struct pc_profile *profile, const char *path, const struct settings *settings,
+                     struct problems *problems)
+{
+    /* A pipe cannot be looked into first, and traces are what is too large to keep. */
+    bool is_pipe = access(path, F_OK) == 0 && !is_regular_file(path) && !is_directory(path);
+    if (!is_pipe && !is_stall_trace(path))
+        return pc_profile_read_samples(profile, path, settings, problems);
+    struct stall_trace *trace = stall_trace_open(path, settings, problems);
+    bool ok = trace && pc_profile_add_trace(profile, trace, problems);
+    stall_trace_close(trace);
+    return ok;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -44,7 +52,7 @@ static void sort_places(struct pc_places *places)
         qsort(places->items, places->count, sizeof *places->items, largest_first);
 }
 
-void pc_profile_finish(struct pc_profile *profile)
+void pc_profile_sort(struct pc_profile *profile)
 {
     sort_places(&profile->instructions);
     sort_places(&profile->groups);
@@ -68,9 +76,4 @@ void pc_profile_destroy(struct pc_profile *profile)
     destroy_places(&profile->groups);
     string_list_destroy(&profile->kinds);
     free(profile->loops);
-}
-
-double pc_cycles_per_instruction(const struct pc_place *place)
-{
-    return place->events[TRACE_EXECUTE] > 0 ? (double)place->total / (double)place->events[TRACE_EXECUTE] : NAN;
 }

@@ -1,13 +1,13 @@
 /* Where the cycles or samples went, by instruction and by what it was doing. Start from {0}. */
 #pragma once
 
-#include "cli/extras/instructions/pc_samples.h"
 #include "cli/extras/instructions/stall_trace.h"
+#include "cli/formats/csv/table.h"
+#include "cli/render/render.h"
 #include "common/number_set.h"
-#include "common/string_list.h"
 #include "common/string_map.h"
 
-enum { PC_KIND_LIMIT = TRACE_KIND_LIMIT, PC_PLACE_LIMIT = 1000000 };
+enum { PC_KIND_LIMIT = TRACE_KIND_LIMIT };
 
 enum pc_source { PC_TRACE, PC_HOST_TRAP, PC_STOCHASTIC };
 
@@ -22,7 +22,7 @@ struct pc_place {
 };
 
 struct pc_places {
-    struct pc_place *items; /* the largest total first, once the profile is finished */
+    struct pc_place *items; /* the largest total first, once the profile is sorted */
     size_t count;
     struct string_map indices;
 };
@@ -46,19 +46,20 @@ struct pc_profile {
     size_t loop_count;
 };
 
-/* For a profile that is still empty. */
-bool pc_profile_add_trace(struct pc_profile *profile, struct stall_trace *trace, struct problems *problems);
-
-/* May be called for several files of one method. */
-bool pc_profile_add_samples(struct pc_profile *profile, struct table *table, const struct number_set *dispatches,
-                            struct problems *problems);
-
-/* Sorts. Nothing can be added afterwards. */
-void pc_profile_finish(struct pc_profile *profile);
+/* `path` is a trace, a file of samples, or a folder that rocprofv3 wrote. */
+bool pc_profile_read(struct pc_profile *profile, const char *path, const struct settings *settings,
+                     struct problems *problems);
+/* Sorts it first, so nothing can be added afterwards. docs/instruction-addresses.md describes the forms. */
+void pc_profile_show(struct renderer *out, struct pc_profile *profile, bool shows_all);
 void pc_profile_destroy(struct pc_profile *profile);
 
-/* For the two that add: the place with that key, which is new and nameless the first time. NULL past the limit. */
-struct pc_place *pc_places_get(struct pc_places *places, const void *key, size_t length, struct problems *problems);
-
-/* NaN for a place that executed nothing. */
-double pc_cycles_per_instruction(const struct pc_place *place);
+/* The parts of those. A profile takes one trace, or the samples of one method from any number of tables. */
+bool pc_profile_add_trace(struct pc_profile *profile, struct stall_trace *trace, struct problems *problems);
+bool pc_profile_read_samples(struct pc_profile *profile, const char *path, const struct settings *settings,
+                             struct problems *problems);
+extern const struct table_options pc_sample_table_options;
+bool pc_profile_add_samples(struct pc_profile *profile, struct table *table, const struct number_set *dispatches,
+                            struct problems *problems);
+/* The place with that key, which is new and nameless the first time. */
+struct pc_place *pc_places_get(struct pc_places *places, const void *key, size_t length);
+void pc_profile_sort(struct pc_profile *profile);

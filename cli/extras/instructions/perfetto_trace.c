@@ -1,10 +1,8 @@
 /* A cycle-level trace as Chrome's JSON trace events: a process for each chipset, a track for each thread, and a slice
  * for each execution and stall. The format has no cycles, so one is drawn as a microsecond. */
-#include "cli/formats/formats.h"
-
 #include "cli/extras/instructions/stall_trace.h"
+
 #include "cli/formats/trace_events.h"
-#include "common/settings.h"
 #include "common/string_map.h"
 
 struct drawing {
@@ -48,19 +46,18 @@ static void put_slice(struct drawing *drawing, const struct trace_span *span, co
     json_put_end(&drawing->json);
 }
 
-bool export_perfetto_trace(struct export *export)
+bool stall_trace_export(const char *path, const struct settings *settings, struct output_file *output,
+                        struct problems *problems)
 {
-    if (!settings_select_nothing(export->settings, SETTING_COUNT, "a trace", export->problems))
-        return false;
-    struct stall_trace *trace = stall_trace_open(export->path, export->problems);
+    struct stall_trace *trace = stall_trace_open(path, settings, problems);
     if (!trace)
         return false;
-    struct drawing drawing = {.json = {.out = &export->output->text, .indented_levels = 2}};
+    struct drawing drawing = {.json = {.out = &output->text, .indented_levels = 2}};
     json_put_object(&drawing.json, NULL);
     json_put_array(&drawing.json, "traceEvents");
     struct trace_span span;
     enum trace_status status;
-    while ((status = stall_trace_next(trace, &span)) == TRACE_SPAN && output_file_flush(export->output)) {
+    while ((status = stall_trace_next(trace, &span)) == TRACE_SPAN && output_file_flush(output)) {
         if (drawing.processes[span.thread_index] == 0)
             put_thread(&drawing, &span);
         if (span.cycles > 0)

@@ -21,11 +21,11 @@ enum {
     SNIFF_BYTE_LIMIT = 1 << 20,
 };
 
-struct kind {
+struct event_kind {
     char event[NAME_LIMIT + 1], name[NAME_LIMIT + 1];
 };
 
-static const struct kind known_kinds[] = {
+static const struct event_kind known_kinds[] = {
     [TRACE_EXECUTE] = {"EXEC", "execute"},
     [TRACE_INSTRUCTION_STALL] = {"INST_STALL", "instruction_stall"},
     [TRACE_BUS_STALL] = {"BUS_STALL", "bus_stall"},
@@ -34,29 +34,29 @@ static const struct kind known_kinds[] = {
 };
 
 /* Records with one fault: how many, and the first one's number. */
-struct tally {
+struct fault_tally {
     uint64_t count, first;
 };
 
 struct stall_trace {
     struct window window;
     struct problems *problems;
-    struct kind kinds[TRACE_KIND_LIMIT];
+    struct event_kind kinds[TRACE_KIND_LIMIT];
     size_t kind_count;
     struct string_map thread_indices;
     struct trace_span *open_spans; /* each thread's latest record */
     size_t thread_count, latest_thread, closed_threads;
     uint64_t records;
-    struct tally damaged, backward;
+    struct fault_tally damaged, backward;
     bool last_is_cut, has_ended;
 };
 
-struct cursor {
+struct trace_cursor {
     const char *at, *end;
 };
 
 /* Web pages turn blanks into no-break spaces. */
-static inline void skip_blanks(struct cursor *cursor)
+static inline void skip_blanks(struct trace_cursor *cursor)
 {
     while (cursor->at < cursor->end) {
         if ((unsigned char)*cursor->at <= ' ')
@@ -68,7 +68,7 @@ static inline void skip_blanks(struct cursor *cursor)
     }
 }
 
-static inline bool take_word(struct cursor *cursor, const char *word)
+static inline bool take_word(struct trace_cursor *cursor, const char *word)
 {
     skip_blanks(cursor);
     size_t length = strlen(word);
@@ -77,7 +77,7 @@ static inline bool take_word(struct cursor *cursor, const char *word)
     return matches;
 }
 
-static inline bool take_number(struct cursor *cursor, unsigned base, uint64_t *number)
+static inline bool take_number(struct trace_cursor *cursor, unsigned base, uint64_t *number)
 {
     skip_blanks(cursor);
     const char *start = cursor->at, *at = start;
@@ -95,7 +95,7 @@ static inline bool take_number(struct cursor *cursor, unsigned base, uint64_t *n
     return at > start;
 }
 
-static inline bool take_name(struct cursor *cursor, struct slice *name)
+static inline bool take_name(struct trace_cursor *cursor, struct slice *name)
 {
     skip_blanks(cursor);
     const char *at = cursor->at;
@@ -107,7 +107,7 @@ static inline bool take_name(struct cursor *cursor, struct slice *name)
 }
 
 /* The code says no more than the name, and the number after it has no known meaning. */
-static bool parse_record(struct cursor *cursor, struct trace_span *record, struct slice *name)
+static bool parse_record(struct trace_cursor *cursor, struct trace_span *record, struct slice *name)
 {
     uint64_t code, unknown;
     return take_number(cursor, 10, &code) && take_number(cursor, 10, &unknown) &&
@@ -129,7 +129,7 @@ static const char *find_mark(const char *at, const char *end)
 }
 
 /* The text after the next mark. It ends before the mark after it, whose E would pass for a digit of the address. */
-static enum trace_status next_text(struct stall_trace *trace, struct cursor *text, bool *is_followed)
+static enum trace_status next_text(struct stall_trace *trace, struct trace_cursor *text, bool *is_followed)
 {
     for (struct window *window = &trace->window;;) {
         const char *at = window->bytes + window->at, *end = window->bytes + window->length;
@@ -137,7 +137,7 @@ static enum trace_status next_text(struct stall_trace *trace, struct cursor *tex
         if (mark && (window->ended || end - mark >= RECORD_BYTE_LIMIT)) {
             const char *limit = end - mark < RECORD_BYTE_LIMIT ? end : mark + RECORD_BYTE_LIMIT;
             const char *next = find_mark(mark + MARK_LENGTH, limit);
-            *text = (struct cursor){mark + MARK_LENGTH, next ? next : limit};
+            *text = (struct trace_cursor){mark + MARK_LENGTH, next ? next : limit};
             *is_followed = next != NULL;
             window->at = (size_t)((next ? next : text->at) - window->bytes);
             return TRACE_SPAN;
@@ -150,7 +150,7 @@ static enum trace_status next_text(struct stall_trace *trace, struct cursor *tex
     }
 }
 
-static void tally_add(struct tally *tally, uint64_t record)
+static void tally_add(struct fault_tally *tally, uint64_t record)
 {
     if (tally->count++ == 0)
         tally->first = record;
@@ -172,7 +172,7 @@ static bool find_kind(struct stall_trace *trace, struct slice name, size_t *kind
     }
     if (trace->kind_count == TRACE_KIND_LIMIT)
         return refuse_more(trace, TRACE_KIND_LIMIT, "kinds of event");
-    struct kind *added = &trace->kinds[trace->kind_count++];
+    struct event_kind *added = &trace->kinds[trace->kind_count++];
     for (size_t i = 0; i < name.length; i++) {
         added->event[i] = name.text[i];
         added->name[i] = (char)tolower((unsigned char)name.text[i]);
@@ -182,7 +182,7 @@ static bool find_kind(struct stall_trace *trace, struct slice name, size_t *kind
 
 static enum trace_status next_record(struct stall_trace *trace, struct trace_span *record)
 {
-    struct cursor text;
+    struct trace_cursor text;
     bool is_followed;
     enum trace_status status;
     while ((status = next_text(trace, &text, &is_followed)) == TRACE_SPAN) {
@@ -279,8 +279,10 @@ static struct stall_trace *create(struct problems *problems)
     return trace;
 }
 
-struct stall_trace *stall_trace_open(const char *path, struct problems *problems)
+struct stall_trace *stall_trace_open(const char *path, const struct settings *settings, struct problems *problems)
 {
+    if (settings && !settings_select_nothing(settings, SETTING_COUNT, "a trace", problems))
+        return NULL;
     struct stall_trace *trace = create(problems);
     if (window_open(&trace->window, path, problems))
         return trace;
@@ -307,7 +309,7 @@ void stall_trace_close(struct stall_trace *trace)
 
 bool is_stall_trace(const char *path)
 {
-    struct stall_trace *trace = is_regular_file(path) ? stall_trace_open(path, NULL) : NULL;
+    struct stall_trace *trace = is_regular_file(path) ? stall_trace_open(path, NULL, NULL) : NULL;
     if (!trace)
         return false;
     struct window *window = &trace->window;

@@ -5,7 +5,8 @@
  * with or without line breaks, and with any text around them. Memory does not grow with the records. */
 #pragma once
 
-#include "common/problems.h"
+#include "cli/files/output_file.h"
+#include "common/settings.h"
 
 #include <stdint.h>
 
@@ -30,8 +31,12 @@ struct stall_trace;
 /* Whether the regular file has such a record near its start. */
 bool is_stall_trace(const char *path);
 
-/* NULL on failure. `problems` must outlive the trace. */
-struct stall_trace *stall_trace_open(const char *path, struct problems *problems);
+/* As Chrome's JSON trace events. */
+bool stall_trace_export(const char *path, const struct settings *settings, struct output_file *output,
+                        struct problems *problems);
+
+/* NULL on failure, or if `settings` select anything. `problems` must outlive the trace. */
+struct stall_trace *stall_trace_open(const char *path, const struct settings *settings, struct problems *problems);
 struct stall_trace *stall_trace_open_bytes(const void *bytes, size_t length, struct problems *problems);
 void stall_trace_close(struct stall_trace *trace);
 

@@ -2,11 +2,9 @@
  * read from pmctap's output folders, from saved MuMMI pages, and from what `pmctap export --format mummi` wrote. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
+#include "cli/files/output_file.h"
 #include "cli/results/runs/choice.h"
-#include "common/problems.h"
+#include "common/settings.h"
 #include "counters/cpu/mummi_events.h"
 #include "record/cell.h"
 
@@ -59,6 +57,10 @@ bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *byte
 
 /* The same for an output folder, which gives a run for each run id that is chosen. */
 bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems);
+
+/* Writes the PAPI table of those runs, and then the E-AMOM table, as CSV. */
+bool mummi_export(const char *path, const char *missing, const struct settings *settings, struct output_file *output,
+                  struct problems *problems);
 
 /* Whether the bytes hold one of MuMMI's header lines. */
 bool mummi_is_page(const char *bytes, size_t length);

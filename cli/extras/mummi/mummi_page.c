@@ -23,7 +23,7 @@ enum {
 /* The pages' rates agree with their counts to within one count. */
 static const double rate_tolerance = 1e-9;
 
-struct header {
+struct page_header {
     int columns[CELL_LIMIT];
     size_t count;
     size_t first_cell; /* what stands before `frequency`, such as a spreadsheet's row numbers */
@@ -31,26 +31,26 @@ struct header {
     char separator;
 };
 
-struct row {
+struct page_row {
     struct cell cells[COLUMN_COUNT + 1];
     size_t event_count; /* the values between the frequency and the last columns */
     size_t unplaced_count;
     size_t line;
 };
 
-struct rows {
-    struct row *items;
+struct page_rows {
+    struct page_row *items;
     size_t count;
 };
 
-struct page {
+struct saved_page {
     const char *name;
     struct problems *problems;
     size_t line;
     bool missing[COLUMN_COUNT + 1];
     bool is_told;
-    struct header header;
-    struct rows count_rows, rate_rows;
+    struct page_header header;
+    struct page_rows count_rows, rate_rows;
 };
 
 static int column_named(struct slice name)
@@ -88,12 +88,12 @@ static bool parse_missing(const char *list, bool missing[COLUMN_COUNT + 1], stru
     return is_well;
 }
 
-static bool parse_header(const char *line, struct header *result)
+static bool parse_header(const char *line, struct page_header *result)
 {
     if (!strcasestr(line, "tot_cyc"))
         return false;
     struct slice cells[CELL_LIMIT];
-    struct header header = {.separator = page_line_separator(line)};
+    struct page_header header = {.separator = page_line_separator(line)};
     size_t count = page_line_split(line, header.separator, cells, CELL_LIMIT);
     if (count > CELL_LIMIT)
         return false;
@@ -117,7 +117,7 @@ static bool is_figure(int column)
 }
 
 /* The header's columns that are not `missing`. */
-static size_t present_columns(const struct header *header, const bool *missing, int *columns)
+static size_t present_columns(const struct page_header *header, const bool *missing, int *columns)
 {
     size_t count = 0;
     for (size_t i = 0; i < header->count; i++)
@@ -134,7 +134,7 @@ static size_t count_last_figures(const int *columns, size_t count)
     return figures;
 }
 
-static void place(struct row *row, const int *columns, const struct cell *values, size_t count)
+static void place(struct page_row *row, const int *columns, const struct cell *values, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         row->cells[columns[i]] = values[i];
@@ -145,7 +145,7 @@ static void place(struct row *row, const int *columns, const struct cell *values
 }
 
 /* The frequency and the cycles stand at the left, and the figures at the right. */
-static bool place_both_ends(struct page *page, struct row *row, const int *columns, size_t column_count,
+static bool place_both_ends(struct saved_page *page, struct page_row *row, const int *columns, size_t column_count,
                             const struct cell *values, size_t count)
 {
     enum { LEFT = 2 };
@@ -168,7 +168,7 @@ static bool place_both_ends(struct page *page, struct row *row, const int *colum
     return true;
 }
 
-static bool place_short_row(struct page *page, struct row *row, const struct cell *values, size_t count)
+static bool place_short_row(struct saved_page *page, struct page_row *row, const struct cell *values, size_t count)
 {
     int columns[CELL_LIMIT];
     size_t column_count = present_columns(&page->header, page->missing, columns);
@@ -195,7 +195,7 @@ static bool place_short_row(struct page *page, struct row *row, const struct cel
 
 /* Figures that are missing too shift the right end, which these give away: a cycle lasts less than a microsecond, and
  * keys and numbers of processes are whole. */
-static bool has_plausible_ends(const struct row *row, bool has_rates)
+static bool has_plausible_ends(const struct page_row *row, bool has_rates)
 {
     static const double longest_cycle = 1e-6;
     const struct cell *nruntime = &row->cells[FIGURES + MUMMI_NRUNTIME], *cycles = &row->cells[MUMMI_CYCLES];
@@ -208,7 +208,7 @@ static bool has_plausible_ends(const struct row *row, bool has_rates)
     return is_plausible;
 }
 
-static bool place_row(struct page *page, struct row *row, struct cell *values, size_t count)
+static bool place_row(struct saved_page *page, struct page_row *row, struct cell *values, size_t count)
 {
     while (count > 0 && values[count - 1].kind == CELL_EMPTY)
         count--;
@@ -243,9 +243,9 @@ static bool is_row(const struct slice *cells, size_t count, bool decimal_commas)
     return numbers > words && count > 2;
 }
 
-static bool read_row(struct page *page, const char *line)
+static bool read_row(struct saved_page *page, const char *line)
 {
-    const struct header *header = &page->header;
+    const struct page_header *header = &page->header;
     struct slice all_cells[CELL_LIMIT];
     size_t count = page_line_split(line, header->separator, all_cells, CELL_LIMIT);
     count = count < CELL_LIMIT ? count : CELL_LIMIT;
@@ -266,18 +266,18 @@ static bool read_row(struct page *page, const char *line)
             return false;
         }
     }
-    struct rows *rows = header->has_rates ? &page->rate_rows : &page->count_rows;
+    struct page_rows *rows = header->has_rates ? &page->rate_rows : &page->count_rows;
     if (rows->count == MUMMI_RUN_LIMIT) {
         problems_add(page->problems, PROBLEM_MISTAKE, NULL, "%s:%zu: more than %d runs; split the file", page->name,
                      page->line, MUMMI_RUN_LIMIT);
         return false;
     }
-    struct row *row = APPEND(rows->items, rows->count);
+    struct page_row *row = APPEND(rows->items, rows->count);
     row->line = page->line;
     return place_row(page, row, values, count);
 }
 
-static bool read_lines(struct page *page, char *text)
+static bool read_lines(struct saved_page *page, char *text)
 {
     for (char *line; (line = strsep(&text, "\n"));) {
         page->line++;
@@ -287,7 +287,7 @@ static bool read_lines(struct page *page, char *text)
     return true;
 }
 
-static bool rows_agree(const struct mummi_run *run, const struct row *counts, const struct row *rates)
+static bool rows_agree(const struct mummi_run *run, const struct page_row *counts, const struct page_row *rates)
 {
     const struct cell *key = &counts->cells[FIGURES + MUMMI_FK_APFID], *other = &rates->cells[FIGURES + MUMMI_FK_APFID];
     if (key->kind != CELL_EMPTY && other->kind != CELL_EMPTY && cell_value(key) != cell_value(other))
@@ -300,7 +300,8 @@ static bool rows_agree(const struct mummi_run *run, const struct row *counts, co
 }
 
 /* Either row may be NULL. */
-static bool add_run(struct mummi_runs *runs, const struct page *page, const struct row *counts, const struct row *rates)
+static bool add_run(struct mummi_runs *runs, const struct saved_page *page, const struct page_row *counts,
+                    const struct page_row *rates)
 {
     struct mummi_run *run = APPEND(runs->items, runs->count);
     for (size_t i = 0; i < MUMMI_VALUE_COUNT; i++) {
@@ -308,7 +309,8 @@ static bool add_run(struct mummi_runs *runs, const struct page *page, const stru
         run->rates[i] = rates ? rates->cells[i] : (struct cell){0};
     }
     for (size_t i = 0; i < MUMMI_FIGURE_COUNT; i++) {
-        const struct row *source = !rates || (counts && counts->cells[FIGURES + i].kind != CELL_EMPTY) ? counts : rates;
+        const struct page_row *source =
+            !rates || (counts && counts->cells[FIGURES + i].kind != CELL_EMPTY) ? counts : rates;
         run->figures[i] = source->cells[FIGURES + i];
     }
     run->unplaced_count = (counts ? counts : rates)->unplaced_count;
@@ -322,7 +324,7 @@ static bool add_run(struct mummi_runs *runs, const struct page *page, const stru
     return false;
 }
 
-static bool pair_rows(struct mummi_runs *runs, const struct page *page)
+static bool pair_rows(struct mummi_runs *runs, const struct saved_page *page)
 {
     size_t counts = page->count_rows.count, rates = page->rate_rows.count;
     if (counts + rates == 0) {
@@ -347,9 +349,9 @@ static bool pair_rows(struct mummi_runs *runs, const struct page *page)
 bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *bytes, size_t length, const char *missing,
                      struct problems *problems)
 {
-    struct page page = {.name = name, .problems = problems, .is_told = missing != NULL};
-    char *text = page_text_create(bytes, length);
-    bool is_read = (!missing || parse_missing(missing, page.missing, problems)) && read_lines(&page, text) &&
+    struct saved_page page = {.name = name, .problems = problems, .is_told = missing != NULL};
+    char *text = page_text_create(bytes, length, name, problems);
+    bool is_read = text && (!missing || parse_missing(missing, page.missing, problems)) && read_lines(&page, text) &&
                    pair_rows(runs, &page);
     free(text);
     free(page.count_rows.items);
@@ -359,8 +361,8 @@ bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *byte
 
 bool mummi_is_page(const char *bytes, size_t length)
 {
-    char *text = page_text_create(bytes, length), *rest = text;
-    struct header header;
+    char *text = page_text_create(bytes, length, "", NULL), *rest = text;
+    struct page_header header;
     bool found = false;
     for (char *line; !found && (line = strsep(&rest, "\n"));)
         found = parse_header(line, &header);

@@ -4,26 +4,7 @@
 
 #include "common/ascii.h"
 #include "common/text.h"
-
-/* Names and numbers are ASCII, so dropping zero bytes is all that UTF-16 needs. Other bytes become blanks, which takes
- * care of byte order marks and no-break spaces. */
-static char *plain_ascii(const char *bytes, size_t length)
-{
-    enum { LAST_ASCII = 0x7e };
-    struct text text = {0};
-    char previous = '\0';
-    for (size_t i = 0; i < length; i++) {
-        char byte = bytes[i];
-        if (byte == '\0')
-            continue;
-        if (byte == '\r')
-            text_append_char(&text, '\n');
-        else if (byte != '\n' || previous != '\r')
-            text_append_char(&text, (unsigned char)byte > LAST_ASCII ? ' ' : byte);
-        previous = byte;
-    }
-    return text_release(&text);
-}
+#include "common/text_file.h"
 
 static char tag_meaning(const char *tag, bool *is_in_row)
 {
@@ -53,10 +34,10 @@ static char *without_tags(const char *html)
     return text_release(&text);
 }
 
-char *page_text_create(const char *bytes, size_t length)
+char *page_text_create(const char *bytes, size_t length, const char *name, struct problems *problems)
 {
-    char *text = plain_ascii(bytes, length);
-    if (!strcasestr(text, "</tr>"))
+    char *text = text_file_clean(bytes, length, name, problems);
+    if (!text || !strcasestr(text, "</tr>"))
         return text;
     char *rows = without_tags(text);
     free(text);

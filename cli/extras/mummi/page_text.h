@@ -5,10 +5,10 @@
 #include <stddef.h>
 
 #include "cli/formats/csv/slice.h"
+#include "common/problems.h"
 
-/* UTF-8 with '\n' between lines, and for HTML a line for each table row with tabs between its cells. The caller frees
- * it. */
-char *page_text_create(const char *bytes, size_t length);
+/* As text_file_clean() gives it, but for HTML a line for each table row, with tabs between its cells. */
+char *page_text_create(const char *bytes, size_t length, const char *name, struct problems *problems);
 
 /* The character between the cells of `line`, or ' ' for runs of blanks. */
 char page_line_separator(const char *line);

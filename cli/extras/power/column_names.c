@@ -73,7 +73,7 @@ bool name_speaks_of_power(const char *name)
     return has_word(name, power_words);
 }
 
-enum quantity quantity_of_name(const char *name)
+enum target_quantity quantity_of_name(const char *name)
 {
     if (name_speaks_of_power(name))
         return QUANTITY_POWER;
@@ -82,7 +82,7 @@ enum quantity quantity_of_name(const char *name)
     return has_word(name, time_words) ? QUANTITY_TIME : QUANTITY_POWER;
 }
 
-bool name_suits_counter(const char *name, enum quantity target)
+bool name_suits_counter(const char *name, enum target_quantity target)
 {
     return !name_speaks_of_power(name) && quantity_of_name(name) == QUANTITY_POWER && !has_word(name, other_words) &&
            !is_one_of(name, strlen(name), other_names) &&

@@ -13,11 +13,11 @@ const char *target_column_name(const struct frame *frame, const char *name);
 bool name_speaks_of_power(const char *name);
 
 /* Power, unless the name speaks of time or energy. */
-enum quantity quantity_of_name(const char *name);
+enum target_quantity quantity_of_name(const char *name);
 
 /* False for keys, settings and readings such as power, which must not explain one another, and, where the target is a
  * time, for the counters that are clocks. */
-bool name_suits_counter(const char *name, enum quantity target);
+bool name_suits_counter(const char *name, enum target_quantity target);
 
 /* "; did you mean X?", or else the first few names. The caller frees it. */
 char *suggest_column(const struct frame *frame, const char *name);

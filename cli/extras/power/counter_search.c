@@ -27,7 +27,7 @@ struct search {
     size_t largest;
 };
 
-struct selector selector_create(const struct form *form, const struct folds *folds, size_t counter_count)
+struct selector selector_create(const struct model_form *form, const struct folds *folds, size_t counter_count)
 {
     return (struct selector){.form = form,
                              .folds = folds,
@@ -47,7 +47,7 @@ static bool is_better(const struct search *search, const struct fit *fit, const 
     return fit->squares < than->squares * (1 - TIE) - EXACT_SQUARES * search->rows;
 }
 
-static double *terms_of(const struct form *form, struct fit *fit, size_t position)
+static double *terms_of(const struct model_form *form, struct fit *fit, size_t position)
 {
     return fit->coefficients + form->base_count + position * form->scale_count;
 }
@@ -73,7 +73,7 @@ static bool add_best(const struct search *search, const struct fit *fit, struct 
 /* An early choice may only have stood in for later ones. True if dropping one beats the best fit of that size. */
 static bool drop_worst(const struct search *search, size_t size)
 {
-    const struct form *form = search->selector->form;
+    const struct model_form *form = search->selector->form;
     struct fit *fit = &search->fits[size], *smaller = fit - 1;
     bool improved = false;
     for (size_t i = 0; i + 1 < size; i++) {

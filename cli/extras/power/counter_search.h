@@ -10,14 +10,14 @@ struct selection_path {
 };
 
 struct selector {
-    const struct form *form;
+    const struct model_form *form;
     const struct folds *folds;
     size_t counter_count;
     struct least_squares *problem;
     struct screening *screening;
 };
 
-struct selector selector_create(const struct form *form, const struct folds *folds, size_t counter_count);
+struct selector selector_create(const struct model_form *form, const struct folds *folds, size_t counter_count);
 void selector_destroy(struct selector *selector);
 
 void selector_find_path(const struct selector *selector, fold_set training, struct selection_path *path);

@@ -167,7 +167,7 @@ static bool has_other_use(const struct builder *builder, size_t column, const st
 
 static bool list_counters(struct builder *builder, const struct column_choice *choice, const regex_t *features)
 {
-    enum quantity quantity = builder->dataset->quantity;
+    enum target_quantity quantity = builder->dataset->quantity;
     struct string_list unsuited = {0}, constant = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < builder->frame->column_count; i++) {
@@ -265,7 +265,7 @@ static void copy_runs(const struct builder *builder)
     for (size_t row = 0; row < frame->row_count; row++) {
         if (!builder->is_kept[row])
             continue;
-        struct run *run = APPEND(dataset->runs, dataset->run_count);
+        struct model_run *run = APPEND(dataset->runs, dataset->run_count);
         run->row = row;
         run->target = dataset->target ? frame_value(frame, builder->target, row) : NAN;
         run->group_name = frame->groups[row] == FRAME_NONE ? NULL : frame->group_names.entries[frame->groups[row]].key;
@@ -282,7 +282,7 @@ static void number_groups(struct dataset *dataset)
 {
     struct string_map seen = {0};
     for (size_t i = 0; i < dataset->run_count; i++) {
-        struct run *run = &dataset->runs[i];
+        struct model_run *run = &dataset->runs[i];
         if (!dataset->group) {
             run->group_name = NULL;
             run->group = i;
@@ -300,7 +300,8 @@ static void number_groups(struct dataset *dataset)
 static void warn_of_like_groups(const struct dataset *dataset, struct problems *problems)
 {
     struct string_map first_runs = {0};
-    for (const struct run *run = dataset->runs; dataset->group && run < dataset->runs + dataset->run_count; run++) {
+    for (const struct model_run *run = dataset->runs; dataset->group && run < dataset->runs + dataset->run_count;
+         run++) {
         char *key = ascii_make_upper(copy_string(run->group_name));
         size_t length = strlen(key);
         bool is_new;

@@ -16,7 +16,7 @@ struct column_choice {
     bool are_rates;
 };
 
-struct run {
+struct model_run {
     size_t row;    /* in the frame */
     double target; /* positive; for a prediction NaN if it was not measured */
     struct conditions conditions;
@@ -28,13 +28,13 @@ struct run {
 /* Its strings are the frame's. */
 struct dataset {
     const char *target;
-    enum quantity quantity;
+    enum target_quantity quantity;
     bool are_rates;
     const char *conditions[CONDITION_COUNT]; /* the columns' names, or NULL */
     const char *group;                       /* likewise */
     const char **counters;
     size_t counter_count;
-    struct run *runs;
+    struct model_run *runs;
     size_t run_count;
     size_t group_count;
 };

@@ -10,7 +10,7 @@
 /* The exponent is only taken from runs that pin it down this well. */
 #define EXPONENT_ERROR_LIMIT 0.1
 
-static double frequency_of(const struct run *run)
+static double frequency_of(const struct model_run *run)
 {
     return run->conditions.values[CONDITION_FREQUENCY];
 }
@@ -23,7 +23,7 @@ static int slowest_first(const void *left, const void *right)
 
 static void list_levels(struct energy_curve *curve, const struct dataset *dataset)
 {
-    struct run *runs = allocate(dataset->run_count, sizeof *runs);
+    struct model_run *runs = allocate(dataset->run_count, sizeof *runs);
     memcpy(runs, dataset->runs, dataset->run_count * sizeof *runs);
     qsort(runs, dataset->run_count, sizeof *runs, slowest_first);
     for (size_t first = 0, end = 0; first < dataset->run_count; first = end) {
@@ -45,7 +45,7 @@ static void measure_exponent(struct energy_curve *curve, const struct dataset *d
         double frequency, time, runs;
     } *groups = allocate(dataset->group_count, sizeof *groups);
     double ff = 0, ft = 0, tt = 0, freedom = -1;
-    for (const struct run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++) {
+    for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++) {
         struct means *group = &groups[dataset->group ? run->group : 0];
         double f = log(frequency_of(run)) - group->frequency;
         double t = log(run->conditions.values[CONDITION_TIME]) - group->time;
@@ -66,12 +66,12 @@ static void measure_exponent(struct energy_curve *curve, const struct dataset *d
 }
 
 /* The same events at another frequency: they take another time, and only the cycles are no longer the same. */
-static double energy_at(const struct model *model, const struct dataset *dataset, const struct run *run,
+static double energy_at(const struct power_model *model, const struct dataset *dataset, const struct model_run *run,
                         const struct energy_level *level, double exponent, double *counts)
 {
     double speed = level->frequency / frequency_of(run), stretch = pow(speed, -exponent);
     double events = dataset->are_rates ? 1 / stretch : 1, cycles = events * speed * stretch;
-    struct run moved = {.conditions = run->conditions, .counts = counts};
+    struct model_run moved = {.conditions = run->conditions, .counts = counts};
     moved.conditions.values[CONDITION_FREQUENCY] = level->frequency;
     moved.conditions.values[CONDITION_VOLTAGE] = level->voltage;
     moved.conditions.values[CONDITION_TIME] *= stretch;
@@ -85,7 +85,7 @@ static double energy_at(const struct model *model, const struct dataset *dataset
 }
 
 /* Each run counts alike, as a share of what it was measured to take. False if the model gives no positive energy. */
-static bool sum_energies(struct energy_curve *curve, const struct model *model, const struct dataset *dataset)
+static bool sum_energies(struct energy_curve *curve, const struct power_model *model, const struct dataset *dataset)
 {
     const struct energy_level *top = &curve->levels[curve->count - 1];
     double *counts = allocate(dataset->counter_count, sizeof *counts), at_top = 0;
@@ -93,7 +93,7 @@ static bool sum_energies(struct energy_curve *curve, const struct model *model, 
     for (size_t i = curve->count; i-- > 0;) {
         struct energy_level *level = &curve->levels[i];
         double sum = 0;
-        for (const struct run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++)
+        for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++)
             sum += energy_at(model, dataset, run, level, curve->time_exponent, counts) / run->target;
         at_top = level == top ? sum : at_top;
         is_sound = is_sound && sum > 0;
@@ -106,7 +106,7 @@ static bool sum_energies(struct energy_curve *curve, const struct model *model, 
     return is_sound;
 }
 
-struct energy_curve energy_curve_create(const struct model *model, const struct dataset *dataset)
+struct energy_curve energy_curve_create(const struct power_model *model, const struct dataset *dataset)
 {
     struct energy_curve curve = {.time_exponent = 1};
     if (dataset->quantity == QUANTITY_TIME || !dataset_varies(dataset, CONDITION_FREQUENCY))

@@ -18,4 +18,4 @@ struct energy_curve {
 };
 
 /* The caller frees the levels. */
-struct energy_curve energy_curve_create(const struct model *model, const struct dataset *dataset);
+struct energy_curve energy_curve_create(const struct power_model *model, const struct dataset *dataset);

@@ -1,5 +1,7 @@
 #include "cli/extras/power/explanation.h"
 
+#include "common/memory.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,13 +10,13 @@
 #define FOLLOWER_CORRELATION 0.3
 #define STANDARD_ERRORS 2
 
-static double rate_of(const struct form *form, const struct run *run, size_t counter)
+static double rate_of(const struct model_form *form, const struct model_run *run, size_t counter)
 {
     return run->counts[counter] * factor_value(&form->rate, &run->conditions);
 }
 
 /* Pearson's, of two counters' rates; 0 if one does not vary. */
-static double correlation(const struct dataset *dataset, const struct form *form, size_t left, size_t right)
+static double correlation(const struct dataset *dataset, const struct model_form *form, size_t left, size_t right)
 {
     double mean_x = 0, mean_y = 0, xx = 0, yy = 0, xy = 0;
     for (size_t i = 0; i < dataset->run_count; i++) {
@@ -30,10 +32,11 @@ static double correlation(const struct dataset *dataset, const struct form *form
 }
 
 /* Sums over the runs what each counter adds, and returns the sum of the predictions. */
-static double sum_parts(const struct model *model, const struct dataset *dataset, double parts[MODEL_COUNTER_LIMIT])
+static double sum_parts(const struct power_model *model, const struct dataset *dataset,
+                        double parts[MODEL_COUNTER_LIMIT])
 {
     double total = 0;
-    for (const struct term *term = model->terms; term < model->terms + model->term_count; term++) {
+    for (const struct model_term *term = model->terms; term < model->terms + model->term_count; term++) {
         double sum = 0;
         for (size_t i = 0; i < dataset->run_count; i++)
             sum += term->coefficient * model_term_value(model, term, &dataset->runs[i]);
@@ -50,8 +53,8 @@ static int largest_first(const void *left, const void *right)
     return (a->share_percent < b->share_percent) - (a->share_percent > b->share_percent);
 }
 
-void explain_shares(const struct model *model, const struct dataset *dataset, const struct form *form,
-                    struct counter_share shares[MODEL_COUNTER_LIMIT])
+static void explain_shares(const struct power_model *model, const struct dataset *dataset,
+                           const struct model_form *form, struct counter_share shares[MODEL_COUNTER_LIMIT])
 {
     double parts[MODEL_COUNTER_LIMIT] = {0}, total = sum_parts(model, dataset, parts), all_counters = 0;
     for (size_t i = 0; i < model->counters.count; i++)
@@ -76,7 +79,9 @@ static size_t find_counter(const struct dataset *dataset, struct slice name)
     return NO_COUNTER;
 }
 
-bool what_if_parse(struct what_if *what_if, const char *text, const struct dataset *dataset, struct problems *problems)
+/* Reads COUNTER=-20%. The counter need not be in the model. */
+static bool what_if_parse(struct what_if *what_if, const char *text, const struct dataset *dataset,
+                          struct problems *problems)
 {
     const char *equals = strrchr(text, '=');
     char *end = NULL;
@@ -97,8 +102,10 @@ bool what_if_parse(struct what_if *what_if, const char *text, const struct datas
     return counter != NO_COUNTER;
 }
 
-void what_if_evaluate(struct what_if *what_if, const struct model *model, const struct dataset *dataset,
-                      const struct form *form)
+/* Each of the model's counters whose rate is correlated with the changed one moves by that change times their
+ * correlation. */
+static void what_if_evaluate(struct what_if *what_if, const struct power_model *model, const struct dataset *dataset,
+                             const struct model_form *form)
 {
     double parts[MODEL_COUNTER_LIMIT] = {0}, total = sum_parts(model, dataset, parts);
     double least = fmax(FOLLOWER_CORRELATION, STANDARD_ERRORS / sqrt((double)dataset->run_count));
@@ -114,4 +121,43 @@ void what_if_evaluate(struct what_if *what_if, const struct model *model, const 
         else
             what_if->followers[what_if->follower_count++] = (struct follower){model->counters.items[i], link};
     }
+}
+
+bool model_findings_create(struct model_findings *findings, const struct dataset *dataset, const char *only_form,
+                           const struct string_list *what_ifs, struct problems *problems)
+{
+    *findings = (struct model_findings){.dataset = dataset};
+    for (size_t i = 0; i < what_ifs->count; i++)
+        if (!what_if_parse(APPEND(findings->what_ifs, findings->what_if_count), what_ifs->items[i], dataset, problems))
+            return false;
+    struct validation *validation = &findings->validation;
+    if (!validate(dataset, only_form, validation, problems))
+        return false;
+
+    const struct model_form *form = &validation->forms[validation->form];
+    model_from_fit(&findings->model, dataset, form, &validation->fit);
+    findings->model.cv_error_percent = validation->error;
+    explain_shares(&findings->model, dataset, form, findings->shares);
+    for (size_t i = 0; i < findings->what_if_count; i++)
+        what_if_evaluate(&findings->what_ifs[i], &findings->model, dataset, form);
+    findings->energy = energy_curve_create(&findings->model, dataset);
+    if (validation->outlier_count > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "in %zu run%s %s is under half of what the others suggest; such runs count in the error, but not "
+                     "in the fit; --save and --predict show which they are",
+                     validation->outlier_count, plural(validation->outlier_count), dataset->target);
+    if (findings->model.counters.count == 0 || validation->error >= validation->error_without_counters)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "the counters do not help to predict %s on held-out runs; measure more runs or other counters",
+                     dataset->target);
+    return true;
+}
+
+void model_findings_destroy(struct model_findings *findings)
+{
+    for (size_t i = 0; i < findings->model.counters.count; i++)
+        string_list_destroy(&findings->shares[i].twins);
+    model_destroy(&findings->model);
+    free(findings->what_ifs);
+    free(findings->energy.levels);
 }

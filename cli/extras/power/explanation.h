@@ -1,7 +1,8 @@
-/* What a model says about the runs that it was fitted to: each counter's share, and what a change would bring. */
+/* All that fitting a model finds out: its errors, each counter's share, and what a change would bring. */
 #pragma once
 
-#include "cli/extras/power/power_model.h"
+#include "cli/extras/power/energy_curve.h"
+#include "cli/extras/power/validation.h"
 
 struct counter_share {
     size_t counter;           /* among the model's */
@@ -24,14 +25,24 @@ struct what_if {
     size_t follower_count;
 };
 
-/* Fills in one for each of the model's counters, the largest first. The caller destroys the twins. */
-void explain_shares(const struct model *model, const struct dataset *dataset, const struct form *form,
-                    struct counter_share shares[MODEL_COUNTER_LIMIT]);
+struct model_findings {
+    const struct dataset *dataset;
+    struct validation validation;
+    struct power_model model;
+    struct counter_share shares[MODEL_COUNTER_LIMIT]; /* the largest first */
+    struct what_if *what_ifs;
+    size_t what_if_count;
+    struct energy_curve energy;
+};
 
-/* Reads COUNTER=-20%. The counter need not be in the model. */
-bool what_if_parse(struct what_if *what_if, const char *text, const struct dataset *dataset, struct problems *problems);
+/* `only_form` may be NULL. The findings need model_findings_destroy whatever the result. */
+bool model_findings_create(struct model_findings *findings, const struct dataset *dataset, const char *only_form,
+                           const struct string_list *what_ifs, struct problems *problems);
+void model_findings_destroy(struct model_findings *findings);
 
-/* Each of the model's counters whose rate is correlated with the changed one moves by that change times their
- * correlation. */
-void what_if_evaluate(struct what_if *what_if, const struct model *model, const struct dataset *dataset,
-                      const struct form *form);
+/* For programs, a saved model with more members; in CSV, its terms. */
+void model_findings_show(struct renderer *out, const struct model_findings *findings);
+
+/* A saved model applied to other runs. Warns of runs far outside those that it was fitted to. */
+void predictions_show(struct renderer *out, const struct power_model *model, const struct dataset *dataset,
+                      struct problems *problems);

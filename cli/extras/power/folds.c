@@ -22,7 +22,7 @@ struct folds folds_create(const struct dataset *dataset)
 {
     struct folds folds = {.count = dataset->group_count < FOLD_LIMIT ? dataset->group_count : FOLD_LIMIT};
     struct ticket *tickets = allocate(dataset->group_count, sizeof *tickets);
-    for (const struct run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++) {
+    for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++) {
         uint64_t number = run->group;
         tickets[run->group].group = run->group;
         tickets[run->group].hash =
@@ -35,7 +35,7 @@ struct folds folds_create(const struct dataset *dataset)
 
     folds.runs = allocate(dataset->run_count, sizeof *folds.runs);
     for (size_t fold = 0, row = 0; fold < folds.count; fold++) {
-        for (const struct run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++)
+        for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++)
             if (fold_of[run->group] == fold)
                 folds.runs[row++] = run;
         folds.starts[fold + 1] = row;

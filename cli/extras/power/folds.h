@@ -10,7 +10,7 @@ typedef unsigned fold_set;
 
 struct folds {
     size_t count;
-    const struct run **runs;       /* fold by fold; a place in this order is a row */
+    const struct model_run **runs; /* fold by fold; a place in this order is a row */
     size_t starts[FOLD_LIMIT + 1]; /* the first row of each, and the number of rows */
 };
 

@@ -10,7 +10,7 @@ enum basis { AS_COUNTED, PER_SECOND, PER_CYCLE };
 
 struct form_spec {
     const char *name;
-    enum quantity quantity;
+    enum target_quantity quantity;
     enum basis basis;
     struct factor scales[SCALE_LIMIT];
     size_t scale_count;
@@ -81,15 +81,15 @@ static struct factor rate_factor(enum basis basis, bool are_rates, const bool kn
     return (struct factor)FACTOR(0, -1, are_rates ? 0 : -1);
 }
 
-size_t forms_list(enum quantity quantity, bool are_rates, const bool known[CONDITION_COUNT],
-                  const bool varies[CONDITION_COUNT], struct form forms[FORM_LIMIT])
+size_t forms_list(enum target_quantity quantity, bool are_rates, const bool known[CONDITION_COUNT],
+                  const bool varies[CONDITION_COUNT], struct model_form forms[FORM_LIMIT])
 {
     size_t count = 0;
     for (const struct form_spec *spec = specs; spec < specs + COUNT_OF(specs); spec++) {
-        struct form form = {.name = spec->name,
-                            .rate = rate_factor(spec->basis, are_rates, known),
-                            .base_count = 1,
-                            .scale_count = spec->scale_count};
+        struct model_form form = {.name = spec->name,
+                                  .rate = rate_factor(spec->basis, are_rates, known),
+                                  .base_count = 1,
+                                  .scale_count = spec->scale_count};
         bool repeats_per_second = quantity == QUANTITY_POWER && spec->basis == AS_COUNTED && are_rates;
         bool applies = spec->quantity == quantity && all_are(&form.rate, known) && !repeats_per_second &&
                        !(spec->stands_in_for_voltage && varies[CONDITION_VOLTAGE]);

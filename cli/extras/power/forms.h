@@ -20,11 +20,11 @@ struct factor {
     int powers[CONDITION_COUNT];
 };
 
-enum quantity { QUANTITY_POWER, QUANTITY_TIME, QUANTITY_ENERGY };
+enum target_quantity { QUANTITY_POWER, QUANTITY_TIME, QUANTITY_ENERGY };
 
 enum { BASE_TERM_LIMIT = 4, SCALE_LIMIT = 2, FORM_LIMIT = 6 };
 
-struct form {
+struct model_form {
     const char *name;
     struct factor rate;                  /* turns a counter's cell into its rate */
     struct factor base[BASE_TERM_LIMIT]; /* the terms without a counter; the first is the constant */
@@ -34,8 +34,8 @@ struct form {
 
 /* The forms that can be fitted to such a quantity, given which conditions are known and which of them vary. The
  * simplest come first. */
-size_t forms_list(enum quantity quantity, bool are_rates, const bool known[CONDITION_COUNT],
-                  const bool varies[CONDITION_COUNT], struct form forms[FORM_LIMIT]);
+size_t forms_list(enum target_quantity quantity, bool are_rates, const bool known[CONDITION_COUNT],
+                  const bool varies[CONDITION_COUNT], struct model_form forms[FORM_LIMIT]);
 
 double factor_value(const struct factor *factor, const struct conditions *conditions);
 struct factor factor_product(struct factor left, const struct factor *right);

@@ -17,7 +17,7 @@ struct products {
 };
 
 struct least_squares {
-    const struct form *form;
+    const struct model_form *form;
     const struct folds *folds;
     size_t row_count;
     /* Each term over the target, so that all rows should add up to 1, and then a column of those ones. */
@@ -36,7 +36,8 @@ struct system {
     bool is_used[TERM_LIMIT], is_barred[TERM_LIMIT];
 };
 
-struct least_squares *least_squares_create(const struct form *form, const struct folds *folds, size_t counter_count)
+struct least_squares *least_squares_create(const struct model_form *form, const struct folds *folds,
+                                           size_t counter_count)
 {
     struct least_squares *problem = allocate(1, sizeof *problem);
     size_t rows = folds->starts[folds->count], columns = form->base_count + counter_count * form->scale_count + 1;
@@ -44,7 +45,7 @@ struct least_squares *least_squares_create(const struct form *form, const struct
     problem->columns = allocate(rows * columns, sizeof *problem->columns);
     problem->products = allocate(columns * (columns + 1) / 2, sizeof *problem->products);
     for (size_t row = 0; row < rows; row++) {
-        const struct run *run = folds->runs[row];
+        const struct model_run *run = folds->runs[row];
         for (size_t i = 0; i < form->base_count; i++)
             problem->columns[i * rows + row] = factor_value(&form->base[i], &run->conditions) / run->target;
         for (size_t scale = 0; scale < form->scale_count; scale++) {
@@ -107,7 +108,7 @@ static double product(struct least_squares *problem, fold_set training, size_t l
     return sum;
 }
 
-static size_t list_columns(const struct form *form, const struct fit *fit, size_t columns[TERM_LIMIT])
+static size_t list_columns(const struct model_form *form, const struct fit *fit, size_t columns[TERM_LIMIT])
 {
     size_t count = 0;
     for (; count < form->base_count; count++)

@@ -16,7 +16,8 @@ struct fit {
 struct least_squares;
 
 /* The arguments must outlive it. */
-struct least_squares *least_squares_create(const struct form *form, const struct folds *folds, size_t counter_count);
+struct least_squares *least_squares_create(const struct model_form *form, const struct folds *folds,
+                                           size_t counter_count);
 void least_squares_destroy(struct least_squares *problem);
 
 /* Leaves the marked rows out of the fits that follow, until it is called again; NULL leaves out none. */

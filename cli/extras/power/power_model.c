@@ -7,7 +7,7 @@
 
 const char *const condition_symbols[CONDITION_COUNT] = {"V", "f", "t", "cycles"};
 
-static void add_term(struct model *model, const struct dataset *dataset, struct term term)
+static void add_term(struct power_model *model, const struct dataset *dataset, struct model_term term)
 {
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         if (term.factor.powers[i] != 0 && !model->conditions[i])
@@ -18,26 +18,27 @@ static void add_term(struct model *model, const struct dataset *dataset, struct 
     model->terms[model->term_count++] = term;
 }
 
-void model_from_fit(struct model *model, const struct dataset *dataset, const struct form *form, const struct fit *fit)
+void model_from_fit(struct power_model *model, const struct dataset *dataset, const struct model_form *form,
+                    const struct fit *fit)
 {
-    *model = (struct model){.target = copy_string(dataset->target), .form = copy_string(form->name)};
+    *model = (struct power_model){.target = copy_string(dataset->target), .form = copy_string(form->name)};
     const double *coefficient = fit->coefficients;
     for (size_t i = 0; i < form->base_count; i++, coefficient++)
         if (i == 0 || *coefficient > 0)
-            add_term(model, dataset, (struct term){NO_COUNTER, form->base[i], *coefficient});
+            add_term(model, dataset, (struct model_term){NO_COUNTER, form->base[i], *coefficient});
     for (size_t i = 0; i < fit->counter_count; i++) {
         size_t counter = model->counters.count, earlier_terms = model->term_count;
         model->places[counter] = fit->counters[i];
         for (size_t scale = 0; scale < form->scale_count; scale++, coefficient++)
             if (*coefficient > 0)
                 add_term(model, dataset,
-                         (struct term){counter, factor_product(form->rate, &form->scales[scale]), *coefficient});
+                         (struct model_term){counter, factor_product(form->rate, &form->scales[scale]), *coefficient});
         if (model->term_count > earlier_terms)
             string_list_add(&model->counters, dataset->counters[fit->counters[i]]);
     }
 }
 
-void model_destroy(struct model *model)
+void model_destroy(struct power_model *model)
 {
     free(model->target);
     free(model->form);
@@ -46,16 +47,16 @@ void model_destroy(struct model *model)
     string_list_destroy(&model->counters);
 }
 
-double model_term_value(const struct model *model, const struct term *term, const struct run *run)
+double model_term_value(const struct power_model *model, const struct model_term *term, const struct model_run *run)
 {
     double count = term->counter == NO_COUNTER ? 1 : run->counts[model->places[term->counter]];
     return count * factor_value(&term->factor, &run->conditions);
 }
 
-double model_predict(const struct model *model, const struct run *run)
+double model_predict(const struct power_model *model, const struct model_run *run)
 {
     double sum = 0;
-    for (const struct term *term = model->terms; term < model->terms + model->term_count; term++)
+    for (const struct model_term *term = model->terms; term < model->terms + model->term_count; term++)
         sum += term->coefficient * model_term_value(model, term, run);
     return sum;
 }
@@ -67,17 +68,18 @@ static void append_power(struct text *out, const char *sign, size_t condition, i
         text_format(out, "^%d", power);
 }
 
-void model_describe_term(const struct model *model, const struct term *term, struct text *out)
+char *model_describe_term(const struct power_model *model, const struct model_term *term)
 {
-    size_t start = out->length;
+    struct text words = {0};
     if (term->counter != NO_COUNTER)
-        text_append(out, model->counters.items[term->counter]);
+        text_append(&words, model->counters.items[term->counter]);
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         if (term->factor.powers[i] > 0)
-            append_power(out, out->length > start ? " * " : "", i, term->factor.powers[i]);
-    if (out->length == start)
-        text_append_char(out, '1');
+            append_power(&words, words.length > 0 ? " * " : "", i, term->factor.powers[i]);
+    if (words.length == 0)
+        text_append_char(&words, '1');
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         if (term->factor.powers[i] < 0)
-            append_power(out, " / ", i, -term->factor.powers[i]);
+            append_power(&words, " / ", i, -term->factor.powers[i]);
+    return text_release(&words);
 }

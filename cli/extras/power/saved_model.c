@@ -1,60 +1,55 @@
-#include "cli/extras/power/saved_model.h"
+/* The JSON file of --save and --predict. */
+#include "cli/extras/power/power_model.h"
 
-#include "cli/files/output_file.h"
 #include "cli/formats/document.h"
 #include "common/memory.h"
 
 #include <errno.h>
 #include <math.h>
 
-enum { POWER_LIMIT = 8 };
+enum { MODEL_FORMAT_VERSION = 1, MODEL_FILE_BYTE_LIMIT = 1 << 20, POWER_LIMIT = 8 };
 
-static void put_term(struct json_writer *json, const struct model *model, size_t index)
+static void put_term(struct renderer *out, const struct power_model *model, size_t index)
 {
-    const struct term *term = &model->terms[index];
-    struct text description = {0};
-    model_describe_term(model, term, &description);
-    json_put_object(json, NULL);
-    json_put_string(json, "term", text_string(&description));
-    json_put_string(json, "counter", term->counter == NO_COUNTER ? NULL : model->counters.items[term->counter]);
-    json_put_real(json, "coefficient", term->coefficient);
-    json_put_object(json, "powers");
-    for (size_t i = 0; i < CONDITION_COUNT; i++)
-        if (term->factor.powers[i] != 0)
-            json_put_real(json, condition_names[i], term->factor.powers[i]);
-    json_put_end(json);
-    json_put_real(json, "largest", model->largest[index]);
-    json_put_end(json);
-    text_destroy(&description);
+    const struct model_term *term = &model->terms[index];
+    render_object(out, NULL);
+    RENDER(out, {"term", AS_TEXT(render_take(out, model_describe_term(model, term)))},
+           {"counter", AS_TEXT(term->counter == NO_COUNTER ? NULL : model->counters.items[term->counter])},
+           {"coefficient", AS_REAL(term->coefficient)});
+    if (render_shape(out) == SHAPE_TREE) {
+        render_object(out, "powers");
+        for (size_t i = 0; i < CONDITION_COUNT; i++)
+            if (term->factor.powers[i] != 0)
+                RENDER(out, {condition_names[i], AS_REAL(term->factor.powers[i])});
+        render_end(out);
+        RENDER(out, {"largest", AS_REAL(model->largest[index])});
+    }
+    render_end(out);
 }
 
-void saved_model_put_members(struct json_writer *json, const struct model *model)
+void saved_model_show(struct renderer *out, const struct power_model *model)
 {
-    json_put_count(json, "format_version", MODEL_FORMAT_VERSION);
-    json_put_string(json, "target", model->target);
-    json_put_string(json, "form", model->form);
-    json_put_real(json, "cv_error_percent", model->cv_error_percent);
-    json_put_object(json, "columns");
+    RENDER(out, {"format_version", AS_NUMBER(MODEL_FORMAT_VERSION)}, {"target", AS_TEXT(model->target)},
+           {"form", AS_TEXT(model->form)}, {"cv_error_percent", AS_REAL(model->cv_error_percent)});
+    render_object(out, "columns");
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         if (model->conditions[i])
-            json_put_string(json, condition_names[i], model->conditions[i]);
-    json_put_end(json);
-    json_put_array(json, "terms");
+            RENDER(out, {condition_names[i], AS_TEXT(model->conditions[i])});
+    render_end(out);
+    render_table(out, "terms");
     for (size_t i = 0; i < model->term_count; i++)
-        put_term(json, model, i);
-    json_put_end(json);
+        put_term(out, model, i);
+    render_end(out);
 }
 
-bool saved_model_write(const struct model *model, const char *path, struct problems *problems)
+bool saved_model_write(const struct power_model *model, const char *path, struct problems *problems)
 {
-    struct output_file file;
-    if (!output_file_open(&file, path, true, problems))
+    struct renderer *out = render_open("json", path, problems);
+    if (!out)
         return false;
-    struct json_writer json = {.out = &file.text, .indented_levels = 2};
-    json_put_object(&json, NULL);
-    saved_model_put_members(&json, model);
-    json_put_end(&json);
-    return output_file_close(&file, true, problems);
+    render_object(out, NULL);
+    saved_model_show(out, model);
+    return render_close(out, problems);
 }
 
 static char *copy_member(const json_t *object, const char *key)
@@ -64,7 +59,7 @@ static char *copy_member(const json_t *object, const char *key)
 }
 
 /* These return what is wrong, or NULL. */
-static const char *read_powers(const struct model *model, const json_t *powers, struct factor *factor)
+static const char *read_powers(const struct power_model *model, const json_t *powers, struct factor *factor)
 {
     size_t known = 0;
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
@@ -80,15 +75,15 @@ static const char *read_powers(const struct model *model, const json_t *powers, 
     return json_is_object(powers) && known == json_object_size(powers) ? NULL : "a term's \"powers\" are unknown";
 }
 
-static const char *read_term(struct model *model, const json_t *object)
+static const char *read_term(struct power_model *model, const json_t *object)
 {
     const json_t *coefficient = json_object_get(object, "coefficient"), *largest = json_object_get(object, "largest");
     const json_t *counter = json_object_get(object, "counter");
     if (!json_is_number(coefficient) || !json_is_number(largest) || !(json_is_string(counter) || json_is_null(counter)))
         return "a term lacks \"counter\", \"coefficient\" or \"largest\"";
     model->largest[model->term_count] = json_number_value(largest);
-    struct term *term = &model->terms[model->term_count++];
-    *term = (struct term){.counter = NO_COUNTER, .coefficient = json_number_value(coefficient)};
+    struct model_term *term = &model->terms[model->term_count++];
+    *term = (struct model_term){.counter = NO_COUNTER, .coefficient = json_number_value(coefficient)};
     if (json_is_string(counter)) {
         string_list_add_once(&model->counters, json_string_value(counter));
         term->counter = (size_t)string_list_find(&model->counters, json_string_value(counter));
@@ -99,7 +94,7 @@ static const char *read_term(struct model *model, const json_t *object)
     return read_powers(model, json_object_get(object, "powers"), &term->factor);
 }
 
-static const char *read_members(struct model *model, const json_t *root)
+static const char *read_members(struct power_model *model, const json_t *root)
 {
     const json_t *terms = json_object_get(root, "terms"), *error = json_object_get(root, "cv_error_percent");
     model->target = copy_member(root, "target");
@@ -116,9 +111,9 @@ static const char *read_members(struct model *model, const json_t *root)
     return fault;
 }
 
-bool saved_model_parse(struct model *model, const char *text, const char *path, struct problems *problems)
+bool saved_model_parse(struct power_model *model, const char *text, const char *path, struct problems *problems)
 {
-    *model = (struct model){0};
+    *model = (struct power_model){0};
     json_t *root = document_from_json(text, path, problems);
     double version = json_number_value(json_object_get(root, "format_version"));
     const char *fault = root ? read_members(model, root) : "it is not JSON";
@@ -133,9 +128,9 @@ bool saved_model_parse(struct model *model, const char *text, const char *path, 
     return !fault;
 }
 
-bool saved_model_read(struct model *model, const char *path, struct problems *problems)
+bool saved_model_read(struct power_model *model, const char *path, struct problems *problems)
 {
-    *model = (struct model){0};
+    *model = (struct power_model){0};
     struct text text = {0};
     bool ok = read_file(path, MODEL_FILE_BYTE_LIMIT, &text);
     if (!ok)

@@ -55,7 +55,7 @@ static void draw_samples(struct screening *screening, const struct folds *folds)
     }
 }
 
-struct screening *screening_create(const struct form *form, const struct folds *folds, size_t counter_count)
+struct screening *screening_create(const struct model_form *form, const struct folds *folds, size_t counter_count)
 {
     struct screening *screening = allocate(1, sizeof *screening);
     draw_samples(screening, folds);
@@ -69,7 +69,7 @@ struct screening *screening_create(const struct form *form, const struct folds *
     for (size_t counter = 0; counter < counter_count; counter++) {
         struct ranked *sorted = screening->sorted + counter * samples;
         for (size_t i = 0; i < samples; i++) {
-            const struct run *run = folds->runs[screening->rows[i]];
+            const struct model_run *run = folds->runs[screening->rows[i]];
             sorted[i] = ranked(run->counts[counter] * factor_value(&factor, &run->conditions), i);
         }
         qsort(sorted, samples, sizeof *sorted, rising);

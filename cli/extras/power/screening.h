@@ -9,7 +9,7 @@ enum { BY_CORRELATION = 16, BY_COMPONENT = 8, SHORTLIST_LIMIT = BY_CORRELATION +
 
 struct screening;
 
-struct screening *screening_create(const struct form *form, const struct folds *folds, size_t counter_count);
+struct screening *screening_create(const struct model_form *form, const struct folds *folds, size_t counter_count);
 void screening_destroy(struct screening *screening);
 
 /* Forgets the folds that it looked at before. `fit` is the model without counters. */

@@ -1,10 +1,9 @@
 #include "cli/extras/power/sources.h"
 
 #include "cli/extras/mummi/mummi.h"
-#include "cli/formats/columns.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "common/settings.h"
+#include "record/fields.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -153,10 +152,10 @@ bool source_read_table(struct frame *frame, struct table *table, const char *gro
 
 static bool holds_dispatches(const struct table *table)
 {
-    bool has[ROLE_MEASURED + 1] = {false};
+    bool has[FIELD_MEASURED + 1] = {false};
     for (size_t i = 0; i < table_column_count(table); i++)
-        has[role_of_column(slice_of(table_column_name(table, i)))] = true;
-    return has[ROLE_KERNEL] && has[FIELD_DISPATCH_ID] && has[FIELD_GPU_ID];
+        has[field_of_column(table_column_name(table, i))] = true;
+    return has[FIELD_KERNEL] && has[FIELD_DISPATCH_ID] && has[FIELD_GPU_ID];
 }
 
 /* MuMMI's columns in one regular table are read as any table, which keeps the columns that users added. */

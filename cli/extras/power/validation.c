@@ -23,7 +23,7 @@ struct form_trials {
 
 struct trials {
     struct folds folds;
-    const struct form *forms;
+    const struct model_form *forms;
     struct form_trials *by_form;
 };
 
@@ -48,7 +48,7 @@ static void test_path(const struct selector *selector, const struct selection_pa
 }
 
 /* Leaving out folds i and j is one fit, whichever of them is the outer one. */
-static void try_form(const struct form *form, const struct folds *folds, size_t counter_count,
+static void try_form(const struct model_form *form, const struct folds *folds, size_t counter_count,
                      struct form_trials *trials)
 {
     struct selector selector = selector_create(form, folds, counter_count);
@@ -134,24 +134,24 @@ static double nested_error(const struct trials *trials, struct contest contest)
 static void find_worst_group(const struct trials *trials, struct contest contest, const struct dataset *dataset,
                              struct validation *validation)
 {
-    struct tally {
+    struct group_error {
         double error, runs;
         const char *name;
     } *groups = allocate(dataset->group_count, sizeof *groups);
     for (size_t fold = 0; fold < trials->folds.count; fold++) {
         struct candidate chosen = choose(trials, fold, contest);
-        struct model model;
+        struct power_model model;
         model_from_fit(&model, dataset, &trials->forms[chosen.form],
                        &trials->by_form[chosen.form].paths[fold].fits[chosen.size]);
         for (size_t row = trials->folds.starts[fold]; row < trials->folds.starts[fold + 1]; row++) {
-            const struct run *run = trials->folds.runs[row];
+            const struct model_run *run = trials->folds.runs[row];
             groups[run->group].error += fabs(model_predict(&model, run) / run->target - 1);
             groups[run->group].runs++;
             groups[run->group].name = run->group_name;
         }
         model_destroy(&model);
     }
-    for (const struct tally *group = groups; group < groups + dataset->group_count; group++) {
+    for (const struct group_error *group = groups; group < groups + dataset->group_count; group++) {
         if (100 * group->error / group->runs >= validation->worst_group_error) {
             validation->worst_group_error = 100 * group->error / group->runs;
             validation->worst_group = group->name;
@@ -168,7 +168,7 @@ static bool list_forms(const struct dataset *dataset, const char *only_form, str
         known[i] = dataset->conditions[i] != NULL;
         varies[i] = dataset_varies(dataset, i);
     }
-    struct form forms[FORM_LIMIT];
+    struct model_form forms[FORM_LIMIT];
     size_t count = forms_list(dataset->quantity, dataset->are_rates, known, varies, forms);
     struct text names = {0};
     for (size_t i = 0; i < count; i++) {

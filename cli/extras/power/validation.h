@@ -6,7 +6,7 @@
 
 /* Errors are means over runs of |measured - predicted| / measured, in percent. */
 struct validation {
-    struct form forms[FORM_LIMIT];
+    struct model_form forms[FORM_LIMIT];
     double form_errors[FORM_LIMIT]; /* had that form been the only one */
     size_t form_count;
 

@@ -7,11 +7,11 @@
 
 enum { RUN_COUNT = 60, COUNTER_COUNT = 8, TRIALS = 100 };
 
-static const struct form plain = {.name = "plain", .base_count = 1, .scale_count = 1};
+static const struct model_form plain = {.name = "plain", .base_count = 1, .scale_count = 1};
 
 struct sample {
     double counts[RUN_COUNT][COUNTER_COUNT];
-    struct run runs[RUN_COUNT];
+    struct model_run runs[RUN_COUNT];
     struct folds folds;
 };
 
@@ -32,7 +32,7 @@ static void draw(struct sample *sample, uint64_t *seed)
             counts[i] = i == 2 ? counts[0] + counts[1] : i == 3 ? 0 : uniform(seed);
             target += slopes[i] * counts[i];
         }
-        sample->runs[run] = (struct run){.target = target, .group = run, .counts = counts};
+        sample->runs[run] = (struct model_run){.target = target, .group = run, .counts = counts};
     }
     sample->folds =
         folds_create(&(struct dataset){.runs = sample->runs, .run_count = RUN_COUNT, .group_count = RUN_COUNT});
@@ -49,7 +49,7 @@ static void test_no_allowed_change_of_a_coefficient_lowers_the_error(void **stat
         struct fit fit = {.counters = {0, 1, 2, 3, 4, 5, 6, 7}, .counter_count = COUNTER_COUNT};
         least_squares_solve(problem, ~0U, &fit);
         double slopes[1 + COUNTER_COUNT] = {0}, squares = 0;
-        for (const struct run *run = sample.runs; run < sample.runs + RUN_COUNT; run++) {
+        for (const struct model_run *run = sample.runs; run < sample.runs + RUN_COUNT; run++) {
             double residual = 1 - fit.coefficients[0] / run->target;
             for (size_t i = 0; i < COUNTER_COUNT; i++)
                 residual -= fit.coefficients[1 + i] * run->counts[i] / run->target;
@@ -83,7 +83,7 @@ static void test_a_held_out_fold_has_no_say_in_the_selection(void **state)
         draw(&sample, &seed);
         find_path_without_first_fold(&sample, &before);
         for (size_t row = 0; row < sample.folds.starts[1]; row++) {
-            struct run *run = &sample.runs[sample.folds.runs[row] - sample.runs];
+            struct model_run *run = &sample.runs[sample.folds.runs[row] - sample.runs];
             run->target = run->counts[random_below(&seed, COUNTER_COUNT)] = 1 + 1000 * uniform(&seed);
         }
         find_path_without_first_fold(&sample, &after);
