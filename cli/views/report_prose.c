@@ -272,9 +272,8 @@ static void show_findings(struct renderer *out, const struct report *report, boo
 
 static void show_next_step(struct renderer *out, const struct report *report)
 {
-    static const char *const telling[] = {"memory_read", "l1_hit_rate", "lds_conflict_rate", "occupancy"};
-    for (size_t i = 0; i < COUNT_OF(telling); i++)
-        if (measures_find(&report->measures, telling[i], false))
+    for (size_t i = 0; i < report->measures.count; i++)
+        if (report->measures.items[i].explains)
             return;
     if (report->groups.count > 0 && strcmp(report->description->format, "pmctap") == 0) {
         render_break(out);

@@ -83,6 +83,17 @@ def test_the_page_draws_every_chart_sorts_and_keeps_names_as_text(tmp_path):
     assert "Rank 2 takes 1.44 times the median" in seen["ranks"]
 
 
+@pytest.mark.parametrize("writes, mark", [((40, 40, 40), ""), ((40, 2560, 40), "~")], ids=["alike", "unlike"])
+def test_the_page_marks_a_figure_from_unlike_work_as_an_estimate(tmp_path, writes, mark):
+    write_process(tmp_path / "out", [row(2 * n, ns=500, TCC_WRITE=count) for n, count in enumerate(writes)],
+                  [row(n, ns=500, TCC_HIT=30, TCC_MISS=10) for n in (1, 3, 5)], pass_count=2)
+    seen = browse(tmp_path / "out", """
+        const cells = line => [...line.cells].map(cell => cell.textContent);
+        return {figures: Object.fromEntries(all("#figures tr").map(cells))};""")
+    assert seen["figures"]["L2 hit rate"] == f"(3) {mark}75%"
+    assert seen["figures"]["Mean"] == "500 ns"
+
+
 def test_a_page_of_run_counters_alone_has_no_empty_charts(tmp_path):
     for rank in range(2):
         write_process(tmp_path / "out", rank=rank, pid=rank + 1, devices=[],
