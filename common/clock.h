@@ -1,8 +1,11 @@
 /* Host time. */
 #pragma once
 
+#include <errno.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND UINT64_C(1000000)
@@ -17,4 +20,10 @@ static inline uint64_t clock_now(void)
 }
 
 /* May return early. Safe in a signal handler, no cancellation point, and preserves errno. */
-void clock_nap(uint64_t nanoseconds);
+static inline void clock_nap(uint64_t nanoseconds)
+{
+    int saved_errno = errno;
+    struct timespec span = {.tv_sec = (time_t)(nanoseconds / SECOND), .tv_nsec = (long)(nanoseconds % SECOND)};
+    syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &span, NULL);
+    errno = saved_errno;
+}

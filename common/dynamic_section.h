@@ -1,8 +1,12 @@
-/* The entries of a loaded library's dynamic section. Each is 0 or NULL if the library lacks it. */
+/* The dynamic section of a loaded library. */
 #pragma once
 
 #include <link.h>
-#include <stdint.h>
+#include <stdbool.h>
 
-uintptr_t dynamic_value(const struct link_map *library, Elf64_Sxword tag);
+/* The table that an entry points to, or NULL if the library lacks it. */
 const void *dynamic_table(const struct link_map *library, Elf64_Sxword tag);
+
+/* From now on the library behind `handle` calls `replacement` where it would have called `name`. Only for a private
+ * copy that no thread is running. Returns false if the library does not import `name` or cannot be changed. */
+bool import_redirect(void *handle, const char *name, void *replacement);

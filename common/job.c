@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/paths.h"
+#include "common/text.h"
 
 enum { IDENTITY_LIMIT = 5, ANCESTOR_LIMIT = 32, PROC_FILE_SIZE = 4096, NUMBER_SIZE = 24, DECIMAL = 10 };
 
@@ -112,12 +114,8 @@ static const char *const launcher_programs[] = {
 
 static int number_in(const char *variable)
 {
-    const char *text = variable ? secure_getenv(variable) : NULL;
-    if (!text || *text < '0' || *text > '9')
-        return JOB_UNKNOWN;
-    char *end;
-    unsigned long long number = strtoull(text, &end, DECIMAL);
-    return *end || number > INT_MAX ? JOB_UNKNOWN : (int)number;
+    uint64_t number = 0;
+    return variable && parse_decimal(secure_getenv(variable), &number) && number <= INT_MAX ? (int)number : JOB_UNKNOWN;
 }
 
 static const struct launcher *find_launcher(void)
@@ -350,8 +348,7 @@ void fresh_run_id(char id[RUN_ID_SIZE])
 
 bool job_is_launcher(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = path_name(path);
     size_t length = strcspn(name, "."); /* as in mpirun.openmpi */
     for (size_t i = 0; i < COUNT_OF(launcher_programs); i++)
         if (strlen(launcher_programs[i]) == length && strncmp(name, launcher_programs[i], length) == 0)

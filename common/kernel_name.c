@@ -10,8 +10,7 @@
 
 bool kernel_name_is_word_character(char character)
 {
-    return ascii_is_digit(character) || (ascii_upper(character) >= 'A' && ascii_upper(character) <= 'Z') ||
-           character == '_' || (unsigned char)character >= 0x80;
+    return ascii_is_digit(character) || ascii_starts_name(character) || (unsigned char)character >= 0x80;
 }
 
 size_t kernel_name_word_length(const char *text)

@@ -9,7 +9,6 @@
 #include "common/memory.h"
 #include "common/name_filter.h"
 #include "common/number_set.h"
-#include "common/spelling.h"
 #include "common/string_list.h"
 #include "common/text.h"
 

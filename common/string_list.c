@@ -4,19 +4,19 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/text.h"
 
-void string_list_take(struct string_list *list, char *string)
+char *string_list_take(struct string_list *list, char *string)
 {
     if (!list->items)
         list->items = grow_by_one(NULL, 0, sizeof *list->items);
     list->items[list->count++] = string;
     list->items = grow_by_one(list->items, list->count, sizeof *list->items);
+    return string;
 }
 
-void string_list_add(struct string_list *list, const char *string)
+char *string_list_add(struct string_list *list, const char *string)
 {
-    string_list_take(list, copy_string(string));
+    return string ? string_list_take(list, copy_string(string)) : NULL;
 }
 
 bool string_list_add_once(struct string_list *list, const char *string)
@@ -70,4 +70,17 @@ char *with_single_blanks(const char *string)
     char *joined = string_list_join(&words, " ");
     string_list_destroy(&words);
     return joined;
+}
+
+void short_list_add(struct short_list *list, const char *name)
+{
+    if (++list->count <= list->limit)
+        text_format(&list->text, "%s%s", list->count > 1 ? ", " : "", name);
+}
+
+char *short_list_release(struct short_list *list)
+{
+    if (list->count > list->limit)
+        text_format(&list->text, " and %zu more", list->count - list->limit);
+    return text_release(&list->text);
 }

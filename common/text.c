@@ -204,3 +204,65 @@ bool same_string(const char *left, const char *right)
 {
     return left && right ? strcmp(left, right) == 0 : left == right;
 }
+
+static bool same_letter(char left, char right)
+{
+    return ascii_upper(left) == ascii_upper(right);
+}
+
+static size_t smaller(size_t left, size_t right)
+{
+    return left < right ? left : right;
+}
+
+size_t spelling_distance(const char *left, const char *right)
+{
+    enum { NAME_LIMIT = 128 };
+    size_t height = strnlen(left, NAME_LIMIT + 1);
+    size_t width = strnlen(right, NAME_LIMIT + 1);
+    if (height > NAME_LIMIT || width > NAME_LIMIT)
+        return SIZE_MAX;
+    size_t rows[3][NAME_LIMIT + 1] = {{0}};
+    for (size_t j = 0; j <= width; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= height; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i + 2) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= width; j++) {
+            size_t changed = above[j - 1] + !same_letter(left[i - 1], right[j - 1]);
+            row[j] = smaller(changed, smaller(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && same_letter(left[i - 1], right[j - 2]) && same_letter(left[i - 2], right[j - 1]))
+                row[j] = smaller(row[j], rows[(i + 1) % 3][j - 2] + 1);
+        }
+    }
+    return rows[height % 3][width];
+}
+
+void percent_encode(struct text *out, const char *string, const char *plain)
+{
+    for (; *string; string++) {
+        if (ascii_is_letter(*string) || ascii_is_digit(*string) || strchr(plain, *string))
+            text_append_char(out, *string);
+        else
+            text_format(out, "%%%02X", (unsigned char)*string);
+    }
+}
+
+bool percent_decode(char *string)
+{
+    enum { HEXADECIMAL = 16 };
+    bool is_well_formed = true;
+    char *out = string;
+    for (; *string; string++) {
+        if (string[0] == '%' && ascii_is_hex_digit(string[1]) && ascii_is_hex_digit(string[2])) {
+            *out++ = (char)strtoul((char[]){string[1], string[2], '\0'}, NULL, HEXADECIMAL);
+            string += 2;
+        } else {
+            is_well_formed &= *string != '%';
+            *out++ = *string;
+        }
+    }
+    *out = '\0';
+    return is_well_formed;
+}

@@ -87,3 +87,13 @@ const char *plural(uint64_t count);
 
 /* Whether they are equal, or both NULL. */
 bool same_string(const char *left, const char *right);
+
+/* How many letters must be added, dropped, changed or swapped with a neighbour to turn one name into the other, case
+ * aside. Names of more than 128 bytes are SIZE_MAX apart. */
+size_t spelling_distance(const char *left, const char *right);
+
+/* Appends `string` so that it passes through shells and launchers: all but letters, digits and `plain` become %XX. */
+void percent_encode(struct text *out, const char *string, const char *plain);
+
+/* Undoes that, in place. A % without two hexadecimal digits after it stays, and makes the result false. */
+bool percent_decode(char *string);

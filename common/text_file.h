@@ -17,5 +17,11 @@ char *text_file_read(const char *path, size_t limit, struct problems *problems);
  * -1 if its first line is refused. `bytes` may be just the file's beginning. */
 ptrdiff_t text_file_start(const char *bytes, size_t length, const char *path, struct problems *problems);
 
+/* A text file that the build compiles in; see cmake/Embed.cmake. */
+struct embedded_file {
+    const char *name; /* without its folder and extension */
+    const char *text;
+};
+
 size_t byte_order_mark_length(const char *bytes, size_t length);
 bool has_utf16_mark(const char *bytes, size_t length);

@@ -6,7 +6,7 @@
 #include "cli/files/output_file.h"
 #include "cli/launch/visible_gpus.h"
 #include "cli/options/command.h"
-#include "cli/render/paragraph.h"
+#include "cli/render/render.h"
 #include "cli/views/gpu_listing.h"
 #include "common/memory.h"
 #include "common/pattern.h"
@@ -21,34 +21,25 @@ static bool matches(const regex_t *pattern, const char *name, const char *descri
     return !pattern || regexec(pattern, name, 0, NULL, 0) == 0 || regexec(pattern, description, 0, NULL, 0) == 0;
 }
 
-static void print_name(const struct listed_name *listed, const struct chip *chip)
+static void print_name(struct renderer *out, const struct listed_name *listed, const struct chip *chip)
 {
-    struct text text = {0};
-    text_append_printable(&text, listed->name);
-    if (chip && listed->block.instances > 1)
-        text_format(&text, "[0-%u]", listed->block.instances * chip->xccs - 1);
-    printf("  %-*s", *listed->cost ? NAME_WIDTH : 0, text_string(&text));
-    text_destroy(&text);
-    if (chip && listed->kind == DEFINITION_COUNTER)
-        printf(" event %s,", listed->definition);
-    printf("%s%s\n", *listed->cost ? " " : "", listed->cost);
-
-    text_append(&text, listed->description);
-    if (*listed->unit)
-        text_format(&text, " [%s]", listed->unit);
-    print_paragraph(stdout, INDENT, text_string(&text));
-    text_destroy(&text);
-    if (chip && listed->kind != DEFINITION_COUNTER) {
-        text_format(&text, "= %s", listed->definition);
-        print_paragraph(stdout, INDENT, text_string(&text));
-        text_destroy(&text);
-    }
+    bool is_event = chip && listed->kind == DEFINITION_COUNTER;
+    uint32_t channels = is_event && listed->block.instances > 1 ? listed->block.instances * chip->device.xccs : 0;
+    render_note(out, NOTE_LINE(NAME_INDENT), "%-*s%s%s%s", *listed->cost ? NAME_WIDTH : 0,
+                channels ? render_words(out, "%s[0-%u]", listed->name, channels - 1) : listed->name,
+                is_event ? render_words(out, " event %s,", listed->definition) : "", *listed->cost ? " " : "",
+                listed->cost);
+    render_note(out, NOTE_PARAGRAPH(INDENT), "%s%s", listed->description,
+                *listed->unit ? render_words(out, " [%s]", listed->unit) : "");
+    if (chip && !is_event)
+        render_note(out, NOTE_PARAGRAPH(INDENT), "= %s", listed->definition);
 }
 
 struct lister {
     const struct invocation *invocation;
     const regex_t *pattern;   /* or NULL */
     struct saved_list *saved; /* takes the names in place of standard output; or NULL */
+    struct renderer *out;
     size_t count;
     struct problems problems;
 };
@@ -80,7 +71,7 @@ static void list_gpu(struct lister *lister, const struct chip *chip)
     struct gpu_listing listing =
         gpu_listing_create(chip, (const char *const *)files->items, files->count, false, problems);
     if (chip && listing.count == 0)
-        refuse_arch(chip->arch, problems);
+        refuse_arch(chip->device.arch, problems);
     const struct listed_name *previous = NULL;
     for (size_t i = 0; i < listing.count && !problems_any(problems, PROBLEM_MISTAKE); i++) {
         const struct listed_name *listed = &listing.items[i];
@@ -91,13 +82,13 @@ static void list_gpu(struct lister *lister, const struct chip *chip)
             problems_add(problems, PROBLEM_NOTE, NULL, "%s", listed->notes.items[n]);
         if (lister->saved) {
             if (chip && listed->kind != DEFINITION_PRESET)
-                saved_list_add(lister->saved, chip->arch, listed->name, listed->definition, listed->description);
+                saved_list_add(lister->saved, chip->device.arch, listed->name, listed->definition, listed->description);
             continue;
         }
         if (!previous || previous->kind != listed->kind)
             printf("%s%s of %s\n", previous ? "\n" : "", headings[listed->kind],
-                   chip ? chip->arch : "all GPUs (--arch gfxNNN shows formulas and slots)");
-        print_name(listed, chip);
+                   chip ? chip->device.arch : "all GPUs (--arch gfxNNN shows formulas and slots)");
+        print_name(lister->out, listed, chip);
         previous = listed;
     }
     gpu_listing_destroy(&listing);
@@ -118,7 +109,7 @@ static void list_gpus(struct lister *lister)
         list_gpu(lister, NULL);
     struct string_list seen = {0};
     for (size_t i = 0; i < chip_count; i++)
-        if (string_list_add_once(&seen, chips[i].arch))
+        if (string_list_add_once(&seen, chips[i].device.arch))
             list_gpu(lister, &chips[i]);
     string_list_destroy(&seen);
     free(chips);
@@ -128,7 +119,7 @@ static void list_gpus(struct lister *lister)
 static void list_cpu(struct lister *lister)
 {
     const char *papi_lib = invocation_value(lister->invocation, "papi-lib");
-    papi_lib = papi_lib ? papi_lib : getenv(setting_specs[SETTING_PAPI_LIB].variable);
+    papi_lib = papi_lib ? papi_lib : settings_variable(SETTING_PAPI_LIB);
     struct event_list list = event_list_create(papi_lib, &lister->problems);
     const struct listed_event *previous = NULL;
     for (const struct listed_event *event = list.events; event && event < list.events + list.count; event++) {
@@ -142,8 +133,8 @@ static void list_cpu(struct lister *lister)
         if (!previous || previous->is_preset != event->is_preset)
             printf("%s%s that %s can count on this CPU\n", previous ? "\n" : "",
                    event->is_preset ? "Presets" : "Native events", list.source);
-        print_paragraph(stdout, NAME_INDENT, event->name);
-        print_paragraph(stdout, INDENT, event->description);
+        render_note(lister->out, NOTE_PARAGRAPH(NAME_INDENT), "%s", event->name);
+        render_note(lister->out, NOTE_PARAGRAPH(INDENT), "%s", event->description);
         previous = event;
     }
     if (list.source && !lister->saved)
@@ -187,7 +178,8 @@ static int run_listing(const struct invocation *invocation)
 
     const char *path = invocation_value(invocation, "save");
     struct saved_list saved = {0};
-    struct lister lister = {.invocation = invocation, .pattern = pattern, .saved = path ? &saved : NULL};
+    struct lister lister = {
+        .invocation = invocation, .pattern = pattern, .saved = path ? &saved : NULL, .out = render_stream(stdout)};
     if (!cpu_only)
         list_gpus(&lister);
     if (cpu_only || (path && !gpu_only))
@@ -198,6 +190,7 @@ static int run_listing(const struct invocation *invocation)
         problems_add(&lister.problems, PROBLEM_NOTE, NULL, "no name or description matches '%s'", wanted);
     else if (!wanted && !cpu_only && lister.count > 0)
         puts("\nFor less, try pmctap list presets, or a pattern: pmctap list 'l2|fetch'. --cpu lists CPU events.");
+    render_close(lister.out, NULL);
     saved_list_destroy(&saved);
     pattern_destroy(pattern);
     return finish(&lister.problems);

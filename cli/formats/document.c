@@ -26,8 +26,6 @@ static json_t *fail(struct loader *loader, const char *cause)
 
 static const char *advise(const yaml_parser_t *parser)
 {
-    if (parser->error == YAML_READER_ERROR)
-        return "; save it as UTF-8";
     unsigned char next = parser->buffer.pointer ? *parser->buffer.pointer : 0;
     return next == '`' ? "; remove the Markdown fence" : next == '\t' ? "; indent with blanks, not tabs" : "";
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/formats/definitions/assumed_blocks.h"
 #include "cli/formats/definitions/definition_files.h"
 #include "cli/formats/definitions/installed_rocm.h"
 #include "common/ascii.h"
@@ -14,8 +13,8 @@
 #include "counters/plan/plan.h"
 #include "counters/plan/user_presets.h"
 
-struct lister {
-    struct request request; /* for its definitions, and to plan presets */
+struct gpu_lister {
+    struct definitions definitions;
     struct catalog *catalog;
     struct chip chip;
     struct catalog **per_chip; /* only without a chip */
@@ -67,7 +66,7 @@ static char *describe_slots(const struct formula_set *set, const struct formula 
     return text_release(&text);
 }
 
-static bool describe_formula(struct lister *lister, const struct definition *entry, struct listed_name *listed,
+static bool describe_formula(struct gpu_lister *lister, const struct definition *entry, struct listed_name *listed,
                              struct problems *problems)
 {
     struct formula_set set = {.chip = lister->chip, .catalog = lister->catalog};
@@ -88,12 +87,12 @@ static bool describe_formula(struct lister *lister, const struct definition *ent
     return formula;
 }
 
-static bool describe_preset(struct lister *lister, const struct definition *entry, struct listed_name *listed)
+static bool describe_preset(struct gpu_lister *lister, const struct definition *entry, struct listed_name *listed)
 {
     struct request_name name = {.name = entry->name};
     struct request_job job = {0};
     struct request request = {
-        .names = &name, .name_count = 1, .jobs = &job, .job_count = 1, .definitions = lister->request.definitions};
+        .names = &name, .name_count = 1, .jobs = &job, .job_count = 1, .definitions = lister->definitions};
     struct plan *plan = plan_create(&request, &lister->chip, NULL);
     bool is_usable = plan->column_count > 0;
     if (is_usable) {
@@ -110,7 +109,7 @@ static bool describe_preset(struct lister *lister, const struct definition *entr
     return is_usable;
 }
 
-static bool describe_chips(const struct lister *lister, const struct definition *entry, struct listed_name *listed)
+static bool describe_chips(const struct gpu_lister *lister, const struct definition *entry, struct listed_name *listed)
 {
     struct text chips = {0};
     size_t count = 0;
@@ -138,23 +137,22 @@ static char *copy_or_empty(const char *text)
 }
 
 struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
-                                      bool as_rocprof, struct problems *problems)
+                                      bool with_rocprofs_formulas, struct problems *problems)
 {
-    struct lister lister = {0};
-    struct definitions *definitions = &lister.request.definitions;
+    struct gpu_lister lister = {0};
+    struct definitions *definitions = &lister.definitions;
     installed_rocm_add_all(definitions, problems);
     if (chip)
         installed_rocm_add_news(definitions, chip, 1, problems);
     load_user_presets(definitions, problems);
-    if (as_rocprof)
+    if (with_rocprofs_formulas)
         definitions_add_rocprofs(definitions, problems);
     for (size_t i = 0; i < file_count; i++)
         definition_file_read(definitions, files[i], problems);
-    lister.catalog = catalog_create(chip ? chip->arch : NULL, definitions);
+    lister.catalog = catalog_create(chip ? chip->device.arch : NULL, definitions);
     if (chip) {
         lister.chip = *chip;
-        chip_assume_blocks(&lister.chip);
-        chip_assume_size(&lister.chip);
+        chip_assume_all(&lister.chip);
     }
     for (unsigned i = 0; !chip && chip_known_arch(i); i++)
         *APPEND(lister.per_chip, lister.chip_count) = catalog_create(chip_known_arch(i), definitions);

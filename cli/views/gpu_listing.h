@@ -22,8 +22,7 @@ struct gpu_listing {
 };
 
 /* With what `files`, the installed ROCm and the user's folders of presets add. Leaves out what cannot be counted on
- * `chip`, with a warning if it comes from `files`. With no `chip` it has all chips' names, and no definitions.
- * `as_rocprof` gives rocprof's own formulas where they differ. */
+ * `chip`, with a warning if it comes from `files`. With no `chip` it has all chips' names, and no definitions. */
 struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
-                                      bool as_rocprof, struct problems *problems);
+                                      bool with_rocprofs_formulas, struct problems *problems);
 void gpu_listing_destroy(struct gpu_listing *listing);

@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/dynamic_section.h"
 #include "common/memory.h"
-#include "counters/cpu/imports.h"
 
 enum {
     HIGH_NUMBERS_START = 512, /* any higher would make the kernel's table of descriptors large */

@@ -3,10 +3,8 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "common/spelling.h"
 #include "common/text.h"
 #include "counters/cpu/descriptors.h"
-#include "counters/cpu/event_name.h"
 #include "counters/cpu/event_set.h"
 
 enum {

@@ -6,11 +6,34 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/ascii.h"
 #include "common/memory.h"
 #include "common/sysfs.h"
 #include "counters/cpu/descriptors.h"
 
 enum { PARANOID_NO_KERNEL_EVENTS = 2, PARANOID_NOTHING = 3, DECIMAL = 10 };
+
+/* These happen inside the kernel only, and so would read 0 under PAPI's default of counting user code. */
+static const char *const kernel_events[] = {"CONTEXT-SWITCHES",
+                                            "CS",
+                                            "PERF_COUNT_SW_CONTEXT_SWITCHES",
+                                            "CPU-MIGRATIONS",
+                                            "MIGRATIONS",
+                                            "PERF_COUNT_SW_CPU_MIGRATIONS",
+                                            "CGROUP-SWITCHES",
+                                            "PERF_COUNT_SW_CGROUP_SWITCHES"};
+
+char *event_spelling(const char *name)
+{
+    const char *bare = ascii_starts_with(name, "perf::") ? name + strlen("perf::") : name;
+    for (size_t i = 0; i < COUNT_OF(kernel_events); i++)
+        if (ascii_compare(bare, kernel_events[i]) == 0)
+            return format_string("%s:u=1:k=1", name);
+    char *spelling = copy_string(name);
+    for (char *letter = spelling; ascii_starts_with(name, "PAPI_") && *letter && *letter != ':'; letter++)
+        *letter = ascii_upper(*letter);
+    return spelling;
+}
 
 static bool step(struct event_set *set, int status)
 {

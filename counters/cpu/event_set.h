@@ -5,6 +5,9 @@
 
 #include "counters/cpu/private_papi.h"
 
+/* What to ask PAPI for, to count what a user means by `name`. The caller frees it. */
+char *event_spelling(const char *name);
+
 /* Must stay where it is while it is open. */
 struct event_set {
     const struct papi *papi;

@@ -6,8 +6,8 @@
 #include "common/memory.h"
 #include "common/string_list.h"
 #include "counters/cpu/event_list.h"
-#include "counters/cpu/event_name.h"
 #include "counters/cpu/event_set.h"
+#include "counters/cpu/papi.h"
 #include "counters/cpu/renames.h"
 
 /* PAPI copies names into buffers of this size without looking, and we may add qualifiers. */
@@ -191,7 +191,7 @@ void cpu_events_destroy(struct cpu_events *events)
     *events = (struct cpu_events){0};
 }
 
-bool cpu_events_know(const char *name, const char *papi_lib)
+bool cpu_event_is_known(const char *name, const char *papi_lib)
 {
     struct renames renames = {0};
     struct string_list others = {0};
@@ -201,7 +201,13 @@ bool cpu_events_know(const char *name, const char *papi_lib)
     string_list_destroy(&others);
     renames_destroy(&renames);
 
+    if (is_listed)
+        return true;
+
     const char *failure;
-    const struct papi *papi = is_listed ? NULL : papi_open(USE_FOR_LAUNCHES, papi_lib, &failure);
-    return is_listed || (papi && is_known(papi, name));
+    papi_lock();
+    const struct papi *papi = papi_open(USE_FOR_LAUNCHES, papi_lib, &failure);
+    bool knows = papi && is_known(papi, name);
+    papi_unlock();
+    return knows;
 }

@@ -32,6 +32,3 @@ void cpu_event_refuse(struct cpu_event *event, char *cause);
 void cpu_events_report(const struct cpu_events *events, bool mistakes_only, struct problems *problems);
 
 void cpu_events_destroy(struct cpu_events *events);
-
-/* Whether PAPI knows `name` here, or the list of renames does. Needs papi_lock. */
-bool cpu_events_know(const char *name, const char *papi_lib);

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "common/problems.h"
 #include "counters/cpu/descriptors.h"
@@ -18,7 +18,7 @@
 
 /* To own the number of a high descriptor, a program must close it and then open hundreds of files, which takes longer
  * than this. Readings that follow each other faster need no check, and so cost no system call but PAPI's. */
-enum { TRUSTED_NANOSECONDS = 100000, NANOSECONDS_PER_SECOND = 1000000000 };
+enum { TRUSTED_NANOSECONDS = 100000 };
 
 struct column {
     char *name;
@@ -104,9 +104,7 @@ static void set_up(struct thread_counters *thread, struct cpu_counters *counters
 
 static bool descriptors_are_ours(struct thread_counters *thread)
 {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    uint64_t now = (uint64_t)clock.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)clock.tv_nsec;
+    uint64_t now = clock_now();
     bool is_trusted = thread->leader.is_high && now - thread->last_reading_time < TRUSTED_NANOSECONDS;
     thread->last_reading_time = now;
     return !thread->has_leader || is_trusted || descriptor_is_intact(&thread->leader);
@@ -241,14 +239,6 @@ void cpu_counters_check_names(const char *const *names, size_t count, const char
     papi_unlock();
     cpu_events_report(&events, true, problems);
     cpu_events_destroy(&events);
-}
-
-bool cpu_event_is_known(const char *name, const char *papi_lib)
-{
-    papi_lock();
-    bool is_known = cpu_events_know(name, papi_lib);
-    papi_unlock();
-    return is_known;
 }
 
 struct cpu_support cpu_support_probe(const char *papi_lib, struct problems *problems)

@@ -9,11 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/dynamic_section.h"
 #include "common/memory.h"
 #include "common/string_list.h"
 #include "counters/cpu/descriptors.h"
 #include "counters/cpu/thread_state.h"
-#include "counters/cpu/unknown_cpu.h"
 
 enum { OLDEST_MAJOR = 5, NEWEST_MAJOR = 9, NEWEST_MINOR = 9 };
 
@@ -28,7 +28,8 @@ static const char *const unwanted_components[] = {"rocm", "rocp_sdk",  "rocm_smi
 
 /* Meant for the program's own PAPI: they would make ours print, shut itself down, or crash on a file of events. */
 static const char *const unwanted_variables[] = {
-    "PAPI_VERBOSE=", "PAPI_DEBUG=", "PAPI_ALLOW_STOLEN=", "PAPI_DISABLE_COMPONENTS=", "PAPI_USER_EVENTS_FILE="};
+    "PAPI_VERBOSE=",          "PAPI_DEBUG=",         "PAPI_ALLOW_STOLEN=", "PAPI_DISABLE_COMPONENTS=",
+    "PAPI_USER_EVENTS_FILE=", "PAPI_CSV_EVENT_FILE="};
 
 struct copy {
     struct papi papi;
@@ -177,6 +178,52 @@ static int start_any_version(struct papi *papi)
     return PAPI_EINVAL;
 }
 
+/* pfm_pmu_info_t, and what goes with it. */
+struct pmu {
+    const char *name, *description;
+    size_t size;
+    int id, type, event_count, first_event, encoding_words, counters, fixed_counters;
+    unsigned is_present : 1, other_flags : 31;
+};
+enum { TYPE_CORE = 1, ERROR_PAST_THE_LAST = -2 };
+
+static int (*describe_pmu)(int id, struct pmu *pmu);
+
+static bool knows_this_cpu(void)
+{
+    for (int id = 0;; id++) {
+        struct pmu pmu = {.size = sizeof pmu};
+        int status = describe_pmu(id, &pmu);
+        if (status == ERROR_PAST_THE_LAST)
+            return false;
+        /* PAPI does not settle for Intel's architectural events. */
+        if (status == 0 && pmu.is_present && pmu.type == TYPE_CORE && strcmp(pmu.name, "ix86arch") != 0)
+            return true;
+    }
+}
+
+/* PAPI wants one PMU to be the core's. This one has no presets, so none can be mapped to a wrong event. */
+static int describe_raw_as_core(int id, struct pmu *pmu)
+{
+    int status = describe_pmu(id, pmu);
+    if (status == 0 && strcmp(pmu->name, "perf_raw") == 0 && !knows_this_cpu())
+        pmu->type = TYPE_CORE;
+    return status;
+}
+
+/* On a CPU that is newer than its libpfm4, PAPI would refuse every event, although the kernel's need no table. One that
+ * has libpfm4 built in still does. */
+static int start_on_any_cpu(struct papi *papi, void *handle)
+{
+    static const char name[] = "pfm_get_pmu_info";
+    describe_pmu = (__typeof__(describe_pmu))dlsym(handle, name);
+    bool is_redirected = describe_pmu && import_redirect(handle, name, (void *)describe_raw_as_core);
+    int status = start_any_version(papi);
+    if (is_redirected)
+        import_redirect(handle, name, (void *)describe_pmu);
+    return status;
+}
+
 static void start_copy(struct copy *copy)
 {
     struct papi *papi = &copy->papi;
@@ -201,9 +248,7 @@ static void start_copy(struct copy *copy)
         papi->use_locale(LC_GLOBAL_LOCALE);
     for (size_t i = 0; i < COUNT_OF(unwanted_components); i++)
         papi->disable_component_by_name(unwanted_components[i]);
-    unknown_cpu_begin_start(handle);
-    int status = start_any_version(papi);
-    unknown_cpu_end_start(handle);
+    int status = start_on_any_cpu(papi, handle);
     copy->has_started = status == PAPI_OK;
     if (status == PAPI_EINVAL)
         copy->failure = format_string("%s is none of PAPI %d to %d; name one of those with --papi-lib", papi->path,

@@ -1,17 +1,31 @@
 #include "counters/cpu/run_counters.h"
 
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/ascii.h"
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/string_list.h"
+#include "common/sysfs.h"
 #include "counters/cpu/descriptors.h"
 #include "counters/cpu/event_set.h"
 #include "counters/cpu/events.h"
-#include "counters/cpu/mummi_events.h"
 #include "counters/cpu/papi.h"
 
 #define UNPLACED SIZE_MAX
+
+const char *const mummi_events[MUMMI_EVENT_COUNT] = {
+    "PAPI_TOT_CYC", "PAPI_TOT_INS", "PAPI_L1_TCM", "PAPI_L2_TCM",  "PAPI_FML_INS", "PAPI_BR_TKN", "PAPI_L2_LDM",
+    "PAPI_L2_STM",  "PAPI_FDV_INS", "PAPI_BR_CN",  "PAPI_TOT_IIS", "PAPI_CA_SHR",  "PAPI_CA_CLN", "PAPI_CA_ITV",
+    "PAPI_BR_NTK",  "PAPI_BR_MSP",  "PAPI_FP_INS", "PAPI_RES_STL", "PAPI_L1_LDM",  "PAPI_L1_STM", "PAPI_L2_TCW",
+    "PAPI_L2_DCA",  "PAPI_L2_DCR",  "PAPI_L2_DCW", "PAPI_L1_ICM",  "PAPI_BR_INS",  "PAPI_L1_DCH", "PAPI_L1_DCA",
+    "PAPI_L1_DCM",  "PAPI_L1_TCA",  "PAPI_L1_ICA", "PAPI_FP_OPS",  "PAPI_L2_ICA",  "PAPI_TLB_DM", "PAPI_VEC_INS",
+    "PAPI_L2_DCM",  "PAPI_L2_ICM",  "PAPI_L2_TCH", "PAPI_L2_TCA",  "PAPI_LD_INS",  "PAPI_SR_INS", "PAPI_TLB_IM",
+    "PAPI_HW_INT",  "PAPI_L3_TCM",
+};
 
 struct run_counters_inside {
     const struct papi *papi;
@@ -139,4 +153,43 @@ void run_counters_stop(struct run_counters *counters, struct problems *problems)
     for (struct run_event *event = counters->events; event && event < counters->events + counters->event_count; event++)
         if (event->pass == inside->pass)
             event->count = (struct cell){.kind = CELL_COUNT, .count = (uint64_t)*next++};
+}
+
+enum { BYTES_PER_PROCESSOR = 4096 };
+
+static const double kilohertz_per_gigahertz = 1e6, kilohertz_per_megahertz = 1e3;
+
+/* What follows the colon in a line about `key`, or NULL. */
+static const char *value_of(const char *line, const char *key)
+{
+    const char *colon = strchr(line, ':');
+    return colon && strncmp(line, key, strlen(key)) == 0 ? colon + 1 + strspn(colon + 1, " \t") : NULL;
+}
+
+/* The kernel prints MHz with three decimals, and strtod would want the program's decimal mark. */
+static double kilohertz_in_cpuinfo(int cpu)
+{
+    /* Not stdio, which needs malloc: the process may be ending in a signal handler. */
+    struct text file = {0};
+    read_file("/proc/cpuinfo", (size_t)(cpu + 1) * BYTES_PER_PROCESSOR, &file);
+    char *lines = text_release(&file), *rest = lines;
+    uint64_t processor = UINT64_MAX, megahertz = 0, kilohertz = 0;
+    for (const char *line; megahertz == 0 && (line = strsep(&rest, "\n"));) {
+        const char *number = value_of(line, "processor"), *clock = value_of(line, "cpu MHz");
+        if (number)
+            ascii_read_number(&number, INT_MAX, &processor);
+        if (clock && processor == (uint64_t)cpu && ascii_read_number(&clock, INT_MAX, &megahertz) && *clock++ == '.')
+            ascii_read_number(&clock, (uint64_t)kilohertz_per_megahertz, &kilohertz);
+    }
+    free(lines);
+    return (double)megahertz * kilohertz_per_megahertz + (double)kilohertz;
+}
+
+double cpu_frequency_now(void)
+{
+    int cpu = sched_getcpu();
+    char path[PATH_MAX];
+    uint64_t kilohertz;
+    snprintf(path, sizeof path, "%s/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq", sysfs_root(), cpu);
+    return (sysfs_number(path, &kilohertz) ? (double)kilohertz : kilohertz_in_cpuinfo(cpu)) / kilohertz_per_gigahertz;
 }

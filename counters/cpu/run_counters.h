@@ -9,6 +9,11 @@
 
 enum { RUN_EVENT_LIMIT = 1000 };
 
+/* The PAPI presets of a MuMMI row, in the order of its columns. */
+#define MUMMI_PRESET "mummi"
+enum { MUMMI_EVENT_COUNT = 44, MUMMI_CYCLES = 0 };
+extern const char *const mummi_events[MUMMI_EVENT_COUNT];
+
 struct run_event {
     char *name;
     char *spelling;
@@ -36,3 +41,6 @@ void run_counters_stop(struct run_counters *counters, struct problems *problems)
 
 /* For the launchers, as cpu_counters_check_names. `list` may be NULL. */
 void run_counters_check(const char *list, const char *papi_lib, struct problems *problems);
+
+/* The clock of the core that the calling thread is on, in GHz, as cpufreq or else /proc/cpuinfo gives it; or 0. */
+double cpu_frequency_now(void);

@@ -83,7 +83,9 @@ bool driver_is_partition(const char *pci, bool looks_partial)
 
 bool driver_check_power_state(const char *arch, const char *pci, struct problems *problems)
 {
-    if (chip_counts_at_any_power_level(arch))
+    struct chip chip;
+    chip_describe(arch, &chip);
+    if (!chip.needs_power_level)
         return true;
     char *level = package_line(pci, "power_dpm_force_performance_level");
     bool is_right = power_level_is_for_profiling(level);

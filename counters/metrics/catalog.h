@@ -7,9 +7,6 @@
 #include "counters/metrics/chip.h"
 #include "counters/metrics/definitions.h"
 
-#define UNKNOWN_NAME_WORDS "no counter "
-#define UNKNOWN_CHIP_WORDS "pmctap's catalog lacks"
-
 struct catalog;
 
 /* `arch` NULL takes the names of all architectures, for questions about names alone. `more` may be NULL, and must

@@ -1,280 +1,341 @@
 #include "counters/metrics/chip.h"
 
-#include <stdio.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "counters/metrics/definitions.h"
 
-/* Slots and instances as aqlprofile 7.2 has them, or that of 2026 for gfx117x, gfx1250 and gfx115x's SQG and TD. Of the
- * rows that name a chip and a block, the first holds. */
-static const struct block_row {
+/* Where a fact goes. Its size tells a flag from a number and a text. */
+struct chip_member {
     const char *name;
+    size_t offset, size;
+    bool is_of_block;
+};
+
+// clang-format off
+#define MEMBER(type, name, member) #name, offsetof(struct type, member), sizeof(((struct type *)0)->member)
+#define DEVICE(name) {MEMBER(chip, name, device.name), false}
+#define CHIP(name) {MEMBER(chip, name, name), false}
+#define BLOCK(name) {MEMBER(chip_block, name, name), true}
+
+static const struct chip_member members[] = {
+    BLOCK(slots), BLOCK(instances), BLOCK(most_slots), BLOCK(last_event),
+    BLOCK(is_l2), BLOCK(has_32_bits), BLOCK(is_read_by_wgp), BLOCK(counts_only_event_0),
+    DEVICE(compute_units), DEVICE(simd_per_cu), DEVICE(shader_engines), DEVICE(arrays_per_engine), DEVICE(xccs),
+    DEVICE(wave_size), DEVICE(max_waves_per_cu), DEVICE(clock_mhz),
+    CHIP(model), CHIP(fp64), CHIP(fp32), CHIP(matrix_fp16), CHIP(matrix_fp8), CHIP(matrix_fp4),
+    CHIP(l2_channels_per_xcc), CHIP(l2_line_bytes), CHIP(memory_transfers),
+    CHIP(fewest_whole_xccs), CHIP(whole_up_to_units), CHIP(most_units_per_xcc),
+    CHIP(may_lack_wgps), CHIP(always_lacks_wgps),
+    CHIP(needs_power_level), CHIP(needs_fine_accumulator), CHIP(lock_lifts_limiter), CHIP(has_gfx9_instructions),
+    CHIP(has_wave32_registers), CHIP(has_accum_registers), CHIP(has_unified_registers),
+};
+// clang-format on
+
+struct chip_fact {
     const char *chips;
-    struct chip_block block;
-} block_rows[] = {
-    {"CHA", "gfx12*", {4, 1}},
-    {"CHC", "gfx1201", {4, 4}},
-    {"CHC", "gfx12*", {4, 2}},
-    {"CPC", "*", {2, 1}},
-    {"CPF", "*", {2, 1}},
-    {"CPG", "gfx12*", {2, 1}},
-    {"GCEA", "gfx908 gfx90a gfx94* gfx950", {2, 32}},
-    {"GCEA", "gfx1200", {2, 18}},
-    {"GCEA", "gfx1201", {2, 36}},
-    {"GCEA", "gfx9* gfx10* gfx11*", {2, 16}},
-    {"GCEA_SE", "gfx1200", {2, 8}},
-    {"GCEA_SE", "gfx1201", {2, 4}},
-    {"GCEA_SE", "gfx1250", {2, 104}},
-    {"GCR", "gfx1*", {2, 1}},
-    {"GDS", "gfx9* gfx10* gfx11*", {4, 1}},
-    {"GL1A", "gfx10*", {4, 8}},
-    {"GL1A", "gfx117*", {4, 1}},
-    {"GL1A", "gfx11*", {4, 4}},
-    {"GL1A", "gfx12*", {4, 1}},
-    {"GL1C", "gfx10*", {4, 8}},
-    {"GL1C", "gfx1250", {4, 12}},
-    {"GL1C", "gfx1*", {4, 4}},
-    {"GL2A", "gfx1250", {4, 26}},
-    {"GL2A", "gfx115* gfx117* gfx12*", {4, 4}},
-    {"GL2A", "gfx1*", {4, 32}},
-    {"GL2C", "gfx1151", {4, 8}}, /* 7.2 reads 4 of them, and later ones all */
-    {"GL2C", "gfx115* gfx117*", {4, 4}},
-    {"GL2C", "gfx1250", {4, 104}},
-    {"GL2C", "gfx1200", {4, 16}},
-    {"GL2C", "gfx1*", {4, 32}},
-    {"GLARBA", "gfx1250", {4, 2}},
-    {"GLARBC", "gfx1250", {4, 24}},
-    {"GRBM", "*", {2, 1}},
-    {"GRBMA", "gfx1250", {2, 1}},
-    {"GRBMH", "gfx12*", {2, 1}},
-    {"GUS", "gfx10* gfx11*", {2, 1}},
-    {"SPI", "*", {6, 1}},
-    {"SQ", "*", {8, 1}},
-    {"SQG", "gfx115* gfx117* gfx12*", {8, 1}},
-    {"SX", "gfx9* gfx10* gfx11*", {4, 1}},
-    {"TA", "gfx117*", {2, 8}},
-    {"TA", "gfx120*", {2, 2}},
-    {"TA", "gfx9* gfx10* gfx11*", {2, 16}},
-    {"TCA", "gfx900 gfx906", {4, 2}},
-    {"TCA", "gfx9*", {4, 32}},
-    {"TCC", "gfx908 gfx90a", {4, 32}},
-    {"TCC", "gfx9*", {4, 16}},
-    {"TCP", "gfx117*", {4, 4}},
-    {"TCP", "gfx120*", {4, 2}},
-    {"TCP", "gfx1250", {8, 2}},
-    {"TCP", "gfx9* gfx11*", {4, 16}},
-    {"TD", "gfx115* gfx117* gfx120*", {2, 2}},
-    {"TD", "gfx9*", {2, 16}},
+    const char *block; /* or NULL */
+    uint64_t xccs;     /* 0 for any */
+    const struct chip_member *member;
+    const char *text;
+    uint64_t number;
 };
 
-/* Where fewer slots work than aqlprofile claims. */
-static const struct block_row slot_limits[] = {
-    {"SQ", "gfx12*", {.slots = 8}},   /* it lists 8 registers, and aborts when it reads past them */
-    {"TCP", "gfx1151", {.slots = 1}}, /* as AMD found when it defined that chip's TCP events */
-};
+/* The data file, read once. */
+static struct {
+    char *words;
+    struct chip_fact *facts;
+    size_t fact_count;
+    struct listed_chip {
+        const char *arch, *like;
+    } * chips;
+    size_t chip_count;
+} known;
 
-/* aqlprofile knows these too, on chips or with slots that the rows above do not tell. */
-static const char *const other_block_names[] = {
-    "ATC",    "ATCL2", "GRBMSE", "MCARB", "MCHUB", "MCMCBVM", "MCSEQ", "MCVML2",
-    "MCXBAR", "MMEA",  "RPB",    "SDMA",  "SQCS",  "SRBM",    "UMC",
-};
-
-struct model {
-    const char *arch;
-    uint32_t compute_units, simd_per_cu, shader_engines, arrays_per_engine, xccs, wave_size, max_waves_per_cu;
-    struct chip_peaks peaks;
-};
-
-/* Units and clocks are those of AMD's data sheets; an MI250X is two devices, each as given here. The RDNA
- * products are whole dies. 0 stands for what is not known. */
-static const struct model models[] = {
-    {"gfx900", 64, 4, 4, 1, 1, 64, 40, {1500, 16, 64, 128, 8, 0, 0, 0}},                 /* MI25 */
-    {"gfx906", 60, 4, 4, 1, 1, 64, 40, {1725, 16, 64, 128, 64, 0, 0, 0}},                /* MI50 */
-    {"gfx908", 120, 4, 8, 1, 1, 64, 40, {1502, 32, 64, 128, 64, 1024, 0, 0}},            /* MI100 */
-    {"gfx90a", 110, 4, 8, 1, 1, 64, 32, {1700, 32, 128, 128, 128, 1024, 0, 0}},          /* MI250X */
-    {"gfx940", 228, 4, 24, 1, 6, 64, 32, {2100, 96, 128, 256, 128, 2048, 4096, 0}},      /* MI300A */
-    {"gfx941", 304, 4, 32, 1, 8, 64, 32, {2100, 128, 128, 256, 128, 2048, 4096, 0}},     /* MI300X */
-    {"gfx942", 304, 4, 32, 1, 8, 64, 32, {2100, 128, 128, 256, 128, 2048, 4096, 0}},     /* MI300X */
-    {"gfx950", 256, 4, 32, 1, 8, 64, 32, {2400, 128, 128, 256, 128, 4096, 8192, 16384}}, /* MI355X */
-    {"gfx1010", 40, 2, 2, 2, 1, 32, 40, {1905, 16, 128, 128, 8, 0, 0, 0}},               /* RX 5700 XT */
-    {"gfx1030", 80, 2, 4, 2, 1, 32, 32, {2250, 16, 128, 128, 8, 0, 0, 0}},               /* RX 6900 XT */
-    {"gfx1031", 40, 2, 2, 2, 1, 32, 32, {2581, 12, 128, 128, 8, 0, 0, 0}},               /* RX 6700 XT */
-    {"gfx1032", 32, 2, 2, 2, 1, 32, 32, {2589, 8, 128, 128, 8, 0, 0, 0}},                /* RX 6600 XT */
-    {"gfx1100", 96, 2, 6, 2, 1, 32, 32, {2500, 24, 128, 256, 0, 512, 0, 0}},             /* RX 7900 XTX */
-    {"gfx1101", 60, 2, 3, 2, 1, 32, 32, {2430, 16, 128, 256, 0, 512, 0, 0}},             /* RX 7800 XT */
-    {"gfx1102", 32, 2, 2, 2, 1, 32, 32, {2655, 8, 128, 256, 0, 512, 0, 0}},              /* RX 7600 */
-    {"gfx1103", 12, 2, 1, 2, 1, 32, 32, {2800, 0, 128, 256, 0, 512, 0, 0}},              /* Radeon 780M */
-    {"gfx1150", 16, 2, 1, 2, 1, 32, 32, {2900, 0, 128, 256, 0, 512, 0, 0}},              /* Radeon 890M */
-    {"gfx1151", 40, 2, 2, 2, 1, 32, 32, {2900, 8, 128, 256, 0, 512, 0, 0}},              /* Radeon 8060S */
-    {"gfx1152", 8, 2, 1, 0, 1, 32, 32, {3000, 0, 128, 256, 0, 512, 0, 0}},               /* Radeon 860M */
-    {"gfx1153", 0, 2, 1, 0, 1, 32, 32, {0, 0, 128, 256, 0, 512, 0, 0}},
-    {"gfx1170", 0, 2, 0, 0, 1, 32, 0, {0}},
-    {"gfx1171", 0, 2, 0, 0, 1, 32, 0, {0}},
-    {"gfx1200", 32, 2, 2, 2, 1, 32, 32, {3130, 16, 0, 256, 0, 1024, 2048, 0}}, /* RX 9060 XT */
-    {"gfx1201", 64, 2, 4, 2, 1, 32, 32, {2970, 32, 0, 256, 0, 1024, 2048, 0}}, /* RX 9070 XT */
-    {"gfx1250", 256, 0, 0, 0, 8, 32, 0, {0}},                                  /* MI450 series */
-};
-
-static const struct model *find_model(const char *arch)
+static char *next_word(char **line)
 {
-    size_t length = strcspn(arch, ":");
-    for (size_t i = 0; i < COUNT_OF(models); i++)
-        if (strlen(models[i].arch) == length && ascii_compare_part(models[i].arch, arch, length) == 0)
-            return &models[i];
-    return NULL;
+    *line += *line ? strspn(*line, " ") : 0;
+    return *line && **line ? strsep(line, " ") : NULL;
 }
 
-bool chip_describe(const char *arch, struct chip *chip)
+static void add_fact(struct chip_fact fact, char *word, const struct string_list *blocks)
 {
-    const struct model *model = find_model(arch);
-    if (!model) {
-        *chip = (struct chip){.xccs = 1};
-        snprintf(chip->arch, sizeof chip->arch, "%.*s", (int)strcspn(arch, ":"), arch);
-        return false;
+    const char *name = strsep(&word, "=");
+    fact.text = word ? word : "1";
+    for (size_t i = 0; i < COUNT_OF(members) && !fact.member; i++)
+        if (members[i].is_of_block == (blocks->count > 0) && strcmp(members[i].name, name) == 0)
+            fact.member = &members[i];
+    /* The file is compiled in, so whoever mistyped is the first to see this. */
+    if (!fact.member || (!parse_decimal(fact.text, &fact.number) && fact.member->size != sizeof fact.text)) {
+        message("chips.txt: %s=%s is no fact about %s", name, fact.text, fact.chips);
+        abort();
     }
-    *chip = (struct chip){
-        .compute_units = model->compute_units,
-        .simd_per_cu = model->simd_per_cu,
-        .shader_engines = model->shader_engines,
-        .arrays_per_engine = model->arrays_per_engine,
-        .xccs = model->xccs,
-        .wave_size = model->wave_size,
-        .max_waves_per_cu = model->max_waves_per_cu,
+    for (size_t i = 0; i == 0 || i < blocks->count; i++) {
+        fact.block = blocks->count > 0 ? blocks->items[i] : NULL;
+        *APPEND(known.facts, known.fact_count) = fact;
+    }
+}
+
+/* Returns the chips of the section that the next line is in. */
+static const char *read_line(char *line, const char *chips)
+{
+    struct chip_fact fact = {.chips = chips};
+    struct string_list blocks = {0}; /* which borrows its words */
+    for (char *word; (word = next_word(&line));) {
+        if (strcmp(word, "chips") == 0)
+            return line;
+        if (strcmp(word, "chip") == 0)
+            fact.chips = APPEND(known.chips, known.chip_count)->arch = next_word(&line);
+        else if (strcmp(word, "like") == 0)
+            known.chips[known.chip_count - 1].like = next_word(&line);
+        else if (strcmp(word, "with_xccs") == 0)
+            parse_decimal(next_word(&line), &fact.xccs);
+        else if (*word == ascii_upper(*word))
+            string_list_take(&blocks, word);
+        else if (strcmp(word, "block") != 0)
+            add_fact(fact, word, &blocks);
+    }
+    free(blocks.items);
+    return fact.chips;
+}
+
+static void read_file_of_chips(void)
+{
+    static const struct embedded_file files[] = {
+#include "counters/builtin_chips.inc"
     };
-    snprintf(chip->arch, sizeof chip->arch, "%s", model->arch);
-    return true;
+    const char *chips = "*";
+    for (char *rest = known.words = copy_string(files->text); rest;) {
+        char *line = strsep(&rest, "\n");
+        chips = read_line(strsep(&line, "#"), chips);
+    }
+}
+
+static void load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_file_of_chips);
+}
+
+static const struct listed_chip *find_listed(const char *arch)
+{
+    load();
+    size_t length = strcspn(arch, ":");
+    for (const struct listed_chip *chip = known.chips; chip < known.chips + known.chip_count; chip++)
+        if (ascii_compare_part(chip->arch, arch, length) == 0 && chip->arch[length] == '\0')
+            return chip;
+    return NULL;
 }
 
 bool chip_is_known(const char *arch)
 {
-    return find_model(arch) != NULL;
+    return find_listed(arch) != NULL;
 }
 
-bool chip_counts_at_any_power_level(const char *arch)
+bool chip_is_among(const char *chips, const char *arch)
 {
-    return strlen(arch) != strlen("gfx1100") || strcmp(arch, "gfx1100") < 0;
-}
-
-bool power_level_is_for_profiling(const char *level)
-{
-    return strncmp(level, "profile_", strlen("profile_")) == 0;
+    if (chips_include(chips, arch))
+        return true;
+    const struct listed_chip *listed = find_listed(arch);
+    return listed && listed->like && chip_is_among(chips, listed->like);
 }
 
 const char *chip_known_arch(unsigned index)
 {
-    return index < COUNT_OF(models) ? models[index].arch : NULL;
+    load();
+    return index < known.chip_count ? known.chips[index].arch : NULL;
 }
 
 char *chip_known_arch_list(void)
 {
     struct text list = {0};
-    for (size_t i = 0; i < COUNT_OF(models); i++)
-        text_format(&list, "%s%s", i > 0 ? ", " : "", models[i].arch);
+    for (unsigned i = 0; chip_known_arch(i); i++)
+        text_format(&list, "%s%s", i > 0 ? ", " : "", chip_known_arch(i));
     return text_release(&list);
 }
 
-static const struct chip_block *find_row(const struct block_row *rows, size_t count, const char *arch, const char *name)
+/* Sets the members of a chip, or with `block` those of that block. */
+static void apply_facts(void *target, const char *arch, uint32_t xccs, const char *block)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(rows[i].name, name) == 0 && chips_include(rows[i].chips, arch))
-            return &rows[i].block;
-    return NULL;
-}
-
-bool chip_find_block(const struct chip *chip, const char *name, struct chip_block *block)
-{
-    if (chip->ask_block) {
-        if (!chip->ask_block(chip->ask_context, name, block))
-            return false;
-    } else {
-        const struct chip_block *listed = find_row(block_rows, COUNT_OF(block_rows), chip->arch, name);
-        if (!listed || !chip_is_known(chip->arch))
-            return false;
-        *block = *listed;
+    load();
+    const char *section = NULL;
+    bool holds = false;
+    for (const struct chip_fact *fact = known.facts; fact < known.facts + known.fact_count; fact++) {
+        if (!same_string(fact->block, block) || (fact->xccs && fact->xccs != xccs))
+            continue;
+        if (fact->chips != section)
+            holds = chip_is_among(section = fact->chips, arch);
+        void *member = (char *)target + fact->member->offset;
+        if (holds && fact->member->size == sizeof(bool))
+            *(bool *)member = fact->number;
+        else if (holds && fact->member->size == sizeof(uint32_t))
+            *(uint32_t *)member = (uint32_t)fact->number;
+        else if (holds)
+            *(const char **)member = fact->text;
     }
-    const struct chip_block *limit = find_row(slot_limits, COUNT_OF(slot_limits), chip->arch, name);
-    if (limit && block->slots > limit->slots)
-        block->slots = limit->slots;
-    return block->slots > 0 && block->instances > 0;
 }
 
-uint32_t chip_block_channels(const struct chip *chip, const char *block)
+static struct peak_rates multiply_out(const struct chip *chip, const struct device *device)
 {
-    const struct model *model = find_model(chip->arch);
-    bool is_l2 = strcmp(block, "TCC") == 0 || strcmp(block, "GL2C") == 0;
-    return model && is_l2 ? model->peaks.l2_channels / model->xccs : 0;
+    double gigacycles = (double)device->compute_units * device->clock_mhz / 1e3;
+    return (struct peak_rates){.gb_per_s = chip->device.memory_mb_per_s / 1e3,
+                               .fp64_gflops = gigacycles * chip->fp64,
+                               .fp32_gflops = gigacycles * chip->fp32,
+                               .matrix_fp16_gflops = gigacycles * chip->matrix_fp16,
+                               .matrix_fp8_gflops = gigacycles * chip->matrix_fp8,
+                               .matrix_fp4_gflops = gigacycles * chip->matrix_fp4};
 }
 
-unsigned chip_counter_bits(const struct chip *chip, const char *block)
+static void describe_product(const char *arch, uint32_t xccs, struct chip *chip)
 {
-    return strcmp(block, "SQ") == 0 && chips_include("gfx11* gfx12*", chip->arch) ? 32 : 64;
+    const struct listed_chip *listed = find_listed(arch);
+    *chip = (struct chip){.device.xccs = 1, .is_known = listed != NULL};
+    device_set_names(&chip->device, listed ? listed->arch : arch, "");
+    apply_facts(chip, chip->device.arch, xccs, NULL);
+}
+
+bool chip_describe(const char *arch, struct chip *chip)
+{
+    describe_product(arch, 0, chip);
+    chip->device.l2_channels = chip->l2_channels_per_xcc * chip->device.xccs;
+    chip->peaks = multiply_out(chip, &chip->device);
+    return chip->is_known;
+}
+
+void chip_describe_guess(const char *arch, struct chip *chip)
+{
+    describe_product(arch, 0, chip);
+    struct device *device = &chip->device;
+    device->compute_units = device->shader_engines = device->max_waves_per_cu = device->clock_mhz = 0;
+    chip->l2_line_bytes = 0;
+}
+
+void device_describe_chip(const struct device *device, struct chip *chip)
+{
+    describe_product(device->arch, device->xccs, chip);
+    device_overlay(&chip->device, device);
+    chip->device.clock_mhz = device->clock_mhz;
+    if (device->memory_mb_per_s == 0)
+        chip->device.memory_mb_per_s =
+            device->memory_clock_mhz * chip->memory_transfers * (device->memory_bits / CHAR_BIT);
+    chip->peaks = multiply_out(chip, device);
+}
+
+struct peak_rates peak_rates_of(const struct device *device)
+{
+    struct chip chip;
+    device_describe_chip(device, &chip);
+    return chip.peaks;
+}
+
+bool device_is_partition(const struct device *device)
+{
+    struct chip chip;
+    device_describe_chip(device, &chip);
+    return device->xccs < chip.fewest_whole_xccs && device->compute_units > chip.whole_up_to_units &&
+           device->compute_units <= device->xccs * chip.most_units_per_xcc;
 }
 
 bool chip_has_disabled_wgps(const struct chip *chip)
 {
-    const struct model *model = find_model(chip->arch);
-    return model && chips_include("gfx10* gfx11* gfx120*", chip->arch) &&
-           (chip->compute_units < model->compute_units || chips_include("gfx1151", chip->arch));
+    struct chip whole;
+    chip_describe(chip->device.arch, &whole);
+    return chip->always_lacks_wgps || (chip->may_lack_wgps && chip->device.compute_units < whole.device.compute_units);
 }
 
-bool chip_reads_each_wgp(const struct chip *chip, const char *block)
+void chip_assume_all(struct chip *chip)
 {
-    if (strcmp(block, "SQ") == 0)
-        return chips_include("gfx11* gfx12*", chip->arch);
-    bool is_in_wgp = strcmp(block, "TA") == 0 || strcmp(block, "TCP") == 0 || strcmp(block, "TD") == 0;
-    return is_in_wgp && chips_include("gfx12*", chip->arch);
-}
-
-uint32_t chip_event_limit(const struct chip *chip, const char *block)
-{
-    static const struct {
-        const char *block;
-        uint32_t limit;
-    } narrow_in_gfx9[] = {{"GRBM", 63}, {"SQ", 511}, {"TA", 255}, {"TD", 255}};
-    for (size_t i = 0; i < COUNT_OF(narrow_in_gfx9); i++)
-        if (chips_include("gfx9*", chip->arch) && strcmp(narrow_in_gfx9[i].block, block) == 0)
-            return narrow_in_gfx9[i].limit;
-    return EVENT_LIMIT;
+    struct device sizes = {
+        .compute_units = 2, .simd_per_cu = 2, .shader_engines = 2, .wave_size = 2, .max_waves_per_cu = 2};
+    device_overlay(&sizes, &chip->device);
+    device_overlay(&chip->device, &sizes);
+    chip->assumes_blocks = true;
 }
 
 bool chip_is_block_name(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(block_rows); i++)
-        if (ascii_compare(block_rows[i].name, name) == 0)
-            return true;
-    for (size_t i = 0; i < COUNT_OF(other_block_names); i++)
-        if (ascii_compare(other_block_names[i], name) == 0)
+    load();
+    for (size_t i = 0; i < known.fact_count; i++)
+        if (known.facts[i].block && ascii_compare(known.facts[i].block, name) == 0)
             return true;
     return false;
 }
 
+/* An unknown chip gets the slots of the oldest that has the block. A known chip lacks what only others list. */
+static bool assume_block(const struct chip *chip, const char *name, struct chip_block *block)
+{
+    enum { FEW_SLOTS = 2, ANY_INSTANCES = 128 };
+    for (unsigned i = 0; chip_known_arch(i); i++) {
+        struct chip_block older = {0};
+        apply_facts(&older, chip_known_arch(i), 0, name);
+        if (older.slots > 0) {
+            *block = (struct chip_block){.slots = older.slots, .instances = older.instances > 1 ? ANY_INSTANCES : 1};
+            return !chip->is_known;
+        }
+    }
+    *block = (struct chip_block){.slots = FEW_SLOTS, .instances = ANY_INSTANCES};
+    return chip_is_block_name(name);
+}
+
+bool chip_find_block(const struct chip *chip, const char *name, struct chip_block *block)
+{
+    *block = (struct chip_block){.most_slots = UINT32_MAX, .last_event = EVENT_LIMIT};
+    strncat(block->name, name, sizeof block->name - 1);
+    apply_facts(block, chip->device.arch, 0, name);
+
+    struct chip_block found = *block;
+    bool exists = chip->is_known && block->slots > 0;
+    if (chip->ask_block)
+        exists = chip->ask_block(chip->ask_context, name, &found);
+    else if (!exists && chip->assumes_blocks)
+        exists = assume_block(chip, name, &found);
+    block->slots = !exists ? 0 : found.slots < block->most_slots ? found.slots : block->most_slots;
+    block->instances = exists ? found.instances : 0;
+    return block->slots > 0 && block->instances > 0;
+}
+
 bool chip_constant(const struct chip *chip, const char *name, double *value)
 {
-    uint32_t simds = chip->compute_units * chip->simd_per_cu;
-    uint32_t arrays_per_engine = chip->arrays_per_engine ? chip->arrays_per_engine : 1;
-    uint32_t arrays = chip->shader_engines * arrays_per_engine;
+    const struct device *device = &chip->device;
+    uint32_t simds = device->compute_units * device->simd_per_cu;
+    uint32_t arrays_per_engine = device->arrays_per_engine ? device->arrays_per_engine : 1;
+    uint32_t waves_per_simd = device->simd_per_cu ? device->max_waves_per_cu / device->simd_per_cu : 0;
     const struct {
         const char *name;
-        uint32_t value;
+        double value;
     } constants[] = {
-        {"CU_NUM", chip->compute_units},
+        /* ROCm's */
+        {"CU_NUM", device->compute_units},
         {"SIMD_NUM", simds},
-        {"SE_NUM", chip->shader_engines},
-        {"XCC_NUM", chip->xccs},
-        {"MAX_WAVE_SIZE", chip->wave_size},
-        {"array_count", arrays},
-        {"cu_count", chip->compute_units},
-        {"max_waves_per_cu", chip->max_waves_per_cu},
-        {"max_waves_per_simd", chip->simd_per_cu ? chip->max_waves_per_cu / chip->simd_per_cu : 0},
-        {"num_shader_banks", chip->shader_engines},
-        {"num_xcc", chip->xccs},
+        {"SE_NUM", device->shader_engines},
+        {"XCC_NUM", device->xccs},
+        {"MAX_WAVE_SIZE", device->wave_size},
+        {"array_count", device->shader_engines * arrays_per_engine},
+        {"cu_count", device->compute_units},
+        {"max_waves_per_cu", device->max_waves_per_cu},
+        {"max_waves_per_simd", waves_per_simd},
+        {"num_shader_banks", device->shader_engines},
+        {"num_xcc", device->xccs},
         {"simd_arrays_per_engine", arrays_per_engine},
         {"simd_count", simds},
-        {"simd_per_cu", chip->simd_per_cu},
-        {"wave_front_size", chip->wave_size},
+        {"simd_per_cu", device->simd_per_cu},
+        {"wave_front_size", device->wave_size},
+        /* Our own */
+        {"clock_mhz", device->clock_mhz},
+        {"l2_channels", device->l2_channels},
+        {"l2_line_bytes", chip->l2_line_bytes},
+        {"peak_bandwidth", chip->peaks.gb_per_s},
+        {"peak_fp64", chip->peaks.fp64_gflops},
+        {"peak_fp32", chip->peaks.fp32_gflops},
+        {"peak_matrix_fp16", chip->peaks.matrix_fp16_gflops},
+        {"peak_matrix_fp8", chip->peaks.matrix_fp8_gflops},
+        {"peak_matrix_fp4", chip->peaks.matrix_fp4_gflops},
     };
     for (size_t i = 0; i < COUNT_OF(constants); i++) {
         if (strcmp(constants[i].name, name) == 0) {
@@ -285,34 +346,40 @@ bool chip_constant(const struct chip *chip, const char *name, double *value)
     return false;
 }
 
+bool power_level_is_for_profiling(const char *level)
+{
+    return strncmp(level, "profile_", strlen("profile_")) == 0;
+}
+
+/* On their way out. */
 const struct chip_peaks *chip_peaks(const char *arch)
 {
-    const struct model *model = find_model(arch);
-    return model ? &model->peaks : NULL;
+    static _Thread_local struct chip_peaks peaks;
+    struct chip c;
+    if (!chip_describe(arch, &c))
+        return NULL;
+    peaks = (struct chip_peaks){c.device.clock_mhz, c.device.l2_channels, c.l2_line_bytes, c.fp32, c.fp64,
+                                c.matrix_fp16,      c.matrix_fp8,         c.matrix_fp4};
+    return &peaks;
 }
 
-bool device_is_partition(const struct device *device)
+bool chip_counts_at_any_power_level(const char *arch)
 {
-    /* A whole MI300A has 6 XCCs, and an MI308X has 4 of 20 compute units. Some of rocprof-compute's files say 1 for
-     * all. */
-    enum { MI300A_XCCS = 6, MI308X_XCCS = 4, MI308X_UNITS = 80, MOST_UNITS_PER_XCC = 38 };
-    return chips_include("gfx94* gfx95*", device->arch) && device->xccs < MI300A_XCCS && device->compute_units > 0 &&
-           device->compute_units <= device->xccs * MOST_UNITS_PER_XCC &&
-           !(device->xccs == MI308X_XCCS && device->compute_units <= MI308X_UNITS);
+    struct chip chip;
+    chip_describe(arch, &chip);
+    return !chip.needs_power_level;
 }
 
-static void take_figure(uint32_t *figure, uint32_t own)
+uint32_t chip_block_channels(const struct chip *chip, const char *name)
 {
-    *figure = own > 0 ? own : *figure;
+    struct chip_block block = {0};
+    apply_facts(&block, chip->device.arch, 0, name);
+    return block.is_l2 ? chip->l2_channels_per_xcc : 0;
 }
 
-void device_describe_chip(const struct device *device, struct chip *chip)
+uint32_t chip_event_limit(const struct chip *chip, const char *name)
 {
-    chip_describe(device->arch, chip);
-    take_figure(&chip->compute_units, device->compute_units);
-    take_figure(&chip->simd_per_cu, device->simd_per_cu);
-    take_figure(&chip->shader_engines, device->shader_engines);
-    take_figure(&chip->xccs, device->xccs);
-    take_figure(&chip->wave_size, device->wave_size);
-    take_figure(&chip->max_waves_per_cu, device->max_waves_per_cu);
+    struct chip_block block = {.last_event = EVENT_LIMIT};
+    apply_facts(&block, chip->device.arch, 0, name);
+    return block.last_event;
 }

@@ -1,93 +1,131 @@
-/* One GPU model, as far as planning, formulas and reports need to know it. A plain value: copy it freely. */
+/* One GPU model, as far as planning, formulas and reports need to know it. The facts come from data/chips/chips.txt,
+ * under the names of these members. What is unknown is 0. Any thread. */
 #pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #include "record/device.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
-enum { CHIP_NAME_SIZE = 24, BLOCK_NAME_SIZE = 16 };
+enum { CHIP_NAME_SIZE = DEVICE_ARCH_SIZE, BLOCK_NAME_SIZE = 16 };
 
 /* A hardware unit with counter registers, such as TCC. */
 struct chip_block {
-    uint32_t slots;     /* events that one instance counts at once */
-    uint32_t instances; /* as aqlprofile numbers them: within one XCC or one shader engine */
+    uint32_t slots;      /* events that one instance counts at once */
+    uint32_t instances;  /* as aqlprofile numbers them: within one XCC or one shader engine */
+    uint32_t most_slots; /* that work, where aqlprofile claims more */
+    uint32_t last_event; /* that its registers hold; a larger number would count some other event */
+    bool is_l2;          /* so a total over fewer instances than the chip's l2_channels_per_xcc is not the whole */
+    bool has_32_bits;    /* in one sample, where others have 64 */
+    bool
+        is_read_by_wgp; /* aqlprofile takes WGPs' numbers to have no gaps, so it may read one twice and another never */
+    bool counts_only_event_0; /* whichever aqlprofile is asked for */
+    char name[BLOCK_NAME_SIZE];
 };
 
-struct chip {
-    char arch[CHIP_NAME_SIZE]; /* "gfx90a" */
-    /* The whole device's. 0 where unknown. */
-    uint32_t compute_units;
-    uint32_t simd_per_cu;
-    uint32_t shader_engines;
-    uint32_t arrays_per_engine;
-    uint32_t xccs;
-    uint32_t wave_size;
-    uint32_t max_waves_per_cu;
+/* What a device can do at best. */
+struct peak_rates {
+    double gb_per_s;
+    double fp64_gflops, fp32_gflops, matrix_fp16_gflops, matrix_fp8_gflops, matrix_fp4_gflops;
+};
 
-    /* If set, the planner asks this, not the built-in table, about each block that it needs. Returns false for a block
-     * that the device lacks. Called only from within plan_create. */
+#define AS_IN_DEVICE(member)                                                                                           \
+    struct {                                                                                                           \
+        char before_##member[offsetof(struct device, member)];                                                         \
+        uint32_t member;                                                                                               \
+    }
+
+/* A plain value: copy it freely. */
+struct chip {
+    union {
+        struct device device;
+        char arch[CHIP_NAME_SIZE];
+        AS_IN_DEVICE(compute_units);
+        AS_IN_DEVICE(simd_per_cu);
+        AS_IN_DEVICE(shader_engines);
+        AS_IN_DEVICE(arrays_per_engine);
+        AS_IN_DEVICE(xccs);
+        AS_IN_DEVICE(wave_size);
+        AS_IN_DEVICE(max_waves_per_cu);
+    };
+    struct peak_rates peaks; /* from the device's own units and clocks, since products differ in them */
+    bool is_known;           /* if not, it has only its family's facts, and can be planned for through ask_block */
+    const char *model;       /* the name by which rocprof-compute picks its formulas, or NULL */
+
+    /* Floating-point operations of one compute unit in one cycle, a fused multiply-add being two. FP6 is as FP4. */
+    uint32_t fp64, fp32, matrix_fp16, matrix_fp8, matrix_fp4;
+    uint32_t l2_channels_per_xcc, l2_line_bytes;
+    uint32_t memory_transfers; /* in a cycle of the clock that the driver reports; for GDDR that clock does not tell */
+
+    /* A device with fewer XCCs than `fewest_whole_xccs` is a partition, unless it has at most `whole_up_to_units`, or
+     * more units than its XCCs hold: some of rocprof-compute's files say 1 XCC for all. */
+    uint32_t fewest_whole_xccs, whole_up_to_units, most_units_per_xcc;
+
+    /* WGPs are disabled on a device of a chip that may lack them, if it is smaller than the whole die. */
+    bool may_lack_wgps, always_lacks_wgps;
+
+    bool needs_power_level;      /* most events read 0 unless the driver's performance level is for profiling */
+    bool needs_fine_accumulator; /* on the others one event serves both resolutions */
+    bool lock_lifts_limiter;     /* the driver's profiler lock switches off the Peak TOPS Limiter */
+    bool has_gfx9_instructions;
+    /* How to read a kernel's descriptor. */
+    bool has_wave32_registers;  /* their unit follows the wave's size, and there are always 128 scalar ones */
+    bool has_accum_registers;   /* as many as vector ones, in a file of their own */
+    bool has_unified_registers; /* one file holds both kinds */
+
+    /* If set, it is asked for each block's slots and instances, and returns false for a block that the device lacks.
+     * Called only from within plan_create. */
     bool (*ask_block)(void *context, const char *name, struct chip_block *block);
     void *ask_context;
+    /* For the command, which has no aqlprofile to ask: a block that the data lack gets modest figures, so that the
+     * library gets to judge it. */
+    bool assumes_blocks;
 };
 
-/* Fills `chip` with the figures of the best-known product of that architecture; whoever has the device overwrites
- * them. `arch` may end in features ("gfx90a:xnack-"). Returns false for an unknown architecture, whose `chip` then
- * holds its name and one XCC, and can still be planned for through ask_block. */
+/* The best-known product of that architecture, which may end in features ("gfx90a:xnack-"). Returns `is_known`. */
 bool chip_describe(const char *arch, struct chip *chip);
+
+/* That very device, with the best-known product's sizes where its own are unknown, and with its peak bandwidth. */
+void device_describe_chip(const struct device *device, struct chip *chip);
+
+/* For a guessed architecture, which tells which formulas hold, but not how large or fast the device was. */
+void chip_describe_guess(const char *arch, struct chip *chip);
+
+struct peak_rates peak_rates_of(const struct device *device);
+bool device_is_partition(const struct device *device);
+bool chip_has_disabled_wgps(const struct chip *chip);
+
+/* For formulas whose values nobody sees: assumes blocks, and makes up the sizes that are unknown. */
+void chip_assume_all(struct chip *chip);
 
 bool chip_is_known(const char *arch);
 
-/* Whether it counts whatever the driver's power_dpm_force_performance_level is, as all before RDNA 3 do. */
-bool chip_counts_at_any_power_level(const char *arch);
-/* Whether that level keeps the counters' clock running on the others. */
-bool power_level_is_for_profiling(const char *level);
+/* Whether `chips` name the architecture, or one that it is declared to be like. NULL is among any. */
+bool chip_is_among(const char *chips, const char *arch);
 
 /* The known architectures, from index 0 until NULL. */
 const char *chip_known_arch(unsigned index);
 /* All of them, joined by commas. The caller frees it. */
 char *chip_known_arch_list(void);
 
-/* Returns false if the chip has no such block. */
+/* Fills in all that is known of the block. Returns false if the chip has none to count in. */
 bool chip_find_block(const struct chip *chip, const char *name, struct chip_block *block);
-
-/* How many instances of the block one XCC is known to have, or 0. A total over fewer is not the whole. */
-uint32_t chip_block_channels(const struct chip *chip, const char *block);
-
-/* The width of one sample of the block, as aqlprofile reads it: 32 for the SQ of RDNA 3 and 4, and else 64. */
-unsigned chip_counter_bits(const struct chip *chip, const char *block);
-
-/* Whether it is an RDNA device with fewer compute units than its architecture's whole die. False where that is not
- * known. True of every gfx1151, on which users have seen WGPs read twice or not at all. */
-bool chip_has_disabled_wgps(const struct chip *chip);
-/* Whether aqlprofile reads the block once for each WGP. It takes their numbers to have no gaps, so that with disabled
- * WGPs it may read one twice and another never. */
-bool chip_reads_each_wgp(const struct chip *chip, const char *block);
-
-/* The largest event number that the block's registers hold. A larger one would count some other event. */
-uint32_t chip_event_limit(const struct chip *chip, const char *block);
 
 /* Whether any AMD GPU has a block of this name, in any letter case. */
 bool chip_is_block_name(const char *name);
 
-/* The value of a constant of ROCm's formulas, such as CU_NUM or simd_count. Returns false for any other name.
- * The value is 0 if the chip's figure is unknown. */
+/* The value of a constant of formulas, such as CU_NUM, simd_count or peak_fp64. Returns false for any other name. */
 bool chip_constant(const struct chip *chip, const char *name, double *value);
 
-/* What the architecture can do at best. Multiply by the device's own units and clocks. 0 where unknown. */
+/* Whether that power_dpm_force_performance_level keeps the counters' clock running. */
+bool power_level_is_for_profiling(const char *level);
+
+/* On their way out. */
 struct chip_peaks {
-    uint32_t clock_mhz;   /* of its best-known product */
-    uint32_t l2_channels; /* over all XCCs */
-    uint32_t l2_line_bytes;
-    /* Floating-point operations of one compute unit in one cycle, a fused multiply-add being two. */
-    uint32_t vector_fp32, vector_fp64, matrix_fp16, matrix_fp8, matrix_fp4; /* the last is also FP6's */
+    uint32_t clock_mhz, l2_channels, l2_line_bytes, vector_fp32, vector_fp64, matrix_fp16, matrix_fp8, matrix_fp4;
 };
-
-/* NULL for an unknown architecture. */
 const struct chip_peaks *chip_peaks(const char *arch);
-
-/* Whether it has fewer XCCs than any whole package with as many compute units. */
-bool device_is_partition(const struct device *device);
-
-/* The architecture's figures, with the device's own where it has them. */
-void device_describe_chip(const struct device *device, struct chip *chip);
+bool chip_counts_at_any_power_level(const char *arch);
+uint32_t chip_block_channels(const struct chip *chip, const char *block);
+uint32_t chip_event_limit(const struct chip *chip, const char *block);

@@ -92,9 +92,7 @@ struct formula_set {
     struct chip chip;
     const struct catalog *catalog;
     struct provider provider; /* without one, formulas are bound to the samples of the chip's counters */
-    union {
-        bool channels_span_xccs, as_rocprof; /* NAME[3] is the sum of channel 3 over all XCCs */
-    };
+    bool channels_span_xccs;  /* NAME[3] is the sum of channel 3 over all XCCs */
     struct block *blocks;
     size_t block_count;
     struct counter *counters;

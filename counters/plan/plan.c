@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "counters/plan/packing.h"
 #include "counters/plan/plan_columns.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 
 struct plan_inside {
     struct formula_set set;
@@ -48,7 +48,8 @@ static int compare_positions(const void *left, const void *right)
     return a->formula->counter - b->formula->counter;
 }
 
-static struct batch batch_create(const struct formula_set *set, const struct wanted_columns *wanted, size_t job)
+static struct batch batch_create(const struct formula_set *set, const struct wanted_columns *wanted, size_t job,
+                                 bool is_one_pass)
 {
     struct batch batch = {0};
     for (size_t i = 0; i < wanted->count; i++)
@@ -60,8 +61,8 @@ static struct batch batch_create(const struct formula_set *set, const struct wan
     batch.group_of = allocate(batch.count + 1, sizeof *batch.group_of);
     batch.groups = allocate(batch.count + 1, sizeof *batch.groups);
     for (size_t i = 0; i < batch.count; i++)
-        batch.group_of[i] = set->as_rocprof ? 0 : i;
-    for (size_t i = 0; i < batch.count && !set->as_rocprof; i++) {
+        batch.group_of[i] = is_one_pass ? 0 : i;
+    for (size_t i = 0; i < batch.count && !is_one_pass; i++) {
         int level = wanted_column_level(set, &batch.columns[i]);
         for (size_t other = 0; level != NO_COUNTER && other < batch.count; other++)
             if (!batch.columns[other].formula->is_metric &&
@@ -82,7 +83,7 @@ static void batch_destroy(struct batch *batch)
     free(batch->columns);
 }
 
-/* Where a group does not fit, which only a whole line of rocprof's can cause, it gives no columns. */
+/* Where a group does not fit, which only a fixed pass can cause, it gives no columns. */
 static void drop_overfull(struct batch *batch, const struct formula_set *set, const char *origin,
                           struct problems *problems)
 {
@@ -93,7 +94,7 @@ static void drop_overfull(struct batch *batch, const struct formula_set *set, co
                 continue;
             problems_add(problems, PROBLEM_MISTAKE, batch->columns[i].formula->name,
                          "%s: one run needs %s on %s; split the line, or let pmctap run -i do that",
-                         origin ? origin : "the list of counters", overflow, set->chip.arch);
+                         origin ? origin : "the list of counters", overflow, set->chip.device.arch);
             batch->columns[i].formula = NULL;
             batch->groups[g].needs.count = 0;
         }
@@ -144,7 +145,7 @@ static void add_passes(struct plan *plan, const struct wanted_columns *wanted, s
                        const struct request_job *filters, struct problems *problems)
 {
     const struct formula_set *set = &plan->inside->set;
-    struct batch batch = batch_create(set, wanted, job);
+    struct batch batch = batch_create(set, wanted, job, plan->has_fixed_passes);
     drop_overfull(&batch, set, filters->origin, problems);
     bool is_fewest = false;
     size_t count = packing_assign(set, batch.groups, batch.count, &is_fewest);
@@ -162,11 +163,13 @@ struct plan *plan_create(const struct request *request, const struct chip *chip,
 {
     struct plan *plan = allocate(1, sizeof *plan);
     plan->inside = allocate(1, sizeof *plan->inside);
-    plan->is_fewest = true;
+    plan->has_fixed_passes = request->has_fixed_passes;
+    plan->is_fewest = !plan->has_fixed_passes;
 
-    struct catalog *catalog = request_has_gpu_names(request) ? catalog_create(chip->arch, &request->definitions) : NULL;
+    struct catalog *catalog =
+        request_has_gpu_names(request) ? catalog_create(chip->device.arch, &request->definitions) : NULL;
     struct formula_set *set = &plan->inside->set;
-    *set = (struct formula_set){.chip = *chip, .catalog = catalog, .as_rocprof = request->as_rocprof};
+    *set = (struct formula_set){.chip = *chip, .catalog = catalog, .channels_span_xccs = request->channels_span_xccs};
     struct wanted_columns wanted = plan_add_columns(plan, set, request, problems);
     set->catalog = NULL;
     catalog_destroy(catalog);

@@ -16,7 +16,7 @@ struct pass_event {
     const char *block; /* aqlprofile's name: "TCC" */
     uint32_t instance;
     uint32_t id;
-    const char *name; /* the catalog's, or "TCC:17" if it was first asked for as a raw event */
+    const char *name; /* the counter's in the catalog, or "TCC:17" if it was first asked for as a raw event */
 };
 
 struct pass_column {
@@ -49,7 +49,8 @@ struct plan {
     size_t pass_count;
     struct plan_column *columns; /* all distinct columns, GPU and CPU, in the order asked for */
     size_t column_count;
-    bool is_fewest; /* proven: no plan that keeps each metric's inputs together has fewer passes */
+    bool has_fixed_passes; /* pass k is the request's job k */
+    bool is_fewest;        /* proven: no plan that keeps each metric's inputs together has fewer passes */
     struct plan_inside *inside;
 };
 

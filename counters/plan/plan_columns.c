@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/string_map.h"
 #include "counters/plan/packing.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 
 enum { PRESET_DEPTH_LIMIT = 8, NAME_VISIT_LIMIT = 100000, FAILURE_LIMIT = 50, SUBJECT_LIMIT = 2000 };
 
@@ -29,7 +29,7 @@ struct collector {
 
 size_t plan_leading_job(const struct request *request, size_t job)
 {
-    size_t leader = request->as_rocprof ? job : 0;
+    size_t leader = request->has_fixed_passes ? job : 0;
     while (!selection_specs_equal(&request->jobs[leader].selection, &request->jobs[job].selection))
         leader++;
     return leader;
@@ -43,19 +43,30 @@ int wanted_column_level(const struct formula_set *set, const struct wanted_colum
     return set->counters[formula->counter].level;
 }
 
-static void report(struct collector *collector, enum severity severity, const char *subject, const char *text)
+/* Takes the problem's text. */
+static void report_problem(struct collector *collector, struct problem problem)
 {
-    const char *origin = collector->origin;
-    if (severity == PROBLEM_MISTAKE)
+    char *text = problem.text;
+    if (problem.severity == PROBLEM_MISTAKE)
         string_map_insert(&collector->mistakes, text, strlen(text), NULL);
+    problem.text =
+        format_string("%s%s%s", collector->origin ? collector->origin : "", collector->origin ? ": " : "", text);
     if (++collector->failures <= SUBJECT_LIMIT)
-        problems_add(collector->problems, severity, subject, "%s%s%s", origin ? origin : "", origin ? ": " : "", text);
+        problems_put(collector->problems, &problem);
+    free(problem.text);
+    free(text);
 }
 
-static void report_and_free(struct collector *collector, enum severity severity, const char *subject, char *text)
+/* Takes `text`. */
+static void report_mistake(struct collector *collector, const char *subject, char *text)
 {
-    report(collector, severity, subject, text);
-    free(text);
+    report_problem(collector, (struct problem){PROBLEM_MISTAKE, CAUSE_OTHER, (char *)subject, text});
+}
+
+static void report_failed_formula(struct collector *collector, const char *subject)
+{
+    const struct formula_set *set = collector->set;
+    report_problem(collector, (struct problem){set->severity, set->cause, (char *)subject, copy_string(set->error)});
 }
 
 static size_t add_position(struct collector *collector, const char *name, int cpu_event)
@@ -88,8 +99,9 @@ static void want(struct collector *collector, struct formula *formula)
     /* Only the fine accumulator has a file for each level in the joined results. */
     if (level != NO_COUNTER && strcmp(formula->name, ACCUMULATOR) == 0 &&
         !is_first_time(collector, ACCUMULATOR, NO_COUNTER)) {
-        report(collector, PROBLEM_MISTAKE, ACCUMULATOR,
-               ACCUMULATOR " can follow only one counter in a run; define metrics with accumulate() for more");
+        report_mistake(collector, ACCUMULATOR,
+                       copy_string(ACCUMULATOR
+                                   " can follow only one counter in a run; define metrics with accumulate() for more"));
         return;
     }
     column.position = add_position(collector, formula->name, -1);
@@ -124,9 +136,9 @@ static bool take_part(void *context, struct formula *part)
 
 static void want_in_parts(struct collector *collector, struct formula *metric, const char *overflow)
 {
-    const char *arch = collector->set->chip.arch;
+    const char *arch = collector->set->chip.device.arch;
     struct split split = {.set = collector->set};
-    char *joined = collector->request->as_rocprof ? NULL : formula_over_columns(metric, take_part, &split);
+    char *joined = collector->request->has_fixed_passes ? NULL : formula_over_columns(metric, take_part, &split);
     if (joined) {
         for (size_t i = 0; i < split.count; i++)
             want(collector, split.parts[i]);
@@ -138,9 +150,9 @@ static void want_in_parts(struct collector *collector, struct formula *metric, c
                          "%s needs %s on %s, so its inputs get columns, and it gets its own only with --passes replay",
                          metric->name, overflow, arch);
     } else {
-        report_and_free(collector, PROBLEM_MISTAKE, metric->name,
-                        format_string("%s needs %s on %s; ask for its inputs instead", metric->name,
-                                      overflow ? overflow : "the dispatch's time or sizes", arch));
+        report_mistake(collector, metric->name,
+                       format_string("%s needs %s on %s; ask for its inputs instead", metric->name,
+                                     overflow ? overflow : "the dispatch's time or sizes", arch));
     }
     free(split.parts);
 }
@@ -150,12 +162,13 @@ static void add_column(struct collector *collector, const struct counter_name *n
     struct formula_set *set = collector->set;
     const struct string_map_entry *missing = string_map_find(&collector->missing, name->base, strlen(name->base));
     if (missing && !name->is_raw) {
-        report(collector, PROBLEM_MISTAKE, spelling, missing->pointer);
+        report_problem(collector, (struct problem){PROBLEM_MISTAKE, CAUSE_UNKNOWN_NAME, (char *)spelling,
+                                                   copy_string(missing->pointer)});
         return;
     }
     struct formula *formula = formula_set_add(set, name);
     if (!formula) {
-        report(collector, set->severity, spelling, set->error);
+        report_failed_formula(collector, spelling);
         if (set->severity == PROBLEM_MISTAKE && !name->is_raw && !catalog_find(set->catalog, name->base))
             string_map_insert(&collector->missing, name->base, strlen(name->base), NULL)->pointer =
                 string_map_find(&collector->mistakes, set->error, strlen(set->error))->key;
@@ -164,7 +177,7 @@ static void add_column(struct collector *collector, const struct counter_name *n
     if (collector->origin && !strchr(spelling, '*') && formula->kind == FORMULA_CHANNEL && formula->xcc != EVERY_XCC)
         problems_add(collector->problems, PROBLEM_NOTE, NULL,
                      "on %s NAME[i] is one channel of one XCC, where rocprof sums it over all; NAME[*] gives them all",
-                     set->chip.arch);
+                     set->chip.device.arch);
     char *overflow = explain_overflow(set, formula);
     if (overflow || formula->uses_dispatch)
         want_in_parts(collector, formula, overflow);
@@ -177,7 +190,7 @@ static void add_columns(struct collector *collector, const char *spelling)
 {
     struct counter_name name;
     if (!counter_name_parse(spelling, &name)) {
-        report_and_free(collector, PROBLEM_MISTAKE, spelling, request_explain_malformed(spelling));
+        report_mistake(collector, spelling, request_explain_malformed(spelling));
         return;
     }
     if (name.channels != CHANNELS_EACH) {
@@ -187,7 +200,7 @@ static void add_columns(struct collector *collector, const char *spelling)
 
     uint32_t channels = formula_set_channels(collector->set, &name);
     if (channels == 0)
-        report(collector, collector->set->severity, spelling, collector->set->error);
+        report_failed_formula(collector, spelling);
     name.channels = CHANNEL_ONE;
     for (name.channel = 0; name.channel < channels; name.channel++, collector->visits++)
         add_column(collector, &name, spelling);
@@ -220,8 +233,8 @@ static bool add_name(struct collector *collector, const char *name, int depth)
         return true;
     }
     if (depth == PRESET_DEPTH_LIMIT) {
-        report_and_free(
-            collector, PROBLEM_MISTAKE, name,
+        report_mistake(
+            collector, name,
             format_string("preset %s includes itself, or presets nest more than %d deep", name, PRESET_DEPTH_LIMIT));
         return true;
     }
@@ -240,18 +253,18 @@ static bool add_name(struct collector *collector, const char *name, int depth)
 
 static void add_gpu_name(struct collector *collector, const char *name)
 {
-    const char *arch = collector->set->chip.arch;
+    const char *arch = collector->set->chip.device.arch;
     if (add_name(collector, name, 0))
         return;
-    if (chip_is_known(arch))
-        report_and_free(
-            collector, PROBLEM_MISTAKE, name,
+    if (collector->set->chip.is_known)
+        report_mistake(
+            collector, name,
             format_string("%s has none of the counters of preset %s; see pmctap list --arch %s", arch, name, arch));
     else
-        report_and_free(collector, PROBLEM_WARNING, name,
-                        format_string(UNKNOWN_CHIP_WORDS
-                                      " %s; give its counters with --definitions, or count raw events as BLOCK:event",
-                                      arch));
+        report_problem(collector, (struct problem){PROBLEM_WARNING, CAUSE_UNKNOWN_CHIP, (char *)name,
+                                                   format_string("pmctap's catalog lacks %s; give its counters with "
+                                                                 "--definitions, or count raw events as BLOCK:event",
+                                                                 arch)});
 }
 
 static void add_default_name(struct collector *collector, const char *name)
@@ -264,7 +277,8 @@ static void add_default_name(struct collector *collector, const char *name)
     add_gpu_name(collector, "l2");
     if (collector->wanted.count > count)
         problems_add(collector->problems, PROBLEM_NOTE, NULL,
-                     "%s lacks the default TCC counters; counting the l2 preset instead", collector->set->chip.arch);
+                     "%s lacks the default TCC counters; counting the l2 preset instead",
+                     collector->set->chip.device.arch);
 }
 
 static int find_cpu_event(const struct request *request, const char *name)

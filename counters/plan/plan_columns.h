@@ -22,7 +22,7 @@ struct wanted_columns {
 struct wanted_columns plan_add_columns(struct plan *plan, struct formula_set *set, const struct request *request,
                                        struct problems *problems);
 
-/* The first job that shares passes with this one: one with equal filters, unless rocprof's rules apply. */
+/* The first job that shares passes with this one: one with equal filters, unless passes are fixed. */
 size_t plan_leading_job(const struct request *request, size_t job);
 
 /* For a column that is an accumulator, the counter that it adds up. Else NO_COUNTER. */

@@ -5,11 +5,10 @@
 
 #include "common/ascii.h"
 #include "common/memory.h"
-#include "common/percent.h"
 #include "common/string_map.h"
 #include "common/text.h"
 #include "counters/metrics/formula.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 
 #define VERSION_RECORD "pmctap1"
 enum { FIELD_LIMIT = 8 };
@@ -98,7 +97,8 @@ static void add_definitions(struct text *text, const struct request *request)
 char *request_text_create(const struct request *request)
 {
     struct text text = {0};
-    text_format(&text, VERSION_RECORD "+%d+%d", request->is_default, request->as_rocprof);
+    text_format(&text, VERSION_RECORD "+%d+%d", request->is_default,
+                request->has_fixed_passes | request->channels_span_xccs << 1);
     for (size_t i = 0; i < request->job_count; i++) {
         const struct selection_spec *spec = &request->jobs[i].selection;
         const char *fields[] = {spec->kernels, spec->exclude_kernels, spec->dispatches, spec->iterations, spec->gpus};
@@ -115,14 +115,14 @@ char *request_text_create(const struct request *request)
     return text_release(&text);
 }
 
-struct reader {
+struct request_reader {
     struct request *request;
     struct definition next;
     const char *fields[FIELD_LIMIT]; /* the record's name first; NULL where empty */
     size_t field_count;
 };
 
-static bool split_record(struct reader *reader, char *record)
+static bool split_record(struct request_reader *reader, char *record)
 {
     for (reader->field_count = 0; record && reader->field_count < FIELD_LIMIT; reader->field_count++) {
         char *field = strsep(&record, "+");
@@ -133,22 +133,22 @@ static bool split_record(struct reader *reader, char *record)
     return !record && reader->fields[0];
 }
 
-static bool read_number(const struct reader *reader, size_t field, uint64_t end, uint64_t *number)
+static bool read_number(const struct request_reader *reader, size_t field, uint64_t end, uint64_t *number)
 {
     return reader->fields[field] && parse_decimal(reader->fields[field], number) && *number < end;
 }
 
-static bool read_version(struct reader *reader)
+static bool read_version(struct request_reader *reader)
 {
-    uint64_t is_default = 0;
-    uint64_t as_rocprof = 0;
-    bool is_good = read_number(reader, 1, 2, &is_default) && read_number(reader, 2, 2, &as_rocprof);
+    uint64_t is_default = 0, rules = 0;
+    bool is_good = read_number(reader, 1, 2, &is_default) && read_number(reader, 2, 4, &rules);
     reader->request->is_default = is_default;
-    reader->request->as_rocprof = as_rocprof;
+    reader->request->has_fixed_passes = rules & 1;
+    reader->request->channels_span_xccs = rules & 2;
     return is_good;
 }
 
-static bool read_job(struct reader *reader)
+static bool read_job(struct request_reader *reader)
 {
     const char **fields = reader->fields;
     struct selection_spec spec = {.kernels = fields[1],
@@ -159,7 +159,7 @@ static bool read_job(struct reader *reader)
     return request_add_job(reader->request, &spec, NULL, NULL);
 }
 
-static bool read_name(struct reader *reader)
+static bool read_name(struct request_reader *reader)
 {
     uint64_t job = 0;
     if (!read_number(reader, 1, reader->request->job_count, &job) || !reader->fields[2])
@@ -168,7 +168,7 @@ static bool read_name(struct reader *reader)
     return true;
 }
 
-static bool read_file_record(struct reader *reader)
+static bool read_file_record(struct request_reader *reader)
 {
     uint64_t rank = 0;
     reader->next.file = reader->fields[2];
@@ -177,13 +177,13 @@ static bool read_file_record(struct reader *reader)
     return is_good;
 }
 
-static bool read_chips(struct reader *reader)
+static bool read_chips(struct request_reader *reader)
 {
     reader->next.chips = reader->fields[1];
     return true;
 }
 
-static bool read_definition(struct reader *reader)
+static bool read_definition(struct request_reader *reader)
 {
     struct definition definition = reader->next;
     uint64_t kind = 0;
@@ -204,13 +204,13 @@ static bool read_definition(struct reader *reader)
 static const struct {
     const char *name;
     size_t field_count;
-    bool (*read)(struct reader *reader);
+    bool (*read)(struct request_reader *reader);
 } records[] = {
     {VERSION_RECORD, 3, read_version}, {"job", 6, read_job},     {"gpu", 3, read_name},          {"cpu", 3, read_name},
     {"file", 3, read_file_record},     {"chips", 2, read_chips}, {"define", 5, read_definition},
 };
 
-static bool read_record(struct reader *reader, char *record)
+static bool read_record(struct request_reader *reader, char *record)
 {
     if (!split_record(reader, record))
         return false;
@@ -222,7 +222,7 @@ static bool read_record(struct reader *reader, char *record)
 
 void request_text_parse(struct request *request, const char *text, struct problems *problems)
 {
-    struct reader reader = {.request = request};
+    struct request_reader reader = {.request = request};
     char *rest = definitions_take(&request->definitions, copy_string(text));
     bool is_good = strncmp(text, VERSION_RECORD "+", strlen(VERSION_RECORD "+")) == 0;
     while (is_good && rest)

@@ -8,7 +8,7 @@
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 
 enum { IGNORED_LINE_LIMIT = 10 };
 
@@ -81,12 +81,11 @@ static void split_kernels(struct string_list *words, const char *at)
 }
 
 /* Any one of the words may be part of the name. */
-static char *convert_kernels(const struct rocprof_filter *kernel, struct problems *problems)
+static char *convert_kernels(const char *items)
 {
-    (void)problems;
     struct string_list words = {0};
     struct text pattern = {0};
-    split_kernels(&words, kernel->items);
+    split_kernels(&words, items);
     for (size_t i = 0; i < words.count; i++) {
         if (i > 0)
             text_append_char(&pattern, '|');
@@ -100,23 +99,16 @@ static char *convert_kernels(const struct rocprof_filter *kernel, struct problem
     return text_release(&pattern);
 }
 
-static const char *convert(const struct rocprof_filter *filter,
-                           char *(*converter)(const struct rocprof_filter *, struct problems *),
-                           struct string_list *strings, struct problems *problems)
-{
-    char *converted = is_blank(filter->items) ? NULL : converter(filter, problems);
-    if (converted)
-        string_list_take(strings, converted);
-    return converted;
-}
-
 struct selection_spec rocprof_filters_convert(const struct rocprof_filters *filters, struct string_list *strings,
                                               struct problems *problems)
 {
     struct selection_spec spec = {0};
-    spec.dispatches = convert(&filters->range, convert_range, strings, problems);
-    spec.gpus = convert(&filters->gpu, convert_gpus, strings, problems);
-    spec.kernels = convert(&filters->kernel, convert_kernels, strings, problems);
+    if (!is_blank(filters->range.items))
+        spec.dispatches = string_list_take(strings, convert_range(&filters->range, problems));
+    if (!is_blank(filters->gpu.items))
+        spec.gpus = string_list_take(strings, convert_gpus(&filters->gpu, problems));
+    if (!is_blank(filters->kernel.items))
+        spec.kernels = string_list_take(strings, convert_kernels(filters->kernel.items));
     return spec;
 }
 
@@ -148,8 +140,7 @@ static void read_line(struct input *input, char *line, unsigned number)
     line[strcspn(line, "#")] = '\0';
     if (line[strspn(line, " \t,;")] == '\0')
         return;
-    string_list_take(&input->strings, format_string("%s:%u", input->path, number));
-    const char *origin = input->strings.items[input->strings.count - 1];
+    const char *origin = string_list_take(&input->strings, format_string("%s:%u", input->path, number));
     size_t place = input->place++;
 
     char *key = line + strspn(line, " \t");
@@ -197,7 +188,7 @@ void rocprof_input_parse(struct request *request, const char *text, const char *
     if (input.line_count == 0)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "%s names no counters; it needs a line such as: pmc: SQ_WAVES TCC_HIT_sum", path);
-    else if (request->as_rocprof)
+    else if (request->has_fixed_passes)
         qsort(input.lines, input.line_count, sizeof *input.lines, compare_places);
 
     struct selection_spec selection = rocprof_filters_convert(&input.filters, &input.strings, problems);

@@ -56,22 +56,25 @@ static const struct rate *rate_of(const char *name)
 struct screen *screen_create(const struct pass *pass, const uint32_t *first_sample, const struct chip *chip,
                              uint32_t clock_mhz)
 {
-    if (chip_counts_at_any_power_level(chip->arch))
+    if (!chip->needs_power_level)
         return NULL;
     struct screen *screen = allocate(1, sizeof *screen + pass->event_count * sizeof *screen->counters);
     screen->first_sample = first_sample;
     screen->cycles_per_ns = boost * (clock_mhz ? clock_mhz : FASTEST_CLOCK_MHZ) / 1000;
-    screen->waves_per_wgp = CUS_PER_WGP * chip->max_waves_per_cu;
+    screen->waves_per_wgp = CUS_PER_WGP * chip->device.max_waves_per_cu;
     screen->has_disabled_wgps = chip_has_disabled_wgps(chip);
     for (uint32_t i = 0; i < pass->event_count; i++) {
         const struct pass_event *event = &pass->events[i];
-        if (i == 0 || event->instance <= event[-1].instance || strcmp(event->name, event[-1].name) != 0)
+        if (i == 0 || event->instance <= event[-1].instance || strcmp(event->name, event[-1].name) != 0) {
+            struct chip_block block;
+            chip_find_block(chip, event->block, &block);
             screen->counters[screen->count++] = (struct screened){
                 .first_event = i,
-                .rate = chip_counter_bits(chip, event->block) == 32 ? rate_of(event->name) : NULL,
-                .is_read_by_wgp = chip_reads_each_wgp(chip, event->block),
+                .rate = block.has_32_bits ? rate_of(event->name) : NULL,
+                .is_read_by_wgp = block.is_read_by_wgp,
                 .counts_waves = strcmp(event->name, "SQ_WAVES") == 0,
             };
+        }
         screen->counters[screen->count - 1].end_event = i + 1;
     }
     return screen;

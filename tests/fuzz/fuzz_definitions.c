@@ -1,6 +1,6 @@
 #include "cli/formats/definitions/definition_files.h"
 #include "common/text_file.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 #include "tests/fuzz/plan_and_evaluate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

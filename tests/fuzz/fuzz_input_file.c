@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = text_file_clean((const char *)data, size, "input", &problems);
     if (text) {
         struct request *request = allocate(1, sizeof *request);
-        request->as_rocprof = size % 2;
+        request->has_fixed_passes = request->channels_span_xccs = size % 2;
         input_file_parse(request, text, "input", &problems);
         plan_and_evaluate(request);
     }

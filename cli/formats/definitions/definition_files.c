@@ -3,22 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/formats/definitions/foreign_definitions.h"
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/text.h"
 #include "common/text_file.h"
-
-enum { DESCRIPTION_LENGTH_LIMIT = 2000 };
-
-static char *as_one_line(const char *text, size_t limit)
-{
-    char *start = copy_bytes(text, strnlen(text, limit));
-    char *line = with_single_blanks(start);
-    free(start);
-    return line;
-}
 
 static const char *find_flaw(const struct foreign_definition *foreign, uint64_t *event)
 {
@@ -48,14 +37,14 @@ bool foreign_definition_add(struct definitions *definitions, const struct foreig
     struct definition definition = *place;
     definition.kind = foreign->formula ? DEFINITION_METRIC : DEFINITION_COUNTER;
     definition.name = definitions_copy(definitions, foreign->name);
-    definition.text = definitions_take(
-        definitions, foreign->formula ? as_one_line(foreign->formula, EXPRESSION_LENGTH_LIMIT * 2)
-                                      : ascii_make_upper(as_one_line(foreign->block, NAME_LENGTH_LIMIT)));
+    definition.text =
+        definitions_take(definitions, foreign->formula ? with_single_blanks(foreign->formula)
+                                                       : ascii_make_upper(with_single_blanks(foreign->block)));
     definition.event = (uint32_t)event;
     definitions_add(definitions, &definition);
     if (foreign->description && *foreign->description) {
         definition.kind = DEFINITION_DESCRIPTION;
-        definition.text = definitions_take(definitions, as_one_line(foreign->description, DESCRIPTION_LENGTH_LIMIT));
+        definition.text = definitions_take(definitions, with_single_blanks(foreign->description));
         definitions_add(definitions, &definition);
     }
     return true;

@@ -4,9 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/formats/definitions/assumed_blocks.h"
 #include "cli/formats/definitions/definition_files.h"
-#include "cli/formats/definitions/foreign_definitions.h"
 #include "common/memory.h"
 #include "common/text_file.h"
 #include "counters/metrics/definition_trial.h"
@@ -85,14 +83,14 @@ static bool is_correction(const struct comparison *comparison, const struct defi
         return false;
     for (size_t i = 0; i < comparison->superseded.count; i++) {
         const struct definition *wrong = &comparison->superseded.items[i];
-        if (strcmp(wrong->name, theirs->name) == 0 && chips_include(wrong->chips, chip->arch) &&
+        if (strcmp(wrong->name, theirs->name) == 0 && chips_include(wrong->chips, chip->device.arch) &&
             definitions_agree(catalog, chip, theirs, wrong))
             return false;
     }
     char *flaw = definition_find_flaw(catalog, chip, theirs);
     if (flaw)
         problems_add(comparison->problems, PROBLEM_NOTE, NULL,
-                     "keeping the built-in %s on %s, as ROCm's is unusable: %s", ours->name, chip->arch, flaw);
+                     "keeping the built-in %s on %s, as ROCm's is unusable: %s", ours->name, chip->device.arch, flaw);
     free(flaw);
     return !flaw;
 }
@@ -111,8 +109,7 @@ static void add_copy(struct definitions *definitions, struct definition definiti
 static void add_news_of_chip(struct definitions *definitions, struct comparison *comparison, const char *arch)
 {
     chip_describe(arch, &comparison->chip);
-    chip_assume_blocks(&comparison->chip);
-    chip_assume_size(&comparison->chip);
+    chip_assume_all(&comparison->chip);
     comparison->catalog = catalog_create(arch, &comparison->installed);
     for (size_t i = 0; i < comparison->installed.count; i++) {
         const struct definition *theirs = &comparison->installed.items[i];
@@ -137,7 +134,7 @@ void installed_rocm_add_news(struct definitions *definitions, const struct chip 
 
     struct string_list archs = {0};
     for (size_t i = 0; i < chip_count; i++)
-        string_list_add_once(&archs, chips[i].arch);
+        string_list_add_once(&archs, chips[i].device.arch);
     for (unsigned i = 0; chip_count == 0 && chip_known_arch(i); i++)
         string_list_add(&archs, chip_known_arch(i));
     for (size_t i = 0; i < archs.count && comparison.installed.count > 0; i++)

@@ -1,5 +1,5 @@
 /* rocprof's metrics.xml and its kin: <metric> tags in scopes such as <gfx908 base="gfx9">, and <global>. */
-#include "cli/formats/definitions/foreign_definitions.h"
+#include "cli/formats/definitions/definition_files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 
 enum { SCOPE_LIMIT = 256, INCLUDE_LIMIT = 16 };
 
-struct scope {
+struct xml_scope {
     char *name;
     struct string_list bases;
     struct definition *items;
@@ -23,17 +23,17 @@ struct scope {
     bool is_added;
 };
 
-struct reader {
+struct xml_reader {
     struct definitions *definitions;
     struct problems *problems;
-    struct scope scopes[SCOPE_LIMIT]; /* the first is the global one */
+    struct xml_scope scopes[SCOPE_LIMIT]; /* the first is the global one */
     size_t scope_count;
-    struct scope *current;
+    struct xml_scope *current;
     size_t includes;
     bool has_sdk_dialect;
 };
 
-static struct scope *find_scope(struct reader *reader, const char *name)
+static struct xml_scope *find_scope(struct xml_reader *reader, const char *name)
 {
     for (size_t i = 0; i < reader->scope_count; i++)
         if (ascii_compare(reader->scopes[i].name, name) == 0)
@@ -41,9 +41,9 @@ static struct scope *find_scope(struct reader *reader, const char *name)
     return NULL;
 }
 
-static bool open_scope(struct reader *reader, const struct xml_item *tag, const char *path)
+static bool open_scope(struct xml_reader *reader, const struct xml_item *tag, const char *path)
 {
-    struct scope *scope = find_scope(reader, tag->name);
+    struct xml_scope *scope = find_scope(reader, tag->name);
     const char *base = xml_attribute(tag, "base");
     if (!scope && reader->scope_count == SCOPE_LIMIT) {
         problems_add(reader->problems, PROBLEM_MISTAKE, NULL, "%s:%u: more than %d scopes", path, tag->line,
@@ -69,7 +69,7 @@ static bool open_scope(struct reader *reader, const struct xml_item *tag, const 
 }
 
 /* Moves what it has just added to the current scope, since its chips are known only at the end. */
-static bool add_metric(struct reader *reader, const struct xml_item *tag, const char *path)
+static bool add_metric(struct xml_reader *reader, const struct xml_item *tag, const char *path)
 {
     struct foreign_definition foreign = {
         .name = xml_attribute(tag, "name"),
@@ -93,9 +93,9 @@ static bool add_metric(struct reader *reader, const struct xml_item *tag, const 
     return true;
 }
 
-static bool read_text(struct reader *reader, const char *text, const char *path);
+static bool read_text(struct xml_reader *reader, const char *text, const char *path);
 
-static bool include(struct reader *reader, const struct xml_item *item, const char *path)
+static bool include(struct xml_reader *reader, const struct xml_item *item, const char *path)
 {
     if (++reader->includes > INCLUDE_LIMIT) {
         problems_add(reader->problems, PROBLEM_MISTAKE, NULL,
@@ -111,7 +111,7 @@ static bool include(struct reader *reader, const struct xml_item *item, const ch
     return is_good;
 }
 
-static bool read_text(struct reader *reader, const char *text, const char *path)
+static bool read_text(struct xml_reader *reader, const char *text, const char *path)
 {
     path = definitions_copy(reader->definitions, path);
     struct xml_scanner scanner = {.at = text, .path = path, .line = 1, .problems = reader->problems};
@@ -129,7 +129,7 @@ static bool read_text(struct reader *reader, const char *text, const char *path)
     return is_good && !scanner.has_failed;
 }
 
-static void apply_to(struct reader *reader, struct scope *scope, const char *arch)
+static void apply_to(struct xml_reader *reader, struct xml_scope *scope, const char *arch)
 {
     if (scope && string_list_add_once(&scope->chips, arch))
         for (size_t i = 0; i < scope->bases.count; i++)
@@ -138,14 +138,14 @@ static void apply_to(struct reader *reader, struct scope *scope, const char *arc
 
 /* A family's scope serves those of its chips that have none. In gfx9 that is the first alone, as in rocprof, because
  * the later ones number their events differently. */
-static void assign_chips(struct reader *reader)
+static void assign_chips(struct xml_reader *reader)
 {
     static const struct {
         const char *scope, *chips;
     } families[] = {{"gfx9", "gfx900"}, {"gfx10", "gfx10*"}, {"gfx11", "gfx11*"}, {"gfx12", "gfx12*"}};
 
     string_list_add(&reader->scopes[0].chips, "*");
-    for (struct scope *scope = reader->scopes; scope < reader->scopes + reader->scope_count; scope++)
+    for (struct xml_scope *scope = reader->scopes; scope < reader->scopes + reader->scope_count; scope++)
         if (chips_include("gfx*", scope->name) && strlen(scope->name) >= strlen("gfx900") && !strchr(scope->name, '_'))
             apply_to(reader, scope, scope->name);
     for (unsigned i = 0; chip_known_arch(i); i++)
@@ -155,7 +155,7 @@ static void assign_chips(struct reader *reader)
 }
 
 /* Bases go first, so that the scopes built on them win. */
-static void add_scope(struct reader *reader, struct scope *scope)
+static void add_scope(struct xml_reader *reader, struct xml_scope *scope)
 {
     if (scope->is_added)
         return;
@@ -173,7 +173,7 @@ static void add_scope(struct reader *reader, struct scope *scope)
 void xml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
                            struct problems *problems)
 {
-    struct reader *reader = allocate(1, sizeof *reader);
+    struct xml_reader *reader = allocate(1, sizeof *reader);
     reader->definitions = definitions;
     reader->problems = problems;
     reader->current = &reader->scopes[reader->scope_count++];
@@ -183,7 +183,7 @@ void xml_definitions_parse(struct definitions *definitions, const char *text, co
         for (size_t i = 0; i < reader->scope_count; i++)
             add_scope(reader, &reader->scopes[i]);
     }
-    for (struct scope *scope = reader->scopes; scope < reader->scopes + reader->scope_count; scope++) {
+    for (struct xml_scope *scope = reader->scopes; scope < reader->scopes + reader->scope_count; scope++) {
         free(scope->name);
         free(scope->items);
         string_list_destroy(&scope->bases);

@@ -1,6 +1,6 @@
 /* rocprofiler-sdk's counter_defs.yaml: a map of names up to ROCm 6.4, and a list from 7.0. The config.yaml of 2026
  * has that list beside other settings. */
-#include "cli/formats/definitions/foreign_definitions.h"
+#include "cli/formats/definitions/definition_files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +9,7 @@
 #include "common/memory.h"
 #include "counters/metrics/counter_name.h"
 
-enum { CHIPS_LENGTH_LIMIT = 1000 };
-
-struct reader {
+struct yaml_reader {
     struct definitions *definitions;
     struct definition place;
     struct problems *problems;
@@ -22,14 +20,14 @@ static const char *text_of(const json_t *object, const char *name)
     return json_string_value(document_member(object, name));
 }
 
-static bool fail(struct reader *reader, const char *name, const char *lack)
+static bool fail(struct yaml_reader *reader, const char *name, const char *lack)
 {
     problems_add(reader->problems, PROBLEM_MISTAKE, NULL, "%s: counter '%.130s' needs %s", reader->place.file,
                  name ? name : "", lack);
     return false;
 }
 
-static bool add(struct reader *reader, const char *name, const json_t *counter, const char *chips,
+static bool add(struct yaml_reader *reader, const char *name, const json_t *counter, const char *chips,
                 const json_t *definition)
 {
     /* rocprof-compute spells out TCC_HIT[3] for the SDK, and such names are pmctap's already. */
@@ -37,7 +35,7 @@ static bool add(struct reader *reader, const char *name, const json_t *counter, 
     if (name && counter_name_parse(name, &channel) && channel.channels == CHANNEL_ONE &&
         text_of(definition, "expression"))
         return true;
-    if (!chips || !*chips || strlen(chips) > CHIPS_LENGTH_LIMIT)
+    if (!chips || !*chips)
         return fail(reader, name, "its architectures");
     char *list = definitions_take(reader->definitions, copy_string(chips));
     for (char *slash = list; (slash = strchr(slash, '/'));)
@@ -54,7 +52,7 @@ static bool add(struct reader *reader, const char *name, const json_t *counter, 
     return foreign_definition_add(reader->definitions, &foreign, &reader->place, reader->problems);
 }
 
-static bool add_listed(struct reader *reader, const json_t *counter)
+static bool add_listed(struct yaml_reader *reader, const json_t *counter)
 {
     const char *name = text_of(counter, "name");
     const json_t *definitions = document_member(counter, "definitions");
@@ -68,7 +66,7 @@ static bool add_listed(struct reader *reader, const json_t *counter)
     return is_good;
 }
 
-static bool add_mapped(struct reader *reader, const char *name, const json_t *counter)
+static bool add_mapped(struct yaml_reader *reader, const char *name, const json_t *counter)
 {
     json_t *architectures = document_member(counter, "architectures");
     const char *chips = NULL;
@@ -83,7 +81,7 @@ static bool add_mapped(struct reader *reader, const char *name, const json_t *co
 bool yaml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
                             struct problems *problems)
 {
-    struct reader reader = {
+    struct yaml_reader reader = {
         definitions, {.file = definitions_copy(definitions, path), .dialect = DIALECT_SDK}, problems};
     json_t *root = document_from_yaml(text, path, problems);
     const json_t *sdk = document_member(root, "rocprofiler-sdk");

@@ -11,7 +11,7 @@
 #include "common/pattern.h"
 #include "common/text.h"
 #include "common/text_file.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 #include "counters/plan/rocprof_input.h"
 
 enum { WARNING_LIMIT = 10 };
@@ -23,19 +23,13 @@ struct xml_input {
     size_t ignored;
 };
 
-static const char *keep(struct string_list *strings, char *string)
-{
-    string_list_take(strings, string);
-    return string;
-}
-
 static void read_metric_tag(struct xml_input *input, const struct xml_item *tag, const char *path,
                             struct problems *problems)
 {
-    const char *origin = keep(&input->strings, format_string("%s:%u", path, tag->line));
+    const char *origin = string_list_take(&input->strings, format_string("%s:%u", path, tag->line));
     for (size_t i = 0; i + 1 < tag->attributes.count; i += 2) {
         const char *key = tag->attributes.items[i];
-        struct rocprof_filter value = {keep(&input->strings, copy_string(tag->attributes.items[i + 1])), origin};
+        struct rocprof_filter value = {string_list_add(&input->strings, tag->attributes.items[i + 1]), origin};
         if (ascii_compare(key, "name") == 0) {
             string_list_add(&input->lists, value.items);
             string_list_add(&input->lists, origin);
@@ -98,12 +92,13 @@ static const char *read_words(struct job_reader *reader, const json_t *value, co
     if (value && !words)
         problems_add(reader->problems, PROBLEM_MISTAKE, NULL, "%s: %s must be text or a list of texts", reader->origin,
                      key);
-    return words ? keep(&reader->strings, words) : "";
+    return words ? string_list_take(&reader->strings, words) : "";
 }
 
 static const char *read_filter(struct job_reader *reader, const char *key, char *(*convert)(const char *))
 {
-    const char *filter = keep(&reader->strings, convert(read_words(reader, document_member(reader->job, key), key)));
+    const char *filter =
+        string_list_take(&reader->strings, convert(read_words(reader, document_member(reader->job, key), key)));
     return *filter ? filter : NULL;
 }
 

@@ -3,19 +3,13 @@
 
 #include <string.h>
 
-#include "cli/render/paragraph.h"
+#include "cli/render/render.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/metrics/counter_name.h"
 #include "counters/metrics/formula.h"
 
 enum { INDENT = 4 };
-
-static void flush(FILE *out, int indent, struct text *text)
-{
-    print_paragraph(out, indent, text_string(text));
-    text_destroy(text);
-}
 
 static void append_slots(struct text *text, const struct pass *pass, const struct chip *chip)
 {
@@ -58,16 +52,9 @@ static void append_columns(struct text *text, const struct pass *pass)
     }
 }
 
-static void print_pass(const struct pass *pass, size_t number, const struct chip *chip, FILE *out)
+static void print_pass(struct renderer *out, const struct pass *pass, size_t number, const struct chip *chip)
 {
-    struct text text = {0};
-    text_format(&text, "pass %zu:", number);
-    append_slots(&text, pass, chip);
-    fprintf(out, "  %s\n", text_string(&text));
-    text_destroy(&text);
-    append_columns(&text, pass);
-    flush(out, INDENT, &text);
-
+    struct text slots = {0}, columns = {0}, only = {0};
     const struct selection_spec *spec = &pass->selection;
     const struct {
         const char *option, *value;
@@ -78,42 +65,45 @@ static void print_pass(const struct pass *pass, size_t number, const struct chip
                    {"gpus", spec->gpus}};
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         if (filters[i].value)
-            text_format(&text, "%s --%s %s", text.length ? "" : "only", filters[i].option, filters[i].value);
-    flush(out, INDENT, &text);
+            text_format(&only, "%s --%s %s", only.length ? "" : "only", filters[i].option, filters[i].value);
+    append_slots(&slots, pass, chip);
+    append_columns(&columns, pass);
+    render_note(out, NOTE_LINE(2), "pass %zu:%s", number, render_take(out, text_release(&slots)));
+    render_note(out, NOTE_PARAGRAPH(INDENT), "%s", render_take(out, text_release(&columns)));
+    render_note(out, NOTE_PARAGRAPH(INDENT), "%s", render_take(out, text_release(&only)));
     if (pass->level_counter)
-        fprintf(out, "%*s" FINE_ACCUMULATOR " goes to %s.csv\n", INDENT, "", pass->level_counter);
+        render_note(out, NOTE_LINE(INDENT), FINE_ACCUMULATOR " goes to %s.csv", pass->level_counter);
 }
 
-static void print_plan(const struct plan *plan, const struct chip *chip, bool as_rocprof, FILE *out)
+static void print_plan(struct renderer *out, const struct plan *plan, const struct chip *chip)
 {
-    fprintf(out, "%s: %zu pass%s%s%s\n", chip->arch, plan->pass_count, plan->pass_count == 1 ? "" : "es",
-            plan->pass_count > 1 && plan->is_fewest && !as_rocprof ? ", the fewest possible" : "",
-            chip_is_known(chip->arch) ? "" : " (with the slots of older chips)");
+    render_note(out, NOTE_LINE(0), "%s: %zu pass%s%s%s", chip->device.arch, plan->pass_count,
+                plan->pass_count == 1 ? "" : "es",
+                plan->pass_count > 1 && plan->is_fewest ? ", the fewest possible" : "",
+                chip->is_known ? "" : " (with the slots of older chips)");
     for (size_t i = 0; i < plan->pass_count; i++)
-        print_pass(&plan->passes[i], i, chip, out);
-    for (const struct plan_column *column = plan->columns; column && column < plan->columns + plan->column_count;
-         column++) {
-        if (column->joined_formula) {
-            fprintf(out, "  %s, once replayed passes are joined:\n", column->name);
-            print_paragraph(out, INDENT, column->joined_formula);
+        print_pass(out, &plan->passes[i], i, chip);
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if (plan->columns[i].joined_formula) {
+            render_note(out, NOTE_LINE(2), "%s, once replayed passes are joined:", plan->columns[i].name);
+            render_note(out, NOTE_PARAGRAPH(INDENT), "%s", plan->columns[i].joined_formula);
         }
     }
 }
 
-void prepared_request_print(const struct prepared_request *prepared, FILE *out)
+void prepared_request_print(const struct prepared_request *prepared, FILE *stream)
 {
-    const struct request *request = prepared->request;
+    struct renderer *out = render_stream(stream);
     if (prepared->chip_count == 0)
-        fputs("No GPU is visible; --arch gfxNNN shows the passes for one.\n", out);
+        render_note(out, NOTE_LINE(0), "No GPU is visible; --arch gfxNNN shows the passes for one.");
     for (size_t i = 0; i < prepared->chip_count; i++)
-        print_plan(prepared->plans[i], &prepared->chips[i], request->as_rocprof, out);
+        print_plan(out, prepared->plans[i], &prepared->chips[i]);
 
-    struct text text = {0};
-    for (size_t i = 0; i < request->cpu_event_count; i++)
-        text_format(&text, "%s %s", i ? "" : "CPU events, in every pass:", request->cpu_events[i]);
-    flush(out, 0, &text);
-    for (size_t i = 0; i < prepared->remarks.count; i++) {
-        text_format(&text, "Note: %s", prepared->remarks.items[i].text);
-        flush(out, 0, &text);
-    }
+    struct text events = {0};
+    for (size_t i = 0; i < prepared->request->cpu_event_count; i++)
+        text_format(&events, "%s %s", i ? "" : "CPU events, in every pass:", prepared->request->cpu_events[i]);
+    render_note(out, NOTE_PARAGRAPH(0), "%s", render_take(out, text_release(&events)));
+    for (size_t i = 0; i < prepared->remarks.count; i++)
+        render_note(out, NOTE_PARAGRAPH(0), "Note: %s", prepared->remarks.items[i].text);
+    render_close(out, NULL);
 }

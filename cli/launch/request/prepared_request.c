@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/formats/definitions/assumed_blocks.h"
 #include "cli/formats/definitions/definition_files.h"
 #include "cli/formats/definitions/installed_rocm.h"
 #include "cli/launch/request/input_file.h"
@@ -11,7 +10,7 @@
 #include "counters/cpu/papi.h"
 #include "counters/metrics/catalog.h"
 #include "counters/metrics/counter_name.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 #include "counters/plan/request_text.h"
 
 enum { UNKNOWN_NAME_LIMIT = 20, TRIED_CHIP_LIMIT = 64 };
@@ -20,7 +19,7 @@ static struct request *read_request(const struct request_options *options, struc
 {
     const struct settings *settings = options->settings;
     struct request *request = allocate(1, sizeof *request);
-    request->as_rocprof = options->as_rocprof;
+    request->has_fixed_passes = request->channels_span_xccs = options->as_rocprof;
     request->knows_cpu_event = cpu_event_is_known;
     request->papi_lib = settings_text(settings, SETTING_PAPI_LIB);
     if (options->as_rocprof)
@@ -44,7 +43,7 @@ static struct request *read_request(const struct request_options *options, struc
     return request;
 }
 
-static bool same_chip(const struct chip *a, const struct chip *b)
+static bool same_chip(const struct device *a, const struct device *b)
 {
     return strcmp(a->arch, b->arch) == 0 && a->compute_units == b->compute_units && a->xccs == b->xccs;
 }
@@ -55,12 +54,12 @@ static void copy_distinct_chips(struct prepared_request *prepared, const struct 
     prepared->plans = allocate(options->chip_count + 1, sizeof(struct plan *));
     for (size_t i = 0; i < options->chip_count; i++) {
         size_t known = 0;
-        while (known < prepared->chip_count && !same_chip(&prepared->chips[known], &options->chips[i]))
+        while (known < prepared->chip_count && !same_chip(&prepared->chips[known].device, &options->chips[i].device))
             known++;
         if (known < prepared->chip_count)
             continue;
         prepared->chips[prepared->chip_count++] = options->chips[i];
-        chip_assume_blocks(&prepared->chips[known]);
+        prepared->chips[known].assumes_blocks = true;
     }
 }
 
@@ -83,8 +82,7 @@ static void keep_common_mistakes(struct problems *common, const struct problems 
         if (!earlier)
             continue;
         /* A chip that has the name knows better what is wrong with it. */
-        bool knows_better = strstr(earlier->text, UNKNOWN_NAME_WORDS) && !strstr(latest->text, UNKNOWN_NAME_WORDS);
-        problems_add(&kept, PROBLEM_MISTAKE, latest->subject, "%s", knows_better ? latest->text : earlier->text);
+        problems_put(&kept, earlier->cause != CAUSE_OTHER && latest->cause == CAUSE_OTHER ? latest : earlier);
     }
     problems_destroy(common);
     *common = kept;
@@ -146,12 +144,12 @@ static void check_on_any_chip(const struct request *request, struct problems *mi
     for (size_t i = 0; i < archs.count && (i == 0 || mistakes->count > 0); i++) {
         struct problems found = {0};
         struct chip chip;
-        bool is_known = chip_describe(archs.items[i], &chip);
-        chip_assume_blocks(&chip);
+        chip_describe(archs.items[i], &chip);
+        chip.assumes_blocks = true;
         plan_destroy(plan_create(request, &chip, &found));
         /* An unknown chip only warns of names that it lacks, which must not excuse them. */
-        for (size_t p = 0; !is_known && p < found.count; p++)
-            if (strstr(found.items[p].text, UNKNOWN_CHIP_WORDS))
+        for (size_t p = 0; p < found.count; p++)
+            if (found.items[p].cause == CAUSE_UNKNOWN_CHIP)
                 found.items[p].severity = PROBLEM_MISTAKE;
         keep_common_mistakes(mistakes, &found, i == 0);
         problems_destroy(&found);
@@ -218,7 +216,7 @@ struct prepared_request *prepared_request_create(const struct request_options *o
             check_gpu_names(prepared, &mistakes);
     }
     for (size_t i = 0; is_readable && i < mistakes.count; i++)
-        problems_add(problems, PROBLEM_MISTAKE, mistakes.items[i].subject, "%s", mistakes.items[i].text);
+        problems_put(problems, &mistakes.items[i]);
     problems_destroy(&mistakes);
     note_corrections(request, problems);
 

@@ -19,7 +19,7 @@ struct request_options {
      * some chip. */
     const struct chip *chips;
     size_t chip_count;
-    bool as_rocprof; /* see struct request; no input file then means no counters */
+    bool as_rocprof; /* its formulas, fixed passes and channel numbers; no input file then means no counters */
 };
 
 struct prepared_request {
@@ -39,4 +39,4 @@ struct prepared_request *prepared_request_create(const struct request_options *o
 void prepared_request_destroy(struct prepared_request *prepared);
 
 /* For --dry-run: each chip's passes with their columns, slots and filters. */
-void prepared_request_print(const struct prepared_request *prepared, FILE *out);
+void prepared_request_print(const struct prepared_request *prepared, FILE *stream);

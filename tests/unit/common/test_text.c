@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "common/spelling.h"
 #include "common/string_list.h"
 #include "common/string_map.h"
 #include "common/text.h"

@@ -8,7 +8,7 @@
 
 #include "common/memory.h"
 #include "counters/plan/plan.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 
 struct planned {
     struct chip chip;
@@ -24,10 +24,11 @@ typedef uint64_t sampler(const struct pass_event *event, uint32_t xcc, uint32_t 
 static inline void describe_device(const char *arch, struct chip *chip)
 {
     chip_describe(arch, chip);
-    uint32_t *figures[] = {&chip->compute_units, &chip->simd_per_cu, &chip->shader_engines, &chip->max_waves_per_cu};
+    uint32_t *figures[] = {&chip->device.compute_units, &chip->device.simd_per_cu, &chip->device.shader_engines,
+                           &chip->device.max_waves_per_cu};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (*figures[i] == 0 && chip_is_known(arch))
-            *figures[i] = 2 * chip->xccs;
+            *figures[i] = 2 * chip->device.xccs;
 }
 
 static inline struct planned plan_request(const char *arch, struct request *request, struct problems problems)
@@ -67,14 +68,15 @@ static inline const char *first_problem(const struct problems *problems)
 static inline struct cell *evaluate_pass(const struct planned *planned, const struct pass *pass, sampler *sample)
 {
     const struct chip *chip = &planned->chip;
-    uint64_t *samples = allocate(pass->event_count * chip->shader_engines + 1, sizeof *samples);
+    uint64_t *samples = allocate(pass->event_count * chip->device.shader_engines + 1, sizeof *samples);
     uint32_t *first = allocate(pass->event_count + 1, sizeof *first);
     for (size_t e = 0; e < pass->event_count; e++) {
         const struct pass_event *event = &pass->events[e];
         bool is_per_engine = strstr("SPI SQ TA TCP TD", event->block);
         first[e + 1] = first[e];
-        for (uint32_t xcc = 0; xcc < chip->xccs; xcc++)
-            for (uint32_t engine = 0; engine < (is_per_engine ? chip->shader_engines / chip->xccs : 1); engine++)
+        for (uint32_t xcc = 0; xcc < chip->device.xccs; xcc++)
+            for (uint32_t engine = 0; engine < (is_per_engine ? chip->device.shader_engines / chip->device.xccs : 1);
+                 engine++)
                 samples[first[e + 1]++] = sample(event, xcc, engine);
     }
     struct cell *cells = allocate(pass->column_count + 1, sizeof *cells);

@@ -120,7 +120,7 @@ static void rocprofs_rules_sum_over_xccs(void **state)
 {
     (void)state;
     struct request *request = allocate(1, sizeof *request);
-    request->as_rocprof = true;
+    request->has_fixed_passes = request->channels_span_xccs = true;
     request_add_job(request, &(struct selection_spec){0}, NULL, NULL);
     request_add_names(request, 0, "L2CacheHit TCC_WRITE[3]", NULL, NULL);
     struct planned planned = plan_request("gfx942", request, (struct problems){0});

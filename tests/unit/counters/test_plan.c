@@ -30,14 +30,14 @@ static void assert_sound(const struct planned *planned)
 {
     const struct plan *plan = planned->plan;
     if (problems_any(&planned->problems, PROBLEM_WARNING))
-        fail_msg("%s: %s", planned->chip.arch, first_problem(&planned->problems));
+        fail_msg("%s: %s", planned->chip.device.arch, first_problem(&planned->problems));
     size_t *places = allocate(plan->column_count + 1, sizeof *places);
     for (const struct pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
         assert_no_block_overfull(planned, pass);
         struct cell *cells = evaluate_pass(planned, pass, by_event);
         for (size_t i = 0; i < pass->column_count; i++) {
             if (cells[i].kind == CELL_EMPTY)
-                fail_msg("%s has no value on %s", pass->columns[i].name, planned->chip.arch);
+                fail_msg("%s has no value on %s", pass->columns[i].name, planned->chip.device.arch);
             assert_true(i == 0 || pass->columns[i].position > pass->columns[i - 1].position);
             places[pass->columns[i].position]++;
         }
@@ -75,7 +75,8 @@ static void every_counter_and_metric_of_every_chip_plans(void **state)
         struct catalog *catalog = catalog_create(chip_known_arch(c), NULL);
         struct text list = {0};
         for (size_t i = 0; i < catalog_size(catalog); i++)
-            if (is_plain_column(catalog_entry(catalog, i)))
+            if (is_plain_column(catalog_entry(catalog, i)) &&
+                !catalog_find_shown(catalog, catalog_entry(catalog, i)->name))
                 text_format(&list, "%s ", catalog_entry(catalog, i)->name);
         struct planned planned = plan_list(chip_known_arch(c), text_string(&list), NULL);
         assert_true(planned.plan->column_count > 50);
@@ -330,7 +331,8 @@ static void an_unknown_chip_counts_raw_events_with_its_own_slots(void **state)
 static bool ask_flawed_library(void *context, const char *name, struct chip_block *block)
 {
     (void)context;
-    *block = strcmp(name, "SQ") == 0 ? (struct chip_block){16, 1} : (struct chip_block){4, 4};
+    *block = strcmp(name, "SQ") == 0 ? (struct chip_block){.slots = 16, .instances = 1}
+                                     : (struct chip_block){.slots = 4, .instances = 4};
     return true;
 }
 
@@ -387,12 +389,16 @@ static void narrow_counters_and_disabled_wgps_are_told(void **state)
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
         struct chip chip;
         chip_describe(devices[i].arch, &chip);
-        chip.compute_units = devices[i].compute_units;
-        assert_int_equal(chip_counter_bits(&chip, "SQ"), devices[i].sq_bits);
-        assert_int_equal(chip_counter_bits(&chip, "GRBM"), 64);
+        chip.device.compute_units = devices[i].compute_units;
+        struct chip_block sq, grbm, tcp;
+        chip_find_block(&chip, "SQ", &sq);
+        chip_find_block(&chip, "GRBM", &grbm);
+        chip_find_block(&chip, "TCP", &tcp);
+        assert_int_equal(sq.has_32_bits ? 32 : 64, devices[i].sq_bits);
+        assert_false(grbm.has_32_bits);
         assert_int_equal(chip_has_disabled_wgps(&chip), devices[i].has_disabled_wgps);
-        assert_int_equal(chip_reads_each_wgp(&chip, "SQ"), devices[i].reads_each_sq);
-        assert_int_equal(chip_reads_each_wgp(&chip, "TCP"), devices[i].reads_each_tcp);
+        assert_int_equal(sq.is_read_by_wgp, devices[i].reads_each_sq);
+        assert_int_equal(tcp.is_read_by_wgp, devices[i].reads_each_tcp);
     }
 }
 

@@ -9,7 +9,7 @@ static struct planned plan_input(const char *text, bool as_rocprof)
 {
     struct problems problems = {0};
     struct request *request = allocate(1, sizeof *request);
-    request->as_rocprof = as_rocprof;
+    request->has_fixed_passes = request->channels_span_xccs = as_rocprof;
     char *clean = text_file_clean(text, strlen(text), "in.txt", &problems);
     if (clean)
         rocprof_input_parse(request, clean, "in.txt", &problems);
