@@ -8,10 +8,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "intercept/host/launch.h"
-
-#if PMCTAP_GPU
-#include "intercept/hsa/tool.h"
-#endif
+#include "preload/gpu_life.h"
 
 static char *_Atomic held;
 
@@ -34,11 +31,9 @@ static bool may_print(void)
 /* A helper that only asks whether there is a GPU may have its output parsed. */
 static bool has_cause_to_speak(const struct recording *recording)
 {
-#if PMCTAP_GPU
     /* Then nothing tells whether it launches. */
-    if (recording->request && !tool_was_called())
+    if (recording->request && !gpu_has_called())
         return true;
-#endif
     return recording->dispatches > 0 || launch_any_seen() ||
            journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS) ||
            recording->setup->settings.given[SETTING_RUN_COUNTERS];
@@ -46,11 +41,17 @@ static bool has_cause_to_speak(const struct recording *recording)
 
 static bool leads(const struct recording *recording)
 {
-    const struct number_set *ranks = &recording->setup->ranks;
+    const struct number_set *ranks = &recording->setup->selection.ranks;
     uint64_t first = ranks->count > 0 ? UINT64_MAX : 0;
     for (size_t i = 0; i < ranks->count; i++)
         first = ranks->ranges[i].first < first ? ranks->ranges[i].first : first;
     return recording->process.rank == JOB_UNKNOWN || (uint64_t)recording->process.rank == first;
+}
+
+static void add_if_due(struct messages *messages, const struct recording *recording, const struct problem *problem)
+{
+    if (leads(recording) && !is_supervised(recording) && (problem->severity > PROBLEM_NOTE || !is_quiet(recording)))
+        string_list_add_once(&messages->printed, problem->text);
 }
 
 void messages_print_news(struct messages *messages, struct recording *recording)
@@ -60,20 +61,13 @@ void messages_print_news(struct messages *messages, struct recording *recording)
     if (!has_cause_to_speak(recording))
         return;
     pthread_mutex_lock(&recording->lock);
-    bool speaks = leads(recording) && !is_supervised(recording);
-    for (; messages->problems_seen < problems->count; messages->problems_seen++) {
-        const struct problem *problem = &problems->items[messages->problems_seen];
-        if (speaks && (problem->severity > PROBLEM_NOTE || !is_quiet(recording)))
-            string_list_add_once(&messages->printed, problem->text);
-    }
+    for (; messages->problems_seen < problems->count; messages->problems_seen++)
+        add_if_due(messages, recording, &problems->items[messages->problems_seen]);
+    for (size_t i = 0; i < recording->last_words.count; i++)
+        add_if_due(messages, recording, &recording->last_words.items[i]);
     pthread_mutex_unlock(&recording->lock);
     for (size_t i = first_new; i < messages->printed.count && may_print(); i++)
         message("%s", messages->printed.items[i]);
-}
-
-void messages_start_over(struct messages *messages)
-{
-    messages->problems_seen = 0;
 }
 
 void messages_print_summary(struct recording *recording, const struct folder *folder, int save_error)

@@ -16,9 +16,6 @@ void messages_print_news(struct messages *messages, struct recording *recording)
 /* The one line at the end. `save_error` is why process.json could not be written, or 0. */
 void messages_print_summary(struct recording *recording, const struct folder *folder, int save_error);
 
-/* For when problems were taken back. What has been printed is not printed again. */
-void messages_start_over(struct messages *messages);
-
 /* Holds the line back until the process shows that it would have had rows. */
 void messages_print_no_folder(struct recording *recording, const char *root, int error);
 

@@ -152,6 +152,7 @@ static void describe(struct recording *recording, struct text *text)
     process.has_unseen_kernels = journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS);
     process.totals = run_totals_so_far(recording->totals);
     list_problems(&process, &recording->problems);
+    list_problems(&process, &recording->last_words);
     json_put_struct(&(struct json_writer){.out = text, .indented_levels = 2}, NULL, process_members, &process);
     pthread_mutex_unlock(&recording->lock);
     string_list_destroy(&process.notes);

@@ -46,10 +46,8 @@ static void describe_process(struct process *process, const struct setup *setup,
     process->passes = process->replay_pass >= 0 ? "replay" : settings_text(settings, SETTING_PASSES);
     read_command(&process->arguments);
 
-    for (size_t i = 0; i < setup->problems.count; i++) {
-        const struct problem *problem = &setup->problems.items[i];
-        problems_add(problems, problem->severity, problem->subject, "%s", problem->text);
-    }
+    for (size_t i = 0; i < setup->problems.count; i++)
+        problems_put(problems, &setup->problems.items[i]);
     if (process->replay_pass < 0 && strcmp(process->passes, "replay") == 0) {
         process->passes = "rotate";
         problems_add(problems, PROBLEM_MISTAKE, NULL,
@@ -64,7 +62,7 @@ static void describe_process(struct process *process, const struct setup *setup,
 static struct recording *create(int rank, int size, struct run_totals *totals)
 {
     const struct setup *setup = setup_get();
-    if (rank != JOB_UNKNOWN && !number_set_contains(&setup->ranks, (uint64_t)rank))
+    if (rank != JOB_UNKNOWN && !number_set_contains(&setup->selection.ranks, (uint64_t)rank))
         return NULL;
     struct recording *recording = allocate(1, sizeof *recording);
     recording->setup = setup;
@@ -157,10 +155,8 @@ void recording_report(struct recording *recording, struct problems *problems)
     if (recording) {
         pthread_mutex_lock(&recording->lock);
         size_t known = recording->problems.count;
-        for (size_t i = 0; i < problems->count; i++) {
-            const struct problem *problem = &problems->items[i];
-            problems_add(&recording->problems, problem->severity, problem->subject, "%s", problem->text);
-        }
+        for (size_t i = 0; i < problems->count; i++)
+            problems_put(&recording->problems, &problems->items[i]);
         bool is_news = recording->problems.count > known;
         pthread_mutex_unlock(&recording->lock);
         if (is_news)
@@ -174,20 +170,6 @@ void recording_miss_kernels(void)
     struct recording *recording = recording_current();
     if (recording)
         journal_set_doubt(recording->journal, DOUBT_UNSEEN_KERNELS, true);
-}
-
-void recording_retract(struct recording *recording, const struct string_list *texts)
-{
-    pthread_mutex_lock(&recording->lock);
-    struct problems all = recording->problems;
-    recording->problems = (struct problems){0};
-    for (size_t i = 0; i < all.count; i++) {
-        const struct problem *problem = &all.items[i];
-        if (string_list_find(texts, problem->text) < 0)
-            problems_add(&recording->problems, problem->severity, problem->subject, "%s", problem->text);
-    }
-    pthread_mutex_unlock(&recording->lock);
-    problems_destroy(&all);
 }
 
 void recording_after_fork(void)

@@ -29,6 +29,7 @@ struct recording {
         struct process info; /* GOING */
     };
     struct problems problems;
+    struct problems last_words; /* The writer's own: said at the end, and taken back if an exec fails. */
 };
 
 /* Makes the process's folder, unless that has been tried. `rank` and `size` are MPI's, or JOB_UNKNOWN. NULL if this
@@ -49,9 +50,6 @@ void recording_report(struct recording *recording, struct problems *problems);
 
 /* Kernels may run that are not even counted as lost, so the result is partial. Never waits or allocates. */
 void recording_miss_kernels(void);
-
-/* Takes back the problems with these texts. */
-void recording_retract(struct recording *recording, const struct string_list *texts);
 
 /* A forked child drops what it inherited, without stopping or flushing any of it. */
 void recording_after_fork(void);

@@ -230,7 +230,7 @@ void run_totals_stop(struct run_totals *totals, struct problems *problems)
     double end_frequency = cpu_frequency_now();
     if (totals->start_frequency > 0 && end_frequency > 0)
         read->frequency_ghz = real_cell((totals->start_frequency + end_frequency) / 2);
-    read->openmp_threads = exact_cell(totals->openmp_threads);
+    read->openmp_threads = count_cell(totals->openmp_threads);
     read->has_events = true;
     read->event_count = 0;
     for (size_t i = 0; i < totals->counters->event_count; i++)

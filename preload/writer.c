@@ -1,9 +1,9 @@
 #include "preload/writer.h"
 
 #include <errno.h>
-#include <string.h>
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,7 +36,6 @@ struct writer {
     enum writer_state state;
     uint64_t next_round;
     bool needs_save, was_full;
-    struct string_list last_words; /* The problems that only hold if the process has ended. */
 };
 
 static void wake(void *context)
@@ -91,18 +90,15 @@ static void set_state(struct writer *writer, enum writer_state state)
 static void report_last_words(struct writer *writer)
 {
     struct recording *recording = writer->recording;
-    struct problems problems = {0};
+    struct problems *problems = &recording->last_words;
     if (writer->files.error && !row_files_are_full(&writer->files))
-        row_files_explain(&writer->files, &writer->folder, &problems);
+        row_files_explain(&writer->files, &writer->folder, problems);
     else if (recording->process.rows_lost > 0 && !writer->was_full && !writer->has_dropped && !memory_is_short())
-        problems_add(&problems, PROBLEM_WARNING, NULL,
+        problems_add(problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");
-    run_totals_stop(recording->totals, &problems);
-    gpu_explain_silence(recording, &problems);
-    for (size_t i = 0; i < problems.count; i++)
-        string_list_add(&writer->last_words, problems.items[i].text);
-    recording_report(recording, &problems);
+    run_totals_stop(recording->totals, problems);
+    gpu_explain_silence(recording, problems);
 }
 
 static void finish(struct writer *writer, enum writer_state state)
@@ -127,9 +123,7 @@ static void finish(struct writer *writer, enum writer_state state)
 
 static void resume(struct writer *writer)
 {
-    recording_retract(writer->recording, &writer->last_words);
-    string_list_destroy(&writer->last_words);
-    messages_start_over(&writer->messages);
+    problems_destroy(&writer->recording->last_words);
     set_state(writer, WRITING);
 }
 

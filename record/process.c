@@ -118,10 +118,10 @@ struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t id
     return NULL;
 }
 
-const struct energy_use *process_find_energy(const struct process *process, const char *domain)
+struct energy_use process_energy(const struct process *process, const char *domain)
 {
     for (size_t i = 0; i < process->totals.domain_count; i++)
         if (strcmp(process->totals.domains[i].name, domain) == 0)
-            return &process->totals.domains[i];
-    return NULL;
+            return process->totals.domains[i];
+    return (struct energy_use){.name = domain};
 }

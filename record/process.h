@@ -129,6 +129,7 @@ struct process {
 
 extern const struct member process_members[];
 
-/* These two give NULL if there is none. */
+/* NULL if there is none. */
 struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t id);
-const struct energy_use *process_find_energy(const struct process *process, const char *domain);
+/* Its cells are empty if that domain was not read. */
+struct energy_use process_energy(const struct process *process, const char *domain);

@@ -6,6 +6,7 @@
 #include "cli/doctor/system_checks.h"
 #include "cli/launch/installation.h"
 #include "cli/options/command.h"
+#include "cli/render/render.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/cpu/papi.h"
@@ -14,41 +15,40 @@
 
 enum { DEFAULT_PATIENCE_SECONDS = 60, LONGEST_PATIENCE_SECONDS = 86400 };
 
-static void check_library(struct findings *findings)
+static void check_library(struct diagnoses *findings)
 {
     struct problems problems = {0};
     char *library = installed_library(&problems);
     if (library)
-        findings_add(findings, VERDICT_OK, "pmctap", PMCTAP_VERSION ", %s", library);
+        diagnose(findings, GRADE_OK, "pmctap", PMCTAP_VERSION ", %s", library);
     else
-        findings_add(findings, VERDICT_PROBLEM, "pmctap", "%s", problems.items[0].text);
+        diagnose(findings, GRADE_PROBLEM, "pmctap", "%s", problems.items[0].text);
     problems_destroy(&problems);
     free(library);
 }
 
-static void check_papi(const char *papi_lib, struct findings *findings)
+static void check_papi(const char *papi_lib, struct diagnoses *findings)
 {
     struct problems problems = {0};
     struct cpu_support support = cpu_support_probe(papi_lib, &problems);
     if (support.papi_path)
-        findings_add(findings, VERDICT_OK, "PAPI", "%d.%d, %s", support.papi_major, support.papi_minor,
-                     support.papi_path);
+        diagnose(findings, GRADE_OK, "PAPI", "%d.%d, %s", support.papi_major, support.papi_minor, support.papi_path);
     for (size_t i = 0; i < problems.count; i++)
-        findings_add(findings, problems.items[i].severity == PROBLEM_NOTE ? VERDICT_NOTE : VERDICT_PROBLEM, "PAPI",
-                     "%s", problems.items[i].text);
+        diagnose(findings, problems.items[i].severity == PROBLEM_NOTE ? GRADE_NOTE : GRADE_PROBLEM, "PAPI", "%s",
+                 problems.items[i].text);
     if (!support.papi_path && problems.count > 0)
-        findings_remedy(findings, "module load papi    # or: sudo apt-get install libpapi-dev");
+        prescribe(findings, "module load papi    # or: sudo apt-get install libpapi-dev");
     else if (support.software_events && !support.hardware_events)
-        findings_remedy(findings,
-                        "pmctap run -c perf::TASK-CLOCK ...    # until the machine's host passes its counters on");
+        prescribe(findings, "pmctap run -c perf::TASK-CLOCK ...    # until the machine's host passes its counters on");
     else if (support.hardware_events)
-        findings_add(findings, VERDICT_OK, "PAPI", "counts the CPU's events and the kernel's");
+        diagnose(findings, GRADE_OK, "PAPI", "counts the CPU's events and the kernel's");
     problems_destroy(&problems);
 }
 
 /* Of the environment's settings only the libraries count: a filter or another list of counters would spoil the test. */
 static void take_library_settings(const struct invocation *invocation, struct settings *settings)
 {
+    settings_set(settings, SETTING_SYSFS_ROOT, getenv(setting_specs[SETTING_SYSFS_ROOT].variable), NULL);
     static const enum setting libraries[] = {SETTING_PAPI_LIB, SETTING_AQLPROFILE_LIB};
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
         const struct setting_spec *spec = &setting_specs[libraries[i]];
@@ -57,20 +57,33 @@ static void take_library_settings(const struct invocation *invocation, struct se
     }
 }
 
-static struct rocm examine(struct settings *settings, struct findings *findings)
+static void print_findings(const struct diagnoses *findings)
+{
+    struct renderer *out = render_stream(stdout);
+    render_streamed_table(out, NULL, (struct table_style){.gap = 1, .is_bare = true});
+    for (const struct diagnosis *line = findings->items; line < findings->items + findings->count; line++) {
+        RENDER_ROW(out, {AS_TEXT(grade_name(line->grade)), .width = 8}, {AS_TEXT(line->topic), .width = 12},
+                   {AS_TEXT(line->text)});
+        if (line->remedy)
+            RENDER_ROW(out, {AS_TEXT(""), .width = 8}, {AS_TEXT("  to mend:"), .width = 12}, {AS_TEXT(line->remedy)});
+    }
+    render_close(out, NULL);
+}
+
+static struct rocm examine(struct settings *settings, struct diagnoses *findings)
 {
     struct rocm rocm = {0};
     check_library(findings);
     if (PMCTAP_GPU)
         rocm = check_runtime(settings, check_gpus("", findings), findings);
     else
-        findings_add(findings, VERDICT_NOTE, "GPU", "this pmctap was built with -DPMCTAP_GPU=OFF, for CPU events only");
+        diagnose(findings, GRADE_NOTE, "GPU", "this pmctap was built with -DPMCTAP_GPU=OFF, for CPU events only");
     check_papi(settings->given[SETTING_PAPI_LIB], findings);
     check_perf_events("", findings);
     check_mpi(findings);
 
-    findings_print(findings, stdout);
-    size_t count = findings_count_problems(findings);
+    print_findings(findings);
+    size_t count = diagnoses_count(findings, GRADE_PROBLEM);
     if (count == 0)
         puts("\nNo problems.");
     else
@@ -103,7 +116,7 @@ static int run(struct invocation *invocation)
 
     struct settings *settings = &invocation->settings;
     take_library_settings(invocation, settings);
-    struct findings findings = {0};
+    struct diagnoses findings = {0};
     struct rocm rocm = examine(settings, &findings);
     int status = EXIT_SUCCESS;
     if (PMCTAP_GPU && wants_self_test)
@@ -113,7 +126,7 @@ static int run(struct invocation *invocation)
                                                        .output = output,
                                                        .patience_seconds = (unsigned)patience});
     free(rocm.hip);
-    findings_destroy(&findings);
+    diagnoses_destroy(&findings);
     return status;
 }
 

@@ -1,12 +1,11 @@
 #include "cli/launch/checked_request.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/installation.h"
-#include "cli/launch/launch_messages.h"
 #include "cli/launch/output_claim.h"
-#include "cli/launch/shell_words.h"
 #include "cli/options/command.h"
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,31 +35,31 @@ static void make_absolute(struct settings *settings, enum setting setting, char 
     free(absolute);
 }
 
-/* Prints nothing for a NULL value. */
+/* A shell reads exactly the value back. Prints nothing for NULL. */
 static void print_export(const char *variable, const char *value)
 {
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+.,/:@%";
     if (!value)
         return;
-    struct text word = {0};
-    shell_append_word(&word, value);
-    printf("export %s=%s\n", variable, text_string(&word));
-    text_destroy(&word);
+    const char *quote = *value && !value[strspn(value, plain)] ? "" : "'";
+    printf("export %s=%s", variable, quote);
+    for (; *value; value++)
+        printf(*value == '\'' ? "'\\%c'" : "%c", *value);
+    printf("%s\n", quote);
 }
 
 static bool print_preload(struct problems *problems)
 {
-    char *library = installed_library(problems);
-    bool is_ready = library && preload_library(library, problems);
-    if (is_ready && strchr(library, ' '))
+    if (!handover_preload(problems))
+        return false;
+    char *library = installed_library(NULL);
+    if (library && strchr(library, ' '))
         print_export("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"));
-    if (is_ready) {
-        handover_make_room();
-        print_export(SANITIZER_VARIABLE, getenv(SANITIZER_VARIABLE));
-        print_export(LINKER_VARIABLE, getenv(LINKER_VARIABLE));
-        print_export("LD_PRELOAD", getenv("LD_PRELOAD"));
-    }
     free(library);
-    return is_ready;
+    static const char *const variables[] = {SANITIZER_VARIABLE, LINKER_VARIABLE, "LD_PRELOAD"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        print_export(variables[i], getenv(variables[i]));
+    return true;
 }
 
 static void print_settings(const struct settings *settings)

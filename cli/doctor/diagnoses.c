@@ -5,52 +5,62 @@
 
 #include <stdlib.h>
 
-void findings_add(struct findings *findings, enum verdict verdict, const char *topic, const char *format, ...)
+void diagnose(struct diagnoses *list, enum grade grade, const char *topic, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     char *text = format_printable(format, arguments);
     va_end(arguments);
-    *APPEND(findings->items, findings->count) = (struct finding){.verdict = verdict, .topic = topic, .text = text};
+    *APPEND(list->items, list->count) = (struct diagnosis){.grade = grade, .topic = topic, .text = text};
 }
 
-void findings_remedy(struct findings *findings, const char *format, ...)
+void prescribe(struct diagnoses *list, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    findings->items[findings->count - 1].remedy = format_printable(format, arguments);
+    list->items[list->count - 1].remedy = format_printable(format, arguments);
     va_end(arguments);
 }
 
-size_t findings_count_problems(const struct findings *findings)
+struct diagnosis *diagnose_quantity(struct diagnoses *list, const char *quantity, enum grade grade)
+{
+    struct diagnosis *line = APPEND(list->items, list->count);
+    *line = (struct diagnosis){.grade = grade, .topic = list->check, .quantity = quantity, .gpu = list->gpu};
+    return line;
+}
+
+const char *grade_name(enum grade grade)
+{
+    static const char *const names[] = {
+        [GRADE_DOES_NOT_APPLY] = "n/a", [GRADE_OK] = "ok",           [GRADE_NOTE] = "note",
+        [GRADE_NOT_RUN] = "NOT RUN",    [GRADE_PROBLEM] = "PROBLEM", [GRADE_FAILED] = "FAILED"};
+    return names[grade];
+}
+
+size_t diagnoses_count(const struct diagnoses *list, enum grade grade)
 {
     size_t count = 0;
-    for (size_t i = 0; i < findings->count; i++)
-        count += findings->items[i].verdict == VERDICT_PROBLEM;
+    for (size_t i = 0; i < list->count; i++)
+        count += list->items[i].grade == grade;
     return count;
 }
 
-const char *verdict_word(enum verdict verdict)
+enum grade diagnoses_worst(const struct diagnoses *list, size_t first)
 {
-    static const char *const words[] = {[VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_PROBLEM] = "PROBLEM"};
-    return words[verdict];
+    enum grade worst = GRADE_DOES_NOT_APPLY;
+    for (size_t i = first; i < list->count; i++)
+        worst = list->items[i].grade > worst ? list->items[i].grade : worst;
+    return worst;
 }
 
-void findings_print(const struct findings *findings, FILE *out)
+void diagnoses_destroy(struct diagnoses *list)
 {
-    for (const struct finding *finding = findings->items; finding < findings->items + findings->count; finding++) {
-        fprintf(out, "%-8s %-12s %s\n", verdict_word(finding->verdict), finding->topic, finding->text);
-        if (finding->remedy)
-            fprintf(out, "%-8s %-12s %s\n", "", "  to mend:", finding->remedy);
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].text);
+        free(list->items[i].remedy);
+        free(list->items[i].expected);
+        free(list->items[i].measured);
     }
-}
-
-void findings_destroy(struct findings *findings)
-{
-    for (size_t i = 0; i < findings->count; i++) {
-        free(findings->items[i].text);
-        free(findings->items[i].remedy);
-    }
-    free(findings->items);
-    *findings = (struct findings){0};
+    free(list->items);
+    *list = (struct diagnoses){0};
 }

@@ -1,79 +1,108 @@
 #include "cli/doctor/runtime_check.h"
 
 #include "cli/doctor/probe.h"
-#include "cli/doctor/profiler_lock.h"
 #include "cli/doctor/rocm_libraries.h"
 #include "cli/files/scratch.h"
 #include "cli/launch/installation.h"
 #include "cli/launch/target.h"
 #include "cli/results/merge/merging.h"
-#include "cli/results/results.h"
 #include "common/memory.h"
 #include "common/output_path.h"
+#include "common/text.h"
 #include "counters/gpu/aqlprofile_library.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Every chip has it. */
 #define PROBE_COUNTER "GRBM_COUNT"
 
-static char *check_hip(const char *runtime, struct findings *findings)
+static char *check_hip(const char *runtime, struct diagnoses *findings)
 {
     static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so",
                                         NULL};
     char *path = rocm_library_file(rocm_library_open(names, runtime));
     if (path)
-        findings_add(findings, VERDICT_OK, "runtime", "HIP: %s", path);
+        diagnose(findings, GRADE_OK, "runtime", "HIP: %s", path);
     else
-        findings_add(findings, VERDICT_NOTE, "runtime", "no HIP on the library path; programs may bring their own");
+        diagnose(findings, GRADE_NOTE, "runtime", "no HIP on the library path; programs may bring their own");
     return path;
 }
 
-static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct findings *findings)
+static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct diagnoses *findings)
 {
     char *why = NULL;
     void *library = aqlprofile_library_open(settings->given[SETTING_AQLPROFILE_LIB], runtime, &why);
     char *path = rocm_library_file(library);
     if (library) {
-        findings_add(findings, VERDICT_OK, "aqlprofile", "%s", path ? path : "found");
+        diagnose(findings, GRADE_OK, "aqlprofile", "%s", path ? path : "found");
     } else {
-        findings_add(findings, VERDICT_PROBLEM, "aqlprofile", "kernels are timed, but not counted: %s", why);
-        findings_remedy(
-            findings, "sudo apt-get install hsa-amd-aqlprofile    # or dnf; Debian calls it libhsa-amd-aqlprofile64-1");
+        diagnose(findings, GRADE_PROBLEM, "aqlprofile", "kernels are timed, but not counted: %s", why);
+        prescribe(findings,
+                  "sudo apt-get install hsa-amd-aqlprofile    # or dnf; Debian calls it libhsa-amd-aqlprofile64-1");
     }
     free(path);
     free(why);
     return library != NULL;
 }
 
-static void read_probe(const char *folder, struct findings *findings)
+/* By process.json's words. Counting works without the lock, so none is a problem. */
+static const struct lock_answer {
+    const char *word;
+    enum grade grade;
+    const char *text, *remedy;
+} answers[] = {
+    {"held", GRADE_OK, "this user may take the driver's profiler lock", NULL},
+    {"absent", GRADE_OK, "this driver or runtime has no profiler lock, so another profiler goes unnoticed", NULL},
+    {"denied", GRADE_NOTE,
+     "this user may not take the driver's profiler lock, which needs CAP_PERFMON; counting works, but an MI300's Peak "
+     "TOPS Limiter then stays on, and some counters may be unavailable",
+     "docker run --cap-add=PERFMON ...    # or profile as root"},
+    {"busy", GRADE_NOTE,
+     "another process holds the driver's profiler lock, for this GPU or another partition of it; counts may include "
+     "its work",
+     "sudo fuser -v /dev/kfd    # shows who uses the GPUs"},
+};
+
+static void check_profiler_lock(const struct process *process, struct diagnoses *findings)
+{
+    for (const struct lock_answer *answer = answers; answer < answers + COUNT_OF(answers); answer++) {
+        struct text ids = {0};
+        for (size_t i = 0; i < process->gpu_count; i++)
+            if (strcmp(process->gpus[i].profiler_lock, answer->word) == 0)
+                text_format(&ids, "%s%" PRIu64, ids.length ? ", " : "", process->gpus[i].id);
+        if (ids.length > 0)
+            diagnose(findings, answer->grade, "lock", "GPU_ID %s: %s", text_string(&ids), answer->text);
+        if (ids.length > 0 && answer->remedy)
+            prescribe(findings, "%s", answer->remedy);
+        text_destroy(&ids);
+    }
+}
+
+static void read_probe(const char *folder, struct diagnoses *findings)
 {
     struct merge_summary summary;
     merge_folder(folder, MERGE_SURVEY, &summary);
-    size_t problems_before = findings_count_problems(findings);
     for (size_t i = 0; i < summary.problems.count; i++)
         if (summary.problems.items[i].severity != PROBLEM_NOTE)
-            findings_add(findings, VERDICT_PROBLEM, "runtime", "%s", summary.problems.items[i].text);
+            diagnose(findings, GRADE_PROBLEM, "runtime", "%s", summary.problems.items[i].text);
     if (summary.processes == 0) {
-        findings_add(findings, VERDICT_PROBLEM, "runtime", "it starts, but does not let pmctap in");
-        findings_remedy(findings, "unset HSA_TOOLS_LIB ROCP_TOOL_LIBRARIES");
-    } else if (findings_count_problems(findings) == problems_before) {
-        struct results *results = results_open(folder, NULL, NULL);
-        const char *version = results ? results_describe(results)->rocm_version : "";
-        findings_add(findings, VERDICT_OK, "runtime", "ROCm%s%s starts, and lets pmctap in", *version ? " " : "",
-                     version);
-        if (results)
-            results_close(results);
+        diagnose(findings, GRADE_PROBLEM, "runtime", "it starts, but does not let pmctap in");
+        prescribe(findings, "unset HSA_TOOLS_LIB ROCP_TOOL_LIBRARIES");
+    } else if (!problems_any(&summary.problems, PROBLEM_WARNING)) {
+        const char *version = summary.contents.rocm_version;
+        diagnose(findings, GRADE_OK, "runtime", "ROCm%s%s starts, and lets pmctap in", *version ? " " : "", version);
     }
     for (size_t i = 0; i < summary.products.count; i++)
-        findings_add(findings, VERDICT_OK, "GPU", "%s", summary.products.items[i]);
+        diagnose(findings, GRADE_OK, "GPU", "%s", summary.products.items[i]);
+    for (size_t i = 0; i < summary.contents.process_count; i++)
+        check_profiler_lock(&summary.contents.processes[i], findings);
     merge_summary_release(&summary);
-    check_profiler_lock(folder, findings);
 }
 
-static void run_probe(char *runtime, const char *folder, struct settings *settings, struct findings *findings)
+static void run_probe(char *runtime, const char *folder, struct settings *settings, struct diagnoses *findings)
 {
     char *pattern = output_path_escape(folder);
     settings_begin_run(settings, pattern);
@@ -86,11 +115,11 @@ static void run_probe(char *runtime, const char *folder, struct settings *settin
     if (target_prepare(&target, &problems))
         ending = target_run(&target, settings, NULL, &problems);
     if (problems.count > 0) {
-        findings_add(findings, VERDICT_PROBLEM, "runtime", "not tried: %s", problems.items[0].text);
+        diagnose(findings, GRADE_PROBLEM, "runtime", "not tried: %s", problems.items[0].text);
     } else if (ending.status != 0) {
         char *how = ending_describe(ending);
-        findings_add(findings, VERDICT_PROBLEM, "runtime", "a program that only starts it %s", how);
-        findings_remedy(findings, "rocminfo    # if that fails too, install the ROCm that goes with this driver");
+        diagnose(findings, GRADE_PROBLEM, "runtime", "a program that only starts it %s", how);
+        prescribe(findings, "rocminfo    # if that fails too, install the ROCm that goes with this driver");
         free(how);
     } else {
         read_probe(folder, findings);
@@ -100,13 +129,13 @@ static void run_probe(char *runtime, const char *folder, struct settings *settin
     free(command);
 }
 
-static void try_runtime(char *runtime, struct settings *settings, struct findings *findings)
+static void try_runtime(char *runtime, struct settings *settings, struct diagnoses *findings)
 {
     char *folder = scratch_folder_create(scratch_place(), "pmctap-doctor-");
     if (!folder) {
-        findings_add(findings, VERDICT_PROBLEM, "runtime", "cannot write to %s, as HIP must too: %s", scratch_place(),
-                     strerror(errno));
-        findings_remedy(findings, "export TMPDIR=\"$HOME\"");
+        diagnose(findings, GRADE_PROBLEM, "runtime", "cannot write to %s, as HIP must too: %s", scratch_place(),
+                 strerror(errno));
+        prescribe(findings, "export TMPDIR=\"$HOME\"");
         return;
     }
     /* The self-test also runs programs without the library. */
@@ -119,17 +148,16 @@ static void try_runtime(char *runtime, struct settings *settings, struct finding
     free(folder);
 }
 
-struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct findings *findings)
+struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *findings)
 {
     char *runtime = rocm_library_file(rocm_library_open((const char *[]){"libhsa-runtime64.so.1", NULL}, NULL));
     struct rocm rocm = {.can_run = runtime && has_usable_gpu};
     if (runtime) {
-        findings_add(findings, VERDICT_OK, "runtime", "HSA: %s", runtime);
+        diagnose(findings, GRADE_OK, "runtime", "HSA: %s", runtime);
         rocm.hip = check_hip(runtime, findings);
     } else {
-        findings_add(findings, VERDICT_PROBLEM, "runtime",
-                     "no libhsa-runtime64.so.1 on the library path or in ROCM_PATH");
-        findings_remedy(findings, "module load rocm    # or: sudo apt-get install libamdhip64-dev");
+        diagnose(findings, GRADE_PROBLEM, "runtime", "no libhsa-runtime64.so.1 on the library path or in ROCM_PATH");
+        prescribe(findings, "module load rocm    # or: sudo apt-get install libamdhip64-dev");
     }
     rocm.has_aqlprofile = check_aqlprofile(settings, runtime, findings);
     settings_set(settings, SETTING_COUNTERS, rocm.has_aqlprofile ? PROBE_COUNTER : "none", NULL);

@@ -14,4 +14,4 @@ struct rocm {
 };
 
 /* The runtime and aqlprofile. Without a usable GPU, only whether they are installed. */
-struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct findings *findings);
+struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *findings);

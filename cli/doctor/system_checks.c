@@ -23,32 +23,32 @@ static bool is_driver_loaded(const char *root)
     return is_loaded;
 }
 
-static void explain_device(const char *root, const char *device, const char *path, int error, struct findings *findings)
+static void explain_device(const char *root, const char *device, const char *path, int error,
+                           struct diagnoses *findings)
 {
     struct stat status;
     if (error == EACCES && stat(path, &status) == 0) {
         const struct group *group = status.st_gid ? getgrgid(status.st_gid) : NULL;
-        findings_add(findings, VERDICT_PROBLEM, "driver", "this user may not open %s", device);
+        diagnose(findings, GRADE_PROBLEM, "driver", "this user may not open %s", device);
         if (group)
-            findings_remedy(findings, "sudo usermod -aG %s \"$USER\"    # then log in again", group->gr_name);
+            prescribe(findings, "sudo usermod -aG %s \"$USER\"    # then log in again", group->gr_name);
         else
-            findings_remedy(findings, "sudo setfacl -m \"u:$USER:rw\" %s", device);
+            prescribe(findings, "sudo setfacl -m \"u:$USER:rw\" %s", device);
     } else if (error != ENOENT) {
-        findings_add(findings, VERDICT_PROBLEM, "driver",
-                     "cannot open %s: %s; a job gets only the GPUs that it asks for", device, strerror(error));
-        findings_remedy(findings, "srun --gpus=1 pmctap doctor");
+        diagnose(findings, GRADE_PROBLEM, "driver", "cannot open %s: %s; a job gets only the GPUs that it asks for",
+                 device, strerror(error));
+        prescribe(findings, "srun --gpus=1 pmctap doctor");
     } else if (is_driver_loaded(root)) {
-        findings_add(findings, VERDICT_PROBLEM, "driver", "amdgpu is loaded, but there is no %s (a container?)",
-                     device);
-        findings_remedy(findings, "docker run --device=/dev/kfd --device=/dev/dri ...");
+        diagnose(findings, GRADE_PROBLEM, "driver", "amdgpu is loaded, but there is no %s (a container?)", device);
+        prescribe(findings, "docker run --device=/dev/kfd --device=/dev/dri ...");
     } else {
-        findings_add(findings, VERDICT_PROBLEM, "driver",
-                     "there is no %s: this machine has no AMD GPU (a login node?), or amdgpu is not loaded", device);
-        findings_remedy(findings, "sudo modprobe amdgpu");
+        diagnose(findings, GRADE_PROBLEM, "driver",
+                 "there is no %s: this machine has no AMD GPU (a login node?), or amdgpu is not loaded", device);
+        prescribe(findings, "sudo modprobe amdgpu");
     }
 }
 
-static bool check_device(const char *root, const char *device, struct findings *findings)
+static bool check_device(const char *root, const char *device, struct diagnoses *findings)
 {
     char *path = format_string("%s%s", root, device);
     int descriptor = open(path, O_RDWR | O_CLOEXEC);
@@ -60,30 +60,30 @@ static bool check_device(const char *root, const char *device, struct findings *
     return descriptor >= 0;
 }
 
-static void check_power_state(const char *root, const struct visible_gpu *gpu, struct findings *findings)
+static void check_power_state(const char *root, const struct visible_gpu *gpu, struct diagnoses *findings)
 {
     char *path = format_string("/sys/class/drm/renderD%u/device/power_dpm_force_performance_level", gpu->render_minor);
     char *line = sysfs_line(root, path + strlen("/"));
     const char *level = *line ? line : "unknown";
     const char *arch = gpu->chip.arch;
     if (chip_counts_at_any_power_level(arch)) {
-        findings_add(findings, VERDICT_OK, "power state", "%s; %s counts in any", level, arch);
+        diagnose(findings, GRADE_OK, "power state", "%s; %s counts in any", level, arch);
     } else if (power_level_is_for_profiling(level)) {
-        findings_add(findings, VERDICT_OK, "power state", "%s", level);
+        diagnose(findings, GRADE_OK, "power state", "%s", level);
     } else {
-        findings_add(findings, VERDICT_PROBLEM, "power state", "%s, in which %s may count zeros", level, arch);
-        findings_remedy(findings, "echo profile_standard | sudo tee %s", path);
+        diagnose(findings, GRADE_PROBLEM, "power state", "%s, in which %s may count zeros", level, arch);
+        prescribe(findings, "echo profile_standard | sudo tee %s", path);
     }
     free(line);
     free(path);
 }
 
-static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t index, struct findings *findings)
+static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t index, struct diagnoses *findings)
 {
     bool is_known = chip_is_known(gpu->chip.arch);
-    findings_add(findings, is_known ? VERDICT_OK : VERDICT_NOTE, "GPU", "%zu: %s with %u compute units, GPU_ID %u%s",
-                 index, gpu->chip.arch, gpu->chip.compute_units, gpu->node,
-                 is_known ? "" : "; new to pmctap, so names come from ROCm's files or --definitions");
+    diagnose(findings, is_known ? GRADE_OK : GRADE_NOTE, "GPU", "%zu: %s with %u compute units, GPU_ID %u%s", index,
+             gpu->chip.arch, gpu->chip.compute_units, gpu->node,
+             is_known ? "" : "; new to pmctap, so names come from ROCm's files or --definitions");
     char *device = format_string("/dev/dri/renderD%u", gpu->render_minor);
     bool is_usable = check_device(root, device, findings);
     free(device);
@@ -91,11 +91,11 @@ static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t in
     return is_usable;
 }
 
-bool check_gpus(const char *root, struct findings *findings)
+bool check_gpus(const char *root, struct diagnoses *findings)
 {
     if (!check_device(root, "/dev/kfd", findings))
         return false;
-    findings_add(findings, VERDICT_OK, "driver", "/dev/kfd is open to this user");
+    diagnose(findings, GRADE_OK, "driver", "/dev/kfd is open to this user");
 
     char *nodes = format_string("%s" KFD_TOPOLOGY_NODES, root);
     struct visible_gpus gpus = visible_gpus_find(nodes);
@@ -103,31 +103,31 @@ bool check_gpus(const char *root, struct findings *findings)
     for (size_t i = 0; i < gpus.count; i++)
         has_usable |= check_gpu(root, &gpus.items[i], i, findings);
     if (gpus.hidden > 0) {
-        findings_add(findings, gpus.count ? VERDICT_NOTE : VERDICT_PROBLEM, "GPU", "the environment hides %zu GPU%s",
-                     gpus.hidden, plural(gpus.hidden));
+        diagnose(findings, gpus.count ? GRADE_NOTE : GRADE_PROBLEM, "GPU", "the environment hides %zu GPU%s",
+                 gpus.hidden, plural(gpus.hidden));
         if (gpus.count == 0)
-            findings_remedy(findings, "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES");
+            prescribe(findings, "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES");
     } else if (gpus.count == 0) {
-        findings_add(findings, VERDICT_PROBLEM, "GPU", "the driver shows none; a job gets only those that it asks for");
-        findings_remedy(findings, "srun --gpus=1 pmctap doctor");
+        diagnose(findings, GRADE_PROBLEM, "GPU", "the driver shows none; a job gets only those that it asks for");
+        prescribe(findings, "srun --gpus=1 pmctap doctor");
     }
     free(gpus.items);
     free(nodes);
     return has_usable;
 }
 
-void check_perf_events(const char *root, struct findings *findings)
+void check_perf_events(const char *root, struct diagnoses *findings)
 {
     char *level = sysfs_line(root, "proc/sys/kernel/perf_event_paranoid");
     if (!*level) {
-        findings_add(findings, VERDICT_PROBLEM, "perf events",
-                     "this kernel has none, so no CPU event can be counted; it takes one with CONFIG_PERF_EVENTS");
+        diagnose(findings, GRADE_PROBLEM, "perf events",
+                 "this kernel has none, so no CPU event can be counted; it takes one with CONFIG_PERF_EVENTS");
     } else if (strtol(level, NULL, 10) > PARANOID_LIMIT) {
-        findings_add(findings, VERDICT_PROBLEM, "perf events", "perf_event_paranoid is %s, which forbids all counting",
-                     level);
-        findings_remedy(findings, "sudo sysctl kernel.perf_event_paranoid=%d", PARANOID_LIMIT);
+        diagnose(findings, GRADE_PROBLEM, "perf events", "perf_event_paranoid is %s, which forbids all counting",
+                 level);
+        prescribe(findings, "sudo sysctl kernel.perf_event_paranoid=%d", PARANOID_LIMIT);
     } else {
-        findings_add(findings, VERDICT_OK, "perf events", "perf_event_paranoid is %s", level);
+        diagnose(findings, GRADE_OK, "perf events", "perf_event_paranoid is %s", level);
     }
     free(level);
 }
@@ -148,7 +148,7 @@ static const char *name_mpi(const char *path)
     return name;
 }
 
-void check_mpi(struct findings *findings)
+void check_mpi(struct diagnoses *findings)
 {
     static const char *const launchers[] = {"mpirun", "mpiexec", "srun", "flux"};
     size_t count_before = findings->count;
@@ -156,13 +156,13 @@ void check_mpi(struct findings *findings)
         char *path = program_find(launchers[i], SEARCH_PATH);
         const char *mpi = path ? name_mpi(path) : NULL;
         if (mpi)
-            findings_add(findings, VERDICT_OK, "MPI", "%s, of %s", path, mpi);
+            diagnose(findings, GRADE_OK, "MPI", "%s, of %s", path, mpi);
         else if (path)
-            findings_add(findings, VERDICT_OK, "MPI", "%s", path);
+            diagnose(findings, GRADE_OK, "MPI", "%s", path);
         free(path);
     }
     if (findings->count == count_before) {
-        findings_add(findings, VERDICT_NOTE, "MPI", "no mpirun, mpiexec, srun or flux is on PATH; only jobs need one");
-        findings_remedy(findings, "module load openmpi    # or: sudo apt-get install openmpi-bin");
+        diagnose(findings, GRADE_NOTE, "MPI", "no mpirun, mpiexec, srun or flux is on PATH; only jobs need one");
+        prescribe(findings, "module load openmpi    # or: sudo apt-get install openmpi-bin");
     }
 }

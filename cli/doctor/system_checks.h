@@ -6,9 +6,9 @@
 #include <stdbool.h>
 
 /* The driver, and each visible GPU with its permissions and power state. Returns whether one can be used. */
-bool check_gpus(const char *root, struct findings *findings);
+bool check_gpus(const char *root, struct diagnoses *findings);
 
-void check_perf_events(const char *root, struct findings *findings);
+void check_perf_events(const char *root, struct diagnoses *findings);
 
 /* The launchers on PATH. */
-void check_mpi(struct findings *findings);
+void check_mpi(struct diagnoses *findings);

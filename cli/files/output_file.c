@@ -1,17 +1,17 @@
 #include "cli/files/output_file.h"
 
 #include "cli/files/authorship.h"
+#include "cli/files/process_folders.h"
 #include "cli/files/temporary_files.h"
 #include "cli/results/locate.h"
-#include "cli/results/runs/folder.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "writers/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -115,25 +115,4 @@ bool output_would_replace(const char *target, const char *input)
         would |= is_same_file(target, files.items[i].path);
     result_files_release(&files);
     return would;
-}
-
-static bool has_processes(const char *path)
-{
-    struct output_folder folder;
-    output_folder_read(&folder, &path, 1, NULL);
-    bool has = folder.process_count > 0;
-    output_folder_release(&folder);
-    return has;
-}
-
-bool is_place_of_results(const char *path)
-{
-    const char *name = path_name(path);
-    char *folder = path_directory(path);
-    bool is_raw =
-        is_process_table_name(name) || strcmp(name, PROCESS_FILE_NAME) == 0 || strcmp(name, JOURNAL_FILE_NAME) == 0;
-    bool is_joined = strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0;
-    bool is_taken = is_raw ? is_process_folder(folder) : is_joined && has_processes(folder);
-    free(folder);
-    return is_taken;
 }

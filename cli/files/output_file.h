@@ -31,6 +31,3 @@ bool output_file_close(struct output_file *file, bool keep, struct problems *pro
 
 /* Whether `target` is the file `input`, or a table that is read from the folder `input`. */
 bool output_would_replace(const char *target, const char *input);
-
-/* Whether a file at `path` would be taken for a part of a run's results, be there one now or not. */
-bool is_place_of_results(const char *path);

@@ -62,16 +62,12 @@ struct prepared_request *checked_request_create(struct settings *settings, bool 
     const char *definitions = settings->given[SETTING_DEFINITIONS];
     struct request_options options = {
         .settings = settings, .definitions = &definitions, .definition_count = !!definitions, .as_rocprof = as_rocprof};
-    struct problems arch_problems = {0};
-    struct chip *chips = find_chips(settings, &options.chip_count, &arch_problems);
+    size_t problems_before = problems->count;
+    struct chip *chips = find_chips(settings, &options.chip_count, problems);
     options.chips = chips;
     /* On a chip that does not exist every counter would be a mistake too. */
-    for (size_t i = 0; i < arch_problems.count; i++) {
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s", arch_problems.items[i].text);
-        options.chip_count = 0;
-    }
+    options.chip_count = problems->count > problems_before ? 0 : options.chip_count;
     struct prepared_request *prepared = prepared_request_create(&options, problems);
-    problems_destroy(&arch_problems);
     free(chips);
     return prepared;
 }
@@ -81,4 +77,12 @@ void checked_request_settle(const struct prepared_request *prepared, struct sett
     settings_set(settings, SETTING_REQUEST, prepared->text, NULL);
     settings_set(settings, SETTING_COUNTERS, NULL, NULL);
     settings_set(settings, SETTING_INPUT, NULL, NULL);
+}
+
+bool problems_report(struct problems *problems, const struct settings *settings)
+{
+    bool is_fine = !problems_any(problems, PROBLEM_MISTAKE);
+    problems_print(problems, settings_flag(settings, SETTING_QUIET) ? PROBLEM_WARNING : PROBLEM_NOTE);
+    problems_destroy(problems);
+    return is_fine;
 }

@@ -1,4 +1,4 @@
-/* The checks that come before any program starts. */
+/* The checks that come before any program starts, and how launchers tell of what they find. */
 #pragma once
 
 #include "cli/launch/request/prepared_request.h"
@@ -14,3 +14,7 @@ struct prepared_request *checked_request_create(struct settings *settings, bool 
 
 /* Puts the resolved request in the place of --counters and --input. */
 void checked_request_settle(const struct prepared_request *prepared, struct settings *settings);
+
+/* Prints the problems, without the notes under --quiet, and empties the list, so that a warning comes before the run
+ * that it is about. Returns whether none was a mistake. */
+bool problems_report(struct problems *problems, const struct settings *settings);

@@ -5,6 +5,7 @@
 #include "cli/launch/supervisor.h"
 #include "cli/options/command.h"
 #include "common/memory.h"
+#include "common/paths.h"
 #include "common/percent.h"
 #include "common/text.h"
 
@@ -28,7 +29,6 @@ void handover_set_variables(const struct settings *settings)
     }
 }
 
-/* Both variables are lists in which the last entry of a name holds. */
 static void append_entry(const char *variable, const char *entry)
 {
     const char *before = getenv(variable);
@@ -37,7 +37,9 @@ static void append_entry(const char *variable, const char *entry)
     free(after);
 }
 
-void handover_make_room(void)
+/* Makes up for what preloading takes from a program: a sanitizer's place at the head of the libraries, and the static
+ * thread-local storage of PAPI's private copies. In both variables the last entry of a name holds. */
+static void make_room(void)
 {
     /* glibc sets storage aside for as many linker namespaces as it is told to expect. */
     enum { USUAL_NAMESPACES = 4, OUR_NAMESPACES = 2, NAMESPACE_LIMIT = 16 };
@@ -51,6 +53,50 @@ void handover_make_room(void)
     free(entry);
     /* The library says this too, but is not asked by a program with default options of its own. */
     append_entry(SANITIZER_VARIABLE, any_order);
+}
+
+static struct string_list entries_of(const char *variable, const char *separators)
+{
+    const char *list = getenv(variable);
+    struct string_list entries = {0};
+    string_list_split(&entries, list ? list : "", separators);
+    return entries;
+}
+
+/* The name for LD_PRELOAD, or NULL. */
+static char *loadable_name(const char *library, struct problems *problems)
+{
+    if (strpbrk(library, ":;$"))
+        return installed_library_link(library, problems);
+    if (!strchr(library, ' '))
+        return copy_string(library);
+    char *folder = path_directory(library);
+    struct string_list folders = entries_of("LD_LIBRARY_PATH", ":");
+    /* Last, so that the program still finds its own libraries first. */
+    if (string_list_find(&folders, folder) < 0)
+        append_entry("LD_LIBRARY_PATH", folder);
+    string_list_destroy(&folders);
+    free(folder);
+    return copy_string(LIBRARY_NAME);
+}
+
+bool handover_preload(struct problems *problems)
+{
+    char *library = installed_library(problems), *name = library ? loadable_name(library, problems) : NULL;
+    free(library);
+    if (!name)
+        return false;
+    struct string_list before = entries_of("LD_PRELOAD", " :");
+    unsetenv("LD_PRELOAD");
+    for (size_t i = 0; i < before.count; i++)
+        if (strncmp(path_name(before.items[i]), LIBRARY_NAME, strlen(LIBRARY_NAME)) != 0)
+            append_entry("LD_PRELOAD", before.items[i]);
+    /* Last, because a sanitizer's runtime insists on being first. */
+    append_entry("LD_PRELOAD", name);
+    string_list_destroy(&before);
+    free(name);
+    make_room();
+    return true;
 }
 
 char *handover_encode(const char *text)
@@ -109,12 +155,8 @@ int handover_become_rank(char *const *words, struct problems *problems)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "the launcher gave this rank no program to run");
         return EXIT_LAUNCHER_FAILED;
     }
-    char *library = installed_library(problems);
-    bool is_ready = library && preload_library(library, problems);
-    free(library);
-    if (!is_ready)
+    if (!handover_preload(problems))
         return EXIT_LAUNCHER_FAILED;
-    handover_make_room();
 
     const char *launchers_path = getenv("OMPI_exec_path"); /* mpirun --path */
     char *path = launchers_path ? program_find_in(launchers_path, words[0]) : NULL;

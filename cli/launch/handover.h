@@ -15,11 +15,12 @@
 /* Makes the PMCTAP_ variables of this process say what `settings` say, less those that are for launchers only. */
 void handover_set_variables(const struct settings *settings);
 
-/* Makes up, in this process's environment, for what preloading takes from a program: a sanitizer's place at the head of
- * the libraries, and the static thread-local storage of PAPI's private copies. Sets these two variables. */
+/* Adds the library to LD_PRELOAD in this process's environment, after what is there and in place of any other pmctap,
+ * and sets these two variables. The loader cannot take every path: one with a blank goes by its bare name through
+ * LD_LIBRARY_PATH, and one with a colon, semicolon or dollar sign by a link. */
 #define SANITIZER_VARIABLE "ASAN_OPTIONS"
 #define LINKER_VARIABLE "GLIBC_TUNABLES"
-void handover_make_room(void);
+bool handover_preload(struct problems *problems);
 
 /* Adds the words that go before each program of a job: `settings`, and any other PMCTAP_ variable, which it takes out
  * of this process's environment and into `carried` for later calls. */

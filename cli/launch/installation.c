@@ -3,7 +3,6 @@
 #include "cli/files/scratch.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "common/string_list.h"
 #include "common/string_map.h"
 
 #include <errno.h>
@@ -74,7 +73,7 @@ static bool make_private_folder(const char *path)
 }
 
 /* The link stays, since processes that outlive the launcher still load it. Later runs find it there. */
-static char *link_library(const char *library, struct problems *problems)
+char *installed_library_link(const char *library, struct problems *problems)
 {
     const char *place = strpbrk(scratch_place(), " :;$") || scratch_place()[0] != '/' ? "/tmp" : scratch_place();
     char *folder =
@@ -90,59 +89,4 @@ static char *link_library(const char *library, struct problems *problems)
     }
     free(folder);
     return link;
-}
-
-static void set_list(const char *variable, const struct string_list *entries)
-{
-    char *list = string_list_join(entries, ":");
-    setenv(variable, list, true);
-    free(list);
-}
-
-/* Last, so that the program still finds its own libraries first. */
-static void extend_library_path(const char *library)
-{
-    char *folder = copy_string(library);
-    cut_last_name(folder);
-    const char *path = getenv("LD_LIBRARY_PATH");
-    struct string_list entries = {0};
-    string_list_split(&entries, path ? path : "", ":");
-    if (string_list_find(&entries, folder) < 0) {
-        char *extended = path && *path ? format_string("%s:%s", path, folder) : copy_string(folder);
-        setenv("LD_LIBRARY_PATH", extended, true);
-        free(extended);
-    }
-    string_list_destroy(&entries);
-    free(folder);
-}
-
-/* The name for LD_PRELOAD, or NULL. */
-static char *loadable_name(const char *library, struct problems *problems)
-{
-    if (strpbrk(library, ":;$"))
-        return link_library(library, problems);
-    if (!strchr(library, ' '))
-        return copy_string(library);
-    extend_library_path(library);
-    return copy_string(LIBRARY_NAME);
-}
-
-bool preload_library(const char *library, struct problems *problems)
-{
-    char *name = loadable_name(library, problems);
-    if (!name)
-        return false;
-    const char *preload = getenv("LD_PRELOAD");
-    struct string_list before = {0};
-    struct string_list after = {0};
-    string_list_split(&before, preload ? preload : "", " :");
-    for (size_t i = 0; i < before.count; i++)
-        if (strncmp(path_name(before.items[i]), LIBRARY_NAME, strlen(LIBRARY_NAME)) != 0)
-            string_list_add(&after, before.items[i]);
-    /* Last, because a sanitizer's runtime insists on being first. */
-    string_list_take(&after, name);
-    set_list("LD_PRELOAD", &after);
-    string_list_destroy(&before);
-    string_list_destroy(&after);
-    return true;
 }

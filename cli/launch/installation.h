@@ -3,8 +3,6 @@
 
 #include "common/problems.h"
 
-#include <stdbool.h>
-
 #define LIBRARY_NAME "libpmctap.so"
 
 /* The pmctap command itself, with links resolved. */
@@ -13,7 +11,5 @@ char *installed_command(void);
 /* The library, in lib or lib64 beside the command's folder; or NULL, with a problem. */
 char *installed_library(struct problems *problems);
 
-/* Adds `library` to LD_PRELOAD in this process's environment, after what is there and in place of any other pmctap.
- * The loader cannot take every path: one with a blank goes by its bare name through LD_LIBRARY_PATH, and one with a
- * colon, semicolon or dollar sign by a link in a private folder on this machine. */
-bool preload_library(const char *library, struct problems *problems);
+/* A link to it in a private folder on this machine, for where the loader cannot take its path; or NULL, likewise. */
+char *installed_library_link(const char *library, struct problems *problems);

@@ -2,13 +2,11 @@
 
 #include "cli/launch/checked_request.h"
 #include "cli/launch/handover.h"
-#include "cli/launch/launch_messages.h"
+#include "cli/launch/no_results.h"
 #include "cli/launch/output_claim.h"
 #include "cli/launch/target.h"
-#include "cli/launch/whereabouts.h"
 #include "cli/results/merge/cleanup.h"
 #include "cli/results/merge/merging.h"
-#include "cli/results/runs/folder.h"
 #include "common/job.h"
 #include "common/memory.h"
 
@@ -16,7 +14,7 @@
 
 static const struct ending refused = {.status = EXIT_LAUNCHER_FAILED};
 
-struct run {
+struct profiled_run {
     struct settings *settings;
     struct target target;
     struct prepared_request *request;
@@ -25,7 +23,7 @@ struct run {
     struct problems problems; /* those not yet printed */
 };
 
-static struct ending print_plan(struct run *run)
+static struct ending print_plan(struct profiled_run *run)
 {
     if (run->request->chip_count == 0 && request_has_gpu_names(run->request->request)) {
         problems_add(&run->problems, PROBLEM_MISTAKE, NULL,
@@ -37,7 +35,7 @@ static struct ending print_plan(struct run *run)
 }
 
 /* No rank can tell when the others have started or finished, so none may refuse a folder, delete, rerun or join. */
-static struct ending become_rank(struct run *run, const struct job *job)
+static struct ending become_rank(struct profiled_run *run, const struct job *job)
 {
     if (settings_is(run->settings, SETTING_PASSES, "replay")) {
         problems_add(&run->problems, PROBLEM_WARNING, NULL,
@@ -66,7 +64,7 @@ static struct ending become_rank(struct run *run, const struct job *job)
 }
 
 /* Returns false if the results cannot be read, or with MERGE_JOIN cannot be joined. */
-static bool gather(struct run *run, enum merge_mode mode, struct merge_summary *summary)
+static bool gather(struct profiled_run *run, enum merge_mode mode, struct merge_summary *summary)
 {
     struct string_list folders = {0};
     if (!run->is_withdrawn)
@@ -92,7 +90,7 @@ static bool gather(struct run *run, enum merge_mode mode, struct merge_summary *
     return is_sound;
 }
 
-static bool has_results(const struct run *run)
+static bool has_results(const struct profiled_run *run)
 {
     struct string_list folders = {0};
     output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
@@ -104,7 +102,7 @@ static bool has_results(const struct run *run)
 }
 
 /* Only its end shows whether the run ever began, and so whether the earlier results may go. */
-static struct ending run_once(struct run *run, struct replayed_input *input)
+static struct ending run_once(struct profiled_run *run, struct replayed_input *input)
 {
     struct ending ending = target_run(&run->target, run->settings, input, &run->problems);
     if (run->output.moved_to || run->output.overwritten.count > 0) {
@@ -115,7 +113,7 @@ static struct ending run_once(struct run *run, struct replayed_input *input)
 }
 
 /* Only the first run shows which GPUs the program uses, and on a login node which there are at all. */
-static size_t count_passes_needed(struct run *run)
+static size_t count_passes_needed(struct profiled_run *run)
 {
     struct merge_summary summary;
     size_t count = gather(run, MERGE_SURVEY, &summary) && summary.processes > 0 ? summary.passes_needed : 1;
@@ -124,7 +122,7 @@ static size_t count_passes_needed(struct run *run)
 }
 
 /* `count` is 0 while unknown. */
-static void begin_pass(struct run *run, size_t pass, size_t count)
+static void begin_pass(struct profiled_run *run, size_t pass, size_t count)
 {
     settings_pick_pass(run->settings, pass);
     if (count == 0)
@@ -134,7 +132,7 @@ static void begin_pass(struct run *run, size_t pass, size_t count)
     problems_report(&run->problems, run->settings);
 }
 
-static void explain_early_end(struct run *run, struct ending ending, size_t passes_run, size_t count)
+static void explain_early_end(struct profiled_run *run, struct ending ending, size_t passes_run, size_t count)
 {
     char *how = ending.stop_signal ? copy_string("was interrupted") : ending_describe(ending);
     problems_add(&run->problems, PROBLEM_WARNING, NULL,
@@ -144,7 +142,7 @@ static void explain_early_end(struct run *run, struct ending ending, size_t pass
 }
 
 /* `*is_whole` tells whether all passes ran. The ending is the last pass's, and counts as started if any did. */
-static struct ending replay(struct run *run, bool *is_whole)
+static struct ending replay(struct profiled_run *run, bool *is_whole)
 {
     struct replayed_input *input = replayed_input_create();
     size_t count = run->request->pass_count;
@@ -166,18 +164,17 @@ static struct ending replay(struct run *run, bool *is_whole)
 }
 
 /* Joins and sums up. Returns whether the launcher did its part, which under --strict includes a whole result. */
-static bool conclude(struct run *run, struct ending ending, bool is_whole)
+static bool conclude(struct profiled_run *run, struct ending ending, bool is_whole)
 {
     problems_report(&run->problems, run->settings);
     struct merge_summary summary;
     bool is_sound = gather(run, settings_flag(run->settings, SETTING_NO_MERGE) ? MERGE_SURVEY : MERGE_JOIN, &summary);
-    if (!is_sound) {
+    if (!is_sound)
         problems_print(&summary.problems, PROBLEM_WARNING);
-    } else if (summary.processes > 0) {
+    else if (summary.processes > 0)
         merge_summary_print(&summary, settings_flag(run->settings, SETTING_QUIET));
-    } else if (!whereabouts_explain(&run->output, run->settings->given[SETTING_RUN_ID], &run->problems)) {
-        target_explain_no_results(&run->target, run->settings, ending, &run->problems);
-    }
+    else
+        explain_no_results(&run->target, &run->output, run->settings, ending, &run->problems);
     is_whole = is_whole && summary.processes > 0 && !summary.incomplete;
     merge_summary_release(&summary);
 
@@ -187,7 +184,7 @@ static bool conclude(struct run *run, struct ending ending, bool is_whole)
     return is_sound && !fails_strict;
 }
 
-static struct ending run_in_claimed_folder(struct run *run)
+static struct ending run_in_claimed_folder(struct profiled_run *run)
 {
     settings_begin_run(run->settings, run->output.pattern);
     bool is_whole = true;
@@ -198,7 +195,7 @@ static struct ending run_in_claimed_folder(struct run *run)
     return ending;
 }
 
-static struct ending check_and_run(struct run *run)
+static struct ending check_and_run(struct profiled_run *run)
 {
     run->request = checked_request_create(run->settings, false, &run->problems);
     if (run->target.words)
@@ -225,8 +222,8 @@ static struct ending check_and_run(struct run *run)
 
 int profile(struct invocation *invocation, bool is_job)
 {
-    struct run run = {.settings = &invocation->settings,
-                      .target = {.words = invocation->operands.items, .is_job = is_job}};
+    struct profiled_run run = {.settings = &invocation->settings,
+                               .target = {.words = invocation->operands.items, .is_job = is_job}};
     if (!run.target.words && !settings_flag(run.settings, SETTING_DRY_RUN))
         return usage_error(invocation->command, "no %s to run", is_job ? "job" : "program");
 

@@ -1,13 +1,14 @@
 #include "cli/launch/supervisor.h"
 
-#include "cli/launch/signal_witness.h"
 #include "cli/options/command.h"
 #include "common/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -82,6 +83,57 @@ static int take_signal(int signals, struct ending *ending)
             return number;
     }
     return 0;
+}
+
+/* Tells a signal that was sent to pmctap alone from one that the program got as well: from the terminal, from kill %1,
+ * or from a scheduler that signals every process. Forwarding such a one would deliver it twice, and mpirun, like many
+ * programs, takes a second signal as an order to skip its clean-up.
+ *
+ * The kernel does not say whom a signal was meant for, so an idle process stands by, and dies if it was meant too. */
+struct signal_witness {
+    pid_t pid; /* negative if it could not start, and then it never sees a signal */
+    int lifeline;
+};
+
+static _Noreturn void stand_by(const int lifeline[2])
+{
+    close(lifeline[1]);
+    dup2(lifeline[0], STDIN_FILENO);
+    fcntl(STDIN_FILENO, F_SETFD, 0);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    /* Under another name, or whoever signals every pmctap would seem to have reached the program. */
+    execve("/bin/cat", (char *[]){"cat", NULL}, (char *[]){NULL});
+    _exit(EXIT_FAILURE);
+}
+
+static struct signal_witness signal_witness_start(void)
+{
+    int lifeline[2];
+    if (pipe2(lifeline, O_CLOEXEC) != 0)
+        return (struct signal_witness){.pid = -1, .lifeline = -1};
+    pid_t pid = fork();
+    if (pid == 0)
+        stand_by(lifeline);
+    close(lifeline[0]);
+    return (struct signal_witness){.pid = pid, .lifeline = lifeline[1]};
+}
+
+/* Returns the signal that had reached it, or 0. */
+static int signal_witness_end(struct signal_witness witness)
+{
+    if (witness.lifeline >= 0)
+        close(witness.lifeline);
+    if (witness.pid < 0)
+        return 0;
+    kill(witness.pid, SIGCONT);
+    int status = 0;
+    return waitpid(witness.pid, &status, 0) > 0 && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
 static void forward_signal(int number, pid_t child, struct signal_witness *witness)

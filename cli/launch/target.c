@@ -3,10 +3,8 @@
 #include "cli/launch/handover.h"
 #include "cli/launch/installation.h"
 #include "cli/launch/output_claim.h"
-#include "cli/launch/visible_gpus.h"
 #include "common/job.h"
 #include "common/memory.h"
-#include "common/text.h"
 
 #include <stdlib.h>
 
@@ -15,13 +13,12 @@ bool target_prepare(struct target *target, struct problems *problems)
     /* Whoever never reads the program's standard error would else wait for us for ever. */
     enum { MESSAGE_PATIENCE_MS = 3000 };
     message_limit_wait(MESSAGE_PATIENCE_MS);
+    if (!target->is_job)
+        return handover_preload(problems);
     /* The ranks of a job load the library by themselves; this only makes sure that they will find it. */
     char *library = installed_library(problems);
-    bool is_ready = library && (target->is_job ? job_command_parse(target->words, &target->job, problems)
-                                               : preload_library(library, problems));
+    bool is_ready = library && job_command_parse(target->words, &target->job, problems);
     free(library);
-    if (!target->is_job)
-        handover_make_room();
     return is_ready;
 }
 
@@ -69,48 +66,4 @@ struct ending target_run(struct target *target, const struct settings *settings,
     string_list_destroy(&prefix);
     string_list_destroy(&line);
     return ending;
-}
-
-static bool has_visible_gpu(void)
-{
-    struct visible_gpus gpus = visible_gpus_find(KFD_TOPOLOGY_NODES);
-    free(gpus.items);
-    return gpus.count > 0;
-}
-
-static void describe_unused(const struct target *target, const struct settings *settings, struct text *cause)
-{
-    if (settings->given[SETTING_RANKS] && target->is_job)
-        text_format(cause, "has no rank among --ranks %s, or ", settings->given[SETTING_RANKS]);
-    text_append(cause, "used neither a GPU (HIP or HSA) nor MPI");
-    if (target->is_job)
-        text_append(cause, ", or its nodes do not share the output folder with this one");
-    else if (has_visible_gpu())
-        text_append(cause, ", or cleared LD_PRELOAD for the process that did");
-    else
-        text_append(cause, "; no AMD GPU is visible here (see pmctap doctor)");
-    if (!settings->given[SETTING_RUN_COUNTERS])
-        text_append(cause, ". pmctap run --run-counters counts CPU events in any program");
-}
-
-void target_explain_no_results(const struct target *target, const struct settings *settings, struct ending ending,
-                               struct problems *problems)
-{
-    const char *program = target->words[target->is_job ? target->job.programs[0] : 0];
-    char *path = program_find(program, target->is_job ? SEARCH_PATH_THEN_HERE : target->search);
-    const char *obstacle = path ? program_preload_obstacle(path) : NULL;
-    struct text cause = {0};
-    if (obstacle) {
-        text_format(&cause, "%s %s", program, obstacle);
-    } else if (ending.status != 0) {
-        char *how = ending_describe(ending);
-        text_format(&cause, "%s %s before it had used a GPU or MPI", target->is_job ? "the job" : program, how);
-        free(how);
-    } else {
-        text_format(&cause, "%s ", program);
-        describe_unused(target, settings, &cause);
-    }
-    problems_add(problems, PROBLEM_WARNING, NULL, "no results: %s", text_string(&cause));
-    text_destroy(&cause);
-    free(path);
 }

@@ -30,7 +30,3 @@ void settings_pick_pass(struct settings *settings, size_t pass);
 /* Runs it under the library, to its end. `input` may be NULL. */
 struct ending target_run(struct target *target, const struct settings *settings, struct replayed_input *input,
                          struct problems *problems);
-
-/* Adds one warning, with the likeliest reason why it left no results and the way out. */
-void target_explain_no_results(const struct target *target, const struct settings *settings, struct ending ending,
-                               struct problems *problems);

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/text.h"
+#include "common/visible_devices.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -74,22 +75,16 @@ static struct chip describe_chip(const uint32_t values[PROPERTY_COUNT])
     return chip;
 }
 
-/* Keeps the GPUs that a list such as "2,0" names, in its order. The runtimes stop at the first entry that names none.
- * A list with UUIDs keeps all, which at worst checks names against one model too many. */
+/* A list with UUIDs keeps all, which at worst checks names against one model too many. */
 static void apply_visibility(struct visible_gpus *gpus, const char *list)
 {
-    if (!list || !*list || strstr(list, "GPU-"))
-        return;
-    struct visible_gpus kept = {0};
-    for (char *end;; list = end + 1) {
-        unsigned long index = strtoul(list, &end, 10);
-        if (end == list || index >= gpus->count || kept.count == gpus->count)
-            break;
-        *APPEND(kept.items, kept.count) = gpus->items[index];
-        if (*end != ',')
-            break;
-    }
-    kept.hidden = gpus->hidden + gpus->count - kept.count;
+    int64_t *numbers = allocate(gpus->count, sizeof *numbers);
+    size_t count = visible_devices_number(list && strstr(list, "GPU-") ? NULL : list, NULL, gpus->count, numbers);
+    struct visible_gpus kept = {allocate(count, sizeof *kept.items), count, gpus->hidden + gpus->count - count};
+    for (size_t i = 0; i < gpus->count; i++)
+        if (numbers[i] >= 0)
+            kept.items[numbers[i]] = gpus->items[i];
+    free(numbers);
     free(gpus->items);
     *gpus = kept;
 }
@@ -110,9 +105,14 @@ struct visible_gpus visible_gpus_find(const char *nodes)
     }
     string_list_destroy(&names);
 
-    const char *hip_list = getenv("HIP_VISIBLE_DEVICES");
-    apply_visibility(&gpus, getenv("ROCR_VISIBLE_DEVICES"));
-    apply_visibility(&gpus, hip_list && *hip_list ? hip_list : getenv("CUDA_VISIBLE_DEVICES"));
+    /* The HSA runtime, unlike HIP, allows blanks around its entries. */
+    const char *list = getenv("ROCR_VISIBLE_DEVICES");
+    string_list_split(&names, list ? list : "", ", ");
+    char *bare_list = string_list_join(&names, ",");
+    apply_visibility(&gpus, bare_list);
+    apply_visibility(&gpus, hip_visible_devices());
+    string_list_destroy(&names);
+    free(bare_list);
     return gpus;
 }
 

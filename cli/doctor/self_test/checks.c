@@ -18,7 +18,7 @@ struct hearing {
     const struct check *check;
     const struct trial *trial;
     const struct excuse *excuses;
-    struct outcomes *outcomes;
+    struct diagnoses *outcomes;
 };
 
 static struct range widened(struct range range, struct range by)
@@ -65,14 +65,14 @@ static void tally_add(struct tally *tally, const struct trial_row *row, struct c
         tally->flags = row->flags;
 }
 
-static struct outcome *add_tally(const struct hearing *hearing, const char *quantity, const struct tally *tally)
+static struct diagnosis *add_tally(const struct hearing *hearing, const char *quantity, const struct tally *tally)
 {
     bool is_right = tally->wrong + tally->empty == 0;
-    struct outcome *outcome = outcomes_add(hearing->outcomes, quantity, is_right ? GRADE_PASSED : GRADE_FAILED);
+    struct diagnosis *outcome = diagnose_quantity(hearing->outcomes, quantity, is_right ? GRADE_OK : GRADE_FAILED);
     outcome->expected = range_text(tally->expected);
     outcome->measured = range_text(tally->measured);
     if (!is_right && (tally->count > 1 || tally->empty || tally->flags))
-        outcome->remark =
+        outcome->text =
             format_string("wrong in %zu and empty in %zu of %zu row%s%s%s", tally->wrong, tally->empty, tally->count,
                           plural(tally->count), tally->flags ? ", flagged " : "", tally->flags ? tally->flags : "");
     return outcome;
@@ -84,8 +84,9 @@ static bool was_counted(const struct hearing *hearing, size_t counter)
     const struct excuse *excuse = &hearing->excuses[counter];
     if (!excuse->text && hearing->trial->has_column[counter])
         return true;
-    outcomes_add(hearing->outcomes, hearing->check->counters[counter], excuse->text ? excuse->grade : GRADE_NOT_RUN)
-        ->remark = copy_string(excuse->text ? excuse->text : "pmctap wrote no such column");
+    diagnose_quantity(hearing->outcomes, hearing->check->counters[counter],
+                      excuse->text ? excuse->grade : GRADE_NOT_RUN)
+        ->text = copy_string(excuse->text ? excuse->text : "pmctap wrote no such column");
     return false;
 }
 
@@ -101,7 +102,7 @@ static void judge_waves(const struct hearing *hearing)
     add_tally(hearing, hearing->check->counters[0], &tally);
 }
 
-static struct outcome *judge_cell(const struct hearing *hearing, size_t launch, size_t counter, struct range expected)
+static struct diagnosis *judge_cell(const struct hearing *hearing, size_t launch, size_t counter, struct range expected)
 {
     const struct trial_row *row = &hearing->trial->rows[launch];
     struct tally tally = EMPTY_TALLY;
@@ -149,13 +150,13 @@ static void judge_occupancy(const struct hearing *hearing)
         judge_cell(hearing, SHORT_NAP, 0, expected);
     const struct trial_row *row = &hearing->trial->rows[last];
     if (is_counted && last != SHORT_NAP) {
-        struct outcome *outcome = judge_cell(hearing, last, 0, expected);
+        struct diagnosis *outcome = judge_cell(hearing, last, 0, expected);
         outcome->quantity = "WAVES_PER_CU, long";
         /* An empty cell is the right answer where the counter may have overflowed. */
         if (row->is_there && row->counters[0].kind == CELL_EMPTY && strstr(row->flags, "overflow")) {
             outcome->grade = GRADE_DOES_NOT_APPLY;
-            free(outcome->remark);
-            outcome->remark = copy_string("rightly left empty: the kernel is too long for counters of 32 bits");
+            free(outcome->text);
+            outcome->text = copy_string("rightly left empty: the kernel is too long for counters of 32 bits");
         }
     }
     judge_duration(hearing, last);
@@ -174,8 +175,8 @@ static void judge_scratch(const struct hearing *hearing)
 
 static void add_count(const struct hearing *hearing, const char *quantity, uint64_t expected, uint64_t measured)
 {
-    struct outcome *outcome =
-        outcomes_add(hearing->outcomes, quantity, expected == measured ? GRADE_PASSED : GRADE_FAILED);
+    struct diagnosis *outcome =
+        diagnose_quantity(hearing->outcomes, quantity, expected == measured ? GRADE_OK : GRADE_FAILED);
     outcome->expected = format_string("%" PRIu64, expected);
     outcome->measured = format_string("%" PRIu64, measured);
 }
@@ -245,7 +246,7 @@ static void judge_rows(const struct hearing *hearing)
 }
 
 void check_judge(const struct check *check, const struct trial *trial,
-                 const struct excuse excuses[JUDGED_COUNTER_LIMIT], struct outcomes *outcomes)
+                 const struct excuse excuses[JUDGED_COUNTER_LIMIT], struct diagnoses *outcomes)
 {
     struct hearing hearing = {.check = check, .trial = trial, .excuses = excuses, .outcomes = outcomes};
     if (trial->launch_count > 0) {
@@ -253,5 +254,5 @@ void check_judge(const struct check *check, const struct trial *trial,
         judge_rows(&hearing);
     }
     if (!trial->end.is_clean || trial->launch_count == 0)
-        outcomes_add(outcomes, "clean exit", GRADE_FAILED)->remark = format_string("the program %s", trial->end.how);
+        diagnose_quantity(outcomes, "clean exit", GRADE_FAILED)->text = format_string("the program %s", trial->end.how);
 }

@@ -1,7 +1,7 @@
 /* The checks of the self-test: what each counts, and how its trial is judged. */
 #pragma once
 
-#include "cli/doctor/self_test/outcomes.h"
+#include "cli/doctor/diagnoses.h"
 #include "cli/doctor/self_test/trial.h"
 
 /* A trial that got to its end, with all else that its judge needs. */
@@ -27,4 +27,4 @@ struct excuse {
 
 /* Adds the check's lines. */
 void check_judge(const struct check *check, const struct trial *trial,
-                 const struct excuse excuses[JUDGED_COUNTER_LIMIT], struct outcomes *outcomes);
+                 const struct excuse excuses[JUDGED_COUNTER_LIMIT], struct diagnoses *outcomes);

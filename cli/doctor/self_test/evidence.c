@@ -1,11 +1,12 @@
 #include "cli/doctor/self_test/evidence.h"
 
-#include "cli/results/runs/folder.h"
+#include "cli/files/process_folders.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"
 #include "common/paths.h"
 #include "common/sysfs.h"
+#include "record/process.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -15,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { RECORD_FORMAT_VERSION = 1, KEPT_LAUNCHES = 100, TABLE_BYTE_LIMIT = 16 << 20, DISGUISE_LIMIT = 3 };
+enum { EVIDENCE_FORMAT_VERSION = 1, KEPT_LAUNCHES = 100, TABLE_BYTE_LIMIT = 16 << 20, DISGUISE_LIMIT = 3 };
 
 struct evidence {
     char *path;
@@ -28,22 +29,22 @@ struct evidence {
     size_t disguise_count;
 };
 
-static void add_disguise(struct evidence *record, char *private, const char *public)
+static void add_disguise(struct evidence *evidence, char *private, const char *public)
 {
-    record->disguises[record->disguise_count++] = (struct disguise){.private = private, .public = public};
+    evidence->disguises[evidence->disguise_count++] = (struct disguise){.private = private, .public = public};
 }
 
 /* Each with the characters around it in a path, since a short name is part of many words. */
-static void choose_disguises(struct evidence *record)
+static void choose_disguises(struct evidence *evidence)
 {
     const char *home = getenv("HOME");
     const struct passwd *user = getpwuid(getuid());
     char *host = output_host_name();
     if (home && strlen(home) > 1)
-        add_disguise(record, format_string("%s/", home), "~/");
+        add_disguise(evidence, format_string("%s/", home), "~/");
     if (user)
-        add_disguise(record, format_string("/%s/", user->pw_name), "/USER/");
-    add_disguise(record, format_string("/%s-", host), "/HOST-");
+        add_disguise(evidence, format_string("/%s/", user->pw_name), "/USER/");
+    add_disguise(evidence, format_string("/%s-", host), "/HOST-");
     free(host);
 }
 
@@ -57,14 +58,15 @@ static json_t *plain_string(const char *string)
 }
 
 /* Null for NULL. */
-static json_t *public_string(const struct evidence *record, const char *string)
+static json_t *public_string(const struct evidence *evidence, const char *string)
 {
     if (!string)
         return json_null();
     struct text text = {0};
     while (*string) {
         const struct disguise *found = NULL;
-        for (const struct disguise *next = record->disguises; next < record->disguises + record->disguise_count; next++)
+        for (const struct disguise *next = evidence->disguises; next < evidence->disguises + evidence->disguise_count;
+             next++)
             if (!found && strncmp(string, next->private, strlen(next->private)) == 0)
                 found = next;
         text_append_bytes(&text, found ? found->public : string, found ? strlen(found->public) : 1);
@@ -89,7 +91,7 @@ static json_t *describe_system(void)
 }
 
 /* Only those that change what the runtime or the counters do. */
-static json_t *describe_environment(const struct evidence *record)
+static json_t *describe_environment(const struct evidence *evidence)
 {
     struct string_list names = {0};
     string_list_split(&names,
@@ -101,64 +103,64 @@ static json_t *describe_environment(const struct evidence *record)
     json_t *environment = json_object();
     for (size_t i = 0; i < names.count; i++)
         if (getenv(names.items[i]))
-            json_object_set_new(environment, names.items[i], public_string(record, getenv(names.items[i])));
+            json_object_set_new(environment, names.items[i], public_string(evidence, getenv(names.items[i])));
     string_list_destroy(&names);
     return environment;
 }
 
-static json_t *describe_findings(const struct evidence *record, const struct findings *findings)
+static json_t *describe_findings(const struct evidence *evidence, const struct diagnoses *findings)
 {
     json_t *list = json_array();
-    for (const struct finding *finding = findings->items; finding < findings->items + findings->count; finding++)
-        json_array_append_new(list, json_pack("{ss ss so so}", "verdict", verdict_word(finding->verdict), "topic",
-                                              finding->topic, "text", public_string(record, finding->text), "remedy",
-                                              public_string(record, finding->remedy)));
+    for (const struct diagnosis *finding = findings->items; finding < findings->items + findings->count; finding++)
+        json_array_append_new(list, json_pack("{ss ss so so}", "verdict", grade_name(finding->grade), "topic",
+                                              finding->topic, "text", public_string(evidence, finding->text), "remedy",
+                                              public_string(evidence, finding->remedy)));
     return list;
 }
 
-static bool create_new_file(struct evidence *record, const char *path)
+static bool create_new_file(struct evidence *evidence, const char *path)
 {
-    record->path = copy_string(path ? path : RECORD_STEM ".json");
-    for (unsigned number = 1; (record->descriptor = create_file(record->path)) < 0; number++) {
+    evidence->path = copy_string(path ? path : EVIDENCE_STEM ".json");
+    for (unsigned number = 1; (evidence->descriptor = create_file(evidence->path)) < 0; number++) {
         if (path || errno != EEXIST) {
-            message("cannot create %s: %s; name a new file with --output", record->path, strerror(errno));
+            message("cannot create %s: %s; name a new file with --output", evidence->path, strerror(errno));
             return false;
         }
-        free(record->path);
-        record->path = format_string(RECORD_STEM ".%u.json", number);
+        free(evidence->path);
+        evidence->path = format_string(EVIDENCE_STEM ".%u.json", number);
     }
     return true;
 }
 
-struct evidence *evidence_create(const char *path, const struct findings *findings)
+struct evidence *evidence_create(const char *path, const struct diagnoses *findings)
 {
-    struct evidence *record = allocate(1, sizeof *record);
-    if (!create_new_file(record, path)) {
-        evidence_destroy(record);
+    struct evidence *evidence = allocate(1, sizeof *evidence);
+    if (!create_new_file(evidence, path)) {
+        evidence_destroy(evidence);
         return NULL;
     }
-    choose_disguises(record);
+    choose_disguises(evidence);
     char now[sizeof "2000-01-01T00:00:00Z"] = "";
     strftime(now, sizeof now, "%FT%TZ", gmtime(&(time_t){time(NULL)}));
-    record->root = json_pack("{si ss ss sn sn so so so s[] s[] s[]}", "self_test_format", RECORD_FORMAT_VERSION,
-                             "pmctap_version", PMCTAP_VERSION, "time", now, "finished", "verdict", "system",
-                             describe_system(), "environment", describe_environment(record), "doctor",
-                             describe_findings(record, findings), "gpus", "checks", "runs");
-    return record;
+    evidence->root = json_pack("{si ss ss sn sn so so so s[] s[] s[]}", "self_test_format", EVIDENCE_FORMAT_VERSION,
+                               "pmctap_version", PMCTAP_VERSION, "time", now, "finished", "verdict", "system",
+                               describe_system(), "environment", describe_environment(evidence), "doctor",
+                               describe_findings(evidence, findings), "gpus", "checks", "runs");
+    return evidence;
 }
 
-const char *evidence_path(const struct evidence *record)
+const char *evidence_path(const struct evidence *evidence)
 {
-    return record->path;
+    return evidence->path;
 }
 
-void evidence_add_gpus(struct evidence *record, const struct test_gpu *gpus, size_t count)
+void evidence_add_gpus(struct evidence *evidence, const struct test_gpu *gpus, size_t count)
 {
     for (const struct test_gpu *gpu = gpus; gpu < gpus + count; gpu++)
-        json_array_append_new(json_object_get(record->root, "gpus"),
-                              json_pack("{so so si si}", "arch", plain_string(gpu->arch), "product",
-                                        plain_string(gpu->product), "compute_units", (int)gpu->compute_units,
-                                        "wave_size", (int)gpu->wave_size));
+        json_array_append_new(json_object_get(evidence->root, "gpus"),
+                              json_pack("{so so si si}", "arch", plain_string(gpu->model.arch), "product",
+                                        plain_string(gpu->model.product), "compute_units",
+                                        (int)gpu->model.compute_units, "wave_size", (int)gpu->model.wave_size));
 }
 
 static json_t *gpu_number(int gpu)
@@ -180,7 +182,7 @@ static json_t *describe_launches(const struct trial *trial)
     return list;
 }
 
-static json_t *describe_process(const struct evidence *record, const char *path)
+static json_t *describe_process(const struct evidence *evidence, const char *path)
 {
     static const char *const private[] = {"command", "host", "run_id"}, *const prose[] = {"notes", "warnings"};
     json_t *process = json_load_file(path, 0, NULL), *item;
@@ -190,10 +192,11 @@ static json_t *describe_process(const struct evidence *record, const char *path)
     for (size_t i = 0; i < COUNT_OF(prose); i++) {
         json_t *list = json_object_get(process, prose[i]);
         json_array_foreach (list, at, item)
-            json_array_set_new(list, at, public_string(record, json_string_value(item)));
+            json_array_set_new(list, at, public_string(evidence, json_string_value(item)));
     }
     json_array_foreach (json_object_get(process, "not_counted"), at, item)
-        json_object_set_new(item, "reason", public_string(record, json_string_value(json_object_get(item, "reason"))));
+        json_object_set_new(item, "reason",
+                            public_string(evidence, json_string_value(json_object_get(item, "reason"))));
     return process;
 }
 
@@ -212,7 +215,7 @@ static json_t *table_lines(const char *path)
 }
 
 /* Those that the library wrote, of the one process that there is. */
-static json_t *describe_files(const struct evidence *record, const char *output)
+static json_t *describe_files(const struct evidence *evidence, const char *output)
 {
     json_t *files = json_object();
     struct string_list folders = sysfs_entries(output, "*");
@@ -221,7 +224,7 @@ static json_t *describe_files(const struct evidence *record, const char *output)
         for (char **path = paths.items; path && *path; path++) {
             const char *name = path_name(*path);
             if (strcmp(name, PROCESS_FILE_NAME) == 0)
-                json_object_set_new(files, name, describe_process(record, *path));
+                json_object_set_new(files, name, describe_process(evidence, *path));
             else if (is_process_table_name(name))
                 json_object_set_new(files, name, table_lines(*path));
         }
@@ -231,50 +234,50 @@ static json_t *describe_files(const struct evidence *record, const char *output)
     return files;
 }
 
-void evidence_add_run(struct evidence *record, int gpu, const char *check, const struct trial *trial,
+void evidence_add_run(struct evidence *evidence, int gpu, const char *check, const struct trial *trial,
                       const char *output)
 {
     json_t *messages = json_array();
     for (size_t i = 0; i < trial->end.lines.count; i++)
-        json_array_append_new(messages, public_string(record, trial->end.lines.items[i]));
-    json_array_append_new(json_object_get(record->root, "runs"),
+        json_array_append_new(messages, public_string(evidence, trial->end.lines.items[i]));
+    json_array_append_new(json_object_get(evidence->root, "runs"),
                           json_pack("{so ss sb so so so so}", "gpu", gpu_number(gpu), "check", check, "with_pmctap",
                                     output != NULL, "ending", plain_string(trial->end.how), "messages", messages,
                                     "launches", describe_launches(trial), "files",
-                                    output ? describe_files(record, output) : json_object()));
+                                    output ? describe_files(evidence, output) : json_object()));
 }
 
-bool evidence_save(struct evidence *record, const struct outcomes *outcomes, bool is_finished)
+bool evidence_save(struct evidence *evidence, const struct diagnoses *outcomes, bool is_finished)
 {
     json_t *list = json_array();
-    for (const struct outcome *line = outcomes->items; line < outcomes->items + outcomes->count; line++)
+    for (const struct diagnosis *line = outcomes->items; line < outcomes->items + outcomes->count; line++)
         json_array_append_new(list, json_pack("{so ss ss ss? ss? ss so}", "gpu", gpu_number(line->gpu), "check",
-                                              line->check, "quantity", line->quantity, "expected", line->expected,
+                                              line->topic, "quantity", line->quantity, "expected", line->expected,
                                               "measured", line->measured, "verdict", grade_name(line->grade), "remark",
-                                              public_string(record, line->remark)));
-    json_object_set_new(record->root, "checks", list);
-    json_object_set_new(record->root, "finished", json_boolean(is_finished));
-    json_object_set_new(record->root, "verdict",
-                        is_finished ? json_string(grade_name(outcomes_worst(outcomes, 0))) : json_null());
+                                              public_string(evidence, line->text)));
+    json_object_set_new(evidence->root, "checks", list);
+    json_object_set_new(evidence->root, "finished", json_boolean(is_finished));
+    json_object_set_new(evidence->root, "verdict",
+                        is_finished ? json_string(grade_name(diagnoses_worst(outcomes, 0))) : json_null());
 
-    char *json = json_dumps(record->root, JSON_INDENT(1));
+    char *json = json_dumps(evidence->root, JSON_INDENT(1));
     char *text = format_string("%s\n", json);
     size_t length = strlen(text);
-    bool is_saved = lseek(record->descriptor, 0, SEEK_SET) == 0 &&
-                    write_all(record->descriptor, text, length) == length &&
-                    ftruncate(record->descriptor, (off_t)length) == 0 && fsync(record->descriptor) == 0;
+    bool is_saved = lseek(evidence->descriptor, 0, SEEK_SET) == 0 &&
+                    write_all(evidence->descriptor, text, length) == length &&
+                    ftruncate(evidence->descriptor, (off_t)length) == 0 && fsync(evidence->descriptor) == 0;
     free(text);
     free(json);
     return is_saved;
 }
 
-void evidence_destroy(struct evidence *record)
+void evidence_destroy(struct evidence *evidence)
 {
-    if (record->descriptor >= 0)
-        close(record->descriptor);
-    for (size_t i = 0; i < record->disguise_count; i++)
-        free(record->disguises[i].private);
-    json_decref(record->root);
-    free(record->path);
-    free(record);
+    if (evidence->descriptor >= 0)
+        close(evidence->descriptor);
+    for (size_t i = 0; i < evidence->disguise_count; i++)
+        free(evidence->disguises[i].private);
+    json_decref(evidence->root);
+    free(evidence->path);
+    free(evidence);
 }

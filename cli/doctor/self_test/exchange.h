@@ -28,10 +28,7 @@ enum {
 
 /* In HIP's order. */
 struct test_gpu {
-    char arch[DEVICE_ARCH_SIZE];
-    char product[DEVICE_TEXT_SIZE];
-    uint32_t compute_units;
-    uint32_t wave_size;
+    struct device model;
     bool can_cooperate;
 };
 

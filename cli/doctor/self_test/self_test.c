@@ -6,7 +6,7 @@
 #include "cli/launch/handover.h"
 #include "cli/launch/installation.h"
 #include "cli/options/command.h"
-#include "cli/render/paragraph.h"
+#include "cli/render/render.h"
 #include "common/memory.h"
 #include "common/output_path.h"
 #include "common/paths.h"
@@ -15,15 +15,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { SHOWN_MESSAGES = 4 };
+enum { SHOWN_MESSAGES = 4, REMARK_INDENT = 13 };
 
 struct self_test {
     const struct self_test_options *options;
     char *folder;
     struct test_gpu *gpus;
     size_t gpu_count;
-    struct outcomes outcomes;
-    struct evidence *record;
+    struct diagnoses outcomes;
+    struct evidence *evidence;
+    struct renderer *out;
 };
 
 /* The run of one workload. */
@@ -34,7 +35,7 @@ struct errand {
 
 static void add_not_run(struct self_test *test, char *why)
 {
-    outcomes_add(&test->outcomes, "all", GRADE_NOT_RUN)->remark = why;
+    diagnose_quantity(&test->outcomes, "all", GRADE_NOT_RUN)->text = why;
 }
 
 /* Under pmctap run, or for NULL `counters` alone. Of the user's settings only the library counts. */
@@ -47,6 +48,7 @@ static struct trial run_program(struct self_test *test, struct errand errand, co
     settings_set(&settings, SETTING_QUIET, "1", NULL);
     if (test->options->rocm->has_aqlprofile)
         settings_set(&settings, SETTING_AQLPROFILE_LIB, test->options->aqlprofile_lib, NULL);
+    settings_set(&settings, SETTING_SYSFS_ROOT, getenv(setting_specs[SETTING_SYSFS_ROOT].variable), NULL);
     handover_set_variables(&settings);
     settings_destroy(&settings);
     free(pattern);
@@ -71,7 +73,7 @@ static struct trial run_alone(struct self_test *test, struct errand errand)
     /* For a library that the user has preloaded. */
     char *output = path_join(test->folder, "alone");
     struct trial trial = run_program(test, errand, NULL, output);
-    evidence_add_run(test->record, test->outcomes.gpu, errand.workload, &trial, NULL);
+    evidence_add_run(test->evidence, test->outcomes.gpu, errand.workload, &trial, NULL);
     free(output);
     return trial;
 }
@@ -80,27 +82,58 @@ static struct trial run_alone(struct self_test *test, struct errand errand)
 static void compare_with_run_alone(struct self_test *test, struct errand errand)
 {
     struct trial alone = run_alone(test, errand);
-    struct outcome *last = &test->outcomes.items[test->outcomes.count - 1];
+    struct diagnosis *last = &test->outcomes.items[test->outcomes.count - 1];
     const char *results = alone.launch_count == 0         ? ""
                           : trial_wrong_words(&alone) > 0 ? ", and its results are wrong"
                                                           : ", and its results are right";
-    char *remark = format_string("%s%swithout pmctap the program %s%s", last->remark ? last->remark : "",
-                                 last->remark ? "; " : "", alone.end.how, results);
-    free(last->remark);
-    last->remark = remark;
+    char *remark = format_string("%s%swithout pmctap the program %s%s", last->text ? last->text : "",
+                                 last->text ? "; " : "", alone.end.how, results);
+    free(last->text);
+    last->text = remark;
     trial_release(&alone);
 }
 
-static void print_last_messages(const struct string_list *lines)
+static void begin_table(const struct self_test *test)
 {
-    for (size_t i = lines->count > SHOWN_MESSAGES ? lines->count - SHOWN_MESSAGES : 0; i < lines->count; i++)
-        print_paragraph(stdout, REMARK_INDENT, lines->items[i]);
+    render_streamed_table(test->out, NULL, (struct table_style){.gap = 2});
+}
+
+/* The lines from `first` on, and after a bad one the last of `messages`. */
+static void print_lines(const struct self_test *test, size_t first, const struct string_list *messages)
+{
+    for (const struct diagnosis *line = test->outcomes.items + first;
+         line < test->outcomes.items + test->outcomes.count; line++) {
+        RENDER_ROW(test->out, {.heading = "check", AS_TEXT(line->topic), .width = 11},
+                   {.heading = "quantity", AS_TEXT(line->quantity), .width = 18},
+                   {.heading = "expected", AS_TEXT(line->expected), .width = 20},
+                   {.heading = "measured", AS_TEXT(line->measured), .width = 14},
+                   {.heading = "verdict", AS_TEXT(grade_name(line->grade))});
+        if (line->text)
+            render_note(test->out, NOTE_PARAGRAPH(REMARK_INDENT), "%s", line->text);
+    }
+    if (diagnoses_worst(&test->outcomes, first) > GRADE_OK)
+        for (size_t i = messages->count > SHOWN_MESSAGES ? messages->count - SHOWN_MESSAGES : 0; i < messages->count;
+             i++)
+            render_note(test->out, NOTE_PARAGRAPH(REMARK_INDENT), "%s", messages->items[i]);
+}
+
+/* Counts the lines of that grade, and names their checks. */
+static void print_count(const struct diagnoses *outcomes, enum grade grade, const char *words, const char *end)
+{
+    struct string_list named = {0};
+    for (size_t i = 0; i < outcomes->count; i++)
+        if (outcomes->items[i].grade == grade)
+            string_list_add_once(&named, outcomes->items[i].topic);
+    char *names = string_list_join(&named, ", ");
+    printf(" %zu %s%s%s%s%s", diagnoses_count(outcomes, grade), words, *names ? " (" : "", names, *names ? ")" : "",
+           end);
+    free(names);
+    string_list_destroy(&named);
 }
 
 static bool is_same_model(const struct test_gpu *one, const struct test_gpu *other)
 {
-    return strcmp(one->arch, other->arch) == 0 && strcmp(one->product, other->product) == 0 &&
-           one->compute_units == other->compute_units;
+    return memcmp(&one->model, &other->model, sizeof one->model) == 0;
 }
 
 /* The next GPU of its model, which on a partitioned one is its sibling; else any other; else -1. */
@@ -116,11 +149,11 @@ static int partner_of(const struct self_test *test, int gpu)
 static struct string_list try_check(struct self_test *test, const struct check *check, struct errand errand)
 {
     const struct test_gpu *gpu = &test->gpus[errand.gpu];
-    struct counter_choice choice = counters_choose(check, gpu->arch, test->options->rocm->has_aqlprofile);
+    struct counter_choice choice = counters_choose(check, gpu->model.arch, test->options->rocm->has_aqlprofile);
     char *output = format_string("%s/%s-%d", test->folder, check->name, errand.gpu);
     struct trial trial = run_program(test, errand, choice.list, output);
     trial_read_rows(&trial, output, check->counters);
-    evidence_add_run(test->record, errand.gpu, check->name, &trial, output);
+    evidence_add_run(test->evidence, errand.gpu, check->name, &trial, output);
     if (child_stop_signal()) {
         add_not_run(test, copy_string("interrupted"));
     } else {
@@ -143,19 +176,17 @@ static void run_check(struct self_test *test, const struct check *check, int gpu
     size_t first = test->outcomes.count;
     test->outcomes.check = check->name;
     if (errand.partner < 0)
-        outcomes_add(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->remark = copy_string("only one GPU is visible");
+        diagnose_quantity(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->text = copy_string("only one GPU is visible");
     else if (check->needs_cooperation && !test->gpus[gpu].can_cooperate)
-        outcomes_add(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->remark =
+        diagnose_quantity(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->text =
             copy_string("HIP offers no cooperative launch on this GPU");
     else if (child_stop_signal())
         add_not_run(test, NULL);
     else
         messages = try_check(test, check, errand);
-    outcomes_print(&test->outcomes, first, stdout);
-    if (outcomes_worst(&test->outcomes, first) > GRADE_PASSED)
-        print_last_messages(&messages);
+    print_lines(test, first, &messages);
     string_list_destroy(&messages);
-    evidence_save(test->record, &test->outcomes, false);
+    evidence_save(test->evidence, &test->outcomes, false);
 }
 
 static void test_each_model(struct self_test *test)
@@ -166,21 +197,22 @@ static void test_each_model(struct self_test *test)
             first++;
         if (first != gpu)
             continue;
-        printf("\nGPU %zu: %s%s%s with %u compute units\n\n", i, gpu->product, *gpu->product ? ", " : "", gpu->arch,
-               gpu->compute_units);
-        outcomes_print_header(stdout);
+        printf("\nGPU %zu: %s%s%s with %u compute units\n\n", i, gpu->model.product, *gpu->model.product ? ", " : "",
+               gpu->model.arch, gpu->model.compute_units);
+        begin_table(test);
         test->outcomes.gpu = (int)i;
         for (const struct check *check = checks; check < checks + check_count; check++)
             run_check(test, check, (int)i);
+        render_end(test->out);
     }
 }
 
 /* NULL if there is none. The caller frees it. */
 static char *find_obstacle(const struct self_test_options *options)
 {
-    const struct findings *findings = options->findings;
-    for (const struct finding *finding = findings->items; finding < findings->items + findings->count; finding++)
-        if (finding->verdict == VERDICT_PROBLEM && !options->rocm->can_run)
+    const struct diagnoses *findings = options->findings;
+    for (const struct diagnosis *finding = findings->items; finding < findings->items + findings->count; finding++)
+        if (finding->grade == GRADE_PROBLEM && !options->rocm->can_run)
             return format_string("%s%s%s", finding->text, finding->remedy ? "; to mend: " : "",
                                  finding->remedy ? finding->remedy : "");
     return options->rocm->hip
@@ -202,7 +234,7 @@ static void prepare(struct self_test *test)
     }
     struct trial trial = run_alone(test, (struct errand){.workload = PREPARATION});
     test->gpus = exchange_read(test->folder, GPUS_FILE, &test->gpu_count, sizeof *test->gpus);
-    evidence_add_gpus(test->record, test->gpus, test->gpu_count);
+    evidence_add_gpus(test->evidence, test->gpus, test->gpu_count);
     const struct string_list *lines = &trial.end.lines;
     if (test->gpu_count == 0)
         add_not_run(test, format_string("without pmctap, the program that starts HIP and compiles the kernels %s%s%s",
@@ -213,38 +245,42 @@ static void prepare(struct self_test *test)
 
 static int conclude(struct self_test *test)
 {
-    outcomes_print_summary(&test->outcomes, stdout);
-    if (!evidence_save(test->record, &test->outcomes, !child_stop_signal())) {
-        message("cannot write %s: %s; name another file with --output", evidence_path(test->record), strerror(errno));
+    printf("\nSelf-test: %zu passed,", diagnoses_count(&test->outcomes, GRADE_OK));
+    print_count(&test->outcomes, GRADE_FAILED, "failed", ",");
+    print_count(&test->outcomes, GRADE_NOT_RUN, "not run", ".\n");
+    if (!evidence_save(test->evidence, &test->outcomes, !child_stop_signal())) {
+        message("cannot write %s: %s; name another file with --output", evidence_path(test->evidence), strerror(errno));
         return EXIT_BAD_INPUT;
     }
     printf("All of this and the rows are in %s. Please send it to pmctap's authors, whatever it says.\n",
-           evidence_path(test->record));
-    enum grade worst = outcomes_worst(&test->outcomes, 0);
-    return worst == GRADE_PASSED ? EXIT_SUCCESS : worst == GRADE_FAILED ? EXIT_REGRESSION : EXIT_CANNOT_JUDGE;
+           evidence_path(test->evidence));
+    enum grade worst = diagnoses_worst(&test->outcomes, 0);
+    return worst == GRADE_OK ? EXIT_SUCCESS : worst == GRADE_FAILED ? EXIT_REGRESSION : EXIT_CANNOT_JUDGE;
 }
 
 int self_test(const struct self_test_options *options)
 {
     struct self_test test = {.options = options,
                              .outcomes = {.check = PREPARATION, .gpu = -1},
-                             .record = evidence_create(options->output, options->findings)};
-    if (!test.record)
+                             .evidence = evidence_create(options->output, options->findings)};
+    if (!test.evidence)
         return EXIT_BAD_INPUT;
-    evidence_save(test.record, &test.outcomes, false);
+    evidence_save(test.evidence, &test.outcomes, false);
     child_catch_stop_signals();
     prepare(&test);
+    test.out = render_stream(stdout);
     if (test.gpu_count == 0) {
         putchar('\n');
-        outcomes_print_header(stdout);
-        outcomes_print(&test.outcomes, 0, stdout);
+        begin_table(&test);
+        print_lines(&test, 0, &(struct string_list){0});
     }
     test_each_model(&test);
+    render_close(test.out, NULL);
     if (test.folder)
         scratch_folder_remove(test.folder);
     int status = conclude(&test);
-    evidence_destroy(test.record);
-    outcomes_destroy(&test.outcomes);
+    evidence_destroy(test.evidence);
+    diagnoses_destroy(&test.outcomes);
     free(test.gpus);
     free(test.folder);
     return ending_imitate((struct ending){.status = status, .signal = child_stop_signal()});

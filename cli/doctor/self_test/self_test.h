@@ -6,7 +6,7 @@
 #include "common/settings.h"
 
 struct self_test_options {
-    const struct findings *findings; /* the doctor's */
+    const struct diagnoses *findings; /* the doctor's */
     const struct rocm *rocm;
     const char *aqlprofile_lib; /* these two may be NULL */
     const char *output;

@@ -1,10 +1,9 @@
-/* A MuMMI run from the "run" members of an output folder's process.json files. */
-#include <math.h>
-#include <stdlib.h>
+/* A MuMMI run from the totals of an output folder's processes. */
 #include <strings.h>
+#include <sys/param.h>
 
 #include "cli/extras/mummi/mummi.h"
-#include "cli/results/runs/description.h"
+#include "cli/results/runs/owner_totals.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -18,100 +17,6 @@ struct mean {
     size_t count;
 };
 
-/* One rank in one replay pass: its processes' counts added up, and the other figures from the one that ran longest,
- * which is the wrapper script if there is one. */
-struct rank_total {
-    long double counts[MUMMI_EVENT_COUNT];
-    bool has_count[MUMMI_EVENT_COUNT];
-    double seconds, frequency, threads;
-    int64_t pass;
-    bool is_partial;
-};
-
-/* One host in one replay pass, from the process that read its meters longest. 0 watts are none. */
-struct host_power {
-    double seconds;
-    double watts[POWER_COUNT];
-};
-
-struct totals {
-    struct string_map ranks; /* -> struct rank_total * */
-    struct string_map hosts; /* -> struct host_power * */
-    int64_t job_size;
-};
-
-static void *entry_for(struct string_map *map, const void *key, size_t key_size, size_t size)
-{
-    struct string_map_entry *entry = string_map_insert(map, key, key_size, NULL);
-    if (!entry->pointer)
-        entry->pointer = allocate(1, size);
-    return entry->pointer;
-}
-
-static void destroy_entries(struct string_map *map)
-{
-    for (size_t i = 0; i < map->count; i++)
-        free(map->entries[i].pointer);
-    string_map_destroy(map);
-}
-
-static double number_in(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static void add_counts(struct rank_total *rank, json_t *counters)
-{
-    const char *name;
-    json_t *count;
-    json_object_foreach (counters, name, count) {
-        for (size_t event = 0; event < MUMMI_EVENT_COUNT; event++) {
-            if (strcasecmp(name, mummi_events[event]) == 0 && json_is_integer(count)) {
-                rank->counts[event] += json_integer_value(count);
-                rank->has_count[event] = true;
-            }
-        }
-    }
-}
-
-static void add_power(struct totals *totals, const struct process *process, const json_t *run)
-{
-    const json_t *energy = json_object_get(run, "energy");
-    if (!energy)
-        return;
-    int64_t key[] = {(int64_t)(intptr_t)process->host, process->replay_pass};
-    struct host_power *host = entry_for(&totals->hosts, key, sizeof key, sizeof *host);
-    if (number_in(run, "seconds") < host->seconds)
-        return;
-    host->seconds = number_in(run, "seconds");
-    for (size_t i = 0; i < POWER_COUNT; i++)
-        host->watts[i] = number_in(json_object_get(energy, power_domains[i]), "watts");
-}
-
-static void add_readings(struct totals *totals, const struct process *process, const json_t *run)
-{
-    int64_t key[] = {process->rank, process->replay_pass};
-    struct rank_total *rank = entry_for(&totals->ranks, key, sizeof key, sizeof *rank);
-    rank->pass = process->replay_pass;
-    rank->is_partial |= !json_is_number(json_object_get(run, "seconds"));
-    add_counts(rank, json_object_get(run, "counters"));
-    if (number_in(run, "seconds") >= rank->seconds) {
-        rank->seconds = number_in(run, "seconds");
-        rank->frequency = number_in(run, "frequency_ghz");
-        rank->threads = number_in(run, "openmp_threads");
-    }
-    add_power(totals, process, run);
-    totals->job_size = process->ranks > totals->job_size ? process->ranks : totals->job_size;
-}
-
-static void add_process(struct totals *totals, const struct process *process)
-{
-    json_t *run = run_member_load(process);
-    if (run)
-        add_readings(totals, process, run);
-    json_decref(run);
-}
-
 static void mean_add(struct mean *mean, long double value, bool is_measured)
 {
     mean->sum += is_measured ? value : 0;
@@ -124,74 +29,84 @@ static struct cell mean_cell(struct mean mean)
 }
 
 /* A pass takes as long as its slowest rank. */
-static struct cell mean_seconds(const struct totals *totals)
+static struct cell mean_seconds(const struct gathered_totals *ranks)
 {
-    struct string_map passes = {0};
-    for (size_t i = 0; i < totals->ranks.count; i++) {
-        const struct rank_total *rank = totals->ranks.entries[i].pointer;
-        if (!rank->is_partial) {
-            double *longest = entry_for(&passes, &rank->pass, sizeof rank->pass, sizeof *longest);
-            *longest = fmax(*longest, rank->seconds);
-        }
+    struct string_map slowest = {0};
+    for (const struct owner_totals *rank = ranks->items; rank && rank < ranks->items + ranks->count; rank++) {
+        if (rank->unread > 0)
+            continue;
+        const struct cell *seconds = &rank->longest->totals.seconds;
+        void **longest = &string_map_insert(&slowest, &rank->longest->replay_pass, sizeof(int64_t), NULL)->pointer;
+        if (!*longest || cell_value(seconds) > cell_value(*longest))
+            *longest = (void *)seconds;
     }
     struct mean seconds = {0};
-    for (size_t i = 0; i < passes.count; i++)
-        mean_add(&seconds, *(const double *)passes.entries[i].pointer, true);
-    destroy_entries(&passes);
+    for (size_t i = 0; i < slowest.count; i++)
+        mean_add(&seconds, cell_value(slowest.entries[i].pointer), true);
+    string_map_destroy(&slowest);
     return mean_cell(seconds);
 }
 
+static void add_figure(struct mean *mean, struct cell figure)
+{
+    mean_add(mean, totals_value(figure), totals_value(figure) > 0);
+}
+
+static void add_counts(struct mean counts[MUMMI_EVENT_COUNT], const struct string_map *sums)
+{
+    for (size_t i = 0; i < sums->count; i++)
+        for (size_t event = 0; event < MUMMI_EVENT_COUNT; event++)
+            mean_add(&counts[event], sums->entries[i].number,
+                     strcasecmp(sums->entries[i].key, mummi_events[event]) == 0);
+}
+
 /* Returns how many ranks were left out as partial. */
-static size_t average(const struct totals *totals, struct mummi_run *run)
+static size_t average(const struct gathered_totals *ranks, const struct gathered_totals *hosts, struct mummi_run *run)
 {
     struct mean counts[MUMMI_EVENT_COUNT] = {{0}}, figures[MUMMI_FIGURE_COUNT] = {{0}};
     size_t partial = 0;
-    for (size_t i = 0; i < totals->ranks.count; i++) {
-        const struct rank_total *rank = totals->ranks.entries[i].pointer;
-        partial += rank->is_partial;
-        for (size_t event = 0; event < MUMMI_EVENT_COUNT; event++)
-            mean_add(&counts[event], rank->counts[event], rank->has_count[event] && !rank->is_partial);
-        mean_add(&figures[MUMMI_FREQUENCY], rank->frequency, rank->frequency > 0);
-        mean_add(&figures[MUMMI_NUM_OMPPN], rank->threads, rank->threads > 0);
+    int64_t job_size = 0;
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct process *process = ranks->items[i].longest;
+        partial += ranks->items[i].unread > 0;
+        if (ranks->items[i].unread == 0)
+            add_counts(counts, &ranks->items[i].counts);
+        add_figure(&figures[MUMMI_FREQUENCY], process->totals.frequency_ghz);
+        add_figure(&figures[MUMMI_NUM_OMPPN], process->totals.openmp_threads);
+        job_size = MAX(job_size, MAX(process->ranks, process->rank == NOT_GIVEN));
     }
-    for (size_t i = 0; i < totals->hosts.count; i++) {
-        const struct host_power *host = totals->hosts.entries[i].pointer;
+    for (size_t i = 0; i < hosts->count; i++)
         for (size_t power = 0; power < POWER_COUNT; power++)
-            mean_add(&figures[MUMMI_POWER_SYS + power], host->watts[power], host->watts[power] > 0);
-    }
-    mean_add(&figures[MUMMI_NUM_MPI], totals->job_size, totals->job_size > 0);
+            add_figure(&figures[MUMMI_POWER_SYS + power],
+                       process_energy(hosts->items[i].longest, power_domains[power]).watts);
+    add_figure(&figures[MUMMI_NUM_MPI], count_cell(job_size));
     for (size_t event = 0; event < MUMMI_EVENT_COUNT; event++)
         run->counts[event] = mean_cell(counts[event]);
     for (size_t figure = 0; figure < MUMMI_FIGURE_COUNT; figure++)
         run->figures[figure] = mean_cell(figures[figure]);
-    run->seconds = mean_seconds(totals);
+    run->seconds = mean_seconds(ranks);
     return partial;
 }
 
 static void add_run(struct mummi_runs *runs, const struct process *first, const struct process *end, const char *path,
                     struct problems *problems)
 {
-    bool has_ranks = processes_have_ranks(first, (size_t)(end - first));
-    struct totals totals = {.job_size = has_ranks ? NOT_GIVEN : 1};
-    for (const struct process *process = first; process < end; process++)
-        if (!has_ranks || process->rank != NOT_GIVEN)
-            add_process(&totals, process);
-
+    struct gathered_totals ranks = totals_gather(first, end - first, TOTALS_OF_RANKS, NULL);
+    struct gathered_totals hosts = totals_gather(first, end - first, TOTALS_OF_HOSTS, NULL);
     struct mummi_run run = {0};
-    size_t partial = average(&totals, &run);
+    size_t partial = average(&ranks, &hosts, &run);
     if (partial > 0)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "%s: %zu rank%s ended before the totals were read, and the means leave %s out; run the job again",
                      path, partial, plural(partial), partial == 1 ? "it" : "them");
-    if (partial < totals.ranks.count) {
+    if (partial < ranks.count) {
         /* The key that ties the two rows together, short enough for a spreadsheet. */
-        run.figures[MUMMI_FK_APFID] =
-            (struct cell){.kind = CELL_COUNT, .count = (uint32_t)hash_bytes(first->run_id, strlen(first->run_id))};
+        run.figures[MUMMI_FK_APFID] = count_cell((uint32_t)hash_bytes(first->run_id, strlen(first->run_id)));
         mummi_derive(&run);
         *APPEND(runs->items, runs->count) = run;
     }
-    destroy_entries(&totals.ranks);
-    destroy_entries(&totals.hosts);
+    gathered_totals_release(&ranks);
+    gathered_totals_release(&hosts);
 }
 
 bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems)

@@ -3,9 +3,8 @@
 
 #include "cli/analysis/pollution.h"
 #include "cli/extras/mummi/mummi.h"
-#include "cli/formats/columns.h"
 #include "cli/results/results.h"
-#include "cli/results/runs/description.h"
+#include "cli/results/runs/owner_totals.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -27,19 +26,14 @@ static struct cell real_cell(double value)
     return (struct cell){.kind = CELL_REAL, .real = value};
 }
 
-static void set_dispatch_group(struct frame *frame, unsigned role, const struct record *dispatch)
+static void set_dispatch_group(struct frame *frame, enum field field, const struct record *dispatch)
 {
-    const char *texts[OWN_ROLE_COUNT] = {[ROLE_KERNEL] = dispatch->kernel,
-                                         [ROLE_REGION] = dispatch->region,
-                                         [ROLE_CALL_SITE] = dispatch->call_site,
-                                         [ROLE_HOST] = dispatch->host,
-                                         [ROLE_RUN] = dispatch->run};
-    if (role < NUMBER_FIELD_COUNT && dispatch->numbers[role].kind == CELL_COUNT) {
+    if (field < NUMBER_FIELD_COUNT && dispatch->numbers[field].kind == CELL_COUNT) {
         char digits[DECIMAL_DIGITS_MAX];
-        size_t length = (size_t)(format_decimal(digits, dispatch->numbers[role].count) - digits);
-        frame_set_group(frame, role_name(role), (struct slice){digits, length});
-    } else if (role < OWN_ROLE_COUNT && texts[role]) {
-        frame_set_group(frame, role_name(role), slice_of(texts[role]));
+        size_t length = (size_t)(format_decimal(digits, dispatch->numbers[field].count) - digits);
+        frame_set_group(frame, field_name(field), (struct slice){digits, length});
+    } else if (field >= NUMBER_FIELD_COUNT && field < RECORD_FIELD_COUNT && record_text(dispatch, field)) {
+        frame_set_group(frame, field_name(field), slice_of(record_text(dispatch, field)));
     }
 }
 
@@ -64,7 +58,7 @@ bool source_read_dispatches(struct frame *frame, const char *path, const struct 
     size_t *columns = allocate(description->counter_count, sizeof *columns);
     for (size_t i = 0; i < description->counter_count; i++)
         columns[i] = frame_find_or_add(frame, description->counters[i].name);
-    unsigned group = sources->group ? role_of_column(slice_of(sources->group)) : ROLE_KERNEL;
+    enum field group = sources->group ? field_of_column(sources->group) : FIELD_KERNEL;
 
     const struct record *dispatch;
     enum results_status status;
@@ -122,46 +116,31 @@ bool source_read_mummi_page(struct frame *frame, const char *path, const char *m
     return ok;
 }
 
-/* A counter's sum, and the ranks and replay passes that it is over. */
-struct run_total {
-    double sum;
-    struct string_map parts;
-};
-
-static void add_run_counters(struct string_map *totals, const struct process *process)
+/* Of the ranks and replay passes that counted the event. */
+static double mean_count(const struct gathered_totals *ranks, const struct string_map_entry *event)
 {
-    json_t *run = run_member_load(process), *count;
-    const char *name;
-    json_object_foreach (json_object_get(run, "counters"), name, count) {
-        if (!json_is_number(count))
-            continue;
-        struct string_map_entry *entry = string_map_insert(totals, name, strlen(name), NULL);
-        struct run_total *total = entry->pointer ? entry->pointer : (entry->pointer = allocate(1, sizeof *total));
-        int64_t part[] = {process->rank, process->replay_pass};
-        string_map_insert(&total->parts, part, sizeof part, NULL);
-        total->sum += json_number_value(count);
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct string_map_entry *found = string_map_find(&ranks->items[i].counts, event->key, event->length);
+        sum += found ? (double)found->number : 0;
+        count += found != NULL;
     }
-    json_decref(run);
+    return sum / count;
 }
 
 /* The --run-counters that MuMMI has no column for, as one rank's mean like those that it has. */
-static void set_other_run_counters(struct frame *frame, const struct output_folder *folder)
+static void set_other_run_counters(struct frame *frame, const struct process *processes, size_t count)
 {
-    bool has_ranks = processes_have_ranks(folder->processes, folder->process_count);
-    struct string_map totals = {0};
-    for (size_t i = 0; i < folder->process_count; i++)
-        if (!has_ranks || folder->processes[i].rank != NOT_GIVEN)
-            add_run_counters(&totals, &folder->processes[i]);
-    for (size_t i = 0; i < totals.count; i++) {
-        struct run_total *total = totals.entries[i].pointer;
-        size_t column = frame_find_or_add(frame, totals.entries[i].key);
-        struct cell mean = real_cell(total->sum / (double)total->parts.count);
-        if (isnan(frame_value(frame, column, frame->row_count - 1)))
-            frame_set(frame, column, &mean);
-        string_map_destroy(&total->parts);
-        free(total);
+    struct gathered_totals ranks = totals_gather(processes, count, TOTALS_OF_RANKS, NULL);
+    for (size_t i = 0; i < ranks.count; i++) {
+        for (size_t j = 0; j < ranks.items[i].counts.count; j++) {
+            const struct string_map_entry *event = &ranks.items[i].counts.entries[j];
+            size_t column = frame_find_or_add(frame, event->key);
+            if (isnan(frame_value(frame, column, frame->row_count - 1)))
+                frame_set(frame, column, &(struct cell){.kind = CELL_REAL, .real = mean_count(&ranks, event)});
+        }
     }
-    string_map_destroy(&totals);
+    gathered_totals_release(&ranks);
 }
 
 /* A counter that some dispatch lacks has no sum, nor has a metric. One that was also counted over the whole run keeps
@@ -221,7 +200,7 @@ static bool complete_run(struct frame *frame, const char *path, const struct sou
     bool ok = output_folder_choose(&folder, &path, 1, runs_asked_for(sources->settings), problems) &&
               folder.process_count > 0;
     if (ok) {
-        set_other_run_counters(frame, &folder);
+        set_other_run_counters(frame, folder.processes, folder.process_count);
         set_run_group(frame, sources->group, &folder.processes[0]);
     }
     bool has_dispatches = false;

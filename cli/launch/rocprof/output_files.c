@@ -2,12 +2,14 @@
 
 #include "cli/files/authorship.h"
 #include "cli/files/numbered.h"
+#include "cli/files/process_folders.h"
 #include "cli/formats/rocprof_tables.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -37,9 +39,24 @@ static bool make_room(const char *path, struct problems *problems)
     return has_room;
 }
 
-static bool remove_earlier(const char *path, struct problems *problems)
+/* The caller frees it. */
+static char *hidden_name(const char *path)
 {
-    return make_room(path, problems) && (unlink(path) == 0 || errno == ENOENT || refuse_file(path, problems));
+    return format_string("%.*s.%s.pmctap-replaced", (int)(path_name(path) - path), path, path_name(path));
+}
+
+/* Of the ranks that try at once, one gets it. */
+static bool hide_earlier(struct rocprof_output *output, const char *stem, const char *infix, struct problems *problems)
+{
+    char *path = with_infix(stem, infix), *hidden = hidden_name(path);
+    bool is_free = make_room(path, problems);
+    if (is_free && rename(path, hidden) == 0)
+        string_list_add(&output->hidden, path);
+    else
+        is_free = is_free && (errno == ENOENT || refuse_file(path, problems));
+    free(hidden);
+    free(path);
+    return is_free;
 }
 
 static bool for_each_file(const char *path, const struct rocprof_flags *flags,
@@ -102,21 +119,30 @@ bool rocprof_output_prepare(struct rocprof_output *output, const struct rocprof_
     return is_writable;
 }
 
-bool rocprof_output_free_names(const struct rocprof_output *output, const struct rocprof_flags *flags,
+bool rocprof_output_free_names(struct rocprof_output *output, const struct rocprof_flags *flags,
                                struct problems *problems)
 {
-    return !output->rank_path || (for_each_file(output->path, flags, remove_earlier, problems) &&
-                                  for_each_file(output->rank_path, flags, remove_earlier, problems));
+    const char *stems[] = {output->path, output->rank_path};
+    for (size_t i = 0; output->rank_path && i < COUNT_OF(stems); i++)
+        if (!hide_earlier(output, stems[i], "", problems) ||
+            (flags->stats && !hide_earlier(output, stems[i], ".stats", problems)))
+            return false;
+    return true;
 }
 
-/* The first rank to finish takes the name that all were given, by creating the file. */
+static bool take_name(const char *path)
+{
+    int file = create_file(path);
+    if (file >= 0)
+        close(file);
+    return file >= 0;
+}
+
+/* The first rank to finish takes the name that all were given. */
 static void choose_name(struct rocprof_output *output)
 {
-    int file = create_file(output->path);
-    if (file >= 0) {
-        close(file);
+    if (take_name(output->path))
         return;
-    }
     free(output->path);
     output->path = output->rank_path;
     output->rank_path = NULL;
@@ -157,8 +183,18 @@ bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_fl
     return is_written;
 }
 
-void rocprof_output_release(struct rocprof_output *output)
+void rocprof_output_release(struct rocprof_output *output, bool has_begun)
 {
+    for (size_t i = 0; i < output->hidden.count; i++) {
+        /* If the name is taken, another rank has run. */
+        char *hidden = hidden_name(output->hidden.items[i]);
+        if (has_begun || (!take_name(output->hidden.items[i]) && errno == EEXIST))
+            unlink(hidden);
+        else
+            rename(hidden, output->hidden.items[i]);
+        free(hidden);
+    }
+    string_list_destroy(&output->hidden);
     free(output->path);
     free(output->rank_path);
     *output = (struct rocprof_output){0};

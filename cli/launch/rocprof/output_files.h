@@ -2,13 +2,12 @@
 #pragma once
 
 #include "cli/launch/rocprof/flags.h"
-#include "common/problems.h"
-
-#include <stdbool.h>
+#include "common/string_list.h"
 
 struct rocprof_output {
-    char *path;      /* of the results CSV; once written, the name that it really got */
-    char *rank_path; /* in one rank of several: <name>.rank<R>.csv, for when another rank has taken `path` */
+    char *path;                /* of the results CSV; once written, the name that it really got */
+    char *rank_path;           /* in one rank of several: <name>.rank<R>.csv, for when another rank has taken `path` */
+    struct string_list hidden; /* the paths that an earlier run's files have been moved from */
 };
 
 /* Makes sure that the file can be written and is no input. `rank` is negative outside a job. Release the output either
@@ -16,8 +15,8 @@ struct rocprof_output {
 bool rocprof_output_prepare(struct rocprof_output *output, const struct rocprof_flags *flags, int rank,
                             struct problems *problems);
 
-/* In one rank of several, removes an earlier run's files, so that the first rank to finish can take the name. */
-bool rocprof_output_free_names(const struct rocprof_output *output, const struct rocprof_flags *flags,
+/* In one rank of several, hides an earlier run's files, so that the first rank to finish can take the name. */
+bool rocprof_output_free_names(struct rocprof_output *output, const struct rocprof_flags *flags,
                                struct problems *problems);
 
 /* Converts the library's results in `folder`, or writes only headers for NULL. A file appears whole or not at all.
@@ -25,4 +24,5 @@ bool rocprof_output_free_names(const struct rocprof_output *output, const struct
 bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_flags *flags, const char *folder,
                           struct problems *problems, struct problems *said);
 
-void rocprof_output_release(struct rocprof_output *output);
+/* Lets go of what was hidden if the run `has_begun`, and else puts it back. */
+void rocprof_output_release(struct rocprof_output *output, bool has_begun);

@@ -2,11 +2,10 @@
 
 #include "cli/files/scratch.h"
 #include "cli/launch/checked_request.h"
-#include "cli/launch/launch_messages.h"
+#include "cli/launch/no_results.h"
 #include "cli/launch/rocprof/output_files.h"
 #include "cli/launch/target.h"
 #include "cli/results/merge/merging.h"
-#include "cli/results/runs/folder.h"
 #include "common/files.h"
 #include "common/job.h"
 #include "common/memory.h"
@@ -24,6 +23,7 @@ struct runner {
     struct prepared_request *request;
     struct rocprof_output output;
     char *folder; /* of the library's own results */
+    bool keeps_folder, has_begun;
     struct problems problems;
 };
 
@@ -115,14 +115,6 @@ static struct ending run_lines(struct runner *runner)
     return ending;
 }
 
-static bool lacks_counters(const char *path)
-{
-    struct output_folder folder;
-    bool lacks = output_folder_read(&folder, &path, 1, NULL) && folder.lacks_counters;
-    output_folder_release(&folder);
-    return lacks;
-}
-
 static void sum_up(struct runner *runner, const struct merge_summary *summary)
 {
     char *products = string_list_join(&summary->products, ", ");
@@ -146,21 +138,21 @@ static bool convert(struct runner *runner, const struct merge_summary *summary)
 }
 
 /* Returns whether the profiler did its part. */
-static bool conclude(struct runner *runner, struct ending ending, bool *keeps_folder)
+static bool conclude(struct runner *runner, struct ending ending)
 {
     problems_report(&runner->problems, runner->settings);
     struct merge_summary summary;
     bool is_sound = merge_folder(runner->folder, MERGE_SURVEY_AS_ROCPROF, &summary);
-    bool has_all_counters = !lacks_counters(runner->folder);
+    bool has_all_counters = !summary.contents.lacks_counters;
     problems_report(&summary.problems, runner->settings);
     if (is_sound && summary.processes == 0)
-        target_explain_no_results(&runner->target, runner->settings, ending, &runner->problems);
-    bool has_begun = summary.processes > 0 || !ending_is_false_start(ending, runner->target.is_job);
-    is_sound = is_sound && (!has_begun || convert(runner, &summary));
+        explain_no_results(&runner->target, NULL, runner->settings, ending, &runner->problems);
+    runner->has_begun = summary.processes > 0 || !ending_is_false_start(ending, runner->target.is_job);
+    is_sound = is_sound && (!runner->has_begun || convert(runner, &summary));
     if (!is_sound) {
         problems_add(&runner->problems, PROBLEM_WARNING, NULL,
                      "the results stay in %s; pmctap export --format rocprof converts them", runner->folder);
-        *keeps_folder = true;
+        runner->keeps_folder = true;
     }
     merge_summary_release(&summary);
     return is_sound && has_all_counters;
@@ -168,25 +160,24 @@ static bool conclude(struct runner *runner, struct ending ending, bool *keeps_fo
 
 int rocprof_profile(const struct rocprof_flags *flags, struct settings *settings)
 {
-    struct runner runner = {.flags = flags, .settings = settings};
+    struct runner runner = {.flags = flags, .settings = settings, .keeps_folder = flags->data_folder != NULL};
     struct ending ending = {.status = EXIT_FAILURE};
-    bool keeps_folder = flags->data_folder != NULL;
     sigset_t mask, stops = stop_signal_set();
     sigprocmask(SIG_BLOCK, NULL, &mask);
     if (prepare(&runner)) {
         ending = run_lines(&runner);
         /* The rows are in a temporary folder, which must be converted and removed first. */
         sigprocmask(SIG_BLOCK, &stops, NULL);
-        if (ending.started && !conclude(&runner, ending, &keeps_folder) && ending.status == 0)
+        if (ending.started && !conclude(&runner, ending) && ending.status == 0)
             ending.status = EXIT_FAILURE;
     }
     problems_report(&runner.problems, settings);
 
-    if (runner.folder && !keeps_folder)
+    if (runner.folder && !runner.keeps_folder)
         scratch_folder_remove(runner.folder);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     free(runner.folder);
-    rocprof_output_release(&runner.output);
+    rocprof_output_release(&runner.output, runner.has_begun);
     prepared_request_destroy(runner.request);
     target_release(&runner.target);
     string_list_destroy(&runner.shell_line);

@@ -55,7 +55,7 @@ static bool read_own_processes(const char *path, struct output_folder *folder, s
 {
     struct string_list processes = {0};
     list_process_folders(path, &processes);
-    bool ok = output_folder_read(folder, (const char *const *)processes.items, processes.count, problems);
+    bool ok = output_folder_read_processes(folder, &processes, problems);
     string_list_destroy(&processes);
     return ok;
 }

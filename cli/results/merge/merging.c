@@ -40,7 +40,6 @@ static void take_processes(struct merge_summary *summary, const struct output_fo
             summary->passes_needed = process->passes_needed;
     }
     summary->ranks = ranks.count;
-    summary->runs = folder->run_count;
     string_map_destroy(&ranks);
     for (size_t i = 0; i < folder->devices.count; i++)
         string_list_add_once(&summary->products, device_name(&folder->devices.items[i]));
@@ -102,11 +101,8 @@ static bool merge_folders(const char *const *paths, size_t count, enum merge_mod
         short_list_add(&names, paths[i]);
     *summary = (struct merge_summary){.folder = short_list_release(&names), .passes_needed = 1};
 
-    struct output_folder folder;
-    bool ok = output_folder_choose(&folder, paths, count, runs_of(mode), &summary->problems) &&
-              summarise(&folder, mode, summary);
-    output_folder_release(&folder);
-    return ok;
+    return output_folder_choose(&summary->contents, paths, count, runs_of(mode), &summary->problems) &&
+           summarise(&summary->contents, mode, summary);
 }
 
 bool merge_folder(const char *folder, enum merge_mode mode, struct merge_summary *summary)
@@ -165,6 +161,7 @@ void merge_summary_release(struct merge_summary *summary)
 {
     free(summary->folder);
     free(summary->table);
+    output_folder_release(&summary->contents);
     string_list_destroy(&summary->products);
     problems_destroy(&summary->problems);
     *summary = (struct merge_summary){0};

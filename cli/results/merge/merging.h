@@ -1,11 +1,7 @@
 /* Joining the process folders of an output folder, and saying what is in it and what is missing. */
 #pragma once
 
-#include "common/problems.h"
-#include "common/string_list.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "cli/results/runs/folder.h"
 
 enum merge_mode {
     MERGE_JOIN,              /* writes pmc_perf.csv, sysinfo.csv and SQ_<name>.csv, each replaced atomically */
@@ -16,12 +12,12 @@ enum merge_mode {
 
 struct merge_summary {
     char *folder;
-    char *table;           /* the joined table's path; NULL after a survey, or if there was no row to write */
-    uint64_t rows;         /* of the joined table */
-    uint64_t rows_missing; /* dispatches known to have no row */
-    size_t processes;      /* replay passes of one count once; 0 if the library left nothing */
-    size_t ranks;          /* distinct MPI ranks among them */
-    size_t runs;
+    struct output_folder contents;
+    char *table;                 /* the joined table's path; NULL after a survey, or if there was no row to write */
+    uint64_t rows;               /* of the joined table */
+    uint64_t rows_missing;       /* dispatches known to have no row */
+    size_t processes;            /* replay passes of one count once; 0 if the library left nothing */
+    size_t ranks;                /* distinct MPI ranks among them */
     unsigned passes_needed;      /* the most that a GPU in use, or --run-counters, needs; at least 1 */
     bool has_run_table;          /* the totals of --run-counters were written too */
     bool keeps_earlier_table;    /* which has what the process folders have lost */

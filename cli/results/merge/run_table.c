@@ -5,9 +5,9 @@
 
 #include "cli/files/authorship.h"
 #include "cli/files/output_file.h"
-#include "cli/results/runs/description.h"
+#include "cli/render/render.h"
 #include "common/memory.h"
-#include "writers/csv.h"
+#include "common/paths.h"
 
 static const struct {
     const char *domain, *joules, *watts;
@@ -17,35 +17,53 @@ static const struct {
     {"apu", "APU_Joules", "APU_Watts"},
 };
 
-/* A column that the row leaves empty is still set, to null, so that all rows agree on the order. */
-static void set_cell(json_t *row, const char *column, json_t *value)
+/* One process's cells, empty ones too, so that all rows agree on the order. */
+struct totals_row {
+    struct render_cell *cells;
+    size_t count;
+};
+
+static void add_text(struct totals_row *row, const char *column, const char *text)
 {
-    json_object_set(row, column, value ? value : json_null());
+    *APPEND(row->cells, row->count) = (struct render_cell){column, AS_TEXT(text)};
 }
 
-/* An object from column to value, or NULL for a process without totals. */
-static json_t *load_row(const struct process *process, const struct output_folder *folder)
+static void add_cell(struct totals_row *row, const char *column, struct cell cell)
 {
-    json_t *run = run_member_load(process);
-    if (!run)
-        return NULL;
-    json_t *row = json_object();
-    json_object_set_new(row, "Run_ID", folder->run_count > 1 ? json_string(process->run_id) : json_null());
-    json_object_set_new(row, "MPI_Rank", process->rank == NOT_GIVEN ? json_null() : json_integer(process->rank));
-    json_object_set_new(row, "Host", json_string(process->host));
-    json_object_set_new(row, "pid", json_integer(process->pid));
-    json_object_set_new(row, "Command", json_string(process->command));
-    bool has_passes = json_integer_value(json_object_get(run, "pass_count")) > 1 || process->replay_pass != NOT_GIVEN;
-    set_cell(row, "Pass", has_passes ? json_object_get(run, "pass") : NULL);
-    set_cell(row, "Seconds", json_object_get(run, "seconds"));
-    set_cell(row, "Frequency_GHz", json_object_get(run, "frequency_ghz"));
+    if (cell.kind == CELL_EMPTY)
+        add_text(row, column, NULL);
+    else
+        *APPEND(row->cells, row->count) = (struct render_cell){
+            column, .type = cell.kind == CELL_REAL ? RENDER_REAL : RENDER_NUMBER, .number = cell_value(&cell)};
+}
+
+static void add_number(struct totals_row *row, const char *column, int64_t number)
+{
+    add_cell(row, column, number == NOT_GIVEN ? (struct cell){CELL_EMPTY} : count_cell(number));
+}
+
+/* No cells for a process without totals. The caller frees them. */
+static struct totals_row row_of(const struct process *process, const struct output_folder *folder)
+{
+    const struct process_totals *totals = &process->totals;
+    struct totals_row row = {0};
+    if (!totals->is_planned)
+        return row;
+    add_text(&row, "Run_ID", folder->run_count > 1 ? process->run_id : NULL);
+    add_number(&row, "MPI_Rank", process->rank);
+    add_text(&row, "Host", process->host);
+    add_number(&row, "pid", process->pid);
+    add_text(&row, "Command", process->command);
+    add_number(&row, "Pass", totals->pass_count > 1 || process->replay_pass != NOT_GIVEN ? totals->pass : NOT_GIVEN);
+    add_cell(&row, "Seconds", totals->seconds);
+    add_cell(&row, "Frequency_GHz", totals->frequency_ghz);
     for (size_t i = 0; i < COUNT_OF(energy_columns); i++) {
-        const json_t *total = json_object_get(json_object_get(run, "energy"), energy_columns[i].domain);
-        set_cell(row, energy_columns[i].joules, json_object_get(total, "joules"));
-        set_cell(row, energy_columns[i].watts, json_object_get(total, "watts"));
+        struct energy_use use = process_energy(process, energy_columns[i].domain);
+        add_cell(&row, energy_columns[i].joules, use.joules);
+        add_cell(&row, energy_columns[i].watts, use.watts);
     }
-    json_object_update_missing(row, json_object_get(run, "counters"));
-    json_decref(run);
+    for (size_t i = 0; i < totals->event_count; i++)
+        add_cell(&row, totals->events[i].name, totals->events[i].count);
     return row;
 }
 
@@ -53,11 +71,11 @@ static void find_columns(const struct output_folder *folder, struct string_list 
 {
     struct string_map is_filled = {0};
     for (size_t i = 0; i < folder->process_count; i++) {
-        json_t *row = load_row(&folder->processes[i], folder), *value;
-        const char *name;
-        json_object_foreach (row, name, value)
-            string_map_insert(&is_filled, name, strlen(name), NULL)->number |= !json_is_null(value);
-        json_decref(row);
+        struct totals_row row = row_of(&folder->processes[i], folder);
+        for (const struct render_cell *cell = row.cells; cell && cell < row.cells + row.count; cell++)
+            string_map_insert(&is_filled, cell->key, strlen(cell->key), NULL)->number |=
+                cell->type != RENDER_TEXT || cell->text;
+        free(row.cells);
     }
     for (size_t i = 0; i < is_filled.count; i++)
         if (is_filled.entries[i].number)
@@ -65,19 +83,16 @@ static void find_columns(const struct output_folder *folder, struct string_list 
     string_map_destroy(&is_filled);
 }
 
-/* The header if there is no `row`. */
-static void append_line(struct text *out, const struct string_list *columns, const json_t *row)
+static void render_row(struct renderer *out, const struct string_list *columns, struct totals_row row)
 {
+    render_object(out, NULL);
     for (size_t i = 0; i < columns->count; i++) {
-        const json_t *value = json_object_get(row, columns->items[i]);
-        if (!row || json_is_string(value))
-            csv_append_text(out, row ? json_string_value(value) : columns->items[i]);
-        else if (json_is_integer(value))
-            text_format(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        else if (json_is_real(value))
-            text_append_real(out, json_real_value(value));
-        text_append_char(out, i + 1 < columns->count ? ',' : '\n');
+        size_t at = 0;
+        while (at < row.count && strcmp(row.cells[at].key, columns->items[i]) != 0)
+            at++;
+        RENDER(out, at < row.count ? row.cells[at] : (struct render_cell){columns->items[i], AS_TEXT(NULL)});
     }
+    render_end(out);
 }
 
 static bool write_rows(const char *path, const struct output_folder *folder, const struct string_list *columns,
@@ -91,13 +106,15 @@ static bool write_rows(const char *path, const struct output_folder *folder, con
     struct output_file file;
     if (!output_file_open(&file, path, false, problems))
         return false;
-    append_line(&file.text, columns, NULL);
-    for (size_t i = 0; i < folder->process_count && output_file_flush(&file); i++) {
-        json_t *row = load_row(&folder->processes[i], folder);
-        if (row)
-            append_line(&file.text, columns, row);
-        json_decref(row);
+    struct renderer *out = render_into("csv", &file);
+    render_table(out, NULL);
+    for (size_t i = 0; i < folder->process_count; i++) {
+        struct totals_row row = row_of(&folder->processes[i], folder);
+        if (row.count > 0)
+            render_row(out, columns, row);
+        free(row.cells);
     }
+    render_close(out, NULL);
     return output_file_close(&file, true, problems);
 }
 
@@ -105,7 +122,7 @@ bool write_run_table(const char *path, const struct output_folder *folder, bool 
 {
     struct string_list columns = {0};
     find_columns(folder, &columns);
-    char *file_path = format_string("%s/" RUN_TABLE_FILE_NAME, path);
+    char *file_path = path_join(path, RUN_TABLE_FILE_NAME);
     *is_written = columns.count > 0 && write_rows(file_path, folder, &columns, problems);
     bool is_well = *is_written || columns.count == 0;
     /* The totals of a run that is now left out must not pass for this one's. */

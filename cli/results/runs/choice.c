@@ -1,6 +1,6 @@
 #include "cli/results/runs/choice.h"
 
-#include "cli/formats/csv/table.h"
+#include "cli/results/runs/process_rows.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -12,7 +12,7 @@
 
 enum { NAMED_LIMIT = 3 };
 
-struct choice {
+struct folder_choice {
     const struct output_folder *found;
     bool *is_left_out; /* for each of its processes */
     const char *path;
@@ -48,12 +48,13 @@ static struct text identity_of(const struct process *process)
 static void append_first_row(struct text *key, const struct process *process)
 {
     char *path = path_join(process->path, process->file_count > 0 ? process->files[0].name : PROCESS_FILE_NAME);
-    struct table *table = process->file_count > 0 ? table_open(path, NULL, NULL) : NULL;
+    struct table *table = process->file_count > 0 ? table_open(path, &own_table_options, NULL) : NULL;
     struct text description = {0};
     if (table && table_next(table) == TABLE_ROW)
         for (size_t i = 0; i < table_column_count(table); i++)
             text_format(key, "%.*s,", (int)table_row(table)[i].length, table_row(table)[i].text);
-    else if (process->file_count == 0 && read_file(path, PROCESS_FILE_BYTE_LIMIT, &description))
+    else if (process->file_count == 0 && process->is_described &&
+             read_file(path, PROCESS_FILE_BYTE_LIMIT, &description))
         text_append(key, text_string(&description));
     else
         text_append(key, path);
@@ -81,7 +82,7 @@ static bool is_fuller(const struct process *one, const struct process *other)
     return one->bytes != other->bytes ? one->bytes > other->bytes : one->finished > other->finished;
 }
 
-static void leave_out_copies(struct choice *choice)
+static void leave_out_copies(struct folder_choice *choice)
 {
     const struct process *processes = choice->found->processes, *copy = NULL, *original = NULL;
     size_t count = choice->found->process_count, copies = 0, *kept = allocate(count, sizeof *kept);
@@ -129,7 +130,7 @@ static bool *find_newest_runs(const struct output_folder *folder)
     return is_newest;
 }
 
-static void leave_out_older_runs(struct choice *choice)
+static void leave_out_older_runs(struct folder_choice *choice)
 {
     const struct output_folder *folder = choice->found;
     bool *is_newest = find_newest_runs(folder);
@@ -158,7 +159,7 @@ static void leave_out_older_runs(struct choice *choice)
 }
 
 /* Reading them anew leaves no GPU, counter or message of the others behind. */
-static bool read_chosen(struct output_folder *folder, const struct choice *choice)
+static bool read_chosen(struct output_folder *folder, const struct folder_choice *choice)
 {
     struct string_list paths = {0};
     for (size_t i = 0; i < folder->process_count; i++)
@@ -182,7 +183,7 @@ bool output_folder_choose(struct output_folder *folder, const char *const *paths
         return false;
     if (folder->process_count < 2)
         return true;
-    struct choice choice = {folder, allocate(folder->process_count, sizeof(bool)), paths[0], problems};
+    struct folder_choice choice = {folder, allocate(folder->process_count, sizeof(bool)), paths[0], problems};
     leave_out_copies(&choice);
     if (runs == RUNS_NEWEST)
         leave_out_older_runs(&choice);

@@ -8,9 +8,6 @@
 
 #include <stdlib.h>
 
-const struct table_options joined_table_options = {
-    .is_header = is_process_header, .ending = TABLE_ENDING_TORN, .skip_bad_rows = true};
-
 /* The rows that one process has in a joined table. */
 struct share {
     const char *directory; /* of the table */
@@ -56,17 +53,17 @@ static struct string_map_entry *entry_of(struct comparison *comparison, int64_t 
 /* A process's rows stand together. */
 static void read_shares(struct comparison *comparison, struct joined_table *joined, struct table *table)
 {
-    size_t columns[OWN_ROLE_COUNT];
-    for (unsigned role = 0; role < OWN_ROLE_COUNT; role++)
-        columns[role] = table_find_column(table, role_name(role));
-    joined->has_call_sites = columns[ROLE_CALL_SITE] != TABLE_NO_COLUMN;
+    size_t columns[RECORD_FIELD_COUNT];
+    for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
+        columns[role] = table_find_column(table, field_name(role));
+    joined->has_call_sites = columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN;
     struct share *share = NULL;
     while (table_next(table) == TABLE_ROW) {
         int64_t rank = number_in(table, columns[FIELD_RANK]), pid = number_in(table, columns[FIELD_PID]);
-        struct slice host = slice_unguarded(table_cell(table, columns[ROLE_HOST]));
-        struct slice run = columns[ROLE_RUN] == TABLE_NO_COLUMN && joined->sysinfo.run_id
+        struct slice host = slice_unguarded(table_cell(table, columns[FIELD_HOST]));
+        struct slice run = columns[FIELD_RUN] == TABLE_NO_COLUMN && joined->sysinfo.run_id
                                ? slice_of(joined->sysinfo.run_id)
-                               : slice_unguarded(table_cell(table, columns[ROLE_RUN]));
+                               : slice_unguarded(table_cell(table, columns[FIELD_RUN]));
         if (!share || share->rank != rank || share->pid != pid || !slice_is(host, share->host) ||
             !slice_is(run, share->run_id)) {
             struct string_map_entry *entry = entry_of(comparison, rank, pid);
@@ -90,7 +87,7 @@ static void add_table(struct comparison *comparison, const char *directory, uint
         .directory = directory, .path = path_join(directory, JOINED_FILE_NAME), .first_share = comparison->share_count};
     bool is_foreign = sysinfo_read(directory, &joined.sysinfo, NULL) && !joined.sysinfo.pmctap_version;
     bool is_current = has_digest(&joined.sysinfo, digest);
-    struct table *table = is_foreign || is_current ? NULL : table_open(joined.path, &joined_table_options, NULL);
+    struct table *table = is_foreign || is_current ? NULL : table_open(joined.path, &own_table_options, NULL);
     if (table) {
         read_shares(comparison, &joined, table);
         joined.end_share = comparison->share_count;
@@ -124,7 +121,7 @@ static uint64_t count_rows(const struct process *process)
     uint64_t rows = 0;
     for (size_t i = 0; i < process->file_count; i++) {
         char *path = path_join(process->path, process->files[i].name);
-        struct table *table = table_open(path, &joined_table_options, NULL);
+        struct table *table = table_open(path, &own_table_options, NULL);
         while (table && table_next(table) == TABLE_ROW)
             rows++;
         table_close(table);

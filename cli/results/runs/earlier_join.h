@@ -1,7 +1,6 @@
 /* Holds the process folders to the tables that earlier merges left, which alone remember a folder that has gone. */
 #pragma once
 
-#include "cli/formats/csv/table.h"
 #include "cli/results/runs/choice.h"
 #include "record/gap.h"
 
@@ -12,9 +11,6 @@ struct earlier_join {
     bool lacks_rows;       /* that the chosen process folders have */
     bool holds_older_runs; /* with rows or names of call sites that are nowhere else */
 };
-
-/* For pmctap's joined tables. */
-extern const struct table_options joined_table_options;
 
 /* Adds to `gaps`, which may be NULL, for each table that has what the process folders have lost. Reads only
  * tables that are out of date. */

@@ -5,37 +5,12 @@
 #include "common/memory.h"
 #include "common/paths.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-/* -o out/%h/%r puts process folders this far below out. */
-enum { SEARCH_DEPTH = 3 };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-bool is_process_table_name(const char *name)
-{
-    return fnmatch("pmc_perf_+([0-9]).csv", name, FNM_EXTMATCH) == 0;
-}
-
-bool is_process_folder(const char *path)
-{
-    if (directory_has_file(path, PROCESS_FILE_NAME))
-        return true;
-    return fnmatch("rank+([0-9])-*-+([0-9])?(.+([0-9]))", path_name(path), FNM_EXTMATCH) == 0 &&
-           directory_has_file(path, "pmc_perf_0.csv");
-}
-
-/* Beside other process folders, the library's way of naming is evidence enough. */
-static bool is_damaged_process_folder(const char *path)
-{
-    return fnmatch("*-+([0-9])?(.+([0-9]))", path_name(path), FNM_EXTMATCH) == 0 &&
-           (access(path, R_OK | X_OK) != 0 || directory_has_file(path, "pmc_perf_0.csv"));
-}
 
 /* A sum, so that the order of listing does not matter. */
 static void add_to_digest(struct process *process, const char *name, uint64_t size)
@@ -162,52 +137,6 @@ bool output_folder_add(struct output_folder *folder, const char *path, const cha
     return true;
 }
 
-static bool add_process(struct output_folder *folder, const char *path, struct problems *problems)
-{
-    struct text content = {0};
-    char *description = path_join(path, PROCESS_FILE_NAME);
-    if (!read_file(description, PROCESS_FILE_BYTE_LIMIT, &content))
-        content.length = 0;
-    bool ok = output_folder_add(folder, path, text_string(&content), content.length, problems);
-    free(description);
-    text_destroy(&content);
-    return ok;
-}
-
-/* Goes deeper only where a folder has no process folders of its own, so that older runs stored inside stay out. */
-static bool find_processes(struct output_folder *folder, const char *path, int depth, struct problems *problems)
-{
-    struct string_list names = {0}, others = {0};
-    if (!directory_list(path, &names)) {
-        if (errno == ENOENT || depth > 1)
-            return true;
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot list %s: %s", path, strerror(errno));
-        return false;
-    }
-    if (directory_has_file(path, JOINED_FILE_NAME))
-        string_list_add(&folder->joined_folders, path);
-    size_t known_before = folder->process_count;
-    bool ok = true;
-    for (size_t i = 0; ok && i < names.count; i++) {
-        char *child = path_join(path, names.items[i]);
-        if (is_process_folder(child))
-            ok = add_process(folder, child, problems);
-        else if (is_directory(child))
-            string_list_add(&others, child);
-        free(child);
-    }
-    bool has_processes = folder->process_count > known_before;
-    for (size_t i = 0; ok && i < others.count; i++) {
-        if (has_processes && is_damaged_process_folder(others.items[i]))
-            ok = add_process(folder, others.items[i], problems);
-        else if (!has_processes && depth < SEARCH_DEPTH)
-            ok = find_processes(folder, others.items[i], depth + 1, problems);
-    }
-    string_list_destroy(&names);
-    string_list_destroy(&others);
-    return ok;
-}
-
 /* Times are whole seconds, within which process ids give the order. */
 static int compare_starts(const void *left, const void *right)
 {
@@ -273,29 +202,35 @@ static void sort_processes(struct output_folder *folder)
     qsort(processes, folder->process_count, sizeof *processes, compare_across_passes);
 }
 
-bool output_folder_read(struct output_folder *folder, const char *const *paths, size_t path_count,
-                        struct problems *problems)
-{
-    *folder = (struct output_folder){.rocm_version = ""};
-    for (size_t i = 0; i < path_count; i++)
-        if (!(is_process_folder(paths[i]) ? add_process(folder, paths[i], problems)
-                                          : find_processes(folder, paths[i], 1, problems)))
-            return false;
-    if (folder->process_count > 0)
-        sort_processes(folder);
-    return true;
-}
-
 bool output_folder_read_processes(struct output_folder *folder, const struct string_list *paths,
                                   struct problems *problems)
 {
     *folder = (struct output_folder){.rocm_version = ""};
-    for (size_t i = 0; i < paths->count; i++)
-        if (!add_process(folder, paths->items[i], problems))
-            return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < paths->count; i++) {
+        struct text content = {0};
+        char *path = path_join(paths->items[i], PROCESS_FILE_NAME);
+        size_t length = read_file(path, PROCESS_FILE_BYTE_LIMIT, &content) ? content.length : 0;
+        ok = output_folder_add(folder, paths->items[i], text_string(&content), length, problems);
+        text_destroy(&content);
+        free(path);
+    }
     if (folder->process_count > 0)
         sort_processes(folder);
-    return true;
+    return ok;
+}
+
+bool output_folder_read(struct output_folder *folder, const char *const *paths, size_t path_count,
+                        struct problems *problems)
+{
+    struct string_list found = {0}, joined = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < path_count; i++)
+        ok = process_folders_find(paths[i], &found, &joined, problems);
+    ok = output_folder_read_processes(folder, &found, problems) && ok;
+    folder->joined_folders = joined;
+    string_list_destroy(&found);
+    return ok;
 }
 
 static void release_contents(struct output_folder *folder)

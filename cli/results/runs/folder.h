@@ -1,6 +1,7 @@
 /* The process folders of pmctap's output, as their process.json files describe them. */
 #pragma once
 
+#include "cli/files/process_folders.h"
 #include "common/problems.h"
 #include "common/string_list.h"
 #include "common/string_map.h"
@@ -27,9 +28,8 @@ struct output_folder {
     bool as_rocprof;                   /* the join gives 0 for a metric that divides by zero */
 };
 
-/* Reads the process folders in, or else a little below, each path; a path may be a process folder itself. One that does
- * not exist holds none. Returns false for a folder that cannot be listed, or a format that is too new. The caller
- * releases `folder` either way. */
+/* Reads what process_folders_find() finds. Returns false for a folder that cannot be listed, or a format that is too
+ * new. The caller releases `folder` either way. */
 bool output_folder_read(struct output_folder *folder, const char *const *paths, size_t path_count,
                         struct problems *problems);
 /* The same for paths that are known to be process folders. */
@@ -44,13 +44,8 @@ void output_folder_release(struct output_folder *folder);
 /* The digest as sysinfo.csv keeps it, which no spreadsheet takes for a number. The caller frees it. */
 char *output_folder_digest(const struct output_folder *folder);
 
-/* Whether any has a rank. One without is then the script that started the job, and no part of its totals. */
+/* Whether any has a rank. */
 bool processes_have_ranks(const struct process *processes, size_t count);
 
 /* Whether two processes are replay passes of the same one. */
 bool processes_are_replays(const struct process *one, const struct process *other);
-
-/* pmc_perf_<n>.csv */
-bool is_process_table_name(const char *name);
-/* Whether `path` has a process.json, or has lost it but is named and filled as the library does it. */
-bool is_process_folder(const char *path);

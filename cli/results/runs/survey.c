@@ -31,7 +31,7 @@ struct scan {
 static void note_pass(struct scan *scan, const struct process_table *row)
 {
     const struct process *process = row->process;
-    struct slice name = process_table_field(row, ROLE_KERNEL);
+    struct slice name = process_table_field(row, FIELD_KERNEL);
     struct string_map_entry *entry = string_map_insert(&scan->kernels, name.text, name.length, NULL);
     struct kernel_passes *passes = entry->pointer;
     if (!passes) {
@@ -67,7 +67,7 @@ static bool was_emptied(const struct process_table *row)
 {
     bool has_cause = process_table_is_doubted(row), has_empty_counter = false;
     for (size_t i = 0; has_cause && i < table_column_count(row->table); i++)
-        has_empty_counter |= row->map[i] >= OWN_ROLE_COUNT && table_row(row->table)[i].length == 0;
+        has_empty_counter |= row->map[i] >= RECORD_FIELD_COUNT && table_row(row->table)[i].length == 0;
     return has_empty_counter;
 }
 
@@ -145,9 +145,9 @@ static void choose_own_columns(struct survey *survey, const struct output_folder
                 continue;
             first = first ? first : process;
             columns[FIELD_RANK].is_filled |= process->rank != NOT_GIVEN;
-            columns[ROLE_HOST].is_filled |=
+            columns[FIELD_HOST].is_filled |=
                 *process->host && (process->rank != NOT_GIVEN || process->host != first->host);
-            columns[ROLE_RUN].is_filled |= process->run != first->run;
+            columns[FIELD_RUN].is_filled |= process->run != first->run;
             columns[FIELD_PASS].is_filled |= process->replay_pass == NOT_GIVEN && file->pass != NOT_GIVEN &&
                                              (file->pass > 0 || process->passes_needed > 1);
         }
@@ -159,7 +159,7 @@ static char *list_empty_counters(const struct join_columns *columns, bool was_co
 {
     size_t last, accumulators = join_columns_count_accumulators(columns, &last);
     struct short_list names = {.limit = NAMED_COUNTER_LIMIT};
-    for (size_t i = OWN_ROLE_COUNT; i < columns->count; i++) {
+    for (size_t i = RECORD_FIELD_COUNT; i < columns->count; i++) {
         const struct join_column *column = &columns->items[i];
         if (column->is_filled || column->was_counted != was_counted)
             continue;

@@ -77,16 +77,16 @@ static void hip_chooses_among_what_rocr_leaves(void **state)
 
 static void assert_remedies(const char *root, const char *expected)
 {
-    struct findings findings = {0};
+    struct diagnoses findings = {0};
     check_gpus(root, &findings);
     check_perf_events(root, &findings);
     struct text remedies = {0};
     for (size_t i = 0; i < findings.count; i++)
-        if (findings.items[i].verdict == VERDICT_PROBLEM)
+        if (findings.items[i].grade == GRADE_PROBLEM)
             text_format(&remedies, "%s;", findings.items[i].remedy);
     assert_string_equal(text_string(&remedies), expected);
     text_destroy(&remedies);
-    findings_destroy(&findings);
+    diagnoses_destroy(&findings);
 }
 
 static void each_problem_has_its_remedy_until_it_is_mended(void **state)

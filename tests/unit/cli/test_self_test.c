@@ -131,15 +131,15 @@ static char *judge(const char *name, const char *rows)
     assert_true(exchange_write(folder, LAUNCHES_FILE, launches, COUNT_OF(launches), sizeof *launches));
 
     struct trial trial = {.end.is_clean = true};
-    struct outcomes outcomes = {0};
+    struct diagnoses outcomes = {0};
     trial_take_launches(&trial, folder);
     trial_read_rows(&trial, path, check->counters);
     check_judge(check, &trial, (struct excuse[JUDGED_COUNTER_LIMIT]){0}, &outcomes);
     struct text others = {0};
     for (size_t i = 0; i < outcomes.count; i++)
-        if (outcomes.items[i].grade != GRADE_PASSED)
+        if (outcomes.items[i].grade != GRADE_OK)
             text_format(&others, "%s %s;", outcomes.items[i].quantity, grade_name(outcomes.items[i].grade));
-    outcomes_destroy(&outcomes);
+    diagnoses_destroy(&outcomes);
     trial_release(&trial);
     scratch_folder_remove(folder);
     free(table);

@@ -88,11 +88,12 @@ static bool launch(struct session *session, const struct order *order, word *in,
     if (!HIP(hipSetDevice, device))
         return false;
     struct test_launch *noted = APPEND(session->launches, session->launch_count);
-    *noted = (struct test_launch){.device = device,
-                                  .work_items = order->groups * order->group_size,
-                                  .waves = order->groups * howmany(order->group_size, session->gpus[device].wave_size),
-                                  .input_bytes = order->input_words * sizeof(word),
-                                  .before_ns = clock_now()};
+    *noted =
+        (struct test_launch){.device = device,
+                             .work_items = order->groups * order->group_size,
+                             .waves = order->groups * howmany(order->group_size, session->gpus[device].model.wave_size),
+                             .input_bytes = order->input_words * sizeof(word),
+                             .before_ns = clock_now()};
     const char *kernel = kernel_names[order->kernel];
     snprintf(noted->kernel, sizeof noted->kernel, "%s", kernel);
 

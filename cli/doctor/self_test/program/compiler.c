@@ -153,7 +153,7 @@ bool compile_kernels(const char *hip_path, const struct test_gpu *gpus, size_t c
 {
     struct string_list archs = {0};
     for (size_t i = 0; i < count; i++)
-        string_list_add_once(&archs, gpus[i].arch);
+        string_list_add_once(&archs, gpus[i].model.arch);
     text_append(bundle, BUNDLE_MAGIC);
     append_number(bundle, archs.count);
 

@@ -51,10 +51,9 @@ static hsa_status_t describe_agent(hsa_agent_t agent, void *context)
     ROCM_FUNCTION(hsa_agent_get_info)(agent, HSA_AGENT_INFO_NAME, name);
     ROCM_FUNCTION(hsa_agent_get_info)(agent, (hsa_agent_info_t)HSA_AMD_AGENT_INFO_PRODUCT_NAME, product);
     struct test_gpu *gpu = search->gpu;
-    snprintf(gpu->arch, sizeof gpu->arch, "%.*s", DEVICE_ARCH_SIZE - 1, name);
-    snprintf(gpu->product, sizeof gpu->product, "%.*s", HSA_NAME_SIZE, product);
-    gpu->compute_units = agent_number(agent, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
-    gpu->wave_size = agent_number(agent, HSA_AGENT_INFO_WAVEFRONT_SIZE);
+    device_set_names(&gpu->model, name, product);
+    gpu->model.compute_units = agent_number(agent, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
+    gpu->model.wave_size = agent_number(agent, HSA_AGENT_INFO_WAVEFRONT_SIZE);
     return HSA_STATUS_INFO_BREAK;
 }
 

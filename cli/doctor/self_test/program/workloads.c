@@ -35,7 +35,8 @@ static bool launch_single_waves(struct session *session)
 {
     struct order orders[WAVE_BATCH];
     for (size_t i = 0; i < WAVE_BATCH; i++)
-        orders[i] = (struct order){.kernel = KERNEL_NAP, .groups = 1, .group_size = first_gpu(session)->wave_size};
+        orders[i] =
+            (struct order){.kernel = KERNEL_NAP, .groups = 1, .group_size = first_gpu(session)->model.wave_size};
     bool is_done = batch_run(session, orders, WAVE_BATCH);
     for (uint64_t end = clock_now() + 2 * SECOND;
          is_done && session->launch_count < WAVE_LAUNCHES && clock_now() < end;)
@@ -83,8 +84,8 @@ static bool take_naps(struct session *session)
 {
     const struct test_gpu *gpu = first_gpu(session);
     struct order order = {.kernel = KERNEL_NAP,
-                          .groups = gpu->compute_units,
-                          .group_size = NAP_WAVES_PER_CU * gpu->wave_size,
+                          .groups = gpu->model.compute_units,
+                          .group_size = NAP_WAVES_PER_CU * gpu->model.wave_size,
                           .n = SHORT_NAP_ROUNDS};
     bool is_done = warm_up(session) && batch_run(session, &order, 1);
     for (unsigned try = 0; try < NAP_TRIES && is_done && !session->has_wrong_words; try++) {
@@ -100,14 +101,15 @@ static bool take_naps(struct session *session)
 /* Several times, since the runtime sets a queue up for the first such launch, and may take that back after each. */
 static bool launch_thrice(struct session *session, enum kernel kernel, uint32_t n)
 {
-    struct order order = {.kernel = kernel, .groups = FEW_GROUPS, .group_size = first_gpu(session)->wave_size, .n = n};
+    struct order order = {
+        .kernel = kernel, .groups = FEW_GROUPS, .group_size = first_gpu(session)->model.wave_size, .n = n};
     struct order orders[] = {order, order, order};
     return batch_run(session, orders, COUNT_OF(orders));
 }
 
 static bool cooperate(struct session *session)
 {
-    return launch_thrice(session, KERNEL_MEET, FEW_GROUPS * first_gpu(session)->wave_size);
+    return launch_thrice(session, KERNEL_MEET, FEW_GROUPS * first_gpu(session)->model.wave_size);
 }
 
 static bool spill(struct session *session)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, PMCTAP, TIMEOUT, environment, gpu, messages, processes, read_rows, run, workload
+from harness import LIBRARY, PMCTAP, TIMEOUT, environment, gpu, messages, processes, read_rows, run, started, workload
 
 ELEMENTS = 4096
 VCOPY = [workload("vcopy"), "--elements", ELEMENTS]
@@ -25,19 +25,6 @@ def profile(tmp_path, options, program, **expectations):
 
 def after_vcopy(script):
     return ["sh", "-c", f'"$@" > /dev/null; {script}', "sh", *VCOPY]
-
-
-@contextlib.contextmanager
-def started(command, cwd, stdin=subprocess.DEVNULL, **options):
-    """A command that has printed its first line."""
-    with subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment(), stdin=stdin, text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True, **options) as process:
-        try:
-            process.first_line = process.stdout.readline()
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_a_run_is_joined_and_summed_up_in_one_line(tmp_path):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from generated_results import pmctap, row, write_process, write_table
-from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, gpu, messages, preloaded, processes, run, workload
+from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, compile_c, gpu, messages, preloaded, processes, run, workload
 
 VCOPY = [workload("vcopy"), "--elements", 256]
 CLOCK = "perf::TASK-CLOCK"
@@ -42,11 +42,6 @@ def contents(folder):
 def plant(link, target):
     link.symlink_to(target)
     os.chown(link, OTHER_USER, OTHER_USER, follow_symlinks=False)
-
-
-def compile_c(path, source, *flags):
-    subprocess.run(["cc", "-x", "c", "-", "-x", "none", "-o", path, *flags], input=source, text=True, check=True)
-    return path
 
 
 @pytest.mark.parametrize("mask", [0o002, 0o027])

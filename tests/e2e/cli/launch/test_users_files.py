@@ -7,9 +7,8 @@ import time
 import pytest
 
 from generated_results import pmctap, row, write_process, write_table
-from harness import PMCTAP, PMCTAP_MPIRUN, PMCTAP_ROCPROF, TIMEOUT, environment, preloaded, processes, run
-from test_run import started
-from test_shared_machines import compile_c
+from harness import (PMCTAP, PMCTAP_MPIRUN, PMCTAP_ROCPROF, TIMEOUT, compile_c, environment, preloaded, processes, run,
+                     started)
 
 CLOCK = "perf::TASK-CLOCK"
 # It leaves results without a GPU.
