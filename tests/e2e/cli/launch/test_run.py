@@ -1,16 +1,14 @@
 """pmctap run and pmctap env: the program's life, the output folder, and the way to the library."""
-import contextlib
 import os
 import pty
 import shutil
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, PMCTAP, TIMEOUT, environment, gpu, messages, processes, read_rows, run, started, workload
+from harness import LIBRARY, PMCTAP, TIMEOUT, gpu, messages, processes, read_rows, run, started, workload
 
 ELEMENTS = 4096
 VCOPY = [workload("vcopy"), "--elements", ELEMENTS]

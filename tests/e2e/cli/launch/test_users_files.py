@@ -78,6 +78,29 @@ def test_a_file_system_without_attributes_or_locks_does_as_well(tmp_path, result
     assert commands(tmp_path / "pmctap-out") == [["true", "b"]]
 
 
+FULL_DISK = """
+#include <sys/statvfs.h>
+int fstatvfs(int file, struct statvfs *disk) { *disk = (struct statvfs){.f_blocks = 100, .f_bavail = 0}; return 0; }
+"""
+
+
+def test_a_run_without_results_on_a_full_disk_blames_the_disk(tmp_path):
+    full = {"LD_PRELOAD": compile_c(tmp_path / "full.so", FULL_DISK, "-shared", "-fPIC")}
+    command = [PMCTAP, "run", "-c", "none", "-o", "out", "true"]
+    assert "no results in out: its disk is full; free some space" in run(command, tmp_path, full).stderr
+    assert "no results: true used neither a GPU" in run(command, tmp_path).stderr
+
+
+def test_a_rank_of_rocprof_that_never_starts_leaves_the_earlier_results(tmp_path):
+    second_of_two = {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    for _ in range(2):
+        run([PMCTAP_ROCPROF, "--stats", "-o", "out.csv", "true"], tmp_path, second_of_two)
+    assert sorted(os.listdir(tmp_path)) == ["out.csv", "out.stats.csv"]
+    before = contents(tmp_path)
+    run([PMCTAP_ROCPROF, "--stats", "-o", "out.csv", "env", "./no-such-program"], tmp_path, second_of_two, status=127)
+    assert contents(tmp_path) == before
+
+
 def test_an_export_that_was_edited_is_the_users(tmp_path, result):
     pmctap(*WRITERS[0], "results.csv", cwd=tmp_path)
     if "user.pmctap" not in os.listxattr(tmp_path / "results.csv"):

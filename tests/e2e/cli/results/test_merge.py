@@ -1,9 +1,10 @@
 """pmctap merge, on generated process folders."""
+import json
 import random
 import shutil
 
 import pytest
-from generated_results import LEADING, TIMES, cells, exported, pmctap, row, write_journal, write_process
+from generated_results import LEADING, TIMES, cells, exported, pmctap, row, write_journal, write_process, write_table
 from harness import PMCTAP, read_rows, run
 
 
@@ -229,6 +230,24 @@ def test_readers_notice_a_stale_join_and_remember_a_partial_one(out):
     shutil.rmtree(late)
     shutil.rmtree(out / "rank0-node-7")
     assert "rank 2 of 3 left no results" in pmctap("export", out, "--format", "long", cwd=out).stderr
+
+
+def test_a_table_keeps_its_gaps_as_codes_and_as_sentences(out):
+    write_process(out, [row(0, A=1)], rank=0, ranks=3, rows_lost=2)
+    _, said = merge(out)
+    sentences = ["rank 0 (out/rank0-node-7) is not whole: 2 of 3 rows are missing", "ranks 1-2 of 3 left no results"]
+    [sysinfo] = read_rows(out / "sysinfo.csv")
+    gaps = json.loads(sysinfo["pmctap_gaps"])["gaps"]
+    assert [(gap["code"], gap["rows_missing"], gap["count"]) for gap in gaps] == [
+        ("rows_lost", 2, 0), ("absent_ranks", 0, 2)]
+    shutil.rmtree(out / "rank0-node-7")
+    from_codes = {**sysinfo, "pmctap_missing": ""}
+    unknown_code = {**sysinfo, "pmctap_gaps": sysinfo["pmctap_gaps"].replace("rows_lost", "of_a_later_release")}
+    no_codes = {name: cell for name, cell in sysinfo.items() if name != "pmctap_gaps"}
+    for description in from_codes, unknown_code, no_codes:
+        write_table(out / "sysinfo.csv", [description])
+        read = pmctap("export", "out", "--format", "long", cwd=out.parent).stderr
+        assert all(sentence in said and sentence in read for sentence in sentences)
 
 
 def test_a_folder_without_results_is_refused(out):

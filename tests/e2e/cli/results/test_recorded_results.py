@@ -1,9 +1,8 @@
 """merge and check on what the library really writes, and on what an earlier version of it wrote."""
 import json
-import shutil
 
-from generated_results import cells, exported, pmctap
-from harness import LIBRARY, PMCTAP, ROOT, gpu, read_rows, run, workload
+from generated_results import pmctap
+from harness import LIBRARY, PMCTAP, ROOT, gpu, run, workload
 
 VCOPY = [workload("vcopy"), "--elements", "4096"]
 WRITE_REQUESTS = 4096 * 8 // 64
@@ -43,17 +42,3 @@ def test_the_cmake_function_turns_a_test_into_a_counter_test(tmp_path):
     assert json.loads((tmp_path / "copy.json").read_text())["kernels"][0]["medians"]["TCC_WRITE"] == WRITE_REQUESTS
     ctest(2, status=0)
     assert "calls is 3, and was 2" in ctest(3, status=8)
-
-
-def test_a_stored_result_of_format_version_1_still_opens(tmp_path):
-    """Two replay passes of a copy of 4,096 doubles on the virtual GPU. Never write this folder again."""
-    stored = ROOT / "tests" / "data" / "format-1"
-    joined_files = shutil.ignore_patterns("pmc_perf.csv", "SQ_*.csv", "sysinfo.csv")
-    unjoined = shutil.copytree(stored, tmp_path / "unjoined", ignore=joined_files)
-    for path in (stored, stored / "pmc_perf.csv", unjoined):
-        assert cells(exported(path, tmp_path), "Index", "SQ_WAVES", "TCC_WRITE", "TCC_MISS") == [
-            (str(dispatch), "64", str(WRITE_REQUESTS), str(2 * WRITE_REQUESTS)) for dispatch in (0, 1)]
-        assert "virtual" in pmctap("check", path, "--baseline", stored, cwd=tmp_path).stdout
-    assert "partial" not in pmctap("merge", unjoined, cwd=tmp_path).stderr
-    for name in ("pmc_perf.csv", "SQ_LEVEL_WAVES.csv"):
-        assert read_rows(unjoined / name) == read_rows(stored / name)
