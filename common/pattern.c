@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-enum { LENGTH_LIMIT = 65536, DEPTH_LIMIT = 50 };
+enum { LENGTH_LIMIT = 65536, DEPTH_LIMIT = 50, DECIMAL = 10 };
 
 static const char *class_members(char letter)
 {
@@ -66,18 +66,44 @@ char *pattern_from_ecmascript(const char *pattern)
     return text_release(&out);
 }
 
-/* Deep brackets and back-references overflow glibc's stack, which in the library is the program's. */
+/* How many copies regcomp makes of what stands before this + or {MIN,MAX}. Leaves `*at` on its last digit. */
+static double count_copies(const char **at)
+{
+    char *end = (char *)*at;
+    double most = **at == '+' ? 2 : 1;
+    while (**at == '{' && (*end == '{' || *end == ',')) {
+        double bound = (double)strtoul(end + 1, &end, DECIMAL);
+        most = bound > most ? bound : most;
+    }
+    *at = end > *at ? end - 1 : *at;
+    return most;
+}
+
+/* glibc writes each repeat out, and deep brackets or back-references overflow the stack, which may be the program's. */
 static char *find_hazard(const char *pattern)
 {
-    if (strlen(pattern) > LENGTH_LIMIT)
-        return format_string("is past the limit of %d characters; simplify it", LENGTH_LIMIT);
+    double lengths[DEPTH_LIMIT + 1] = {0}, last = 0; /* of the open groups, and of what a repeat would copy */
     int depth = 0;
     for (const char *at = pattern; *at; at++) {
-        depth += (*at == '(') - (*at == ')' && depth > 0);
-        if (depth > DEPTH_LIMIT)
+        if (*at == '(' && depth == DEPTH_LIMIT)
             return format_string("is past the limit of %d nested brackets; simplify it", DEPTH_LIMIT);
-        if (*at == '\\' && at[1] && *++at >= '1' && *at <= '9')
-            return format_string("refers back with \\%c, which POSIX extended expressions cannot", *at);
+        if (*at == '\\' && at[1] >= '1' && at[1] <= '9')
+            return format_string("refers back with \\%c, which POSIX extended expressions cannot", at[1]);
+        if (*at == '(') {
+            lengths[++depth] = last = 1;
+        } else if (*at == '+' || *at == '{') {
+            lengths[depth] -= last;
+            lengths[depth] += last *= count_copies(&at);
+        } else if (*at == ')' && depth > 0) {
+            last = lengths[depth--];
+            lengths[depth] += last;
+        } else if (!strchr("*?}", *at)) {
+            at += *at == '\\' && at[1];
+            lengths[depth] += last = 1;
+        }
+        if (lengths[depth] > LENGTH_LIMIT)
+            return format_string("is past the limit of %d characters, with its repeats written out; simplify it",
+                                 LENGTH_LIMIT);
     }
     return NULL;
 }

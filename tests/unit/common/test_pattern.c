@@ -35,7 +35,7 @@ static void what_users_write_is_within_the_limits(void **state)
         {"", "\\bk\\b|", 500, "copy", "void k(int)"},
         {"^", "x", 60000, "|^$", ""},
         {"([a-z]*_?)*", "", 0, "(.*)?$", "a_b"},
-        {"[][(){9999}[:alpha:]\\]{99}", "", 0, "|\\(\\{9999\\}\\))", "({9999}))"},
+        {"[][(){}[:alpha:]\\]{99}", "", 0, "|\\(\\{9999\\}\\))", "({9999}))"},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         char *fault = NULL;
@@ -46,11 +46,14 @@ static void what_users_write_is_within_the_limits(void **state)
     }
 }
 
-static void what_would_overflow_the_stack_is_refused(void **state)
+static void what_would_exhaust_memory_or_the_stack_is_refused(void **state)
 {
     (void)state;
     static const struct sample samples[] = {
         {"", "a", 65537, "", "65536 characters"},
+        {"a", "+", 30, "", "repeats written out"},
+        {"(a{1,999}b){999}", "", 0, "", "repeats written out"},
+        {"a", "{9}", 9, "", "repeats written out"},
         {"", "(", 30000, "a", "nested brackets"},
         {"(|)(\\1\\1)*", "", 0, "", "refers back"},
     };
@@ -66,7 +69,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_users_write_is_within_the_limits),
-        cmocka_unit_test(what_would_overflow_the_stack_is_refused),
+        cmocka_unit_test(what_would_exhaust_memory_or_the_stack_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

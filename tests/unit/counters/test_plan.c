@@ -63,9 +63,11 @@ static void assert_has_columns(const struct plan *plan, const char *list)
     string_list_destroy(&names);
 }
 
-static bool is_plain_column(const struct definition *entry)
+/* The report's metrics are defined for all chips, whether or not those have their inputs. */
+static bool is_plain_column(const struct catalog *catalog, const struct definition *entry)
 {
-    return entry->kind != DEFINITION_PRESET && strncmp(entry->name, "SQ_ACCUM", strlen("SQ_ACCUM")) != 0;
+    return !catalog_find_shown(catalog, entry->name) && entry->kind != DEFINITION_PRESET &&
+           strncmp(entry->name, "SQ_ACCUM", strlen("SQ_ACCUM")) != 0;
 }
 
 static void every_counter_and_metric_of_every_chip_plans(void **state)
@@ -75,8 +77,7 @@ static void every_counter_and_metric_of_every_chip_plans(void **state)
         struct catalog *catalog = catalog_create(chip_known_arch(c), NULL);
         struct text list = {0};
         for (size_t i = 0; i < catalog_size(catalog); i++)
-            if (is_plain_column(catalog_entry(catalog, i)) &&
-                !catalog_find_shown(catalog, catalog_entry(catalog, i)->name))
+            if (is_plain_column(catalog, catalog_entry(catalog, i)))
                 text_format(&list, "%s ", catalog_entry(catalog, i)->name);
         struct planned planned = plan_list(chip_known_arch(c), text_string(&list), NULL);
         assert_true(planned.plan->column_count > 50);
@@ -103,7 +104,7 @@ static void random_lists_overfill_no_block_and_lose_no_column(void **state)
                 entry->kind == DEFINITION_COUNTER && entry->text[0] == 'T' && strcmp(entry->text, "TCA") != 0;
             if (has_channels && random_below(&seed, 2))
                 text_format(&list, "%s[%d] ", entry->name, (int)random_below(&seed, 4));
-            else if (is_plain_column(entry))
+            else if (is_plain_column(catalog, entry))
                 text_format(&list, "%s ", entry->name);
         }
         struct planned planned = plan_list(arch, text_string(&list), NULL);
@@ -402,6 +403,31 @@ static void narrow_counters_and_disabled_wgps_are_told(void **state)
     }
 }
 
+static void a_chip_inherits_from_the_one_that_it_is_like(void **state)
+{
+    (void)state;
+    struct chip chip;
+    assert_true(chip_describe("gfx1031", &chip));
+    assert_int_equal(chip.device.compute_units, 40); /* its own, where gfx1030 has 80 */
+    assert_int_equal(chip.device.wave_size, 32);
+    assert_true(chip_is_among("gfx900 gfx1030", "gfx1031"));
+    assert_false(chip_is_among("gfx1031", "gfx1030"));
+}
+
+static void a_device_keeps_its_own_figures_and_borrows_only_sizes(void **state)
+{
+    (void)state;
+    struct chip chip;
+    struct device mi300a = {
+        .arch = "gfx942", .compute_units = 228, .xccs = 6, .memory_clock_mhz = 1300, .memory_bits = 8192};
+    device_describe_chip(&mi300a, &chip);
+    assert_string_equal(chip.model, "MI300A_A1");
+    assert_int_equal(chip.device.compute_units, 228);
+    assert_int_equal(chip.device.simd_per_cu, 4);
+    assert_float_equal(chip.peaks.gb_per_s, 5325, 1); /* the data sheet's 5.3 TB/s */
+    assert_true(chip.peaks.fp64_gflops == 0);         /* its clock is unknown */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -419,6 +445,8 @@ int main(void)
         cmocka_unit_test(rdna4_counts_eight_sq_events_at_once_whatever_aqlprofile_claims),
         cmocka_unit_test(totals_over_some_of_the_l2_channels_are_refused),
         cmocka_unit_test(narrow_counters_and_disabled_wgps_are_told),
+        cmocka_unit_test(a_chip_inherits_from_the_one_that_it_is_like),
+        cmocka_unit_test(a_device_keeps_its_own_figures_and_borrows_only_sizes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
