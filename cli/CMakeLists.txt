@@ -30,7 +30,7 @@ file(CREATE_LINK ../../bin/pmctap-rocprof "${PROJECT_BINARY_DIR}/libexec/pmctap/
 
 # The manual pages and the completion come from the same tables as --help, through a program that the build runs.
 if(NOT CMAKE_CROSSCOMPILING)
-    add_executable(write_manual manual/write_manual.c manual/man_page.c manual/completion.c)
+    add_executable(write_manual manual/write_manual.c)
     pmctap_checked_target(write_manual)
     target_link_libraries(write_manual PRIVATE pmctap_cli)
     set_target_properties(write_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -4,23 +4,27 @@
 #include <string.h>
 
 #include "cli/options/options.h"
+#include "cli/render/render.h"
 #include "common/paths.h"
-#include "common/spelling.h"
+#include "common/text.h"
+
+static void list_commands(FILE *stream, bool are_programs)
+{
+    struct renderer *out = render_stream(stream);
+    render_streamed_table(out, NULL, (struct table_style){.indent = 2, .gap = 1, .is_bare = true});
+    for (const struct command *const *next = all_commands; *next; next++)
+        if (!(*next)->program != are_programs)
+            RENDER_ROW(out, {AS_TEXT(are_programs ? (*next)->program : (*next)->name), .width = 15},
+                       {AS_TEXT((*next)->summary)});
+    render_close(out, NULL);
+}
 
 static void print_overview(FILE *out)
 {
-    fputs(PMCTAP_PURPOSE "\n\n"
-                         "Usage: pmctap COMMAND [options] ...\n       pmctap --version\n\nCommands:\n",
-          out);
-    for (const struct command *const *next = all_commands; *next; next++) {
-        if (!(*next)->program)
-            fprintf(out, "  %-16s%s\n", (*next)->name, (*next)->summary);
-    }
+    fputs(PMCTAP_PURPOSE "\n\nUsage: pmctap COMMAND [options] ...\n       pmctap --version\n\nCommands:\n", out);
+    list_commands(out, false);
     fputs("\nPrograms beside it:\n", out);
-    for (const struct command *const *next = all_commands; *next; next++) {
-        if ((*next)->program)
-            fprintf(out, "  %-16s%s\n", (*next)->program, (*next)->summary);
-    }
+    list_commands(out, true);
     fputs("\nEach explains itself with --help. To start: pmctap run -- ./your-program\n", out);
 }
 

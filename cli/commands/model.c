@@ -30,15 +30,27 @@ static const char *value_or(const struct invocation *invocation, const char *opt
     return value ? value : otherwise;
 }
 
+/* `counters` are those of a saved model, or NULL. */
 static bool read_runs(struct frame *frame, const struct invocation *invocation, const struct column_choice *choice,
-                      struct problems *problems)
+                      const struct string_list *counters, struct problems *problems)
 {
+    struct string_list names = {0};
+    string_list_add(&names, choice->target);
+    string_list_split(&names, choice->features ? choice->features : "", "|^$()");
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        if (choice->conditions[i])
+            string_list_add(&names, choice->conditions[i]);
+    for (size_t i = 0; counters && i < counters->count; i++)
+        string_list_add(&names, counters->items[i]);
     struct sources sources = {.paths = &invocation->operands,
                               .target = choice->target,
+                              .names = &names,
                               .group = choice->group,
                               .missing = invocation_value(invocation, "missing"),
                               .settings = &invocation->settings};
-    return sources_read(frame, &sources, problems);
+    bool ok = sources_read(frame, &sources, problems);
+    string_list_destroy(&names);
+    return ok;
 }
 
 static bool fit(const struct invocation *invocation, struct renderer *out, struct problems *problems)
@@ -54,7 +66,7 @@ static bool fit(const struct invocation *invocation, struct renderer *out, struc
     struct frame frame = {0};
     struct dataset dataset = {0};
     struct model_findings findings = {0};
-    bool ok = read_runs(&frame, invocation, &choice, problems) &&
+    bool ok = read_runs(&frame, invocation, &choice, NULL, problems) &&
               dataset_for_fitting(&dataset, &frame, &choice, problems) &&
               model_findings_create(&findings, &dataset, invocation_value(invocation, "form"),
                                     invocation_values(invocation, "what-if"), problems) &&
@@ -79,7 +91,7 @@ static bool predict(const struct invocation *invocation, struct renderer *out, s
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         choice.conditions[i] =
             model.conditions[i] ? value_or(invocation, condition_names[i], model.conditions[i]) : NULL;
-    ok = ok && read_runs(&frame, invocation, &choice, problems) &&
+    ok = ok && read_runs(&frame, invocation, &choice, &model.counters, problems) &&
          dataset_for_predicting(&dataset, &frame, &choice, &model.counters, problems);
     if (ok)
         predictions_show(out, &model, &dataset, problems);

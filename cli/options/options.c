@@ -5,7 +5,6 @@
 
 #include "common/memory.h"
 #include "common/name_filter.h"
-#include "common/spelling.h"
 #include "common/text.h"
 
 struct parser {

@@ -15,8 +15,8 @@
 #include <stdio.h>
 
 #include "cli/files/output_file.h"
-#include "common/embedded_file.h"
 #include "common/string_list.h"
+#include "common/text_file.h"
 
 struct renderer;
 

@@ -25,8 +25,8 @@ static void show_device(struct renderer *out, const struct device *device)
 {
     const char *name = render_words(out, "%s%s%s", device->product, *device->product ? ", " : "", device->arch);
     const char *size = device->compute_units > 0 ? render_words(out, ", %u CUs", device->compute_units) : "";
-    const char *peak = render_words(out, ", %s", quantity(device_peaks(device).gb_per_s, "GB/s").text);
-    bool has_peak = device_peaks(device).gb_per_s > 0 &&
+    const char *peak = render_words(out, ", %s", quantity(peak_rates_of(device).gb_per_s, "GB/s").text);
+    bool has_peak = peak_rates_of(device).gb_per_s > 0 &&
                     LABEL_INDENT + strlen(name) + strlen(size) + strlen(peak) <= TERMINAL_WIDTH;
     render_note(out, NOTE_FIELD("GPU:"), "%s%s%s", name, size, has_peak ? peak : "");
 }

@@ -15,7 +15,7 @@ static void put_devices(struct renderer *out, const struct results_description *
     render_table(out, "devices");
     for (size_t i = 0; i < description->device_count; i++) {
         const struct device *device = &description->devices[i];
-        struct peaks peaks = device_peaks(device);
+        struct peak_rates peaks = peak_rates_of(device);
         RENDER_ROW(out, {"product", AS_TEXT(device->product)}, {"arch", AS_TEXT(device->arch)},
                    {"compute_units", AS_KNOWN(device->compute_units)}, {"peak_gb_per_s", AS_KNOWN(peaks.gb_per_s)},
                    {"peak_fp64_gflops", AS_KNOWN(peaks.fp64_gflops)}, {"peak_fp32_gflops", AS_KNOWN(peaks.fp32_gflops)},

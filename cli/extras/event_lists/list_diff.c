@@ -5,8 +5,8 @@
 
 #include "common/ascii.h"
 #include "common/memory.h"
-#include "common/spelling.h"
 #include "common/string_map.h"
+#include "common/text.h"
 
 /* Aliases share a code, but not by the hundred. */
 enum { CANDIDATE_LIMIT = 32 };

@@ -5,7 +5,7 @@
 #include "cli/files/output_file.h"
 #include "cli/results/runs/choice.h"
 #include "common/settings.h"
-#include "counters/cpu/mummi_events.h"
+#include "counters/cpu/run_counters.h"
 #include "record/cell.h"
 
 enum { MUMMI_PAGE_BYTE_LIMIT = 16 << 20, MUMMI_RUN_LIMIT = 20000 };

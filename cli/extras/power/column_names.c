@@ -2,8 +2,7 @@
 
 #include "cli/extras/power/sources.h"
 #include "common/memory.h"
-#include "common/short_list.h"
-#include "common/spelling.h"
+#include "common/string_list.h"
 #include "common/text.h"
 
 #include <ctype.h>

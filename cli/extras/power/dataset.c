@@ -4,7 +4,7 @@
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/pattern.h"
-#include "common/short_list.h"
+#include "common/string_list.h"
 #include "common/text.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
-#include "cli/extras/power/energy_curve.h"
+/* The energy that the runs' work would take at each frequency that was measured. */
+#include "cli/extras/power/explanation.h"
 
 #include "common/memory.h"
 

@@ -1,7 +1,7 @@
 /* All that fitting a model finds out: its errors, each counter's share, and what a change would bring. */
 #pragma once
 
-#include "cli/extras/power/energy_curve.h"
+#include "cli/extras/power/power_model.h"
 #include "cli/extras/power/validation.h"
 
 struct counter_share {
@@ -24,6 +24,23 @@ struct what_if {
     struct follower followers[MODEL_COUNTER_LIMIT];
     size_t follower_count;
 };
+
+struct energy_level {
+    double frequency, voltage; /* means of the runs near that frequency */
+    double energy_percent;     /* of that at the highest frequency */
+    double time_percent;
+};
+
+struct energy_curve {
+    struct energy_level *levels; /* by rising frequency; none where the runs cannot tell */
+    size_t count;
+    size_t least;
+    double time_exponent; /* time goes with frequency to the power of minus this */
+    bool is_exponent_measured;
+};
+
+/* The caller frees the levels. */
+struct energy_curve energy_curve_create(const struct power_model *model, const struct dataset *dataset);
 
 struct model_findings {
     const struct dataset *dataset;

@@ -1,4 +1,4 @@
-#include "cli/extras/power/lapack.h"
+#include "cli/extras/power/least_squares.h"
 
 #include "common/memory.h"
 

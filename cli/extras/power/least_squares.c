@@ -1,6 +1,5 @@
 #include "cli/extras/power/least_squares.h"
 
-#include "cli/extras/power/lapack.h"
 #include "common/memory.h"
 
 #include <math.h>

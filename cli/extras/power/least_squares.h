@@ -29,3 +29,14 @@ void least_squares_solve(struct least_squares *problem, fold_set training, struc
 
 /* (measured - predicted) / measured */
 double least_squares_residual(const struct least_squares *problem, const struct fit *fit, size_t row);
+
+/* The linear algebra, from LAPACKE. Matrices are symmetric, of order `size`, and stored whole. The first must succeed
+ * before the others are called, and before any fit. */
+bool lapack_load(struct problems *problems);
+
+/* Solves matrix x = vector for a matrix with a unit diagonal, leaving x in `vector` and overwriting `matrix`. False
+ * if a column is all but a combination of the others. */
+bool lapack_solve(size_t size, double *matrix, double *vector);
+
+/* Gives the eigenvalues in rising order, and leaves the eigenvector of values[i] at matrix + i * size. */
+bool lapack_eigenvectors(size_t size, double *matrix, double *values);

@@ -2,7 +2,9 @@
 #include "cli/extras/power/sources.h"
 
 #include "cli/analysis/pollution.h"
+#include "cli/analysis/vocabulary.h"
 #include "cli/extras/mummi/mummi.h"
+#include "cli/extras/power/column_names.h"
 #include "cli/results/results.h"
 #include "cli/results/runs/owner_totals.h"
 #include "common/memory.h"
@@ -37,6 +39,24 @@ static void set_dispatch_group(struct frame *frame, enum field field, const stru
     }
 }
 
+/* Those of the names that the row has no number for, and that are metrics which the record allows. */
+static void set_metrics(struct frame *frame, const struct string_list *names, struct vocabulary *vocabulary,
+                        const struct record *record, enum metric_use use)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = target_column_name(frame, names->items[i]);
+        size_t column = frame_find(frame, name);
+        /* A column that is spelt otherwise may be another thing: a CPU's CYCLES are not the metric `cycles`. */
+        if (column != FRAME_NONE && (strcmp(frame->columns[column].name, name) != 0 ||
+                                     !isnan(frame_value(frame, column, frame->row_count - 1))))
+            continue;
+        struct cell value = {.kind = CELL_REAL};
+        if (metric_of_sample(metric_find(vocabulary, name, use), (struct sample){.dispatch = record}, &value.real) ==
+            FORMULA_OK)
+            set_named(frame, name, &value);
+    }
+}
+
 static void warn_of_pollution(const struct results *results, uint64_t polluted, const char *consequence,
                               struct problems *problems)
 {
@@ -59,6 +79,7 @@ bool source_read_dispatches(struct frame *frame, const char *path, const struct 
     for (size_t i = 0; i < description->counter_count; i++)
         columns[i] = frame_find_or_add(frame, description->counters[i].name);
     enum field group = sources->group ? field_of_column(sources->group) : FIELD_KERNEL;
+    struct vocabulary *vocabulary = vocabulary_create(results, NULL, NULL);
 
     const struct record *dispatch;
     enum results_status status;
@@ -74,9 +95,11 @@ bool source_read_dispatches(struct frame *frame, const char *path, const struct 
         frame_set(frame, duration, &time);
         for (size_t i = 0; i < description->counter_count; i++)
             frame_set(frame, columns[i], &dispatch->counters[i]);
+        set_metrics(frame, sources->names, vocabulary, dispatch, FOR_DISPATCHES);
         set_dispatch_group(frame, group, dispatch);
     }
     warn_of_pollution(results, polluted, "those are left out", problems);
+    vocabulary_destroy(vocabulary);
     free(columns);
     results_close(results);
     return status == RESULTS_END;
@@ -143,21 +166,36 @@ static void set_other_run_counters(struct frame *frame, const struct process *pr
     gathered_totals_release(&ranks);
 }
 
-/* A counter that some dispatch lacks has no sum, nor has a metric. One that was also counted over the whole run keeps
- * that count. */
-static void set_sums(struct frame *frame, const struct results_description *description, const double *sums)
+/* A counter that some dispatch lacks has no sum, and one that was also counted over the whole run keeps that count. A
+ * metric follows from the sums, if they are of one GPU model. */
+static void set_sums(struct frame *frame, const struct results *results, const struct string_list *names,
+                     const double *sums)
 {
-    for (size_t i = 0; i < description->counter_count; i++) {
+    const struct results_description *description = results_describe(results);
+    size_t count = description->counter_count;
+    struct cell *cells = allocate(count + description->column_count, sizeof *cells), duration = real_cell(sums[count]);
+    for (size_t i = 0; i < count; i++) {
         size_t column = frame_find_or_add(frame, description->counters[i].name);
-        struct cell sum = real_cell(sums[i]);
+        cells[i] = isnan(sums[i]) ? cells[i] : real_cell(sums[i]);
         if (isnan(frame_value(frame, column, frame->row_count - 1)))
-            frame_set(frame, column, &sum);
+            frame_set(frame, column, &cells[i]);
     }
-    struct cell duration = real_cell(sums[description->counter_count]);
     set_named(frame, DURATION_COLUMN, &duration);
+    struct record whole = {.device = description->device_count > 0 ? description->devices : NULL,
+                           .calls = 1,
+                           .has_duration = !isnan(sums[count]),
+                           .duration_ns = sums[count],
+                           .counters = cells,
+                           .columns = cells + count};
+    struct vocabulary *vocabulary = vocabulary_create(results, NULL, NULL);
+    if (description->device_count <= 1)
+        set_metrics(frame, names, vocabulary, &whole, FOR_TOTALS);
+    vocabulary_destroy(vocabulary);
+    free(cells);
 }
 
-static bool set_dispatch_sums(struct frame *frame, struct results *results, struct problems *problems)
+static bool set_dispatch_sums(struct frame *frame, struct results *results, const struct string_list *names,
+                              struct problems *problems)
 {
     const struct results_description *description = results_describe(results);
     double *sums = allocate(description->counter_count + 1, sizeof *sums);
@@ -172,7 +210,7 @@ static bool set_dispatch_sums(struct frame *frame, struct results *results, stru
         sums[description->counter_count] += dispatch->has_duration ? dispatch->duration_ns : NAN;
     }
     if (status == RESULTS_END && description->rows_selected > 0 && description->gaps.count == 0)
-        set_sums(frame, description, sums);
+        set_sums(frame, results, names, sums);
     warn_of_pollution(results, polluted, "its counters have no sums", problems);
     free(sums);
     return status == RESULTS_END;
@@ -210,7 +248,7 @@ static bool complete_run(struct frame *frame, const char *path, const struct sou
     if (!has_dispatches)
         return ok;
     struct results *results = results_open(path, sources->settings, problems);
-    ok = results && set_dispatch_sums(frame, results, problems);
+    ok = results && set_dispatch_sums(frame, results, sources->names, problems);
     results_close(results);
     return ok;
 }

@@ -1,6 +1,5 @@
 #include "cli/extras/power/screening.h"
 
-#include "cli/extras/power/lapack.h"
 #include "common/memory.h"
 
 #include <math.h>

@@ -9,6 +9,7 @@
 struct sources {
     const struct string_list *paths;
     const char *target;
+    const struct string_list *names; /* of the columns asked for; a result also gives those that are metrics */
     const char *group;               /* NULL takes a column with one of the usual names */
     const char *missing;             /* the columns that MuMMI pages lack, or NULL */
     const struct settings *settings; /* selects dispatches */

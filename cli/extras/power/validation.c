@@ -1,7 +1,6 @@
 #include "cli/extras/power/validation.h"
 
 #include "cli/extras/power/counter_search.h"
-#include "cli/extras/power/lapack.h"
 #include "cli/extras/power/power_model.h"
 #include "common/memory.h"
 #include "common/text.h"

@@ -1,7 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include "cli/extras/power/counter_search.h"
-#include "cli/extras/power/lapack.h"
 
 #include <math.h>
 
