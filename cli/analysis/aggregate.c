@@ -1,7 +1,5 @@
 #include "cli/analysis/aggregate.h"
 
-#include "cli/analysis/pollution.h"
-#include "cli/analysis/unlike_work.h"
 #include "cli/formats/csv/slice.h"
 #include "common/memory.h"
 #include "common/string_map.h"
@@ -262,6 +260,22 @@ static void add_attributes(struct shape *shape, const struct record *dispatch)
             shape->attributes[i].sum += (double)cell->count * dispatch->calls;
         }
     }
+}
+
+static bool pollutes(struct slice field)
+{
+    return slice_is(field, "overlapped") || slice_is(field, "shared-gpu") || slice_is(field, "waves-differ");
+}
+
+bool dispatch_is_polluted(const struct record *dispatch)
+{
+    for (const char *flag = dispatch->flags; *flag; flag += *flag == '|') {
+        size_t length = strcspn(flag, "|");
+        if (pollutes((struct slice){flag, length}))
+            return true;
+        flag += length;
+    }
+    return false;
 }
 
 void aggregate_add(struct aggregate *aggregate, const struct record *dispatch)

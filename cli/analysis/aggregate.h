@@ -117,6 +117,15 @@ struct attribute_sum attribute_of(const struct attribute_sum *attributes, enum f
 /* NaN if no dispatch had it. */
 double attribute_mean(const struct attribute_sum *attributes, enum field field);
 
+/* Sets `has_unlike_work` of each shape and `is_estimate` of each tally, as aggregate_finish() does. */
+void find_unlike_work(const struct results_description *description, struct group *const *groups, size_t count);
+/* Whether two samples of a counter lie further apart than caches and timing put those of equal work. */
+bool samples_disagree(long double least, long double greatest);
+
+/* Counts with one of these flags may hold other work. The other flags only say why some cells are empty. */
+#define POLLUTING_FLAGS "overlapped, shared-gpu or waves-differ"
+bool dispatch_is_polluted(const struct record *dispatch);
+
 /* One of HIP's copy, fill and wait kernels. */
 bool kernel_is_runtimes_own(const char *kernel);
 

@@ -1,5 +1,4 @@
 #include "cli/analysis/binding.h"
-#include "cli/analysis/unlike_work.h"
 #include "common/memory.h"
 
 #include <math.h>

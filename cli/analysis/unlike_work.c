@@ -1,5 +1,5 @@
-#include "cli/analysis/unlike_work.h"
-
+/* Finds where the dispatches that measured a counter cannot well stand for the others of their launch shape. */
+#include "cli/analysis/aggregate.h"
 #include "common/memory.h"
 #include "counters/metrics/catalog.h"
 

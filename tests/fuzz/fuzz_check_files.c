@@ -1,6 +1,6 @@
 /* The same bytes as a rules file and as a baseline file, each checked against something. */
-#include "cli/analysis/check/compare.h"
-#include "cli/analysis/check/expect.h"
+#include "cli/analysis/check/baseline.h"
+#include "cli/analysis/check/rules.h"
 
 static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
 {

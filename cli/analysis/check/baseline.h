@@ -1,6 +1,8 @@
 /* A result, boiled down to what check compares: the calls and medians of each kernel and launch shape. */
 #pragma once
 
+#include "cli/analysis/check/tolerance.h"
+#include "cli/analysis/check/verdict.h"
 #include "cli/results/results.h"
 #include "common/string_map.h"
 #include "common/text.h"
@@ -58,3 +60,7 @@ bool baseline_parse(struct baseline *baseline, const char *bytes, size_t length,
 /* From such a file, or from any result. */
 bool baseline_load(struct baseline *baseline, const char *path, const struct settings *settings,
                    struct problems *problems);
+
+/* Adds a case for each kernel and launch shape of either. */
+void compare_with_baseline(const struct baseline *found, const struct baseline *expected, struct tolerances *tolerances,
+                           struct verdict *verdict);

@@ -1,5 +1,5 @@
-#include "cli/analysis/check/compare.h"
-
+/* The check of a result against a baseline. */
+#include "cli/analysis/check/baseline.h"
 #include "cli/analysis/check/reading.h"
 #include "common/memory.h"
 #include "common/short_list.h"

@@ -1,8 +1,6 @@
-#include "cli/analysis/check/expect.h"
-
+/* The check of a result against rules. */
 #include "cli/analysis/check/reading.h"
 #include "cli/analysis/check/rule_index.h"
-#include "cli/analysis/pollution.h"
 #include "cli/results/runs/gaps.h"
 #include "common/memory.h"
 #include "common/spelling.h"

@@ -1,6 +1,5 @@
 #include "cli/analysis/check/reading.h"
 
-#include "cli/analysis/pollution.h"
 #include "common/memory.h"
 #include "common/text.h"
 

@@ -2,10 +2,11 @@
  * a name (Aho and Corasick's) finds all the literals in it, and only their patterns are tried. */
 #include "cli/analysis/check/rule_index.h"
 
-#include "cli/analysis/check/literals.h"
+#include "common/kernel_name.h"
 #include "common/memory.h"
-#include "common/string_map.h"
+#include "common/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@
 enum { ROOT };
 
 /* The start of some literal. */
-struct node {
+struct trie_node {
     uint32_t child, sibling;
     uint32_t suffix; /* the longest proper one that is a node too */
     uint32_t sharers;
@@ -22,21 +23,90 @@ struct node {
     char last;
 };
 
-struct answer {
+struct kept_answer {
     bool is_known;
     struct rule_list rules;
 };
 
 struct rule_index {
     const struct rules *rules;
-    struct node *nodes;
+    struct trie_node *nodes;
     size_t node_count;
-    struct string_map by_pattern; /* to a struct rule_list */
     size_t search;                /* counts them from 1 */
     size_t *tried_in;             /* for each rule, the last search that tried it */
-    struct answer *answers;
+    struct kept_answer *answers;
     size_t answer_count;
 };
+
+static bool is_one_of(char letter, const char *letters)
+{
+    return letter && strchr(letters, letter);
+}
+
+/* Past one character, escape, bracket expression or count of repeats. */
+static const char *skip_token(const char *at)
+{
+    if (*at == '\\' && at[1])
+        return at + 2;
+    if (*at == '{')
+        return strchrnul(at, '}');
+    if (*at++ != '[')
+        return at;
+    at += *at == '^';
+    for (at += *at == ']'; *at && *at != ']'; at++) {
+        const char closing[] = {at[1], ']', '\0'};
+        const char *end = *at == '[' && is_one_of(at[1], ":.=") ? strstr(at + 2, closing) : NULL;
+        at = end ? end + 1 : at;
+    }
+    return at + (*at == ']');
+}
+
+static bool is_repeat(const char *at)
+{
+    return is_one_of(*at, "*+?{");
+}
+
+/* Into a group if every match goes through all of it, or else past it. */
+static const char *enter_group(const char *open)
+{
+    const char *at = open + 1;
+    bool has_choice = false;
+    for (int depth = 1; *at && depth > 0; at = skip_token(at)) {
+        has_choice |= depth == 1 && *at == '|';
+        depth += (*at == '(') - (*at == ')');
+    }
+    return has_choice || is_repeat(at) ? at : open + 1;
+}
+
+/* The character that the token stands for, or '\0' if it may be anything else. */
+static char plain_character(const char *at)
+{
+    if (*at == '\\')
+        return ispunct((unsigned char)at[1]) && !is_one_of(at[1], "<>`'") ? at[1] : '\0';
+    return isascii((unsigned char)*at) && !is_one_of(*at, "^$.[()|*+?{}") ? *at : '\0';
+}
+
+/* Adds texts of which each is in every name that the first alternative of `pattern` matches. It may overlook some.
+ * Returns the next alternative, or NULL after the last. */
+static const char *literals_of_alternative(const char *pattern, bool only_words, struct string_list *literals)
+{
+    struct text literal = {0};
+    for (const char *at = pattern, *next;; at = next) {
+        bool is_end = !*at || *at == '|';
+        next = is_end ? at : *at == '(' ? enter_group(at) : skip_token(at);
+        char plain = plain_character(at);
+        if (plain && !is_repeat(next) && (!only_words || kernel_name_is_word_character(plain))) {
+            text_append_char(&literal, plain);
+        } else if (literal.length > 0) {
+            string_list_add(literals, text_string(&literal));
+            literal.length = 0;
+        }
+        if (is_end) {
+            text_destroy(&literal);
+            return *at ? at + 1 : NULL;
+        }
+    }
+}
 
 static uint32_t find_child(const struct rule_index *index, uint32_t node, char letter)
 {
@@ -53,7 +123,7 @@ static uint32_t add_literal(struct rule_index *index, const char *literal)
         uint32_t child = find_child(index, node, *literal);
         if (child == ROOT) {
             child = (uint32_t)index->node_count;
-            struct node fresh = {.sibling = index->nodes[node].child, .last = *literal};
+            struct trie_node fresh = {.sibling = index->nodes[node].child, .last = *literal};
             *APPEND(index->nodes, index->node_count) = fresh;
             index->nodes[node].child = child;
         }
@@ -89,9 +159,12 @@ static void file_rule(struct rule_index *index, const struct string_list *litera
 static void enter_patterns(struct rule_index *index, bool only_counts)
 {
     for (uint32_t i = 0; i < index->rules->count; i++) {
-        for (const char *rest = index->rules->items[i].pattern; rest;) {
+        const char *pattern = index->rules->items[i].pattern;
+        /* Of a name that the report has shortened, only the words are sure to be in the whole. */
+        bool may_be_short = strstr(pattern, CUT_MARK) || (!strpbrk(pattern, "^$|") && pattern[strlen(pattern) - 1] != ')');
+        for (const char *rest = pattern; rest;) {
             struct string_list literals = {0};
-            rest = literals_of_alternative(rest, &literals);
+            rest = literals_of_alternative(rest, may_be_short, &literals);
             if (only_counts)
                 count_sharers(index, &literals);
             else
@@ -127,16 +200,10 @@ struct rule_index *rule_index_create(const struct rules *rules)
     struct rule_index *index = allocate(1, sizeof *index);
     index->rules = rules;
     index->tried_in = allocate(rules->count, sizeof *index->tried_in);
-    *APPEND(index->nodes, index->node_count) = (struct node){0};
+    *APPEND(index->nodes, index->node_count) = (struct trie_node){0};
     enter_patterns(index, true);
     enter_patterns(index, false);
     link_suffixes(index);
-    for (uint32_t i = 0; i < rules->count; i++) {
-        const char *pattern = rules->items[i].pattern;
-        struct string_map_entry *entry = string_map_insert(&index->by_pattern, pattern, strlen(pattern), NULL);
-        struct rule_list *list = entry->pointer ? entry->pointer : (entry->pointer = allocate(1, sizeof *list));
-        *APPEND(list->items, list->count) = i;
-    }
     return index;
 }
 
@@ -146,26 +213,19 @@ void rule_index_destroy(struct rule_index *index)
         free(index->nodes[i].rules.items);
     for (size_t i = 0; i < index->answer_count; i++)
         free(index->answers[i].rules.items);
-    for (size_t i = 0; i < index->by_pattern.count; i++) {
-        struct rule_list *list = index->by_pattern.entries[i].pointer;
-        free(list->items);
-        free(list);
-    }
-    string_map_destroy(&index->by_pattern);
     free(index->nodes);
     free(index->answers);
     free(index->tried_in);
     free(index);
 }
 
-/* Without a `kernel`, they are known to match. */
 static void try_rules(struct rule_index *index, const struct rule_list *rules, const char *kernel,
                       struct rule_list *found)
 {
     for (size_t i = 0; i < rules->count; i++) {
         uint32_t rule = rules->items[i];
         if (index->tried_in[rule] != index->search &&
-            (!kernel || regexec(index->rules->items[rule].kernels, kernel, 0, NULL, 0) == 0))
+            name_filter_takes(index->rules->items[rule].kernels, kernel, true))
             *APPEND(found->items, found->count) = rule;
         index->tried_in[rule] = index->search;
     }
@@ -175,13 +235,9 @@ static struct rule_list search(struct rule_index *index, const char *kernel)
 {
     struct rule_list found = {0};
     index->search++;
-    /* A name that was pasted whole has parentheses and stars that are not meant as a pattern. */
-    const struct string_map_entry *pasted = string_map_find(&index->by_pattern, kernel, strlen(kernel));
-    if (pasted)
-        try_rules(index, pasted->pointer, NULL, &found);
     const char *next = kernel;
     for (uint32_t at = ROOT;; at = step(index, at, *next++)) {
-        for (struct node *node = &index->nodes[at]; node->seen_in != index->search;
+        for (struct trie_node *node = &index->nodes[at]; node->seen_in != index->search;
              node = &index->nodes[node->suffix]) {
             node->seen_in = index->search;
             try_rules(index, &node->rules, kernel, &found);
@@ -195,8 +251,8 @@ struct rule_list rule_index_find(struct rule_index *index, const char *kernel, s
 {
     /* The selection may have passed over kernels, whose answers then stay unknown. */
     while (index->answer_count <= kernel_index)
-        *APPEND(index->answers, index->answer_count) = (struct answer){0};
+        *APPEND(index->answers, index->answer_count) = (struct kept_answer){0};
     if (!index->answers[kernel_index].is_known)
-        index->answers[kernel_index] = (struct answer){true, search(index, kernel)};
+        index->answers[kernel_index] = (struct kept_answer){true, search(index, kernel)};
     return index->answers[kernel_index].rules;
 }

@@ -17,6 +17,5 @@ struct rule_index;
 struct rule_index *rule_index_create(const struct rules *rules);
 void rule_index_destroy(struct rule_index *index);
 
-/* Those whose pattern matches the name, or is the name. `kernel_index` is a dispatch's, and the answer is kept for it.
- */
+/* Those that take the name, as --kernels would. `kernel_index` is a dispatch's, and the answer is kept for it. */
 struct rule_list rule_index_find(struct rule_index *index, const char *kernel, size_t kernel_index);

@@ -29,7 +29,9 @@ static char *parse_rule(struct rule *rule, const char *line)
     rule->text = copy_trimmed(line, colon - line + strcspn(colon, "#"));
     rule->pattern = copy_trimmed(line, colon - line);
     char *cause = NULL;
-    rule->kernels = pattern_compile(rule->pattern, 0, &cause);
+    rule->kernels = name_filter_create("expect", rule->pattern, NULL);
+    if (!rule->kernels)
+        pattern_destroy(pattern_compile(rule->pattern, 0, &cause));
     char *fault = cause ? format_string("the kernel pattern %.200s %s", rule->pattern, cause)
                         : condition_parse(&rule->condition, rule->text + (colon - line) + 1);
     free(cause);
@@ -75,7 +77,7 @@ void rules_release(struct rules *rules)
     for (size_t i = 0; i < rules->count; i++) {
         struct rule *rule = &rules->items[i];
         condition_release(&rule->condition);
-        pattern_destroy(rule->kernels);
+        name_filter_destroy(rule->kernels);
         free(rule->pattern);
         free(rule->text);
     }

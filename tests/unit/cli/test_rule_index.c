@@ -2,7 +2,6 @@
 
 #include "cli/analysis/check/rule_index.h"
 #include "common/memory.h"
-#include "common/pattern.h"
 #include "common/string_map.h"
 #include "common/text.h"
 
@@ -26,11 +25,10 @@ static void the_index_finds_what_trying_every_rule_finds(void **state)
     static const char *const letters[] = {"a", "b", "ab", "ba", "<", ",", "(", ")", "|", "*", "}", "]"};
     struct rules rules = {0};
     for (uint64_t seed = 0; seed < 1500; seed++) {
-        char *pattern = random_text(seed, tokens, COUNT_OF(tokens)), *fault;
-        regex_t *compiled = pattern_compile(pattern, 0, &fault);
-        if (compiled)
-            *APPEND(rules.items, rules.count) = (struct rule){.pattern = copy_string(pattern), .kernels = compiled};
-        free(fault);
+        char *pattern = random_text(seed, tokens, COUNT_OF(tokens));
+        struct name_filter *filter = name_filter_create("expect", pattern, NULL);
+        if (filter)
+            *APPEND(rules.items, rules.count) = (struct rule){.pattern = copy_string(pattern), .kernels = filter};
         free(pattern);
     }
     assert_true(rules.count > 500);
@@ -44,7 +42,7 @@ static void the_index_finds_what_trying_every_rule_finds(void **state)
             times_found[found.items[i]]++;
         for (size_t i = 0; i < rules.count; i++) {
             const struct rule *rule = &rules.items[i];
-            if (times_found[i] != (regexec(rule->kernels, name, 0, NULL, 0) == 0 || strcmp(rule->pattern, name) == 0))
+            if (times_found[i] != name_filter_takes(rule->kernels, name, false))
                 fail_msg("%s was found %d times for %s", rule->pattern, times_found[i], name);
         }
         free(times_found);

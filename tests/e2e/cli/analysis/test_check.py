@@ -101,6 +101,10 @@ def test_update_replaces_no_result_and_keeps_no_partial_run(tmp_path):
     ("ns::copy(int*, int): TCC_WRITE[31] == 4", 0, "holds"),
     (".*: perf::PAGE-FAULTS < 2", 0, "holds"),
     (".*: 70 < L2CacheHit <= 75", 0, "holds"),
+    (".*: l2_hit_rate == 75", 0, "holds"),
+    (".*: l2_written / time < 16", 1, "16.384 < 16 is false (l2_written = 8192, time = 500)"),
+    (".*: vgprs == 8", 0, "holds"),
+    (".*: memory_read < 70000", 3, "memory_read is missing"),
     (".*: 0.1 * 3 == 0.3", 0, "holds"),
     (".*: TCC_HIT / (TCC_HIT + TCC_MISS) > 0.8", 1, "0.75 > 0.8 is false (TCC_HIT = 3, TCC_MISS = 1)"),
     (".*: time < 600", 1, "Dispatch_ID 1, ns::copy(int*, int), grid 1024, workgroup 256: 700 < 600 is false"),
@@ -112,7 +116,6 @@ def test_update_replaces_no_result_and_keeps_no_partial_run(tmp_path):
     ("copy:TCC_HIT > 0", 2, "rules:1: expected a kernel pattern"),
     ("\ncopy: TCC_HIT = 3", 2, "rules:2: the rule compares nothing"),
     ("copy(: TCC_HIT > 0", 2, "rules:1: the kernel pattern copy( is no regular expression"),
-    ("a{999}{999}{999}: 1 < 2", 2, "with its repeats written out"),
     ("copy: TCC_HIT + > 0", 2, "rules:1: "),
 ])
 def test_rules(tmp_path, rules, status, said):
@@ -120,6 +123,14 @@ def test_rules(tmp_path, rules, status, said):
               "TCC_MISS": 1, "perf::PAGE-FAULTS": 1}
     write_process(tmp_path / "out", [row(i, "ns::copy(int*, int)", ns=500 + 200 * i, **counts) for i in range(2)])
     assert said in expect(tmp_path, rules, status)
+
+
+@pytest.mark.parametrize("shown", ["void run<ns::Flux, main::{lambda()#1}>(int)", "run<Flux,{lambda()#1}>",
+                                   "run<..Flux..>"])
+def test_a_rule_takes_a_name_as_the_report_shows_it(tmp_path, shown):
+    write_process(tmp_path / "out", [row(0, "void run<ns::Flux, main::{lambda()#1}>(int)", SQ_WAVES=1),
+                                     row(1, "void run<ns::Heat>(int)", SQ_WAVES=2)])
+    assert "holds for 1 dispatch" in expect(tmp_path, f"{shown}: SQ_WAVES == 1", 0)
 
 
 def test_a_rule_across_rotated_passes_holds_for_medians_of_one_shape_only(tmp_path):
