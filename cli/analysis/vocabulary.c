@@ -6,7 +6,6 @@
 #include "common/memory.h"
 #include "common/string_map.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -178,9 +177,9 @@ static bool may_take_recorded(const struct attempt *attempt, const char *name, c
     const struct definition *metric = catalog_find_value(attempt->model->catalog, name);
     if (!metric || metric->kind != DEFINITION_METRIC)
         return true;
-    /* The report's keys are everyday words: a CPU's CYCLES are not its `cycles`. */
-    if (islower((unsigned char)*metric->name) && strcmp(column, name) != 0)
-        return strcmp(column, metric->name) == 0 && attempt->footing >= ON_RECORDED_METRICS;
+    /* Columns are found in any letter case, and the report's keys only in their own. */
+    if (catalog_find_shown(attempt->model->catalog, metric->name) && strcmp(column, metric->name) != 0)
+        return false;
     return attempt->footing >= ON_RECORDED_METRICS && !was_computed_wrongly(*attempt, name);
 }
 

@@ -97,17 +97,20 @@ const struct definition *catalog_entry(const struct catalog *catalog, size_t ind
     return catalog->entries.entries[index].pointer;
 }
 
-/* The only one that differs in letter case alone, or NULL. */
+/* The only one that differs in letter case alone, or NULL. The report's keys are everyday words, and are taken only as
+ * they are spelt: a CPU's CYCLES are not its `cycles`. */
 static const struct definition *find_in_any_case(const struct catalog *catalog, const char *name,
                                                  const struct definition *except)
 {
     const struct definition *found = NULL;
     for (size_t i = 0; i < catalog_size(catalog); i++) {
-        if (ascii_compare(catalog_entry(catalog, i)->name, name) != 0 || catalog_entry(catalog, i) == except)
+        const struct definition *entry = catalog_entry(catalog, i);
+        if (ascii_compare(entry->name, name) != 0 || entry == except ||
+            (entry->kind == DEFINITION_METRIC && find(&catalog->shown, entry->name)))
             continue;
         if (found)
             return NULL;
-        found = catalog_entry(catalog, i);
+        found = entry;
     }
     return found;
 }
