@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/metrics/definitions.h"
+#include "counters/metrics/chip.h"
 
 #include <string.h>
 
@@ -62,12 +62,12 @@ static bool has(const struct recording *recording, const char *counter)
 
 static bool is_on_chip(const struct recording *recording, const struct part *part)
 {
-    return part->chips && chips_include(part->chips, recording->arch);
+    return part->chips && chip_is_among(part->chips, recording->arch);
 }
 
 static bool is_always_zero(const struct recording *recording, const struct part *part)
 {
-    return part->zero_on && chips_include(part->zero_on, recording->arch);
+    return part->zero_on && chip_is_among(part->zero_on, recording->arch);
 }
 
 static char *write_note(const struct recording *recording, const struct sum *sum)

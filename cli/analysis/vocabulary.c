@@ -44,8 +44,7 @@ static void guess_chip(const struct results *results, struct chip *chip)
     size_t i = 0;
     while (i < COUNT_OF(signs) && results_find_counter(results, signs[i].counter) == RESULTS_NONE)
         i++;
-    chip_describe(i < COUNT_OF(signs) ? signs[i].arch : "gfx90a", chip);
-    chip->compute_units = chip->shader_engines = chip->max_waves_per_cu = 0;
+    chip_describe_guess(i < COUNT_OF(signs) ? signs[i].arch : "gfx90a", chip);
 }
 
 static void add_models(struct vocabulary *vocabulary)
@@ -60,7 +59,7 @@ static void add_models(struct vocabulary *vocabulary)
         installed_rocm_add_news(&vocabulary->more, chips, count, vocabulary->problems);
     vocabulary->models = allocate(count, sizeof *vocabulary->models);
     for (size_t i = 0; i < count; i++) {
-        struct catalog *catalog = catalog_create(chips[i].arch, &vocabulary->more);
+        struct catalog *catalog = catalog_create(chips[i].device.arch, &vocabulary->more);
         vocabulary->models[i] = (struct known_model){{.chip = chips[i], .catalog = catalog}, .catalog = catalog};
     }
     free(chips);

@@ -1,12 +1,12 @@
 #include "cli/analysis/check/baseline.h"
-#include "cli/analysis/check/rules.h"
 #include "cli/analysis/check/reading.h"
+#include "cli/analysis/check/rules.h"
 #include "cli/files/output_file.h"
 #include "cli/options/command.h"
 #include "cli/results/runs/gaps.h"
 #include "cli/views/verdict_views.h"
 #include "common/memory.h"
-#include "common/short_list.h"
+#include "common/string_list.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "counters/metrics/definitions.h"
 
-#include "common/embedded_file.h"
 #include "common/memory.h"
+#include "common/text_file.h"
 
 static const struct embedded_file data_files[] = {
 #include "counters/builtin_data.inc"

@@ -6,7 +6,6 @@
 
 #include "common/ascii.h"
 #include "common/memory.h"
-#include "common/spelling.h"
 #include "common/text.h"
 
 enum { SUGGESTION_LIMIT = 3, SLIP_DISTANCE = 2 };
@@ -86,7 +85,7 @@ static bool append_other_chips(struct text *text, const char *name)
         if (all.items[i].kind > DEFINITION_PRESET || ascii_compare(all.items[i].name, name) != 0)
             continue;
         for (unsigned c = 0; chip_known_arch(c); c++)
-            if (chips_include(all.items[i].chips, chip_known_arch(c)))
+            if (chip_is_among(all.items[i].chips, chip_known_arch(c)))
                 string_list_add_once(&chips, chip_known_arch(c));
     }
     for (size_t i = 0; i < chips.count; i++)

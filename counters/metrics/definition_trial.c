@@ -20,8 +20,9 @@ static uint32_t samples_per_instance(const struct formula_set *set, const struct
     static const char *const in_shader_engines[] = {"SPI", "SQ", "SQG", "TA", "TCP", "TD"};
     for (size_t i = 0; i < COUNT_OF(in_shader_engines); i++)
         if (strcmp(set->blocks[counter->block].name, in_shader_engines[i]) == 0)
-            return set->chip.shader_engines > set->chip.xccs ? set->chip.shader_engines : set->chip.xccs;
-    return set->chip.xccs;
+            return set->chip.device.shader_engines > set->chip.device.xccs ? set->chip.device.shader_engines
+                                                                           : set->chip.device.xccs;
+    return set->chip.device.xccs;
 }
 
 /* Evaluates both over the same arbitrary samples, on which different formulas all but never meet. */

@@ -6,6 +6,7 @@
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "counters/metrics/chip.h"
 
 static const char blanks[] = " \t";
 
@@ -85,8 +86,9 @@ static void add(struct definitions_reader *reader, struct definition definition)
 static bool read_chips(struct definitions_reader *reader, int unused)
 {
     (void)unused;
-    reader->next.chips = reader->rest;
-    reader->is_skipping = !chips_include(reader->rest, reader->arch);
+    /* What is read for one chip is all for it, also where it is only like those that are named. */
+    reader->next.chips = reader->arch ? "*" : reader->rest;
+    reader->is_skipping = !chip_is_among(reader->rest, reader->arch);
     return *reader->rest == '*' || ascii_starts_with(reader->rest, "gfx");
 }
 

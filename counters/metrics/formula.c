@@ -56,7 +56,7 @@ static void set_name(struct formula *formula, char *name)
     formula->name = name;
 }
 
-static const struct block *find_block(struct binder *binder, const char *name)
+static const struct chip_block *find_block(struct binder *binder, const char *name)
 {
     struct formula_set *set = binder->set;
     for (size_t i = 0; i < set->block_count; i++)
@@ -65,7 +65,7 @@ static const struct block *find_block(struct binder *binder, const char *name)
 
     struct chip_block found;
     if (strlen(name) >= BLOCK_NAME_SIZE || !chip_find_block(&set->chip, name, &found)) {
-        fail(binder, PROBLEM_MISTAKE, "no block %s to count in on %s; see pmctap list", name, set->chip.arch);
+        fail(binder, PROBLEM_MISTAKE, "no block %s to count in on %s; see pmctap list", name, set->chip.device.arch);
         return NULL;
     }
     if (found.instances > INSTANCE_LIMIT) {
@@ -73,10 +73,8 @@ static const struct block *find_block(struct binder *binder, const char *name)
              INSTANCE_LIMIT);
         return NULL;
     }
-    struct block *block = APPEND(set->blocks, set->block_count);
-    *block = (struct block){.slots = found.slots, .instances = found.instances};
-    strcpy(block->name, name);
-    return block;
+    *APPEND(set->blocks, set->block_count) = found;
+    return &set->blocks[set->block_count - 1];
 }
 
 /* Returns the samples of that event. */
@@ -84,15 +82,13 @@ static struct formula *bind_event(struct binder *binder, const char *name, const
                                   int level)
 {
     struct formula_set *set = binder->set;
-    const struct block *block = find_block(binder, block_name);
+    const struct chip_block *block = find_block(binder, block_name);
     if (!block)
         return NULL;
-    if (event > chip_event_limit(&set->chip, block_name))
-        return fail(binder, PROBLEM_MISTAKE, "%s: block %s has events 0 to %u", name, block_name,
-                    chip_event_limit(&set->chip, block_name));
+    if (event > block->last_event)
+        return fail(binder, PROBLEM_MISTAKE, "%s: block %s has events 0 to %u", name, block_name, block->last_event);
 
-    if (event != 0 && chips_include("gfx9*", set->chip.arch) &&
-        (strcmp(block_name, "GDS") == 0 || strcmp(block_name, "SX") == 0))
+    if (event != 0 && block->counts_only_event_0)
         return fail(binder, PROBLEM_WARNING,
                     "not counting %s: on gfx9, aqlprofile selects event 0 of block %s whichever is asked for", name,
                     block_name);
@@ -129,7 +125,7 @@ static struct formula *bind_counter(struct binder *binder, const struct definiti
     return bind_event(binder, counter->name, counter->text, counter->event, level);
 }
 
-static const struct block *block_of(const struct formula_set *set, int counter)
+static const struct chip_block *block_of(const struct formula_set *set, int counter)
 {
     return &set->blocks[set->counters[counter].block];
 }
@@ -138,7 +134,7 @@ static const struct block *block_of(const struct formula_set *set, int counter)
 static uint32_t count_channels(const struct formula_set *set, int counter, bool spans_xccs)
 {
     uint32_t instances = block_of(set, counter)->instances;
-    return spans_xccs || instances == 1 || set->chip.xccs == 0 ? instances : instances * set->chip.xccs;
+    return spans_xccs || instances == 1 || set->chip.device.xccs == 0 ? instances : instances * set->chip.device.xccs;
 }
 
 static struct formula *pick_channel(struct binder *binder, struct formula *samples, const struct counter_name *name,
@@ -148,7 +144,7 @@ static struct formula *pick_channel(struct binder *binder, struct formula *sampl
     uint32_t channels = count_channels(binder->set, samples->counter, spans_xccs);
     if (name->channel >= channels)
         return fail(binder, PROBLEM_MISTAKE, "no channel %u of %s on %s; it has channels 0 to %u", name->channel,
-                    samples->name, binder->set->chip.arch, channels - 1);
+                    samples->name, binder->set->chip.device.arch, channels - 1);
     samples->kind = FORMULA_CHANNEL;
     samples->dimensions = 0;
     samples->index = name->channel % instances;
@@ -251,8 +247,8 @@ static struct formula *bind_metric(struct binder *binder, const struct definitio
 static struct formula *fail_missing(struct binder *binder, const char *name)
 {
     struct formula_set *set = binder->set;
-    const char *arch = set->chip.arch;
-    bool is_chip_unknown = !set->provider.find && !chip_is_known(arch);
+    const char *arch = set->chip.device.arch;
+    bool is_chip_unknown = !set->provider.find && !set->chip.is_known;
     if (set->provider.find) {
         fail(binder, PROBLEM_WARNING, "%.200s was not counted", name);
     } else if (is_chip_unknown) {
@@ -286,7 +282,7 @@ static bool provide(const struct formula_set *set, struct formula *formula, cons
 /* Whether a reduction has only one sample to reduce. */
 static bool is_over_one_sample(const struct formula_set *set, const struct formula *formula)
 {
-    if (formula->kind != FORMULA_REDUCE || formula->left->kind != FORMULA_SAMPLE || set->chip.xccs != 1)
+    if (formula->kind != FORMULA_REDUCE || formula->left->kind != FORMULA_SAMPLE || set->chip.device.xccs != 1)
         return false;
     const char *block = block_of(set, formula->left->counter)->name;
     return strcmp(block, "GRBM") == 0 || strcmp(block, "CPC") == 0 || strcmp(block, "CPF") == 0;
@@ -337,7 +333,7 @@ static struct formula *bind_whole(struct binder *binder, const struct counter_na
     struct formula constant = {.kind = FORMULA_NUMBER, .is_metric = true};
     if (chip_constant(&binder->set->chip, name->base, &constant.number)) {
         if (constant.number == 0)
-            return fail(binder, PROBLEM_WARNING, "%s is not known for %s", name->base, binder->set->chip.arch);
+            return fail(binder, PROBLEM_WARNING, "%s is not known for %s", name->base, binder->set->chip.device.arch);
         constant.name = copy_string(name->base);
         return add_node(binder->set, constant);
     }
@@ -371,7 +367,7 @@ static struct formula *bind_instances(struct binder *binder, const struct counte
     uint32_t instances = block_of(binder->set, formula->counter)->instances;
     if (node->index > instances)
         return fail(binder, PROBLEM_MISTAKE, "%s has %u instance%s on %s, not %u", formula->name, instances,
-                    plural(instances), binder->set->chip.arch, node->index);
+                    plural(instances), binder->set->chip.device.arch, node->index);
     if (node->index == instances && node->reduction == REDUCTION_SUM)
         return total(binder->set, formula);
     formula->kind = FORMULA_INSTANCES;
@@ -393,10 +389,9 @@ static struct formula *bind_accumulation(struct binder *binder, const struct cou
     if (set->last_sq_counter != (size_t)level->counter + 1)
         return fail(binder, PROBLEM_MISTAKE, "only SQ counters can be accumulated, and %s is none", level->name);
 
-    /* From gfx10 on one event serves both resolutions. */
     const struct definition *accumulator =
         node->is_high_resolution ? catalog_find(set->catalog, FINE_ACCUMULATOR) : NULL;
-    if (!accumulator && (!node->is_high_resolution || !chips_include("gfx9*", set->chip.arch)))
+    if (!accumulator && (!node->is_high_resolution || !set->chip.needs_fine_accumulator))
         accumulator = catalog_find(set->catalog, ACCUMULATOR);
     if (!accumulator || accumulator->kind != DEFINITION_COUNTER)
         return fail_missing(binder, node->is_high_resolution ? FINE_ACCUMULATOR : ACCUMULATOR);
@@ -542,29 +537,28 @@ static struct formula *bind_node(struct binder *binder, const struct expression 
 }
 
 /* A block of which the formula wants every channel, while aqlprofile reads only some; or NULL. */
-static const struct block *find_partly_read(const struct formula_set *set, const struct formula *formula)
+static const struct chip_block *find_partly_read(const struct formula_set *set, const struct formula *formula)
 {
     if (!formula || formula->kind <= FORMULA_VALUE || formula->kind == FORMULA_CHANNEL)
         return NULL;
     if (formula->left) {
-        const struct block *block = find_partly_read(set, formula->left);
+        const struct chip_block *block = find_partly_read(set, formula->left);
         return block ? block : find_partly_read(set, formula->right);
     }
-    const struct block *block = block_of(set, formula->counter);
-    return block->instances < chip_block_channels(&set->chip, block->name) ? block : NULL;
+    const struct chip_block *block = block_of(set, formula->counter);
+    return block->is_l2 && block->instances < set->chip.l2_channels_per_xcc ? block : NULL;
 }
 
 struct formula *formula_set_add(struct formula_set *set, const struct counter_name *name)
 {
     struct binder binder = {.set = set};
     struct formula *formula = finish(&binder, bind_name(&binder, name, set->channels_span_xccs));
-    const struct block *block = find_partly_read(set, formula);
+    const struct chip_block *block = find_partly_read(set, formula);
     if (block)
         return fail(&binder, PROBLEM_WARNING,
                     "not counting %s: this aqlprofile reads %u of the %u %s channels of %s, so totals would be too "
                     "small; name a newer ROCm's with --aqlprofile-lib, or count single channels as COUNTER[0]",
-                    formula->name, block->instances, chip_block_channels(&set->chip, block->name), block->name,
-                    set->chip.arch);
+                    formula->name, block->instances, set->chip.l2_channels_per_xcc, block->name, set->chip.device.arch);
     return formula;
 }
 

@@ -36,11 +36,6 @@ static inline uint32_t instance_set_first(instance_set set)
 /* The name of a dispatch's duration in nanoseconds. Its sizes have the names of their columns. */
 #define TIME_VALUE "time"
 
-struct block {
-    char name[BLOCK_NAME_SIZE];
-    uint32_t slots, instances;
-};
-
 /* One event of one block, in any of its instances. */
 struct counter {
     char *name;
@@ -93,7 +88,7 @@ struct formula_set {
     const struct catalog *catalog;
     struct provider provider; /* without one, formulas are bound to the samples of the chip's counters */
     bool channels_span_xccs;  /* NAME[3] is the sum of channel 3 over all XCCs */
-    struct block *blocks;
+    struct chip_block *blocks;
     size_t block_count;
     struct counter *counters;
     size_t counter_count;

@@ -39,8 +39,8 @@ static inline uint64_t sum_channel(struct evaluation *evaluation, int counter, u
 {
     struct span span = samples_of(evaluation, counter, instance);
     if (xcc != EVERY_XCC) {
-        evaluation->is_missing |= span.count % evaluation->set->chip.xccs != 0;
-        span.count /= evaluation->set->chip.xccs;
+        evaluation->is_missing |= span.count % evaluation->set->chip.device.xccs != 0;
+        span.count /= evaluation->set->chip.device.xccs;
         span.values += (size_t)xcc * span.count;
     }
     uint64_t sum = 0;
@@ -74,9 +74,10 @@ static void measure_counter(struct evaluation *evaluation, int counter, uint32_t
     const struct chip *chip = &evaluation->set->chip;
     uint32_t count = samples_of(evaluation, counter, 0).count;
     sizes[DIMENSION_INSTANCE] = count_instances(evaluation, counter);
-    sizes[DIMENSION_XCC] = take_factor(&count, chip->xccs);
-    sizes[DIMENSION_SHADER_ENGINE] = take_factor(&count, chip->shader_engines / (chip->xccs ? chip->xccs : 1));
-    sizes[DIMENSION_SHADER_ARRAY] = take_factor(&count, chip->arrays_per_engine);
+    sizes[DIMENSION_XCC] = take_factor(&count, chip->device.xccs);
+    sizes[DIMENSION_SHADER_ENGINE] =
+        take_factor(&count, chip->device.shader_engines / (chip->device.xccs ? chip->device.xccs : 1));
+    sizes[DIMENSION_SHADER_ARRAY] = take_factor(&count, chip->device.arrays_per_engine);
     sizes[DIMENSION_WGP] = count;
     sizes[DIMENSION_AID] = sizes[DIMENSION_AGENT] = 1;
 }

@@ -2,7 +2,7 @@
 #include "cli/analysis/check/baseline.h"
 #include "cli/analysis/check/reading.h"
 #include "common/memory.h"
-#include "common/short_list.h"
+#include "common/string_list.h"
 
 #include <inttypes.h>
 #include <math.h>

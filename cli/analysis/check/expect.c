@@ -3,8 +3,8 @@
 #include "cli/analysis/check/rule_index.h"
 #include "cli/results/runs/gaps.h"
 #include "common/memory.h"
-#include "common/spelling.h"
 #include "common/string_map.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -32,8 +32,8 @@ struct rule_index {
     const struct rules *rules;
     struct trie_node *nodes;
     size_t node_count;
-    size_t search;                /* counts them from 1 */
-    size_t *tried_in;             /* for each rule, the last search that tried it */
+    size_t search;    /* counts them from 1 */
+    size_t *tried_in; /* for each rule, the last search that tried it */
     struct kept_answer *answers;
     size_t answer_count;
 };
@@ -161,7 +161,8 @@ static void enter_patterns(struct rule_index *index, bool only_counts)
     for (uint32_t i = 0; i < index->rules->count; i++) {
         const char *pattern = index->rules->items[i].pattern;
         /* Of a name that the report has shortened, only the words are sure to be in the whole. */
-        bool may_be_short = strstr(pattern, CUT_MARK) || (!strpbrk(pattern, "^$|") && pattern[strlen(pattern) - 1] != ')');
+        bool may_be_short =
+            strstr(pattern, CUT_MARK) || (!strpbrk(pattern, "^$|") && pattern[strlen(pattern) - 1] != ')');
         for (const char *rest = pattern; rest;) {
             struct string_list literals = {0};
             rest = literals_of_alternative(rest, may_be_short, &literals);

@@ -2,9 +2,9 @@
 #include "cli/analysis/condition.h"
 #include "cli/analysis/report/summary.h"
 #include "cli/render/quantity.h"
-#include "common/embedded_file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -293,7 +293,7 @@ static void try_finding(const struct subject *subject, const struct clause *find
 {
     const char *kind = finding->line->name;
     const struct device *device = subject->shape->device;
-    if (was_found(subject, kind) || !chips_include(finding->line->chips, device ? device->arch : ""))
+    if (was_found(subject, kind) || !chip_is_among(finding->line->chips, device ? device->arch : ""))
         return;
     if (finding->condition.terms.count == 0) {
         find_detector(kind)->check(subject);

@@ -192,17 +192,3 @@ void counter_range(const struct measure *counter, const struct group *group, lon
         }
     }
 }
-
-struct peaks device_peaks(const struct device *device)
-{
-    static const struct chip_peaks unknown;
-    const struct chip_peaks *peaks = chip_peaks(device->arch) ? chip_peaks(device->arch) : &unknown;
-    /* Products of one architecture differ in units and memory, so only the device's own figures will do. */
-    double gigacycles = (double)device->compute_units * device->clock_mhz / 1e3;
-    return (struct peaks){.gb_per_s = device->memory_mb_per_s / 1e3,
-                          .fp64_gflops = gigacycles * peaks->vector_fp64,
-                          .fp32_gflops = gigacycles * peaks->vector_fp32,
-                          .matrix_fp16_gflops = gigacycles * peaks->matrix_fp16,
-                          .matrix_fp8_gflops = gigacycles * peaks->matrix_fp8,
-                          .matrix_fp4_gflops = gigacycles * peaks->matrix_fp4};
-}

@@ -40,11 +40,3 @@ bool measure_figure(const struct measure *measure, const struct group *group, st
 
 /* The least and greatest value of a counter that was measured in the group. */
 void counter_range(const struct measure *counter, const struct group *group, long double *least, long double *greatest);
-
-/* On their way out. */
-#define metric_mentions(metric, name) false
-struct peaks {
-    double gb_per_s;
-    double fp64_gflops, fp32_gflops, matrix_fp16_gflops, matrix_fp8_gflops, matrix_fp4_gflops;
-};
-struct peaks device_peaks(const struct device *device);

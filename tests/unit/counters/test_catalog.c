@@ -1,6 +1,6 @@
 #include "tests/unit/counters/planning.h"
 
-#include "common/embedded_file.h"
+#include "common/text_file.h"
 #include "counters/metrics/formula.h"
 #include "record/fields.h"
 
@@ -26,19 +26,19 @@ static void the_builtin_catalog_is_valid_on_every_chip(void **state)
         struct chip chip;
         struct definitions definitions = {0};
         describe_device(chip_known_arch(c), &chip);
-        definitions_add_builtin(&definitions, chip.arch, &problems);
-        struct catalog *catalog = catalog_create(chip.arch, NULL);
+        definitions_add_builtin(&definitions, chip.device.arch, &problems);
+        struct catalog *catalog = catalog_create(chip.device.arch, NULL);
         catalog_validate(catalog, &chip, &problems);
         struct definitions rocprofs = {0};
         definitions_add_rocprofs(&rocprofs, &problems);
-        struct catalog *as_rocprof = catalog_create(chip.arch, &rocprofs);
+        struct catalog *as_rocprof = catalog_create(chip.device.arch, &rocprofs);
         catalog_validate(as_rocprof, &chip, &problems);
         catalog_destroy(as_rocprof);
         definitions_destroy(&rocprofs);
         /* A second definition of a name would hide the first. */
         for (const struct definition *item = definitions.items; item < definitions.items + definitions.count; item++)
             if (item->kind < DEFINITION_PRESET && catalog_find(catalog, item->name)->line != item->line)
-                fail_msg("%s is defined twice for %s", item->name, chip.arch);
+                fail_msg("%s is defined twice for %s", item->name, chip.device.arch);
         catalog_destroy(catalog);
         definitions_destroy(&definitions);
     }
@@ -90,7 +90,7 @@ static void the_validator_finds_each_broken_definition(void **state)
     definitions_parse(&more, text, &(struct definitions_source){.file = "mine"}, NULL);
     struct chip chip;
     chip_describe("gfx908", &chip);
-    struct catalog *catalog = catalog_create(chip.arch, &more);
+    struct catalog *catalog = catalog_create(chip.device.arch, &more);
     catalog_validate(catalog, &chip, &problems);
     assert_int_equal(problems.count, 5);
     for (size_t i = 0; i < problems.count; i++)
@@ -243,10 +243,8 @@ static void peak_figures_multiply_out_to_the_data_sheets(void **state)
     for (size_t i = 0; i < COUNT_OF(sheets); i++) {
         struct chip chip;
         chip_describe(sheets[i].arch, &chip);
-        const struct chip_peaks *peaks = chip_peaks(chip.arch);
-        double cycles = 1e-6 * chip.compute_units * peaks->clock_mhz;
-        assert_float_equal(cycles * peaks->vector_fp64, sheets[i].vector_fp64_teraflops, 0.1);
-        assert_float_equal(cycles * peaks->matrix_fp16, sheets[i].matrix_fp16_teraflops, 0.1);
+        assert_float_equal(chip.peaks.fp64_gflops / 1e3, sheets[i].vector_fp64_teraflops, 0.1);
+        assert_float_equal(chip.peaks.matrix_fp16_gflops / 1e3, sheets[i].matrix_fp16_teraflops, 0.1);
     }
 }
 

@@ -130,7 +130,7 @@ static void fetch_size_from_the_recorded_sums_is_in_range(void **state)
         table_load(run->folder);
         struct chip chip;
         chip_describe(run->arch, &chip);
-        struct catalog *catalog = catalog_create(chip.arch, NULL);
+        struct catalog *catalog = catalog_create(chip.device.arch, NULL);
         struct formula_set set = {chip, catalog, .provider = {find_column, NULL}};
         const struct formula *formula = formula_set_add_text(&set, "FETCH_SIZE");
         for (row = table.rows; row < table.rows + table.row_count; row++) {
