@@ -141,9 +141,8 @@ static void note_not_counted(struct report *report)
 static void note_partitions(struct report *report)
 {
     for (size_t i = 0; i < report->description->device_count; i++) {
-        struct chip chip;
-        device_describe_chip(&report->description->devices[i], &chip);
-        if (chip.is_partition && chip.peaks.gb_per_s > 0)
+        const struct device *device = &report->description->devices[i];
+        if (device_is_partition(device) && device->memory_mb_per_s > 0)
             string_list_add_once(&report->notes,
                                  "The GPU has the size of a partition. Its peak bandwidth is that of the "
                                  "whole package, which all partitions share and one alone may not reach");
