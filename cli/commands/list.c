@@ -70,7 +70,10 @@ static void list_gpu(struct lister *lister, const struct chip *chip)
     const struct string_list *files = invocation_values(lister->invocation, "definitions");
     struct gpu_listing listing =
         gpu_listing_create(chip, (const char *const *)files->items, files->count, false, problems);
-    if (chip && listing.count == 0)
+    bool counts_any = false;
+    for (size_t i = 0; i < listing.count; i++)
+        counts_any |= *listing.items[i].cost != '\0';
+    if (chip && !counts_any)
         refuse_arch(chip->device.arch, problems);
     const struct listed_name *previous = NULL;
     for (size_t i = 0; i < listing.count && !problems_any(problems, PROBLEM_MISTAKE); i++) {

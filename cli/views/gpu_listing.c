@@ -66,6 +66,12 @@ static char *describe_slots(const struct formula_set *set, const struct formula 
     return text_release(&text);
 }
 
+/* Such a metric is defined for all chips, whether or not they have its inputs. */
+static bool is_the_reports(const struct gpu_lister *lister, const struct definition *entry)
+{
+    return catalog_is_builtin(lister->catalog, entry) && catalog_find_shown(lister->catalog, entry->name);
+}
+
 static bool describe_formula(struct gpu_lister *lister, const struct definition *entry, struct listed_name *listed,
                              struct problems *problems)
 {
@@ -79,8 +85,7 @@ static bool describe_formula(struct gpu_lister *lister, const struct definition 
         listed->cost = describe_slots(&set, formula);
         if (is_counter)
             chip_find_block(&lister->chip, entry->text, &listed->block);
-    } else if (entry->rank != RANK_FALLBACK &&
-               !(catalog_is_builtin(lister->catalog, entry) && catalog_find_shown(lister->catalog, entry->name))) {
+    } else if (entry->rank != RANK_FALLBACK && !is_the_reports(lister, entry)) {
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", set.error);
     }
     formula_set_destroy(&set);
@@ -137,7 +142,7 @@ static char *copy_or_empty(const char *text)
 }
 
 struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
-                                      bool with_rocprofs_formulas, struct problems *problems)
+                                      bool for_rocprof, struct problems *problems)
 {
     struct gpu_lister lister = {0};
     struct definitions *definitions = &lister.definitions;
@@ -145,7 +150,7 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
     if (chip)
         installed_rocm_add_news(definitions, chip, 1, problems);
     load_user_presets(definitions, problems);
-    if (with_rocprofs_formulas)
+    if (for_rocprof)
         definitions_add_rocprofs(definitions, problems);
     for (size_t i = 0; i < file_count; i++)
         definition_file_read(definitions, files[i], problems);
@@ -160,6 +165,8 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
     struct gpu_listing listing = {0};
     for (size_t i = 0; i < catalog_size(lister.catalog); i++) {
         const struct definition *entry = catalog_entry(lister.catalog, i);
+        if (for_rocprof && is_the_reports(&lister, entry))
+            continue;
         struct listed_name listed = {.kind = entry->kind};
         bool is_usable = !chip                              ? describe_chips(&lister, entry, &listed)
                          : entry->kind == DEFINITION_PRESET ? describe_preset(&lister, entry, &listed)
@@ -169,7 +176,9 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
         if (entry->rank == RANK_CORRECTION)
             catalog_note_corrections(lister.catalog, entry->name, true, &listed.notes);
         listed.name = copy_string(entry->name);
-        listed.description = copy_or_empty(catalog_description(lister.catalog, entry->name));
+        const char *description = catalog_description(lister.catalog, entry->name);
+        const struct definition *shown = catalog_find_shown(lister.catalog, entry->name);
+        listed.description = copy_or_empty(description || !shown ? description : shown->text);
         listed.unit = copy_or_empty(catalog_unit(lister.catalog, entry->name));
         *APPEND(listing.items, listing.count) = listed;
     }

@@ -22,7 +22,8 @@ struct gpu_listing {
 };
 
 /* With what `files`, the installed ROCm and the user's folders of presets add. Leaves out what cannot be counted on
- * `chip`, with a warning if it comes from `files`. With no `chip` it has all chips' names, and no definitions. */
+ * `chip`, with a warning if it comes from `files`. With no `chip` it has all chips' names, and no definitions.
+ * `for_rocprof` gives rocprof's own formulas where they differ, and none of the report's metrics. */
 struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
-                                      bool with_rocprofs_formulas, struct problems *problems);
+                                      bool for_rocprof, struct problems *problems);
 void gpu_listing_destroy(struct gpu_listing *listing);

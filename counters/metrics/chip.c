@@ -255,6 +255,7 @@ void chip_assume_all(struct chip *chip)
         .compute_units = 2, .simd_per_cu = 2, .shader_engines = 2, .wave_size = 2, .max_waves_per_cu = 2};
     device_overlay(&sizes, &chip->device);
     device_overlay(&chip->device, &sizes);
+    chip->peaks.gb_per_s = chip->peaks.gb_per_s > 0 ? chip->peaks.gb_per_s : chip->memory_transfers;
     chip->assumes_blocks = true;
 }
 
@@ -368,18 +369,4 @@ bool chip_counts_at_any_power_level(const char *arch)
     struct chip chip;
     chip_describe(arch, &chip);
     return !chip.needs_power_level;
-}
-
-uint32_t chip_block_channels(const struct chip *chip, const char *name)
-{
-    struct chip_block block = {0};
-    apply_facts(&block, chip->device.arch, 0, name);
-    return block.is_l2 ? chip->l2_channels_per_xcc : 0;
-}
-
-uint32_t chip_event_limit(const struct chip *chip, const char *name)
-{
-    struct chip_block block = {.last_event = EVENT_LIMIT};
-    apply_facts(&block, chip->device.arch, 0, name);
-    return block.last_event;
 }

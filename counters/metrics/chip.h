@@ -96,7 +96,8 @@ struct peak_rates peak_rates_of(const struct device *device);
 bool device_is_partition(const struct device *device);
 bool chip_has_disabled_wgps(const struct chip *chip);
 
-/* For formulas whose values nobody sees: assumes blocks, and makes up the sizes that are unknown. */
+/* For formulas whose values nobody sees: assumes blocks, and makes up the sizes and the bandwidth that a device would
+ * bring. */
 void chip_assume_all(struct chip *chip);
 
 bool chip_is_known(const char *arch);
@@ -127,5 +128,3 @@ struct chip_peaks {
 };
 const struct chip_peaks *chip_peaks(const char *arch);
 bool chip_counts_at_any_power_level(const char *arch);
-uint32_t chip_block_channels(const struct chip *chip, const char *block);
-uint32_t chip_event_limit(const struct chip *chip, const char *block);
