@@ -7,12 +7,14 @@
 #include "common/held_file.h"
 #include "common/memory.h"
 #include "counters/cpu/papi.h"
+#include "writers/csv.h"
 #include "writers/pmc_perf.h"
 
 struct row_file {
     char *name;
     const struct row_layout *layout;
-    unsigned own_columns;
+    bool has_field[FIELD_COUNT]; /* of those that are optional */
+    struct table_header header;
     bool is_in_info, is_listed, exists;
     size_t info_index;
     struct held_file held;
@@ -24,15 +26,26 @@ struct row_file {
 };
 
 /* A header never changes, so a row that needs another column starts the next file. */
-static struct row_file *file_for(struct row_files *files, struct row_layout *layout, unsigned needed)
+static struct row_file *file_for(struct row_files *files, const struct measurement *measurement, bool wants_call_sites)
 {
-    if (layout->file && (needed & ~layout->file->own_columns) == 0)
+    const struct submission *dispatch = &measurement->dispatch;
+    struct row_layout *layout = measurement->layout;
+    bool has_field[FIELD_COUNT] = {[FIELD_REGION] = dispatch->region,
+                                   [FIELD_CALL_SITE] = dispatch->call_site || wants_call_sites,
+                                   [FIELD_FLAGS] = dispatch->flags};
+    bool fits = layout->file != NULL;
+    for (enum field field = FIELD_REGION; layout->file && field <= FIELD_FLAGS; field++) {
+        fits &= layout->file->has_field[field] || !has_field[field];
+        has_field[field] |= layout->file->has_field[field];
+    }
+    if (fits)
         return layout->file;
     struct row_file *file = allocate(1, sizeof *file);
     file->name = format_string("pmc_perf_%zu.csv", files->count);
     file->layout = layout;
-    file->own_columns = needed | (layout->file ? layout->file->own_columns : 0);
-    pmc_perf_append_header(&file->pending, &layout->counters, file->own_columns);
+    memcpy(file->has_field, has_field, sizeof has_field);
+    file->header = header_choose(HEADER_PMC_PERF, RECORD_KERNEL, has_field);
+    csv_append_header(&file->pending, &file->header, layout->counters.items, layout->counters.count, csv_append_text);
     *APPEND(files->files, files->count) = layout->file = file;
     return file;
 }
@@ -60,9 +73,9 @@ static const struct cell *evaluate(struct row_files *files, const struct measure
     const struct row_layout *layout = record->layout;
     size_t gpu_count = layout->pass ? layout->pass->column_count : 0;
     size_t count = gpu_count + CPU_COUNTER_LIMIT;
-    if (count > files->cell_capacity) {
-        files->cells = reallocate(files->cells, count, sizeof *files->cells);
-        files->cell_capacity = count;
+    if (count + layout->counters.count > files->cell_capacity) {
+        files->cell_capacity = count + layout->counters.count;
+        files->cells = reallocate(files->cells, files->cell_capacity, sizeof *files->cells);
     }
     bool has_gpu_counts = layout->pass && record->sample_count > 0;
     if (has_gpu_counts && (record->dispatch.flags & FLAGS_WITH_UNMEASURED))
@@ -72,23 +85,71 @@ static const struct cell *evaluate(struct row_files *files, const struct measure
     for (size_t i = has_gpu_counts ? gpu_count : 0; i < count; i++)
         files->cells[i].kind = CELL_EMPTY;
     for (size_t i = 0; i < record->cpu_count; i++)
-        files->cells[gpu_count + i] = (struct cell){CELL_COUNT, .count = record->values[record->sample_count + i]};
-    return files->cells;
+        files->cells[gpu_count + i] = count_cell(record->values[record->sample_count + i]);
+    struct cell *ordered = files->cells + count;
+    for (size_t i = 0; i < layout->counters.count; i++)
+        ordered[i] = files->cells[layout->order[i]];
+    return ordered;
 }
 
-static void format_row(struct row_files *files, const struct measurement *record, const struct recording *recording)
+static const char *name_flags(struct text *text, unsigned flags)
 {
-    unsigned needed = pmc_perf_own_columns(&record->dispatch) | (recording->options.call_sites ? OWN_CALL_SITE : 0);
-    struct row_file *file = file_for(files, record->layout, needed);
-    struct pmc_perf_row row = {
-        .record = record,
-        .pid = (uint32_t)recording->info.pid,
-        .cells = evaluate(files, record),
-        .order = record->layout->order,
-        .counter_count = record->layout->counters.count,
-        .own_columns = file->own_columns,
+    /* In the order of their bits. */
+    static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",   "power-level",
+                                        "overflow",   "disabled-units", "waves-differ", "clock-skew"};
+    text->length = 0;
+    for (const char *const *name = names; flags != 0; name++, flags >>= 1) {
+        text_append(text, flags & 1 ? *name : "");
+        text_append(text, (flags & 1) && flags > 1 ? "|" : "");
+    }
+    return text_string(text);
+}
+
+static struct cell count_if(bool is_known, uint64_t count)
+{
+    return (struct cell){is_known ? CELL_COUNT : CELL_EMPTY, .count = count};
+}
+
+static struct record record_of(struct row_files *files, const struct measurement *measurement, uint64_t pid)
+{
+    const struct submission *dispatch = &measurement->dispatch;
+    const struct kernel_registers *registers = &dispatch->registers;
+    bool has_registers = registers->wave_size != 0, has_times = measurement->end_ns != 0;
+    return (struct record){
+        .kind = RECORD_KERNEL,
+        .kernel = dispatch->kernel->name,
+        .region = dispatch->region ? dispatch->region->path : "",
+        .call_site = dispatch->call_site ? dispatch->call_site : "",
+        .flags = dispatch->flags ? name_flags(&files->flags, dispatch->flags) : "",
+        .numbers = {[FIELD_DISPATCH_ID] = count_cell(dispatch->id),
+                    [FIELD_GPU_ID] = count_cell(dispatch->gpu_id),
+                    [FIELD_QUEUE_ID] = count_cell(dispatch->queue_id),
+                    [FIELD_QUEUE_INDEX] = count_cell(dispatch->queue_index),
+                    [FIELD_PID] = count_cell(pid),
+                    [FIELD_TID] = count_cell(dispatch->tid),
+                    [FIELD_GRID_SIZE] = count_cell(dispatch->grid_size),
+                    [FIELD_WORKGROUP_SIZE] = count_cell(dispatch->workgroup_size),
+                    [FIELD_LDS] = count_cell(dispatch->lds_bytes),
+                    [FIELD_SCRATCH] = count_cell(dispatch->scratch_bytes),
+                    [FIELD_ARCH_VGPR] = count_if(has_registers, registers->arch_vgprs),
+                    [FIELD_ACCUM_VGPR] = count_if(has_registers, registers->accum_vgprs),
+                    [FIELD_SGPR] = count_if(has_registers, registers->sgprs),
+                    [FIELD_WAVE_SIZE] = count_if(has_registers, registers->wave_size),
+                    [FIELD_SIGNAL] = count_cell(dispatch->signal),
+                    [FIELD_OBJECT] = count_cell(dispatch->object),
+                    [FIELD_DISPATCH_NS] = count_cell(dispatch->dispatch_ns),
+                    [FIELD_START_NS] = count_if(has_times, measurement->start_ns),
+                    [FIELD_END_NS] = count_if(has_times, measurement->end_ns),
+                    [FIELD_COMPLETE_NS] = count_cell(measurement->complete_ns)},
+        .columns = evaluate(files, measurement),
     };
-    pmc_perf_append_row(&file->pending, &row);
+}
+
+static void format_row(struct row_files *files, const struct measurement *measurement, const struct recording *recording)
+{
+    struct record record = record_of(files, measurement, (uint64_t)recording->process.pid);
+    struct row_file *file = file_for(files, measurement, recording->options.call_sites);
+    pmc_perf_append_row(&file->pending, &file->header, &record, measurement->layout->counters.count);
     if (file->row_count == file->row_capacity) {
         file->row_capacity = 2 * file->row_capacity + 1;
         file->row_ends = reallocate(file->row_ends, file->row_capacity, sizeof *file->row_ends);
@@ -99,16 +160,16 @@ static void format_row(struct row_files *files, const struct measurement *record
 static void add_to_info(struct row_file *file, struct recording *recording)
 {
     const struct row_layout *layout = file->layout;
-    struct process_info *info = &recording->info;
+    struct process *process = &recording->process;
     pthread_mutex_lock(&recording->lock);
-    file->info_index = info->file_count;
-    *APPEND(info->files, info->file_count) = (struct file_info){
+    file->info_index = process->file_count;
+    *APPEND(process->files, process->file_count) = (struct process_file){
         .name = file->name,
         .arch = layout->arch,
-        .pass = layout->pass_number,
+        .pass = (int64_t)layout->pass_number,
         .level_counter = layout->pass ? layout->pass->level_counter : NULL,
         .own_selection = layout->own_selection,
-        .counters = &layout->counters,
+        .columns = layout->counters,
     };
     pthread_mutex_unlock(&recording->lock);
     file->is_in_info = true;
@@ -170,8 +231,8 @@ static void drop_written(struct row_file *file, size_t rows, struct recording *r
     for (size_t i = 0; i < file->row_count; i++)
         file->row_ends[i] = file->row_ends[rows + i] - bytes;
     pthread_mutex_lock(&recording->lock);
-    recording->info.files[file->info_index].rows += rows;
-    recording->info.rows_written += rows;
+    recording->process.files[file->info_index].rows += rows;
+    recording->process.rows_written += rows;
     pthread_mutex_unlock(&recording->lock);
 }
 

@@ -23,10 +23,11 @@ struct row_files {
     size_t count;
     struct cell *cells;
     size_t cell_capacity;
+    struct text flags;
     int error; /* Why rows are waiting in memory, or 0. */
 };
 
-/* Appends the rows that are waiting and the batch, releases its regions, and keeps the process's `info` up to date.
+/* Appends the rows that are waiting and the batch, releases its regions, and keeps the recording's process up to date.
  * Rows that cannot be written wait for the next call. */
 void row_files_write(struct row_files *files, struct record_batch batch, struct folder *folder,
                      struct recording *recording);

@@ -65,6 +65,8 @@ enum field {
 
 /* The hardware sums the LEVEL counter before it into a column of this name. */
 #define ACCUMULATOR_COLUMN "SQ_ACCUM_PREV_HIRES"
+/* Where a result has several, each is called by its LEVEL counter and this. */
+#define ACCUMULATOR_SUFFIX "_ACCUM"
 
 enum field_type { TYPE_NUMBER, TYPE_HANDLE, TYPE_TIME, TYPE_TEXT };
 enum naming { NAMING_PMC_PERF, NAMING_ROCPROF, NAMING_ROCPROFV3, NAMING_STATS, NAMING_COUNT };

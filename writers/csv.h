@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "record/cell.h"
+#include "record/fields.h"
 
 /* Appends users' text as one field. Text that a spreadsheet would run as a formula gets an apostrophe in front, which
  * csv_guard_length lets readers take off again. */
@@ -22,3 +23,13 @@ static inline void csv_append_cell(struct text *out, const struct cell *cell)
     else if (cell->kind == CELL_REAL && __builtin_isfinite(cell->real))
         text_append_real(out, cell->real);
 }
+
+/* Ends a row whose every cell was given a comma. */
+static inline void csv_end_row(struct text *out)
+{
+    out->bytes[out->length - 1] = '\n';
+}
+
+/* `append` is csv_append_text or csv_append_quoted. */
+void csv_append_header(struct text *out, const struct table_header *header, char *const *measured, size_t measured_count,
+                       void (*append)(struct text *out, const char *name));

@@ -1,6 +1,11 @@
+#include "cli/extras/instructions/stall_trace.h"
+#include "cli/extras/mummi/mummi.h"
+#include "cli/files/output_file.h"
 #include "cli/formats/formats.h"
 #include "cli/options/command.h"
+#include "cli/results/results.h"
 #include "common/memory.h"
+#include "common/paths.h"
 
 #define FORMAT_NAMES "rocprof|rocprof-stats|rocprofv3|long|mummi|perfetto"
 
@@ -10,31 +15,91 @@ static const struct command_option options[] = {
     {.name = "missing", .argument = "LIST", .help = "For a saved MuMMI page: the columns whose cells it has lost"},
 };
 
+struct export_job {
+    const struct invocation *invocation;
+    const char *path;
+    const struct format *format; /* NULL for MuMMI's, which has no records */
+    struct output_file output;
+    struct problems problems;
+    bool has_later_passes;
+};
+
+static void preview_records(const struct export_job *job, void *writer)
+{
+    struct results *results = results_open(job->path, &job->invocation->settings, NULL);
+    for (const struct record *record; results && results_next(results, &record) == RESULTS_DISPATCH;)
+        job->format->preview(writer, record);
+    results_close(results);
+}
+
+static bool write_records(struct export_job *job, struct results *results)
+{
+    struct record_sink sink = {
+        .description = results_describe(results), .out = &job->output.text, .problems = &job->problems};
+    void *writer = job->format->begin(&sink);
+    if (!writer)
+        return false;
+    if (sink.wants_preview && (is_directory(job->path) || is_regular_file(job->path)))
+        preview_records(job, writer);
+    const struct record *record;
+    enum results_status status;
+    while ((status = results_next(results, &record)) == RESULTS_DISPATCH && output_file_flush(&job->output)) {
+        job->has_later_passes |= record->is_later_pass;
+        job->format->put(writer, record);
+    }
+    return job->format->end(writer, status == RESULTS_END);
+}
+
+static bool export_results(struct export_job *job)
+{
+    struct results *results = results_open(job->path, &job->invocation->settings, &job->problems);
+    if (!results)
+        return false;
+    bool ok = job->format->is_summary || !results_describe(results)->is_summary;
+    if (!ok)
+        problems_add(&job->problems, PROBLEM_MISTAKE, NULL,
+                     "%s is a summary, and --format %s needs the single dispatches; name the results file beside it",
+                     job->path, job->format->name);
+    ok = ok && write_records(job, results);
+    if (ok && job->has_later_passes && !job->format->is_summary)
+        problems_add(&job->problems, PROBLEM_WARNING, NULL,
+                     "the passes of %s were never joined, so each dispatch is there once for each pass", job->path);
+    if (ok && results_describe(results)->missing.count > 0)
+        problems_add(&job->problems, PROBLEM_WARNING, NULL, "the export is partial, as %s is", job->path);
+    results_close(results);
+    return ok;
+}
+
+static bool export_path(struct export_job *job, const char *missing)
+{
+    const struct settings *settings = &job->invocation->settings;
+    if (!job->format)
+        return mummi_export(job->path, missing, settings, &job->output, &job->problems);
+    if (job->format == format_named("perfetto") && is_stall_trace(job->path))
+        return stall_trace_export(job->path, settings, &job->output, &job->problems);
+    return export_results(job);
+}
+
 static int run_export(struct invocation *invocation)
 {
     const char *name = invocation_value(invocation, "format"), *target = invocation_value(invocation, "output");
+    const char *missing = invocation_value(invocation, "missing");
     if (invocation->operands.count != 1)
         return usage_error(invocation->command, "export takes one result, a file or a folder");
-    struct problems problems = {0};
-    struct output_file output;
-    struct export export = {.path = invocation->operands.items[0],
-                            .settings = &invocation->settings,
-                            .missing = invocation_value(invocation, "missing"),
-                            .output = &output,
-                            .problems = &problems};
-    const struct export_format *format = name ? export_format_find(name, export.path) : NULL;
-    if (!format)
+    struct export_job job = {
+        .invocation = invocation, .path = invocation->operands.items[0], .format = name ? format_named(name) : NULL};
+    if (!job.format && !same_string(name, "mummi"))
         return usage_error(invocation->command, "export needs --format " FORMAT_NAMES);
-    if (export.missing && !format->takes_missing)
+    if (missing && job.format)
         return usage_error(invocation->command, "--missing goes with --format mummi");
-    if (target && output_would_replace(target, export.path))
+    if (target && output_would_replace(target, job.path))
         return usage_error(invocation->command, "-o %s would replace the result that is read; choose another name",
                            target);
 
-    bool ok = output_file_open(&output, target, true, &problems) &&
-              output_file_close(&output, export_run(&export, format), &problems);
-    problems_print(&problems, PROBLEM_NOTE);
-    problems_destroy(&problems);
+    bool ok = output_file_open(&job.output, target, true, &job.problems) &&
+              output_file_close(&job.output, export_path(&job, missing), &job.problems);
+    problems_print(&job.problems, PROBLEM_NOTE);
+    problems_destroy(&job.problems);
     return ok ? 0 : EXIT_BAD_INPUT;
 }
 

@@ -1,59 +1,93 @@
 #include "cli/formats/formats.h"
 
-#include "cli/extras/instructions/stall_trace.h"
 #include "common/memory.h"
 
-static const struct export_format formats[] = {
-    {.name = "rocprof", .write = export_rocprof},
-    {.name = "rocprof-stats", .write = export_rocprof_stats, .takes_summary = true},
-    {.name = "rocprofv3", .write = export_rocprofv3},
-    {.name = "long", .write = export_long},
-    {.name = "mummi", .write = export_mummi, .reads_path_itself = true, .takes_missing = true},
-    {.name = "perfetto", .write = export_perfetto_trace, .takes = is_stall_trace, .reads_path_itself = true},
-    {.name = "perfetto", .write = export_perfetto},
+#include <stdlib.h>
+
+extern const struct format long_format, perfetto_format, pmc_perf_format, rocprof_format, rocprof_stats_format,
+    rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format;
+
+/* The first that recognises a file reads it. Those that go by its first bytes belong above those that ask for a table.
+ */
+static const struct format *const formats[] = {
+    &perfetto_format,        &rocprofv3_counters_format, &long_format,      &rocprof_stats_format,
+    &rocprofv3_trace_format, &rocprof_format,            &rocprofv2_format, &pmc_perf_format,
 };
 
-const struct export_format *export_format_find(const char *name, const char *path)
+const struct format *format_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcmp(formats[i].name, name) == 0 && (!formats[i].takes || formats[i].takes(path)))
-            return &formats[i];
+        if (same_string(formats[i]->name, name))
+            return formats[i];
     return NULL;
 }
 
-bool export_run(struct export *export, const struct export_format *format)
+static struct record_source *open_input(struct format_input *input, bool is_readable)
 {
-    if (format->reads_path_itself)
-        return format->write(export);
-    export->results = results_open(export->path, export->settings, export->problems);
-    if (!export->results)
-        return false;
-    const struct results_description *description = results_describe(export->results);
-    bool ok = format->takes_summary || !description->is_summary;
-    if (!ok)
-        problems_add(export->problems, PROBLEM_MISTAKE, NULL,
-                     "%s is a summary, and --format %s needs the single dispatches; name the results file beside it",
-                     export->path, format->name);
-    ok = ok && format->write(export);
-    if (ok && description->has_unjoined_passes && !format->takes_summary)
-        problems_add(export->problems, PROBLEM_WARNING, NULL,
-                     "the passes of %s were never joined, so each dispatch is there once for each pass", export->path);
-    if (ok && description->gaps.count > 0)
-        problems_add(export->problems, PROBLEM_WARNING, NULL, "the export is partial, as %s is", export->path);
-    results_close(export->results);
-    export->results = NULL;
-    return ok;
+    for (size_t i = 0; is_readable && i < COUNT_OF(formats) && !input->format; i++)
+        if (formats[i]->recognise && formats[i]->recognise(input))
+            input->format = formats[i];
+    struct record_source *source = input->format ? input->format->open(input) : NULL;
+    window_close(&input->window);
+    return source;
 }
 
-bool export_each_dispatch(struct export *export, void (*write)(void *context, const struct record *dispatch),
-                          void *context)
+struct record_source *source_open(const char *path, bool is_own, struct record_buffer *buffer,
+                                  struct problems *problems)
 {
-    const struct record *dispatch;
-    enum results_status status;
-    while ((status = results_next(export->results, &dispatch)) == RESULTS_DISPATCH) {
-        write(context, dispatch);
-        if (!output_file_flush(export->output))
-            return false;
+    struct format_input input = {.is_own = is_own, .buffer = buffer, .problems = problems};
+    return open_input(&input, window_open(&input.window, path, problems));
+}
+
+struct record_source *source_open_bytes(const void *bytes, size_t length, struct record_buffer *buffer,
+                                        struct problems *problems)
+{
+    struct format_input input = {.buffer = buffer, .problems = problems};
+    window_open_bytes(&input.window, "input", bytes, length);
+    return open_input(&input, true);
+}
+
+void source_close(struct record_source *source)
+{
+    if (source)
+        source->format->close(source);
+}
+
+static bool is_result_header(const struct slice *cells, size_t count)
+{
+    enum { ENOUGH = 3 };
+    size_t known = 0;
+    for (size_t i = 0; i < count && count > 1 && known < ENOUGH; i++) {
+        char *name = slice_copy(slice_trim(cells[i]));
+        known += field_is_named(FIELD_KERNEL, name) ? ENOUGH : field_of_column(name) < FIELD_COUNT;
+        free(name);
     }
-    return status == RESULTS_END;
+    return known >= ENOUGH;
+}
+
+const struct table_options result_table_options = {
+    .is_header = is_result_header,
+    .header_hint = "not a profiler's result: no line is a header with a Kernel_Name column, as in the CSV files of "
+                   "pmctap, rocprof, rocprofv2, rocprofv3 and rocprof-compute"};
+
+struct table *input_table(struct format_input *input)
+{
+    struct table_options options = result_table_options;
+    options.is_own = input->is_own;
+    if (input->window.bytes)
+        input->table = table_take_window(&input->window, &options, input->problems);
+    return input->table;
+}
+
+bool input_has_column(struct format_input *input, const char *name)
+{
+    return input_table(input) && table_find_column(input->table, name) != TABLE_NO_COLUMN;
+}
+
+bool input_has_field(struct format_input *input, enum field field)
+{
+    for (size_t i = 0; input_table(input) && i < table_column_count(input->table); i++)
+        if (field_is_named(field, table_column_name(input->table, i)))
+            return true;
+    return false;
 }

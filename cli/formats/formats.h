@@ -1,42 +1,70 @@
-/* The formats of pmctap export. */
+/* The formats of results. Each is one file, which turns a file into records or records into a file, and has a row in
+ * the table of formats.c. */
 #pragma once
 
-#include "cli/files/output_file.h"
-#include "cli/results/results.h"
+#include "cli/formats/csv/table.h"
+#include "cli/formats/record_buffer.h"
+#include "record/result.h"
 
-struct export
-{
-    const char *path;
-    const struct settings *settings;
-    const char *missing;     /* --missing, or NULL */
-    struct results *results; /* open, unless the format reads `path` itself */
-    struct output_file *output;
+/* A file that is about to be read. It is opened only once, since it may be a pipe. */
+struct format_input {
+    const struct format *format; /* that recognised it */
+    struct window window;        /* on its first bytes, until a reader or input_table() takes it over */
+    struct table *table;
+    bool is_own; /* pmctap wrote it, as the files beside it show */
+    struct record_buffer *buffer;
     struct problems *problems;
 };
 
-struct export_format {
-    const char *name;
-    bool (*write)(struct export *export);
-    bool (*takes)(const char *path); /* set where another row of that name takes all other paths */
-    bool reads_path_itself;
-    bool takes_summary; /* needs no single dispatches */
-    bool takes_missing;
+/* What each reader's state starts with. */
+struct record_source {
+    const struct format *format;
+    bool has_field[FIELD_COUNT];
+    uint64_t torn_line; /* after the last record: where the file was cut short, or 0 */
 };
 
-/* NULL if there is none of that name. */
-const struct export_format *export_format_find(const char *name, const char *path);
+/* A file that is being written. */
+struct record_sink {
+    const struct results_description *description;
+    const void *style; /* a format's own options, or NULL */
+    struct text *out;
+    struct problems *problems;
+    bool wants_preview; /* for begin() to set */
+};
 
-/* Opens the results, if the format wants them, and writes them. */
-bool export_run(struct export *export, const struct export_format *format);
+struct format {
+    const char *title; /* for people; NULL if it is not read */
+    const char *name;  /* for --format; NULL if it is not written */
+    bool is_summary;   /* it has a record for each kernel, not for each dispatch */
 
-/* Calls `write` for each dispatch, flushing as it goes. */
-bool export_each_dispatch(struct export *export, void (*write)(void *context, const struct record *dispatch),
-                          void *context);
+    bool (*recognise)(struct format_input *input);
+    /* Names all its columns to the buffer, or returns NULL after a problem. */
+    struct record_source *(*open)(struct format_input *input);
+    /* Sets the buffer's record but for its device and counters, and those columns that this source has. */
+    enum results_status (*next)(struct record_source *source);
+    void (*close)(struct record_source *source);
 
-bool export_rocprof(struct export *export);
-bool export_rocprof_stats(struct export *export);
-bool export_rocprofv3(struct export *export);
-bool export_long(struct export *export);
-bool export_mummi(struct export *export);
-bool export_perfetto(struct export *export);
-bool export_perfetto_trace(struct export *export);
+    /* Returns the writer, or NULL after a problem. The sink outlives it. */
+    void *(*begin)(struct record_sink *sink);
+    /* If the sink wants it and the result can be read twice, this sees every record before put() sees any. */
+    void (*preview)(void *writer, const struct record *record);
+    void (*put)(void *writer, const struct record *record);
+    /* Frees the writer. Returns whether the file is worth keeping, as it never is unless all records were put. */
+    bool (*end)(void *writer, bool has_all);
+};
+
+/* NULL if none of that name is written. */
+const struct format *format_named(const char *name);
+
+/* These return NULL after a problem. */
+struct record_source *source_open(const char *path, bool is_own, struct record_buffer *buffer,
+                                  struct problems *problems);
+struct record_source *source_open_bytes(const void *bytes, size_t length, struct record_buffer *buffer,
+                                        struct problems *problems);
+void source_close(struct record_source *source);
+
+/* For the formats that are CSV. NULL, after a problem, if the file is no table of results. */
+struct table *input_table(struct format_input *input);
+bool input_has_column(struct format_input *input, const char *name);
+bool input_has_field(struct format_input *input, enum field field);
+extern const struct table_options result_table_options;

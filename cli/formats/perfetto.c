@@ -4,7 +4,6 @@
 
 #include "cli/formats/trace_events.h"
 #include "common/memory.h"
-#include "common/paths.h"
 #include "common/string_map.h"
 
 #include <inttypes.h>
@@ -13,20 +12,20 @@
 #define NS_PER_US 1000.0
 
 /* Only kernels have times, so a range is drawn from its first kernel's start to its last one's end. */
-struct range {
+struct open_range {
     char *name;
     uint64_t start_ns;
 };
 
-struct track {
+struct perfetto_track {
     uint64_t process, number;
-    struct range *ranges; /* those still open, outermost first */
+    struct open_range *ranges; /* those still open, outermost first */
     size_t depth;
     uint64_t end_ns; /* of all on it so far */
 };
 
-struct trace {
-    struct export *export;
+struct perfetto_writer {
+    const struct record_sink *sink;
     struct json_writer json;
     struct string_map origins; /* each host's clock starts at its own boot */
     struct string_map processes, tracks;
@@ -34,7 +33,7 @@ struct trace {
     uint64_t drawn, left_out;
 };
 
-static void begin_slice(struct trace *trace, const char *category, const char *name, const struct track *track,
+static void begin_slice(struct perfetto_writer *trace, const char *category, const char *name, const struct perfetto_track *track,
                         uint64_t start_ns, double duration_ns)
 {
     trace_event_begin(&trace->json, "X", name, track->process, track->number);
@@ -43,7 +42,7 @@ static void begin_slice(struct trace *trace, const char *category, const char *n
     json_put_real(&trace->json, "dur", duration_ns / NS_PER_US);
 }
 
-static void put_cell(struct trace *trace, const char *key, const struct cell *cell)
+static void put_cell(struct perfetto_writer *trace, const char *key, const struct cell *cell)
 {
     if (cell->kind == CELL_COUNT)
         json_put_count(&trace->json, key, cell->count);
@@ -51,7 +50,7 @@ static void put_cell(struct trace *trace, const char *key, const struct cell *ce
         json_put_real(&trace->json, key, cell->real);
 }
 
-static uint64_t find_process(struct trace *trace, const struct record *dispatch)
+static uint64_t find_process(struct perfetto_writer *trace, const struct record *dispatch)
 {
     const struct cell *rank = &dispatch->numbers[FIELD_RANK], *pid = &dispatch->numbers[FIELD_PID];
     struct text *name = &trace->name;
@@ -74,7 +73,7 @@ static uint64_t find_process(struct trace *trace, const struct record *dispatch)
 }
 
 /* The track of that process that is called trace->name. */
-static struct track *find_track(struct trace *trace, uint64_t process)
+static struct perfetto_track *find_track(struct perfetto_writer *trace, uint64_t process)
 {
     size_t length = trace->name.length;
     text_append_bytes(&trace->name, (const char *)&process, sizeof process);
@@ -83,14 +82,14 @@ static struct track *find_track(struct trace *trace, uint64_t process)
     if (!entry->pointer) {
         /* Above any process's number, since a thread that has its process's is drawn as the main one. */
         const uint64_t first_number = 1 << 24;
-        struct track *track = entry->pointer = allocate(1, sizeof *track);
-        *track = (struct track){.process = process, .number = first_number + trace->tracks.count};
+        struct perfetto_track *track = entry->pointer = allocate(1, sizeof *track);
+        *track = (struct perfetto_track){.process = process, .number = first_number + trace->tracks.count};
         trace_event_put_name(&trace->json, text_string(&trace->name), process, track->number);
     }
     return entry->pointer;
 }
 
-static void name_gpu(struct trace *trace, const struct record *dispatch)
+static void name_gpu(struct perfetto_writer *trace, const struct record *dispatch)
 {
     trace->name.length = 0;
     text_append(&trace->name, "GPU");
@@ -99,7 +98,7 @@ static void name_gpu(struct trace *trace, const struct record *dispatch)
 }
 
 /* Slices of one track must nest, so a kernel that overlaps the one before it gets a further track. */
-static struct track *find_queue_track(struct trace *trace, const struct record *dispatch, uint64_t process,
+static struct perfetto_track *find_queue_track(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
                                       uint64_t start_ns)
 {
     enum { LANE_LIMIT = 64 };
@@ -107,7 +106,7 @@ static struct track *find_queue_track(struct trace *trace, const struct record *
     if (dispatch->numbers[FIELD_QUEUE_ID].kind != CELL_EMPTY)
         text_format(&trace->name, " queue %" PRIu64, dispatch->numbers[FIELD_QUEUE_ID].count);
     size_t length = trace->name.length;
-    struct track *track = find_track(trace, process);
+    struct perfetto_track *track = find_track(trace, process);
     for (int lane = 2; track->end_ns > start_ns && lane <= LANE_LIMIT; lane++) {
         trace->name.length = length;
         text_format(&trace->name, " (%d)", lane);
@@ -116,23 +115,22 @@ static struct track *find_queue_track(struct trace *trace, const struct record *
     return track;
 }
 
-static void put_kernel(struct trace *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
+static void put_kernel(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
 {
     static const enum field shown[] = {FIELD_DISPATCH_ID, FIELD_TID,     FIELD_GRID_SIZE, FIELD_WORKGROUP_SIZE,
                                        FIELD_LDS,         FIELD_SCRATCH, FIELD_ARCH_VGPR, FIELD_ACCUM_VGPR,
-                                       FIELD_SGPR,        FIELD_PASS};
-    const char *const texts[][2] = {
-        {"Region", dispatch->region}, {"Call_Site", dispatch->call_site}, {"Flags", dispatch->flags}};
-    const struct results_description *description = results_describe(trace->export->results);
-    struct track *track = find_queue_track(trace, dispatch, process, start_ns);
+                                       FIELD_SGPR, FIELD_PASS, FIELD_REGION, FIELD_CALL_SITE, FIELD_FLAGS};
+    const struct results_description *description = trace->sink->description;
+    struct perfetto_track *track = find_queue_track(trace, dispatch, process, start_ns);
     track->end_ns = start_ns + (uint64_t)dispatch->duration_ns;
     begin_slice(trace, "kernel", dispatch->kernel, track, start_ns, dispatch->duration_ns);
     json_put_object(&trace->json, "args");
-    for (size_t i = 0; i < COUNT_OF(shown); i++)
-        put_cell(trace, field_name(shown[i]), &dispatch->numbers[shown[i]]);
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (*texts[i][1])
-            json_put_string(&trace->json, texts[i][0], texts[i][1]);
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        if (shown[i] < NUMBER_FIELD_COUNT)
+            put_cell(trace, field_name(shown[i]), &dispatch->numbers[shown[i]]);
+        else if (*record_text(dispatch, shown[i]))
+            json_put_string(&trace->json, field_name(shown[i]), record_text(dispatch, shown[i]));
+    }
     for (size_t i = 0; i < description->counter_count; i++)
         put_cell(trace, description->counters[i].name, &dispatch->counters[i]);
     json_put_end(&trace->json);
@@ -140,9 +138,9 @@ static void put_kernel(struct trace *trace, const struct record *dispatch, uint6
 }
 
 /* A viewer makes a track of each argument, named after the event and the argument. */
-static void put_counters(struct trace *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
+static void put_counters(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
 {
-    const struct results_description *description = results_describe(trace->export->results);
+    const struct results_description *description = trace->sink->description;
     for (size_t i = 0; i < description->counter_count; i++) {
         if (dispatch->counters[i].kind == CELL_EMPTY)
             continue;
@@ -157,21 +155,21 @@ static void put_counters(struct trace *trace, const struct record *dispatch, uin
     }
 }
 
-static void close_ranges(struct trace *trace, struct track *track, size_t kept)
+static void close_ranges(struct perfetto_writer *trace, struct perfetto_track *track, size_t kept)
 {
     for (; track->depth > kept; track->depth--) {
-        struct range *range = &track->ranges[track->depth - 1];
+        struct open_range *range = &track->ranges[track->depth - 1];
         begin_slice(trace, "range", range->name, track, range->start_ns, (double)(track->end_ns - range->start_ns));
         json_put_end(&trace->json);
         free(range->name);
     }
 }
 
-static void follow_ranges(struct trace *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
+static void follow_ranges(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
 {
     trace->name.length = 0;
     text_format(&trace->name, "ranges of thread %" PRIu64, dispatch->numbers[FIELD_TID].count);
-    struct track *track = find_track(trace, process);
+    struct perfetto_track *track = find_track(trace, process);
     struct string_list names = {0};
     string_list_split(&names, dispatch->region, "/");
     size_t kept = 0;
@@ -183,14 +181,14 @@ static void follow_ranges(struct trace *trace, const struct record *dispatch, ui
     start_ns = start_ns > track->end_ns ? start_ns : track->end_ns;
     track->ranges = reallocate(track->ranges, names.count + 1, sizeof *track->ranges);
     for (; track->depth < names.count; track->depth++)
-        track->ranges[track->depth] = (struct range){copy_string(names.items[track->depth]), start_ns};
+        track->ranges[track->depth] = (struct open_range){copy_string(names.items[track->depth]), start_ns};
     track->end_ns = end_ns > start_ns ? end_ns : start_ns;
     string_list_destroy(&names);
 }
 
 static void put_dispatch(void *context, const struct record *dispatch)
 {
-    struct trace *trace = context;
+    struct perfetto_writer *trace = context;
     if (!dispatch_is_placed(dispatch)) {
         trace->left_out++;
         return;
@@ -202,32 +200,27 @@ static void put_dispatch(void *context, const struct record *dispatch)
         start_ns -= origin->number;
     put_kernel(trace, dispatch, process, start_ns);
     put_counters(trace, dispatch, process, start_ns);
-    if (results_describe(trace->export->results)->has_regions)
+    if (trace->sink->description->has_field[FIELD_REGION])
         follow_ranges(trace, dispatch, process, start_ns);
 }
 
-static void find_origins(struct trace *trace)
+static void find_origin(void *context, const struct record *dispatch)
 {
-    struct results *results = results_open(trace->export->path, trace->export->settings, NULL);
-    const struct record *dispatch;
-    while (results && results_next(results, &dispatch) == RESULTS_DISPATCH) {
-        if (!dispatch_is_placed(dispatch))
-            continue;
-        bool added;
-        struct string_map_entry *entry =
-            string_map_insert(&trace->origins, dispatch->host, strlen(dispatch->host), &added);
-        uint64_t start_ns = dispatch->numbers[FIELD_START_NS].count;
-        entry->number = added || start_ns < entry->number ? start_ns : entry->number;
-    }
-    results_close(results);
-    if (trace->origins.count > 1)
-        problems_add(trace->export->problems, PROBLEM_NOTE, NULL,
+    struct perfetto_writer *trace = context;
+    if (!dispatch_is_placed(dispatch))
+        return;
+    bool added;
+    struct string_map_entry *entry = string_map_insert(&trace->origins, dispatch->host, strlen(dispatch->host), &added);
+    uint64_t start_ns = dispatch->numbers[FIELD_START_NS].count;
+    entry->number = added || start_ns < entry->number ? start_ns : entry->number;
+    if (added && trace->origins.count > 1)
+        problems_add(trace->sink->problems, PROBLEM_NOTE, NULL,
                      "hosts share no clock, so each host's first kernel is drawn at time 0");
 }
 
-static void put_footer(struct trace *trace)
+static void put_footer(struct perfetto_writer *trace)
 {
-    const struct results_description *description = results_describe(trace->export->results);
+    const struct results_description *description = trace->sink->description;
     json_put_string(&trace->json, "displayTimeUnit", "ns");
     json_put_object(&trace->json, "otherData");
     json_put_string(&trace->json, "command", description->command);
@@ -235,37 +228,50 @@ static void put_footer(struct trace *trace)
     for (size_t i = 0; i < description->device_count; i++)
         json_put_string(&trace->json, NULL, description->devices[i].product);
     json_put_end(&trace->json);
-    json_put_strings(&trace->json, "missing", &description->gaps);
+    struct string_list missing = {0};
+    gaps_describe(&description->missing, &missing);
+    json_put_strings(&trace->json, "missing", &missing);
+    string_list_destroy(&missing);
     json_put_end(&trace->json);
 }
 
-bool export_perfetto(struct export *export)
+static void *begin(struct record_sink *sink)
 {
-    struct trace trace = {.export = export, .json = {.out = &export->output->text, .indented_levels = 2}};
-    if (results_describe(export->results)->has_hosts && (is_directory(export->path) || is_regular_file(export->path)))
-        find_origins(&trace);
-    json_put_object(&trace.json, NULL);
-    json_put_array(&trace.json, "traceEvents");
-    bool ok = export_each_dispatch(export, put_dispatch, &trace);
-    for (size_t i = 0; i < trace.tracks.count; i++) {
-        struct track *track = trace.tracks.entries[i].pointer;
-        close_ranges(&trace, track, 0);
+    struct perfetto_writer *trace = allocate(1, sizeof *trace);
+    *trace = (struct perfetto_writer){.sink = sink, .json = {.out = sink->out, .indented_levels = 2}};
+    sink->wants_preview = sink->description->has_field[FIELD_HOST];
+    json_put_object(&trace->json, NULL);
+    json_put_array(&trace->json, "traceEvents");
+    return trace;
+}
+
+static bool end(void *context, bool has_all)
+{
+    struct perfetto_writer *trace = context;
+    bool ok = has_all;
+    for (size_t i = 0; i < trace->tracks.count; i++) {
+        struct perfetto_track *track = trace->tracks.entries[i].pointer;
+        close_ranges(trace, track, 0);
         free(track->ranges);
         free(track);
     }
-    json_put_end(&trace.json);
-    put_footer(&trace);
-    json_put_end(&trace.json);
+    json_put_end(&trace->json);
+    put_footer(trace);
+    json_put_end(&trace->json);
 
-    if (ok && trace.left_out > 0) {
-        ok = trace.drawn > 0;
-        problems_add(export->problems, ok ? PROBLEM_WARNING : PROBLEM_MISTAKE, NULL,
+    if (ok && trace->left_out > 0) {
+        ok = trace->drawn > 0;
+        problems_add(trace->sink->problems, ok ? PROBLEM_WARNING : PROBLEM_MISTAKE, NULL,
                      "%s: %" PRIu64 " rows cannot be on a timeline: they have no times, or those of another pass",
-                     export->path, trace.left_out);
+                     trace->sink->description->path, trace->left_out);
     }
-    string_map_destroy(&trace.origins);
-    string_map_destroy(&trace.processes);
-    string_map_destroy(&trace.tracks);
-    text_destroy(&trace.name);
+    string_map_destroy(&trace->origins);
+    string_map_destroy(&trace->processes);
+    string_map_destroy(&trace->tracks);
+    text_destroy(&trace->name);
+    free(trace);
     return ok;
 }
+
+const struct format perfetto_format = {
+    .name = "perfetto", .begin = begin, .preview = find_origin, .put = put_dispatch, .end = end};

@@ -12,12 +12,12 @@
 enum { CHANNEL_LIMIT = 4096, FEWEST_CHANNELS_OF_A_CHIP = 16 };
 static const char sum_suffix[] = "_sum";
 
-struct builder {
+struct counter_builder {
     struct results_description *description;
     struct string_map by_name;
 };
 
-static struct result_counter *counter_named(struct builder *builder, const char *name, size_t length)
+static struct result_counter *counter_named(struct counter_builder *builder, const char *name, size_t length)
 {
     struct results_description *description = builder->description;
     bool added;
@@ -90,7 +90,7 @@ static void count_channels(const struct results_description *description, struct
     struct channel_tally *tallies = allocate(description->column_count, sizeof *tallies);
     for (size_t i = 0; i < description->column_count; i++) {
         size_t channel, length = split_channel(description->columns[i], &channel);
-        if (length == 0)
+        if (length == 0 || description->is_blank[i])
             continue;
         const struct string_map_entry *entry = string_map_insert(totals, description->columns[i], length, NULL);
         struct channel_tally *tally = &tallies[entry - totals->entries];
@@ -103,7 +103,7 @@ static void count_channels(const struct results_description *description, struct
     free(tallies);
 }
 
-static void add_column(struct builder *builder, size_t column, const struct string_map *totals)
+static void add_column(struct counter_builder *builder, size_t column, const struct string_map *totals)
 {
     const char *name = builder->description->columns[column];
     size_t channel, stem = split_channel(name, &channel), length = strlen(name), suffix = strlen(sum_suffix);
@@ -124,10 +124,11 @@ static void add_column(struct builder *builder, size_t column, const struct stri
 void result_counters_find(struct results_description *description, struct problems *problems)
 {
     struct string_map totals = {0};
-    struct builder builder = {.description = description};
+    struct counter_builder builder = {.description = description};
     count_channels(description, &totals, problems);
     for (size_t i = 0; i < description->column_count; i++)
-        add_column(&builder, i, &totals);
+        if (!description->is_blank[i])
+            add_column(&builder, i, &totals);
     string_map_destroy(&builder.by_name);
     string_map_destroy(&totals);
 }

@@ -1,7 +1,7 @@
 /* From a result's columns to its counters: the totals that bare names stand for. */
 #pragma once
 
-#include "cli/results/results.h"
+#include "record/result.h"
 
 /* Sets the description's counters from its columns and devices. */
 void result_counters_find(struct results_description *description, struct problems *problems);

@@ -9,65 +9,50 @@
 
 struct level_file {
     struct table *table; /* NULL once it is left */
-    struct layout layout;
-    struct text scratch;
-    size_t from, to;
+    size_t kernel, from, to;
 };
 
-char *accumulator_name(const char *level_counter, size_t length)
+static void open_file(struct level_files *files, const char *path, struct record_buffer *buffer)
 {
-    return format_string("%.*s_ACCUM", (int)length, level_counter);
-}
-
-static void open_file(struct level_files *files, const char *path, struct string_map *columns)
-{
-    struct table *table = table_open(path, &result_table_options, &files->faults);
+    struct table *table = table_open(path, &result_table_options, NULL);
     size_t from = table ? table_find_column(table, ACCUMULATOR_COLUMN) : TABLE_NO_COLUMN;
     if (from == TABLE_NO_COLUMN) {
         table_close(table);
         return;
     }
-    char *name = accumulator_name(path_name(path), strcspn(path_name(path), "."));
-    const struct string_map_entry *entry = string_map_insert(columns, name, strlen(name), NULL);
+    char *name = format_string("%.*s" ACCUMULATOR_SUFFIX, (int)strcspn(path_name(path), "."), path_name(path));
+    *APPEND(files->items, files->count) = (struct level_file){
+        table, table_find_column(table, field_name(FIELD_KERNEL)), from, record_buffer_column(buffer, slice_of(name))};
     free(name);
-    struct level_file *file = APPEND(files->items, files->count);
-    *file = (struct level_file){.table = table, .from = from, .to = entry - columns->entries};
-    layout_init(&file->layout);
-    file->layout.role_columns[FIELD_KERNEL] = table_find_column(table, field_name(FIELD_KERNEL));
 }
 
-void level_files_open(struct level_files *files, const char *folder, struct string_map *columns)
+void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer)
 {
+    char *folder = path_directory(table);
     struct string_list names = {0};
-    directory_list(folder, &names);
+    if (!string_map_find(&buffer->column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN)))
+        directory_list(folder, &names);
     for (size_t i = 0; i < names.count; i++) {
-        if (fnmatch("SQ*.csv?(.gz)", names.items[i], FNM_EXTMATCH) != 0)
-            continue;
         char *path = path_join(folder, names.items[i]);
-        open_file(files, path, columns);
+        if (fnmatch("SQ*.csv?(.gz)", names.items[i], FNM_EXTMATCH) == 0)
+            open_file(files, path, buffer);
         free(path);
     }
     string_list_destroy(&names);
+    free(folder);
 }
 
 void level_files_close(struct level_files *files)
 {
-    for (size_t i = 0; i < files->count; i++) {
+    for (size_t i = 0; i < files->count; i++)
         table_close(files->items[i].table);
-        text_destroy(&files->items[i].scratch);
-        layout_release(&files->items[i].layout);
-    }
     free(files->items);
-    problems_destroy(&files->faults);
 }
 
 static bool read_row(struct level_file *file, const struct record *dispatch, struct cell *value)
 {
-    if (table_next(file->table) != TABLE_ROW)
-        return false;
-    struct slice kernel =
-        layout_kernel(&file->layout, (struct row){table_row(file->table), file->table}, &file->scratch);
-    return kernel.length == strlen(dispatch->kernel) && memcmp(kernel.text, dispatch->kernel, kernel.length) == 0 &&
+    return table_next(file->table) == TABLE_ROW &&
+           slice_equals(bare_kernel_name(slice_unguarded(table_cell(file->table, file->kernel))), dispatch->kernel) &&
            table_number(file->table, file->from, value);
 }
 

@@ -1,19 +1,16 @@
 /* The SQ_<name>.csv files beside a pmc_perf.csv, which add their SQ_ACCUM_PREV_HIRES to its rows by position. */
 #pragma once
 
-#include "cli/formats/layout.h"
+#include "cli/formats/formats.h"
 
 /* Start from {0}. */
 struct level_files {
     struct level_file *items;
     size_t count;
-    struct problems faults;
 };
 
-/* The name of that LEVEL counter's accumulator among a result's columns. The caller frees it. */
-char *accumulator_name(const char *level_counter, size_t length);
-
-void level_files_open(struct level_files *files, const char *folder, struct string_map *columns);
+/* Opens those beside `table`, unless that has the column itself. */
+void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer);
 void level_files_close(struct level_files *files);
 
 /* Reads the next row of each. A file whose row is of another dispatch gets a warning, and is left from there on. */

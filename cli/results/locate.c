@@ -1,6 +1,6 @@
 #include "cli/results/locate.h"
 
-#include "cli/formats/layout.h"
+#include "cli/formats/formats.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -10,16 +10,16 @@
 /* As deep as rocprofv3's out/pmc_1/<host>/<pid>_counter_collection.csv lies. */
 enum { SEARCH_DEPTH = 4 };
 
-enum passes {
+enum pass_layout {
     PASSES_NONE,      /* each file is a process */
     PASSES_BY_FILE,   /* each file of a folder is a pass */
     PASSES_BY_FOLDER, /* pmc_1/, pmc_2/, ... */
 };
 
 /* The first kind that a folder has is its result: the others repeat it. */
-static const struct kind {
+static const struct file_kind {
     const char *pattern;
-    enum passes passes;
+    enum pass_layout passes;
 } kinds[] = {
     {"pmc_perf.csv?(.gz)", PASSES_NONE},
     {"@(pmc_perf_+([0-9])|results_@(pmc_perf|SQ)*).csv?(.gz)", PASSES_BY_FILE},
@@ -75,7 +75,7 @@ static void list_tables(const char *folder, int depth, struct string_list *paths
 }
 
 /* What tells the passes apart, within what belongs together. The caller frees both. */
-static void name_pass(const char *path, enum passes passes, char **family, char **pass)
+static void name_pass(const char *path, enum pass_layout passes, char **family, char **pass)
 {
     const char *end = passes == PASSES_BY_FILE ? path_name(path) : NULL;
     for (const char *slash = path; passes == PASSES_BY_FOLDER && (slash = strchr(slash, '/')); slash++)
@@ -93,7 +93,7 @@ static bool has_times(const char *path)
     return has;
 }
 
-static void add_kind(struct result_files *files, const struct string_list *paths, const struct kind *kind)
+static void add_kind(struct result_files *files, const struct string_list *paths, const struct file_kind *kind)
 {
     struct string_map families = {0}, passes = {0};
     for (size_t i = 0; i < paths->count; i++) {

@@ -7,7 +7,8 @@
 #include "cli/results/level_files.h"
 #include "cli/results/locate.h"
 #include "cli/results/runs/earlier_join.h"
-#include "cli/results/source.h"
+#include "cli/results/runs/join.h"
+#include "cli/results/runs/survey.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -21,7 +22,6 @@ struct results {
     char *path;
     struct problems *problems;
     enum runs runs;
-    bool as_rocprof;
 
     /* What lies around the rows. */
     struct output_folder folder;
@@ -31,38 +31,36 @@ struct results {
     uint64_t rows_promised; /* by the join that wrote the table */
 
     struct result_files files; /* none when the process folders are joined on the fly */
-    bool is_own_file;
+    bool are_own_files;
     size_t file;
-    struct source *source; /* NULL after the last */
+    struct record_source *source; /* NULL after the last */
     struct level_files levels;
-    struct reading reading;
+    struct record_buffer buffer;
     struct cell *counters;
-    struct filter filter;
+    struct record_filter filter;
     uint64_t backward_times;
 };
 
-static void add_gap(struct results *results, const char *gap)
+static void add_gaps(struct results *results, const struct gaps *gaps)
 {
-    if (string_list_add_once(&results->description.gaps, gap))
-        problems_add(results->problems, PROBLEM_WARNING, NULL, "%s", gap);
+    gaps_add_all(&results->description.missing, gaps);
+    gaps_warn(gaps, results->problems);
+    string_list_destroy(&results->description.gaps); /* GOING */
+    gaps_describe(&results->description.missing, &results->description.gaps); /* GOING */
 }
 
-static void take_gap(struct results *results, char *gap)
+static void add_gap(struct results *results, struct gap gap)
 {
-    if (gap)
-        add_gap(results, gap);
-    free(gap);
+    add_gaps(results, &(struct gaps){&gap, 1});
 }
 
-static void add_recorded_gaps(struct results *results)
+/* What the merge that wrote the table has said of it. */
+static void believe_sysinfo(struct results *results)
 {
+    results->are_own_files = results->sysinfo.pmctap_version != NULL;
     if (results->sysinfo.rows)
         parse_decimal(results->sysinfo.rows, &results->rows_promised);
-    for (const char *gap = results->sysinfo.gaps; gap;) {
-        const char *end = strstr(gap, SYSINFO_GAP_SEPARATOR);
-        take_gap(results, end ? copy_bytes(gap, end - gap) : copy_string(gap));
-        gap = end ? end + strlen(SYSINFO_GAP_SEPARATOR) : NULL;
-    }
+    add_gaps(results, &results->sysinfo.missing);
 }
 
 static bool was_joined_from(const struct results *results, const struct output_folder *folder)
@@ -80,13 +78,11 @@ static bool is_joined_table(const char *path)
 
 static bool join_on_the_fly(struct results *results)
 {
-    results->folder.as_rocprof = results->as_rocprof;
     if (!survey_folder(&results->survey, &results->folder, results->problems))
         return false;
-    earlier_join_compare(&results->folder, results->path, results->runs, &results->survey.gaps);
-    for (size_t i = 0; i < results->survey.gaps.count; i++)
-        add_gap(results, results->survey.gaps.items[i]);
-    results->source = source_open_join(&results->folder, &results->survey, &results->reading, results->problems);
+    earlier_join_judge(&results->folder, results->path, results->runs, &results->survey.missing);
+    add_gaps(results, &results->survey.missing);
+    results->source = join_open_source(&results->folder, &results->survey.columns, &results->buffer, results->problems);
     return true;
 }
 
@@ -109,18 +105,16 @@ static bool find_in_folder(struct results *results, const char *path)
         return false;
     }
     if (is_joined_table(results->files.items[0].path))
-        add_recorded_gaps(results);
+        believe_sysinfo(results);
     return true;
 }
 
 static void judge_own_file(struct results *results, const char *path)
 {
     const struct process *process = &results->folder.processes[0];
-    results->is_own_file = true;
+    results->are_own_files = true;
     if (!process->finished || process->rows_lost > 0 || process->has_unseen_kernels)
-        take_gap(results, format_string("the process that wrote %s did not finish, or lost rows; read its folder to "
-                                        "learn how many",
-                                        path));
+        add_gap(results, (struct gap){GAP_WRITER_SHORT, .path = path});
 }
 
 /* A table that is named is read as it is, with the runs that its merge chose. */
@@ -136,11 +130,9 @@ static bool judge_joined_table(struct results *results, const char *path, const 
     if (was_joined_from(results, folder)) {
         survey_runs(folder, path, results->problems);
     } else if (folder->process_count > 0) {
-        struct earlier_join earlier = earlier_join_compare(folder, directory, RUNS_ALL, NULL);
+        struct earlier_join earlier = earlier_join_judge(folder, directory, RUNS_ALL, NULL);
         if (!earlier.knows_more || earlier.lacks_rows)
-            take_gap(results, format_string("%s is out of date: the process folders beside it have changed; run "
-                                            "pmctap merge again, or name the folder",
-                                            path));
+            add_gap(results, (struct gap){GAP_TABLE_OUTDATED, .path = path});
     }
     return true;
 }
@@ -159,35 +151,29 @@ static bool find_around_file(struct results *results, const char *path)
         if (ok)
             judge_own_file(results, path);
     } else if (is_joined_table(path)) {
-        add_recorded_gaps(results);
+        believe_sysinfo(results);
         ok = !results->sysinfo.pmctap_version || judge_joined_table(results, path, directory);
     }
     free(directory);
     return ok;
 }
 
-static void describe_layout(struct results *results, const struct layout *layout, int64_t pass)
+static void describe_source(struct results *results, const struct record_source *source)
 {
     struct results_description *description = &results->description;
     description->format =
-        results->folder.process_count > 0 || results->sysinfo.pmctap_version ? "pmctap" : layout->format;
-    description->is_summary |= layout->form == FORM_SUMMARY;
-    for (unsigned field = 0; field < FIELD_COUNT; field++)
-        description->has_field[field] |= layout_has(layout, field);
-    description->has_field[FIELD_GRID_SIZE] |= layout_has(layout, FIELD_GRID_X);
-    description->has_field[FIELD_WORKGROUP_SIZE] |= layout_has(layout, FIELD_WORKGROUP_X);
-    description->has_field[FIELD_PASS] |= pass > 0;
-    description->has_regions |= layout_has(layout, FIELD_REGION);
-    description->has_call_sites |= layout_has(layout, FIELD_CALL_SITE);
-    description->has_flags |= layout_has(layout, FIELD_FLAGS);
-    description->has_hosts |= layout_has(layout, FIELD_HOST);
-    description->has_runs |= layout_has(layout, FIELD_RUN);
+        results->folder.process_count > 0 || results->sysinfo.pmctap_version ? "pmctap" : source->format->title;
+    description->is_summary |= source->format->is_summary;
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        description->has_field[field] |= source->has_field[field];
+    description->has_regions = description->has_field[FIELD_REGION]; /* GOING */
+    description->has_call_sites = description->has_field[FIELD_CALL_SITE]; /* GOING */
+    description->has_runs = description->has_field[FIELD_RUN]; /* GOING */
 }
 
-static struct source *open_file(struct results *results, size_t file)
+static struct record_source *open_file(struct results *results, size_t file)
 {
-    return source_open_file(results->files.items[file].path, results->is_own_file, &results->reading,
-                            results->problems);
+    return source_open(results->files.items[file].path, results->are_own_files, &results->buffer, results->problems);
 }
 
 /* Every file names its columns before the first row is given. The first stays open, since it may be a pipe. */
@@ -195,10 +181,11 @@ static bool open_files(struct results *results)
 {
     for (size_t i = 0; i < results->files.count; i++) {
         const struct result_file *file = &results->files.items[i];
-        struct source *source = open_file(results, i);
+        struct record_source *source = open_file(results, i);
         if (!source)
             return false;
-        describe_layout(results, source_layout(source), file->pass);
+        describe_source(results, source);
+        results->description.has_field[FIELD_PASS] |= file->pass > 0;
         if (file->agent_info)
             gpu_directory_add_agents(&results->gpus, file->agent_info, i, results->problems);
         if (i == 0)
@@ -207,12 +194,8 @@ static bool open_files(struct results *results)
             source_close(source);
     }
     const char *first = results->files.items[0].path;
-    if (results->files.count == 1 && is_joined_table(first) && source_layout(results->source)->form == FORM_WIDE &&
-        !string_map_find(&results->reading.column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN))) {
-        char *directory = path_directory(first);
-        level_files_open(&results->levels, directory, &results->reading.column_names);
-        free(directory);
-    }
+    if (results->files.count == 1 && is_joined_table(first) && !results->source->has_field[FIELD_COUNTER_NAME])
+        level_files_open(&results->levels, first, &results->buffer);
     return true;
 }
 
@@ -228,22 +211,39 @@ static void describe_surroundings(struct results *results)
     gpu_directory_add_processes(&results->gpus, folder);
     if (results->gpus.devices.count == 0 && *results->sysinfo.device.arch)
         device_list_add(&results->gpus.devices, &results->sysinfo.device);
+    description->processes = folder->processes;
+    description->process_count = folder->process_count;
     description->devices = results->gpus.devices.items;
     description->device_count = results->gpus.devices.count;
     description->rocm_version = first_given(folder->rocm_version, results->sysinfo.rocm_version);
     description->command =
         first_given(folder->process_count > 0 ? folder->processes[0].command : NULL, results->sysinfo.command);
-    if (description->has_runs && folder->run_count < 2)
+    if (description->has_field[FIELD_RUN] && folder->run_count < 2)
         problems_add(results->problems, PROBLEM_WARNING, NULL, "%s holds several runs, whose rows are taken together",
                      results->path);
+}
+
+static void describe_columns(struct results *results)
+{
+    struct results_description *description = &results->description;
+    struct record_buffer *buffer = &results->buffer;
+    description->column_count = buffer->column_names.count;
+    description->columns = allocate(description->column_count, sizeof *description->columns);
+    description->is_blank = allocate(description->column_count, sizeof *description->is_blank);
+    for (size_t i = 0; i < description->column_count; i++) {
+        description->columns[i] = buffer->column_names.entries[i].key;
+        description->is_blank[i] = buffer->column_names.entries[i].number;
+    }
+    result_counters_find(description, results->problems);
+    buffer->record.columns = buffer->columns = allocate(description->column_count, sizeof *buffer->columns);
+    buffer->record.counters = results->counters = allocate(description->counter_count, sizeof *results->counters);
 }
 
 static struct results *finish_opening(struct results *results, bool found, const struct settings *settings)
 {
     struct results_description *description = &results->description;
-    struct reading *reading = &results->reading;
-    if (found && results->source)
-        describe_layout(results, source_layout(results->source), NOT_GIVEN);
+    if (results->source)
+        describe_source(results, results->source);
     /* A job may have run totals and no rows. */
     if (results->files.count == 0 && processes_have_ranks(results->folder.processes, results->folder.process_count))
         description->has_field[FIELD_RANK] = true;
@@ -253,13 +253,7 @@ static struct results *finish_opening(struct results *results, bool found, const
         return NULL;
     }
     describe_surroundings(results);
-    description->column_count = reading->column_names.count;
-    description->columns = allocate(description->column_count, sizeof *description->columns);
-    for (size_t i = 0; i < description->column_count; i++)
-        description->columns[i] = reading->column_names.entries[i].key;
-    result_counters_find(description, results->problems);
-    reading->dispatch.columns = reading->columns = allocate(description->column_count, sizeof *reading->columns);
-    reading->dispatch.counters = results->counters = allocate(description->counter_count, sizeof *results->counters);
+    describe_columns(results);
     return results;
 }
 
@@ -279,17 +273,10 @@ struct results *results_open(const char *path, const struct settings *settings, 
                           settings);
 }
 
-struct results *results_open_as_rocprof(const char *path, struct problems *problems)
-{
-    struct results *results = results_create(path, problems);
-    results->as_rocprof = true;
-    return finish_opening(results, find_in_folder(results, path), NULL);
-}
-
 struct results *results_open_bytes(const void *bytes, size_t length, struct problems *problems)
 {
     struct results *results = results_create("input", problems);
-    results->source = source_open_bytes(bytes, length, &results->reading, problems);
+    results->source = source_open_bytes(bytes, length, &results->buffer, problems);
     return finish_opening(results, results->source != NULL, NULL);
 }
 
@@ -301,14 +288,16 @@ void results_close(struct results *results)
     level_files_close(&results->levels);
     filter_release(&results->filter);
     result_counters_release(&results->description);
-    string_list_destroy(&results->description.gaps);
-    reading_release(&results->reading);
+    gaps_destroy(&results->description.missing);
+    string_list_destroy(&results->description.gaps); /* GOING */
+    record_buffer_release(&results->buffer);
     result_files_release(&results->files);
     gpu_directory_release(&results->gpus);
     sysinfo_release(&results->sysinfo);
     survey_release(&results->survey);
     output_folder_release(&results->folder);
     free(results->description.columns);
+    free(results->description.is_blank);
     free(results->counters);
     free(results->path);
     free(results);
@@ -321,10 +310,7 @@ const struct results_description *results_describe(const struct results *results
 
 size_t results_find_column(const struct results *results, const char *name)
 {
-    for (size_t i = 0; i < results->description.column_count; i++)
-        if (strcasecmp(results->description.columns[i], name) == 0)
-            return i;
-    return RESULTS_NONE;
+    return description_find_column(&results->description, name);
 }
 
 bool name_means_counter(const char *name, const char *counter)
@@ -345,9 +331,9 @@ static void report_at_end(struct results *results)
 {
     const struct results_description *description = &results->description;
     if (description->rows_read < results->rows_promised)
-        take_gap(results,
-                 format_string("%s has %" PRIu64 " of the %" PRIu64 " rows that pmctap merge wrote; merge again",
-                               results->files.items[0].path, description->rows_read, results->rows_promised));
+        add_gap(results, (struct gap){GAP_TABLE_SHORT, .rows = description->rows_read,
+                                      .rows_missing = results->rows_promised - description->rows_read,
+                                      .path = results->files.items[0].path});
     if (results->backward_times > 0)
         problems_add(results->problems, PROBLEM_WARNING, NULL,
                      "%s: %" PRIu64 " row%s an end before the start, and so no time", results->path,
@@ -362,17 +348,18 @@ static void report_at_end(struct results *results)
 
 static bool open_next_source(struct results *results)
 {
-    take_gap(results, source_tear(results->source));
+    if (results->source->torn_line > 0)
+        add_gap(results, (struct gap){GAP_TABLE_TORN, .count = results->source->torn_line, .path = results->files.count > 0 ? results->files.items[results->file].path : results->path});
     source_close(results->source);
     results->source = NULL;
     if (++results->file >= results->files.count) {
         report_at_end(results);
         return true;
     }
-    memset(results->reading.columns, 0, results->description.column_count * sizeof *results->reading.columns);
+    memset(results->buffer.columns, 0, results->description.column_count * sizeof *results->buffer.columns);
     results->source = open_file(results, results->file);
     /* The cells were allocated for the columns that it had at first. */
-    if (results->source && results->reading.column_names.count != results->description.column_count) {
+    if (results->source && results->buffer.column_names.count != results->description.column_count) {
         problems_add(results->problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again",
                      results->files.items[results->file].path);
         return false;
@@ -381,39 +368,35 @@ static bool open_next_source(struct results *results)
 }
 
 /* Returns whether it is selected. */
-static bool complete_dispatch(struct results *results, struct record *dispatch)
+static bool complete_record(struct results *results, struct record *dispatch)
 {
+    results->description.rows_read++;
     const struct cell *start = &dispatch->numbers[FIELD_START_NS], *end = &dispatch->numbers[FIELD_END_NS];
     results->backward_times += end->kind != CELL_EMPTY && end->count < start->count;
     int64_t pass = results->files.count > 0 ? results->files.items[results->file].pass : NOT_GIVEN;
     if (pass != NOT_GIVEN && results->description.has_field[FIELD_PASS])
-        dispatch->numbers[FIELD_PASS] = (struct cell){.kind = CELL_COUNT, .count = pass};
-    if (pass > 0)
+        dispatch->numbers[FIELD_PASS] = count_cell(pass);
+    dispatch->is_later_pass |= pass > 0;
+    if (dispatch->is_later_pass)
         dispatch->calls = 0;
-    dispatch->is_later_pass = dispatch->calls == 0;
-    results->description.has_unjoined_passes |= dispatch->calls == 0;
-    level_files_read(&results->levels, dispatch, results->reading.columns, results->problems);
+    level_files_read(&results->levels, dispatch, results->buffer.columns, results->problems);
     uint64_t gpu_index = gpu_directory_identify(&results->gpus, results->file, dispatch);
     if (!filter_takes(&results->filter, dispatch, gpu_index, results->file))
         return false;
     result_counters_evaluate(&results->description, dispatch->columns, dispatch->device, results->counters);
+    results->description.rows_selected++;
     return true;
 }
 
-enum results_status results_next(struct results *results, const struct record **dispatch)
+enum results_status results_next(struct results *results, const struct record **record)
 {
+    *record = &results->buffer.record;
     while (results->source) {
-        enum table_status status = source_next(results->source);
-        if (status == TABLE_FAILED || (status == TABLE_END && !open_next_source(results)))
+        enum results_status status = results->source->format->next(results->source);
+        if (status == RESULTS_FAILED || (status == RESULTS_END && !open_next_source(results)))
             return RESULTS_FAILED;
-        if (status == TABLE_END)
-            continue;
-        results->description.rows_read++;
-        if (complete_dispatch(results, &results->reading.dispatch)) {
-            results->description.rows_selected++;
-            *dispatch = &results->reading.dispatch;
-            return RESULTS_DISPATCH;
-        }
+        if (status == RESULTS_DISPATCH && complete_record(results, &results->buffer.record))
+            return status;
     }
     return RESULTS_END;
 }

@@ -30,15 +30,14 @@ static bool is_blank(char c)
 
 struct slice slice_trim(struct slice slice)
 {
-    static const char no_break_space[] = "\xc2\xa0";
     for (;;) {
         if (slice.length > 0 && is_blank(slice.text[slice.length - 1]))
             slice.length--;
         else if (slice.length > 0 && is_blank(slice.text[0]))
             slice = (struct slice){slice.text + 1, slice.length - 1};
-        else if (slice.length >= 2 && memcmp(slice.text + slice.length - 2, no_break_space, 2) == 0)
+        else if (slice.length >= 2 && memcmp(slice.text + slice.length - 2, NO_BREAK_SPACE, 2) == 0)
             slice.length -= 2;
-        else if (slice.length >= 2 && memcmp(slice.text, no_break_space, 2) == 0)
+        else if (slice.length >= 2 && memcmp(slice.text, NO_BREAK_SPACE, 2) == 0)
             slice = (struct slice){slice.text + 2, slice.length - 2};
         else
             return slice;

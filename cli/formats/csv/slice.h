@@ -15,12 +15,19 @@ struct slice {
     size_t length;
 };
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 struct slice slice_of(const char *string);
 struct slice slice_trim(struct slice slice);
 /* Users' text, without the apostrophe that guarded it from spreadsheets. */
 struct slice slice_unguarded(struct slice slice);
 /* A terminated copy, which the caller frees. */
 char *slice_copy(struct slice slice);
+
+static inline bool slice_equals(struct slice slice, const char *string)
+{
+    return slice.length == strlen(string) && memcmp(slice.text, string, slice.length) == 0;
+}
 
 /* Whatever the letter case and the blanks around it. */
 bool slice_is(struct slice slice, const char *name);

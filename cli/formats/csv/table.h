@@ -1,10 +1,10 @@
-/* Reads a table with a header, a row at a time: CSV or TSV, gzipped or not, and as spreadsheets and browsers leave it
- * (byte order mark, CRLF, semicolons, a title above the header, empty rows, line numbers). Rows are only split;
- * cells are parsed by whoever needs them, with cli/formats/csv/slice.h. Memory is that of the longest row. */
+/* Reads a table a row at a time: a header, and rows with as many cells. It may be gzipped, and have a byte order mark,
+ * CRLF, blank lines, and tabs or semicolons for commas. Whatever else people add is for the filter in pasted.h. Rows are
+ * only split; cells are parsed by whoever needs them, with slice.h. Memory is that of the longest row. */
 #pragma once
 
 #include "cli/formats/csv/slice.h"
-#include "common/problems.h"
+#include "cli/formats/csv/window.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,11 +16,7 @@ enum {
     TABLE_TITLE_LINE_LIMIT = 200, /* lines above the header */
 };
 
-/* What to make of a last line without a line end. One that lacks cells is always dropped as torn, with a warning. */
-enum table_ending {
-    TABLE_ENDING_TRUSTED, /* it is whole if it has all its cells */
-    TABLE_ENDING_TORN,    /* it is torn, and dropped without a word: the writer ends every line */
-};
+#define TABLE_SEPARATORS ",\t;"
 
 struct table;
 
@@ -28,9 +24,9 @@ struct table_options {
     /* Tells the header from the lines above it. NULL takes the first line that has the shape of the next. */
     bool (*is_header)(const struct slice *cells, size_t count);
     const char *header_hint; /* what to say if no line passes `is_header` */
-    enum table_ending ending;
-    /* Has the last word on a line that would be trusted, which is then the current row. May be NULL. */
-    bool (*is_torn)(const struct table *table, struct problems *problems);
+    /* pmctap wrote it, so the header is its first line and passes `is_header`, and a last line without a line end is
+     * torn. Another's is torn only if it lacks cells, and then gets a warning. */
+    bool is_own;
     bool skip_bad_rows; /* count rows with the wrong number of cells, instead of failing at the first */
 };
 
@@ -42,10 +38,11 @@ struct table *table_open(const char *path, const struct table_options *options, 
 /* The same for a copy of plain `bytes`; `name` stands in messages. */
 struct table *table_open_bytes(const char *name, const void *bytes, size_t length, const struct table_options *options,
                                struct problems *problems);
+/* The same for an open window, which is left with nothing to close. */
+struct table *table_take_window(struct window *window, const struct table_options *options, struct problems *problems);
 void table_close(struct table *table);
 
 const char *table_path(const struct table *table);
-uint64_t table_header_line(const struct table *table);
 size_t table_column_count(const struct table *table);
 /* Without blanks around it. Names may be empty, and may repeat. */
 const char *table_column_name(const struct table *table, size_t column);
@@ -57,6 +54,7 @@ enum table_status table_next(struct table *table);
 /* The current row: a cell for each column, without its quotes. Valid until the table moves on. */
 const struct slice *table_row(const struct table *table);
 uint64_t table_line(const struct table *table);
+bool table_line_is_ended(const struct table *table);
 /* Its cell in `column` without blanks around it, or "" for TABLE_NO_COLUMN. */
 struct slice table_cell(const struct table *table, size_t column);
 
@@ -65,6 +63,8 @@ struct slice table_cell(const struct table *table, size_t column);
 bool table_number(const struct table *table, size_t column, struct cell *number);
 /* Words such a message, for the current row, and returns false. */
 bool table_refuse_cell(const struct table *table, const char *column, struct slice cell, const char *fault);
+/* The same for any `cause`, which it frees. */
+bool table_refuse(const struct table *table, char *cause);
 bool table_has_decimal_commas(const struct table *table);
 
 /* Where the current row starts. After table_seek(), table_next() gives that row again. Not for pipes. */
@@ -77,5 +77,4 @@ bool table_seek(struct table *table, struct table_place place);
 
 /* What was left out so far. */
 bool table_was_torn(const struct table *table);
-char *table_describe_tear(const struct table *table); /* the warning's text, for the caller to free */
 uint64_t table_bad_rows(const struct table *table);

@@ -2,8 +2,10 @@
 
 #include "cli/files/authorship.h"
 #include "cli/files/numbered.h"
+#include "cli/files/output_file.h"
 #include "cli/files/process_folders.h"
-#include "cli/formats/rocprof_tables.h"
+#include "cli/formats/rocprof.h"
+#include "cli/results/results.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -148,38 +150,57 @@ static void choose_name(struct rocprof_output *output)
     output->rank_path = NULL;
 }
 
+/* Writes results.csv, and the statistics if `count` is 2. Without results, they have only their headers. */
+static bool write_tables(struct output_file *files, size_t count, const struct rocprof_style *style,
+                         struct results *results, struct problems *problems)
+{
+    static const struct results_description nothing;
+    const struct format *formats[] = {&rocprof_format, &rocprof_stats_format};
+    struct record_sink sinks[COUNT_OF(formats)];
+    void *writers[COUNT_OF(formats)];
+    for (size_t i = 0; i < count; i++) {
+        sinks[i] = (struct record_sink){results ? results_describe(results) : &nothing, style, &files[i].text,
+                                        .problems = problems};
+        writers[i] = formats[i]->begin(&sinks[i]);
+    }
+    const struct record *record;
+    enum results_status status = RESULTS_END;
+    while (results && (status = results_next(results, &record)) == RESULTS_DISPATCH && output_file_flush(files))
+        for (size_t i = 0; i < count; i++)
+            formats[i]->put(writers[i], record);
+    for (size_t i = 0; i < count; i++)
+        formats[i]->end(writers[i], status == RESULTS_END);
+    return status == RESULTS_END;
+}
+
 static bool write_files(const char *path, const struct rocprof_flags *flags, struct results *results,
                         struct problems *problems)
 {
-    struct output_file rows;
-    if (!output_file_open(&rows, path, false, problems))
-        return false;
-    struct rocprof_tables tables = {
-        .form = flags->timestamps ? ROCPROF_WITH_TIMES : ROCPROF_PLAIN, .basenames = flags->basenames, .rows = &rows};
-    struct output_file stats;
+    struct rocprof_style style = {
+        .timestamps = flags->timestamps, .stats = flags->stats, .basenames = flags->basenames};
     char *stats_path = with_infix(path, ".stats");
-    if (flags->stats && output_file_open(&stats, stats_path, false, problems)) {
-        tables.form = ROCPROF_WITH_STATS;
-        tables.stats = &stats;
-    }
+    struct output_file files[2];
+    size_t count = 0, wanted = flags->stats ? 2 : 1;
+    while (count < wanted && output_file_open(&files[count], count == 0 ? path : stats_path, false, problems))
+        count++;
+    bool is_written = count == wanted && write_tables(files, count, &style, results, problems);
+    for (size_t i = 0; i < count; i++)
+        is_written = output_file_close(&files[i], is_written, problems);
     free(stats_path);
-    bool is_written = (tables.stats || !flags->stats) && rocprof_tables_write(results, &tables, problems);
-    is_written = output_file_close(&rows, is_written, problems);
-    return tables.stats ? output_file_close(&stats, is_written, problems) : is_written;
+    return is_written;
 }
 
 bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_flags *flags, const char *folder,
                           struct problems *problems, struct problems *said)
 {
-    struct results *results = folder ? results_open_as_rocprof(folder, problems) : NULL;
+    struct results *results = folder ? results_open(folder, NULL, problems) : NULL;
     if (folder && !results)
         return false;
     if (output->rank_path)
         choose_name(output);
     bool is_written =
         for_each_file(output->path, flags, make_room, said) && write_files(output->path, flags, results, problems);
-    if (results)
-        results_close(results);
+    results_close(results);
     return is_written;
 }
 

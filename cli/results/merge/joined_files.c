@@ -27,7 +27,7 @@ struct joined_file {
     size_t column_count;
 };
 
-struct writer {
+struct join_writer {
     const struct join_columns *columns;
     struct joined_file *files;
     size_t file_count;
@@ -35,14 +35,14 @@ struct writer {
     struct text scratch;
 };
 
-static void add_column(struct writer *writer, struct joined_file *file, size_t column)
+static void add_column(struct join_writer *writer, struct joined_file *file, size_t column)
 {
     if (writer->columns->items[column].is_filled)
         *APPEND(file->columns, file->column_count) = column;
 }
 
 /* One SQ_ACCUM_PREV_HIRES stands where it was asked for. Several would share a name, and stay in their own files. */
-static void add_all_counters(struct writer *writer, struct joined_file *file)
+static void add_all_counters(struct join_writer *writer, struct joined_file *file)
 {
     const struct join_columns *columns = writer->columns;
     size_t accumulator = 0, asked_at = join_columns_find(columns, ACCUMULATOR_COLUMN);
@@ -56,7 +56,7 @@ static void add_all_counters(struct writer *writer, struct joined_file *file)
     }
 }
 
-static void choose_columns(struct writer *writer, struct joined_file *file)
+static void choose_columns(struct join_writer *writer, struct joined_file *file)
 {
     struct table_header header = header_choose(HEADER_PMC_PERF, RECORD_KERNEL, NULL);
     for (const enum field *field = header.fields; field < header.fields + header.count; field++) {
@@ -72,7 +72,7 @@ static void choose_columns(struct writer *writer, struct joined_file *file)
     }
 }
 
-static bool open_file(struct writer *writer, const char *folder, size_t accumulator, struct problems *problems)
+static bool open_file(struct join_writer *writer, const char *folder, size_t accumulator, struct problems *problems)
 {
     char *name = accumulator == TABLE_NO_COLUMN
                      ? copy_string(JOINED_FILE_NAME)
@@ -87,13 +87,14 @@ static bool open_file(struct writer *writer, const char *folder, size_t accumula
     choose_columns(writer, &file);
     for (size_t i = 0; i < file.column_count; i++) {
         csv_append_text(&file.output.text, writer->columns->items[file.columns[i]].name);
-        text_append_char(&file.output.text, i + 1 < file.column_count ? ',' : '\n');
+        text_append_char(&file.output.text, ',');
     }
+    csv_end_row(&file.output.text);
     *APPEND(writer->files, writer->file_count) = file;
     return true;
 }
 
-static void append_text_cell(struct writer *writer, struct text *out, struct slice cell)
+static void append_text_cell(struct join_writer *writer, struct text *out, struct slice cell)
 {
     cell = slice_unguarded(cell);
     writer->scratch.length = 0;
@@ -114,7 +115,8 @@ static bool append_number_cell(struct text *out, struct slice cell)
     return is_plain;
 }
 
-static bool write_row(struct writer *writer, struct joined_file *file, const struct slice *cells)
+/* The cells stay the text that the library wrote: turning them into numbers and back would take most of a merge's time. */
+static bool write_row(struct join_writer *writer, struct joined_file *file, const struct slice *cells)
 {
     struct text *out = &file->output.text;
     for (size_t i = 0; i < file->column_count; i++) {
@@ -122,13 +124,14 @@ static bool write_row(struct writer *writer, struct joined_file *file, const str
         bool is_text = column >= FIELD_KERNEL && column < RECORD_FIELD_COUNT;
         if (is_text || !append_number_cell(out, cells[column]))
             append_text_cell(writer, out, cells[column]);
-        text_append_char(out, i + 1 < file->column_count ? ',' : '\n');
+        text_append_char(out, ',');
     }
+    csv_end_row(out);
     return output_file_flush(&file->output);
 }
 
 /* The row's own cells, with the counters of that accumulator's pass alone: its ratios hold only within the pass. */
-static const struct slice *cells_of_level(struct writer *writer, const struct joined_row *row, size_t accumulator)
+static const struct slice *cells_of_level(struct join_writer *writer, const struct joined_row *row, size_t accumulator)
 {
     const struct join_column *level = &writer->columns->items[accumulator];
     memcpy(writer->cells, row->cells, RECORD_FIELD_COUNT * sizeof *writer->cells);
@@ -147,7 +150,7 @@ static const struct slice *cells_of_level(struct writer *writer, const struct jo
     return writer->cells;
 }
 
-static bool write_rows(struct writer *writer, struct join *join)
+static bool write_rows(struct join_writer *writer, struct join *join)
 {
     const struct joined_row *row;
     enum table_status status;
@@ -166,7 +169,7 @@ static bool write_tables(const char *path, const struct output_folder *folder, s
                          struct problems *problems)
 {
     struct join *join = join_create(folder, columns, true, problems);
-    struct writer writer = {.columns = columns, .cells = allocate(columns->count, sizeof *writer.cells)};
+    struct join_writer writer = {.columns = columns, .cells = allocate(columns->count, sizeof *writer.cells)};
     bool ok = open_file(&writer, path, TABLE_NO_COLUMN, problems);
     for (size_t i = 0; ok && i < columns->count; i++)
         if (columns->items[i].level_counter && columns->items[i].is_filled)
@@ -211,15 +214,15 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
                               .rocm_version = copy_string(folder->rocm_version),
                               .pmctap_version = copy_string(PMCTAP_VERSION),
                               .sources = output_folder_digest(folder),
-                              .rows = format_string("%" PRIu64, survey->rows),
-                              .gaps = string_list_join(&survey->gaps, SYSINFO_GAP_SEPARATOR)};
+                              .rows = format_string("%" PRIu64, survey->rows)};
+    gaps_add_all(&sysinfo.missing, &survey->missing);
     free(absolute);
     if (folder->run_count == 1) {
         sysinfo.run_id = copy_string(process->run_id);
         sysinfo.processes = format_string("%zu", count_described(folder));
     }
     if (process->gpu_count > 0)
-        sysinfo.device = folder->devices.items[process->gpus[0].device];
+        sysinfo.device = process->gpus[0].model;
     if (folder->devices.count > 1)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "the rows are from %zu GPU models, and " SYSINFO_FILE_NAME

@@ -1,19 +1,22 @@
 #include "cli/results/runs/join.h"
 
+#include "cli/formats/row_decoder.h"
 #include "cli/results/runs/replay.h"
 #include "cli/results/runs/site_names.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/metrics/expression.h"
+#include "counters/metrics/formula.h"
+#include "counters/plan/request_builder.h"
 #include "writers/csv.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A joined_metric, ready to be computed. */
-struct metric {
+struct bound_metric {
     const char *arch;
     size_t column;
-    struct expression *expression;
+    const struct formula *formula;
     struct text value;
 };
 
@@ -22,7 +25,8 @@ struct join {
     struct join_columns *columns;
     struct problems *problems;
     struct site_names *site_names;
-    struct metric *metrics;
+    struct formula_set formulas;
+    struct bound_metric *metrics;
     size_t metric_count;
     size_t next_process;
     struct replay *replay;
@@ -32,20 +36,43 @@ struct join {
     struct text rank, pass, flags, call_site;
 };
 
+#define DURATION_PLACE (TABLE_NO_COLUMN - 1)
+
+/* A counter that no file has is unmeasured, and no mistake. */
+static bool find_value(void *context, const char *name, size_t *place)
+{
+    *place = join_columns_find(context, name);
+    if (*place == TABLE_NO_COLUMN && strcmp(name, TIME_VALUE) == 0)
+        *place = DURATION_PLACE;
+    return true;
+}
+
+static long double number_at(const struct join *join, size_t column)
+{
+    struct cell cell;
+    if (column >= join->cell_count || slice_number(join->cells[column], false, &cell) || cell.kind == CELL_EMPTY)
+        return NAN;
+    return cell_value(&cell);
+}
+
+static double read_value(const void *join, size_t place)
+{
+    return (double)(place == DURATION_PLACE ? number_at(join, FIELD_END_NS) - number_at(join, FIELD_START_NS)
+                                            : number_at(join, place));
+}
+
 static void prepare_metrics(struct join *join)
 {
+    join->formulas.provider = (struct provider){find_value, join->columns};
     for (size_t i = 0; i < join->folder->joined_metric_count; i++) {
         const struct joined_metric *wanted = &join->folder->joined_metrics[i];
-        char *error = NULL;
-        struct expression *expression = expression_create(wanted->formula, DIALECT_PLAIN, &error);
-        if (expression)
-            *APPEND(join->metrics, join->metric_count) =
-                (struct metric){.arch = wanted->arch,
-                                .column = join_columns_add(join->columns, wanted->name),
-                                .expression = expression};
+        const struct formula *formula = formula_set_add_text(&join->formulas, wanted->formula);
+        if (formula)
+            *APPEND(join->metrics, join->metric_count) = (struct bound_metric){
+                .arch = wanted->arch, .column = join_columns_add(join->columns, wanted->name), .formula = formula};
         else
-            problems_add(join->problems, PROBLEM_WARNING, NULL, "cannot compute %s: %s", wanted->name, error);
-        free(error);
+            problems_add(join->problems, PROBLEM_WARNING, NULL, "cannot compute %s: %s", wanted->name,
+                         join->formulas.error);
     }
 }
 
@@ -68,10 +95,9 @@ void join_destroy(struct join *join)
         return;
     replay_close(join->replay);
     site_names_destroy(join->site_names);
-    for (size_t i = 0; i < join->metric_count; i++) {
-        expression_destroy(join->metrics[i].expression);
+    for (size_t i = 0; i < join->metric_count; i++)
         text_destroy(&join->metrics[i].value);
-    }
+    formula_set_destroy(&join->formulas);
     struct text *texts[] = {&join->rank, &join->pass, &join->flags, &join->call_site};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         text_destroy(texts[i]);
@@ -120,39 +146,27 @@ static void add_flags(struct text *flags, struct slice more)
 /* Only counters come from the later passes: a time that the first one lacks is not to be had from another run. */
 static void add_part(struct join *join, const struct process_table *part)
 {
-    static const char zero[SLICE_WORD] = "0.0";
     const struct slice *cells = table_row(part->table);
     size_t first_taken = join->row.first ? RECORD_FIELD_COUNT : 0;
+    bool was_counted = process_table_was_counted(part);
     for (size_t i = 0, count = table_column_count(part->table); i < count; i++) {
         size_t column = part->map[i];
-        if (column >= first_taken && column < join->cell_count && join->cells[column].length == 0)
-            join->cells[column] =
-                join->folder->as_rocprof && process_table_divided_by_zero(part, i) ? slice_of(zero) : cells[i];
+        if (column >= first_taken && column < join->cell_count && join->cells[column].length == 0 &&
+            (was_counted || cells[i].length > 0))
+            join->cells[column] = cells[i];
     }
     add_flags(&join->flags, process_table_field(part, FIELD_FLAGS));
     if (!join->row.first)
         join->row.first = part;
 }
 
-static bool look_up_cell(void *context, size_t index, const char *name, double *value)
-{
-    (void)index;
-    const struct join *join = context;
-    size_t column = join_columns_find(join->columns, name);
-    struct cell cell;
-    if (column >= join->cell_count || slice_number(join->cells[column], false, &cell) || cell.kind == CELL_EMPTY)
-        return false;
-    *value = (double)cell_value(&cell);
-    return true;
-}
-
 static void compute_metrics(struct join *join)
 {
     for (size_t i = 0; i < join->metric_count; i++) {
-        struct metric *metric = &join->metrics[i];
+        struct bound_metric *metric = &join->metrics[i];
         struct cell value = {.kind = CELL_REAL};
         if (metric->arch != join->row.first->file->arch ||
-            expression_evaluate(metric->expression, look_up_cell, join, &value.real) != EXPRESSION_OK)
+            formula_compute(metric->formula, read_value, join, &value.real) != FORMULA_OK)
             continue;
         metric->value.length = 0;
         csv_append_cell(&metric->value, &value);
@@ -210,4 +224,69 @@ enum table_status join_next(struct join *join, const struct joined_row **row)
         replay_close(join->replay);
         join->replay = NULL;
     }
+}
+
+struct join_source {
+    struct row_decoder decoder;
+    struct join *join;
+    bool *is_of_gpu, *was_counted; /* by the buffer's columns */
+};
+
+static enum results_status next_record(struct record_source *state)
+{
+    struct join_source *source = (struct join_source *)state;
+    struct row_decoder *decoder = &source->decoder;
+    const struct joined_row *row;
+    enum table_status status = join_next(source->join, &row);
+    if (status == TABLE_ROW) {
+        decoder->origin = row->first->table;
+        for (const struct measured_column *at = decoder->measured, *end = at + decoder->measured_count; at < end; at++)
+            source->was_counted[at->to] = source->is_of_gpu[at->to] & (row->cells[at->from].text != NULL);
+    }
+    return decoder_read(decoder, status);
+}
+
+static void close_source(struct record_source *state)
+{
+    struct join_source *source = (struct join_source *)state;
+    join_destroy(source->join);
+    decoder_release(&source->decoder);
+    free(source->is_of_gpu);
+    free(source->was_counted);
+    free(source);
+}
+
+static void add_measured(struct join_source *source, size_t place, bool has_several_levels)
+{
+    const struct join_column *column = &source->join->columns->items[place];
+    bool is_of_gpu = !request_names_papi(column->name);
+    if (!column->is_filled && !(column->was_counted && is_of_gpu && !column->level_counter))
+        return;
+    char *name = column->level_counter && has_several_levels
+                     ? format_string("%s" ACCUMULATOR_SUFFIX, column->level_counter)
+                     : copy_string(column->name);
+    size_t to = decoder_add_measured(&source->decoder, name, place);
+    source->decoder.buffer->column_names.entries[to].number = !column->is_filled;
+    source->is_of_gpu[to] = is_of_gpu;
+    free(name);
+}
+
+struct record_source *join_open_source(const struct output_folder *folder, struct join_columns *columns,
+                                       struct record_buffer *buffer, struct problems *problems)
+{
+    static const struct format format = {.title = "pmctap", .next = next_record, .close = close_source};
+    struct join_source *source = allocate(1, sizeof *source);
+    decoder_init(&source->decoder, &format, buffer);
+    source->join = join_create(folder, columns, true, problems);
+    source->decoder.cells = source->join->cells;
+    source->is_of_gpu = allocate(columns->count, sizeof *source->is_of_gpu);
+    buffer->record.was_counted = source->was_counted = allocate(columns->count, sizeof *source->was_counted);
+    size_t last, accumulators = join_columns_count_accumulators(columns, &last);
+    for (size_t i = 0; i < columns->count; i++) {
+        if (i >= RECORD_FIELD_COUNT)
+            add_measured(source, i, accumulators > 1);
+        else if (columns->items[i].is_filled)
+            decoder_add_field(&source->decoder, i, i);
+    }
+    return &source->decoder.source;
 }

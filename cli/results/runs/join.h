@@ -2,11 +2,14 @@
  * files are open at once. */
 #pragma once
 
+#include "cli/formats/formats.h"
 #include "cli/results/runs/process_rows.h"
 
 /* Valid until the next one. */
 struct joined_row {
-    const struct slice *cells;         /* for each joined column, as the files have them but with call sites named */
+    /* For each joined column, as the files have them but with call sites named. The text is NULL where no pass counted
+     * soundly. */
+    const struct slice *cells;
     const struct process_table *first; /* the row that gave the ids and times */
     const struct process *passes;      /* the process, or its replay passes */
     const struct process_table *const *parts; /* the row of each of those, or NULL */
@@ -20,3 +23,7 @@ struct join *join_create(const struct output_folder *folder, struct join_columns
                          struct problems *problems);
 void join_destroy(struct join *join);
 enum table_status join_next(struct join *join, const struct joined_row **row);
+
+/* The join as a source of records, and the only one of that buffer. */
+struct record_source *join_open_source(const struct output_folder *folder, struct join_columns *columns,
+                                       struct record_buffer *buffer, struct problems *problems);

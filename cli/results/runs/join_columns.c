@@ -24,8 +24,8 @@ size_t join_columns_find(const struct join_columns *columns, const char *name)
 void join_columns_init(struct join_columns *columns, const struct output_folder *folder)
 {
     *columns = (struct join_columns){0};
-    for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
-        join_columns_add(columns, field_name(role));
+    for (enum field field = 0; field < RECORD_FIELD_COUNT; field++)
+        join_columns_add(columns, field_name(field));
     for (size_t i = 0; i < folder->counted.count; i++)
         join_columns_add(columns, folder->counted.entries[i].key);
 }

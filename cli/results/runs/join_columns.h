@@ -1,4 +1,4 @@
-/* The columns of the joined table: all that any process file has. Column n is role n, and the counters follow. */
+/* The columns of the joined table: all that any process file has. Column n is field n, and the counters follow. */
 #pragma once
 
 #include "cli/formats/columns.h"

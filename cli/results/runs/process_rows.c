@@ -13,7 +13,7 @@ bool is_process_header(const struct slice *cells, size_t count)
 
 const struct table_options own_table_options = {.is_header = is_process_header,
                                                 .header_hint = "it has lost its header",
-                                                .ending = TABLE_ENDING_TORN,
+                                                .is_own = true,
                                                 .skip_bad_rows = true};
 
 bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
@@ -26,11 +26,11 @@ bool process_table_open(struct process_table *table, const struct process *proce
     if (!table->table)
         return false;
     table->map = join_columns_map(columns, table->table, file);
-    for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
-        table->role_columns[role] = TABLE_NO_COLUMN;
+    for (enum field field = 0; field < RECORD_FIELD_COUNT; field++)
+        table->places[field] = TABLE_NO_COLUMN;
     for (size_t i = 0; i < table_column_count(table->table); i++)
         if (table->map[i] < RECORD_FIELD_COUNT)
-            table->role_columns[table->map[i]] = i;
+            table->places[table->map[i]] = i;
     return true;
 }
 
@@ -55,16 +55,16 @@ enum table_status process_table_next(struct process_table *table)
     return status;
 }
 
-struct slice process_table_field(const struct process_table *table, unsigned role)
+struct slice process_table_field(const struct process_table *table, enum field field)
 {
-    size_t column = table->role_columns[role];
+    size_t column = table->places[field];
     return column == TABLE_NO_COLUMN ? slice_of("") : table_row(table->table)[column];
 }
 
-uint64_t process_table_count(const struct process_table *table, unsigned role)
+uint64_t process_table_count(const struct process_table *table, enum field field)
 {
     struct cell cell;
-    return !slice_number(process_table_field(table, role), false, &cell) && cell.kind == CELL_COUNT ? cell.count : 0;
+    return !slice_number(process_table_field(table, field), false, &cell) && cell.kind == CELL_COUNT ? cell.count : 0;
 }
 
 bool process_table_is_doubted(const struct process_table *table)
@@ -77,21 +77,16 @@ bool process_table_is_doubted(const struct process_table *table)
     return false;
 }
 
-static bool is_of_gpu(const struct process_table *table, size_t column)
+bool process_table_was_counted(const struct process_table *table)
 {
-    return table->map[column] >= RECORD_FIELD_COUNT && !request_names_papi(table_column_name(table->table, column));
-}
-
-bool process_table_divided_by_zero(const struct process_table *table, size_t column)
-{
-    const struct slice *cells = table_row(table->table);
-    if (cells[column].length > 0 || !is_of_gpu(table, column) || process_table_is_doubted(table))
-        return false;
-    /* Any other flag costs all of the GPU's cells, or none. */
-    bool was_counted = process_table_field(table, FIELD_FLAGS).length == 0;
-    for (size_t i = 0; !was_counted && i < table_column_count(table->table); i++)
-        was_counted = cells[i].length > 0 && is_of_gpu(table, i);
-    return was_counted;
+    if (process_table_field(table, FIELD_FLAGS).length == 0)
+        return true;
+    /* A flag that casts no doubt on single counts costs all of the GPU's cells, or none. */
+    for (size_t i = 0; i < table_column_count(table->table); i++)
+        if (table_row(table->table)[i].length > 0 && table->map[i] >= RECORD_FIELD_COUNT &&
+            !request_names_papi(table_column_name(table->table, i)))
+            return !process_table_is_doubted(table);
+    return false;
 }
 
 struct row_place process_table_place(const struct process_table *table)

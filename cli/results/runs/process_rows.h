@@ -10,7 +10,7 @@ struct process_table {
     const struct process_file *file;
     struct table *table;
     size_t *map;                             /* from its columns to the joined ones */
-    size_t role_columns[RECORD_FIELD_COUNT]; /* or TABLE_NO_COLUMN */
+    size_t places[RECORD_FIELD_COUNT]; /* or TABLE_NO_COLUMN */
     uint64_t dispatch_id;
     uint64_t rows_without_id;
 };
@@ -26,14 +26,14 @@ bool process_table_open(struct process_table *table, const struct process *proce
 void process_table_close(struct process_table *table);
 /* Passes over damaged rows. */
 enum table_status process_table_next(struct process_table *table);
-struct slice process_table_field(const struct process_table *table, unsigned role);
+struct slice process_table_field(const struct process_table *table, enum field field);
 /* 0 for a cell that is no count. */
-uint64_t process_table_count(const struct process_table *table, unsigned role);
+uint64_t process_table_count(const struct process_table *table, enum field field);
 
 /* Whether a flag says that the library may have withheld single counts, which it could not believe. */
 bool process_table_is_doubted(const struct process_table *table);
-/* Whether that cell is empty for no cause but its formula. */
-bool process_table_divided_by_zero(const struct process_table *table, size_t column);
+/* Whether a GPU counter's cell in this row can be empty for no cause but its formula. */
+bool process_table_was_counted(const struct process_table *table);
 
 struct row_place {
     uint64_t dispatch_id;

@@ -80,7 +80,7 @@ static struct likeness likeness_of(struct replay *replay, const struct process_t
     return (struct likeness){.kernel = kernel - replay->kernels.entries,
                              .grid_size = process_table_count(row, FIELD_GRID_SIZE),
                              .workgroup_size = process_table_count(row, FIELD_WORKGROUP_SIZE),
-                             .gpu = gpu ? gpu->index : gpu_id,
+                             .gpu = gpu ? (uint64_t)gpu->index : gpu_id,
                              .dispatch_id = replay->pairs_by_id ? row->dispatch_id : 0};
 }
 

@@ -56,18 +56,13 @@ static void compare_passes(struct differences *differences, const struct joined_
 
 static void report_differences(struct differences *differences, struct survey *survey, struct problems *problems)
 {
-    struct text gap = {0};
-    if (differences->unpaired_rows > 0) {
-        text_format(&gap,
-                    "the replayed runs differ: %s. %" PRIu64 " of %" PRIu64 " rows lack a pass, and have empty cells "
-                    "for it; --passes rotate needs only one run",
-                    text_string(&differences->examples), differences->unpaired_rows, survey->rows);
-        string_list_take(&survey->gaps, text_release(&gap));
-    } else if (differences->reordered.length > 0) {
+    if (differences->unpaired_rows > 0)
+        gaps_add(&survey->missing, (struct gap){GAP_REPLAYS_DIFFER, .count = differences->unpaired_rows,
+                                                .rows = survey->rows, .names = text_string(&differences->examples)});
+    else if (differences->reordered.length > 0)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "the replayed runs differ in order: %s; rows are joined on kernel, grid and occurrence",
                      text_string(&differences->reordered));
-    }
 }
 
 static bool has_all_cells(const struct joined_row *row, const struct join_columns *columns)

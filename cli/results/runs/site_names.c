@@ -16,13 +16,13 @@ struct site_names {
 };
 
 /* What tells a row from all others, in a process's file and in a joined table alike. */
-static const unsigned key_roles[] = {FIELD_PID, FIELD_DISPATCH_ID, FIELD_DISPATCH_NS, FIELD_START_NS};
+static const enum field key_fields[] = {FIELD_PID, FIELD_DISPATCH_ID, FIELD_DISPATCH_NS, FIELD_START_NS};
 
-static void make_key(struct text *key, const struct table *table, const size_t *role_columns)
+static void make_key(struct text *key, const struct table *table, const size_t *places)
 {
     key->length = 0;
-    for (size_t i = 0; i < COUNT_OF(key_roles); i++) {
-        struct slice cell = table_cell(table, role_columns[key_roles[i]]);
+    for (size_t i = 0; i < COUNT_OF(key_fields); i++) {
+        struct slice cell = table_cell(table, places[key_fields[i]]);
         text_append_bytes(key, cell.text, cell.length);
         text_append_char(key, ',');
     }
@@ -33,13 +33,13 @@ static void note_first_calls(struct site_names *names, struct process_table *fil
 {
     struct string_map seen = {0};
     struct text key = {0};
-    while (file->role_columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && process_table_next(file) == TABLE_ROW) {
+    while (file->places[FIELD_CALL_SITE] != TABLE_NO_COLUMN && process_table_next(file) == TABLE_ROW) {
         struct slice site = slice_unguarded(process_table_field(file, FIELD_CALL_SITE));
         bool is_first;
         string_map_insert(&seen, site.text, site.length, &is_first);
         if (!is_first)
             continue;
-        make_key(&key, file->table, file->role_columns);
+        make_key(&key, file->table, file->places);
         const struct string_map_entry *entry = string_map_insert(&names->known, site.text, site.length, NULL);
         string_map_insert(first_calls, key.bytes, key.length, NULL)->number = entry - names->known.entries;
     }
@@ -53,8 +53,8 @@ static void read_names(struct site_names *names, const char *path, const struct 
     if (!table)
         return;
     size_t columns[RECORD_FIELD_COUNT];
-    for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
-        columns[role] = table_find_column(table, field_name(role));
+    for (enum field field = 0; field < RECORD_FIELD_COUNT; field++)
+        columns[field] = table_find_column(table, field_name(field));
     struct text key = {0};
     while (columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
         make_key(&key, table, columns);

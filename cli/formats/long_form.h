@@ -1,0 +1,20 @@
+/* Tables with a row for each dispatch and counter, as rocprof-compute and rocprofv3 have them. */
+#pragma once
+
+#include "cli/formats/formats.h"
+
+struct record_source *long_form_open(struct format_input *input);
+enum results_status long_form_next(struct record_source *source);
+void long_form_close(struct record_source *source);
+
+/* How one tool writes its cells. */
+struct long_dialect {
+    void (*append_text)(struct text *out, const char *text);
+    void (*append_field)(struct text *out, const struct record *record, enum field field);
+    void (*append_value)(struct text *out, const struct cell *value);
+};
+
+/* Under a header without counters, each record has one row. */
+void *long_form_begin(struct record_sink *sink, enum header_name header, const struct long_dialect *dialect);
+void long_form_put(void *writer, const struct record *record);
+bool long_form_end(void *writer, bool has_all);

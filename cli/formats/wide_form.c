@@ -1,0 +1,157 @@
+#include "cli/formats/wide_form.h"
+
+#include "cli/formats/csv/pasted.h"
+#include "common/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A column that starts with a word, and is left out. */
+struct remark_column {
+    size_t place;
+    char *first_cell;
+};
+
+static bool is_totals(struct wide_reader *reader)
+{
+    const struct row_decoder *decoder = &reader->decoder;
+    if (!decoder->is_pasted ||
+        !pasted_is_totals(decoder_cell(decoder, FIELD_KERNEL), decoder_cell(decoder, FIELD_DISPATCH_ID)))
+        return false;
+    if (!reader->has_skipped_rows)
+        problems_add(reader->problems, PROBLEM_WARNING, NULL,
+                     "%s:%" PRIu64 ": a row with neither a kernel's name nor a Dispatch_ID is left out, as any others are",
+                     table_path(reader->table), table_line(reader->table));
+    return reader->has_skipped_rows = true;
+}
+
+enum table_status wide_reader_move(struct wide_reader *reader)
+{
+    struct table *table = reader->table;
+    enum table_status status = TABLE_ROW;
+    for (bool is_found = reader->row_is_unused; !is_found; is_found = status != TABLE_ROW || !is_totals(reader)) {
+        status = table_next(table);
+        reader->decoder.cells = table_row(table);
+    }
+    reader->row_is_unused = false;
+    if (status == TABLE_ROW && !table_line_is_ended(table))
+        problems_add(reader->problems, PROBLEM_NOTE, NULL,
+                     "%s:%" PRIu64 ": the last line has no line end, and is taken as whole since it has all its cells",
+                     table_path(table), table_line(table));
+    if (status == TABLE_END && table_was_torn(table))
+        reader->decoder.source.torn_line = table_line(table);
+    return status;
+}
+
+/* FIELD_COUNT if there is none. */
+static enum field find_missing_field(const struct wide_reader *reader)
+{
+    static const enum field pairs[][2] = {
+        {FIELD_START_NS, FIELD_END_NS}, {FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE}, {FIELD_CALLS, FIELD_TOTAL_DURATION}};
+    const struct row_decoder *decoder = &reader->decoder;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (decoder_has(decoder, pairs[i][0]) != decoder_has(decoder, pairs[i][1]))
+            return pairs[i][decoder_has(decoder, pairs[i][0])];
+    /* Any table may have a Name; only a summary's is a kernel's. */
+    if (!decoder_has(decoder, FIELD_KERNEL) ||
+        (!decoder->source.format->is_summary &&
+         !field_is_named(FIELD_KERNEL, table_column_name(reader->table, decoder->places[FIELD_KERNEL]))))
+        return FIELD_KERNEL;
+    bool needs_id = decoder_has(decoder, FIELD_COUNTER_NAME);
+    return needs_id && !decoder_has(decoder, FIELD_DISPATCH_ID) ? FIELD_DISPATCH_ID : FIELD_COUNT;
+}
+
+bool wide_reader_begin(struct wide_reader *reader, struct format_input *input)
+{
+    struct row_decoder *decoder = &reader->decoder;
+    decoder_init(decoder, input->format, input->buffer);
+    decoder->is_pasted = !input->is_own;
+    decoder->origin = reader->table = input->table;
+    reader->problems = input->problems;
+    for (size_t i = 0; i < table_column_count(reader->table); i++) {
+        const char *name = table_column_name(reader->table, i);
+        enum field field = field_of_column(name);
+        if (field < FIELD_COUNT && (!decoder_has(decoder, field) || field_is_named(field, name)))
+            decoder_add_field(decoder, field, i);
+    }
+    enum field missing = find_missing_field(reader);
+    if (missing != FIELD_COUNT)
+        return table_refuse(reader->table, format_string("the header has no %s column, which a profiler's result needs",
+                                                         field_name(missing)));
+    enum table_status status = wide_reader_move(reader);
+    reader->row_is_unused = status == TABLE_ROW;
+    reader->first_line = table_line(reader->table);
+    return status != TABLE_FAILED;
+}
+
+static void add_measured(struct wide_reader *reader, size_t place, struct string_map *seen)
+{
+    const char *name = table_column_name(reader->table, place), *path = table_path(reader->table);
+    struct row_decoder *decoder = &reader->decoder;
+    if (decoder->is_pasted && reader->row_is_unused && pasted_is_remarks(name, decoder->cells[place])) {
+        *APPEND(reader->remarks, reader->remark_count) = (struct remark_column){place, slice_copy(decoder->cells[place])};
+        problems_add(reader->problems, PROBLEM_NOTE, NULL, "%s: column %s holds text, and is left out", path, name);
+    } else if (string_map_insert(seen, name, strlen(name), NULL)->number++ == 0) {
+        decoder_add_measured(decoder, name, place);
+    } else {
+        problems_add(reader->problems, PROBLEM_WARNING, NULL, "%s has several columns named %s; only the first is read",
+                     path, name);
+    }
+}
+
+struct record_source *wide_form_open(struct format_input *input)
+{
+    struct wide_reader *reader = allocate(1, sizeof *reader);
+    if (!wide_reader_begin(reader, input)) {
+        source_close(&reader->decoder.source);
+        return NULL;
+    }
+    struct string_map seen = {0};
+    for (size_t i = 0; i < table_column_count(reader->table); i++)
+        if (field_of_column(table_column_name(reader->table, i)) == FIELD_MEASURED)
+            add_measured(reader, i, &seen);
+    string_map_destroy(&seen);
+    return &reader->decoder.source;
+}
+
+static bool holds_no_number(const struct wide_reader *reader, const struct remark_column *remarks)
+{
+    struct slice cell = reader->decoder.cells[remarks->place];
+    struct cell number;
+    if (slice_number(cell, true, &number) || number.kind == CELL_EMPTY)
+        return true;
+    char *fault = format_string("is a number, but \"%.40s\" on line %" PRIu64 " is not; mend or empty one of them",
+                                remarks->first_cell, reader->first_line);
+    table_refuse_cell(reader->table, table_column_name(reader->table, remarks->place), cell, fault);
+    free(fault);
+    return false;
+}
+
+enum results_status wide_form_next(struct record_source *source)
+{
+    struct wide_reader *reader = (struct wide_reader *)source;
+    enum results_status status = decoder_read(&reader->decoder, wide_reader_move(reader));
+    for (size_t i = 0; status == RESULTS_DISPATCH && i < reader->remark_count; i++)
+        if (!holds_no_number(reader, &reader->remarks[i]))
+            return RESULTS_FAILED;
+    return status;
+}
+
+void wide_form_close(struct record_source *source)
+{
+    struct wide_reader *reader = (struct wide_reader *)source;
+    for (size_t i = 0; i < reader->remark_count; i++)
+        free(reader->remarks[i].first_cell);
+    free(reader->remarks);
+    table_close(reader->table);
+    decoder_release(&reader->decoder);
+    free(reader);
+}
+
+static bool is_any_table(struct format_input *input)
+{
+    return input_table(input) != NULL;
+}
+
+/* The library writes it too, so its writer is in writers/. */
+const struct format pmc_perf_format = {.title = "pmc_perf", .recognise = is_any_table, WIDE_FORM_READER};

@@ -1,0 +1,60 @@
+/* What the records of one result have in common. */
+#pragma once
+
+#include "common/ascii.h"
+#include "record/gap.h"
+#include "record/process.h"
+#include "record/record.h"
+
+/* What one can ask for by a bare name. TCC_WRITE is the column TCC_WRITE, else TCC_WRITE_sum, else the sum of
+ * TCC_WRITE[0] to TCC_WRITE[31]. Channels that are not all there have no sum: each is then a counter of its own,
+ * named TCC_WRITE[3]. Any other column, a metric or a CPU event, is a counter under its own name. */
+struct result_counter {
+    char *name;
+    size_t *channels; /* the column of each channel, from 0 */
+    size_t channel_count;
+    size_t total_columns[2]; /* NAME and NAME_sum, or RESULTS_NONE */
+};
+
+#define RESULTS_NONE SIZE_MAX
+
+struct results_description {
+    const char *path;
+    const char *format; /* for people: "rocprofv3 counters" */
+
+    /* The measured columns, as the files spell them. Where there are several SQ_ACCUM_PREV_HIRES, the one beside
+     * SQ_LEVEL_WAVES is SQ_LEVEL_WAVES_ACCUM here, and so on. */
+    char **columns;
+    bool *is_blank; /* for each: it is known to have no value in any record, and so belongs to no counter */
+    size_t column_count;
+    struct result_counter *counters;
+    size_t counter_count;
+
+    bool has_field[FIELD_COUNT];
+    bool has_regions, has_call_sites, has_flags, has_hosts, has_runs;
+    bool is_summary; /* --stats alone: a row for each kernel, and no spread, shape or timeline */
+
+    const struct process *processes; /* pmctap's, of the chosen runs; none for another tool's result */
+    size_t process_count;
+    const struct device *devices; /* the distinct models in use; none for a bare CSV */
+    size_t device_count;
+    const char *rocm_version; /* these two are "" where unknown */
+    const char *command;
+
+    /* These grow while records are read, and are final at the end. */
+    struct gaps missing; /* none for a whole result */
+    struct string_list gaps; /* GOING */
+    uint64_t rows_read;
+    uint64_t rows_selected;
+};
+
+/* In any letter case. RESULTS_NONE if there is none, or it is blank. */
+static inline size_t description_find_column(const struct results_description *description, const char *name)
+{
+    for (size_t i = 0; i < description->column_count; i++)
+        if (!description->is_blank[i] && ascii_compare(description->columns[i], name) == 0)
+            return i;
+    return RESULTS_NONE;
+}
+
+enum results_status { RESULTS_DISPATCH, RESULTS_END, RESULTS_FAILED };
