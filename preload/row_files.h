@@ -1,6 +1,7 @@
 /* The pmc_perf_<n>.csv files of a process. For the writer thread. */
 #pragma once
 
+#include "common/text.h"
 #include "counters/plan/plan.h"
 #include "preload/own_folder.h"
 #include "preload/record_queue.h"

@@ -1,3 +1,4 @@
+#include "cli/analysis/vocabulary.h"
 #include "cli/extras/instructions/stall_trace.h"
 #include "cli/extras/mummi/mummi.h"
 #include "cli/files/output_file.h"
@@ -7,12 +8,16 @@
 #include "common/memory.h"
 #include "common/paths.h"
 
+#include <stdlib.h>
+
 #define FORMAT_NAMES "rocprof|rocprof-stats|rocprofv3|long|mummi|perfetto"
 
 static const struct command_option options[] = {
     {.name = "format", .argument = FORMAT_NAMES, .help = "What to write"},
     {.name = "output", .letter = 'o', .argument = "FILE", .help = "Where to write it, in place of standard output"},
     {.name = "missing", .argument = "LIST", .help = "For a saved MuMMI page: the columns whose cells it has lost"},
+    {.name = "metrics", .argument = "LIST", .help = "Metrics to compute for each dispatch, and to add as counters"},
+    {.name = "definitions", .argument = "FILE", .help = "More metrics; without --metrics, all of them are added"},
 };
 
 struct export_job {
@@ -24,6 +29,52 @@ struct export_job {
     bool has_later_passes;
 };
 
+/* The metrics that become further columns. */
+struct added_metrics {
+    struct vocabulary *vocabulary;
+    const struct metric **items;
+    size_t count;
+};
+
+static bool add_metrics(struct added_metrics *added, struct results *results, struct export_job *job)
+{
+    const char *list = invocation_value(job->invocation, "metrics");
+    if (!list && !invocation_value(job->invocation, "definitions"))
+        return true;
+    added->vocabulary = vocabulary_create(results, invocation_values(job->invocation, "definitions"), &job->problems);
+    struct string_list names = {0}, columns = {0};
+    if (list)
+        string_list_split(&names, list, ", ");
+    else if (added->vocabulary)
+        vocabulary_own_metrics(added->vocabulary, &names);
+    bool ok = added->vocabulary != NULL;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        if (results_find_column(results, names.items[i]) != RESULTS_NONE || !string_list_add_once(&columns, names.items[i]))
+            continue;
+        const struct metric *metric = metric_find(added->vocabulary, names.items[i], FOR_DISPATCHES);
+        *APPEND(added->items, added->count) = metric;
+        ok = metric != NULL;
+        if (!ok)
+            problems_add(&job->problems, PROBLEM_MISTAKE, NULL, "cannot add %s: %s", names.items[i],
+                         vocabulary_failure(added->vocabulary));
+    }
+    for (size_t i = 0; i < columns.count; i++)
+        results_add_column(results, columns.items[i]);
+    string_list_destroy(&names);
+    string_list_destroy(&columns);
+    return ok;
+}
+
+static void compute_metrics(const struct added_metrics *added, struct results *results, const struct record *record)
+{
+    for (size_t i = 0; i < added->count; i++) {
+        struct cell cell = {.kind = CELL_REAL};
+        if (metric_of_sample(added->items[i], (struct sample){.dispatch = record}, &cell.real) != FORMULA_OK)
+            cell = (struct cell){.kind = CELL_EMPTY};
+        results_fill_added(results, i, cell);
+    }
+}
+
 static void preview_records(const struct export_job *job, void *writer)
 {
     struct results *results = results_open(job->path, &job->invocation->settings, NULL);
@@ -32,7 +83,7 @@ static void preview_records(const struct export_job *job, void *writer)
     results_close(results);
 }
 
-static bool write_records(struct export_job *job, struct results *results)
+static bool write_records(struct export_job *job, struct results *results, const struct added_metrics *added)
 {
     struct record_sink sink = {
         .description = results_describe(results), .out = &job->output.text, .problems = &job->problems};
@@ -45,6 +96,7 @@ static bool write_records(struct export_job *job, struct results *results)
     enum results_status status;
     while ((status = results_next(results, &record)) == RESULTS_DISPATCH && output_file_flush(&job->output)) {
         job->has_later_passes |= record->is_later_pass;
+        compute_metrics(added, results, record);
         job->format->put(writer, record);
     }
     return job->format->end(writer, status == RESULTS_END);
@@ -60,7 +112,10 @@ static bool export_results(struct export_job *job)
         problems_add(&job->problems, PROBLEM_MISTAKE, NULL,
                      "%s is a summary, and --format %s needs the single dispatches; name the results file beside it",
                      job->path, job->format->name);
-    ok = ok && write_records(job, results);
+    struct added_metrics added = {0};
+    ok = ok && add_metrics(&added, results, job) && write_records(job, results, &added);
+    vocabulary_destroy(added.vocabulary);
+    free(added.items);
     if (ok && job->has_later_passes && !job->format->is_summary)
         problems_add(&job->problems, PROBLEM_WARNING, NULL,
                      "the passes of %s were never joined, so each dispatch is there once for each pass", job->path);

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/settings.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -37,6 +37,7 @@ struct results {
     struct level_files levels;
     struct record_buffer buffer;
     struct cell *counters;
+    struct string_list added; /* the last columns, which no source has */
     struct record_filter filter;
     uint64_t backward_times;
 };
@@ -223,6 +224,16 @@ static void describe_surroundings(struct results *results)
                      results->path);
 }
 
+static void allocate_cells(struct results *results)
+{
+    const struct results_description *description = &results->description;
+    struct record_buffer *buffer = &results->buffer;
+    free(buffer->columns);
+    free(results->counters);
+    buffer->record.columns = buffer->columns = allocate(description->column_count, sizeof *buffer->columns);
+    buffer->record.counters = results->counters = allocate(description->counter_count, sizeof *results->counters);
+}
+
 static void describe_columns(struct results *results)
 {
     struct results_description *description = &results->description;
@@ -235,8 +246,7 @@ static void describe_columns(struct results *results)
         description->is_blank[i] = buffer->column_names.entries[i].number;
     }
     result_counters_find(description, results->problems);
-    buffer->record.columns = buffer->columns = allocate(description->column_count, sizeof *buffer->columns);
-    buffer->record.counters = results->counters = allocate(description->counter_count, sizeof *results->counters);
+    allocate_cells(results);
 }
 
 static struct results *finish_opening(struct results *results, bool found, const struct settings *settings)
@@ -299,6 +309,7 @@ void results_close(struct results *results)
     free(results->description.columns);
     free(results->description.is_blank);
     free(results->counters);
+    string_list_destroy(&results->added);
     free(results->path);
     free(results);
 }
@@ -325,6 +336,27 @@ size_t results_find_counter(const struct results *results, const char *name)
         if (name_means_counter(name, results->description.counters[i].name))
             return i;
     return RESULTS_NONE;
+}
+
+void results_add_column(struct results *results, const char *name)
+{
+    struct results_description *description = &results->description;
+    size_t column = description->column_count++;
+    string_list_add(&results->added, name);
+    description->columns = reallocate(description->columns, column + 1, sizeof *description->columns);
+    description->is_blank = reallocate(description->is_blank, column + 1, sizeof *description->is_blank);
+    description->columns[column] = results->added.items[results->added.count - 1];
+    description->is_blank[column] = false;
+    *APPEND(description->counters, description->counter_count) =
+        (struct result_counter){.name = copy_string(name), .total_columns = {column, RESULTS_NONE}};
+    allocate_cells(results);
+}
+
+void results_fill_added(struct results *results, size_t n, struct cell value)
+{
+    size_t from_end = results->added.count - n;
+    results->buffer.columns[results->description.column_count - from_end] = value;
+    results->counters[results->description.counter_count - from_end] = value;
 }
 
 static void report_at_end(struct results *results)
@@ -359,7 +391,7 @@ static bool open_next_source(struct results *results)
     memset(results->buffer.columns, 0, results->description.column_count * sizeof *results->buffer.columns);
     results->source = open_file(results, results->file);
     /* The cells were allocated for the columns that it had at first. */
-    if (results->source && results->buffer.column_names.count != results->description.column_count) {
+    if (results->source && results->buffer.column_names.count + results->added.count != results->description.column_count) {
         problems_add(results->problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again",
                      results->files.items[results->file].path);
         return false;

@@ -24,5 +24,9 @@ size_t results_find_column(const struct results *results, const char *name);
 size_t results_find_counter(const struct results *results, const char *name);
 bool name_means_counter(const char *name, const char *counter);
 
+/* Adds a last column and counter, before any record is read. The caller fills the n-th such in each record. */
+void results_add_column(struct results *results, const char *name);
+void results_fill_added(struct results *results, size_t n, struct cell value);
+
 /* Gives the next selected record. pmctap's own results come process by process, each in Dispatch_ID order. */
 enum results_status results_next(struct results *results, const struct record **record);

@@ -76,22 +76,3 @@ const char *reduction_name(enum reduction reduction);
 /* Returns NULL for bad text, and sets `*error` to the cause and its place, for the caller to free. */
 struct expression *expression_create(const char *text, enum dialect dialect, char **error);
 void expression_destroy(struct expression *expression);
-
-/* The distinct names, in order of appearance. */
-size_t expression_name_count(const struct expression *expression);
-const char *expression_name(const struct expression *expression, size_t index);
-
-/* Gives the value of the name with that index, or returns false if there is none. */
-typedef bool expression_lookup(void *context, size_t index, const char *name, double *value);
-
-enum expression_status {
-    EXPRESSION_OK,
-    EXPRESSION_MISSING_VALUE,
-    EXPRESSION_DIVISION_BY_ZERO,
-    /* It reaches into instances or other dimensions, which named values lack: see catalog_formula_over_columns. */
-    EXPRESSION_NEEDS_DIMENSIONS,
-};
-
-/* Sets `*result` only with EXPRESSION_OK. Allocates nothing. */
-enum expression_status expression_evaluate(const struct expression *expression, expression_lookup *lookup,
-                                           void *context, double *result);

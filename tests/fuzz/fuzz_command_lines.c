@@ -1,5 +1,5 @@
 /* A job's command line and rocprof's, as words between zero bytes; and the first word as rocprof's defaults file. */
-#include "cli/formats/rocprof_lines.h"
+#include "cli/formats/rocprof.h"
 #include "cli/launch/job_command.h"
 #include "cli/launch/rocprof/flags.h"
 #include "common/memory.h"

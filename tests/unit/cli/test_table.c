@@ -74,20 +74,23 @@ static void quotes_and_endings(void **state)
     (void)state;
     static const struct {
         const char *input;
-        enum table_ending ending;
+        bool is_own;
         const char *expected;
     } cases[] = {
-        {"a,b\n\"x\"\"\",\"1,\n2\"\n", TABLE_ENDING_TRUSTED, "a|b/x\"|1,\n2/"},
-        {"a,b\n\"f<\"x\">\",5\" disk\n", TABLE_ENDING_TRUSTED, "a|b/f<\"x\">|5\" disk/"},
-        {"a,b\n1,22\n3,4", TABLE_ENDING_TRUSTED, "a|b/1|22/3|4/"},
-        {"a,b\n1,22\n3,44", TABLE_ENDING_TORN, "a|b/1|22/~"},
-        {"a,b\n1,22\nx", TABLE_ENDING_TRUSTED, "a|b/1|22/~"},
-        {"a,b\n1,22\n3,\"x", TABLE_ENDING_TRUSTED, "a|b/1|22/~"},
-        {"a,b\n1,22\n3\n4,5\n", TABLE_ENDING_TRUSTED, "a|b/1|22/!"},
-        {"a\n1\n2\n", TABLE_ENDING_TRUSTED, "a/1/2/"},
+        {"a,b\n\"x\"\"\",\"1,\n2\"\n", false, "a|b/x\"|1,\n2/"},
+        {"a,b\n\"f<\"x\">\",5\" disk\n", false, "a|b/f<\"x\">|5\" disk/"},
+        {"a,b\n1,22\n3,4", false, "a|b/1|22/3|4/"},
+        {"a,b\n1,22\n3,44", true, "a|b/1|22/~"},
+        {"a,b\n1,22\nx", false, "a|b/1|22/~"},
+        {"a,b\n1,22\n3,\"x", false, "a|b/1|22/~"},
+        {"a,b\n1,22\n3\n4,5\n", false, "a|b/1|22/!"},
+        {"title\na,b\n1,22\n", true, "!"},
+        {"a,b\n1,22\n```\n", true, "a|b/1|22/!"},
+        {"a,b\n1,22\n```\n", false, "a|b/1|22/"},
+        {"a\n1\n2\n", false, "a/1/2/"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        check_table(cases[i].input, &(struct table_options){.ending = cases[i].ending}, cases[i].expected);
+        check_table(cases[i].input, &(struct table_options){.is_header = cases[i].is_own ? starts_with_a : NULL, .is_own = cases[i].is_own}, cases[i].expected);
 }
 
 /* Rows from a few bytes to several buffers long, so that every kind of character meets a buffer's end. */

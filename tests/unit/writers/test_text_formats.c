@@ -57,28 +57,17 @@ static void json_is_valid_whatever_the_text(void **state)
 static void a_row_leaves_empty_what_was_not_measured(void **state)
 {
     (void)state;
-    struct kernel kernel = {.name = "k(int, int)"};
-    struct measurement record = {
-        .dispatch = {.id = 1,
-                     .kernel = &kernel,
-                     .gpu_id = 2,
-                     .queue_id = 3,
-                     .queue_index = 4,
-                     .tid = 6,
-                     .grid_size = 7,
-                     .workgroup_size = 8,
-                     .lds_bytes = 9,
-                     .scratch_bytes = 10,
-                     .object = 255,
-                     .dispatch_ns = 11,
-                     .flags = FLAG_OVERLAPPED | FLAG_SHARED_GPU},
-        .complete_ns = 12,
-    };
-    const struct cell cells[] = {{CELL_REAL, .real = 0.5}, {.kind = CELL_EMPTY}, {CELL_COUNT, .count = 0}};
+    const struct cell cells[] = {count_cell(0), {.kind = CELL_EMPTY}, {CELL_REAL, .real = 0.5}};
+    struct record record = {.kernel = "k(int, int)", .region = "", .flags = "overlapped", .columns = cells};
+    for (enum field field = 0; field <= FIELD_SCRATCH; field++)
+        record.numbers[field] = count_cell(field + 1);
+    record.numbers[FIELD_OBJECT] = count_cell(255);
+    record.numbers[FIELD_COMPLETE_NS] = count_cell(12);
+    struct table_header header =
+        header_choose(HEADER_PMC_PERF, RECORD_KERNEL, (bool[FIELD_COUNT]){[FIELD_REGION] = true, [FIELD_FLAGS] = true});
     struct text text = {0};
-    pmc_perf_append_row(
-        &text, &(struct pmc_perf_row){&record, 5, cells, (const size_t[]){2, 1, 0}, 3, OWN_REGION | OWN_FLAGS});
-    expect(&text, "1,\"k(int, int)\",2,3,4,5,6,7,8,9,10,,,,,0x0,0xff,0,,0.5,11,,,12,,overlapped|shared-gpu\n");
+    pmc_perf_append_row(&text, &header, &record, COUNT_OF(cells));
+    expect(&text, "1,\"k(int, int)\",2,3,4,5,6,7,8,9,10,,,,,,0xff,0,,0.5,,,,12,,overlapped\n");
 }
 
 int main(void)

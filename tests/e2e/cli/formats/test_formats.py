@@ -99,13 +99,34 @@ def test_bad_input_is_named_with_file_and_line_and_replaces_no_output(tmp_path, 
     assert (tmp_path / "out.csv").read_text() == "old"
 
 
-@pytest.mark.parametrize("content", [(GOOD + "1,k,1,10").encode(), (GOOD + "1,k,1,1000,20").encode(),
-                                     (GOOD + '1,"k(in').encode(), gzip.compress(GOOD.encode())[:-4]])
+@pytest.mark.parametrize("content", [(GOOD + "1,k,1,10").encode(), (GOOD + '1,"k(in').encode(),
+                                     gzip.compress(GOOD.encode())[:-4]])
 def test_a_file_cut_short_gives_its_whole_rows_and_is_marked_partial(tmp_path, content):
     (tmp_path / "in.csv").write_bytes(content)
     result = pmctap("export", "in.csv", "--format", "long", cwd=tmp_path)
     assert len(result.stdout.splitlines()) == 2
     assert "cut short" in result.stderr and "the export is partial" in result.stderr
+
+
+def test_a_last_line_without_its_end_is_torn_only_where_pmctap_wrote_it(tmp_path):
+    write_process(tmp_path / "out", [row(0, SQ_WAVES=1), row(1, SQ_WAVES=2)])
+    pmctap("merge", "out", cwd=tmp_path)
+    unended = (tmp_path / "out" / "pmc_perf.csv").read_text().rstrip()
+    for path, rows, said in [("out/pmc_perf.csv", 1, "cut short"), ("pasted.csv", 2, "taken as whole")]:
+        (tmp_path / path).write_text(unended)
+        result = pmctap("export", path, "--format", "rocprof", cwd=tmp_path)
+        assert len(result.stdout.splitlines()) == 1 + rows and said in result.stderr
+
+
+def test_export_adds_metrics_after_the_run(tmp_path):
+    write_table(tmp_path / "in.csv", [row(0, SQ_WAVES=4, SQ_INSTS=10), row(1, SQ_WAVES=0, SQ_INSTS=1)])
+    (tmp_path / "own.txt").write_text("metric per_wave SQ_INSTS / SQ_WAVES\nmetric twice 2 * SQ_WAVES\n")
+    both = exported("in.csv", tmp_path, "--definitions", "own.txt")
+    assert cells(both, "per_wave", "twice") == [("2.5000000000", "8.0000000000"), ("None", "0.0000000000")]
+    one = exported("in.csv", tmp_path, "--definitions", "own.txt", "--metrics", "twice,SQ_WAVES")
+    assert list(one[0])[17:-4] == ["SQ_WAVES", "SQ_INSTS", "twice"]
+    refusal = pmctap("export", "in.csv", "--format", "long", "--metrics", "l2_hit_rate", cwd=tmp_path, status=2)
+    assert "cannot add l2_hit_rate" in refusal.stderr
 
 
 @pytest.mark.parametrize("name", ["rocprof.csv", "compute_long.csv"])
