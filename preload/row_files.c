@@ -145,7 +145,8 @@ static struct record record_of(struct row_files *files, const struct measurement
     };
 }
 
-static void format_row(struct row_files *files, const struct measurement *measurement, const struct recording *recording)
+static void format_row(struct row_files *files, const struct measurement *measurement,
+                       const struct recording *recording)
 {
     struct record record = record_of(files, measurement, (uint64_t)recording->process.pid);
     struct row_file *file = file_for(files, measurement, recording->options.call_sites);

@@ -31,7 +31,6 @@ struct results_description {
     size_t counter_count;
 
     bool has_field[FIELD_COUNT];
-    bool has_regions, has_call_sites, has_flags, has_hosts, has_runs;
     bool is_summary; /* --stats alone: a row for each kernel, and no spread, shape or timeline */
 
     const struct process *processes; /* pmctap's, of the chosen runs; none for another tool's result */
@@ -42,7 +41,7 @@ struct results_description {
     const char *command;
 
     /* These grow while records are read, and are final at the end. */
-    struct gaps missing; /* none for a whole result */
+    struct gaps missing;     /* none for a whole result */
     struct string_list gaps; /* GOING */
     uint64_t rows_read;
     uint64_t rows_selected;

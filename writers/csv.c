@@ -40,8 +40,8 @@ void csv_append_quoted(struct text *out, const char *string)
     append_field(out, string, true);
 }
 
-void csv_append_header(struct text *out, const struct table_header *header, char *const *measured, size_t measured_count,
-                       void (*append)(struct text *out, const char *name))
+void csv_append_header(struct text *out, const struct table_header *header, char *const *measured,
+                       size_t measured_count, void (*append)(struct text *out, const char *name))
 {
     for (size_t i = 0; i < header->count; i++) {
         for (size_t j = 0; j < (header->names[i] ? 1 : measured_count); j++) {

@@ -10,8 +10,8 @@ extern const struct format long_format, perfetto_format, pmc_perf_format, rocpro
 /* The first that recognises a file reads it. Those that go by its first bytes belong above those that ask for a table.
  */
 static const struct format *const formats[] = {
-    &perfetto_format,        &rocprofv3_counters_format, &long_format,      &rocprof_stats_format,
-    &rocprofv3_trace_format, &rocprof_format,            &rocprofv2_format, &pmc_perf_format,
+    &perfetto_format, &rocprofv3_counters_format, &long_format,     &rocprof_stats_format, &rocprofv3_trace_format,
+    &rocprof_format,  &rocprofv2_format,          &pmc_perf_format,
 };
 
 const struct format *format_named(const char *name)

@@ -33,8 +33,8 @@ struct perfetto_writer {
     uint64_t drawn, left_out;
 };
 
-static void begin_slice(struct perfetto_writer *trace, const char *category, const char *name, const struct perfetto_track *track,
-                        uint64_t start_ns, double duration_ns)
+static void begin_slice(struct perfetto_writer *trace, const char *category, const char *name,
+                        const struct perfetto_track *track, uint64_t start_ns, double duration_ns)
 {
     trace_event_begin(&trace->json, "X", name, track->process, track->number);
     json_put_string(&trace->json, "cat", category);
@@ -98,8 +98,8 @@ static void name_gpu(struct perfetto_writer *trace, const struct record *dispatc
 }
 
 /* Slices of one track must nest, so a kernel that overlaps the one before it gets a further track. */
-static struct perfetto_track *find_queue_track(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
-                                      uint64_t start_ns)
+static struct perfetto_track *find_queue_track(struct perfetto_writer *trace, const struct record *dispatch,
+                                               uint64_t process, uint64_t start_ns)
 {
     enum { LANE_LIMIT = 64 };
     name_gpu(trace, dispatch);
@@ -115,11 +115,13 @@ static struct perfetto_track *find_queue_track(struct perfetto_writer *trace, co
     return track;
 }
 
-static void put_kernel(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
+static void put_kernel(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
+                       uint64_t start_ns)
 {
     static const enum field shown[] = {FIELD_DISPATCH_ID, FIELD_TID,     FIELD_GRID_SIZE, FIELD_WORKGROUP_SIZE,
                                        FIELD_LDS,         FIELD_SCRATCH, FIELD_ARCH_VGPR, FIELD_ACCUM_VGPR,
-                                       FIELD_SGPR, FIELD_PASS, FIELD_REGION, FIELD_CALL_SITE, FIELD_FLAGS};
+                                       FIELD_SGPR,        FIELD_PASS,    FIELD_REGION,    FIELD_CALL_SITE,
+                                       FIELD_FLAGS};
     const struct results_description *description = trace->sink->description;
     struct perfetto_track *track = find_queue_track(trace, dispatch, process, start_ns);
     track->end_ns = start_ns + (uint64_t)dispatch->duration_ns;
@@ -138,7 +140,8 @@ static void put_kernel(struct perfetto_writer *trace, const struct record *dispa
 }
 
 /* A viewer makes a track of each argument, named after the event and the argument. */
-static void put_counters(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
+static void put_counters(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
+                         uint64_t start_ns)
 {
     const struct results_description *description = trace->sink->description;
     for (size_t i = 0; i < description->counter_count; i++) {
@@ -165,7 +168,8 @@ static void close_ranges(struct perfetto_writer *trace, struct perfetto_track *t
     }
 }
 
-static void follow_ranges(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process, uint64_t start_ns)
+static void follow_ranges(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
+                          uint64_t start_ns)
 {
     trace->name.length = 0;
     text_format(&trace->name, "ranges of thread %" PRIu64, dispatch->numbers[FIELD_TID].count);

@@ -54,9 +54,10 @@ static bool read_texts(struct row_decoder *decoder)
         if (field == FIELD_KERNEL && decoder->is_pasted)
             text = pasted_name(text, &decoder->scratch);
         if (!record_buffer_set_text(decoder->buffer, field, text))
-            return table_refuse(decoder->origin,
-                                format_string("with this %s the distinct names pass the limit of %d MiB; split the table",
-                                              field_name(field), RECORD_NAMES_MIB_LIMIT));
+            return table_refuse(
+                decoder->origin,
+                format_string("with this %s the distinct names pass the limit of %d MiB; split the table",
+                              field_name(field), RECORD_NAMES_MIB_LIMIT));
     }
     return true;
 }

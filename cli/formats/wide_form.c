@@ -20,7 +20,8 @@ static bool is_totals(struct wide_reader *reader)
         return false;
     if (!reader->has_skipped_rows)
         problems_add(reader->problems, PROBLEM_WARNING, NULL,
-                     "%s:%" PRIu64 ": a row with neither a kernel's name nor a Dispatch_ID is left out, as any others are",
+                     "%s:%" PRIu64
+                     ": a row with neither a kernel's name nor a Dispatch_ID is left out, as any others are",
                      table_path(reader->table), table_line(reader->table));
     return reader->has_skipped_rows = true;
 }
@@ -89,7 +90,8 @@ static void add_measured(struct wide_reader *reader, size_t place, struct string
     const char *name = table_column_name(reader->table, place), *path = table_path(reader->table);
     struct row_decoder *decoder = &reader->decoder;
     if (decoder->is_pasted && reader->row_is_unused && pasted_is_remarks(name, decoder->cells[place])) {
-        *APPEND(reader->remarks, reader->remark_count) = (struct remark_column){place, slice_copy(decoder->cells[place])};
+        *APPEND(reader->remarks, reader->remark_count) =
+            (struct remark_column){place, slice_copy(decoder->cells[place])};
         problems_add(reader->problems, PROBLEM_NOTE, NULL, "%s: column %s holds text, and is left out", path, name);
     } else if (string_map_insert(seen, name, strlen(name), NULL)->number++ == 0) {
         decoder_add_measured(decoder, name, place);

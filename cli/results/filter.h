@@ -16,8 +16,8 @@ struct record_filter {
 };
 
 /* False for a bad option, or one that asks for what the results do not record. */
-bool filter_init(struct record_filter *filter, const struct settings *settings, const struct results_description *description,
-                 struct problems *problems);
+bool filter_init(struct record_filter *filter, const struct settings *settings,
+                 const struct results_description *description, struct problems *problems);
 void filter_release(struct record_filter *filter);
 
 /* Must see every dispatch, in order. `source` tells apart files whose processes may have the same id. */

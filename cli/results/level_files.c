@@ -21,8 +21,8 @@ static void open_file(struct level_files *files, const char *path, struct record
         return;
     }
     char *name = format_string("%.*s" ACCUMULATOR_SUFFIX, (int)strcspn(path_name(path), "."), path_name(path));
-    *APPEND(files->items, files->count) = (struct level_file){
-        table, table_find_column(table, field_name(FIELD_KERNEL)), from, record_buffer_column(buffer, slice_of(name))};
+    *APPEND(files->items, files->count) = (struct level_file){table, table_find_column(table, field_name(FIELD_KERNEL)),
+                                                              from, record_buffer_column(buffer, slice_of(name))};
     free(name);
 }
 

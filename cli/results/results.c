@@ -46,7 +46,7 @@ static void add_gaps(struct results *results, const struct gaps *gaps)
 {
     gaps_add_all(&results->description.missing, gaps);
     gaps_warn(gaps, results->problems);
-    string_list_destroy(&results->description.gaps); /* GOING */
+    string_list_destroy(&results->description.gaps);                          /* GOING */
     gaps_describe(&results->description.missing, &results->description.gaps); /* GOING */
 }
 
@@ -167,9 +167,6 @@ static void describe_source(struct results *results, const struct record_source 
     description->is_summary |= source->format->is_summary;
     for (enum field field = 0; field < FIELD_COUNT; field++)
         description->has_field[field] |= source->has_field[field];
-    description->has_regions = description->has_field[FIELD_REGION]; /* GOING */
-    description->has_call_sites = description->has_field[FIELD_CALL_SITE]; /* GOING */
-    description->has_runs = description->has_field[FIELD_RUN]; /* GOING */
 }
 
 static struct record_source *open_file(struct results *results, size_t file)
@@ -381,7 +378,9 @@ static void report_at_end(struct results *results)
 static bool open_next_source(struct results *results)
 {
     if (results->source->torn_line > 0)
-        add_gap(results, (struct gap){GAP_TABLE_TORN, .count = results->source->torn_line, .path = results->files.count > 0 ? results->files.items[results->file].path : results->path});
+        add_gap(results, (struct gap){GAP_TABLE_TORN, .count = results->source->torn_line,
+                                      .path = results->files.count > 0 ? results->files.items[results->file].path
+                                                                       : results->path});
     source_close(results->source);
     results->source = NULL;
     if (++results->file >= results->files.count) {
@@ -391,7 +390,8 @@ static bool open_next_source(struct results *results)
     memset(results->buffer.columns, 0, results->description.column_count * sizeof *results->buffer.columns);
     results->source = open_file(results, results->file);
     /* The cells were allocated for the columns that it had at first. */
-    if (results->source && results->buffer.column_names.count + results->added.count != results->description.column_count) {
+    if (results->source &&
+        results->buffer.column_names.count + results->added.count != results->description.column_count) {
         problems_add(results->problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again",
                      results->files.items[results->file].path);
         return false;

@@ -1,6 +1,6 @@
 /* Reads a table a row at a time: a header, and rows with as many cells. It may be gzipped, and have a byte order mark,
- * CRLF, blank lines, and tabs or semicolons for commas. Whatever else people add is for the filter in pasted.h. Rows are
- * only split; cells are parsed by whoever needs them, with slice.h. Memory is that of the longest row. */
+ * CRLF, blank lines, and tabs or semicolons for commas. Whatever else people add is for the filter in pasted.h. Rows
+ * are only split; cells are parsed by whoever needs them, with slice.h. Memory is that of the longest row. */
 #pragma once
 
 #include "cli/formats/csv/slice.h"

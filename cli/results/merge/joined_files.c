@@ -115,7 +115,8 @@ static bool append_number_cell(struct text *out, struct slice cell)
     return is_plain;
 }
 
-/* The cells stay the text that the library wrote: turning them into numbers and back would take most of a merge's time. */
+/* The cells stay the text that the library wrote: turning them into numbers and back would take most of a merge's time.
+ */
 static bool write_row(struct join_writer *writer, struct joined_file *file, const struct slice *cells)
 {
     struct text *out = &file->output.text;

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/metrics/formula.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 #include "writers/csv.h"
 
 #include <math.h>

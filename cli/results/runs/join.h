@@ -10,8 +10,8 @@ struct joined_row {
     /* For each joined column, as the files have them but with call sites named. The text is NULL where no pass counted
      * soundly. */
     const struct slice *cells;
-    const struct process_table *first; /* the row that gave the ids and times */
-    const struct process *passes;      /* the process, or its replay passes */
+    const struct process_table *first;        /* the row that gave the ids and times */
+    const struct process *passes;             /* the process, or its replay passes */
     const struct process_table *const *parts; /* the row of each of those, or NULL */
     size_t pass_count;
 };

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "common/paths.h"
-#include "counters/plan/request_builder.h"
+#include "counters/plan/request.h"
 
 #include <stdlib.h>
 
@@ -11,10 +11,8 @@ bool is_process_header(const struct slice *cells, size_t count)
     return count > 1 && slice_is(cells[0], field_name(FIELD_DISPATCH_ID));
 }
 
-const struct table_options own_table_options = {.is_header = is_process_header,
-                                                .header_hint = "it has lost its header",
-                                                .is_own = true,
-                                                .skip_bad_rows = true};
+const struct table_options own_table_options = {
+    .is_header = is_process_header, .header_hint = "it has lost its header", .is_own = true, .skip_bad_rows = true};
 
 bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
                         struct join_columns *columns, struct problems *problems)

@@ -9,7 +9,7 @@ struct process_table {
     const struct process *process;
     const struct process_file *file;
     struct table *table;
-    size_t *map;                             /* from its columns to the joined ones */
+    size_t *map;                       /* from its columns to the joined ones */
     size_t places[RECORD_FIELD_COUNT]; /* or TABLE_NO_COLUMN */
     uint64_t dispatch_id;
     uint64_t rows_without_id;

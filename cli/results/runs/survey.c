@@ -55,7 +55,7 @@ static void note_filled_cells(struct scan *scan, const struct process_table *row
         size_t at = scan->unfilled[i];
         struct join_column *column = &scan->survey->columns.items[row->map[at]];
         column->was_counted = true;
-        column->is_filled |= cells[at].length > 0 || (scan->as_rocprof && process_table_divided_by_zero(row, at));
+        column->is_filled |= cells[at].length > 0;
         if (!column->is_filled)
             scan->unfilled[kept++] = at;
     }
@@ -196,7 +196,7 @@ static void report_empty_counters(const struct scan *scan, const struct output_f
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "counts are missing from %" PRIu64 " row%s, whose Flags say why%s%s", scan->emptied_rows,
                      plural(scan->emptied_rows), *empty ? "; no row has " : "", empty);
-    else if (*empty)
+    else if (*empty && !scan->as_rocprof)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "the joined table leaves out %s, empty in every row: a metric that divides by zero, or a counter "
                      "that did not apply to these dispatches",

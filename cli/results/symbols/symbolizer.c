@@ -7,7 +7,6 @@
 #include "cli/results/symbols/binary.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "common/percent.h"
 #include "common/problems.h"
 #include "common/string_map.h"
 #include "common/text.h"

@@ -18,7 +18,6 @@ PROCESS = ["merge", "out"]
 RULES = ["check", "good.csv", "--expect", "in"]
 BASELINE = ["check", "good.csv", "--baseline", "in"]
 MUMMI = ["export", "in", "--format", "mummi"]
-LIST = ["list", "--diff", "in", "in"]
 TRACE = ["report", "in", "--by", "pc"]
 FIT = ["model", "in", "--target", "power"]
 PREDICT = ["model", "good.csv", "--predict", "in"]
@@ -48,6 +47,7 @@ CASES = {
     "input size": (INPUT, ("pmc: SQ_WAVES\n", MIB + 1), "is 1 MiB"),
     "input without end": ([*PLAN, "-i", "/dev/zero"], "", "is 1 MiB"),
     "input lines": (INPUT, "pmc: SQ_WAVES\n" * 1001, "more than 1000 lines"),
+    "input filter": (INPUT, f"pmc: SQ_WAVES\nkernel: {'k' * 8193}\n", "longer than 8192"),
     "input names": (INPUT, "pmc: " + "SQ_WAVES " * 20_001, "more than 20000 names"),
     "input events": (INPUT, "pmc: " + numbered("SQ:{n} SPI:{n} CPC:{n} TCC:{n} TCP:{n} ", 500), "2048 different"),
     "input columns": (INPUT, "pmc: " + numbered("TCC[*]:{n} ", 700), "more than 20000 columns"),
@@ -58,6 +58,7 @@ CASES = {
     "definitions size": (DEFINITIONS, ("metric M0 1\n", 8 * MIB + 1), "is 8 MiB"),
     "definitions count": (DEFINITIONS, numbered("metric M{n} 1\n", 100_001), "100000 definitions"),
     "definitions includes": (DEFINITIONS, '#include "in"\n<global></global>\n', "more than 16 includes"),
+    "definitions scopes": (DEFINITIONS, numbered("<gfx{n}></gfx{n}>\n", 257), "more than 256 scopes"),
     "preset depth": (DEFINITIONS, numbered("preset M{n}\ncount M{next}\n", 10) + "metric M10 SQ_WAVES", "8 deep"),
     "formula length": (DEFINITIONS, f"metric M0 SQ_WAVES{' ' * 16 * KIB}+1", "longer than 16384"),
     "formula depth": (DEFINITIONS, f"metric M0 {nested(8000)}", "nested too deeply"),
@@ -77,7 +78,6 @@ CASES = {
     "baseline depth": (BASELINE, '{"kernels": ' + "[" * MIB, "depth"),
     "page size": (MUMMI, PAGE + "2,1000,500,4,3\n" + "\n" * 16 * MIB, "more than 16 MiB"),
     "page runs": (MUMMI, PAGE + "2,1000,500,4,3\n" * 20_001, "more than 20000 runs"),
-    "saved list events": (LIST, "Device,Name,Code\n" + numbered("cpu,E{n},{n}\n", 100_001), "more than 100000 events"),
     "trace threads": (TRACE, numbered(RECORD.format(kind=0, n="{n}", name="EXEC", thread="{n}"), 4097), "4096 threads"),
     "trace kinds": (TRACE, numbered(RECORD.format(kind="{n}", n="{n}", name="E{n}", thread=0), 17), "16 kinds"),
     "model rows": (FIT, "power,A\n" + "1,2\n" * 500_001, "at most 500000 rows"),

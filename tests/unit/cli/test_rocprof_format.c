@@ -61,7 +61,8 @@ static void names_are_spelt_as_rocprof_does(void **state)
 static void stats_are_sorted_by_total_with_truncated_averages(void **state)
 {
     (void)state;
-    assert_written("KernelName,BeginNs,EndNs\nshort,1,11\nlong(int),20,31\nlong(int),40,52\n", &rocprof_stats_format, NULL, NULL,
+    assert_written("KernelName,BeginNs,EndNs\nshort,1,11\nlong(int),20,31\nlong(int),40,52\n", &rocprof_stats_format,
+                   NULL, NULL,
                    "\"long(int) [clone .kd]\",2,23,11,69.6969696969697\n"
                    "\"short.kd\",1,10,10,30.303030303030305\n");
 }

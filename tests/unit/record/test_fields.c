@@ -21,9 +21,14 @@ static void other_columns_are_counters_or_nothing(void **state)
     static const struct {
         const char *name;
         enum field field;
-    } cases[] = {{"dispatch id", FIELD_DISPATCH_ID}, {"wave_size_1", FIELD_IGNORED}, {"Unnamed: 0", FIELD_IGNORED},
-                 {"", FIELD_IGNORED}, {"12", FIELD_IGNORED}, {"SQ_WAVES", FIELD_MEASURED},
-                 {"SQ_WAVES_LT_64", FIELD_MEASURED}, {"pid2", FIELD_MEASURED}};
+    } cases[] = {{"dispatch id", FIELD_DISPATCH_ID},
+                 {"wave_size_1", FIELD_IGNORED},
+                 {"Unnamed: 0", FIELD_IGNORED},
+                 {"", FIELD_IGNORED},
+                 {"12", FIELD_IGNORED},
+                 {"SQ_WAVES", FIELD_MEASURED},
+                 {"SQ_WAVES_LT_64", FIELD_MEASURED},
+                 {"pid2", FIELD_MEASURED}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_int_equal(field_of_column(cases[i].name), cases[i].field);
 }
@@ -31,7 +36,8 @@ static void other_columns_are_counters_or_nothing(void **state)
 static void a_header_has_only_the_fields_of_its_kind(void **state)
 {
     (void)state;
-    static const enum field expected[] = {FIELD_KERNEL, FIELD_PID, FIELD_TID, FIELD_MEASURED, FIELD_START_NS, FIELD_END_NS, FIELD_RANK};
+    static const enum field expected[] = {FIELD_KERNEL,   FIELD_PID,    FIELD_TID, FIELD_MEASURED,
+                                          FIELD_START_NS, FIELD_END_NS, FIELD_RANK};
     struct table_header header = header_choose(HEADER_PMC_PERF, RECORD_RANGE, (bool[FIELD_COUNT]){[FIELD_RANK] = true});
     assert_int_equal(header.count, COUNT_OF(expected));
     assert_memory_equal(header.fields, expected, sizeof expected);

@@ -20,12 +20,17 @@ static void iterations_count_only_in_the_selected_regions_and_gpus(void **state)
 {
     (void)state;
     struct selection selection;
-    assert_true(selection_create(&selection, &(struct selection_spec){.regions = "a", .gpus = "1", .iterations = "2"}, NULL));
+    assert_true(
+        selection_create(&selection, &(struct selection_spec){.regions = "a", .gpus = "1", .iterations = "2"}, NULL));
     static const struct {
         bool is_in_region;
         uint64_t gpu;
         enum selection_verdict verdict;
-    } runs[] = {{true, 1, SELECTION_LEAVES}, {true, 0, SELECTION_LEAVES}, {false, 1, SELECTION_LEAVES}, {true, 1, SELECTION_TAKES}, {true, 1, SELECTION_IS_OVER}};
+    } runs[] = {{true, 1, SELECTION_LEAVES},
+                {true, 0, SELECTION_LEAVES},
+                {false, 1, SELECTION_LEAVES},
+                {true, 1, SELECTION_TAKES},
+                {true, 1, SELECTION_IS_OVER}};
     uint64_t count = 0;
     for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
         struct selection_candidate candidate = {runs[i].is_in_region, count_cell(i), count_cell(runs[i].gpu)};
@@ -36,7 +41,8 @@ static void iterations_count_only_in_the_selected_regions_and_gpus(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(iterations_count_only_in_the_selected_regions_and_gpus),
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(iterations_count_only_in_the_selected_regions_and_gpus),
         cmocka_unit_test(a_region_is_taken_by_any_range_around_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
