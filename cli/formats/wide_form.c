@@ -26,6 +26,17 @@ static bool is_totals(struct wide_reader *reader)
     return reader->has_skipped_rows = true;
 }
 
+/* Far from its folder, a table of pmctap's is still known by a last column that no other tool writes. */
+static bool has_own_header(const struct wide_reader *reader)
+{
+    const char *last = table_column_name(reader->table, table_column_count(reader->table) - 1);
+    struct table_header all = header_choose(HEADER_PMC_PERF, RECORD_KERNEL, NULL);
+    bool is_own = false;
+    for (size_t i = all.count - 1; all.fields[i] != FIELD_COMPLETE_NS; i--)
+        is_own |= strcmp(last, all.names[i]) == 0;
+    return is_own && decoder_has(&reader->decoder, FIELD_COMPLETE_NS) && !table_has_decimal_commas(reader->table);
+}
+
 enum table_status wide_reader_move(struct wide_reader *reader)
 {
     struct table *table = reader->table;
@@ -35,12 +46,15 @@ enum table_status wide_reader_move(struct wide_reader *reader)
         reader->decoder.cells = table_row(table);
     }
     reader->row_is_unused = false;
-    if (status == TABLE_ROW && !table_line_is_ended(table))
+    bool is_unended = status == TABLE_ROW && !table_line_is_ended(table);
+    if (is_unended ? has_own_header(reader) : status == TABLE_END && table_was_torn(table)) {
+        reader->decoder.source.torn_line = table_line(table);
+        return TABLE_END;
+    }
+    if (is_unended)
         problems_add(reader->problems, PROBLEM_NOTE, NULL,
                      "%s:%" PRIu64 ": the last line has no line end, and is taken as whole since it has all its cells",
                      table_path(table), table_line(table));
-    if (status == TABLE_END && table_was_torn(table))
-        reader->decoder.source.torn_line = table_line(table);
     return status;
 }
 

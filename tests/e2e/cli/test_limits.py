@@ -43,7 +43,11 @@ def laughs(levels):
 # The command, the text of the file "in", and words of the refusal. A number after the text is the file's size.
 CASES = {
     "pattern length": ([*PLAN, "--kernels", "a" * (64 * KIB + 1)], "", "65536 characters"),
+    "pattern repeats": ([*PLAN, "--regions", "a" + "+" * 40], "", "repeats written out"),
     "pattern depth": ([*PLAN, "--kernels", nested(30_000)], "", "50 nested brackets"),
+    "pattern of list": (["list", "a{999}{999}{999}"], "", "repeats written out"),
+    "pattern of model": ([*FIT, "--features", "a{999}{999}{999}"], "power,A\n" + numbered("{next},{n}\n", 9),
+                         "repeats written out"),
     "input size": (INPUT, ("pmc: SQ_WAVES\n", MIB + 1), "is 1 MiB"),
     "input without end": ([*PLAN, "-i", "/dev/zero"], "", "is 1 MiB"),
     "input lines": (INPUT, "pmc: SQ_WAVES\n" * 1001, "more than 1000 lines"),
