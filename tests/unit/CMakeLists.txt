@@ -1,9 +1,13 @@
-# Each <folder>/test_<name>.c is a cmocka program. Other C files here are helpers that all of them may use.
+# Each <folder>/test_<name>.c is a cmocka program, linked with the library of its topmost folder. Other C files here
+# are helpers that all of them may use.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "*/test_*.c")
 if(NOT PMCTAP_GPU)
     list(FILTER tests EXCLUDE REGEX "^intercept/|/test_(power_state|profiler_lock)")
+endif()
+if(NOT PMCTAP_CLI)
+    list(FILTER tests EXCLUDE REGEX "^cli/")
 endif()
 file(GLOB helpers CONFIGURE_DEPENDS "*.c")
 add_library(unit_helpers STATIC ${helpers})
@@ -12,12 +16,8 @@ target_link_libraries(unit_helpers PUBLIC pmctap_common "${CMOCKA_LIBRARY}" m)
 
 add_custom_target(unit_tests)
 foreach(source ${tests})
-    get_filename_component(folder "${source}" DIRECTORY)
+    string(REGEX MATCH "^[^/]+" folder "${source}")
     get_filename_component(name "${source}" NAME_WE)
-    # The folder names the library under test, which this configuration may leave out.
-    if(NOT TARGET pmctap_${folder})
-        continue()
-    endif()
     string(REPLACE "test_" "test_${folder}_" target "${name}")
     add_executable(${target} "${source}")
     pmctap_checked_target(${target})
