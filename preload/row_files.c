@@ -14,7 +14,7 @@ struct row_file {
     char *name;
     const struct row_layout *layout;
     bool has_field[FIELD_COUNT]; /* of those that are optional */
-    struct table_header header;
+    struct column_header header;
     bool is_in_info, is_listed, exists;
     size_t info_index;
     struct held_file held;

@@ -158,8 +158,8 @@ bool field_is_named(enum field field, const char *name)
     return is_spelt(name, strlen(name), field_name(field));
 }
 
-static void add_columns(struct table_header *header, const enum field *field, enum naming naming, enum record_kind kind,
-                        const bool *has_field)
+static void add_columns(struct column_header *header, const enum field *field, enum naming naming,
+                        enum record_kind kind, const bool *has_field)
 {
     for (; field && *field != FIELD_COUNT; field++) {
         const struct field_spec *spec = *field == FIELD_MEASURED ? NULL : &field_specs[*field];
@@ -170,9 +170,9 @@ static void add_columns(struct table_header *header, const enum field *field, en
     }
 }
 
-struct table_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field)
+struct column_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field)
 {
-    struct table_header header = {0};
+    struct column_header header = {0};
     add_columns(&header, headers[name].always, headers[name].naming, kind, NULL);
     add_columns(&header, headers[name].optional, headers[name].naming, kind, has_field);
     return header;

@@ -99,7 +99,7 @@ enum header_name {
 };
 
 /* The columns of one table, in their order. */
-struct table_header {
+struct column_header {
     enum field fields[FIELD_COUNT];
     const char *names[FIELD_COUNT]; /* NULL for FIELD_MEASURED */
     size_t count;
@@ -107,4 +107,4 @@ struct table_header {
 
 /* For records of that kind. `has_field` says for each field whether it gets a column where that is optional;
  * NULL takes all. */
-struct table_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field);
+struct column_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field);

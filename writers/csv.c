@@ -40,7 +40,7 @@ void csv_append_quoted(struct text *out, const char *string)
     append_field(out, string, true);
 }
 
-void csv_append_header(struct text *out, const struct table_header *header, char *const *measured,
+void csv_append_header(struct text *out, const struct column_header *header, char *const *measured,
                        size_t measured_count, void (*append)(struct text *out, const char *name))
 {
     for (size_t i = 0; i < header->count; i++) {

@@ -31,5 +31,5 @@ static inline void csv_end_row(struct text *out)
 }
 
 /* `append` is csv_append_text or csv_append_quoted. */
-void csv_append_header(struct text *out, const struct table_header *header, char *const *measured,
+void csv_append_header(struct text *out, const struct column_header *header, char *const *measured,
                        size_t measured_count, void (*append)(struct text *out, const char *name));

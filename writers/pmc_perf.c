@@ -17,7 +17,7 @@ void pmc_perf_append_field(struct text *out, const struct record *record, enum f
     append_field(out, record, field);
 }
 
-void pmc_perf_append_row(struct text *out, const struct table_header *header, const struct record *record,
+void pmc_perf_append_row(struct text *out, const struct column_header *header, const struct record *record,
                          size_t column_count)
 {
     for (const enum field *field = header->fields, *end = field + header->count; field < end; field++) {

@@ -7,5 +7,5 @@
 /* Of a field below RECORD_FIELD_COUNT. */
 void pmc_perf_append_field(struct text *out, const struct record *record, enum field field);
 
-void pmc_perf_append_row(struct text *out, const struct table_header *header, const struct record *record,
+void pmc_perf_append_row(struct text *out, const struct column_header *header, const struct record *record,
                          size_t column_count);

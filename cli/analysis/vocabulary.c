@@ -189,7 +189,7 @@ static bool find_in_results(const struct attempt *attempt, const char *name, str
     *operand = (struct operand){OPERAND_COUNTER, .index = results_find_counter(results, name)};
     if (operand->index != RESULTS_NONE)
         return may_take_recorded(attempt, name, description->counters[operand->index].name);
-    *operand = (struct operand){OPERAND_COLUMN, .index = results_find_column(results, name)};
+    *operand = (struct operand){OPERAND_COLUMN, .index = description_find_column(results_describe(results), name)};
     if (operand->index != RESULTS_NONE)
         return true;
     *operand = (struct operand){OPERAND_FIELD, .index = field_of_column(name)};

@@ -49,7 +49,7 @@ static bool add_metrics(struct added_metrics *added, struct results *results, st
         vocabulary_own_metrics(added->vocabulary, &names);
     bool ok = added->vocabulary != NULL;
     for (size_t i = 0; ok && i < names.count; i++) {
-        if (results_find_column(results, names.items[i]) != RESULTS_NONE ||
+        if (description_find_column(results_describe(results), names.items[i]) != RESULTS_NONE ||
             !string_list_add_once(&columns, names.items[i]))
             continue;
         const struct metric *metric = metric_find(added->vocabulary, names.items[i], FOR_DISPATCHES);

@@ -53,6 +53,20 @@ struct format {
     bool (*end)(void *writer, bool has_all);
 };
 
+enum pass_layout {
+    PASSES_NONE,      /* each file is a process */
+    PASSES_BY_FILE,   /* each file of a folder is a pass */
+    PASSES_BY_FOLDER, /* pmc_1/, pmc_2/, ... */
+};
+
+/* What a tool calls its results in a folder. The first name that a folder has is its result: the others repeat it. */
+struct result_name {
+    const char *pattern;
+    enum pass_layout passes;
+};
+extern const struct result_name result_names[];
+extern const size_t result_name_count;
+
 /* NULL if none of that name is written. */
 const struct format *format_named(const char *name);
 

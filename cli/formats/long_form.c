@@ -146,7 +146,7 @@ enum results_status long_form_next(struct record_source *source)
 struct long_writer {
     const struct record_sink *sink;
     const struct long_dialect *dialect;
-    struct table_header header;
+    struct column_header header;
     uint64_t records;
     struct text before, after; /* a record's cells around the counter's name and value */
 };

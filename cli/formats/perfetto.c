@@ -1,8 +1,8 @@
-/* Chrome's JSON trace events, which ui.perfetto.dev opens: a process for each rank, in it a track for each GPU and
+/* Records as a trace: a process for each rank, in it a track for each GPU and
  * queue, one for each thread's ranges, and one for each GPU and counter. */
-#include "cli/formats/formats.h"
+#include "cli/formats/perfetto.h"
 
-#include "cli/formats/trace_events.h"
+#include "cli/formats/formats.h"
 #include "common/memory.h"
 #include "common/string_map.h"
 
@@ -32,6 +32,25 @@ struct perfetto_writer {
     struct text name;
     uint64_t drawn, left_out;
 };
+
+void trace_event_begin(struct json_writer *json, const char *phase, const char *name, uint64_t process, uint64_t track)
+{
+    json_put_object(json, NULL);
+    json_put_string(json, "ph", phase);
+    json_put_string(json, "name", name);
+    json_put_count(json, "pid", process);
+    if (track > 0)
+        json_put_count(json, "tid", track);
+}
+
+void trace_event_put_name(struct json_writer *json, const char *name, uint64_t process, uint64_t track)
+{
+    trace_event_begin(json, "M", track > 0 ? "thread_name" : "process_name", process, track);
+    json_put_object(json, "args");
+    json_put_string(json, "name", name);
+    json_put_end(json);
+    json_put_end(json);
+}
 
 static void begin_slice(struct perfetto_writer *trace, const char *category, const char *name,
                         const struct perfetto_track *track, uint64_t start_ns, double duration_ns)

@@ -16,7 +16,7 @@ struct kernel_total {
 struct rocprof_writer {
     const struct record_sink *sink;
     struct rocprof_style style;
-    struct table_header header;
+    struct column_header header;
     size_t *columns; /* the results', in rocprof's order */
     size_t column_count;
 
@@ -241,7 +241,7 @@ static int compare_totals(const void *left, const void *right)
 
 static void write_stats(struct text *out, struct kernel_total *totals, size_t count)
 {
-    struct table_header header = header_choose(HEADER_ROCPROF_STATS, RECORD_KERNEL, NULL);
+    struct column_header header = header_choose(HEADER_ROCPROF_STATS, RECORD_KERNEL, NULL);
     csv_append_header(out, &header, NULL, 0, csv_append_quoted);
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++)

@@ -10,26 +10,6 @@
 /* As deep as rocprofv3's out/pmc_1/<host>/<pid>_counter_collection.csv lies. */
 enum { SEARCH_DEPTH = 4 };
 
-enum pass_layout {
-    PASSES_NONE,      /* each file is a process */
-    PASSES_BY_FILE,   /* each file of a folder is a pass */
-    PASSES_BY_FOLDER, /* pmc_1/, pmc_2/, ... */
-};
-
-/* The first kind that a folder has is its result: the others repeat it. */
-static const struct file_kind {
-    const char *pattern;
-    enum pass_layout passes;
-} kinds[] = {
-    {"pmc_perf.csv?(.gz)", PASSES_NONE},
-    {"@(pmc_perf_+([0-9])|results_@(pmc_perf|SQ)*).csv?(.gz)", PASSES_BY_FILE},
-    {"*counter_collection.csv?(.gz)", PASSES_BY_FOLDER},
-    {"*kernel_trace.csv?(.gz)", PASSES_BY_FOLDER},
-    {"results_!(*stats).csv?(.gz)", PASSES_BY_FILE},
-    {"results.csv?(.gz)", PASSES_NONE},
-    {"@(*kernel_stats|results.stats).csv?(.gz)", PASSES_BY_FOLDER},
-};
-
 /* rocprofv3's file of the same process, if it is there. The caller frees it. */
 static char *find_sibling(const char *path, const char *wanted)
 {
@@ -59,17 +39,15 @@ void result_files_add(struct result_files *files, const char *path)
     add_file(files, path, -1);
 }
 
-static void list_tables(const char *folder, int depth, struct string_list *paths)
+static void list_files(const char *folder, int depth, struct string_list *paths)
 {
     struct string_list names = {0};
     directory_list(folder, &names);
     for (size_t i = 0; i < names.count; i++) {
         char *path = path_join(folder, names.items[i]);
-        if (strstr(names.items[i], ".csv"))
-            string_list_add(paths, path);
-        else if (depth < SEARCH_DEPTH)
-            list_tables(path, depth + 1, paths);
-        free(path);
+        string_list_take(paths, path);
+        if (depth < SEARCH_DEPTH)
+            list_files(path, depth + 1, paths);
     }
     string_list_destroy(&names);
 }
@@ -93,7 +71,7 @@ static bool has_times(const char *path)
     return has;
 }
 
-static void add_kind(struct result_files *files, const struct string_list *paths, const struct file_kind *kind)
+static void add_kind(struct result_files *files, const struct string_list *paths, const struct result_name *kind)
 {
     struct string_map families = {0}, passes = {0};
     for (size_t i = 0; i < paths->count; i++) {
@@ -131,9 +109,9 @@ void result_files_locate(struct result_files *files, const char *folder)
     static const int first_depths[] = {SEARCH_DEPTH, 1};
     for (size_t i = 0; i < COUNT_OF(first_depths) && files->count == 0; i++) {
         struct string_list paths = {0};
-        list_tables(folder, first_depths[i], &paths);
-        for (size_t j = 0; j < COUNT_OF(kinds) && files->count == 0; j++)
-            add_kind(files, &paths, &kinds[j]);
+        list_files(folder, first_depths[i], &paths);
+        for (size_t j = 0; j < result_name_count && files->count == 0; j++)
+            add_kind(files, &paths, &result_names[j]);
         string_list_destroy(&paths);
     }
 }

@@ -316,11 +316,6 @@ const struct results_description *results_describe(const struct results *results
     return &results->description;
 }
 
-size_t results_find_column(const struct results *results, const char *name)
-{
-    return description_find_column(&results->description, name);
-}
-
 bool name_means_counter(const char *name, const char *counter)
 {
     size_t length = strlen(counter);

@@ -7,8 +7,8 @@
 #include <string.h>
 
 /* One kernel on one GPU model. */
-struct kernel_passes {
-    struct kernel_passes *next;
+struct kernel_rotation {
+    struct kernel_rotation *next;
     const struct model *model;
     struct rotor rotor;
     bool takes[]; /* For each pass, whether its own filters take the kernel's name. */
@@ -18,7 +18,7 @@ struct kernel_history {
     bool is_selected;
     uint64_t runs;
     uint32_t journal_name;
-    struct kernel_passes *passes;
+    struct kernel_rotation *passes;
 };
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
@@ -36,9 +36,9 @@ static struct kernel_history *history_of(struct kernel *kernel, const struct rec
     return kernel->history;
 }
 
-static struct kernel_passes *passes_of(const struct kernel *kernel, const struct model *model)
+static struct kernel_rotation *passes_of(const struct kernel *kernel, const struct model *model)
 {
-    struct kernel_passes *passes = kernel->history->passes;
+    struct kernel_rotation *passes = kernel->history->passes;
     while (passes && passes->model != model)
         passes = passes->next;
     if (passes)
@@ -55,7 +55,7 @@ static struct kernel_passes *passes_of(const struct kernel *kernel, const struct
 static bool choose_pass(const struct model *model, const struct selection_candidate *candidate,
                         struct submission *dispatch)
 {
-    struct kernel_passes *passes = passes_of(dispatch->kernel, model);
+    struct kernel_rotation *passes = passes_of(dispatch->kernel, model);
     uint32_t count = (uint32_t)model->pass_count;
     struct rotor *shape =
         count > 1 ? rotation_find(&rotation, &passes->rotor, dispatch->grid_size, dispatch->workgroup_size, count)

@@ -2,7 +2,7 @@
  * for each execution and stall. The format has no cycles, so one is drawn as a microsecond. */
 #include "cli/extras/instructions/stall_trace.h"
 
-#include "cli/formats/trace_events.h"
+#include "cli/formats/perfetto.h"
 #include "common/string_map.h"
 
 struct drawing {

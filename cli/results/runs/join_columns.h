@@ -1,7 +1,6 @@
 /* The columns of the joined table: all that any process file has. Column n is field n, and the counters follow. */
 #pragma once
 
-#include "cli/formats/columns.h"
 #include "cli/formats/csv/table.h"
 #include "cli/results/runs/folder.h"
 #include "record/fields.h"

@@ -38,7 +38,8 @@ static void a_header_has_only_the_fields_of_its_kind(void **state)
     (void)state;
     static const enum field expected[] = {FIELD_KERNEL,   FIELD_PID,    FIELD_TID, FIELD_MEASURED,
                                           FIELD_START_NS, FIELD_END_NS, FIELD_RANK};
-    struct table_header header = header_choose(HEADER_PMC_PERF, RECORD_RANGE, (bool[FIELD_COUNT]){[FIELD_RANK] = true});
+    struct column_header header =
+        header_choose(HEADER_PMC_PERF, RECORD_RANGE, (bool[FIELD_COUNT]){[FIELD_RANK] = true});
     assert_int_equal(header.count, COUNT_OF(expected));
     assert_memory_equal(header.fields, expected, sizeof expected);
 }

@@ -63,7 +63,7 @@ static void a_row_leaves_empty_what_was_not_measured(void **state)
         record.numbers[field] = count_cell(field + 1);
     record.numbers[FIELD_OBJECT] = count_cell(255);
     record.numbers[FIELD_COMPLETE_NS] = count_cell(12);
-    struct table_header header =
+    struct column_header header =
         header_choose(HEADER_PMC_PERF, RECORD_KERNEL, (bool[FIELD_COUNT]){[FIELD_REGION] = true, [FIELD_FLAGS] = true});
     struct text text = {0};
     pmc_perf_append_row(&text, &header, &record, COUNT_OF(cells));
