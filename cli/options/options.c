@@ -7,7 +7,7 @@
 #include "common/name_filter.h"
 #include "common/text.h"
 
-struct parser {
+struct option_parser {
     struct invocation *invocation;
     struct listed_option *options;
     size_t option_count;
@@ -61,7 +61,7 @@ int usage_error(const struct command *command, const char *format, ...)
 
 /* The option that "--name", "--name=value", "-x" or "-xvalue" names. Abbreviations are not taken, since a later
  * option would break them. */
-static const struct listed_option *find_option(const struct parser *parser, const char *word, const char **value)
+static const struct listed_option *find_option(const struct option_parser *parser, const char *word, const char **value)
 {
     bool is_long = word[1] == '-';
     char *name = copy_bytes(word, is_long ? strcspn(word, "=") : 2);
@@ -86,7 +86,7 @@ static const struct listed_option *find_option(const struct parser *parser, cons
 }
 
 /* As "--format html" does where there is an --html. */
-static bool names_an_option(const struct parser *parser, const char *value)
+static bool names_an_option(const struct option_parser *parser, const char *value)
 {
     for (size_t i = 0; i < parser->option_count; i++)
         if (strcmp(parser->options[i].option.name, value) == 0)
@@ -94,7 +94,7 @@ static bool names_an_option(const struct parser *parser, const char *value)
     return false;
 }
 
-static bool store_own_value(struct parser *parser, const struct listed_option *listed, const char *value)
+static bool store_own_value(struct option_parser *parser, const struct listed_option *listed, const char *value)
 {
     const struct command_option *option = &listed->option;
     char *kept = option_is_choice(option) ? find_choice(option->argument, value) : copy_string(value);
@@ -116,7 +116,7 @@ static const char *separator_of(enum setting setting)
     return kind == KIND_SET || setting == SETTING_COUNTERS || setting == SETTING_RUN_COUNTERS ? "," : NULL;
 }
 
-static bool store_setting(struct parser *parser, enum setting setting, const char *value)
+static bool store_setting(struct option_parser *parser, enum setting setting, const char *value)
 {
     struct settings *settings = &parser->invocation->settings;
     const char *earlier = parser->on_command_line[setting] ? settings->given[setting] : NULL;
@@ -133,7 +133,7 @@ static bool store_setting(struct parser *parser, enum setting setting, const cha
     return valid;
 }
 
-static bool take_option(struct parser *parser, const char *word)
+static bool take_option(struct option_parser *parser, const char *word)
 {
     const struct command *command = parser->invocation->command;
     const char *value = NULL;
@@ -156,7 +156,7 @@ static bool take_option(struct parser *parser, const char *word)
     return store_setting(parser, listed->setting - setting_specs, value ? value : "1");
 }
 
-static enum parse_result take_words(struct parser *parser)
+static enum parse_result take_words(struct option_parser *parser)
 {
     const struct command *command = parser->invocation->command;
     bool options_ended = command->parses_itself;
@@ -178,7 +178,7 @@ static enum parse_result take_words(struct parser *parser)
 
 /* The command line wins, and --counters and --input each displace all variables that say what to count. Of the internal
  * ones only the request holds, which pmctap env exports in their place. */
-static void add_environment(struct parser *parser)
+static void add_environment(struct option_parser *parser)
 {
     bool says_what = parser->on_command_line[SETTING_COUNTERS] || parser->on_command_line[SETTING_INPUT];
     settings_read_environment(&parser->environment, &parser->problems);
@@ -196,7 +196,7 @@ enum parse_result options_parse(struct invocation *invocation, const struct comm
 {
     *invocation = (struct invocation){.command = command};
     invocation->values = allocate(command->option_count, sizeof *invocation->values);
-    struct parser parser = {.invocation = invocation, .words = words};
+    struct option_parser parser = {.invocation = invocation, .words = words};
     parser.options = options_list(command, &parser.option_count);
 
     enum parse_result result = take_words(&parser);

@@ -67,7 +67,8 @@ struct render_cell {
 #define AS_FLAG(value) .type = RENDER_FLAG, .number = (bool)(value)
 #define AS_LIST(value) .type = RENDER_LIST, .list = (value) /* for people, lines below the row; not in CSV */
 
-/* These last until render_end(). `key` is NULL at the top and in a table, where an object is a row. */
+/* These last until render_end(). `key` is NULL at the top and in a table, where an object is a row. Only a tree can
+ * have a table within a row. */
 void render_object(struct renderer *out, const char *key);
 /* For people it is held until its end, and then aligned after an empty line. Without rows they see nothing of it. */
 void render_table(struct renderer *out, const char *key);

@@ -19,7 +19,7 @@ static const char *const libraries[] = {"Kokkos", "RAJA", "camp", "std", "thrust
 static const char *const plain_words[] = {"void",  "bool",   "char",  "short", "int",   "long",   "unsigned", "signed",
                                           "float", "double", "const", "true",  "false", "lambda", "operator"};
 
-struct part {
+struct name_part {
     const char *text;
     size_t length;
 };
@@ -34,14 +34,14 @@ static bool is_among(const char *word, const char *const *words, size_t count)
 }
 
 /* The first name among template arguments that is the user's, else the first that is not a plain type or a number. */
-static struct part find_telling_word(const char *at)
+static struct name_part find_telling_word(const char *at)
 {
-    struct part fallback = {"", 0};
+    struct name_part fallback = {"", 0};
     while (*at) {
         const char *first = at, *last = at;
         while (kernel_name_word_length(last) > 0 && strncmp(last + kernel_name_word_length(last), "::", 2) == 0)
             last += kernel_name_word_length(last) + 2;
-        struct part word = {last, kernel_name_word_length(last)};
+        struct name_part word = {last, kernel_name_word_length(last)};
         at = last + word.length + (word.length == 0 && *last);
         if (word.length == 0 || isdigit((unsigned char)*last) || is_among(last, plain_words, COUNT_OF(plain_words)))
             continue;
@@ -54,7 +54,7 @@ static struct part find_telling_word(const char *at)
 
 /* "stem<..hint..>", in which both give way to fit. Where there is room for only one, that is the hint if it
  * `is_needed`, or if the stem would be cut anyway. */
-static char *with_hint(const char *bare, struct part hint, const char *brackets, bool is_needed, size_t width)
+static char *with_hint(const char *bare, struct name_part hint, const char *brackets, bool is_needed, size_t width)
 {
     const size_t marks = strlen("<....>");
     char *stem = copy_bytes(bare, strcspn(bare, "<")), *word = copy_bytes(hint.text, hint.length);
@@ -106,7 +106,7 @@ static char *tell_apart(const char *name, const char *other, size_t width)
     while (*at && !kernel_name_is_word_character(*at))
         at++;
     char *qualified = kernel_name_qualified(name), *bare = kernel_name_without_namespaces(qualified);
-    char *result = with_hint(bare, (struct part){at, kernel_name_word_length(at)}, brackets, true, width);
+    char *result = with_hint(bare, (struct name_part){at, kernel_name_word_length(at)}, brackets, true, width);
     free(qualified);
     free(bare);
     return result;

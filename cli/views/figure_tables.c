@@ -19,7 +19,7 @@ enum {
     CHANGE_PERCENT_SHOWN = 1,
 };
 
-struct tables {
+struct figure_tables {
     struct renderer *out;
     const struct presentation *presentation;
     const struct report *report;
@@ -29,7 +29,7 @@ struct tables {
 };
 
 /* A few counters were asked for by name, and are shown. Of a preset's many, the metrics speak for most. */
-static void choose_measures(struct tables *tables)
+static void choose_measures(struct figure_tables *tables)
 {
     const struct measures *measures = &tables->report->measures;
     size_t counters = tables->report->description->counter_count, unused = 0;
@@ -83,7 +83,8 @@ static void put_dispatches(struct renderer *out, const char *heading, const stru
 }
 
 /* Marks the figure unless its dispatches are those that the head of its column gives. */
-static void put_figure(struct tables *tables, const struct measure *measure, const struct group *group, uint64_t common)
+static void put_figure(struct figure_tables *tables, const struct measure *measure, const struct group *group,
+                       uint64_t common)
 {
     struct renderer *out = tables->out;
     struct figure figure;
@@ -102,7 +103,7 @@ static void put_figure(struct tables *tables, const struct measure *measure, con
 }
 
 /* A metric that is zero throughout is mostly a unit that these kernels do not use. */
-static bool is_worth_a_row(const struct tables *tables, const struct measure *measure,
+static bool is_worth_a_row(const struct figure_tables *tables, const struct measure *measure,
                            const struct group *const *groups, size_t count)
 {
     bool keeps_zero = tables->presentation->shows_all || measure->kind != MEASURE_METRIC || measure->shows_zero ||
@@ -115,7 +116,7 @@ static bool is_worth_a_row(const struct tables *tables, const struct measure *me
 }
 
 /* Leaves the table open. False if it has no figure. */
-static bool put_side_by_side(struct tables *tables, size_t first, size_t count, size_t name_width)
+static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t count, size_t name_width)
 {
     struct renderer *out = tables->out;
     const struct report *report = tables->report;
@@ -145,12 +146,12 @@ static bool put_side_by_side(struct tables *tables, size_t first, size_t count, 
 }
 
 /* Shows as many groups as fit, under names as long as fit, and returns how many that were. */
-static size_t show_band(struct tables *tables, size_t first)
+static size_t show_band(struct figure_tables *tables, size_t first)
 {
     struct renderer *out = tables->out;
     size_t left = tables->report->groups.count - first, count = left < MOST_COLUMNS ? left : MOST_COLUMNS;
     for (size_t width = render_is_terminal(out) ? TERMINAL_WIDTH / (count + 1) : MARKDOWN_NAME_WIDTH;;) {
-        struct tables trial = *tables;
+        struct figure_tables trial = *tables;
         bool has_figures = put_side_by_side(&trial, first, count, width);
         if (!has_figures || render_excess(out) == 0 || (count == 1 && width == LEAST_NAME_WIDTH)) {
             *tables = trial;
@@ -162,7 +163,7 @@ static size_t show_band(struct tables *tables, size_t first)
     }
 }
 
-static void show_comparison(struct tables *tables, size_t place, const struct group *before)
+static void show_comparison(struct figure_tables *tables, size_t place, const struct group *before)
 {
     struct renderer *out = tables->out;
     const struct report *report = tables->report, *baseline = tables->presentation->baseline;
@@ -208,7 +209,7 @@ static void show_comparison(struct tables *tables, size_t place, const struct gr
     string_list_destroy(&name);
 }
 
-static void show_legend(const struct tables *tables, size_t hidden_groups)
+static void show_legend(const struct figure_tables *tables, size_t hidden_groups)
 {
     struct renderer *out = tables->out;
     struct text more = {0};
@@ -236,7 +237,7 @@ void show_figure_tables(struct renderer *out, const struct presentation *present
     const struct report *report = presentation->report, *baseline = presentation->baseline;
     if (report->groups.count == 0 || (report->description->counter_count == 0 && !presentation->shows_all && !baseline))
         return;
-    struct tables tables = {out, presentation, .report = report};
+    struct figure_tables tables = {out, presentation, .report = report};
     choose_measures(&tables);
     size_t done = 0, limit = presentation->shows_all ? SIZE_MAX : baseline ? GROUPS_COMPARED : 1;
     for (size_t shown = 0; done < report->groups.count && shown < limit;) {

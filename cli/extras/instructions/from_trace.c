@@ -9,20 +9,20 @@
 enum { VISIT_LIMIT = 1 << 24 };
 
 /* Where a thread stood when it executed an instruction. */
-struct visit {
+struct loop_visit {
     uint64_t instructions; /* that one included, so 0 is never */
     uint64_t cycle;
     uint64_t claimed; /* cycles that are some loop's own */
 };
 
 struct loop_thread {
-    struct visit now;
+    struct loop_visit now;
     uint64_t address;
     uint64_t restart; /* the instructions before its clock last went back */
 };
 
 struct loop_head {
-    struct visit *visits; /* each thread's latest */
+    struct loop_visit *visits; /* each thread's latest */
     size_t visit_count;
     struct pc_loop loop;
 };
@@ -36,7 +36,7 @@ struct loop_finder {
     size_t visit_count;
 };
 
-static void add_iteration(struct pc_loop *loop, struct loop_thread *thread, const struct visit *began)
+static void add_iteration(struct pc_loop *loop, struct loop_thread *thread, const struct loop_visit *began)
 {
     uint64_t cycles = thread->now.cycle - began->cycle, inner = thread->now.claimed - began->claimed;
     uint64_t own = cycles > inner ? cycles - inner : 0;
@@ -68,7 +68,7 @@ static bool loop_finder_add(struct loop_finder *finder, const struct trace_span 
     }
 
     struct loop_thread *thread = &finder->threads[execution->thread_index];
-    struct visit *visit = &head->visits[execution->thread_index];
+    struct loop_visit *visit = &head->visits[execution->thread_index];
     if (execution->start < thread->now.cycle)
         thread->restart = thread->now.instructions;
     thread->now.instructions++;

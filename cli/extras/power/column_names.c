@@ -51,7 +51,7 @@ static bool has_word(const char *name, const char *const *words)
     return false;
 }
 
-size_t usual_column(const struct frame *frame, enum condition condition)
+size_t usual_column(const struct frame *frame, enum run_condition condition)
 {
     size_t column = FRAME_NONE;
     for (const char *const *name = usual_names[condition]; *name && column == FRAME_NONE; name++)

@@ -5,7 +5,7 @@
 #include "cli/extras/power/frame.h"
 
 /* The column that has one of the usual names for that condition, or FRAME_NONE. */
-size_t usual_column(const struct frame *frame, enum condition condition);
+size_t usual_column(const struct frame *frame, enum run_condition condition);
 
 /* The name itself, unless it is one of those that people use for a result's duration_ns. */
 const char *target_column_name(const struct frame *frame, const char *name);

@@ -19,7 +19,7 @@ enum { PATIENCE = 2, STEP_LIMIT = 3 * MODEL_COUNTER_LIMIT };
 #define MOST_OUTLIERS 0.05
 enum { TRIMMING_LIMIT = 3 };
 
-struct search {
+struct path_search {
     const struct selector *selector;
     fold_set training;
     double rows;
@@ -42,7 +42,7 @@ void selector_destroy(struct selector *selector)
     screening_destroy(selector->screening);
 }
 
-static bool is_better(const struct search *search, const struct fit *fit, const struct fit *than)
+static bool is_better(const struct path_search *search, const struct fit *fit, const struct fit *than)
 {
     return fit->squares < than->squares * (1 - TIE) - EXACT_SQUARES * search->rows;
 }
@@ -53,7 +53,7 @@ static double *terms_of(const struct model_form *form, struct fit *fit, size_t p
 }
 
 /* False if no counter helps. */
-static bool add_best(const struct search *search, const struct fit *fit, struct fit *best)
+static bool add_best(const struct path_search *search, const struct fit *fit, struct fit *best)
 {
     const struct selector *selector = search->selector;
     size_t shortlist[SHORTLIST_LIMIT];
@@ -71,7 +71,7 @@ static bool add_best(const struct search *search, const struct fit *fit, struct 
 }
 
 /* An early choice may only have stood in for later ones. True if dropping one beats the best fit of that size. */
-static bool drop_worst(const struct search *search, size_t size)
+static bool drop_worst(const struct path_search *search, size_t size)
 {
     const struct model_form *form = search->selector->form;
     struct fit *fit = &search->fits[size], *smaller = fit - 1;
@@ -91,7 +91,7 @@ static bool drop_worst(const struct search *search, size_t size)
 
 /* The size with the least extended Bayesian information criterion, which charges each counter for having been the
  * best of many. It keeps out those that fit by luck; cross-validation then settles on this size or a smaller one. */
-static size_t justified_size(const struct search *search)
+static size_t justified_size(const struct path_search *search)
 {
     double price = log(search->rows) + 2 * log((double)search->selector->counter_count), least = INFINITY;
     size_t best = 0;
@@ -110,7 +110,7 @@ static size_t justified_size(const struct search *search)
 static void search_path(const struct selector *selector, fold_set training, struct selection_path *path)
 {
     size_t rows = folds_row_count(selector->folds, training) - path->outlier_count;
-    struct search search = {.selector = selector, .training = training, .rows = (double)rows, .fits = path->fits};
+    struct path_search search = {.selector = selector, .training = training, .rows = (double)rows, .fits = path->fits};
     path->fits[0] = (struct fit){0};
     least_squares_solve(selector->problem, training, &path->fits[0]);
     screening_train(selector->screening, training, selector->problem, &path->fits[0]);

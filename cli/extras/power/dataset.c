@@ -13,7 +13,7 @@
 /* A column with empty cells is worth this share of the runs at most. */
 #define MOST_RUNS_LOST (1.0 / 3)
 
-struct builder {
+struct dataset_builder {
     const struct frame *frame;
     struct dataset *dataset;
     struct problems *problems;
@@ -24,13 +24,14 @@ struct builder {
     size_t kept;
 };
 
-static const char *name_of(const struct builder *builder, size_t column)
+static const char *name_of(const struct dataset_builder *builder, size_t column)
 {
     return column == FRAME_NONE ? NULL : builder->frame->columns[column].name;
 }
 
 /* Says "leaving out A, B and 3 more: why", and empties the list. */
-static void report_left_out(struct builder *builder, enum severity severity, struct string_list *names, const char *why)
+static void report_left_out(struct dataset_builder *builder, enum severity severity, struct string_list *names,
+                            const char *why)
 {
     enum { LISTED = 6 };
     struct short_list list = {.limit = LISTED};
@@ -43,7 +44,7 @@ static void report_left_out(struct builder *builder, enum severity severity, str
     string_list_destroy(names);
 }
 
-static bool holds_numbers_only(struct builder *builder, size_t column)
+static bool holds_numbers_only(struct dataset_builder *builder, size_t column)
 {
     const char *fault = builder->frame->columns[column].first_fault;
     if (fault)
@@ -57,7 +58,7 @@ static bool holds_text(const struct frame_column *column)
     return column->faults > column->numbers && !column->has_unclear_numbers;
 }
 
-static bool refuse_name(struct builder *builder, const char *name, const char *purpose)
+static bool refuse_name(struct dataset_builder *builder, const char *name, const char *purpose)
 {
     char *suggestion = suggest_column(builder->frame, name);
     problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "no column '%s' for the model's %s%s", name, purpose,
@@ -66,13 +67,13 @@ static bool refuse_name(struct builder *builder, const char *name, const char *p
     return false;
 }
 
-static bool find_named(struct builder *builder, const char *name, const char *purpose, size_t *column)
+static bool find_named(struct dataset_builder *builder, const char *name, const char *purpose, size_t *column)
 {
     *column = frame_find(builder->frame, name);
     return *column == FRAME_NONE ? refuse_name(builder, name, purpose) : holds_numbers_only(builder, *column);
 }
 
-static size_t count_usable(const struct builder *builder, size_t column, bool must_be_positive)
+static size_t count_usable(const struct dataset_builder *builder, size_t column, bool must_be_positive)
 {
     size_t usable = 0;
     for (size_t row = 0; row < builder->frame->row_count; row++) {
@@ -82,7 +83,7 @@ static size_t count_usable(const struct builder *builder, size_t column, bool mu
     return usable;
 }
 
-static void keep_usable(struct builder *builder, size_t column, bool must_be_positive)
+static void keep_usable(struct dataset_builder *builder, size_t column, bool must_be_positive)
 {
     size_t before = builder->kept, first = 0;
     for (size_t row = builder->frame->row_count; row-- > 0;) {
@@ -100,7 +101,7 @@ static void keep_usable(struct builder *builder, size_t column, bool must_be_pos
                      must_be_positive ? " or not positive" : "", first + 1);
 }
 
-static bool is_constant(const struct builder *builder, size_t column)
+static bool is_constant(const struct dataset_builder *builder, size_t column)
 {
     double first = NAN;
     for (size_t row = 0; row < builder->frame->row_count; row++) {
@@ -113,7 +114,7 @@ static bool is_constant(const struct builder *builder, size_t column)
     return true;
 }
 
-static bool find_target(struct builder *builder, const struct column_choice *choice)
+static bool find_target(struct dataset_builder *builder, const struct column_choice *choice)
 {
     const char *time = choice->conditions[CONDITION_TIME];
     builder->dataset->quantity = quantity_of_name(choice->target);
@@ -129,13 +130,14 @@ static bool find_target(struct builder *builder, const struct column_choice *cho
 }
 
 /* MuMMI's E-AMOM rows hold rates per cycle, which a run's time does not turn into rates per second. */
-static bool holds_rates_per_cycle(const struct builder *builder)
+static bool holds_rates_per_cycle(const struct dataset_builder *builder)
 {
     size_t cycles = builder->conditions[CONDITION_CYCLES];
     return cycles != FRAME_NONE && is_constant(builder, cycles) && frame_value(builder->frame, cycles, 0) == 1;
 }
 
-static bool find_condition(struct builder *builder, enum condition condition, const struct column_choice *choice)
+static bool find_condition(struct dataset_builder *builder, enum run_condition condition,
+                           const struct column_choice *choice)
 {
     const char *name = choice->conditions[condition];
     size_t column = usual_column(builder->frame, condition);
@@ -156,7 +158,7 @@ static bool find_condition(struct builder *builder, enum condition condition, co
     return holds_numbers_only(builder, column);
 }
 
-static bool has_other_use(const struct builder *builder, size_t column, const struct column_choice *choice)
+static bool has_other_use(const struct dataset_builder *builder, size_t column, const struct column_choice *choice)
 {
     const char *time = choice->conditions[CONDITION_TIME], *group = builder->frame->group_column;
     return column == builder->target || column == builder->conditions[CONDITION_VOLTAGE] ||
@@ -165,7 +167,7 @@ static bool has_other_use(const struct builder *builder, size_t column, const st
            (group && column == frame_find(builder->frame, group));
 }
 
-static bool list_counters(struct builder *builder, const struct column_choice *choice, const regex_t *features)
+static bool list_counters(struct dataset_builder *builder, const struct column_choice *choice, const regex_t *features)
 {
     enum target_quantity quantity = builder->dataset->quantity;
     struct string_list unsuited = {0}, constant = {0};
@@ -197,7 +199,7 @@ static bool list_counters(struct builder *builder, const struct column_choice *c
     return ok;
 }
 
-static bool find_counters(struct builder *builder, const struct column_choice *choice)
+static bool find_counters(struct dataset_builder *builder, const struct column_choice *choice)
 {
     regex_t *features = pattern_create("features", choice->features, builder->problems);
     bool ok = (features || !choice->features) && list_counters(builder, choice, features);
@@ -225,7 +227,7 @@ static int fullest_first(const void *left, const void *right)
 }
 
 /* No cell is ever made up: either the run goes or the counter does. */
-static void settle_empty_cells(struct builder *builder)
+static void settle_empty_cells(struct dataset_builder *builder)
 {
     size_t count = builder->counter_count;
     struct fullness *order = allocate(count, sizeof *order);
@@ -252,7 +254,7 @@ static void settle_empty_cells(struct builder *builder)
     free(order);
 }
 
-static void copy_runs(const struct builder *builder)
+static void copy_runs(const struct dataset_builder *builder)
 {
     const struct frame *frame = builder->frame;
     struct dataset *dataset = builder->dataset;
@@ -341,7 +343,7 @@ static bool settle_groups(struct dataset *dataset, const struct column_choice *c
     return true;
 }
 
-static bool has_enough_runs(const struct builder *builder)
+static bool has_enough_runs(const struct dataset_builder *builder)
 {
     if (builder->kept < LEAST_RUNS)
         problems_add(builder->problems, PROBLEM_MISTAKE, NULL,
@@ -351,7 +353,7 @@ static bool has_enough_runs(const struct builder *builder)
     return builder->kept >= LEAST_RUNS;
 }
 
-static bool target_varies(const struct builder *builder)
+static bool target_varies(const struct dataset_builder *builder)
 {
     bool varies = !is_constant(builder, builder->target);
     if (!varies)
@@ -360,9 +362,11 @@ static bool target_varies(const struct builder *builder)
     return varies;
 }
 
-static struct builder builder_create(struct dataset *dataset, const struct frame *frame, struct problems *problems)
+static struct dataset_builder builder_create(struct dataset *dataset, const struct frame *frame,
+                                             struct problems *problems)
 {
-    struct builder builder = {.frame = frame, .dataset = dataset, .problems = problems, .kept = frame->row_count};
+    struct dataset_builder builder = {
+        .frame = frame, .dataset = dataset, .problems = problems, .kept = frame->row_count};
     builder.is_kept = allocate(frame->row_count, sizeof *builder.is_kept);
     for (size_t row = 0; row < frame->row_count; row++)
         builder.is_kept[row] = true;
@@ -371,7 +375,7 @@ static struct builder builder_create(struct dataset *dataset, const struct frame
     return builder;
 }
 
-static void builder_destroy(struct builder *builder)
+static void builder_destroy(struct dataset_builder *builder)
 {
     free(builder->is_kept);
     free(builder->counters);
@@ -391,7 +395,7 @@ bool dataset_for_fitting(struct dataset *dataset, const struct frame *frame, con
                          struct problems *problems)
 {
     *dataset = (struct dataset){.are_rates = choice->are_rates};
-    struct builder builder = builder_create(dataset, frame, problems);
+    struct dataset_builder builder = builder_create(dataset, frame, problems);
     bool ok = find_target(&builder, choice) && has_enough_runs(&builder) &&
               (!choice->group || frame->group_column || refuse_name(&builder, choice->group, "group"));
     for (size_t i = CONDITION_COUNT; ok && i-- > 0;) /* cycles before time, whose use depends on them */
@@ -412,7 +416,7 @@ bool dataset_for_predicting(struct dataset *dataset, const struct frame *frame, 
                             const struct string_list *counters, struct problems *problems)
 {
     *dataset = (struct dataset){0};
-    struct builder builder = builder_create(dataset, frame, problems);
+    struct dataset_builder builder = builder_create(dataset, frame, problems);
     builder.target = frame_find(frame, choice->target);
     bool ok = builder.target == FRAME_NONE || holds_numbers_only(&builder, builder.target);
     for (size_t i = 0; ok && i < CONDITION_COUNT; i++) {
@@ -438,7 +442,7 @@ bool dataset_for_predicting(struct dataset *dataset, const struct frame *frame, 
     return ok;
 }
 
-bool dataset_varies(const struct dataset *dataset, enum condition condition)
+bool dataset_varies(const struct dataset *dataset, enum run_condition condition)
 {
     for (size_t i = 1; dataset->conditions[condition] && i < dataset->run_count; i++)
         if (dataset->runs[i].conditions.values[condition] != dataset->runs[0].conditions.values[condition])

@@ -47,6 +47,6 @@ bool dataset_for_fitting(struct dataset *dataset, const struct frame *frame, con
 bool dataset_for_predicting(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
                             const struct string_list *counters, struct problems *problems);
 
-bool dataset_varies(const struct dataset *dataset, enum condition condition);
+bool dataset_varies(const struct dataset *dataset, enum run_condition condition);
 
 void dataset_destroy(struct dataset *dataset);

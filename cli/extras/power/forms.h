@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum condition { CONDITION_VOLTAGE, CONDITION_FREQUENCY, CONDITION_TIME, CONDITION_CYCLES, CONDITION_COUNT };
+enum run_condition { CONDITION_VOLTAGE, CONDITION_FREQUENCY, CONDITION_TIME, CONDITION_CYCLES, CONDITION_COUNT };
 
 /* As the options and saved models spell them. */
 extern const char *const condition_names[CONDITION_COUNT];

@@ -115,9 +115,20 @@ static void lost_cells_never_put_a_value_under_a_wrong_name(void **state)
     }
 }
 
+static void test_a_page_in_another_encoding_is_refused_with_the_way_out(void **state)
+{
+    (void)state;
+    struct mummi_runs runs = {0};
+    struct problems problems = {0};
+    assert_false(mummi_read_page(&runs, "page", "\xff\xfex\0", 4, NULL, &problems));
+    assert_contains(problems.items[0].text, "save it as UTF-8");
+    problems_destroy(&problems);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_page_in_another_encoding_is_refused_with_the_way_out),
         cmocka_unit_test(every_way_of_saving_keeps_a_gap_in_its_place),
         cmocka_unit_test(a_doubtful_page_is_refused_with_its_line),
         cmocka_unit_test(lost_cells_never_put_a_value_under_a_wrong_name),

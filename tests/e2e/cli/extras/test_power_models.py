@@ -274,6 +274,23 @@ def test_polluted_dispatches_enter_no_model(tmp_path):
     assert "20 dispatches flagged" in result.stderr
 
 
+@pytest.mark.parametrize("are_runs", [False, True], ids=["dispatches", "folders"])
+def test_a_metric_is_a_column_once_it_is_named(tmp_path, are_runs):
+    rows = [row(n, f"k{n % 5}", ns=2000 + 7 * n, TCC_HIT=n * (n % 7 + 1), TCC_MISS=(100 - n) * (n % 7 + 1))
+            for n in range(1, 21)]
+    # A dispatch without requests has no hit rate of its own, and leaves that of the sums as it is.
+    idle = row(99, ns=500, TCC_HIT=0, TCC_MISS=0)
+    for number, part in enumerate([[one] for one in rows] if are_runs else [rows]):
+        write_process(tmp_path / f"run{number}", [*part, idle], run_id=str(number))
+    paths = sorted(tmp_path.glob("run*"))
+    pmctap("model", *paths, "--target", "duration", "--features", "^(l2_hit_rate|memory_read)$", "--save", "model.json",
+           cwd=tmp_path)
+    assert coefficients(json.loads((tmp_path / "model.json").read_text())) == pytest.approx(
+        {"1": 2500 if are_runs else 2000, "l2_hit_rate": 7})
+    again = json.loads(pmctap("model", *paths, "--predict", "model.json", "--format", "json", cwd=tmp_path).stdout)
+    assert (len(again["predictions"]), again["error_percent"]) == (20, pytest.approx(0, abs=1e-6))
+
+
 def write_runs(folder, gpu_watts):
     """Output folders whose power follows a PAPI preset, and maybe a GPU counter and a software event."""
     chance = random.Random(5)

@@ -90,7 +90,7 @@ def test_the_page_marks_a_figure_from_unlike_work_as_an_estimate(tmp_path, write
     seen = browse(tmp_path / "out", """
         const cells = line => [...line.cells].map(cell => cell.textContent);
         return {figures: Object.fromEntries(all("#figures tr").map(cells))};""")
-    assert seen["figures"]["L2 hit rate"] == f"(3) {mark}75%"
+    assert seen["figures"]["L2 hit rate"] == f"(3) {mark}75.0%"
     assert seen["figures"]["Mean"] == "500 ns"
 
 
