@@ -17,7 +17,6 @@
 #include "common/sysfs.h"
 #include "common/thread.h"
 #include "counters/cpu/energy.h"
-#include "counters/cpu/frequency.h"
 #include "counters/cpu/run_counters.h"
 
 enum { SAMPLE_NANOSECONDS = 100000000, NANOSECONDS_PER_SECOND = 1000000000 };

@@ -52,9 +52,6 @@ const char *device_name(const struct device *device);
 /* Lays the figures that `known` has over those of `device`, such as a chip's usual ones. */
 void device_overlay(struct device *device, const struct device *known);
 
-/* Derives the peak bandwidth from the memory's clock and width, if it is unknown and they are known. */
-void device_derive_bandwidth(struct device *device);
-
 /* Distinct models. Start from {0}, and free `items`. */
 struct device_list {
     struct device *items;

@@ -227,7 +227,7 @@ void gaps_warn(const struct gaps *gaps, struct problems *problems)
 {
     for (size_t i = 0; i < gaps->count; i++) {
         char *sentence = gap_describe(&gaps->items[i]);
-        problems_add(problems, PROBLEM_WARNING, NULL, "%s", sentence);
+        problems_put(problems, &(struct problem){PROBLEM_WARNING, CAUSE_GAP, .text = sentence});
         free(sentence);
     }
 }

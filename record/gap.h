@@ -66,5 +66,5 @@ void gaps_destroy(struct gaps *gaps);
 char *gap_describe(const struct gap *gap);
 /* Appends a sentence for each. */
 void gaps_describe(const struct gaps *gaps, struct string_list *sentences);
-/* Adds a warning for each. */
+/* Adds a warning of CAUSE_GAP for each. */
 void gaps_warn(const struct gaps *gaps, struct problems *problems);

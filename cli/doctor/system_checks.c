@@ -65,8 +65,8 @@ static void check_power_state(const char *root, const struct visible_gpu *gpu, s
     char *path = format_string("/sys/class/drm/renderD%u/device/power_dpm_force_performance_level", gpu->render_minor);
     char *line = sysfs_line(root, path + strlen("/"));
     const char *level = *line ? line : "unknown";
-    const char *arch = gpu->chip.arch;
-    if (chip_counts_at_any_power_level(arch)) {
+    const char *arch = gpu->chip.device.arch;
+    if (!gpu->chip.needs_power_level) {
         diagnose(findings, GRADE_OK, "power state", "%s; %s counts in any", level, arch);
     } else if (power_level_is_for_profiling(level)) {
         diagnose(findings, GRADE_OK, "power state", "%s", level);
@@ -80,9 +80,9 @@ static void check_power_state(const char *root, const struct visible_gpu *gpu, s
 
 static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t index, struct diagnoses *findings)
 {
-    bool is_known = chip_is_known(gpu->chip.arch);
+    bool is_known = gpu->chip.is_known;
     diagnose(findings, is_known ? GRADE_OK : GRADE_NOTE, "GPU", "%zu: %s with %u compute units, GPU_ID %u%s", index,
-             gpu->chip.arch, gpu->chip.compute_units, gpu->node,
+             gpu->chip.device.arch, gpu->chip.device.compute_units, gpu->node,
              is_known ? "" : "; new to pmctap, so names come from ROCm's files or --definitions");
     char *device = format_string("/dev/dri/renderD%u", gpu->render_minor);
     bool is_usable = check_device(root, device, findings);

@@ -4,6 +4,7 @@
 #include "cli/formats/member_reader.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "counters/metrics/chip.h"
 #include "writers/csv.h"
 #include "writers/member_writer.h"
 
@@ -169,21 +170,6 @@ static void put_gaps(struct two_lines *lines, const struct gaps *gaps)
     text_destroy(&json);
 }
 
-/* The names by which rocprof-compute picks its formulas. */
-static const char *model_name(const struct device *device)
-{
-    static const struct {
-        const char *arch, *model;
-        unsigned xccs; /* 0 for any */
-    } models[] = {{"gfx906", "MI50", 0},      {"gfx908", "MI100", 0},     {"gfx90a", "MI200", 0},
-                  {"gfx940", "MI300A_A0", 0}, {"gfx941", "MI300X_A0", 0}, {"gfx942", "MI300A_A1", 6},
-                  {"gfx942", "MI300X_A1", 0}, {"gfx950", "MI350", 0}};
-    for (size_t i = 0; i < COUNT_OF(models); i++)
-        if (strcmp(models[i].arch, device->arch) == 0 && (models[i].xccs == 0 || models[i].xccs == device->xccs))
-            return models[i].model;
-    return device->arch;
-}
-
 /* Two compute units of a shader engine share one. */
 static unsigned scalar_caches(const struct device *device)
 {
@@ -198,6 +184,8 @@ char *sysinfo_format(const struct sysinfo *sysinfo)
         "cpu_model",  "sbios",      "linux_distro", "linux_kernel_version", "amd_gpu_kernel_version",
         "cpu_memory", "gpu_memory", "vbios",        "memory_partition"};
     const struct device *device = &sysinfo->device;
+    struct chip chip;
+    device_describe_chip(device, &chip);
     struct two_lines lines = {0};
     for (size_t i = 0; i < COUNT_OF(text_columns) - !sysinfo->gaps; i++)
         put_text(&lines, text_columns[i].name, *text_member(sysinfo, &text_columns[i]));
@@ -208,7 +196,7 @@ char *sysinfo_format(const struct sysinfo *sysinfo)
     for (size_t i = 0; i < COUNT_OF(unknown); i++)
         put_text(&lines, unknown[i], "");
     put_text(&lines, "compute_partition", device->xccs > 1 ? "SPX" : "NA");
-    put_text(&lines, "gpu_model", model_name(device));
+    put_text(&lines, "gpu_model", chip.model ? chip.model : device->arch);
     put_text(&lines, "gpu_product", device->product);
     put_text(&lines, "gpu_arch", device->arch);
     for (const struct device_figure *figure = device_figures; figure->name; figure++)

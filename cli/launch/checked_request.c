@@ -29,7 +29,7 @@ static struct chip *find_chips(const struct settings *settings, size_t *count, s
     for (*count = 0; *count < names.count; ++*count) {
         /* Definitions, the user's or ROCm's, may bring a chip that is newer than pmctap. */
         if (!chip_describe(names.items[*count], &chips[*count]) && !settings->given[SETTING_DEFINITIONS] &&
-            !installed_rocm_knows(chips[*count].arch))
+            !installed_rocm_knows(chips[*count].device.arch))
             refuse_arch(names.items[*count], problems);
     }
     string_list_destroy(&names);

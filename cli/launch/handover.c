@@ -6,7 +6,6 @@
 #include "cli/options/command.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "common/percent.h"
 #include "common/text.h"
 
 #include <stdlib.h>

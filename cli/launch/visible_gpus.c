@@ -58,20 +58,20 @@ static struct chip describe_chip(const uint32_t values[PROPERTY_COUNT])
 {
     /* 90010 is gfx90a: two decimal digits for each part, of which the name has the last two in hexadecimal. */
     uint32_t version = values[TARGET_VERSION];
-    char arch[CHIP_NAME_SIZE];
-    snprintf(arch, sizeof arch, "gfx%" PRIu32 "%" PRIx32 "%" PRIx32, version / 10000, version / 100 % 100,
+    struct device device = {0};
+    snprintf(device.arch, sizeof device.arch, "gfx%" PRIu32 "%" PRIx32 "%" PRIx32, version / 10000, version / 100 % 100,
              version % 100);
-    struct chip chip;
-    chip_describe(arch, &chip);
     if (values[SIMD_PER_CU] && values[ARRAYS_PER_ENGINE]) {
-        chip.simd_per_cu = values[SIMD_PER_CU];
-        chip.compute_units = values[SIMD_COUNT] / values[SIMD_PER_CU];
-        chip.arrays_per_engine = values[ARRAYS_PER_ENGINE];
-        chip.shader_engines = values[ARRAY_COUNT] / values[ARRAYS_PER_ENGINE];
-        chip.max_waves_per_cu = values[WAVES_PER_SIMD] * values[SIMD_PER_CU];
-        chip.wave_size = values[WAVE_SIZE];
-        chip.xccs = values[XCC_COUNT] ? values[XCC_COUNT] : 1;
+        device.simd_per_cu = values[SIMD_PER_CU];
+        device.compute_units = values[SIMD_COUNT] / values[SIMD_PER_CU];
+        device.arrays_per_engine = values[ARRAYS_PER_ENGINE];
+        device.shader_engines = values[ARRAY_COUNT] / values[ARRAYS_PER_ENGINE];
+        device.max_waves_per_cu = values[WAVES_PER_SIMD] * values[SIMD_PER_CU];
+        device.wave_size = values[WAVE_SIZE];
+        device.xccs = values[XCC_COUNT] ? values[XCC_COUNT] : 1;
     }
+    struct chip chip;
+    device_describe_chip(&device, &chip);
     return chip;
 }
 

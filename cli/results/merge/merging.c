@@ -5,7 +5,7 @@
 #include "cli/results/runs/earlier_join.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "common/short_list.h"
+#include "common/string_list.h"
 #include "common/text.h"
 
 #include <inttypes.h>

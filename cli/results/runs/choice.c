@@ -5,7 +5,7 @@
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/settings.h"
-#include "common/short_list.h"
+#include "common/string_list.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "counters/metrics/chip.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -55,7 +56,9 @@ static void keep_used_gpus(struct output_folder *folder, struct process *process
         if (!process->gpus[i].used)
             continue;
         struct numbered_gpu *gpu = memcpy(&used[count++], &process->gpus[i], sizeof *gpu);
-        device_derive_bandwidth(&gpu->model);
+        struct chip chip;
+        device_describe_chip(&gpu->model, &chip);
+        gpu->model.memory_mb_per_s = chip.device.memory_mb_per_s;
         gpu->device = device_list_add(&folder->devices, &gpu->model);
         process->passes_needed = gpu->pass_count > process->passes_needed ? gpu->pass_count : process->passes_needed;
     }

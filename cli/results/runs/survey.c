@@ -4,7 +4,7 @@
 #include "cli/results/runs/process_rows.h"
 #include "cli/results/runs/replay_survey.h"
 #include "common/memory.h"
-#include "common/short_list.h"
+#include "common/string_list.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/launch/handover.h"
 #include "cli/launch/job_command.h"
 #include "common/memory.h"
-#include "common/percent.h"
+#include "common/text.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

@@ -56,10 +56,10 @@ static void gpus_come_in_the_drivers_order_with_their_own_figures(void **state)
 {
     struct visible_gpus gpus = find_gpus(*state);
     assert_int_equal(gpus.count, 2);
-    assert_string_equal(gpus.items[0].chip.arch, "gfx90a");
-    assert_int_equal(gpus.items[0].chip.compute_units, 110);
-    assert_int_equal(gpus.items[0].chip.max_waves_per_cu, 32);
-    assert_string_equal(gpus.items[1].chip.arch, "gfx1100");
+    assert_string_equal(gpus.items[0].chip.device.arch, "gfx90a");
+    assert_int_equal(gpus.items[0].chip.device.compute_units, 110);
+    assert_int_equal(gpus.items[0].chip.device.max_waves_per_cu, 32);
+    assert_string_equal(gpus.items[1].chip.device.arch, "gfx1100");
     assert_int_equal(gpus.items[1].node, 10);
     free(gpus.items);
 }
@@ -71,7 +71,7 @@ static void hip_chooses_among_what_rocr_leaves(void **state)
     struct visible_gpus gpus = find_gpus(*state);
     assert_int_equal(gpus.count, 1);
     assert_int_equal(gpus.hidden, 1);
-    assert_string_equal(gpus.items[0].chip.arch, "gfx90a");
+    assert_string_equal(gpus.items[0].chip.device.arch, "gfx90a");
     free(gpus.items);
 }
 

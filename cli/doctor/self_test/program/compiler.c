@@ -1,10 +1,10 @@
 #include "cli/doctor/self_test/program/compiler.h"
 
 #include "cli/doctor/rocm_libraries.h"
-#include "common/embedded_file.h"
 #include "common/memory.h"
 #include "common/problems.h"
 #include "common/string_list.h"
+#include "common/text_file.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
