@@ -1,4 +1,3 @@
-#include "cli/doctor/probe.h"
 #include "cli/doctor/runtime_check.h"
 #include "cli/doctor/self_test/exchange.h"
 #include "cli/doctor/self_test/program/workloads.h"

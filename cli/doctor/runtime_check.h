@@ -15,3 +15,8 @@ struct rocm {
 
 /* The runtime and aqlprofile. Without a usable GPU, only whether they are installed. */
 struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *findings);
+
+/* That child is `pmctap doctor PROBE_MARKER LIBRARY`, the smallest GPU program: it starts the HSA runtime and makes a
+ * queue on each GPU. Returns the status to exit with, after a message if that is not 0. Dies of SIGALRM in a hang. */
+#define PROBE_MARKER "@probe"
+int probe_runtime(const char *library);

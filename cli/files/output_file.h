@@ -1,4 +1,4 @@
-/* A command's output: standard output, or a file that takes its place only once it is whole. */
+/* A command's output: standard output, or a file that takes its place only once it is whole. Main thread only. */
 #pragma once
 
 #include "common/files.h"
@@ -28,6 +28,9 @@ bool output_file_flush(struct output_file *file);
 
 /* Writes the rest and puts the file in place, or without `keep` leaves the old one. Returns whether it is in place. */
 bool output_file_close(struct output_file *file, bool keep, struct problems *problems);
+
+/* Removes the unfinished files that writers of `path` left when they were killed outright. */
+void temporary_remove_abandoned(const char *path);
 
 /* Whether `target` is the file `input`, or a table that is read from the folder `input`. */
 bool output_would_replace(const char *target, const char *input);

@@ -9,7 +9,7 @@
 
 enum { FLUX_SUBCOMMAND_REACH = 3 }; /* flux mini run, flux --parent run */
 
-struct parser {
+struct job_parser {
     const struct job_launcher *launcher;
     char *const *words;
     struct job_command *command;
@@ -60,7 +60,7 @@ static size_t find_launcher(char *const *words, const struct job_launcher **laun
 }
 
 /* How many words follow the option at `at` as its values. For an unknown one, those that are no program. */
-static size_t count_values(const struct parser *parser, size_t at)
+static size_t count_values(const struct job_parser *parser, size_t at)
 {
     char *const *next = parser->words + at + 1;
     size_t left = parser->end - at - 1;
@@ -80,7 +80,7 @@ static size_t count_values(const struct parser *parser, size_t at)
     }
 }
 
-static bool is_served(const struct parser *parser, const char *option)
+static bool is_served(const struct job_parser *parser, const char *option)
 {
     enum option_kind kind = job_launcher_option(parser->launcher, option);
     if (kind == OPTION_WITH_PROGRAM_FILE)
@@ -97,14 +97,14 @@ static bool is_served(const struct parser *parser, const char *option)
 }
 
 /* Whether the words from `at` on also read as options and a program. */
-static bool leads_to_program(const struct parser *parser, size_t at)
+static bool leads_to_program(const struct job_parser *parser, size_t at)
 {
     while (at < parser->end && is_option(parser->words[at]))
         at += 1 + count_values(parser, at);
     return at < parser->end && is_program(parser->words[at]);
 }
 
-static size_t find_marker(const struct parser *parser, size_t at)
+static size_t find_marker(const struct job_parser *parser, size_t at)
 {
     while (at < parser->end && strcmp(parser->words[at], "--") != 0)
         at++;
@@ -112,7 +112,7 @@ static size_t find_marker(const struct parser *parser, size_t at)
 }
 
 /* The program at `at` follows an unknown option directly. It may be that option's value: --queue test ./app. */
-static size_t settle_doubt(const struct parser *parser, size_t at)
+static size_t settle_doubt(const struct job_parser *parser, size_t at)
 {
     if (!leads_to_program(parser, at + 1))
         return at;
@@ -126,7 +126,7 @@ static size_t settle_doubt(const struct parser *parser, size_t at)
 }
 
 /* The program of the segment that starts at `at`. Returns 0 after a complaint, and the segment's end if it has none. */
-static size_t find_program(const struct parser *parser, size_t at)
+static size_t find_program(const struct job_parser *parser, size_t at)
 {
     bool is_known = parser->launcher != job_launcher_unknown();
     bool follows_unknown_option = false;
@@ -153,7 +153,7 @@ static size_t find_program(const struct parser *parser, size_t at)
     return parser->end;
 }
 
-static size_t find_segment_end(const struct parser *parser, size_t at)
+static size_t find_segment_end(const struct job_parser *parser, size_t at)
 {
     while (parser->words[at] && !(parser->launcher->has_segments && strcmp(parser->words[at], ":") == 0))
         at++;
@@ -176,7 +176,7 @@ static void explain_no_program(const struct job_launcher *launcher, const char *
 bool job_command_parse(char *const *words, struct job_command *command, struct problems *problems)
 {
     *command = (struct job_command){.words = words};
-    struct parser parser = {.words = words, .command = command, .problems = problems};
+    struct job_parser parser = {.words = words, .command = command, .problems = problems};
     for (size_t start = find_launcher(words, &parser.launcher);; start = parser.end + 1) {
         parser.end = find_segment_end(&parser, start);
         size_t program = find_program(&parser, start);

@@ -1,6 +1,7 @@
 #include "cli/doctor/self_test/checks.h"
 
 #include "cli/doctor/self_test/expected.h"
+#include "cli/launch/request/prepared_request.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -15,15 +16,15 @@
 enum { SHORT_NAP = 1 /* its place among the launches */ };
 
 struct hearing {
-    const struct check *check;
-    const struct trial *trial;
+    const struct gpu_check *check;
+    const struct test_trial *trial;
     const struct excuse *excuses;
     struct diagnoses *outcomes;
 };
 
-static struct range widened(struct range range, struct range by)
+static struct bounds widened(struct bounds range, struct bounds by)
 {
-    return (struct range){fmin(range.low, by.low), fmax(range.high, by.high)};
+    return (struct bounds){fmin(range.low, by.low), fmax(range.high, by.high)};
 }
 
 static char *number_text(double number)
@@ -32,7 +33,7 @@ static char *number_text(double number)
 }
 
 /* NULL for one that nothing has widened. */
-static char *range_text(struct range range)
+static char *range_text(struct bounds range)
 {
     if (isnan(range.low))
         return NULL;
@@ -44,20 +45,20 @@ static char *range_text(struct range range)
 }
 
 /* The values of one quantity over several launches. */
-struct tally {
-    struct range expected, measured;
+struct spread {
+    struct bounds expected, measured;
     size_t count, wrong, empty;
     const char *flags; /* of a row that is wrong or empty */
 };
 
-#define EMPTY_TALLY ((struct tally){.expected = {NAN, NAN}, .measured = {NAN, NAN}})
+#define EMPTY_TALLY ((struct spread){.expected = {NAN, NAN}, .measured = {NAN, NAN}})
 
-static void tally_add(struct tally *tally, const struct trial_row *row, struct cell cell, struct range expected)
+static void tally_add(struct spread *tally, const struct trial_row *row, struct cell cell, struct bounds expected)
 {
     double value = cell.kind == CELL_EMPTY ? NAN : (double)cell_value(&cell);
     bool is_right = value >= expected.low && value <= expected.high;
     tally->expected = widened(tally->expected, expected);
-    tally->measured = widened(tally->measured, (struct range){value, value});
+    tally->measured = widened(tally->measured, (struct bounds){value, value});
     tally->count++;
     tally->empty += cell.kind == CELL_EMPTY;
     tally->wrong += cell.kind != CELL_EMPTY && !is_right;
@@ -65,7 +66,7 @@ static void tally_add(struct tally *tally, const struct trial_row *row, struct c
         tally->flags = row->flags;
 }
 
-static struct diagnosis *add_tally(const struct hearing *hearing, const char *quantity, const struct tally *tally)
+static struct diagnosis *add_tally(const struct hearing *hearing, const char *quantity, const struct spread *tally)
 {
     bool is_right = tally->wrong + tally->empty == 0;
     struct diagnosis *outcome = diagnose_quantity(hearing->outcomes, quantity, is_right ? GRADE_OK : GRADE_FAILED);
@@ -92,26 +93,27 @@ static bool was_counted(const struct hearing *hearing, size_t counter)
 
 static void judge_waves(const struct hearing *hearing)
 {
-    const struct trial *trial = hearing->trial;
+    const struct test_trial *trial = hearing->trial;
     if (!was_counted(hearing, 0))
         return;
-    struct tally tally = EMPTY_TALLY;
+    struct spread tally = EMPTY_TALLY;
     for (size_t i = 0; i < trial->launch_count; i++)
         tally_add(&tally, &trial->rows[i], trial->rows[i].counters[0],
-                  (struct range){trial->launches[i].waves, trial->launches[i].waves});
+                  (struct bounds){trial->launches[i].waves, trial->launches[i].waves});
     add_tally(hearing, hearing->check->counters[0], &tally);
 }
 
-static struct diagnosis *judge_cell(const struct hearing *hearing, size_t launch, size_t counter, struct range expected)
+static struct diagnosis *judge_cell(const struct hearing *hearing, size_t launch, size_t counter,
+                                    struct bounds expected)
 {
     const struct trial_row *row = &hearing->trial->rows[launch];
-    struct tally tally = EMPTY_TALLY;
+    struct spread tally = EMPTY_TALLY;
     tally_add(&tally, row, row->counters[counter], expected);
     return add_tally(hearing, hearing->check->counters[counter], &tally);
 }
 
 /* The last launch is the largest. */
-static void judge_traffic(const struct hearing *hearing, size_t counter, struct range (*expected)(uint64_t bytes))
+static void judge_traffic(const struct hearing *hearing, size_t counter, struct bounds (*expected)(uint64_t bytes))
 {
     size_t last = hearing->trial->launch_count - 1;
     if (was_counted(hearing, counter))
@@ -136,7 +138,7 @@ static void judge_duration(const struct hearing *hearing, size_t launch)
     const struct cell *start = &row->numbers[FIELD_START_NS], *end = &row->numbers[FIELD_END_NS];
     struct cell duration = {.kind = start->kind == CELL_EMPTY || end->kind == CELL_EMPTY ? CELL_EMPTY : CELL_REAL,
                             .real = ((double)end->count - (double)start->count) / MILLISECOND};
-    struct tally tally = EMPTY_TALLY;
+    struct spread tally = EMPTY_TALLY;
     tally_add(&tally, row, duration, expected_duration((double)(noted->after_ns - noted->before_ns) / MILLISECOND));
     add_tally(hearing, "milliseconds, long", &tally);
 }
@@ -144,7 +146,7 @@ static void judge_duration(const struct hearing *hearing, size_t launch)
 static void judge_occupancy(const struct hearing *hearing)
 {
     size_t last = hearing->trial->launch_count - 1;
-    struct range expected = expected_waves_per_cu(NAP_WAVES_PER_CU);
+    struct bounds expected = expected_waves_per_cu(NAP_WAVES_PER_CU);
     bool is_counted = was_counted(hearing, 0);
     if (is_counted)
         judge_cell(hearing, SHORT_NAP, 0, expected);
@@ -166,10 +168,10 @@ static void judge_scratch(const struct hearing *hearing)
 {
     const double array_bytes = SPILLED_WORDS * sizeof(uint64_t);
     judge_waves(hearing);
-    struct tally tally = EMPTY_TALLY;
+    struct spread tally = EMPTY_TALLY;
     for (const struct trial_row *row = hearing->trial->rows; row < hearing->trial->rows + hearing->trial->launch_count;
          row++)
-        tally_add(&tally, row, row->numbers[FIELD_SCRATCH], (struct range){array_bytes, array_bytes + 256});
+        tally_add(&tally, row, row->numbers[FIELD_SCRATCH], (struct bounds){array_bytes, array_bytes + 256});
     add_tally(hearing, "scratch bytes", &tally);
 }
 
@@ -184,7 +186,7 @@ static void add_count(const struct hearing *hearing, const char *quantity, uint6
 /* The first two launches are on one GPU each, and give the ids. */
 static void judge_two_gpus(const struct hearing *hearing)
 {
-    const struct trial *trial = hearing->trial;
+    const struct test_trial *trial = hearing->trial;
     judge_waves(hearing);
     size_t right = 0;
     for (size_t i = 0; i < trial->launch_count; i++) {
@@ -196,7 +198,7 @@ static void judge_two_gpus(const struct hearing *hearing)
     add_count(hearing, "right GPU_IDs", trial->launch_count, right);
 }
 
-const struct check checks[] = {
+const struct gpu_check checks[] = {
     {.name = "waves", .counters = {"SQ_WAVES"}, .judge = judge_waves},
     {.name = "read",
      .counters = {"FETCH_SIZE"},
@@ -231,7 +233,7 @@ static bool has_ordered_times(const struct test_launch *launch, const struct tri
 
 static void judge_rows(const struct hearing *hearing)
 {
-    const struct trial *trial = hearing->trial;
+    const struct test_trial *trial = hearing->trial;
     size_t matched = 0, ordered = 0;
     uint64_t words = 0;
     for (size_t i = 0; i < trial->launch_count; i++) {
@@ -245,7 +247,7 @@ static void judge_rows(const struct hearing *hearing)
     add_count(hearing, "right results", words, words - trial_wrong_words(trial));
 }
 
-void check_judge(const struct check *check, const struct trial *trial,
+void check_judge(const struct gpu_check *check, const struct test_trial *trial,
                  const struct excuse excuses[JUDGED_COUNTER_LIMIT], struct diagnoses *outcomes)
 {
     struct hearing hearing = {.check = check, .trial = trial, .excuses = excuses, .outcomes = outcomes};
@@ -255,4 +257,75 @@ void check_judge(const struct check *check, const struct trial *trial,
     }
     if (!trial->end.is_clean || trial->launch_count == 0)
         diagnose_quantity(outcomes, "clean exit", GRADE_FAILED)->text = format_string("the program %s", trial->end.how);
+}
+
+/* The passes that `list` needs, or 0 if the chip lacks one of its names. */
+static size_t count_passes(const char *list, const char *arch)
+{
+    struct chip chip;
+    chip_describe(arch, &chip);
+    struct settings settings = {0};
+    struct problems problems = {0};
+    settings_set(&settings, SETTING_COUNTERS, list, NULL);
+    struct prepared_request *prepared = prepared_request_create(
+        &(struct request_options){.settings = &settings, .chips = &chip, .chip_count = 1}, &problems);
+    size_t count = problems_any(&problems, PROBLEM_MISTAKE) ? 0 : prepared->pass_count;
+    prepared_request_destroy(prepared);
+    problems_destroy(&problems);
+    settings_destroy(&settings);
+    return count;
+}
+
+static struct excuse find_excuse(const char *counter, const char *arch, bool has_aqlprofile)
+{
+    if (!has_aqlprofile)
+        return (struct excuse){GRADE_NOT_RUN, copy_string("nothing is counted without aqlprofile; see above")};
+    if (count_passes(counter, arch) > 0)
+        return (struct excuse){0};
+    if (chip_is_known(arch))
+        return (struct excuse){GRADE_DOES_NOT_APPLY, format_string("%s has no %s", arch, counter)};
+    return (struct excuse){GRADE_NOT_RUN,
+                           format_string("neither pmctap nor the installed ROCm defines it for %s; upgrade one of "
+                                         "them, or hide this GPU with ROCR_VISIBLE_DEVICES",
+                                         arch)};
+}
+
+static void add_evidence(const char *evidence, const char *arch, char **list)
+{
+    struct string_list names = {0};
+    string_list_split(&names, evidence, " ");
+    for (size_t i = 0; i < names.count; i++) {
+        char *longer = format_string("%s %s", *list, names.items[i]);
+        bool fits = count_passes(longer, arch) == 1;
+        free(fits ? *list : longer);
+        *list = fits ? longer : *list;
+    }
+    string_list_destroy(&names);
+}
+
+struct counter_choice counters_choose(const struct gpu_check *check, const char *arch, bool has_aqlprofile)
+{
+    struct counter_choice choice = {0};
+    struct text list = {0};
+    for (size_t i = 0; i < JUDGED_COUNTER_LIMIT && check->counters[i]; i++) {
+        choice.excuses[i] = find_excuse(check->counters[i], arch, has_aqlprofile);
+        if (!choice.excuses[i].text)
+            text_format(&list, " %s", check->counters[i]);
+    }
+    choice.list = copy_string(text_string(&list));
+    text_destroy(&list);
+    if (has_aqlprofile && check->evidence)
+        add_evidence(check->evidence, arch, &choice.list);
+    if (!*choice.list) {
+        free(choice.list);
+        choice.list = copy_string("none");
+    }
+    return choice;
+}
+
+void counter_choice_release(struct counter_choice *choice)
+{
+    for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++)
+        free(choice->excuses[i].text);
+    free(choice->list);
 }

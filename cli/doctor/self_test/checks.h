@@ -7,7 +7,7 @@
 /* A trial that got to its end, with all else that its judge needs. */
 struct hearing;
 
-struct check {
+struct gpu_check {
     const char *name; /* of its workload too */
     const char *counters[JUDGED_COUNTER_LIMIT];
     /* Not judged, but counted where the chip has them and they fit the pass: they tell why a count is wrong. */
@@ -16,7 +16,7 @@ struct check {
     bool needs_cooperation, needs_partner;
 };
 
-extern const struct check checks[];
+extern const struct gpu_check checks[];
 extern const size_t check_count;
 
 /* Why a counter was not asked for. Zeroed if it was. */
@@ -25,6 +25,15 @@ struct excuse {
     char *text;
 };
 
+/* Which of a check's counters can be asked for on a chip. */
+struct counter_choice {
+    char *list; /* for --counters */
+    struct excuse excuses[JUDGED_COUNTER_LIMIT];
+};
+
+struct counter_choice counters_choose(const struct gpu_check *check, const char *arch, bool has_aqlprofile);
+void counter_choice_release(struct counter_choice *choice);
+
 /* Adds the check's lines. */
-void check_judge(const struct check *check, const struct trial *trial,
+void check_judge(const struct gpu_check *check, const struct test_trial *trial,
                  const struct excuse excuses[JUDGED_COUNTER_LIMIT], struct diagnoses *outcomes);

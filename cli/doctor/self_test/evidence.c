@@ -168,7 +168,7 @@ static json_t *gpu_number(int gpu)
     return gpu < 0 ? json_null() : json_integer(gpu);
 }
 
-static json_t *describe_launches(const struct trial *trial)
+static json_t *describe_launches(const struct test_trial *trial)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < trial->launch_count && i < KEPT_LAUNCHES; i++) {
@@ -234,7 +234,7 @@ static json_t *describe_files(const struct evidence *evidence, const char *outpu
     return files;
 }
 
-void evidence_add_run(struct evidence *evidence, int gpu, const char *check, const struct trial *trial,
+void evidence_add_run(struct evidence *evidence, int gpu, const char *check, const struct test_trial *trial,
                       const char *output)
 {
     json_t *messages = json_array();

@@ -15,7 +15,7 @@ const char *evidence_path(const struct evidence *evidence);
 void evidence_add_gpus(struct evidence *evidence, const struct test_gpu *gpus, size_t count);
 
 /* `gpu` may be -1. `output` is the folder of its results, or NULL for a run without the library. */
-void evidence_add_run(struct evidence *evidence, int gpu, const char *check, const struct trial *trial,
+void evidence_add_run(struct evidence *evidence, int gpu, const char *check, const struct test_trial *trial,
                       const char *output);
 
 /* Writes all that is known so far, so that it outlasts a GPU that takes the machine down. Failure leaves errno. */

@@ -1,6 +1,6 @@
 #include "cli/doctor/self_test/self_test.h"
 
-#include "cli/doctor/self_test/counter_choice.h"
+#include "cli/doctor/self_test/checks.h"
 #include "cli/doctor/self_test/evidence.h"
 #include "cli/files/scratch.h"
 #include "cli/launch/handover.h"
@@ -39,7 +39,8 @@ static void add_not_run(struct self_test *test, char *why)
 }
 
 /* Under pmctap run, or for NULL `counters` alone. Of the user's settings only the library counts. */
-static struct trial run_program(struct self_test *test, struct errand errand, const char *counters, const char *output)
+static struct test_trial run_program(struct self_test *test, struct errand errand, const char *counters,
+                                     const char *output)
 {
     struct settings settings = {0};
     char *pattern = output_path_escape(output);
@@ -59,7 +60,7 @@ static struct trial run_program(struct self_test *test, struct errand errand, co
         command,      "run",           "--", command, "doctor", PROGRAM_MARKER, test->options->rocm->hip,
         test->folder, errand.workload, gpu,  partner, NULL};
     enum { LAUNCHER_WORDS = 3 };
-    struct trial trial = {
+    struct test_trial trial = {
         .end = child_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS), test->options->patience_seconds)};
     trial_take_launches(&trial, test->folder);
     free(partner);
@@ -68,11 +69,11 @@ static struct trial run_program(struct self_test *test, struct errand errand, co
     return trial;
 }
 
-static struct trial run_alone(struct self_test *test, struct errand errand)
+static struct test_trial run_alone(struct self_test *test, struct errand errand)
 {
     /* For a library that the user has preloaded. */
     char *output = path_join(test->folder, "alone");
-    struct trial trial = run_program(test, errand, NULL, output);
+    struct test_trial trial = run_program(test, errand, NULL, output);
     evidence_add_run(test->evidence, test->outcomes.gpu, errand.workload, &trial, NULL);
     free(output);
     return trial;
@@ -81,7 +82,7 @@ static struct trial run_alone(struct self_test *test, struct errand errand)
 /* Adds to the last line whether the program's failure is pmctap's doing. */
 static void compare_with_run_alone(struct self_test *test, struct errand errand)
 {
-    struct trial alone = run_alone(test, errand);
+    struct test_trial alone = run_alone(test, errand);
     struct diagnosis *last = &test->outcomes.items[test->outcomes.count - 1];
     const char *results = alone.launch_count == 0         ? ""
                           : trial_wrong_words(&alone) > 0 ? ", and its results are wrong"
@@ -146,12 +147,12 @@ static int partner_of(const struct self_test *test, int gpu)
 }
 
 /* Gives what the program printed. */
-static struct string_list try_check(struct self_test *test, const struct check *check, struct errand errand)
+static struct string_list try_check(struct self_test *test, const struct gpu_check *check, struct errand errand)
 {
     const struct test_gpu *gpu = &test->gpus[errand.gpu];
     struct counter_choice choice = counters_choose(check, gpu->model.arch, test->options->rocm->has_aqlprofile);
     char *output = format_string("%s/%s-%d", test->folder, check->name, errand.gpu);
-    struct trial trial = run_program(test, errand, choice.list, output);
+    struct test_trial trial = run_program(test, errand, choice.list, output);
     trial_read_rows(&trial, output, check->counters);
     evidence_add_run(test->evidence, errand.gpu, check->name, &trial, output);
     if (child_stop_signal()) {
@@ -169,7 +170,7 @@ static struct string_list try_check(struct self_test *test, const struct check *
     return lines;
 }
 
-static void run_check(struct self_test *test, const struct check *check, int gpu)
+static void run_check(struct self_test *test, const struct gpu_check *check, int gpu)
 {
     struct errand errand = {check->name, gpu, check->needs_partner ? partner_of(test, gpu) : gpu};
     struct string_list messages = {0};
@@ -201,7 +202,7 @@ static void test_each_model(struct self_test *test)
                gpu->model.arch, gpu->model.compute_units);
         begin_table(test);
         test->outcomes.gpu = (int)i;
-        for (const struct check *check = checks; check < checks + check_count; check++)
+        for (const struct gpu_check *check = checks; check < checks + check_count; check++)
             run_check(test, check, (int)i);
         render_end(test->out);
     }
@@ -232,7 +233,7 @@ static void prepare(struct self_test *test)
                                                    scratch_place(), strerror(errno)));
         return;
     }
-    struct trial trial = run_alone(test, (struct errand){.workload = PREPARATION});
+    struct test_trial trial = run_alone(test, (struct errand){.workload = PREPARATION});
     test->gpus = exchange_read(test->folder, GPUS_FILE, &test->gpu_count, sizeof *test->gpus);
     evidence_add_gpus(test->evidence, test->gpus, test->gpu_count);
     const struct string_list *lines = &trial.end.lines;

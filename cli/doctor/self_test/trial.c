@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void trial_take_launches(struct trial *trial, const char *folder)
+void trial_take_launches(struct test_trial *trial, const char *folder)
 {
     trial->launches = exchange_read(folder, LAUNCHES_FILE, &trial->launch_count, sizeof *trial->launches);
     trial->rows = allocate(trial->launch_count + 1, sizeof *trial->rows);
@@ -22,7 +22,7 @@ void trial_take_launches(struct trial *trial, const char *folder)
 }
 
 /* Launches of one kernel and size are all on one stream, so their rows come in their order. */
-static struct trial_row *place_of(struct trial *trial, const struct record *dispatch, size_t *first_free)
+static struct trial_row *place_of(struct test_trial *trial, const struct record *dispatch, size_t *first_free)
 {
     while (*first_free < trial->launch_count && trial->rows[*first_free].is_there)
         ++*first_free;
@@ -50,7 +50,7 @@ static bool had_column(const char *output, const char *counter)
     return found;
 }
 
-void trial_read_rows(struct trial *trial, const char *output, const char *const counters[JUDGED_COUNTER_LIMIT])
+void trial_read_rows(struct test_trial *trial, const char *output, const char *const counters[JUDGED_COUNTER_LIMIT])
 {
     struct problems problems = {0};
     struct results *results = results_open(output, NULL, &problems);
@@ -78,7 +78,7 @@ void trial_read_rows(struct trial *trial, const char *output, const char *const 
     problems_destroy(&problems);
 }
 
-uint64_t trial_wrong_words(const struct trial *trial)
+uint64_t trial_wrong_words(const struct test_trial *trial)
 {
     uint64_t wrong = 0;
     for (size_t i = 0; i < trial->launch_count; i++)
@@ -86,7 +86,7 @@ uint64_t trial_wrong_words(const struct trial *trial)
     return wrong;
 }
 
-void trial_release(struct trial *trial)
+void trial_release(struct test_trial *trial)
 {
     for (size_t i = 0; i < trial->launch_count; i++)
         free(trial->rows[i].flags);

@@ -14,7 +14,7 @@ struct trial_row {
     char *flags;
 };
 
-struct trial {
+struct test_trial {
     struct child_end end;
     struct test_launch *launches; /* none unless the program got to its end */
     struct trial_row *rows;       /* one for each launch */
@@ -24,11 +24,11 @@ struct trial {
 };
 
 /* Takes the launches out of `folder`. */
-void trial_take_launches(struct trial *trial, const char *folder);
+void trial_take_launches(struct test_trial *trial, const char *folder);
 
 /* Finds their rows in the output folder. Of `counters`, the last may be NULL. */
-void trial_read_rows(struct trial *trial, const char *output, const char *const counters[JUDGED_COUNTER_LIMIT]);
+void trial_read_rows(struct test_trial *trial, const char *output, const char *const counters[JUDGED_COUNTER_LIMIT]);
 
-uint64_t trial_wrong_words(const struct trial *trial);
+uint64_t trial_wrong_words(const struct test_trial *trial);
 
-void trial_release(struct trial *trial);
+void trial_release(struct test_trial *trial);

@@ -1,7 +1,7 @@
 #include "cli/results/merge/cleanup.h"
 
 #include "cli/files/authorship.h"
-#include "cli/files/temporary_files.h"
+#include "cli/files/output_file.h"
 #include "cli/formats/sysinfo.h"
 #include "cli/results/merge/run_table.h"
 #include "common/files.h"

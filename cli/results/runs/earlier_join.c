@@ -27,7 +27,7 @@ struct joined_table {
     size_t first_share, end_share;
 };
 
-struct comparison {
+struct join_audit {
     const struct output_folder *folder;
     struct joined_table *tables;
     size_t table_count;
@@ -45,13 +45,13 @@ static int64_t number_in(const struct table *table, size_t column)
                                                                                              : NOT_GIVEN;
 }
 
-static struct string_map_entry *entry_of(struct comparison *comparison, int64_t rank, int64_t pid)
+static struct string_map_entry *entry_of(struct join_audit *comparison, int64_t rank, int64_t pid)
 {
     return string_map_insert(&comparison->by_process, (int64_t[]){rank, pid}, 2 * sizeof(int64_t), NULL);
 }
 
 /* A process's rows stand together. */
-static void read_shares(struct comparison *comparison, struct joined_table *joined, struct table *table)
+static void read_shares(struct join_audit *comparison, struct joined_table *joined, struct table *table)
 {
     size_t columns[RECORD_FIELD_COUNT];
     for (unsigned role = 0; role < RECORD_FIELD_COUNT; role++)
@@ -81,7 +81,7 @@ static bool has_digest(const struct sysinfo *sysinfo, uint64_t digest)
     return sysinfo->sources && *sysinfo->sources == 'x' && strtoull(sysinfo->sources + 1, NULL, 16) == digest;
 }
 
-static void add_table(struct comparison *comparison, const char *directory, uint64_t digest)
+static void add_table(struct join_audit *comparison, const char *directory, uint64_t digest)
 {
     struct joined_table joined = {
         .directory = directory, .path = path_join(directory, JOINED_FILE_NAME), .first_share = comparison->share_count};
@@ -99,7 +99,7 @@ static void add_table(struct comparison *comparison, const char *directory, uint
     table_close(table);
 }
 
-static void add_tables(struct comparison *comparison, const char *path)
+static void add_tables(struct join_audit *comparison, const char *path)
 {
     const struct output_folder *whole = output_folder_whole(comparison->folder);
     struct string_map digests = {0};
@@ -143,7 +143,7 @@ static bool may_be_of(const struct share *share, const struct process *process)
            (process->path[length] == '/' || process->path[length - 1] == '/');
 }
 
-static void match_process(struct comparison *comparison, const struct process *process, bool is_chosen)
+static void match_process(struct join_audit *comparison, const struct process *process, bool is_chosen)
 {
     uint64_t rows = is_chosen ? count_rows(process) : 0;
     bool is_joined = rows == 0 || process->replay_pass > 0;
@@ -161,13 +161,13 @@ static void match_process(struct comparison *comparison, const struct process *p
     string_map_insert(&comparison->runs, process->run_id, strlen(process->run_id), NULL)->number += is_chosen;
 }
 
-static const struct string_map_entry *find_run(const struct comparison *comparison, const char *run_id)
+static const struct string_map_entry *find_run(const struct join_audit *comparison, const char *run_id)
 {
     return run_id && *run_id ? string_map_find(&comparison->runs, run_id, strlen(run_id)) : NULL;
 }
 
 /* Whether the table is of a run that has no folder left, and whose command has run again since. */
-static bool was_run_again(const struct comparison *comparison, const struct joined_table *table)
+static bool was_run_again(const struct join_audit *comparison, const struct joined_table *table)
 {
     const struct sysinfo *sysinfo = &table->sysinfo;
     if (!sysinfo->run_id || !sysinfo->command || !sysinfo->start_time || find_run(comparison, sysinfo->run_id))
@@ -181,7 +181,7 @@ static bool was_run_again(const struct comparison *comparison, const struct join
 }
 
 /* A later replay pass, or a process with nothing but run totals, has no row of its own to be missed by. */
-static uint64_t count_folders_gone(const struct comparison *comparison, const struct joined_table *table)
+static uint64_t count_folders_gone(const struct join_audit *comparison, const struct joined_table *table)
 {
     const struct string_map_entry *run = find_run(comparison, table->sysinfo.run_id);
     uint64_t joined = 0;
@@ -190,7 +190,7 @@ static uint64_t count_folders_gone(const struct comparison *comparison, const st
     return joined > run->number ? joined - run->number : 0;
 }
 
-static struct earlier_join judge_table(const struct comparison *comparison, const struct joined_table *table,
+static struct earlier_join judge_table(const struct join_audit *comparison, const struct joined_table *table,
                                        enum runs runs, struct gaps *gaps)
 {
     struct earlier_join found = {.lacks_rows = comparison->has_unjoined_rows};
@@ -217,7 +217,7 @@ static struct earlier_join judge_table(const struct comparison *comparison, cons
     return found;
 }
 
-static void comparison_release(struct comparison *comparison)
+static void comparison_release(struct join_audit *comparison)
 {
     for (size_t i = 0; i < comparison->table_count; i++) {
         free(comparison->tables[i].path);
@@ -236,7 +236,7 @@ static void comparison_release(struct comparison *comparison)
 struct earlier_join earlier_join_judge(const struct output_folder *folder, const char *path, enum runs runs,
                                        struct gaps *gaps)
 {
-    struct comparison comparison = {.folder = folder};
+    struct join_audit comparison = {.folder = folder};
     add_tables(&comparison, path);
     for (size_t i = 0; comparison.table_count > 0 && i < folder->process_count; i++)
         match_process(&comparison, &folder->processes[i], true);

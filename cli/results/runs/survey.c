@@ -13,7 +13,7 @@
 enum { NAMED_LIMIT = 3, NAMED_COUNTER_LIMIT = 8 };
 
 /* The rotated passes in which one kernel was counted, by any process. */
-struct kernel_passes {
+struct seen_passes {
     bool *seen;
     unsigned needed, seen_count;
 };
@@ -33,7 +33,7 @@ static void note_pass(struct scan *scan, const struct process_table *row)
     const struct process *process = row->process;
     struct slice name = process_table_field(row, FIELD_KERNEL);
     struct string_map_entry *entry = string_map_insert(&scan->kernels, name.text, name.length, NULL);
-    struct kernel_passes *passes = entry->pointer;
+    struct seen_passes *passes = entry->pointer;
     if (!passes) {
         const struct numbered_gpu *gpu = process_find_gpu(process, process_table_count(row, FIELD_GPU_ID));
         entry->pointer = passes = allocate(1, sizeof *passes);
@@ -114,7 +114,7 @@ static void report_seldom_kernels(struct scan *scan)
     size_t seldom = 0;
     for (size_t i = 0; i < scan->kernels.count; i++) {
         const struct string_map_entry *entry = &scan->kernels.entries[i];
-        struct kernel_passes *passes = entry->pointer;
+        struct seen_passes *passes = entry->pointer;
         if (passes->seen_count < passes->needed && ++seldom <= NAMED_LIMIT) {
             text_append(&names, seldom > 1 ? ", " : "");
             append_kernel_name(&names, entry->key, entry->length);

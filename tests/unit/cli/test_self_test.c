@@ -51,7 +51,7 @@ static double written_kib(void)
     return 32 * (all + count("TCC_EA_WRREQ_64B") + count("TCC_EA0_WRREQ_64B")) / 1024;
 }
 
-static void assert_within(double value, struct range range)
+static void assert_within(double value, struct bounds range)
 {
     if (value < range.low || value > range.high || (value / 2 >= range.low) || value * 2 <= range.high)
         fail_msg("%g must be within %g to %g, and neither its half nor its double", value, range.low, range.high);
@@ -118,7 +118,7 @@ static void real_reads_on_rdna_are_within_the_tolerance(void **state)
  * that did not pass. */
 static char *judge(const char *name, const char *rows)
 {
-    const struct check *check = checks;
+    const struct gpu_check *check = checks;
     while (strcmp(check->name, name) != 0)
         check++;
     char *folder = scratch_folder_create(scratch_place(), "pmctap-test-"), *path = path_join(folder, "pmc_perf.csv");
@@ -130,7 +130,7 @@ static char *judge(const char *name, const char *rows)
     assert_true(replace_file(path, table, strlen(table)));
     assert_true(exchange_write(folder, LAUNCHES_FILE, launches, COUNT_OF(launches), sizeof *launches));
 
-    struct trial trial = {.end.is_clean = true};
+    struct test_trial trial = {.end.is_clean = true};
     struct diagnoses outcomes = {0};
     trial_take_launches(&trial, folder);
     trial_read_rows(&trial, path, check->counters);

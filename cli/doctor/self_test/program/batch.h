@@ -3,13 +3,13 @@
 
 #include "cli/doctor/self_test/exchange.h"
 
-enum kernel { KERNEL_NAP, KERNEL_GATHER, KERNEL_COPY, KERNEL_MEET, KERNEL_SPILL };
+enum test_kernel { KERNEL_NAP, KERNEL_GATHER, KERNEL_COPY, KERNEL_MEET, KERNEL_SPILL };
 
 enum { GATHERED_WORDS = 8 /* as in kernels.cl */, LANE_COUNT = 2 };
 
 /* One launch. */
 struct order {
-    enum kernel kernel;
+    enum test_kernel kernel;
     unsigned lane;
     uint32_t groups, group_size;
     uint32_t n;           /* the kernel's last argument */

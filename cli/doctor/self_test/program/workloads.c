@@ -50,7 +50,7 @@ static bool warm_up(struct session *session)
     return batch_run(session, &(struct order){.kernel = KERNEL_NAP, .groups = 1, .group_size = 1}, 1);
 }
 
-static bool stream_memory(struct session *session, enum kernel kernel, unsigned words_per_item)
+static bool stream_memory(struct session *session, enum test_kernel kernel, unsigned words_per_item)
 {
     size_t free_bytes = 0, total_bytes = 0;
     bool is_done = warm_up(session) && HIP(hipMemGetInfo, &free_bytes, &total_bytes);
@@ -99,7 +99,7 @@ static bool take_naps(struct session *session)
 }
 
 /* Several times, since the runtime sets a queue up for the first such launch, and may take that back after each. */
-static bool launch_thrice(struct session *session, enum kernel kernel, uint32_t n)
+static bool launch_thrice(struct session *session, enum test_kernel kernel, uint32_t n)
 {
     struct order order = {
         .kernel = kernel, .groups = FEW_GROUPS, .group_size = first_gpu(session)->model.wave_size, .n = n};
