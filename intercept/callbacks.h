@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 /* Marks an intercepted symbol. Nothing else leaves the library. */
 #define EXPORTED __attribute__((visibility("default")))
@@ -49,6 +50,9 @@ struct intercept_callbacks {
     void (*miss_kernels)(void);
 
     void (*ending)(enum ending ending);
+
+    /* The program is about to end the processes that kill(`target`) reaches. Safe in a signal handler. */
+    void (*killing)(pid_t target);
 };
 
 extern const struct intercept_callbacks intercept_callbacks;

@@ -1,4 +1,4 @@
-/* One dispatch on its way from the packet handler to a CSV row. */
+/* One dispatch on its way from its source to the recorder, as it was measured. */
 #pragma once
 
 #include <stdatomic.h>
@@ -38,6 +38,20 @@ static inline void region_release(struct region *region)
         free(region);
 }
 
+/* The CPU's counts of one launch call, which its thread and its dispatches share. */
+struct launch_counts {
+    _Atomic uint32_t references;
+    atomic_bool has_returned; /* The rest may be read only then. */
+    uint16_t count;           /* 0 if they could not be read. */
+    uint64_t values[];
+};
+
+static inline void launch_counts_release(struct launch_counts *counts)
+{
+    if (counts && atomic_fetch_sub_explicit(&counts->references, 1, memory_order_acq_rel) == 1)
+        free(counts);
+}
+
 struct kernel_registers {
     uint16_t arch_vgprs, accum_vgprs, sgprs;
     uint16_t wave_size; /* 0 if the kernel's descriptor is unknown, and the others with it. */
@@ -67,7 +81,9 @@ struct submission {
     uint64_t object;
     uint64_t dispatch_ns;
     struct kernel *kernel;
-    struct region *region; /* A reference of its own, or NULL. */
+    struct region *region;     /* A reference of its own, or NULL. */
+    struct launch_counts *cpu; /* Likewise, until it is delivered. */
+    const void *function;      /* By which the program launched it, or NULL. */
     const char *call_site;
     struct kernel_registers registers;
     uint32_t gpu_id, queue_id, tid;
@@ -75,6 +91,7 @@ struct submission {
     uint32_t journal_ticket;
     uint16_t pass; /* Among those that its GPU counts. */
     uint16_t flags;
+    bool is_paused;
 };
 
 struct measurement {

@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 
 #include "common/memory.h"
-#include "intercept/host/exits.h"
 #include "intercept/host/launch.h"
 #include "intercept/host/ranges.h"
 #include "preload/gpu_life.h"
@@ -81,6 +80,7 @@ const struct intercept_callbacks intercept_callbacks = {
     .report = report,
     .miss_kernels = recording_miss_kernels,
     .ending = ending,
+    .killing = journal_await_rows,
 };
 
 static void end_at_exit(int status, void *unused)
@@ -130,7 +130,6 @@ static void start_run_totals(void)
 __attribute__((constructor)) static void start(void)
 {
     int saved_errno = errno;
-    exits_prepare();
     if (may_record()) {
         setup_get();
         gpu_at_start();

@@ -55,7 +55,6 @@ static void read_setup(void)
 
     struct selection_spec spec = settings_selection(settings);
     selection_create(&setup.selection, &spec, &setup.problems);
-    number_set_parse(&setup.ranks, settings->given[SETTING_RANKS]);
     job_describe(&setup.job);
     held_file_watch(&setup.standard_error, STDERR_FILENO);
     setup.options = (struct launch_options){

@@ -3,7 +3,6 @@
 
 #include "common/held_file.h"
 #include "common/job.h"
-#include "common/number_set.h"
 #include "common/settings.h"
 #include "intercept/callbacks.h"
 #include "record/selection.h"
@@ -12,7 +11,6 @@ struct setup {
     struct settings settings; /* With paths made absolute, since the program may change its directory. */
     struct problems problems; /* Kept until the process turns out to be one that we record. */
     struct selection selection;
-    struct number_set ranks;
     struct launch_options options;
     struct job job;
     struct held_file standard_error;

@@ -1,7 +1,5 @@
 /* The ways out of a process that run no atexit handler, and the ways to end another. Any of them may be called in a
  * signal handler or after vfork. */
-#include "intercept/host/exits.h"
-
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,7 +11,6 @@
 #include <unistd.h>
 
 #include "intercept/callbacks.h"
-#include "writers/journal.h"
 
 enum way_out { EXIT_NOW, ABORT, ASSERT_FAIL, EXECVE, EXECVPE, FEXECVE, KILL, KILLPG, WAY_COUNT };
 
@@ -31,7 +28,8 @@ static void *real(enum way_out way)
     return found[way];
 }
 
-void exits_prepare(void)
+/* Now, since the wrappers may run where dlsym is not safe. */
+__attribute__((constructor)) static void find_all(void)
 {
     for (int way = 0; way < WAY_COUNT; way++)
         real(way);
@@ -80,7 +78,7 @@ static void spare_rows(pid_t target, int number)
     int saved_errno = errno;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    journal_await_rows(target);
+    intercept_callbacks.killing(target);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }

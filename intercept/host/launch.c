@@ -7,24 +7,24 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/memory.h"
 #include "counters/cpu/papi.h"
 #include "intercept/callbacks.h"
 #include "intercept/host/call_site.h"
 #include "intercept/host/ranges.h"
 #include "record/selection.h"
 
-/* HIP puts a few barriers around a kernel. Should there be more, the earliest packets go without CPU counts. */
-enum { TIE_LIMIT = 8, UNWANTED_BITS = 9 };
+enum { UNWANTED_BITS = 9 };
 
 struct launch {
     unsigned depth;
     uint32_t tid;
     const struct launch_options *options;
-    struct launch_context context;
+    const void *function;
+    const char *call_site;
+    struct launch_counts *counts;
     bool has_reading; /* `reading` is where the next window starts. */
     uint64_t reading[CPU_COUNTER_LIMIT];
-    size_t tie_count;
-    struct launch_tie ties[TIE_LIMIT];
 };
 
 static _Thread_local struct launch mine;
@@ -77,7 +77,8 @@ void launch_note_arrival(void)
         continue;
 }
 
-bool launch_is_paused(bool is_paused)
+/* `is_paused` is the calling thread's own state, which says nothing if the thread is HIP's. */
+static bool was_paused(bool is_paused)
 {
     return deferred.has_state && mine.depth == 0 ? deferred.is_paused : is_paused;
 }
@@ -102,22 +103,44 @@ static bool may_get_row(const void *function, const struct launch_options *optio
     return !ranges.is_paused && (ranges.region ? ranges.region->is_selected : !options->selection->regions);
 }
 
+static struct launch_counts *counts_create(const struct launch_options *options)
+{
+    struct launch_counts *counts =
+        allocate(1, sizeof *counts + cpu_counters_count(options->cpu_counters) * sizeof *counts->values);
+    atomic_init(&counts->references, 1);
+    return counts;
+}
+
+void launch_expect(size_t count)
+{
+    const struct launch_options *options = intercept_callbacks.gpu_used();
+    if (!options || !options->cpu_counters)
+        return;
+    struct launch_counts **all = allocate(count, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        all[i] = counts_create(options);
+    for (size_t i = 0; i < count; i++)
+        free(all[i]);
+    free(all);
+}
+
 void launch_begin(const void *function)
 {
     if (mine.depth++ > 0)
         return;
     int saved_errno = errno;
     const struct launch_options *options = mine.options = intercept_callbacks.gpu_used();
-    mine.context.function = function;
+    mine.function = function;
     if (options && is_deferred())
         defer_launch(ranges_current().is_paused);
     if (options && (options->call_sites || options->cpu_counters) && may_get_row(function, options)) {
         if (options->call_sites)
-            mine.context.call_site = call_site_capture();
+            mine.call_site = call_site_capture();
+        if (options->cpu_counters && function && !memory_is_short())
+            mine.counts = counts_create(options);
         /* Last, so that none of our own work is counted. */
-        if (options->cpu_counters && function && !options->since_last)
+        if (mine.counts && !options->since_last)
             mine.has_reading = cpu_counters_read(options->cpu_counters, mine.reading);
-        mine.context.counts_cpu = function && mine.has_reading;
     }
     errno = saved_errno;
 }
@@ -125,15 +148,17 @@ void launch_begin(const void *function)
 static void close_window(const struct launch_options *options)
 {
     uint64_t now[CPU_COUNTER_LIMIT];
-    uint64_t counts[CPU_COUNTER_LIMIT];
     bool has_now = cpu_counters_read(options->cpu_counters, now);
-    for (size_t i = 0, count = has_now ? cpu_counters_count(options->cpu_counters) : 0; i < count; i++) {
-        counts[i] = now[i] - mine.reading[i];
-        mine.reading[i] = now[i];
+    size_t count = has_now ? cpu_counters_count(options->cpu_counters) : 0;
+    struct launch_counts *counts = mine.counts;
+    if (counts) {
+        counts->count = mine.has_reading ? (uint16_t)count : 0;
+        for (size_t i = 0; i < counts->count; i++)
+            counts->values[i] = now[i] - mine.reading[i];
+        atomic_store_explicit(&counts->has_returned, true, memory_order_release);
+        launch_counts_release(counts);
     }
-    for (size_t i = 0; i < mine.tie_count; i++)
-        mine.ties[i].close(&mine.ties[i], has_now ? counts : NULL);
-    mine.tie_count = 0;
+    memcpy(mine.reading, now, count * sizeof *now);
     mine.has_reading = has_now && options->since_last;
 }
 
@@ -142,29 +167,38 @@ void launch_end(bool succeeded)
     if (--mine.depth > 0)
         return;
     const struct launch_options *options = mine.options;
-    if (options && options->cpu_counters && (mine.context.counts_cpu || options->since_last))
+    if (options && options->cpu_counters && (mine.counts || options->since_last))
         close_window(options);
-    mine.context = (struct launch_context){0};
+    mine.function = mine.call_site = NULL;
+    mine.counts = NULL;
     if (succeeded)
         raise_flag(&any_seen);
     else
         launch_note_arrival();
 }
 
-struct launch_context launch_context(void)
+static void describe_thread(struct submission *dispatch, bool is_paused)
 {
-    if (mine.depth > 0)
-        raise_flag(&any_tied);
-    return mine.context;
+    *dispatch = (struct submission){.tid = current_tid(), .is_paused = was_paused(is_paused)};
 }
 
-void launch_add_tie(const struct launch_tie *tie)
+void launch_describe(struct submission *dispatch)
 {
-    if (mine.tie_count == TIE_LIMIT) {
-        mine.ties[0].close(&mine.ties[0], NULL);
-        memmove(&mine.ties[0], &mine.ties[1], --mine.tie_count * sizeof mine.ties[0]);
-    }
-    mine.ties[mine.tie_count++] = *tie;
+    struct range_state ranges = ranges_current();
+    describe_thread(dispatch, ranges.is_paused);
+    dispatch->region = region_retain(ranges.region);
+    dispatch->function = mine.function;
+    dispatch->call_site = mine.call_site;
+    dispatch->cpu = mine.counts;
+    if (mine.counts)
+        atomic_fetch_add_explicit(&mine.counts->references, 1, memory_order_relaxed);
+    if (mine.depth > 0)
+        raise_flag(&any_tied);
+}
+
+void launch_describe_unknown(struct submission *dispatch)
+{
+    describe_thread(dispatch, ranges_current().is_paused);
 }
 
 void launch_mark_unwanted(const void *function)

@@ -1,38 +1,24 @@
 /* The launch call that a thread is in: its CPU counts and its call site, for the packets that it reserves. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "intercept/measurement.h"
 
 /* Brackets a call that launches `function`. For a call that launches any number of kernels, such as a graph, `function`
  * is NULL: its CPU counts belong to no single row, and are dropped. Calls may nest. Both preserve errno. */
 void launch_begin(const void *function);
 void launch_end(bool succeeded);
 
-/* A reserved packet that waits for the CPU counts of the launch. */
-struct launch_tie {
-    /* Called on the launching thread. `values` is NULL if there are none. */
-    void (*close)(const struct launch_tie *tie, const uint64_t *values);
-    void *gpu;
-    uint64_t index;
-    uint32_t queue_id;
-};
+/* Gives a dispatch that the calling thread submits now its tid, region, pause, function, call site and CPU counts. The
+ * last three are empty outside a launch call. */
+void launch_describe(struct submission *dispatch);
 
-struct launch_context {
-    const void *function;
-    const char *call_site;
-    bool counts_cpu; /* If so, the packet is to be tied. */
-};
+/* For where the calling thread may be another launch's: gives it only a tid and the pause. */
+void launch_describe_unknown(struct submission *dispatch);
 
-/* For a packet that the calling thread reserves now. All empty outside a launch call. */
-struct launch_context launch_context(void);
-void launch_add_tie(const struct launch_tie *tie);
+/* So many launches may be on their way at once. Their memory is touched now, not in step with them. */
+void launch_expect(size_t count);
 
-/* Whether the packet that the calling thread reserves now was launched during a pause. `is_paused` is that thread's own
- * state, which says nothing if the thread is HIP's. */
-bool launch_is_paused(bool is_paused);
-
-/* One of the program's kernels has reached the packet handler. Any thread. */
+/* One of the program's kernels has reached its source. Any thread. */
 void launch_note_arrival(void);
 
 /* No later launch of `function` will get a row, so its CPU counts and call site need not be taken. Any thread. */

@@ -29,6 +29,13 @@ struct root_table {
     struct function_table *amd;
 };
 
+/* Any AQL packet. */
+struct aql_packet {
+    uint16_t header;
+    uint16_t body[27];
+    hsa_signal_t completion_signal;
+};
+
 typedef void (*packet_writer)(const void *packets, uint64_t count);
 typedef void (*packet_handler)(const void *packets, uint64_t count, uint64_t first_index, void *context,
                                packet_writer writer);

@@ -1,13 +1,14 @@
-/* The back end on version 1 of AMD's aqlprofile interface. */
+#include "intercept/hsa/aqlprofile.h"
+
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 
+/* It defines a variable, so only one file can include it. */
 #include <hsa/hsa_ven_amd_aqlprofile.h>
 
 #include "common/memory.h"
 #include "counters/gpu/aqlprofile_library.h"
-#include "intercept/hsa/backend.h"
+#include "intercept/hsa/packet.h"
 
 typedef hsa_ven_amd_aqlprofile_profile_t profile_t;
 typedef hsa_ven_amd_aqlprofile_event_t event_t;
@@ -25,12 +26,59 @@ static struct {
     __typeof__(hsa_ven_amd_aqlprofile_error_string) *error_string;
 } library;
 
-struct gpu_pass_inside {
-    profile_t profile; /* With the sizes of its buffers, and no addresses. */
-    size_t output_offset;
-    uint32_t *sample_of_call; /* Where iterate_data's n-th value goes. */
-    uint32_t *word_of_sample; /* Where each sample lies in the output buffer; NULL if only iterate_data can tell. */
+static bool has_been_opened; /* Since the runtime's last start. */
+
+struct aql_pass {
+    struct source_pass shared; /* First, so that one pointer serves for both. */
+    profile_t profile;         /* With the sizes of its buffers, and no addresses. */
+    uint32_t *sample_of_call;  /* Where iterate_data's n-th value goes. */
+    uint32_t *word_of_sample;  /* Where each sample lies in the output buffer; NULL if only iterate_data can tell. */
 };
+
+/* In its first call aqlprofile surveys the runtime, and aborts the process if there is an agent that is neither CPU nor
+ * GPU, or if the runtime cannot open aqlprofile under its bare name. Counting needs neither, so the thread that makes
+ * that call gets answers that spare it both. */
+static _Atomic pthread_t shielded;
+
+static bool is_shielded(void)
+{
+    return pthread_equal(shielded, pthread_self());
+}
+
+struct visitor {
+    hsa_status_t (*visit)(hsa_agent_t agent, void *data);
+    void *data;
+};
+
+static hsa_status_t visit_cpu_or_gpu(hsa_agent_t agent, void *context)
+{
+    const struct visitor *visitor = context;
+    hsa_device_type_t type = HSA_DEVICE_TYPE_DSP;
+    hsa.agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type);
+    bool is_known = type == HSA_DEVICE_TYPE_CPU || type == HSA_DEVICE_TYPE_GPU;
+    return is_known ? visitor->visit(agent, visitor->data) : HSA_STATUS_SUCCESS;
+}
+
+static hsa_status_t iterate_known_agents(hsa_status_t (*visit)(hsa_agent_t agent, void *data), void *data)
+{
+    return is_shielded() ? hsa.iterate_agents(visit_cpu_or_gpu, &(struct visitor){visit, data})
+                         : hsa.iterate_agents(visit, data);
+}
+
+static hsa_status_t get_extension_table(uint16_t extension, uint16_t major, size_t bytes, void *table)
+{
+    if (extension != HSA_EXTENSION_AMD_AQLPROFILE || !is_shielded())
+        return hsa.system_get_major_extension_table(extension, major, bytes, table);
+    memset(table, 0, bytes);
+    return HSA_STATUS_SUCCESS;
+}
+
+void aqlprofile_add_hooks(struct hsa_functions *hooks)
+{
+    has_been_opened = false;
+    hooks->iterate_agents = iterate_known_agents;
+    hooks->system_get_major_extension_table = get_extension_table;
+}
 
 /* It lists the runtime's agents once, and crashes on those of a runtime that has been started again. */
 static bool close_library(char **why)
@@ -45,11 +93,11 @@ static bool close_library(char **why)
     return false;
 }
 
-static bool open_library(const char *path, const char *runtime_path, char **why)
+static bool open_library(const char *path, char **why)
 {
     if (library.handle && !close_library(why))
         return false;
-    void *handle = library.handle = aqlprofile_library_open(path, runtime_path, why);
+    void *handle = library.handle = aqlprofile_library_open(path, hsa_library_path(), why);
     if (!handle)
         return false;
     library.start = dlsym(handle, "hsa_ven_amd_aqlprofile_start");
@@ -75,6 +123,11 @@ static char *explain(const char *what, const char *remedy)
     return format_string("aqlprofile %s (%.*s); %s", what, (int)strcspn(error, "\n"), error, remedy);
 }
 
+static hsa_agent_t agent_of(const struct source_gpu *gpu)
+{
+    return ((const struct hsa_gpu *)gpu)->agent;
+}
+
 static bool find_block(hsa_agent_t agent, const char *name, hsa_ven_amd_aqlprofile_id_query_t *query)
 {
     profile_t profile = {.agent = agent, .type = HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC};
@@ -82,18 +135,32 @@ static bool find_block(hsa_agent_t agent, const char *name, hsa_ven_amd_aqlprofi
     return library.get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, query) == HSA_STATUS_SUCCESS;
 }
 
-static bool supports(hsa_agent_t agent, char **why)
+bool aqlprofile_open(struct source_gpu *gpu, const char *path, char **why)
 {
+    static char *failure;
+    if (!has_been_opened && !failure)
+        open_library(path, &failure);
+    has_been_opened = true;
+    if (failure) {
+        *why = copy_string(failure);
+        return false;
+    }
     /* Every chip has this block. */
     hsa_ven_amd_aqlprofile_id_query_t query;
-    if (find_block(agent, "GRBM", &query))
-        return true;
-    *why = explain("does not know this GPU", "install one from a ROCm release that supports it");
-    return false;
+    shielded = pthread_self();
+    bool is_known = find_block(agent_of(gpu), "GRBM", &query);
+    shielded = 0;
+    if (!is_known) {
+        char *refusal = explain("does not know this GPU", "install one from a ROCm release that supports it");
+        *why = format_string("on %s, %s", gpu->info.model.arch, refusal);
+        free(refusal);
+    }
+    return is_known;
 }
 
-static bool describe_block(hsa_agent_t agent, const char *name, struct chip_block *block)
+bool aqlprofile_describe_block(const struct source_gpu *gpu, const char *name, struct chip_block *block)
 {
+    hsa_agent_t agent = agent_of(gpu);
     hsa_ven_amd_aqlprofile_id_query_t query;
     if (!find_block(agent, name, &query))
         return false;
@@ -135,10 +202,10 @@ static hsa_status_t note_call(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ven_a
     return HSA_STATUS_ERROR;
 }
 
-static void place_samples(struct gpu_pass *pass, const struct survey *survey, uint64_t stamp, size_t word_count)
+static void place_samples(struct aql_pass *own, const struct survey *survey, uint64_t stamp, size_t word_count)
 {
-    struct gpu_pass_inside *inside = pass->inside;
-    uint32_t event_count = inside->profile.event_count;
+    struct source_pass *pass = &own->shared;
+    uint32_t event_count = own->profile.event_count;
     pass->sample_count = (uint32_t)survey->count;
     pass->first_sample = allocate(event_count + 1, sizeof *pass->first_sample);
     for (size_t i = 0; i < survey->count; i++)
@@ -148,17 +215,17 @@ static void place_samples(struct gpu_pass *pass, const struct survey *survey, ui
 
     uint32_t *placed = allocate(event_count, sizeof *placed);
     bool plain_copies = true;
-    inside->sample_of_call = allocate(survey->count, sizeof *inside->sample_of_call);
-    inside->word_of_sample = allocate(survey->count, sizeof *inside->word_of_sample);
+    own->sample_of_call = allocate(survey->count, sizeof *own->sample_of_call);
+    own->word_of_sample = allocate(survey->count, sizeof *own->word_of_sample);
     for (size_t i = 0; i < survey->count; i++) {
         const struct call *call = &survey->calls[i];
-        uint32_t sample = inside->sample_of_call[i] = pass->first_sample[call->event] + placed[call->event]++;
-        inside->word_of_sample[sample] = (uint32_t)(call->value - stamp);
+        uint32_t sample = own->sample_of_call[i] = pass->first_sample[call->event] + placed[call->event]++;
+        own->word_of_sample[sample] = (uint32_t)(call->value - stamp);
         plain_copies &= call->value - stamp < word_count;
     }
     if (!plain_copies) {
-        free(inside->word_of_sample);
-        inside->word_of_sample = NULL;
+        free(own->word_of_sample);
+        own->word_of_sample = NULL;
     }
     free(placed);
 }
@@ -166,10 +233,10 @@ static void place_samples(struct gpu_pass *pass, const struct survey *survey, ui
 /* Learns the order of the samples by having iterate_data decode a buffer of numbered words. Where it hands all 64 bits
  * of each through unchanged, as AMD's does, rows are read without it. That is quicker, and still works for a launch
  * from an atexit handler, when the library's own destructors have run. */
-static bool survey_samples(struct gpu_pass *pass)
+static bool survey_samples(struct aql_pass *pass)
 {
     const uint64_t stamp = 0xfedcba9876000000U;
-    profile_t profile = pass->inside->profile;
+    profile_t profile = pass->profile;
     size_t word_count = profile.output_buffer.size / sizeof(uint64_t);
     uint64_t *words = allocate(word_count + 1, sizeof *words);
     pm4_packet_t unused;
@@ -208,8 +275,9 @@ static bool size_buffers(profile_t *profile)
     return profile->command_buffer.size > 0 && profile->output_buffer.size > 0;
 }
 
-static struct gpu_pass *pass_create(hsa_agent_t agent, const struct pass *pass, char **why)
+const struct source_pass *aqlprofile_prepare(const struct source_gpu *gpu, const struct pass *pass, char **why)
 {
+    hsa_agent_t agent = agent_of(gpu);
     event_t *events = allocate(pass->event_count, sizeof *events);
     hsa_ven_amd_aqlprofile_id_query_t query = {.name = ""};
     bool usable = true;
@@ -218,33 +286,43 @@ static struct gpu_pass *pass_create(hsa_agent_t agent, const struct pass *pass, 
         usable = strcmp(query.name, event->block) == 0 || find_block(agent, event->block, &query);
         events[i] = (event_t){.block_name = query.id, .block_index = event->instance, .counter_id = event->id};
     }
-    struct gpu_pass *made = allocate(1, sizeof *made);
-    struct gpu_pass_inside *inside = made->inside = allocate(1, sizeof *inside);
-    inside->profile = (profile_t){.agent = agent,
-                                  .type = HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC,
-                                  .events = events,
-                                  .event_count = (uint32_t)pass->event_count};
-    if (!usable || !size_buffers(&inside->profile) || !survey_samples(made)) {
-        *why = explain("refuses these counters together", "ask for fewer at once");
-        free(events);
-        free(inside);
-        free(made);
-        return NULL;
-    }
-    inside->output_offset = aligned(inside->profile.command_buffer.size);
-    made->window_bytes = inside->output_offset + aligned(inside->profile.output_buffer.size);
-    return made;
+    struct aql_pass *made = allocate(1, sizeof *made);
+    made->profile = (profile_t){.agent = agent,
+                                .type = HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC,
+                                .events = events,
+                                .event_count = (uint32_t)pass->event_count};
+    if (usable && size_buffers(&made->profile) && survey_samples(made))
+        return &made->shared;
+    *why = explain("refuses these counters together", "ask for fewer at once");
+    free(events);
+    free(made);
+    return NULL;
 }
 
-static profile_t profile_in(const struct gpu_pass *pass, const void *memory)
+size_t aqlprofile_window_bytes(const struct source_pass *pass)
 {
-    profile_t profile = pass->inside->profile;
+    const struct aql_pass *own = (const struct aql_pass *)pass;
+    return own ? aligned(own->profile.command_buffer.size) + aligned(own->profile.output_buffer.size) : 0;
+}
+
+static profile_t profile_in(const struct source_pass *pass, const void *memory)
+{
+    profile_t profile = ((const struct aql_pass *)pass)->profile;
     profile.command_buffer.ptr = (char *)memory;
-    profile.output_buffer.ptr = (char *)memory + pass->inside->output_offset;
+    profile.output_buffer.ptr = (char *)memory + aligned(profile.command_buffer.size);
     return profile;
 }
 
-static bool build_window(const struct gpu_pass *pass, void *memory, struct window_packets *packets, char **why)
+/* aqlprofile leaves the header as it finds it. */
+static struct aql_packet with_header(const pm4_packet_t *commands)
+{
+    struct aql_packet packet;
+    memcpy(&packet, commands, sizeof packet);
+    packet.header = HEADER_PM4;
+    return packet;
+}
+
+bool aqlprofile_build_window(const struct source_pass *pass, void *memory, struct window *window, char **why)
 {
     profile_t profile = profile_in(pass, memory);
     pm4_packet_t start = {0};
@@ -256,14 +334,12 @@ static bool build_window(const struct gpu_pass *pass, void *memory, struct windo
         *why = explain("cannot build its packets", "see pmctap doctor");
         return false;
     }
-    memcpy(&packets->start, &start, sizeof start);
-    memcpy(packets->end, end, sizeof end);
-    packets->end_count = reads + 1;
+    *window = (struct window){with_header(&start), {with_header(&end[0]), with_header(&end[1])}, reads + 1, memory};
     return true;
 }
 
 struct reading {
-    const struct gpu_pass *pass;
+    const struct aql_pass *pass;
     uint64_t *samples;
     uint32_t calls;
 };
@@ -274,18 +350,19 @@ static hsa_status_t store_sample(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ve
     struct reading *reading = context;
     if (type != HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA)
         return HSA_STATUS_SUCCESS;
-    if (reading->calls < reading->pass->sample_count)
-        reading->samples[reading->pass->inside->sample_of_call[reading->calls]] = data->pmc_data.result;
+    if (reading->calls < reading->pass->shared.sample_count)
+        reading->samples[reading->pass->sample_of_call[reading->calls]] = data->pmc_data.result;
     reading->calls++;
     return HSA_STATUS_SUCCESS;
 }
 
-static bool read_samples(const struct gpu_pass *pass, const void *memory, uint64_t *samples)
+bool aqlprofile_read(const struct source_pass *pass, const struct window *window, uint64_t *samples)
 {
-    const uint32_t *word_of_sample = pass->inside->word_of_sample;
-    profile_t profile = profile_in(pass, memory);
+    const struct aql_pass *own = (const struct aql_pass *)pass;
+    const uint32_t *word_of_sample = own->word_of_sample;
+    profile_t profile = profile_in(pass, window->memory);
     if (!word_of_sample) {
-        struct reading reading = {pass, samples, 0};
+        struct reading reading = {own, samples, 0};
         return library.iterate_data(&profile, store_sample, &reading) == HSA_STATUS_SUCCESS &&
                reading.calls == pass->sample_count;
     }
@@ -295,7 +372,7 @@ static bool read_samples(const struct gpu_pass *pass, const void *memory, uint64
     return true;
 }
 
-static bool build_queue_enable(hsa_agent_t agent, void *memory, struct aql_packet *packet)
+bool aqlprofile_build_enable(hsa_agent_t agent, void *memory, struct aql_packet *packet)
 {
     /* The first call sets the size, and the second wants exactly that size. */
     profile_t profile = {.agent = agent, .type = HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC};
@@ -306,16 +383,6 @@ static bool build_queue_enable(hsa_agent_t agent, void *memory, struct aql_packe
     profile.command_buffer.ptr = memory;
     if (library.get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_ENABLE_CMD, &enable) != HSA_STATUS_SUCCESS)
         return false;
-    memcpy(packet, &enable, sizeof enable);
+    *packet = with_header(&enable);
     return true;
 }
-
-const struct gpu_backend aqlprofile_backend = {
-    .open = open_library,
-    .supports = supports,
-    .describe_block = describe_block,
-    .pass_create = pass_create,
-    .build_window = build_window,
-    .read = read_samples,
-    .build_queue_enable = build_queue_enable,
-};

@@ -11,8 +11,8 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/thread.h"
-#include "intercept/callbacks.h"
-#include "intercept/hsa/board.h"
+#include "intercept/board.h"
+#include "intercept/host/delivery.h"
 #include "intercept/hsa/copies.h"
 #include "intercept/hsa/rows.h"
 #include "intercept/hsa/turns.h"
@@ -30,7 +30,6 @@ enum { NAP_GROWTH = 16, QUIET_TO_NAP = 64 };
 static struct {
     pthread_mutex_t lock; /* Held during a sweep, so that no queue goes away under it. */
     pthread_t thread;
-    struct gpu_list list;
     hsa_signal_t alarm;
     atomic_bool is_running, must_stop, must_hurry, is_exiting;
     atomic_int drains;
@@ -59,7 +58,7 @@ static void warn_of_waiting(struct kernel *kernel)
     intercept_callbacks.report(&problems);
 }
 
-static struct queue *first_queue(struct gpu *gpu)
+static struct queue *first_queue(struct hsa_gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
     struct queue *queue = gpu->queues;
@@ -67,7 +66,7 @@ static struct queue *first_queue(struct gpu *gpu)
     return queue;
 }
 
-static void sweep_gpu(struct gpu *gpu, struct sweep *sweep)
+static void sweep_gpu(struct hsa_gpu *gpu, struct sweep *sweep)
 {
     /* New queues go in at the front, so the rest of the list holds still. */
     struct queue *queues = first_queue(gpu);
@@ -80,7 +79,7 @@ static void sweep_gpu(struct gpu *gpu, struct sweep *sweep)
         if (harvest.released_signal || has_detoured)
             sweep->urgency = URGENCY_HANDOVER;
     }
-    if (!queues && !gpu->parked && !gpu->takes_turns)
+    if (!queues && !gpu->takes_turns)
         return;
 
     if (copies_advance())
@@ -93,15 +92,16 @@ static void sweep_gpu(struct gpu *gpu, struct sweep *sweep)
     sweep->urgency = urgency > sweep->urgency ? urgency : sweep->urgency;
     if (stuck && !stuck->was_let_past)
         warn_of_waiting(stuck);
-    rows_deliver_parked(gpu, now - (collector.drains > 0 ? launch_patience_at_end : launch_patience));
 }
 
 static struct sweep sweep_all(void)
 {
     struct sweep sweep = {0};
     pthread_mutex_lock(&collector.lock);
-    for (size_t i = 0; i < collector.list.count; i++)
-        sweep_gpu(&collector.list.gpus[i], &sweep);
+    for (size_t i = 0; i < hsa_gpu_count; i++)
+        sweep_gpu(&hsa_gpus[i], &sweep);
+    if (deliveries.parked > 0)
+        delivery_flush(clock_now() - (collector.drains > 0 ? launch_patience_at_end : launch_patience));
     pthread_mutex_unlock(&collector.lock);
     collector.sweeps++;
     if (collector.must_hurry && atomic_exchange(&collector.must_hurry, false) && sweep.urgency == URGENCY_NONE &&
@@ -111,10 +111,10 @@ static struct sweep sweep_all(void)
 }
 
 /* If nothing is on its way, has every queue sound the alarm with its next tracked packet. */
-static bool arm_if_idle(struct gpu *gpu)
+static bool arm_if_idle(struct hsa_gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
-    bool is_idle = !gpu->parked && (!gpu->takes_turns || board_is_idle(gpu->board));
+    bool is_idle = !gpu->takes_turns || board_is_idle(gpu->shared.board);
     for (struct queue *queue = gpu->queues; queue; queue = queue->next)
         is_idle &= queue->collected == queue->submitted;
     for (struct queue *queue = gpu->queues; queue && is_idle; queue = queue->next)
@@ -129,11 +129,11 @@ static bool sleep_if_idle(void)
     if (((const amd_signal_t *)(uintptr_t)collector.alarm.handle)->event_mailbox_ptr == 0)
         return false;
     hsa_signal_value_t before = hsa.signal_load_scacquire(collector.alarm);
-    for (size_t i = 0; i < collector.list.count; i++) {
-        if (!arm_if_idle(&collector.list.gpus[i]))
+    for (size_t i = 0; i < hsa_gpu_count; i++) {
+        if (!arm_if_idle(&hsa_gpus[i]))
             return false;
     }
-    if (copies_are_pending())
+    if (copies_are_pending() || deliveries.parked > 0)
         return false;
     if (!collector.must_stop)
         hsa.signal_wait_scacquire(collector.alarm, HSA_SIGNAL_CONDITION_NE, before, UINT64_MAX, HSA_WAIT_STATE_BLOCKED);
@@ -170,15 +170,15 @@ static void *run(void *unused)
         nap = next_nap(nap, sweep.urgency, now - last_busy);
         clock_nap(nap);
     }
-    for (struct gpu *gpu = collector.list.gpus; gpu < collector.list.gpus + collector.list.count; gpu++) {
+    for (struct hsa_gpu *gpu = hsa_gpus; gpu < hsa_gpus + hsa_gpu_count; gpu++) {
         pthread_mutex_lock(&gpu->lock);
-        board_leave(gpu->takes_turns ? gpu->board : NULL);
+        board_leave(gpu->takes_turns ? gpu->shared.board : NULL);
         pthread_mutex_unlock(&gpu->lock);
     }
     return unused;
 }
 
-bool collector_start(struct gpu_list list, char **why)
+bool collector_start(char **why)
 {
     if (collector.is_running)
         return true;
@@ -186,7 +186,6 @@ bool collector_start(struct gpu_list list, char **why)
         *why = copy_string("the runtime has no signal left");
         return false;
     }
-    collector.list = list;
     collector.must_stop = false;
     int error = start_quiet_thread(&collector.thread, "pmctap-collect", run, NULL);
     if (error != 0) {
@@ -206,13 +205,12 @@ void collector_stop(void)
     pthread_join(collector.thread, NULL);
     collector.is_running = false;
     hsa.signal_destroy(collector.alarm);
-    for (size_t i = 0; i < collector.list.count; i++)
-        rows_deliver_parked(&collector.list.gpus[i], UINT64_MAX);
+    delivery_flush(UINT64_MAX);
 }
 
 void collector_add_queue(struct queue *queue)
 {
-    struct gpu *gpu = queue->gpu;
+    struct hsa_gpu *gpu = queue->gpu;
     pthread_mutex_lock(&gpu->lock);
     queue->next = gpu->queues;
     gpu->queues = queue;
@@ -229,7 +227,7 @@ static bool has_rows_left(struct queue *queue)
 
 void collector_remove_queue(struct queue *queue)
 {
-    struct gpu *gpu = queue->gpu;
+    struct hsa_gpu *gpu = queue->gpu;
     if (has_rows_left(queue))
         collector_drain(DRAIN_FINISHED);
     pthread_mutex_lock(&collector.lock);
@@ -256,7 +254,7 @@ void collector_wake(void)
     hsa.signal_subtract_screlease(collector.alarm, 1);
 }
 
-static bool admit_upload(struct gpu *gpu, uint64_t since)
+static bool admit_upload(struct hsa_gpu *gpu, uint64_t since)
 {
     pthread_mutex_lock(&gpu->lock);
     bool is_admitted = turns_admit_upload(gpu, since, clock_now());
@@ -269,8 +267,8 @@ static bool admit_upload(struct gpu *gpu, uint64_t since)
 void collector_make_way_for_upload(void)
 {
     uint64_t since = clock_now();
-    for (size_t i = 0; collector.is_running && i < collector.list.count; i++) {
-        struct gpu *gpu = &collector.list.gpus[i];
+    for (size_t i = 0; collector.is_running && i < hsa_gpu_count; i++) {
+        struct hsa_gpu *gpu = &hsa_gpus[i];
         while (gpu->takes_turns && collector.is_running && !admit_upload(gpu, since))
             clock_nap(usual_nap / 4);
     }
@@ -304,7 +302,7 @@ static const struct drain_limits drain_limits[] = {
 
 static uint64_t rows_settled(void)
 {
-    return rows_delivered() + collector.abandoned;
+    return deliveries.delivered + collector.abandoned;
 }
 
 /* Returns whether the target was reached. */
@@ -320,7 +318,7 @@ static bool wait_for_rows(uint64_t target, struct drain_limits limits)
         clock_nap(100 * MICROSECOND);
         uint64_t step = clock_now() - before;
         before += step;
-        if (rows_delivering()) {
+        if (deliveries.is_in_recorder) {
             on_disk += step;
         } else {
             whole += step;

@@ -4,7 +4,7 @@
 #include "intercept/hsa/queue.h"
 
 /* Starts it unless it runs. One thread at a time. */
-bool collector_start(struct gpu_list list, char **why);
+bool collector_start(char **why);
 
 /* For when the runtime shuts down, once every queue has been removed and destroyed. */
 void collector_stop(void);

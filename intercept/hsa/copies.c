@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/hsa/collector.h"
-#include "intercept/hsa/doorbell.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
 
@@ -13,7 +12,7 @@
  * when it starts: else it would flag the very kernel that it follows. */
 struct copy {
     struct copy *next;
-    struct gpu *gpu;
+    struct hsa_gpu *gpu;
     hsa_signal_t completion, gate;
     hsa_signal_value_t limit; /* Its end takes its signal below this. */
     uint64_t started_at, longest;
@@ -25,7 +24,6 @@ struct copy {
 /* In bytes for each nanosecond, and far below any GPU's. */
 enum { SLOWEST_COPY = 1 };
 
-static struct gpu_list gpus;
 static bool has_engines, has_peer_engines;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct copy *_Atomic pending;
@@ -34,15 +32,15 @@ static hsa_signal_t old_gates[1024];
 static size_t old_gate_count;
 
 /* NULL if that is no GPU on which we count. */
-static struct gpu *counting_gpu(hsa_agent_t agent)
+static struct hsa_gpu *counting_gpu(hsa_agent_t agent)
 {
-    struct gpu *gpu = tool_is_active() ? gpus_find(gpus, agent) : NULL;
+    struct hsa_gpu *gpu = tool_is_active() ? gpus_find(agent) : NULL;
     return gpu && gpu->takes_turns ? gpu : NULL;
 }
 
 static bool is_gpu(hsa_agent_t agent)
 {
-    return gpus_find(gpus, agent) != NULL;
+    return gpus_find(agent) != NULL;
 }
 
 static hsa_amd_pointer_info_t describe(const void *memory)
@@ -56,8 +54,8 @@ static hsa_amd_pointer_info_t describe(const void *memory)
 
 static hsa_status_t copy_now(void *to, const void *from, size_t bytes)
 {
-    struct gpu *target = counting_gpu(describe(to).agentOwner);
-    struct gpu *source = counting_gpu(describe(from).agentOwner);
+    struct hsa_gpu *target = counting_gpu(describe(to).agentOwner);
+    struct hsa_gpu *source = counting_gpu(describe(from).agentOwner);
     turns_begin_unseen(target);
     turns_begin_unseen(source);
     hsa_status_t status = hsa.memory_copy(to, from, bytes);
@@ -71,10 +69,10 @@ static hsa_status_t fill(void *memory, uint32_t value, size_t count)
 {
     hsa_amd_pointer_info_t info = describe(memory);
     bool by_any = info.type != HSA_EXT_POINTER_TYPE_UNKNOWN && !is_gpu(info.agentOwner);
-    const size_t gpu_count = gpus.count;
-    struct gpu *fillers[gpu_count + 1];
+    const size_t gpu_count = hsa_gpu_count;
+    struct hsa_gpu *fillers[gpu_count + 1];
     for (size_t i = 0; i < gpu_count; i++) {
-        hsa_agent_t agent = gpus.gpus[i].agent;
+        hsa_agent_t agent = hsa_gpus[i].agent;
         fillers[i] = by_any || agent.handle == info.agentOwner.handle ? counting_gpu(agent) : NULL;
         turns_begin_unseen(fillers[i]);
     }
@@ -200,7 +198,7 @@ void copies_forget(void)
 }
 
 /* The GPU that will do this copy with a kernel, if we count there. */
-static struct gpu *copier(hsa_agent_t to, hsa_agent_t from, bool is_forced_on_engine)
+static struct hsa_gpu *copier(hsa_agent_t to, hsa_agent_t from, bool is_forced_on_engine)
 {
     bool is_within = to.handle == from.handle;
     bool by_engine =
@@ -209,7 +207,7 @@ static struct gpu *copier(hsa_agent_t to, hsa_agent_t from, bool is_forced_on_en
 }
 
 /* May put its own list in the place of the program's dependencies. */
-static struct copy *track(struct gpu *gpu, size_t bytes, uint32_t *count, const hsa_signal_t **dependencies,
+static struct copy *track(struct hsa_gpu *gpu, size_t bytes, uint32_t *count, const hsa_signal_t **dependencies,
                           hsa_signal_t completion)
 {
     if (!gpu || bytes == 0 || completion.handle == 0 || (*count > 0) != (*dependencies != NULL) ||
@@ -274,7 +272,7 @@ static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *f
     static void name(hsa_signal_t signal, hsa_signal_value_t value)                                                    \
     {                                                                                                                  \
         copies_advance();                                                                                              \
-        doorbell_store(signal, value, hsa.name);                                                                       \
+        queue_store_signal(signal, value, hsa.name);                                                                   \
     }
 
 STORE_HOOK(signal_store_relaxed)
@@ -294,9 +292,8 @@ static bool is_switched_off(const char *variable)
     return value && strcmp(value, "0") == 0;
 }
 
-void copies_add_hooks(struct hsa_functions *hooks, struct gpu_list list)
+void copies_add_hooks(struct hsa_functions *hooks)
 {
-    gpus = list;
     has_engines = !is_switched_off("HSA_ENABLE_SDMA");
     has_peer_engines = !is_switched_off("HSA_ENABLE_PEER_SDMA");
     hooks->memory_copy = copy_now;

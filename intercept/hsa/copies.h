@@ -4,7 +4,7 @@
 
 #include "intercept/hsa/gpu.h"
 
-void copies_add_hooks(struct hsa_functions *hooks, struct gpu_list list);
+void copies_add_hooks(struct hsa_functions *hooks);
 
 /* For the collector: lets the copies go that are ready, and forgets those that have ended. Returns whether any moved.
  */

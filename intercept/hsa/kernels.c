@@ -9,13 +9,13 @@
 
 #include "common/memory.h"
 #include "common/string_map.h"
+#include "intercept/board.h"
 #include "intercept/host/launch.h"
-#include "intercept/hsa/board.h"
 #include "intercept/hsa/collector.h"
-#include "intercept/hsa/demangle.h"
 #include "intercept/hsa/partners.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
+#include "intercept/kernel_names.h"
 
 enum { AT_ARGUMENT_BYTES = 8, AT_CODE_OFFSET = 16, SCANNED_WORDS = 1 << 16 };
 
@@ -29,10 +29,8 @@ struct loaded_kernel {
     char symbol[];
 };
 
-static struct gpu_list gpus;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct string_map by_object;
-static struct string_map by_name;
 static _Atomic uint64_t unloads;
 
 static uint32_t bits(const uint8_t *descriptor, size_t offset, unsigned first, unsigned count)
@@ -42,7 +40,8 @@ static uint32_t bits(const uint8_t *descriptor, size_t offset, unsigned first, u
     return (word >> first) & ((1U << count) - 1);
 }
 
-struct kernel_registers kernel_registers_decode(const uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES], const char *arch)
+struct kernel_registers kernel_registers_decode(const uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES],
+                                                const struct chip *chip)
 {
     enum { RESOURCES_3 = 44, RESOURCES_1 = 48, PROPERTIES = 56, WAVE_32_BIT = 10 };
     uint32_t vector_blocks = bits(descriptor, RESOURCES_1, 0, 6) + 1;
@@ -52,13 +51,12 @@ struct kernel_registers kernel_registers_decode(const uint8_t descriptor[KERNEL_
         .sgprs = 16 * (bits(descriptor, RESOURCES_1, 6, 4) / 2 + 1),
         .wave_size = is_wave_32 ? 32 : 64,
     };
-    if (strncmp(arch, "gfx1", strlen("gfx1")) == 0) {
+    if (chip->has_wave32_registers) {
         registers.arch_vgprs = (is_wave_32 ? 8 : 4) * vector_blocks;
         registers.sgprs = 128;
-    } else if (strncmp(arch, "gfx908", strlen("gfx908")) == 0) {
+    } else if (chip->has_accum_registers) {
         registers.accum_vgprs = registers.arch_vgprs;
-    } else if (strncmp(arch, "gfx90a", strlen("gfx90a")) == 0 || strncmp(arch, "gfx94", strlen("gfx94")) == 0 ||
-               strncmp(arch, "gfx95", strlen("gfx95")) == 0) {
+    } else if (chip->has_unified_registers) {
         /* One file holds both kinds. The offset has six bits; AMD's tools read five, and so err above 128. */
         uint32_t total = 8 * vector_blocks;
         registers.arch_vgprs = 4 * (bits(descriptor, RESOURCES_3, 0, 6) + 1);
@@ -67,22 +65,7 @@ struct kernel_registers kernel_registers_decode(const uint8_t descriptor[KERNEL_
     return registers;
 }
 
-/* Takes `name` over. */
-static struct kernel *intern(char *name)
-{
-    struct string_map_entry *entry = string_map_insert(&by_name, name, strlen(name), NULL);
-    if (!entry->pointer) {
-        struct kernel *kernel = entry->pointer = allocate(1, sizeof *kernel);
-        kernel->name = entry->key;
-        kernel->is_runtimes_own = strncmp(name, "__amd_rocclr_", strlen("__amd_rocclr_")) == 0;
-        kernel->waits_by_design =
-            strcmp(name, "__amd_rocclr_streamOpsWait") == 0 || strcmp(name, "__amd_rocclr_batchMemOp") == 0;
-    }
-    free(name);
-    return entry->pointer;
-}
-
-static struct known_object look_up(uint64_t object, const char *arch)
+static struct known_object look_up(uint64_t object, const struct chip *chip)
 {
     static struct kernel nameless = {.name = "a kernel"};
     struct known_object known = {.object = object, .kernel = &nameless};
@@ -92,30 +75,32 @@ static struct known_object look_up(uint64_t object, const char *arch)
     struct string_map_entry *entry = string_map_find(&by_object, &object, sizeof object);
     struct loaded_kernel *loaded = entry ? entry->pointer : NULL;
     if (loaded && !loaded->kernel)
-        loaded->kernel = intern(demangle_kernel(loaded->symbol));
+        loaded->kernel = kernel_of_symbol(loaded->symbol);
     if (loaded && loaded->code) {
         loaded->may_poll =
-            !loaded->kernel->is_runtimes_own && partners_may_poll(loaded->code, loaded->code_words, arch);
+            !loaded->kernel->is_runtimes_own && partners_may_poll(loaded->code, loaded->code_words, chip);
         loaded->code = NULL;
     }
     if (loaded && loaded->has_descriptor) {
-        known.registers = kernel_registers_decode(loaded->descriptor, arch);
+        known.registers = kernel_registers_decode(loaded->descriptor, chip);
         known.may_poll = loaded->may_poll;
         memcpy(&known.argument_bytes, loaded->descriptor + AT_ARGUMENT_BYTES, sizeof known.argument_bytes);
     }
-    known.kernel = loaded ? loaded->kernel : intern(format_string("unnamed kernel at 0x%" PRIx64, object));
+    char *address = loaded ? NULL : format_string("unnamed kernel at 0x%" PRIx64, object);
+    known.kernel = loaded ? loaded->kernel : kernel_of_symbol(address);
+    free(address);
     pthread_mutex_unlock(&lock);
     return known;
 }
 
-const struct known_object *kernels_find(struct kernel_cache *cache, uint64_t object, const char *arch)
+const struct known_object *kernels_find(struct kernel_cache *cache, uint64_t object, const struct chip *chip)
 {
     uint64_t unloads_now = atomic_load_explicit(&unloads, memory_order_acquire);
     if (cache->unloads_seen != unloads_now)
         *cache = (struct kernel_cache){.unloads_seen = unloads_now};
     struct known_object *known = &cache->objects[object / KERNEL_DESCRIPTOR_BYTES % KERNEL_CACHE_SIZE];
     if (known->object != object || !known->kernel)
-        *known = look_up(object, arch);
+        *known = look_up(object, chip);
     return known;
 }
 
@@ -200,18 +185,18 @@ static hsa_status_t take_gpu(hsa_executable_t executable, hsa_executable_symbol_
     (void)executable;
     hsa_agent_t agent = {0};
     hsa.executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_AGENT, &agent);
-    *(struct gpu **)found = gpus_find(gpus, agent);
-    return *(struct gpu **)found ? HSA_STATUS_INFO_BREAK : HSA_STATUS_SUCCESS;
+    *(struct hsa_gpu **)found = gpus_find(agent);
+    return *(struct hsa_gpu **)found ? HSA_STATUS_INFO_BREAK : HSA_STATUS_SUCCESS;
 }
 
 /* Before its first queue on a GPU, other processes do not know of this one, so it asks them for a turn by itself. */
 static hsa_status_t upload(hsa_executable_t executable, const char *options)
 {
-    struct gpu *gpu = NULL;
+    struct hsa_gpu *gpu = NULL;
     int saved_errno = errno;
     if (tool_is_active())
         hsa.executable_iterate_symbols(executable, take_gpu, &gpu);
-    struct board *board = gpu && !gpu->is_prepared ? board_visit(gpu->key) : NULL;
+    struct board *board = gpu && !gpu->is_prepared ? board_visit(board_key(&gpu->shared)) : NULL;
     errno = saved_errno;
     hsa_status_t status = hsa.executable_freeze(executable, options);
     board_leave(board);
@@ -231,7 +216,7 @@ static hsa_status_t freeze_executable(hsa_executable_t executable, const char *o
         return status;
     hsa_ven_amd_loader_1_00_pfn_t loader = {0};
     hsa.system_get_major_extension_table(HSA_EXTENSION_AMD_LOADER, 1, sizeof loader, &loader);
-    demangle_prepare();
+    kernel_names_prepare();
     hsa.executable_iterate_symbols(executable, add_symbol, &loader);
     return status;
 }
@@ -248,9 +233,8 @@ static hsa_status_t destroy_executable(hsa_executable_t executable)
     return hsa.executable_destroy(executable);
 }
 
-void kernels_add_hooks(struct hsa_functions *hooks, struct gpu_list list, bool records)
+void kernels_add_hooks(struct hsa_functions *hooks, bool records)
 {
-    gpus = list;
     hooks->executable_freeze = records ? freeze_executable : upload;
     hooks->executable_destroy = records ? destroy_executable : NULL;
 }

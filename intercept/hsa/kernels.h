@@ -20,11 +20,12 @@ struct kernel_cache {
 };
 
 /* A process that records nothing keeps no names, but its uploads take turns too. */
-void kernels_add_hooks(struct hsa_functions *hooks, struct gpu_list list, bool records);
+void kernels_add_hooks(struct hsa_functions *hooks, bool records);
 
 /* Calls nothing in the runtime, so a packet handler may ask. Allocates on a kernel's first dispatch only. An object
  * that no executable holds is named by its address. */
-const struct known_object *kernels_find(struct kernel_cache *cache, uint64_t object, const char *arch);
+const struct known_object *kernels_find(struct kernel_cache *cache, uint64_t object, const struct chip *chip);
 
-/* The registers that a kernel descriptor allocates on that architecture. */
-struct kernel_registers kernel_registers_decode(const uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES], const char *arch);
+/* The registers that a kernel descriptor allocates on that chip. */
+struct kernel_registers kernel_registers_decode(const uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES],
+                                                const struct chip *chip);

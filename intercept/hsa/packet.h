@@ -1,7 +1,7 @@
 /* Reading the program's AQL packets, and making our own barriers. */
 #pragma once
 
-#include "intercept/hsa/backend.h"
+#include "intercept/hsa/api.h"
 #include "intercept/measurement.h"
 
 /* The byte after the header of a vendor-specific packet. */

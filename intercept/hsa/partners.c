@@ -1,6 +1,5 @@
 #include "intercept/hsa/partners.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -26,9 +25,9 @@ static const struct {
     {0xFF80FF00, 0xBE801E00}, /* s_swappc_b64: a call of code that we do not see */
 };
 
-bool partners_may_poll(const uint32_t *code, size_t count, const char *arch)
+bool partners_may_poll(const uint32_t *code, size_t count, const struct chip *chip)
 {
-    if (strncmp(arch, "gfx9", strlen("gfx9")) != 0)
+    if (!chip->has_gfx9_instructions)
         return true;
     for (size_t i = 0; i < count; i++) {
         for (size_t kind = 0; kind < COUNT_OF(polling); kind++) {

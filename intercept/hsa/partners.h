@@ -2,13 +2,11 @@
  * flagged row, and never gives a wrong count. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "counters/metrics/chip.h"
 
 /* Whether the kernel that starts at `code` has any instruction with which it could see another's writes while it runs.
- * Reads no more than `count` words. True for an architecture whose instructions are not known. */
-bool partners_may_poll(const uint32_t *code, size_t count, const char *arch);
+ * Reads no more than `count` words. True for a chip whose instructions are not known. */
+bool partners_may_poll(const uint32_t *code, size_t count, const struct chip *chip);
 
 struct kernel_arguments {
     uint64_t address;

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "common/memory.h"
+#include "intercept/host/launch.h"
 #include "intercept/hsa/detours.h"
-#include "intercept/hsa/packet.h"
 
 enum {
     QUEUE_LIMIT = 1024,
@@ -16,69 +16,87 @@ enum {
     MOST_SLOTS = 256,
     FEWEST_SLOTS = 8,
     WINDOW_BUDGET = 2 << 20,
+    LARGEST_SAFE_BATCH = 256,
 };
 
-static struct {
-    const hsa_queue_t *_Atomic handle;
-    _Atomic uint64_t doorbell;
-    struct queue *queue;
-} registry[QUEUE_LIMIT];
+/* A key of 0 marks a free place. Only queues with a relay are kept by their doorbell. */
+static struct registry {
+    _Atomic size_t used;
+    _Atomic uint64_t keys[QUEUE_LIMIT];
+    struct queue *queues[QUEUE_LIMIT];
+} by_handle, by_doorbell;
 
-static _Atomic size_t registry_used;
-
-bool queue_register(struct queue *queue)
+/* The first unused place if it is not there. */
+static size_t place_of(const struct registry *registry, uint64_t key)
 {
     size_t place = 0;
-    while (place < registry_used && registry[place].handle)
+    for (size_t used = registry->used; place < used && registry->keys[place] != key;)
         place++;
-    if (place == QUEUE_LIMIT)
-        return false;
-    registry[place].queue = queue;
-    registry[place].doorbell = queue->handle->doorbell_signal.handle;
-    registry[place].handle = queue->handle;
-    if (place == registry_used)
-        registry_used++;
-    return true;
+    return place;
 }
 
-void queue_publish(const hsa_queue_t *handle)
+static struct queue *find(const struct registry *registry, uint64_t key)
 {
-    for (size_t i = 0; i < registry_used; i++) {
-        if (registry[i].handle == handle)
-            registry[i].handle = handle;
-    }
+    size_t place = place_of(registry, key);
+    return key != 0 && place < registry->used && registry->keys[place] == key ? registry->queues[place] : NULL;
+}
+
+static void enter(struct registry *registry, uint64_t key, struct queue *queue)
+{
+    size_t place = place_of(registry, 0);
+    registry->queues[place] = queue;
+    registry->keys[place] = key;
+    registry->used += place == registry->used;
+}
+
+void queue_register(struct queue *queue)
+{
+    if (queue->relay)
+        enter(&by_doorbell, queue->handle->doorbell_signal.handle, queue);
+    enter(&by_handle, (uintptr_t)queue->handle, queue);
 }
 
 void queue_unregister(struct queue *queue)
 {
-    for (size_t i = 0; i < registry_used; i++) {
-        if (registry[i].handle == queue->handle)
-            registry[i].handle = NULL;
-    }
+    if (queue->relay)
+        by_doorbell.keys[place_of(&by_doorbell, queue->handle->doorbell_signal.handle)] = 0;
+    by_handle.keys[place_of(&by_handle, (uintptr_t)queue->handle)] = 0;
 }
 
 void queue_unregister_all(void)
 {
-    registry_used = 0;
+    by_handle.used = by_doorbell.used = 0;
 }
 
 struct queue *queue_find(const hsa_queue_t *handle)
 {
-    size_t used = handle ? atomic_load_explicit(&registry_used, memory_order_acquire) : 0;
-    for (size_t i = 0; i < used; i++) {
-        if (atomic_load_explicit(&registry[i].handle, memory_order_acquire) == handle)
-            return registry[i].queue;
-    }
-    return NULL;
+    return find(&by_handle, (uintptr_t)handle);
 }
 
-struct queue *queue_find_by_doorbell(hsa_signal_t doorbell)
+/* The runtime takes packets up to the first invalid one. */
+static void ring_up_to_end(const hsa_queue_t *handle, void (*store)(hsa_signal_t, hsa_signal_value_t))
 {
-    for (size_t i = 0; i < registry_used; i++) {
-        if (registry[i].handle && registry[i].doorbell == doorbell.handle)
-            return registry[i].queue;
+    uint64_t first = hsa.queue_load_read_index_scacquire(handle), end = hsa.queue_load_write_index_relaxed(handle);
+    uint64_t ring_end = (first / handle->size + 1) * handle->size;
+    uint16_t *header = handle->base_address, shown = __atomic_load_n(header, __ATOMIC_ACQUIRE);
+    if (end <= ring_end || end - first <= LARGEST_SAFE_BATCH || (uint8_t)shown == HSA_PACKET_TYPE_INVALID)
+        return;
+    __atomic_store_n(header, HSA_PACKET_TYPE_INVALID, __ATOMIC_RELAXED);
+    store(handle->doorbell_signal, (hsa_signal_value_t)(ring_end - 1));
+    __atomic_store_n(header, shown, __ATOMIC_RELEASE);
+}
+
+void queue_store_signal(hsa_signal_t signal, hsa_signal_value_t value, void (*store)(hsa_signal_t, hsa_signal_value_t))
+{
+    struct queue *queue = find(&by_doorbell, signal.handle);
+    if (!queue) {
+        store(signal, value);
+        return;
     }
-    return NULL;
+    pthread_mutex_lock(&queue->relay->doorbell_lock);
+    ring_up_to_end(queue->handle, store);
+    store(signal, value);
+    pthread_mutex_unlock(&queue->relay->doorbell_lock);
 }
 
 /* The host only polls these, so they raise no interrupt and use up none of the driver's events. */
@@ -97,32 +115,26 @@ static void destroy_signals(const hsa_signal_t *signals, size_t count)
         hsa.signal_destroy(signals[i]);
 }
 
-static bool build_windows(struct slots *slots, const struct gpu *gpu, char **why)
+static bool build_windows(struct slots *slots, const struct hsa_gpu *gpu, char **why)
 {
     char *memory = slots->memory;
-    slots->has_enable = gpu->backend->build_queue_enable(gpu->agent, memory, &slots->enable);
-    slots->enable.header = HEADER_PM4;
+    slots->has_enable = aqlprofile_build_enable(gpu->agent, memory, &slots->enable);
     memory += QUEUE_ENABLE_BYTES;
-    slots->windows = allocate(gpu->pass_count * slots->count, sizeof *slots->windows);
-    for (size_t i = 0; i < gpu->pass_count * slots->count; i++) {
-        const struct gpu_pass *pass = gpu->passes[i / slots->count];
-        struct window_packets *packets = &slots->windows[i].packets;
-        if (!pass)
-            continue;
-        if (!gpu->backend->build_window(pass, memory, packets, why))
+    slots->windows = allocate(gpu->shared.pass_count * slots->count, sizeof *slots->windows);
+    for (size_t i = 0; i < gpu->shared.pass_count * slots->count; i++) {
+        const struct source_pass *pass = gpu->shared.passes[i / slots->count];
+        if (pass && !aqlprofile_build_window(pass, memory, &slots->windows[i], why))
             return false;
-        packets->start.header = packets->end[0].header = packets->end[1].header = HEADER_PM4;
-        slots->windows[i].memory = memory;
-        memory += pass->window_bytes;
+        memory += aqlprofile_window_bytes(pass);
     }
     return true;
 }
 
-static bool create_slots(struct slots *slots, const struct gpu *gpu, char **why)
+static bool create_slots(struct slots *slots, const struct hsa_gpu *gpu, char **why)
 {
     size_t slot_bytes = 0;
-    for (size_t i = 0; i < gpu->pass_count; i++)
-        slot_bytes += gpu->passes[i] ? gpu->passes[i]->window_bytes : 0;
+    for (size_t i = 0; i < gpu->shared.pass_count; i++)
+        slot_bytes += aqlprofile_window_bytes(gpu->shared.passes[i]);
     slots->count = MOST_SLOTS;
     while (slots->count > FEWEST_SLOTS && slots->count * slot_bytes > WINDOW_BUDGET)
         slots->count /= 2;
@@ -135,24 +147,16 @@ static bool create_slots(struct slots *slots, const struct gpu *gpu, char **why)
     return slots->memory && build_windows(slots, gpu, why);
 }
 
-/* Touched at once, so that neither memory nor page faults come later, in step with the launches. */
-static void *allocate_resident(size_t count, size_t size)
-{
-    void *memory = allocate(count, size);
-    explicit_bzero(memory, count * size);
-    return memory;
-}
-
 /* How many of the program's packets may be on their way at once. */
 static size_t capacity_for(uint32_t ring)
 {
     return (ring - RING_RESERVE) / PACKET_GROWTH;
 }
 
-bool queue_is_affordable(const struct gpu *gpu, uint32_t ring, size_t spare)
+bool queue_is_affordable(uint32_t ring, size_t spare)
 {
-    size_t bytes = 2 * sizeof(struct aql_packet) * ring + WINDOW_BUDGET + spare +
-                   capacity_for(ring) * (sizeof(struct entry) + gpu->cpu_count * sizeof(uint64_t));
+    size_t bytes =
+        2 * sizeof(struct aql_packet) * ring + WINDOW_BUDGET + spare + capacity_for(ring) * sizeof(struct entry);
     void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
@@ -163,25 +167,25 @@ void queue_grow(struct queue *queue)
         return;
     size_t size = queue_table_size(queue, UINT64_MAX);
     struct entry *entries = calloc(size, sizeof *entries);
-    uint64_t *cpu_values = calloc(size * queue->gpu->cpu_count + 1, sizeof *cpu_values);
     pthread_mutex_lock(&queue->gpu->lock);
-    bool grows = entries && cpu_values && queue->grown_from == UINT64_MAX;
+    bool grows = entries && queue->grown_from == UINT64_MAX;
     if (grows) {
         queue->grown_entries = entries;
-        queue->grown_cpu_values = cpu_values;
         queue->grown_from = queue->retired + queue->capacity;
     }
     pthread_mutex_unlock(&queue->gpu->lock);
-    if (!grows) {
+    if (!grows)
         free(entries);
-        free(cpu_values);
-    }
 }
 
-struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, char **why)
+struct queue *queue_create(struct hsa_gpu *gpu, hsa_queue_t *handle, uint32_t ring, char **why)
 {
     if (memory_is_short()) {
         *why = copy_string("the process has run out of memory; raise its limit (ulimit -v)");
+        return NULL;
+    }
+    if (place_of(&by_handle, 0) == QUEUE_LIMIT) {
+        *why = format_string("the program has more than %d queues at once", QUEUE_LIMIT);
         return NULL;
     }
     struct queue *queue = allocate(1, sizeof *queue);
@@ -190,8 +194,10 @@ struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, 
     queue->capacity = capacity_for(ring);
     queue->grown_from = UINT64_MAX;
     queue->untracked_limit = queue->capacity / 2 < UNTRACKED_LIMIT ? queue->capacity / 2 : UNTRACKED_LIMIT;
-    queue->entries = allocate_resident(queue->capacity, sizeof *queue->entries);
-    queue->cpu_values = allocate_resident(queue->capacity * gpu->cpu_count, sizeof *queue->cpu_values);
+    /* Touched at once, so that neither memory nor page faults come later, in step with the launches. */
+    queue->entries = allocate(queue->capacity, sizeof *queue->entries);
+    explicit_bzero(queue->entries, queue->capacity * sizeof *queue->entries);
+    launch_expect(queue->capacity);
     uint64_t start = hsa.queue_load_write_index_relaxed(handle);
     queue->submitted = start;
     queue->admitted = start;
@@ -222,9 +228,7 @@ void queue_destroy(struct queue *queue)
     relay_destroy(queue->relay);
     free(queue->slots.timing);
     free(queue->slots.windows);
-    free(queue->grown_cpu_values);
     free(queue->grown_entries);
-    free(queue->cpu_values);
     free(queue->entries);
     free(queue);
 }

@@ -9,7 +9,7 @@
  * A mark is a packet that takes 1 from the signal `progress`. Marks are numbered from 1. */
 #pragma once
 
-#include "intercept/hsa/gpu.h"
+#include "intercept/hsa/aqlprofile.h"
 #include "intercept/hsa/kernels.h"
 #include "intercept/hsa/partners.h"
 #include "intercept/hsa/relay.h"
@@ -21,8 +21,6 @@ enum {
 };
 
 #define PROGRESS_AT_START (INT64_C(1) << 62)
-
-enum cpu_state { CPU_NONE, CPU_AWAITED, CPU_PRESENT };
 
 /* What another tool has made meaningless. */
 enum tampering { TAMPERED_TIMES = 1, TAMPERED_COUNTS = 2 };
@@ -39,11 +37,8 @@ struct batch {
 struct entry {
     _Atomic uint64_t reserved; /* The write index plus 1, once the reserving thread has filled in its context. */
     uint64_t handled;          /* Likewise, once the packet handler has done the rest. */
-    const void *function;
-    _Atomic unsigned char cpu_state;
     _Atomic unsigned char tampering;
     atomic_bool is_disturbed; /* One of the runtime's own kernels may have run beside it. */
-    bool is_paused;
     bool was_awaited;
     bool has_gate;
     bool is_tracked;  /* The collector can tell when it has finished. The members below are valid only if so. */
@@ -68,27 +63,22 @@ struct slots {
     size_t count;
     hsa_signal_t *timing;
     void *memory;
-    struct window {
-        struct window_packets packets;
-        const void *memory;
-    } * windows; /* For each pass, one for each slot. */
+    struct window *windows; /* For each pass, one for each slot. */
     bool has_enable;
     struct aql_packet enable;
 };
 
 struct queue {
     hsa_queue_t *handle;
-    struct gpu *gpu;
+    struct hsa_gpu *gpu;
     uint32_t id;
     bool is_joined;        /* Another tool made it, and gets the packets after us. */
     struct relay *relay;   /* If the kernels run on another queue. */
     struct entry *entries; /* By write index, modulo `capacity`. */
-    uint64_t *cpu_values;  /* gpu->cpu_count for each entry. */
     size_t capacity;
     /* A larger table takes over from that index on, once the program needs more than `capacity` at once. */
     _Atomic uint64_t grown_from;
     struct entry *grown_entries;
-    uint64_t *grown_cpu_values;
     size_t untracked_limit;
     struct slots slots;
     hsa_signal_t progress;
@@ -147,12 +137,6 @@ static inline struct entry *queue_entry(const struct queue *queue, uint64_t inde
     return &(index < queue->grown_from ? queue->entries : queue->grown_entries)[index % queue_table_size(queue, index)];
 }
 
-static inline uint64_t *queue_cpu_values(const struct queue *queue, uint64_t index)
-{
-    uint64_t *values = index < queue->grown_from ? queue->cpu_values : queue->grown_cpu_values;
-    return &values[index % queue_table_size(queue, index) * queue->gpu->cpu_count];
-}
-
 static inline const struct window *queue_window(const struct queue *queue, const struct entry *entry)
 {
     return &queue->slots.windows[entry->dispatch.pass * queue->slots.count + entry->slot];
@@ -166,11 +150,11 @@ static inline uint64_t queue_read_progress(const struct queue *queue)
 
 /* Whether the process has the address space for our share of an intercept queue of that size, and `spare` bytes more.
  */
-bool queue_is_affordable(const struct gpu *gpu, uint32_t ring, size_t spare);
+bool queue_is_affordable(uint32_t ring, size_t spare);
 
 /* Sets up all that we need for the runtime's intercept queue `handle`, whose packets go to a ring of `ring`. NULL, with
- * a reason to free, if it cannot. */
-struct queue *queue_create(struct gpu *gpu, hsa_queue_t *handle, uint32_t ring, char **why);
+ * a reason to free, if it cannot. Register it before the next is made. */
+struct queue *queue_create(struct hsa_gpu *gpu, hsa_queue_t *handle, uint32_t ring, char **why);
 
 /* Has the larger table take over where the first has no room left, unless it has already or there is no memory. */
 void queue_grow(struct queue *queue);
@@ -178,14 +162,15 @@ void queue_grow(struct queue *queue);
 /* Only once the hardware's queue is gone, since its packets refer to our signals and memory. Takes the relay along. */
 void queue_destroy(struct queue *queue);
 
-/* Makes the queue known to queue_find, or returns false if there are too many. One thread at a time. */
-bool queue_register(struct queue *queue);
+/* Makes the queue known to queue_find, with all that has been set in it, or unknown. One thread at a time. */
+void queue_register(struct queue *queue);
 void queue_unregister(struct queue *queue);
 void queue_unregister_all(void);
 
-/* Orders what was set in a registered queue before any later queue_find. One thread at a time. */
-void queue_publish(const hsa_queue_t *handle);
-
 /* NULL for a queue that is not ours. Any thread, without a lock. */
 struct queue *queue_find(const hsa_queue_t *handle);
-struct queue *queue_find_by_doorbell(hsa_signal_t doorbell);
+
+/* Stores into any signal, through `store`. ROCm 7.2 copies the packets that one doorbell brings across the end of an
+ * intercept queue's ring into a buffer of 256, however many they are. HIP keeps below that. For other programs, whose
+ * queues have a relay, this rings once for each side of the end. Any thread. */
+void queue_store_signal(hsa_signal_t signal, hsa_signal_value_t value, void (*store)(hsa_signal_t, hsa_signal_value_t));

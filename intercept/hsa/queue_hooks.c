@@ -7,33 +7,31 @@
 #include "intercept/callbacks.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/detours.h"
-#include "intercept/hsa/submit.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
 
 /* With our packets around each of its own, the program can still queue as many as it could alone. */
 enum { RING_FACTOR = PACKET_GROWTH + 1, SMALLEST_RING = 4096 };
 
-static struct gpu_list gpus;
 static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t next_queue_id;
 
 /* The queues that run kernels behind our back. */
 static struct unseen_queue {
-    struct gpu *gpu;
+    struct hsa_gpu *gpu;
     const hsa_queue_t *handle;
 } * unseen;
 static size_t unseen_count;
 
 /* With the lock held. Counted kernels are flagged until `handle` is destroyed, and for good if it is NULL. */
-static void add_unseen(struct gpu *gpu, const hsa_queue_t *handle, const char *why)
+static void add_unseen(struct hsa_gpu *gpu, const hsa_queue_t *handle, const char *why)
 {
     if (handle && !memory_is_short())
         *APPEND(unseen, unseen_count) = (struct unseen_queue){gpu, handle};
     turns_begin_unseen(gpu);
     /* It is the collector that tells other processes. */
     char *failure = NULL;
-    if (gpu->takes_turns && collector_start(gpus, &failure))
+    if (gpu->takes_turns && collector_start(&failure))
         collector_wake();
     free(failure);
     struct problems problems = {0};
@@ -42,7 +40,7 @@ static void add_unseen(struct gpu *gpu, const hsa_queue_t *handle, const char *w
     intercept_callbacks.report(&problems);
 }
 
-static void lock_and_add_unseen(struct gpu *gpu, const hsa_queue_t *handle, const char *why)
+static void lock_and_add_unseen(struct hsa_gpu *gpu, const hsa_queue_t *handle, const char *why)
 {
     pthread_mutex_lock(&creation_lock);
     add_unseen(gpu, handle, why);
@@ -63,16 +61,15 @@ static void remove_unseen(const hsa_queue_t *handle)
 }
 
 /* NULL if the agent's queues are to be left alone. */
-static struct gpu *recorded_gpu(hsa_agent_t agent)
+static struct hsa_gpu *recorded_gpu(hsa_agent_t agent)
 {
-    struct gpu *gpu = tool_is_active() ? gpus_find(gpus, agent) : NULL;
+    struct hsa_gpu *gpu = tool_is_active() ? gpus_find(agent) : NULL;
     if (!gpu)
         return NULL;
     pthread_mutex_lock(&creation_lock);
     if (!gpu->is_prepared) {
-        gpu_callbacks.prepare(gpu);
-        for (size_t i = 0; i < gpu->pass_count; i++)
-            gpu->takes_turns = gpu->takes_turns || gpu->passes[i];
+        gpu->is_recorded = gpu_callbacks.prepare(&gpu->shared);
+        gpu->takes_turns = gpu->shared.counts;
         gpu->is_prepared = true;
     }
     pthread_mutex_unlock(&creation_lock);
@@ -82,36 +79,35 @@ static struct gpu *recorded_gpu(hsa_agent_t agent)
 enum watching { WATCHING, NO_INTERCEPT_QUEUE, NO_MEANS };
 
 /* Does no harm if it fails, and warns if it lacks the means. Takes `relay`, if any, over only if it succeeds. */
-static enum watching watch(struct gpu *gpu, const struct queue_request *request, hsa_queue_t *handle, uint32_t ring,
+static enum watching watch(struct hsa_gpu *gpu, const struct queue_request *request, hsa_queue_t *handle, uint32_t ring,
                            bool is_joined, struct relay *relay)
 {
+    /* If this one fails, the program gets the runtime's cooperative queue itself. */
+    bool is_stand_in = relay && request->type == HSA_QUEUE_TYPE_COOPERATIVE;
     char *why = NULL;
     struct queue *queue = queue_create(gpu, handle, ring, &why);
-    if (queue && (!collector_start(gpus, &why) || !queue_register(queue))) {
-        queue_destroy(queue);
-        queue = NULL;
-    }
-    if (!queue) {
-        /* The program then gets the runtime's cooperative queue itself. */
-        bool is_stand_in = relay && relay->target->type == HSA_QUEUE_TYPE_COOPERATIVE;
-        add_unseen(gpu, is_stand_in ? relay->target : handle,
-                   why ? why : "the program has more than 1024 queues at once");
+    if (!queue || !collector_start(&why)) {
+        if (queue)
+            queue_destroy(queue);
+        add_unseen(gpu, is_stand_in ? relay->target : handle, why);
         free(why);
         return NO_MEANS;
     }
     queue->is_joined = is_joined;
     queue->request = *request;
     if (hsa.amd_queue_intercept_register(handle, submit_packets, queue) != HSA_STATUS_SUCCESS) {
-        queue_unregister(queue);
         queue_destroy(queue);
         return NO_INTERCEPT_QUEUE;
     }
     queue->relay = relay;
     if (relay)
         relay->front = handle;
+    if (is_stand_in)
+        handle->type = HSA_QUEUE_TYPE_COOPERATIVE;
     queue->id = next_queue_id++;
     hsa.amd_profiling_set_profiler_enabled(relay ? relay->target : handle, 1);
     collector_add_queue(queue);
+    queue_register(queue);
     return WATCHING;
 }
 
@@ -124,13 +120,13 @@ static hsa_status_t call_creator(__typeof__(hsa_queue_create) *create, hsa_agent
 
 /* If another tool has made an intercept queue, we join it, so that both see the packets. One that could not be enlarged
  * may fill, where that is harmless. */
-static bool join(struct gpu *gpu, const struct queue_request *request, hsa_queue_t *handle, bool is_enlarged)
+static bool join(struct hsa_gpu *gpu, const struct queue_request *request, hsa_queue_t *handle, bool is_enlarged)
 {
     uint32_t ring = !is_enlarged && hsa_has_mature_interception() ? RING_FACTOR * handle->size : handle->size;
     return hsa_queues_are_hooked() && watch(gpu, request, handle, ring, true, NULL) != NO_INTERCEPT_QUEUE;
 }
 
-static struct queue_request enlarged(const struct gpu *gpu, struct queue_request request)
+static struct queue_request enlarged(const struct hsa_gpu *gpu, struct queue_request request)
 {
     uint64_t size = (uint64_t)request.size * RING_FACTOR;
     size = size < SMALLEST_RING ? SMALLEST_RING : size;
@@ -139,7 +135,7 @@ static struct queue_request enlarged(const struct gpu *gpu, struct queue_request
 }
 
 /* The program gets an intercept queue of the size that it asked for, and the kernels run on a larger one. */
-static bool create_as_asked(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
+static bool create_as_asked(struct hsa_gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
 {
     struct queue_request large = enlarged(gpu, *request);
     struct relay *relay = relay_open(gpu->agent, &large);
@@ -157,7 +153,7 @@ static bool create_as_asked(struct gpu *gpu, const struct queue_request *request
     return watching != NO_INTERCEPT_QUEUE;
 }
 
-static hsa_status_t create_ordinary(struct gpu *gpu, struct queue_request request, hsa_queue_t **handle)
+static hsa_status_t create_ordinary(struct hsa_gpu *gpu, struct queue_request request, hsa_queue_t **handle)
 {
     struct queue_request large = enlarged(gpu, request);
     /* An old runtime aborts when a ring is full, so there another tool's queue is always enlarged. */
@@ -178,13 +174,13 @@ static hsa_status_t create_ordinary(struct gpu *gpu, struct queue_request reques
 }
 
 /* NULL if the program has to make do with `target`, unseen. */
-static struct queue *create_relayed(struct gpu *gpu, struct queue_request request, hsa_queue_t *target)
+static struct queue *create_relayed(struct hsa_gpu *gpu, struct queue_request request, hsa_queue_t *target)
 {
     hsa_queue_t *handle = NULL;
     request.size = target->size;
-    request.type = HSA_QUEUE_TYPE_MULTI;
-    request = enlarged(gpu, request);
-    if (call_creator(hsa.amd_queue_intercept_create, gpu->agent, &request, &handle) != HSA_STATUS_SUCCESS) {
+    struct queue_request front = enlarged(gpu, request);
+    front.type = HSA_QUEUE_TYPE_MULTI;
+    if (call_creator(hsa.amd_queue_intercept_create, gpu->agent, &front, &handle) != HSA_STATUS_SUCCESS) {
         add_unseen(gpu, target,
                    "the runtime cannot create the queue that pmctap needs in front of the cooperative one");
         return NULL;
@@ -196,11 +192,10 @@ static struct queue *create_relayed(struct gpu *gpu, struct queue_request reques
         hsa.queue_destroy(handle);
         return NULL;
     }
-    handle->type = HSA_QUEUE_TYPE_COOPERATIVE;
     return queue_find(handle);
 }
 
-static hsa_status_t create_cooperative(struct gpu *gpu, struct queue_request request, hsa_queue_t **handle)
+static hsa_status_t create_cooperative(struct hsa_gpu *gpu, struct queue_request request, hsa_queue_t **handle)
 {
     if (gpu->cooperative_queue) {
         gpu->cooperative_queue->relay->users++;
@@ -216,28 +211,28 @@ static hsa_status_t create_cooperative(struct gpu *gpu, struct queue_request req
 
 /* The runtime aborts if memory runs out halfway through an intercept queue. What it needs for the hardware's queues
  * depends on the chip, so where memory is short we make those once for a trial. */
-static bool can_afford(const struct gpu *gpu, struct queue_request request)
+static bool can_afford(const struct hsa_gpu *gpu, struct queue_request request)
 {
     const size_t plenty = (size_t)2 << 30;
     const size_t spare = (size_t)32 << 20;
     uint32_t ring = enlarged(gpu, request).size;
-    if (queue_is_affordable(gpu, ring, plenty))
+    if (queue_is_affordable(ring, plenty))
         return true;
     hsa_queue_t *trials[2];
     size_t needed = request.may_be_enlarged && request.type != HSA_QUEUE_TYPE_COOPERATIVE ? 1 : 2;
     size_t made = 0;
     request.type = HSA_QUEUE_TYPE_MULTI;
-    while (made < needed && queue_is_affordable(gpu, ring, spare) &&
+    while (made < needed && queue_is_affordable(ring, spare) &&
            call_creator(hsa.queue_create, gpu->agent, &request, &trials[made]) == HSA_STATUS_SUCCESS)
         made++;
-    bool is_affordable = made == needed && queue_is_affordable(gpu, ring, spare);
+    bool is_affordable = made == needed && queue_is_affordable(ring, spare);
     while (made > 0)
         hsa.queue_destroy(trials[--made]);
     return is_affordable;
 }
 
 /* Where a larger queue cannot be had, the program gets the one that it asked for, or the runtime's own refusal. */
-static hsa_status_t create_with_fallback(struct gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
+static hsa_status_t create_with_fallback(struct hsa_gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
 {
     bool is_cooperative = request->type == HSA_QUEUE_TYPE_COOPERATIVE;
     hsa_status_t status = HSA_STATUS_ERROR_OUT_OF_RESOURCES;
@@ -245,8 +240,6 @@ static hsa_status_t create_with_fallback(struct gpu *gpu, const struct queue_req
     bool is_affordable = (is_cooperative && gpu->cooperative_queue) || can_afford(gpu, *request);
     if (is_affordable)
         status = is_cooperative ? create_cooperative(gpu, *request, handle) : create_ordinary(gpu, *request, handle);
-    if (status == HSA_STATUS_SUCCESS)
-        queue_publish(*handle);
     pthread_mutex_unlock(&creation_lock);
     if (status == HSA_STATUS_SUCCESS)
         return status;
@@ -281,7 +274,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                     private_segment_size,
                                     group_segment_size,
                                     reads_queue_size(__builtin_return_address(0))};
-    struct gpu *gpu = recorded_gpu(agent);
+    struct hsa_gpu *gpu = recorded_gpu(agent);
     /* A bad request must fail as it would have, which enlarging it could prevent. */
     if (!gpu || !handle || size == 0 || (size & (size - 1)) != 0 || size > gpu->largest_ring)
         return call_creator(hsa.queue_create, agent, &request, handle);
@@ -326,7 +319,7 @@ static hsa_status_t inactivate_queue(hsa_queue_t *handle)
 }
 
 /* A queue from hsa_amd_queue_create cannot be intercepted, so one that can takes its place. */
-static hsa_status_t replace_described(struct gpu *gpu, struct queue_descriptor *descriptor, bool may_be_enlarged)
+static hsa_status_t replace_described(struct hsa_gpu *gpu, struct queue_descriptor *descriptor, bool may_be_enlarged)
 {
     struct queue_request request = {
         .size = descriptor->ring_bytes / sizeof(struct aql_packet),
@@ -349,7 +342,7 @@ static hsa_status_t replace_described(struct gpu *gpu, struct queue_descriptor *
 
 static hsa_status_t create_described_queues(hsa_agent_t agent, struct queue_descriptor *descriptors, uint32_t count)
 {
-    struct gpu *gpu = descriptors && count > 0 ? recorded_gpu(agent) : NULL;
+    struct hsa_gpu *gpu = descriptors && count > 0 ? recorded_gpu(agent) : NULL;
     if (gpu && descriptors[0].version != QUEUE_DESCRIPTOR_VERSION) {
         lock_and_add_unseen(gpu, NULL,
                             "it was made from a kind of descriptor that this pmctap does not know; use a newer pmctap");
@@ -372,7 +365,7 @@ static hsa_status_t acquire_counted_queue(hsa_agent_t agent, hsa_queue_type_t ty
                                           queue_error_callback callback, void *data, uint64_t flags,
                                           hsa_queue_t **handle)
 {
-    struct gpu *gpu = recorded_gpu(agent);
+    struct hsa_gpu *gpu = recorded_gpu(agent);
     if (gpu)
         lock_and_add_unseen(
             gpu, NULL,
@@ -420,9 +413,9 @@ static hsa_status_t destroy_queue(hsa_queue_t *handle)
 void queue_hooks_destroy_all(void)
 {
     collector_drain(DRAIN_FINISHED);
-    for (size_t i = 0; i < gpus.count; i++) {
-        gpus.gpus[i].cooperative_queue = NULL;
-        for (struct queue *queue; (queue = gpus.gpus[i].queues);) {
+    for (size_t i = 0; i < hsa_gpu_count; i++) {
+        hsa_gpus[i].cooperative_queue = NULL;
+        for (struct queue *queue; (queue = hsa_gpus[i].queues);) {
             /* Another tool's wrapper would take the runtime's own queue with it, which the runtime then frees again. */
             if (queue->is_joined && queue->handle->type == HSA_QUEUE_TYPE_COOPERATIVE)
                 forget(queue);
@@ -438,9 +431,8 @@ static hsa_status_t keep_profiler_enabled(hsa_queue_t *handle, int enable)
     return hsa.amd_profiling_set_profiler_enabled(handle, enable || queue_find(handle));
 }
 
-void queue_hooks_add(struct hsa_functions *hooks, struct gpu_list list)
+void queue_hooks_add(struct hsa_functions *hooks)
 {
-    gpus = list;
     unseen_count = 0;
     hooks->queue_create = create_queue;
     hooks->queue_destroy = destroy_queue;

@@ -6,7 +6,6 @@
 #include <pthread.h>
 
 #include "intercept/hsa/api.h"
-#include "intercept/hsa/backend.h"
 
 struct relay {
     hsa_queue_t *target;
@@ -14,7 +13,7 @@ struct relay {
     queue_error_callback callback;
     void *data;
     unsigned users;                /* The runtime hands the same cooperative queue to all who ask. */
-    pthread_mutex_t doorbell_lock; /* Of the queue in front; see doorbell.h. Taken before all others. */
+    pthread_mutex_t doorbell_lock; /* Of the queue in front; see queue_store_signal. Taken before all others. */
     pthread_mutex_t lock;
     struct aql_packet *backlog; /* Those from `sent` to `count` wait for room in the target's ring. */
     size_t sent, count, capacity;

@@ -1,12 +1,9 @@
-#include "intercept/hsa/reserve.h"
-
 #include <string.h>
 
 #include "common/clock.h"
 #include "intercept/host/launch.h"
-#include "intercept/host/ranges.h"
 #include "intercept/hsa/collector.h"
-#include "intercept/hsa/rows.h"
+#include "intercept/hsa/queue_hooks.h"
 
 static bool has_room(const struct queue *queue, uint64_t index, size_t room)
 {
@@ -30,40 +27,6 @@ static void wait_for_room(struct queue *queue, uint64_t first, uint64_t count)
     }
 }
 
-static void close_tie(const struct launch_tie *tie, const uint64_t *values)
-{
-    struct gpu *gpu = tie->gpu;
-    pthread_mutex_lock(&gpu->lock);
-    struct queue *queue = gpu->queues;
-    while (queue && queue->id != tie->queue_id)
-        queue = queue->next;
-    if (queue && tie->index >= queue->collected) {
-        if (values)
-            memcpy(queue_cpu_values(queue, tie->index), values, gpu->cpu_count * sizeof *values);
-        atomic_store_explicit(&queue_entry(queue, tie->index)->cpu_state, values ? CPU_PRESENT : CPU_NONE,
-                              memory_order_release);
-    } else {
-        rows_complete_parked(gpu, tie->queue_id, tie->index, values);
-    }
-    pthread_mutex_unlock(&gpu->lock);
-}
-
-static void set_context(struct entry *entry, struct range_state ranges, struct launch_context launch)
-{
-    entry->dispatch.tid = current_tid();
-    entry->dispatch.region = region_retain(ranges.region);
-    entry->dispatch.call_site = launch.call_site;
-    entry->function = launch.function;
-    entry->is_paused = ranges.is_paused;
-    atomic_store_explicit(&entry->cpu_state, launch.counts_cpu ? CPU_AWAITED : CPU_NONE, memory_order_relaxed);
-}
-
-void reserve_without_context(struct entry *entry)
-{
-    set_context(entry, (struct range_state){.is_paused = launch_is_paused(ranges_current().is_paused)},
-                (struct launch_context){0});
-}
-
 static void reserve(const hsa_queue_t *handle, uint64_t first, uint64_t count)
 {
     struct queue *queue = queue_find(handle);
@@ -72,17 +35,12 @@ static void reserve(const hsa_queue_t *handle, uint64_t first, uint64_t count)
     wait_for_room(queue, first, count);
     if (count > queue->capacity - queue->untracked_limit)
         queue_grow(queue);
-    struct range_state ranges = ranges_current();
-    ranges.is_paused = launch_is_paused(ranges.is_paused);
-    struct launch_context launch = launch_context();
     for (uint64_t index = first; index < first + count; index++) {
         if (!has_room(queue, index, queue_table_size(queue, index)))
             break;
         struct entry *entry = queue_entry(queue, index);
-        set_context(entry, ranges, launch);
+        launch_describe(&entry->dispatch);
         atomic_store_explicit(&entry->reserved, index + 1, memory_order_release);
-        if (launch.counts_cpu)
-            launch_add_tie(&(struct launch_tie){close_tie, queue->gpu, index, queue->id});
     }
 }
 

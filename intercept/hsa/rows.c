@@ -1,77 +1,12 @@
 #include "intercept/hsa/rows.h"
 
-#include <string.h>
-
 #include <hsa/amd_hsa_signal.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "intercept/hsa/board.h"
-
-struct parked_row {
-    struct parked_row *next;
-    uint64_t parked_at;
-    bool is_complete;
-    struct measurement *record;
-};
-
-static _Atomic uint64_t delivered;
-static atomic_bool delivering;
-
-uint64_t rows_delivered(void)
-{
-    return delivered;
-}
-
-bool rows_delivering(void)
-{
-    return delivering;
-}
-
-static void deliver(struct gpu *gpu, struct measurement *record)
-{
-    atomic_store_explicit(&delivering, true, memory_order_relaxed);
-    gpu_callbacks.deliver(gpu, record);
-    atomic_store_explicit(&delivering, false, memory_order_relaxed);
-    atomic_fetch_add_explicit(&delivered, 1, memory_order_release);
-}
-
-static void add_cpu_values(const struct gpu *gpu, struct measurement *record, const uint64_t *values)
-{
-    record->cpu_count = (uint32_t)gpu->cpu_count;
-    memcpy(&record->values[record->sample_count], values, gpu->cpu_count * sizeof *values);
-}
-
-void rows_complete_parked(struct gpu *gpu, uint32_t queue_id, uint64_t index, const uint64_t *values)
-{
-    for (struct parked_row *row = gpu->parked; row; row = row->next) {
-        if (row->record->dispatch.queue_id != queue_id || row->record->dispatch.queue_index != index)
-            continue;
-        if (values)
-            add_cpu_values(gpu, row->record, values);
-        row->is_complete = true;
-    }
-}
-
-void rows_deliver_parked(struct gpu *gpu, uint64_t give_up_before)
-{
-    /* Only the collector changes the list, so it may look at the head without the lock. */
-    while (gpu->parked) {
-        pthread_mutex_lock(&gpu->lock);
-        struct parked_row **link = &gpu->parked;
-        while (*link && !(*link)->is_complete && (*link)->parked_at >= give_up_before)
-            link = &(*link)->next;
-        struct parked_row *row = *link;
-        if (row)
-            *link = row->next;
-        pthread_mutex_unlock(&gpu->lock);
-        if (!row)
-            return;
-        deliver(gpu, row->record);
-        free(row->record);
-        free(row);
-    }
-}
+#include "counters/cpu/papi.h"
+#include "intercept/board.h"
+#include "intercept/host/delivery.h"
 
 static uint64_t to_nanoseconds(uint64_t ticks)
 {
@@ -109,11 +44,11 @@ static struct measurement *read_record(const struct queue *queue, const struct e
 {
     static struct measurement *record;
     static size_t record_bytes;
-    const struct gpu *gpu = queue->gpu;
+    const struct hsa_gpu *gpu = queue->gpu;
     unsigned tampering = entry->tampering & (entry->is_counted ? TAMPERED_TIMES | TAMPERED_COUNTS : TAMPERED_TIMES);
     bool has_counts = entry->is_counted && !entry->is_spoiled && !(tampering & TAMPERED_COUNTS);
-    const struct gpu_pass *pass = has_counts ? gpu->passes[entry->dispatch.pass] : NULL;
-    size_t bytes = record_size((pass ? pass->sample_count : 0) + gpu->cpu_count);
+    const struct source_pass *pass = has_counts ? gpu->shared.passes[entry->dispatch.pass] : NULL;
+    size_t bytes = record_size((pass ? pass->sample_count : 0) + CPU_COUNTER_LIMIT);
     if (!record || bytes > record_bytes) {
         record = reallocate(record, bytes, 1);
         record_bytes = bytes;
@@ -121,15 +56,15 @@ static struct measurement *read_record(const struct queue *queue, const struct e
     *record = (struct measurement){.dispatch = entry->dispatch, .complete_ns = clock_now()};
     record->dispatch.flags |= tampering ? FLAG_OTHER_TOOL : 0;
     record->dispatch.flags |= entry->is_disturbed ? FLAG_OVERLAPPED : 0;
-    record->dispatch.flags |= pass && board_was_disturbed(gpu->board, entry->board_stamp) ? FLAG_SHARED_GPU : 0;
-    if (pass && gpu->backend->read(pass, queue_window(queue, entry)->memory, record->values))
+    record->dispatch.flags |= pass && board_was_disturbed(gpu->shared.board, entry->board_stamp) ? FLAG_SHARED_GPU : 0;
+    if (pass && aqlprofile_read(pass, queue_window(queue, entry), record->values))
         record->sample_count = pass->sample_count;
     if (!(tampering & TAMPERED_TIMES))
         read_times(queue, entry, record);
     return record;
 }
 
-/* One walk along a queue. What it frees is published in steps, to keep off the lock. */
+/* One walk along a queue. What it frees is published at its end, to keep off the lock. */
 struct walk {
     struct queue *queue;
     uint64_t index;
@@ -137,15 +72,6 @@ struct walk {
     uint64_t slots_freed;
     uint64_t gates_closed;
 };
-
-static void publish_locked(const struct walk *walk)
-{
-    struct queue *queue = walk->queue;
-    queue->slots_freed = walk->slots_freed;
-    queue->gates_closed = walk->gates_closed;
-    atomic_store_explicit(&queue->collected, walk->index, memory_order_release);
-    atomic_store_explicit(&queue->retired, walk->retired, memory_order_release);
-}
 
 void rows_pass_signal_on(hsa_signal_t from, hsa_signal_t to)
 {
@@ -164,38 +90,6 @@ static void release_signal(struct queue *queue, const struct entry *entry)
     hsa.signal_store_screlease(queue->resumes[queue->holds_released++ % COUNT_OF(queue->resumes)], 0);
 }
 
-static enum cpu_state cpu_state_of(const struct entry *entry)
-{
-    /* A launch's counts belong to the program's kernel, not to one that HIP sends ahead of it. */
-    if (entry->dispatch.kernel->is_runtimes_own)
-        return CPU_NONE;
-    return atomic_load_explicit(&entry->cpu_state, memory_order_acquire);
-}
-
-/* Returns false if the launch has returned meanwhile. The walk is already past the entry. */
-static bool park(const struct walk *walk, const struct entry *entry, const struct measurement *record)
-{
-    struct gpu *gpu = walk->queue->gpu;
-    struct parked_row *row = allocate(1, sizeof *row);
-    row->parked_at = record->complete_ns;
-    row->record = allocate(1, record_size(record->sample_count + gpu->cpu_count));
-    memcpy(row->record, record, record_size(record->sample_count));
-
-    pthread_mutex_lock(&gpu->lock);
-    bool is_awaited = cpu_state_of(entry) == CPU_AWAITED;
-    if (is_awaited) {
-        row->next = gpu->parked;
-        gpu->parked = row;
-        publish_locked(walk);
-    }
-    pthread_mutex_unlock(&gpu->lock);
-    if (!is_awaited) {
-        free(row->record);
-        free(row);
-    }
-    return is_awaited;
-}
-
 static void free_slot(struct walk *walk, const struct entry *entry)
 {
     hsa.signal_store_screlease(walk->queue->slots.timing[entry->slot], 1);
@@ -209,14 +103,7 @@ static void collect_row(struct walk *walk, const struct entry *entry)
     if (entry->holds_signal)
         release_signal(queue, entry);
     free_slot(walk, entry);
-
-    /* First the thread's previous row, which is complete by now, so that its rows stay in order. */
-    rows_deliver_parked(queue->gpu, 0);
-    if (cpu_state_of(entry) == CPU_AWAITED && park(walk, entry, record))
-        return;
-    if (cpu_state_of(entry) == CPU_PRESENT)
-        add_cpu_values(queue->gpu, record, queue_cpu_values(queue, entry->dispatch.queue_index));
-    deliver(queue->gpu, record);
+    delivery_put(&queue->gpu->shared, record);
 }
 
 static bool can_collect(const struct queue *queue, struct entry *entry, uint64_t progress)
@@ -226,13 +113,13 @@ static bool can_collect(const struct queue *queue, struct entry *entry, uint64_t
     if (!finished || !entry->has_row || entry->holds_signal || entry->was_awaited)
         return finished;
     /* Most such launches have returned by the next sweep, which is cheaper than parking. */
-    entry->was_awaited = cpu_state_of(entry) == CPU_AWAITED;
+    entry->was_awaited = delivery_must_wait(&entry->dispatch);
     return !entry->was_awaited;
 }
 
 struct harvest rows_collect(struct queue *queue)
 {
-    struct gpu *gpu = queue->gpu;
+    struct hsa_gpu *gpu = queue->gpu;
     pthread_mutex_lock(&gpu->lock);
     struct walk walk = {queue, queue->collected, queue->retired, queue->slots_freed, queue->gates_closed};
     uint64_t first = walk.index;
@@ -261,7 +148,10 @@ struct harvest rows_collect(struct queue *queue)
     harvest.entries = walk.index - first;
     if (harvest.entries > 0) {
         pthread_mutex_lock(&gpu->lock);
-        publish_locked(&walk);
+        queue->slots_freed = walk.slots_freed;
+        queue->gates_closed = walk.gates_closed;
+        atomic_store_explicit(&queue->collected, walk.index, memory_order_release);
+        atomic_store_explicit(&queue->retired, walk.retired, memory_order_release);
         pthread_mutex_unlock(&gpu->lock);
     }
     return harvest;
@@ -273,7 +163,7 @@ size_t rows_abandon(struct queue *queue)
     for (uint64_t index = queue->collected; index < queue->submitted; index++) {
         struct entry *entry = queue_entry(queue, index);
         if (entry->handled == index + 1 && entry->has_row) {
-            region_release(entry->dispatch.region);
+            delivery_drop(&entry->dispatch);
             count++;
         }
     }

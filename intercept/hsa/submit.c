@@ -1,14 +1,12 @@
-#include "intercept/hsa/submit.h"
-
 #include <errno.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "intercept/callbacks.h"
+#include "intercept/host/delivery.h"
 #include "intercept/host/launch.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/packet.h"
-#include "intercept/hsa/reserve.h"
+#include "intercept/hsa/queue_hooks.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
 #include "intercept/hsa/witness.h"
@@ -60,7 +58,7 @@ static bool is_witnessed(const struct queue *queue, const struct entry *entry)
 static void put_kernel(struct queue *queue, struct entry *entry, const struct aql_packet *packet, bool marks_start,
                        struct rewrite *out)
 {
-    const struct window_packets *window = entry->is_counted ? &queue_window(queue, entry)->packets : NULL;
+    const struct window *window = entry->is_counted ? queue_window(queue, entry) : NULL;
     if (window)
         put(out, &window->start)->completion_signal = marks_start ? queue->progress : no_signal;
     else if (marks_start)
@@ -179,28 +177,19 @@ static void rewrite_other(struct queue *queue, struct entry *entry, const struct
 /* Returns the signal that the packet itself waits for, if any. */
 static hsa_signal_t describe(struct queue *queue, struct entry *entry, const struct aql_packet *packet, uint64_t index)
 {
-    struct gpu *gpu = queue->gpu;
+    struct hsa_gpu *gpu = queue->gpu;
     struct submission *dispatch = &entry->dispatch;
     hsa_signal_t dependency = packet_read_dispatch(packet, dispatch);
-    const struct known_object *known = kernels_find(&queue->kernels, dispatch->object, gpu->info.arch);
+    const struct known_object *known = kernels_find(&queue->kernels, dispatch->object, &gpu->shared.chip);
     dispatch->kernel = known->kernel;
     dispatch->registers = known->registers;
-    dispatch->gpu_id = gpu->info.gpu_id;
     dispatch->queue_id = queue->id;
     dispatch->queue_index = index;
-    dispatch->flags = 0;
     entry->may_poll = known->may_poll;
     entry->arguments = (struct kernel_arguments){packet_arguments(packet), known->argument_bytes};
-    if (!known->kernel->is_runtimes_own)
-        launch_note_arrival();
-
-    enum choice choice = gpu_callbacks.choose(gpu, dispatch, entry->is_paused);
-    if (choice == PASSED_OVER_FOR_GOOD && entry->function && !known->kernel->is_runtimes_own)
-        launch_mark_unwanted(entry->function);
-    entry->has_row = choice == CHOSEN;
+    entry->has_row = delivery_choose(&gpu->shared, dispatch);
     if (entry->has_row) {
-        dispatch->dispatch_ns = clock_now();
-        entry->is_counted = gpu->passes[dispatch->pass] && !known->kernel->waits_by_design;
+        entry->is_counted = gpu->shared.passes[dispatch->pass] && !known->kernel->waits_by_design;
         entry->holds_signal = dispatch->signal != 0;
         atomic_store_explicit(&entry->tampering, queue->is_joined ? witness_presumption() : 0, memory_order_relaxed);
     }
@@ -211,7 +200,7 @@ static struct entry *claim_entry(struct queue *queue, uint64_t index)
 {
     struct entry *entry = queue_entry(queue, index);
     if (atomic_load_explicit(&entry->reserved, memory_order_acquire) != index + 1)
-        reserve_without_context(entry);
+        launch_describe_unknown(&entry->dispatch);
     entry->handled = index + 1;
     entry->was_awaited = entry->has_gate = entry->is_tracked = entry->is_dispatch = false;
     entry->has_row = entry->is_counted = entry->holds_signal = entry->is_spoiled = false;
@@ -258,9 +247,9 @@ static void submit_packet(struct queue *queue, const struct aql_packet *packet, 
     hsa_signal_t dependency = kind == PACKET_DISPATCH ? describe(queue, entry, packet, index) : no_signal;
     if (kind == PACKET_UNKNOWN && unknown_packets++ == 0)
         intercept_callbacks.miss_kernels();
-    if (!entry->has_row)
-        region_release(entry->dispatch.region);
-    else
+    if (kind != PACKET_DISPATCH)
+        delivery_drop(&entry->dispatch);
+    if (entry->has_row)
         collector_expect_row();
 
     struct rewrite out;

@@ -2,19 +2,17 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "common/files.h"
 #include "common/next_symbol.h"
 #include "common/text.h"
-#include "intercept/callbacks.h"
+#include "intercept/host/launch.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/copies.h"
 #include "intercept/hsa/queue_hooks.h"
-#include "intercept/hsa/reserve.h"
-#include "intercept/hsa/shield.h"
 #include "intercept/hsa/turns.h"
 #include "intercept/hsa/witness.h"
 
@@ -22,7 +20,6 @@
  * load first, and we go after AMD's, so as to see the program's packets before they add theirs. */
 EXPORTED const uint32_t HSA_AMD_TOOL_PRIORITY = 2000;
 
-static struct gpu_list gpus;
 static atomic_bool was_called;
 static atomic_bool is_active;
 /* The runtime's own count of its users is hidden. Ours may come out higher, but not lower. */
@@ -46,7 +43,7 @@ static char *quoted_own_path(void)
     return text_release(&quoted);
 }
 
-void tool_announce(void)
+static void announce(void)
 {
     /* A set-uid program records nothing, so its runtime has no need of us. */
     if (getauxval(AT_SECURE))
@@ -67,6 +64,14 @@ void tool_announce(void)
         setenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", 1);
 }
 
+static void explain_absence(struct problems *problems)
+{
+    problems_add(problems, PROBLEM_WARNING, NULL,
+                 "no rows: the HSA runtime never loaded pmctap. Another profiler in the process (PyTorch has one) "
+                 "keeps it out unless HSA_TOOLS_ROCPROFILER_V1_TOOLS=1, and ROCm 5.2 needs pmctap in HSA_TOOLS_LIB; "
+                 "see that neither is changed before the program starts HIP");
+}
+
 /* A library's constructor can start the runtime before ours has run, and a program can change the variables. */
 EXPORTED hsa_status_t hsa_init(void)
 {
@@ -76,7 +81,7 @@ EXPORTED hsa_status_t hsa_init(void)
         return HSA_STATUS_ERROR;
     if (!is_active) {
         intercept_callbacks.options();
-        tool_announce();
+        announce();
     }
     threads_starting++;
     hsa_status_t status = real();
@@ -85,18 +90,10 @@ EXPORTED hsa_status_t hsa_init(void)
         struct problems problems = {0};
         intercept_callbacks.gpu_used();
         intercept_callbacks.miss_kernels();
-        tool_explain_absence(&problems);
+        explain_absence(&problems);
         intercept_callbacks.report(&problems);
     }
     return status;
-}
-
-void tool_explain_absence(struct problems *problems)
-{
-    problems_add(problems, PROBLEM_WARNING, NULL,
-                 "no rows: the HSA runtime never loaded pmctap. Another profiler in the process (PyTorch has one) "
-                 "keeps it out unless HSA_TOOLS_ROCPROFILER_V1_TOOLS=1, and ROCm 5.2 needs pmctap in HSA_TOOLS_LIB; "
-                 "see that neither is changed before the program starts HIP");
 }
 
 static void begin_exit(void)
@@ -135,8 +132,8 @@ static void miss_kernels_for_good(const char *why)
 {
     struct problems problems = {0};
     problems_add(&problems, PROBLEM_WARNING, NULL, "%s", why);
-    for (size_t i = 0; i < gpus.count; i++)
-        turns_begin_unseen(&gpus.gpus[i]);
+    for (size_t i = 0; i < hsa_gpu_count; i++)
+        turns_begin_unseen(&hsa_gpus[i]);
     intercept_callbacks.miss_kernels();
     intercept_callbacks.report(&problems);
 }
@@ -151,20 +148,20 @@ static bool attach(struct root_table *table)
         return false;
     }
     witness_prepare();
-    gpus = gpus_discover();
+    gpus_discover(&hsa_source);
     const char *direct = secure_getenv("DEBUG_CLR_DIRECT_DOORBELL");
     if (direct && strcmp(direct, "0") != 0)
         miss_kernels_for_good("DEBUG_CLR_DIRECT_DOORBELL hides kernels from every profiler; unset it");
 
     /* A process that records nothing still tells the others which GPUs it uses. */
     struct hsa_functions hooks = {.init = add_user, .shut_down = drop_user};
-    gpu_callbacks.discovered(gpus);
-    queue_hooks_add(&hooks, gpus);
-    kernels_add_hooks(&hooks, gpus, records);
+    gpu_callbacks.discovered(hsa_gpus ? &hsa_gpus->shared : NULL);
+    queue_hooks_add(&hooks);
+    kernels_add_hooks(&hooks, records);
     if (records) {
-        copies_add_hooks(&hooks, gpus);
+        copies_add_hooks(&hooks);
         reserve_add_hooks(&hooks);
-        shield_add_hooks(&hooks);
+        aqlprofile_add_hooks(&hooks);
     }
     is_active = true;
     users = 0;
@@ -202,20 +199,48 @@ EXPORTED void OnUnload(void)
     is_active = false;
 }
 
-bool tool_was_called(void)
-{
-    return was_called;
-}
-
 bool tool_is_active(void)
 {
     return atomic_load_explicit(&is_active, memory_order_acquire);
 }
 
-void tool_after_fork(void)
+static bool has_been_called(void)
+{
+    return was_called;
+}
+
+static void drain(enum ending ending)
+{
+    collector_drain(ending == ENDING_EXIT_BEGINS || ending == ENDING_EXIT ? DRAIN_AT_EXIT : DRAIN_FINISHED);
+}
+
+static void explain(struct problems *problems)
+{
+    if (launch_any_seen() && !was_called)
+        explain_absence(problems);
+    if (submit_unknown_packets() > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "%" PRIu64 " packets of a kind that pmctap does not know were passed on, and any kernels in them "
+                     "have no rows; use a newer pmctap",
+                     submit_unknown_packets());
+}
+
+static void after_fork(void)
 {
     is_active = false;
     pthread_mutex_init(&users_lock, NULL);
     queue_unregister_all();
     collector_after_fork();
 }
+
+const struct gpu_source hsa_source = {
+    .name = "direct",
+    .announce = announce,
+    .was_called = has_been_called,
+    .open = aqlprofile_open,
+    .describe_block = aqlprofile_describe_block,
+    .prepare = aqlprofile_prepare,
+    .drain = drain,
+    .explain = explain,
+    .after_fork = after_fork,
+};

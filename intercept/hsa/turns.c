@@ -1,7 +1,7 @@
 #include "intercept/hsa/turns.h"
 
 #include "common/clock.h"
-#include "intercept/hsa/board.h"
+#include "intercept/board.h"
 
 enum {
     /* A longer batch saves gates and handovers, and keeps other queues waiting longer. */
@@ -47,18 +47,18 @@ static bool has_slots(const struct queue *queue, const struct batch *batch)
 }
 
 /* A kernel that polls may be waiting for the next one of its process. */
-static bool take_board_turn(struct gpu *gpu, bool is_counted, uint64_t now)
+static bool take_board_turn(struct hsa_gpu *gpu, bool is_counted, uint64_t now)
 {
     bool may_be_awaited = false;
-    for (struct queue *queue = gpu->board && !is_counted ? gpu->queues : NULL; queue; queue = queue->next)
+    for (struct queue *queue = gpu->shared.board && !is_counted ? gpu->queues : NULL; queue; queue = queue->next)
         may_be_awaited |= !has_passed(queue, queue->polling_mark);
-    return board_take_turn(gpu->board, is_counted, may_be_awaited, now);
+    return board_take_turn(gpu->shared.board, is_counted, may_be_awaited, now);
 }
 
 /* If so, the batch behind `head` is taken to be admitted. */
 static bool take_turn(struct queue *queue, const struct entry *head, uint64_t now)
 {
-    struct gpu *gpu = queue->gpu;
+    struct hsa_gpu *gpu = queue->gpu;
     bool overtakes = false;
     if (head->batch.has_counted && uploads > 0)
         return false;
@@ -106,7 +106,7 @@ static void admit_dispatch(struct queue *queue, struct entry *entry)
     if (!entry->is_counted)
         return;
     queue->counted_mark = entry->done_mark;
-    entry->board_stamp = board_stamp(queue->gpu->board);
+    entry->board_stamp = board_stamp(queue->gpu->shared.board);
     entry->dispatch.flags |= queue->gpu->unseen > 0 ? FLAG_OVERLAPPED : 0;
     for (struct queue *other = queue->gpu->queues; other; other = other->next) {
         if (other != queue && !has_passed(other, other->spoiled_mark))
@@ -186,7 +186,7 @@ static enum urgency admit_from(struct queue *queue, uint64_t now)
     for (struct entry *head = ready_entry(queue); head; head = ready_entry(queue)) {
         if (!has_gate_to_spare(queue) || !has_slots(queue, &head->batch) || !take_turn(queue, head, now))
             break;
-        struct gpu *gpu = queue->gpu;
+        struct hsa_gpu *gpu = queue->gpu;
         if (head->batch.ready_mark != 0 || (gpu->takes_turns && gpu->last_admitted != queue))
             urgency = URGENCY_HANDOVER;
         else if (stood_still && urgency == URGENCY_NONE)
@@ -197,9 +197,9 @@ static enum urgency admit_from(struct queue *queue, uint64_t now)
     return urgency;
 }
 
-static void tell_board(struct gpu *gpu, uint64_t now)
+static void tell_board(struct hsa_gpu *gpu, uint64_t now)
 {
-    if (!gpu->takes_turns || !gpu->board)
+    if (!gpu->takes_turns || !gpu->shared.board)
         return;
     unsigned presence = (uploads > 0 ? PRESENCE_BUSY : 0) | (gpu->unseen > 0 ? PRESENCE_LOOSE : 0);
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
@@ -208,13 +208,13 @@ static void tell_board(struct gpu *gpu, uint64_t now)
         if (!has_passed(queue, queue->spoiled_mark) || !has_passed(queue, queue->waiting_mark))
             presence |= PRESENCE_LOOSE;
     }
-    board_settle(gpu->board, presence, now);
+    board_settle(gpu->shared.board, presence, now);
 }
 
-enum urgency turns_admit(struct gpu *gpu, uint64_t now)
+enum urgency turns_admit(struct hsa_gpu *gpu, uint64_t now)
 {
     enum urgency most = URGENCY_NONE;
-    board_attend(gpu->board, now);
+    board_attend(gpu->shared.board, now);
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
         enum urgency urgency = admit_from(queue, now);
         most = urgency > most ? urgency : most;
@@ -268,7 +268,7 @@ static void flag_unfinished(struct queue *queue)
         entry->is_disturbed = entry->is_counted;
 }
 
-bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now)
+bool turns_admit_upload(struct hsa_gpu *gpu, uint64_t since, uint64_t now)
 {
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
         uint64_t mark = queue->counted_mark;
@@ -285,7 +285,7 @@ bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now)
     return take_board_turn(gpu, false, now);
 }
 
-void turns_begin_unseen(struct gpu *gpu)
+void turns_begin_unseen(struct hsa_gpu *gpu)
 {
     if (!gpu)
         return;
@@ -297,7 +297,7 @@ void turns_begin_unseen(struct gpu *gpu)
     pthread_mutex_unlock(&gpu->lock);
 }
 
-void turns_end_unseen(struct gpu *gpu)
+void turns_end_unseen(struct hsa_gpu *gpu)
 {
     if (!gpu)
         return;
@@ -323,7 +323,7 @@ static bool blocks_anyone(struct queue *holder, uint64_t now)
         if (waiting && blocks(holder, &waiting->batch))
             return true;
     }
-    const struct board *board = holder->gpu->board;
+    const struct board *board = holder->gpu->shared.board;
     if (held_detour(holder) || board_has_waiter(board, true, now))
         return blocks(holder, &(struct batch){.has_counted = true});
     return board_has_waiter(board, false, now) && blocks(holder, &(struct batch){.has_counted = false});
@@ -401,7 +401,7 @@ static struct kernel *watch_queue(struct queue *queue, uint64_t now)
     return queue->suspect;
 }
 
-struct kernel *turns_watch(struct gpu *gpu, uint64_t now)
+struct kernel *turns_watch(struct hsa_gpu *gpu, uint64_t now)
 {
     for (struct queue *queue = gpu->takes_turns ? gpu->queues : NULL; queue; queue = queue->next) {
         struct kernel *kernel = watch_queue(queue, now);

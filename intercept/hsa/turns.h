@@ -20,7 +20,7 @@ enum urgency {
 };
 
 /* Opens every gate that may open, and tells other processes what is left on the GPU. */
-enum urgency turns_admit(struct gpu *gpu, uint64_t now);
+enum urgency turns_admit(struct hsa_gpu *gpu, uint64_t now);
 
 /* Whether that detour is to be launched now. */
 bool turns_admit_detour(struct queue *queue, const struct detour *detour);
@@ -31,14 +31,14 @@ void turns_begin_upload(void);
 void turns_end_upload(void);
 
 /* Whether an upload that has waited `since` may go ahead. Flags the counted kernels that it waits for no longer. */
-bool turns_admit_upload(struct gpu *gpu, uint64_t since, uint64_t now);
+bool turns_admit_upload(struct hsa_gpu *gpu, uint64_t since, uint64_t now);
 
 /* Around work that takes no turn: a copy kernel of the runtime's, or the life of a queue that we do not see. Counted
  * kernels that may run between the two are flagged, those of other processes too. These take the lock themselves, and
  * do nothing for NULL. */
-void turns_begin_unseen(struct gpu *gpu);
-void turns_end_unseen(struct gpu *gpu);
+void turns_begin_unseen(struct hsa_gpu *gpu);
+void turns_end_unseen(struct hsa_gpu *gpu);
 
 /* Kernels that wait for each other never finish while they take turns. Once one has kept others waiting for too long,
  * this lets them in, and returns it; else NULL. */
-struct kernel *turns_watch(struct gpu *gpu, uint64_t now);
+struct kernel *turns_watch(struct hsa_gpu *gpu, uint64_t now);

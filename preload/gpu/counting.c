@@ -5,58 +5,16 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/cpu/papi.h"
-#include "intercept/hsa/shield.h"
 
-static const struct gpu_backend *const backend = &aqlprofile_backend;
 static struct model *models;
-static bool has_tried_backend;
-
-/* NULL if the GPU's counters can be read, else why not. The caller frees it. */
-static char *find_obstacle(const struct gpu *gpu, const struct settings *settings)
-{
-    static char *open_failure;
-    if (!has_tried_backend && !open_failure)
-        backend->open(settings->given[SETTING_AQLPROFILE_LIB], hsa_library_path(), &open_failure);
-    has_tried_backend = true;
-    if (open_failure)
-        return copy_string(open_failure);
-    char *why = NULL;
-    shield_raise();
-    bool is_supported = backend->supports(gpu->agent, &why);
-    shield_lower();
-    if (is_supported)
-        return NULL;
-    char *obstacle = format_string("on %s, %s", gpu->info.arch, why);
-    free(why);
-    return obstacle;
-}
 
 static bool ask_block(void *context, const char *name, struct chip_block *block)
 {
-    const struct gpu *gpu = context;
-    return backend->describe_block(gpu->agent, name, block);
+    const struct source_gpu *gpu = context;
+    return gpu->source->describe_block(gpu, name, block);
 }
 
-static uint32_t known_or(uint32_t figure, uint32_t usual)
-{
-    return figure ? figure : usual;
-}
-
-static struct chip chip_of(const struct device_info *device)
-{
-    struct chip chip;
-    chip_describe(device->arch, &chip);
-    chip.compute_units = known_or(device->compute_units, chip.compute_units);
-    chip.simd_per_cu = known_or(device->simd_per_cu, chip.simd_per_cu);
-    chip.shader_engines = known_or(device->shader_engines, chip.shader_engines);
-    chip.arrays_per_engine = known_or(device->arrays_per_engine, chip.arrays_per_engine);
-    chip.xccs = device->xccs;
-    chip.wave_size = known_or(device->wave_size, chip.wave_size);
-    chip.max_waves_per_cu = known_or(device->max_waves_per_cu, chip.max_waves_per_cu);
-    return chip;
-}
-
-static bool are_alike(const struct chip *left, const struct chip *right)
+static bool are_alike(const struct device *left, const struct device *right)
 {
     return strcmp(left->arch, right->arch) == 0 && left->compute_units == right->compute_units &&
            left->shader_engines == right->shader_engines && left->xccs == right->xccs;
@@ -107,9 +65,9 @@ static bool passes_select_alike(const struct plan *plan)
 /* Whether each rank counts one pass, and which this one does: by its place among the selected ranks. */
 static bool find_rank_pass(const struct recording *recording, size_t pass_count, size_t *pass)
 {
-    size_t place = number_set_count_below(&recording->setup->ranks, recording->info.rank);
+    size_t place = number_set_count_below(&recording->setup->selection.ranks, recording->process.rank);
     *pass = place % pass_count;
-    return strcmp(recording->info.passes, "ranks") == 0;
+    return strcmp(recording->process.passes, "ranks") == 0;
 }
 
 /* Sets each pass's number and filters, and the plan's pass as the one to count. */
@@ -122,22 +80,22 @@ static void choose_passes(struct model *model, bool can_count, struct recording 
     pthread_mutex_lock(&recording->lock);
     bool by_rank = find_rank_pass(recording, model->planned_passes, &first);
     pthread_mutex_unlock(&recording->lock);
-    if (recording->info.replay_pass >= 0 || by_rank)
+    if (recording->process.replay_pass >= 0 || by_rank)
         model->pass_count = 1;
     if (!by_rank)
-        first = recording->info.replay_pass >= 0 ? (size_t)recording->info.replay_pass : 0;
+        first = recording->process.replay_pass >= 0 ? (size_t)recording->process.replay_pass : 0;
     if (model->pass_count > 1 && alike)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "these counters need %zu passes on %s, so each dispatch of a kernel counts the next pass; to have "
                      "all of them for every dispatch, use pmctap run --passes replay",
-                     model->pass_count, model->chip.arch);
+                     model->pass_count, model->chip.device.arch);
 
     model->passes = allocate(model->pass_count, sizeof *model->passes);
     for (size_t i = 0; i < model->pass_count; i++) {
         /* A replay for another GPU's sake may go on past this one's last pass. */
         const struct pass *pass = first + i < model->planned_passes ? &plan->passes[first + i] : NULL;
         model->passes[i].layout = (struct row_layout){
-            .arch = model->chip.arch,
+            .arch = model->chip.device.arch,
             .pass_number = first + i,
             .pass = pass && can_count && pass->event_count > 0 ? pass : NULL,
             .own_selection = !alike,
@@ -147,17 +105,15 @@ static void choose_passes(struct model *model, bool can_count, struct recording 
 }
 
 /* The first GPU of a model decides its columns. Should a later one fail, its cells stay empty. */
-static void build_passes(struct gpu *gpu, struct model *model, bool is_first, const char *obstacle,
+static void build_passes(struct source_gpu *gpu, struct model *model, bool is_first, const char *obstacle,
                          struct problems *problems)
 {
-    gpu->backend = backend;
     gpu->pass_count = model->pass_count;
     gpu->passes = allocate(model->pass_count, sizeof *gpu->passes);
     for (size_t i = 0; i < model->pass_count; i++) {
         struct row_layout *layout = &model->passes[i].layout;
         char *why = layout->pass && obstacle ? copy_string(obstacle) : NULL;
-        const struct gpu_pass *made =
-            layout->pass && !why ? backend->pass_create(gpu->agent, layout->pass, &why) : NULL;
+        const struct source_pass *made = layout->pass && !why ? gpu->source->prepare(gpu, layout->pass, &why) : NULL;
         if (made && !is_first &&
             memcmp(made->first_sample, layout->first_sample, (layout->pass->event_count + 1) * sizeof(uint32_t)) != 0)
             why = format_string("GPU %s gives other samples than the first of its model; select one with --gpus",
@@ -165,11 +121,12 @@ static void build_passes(struct gpu *gpu, struct model *model, bool is_first, co
         if (why)
             warn_not_counted(layout->pass, why, problems);
         gpu->passes[i] = why ? NULL : made;
+        gpu->counts |= gpu->passes[i] != NULL;
         if (is_first) {
             layout->pass = gpu->passes[i] ? layout->pass : NULL;
             layout->first_sample = made ? made->first_sample : NULL;
             model->passes[i].screen =
-                made ? screen_create(layout->pass, made->first_sample, &model->chip, gpu->info.clock_mhz) : NULL;
+                made ? screen_create(layout->pass, made->first_sample, &model->chip, gpu->info.model.clock_mhz) : NULL;
         }
         free(why);
     }
@@ -189,7 +146,7 @@ static void list_counted(const struct model *model, bool can_count, struct recor
                          const struct problems *problems)
 {
     const struct cpu_counters *cpu = recording->options.cpu_counters;
-    struct process_info *info = &recording->info;
+    struct process *info = &recording->process;
     pthread_mutex_lock(&recording->lock);
     for (size_t i = 0; i < model->plan->column_count; i++) {
         const struct plan_column *column = &model->plan->columns[i];
@@ -202,17 +159,17 @@ static void list_counted(const struct model *model, bool can_count, struct recor
             string_list_add(&info->counted, name);
         if (on_gpu && column->joined_formula)
             *APPEND(info->joined_metrics, info->joined_metric_count) =
-                (struct joined_metric_info){column->name, model->chip.arch, column->joined_formula};
+                (struct joined_metric){column->name, model->chip.device.arch, column->joined_formula};
     }
     pthread_mutex_unlock(&recording->lock);
 }
 
-static struct model *model_create(struct gpu *gpu, struct chip chip, const char *obstacle, struct recording *recording,
+static struct model *model_create(struct source_gpu *gpu, const char *obstacle, struct recording *recording,
                                   struct problems *problems)
 {
     struct model *model = allocate(1, sizeof *model);
     model->next = models;
-    model->chip = chip;
+    struct chip chip = model->chip = gpu->chip;
     bool can_count = request_has_gpu_names(recording->request) && !obstacle;
     chip.ask_block = can_count ? ask_block : NULL;
     chip.ask_context = gpu;
@@ -228,24 +185,20 @@ static struct model *model_create(struct gpu *gpu, struct chip chip, const char 
     return model;
 }
 
-struct model *model_for(struct gpu *gpu, struct recording *recording, struct problems *problems)
+struct model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems)
 {
-    struct chip chip = chip_of(&gpu->info);
-    char *obstacle = request_has_gpu_names(recording->request) ? find_obstacle(gpu, &recording->setup->settings) : NULL;
+    char *obstacle = NULL;
+    if (request_has_gpu_names(recording->request))
+        gpu->source->open(gpu, recording->setup->settings.given[SETTING_AQLPROFILE_LIB], &obstacle);
     struct model *model = models;
-    while (model && !are_alike(&model->chip, &chip))
+    while (model && !are_alike(&model->chip.device, &gpu->chip.device))
         model = model->next;
     if (model)
         build_passes(gpu, model, false, obstacle, problems);
     else
-        model = models = model_create(gpu, chip, obstacle, recording, problems);
+        model = models = model_create(gpu, obstacle, recording, problems);
     free(obstacle);
     return model;
-}
-
-void models_forget_runtime(void)
-{
-    has_tried_backend = false;
 }
 
 void models_after_fork(void)

@@ -1,7 +1,7 @@
 /* What is counted on one GPU model: the request's plan, cut down to the passes that this process is to count. */
 #pragma once
 
-#include "intercept/hsa/gpu.h"
+#include "intercept/gpu_source.h"
 #include "preload/gpu/screen.h"
 #include "preload/row_files.h"
 
@@ -21,10 +21,7 @@ struct model {
     size_t pass_count;
 };
 
-/* Finds or makes the model for `gpu`, and sets the GPU's back end and passes. One thread at a time. */
-struct model *model_for(struct gpu *gpu, struct recording *recording, struct problems *problems);
-
-/* For when the runtime has started, perhaps anew. */
-void models_forget_runtime(void);
+/* Finds or makes the model for `gpu`, and sets the GPU's passes. One thread at a time. */
+struct model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems);
 
 void models_after_fork(void);

@@ -1,11 +1,9 @@
 #include "preload/gpu/doubts.h"
 
-#include <string.h>
-
 #include "common/clock.h"
 #include "common/memory.h"
 #include "counters/gpu/driver.h"
-#include "intercept/hsa/board.h"
+#include "intercept/board.h"
 
 static const struct {
     unsigned flag;
@@ -35,19 +33,19 @@ static const struct {
      "else, such as a desktop, may be using the GPU; see pmctap doctor --self-test"},
 };
 
-const char *doubts_prepare(struct doubts *doubts, const struct gpu *gpu, struct problems *problems)
+const char *doubts_prepare(struct doubts *doubts, const struct source_gpu *gpu, struct problems *problems)
 {
     enum profiler_lock lock = driver_claim_counters(gpu->driver_id);
     struct chip whole;
-    chip_describe(gpu->info.arch, &whole);
+    chip_describe(gpu->info.model.arch, &whole);
     /* The driver keeps one lock for a whole package, so on a partition its holder is most likely counting another. */
-    if (lock == LOCK_BUSY && driver_is_partition(gpu->info.pci, 2 * gpu->info.xccs <= whole.xccs))
+    if (lock == LOCK_BUSY && driver_is_partition(gpu->info.pci, 2 * gpu->info.model.xccs <= whole.device.xccs))
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "another process holds the driver's profiler lock, which all partitions of a GPU share; the "
                      "counts are right as long as it keeps to another partition");
     else
         doubts->has_other_profiler = lock == LOCK_BUSY;
-    if (lock == LOCK_HELD && strncmp(gpu->info.arch, "gfx94", strlen("gfx94")) == 0)
+    if (lock == LOCK_HELD && whole.lock_lifts_limiter)
         problems_add(
             problems, PROBLEM_NOTE, NULL,
             "pmctap holds the driver's profiler lock, for which drivers of 2026 switch off this GPU's Peak TOPS "
@@ -56,12 +54,13 @@ const char *doubts_prepare(struct doubts *doubts, const struct gpu *gpu, struct 
 }
 
 /* The level can change under a long run, as when another profiler that had set it ends. */
-static bool has_wrong_power_level(struct doubts *doubts, const struct gpu *gpu, uint64_t now, struct problems *problems)
+static bool has_wrong_power_level(struct doubts *doubts, const struct source_gpu *gpu, uint64_t now,
+                                  struct problems *problems)
 {
     if (doubts->power_checked_at == 0 || now >= doubts->power_checked_at + SECOND / 10) {
         doubts->power_checked_at = now;
         doubts->has_wrong_power_level = !driver_check_power_state(
-            gpu->info.arch, gpu->info.pci, doubts->explained & FLAG_POWER_LEVEL ? NULL : problems);
+            gpu->info.model.arch, gpu->info.pci, doubts->explained & FLAG_POWER_LEVEL ? NULL : problems);
     }
     return doubts->has_wrong_power_level;
 }
@@ -83,8 +82,8 @@ static void tell_of_neighbours(struct doubts *doubts, struct problems *problems)
     }
 }
 
-void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen, struct measurement *record,
-                  struct problems *problems)
+void doubts_apply(struct doubts *doubts, const struct source_gpu *gpu, const struct screen *screen,
+                  struct measurement *record, struct problems *problems)
 {
     struct submission *dispatch = &record->dispatch;
     if (record->sample_count > 0 &&

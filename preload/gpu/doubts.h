@@ -15,8 +15,8 @@ struct doubts {
 };
 
 /* For a GPU that is to count. Returns what became of the driver's profiler lock, in a word. */
-const char *doubts_prepare(struct doubts *doubts, const struct gpu *gpu, struct problems *problems);
+const char *doubts_prepare(struct doubts *doubts, const struct source_gpu *gpu, struct problems *problems);
 
 /* From the collector, for each row. `screen` may be NULL. */
-void doubts_apply(struct doubts *doubts, const struct gpu *gpu, const struct screen *screen, struct measurement *record,
-                  struct problems *problems);
+void doubts_apply(struct doubts *doubts, const struct source_gpu *gpu, const struct screen *screen,
+                  struct measurement *record, struct problems *problems);

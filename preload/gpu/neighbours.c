@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "intercept/hsa/board.h"
+#include "intercept/board.h"
 
 /* Ranks in separate containers share it too, as MPI needs that. Nobody can want a write lock on a folder. */
 #define MEETING_PLACE "/dev/shm"
@@ -90,13 +90,10 @@ static uint32_t lone_circle(uint64_t key)
     return circle;
 }
 
-void neighbours_join(struct neighbours *neighbours, struct gpu *gpu)
+void neighbours_join(struct neighbours *neighbours, struct source_gpu *gpu)
 {
-    uint64_t key = gpu->key;
-    bool counts = false;
-    for (size_t i = 0; i < gpu->pass_count; i++)
-        counts |= gpu->passes[i] != NULL;
-    gpu->board = counts ? board_open(key) : NULL;
+    uint64_t key = board_key(gpu);
+    gpu->board = gpu->counts ? board_open(key) : NULL;
     *neighbours = (struct neighbours){
         .board = gpu->board,
         .circle = gpu->board ? board_identity(gpu->board) % CIRCLE_COUNT : lone_circle(key),

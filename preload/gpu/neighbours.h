@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "common/held_file.h"
-#include "intercept/hsa/gpu.h"
+#include "intercept/gpu_source.h"
 
 struct neighbours {
     struct board *board;
@@ -23,7 +23,7 @@ struct neighbours {
 
 /* Lets the others know that this process uses the GPU, until it ends or leaves, and gives a GPU that counts its board.
  */
-void neighbours_join(struct neighbours *neighbours, struct gpu *gpu);
+void neighbours_join(struct neighbours *neighbours, struct source_gpu *gpu);
 
 /* Only once the collector has stopped, or in a forked child. */
 void neighbours_leave(struct neighbours *neighbours);

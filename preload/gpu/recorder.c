@@ -1,11 +1,12 @@
-/* The recorder's answers to the runtime's hooks. */
-#include <inttypes.h>
+/* The recorder's answers to the sources of GPU rows. */
+#include <link.h>
+#include <string.h>
 
 #include "common/memory.h"
+#include "common/visible_devices.h"
 #include "counters/cpu/papi.h"
+#include "intercept/host/delivery.h"
 #include "intercept/host/launch.h"
-#include "intercept/hsa/collector.h"
-#include "intercept/hsa/submit.h"
 #include "intercept/hsa/tool.h"
 #include "preload/gpu/chooser.h"
 #include "preload/gpu/doubts.h"
@@ -18,87 +19,125 @@ struct gpu_recording {
     struct doubts doubts;
 };
 
-static struct gpu_list gpus;
+static const struct gpu_source *const sources[] = {&hsa_source};
+
+static struct source_gpu *gpus;
 static atomic_bool saw_counts, saw_nonzero;
 
-/* A runtime that is started again finds the same devices. With the recording's lock held. */
-static struct device_info *listed_device(struct process_info *info, const struct device_info *device)
+static int take_hip_path(struct dl_phdr_info *object, size_t size, void *path)
 {
-    for (size_t i = 0; i < info->device_count; i++) {
-        if (info->devices[i].gpu_id == device->gpu_id)
-            return &info->devices[i];
-    }
-    struct device_info *listed = APPEND(info->devices, info->device_count);
-    const struct chip_peaks *peaks = chip_peaks(device->arch);
-    struct chip usual;
-    *listed = *device;
-    if (chip_describe(device->arch, &usual) && peaks)
-        listed->l2_channels = peaks->l2_channels / usual.xccs * device->xccs;
+    (void)size;
+    if (strncmp(basename(object->dlpi_name), "libamdhip64", strlen("libamdhip64")) != 0)
+        return 0;
+    *(char **)path = copy_string(object->dlpi_name);
+    return 1;
+}
+
+/* Such as "6.3"; "" if its file's name tells no version, and NULL if the process has no HIP. The caller frees it. */
+static char *hip_version(void)
+{
+    char *path = NULL;
+    if (!dl_iterate_phdr(take_hip_path, &path))
+        return NULL;
+    char *file = realpath(path, NULL);
+    const char *numbers = file ? strstr(basename(file), ".so.") : NULL;
+    struct string_list parts = {0};
+    string_list_split(&parts, numbers ? numbers + strlen(".so.") : "", ".");
+    char *version = parts.count >= 2 ? format_string("%s.%s", parts.items[0], parts.items[1]) : copy_string("");
+    string_list_destroy(&parts);
+    free(file);
+    free(path);
+    return version;
+}
+
+/* The runtime has applied ROCR_VISIBLE_DEVICES already. HIP's own variables count only where HIP is. */
+static void number_gpus(bool has_hip)
+{
+    struct string_list uuids = {0};
+    for (const struct source_gpu *gpu = gpus; gpu; gpu = gpu->next)
+        string_list_add(&uuids, gpu->uuid);
+    int64_t *numbers = allocate(uuids.count, sizeof *numbers), *next = numbers;
+    visible_devices_number(has_hip ? hip_visible_devices() : NULL, (const char *const *)uuids.items, uuids.count,
+                           numbers);
+    for (struct source_gpu *gpu = gpus; gpu; gpu = gpu->next)
+        gpu->info.index = *next++;
+    free(numbers);
+    string_list_destroy(&uuids);
+}
+
+/* A runtime that is started again finds the same devices. With the recording's lock held. */
+static struct numbered_gpu *listed_gpu(struct process *process, const struct numbered_gpu *gpu)
+{
+    struct numbered_gpu *listed = process_find_gpu(process, gpu->id);
+    if (listed)
+        return listed;
+    listed = APPEND(process->gpus, process->gpu_count);
+    struct chip chip;
+    chip_describe(gpu->model.arch, &chip);
+    *listed = *gpu;
+    listed->model.l2_channels = chip.l2_channels_per_xcc * gpu->model.xccs;
     return listed;
 }
 
 static void leave_neighbours(void)
 {
-    for (size_t i = 0; i < gpus.count; i++) {
-        if (gpus.gpus[i].recording)
-            neighbours_leave(&gpus.gpus[i].recording->doubts.neighbours);
+    for (; gpus; gpus = gpus->next) {
+        if (gpus->recording)
+            neighbours_leave(&gpus->recording->doubts.neighbours);
     }
-    gpus = (struct gpu_list){0};
 }
 
-static void discovered(struct gpu_list list)
+static void discovered(struct source_gpu *first)
 {
     struct recording *recording = recording_current();
     leave_neighbours();
-    models_forget_runtime();
-    gpus = list;
+    gpus = first;
     if (!recording)
         return;
     journal_set_doubt(recording->journal, DOUBT_NO_RUNTIME, false);
     char *version = hip_version();
+    number_gpus(version != NULL);
     pthread_mutex_lock(&recording->lock);
-    if (version && *version && !recording->info.rocm_version)
-        recording->info.rocm_version = copy_string(version);
-    for (size_t i = 0; i < list.count; i++)
-        listed_device(&recording->info, &list.gpus[i].info);
+    if (version && *version && !recording->process.rocm_version)
+        recording->process.rocm_version = copy_string(version);
+    for (const struct source_gpu *gpu = first; gpu; gpu = gpu->next)
+        listed_gpu(&recording->process, &gpu->info);
     pthread_mutex_unlock(&recording->lock);
     free(version);
 }
 
-static void prepare_counting(struct gpu *gpu, struct recording *recording)
+static void prepare_counting(struct source_gpu *gpu, struct recording *recording)
 {
     struct gpu_recording *mine = gpu->recording;
     struct problems problems = {0};
     mine->model = model_for(gpu, recording, &problems);
-    bool counts = false;
-    for (size_t i = 0; i < gpu->pass_count; i++)
-        counts |= gpu->passes[i] != NULL;
-    const char *lock = counts ? doubts_prepare(&mine->doubts, gpu, &problems) : NULL;
+    const char *lock = gpu->counts ? doubts_prepare(&mine->doubts, gpu, &problems) : NULL;
     pthread_mutex_lock(&recording->lock);
-    struct device_info *device = listed_device(&recording->info, &gpu->info);
-    device->used = true;
-    device->profiler_lock = lock;
-    device->pass_count = (uint32_t)mine->model->planned_passes;
+    struct numbered_gpu *listed = listed_gpu(&recording->process, &gpu->info);
+    listed->used = true;
+    listed->profiler_lock = lock;
+    listed->pass_count = (uint32_t)mine->model->planned_passes;
     pthread_mutex_unlock(&recording->lock);
     recording_report(recording, &problems);
 }
 
-static void prepare(struct gpu *gpu)
+static bool prepare(struct source_gpu *gpu)
 {
     struct recording *recording = recording_current();
     gpu->recording = allocate(1, sizeof *gpu->recording);
-    /* A GPU that is not selected is watched all the same, since its dispatches use up numbers. */
-    gpu->is_recorded = recording != NULL;
+    device_describe_chip(&gpu->info.model, &gpu->chip);
     messages_print_held();
     if (recording && number_set_contains(&recording->setup->selection.gpus, (uint64_t)gpu->info.index))
         prepare_counting(gpu, recording);
     neighbours_join(&gpu->recording->doubts.neighbours, gpu);
-    gpu->cpu_count = recording ? cpu_counters_count(recording->options.cpu_counters) : 0;
+    /* A GPU that is not selected is watched all the same, since its dispatches use up numbers. */
+    return recording != NULL;
 }
 
-static enum choice choose(struct gpu *gpu, struct submission *dispatch, bool is_paused)
+static enum choice choose(struct source_gpu *gpu, struct submission *dispatch)
 {
-    return chooser_choose(recording_current(), gpu->recording->model, gpu->info.index, dispatch, is_paused);
+    return chooser_choose(recording_current(), gpu->recording->model, (int)gpu->info.index, dispatch,
+                          dispatch->is_paused);
 }
 
 static void note_whether_zero(const struct measurement *record)
@@ -110,7 +149,7 @@ static void note_whether_zero(const struct measurement *record)
     }
 }
 
-static void deliver(struct gpu *gpu, struct measurement *record)
+static void deliver(struct source_gpu *gpu, struct measurement *record)
 {
     struct recording *recording = recording_current();
     const struct model *model = gpu->recording->model;
@@ -136,22 +175,21 @@ const struct gpu_callbacks gpu_callbacks = {
 
 void gpu_at_start(void)
 {
-    tool_announce();
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        sources[i]->announce();
 }
 
 void gpu_at_ending(enum ending ending)
 {
-    if (ending != ENDING_EXEC_FAILED)
-        collector_drain(ending == ENDING_EXIT_BEGINS || ending == ENDING_EXIT ? DRAIN_AT_EXIT : DRAIN_FINISHED);
+    for (size_t i = 0; i < COUNT_OF(sources) && ending != ENDING_EXEC_FAILED; i++)
+        sources[i]->drain(ending);
 }
 
 static void explain_missing_rows(const struct recording *recording, struct problems *problems)
 {
     if (launch_any_seen() && recording->dispatches == 0)
         recording_miss_kernels();
-    if (launch_any_seen() && !tool_was_called())
-        tool_explain_absence(problems);
-    else if (launch_any_seen() && recording->dispatches == 0 && gpus.count > 0)
+    if (launch_any_seen() && recording->dispatches == 0 && gpus)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "no rows: the program called HIP to launch kernels, but none reached a queue that pmctap sees. "
                      "Unless they went into a graph that never ran, this ROCm makes its queues in a new way; use a "
@@ -165,11 +203,8 @@ static void explain_missing_rows(const struct recording *recording, struct probl
                      "no rows: the filters matched none of the dispatches; check --kernels, --exclude-kernels, "
                      "--regions, --dispatches, --iterations, --gpus and the input file's filters against a run "
                      "without them");
-    if (submit_unknown_packets() > 0)
-        problems_add(problems, PROBLEM_WARNING, NULL,
-                     "%" PRIu64 " packets of a kind that pmctap does not know were passed on, and any kernels in them "
-                     "have no rows; use a newer pmctap",
-                     submit_unknown_packets());
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        sources[i]->explain(problems);
 }
 
 void gpu_explain_silence(const struct recording *recording, struct problems *problems)
@@ -199,12 +234,17 @@ void gpu_explain_silence(const struct recording *recording, struct problems *pro
 
 bool gpu_has_called(void)
 {
-    return tool_was_called();
+    bool has_called = false;
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        has_called |= sources[i]->was_called();
+    return has_called;
 }
 
 void gpu_after_fork(void)
 {
-    tool_after_fork();
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        sources[i]->after_fork();
+    delivery_after_fork();
     models_after_fork();
     leave_neighbours();
     saw_counts = false;

@@ -9,17 +9,12 @@ import pytest
 
 from cpu_support import CLOCK, only_process
 from fingerprint import COUNTERS, SANITIZED, assert_own_counts, grids, profile, programs_own
-from harness import PMCTAP, environment, gpu, preloaded, run, workload
+from harness import PMCTAP, compile_c, environment, gpu, preloaded, run, workload
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer brings its own malloc, and must be the only one")
 
 SHORTAGES = workload("shortages")
 ONE_ARENA = {"MALLOC_ARENA_MAX": 1}
-
-
-def build(folder, name, source, *flags):
-    run(["cc", "-xc", "-", "-o", name, *flags], folder, stdin=source)
-    return folder / name
 
 
 def test_a_program_that_takes_all_memory_keeps_its_rows(tmp_path):
@@ -58,11 +53,11 @@ def test_a_thread_that_has_ended_leaves_no_memory_behind(tmp_path):
 
 
 def test_papi_takes_none_of_the_programs_static_thread_local_storage(tmp_path):
-    plugin = build(tmp_path, "plugin.so", '__thread __attribute__((tls_model("initial-exec"))) char room[64];'
-                   "char *find(void) { return room; }", "-shared", "-fPIC")
+    plugin = compile_c(tmp_path / "plugin.so", '__thread __attribute__((tls_model("initial-exec"))) char room[64];'
+                       "char *find(void) { return room; }", "-shared", "-fPIC")
     copies = [shutil.copy(plugin, tmp_path / f"plugin{number}.so") for number in range(100)]
-    host = build(tmp_path, "host", "#include <dlfcn.h>\nint main(int count, char **paths) { int n = 1;"
-                 "while (n < count && dlopen(paths[n], RTLD_NOW)) n++; return n - 1; }", "-ldl")
+    host = compile_c(tmp_path / "host", "#include <dlfcn.h>\nint main(int count, char **paths) { int n = 1;"
+                     "while (n < count && dlopen(paths[n], RTLD_NOW)) n++; return n - 1; }", "-ldl")
     alone = run([host, *copies], tmp_path, status=None).returncode
     profiled = run([PMCTAP, "run", "--run-counters", CLOCK, host, *copies], tmp_path, status=None).returncode
     assert 0 < alone < len(copies) and profiled >= alone
@@ -93,7 +88,7 @@ def test_a_standard_error_that_nobody_reads_holds_nothing_up(tmp_path, is_bare):
 @pytest.mark.parametrize("is_bare", [True, False], ids=["bare", "launcher"])
 def test_a_program_with_a_sanitizer_runs(tmp_path, sanitizer, is_bare):
     own_options = "" if is_bare else 'const char *__asan_default_options(void) { return "exitcode=9"; }'
-    program = build(tmp_path, "program", own_options + "int main(void) { return 5; }", f"-fsanitize={sanitizer}")
+    program = compile_c(tmp_path / "program", own_options + "int main(void) { return 5; }", f"-fsanitize={sanitizer}")
     if run([program], tmp_path, status=None).returncode != 5:
         pytest.skip(f"the {sanitizer} sanitizer does not work here even without pmctap")
     if is_bare:
@@ -103,11 +98,12 @@ def test_a_program_with_a_sanitizer_runs(tmp_path, sanitizer, is_bare):
     assert "Sanitizer" not in result.stderr and only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
 
 
-def test_a_file_of_user_events_never_reaches_papi(tmp_path):
+@pytest.mark.parametrize("variable", ["PAPI_USER_EVENTS_FILE", "PAPI_CSV_EVENT_FILE"])
+def test_a_file_of_user_events_never_reaches_papi(tmp_path, variable):
     """Some files crash it. This one would stall whoever opens it."""
     os.mkfifo(tmp_path / "events")
-    variables = {**preloaded(run_counters=CLOCK), "PAPI_USER_EVENTS_FILE": "events"}
-    assert run(["printenv", "PAPI_USER_EVENTS_FILE"], tmp_path, variables, timeout=25).stdout == "events\n"
+    variables = {**preloaded(run_counters=CLOCK), variable: "events"}
+    assert run(["printenv", variable], tmp_path, variables, timeout=25).stdout == "events\n"
     assert only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
 
 
@@ -126,5 +122,5 @@ def test_a_wrapper_that_a_weak_reference_finds_without_its_library_fails_and_doe
     names = "hipLaunchKernel hipGraphLaunch __hipPopCallConfiguration hsa_init MPI_Init MPI_Init_thread MPI_Finalize"
     declarations = "".join(f"__attribute__((weak)) int {name}(long, ...);" for name in names.split())
     calls = "".join(f"if (!{name} || {name}(0, 0L, 0L, 0L) == 0) return 1;" for name in names.split())
-    program = build(tmp_path, "program", f"{declarations} int main(void) {{ {calls} return 0; }}", "-fPIE", "-pie")
+    program = compile_c(tmp_path / "program", f"{declarations} int main(void) {{ {calls} return 0; }}", "-fPIE", "-pie")
     assert run([program], tmp_path, preloaded()).stderr == "" and list(tmp_path.iterdir()) == [program]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cpu_support import only_process
 from fingerprint import SCRIPTED, grids, profile
 from harness import PMCTAP, gpu, processes, rocm_major, run
 from pauses import PAUSE, at_pause, await_rows, pausing_for_rows, wait_until
@@ -47,11 +48,6 @@ def judge(folder, status, name="pmctap-out"):
 
 def shared_journals(pid):
     return list(Path("/dev/shm").glob(f"pmctap-journal-{pid}-*"))
-
-
-def only_process(folder):
-    [process] = processes(folder / "pmctap-out")
-    return process
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -48,6 +48,13 @@ def test_no_folders_include_each_other_at_any_depth():
     assert order.index("cli/formats/csv") < order.index("cli/formats") < order.index("cli/commands")
 
 
+def test_only_the_list_of_sources_reaches_into_one():
+    assert [(str(file), str(header)) for file, header in INCLUDES
+            if layer(header) == "intercept/hsa" != layer(file)] == [("preload/gpu/recorder.c", "intercept/hsa/tool.h")]
+    assert [str(file) for file, text in SOURCES.items() if layer(file).startswith(("intercept", "preload"))
+            and layer(file) != "intercept/hsa" and "#include <hsa/" in text] == []
+
+
 def test_no_two_files_share_a_name():
     # A command's file has the name that users type.
     assert used_twice((file.stem, file.parent) for file in SOURCES if file.parent.name != "commands") == []

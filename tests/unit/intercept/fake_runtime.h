@@ -7,9 +7,7 @@
 #include <hsa/amd_hsa_signal.h>
 
 #include "common/memory.h"
-#include "intercept/callbacks.h"
 #include "intercept/hsa/collector.h"
-#include "intercept/hsa/gpu.h"
 #include "tests/unit/unit.h"
 
 bool OnLoad(struct root_table *table, uint64_t version, uint64_t failed_count, const char *const *failed_names);
@@ -43,11 +41,8 @@ static struct {
     struct submission rows[FAKE_CAPACITY];
     _Atomic size_t row_count;
     uint64_t dispatches;
-    struct gpu *gpu;
     struct problems problems;
-    /* If set before the first queue is made, kernels are counted. */
-    const struct gpu_backend *backend;
-    const struct gpu_pass *pass;
+    const struct source_pass *pass; /* If set before the first queue is made, kernels are counted. */
 } fake;
 
 static const struct launch_options *fake_options(void)
@@ -80,31 +75,29 @@ const struct intercept_callbacks intercept_callbacks = {.gpu_used = fake_options
                                                         .ending = ignore_ending};
 
 /* Kept, as the recorder keeps them. */
-static void keep_gpus(struct gpu_list list)
+static void keep_gpus(struct source_gpu *first)
 {
-    static struct gpu_list *lists;
+    static struct source_gpu **lists;
     static size_t count;
-    *APPEND(lists, count) = list;
-    fake.gpu = list.gpus;
+    *APPEND(lists, count) = first;
 }
 
-static void prepare_one_pass(struct gpu *gpu)
+static bool prepare_one_pass(struct source_gpu *gpu)
 {
-    gpu->is_recorded = true;
-    gpu->backend = fake.backend;
     gpu->passes = &fake.pass;
     gpu->pass_count = 1;
+    gpu->counts = fake.pass != NULL;
+    return true;
 }
 
-static enum choice choose_all(struct gpu *gpu, struct submission *dispatch, bool is_paused)
+static enum choice choose_all(struct source_gpu *gpu, struct submission *dispatch)
 {
     (void)gpu;
     dispatch->id = fake.dispatches++;
-    dispatch->pass = 0;
-    return is_paused ? PASSED_OVER : CHOSEN;
+    return dispatch->is_paused ? PASSED_OVER : CHOSEN;
 }
 
-static void keep_row(struct gpu *gpu, struct measurement *record)
+static void keep_row(struct source_gpu *gpu, struct measurement *record)
 {
     (void)gpu;
     fake.rows[fake.row_count] = record->dispatch;

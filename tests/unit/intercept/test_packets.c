@@ -3,7 +3,8 @@
 #include <sys/resource.h>
 
 #include "common/clock.h"
-#include "intercept/hsa/board.h"
+#include "intercept/board.h"
+#include "intercept/hsa/aqlprofile.c" // NOLINT(bugprone-suspicious-include): to stand in for its library.
 #include "intercept/hsa/packet.h"
 #include "intercept/hsa/turns.h"
 #include "tests/unit/intercept/fake_runtime.h"
@@ -15,31 +16,45 @@ enum role { ENABLE = 1, START, READ, STOP };
 enum { PM4_WITH_BARRIER = 0x0100, SYSTEM_FENCES = 0x1400, BARRIER_BIT = 0x0100 };
 enum { EXECUTABLE = 4 };
 
-static struct aql_packet pm4(enum role role)
+static hsa_status_t make(enum role role, void *packet)
 {
     /* aqlprofile leaves the header as it finds it. */
-    return (struct aql_packet){.header = UINT16_MAX, .body = {1, role}};
+    memcpy(packet, &(struct aql_packet){.header = UINT16_MAX, .body = {1, role}}, sizeof(struct aql_packet));
+    return HSA_STATUS_SUCCESS;
 }
 
-static bool build_window(const struct gpu_pass *pass, void *memory, struct window_packets *packets, char **why)
+static hsa_status_t make_start(profile_t *profile, hsa_ext_amd_aql_pm4_packet_t *packet)
 {
-    (void)pass, (void)why;
-    assert_int_equal((uintptr_t)memory % 256, 0); /* The cache flush behind a read takes whole lines. */
-    *packets = (struct window_packets){pm4(START), {pm4(READ), pm4(STOP)}, 2};
-    return true;
+    profile->command_buffer.size = 100;
+    profile->output_buffer.size = sizeof(uint64_t);
+    return make(START, packet);
 }
 
-static bool build_queue_enable(hsa_agent_t agent, void *memory, struct aql_packet *packet)
+static hsa_status_t make_read(const profile_t *profile, hsa_ext_amd_aql_pm4_packet_t *packet)
 {
-    (void)agent, (void)memory;
-    *packet = pm4(ENABLE);
-    return true;
+    /* The cache flush behind a read takes whole lines. */
+    assert_int_equal((uintptr_t)profile->output_buffer.ptr % 256, 0);
+    return make(READ, packet);
 }
 
-static bool read_nothing(const struct gpu_pass *pass, const void *memory, uint64_t *samples)
+static hsa_status_t make_stop(const profile_t *profile, hsa_ext_amd_aql_pm4_packet_t *packet)
 {
-    (void)pass, (void)memory, (void)samples;
-    return false;
+    (void)profile;
+    return make(STOP, packet);
+}
+
+static hsa_status_t get_info(const profile_t *profile, hsa_ven_amd_aqlprofile_info_type_t question, void *answer)
+{
+    if (question != HSA_VEN_AMD_AQLPROFILE_INFO_ENABLE_CMD)
+        return HSA_STATUS_SUCCESS;
+    ((profile_t *)profile)->command_buffer.size = 100;
+    return answer ? make(ENABLE, answer) : HSA_STATUS_SUCCESS;
+}
+
+static hsa_status_t give_one_sample(const profile_t *profile, hsa_ven_amd_aqlprofile_data_callback_t take, void *data)
+{
+    hsa_ven_amd_aqlprofile_info_data_t sample = {.pmc_data.event = profile->events[0]};
+    return take(HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA, &sample, data);
 }
 
 static hsa_status_t pool_allocate(hsa_amd_memory_pool_t pool, size_t bytes, uint32_t flags, void **memory)
@@ -63,12 +78,13 @@ static hsa_status_t allow_access(uint32_t count, const hsa_agent_t *agents, cons
 
 static struct fake_queue *create_counted_queue(void)
 {
-    static const struct gpu_backend backend = {
-        .build_window = build_window, .read = read_nothing, .build_queue_enable = build_queue_enable};
-    static const struct gpu_pass pass = {.window_bytes = WINDOW_ALIGNMENT};
+    static const struct source_pass *pass;
     assert_true(load_into(of_7_0));
-    fake.backend = &backend;
-    fake.pass = &pass;
+    library.start = make_start, library.read = make_read, library.stop = make_stop;
+    library.get_info = get_info, library.iterate_data = give_one_sample;
+    const struct pass one_event = {.events = &(struct pass_event){.block = "SQ"}, .event_count = 1};
+    char *why = NULL;
+    assert_non_null(fake.pass = pass = pass ? pass : aqlprofile_prepare(&hsa_gpus->shared, &one_event, &why));
     hsa.amd_memory_pool_allocate = pool_allocate;
     hsa.amd_memory_pool_free = pool_free;
     hsa.amd_agents_allow_access = allow_access;
@@ -177,7 +193,8 @@ static void a_kernel_that_names_a_signal_is_let_past_one_that_waits_for_it_once_
     collector_stop();
     struct queue *queue = queue_find(&front->queue);
     hsa_kernel_dispatch_packet_t kernels[] = {kernel_of(64), kernel_of(128)};
-    ((struct known_object *)kernels_find(&queue->kernels, kernels[0].kernel_object, ""))->may_poll = true;
+    ((struct known_object *)kernels_find(&queue->kernels, kernels[0].kernel_object, &queue->gpu->shared.chip))
+        ->may_poll = true;
     kernels[1].header = HSA_PACKET_TYPE_VENDOR_SPECIFIC;
     FIELD(uint8_t, &kernels[1], AT_FORMAT) = FORMAT_EXTENDED_DISPATCH;
     FIELD(uint64_t, &kernels[1], AT_DEPENDENCY) = DEPENDENCY;
@@ -263,7 +280,8 @@ static void an_upload_before_the_first_queue_waits_for_the_counted_kernel_of_ano
     hsa.executable_freeze = freeze;
     hsa.executable_iterate_symbols = iterate_one_symbol;
     hsa.executable_symbol_get_info = tell_agent;
-    struct board *other = board_open(fake.gpu->key = clock_now());
+    hsa_gpus->shared.driver_id = (uint32_t)clock_now();
+    struct board *other = board_open(board_key(&hsa_gpus->shared));
     board_attend(other, clock_now());
     assert_true(board_take_turn(other, true, false, clock_now()));
 

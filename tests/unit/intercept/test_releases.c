@@ -1,5 +1,6 @@
 /* The runtimes that we cannot install, from tables and packets built here. */
-#include "intercept/hsa/submit.h"
+#include "common/visible_devices.h"
+#include "intercept/hsa/queue_hooks.h"
 #include "tests/unit/intercept/fake_runtime.h"
 
 static const struct release of_2026 = {3, 2, 712, 33, 37};
@@ -155,7 +156,9 @@ static void registers_follow_each_architectures_rule(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         uint32_t words[16] = {
             [11] = cases[i].offset, [12] = cases[i].vector | cases[i].scalar << 6, [14] = cases[i].is_wave_32 << 10};
-        struct kernel_registers found = kernel_registers_decode((const uint8_t *)words, cases[i].arch);
+        struct chip chip;
+        chip_describe(cases[i].arch, &chip);
+        struct kernel_registers found = kernel_registers_decode((const uint8_t *)words, &chip);
         assert_memory_equal(&found, &cases[i].expected, sizeof found);
     }
 }
@@ -163,20 +166,18 @@ static void registers_follow_each_architectures_rule(void **state)
 static void gpus_are_numbered_as_hip_does(void **state)
 {
     (void)state;
-    const char *const uuids[] = {"GPU-aa11", "GPU-bb22", "GPU-cc33"};
     const struct {
         const char *visible;
-        int indexes[3];
+        int64_t indexes[3];
     } cases[] = {
         {NULL, {0, 1, 2}},          {"2,0", {1, -1, 0}},   {"1,1,2", {-1, 0, 1}}, {"1,7,0", {-1, 0, -1}},
         {"GPU-cc33,1", {-1, 1, 0}}, {"-1", {-1, -1, -1}},  {"", {0, 1, 2}},       {"2,,0", {-1, -1, 0}},
         {"2,01", {-1, -1, 0}},      {"2, 1", {-1, -1, 0}}, {"1,0,", {1, 0, -1}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct gpu gpus[3] = {0};
-        gpus_number((struct gpu_list){gpus, 3}, uuids, cases[i].visible);
-        for (size_t gpu = 0; gpu < 3; gpu++)
-            assert_int_equal(gpus[gpu].info.index, cases[i].indexes[gpu]);
+        int64_t found[3];
+        visible_devices_number(cases[i].visible, (const char *[]){"GPU-aa11", "GPU-bb22", "GPU-cc33"}, 3, found);
+        assert_memory_equal(found, cases[i].indexes, sizeof found);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "intercept/hsa/board.h"
+#include "intercept/board.h"
 #include "intercept/hsa/turns.h"
 #include "tests/unit/intercept/own_boards.h"
 #include "tests/unit/unit.h"
@@ -22,7 +22,7 @@ struct stream {
 
 /* Two streams of one process, or of two. */
 static struct {
-    struct gpu gpus[2];
+    struct hsa_gpu gpus[2];
     struct stream first, second;
     bool first_is_stopped;
 } world;
@@ -37,7 +37,7 @@ static void ignore_store(hsa_signal_t signal, hsa_signal_value_t value)
     (void)signal, (void)value;
 }
 
-static void add_stream(struct stream *stream, struct gpu *gpu)
+static void add_stream(struct stream *stream, struct hsa_gpu *gpu)
 {
     stream->progress = PROGRESS_AT_START;
     stream->queue = (struct queue){.gpu = gpu,
@@ -67,7 +67,7 @@ static void begin(bool is_two_processes)
     hsa.signal_store_screlease = ignore_store;
     uint64_t key = clock_now();
     for (size_t i = 0; is_two_processes && i < COUNT_OF(world.gpus); i++)
-        assert_non_null(world.gpus[i].board = board_open(key));
+        assert_non_null(world.gpus[i].shared.board = board_open(key));
     doom_own_boards();
     add_stream(&world.first, &world.gpus[0]);
     add_stream(&world.second, &world.gpus[is_two_processes]);
@@ -77,8 +77,8 @@ static void begin(bool is_two_processes)
 static void end(void)
 {
     for (size_t i = 0; i < COUNT_OF(world.gpus); i++) {
-        board_leave(world.gpus[i].board);
-        board_close(world.gpus[i].board);
+        board_leave(world.gpus[i].shared.board);
+        board_close(world.gpus[i].shared.board);
     }
 }
 
@@ -120,7 +120,7 @@ static void finish(struct stream *stream)
 static bool is_clean(const struct stream *stream, const struct entry *entry)
 {
     return !entry->is_spoiled && !entry->is_disturbed && entry->dispatch.flags == 0 &&
-           !board_was_disturbed(stream->queue.gpu->board, entry->board_stamp);
+           !board_was_disturbed(stream->queue.gpu->shared.board, entry->board_stamp);
 }
 
 /* All in milliseconds. The kernel ends after `lasts`, or if that is FOR_EVER, `after` the other was let in. */

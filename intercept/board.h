@@ -3,10 +3,7 @@
  * held, and makes no system call. Every function takes NULL for a process that has no board. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-struct board;
+#include "intercept/gpu_source.h"
 
 /* What a process has on the GPU. */
 enum presence {
@@ -15,7 +12,10 @@ enum presence {
     PRESENCE_LOOSE = 4,    /* Work that nobody waits for, and that adds to others' counts. */
 };
 
-/* `key` stands for the GPU. NULL if the board cannot be had, or is not this user's alone. */
+/* Stands for the GPU in every process. */
+uint64_t board_key(const struct source_gpu *gpu);
+
+/* NULL if the board cannot be had, or is not this user's alone. */
 struct board *board_open(uint64_t key);
 void board_close(struct board *board);
 

@@ -1,9 +1,8 @@
-#include "intercept/hsa/board.h"
+#include "intercept/board.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
@@ -47,6 +46,13 @@ struct board {
     uint32_t stamp;
     uint64_t sat_down_at, refused_at;
 };
+
+/* Partitions may share an address, and old runtimes give no id, so it takes both to tell GPUs apart. */
+uint64_t board_key(const struct source_gpu *gpu)
+{
+    const uint64_t name[] = {hash_bytes(gpu->info.pci, strlen(gpu->info.pci)), gpu->driver_id};
+    return hash_bytes(name, sizeof name);
+}
 
 /* System V memory needs no descriptor or file lock, and nobody can cut it short under our feet. */
 struct board *board_open(uint64_t key)

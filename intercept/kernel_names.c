@@ -1,12 +1,10 @@
-#include "intercept/hsa/demangle.h"
+#include "intercept/kernel_names.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
-#include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/string_map.h"
 
 /* The part of ROCm's code object manager that demangles. Its data objects are 64-bit handles, and 0 is success. */
 struct comgr {
@@ -50,7 +48,7 @@ static void find_comgr(void)
         free(found);
 }
 
-void demangle_prepare(void)
+void kernel_names_prepare(void)
 {
     if (!comgr)
         find_comgr();
@@ -94,7 +92,7 @@ static char *demangle_by_comgr(const char *mangled)
     return name;
 }
 
-char *demangle_kernel(const char *symbol)
+static char *demangle(const char *symbol)
 {
     size_t length = strlen(symbol);
     if (length > strlen(".kd") && strcmp(symbol + length - strlen(".kd"), ".kd") == 0)
@@ -113,4 +111,20 @@ char *demangle_kernel(const char *symbol)
         return plain;
     free(plain);
     return name;
+}
+
+struct kernel *kernel_of_symbol(const char *symbol)
+{
+    static struct string_map by_name;
+    char *name = demangle(symbol);
+    struct string_map_entry *entry = string_map_insert(&by_name, name, strlen(name), NULL);
+    if (!entry->pointer) {
+        struct kernel *kernel = entry->pointer = allocate(1, sizeof *kernel);
+        kernel->name = entry->key;
+        kernel->is_runtimes_own = strncmp(name, "__amd_rocclr_", strlen("__amd_rocclr_")) == 0;
+        kernel->waits_by_design =
+            strcmp(name, "__amd_rocclr_streamOpsWait") == 0 || strcmp(name, "__amd_rocclr_batchMemOp") == 0;
+    }
+    free(name);
+    return entry->pointer;
 }
