@@ -35,7 +35,10 @@ static void the_index_finds_what_trying_every_rule_finds(void **state)
 
     struct rule_index *index = rule_index_create(&rules);
     for (size_t seed = 0; seed < 300; seed++) {
-        char *name = seed % 3 ? random_text(seed, letters, COUNT_OF(letters)) : copy_string(rules.items[seed].pattern);
+        /* A name may be pasted as the pattern, and has no backslash. */
+        bool is_pasted = seed % 3 == 0 && !strchr(rules.items[seed].pattern, '\\');
+        char *name =
+            !is_pasted ? random_text(seed, letters, COUNT_OF(letters)) : copy_string(rules.items[seed].pattern);
         struct rule_list found = rule_index_find(index, name, 2 * seed);
         int *times_found = allocate(rules.count, sizeof *times_found);
         for (size_t i = 0; i < found.count; i++)

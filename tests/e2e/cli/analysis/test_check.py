@@ -116,6 +116,7 @@ def test_update_replaces_no_result_and_keeps_no_partial_run(tmp_path):
     ("copy:TCC_HIT > 0", 2, "rules:1: expected a kernel pattern"),
     ("\ncopy: TCC_HIT = 3", 2, "rules:2: the rule compares nothing"),
     ("copy(: TCC_HIT > 0", 2, "rules:1: the kernel pattern copy( is no regular expression"),
+    ("a{999}{999}{999}: 1 < 2", 2, "rules:1: the kernel pattern a{999}{999}{999} "),
     ("copy: TCC_HIT + > 0", 2, "rules:1: "),
 ])
 def test_rules(tmp_path, rules, status, said):
