@@ -14,14 +14,14 @@ enum {
 
 typedef void event_visitor(const struct papi *papi, const PAPI_event_info_t *event, void *context);
 
-struct walk {
+struct event_walk {
     const struct papi *papi;
     event_visitor *visit;
     void *context;
     PAPI_event_info_t *event;
 };
 
-static void visit_code(const struct walk *walk, int code)
+static void visit_code(const struct event_walk *walk, int code)
 {
     if (walk->papi->get_event_info(code, walk->event) == PAPI_OK)
         walk->visit(walk->papi, walk->event, walk->context);
@@ -38,7 +38,7 @@ static bool next_mask(const struct papi *papi, int *code)
 
 static void visit_events(const struct papi *papi, bool with_masks, event_visitor *visit, void *context)
 {
-    struct walk walk = {papi, visit, context, allocate(1, EVENT_RECORD_ROOM)};
+    struct event_walk walk = {papi, visit, context, allocate(1, EVENT_RECORD_ROOM)};
     int code = PAPI_PRESET_MASK;
     for (int next = PAPI_ENUM_FIRST; papi->enum_event(&code, next) == PAPI_OK; next = PAPI_ENUM_EVENTS)
         visit_code(&walk, code);
@@ -116,7 +116,7 @@ void event_list_destroy(struct event_list *list)
     *list = (struct event_list){0};
 }
 
-struct search {
+struct name_search {
     const char *misspelt;
     char *nearest;
     size_t distance;
@@ -125,7 +125,7 @@ struct search {
 static void compare_name(const struct papi *papi, const PAPI_event_info_t *event, void *context)
 {
     (void)papi;
-    struct search *search = context;
+    struct name_search *search = context;
     size_t distance = spelling_distance(search->misspelt, event->symbol);
     if (distance < search->distance) {
         free(search->nearest);
@@ -136,7 +136,7 @@ static void compare_name(const struct papi *papi, const PAPI_event_info_t *event
 
 char *event_list_suggest(const struct papi *papi, const char *misspelt)
 {
-    struct search search = {.misspelt = misspelt, .distance = NEAR + 1};
+    struct name_search search = {.misspelt = misspelt, .distance = NEAR + 1};
     visit_events(papi, false, compare_name, &search);
     return search.nearest;
 }

@@ -31,17 +31,17 @@ static const char *const unwanted_variables[] = {
     "PAPI_VERBOSE=",          "PAPI_DEBUG=",         "PAPI_ALLOW_STOLEN=", "PAPI_DISABLE_COMPONENTS=",
     "PAPI_USER_EVENTS_FILE=", "PAPI_CSV_EVENT_FILE="};
 
-struct copy {
+struct papi_copy {
     struct papi papi;
     enum papi_use use;
     char *asked_for;
     bool has_started;
     char *failure;
     struct string_list environment;
-    struct copy *next;
+    struct papi_copy *next;
 };
 
-static struct copy *copies;
+static struct papi_copy *copies;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static sigset_t holder_signals;
 static int holder_cancel_state;
@@ -85,7 +85,7 @@ void papi_leave_thread(const struct papi *papi)
  * closed. That must happen now, before the child maps anything where PAPI believes its own pages to be. */
 static void drop_sets_in_child(void)
 {
-    for (const struct copy *copy = copies; copy; copy = copy->next)
+    for (const struct papi_copy *copy = copies; copy; copy = copy->next)
         if (copy->has_started)
             papi_leave_thread(&copy->papi);
     descriptors_close(NULL);
@@ -108,7 +108,7 @@ static unsigned long thread_number(void)
     return number;
 }
 
-static void *load(struct copy *copy)
+static void *load(struct papi_copy *copy)
 {
     if (copy->asked_for[0]) {
         void *handle = dlmopen(LM_ID_NEWLM, copy->asked_for, RTLD_NOW);
@@ -134,7 +134,7 @@ static void *load(struct copy *copy)
     return handle;
 }
 
-static bool find_functions(struct copy *copy, void *handle)
+static bool find_functions(struct papi_copy *copy, void *handle)
 {
     const char *missing = NULL;
 #define FIND_FUNCTION(name)                                                                                            \
@@ -150,7 +150,7 @@ static bool find_functions(struct copy *copy, void *handle)
 }
 
 /* The copy's libc has an `environ` of its own, which would dangle after the program's next setenv. */
-static void give_environment(struct copy *copy, void *handle)
+static void give_environment(struct papi_copy *copy, void *handle)
 {
     for (char **entry = environ; entry && *entry; entry++) {
         bool wanted = true;
@@ -224,7 +224,7 @@ static int start_on_any_cpu(struct papi *papi, void *handle)
     return status;
 }
 
-static void start_copy(struct copy *copy)
+static void start_copy(struct papi_copy *copy)
 {
     struct papi *papi = &copy->papi;
     if (!malloc_has_room()) {
@@ -262,14 +262,14 @@ static void start_copy(struct copy *copy)
 const struct papi *papi_open(enum papi_use use, const char *papi_lib, const char **failure)
 {
     const char *asked_for = papi_lib ? papi_lib : "";
-    struct copy *copy = copies;
+    struct papi_copy *copy = copies;
     while (copy && (copy->use != use || strcmp(copy->asked_for, asked_for) != 0))
         copy = copy->next;
     if (!copy) {
         if (!copies)
             pthread_atfork(papi_lock, papi_unlock, drop_sets_in_child);
         copy = allocate(1, sizeof *copy);
-        *copy = (struct copy){.use = use, .asked_for = copy_string(asked_for), .next = copies};
+        *copy = (struct papi_copy){.use = use, .asked_for = copy_string(asked_for), .next = copies};
         start_copy(copy);
         dlerror(); /* our misses are not for the program to find */
         copies = copy;

@@ -61,7 +61,7 @@ struct bin {
 
 struct search {
     const struct formula_set *set;
-    struct group **order; /* those of several counters first, the largest of them first */
+    struct counter_group **order; /* those of several counters first, the largest of them first */
     size_t group_count;
     struct bin *bins;
     size_t bin_count;
@@ -92,7 +92,7 @@ static bool change(struct search *search, struct bin *bin, int index, instance_s
     return fits && bin->accumulators <= 1;
 }
 
-static void take_out(struct search *search, const struct group *group, const instance_set *added)
+static void take_out(struct search *search, const struct counter_group *group, const instance_set *added)
 {
     struct bin *bin = &search->bins[group->pass];
     for (size_t i = 0; i < group->needs.count; i++)
@@ -101,7 +101,7 @@ static void take_out(struct search *search, const struct group *group, const ins
 }
 
 /* Notes in `added` what was new to the bin. Changes nothing if the group does not fit. */
-static bool put_in(struct search *search, struct group *group, size_t pass, instance_set *added)
+static bool put_in(struct search *search, struct counter_group *group, size_t pass, instance_set *added)
 {
     struct bin *bin = &search->bins[pass];
     bool fits = true;
@@ -117,7 +117,7 @@ static bool put_in(struct search *search, struct group *group, size_t pass, inst
     return fits;
 }
 
-static size_t count_new(const struct bin *bin, const struct group *group)
+static size_t count_new(const struct bin *bin, const struct counter_group *group)
 {
     size_t count = 0;
     for (size_t i = 0; i < group->needs.count; i++)
@@ -125,7 +125,7 @@ static size_t count_new(const struct bin *bin, const struct group *group)
     return count;
 }
 
-static bool place_single(struct search *search, struct group *group, instance_set *added)
+static bool place_single(struct search *search, struct counter_group *group, instance_set *added)
 {
     for (size_t new_counters = 0; new_counters <= 1; new_counters++)
         for (size_t pass = 0; pass < search->bin_count; pass++)
@@ -155,7 +155,7 @@ static bool place_from(struct search *search, size_t next);
 /* Tries the passes to which the group adds just that many counters. Empty passes are alike, so it tries one. */
 static bool place_adding(struct search *search, size_t next, size_t new_counters, instance_set *added)
 {
-    struct group *group = search->order[next];
+    struct counter_group *group = search->order[next];
     for (size_t pass = 0; pass < search->bin_count && search->wrong_turns < WRONG_TURN_LIMIT; pass++) {
         bool was_empty = search->bins[pass].group_count == 0;
         if (count_new(&search->bins[pass], group) == new_counters && put_in(search, group, pass, added)) {
@@ -174,7 +174,7 @@ static bool place_from(struct search *search, size_t next)
 {
     /* A group that some pass holds already can do no better than to join it. */
     for (; next < search->group_count && search->order[next]->needs.count > 1; next++) {
-        struct group *group = search->order[next];
+        struct counter_group *group = search->order[next];
         group->pass = 0;
         while (group->pass < search->bin_count && count_new(&search->bins[group->pass], group) > 0)
             group->pass++;
@@ -217,7 +217,7 @@ static bool try_passes(struct search *search, const struct demand *demand, size_
     return is_done;
 }
 
-static size_t weigh(const struct group *group)
+static size_t weigh(const struct counter_group *group)
 {
     if (group->needs.count == 1)
         return instance_set_count(group->needs.items[0].instances);
@@ -226,14 +226,14 @@ static size_t weigh(const struct group *group)
 
 static int compare_groups(const void *left, const void *right)
 {
-    const struct group *a = *(struct group *const *)left;
-    const struct group *b = *(struct group *const *)right;
+    const struct counter_group *a = *(struct counter_group *const *)left;
+    const struct counter_group *b = *(struct counter_group *const *)right;
     if (weigh(a) != weigh(b))
         return weigh(a) > weigh(b) ? -1 : 1;
     return (a > b) - (a < b);
 }
 
-static struct demand demand_of_all(const struct formula_set *set, const struct group *groups, size_t count)
+static struct demand demand_of_all(const struct formula_set *set, const struct counter_group *groups, size_t count)
 {
     struct need *all = allocate(set->counter_count + 1, sizeof *all);
     for (size_t g = 0; g < count; g++) {
@@ -248,7 +248,7 @@ static struct demand demand_of_all(const struct formula_set *set, const struct g
     return demand;
 }
 
-size_t packing_assign(const struct formula_set *set, struct group *groups, size_t count, bool *is_fewest)
+size_t packing_assign(const struct formula_set *set, struct counter_group *groups, size_t count, bool *is_fewest)
 {
     struct demand demand = demand_of_all(set, groups, count);
     size_t pass_count = demand.accumulators > 0 ? demand.accumulators : 1;
@@ -259,14 +259,14 @@ size_t packing_assign(const struct formula_set *set, struct group *groups, size_
 
     struct search search = {
         .set = set,
-        .order = allocate(count + 1, sizeof(struct group *)),
+        .order = allocate(count + 1, sizeof(struct counter_group *)),
         .group_count = count,
         .copies = allocate(set->counter_count + 1, sizeof *search.copies),
         .spare = allocate(set->block_count + 1, sizeof *search.spare),
     };
     for (size_t i = 0; i < count; i++)
         search.order[i] = &groups[i];
-    qsort(search.order, count, sizeof(struct group *), compare_groups);
+    qsort(search.order, count, sizeof(struct counter_group *), compare_groups);
 
     /* If one pass fewer is proven impossible, so is every smaller number. */
     *is_fewest = true;

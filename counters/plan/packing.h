@@ -10,7 +10,7 @@
 #include "counters/metrics/formula.h"
 
 /* Counters that must share a pass. */
-struct group {
+struct counter_group {
     struct needs needs;
     size_t pass;
 };
@@ -21,4 +21,4 @@ char *packing_explain_overflow(const struct formula_set *set, const struct needs
 
 /* Sets the pass of each group, all of which must fit one, and returns the number of passes, at least 1. `*is_fewest`
  * says whether fewer are proven impossible. */
-size_t packing_assign(const struct formula_set *set, struct group *groups, size_t count, bool *is_fewest);
+size_t packing_assign(const struct formula_set *set, struct counter_group *groups, size_t count, bool *is_fewest);

@@ -32,10 +32,10 @@ static bool belongs_with_level(const char *column, const char *level)
 }
 
 /* The columns of jobs that share their filters, each in a group. */
-struct batch {
+struct column_batch {
     struct wanted_column *columns;
     size_t *group_of;
-    struct group *groups;
+    struct counter_group *groups;
     size_t count;
 };
 
@@ -48,10 +48,10 @@ static int compare_positions(const void *left, const void *right)
     return a->formula->counter - b->formula->counter;
 }
 
-static struct batch batch_create(const struct formula_set *set, const struct wanted_columns *wanted, size_t job,
-                                 bool is_one_pass)
+static struct column_batch batch_create(const struct formula_set *set, const struct wanted_columns *wanted, size_t job,
+                                        bool is_one_pass)
 {
-    struct batch batch = {0};
+    struct column_batch batch = {0};
     for (size_t i = 0; i < wanted->count; i++)
         if (wanted->items[i].job == job)
             *APPEND(batch.columns, batch.count) = wanted->items[i];
@@ -74,7 +74,7 @@ static struct batch batch_create(const struct formula_set *set, const struct wan
     return batch;
 }
 
-static void batch_destroy(struct batch *batch)
+static void batch_destroy(struct column_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         free(batch->groups[i].needs.items);
@@ -84,7 +84,7 @@ static void batch_destroy(struct batch *batch)
 }
 
 /* Where a group does not fit, which only a fixed pass can cause, it gives no columns. */
-static void drop_overfull(struct batch *batch, const struct formula_set *set, const char *origin,
+static void drop_overfull(struct column_batch *batch, const struct formula_set *set, const char *origin,
                           struct problems *problems)
 {
     for (size_t g = 0; g < batch->count; g++) {
@@ -112,13 +112,13 @@ static void add_events(struct pass *pass, const struct formula_set *set, size_t 
                 (struct pass_event){set->blocks[counter->block].name, instance, counter->event, counter->name};
 }
 
-static void fill_pass(struct pass *pass, const struct formula_set *set, const struct batch *batch, size_t number)
+static void fill_pass(struct pass *pass, const struct formula_set *set, const struct column_batch *batch, size_t number)
 {
     pass->places = allocate(set->counter_count + 1, sizeof *pass->places);
     size_t accumulator = SIZE_MAX;
     for (size_t i = 0; i < batch->count; i++) {
         const struct wanted_column *column = &batch->columns[i];
-        const struct group *group = &batch->groups[batch->group_of[i]];
+        const struct counter_group *group = &batch->groups[batch->group_of[i]];
         if (group->pass != number || !column->formula)
             continue;
         const char *name = pass->plan->columns[column->position].name;
@@ -145,7 +145,7 @@ static void add_passes(struct plan *plan, const struct wanted_columns *wanted, s
                        const struct request_job *filters, struct problems *problems)
 {
     const struct formula_set *set = &plan->inside->set;
-    struct batch batch = batch_create(set, wanted, job, plan->has_fixed_passes);
+    struct column_batch batch = batch_create(set, wanted, job, plan->has_fixed_passes);
     drop_overfull(&batch, set, filters->origin, problems);
     bool is_fewest = false;
     size_t count = packing_assign(set, batch.groups, batch.count, &is_fewest);

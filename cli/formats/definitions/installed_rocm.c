@@ -67,14 +67,14 @@ bool installed_rocm_knows(const char *arch)
     return knows;
 }
 
-struct comparison {
+struct rocm_comparison {
     struct definitions installed, superseded;
     struct chip chip;
     struct catalog *catalog; /* the built-in names, and the installed ones that those lack */
     struct problems *problems;
 };
 
-static bool is_correction(const struct comparison *comparison, const struct definition *theirs,
+static bool is_correction(const struct rocm_comparison *comparison, const struct definition *theirs,
                           const struct definition *ours)
 {
     const struct chip *chip = &comparison->chip;
@@ -106,7 +106,7 @@ static void add_copy(struct definitions *definitions, struct definition definiti
     definitions_add(definitions, &definition);
 }
 
-static void add_news_of_chip(struct definitions *definitions, struct comparison *comparison, const char *arch)
+static void add_news_of_chip(struct definitions *definitions, struct rocm_comparison *comparison, const char *arch)
 {
     chip_describe(arch, &comparison->chip);
     chip_assume_all(&comparison->chip);
@@ -127,7 +127,7 @@ static void add_news_of_chip(struct definitions *definitions, struct comparison 
 void installed_rocm_add_news(struct definitions *definitions, const struct chip *chips, size_t chip_count,
                              struct problems *problems)
 {
-    struct comparison comparison = {.problems = problems};
+    struct rocm_comparison comparison = {.problems = problems};
     for (size_t i = COUNT_OF(yaml_files); i-- > 0 && comparison.installed.count == 0;)
         read_installed(&comparison.installed, yaml_files[i], true, problems);
     definitions_add_superseded(&comparison.superseded);
