@@ -123,9 +123,6 @@ static void list_problems(struct process *process, const struct problems *proble
 /* GOING */
 static void convert(struct process *process)
 {
-    for (size_t i = 0; i < process->file_count; i++)
-        if (process->files[i].counters)
-            process->files[i].columns = *process->files[i].counters;
     for (size_t i = 0; i < process->device_count; i++) {
         const struct device_info *d = &process->devices[i];
         struct numbered_gpu *gpu = APPEND(process->gpus, process->gpu_count);
@@ -137,8 +134,7 @@ static void convert(struct process *process)
                                      d->pci,
                                      d->used,
                                      d->pass_count,
-                                     d->profiler_lock,
-                                     0};
+                                     d->profiler_lock};
         device_set_names(&gpu->model, d->arch, d->product);
     }
 }

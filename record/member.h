@@ -31,6 +31,7 @@ struct member {
     size_t offset;
     int64_t limit;                  /* the largest number that is believed, or 0 for any */
     bool is_optional;               /* a text that is left out if it is NULL */
+    bool is_presumed;               /* a flag that holds unless the file denies it */
     const char *const *words;       /* ends with NULL */
     const struct member *members;   /* ends with {0} */
     size_t count_offset, item_size; /* of an array */

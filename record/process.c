@@ -11,7 +11,7 @@ static const struct member gpu_members[] = {
     {"pci", MEMBER_TEXT, AT(numbered_gpu, pci)},
     {"pass_count", MEMBER_FIGURE, AT(numbered_gpu, pass_count), .limit = PASS_LIMIT},
     {"profiler_lock", MEMBER_TEXT, AT(numbered_gpu, profiler_lock)},
-    {"used", MEMBER_FLAG, AT(numbered_gpu, used)},
+    {"used", MEMBER_FLAG, AT(numbered_gpu, used), .is_presumed = true},
     {0},
 };
 

@@ -23,7 +23,6 @@ struct numbered_gpu {
     bool used;
     uint32_t pass_count;       /* that it needs for all counters */
     const char *profiler_lock; /* what came of asking the driver for it, if anything is counted */
-    size_t device;             /* GOING */
 };
 
 /* GOING */
@@ -40,7 +39,6 @@ struct device_info {
     bool used;
 };
 #define process_info process
-#define file_info process_file
 #define joined_metric_info joined_metric
 
 /* One pmc_perf_<n>.csv. */
@@ -50,7 +48,6 @@ struct process_file {
     const char *level_counter; /* what its SQ_ACCUM_PREV_HIRES accumulates, if it has one */
     bool own_selection;        /* its pass selects other dispatches than the other passes do */
     struct string_list columns;
-    const struct string_list *counters; /* GOING */
     uint64_t rows;  /* in the command: found by the join's first reading; any more are left for the next join */
     bool is_sorted; /* by Dispatch_ID; found by that reading too */
 };

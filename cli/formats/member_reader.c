@@ -108,7 +108,7 @@ static void read_member(json_t *value, const struct member *member, char *base, 
         *(unsigned *)field = word_of(value, member->words);
         break;
     case MEMBER_FLAG:
-        *(bool *)field = json_is_true(value);
+        *(bool *)field = member->is_presumed ? !json_is_false(value) : json_is_true(value);
         break;
     case MEMBER_COUNT:
         *(uint64_t *)field = number_of(value, member->limit, 0);

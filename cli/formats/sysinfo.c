@@ -14,6 +14,7 @@ enum { HBM_CHANNEL_BYTES = 32 };
 
 /* The gaps stand twice: as sentences, for people, and as JSON in a column that only a partial result has. */
 #define SENTENCES_COLUMN "pmctap_missing"
+#define SENTENCE_SEPARATOR " | "
 #define GAPS_COLUMN "pmctap_gaps"
 
 static const struct text_column {
@@ -30,7 +31,6 @@ static const struct text_column {
     {"pmctap_rows", NULL, offsetof(struct sysinfo, rows)},
     {"pmctap_run_id", NULL, offsetof(struct sysinfo, run_id)},
     {"pmctap_processes", NULL, offsetof(struct sysinfo, processes)},
-    {"pmctap_missing", NULL, offsetof(struct sysinfo, gaps)},
 };
 
 static char **text_member(const struct sysinfo *sysinfo, const struct text_column *column)
@@ -64,8 +64,8 @@ static void read_gaps(const struct table *table, struct gaps *gaps)
     if (has_codes)
         gaps_add_all(gaps, &coded);
     char *sentences = copy_cell(find_cell(table, SENTENCES_COLUMN, NULL));
-    for (char *next = sentences, *end; !has_codes && *next; next = end ? end + strlen(SYSINFO_GAP_SEPARATOR) : "") {
-        if ((end = strstr(next, SYSINFO_GAP_SEPARATOR)))
+    for (char *next = sentences, *end; !has_codes && *next; next = end ? end + strlen(SENTENCE_SEPARATOR) : "") {
+        if ((end = strstr(next, SENTENCE_SEPARATOR)))
             *end = '\0';
         gaps_add(gaps, (struct gap){GAP_STORED, .names = next});
     }
@@ -157,7 +157,7 @@ static void put_gaps(struct two_lines *lines, const struct gaps *gaps)
 {
     struct string_list sentences = {0};
     gaps_describe(gaps, &sentences);
-    char *joined = string_list_join(&sentences, SYSINFO_GAP_SEPARATOR);
+    char *joined = string_list_join(&sentences, SENTENCE_SEPARATOR);
     put_text(lines, SENTENCES_COLUMN, joined);
     free(joined);
     string_list_destroy(&sentences);
@@ -187,10 +187,9 @@ char *sysinfo_format(const struct sysinfo *sysinfo)
     struct chip chip;
     device_describe_chip(device, &chip);
     struct two_lines lines = {0};
-    for (size_t i = 0; i < COUNT_OF(text_columns) - !sysinfo->gaps; i++)
+    for (size_t i = 0; i < COUNT_OF(text_columns); i++)
         put_text(&lines, text_columns[i].name, *text_member(sysinfo, &text_columns[i]));
-    if (!sysinfo->gaps) /* GOING */
-        put_gaps(&lines, &sysinfo->missing);
+    put_gaps(&lines, &sysinfo->missing);
     put_text(&lines, "ip_blocks", "SQ|LDS|SQC|TA|TD|TCP|TCC|SPI|CPC|CPF");
     put_text(&lines, "version", "3");
     for (size_t i = 0; i < COUNT_OF(unknown); i++)

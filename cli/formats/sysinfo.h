@@ -5,8 +5,6 @@
 #include "record/gap.h"
 #include "record/process.h"
 
-#define SYSINFO_GAP_SEPARATOR " | "
-
 /* Zeroed, it is empty. After sysinfo_read() it owns its strings, which are NULL where the file has none. */
 struct sysinfo {
     struct device device; /* arch is "" if the file names none */
@@ -16,7 +14,6 @@ struct sysinfo {
     char *rows;               /* of the joined table */
     char *run_id, *processes; /* of a table of one run: its id, and how many described process folders it had */
     struct gaps missing;
-    char *gaps; /* GOING */
 };
 
 /* Reads the sysinfo.csv of `folder`. False if there is none; one that cannot be read gets a warning too. */

@@ -95,9 +95,11 @@ static void add_host(struct whole_run *run, const struct process *process)
     }
 }
 
-static void gather(struct whole_run *run, const struct process *processes, size_t count,
-                   const struct settings *settings)
+void whole_run_gather(struct whole_run *run, const struct results_description *description,
+                      const struct settings *settings)
 {
+    const struct process *processes = description->processes;
+    size_t count = is_directory(description->path) ? description->process_count : 0;
     *run = (struct whole_run){0};
     struct number_set selected = {0};
     number_set_parse(&selected, settings_text(settings, SETTING_RANKS));
@@ -122,11 +124,15 @@ static void gather(struct whole_run *run, const struct process *processes, size_
     number_set_destroy(&selected);
 }
 
+/* GOING */
 void whole_run_read(struct whole_run *run, const char *path, const struct settings *settings)
 {
     struct output_folder folder = {0};
     bool is_read = is_directory(path) && output_folder_choose(&folder, &path, 1, runs_asked_for(settings), NULL);
-    gather(run, folder.processes, is_read ? folder.process_count : 0, settings);
+    whole_run_gather(run,
+                     &(struct results_description){path, .processes = folder.processes,
+                                                   .process_count = is_read ? folder.process_count : 0},
+                     settings);
     output_folder_release(&folder);
 }
 

@@ -5,6 +5,7 @@
 #include "common/settings.h"
 #include "common/string_list.h"
 #include "common/string_map.h"
+#include "record/result.h"
 
 /* Of one rank or host. Its processes' counts are added up, and replay passes and runs are averaged. */
 struct run_reading {
@@ -35,7 +36,10 @@ struct whole_run {
     struct string_list not_counted; /* names */
 };
 
-/* Finds nothing where `path` is not a folder of pmctap's. Of the selection, --ranks counts. */
+/* Finds nothing unless the result is a folder of pmctap's. Of the selection, --ranks counts. */
+void whole_run_gather(struct whole_run *run, const struct results_description *description,
+                      const struct settings *settings);
+/* GOING */
 void whole_run_read(struct whole_run *run, const char *path, const struct settings *settings);
 void whole_run_release(struct whole_run *run);
 

@@ -3,11 +3,7 @@
 #include "cli/results/results.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "common/sysfs.h"
-#include "common/text.h"
-#include "record/process.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,20 +30,12 @@ static struct trial_row *place_of(struct test_trial *trial, const struct record 
 }
 
 /* The reader leaves out a column that is empty in every row, which is a failure and no excuse. */
-static bool had_column(const char *output, const char *counter)
+static bool had_column(const struct results_description *description, const char *counter)
 {
-    struct string_list folders = sysfs_entries(output, "*");
-    bool found = false;
-    for (size_t i = 0; i < folders.count; i++) {
-        char *path = path_join(folders.items[i], PROCESS_FILE_NAME);
-        json_t *process = json_load_file(path, 0, NULL), *counted = json_object_get(process, "counted");
-        for (size_t at = 0; at < json_array_size(counted); at++)
-            found |= same_string(json_string_value(json_array_get(counted, at)), counter);
-        json_decref(process);
-        free(path);
-    }
-    string_list_destroy(&folders);
-    return found;
+    for (size_t i = 0; i < description->process_count; i++)
+        if (string_list_find(&description->processes[i].counted, counter) >= 0)
+            return true;
+    return false;
 }
 
 void trial_read_rows(struct test_trial *trial, const char *output, const char *const counters[JUDGED_COUNTER_LIMIT])
@@ -57,7 +45,8 @@ void trial_read_rows(struct test_trial *trial, const char *output, const char *c
     size_t places[JUDGED_COUNTER_LIMIT], first_free = 0;
     for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++) {
         places[i] = results && counters[i] ? results_find_counter(results, counters[i]) : RESULTS_NONE;
-        trial->has_column[i] = places[i] != RESULTS_NONE || (counters[i] && had_column(output, counters[i]));
+        trial->has_column[i] =
+            places[i] != RESULTS_NONE || (results && counters[i] && had_column(results_describe(results), counters[i]));
     }
     for (const struct record *dispatch; results && results_next(results, &dispatch) == RESULTS_DISPATCH;) {
         trial->row_count += strncmp(dispatch->kernel, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
@@ -70,8 +59,7 @@ void trial_read_rows(struct test_trial *trial, const char *output, const char *c
             if (places[i] != RESULTS_NONE)
                 row->counters[i] = dispatch->counters[places[i]];
     }
-    if (results)
-        results_close(results);
+    results_close(results);
     for (size_t i = 0; i < problems.count; i++)
         if (problems.items[i].severity == PROBLEM_MISTAKE && trial->launch_count > 0)
             string_list_add(&trial->end.lines, problems.items[i].text);

@@ -6,6 +6,7 @@
 #include "cli/results/runs/owner_totals.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "record/result.h"
 
 enum { POWER_COUNT = 3 };
 
@@ -109,19 +110,32 @@ static void add_run(struct mummi_runs *runs, const struct process *first, const 
     gathered_totals_release(&hosts);
 }
 
+bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result, struct problems *problems);
+bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result, struct problems *problems)
+{
+    const struct process *processes = result->processes;
+    size_t earlier = runs->count;
+    for (size_t first = 0, end = 0; first < result->process_count; first = end) {
+        while (end < result->process_count && processes[end].run == processes[first].run)
+            end++;
+        add_run(runs, processes + first, processes + end, result->path, problems);
+    }
+    if (runs->count == earlier)
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "%s has no totals of a whole run; profile the program with --run-counters " MUMMI_PRESET,
+                     result->path);
+    return runs->count > earlier;
+}
+
+/* GOING */
 bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems)
 {
     struct output_folder folder = {0};
-    size_t earlier = runs->count;
-    bool is_read = output_folder_choose(&folder, &path, 1, which, problems);
-    for (size_t first = 0, end = 0; is_read && first < folder.process_count; first = end) {
-        while (end < folder.process_count && folder.processes[end].run == folder.processes[first].run)
-            end++;
-        add_run(runs, folder.processes + first, folder.processes + end, path, problems);
-    }
+    bool is_read = output_folder_choose(&folder, &path, 1, which, problems) &&
+                   mummi_take_totals(runs,
+                                     &(struct results_description){path, .processes = folder.processes,
+                                                                   .process_count = folder.process_count},
+                                     problems);
     output_folder_release(&folder);
-    if (is_read && runs->count == earlier)
-        problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "%s has no totals of a whole run; profile the program with --run-counters " MUMMI_PRESET, path);
-    return runs->count > earlier;
+    return is_read;
 }

@@ -1,7 +1,7 @@
 /* Rows from profiles: one for each dispatch of a result, or one for each whole run. */
 #include "cli/extras/power/sources.h"
 
-#include "cli/analysis/pollution.h"
+#include "cli/analysis/aggregate.h"
 #include "cli/analysis/vocabulary.h"
 #include "cli/extras/mummi/mummi.h"
 #include "cli/extras/power/column_names.h"
@@ -209,17 +209,17 @@ static bool set_dispatch_sums(struct frame *frame, struct results *results, cons
                 polluted == 0 && dispatch->counters[i].kind == CELL_COUNT ? (double)dispatch->counters[i].count : NAN;
         sums[description->counter_count] += dispatch->has_duration ? dispatch->duration_ns : NAN;
     }
-    if (status == RESULTS_END && description->rows_selected > 0 && description->gaps.count == 0)
+    if (status == RESULTS_END && description->rows_selected > 0 && description->missing.count == 0)
         set_sums(frame, results, names, sums);
     warn_of_pollution(results, polluted, "its counters have no sums", problems);
     free(sums);
     return status == RESULTS_END;
 }
 
-static void set_run_group(struct frame *frame, const char *group, const struct process *process)
+static void set_run_group(struct frame *frame, const char *group, const char *command)
 {
     if (!group || strcasecmp(group, COMMAND_COLUMN) == 0) {
-        frame_set_group(frame, COMMAND_COLUMN, slice_of(process->command ? process->command : ""));
+        frame_set_group(frame, COMMAND_COLUMN, slice_of(command));
         return;
     }
     size_t column = frame_find(frame, group);
@@ -231,43 +231,31 @@ static void set_run_group(struct frame *frame, const char *group, const struct p
     }
 }
 
-static bool complete_run(struct frame *frame, const char *path, const struct sources *sources,
-                         struct problems *problems)
-{
-    struct output_folder folder = {0};
-    bool ok = output_folder_choose(&folder, &path, 1, runs_asked_for(sources->settings), problems) &&
-              folder.process_count > 0;
-    if (ok) {
-        set_other_run_counters(frame, folder.processes, folder.process_count);
-        set_run_group(frame, sources->group, &folder.processes[0]);
-    }
-    bool has_dispatches = false;
-    for (size_t i = 0; ok && i < folder.process_count; i++)
-        has_dispatches |= folder.processes[i].file_count > 0;
-    output_folder_release(&folder);
-    if (!has_dispatches)
-        return ok;
-    struct results *results = results_open(path, sources->settings, problems);
-    ok = results && set_dispatch_sums(frame, results, sources->names, problems);
-    results_close(results);
-    return ok;
-}
+bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result,
+                       struct problems *problems); /* GOING */
 
 bool source_read_runs(struct frame *frame, const char *folder, const struct sources *sources, struct problems *problems)
 {
+    struct results *results = results_open(folder, sources->settings, problems);
+    if (!results)
+        return false;
+    const struct results_description *description = results_describe(results);
     struct mummi_runs runs = {0};
     bool needs_totals = source_is_run_figure(sources->target);
-    bool ok = mummi_read_folder(&runs, folder, runs_asked_for(sources->settings), needs_totals ? problems : NULL) ||
-              !needs_totals;
-    ok = ok &&
-         (runs.count > 0 ? add_mummi_runs(frame, &runs, folder, problems) : frame_add_row(frame, folder, problems));
-    if (ok && runs.count <= 1)
-        ok = complete_run(frame, folder, sources, problems);
-    else if (ok)
+    bool ok =
+        (mummi_take_totals(&runs, description, needs_totals ? problems : NULL) || !needs_totals) &&
+        (runs.count > 0 ? add_mummi_runs(frame, &runs, folder, problems) : frame_add_row(frame, folder, problems));
+    if (ok && runs.count <= 1) {
+        set_other_run_counters(frame, description->processes, description->process_count);
+        set_run_group(frame, sources->group, description->command);
+        ok = set_dispatch_sums(frame, results, sources->names, problems);
+    } else if (ok) {
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "%s holds several runs, so only MuMMI's columns are read; give each run a folder of its own to "
                      "use other counters",
                      folder);
+    }
     mummi_runs_destroy(&runs);
+    results_close(results);
     return ok;
 }

@@ -142,7 +142,7 @@ static bool conclude(struct runner *runner, struct ending ending)
 {
     problems_report(&runner->problems, runner->settings);
     struct merge_summary summary;
-    bool is_sound = merge_folder(runner->folder, MERGE_SURVEY_AS_ROCPROF, &summary);
+    bool is_sound = merge_folder(runner->folder, MERGE_SURVEY_ALL_COLUMNS, &summary);
     bool has_all_counters = !summary.contents.lacks_counters;
     problems_report(&summary.problems, runner->settings);
     if (is_sound && summary.processes == 0)

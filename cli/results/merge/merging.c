@@ -71,7 +71,7 @@ static bool join(const struct output_folder *folder, struct survey *survey, stru
 
 static bool summarise(struct output_folder *folder, enum merge_mode mode, struct merge_summary *summary)
 {
-    folder->as_rocprof = mode == MERGE_SURVEY_AS_ROCPROF;
+    folder->keeps_empty_columns = mode == MERGE_SURVEY_ALL_COLUMNS;
     take_processes(summary, folder);
     take_messages(summary, folder);
     survey_runs(folder, summary->folder, &summary->problems);
@@ -80,12 +80,11 @@ static bool summarise(struct output_folder *folder, enum merge_mode mode, struct
     bool ok = survey_folder(&survey, folder, &summary->problems);
     struct earlier_join earlier = {0};
     if (folder->process_count > 0)
-        earlier = earlier_join_compare(folder, summary->folder, runs_of(mode), &survey.gaps);
-    for (size_t i = 0; i < survey.gaps.count; i++)
-        problems_add(&summary->problems, PROBLEM_WARNING, NULL, "%s", survey.gaps.items[i]);
+        earlier = earlier_join_judge(folder, summary->folder, runs_of(mode), &survey.missing);
+    gaps_warn(&survey.missing, &summary->problems);
     summary->rows = survey.rows;
     summary->rows_missing = survey.rows_missing > earlier.rows_gone ? survey.rows_missing : earlier.rows_gone;
-    summary->is_partial = survey.gaps.count > 0;
+    summary->is_partial = survey.missing.count > 0;
     summary->incomplete = summary->is_partial || survey.lacks_counters;
     if (ok && (mode == MERGE_JOIN || mode == MERGE_JOIN_ALL_RUNS))
         ok = join(folder, &survey, earlier, summary);

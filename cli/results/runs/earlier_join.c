@@ -256,14 +256,3 @@ struct earlier_join earlier_join_judge(const struct output_folder *folder, const
     comparison_release(&comparison);
     return own;
 }
-
-/* GOING */
-struct earlier_join earlier_join_compare(const struct output_folder *folder, const char *path, enum runs runs,
-                                         struct string_list *gaps)
-{
-    struct gaps found = {0};
-    struct earlier_join join = earlier_join_judge(folder, path, runs, gaps ? &found : NULL);
-    gaps_describe(&found, gaps);
-    gaps_destroy(&found);
-    return join;
-}

@@ -16,6 +16,3 @@ struct earlier_join {
  * tables that are out of date. */
 struct earlier_join earlier_join_judge(const struct output_folder *folder, const char *path, enum runs runs,
                                        struct gaps *gaps);
-/* GOING */
-struct earlier_join earlier_join_compare(const struct output_folder *folder, const char *path, enum runs runs,
-                                         struct string_list *gaps);

@@ -59,7 +59,7 @@ static void keep_used_gpus(struct output_folder *folder, struct process *process
         struct chip chip;
         device_describe_chip(&gpu->model, &chip);
         gpu->model.memory_mb_per_s = chip.device.memory_mb_per_s;
-        gpu->device = device_list_add(&folder->devices, &gpu->model);
+        device_list_add(&folder->devices, &gpu->model);
         process->passes_needed = gpu->pass_count > process->passes_needed ? gpu->pass_count : process->passes_needed;
     }
     process->gpus = store_bytes(&folder->store, used, count * sizeof *used);

@@ -7,8 +7,6 @@
 #include "common/string_map.h"
 #include "record/process.h"
 
-#pragma GCC diagnostic ignored "-Wsign-compare" /* GOING */
-
 struct output_folder {
     /* By run and rank. The passes that replay one process are neighbours, in their order. */
     struct process *processes;
@@ -25,7 +23,7 @@ struct output_folder {
     struct string_map store;           /* what its processes point to */
     struct string_list joined_folders; /* those searched that have a joined table */
     struct output_folder *whole;       /* all that was found, if this is a choice among it; else NULL */
-    bool as_rocprof;                   /* the join gives 0 for a metric that divides by zero */
+    bool keeps_empty_columns;          /* whoever takes its rows does, so that none need be missed */
 };
 
 /* Reads what process_folders_find() finds. Returns false for a folder that cannot be listed, or a format that is too

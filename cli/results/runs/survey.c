@@ -25,7 +25,6 @@ struct scan {
     size_t *unfilled;          /* the current file's columns that no row has filled yet */
     size_t unfilled_count;
     uint64_t emptied_rows;
-    bool as_rocprof;
 };
 
 static void note_pass(struct scan *scan, const struct process_table *row)
@@ -196,7 +195,7 @@ static void report_empty_counters(const struct scan *scan, const struct output_f
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "counts are missing from %" PRIu64 " row%s, whose Flags say why%s%s", scan->emptied_rows,
                      plural(scan->emptied_rows), *empty ? "; no row has " : "", empty);
-    else if (*empty && !scan->as_rocprof)
+    else if (*empty && !folder->keeps_empty_columns)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "the joined table leaves out %s, empty in every row: a metric that divides by zero, or a counter "
                      "that did not apply to these dispatches",
@@ -209,7 +208,7 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
 {
     *survey = (struct survey){.lacks_counters = folder->lacks_counters};
     join_columns_init(&survey->columns, folder);
-    struct scan scan = {.survey = survey, .problems = problems, .as_rocprof = folder->as_rocprof};
+    struct scan scan = {.survey = survey, .problems = problems};
     bool has_replays = false;
     for (size_t i = 0; i < folder->process_count; i++) {
         struct process *process = &folder->processes[i];
@@ -221,10 +220,9 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     report_seldom_kernels(&scan);
     choose_own_columns(survey, folder);
     survey->rows_missing = find_gaps(folder, &survey->missing);
-    gaps_describe(&survey->missing, &survey->gaps); /* GOING */
     if (has_replays && !survey_replays(survey, folder, problems))
         return false;
-    if (survey->gaps.count == 0 && survey->missing.count == 0)
+    if (survey->missing.count == 0)
         note_stopped_processes(folder, problems);
     if (survey->rows > 0)
         report_empty_counters(&scan, folder);
@@ -234,7 +232,6 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
 void survey_release(struct survey *survey)
 {
     join_columns_release(&survey->columns);
-    string_list_destroy(&survey->gaps);
     gaps_destroy(&survey->missing);
 }
 

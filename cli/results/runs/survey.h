@@ -8,8 +8,7 @@ struct survey {
     struct join_columns columns; /* `is_filled` says which of them the joined table has */
     uint64_t rows;               /* of the joined table */
     uint64_t rows_missing;
-    struct gaps missing;     /* rows, ranks and passes */
-    struct string_list gaps; /* GOING */
+    struct gaps missing; /* rows, ranks and passes */
     bool lacks_counters;
 };
 

@@ -1,2 +1,0 @@
-/* On its way out. */
-#include "cli/analysis/aggregate.h"
