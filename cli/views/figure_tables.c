@@ -241,7 +241,7 @@ void show_figure_tables(struct renderer *out, const struct presentation *present
     choose_measures(&tables);
     size_t done = 0, limit = presentation->shows_all ? SIZE_MAX : baseline ? GROUPS_COMPARED : 1;
     for (size_t shown = 0; done < report->groups.count && shown < limit;) {
-        const struct group *before = report_find_group(baseline, report->groups.items[done]->name);
+        const struct group *before = baseline ? report_find_group(baseline, report->groups.items[done]->name) : NULL;
         if (before)
             show_comparison(&tables, done, before);
         done += baseline ? 1 : show_band(&tables, done);

@@ -114,7 +114,8 @@ static void put_figures(const struct pc_view *view, const struct pc_place *place
         return;
     render_object(out, "states");
     for (size_t kind = 0; kind < kinds->count; kind++)
-        RENDER(out, {kinds->items[kind], is_shown(view->profile, kind) ? short_kind(kinds->items[kind]) : NULL,
+        RENDER(out, {kinds->items[kind],
+                     view->is_prose && is_shown(view->profile, kind) ? short_kind(kinds->items[kind]) : NULL,
                      AS_NUMBER(place->amounts[kind])});
     render_end(out);
     if (!view->is_trace)
