@@ -2,7 +2,7 @@
 
 #include "writers/csv.h"
 
-static inline void append_field(struct text *out, const struct record *record, enum field field)
+void pmc_perf_append_field(struct text *out, const struct record *record, enum field field)
 {
     if (field >= NUMBER_FIELD_COUNT)
         csv_append_text(out, record_text(record, field));
@@ -12,23 +12,30 @@ static inline void append_field(struct text *out, const struct record *record, e
         csv_append_cell(out, &record->numbers[field]);
 }
 
-void pmc_perf_append_field(struct text *out, const struct record *record, enum field field)
+/* Most cells are counts, and take this short way with their comma. */
+static inline void append_count(struct text *out, uint64_t count)
 {
-    append_field(out, record, field);
+    char *end = format_decimal(text_reserve(out, DECIMAL_DIGITS_MAX + 1), count);
+    *end++ = ',';
+    out->length = (size_t)(end - out->bytes);
 }
 
 void pmc_perf_append_row(struct text *out, const struct column_header *header, const struct record *record,
                          size_t column_count)
 {
-    for (const enum field *field = header->fields, *end = field + header->count; field < end; field++) {
-        if (*field != FIELD_MEASURED) {
-            append_field(out, record, *field);
+    for (size_t at = 0, count = header->count; at < count; at++) {
+        enum field field = header->fields[at];
+        if (field < NUMBER_FIELD_COUNT && record->numbers[field].kind == CELL_COUNT &&
+            field_specs[field].type != TYPE_HANDLE) {
+            append_count(out, record->numbers[field].count);
+        } else if (field != FIELD_MEASURED) {
+            pmc_perf_append_field(out, record, field);
             text_append_char(out, ',');
-            continue;
-        }
-        for (size_t i = 0; i < column_count; i++) {
-            csv_append_cell(out, &record->columns[i]);
-            text_append_char(out, ',');
+        } else {
+            for (size_t i = 0; i < column_count; i++) {
+                csv_append_cell(out, &record->columns[i]);
+                text_append_char(out, ',');
+            }
         }
     }
     csv_end_row(out);

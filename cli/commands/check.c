@@ -3,6 +3,7 @@
 #include "cli/analysis/check/rules.h"
 #include "cli/files/output_file.h"
 #include "cli/options/command.h"
+#include "cli/results/locate.h"
 #include "cli/results/runs/gaps.h"
 #include "cli/views/verdict_views.h"
 #include "common/memory.h"

@@ -4,6 +4,7 @@
 #include "cli/files/output_file.h"
 #include "cli/formats/formats.h"
 #include "cli/options/command.h"
+#include "cli/results/locate.h"
 #include "cli/results/results.h"
 #include "common/memory.h"
 #include "common/paths.h"

@@ -1,6 +1,7 @@
 #include "cli/extras/power/explanation.h"
 #include "cli/extras/power/sources.h"
 #include "cli/options/command.h"
+#include "cli/results/locate.h"
 #include "common/memory.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "cli/analysis/report/summary.h"
 #include "cli/extras/instructions/pc_profile.h"
 #include "cli/options/command.h"
+#include "cli/results/locate.h"
 #include "cli/views/report_views.h"
 #include "common/memory.h"
 

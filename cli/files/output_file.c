@@ -2,7 +2,6 @@
 
 #include "cli/files/authorship.h"
 #include "cli/files/process_folders.h"
-#include "cli/results/locate.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -199,16 +198,4 @@ bool output_file_close(struct output_file *file, bool keep, struct problems *pro
     text_destroy(&file->text);
     free(file->path);
     return wanted && closed;
-}
-
-bool output_would_replace(const char *target, const char *input)
-{
-    struct result_files files = {0};
-    if (is_regular_file(target) && is_directory(input))
-        result_files_locate(&files, input);
-    bool would = is_same_file(target, input);
-    for (size_t i = 0; i < files.count; i++)
-        would |= is_same_file(target, files.items[i].path);
-    result_files_release(&files);
-    return would;
 }

@@ -31,6 +31,3 @@ bool output_file_close(struct output_file *file, bool keep, struct problems *pro
 
 /* Removes the unfinished files that writers of `path` left when they were killed outright. */
 void temporary_remove_abandoned(const char *path);
-
-/* Whether `target` is the file `input`, or a table that is read from the folder `input`. */
-bool output_would_replace(const char *target, const char *input);

@@ -124,3 +124,15 @@ void result_files_release(struct result_files *files)
     }
     free(files->items);
 }
+
+bool output_would_replace(const char *target, const char *input)
+{
+    struct result_files files = {0};
+    if (is_regular_file(target) && is_directory(input))
+        result_files_locate(&files, input);
+    bool would = is_same_file(target, input);
+    for (size_t i = 0; i < files.count; i++)
+        would |= is_same_file(target, files.items[i].path);
+    result_files_release(&files);
+    return would;
+}

@@ -1,6 +1,7 @@
 /* Finds the result files in another tool's output folder. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,3 +20,6 @@ struct result_files {
 void result_files_locate(struct result_files *files, const char *folder);
 void result_files_add(struct result_files *files, const char *path);
 void result_files_release(struct result_files *files);
+
+/* Whether `target` is the file `input`, or a table that is read from the folder `input`. */
+bool output_would_replace(const char *target, const char *input);

@@ -106,13 +106,13 @@ static enum choice choose_locked(struct recording *recording, const struct model
 }
 
 enum choice chooser_choose(struct recording *recording, const struct model *model, int gpu_index,
-                           struct submission *dispatch, bool is_paused)
+                           struct submission *dispatch)
 {
     enum choice choice = PASSED_OVER;
     pthread_mutex_lock(&lock);
     dispatch->id = atomic_load_explicit(&recording->dispatches, memory_order_relaxed);
     atomic_store_explicit(&recording->dispatches, dispatch->id + 1, memory_order_relaxed);
-    if (!is_paused) {
+    if (!dispatch->is_paused) {
         atomic_store_explicit(&saw_unpaused, true, memory_order_relaxed);
         choice = choose_locked(recording, model, gpu_index, dispatch);
     }

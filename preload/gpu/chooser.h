@@ -6,7 +6,7 @@
 /* As gpu_callbacks.choose. `model` is NULL for a GPU that is not selected. Allocates on a kernel's first dispatch
  * only. */
 enum choice chooser_choose(struct recording *recording, const struct model *model, int gpu_index,
-                           struct submission *dispatch, bool is_paused);
+                           struct submission *dispatch);
 
 /* Whether any dispatch was submitted while the program was not paused. */
 bool chooser_saw_unpaused(void);
