@@ -136,8 +136,7 @@ static bool prepare(struct source_gpu *gpu)
 
 static enum choice choose(struct source_gpu *gpu, struct submission *dispatch)
 {
-    return chooser_choose(recording_current(), gpu->recording->model, (int)gpu->info.index, dispatch,
-                          dispatch->is_paused);
+    return chooser_choose(recording_current(), gpu->recording->model, (int)gpu->info.index, dispatch);
 }
 
 static void note_whether_zero(const struct measurement *record)
