@@ -43,16 +43,6 @@ static char *decode(const char *bytes, size_t length, bool may_be_cut, const cha
     return NULL;
 }
 
-size_t byte_order_mark_length(const char *bytes, size_t length)
-{
-    return starts_with(bytes, length, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-}
-
-bool has_utf16_mark(const char *bytes, size_t length)
-{
-    return starts_with(bytes, length, "\xff\xfe") || starts_with(bytes, length, "\xfe\xff");
-}
-
 ptrdiff_t text_file_start(const char *bytes, size_t length, const char *path, struct problems *problems)
 {
     size_t end = 0;

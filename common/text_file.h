@@ -22,6 +22,3 @@ struct embedded_file {
     const char *name; /* without its folder and extension */
     const char *text;
 };
-
-size_t byte_order_mark_length(const char *bytes, size_t length);
-bool has_utf16_mark(const char *bytes, size_t length);

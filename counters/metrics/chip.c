@@ -351,22 +351,3 @@ bool power_level_is_for_profiling(const char *level)
 {
     return strncmp(level, "profile_", strlen("profile_")) == 0;
 }
-
-/* On their way out. */
-const struct chip_peaks *chip_peaks(const char *arch)
-{
-    static _Thread_local struct chip_peaks peaks;
-    struct chip c;
-    if (!chip_describe(arch, &c))
-        return NULL;
-    peaks = (struct chip_peaks){c.device.clock_mhz, c.device.l2_channels, c.l2_line_bytes, c.fp32, c.fp64,
-                                c.matrix_fp16,      c.matrix_fp8,         c.matrix_fp4};
-    return &peaks;
-}
-
-bool chip_counts_at_any_power_level(const char *arch)
-{
-    struct chip chip;
-    chip_describe(arch, &chip);
-    return !chip.needs_power_level;
-}

@@ -3,12 +3,11 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #include "record/device.h"
 
-enum { CHIP_NAME_SIZE = DEVICE_ARCH_SIZE, BLOCK_NAME_SIZE = 16 };
+enum { BLOCK_NAME_SIZE = 16 };
 
 /* A hardware unit with counter registers, such as TCC. */
 struct chip_block {
@@ -30,25 +29,9 @@ struct peak_rates {
     double fp64_gflops, fp32_gflops, matrix_fp16_gflops, matrix_fp8_gflops, matrix_fp4_gflops;
 };
 
-#define AS_IN_DEVICE(member)                                                                                           \
-    struct {                                                                                                           \
-        char before_##member[offsetof(struct device, member)];                                                         \
-        uint32_t member;                                                                                               \
-    }
-
 /* A plain value: copy it freely. */
 struct chip {
-    union {
-        struct device device;
-        char arch[CHIP_NAME_SIZE];
-        AS_IN_DEVICE(compute_units);
-        AS_IN_DEVICE(simd_per_cu);
-        AS_IN_DEVICE(shader_engines);
-        AS_IN_DEVICE(arrays_per_engine);
-        AS_IN_DEVICE(xccs);
-        AS_IN_DEVICE(wave_size);
-        AS_IN_DEVICE(max_waves_per_cu);
-    };
+    struct device device;
     struct peak_rates peaks; /* from the device's own units and clocks, since products differ in them */
     bool is_known;           /* if not, it has only its family's facts, and can be planned for through ask_block */
     const char *model;       /* the name by which rocprof-compute picks its formulas, or NULL */
@@ -121,10 +104,3 @@ bool chip_constant(const struct chip *chip, const char *name, double *value);
 
 /* Whether that power_dpm_force_performance_level keeps the counters' clock running. */
 bool power_level_is_for_profiling(const char *level);
-
-/* On their way out. */
-struct chip_peaks {
-    uint32_t clock_mhz, l2_channels, l2_line_bytes, vector_fp32, vector_fp64, matrix_fp16, matrix_fp8, matrix_fp4;
-};
-const struct chip_peaks *chip_peaks(const char *arch);
-bool chip_counts_at_any_power_level(const char *arch);

@@ -210,8 +210,11 @@ static void add_columns(struct collector *collector, const char *spelling)
 static bool is_for_other_chips(struct collector *collector, const char *member)
 {
     struct counter_name name;
-    if (!counter_name_parse(member, &name) || name.is_raw || catalog_find(collector->set->catalog, name.base))
+    const struct catalog *catalog = collector->set->catalog;
+    if (!counter_name_parse(member, &name) || name.is_raw)
         return false;
+    if (catalog_find(catalog, name.base))
+        return catalog_find_shown(catalog, name.base) && !formula_exists(catalog, name.base);
     if (!collector->all_chips)
         collector->all_chips = catalog_create(NULL, &collector->request->definitions);
     return catalog_find(collector->all_chips, name.base);

@@ -3,7 +3,7 @@
 #include "cli/launch/job_command.h"
 #include "cli/launch/rocprof/flags.h"
 #include "common/memory.h"
-#include "common/percent.h"
+#include "common/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,1 +1,0 @@
-#include "common/text_file.h"

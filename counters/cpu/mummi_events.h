@@ -1,1 +1,0 @@
-#include "counters/cpu/run_counters.h"

@@ -1,1 +1,0 @@
-#include "counters/plan/request.h"
