@@ -120,31 +120,11 @@ static void list_problems(struct process *process, const struct problems *proble
     }
 }
 
-/* GOING */
-static void convert(struct process *process)
-{
-    for (size_t i = 0; i < process->device_count; i++) {
-        const struct device_info *d = &process->devices[i];
-        struct numbered_gpu *gpu = APPEND(process->gpus, process->gpu_count);
-        *gpu = (struct numbered_gpu){{"", "", d->compute_units, d->simd_per_cu, d->shader_engines, d->arrays_per_engine,
-                                      d->xccs, d->wave_size, d->max_waves_per_cu, d->max_workgroup_size, d->clock_mhz,
-                                      d->memory_clock_mhz, d->memory_bits, d->l1_bytes, d->l2_bytes, d->l2_channels, 0},
-                                     d->gpu_id,
-                                     d->index,
-                                     d->pci,
-                                     d->used,
-                                     d->pass_count,
-                                     d->profiler_lock};
-        device_set_names(&gpu->model, d->arch, d->product);
-    }
-}
-
 static void describe(struct recording *recording, struct text *text)
 {
     pthread_mutex_lock(&recording->lock);
     recording->process.dispatches = recording->dispatches;
     struct process process = recording->process;
-    convert(&process); /* GOING */
     process.has_unseen_kernels = journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS);
     process.totals = run_totals_so_far(recording->totals);
     list_problems(&process, &recording->problems);

@@ -24,10 +24,7 @@ struct recording {
     atomic_bool takes_no_rows;     /* The disk is full, or the process has as good as ended. */
 
     pthread_mutex_t lock; /* For the two below. Never held during I/O. */
-    union {
-        struct process process;
-        struct process info; /* GOING */
-    };
+    struct process process;
     struct problems problems;
     struct problems last_words; /* The writer's own: said at the end, and taken back if an exec fails. */
 };

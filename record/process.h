@@ -2,7 +2,6 @@
  * folder. docs/output.md describes each member of the file. */
 #pragma once
 
-#include "common/problems.h"
 #include "common/string_list.h"
 #include "record/cell.h"
 #include "record/device.h"
@@ -24,22 +23,6 @@ struct numbered_gpu {
     uint32_t pass_count;       /* that it needs for all counters */
     const char *profiler_lock; /* what came of asking the driver for it, if anything is counted */
 };
-
-/* GOING */
-struct device_info {
-    uint32_t gpu_id;
-    int index;
-    char arch[DEVICE_TEXT_SIZE];
-    char product[DEVICE_TEXT_SIZE];
-    char pci[DEVICE_TEXT_SIZE];
-    uint32_t compute_units, simd_per_cu, shader_engines, arrays_per_engine, xccs, wave_size, max_waves_per_cu;
-    uint32_t max_workgroup_size, clock_mhz, memory_clock_mhz, memory_bits, l1_bytes, l2_bytes, l2_channels;
-    uint32_t pass_count;
-    const char *profiler_lock;
-    bool used;
-};
-#define process_info process
-#define joined_metric_info joined_metric
 
 /* One pmc_perf_<n>.csv. */
 struct process_file {
@@ -119,9 +102,6 @@ struct process {
     size_t ordinal; /* among the processes of its run, rank and replay pass */
     uint64_t damaged_rows;
     uint64_t bytes, digest; /* of its files */
-
-    struct device_info *devices; /* GOING */
-    size_t device_count;
 };
 
 extern const struct member process_members[];
