@@ -12,30 +12,35 @@ void pmc_perf_append_field(struct text *out, const struct record *record, enum f
         csv_append_cell(out, &record->numbers[field]);
 }
 
-/* Most cells are counts, and take this short way with their comma. */
-static inline void append_count(struct text *out, uint64_t count)
+/* Most fields are plain counts. Appends those from `field` on, each with its comma, and returns the first other. */
+static const enum field *append_counts(struct text *out, const struct record *record, const enum field *field,
+                                       const enum field *last)
 {
-    char *end = format_decimal(text_reserve(out, DECIMAL_DIGITS_MAX + 1), count);
-    *end++ = ',';
+    char *end = text_reserve(out, (size_t)(last - field) * (DECIMAL_DIGITS_MAX + 1));
+    for (; field < last && *field < NUMBER_FIELD_COUNT; field++) {
+        const struct cell *number = &record->numbers[*field];
+        if (number->kind != CELL_COUNT || field_specs[*field].type == TYPE_HANDLE)
+            break;
+        end = format_decimal(end, number->count);
+        *end++ = ',';
+    }
     out->length = (size_t)(end - out->bytes);
+    return field;
 }
 
 void pmc_perf_append_row(struct text *out, const struct column_header *header, const struct record *record,
                          size_t column_count)
 {
-    for (size_t at = 0, count = header->count; at < count; at++) {
-        enum field field = header->fields[at];
-        if (field < NUMBER_FIELD_COUNT && record->numbers[field].kind == CELL_COUNT &&
-            field_specs[field].type != TYPE_HANDLE) {
-            append_count(out, record->numbers[field].count);
-        } else if (field != FIELD_MEASURED) {
-            pmc_perf_append_field(out, record, field);
+    const enum field *last = header->fields + header->count;
+    for (const enum field *field = header->fields; (field = append_counts(out, record, field, last)) < last; field++) {
+        if (*field != FIELD_MEASURED) {
+            pmc_perf_append_field(out, record, *field);
             text_append_char(out, ',');
-        } else {
-            for (size_t i = 0; i < column_count; i++) {
-                csv_append_cell(out, &record->columns[i]);
-                text_append_char(out, ',');
-            }
+            continue;
+        }
+        for (size_t i = 0; i < column_count; i++) {
+            csv_append_cell(out, &record->columns[i]);
+            text_append_char(out, ',');
         }
     }
     csv_end_row(out);
