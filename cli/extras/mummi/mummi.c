@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "cli/render/render.h"
+#include "cli/results/results.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -33,14 +34,17 @@ void mummi_derive(struct mummi_run *run)
         *nruntime = real(cell_value(&run->seconds) / cycles);
 }
 
-bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, enum runs which,
+bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, const struct settings *settings,
                 struct problems *problems)
 {
     if (is_directory(path)) {
         if (missing)
             problems_add(problems, PROBLEM_MISTAKE, NULL, "%s is a folder, and --missing is for saved MuMMI pages",
                          path);
-        return !missing && mummi_read_folder(runs, path, which, problems);
+        struct results *results = missing ? NULL : results_open(path, settings, problems);
+        bool has_totals = results && mummi_take_totals(runs, results_describe(results), problems);
+        results_close(results);
+        return has_totals;
     }
     struct text page = {0};
     bool is_read = read_file(path, MUMMI_PAGE_BYTE_LIMIT, &page);
@@ -109,7 +113,7 @@ bool mummi_export(const char *path, const char *missing, const struct settings *
     struct mummi_runs runs = {0};
     bool is_read =
         settings_select_nothing(settings, SETTING_COUNT, "a MuMMI row, which is of the whole run", problems) &&
-        mummi_read(&runs, path, missing, runs_asked_for(settings), problems);
+        mummi_read(&runs, path, missing, settings, problems);
     if (is_read) {
         struct renderer *out = render_into("csv", output);
         put_table(out, &runs, false);

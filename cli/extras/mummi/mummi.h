@@ -3,10 +3,10 @@
 #pragma once
 
 #include "cli/files/output_file.h"
-#include "cli/results/runs/choice.h"
 #include "common/settings.h"
 #include "counters/cpu/run_counters.h"
 #include "record/cell.h"
+#include "record/result.h"
 
 enum { MUMMI_PAGE_BYTE_LIMIT = 16 << 20, MUMMI_RUN_LIMIT = 20000 };
 
@@ -48,15 +48,15 @@ struct mummi_runs {
 
 /* Reads a folder or a file. `missing` may be NULL, or lists the columns that a page's rows lack. Returns false, with a
  * PROBLEM_MISTAKE, if there is no run to be had. */
-bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, enum runs which,
+bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, const struct settings *settings,
                 struct problems *problems);
 
 /* The same for a page's bytes; `name` stands in messages. */
 bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *bytes, size_t length, const char *missing,
                      struct problems *problems);
 
-/* The same for an output folder, which gives a run for each run id that is chosen. */
-bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems);
+/* The same for the processes of an output folder, which give a run for each run id. */
+bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result, struct problems *problems);
 
 /* Writes the PAPI table of those runs, and then the E-AMOM table, as CSV. */
 bool mummi_export(const char *path, const char *missing, const struct settings *settings, struct output_file *output,

@@ -110,7 +110,6 @@ static void add_run(struct mummi_runs *runs, const struct process *first, const 
     gathered_totals_release(&hosts);
 }
 
-bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result, struct problems *problems);
 bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result, struct problems *problems)
 {
     const struct process *processes = result->processes;
@@ -125,17 +124,4 @@ bool mummi_take_totals(struct mummi_runs *runs, const struct results_description
                      "%s has no totals of a whole run; profile the program with --run-counters " MUMMI_PRESET,
                      result->path);
     return runs->count > earlier;
-}
-
-/* GOING */
-bool mummi_read_folder(struct mummi_runs *runs, const char *path, enum runs which, struct problems *problems)
-{
-    struct output_folder folder = {0};
-    bool is_read = output_folder_choose(&folder, &path, 1, which, problems) &&
-                   mummi_take_totals(runs,
-                                     &(struct results_description){path, .processes = folder.processes,
-                                                                   .process_count = folder.process_count},
-                                     problems);
-    output_folder_release(&folder);
-    return is_read;
 }

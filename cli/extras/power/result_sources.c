@@ -134,7 +134,7 @@ static bool add_mummi_runs(struct frame *frame, const struct mummi_runs *runs, c
 bool source_read_mummi_page(struct frame *frame, const char *path, const char *missing, struct problems *problems)
 {
     struct mummi_runs runs = {0};
-    bool ok = mummi_read(&runs, path, missing, RUNS_ALL, problems) && add_mummi_runs(frame, &runs, path, problems);
+    bool ok = mummi_read(&runs, path, missing, NULL, problems) && add_mummi_runs(frame, &runs, path, problems);
     mummi_runs_destroy(&runs);
     return ok;
 }
@@ -230,9 +230,6 @@ static void set_run_group(struct frame *frame, const char *group, const char *co
         free(name);
     }
 }
-
-bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result,
-                       struct problems *problems); /* GOING */
 
 bool source_read_runs(struct frame *frame, const char *folder, const struct sources *sources, struct problems *problems)
 {
