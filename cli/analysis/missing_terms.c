@@ -50,27 +50,27 @@ static const struct sum {
       READS("gfx12*", "GL2C_EA_RDREQ_256B")}},
 };
 
-struct recording {
+struct counted_terms {
     const struct results *results;
     const char *arch;
 };
 
-static bool has(const struct recording *recording, const char *counter)
+static bool has(const struct counted_terms *recording, const char *counter)
 {
     return results_find_counter(recording->results, counter) != RESULTS_NONE;
 }
 
-static bool is_on_chip(const struct recording *recording, const struct part *part)
+static bool is_on_chip(const struct counted_terms *recording, const struct part *part)
 {
     return part->chips && chip_is_among(part->chips, recording->arch);
 }
 
-static bool is_always_zero(const struct recording *recording, const struct part *part)
+static bool is_always_zero(const struct counted_terms *recording, const struct part *part)
 {
     return part->zero_on && chip_is_among(part->zero_on, recording->arch);
 }
 
-static char *write_note(const struct recording *recording, const struct sum *sum)
+static char *write_note(const struct counted_terms *recording, const struct sum *sum)
 {
     struct text lacking = {0};
     for (const struct part *part = sum->parts; part < sum->parts + COUNT_OF(sum->parts); part++)
@@ -84,13 +84,14 @@ static char *write_note(const struct recording *recording, const struct sum *sum
     return note;
 }
 
-static void add_to_proof(const struct recording *recording, const char *counter, struct missing_term *term)
+static void add_to_proof(const struct counted_terms *recording, const char *counter, struct missing_term *term)
 {
     if (has(recording, counter))
         term->proof[term->proof_count++] = results_find_counter(recording->results, counter);
 }
 
-static struct missing_term describe(const struct recording *recording, const struct sum *sum, const struct part *own)
+static struct missing_term describe(const struct counted_terms *recording, const struct sum *sum,
+                                    const struct part *own)
 {
     struct missing_term term = {.is_always_zero = is_always_zero(recording, own), .note = write_note(recording, sum)};
     add_to_proof(recording, own->share, &term);
@@ -105,7 +106,7 @@ static struct missing_term describe(const struct recording *recording, const str
 
 bool missing_term_find(const struct results *results, const char *arch, const char *counter, struct missing_term *term)
 {
-    const struct recording recording = {results, arch};
+    const struct counted_terms recording = {results, arch};
     for (const struct sum *sum = sums; sum < sums + COUNT_OF(sums) && !has(&recording, counter); sum++) {
         const struct part *own = NULL;
         bool has_any = false;

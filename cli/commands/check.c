@@ -2,6 +2,7 @@
 #include "cli/analysis/check/reading.h"
 #include "cli/analysis/check/rules.h"
 #include "cli/files/output_file.h"
+#include "cli/formats/definitions/definition_files.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
 #include "cli/results/runs/gaps.h"
@@ -22,9 +23,7 @@ static const struct command_option options[] = {
      .argument = "[COUNTER=]PCT",
      .help = "How far all gated counters may move, or one; naming a counter, time or calls also gates it. Repeatable"},
     {.name = "expect", .argument = "RULES", .help = "Check the rules in this file"},
-    {.name = "definitions",
-     .argument = "FILE",
-     .help = "More metrics for the rules, in any of ROCm's formats or pmctap's"},
+    {.name = "definitions", .argument = "FILE", .help = "More metrics, in any of ROCm's formats or pmctap's"},
     {.name = "junit", .argument = "FILE", .help = "Also write the verdict as JUnit XML"},
     {.name = "format", .argument = "text|markdown", .help = "Print for a terminal, or for a pull request"},
 };
@@ -78,10 +77,21 @@ static bool judge_by_baseline(struct check *check)
     bool ok = tolerances_parse(&tolerances, invocation_values(check->invocation, "tolerance"), &check->problems) &&
               baseline_exists(check) && baseline_load(&expected, check->baseline, settings, &check->problems) &&
               baseline_load(&found, check->path, settings, &check->problems);
-    if (ok) {
-        set_title(check, found.devices.items, found.devices.count, check->baseline);
-        compare_with_baseline(&found, &expected, &tolerances, &check->verdict);
+    struct definitions more = {0};
+    const struct string_list *files = invocation_values(check->invocation, "definitions");
+    for (size_t i = 0; ok && i < files->count; i++) {
+        definition_file_read(&more, files->items[i], &check->problems);
+        ok = !problems_any(&check->problems, PROBLEM_MISTAKE);
     }
+    if (ok) {
+        for (size_t i = 0; i < tolerances.named_count; i++) {
+            baseline_derive(&expected, tolerances.named[i].figure, &more);
+            baseline_derive(&found, tolerances.named[i].figure, &more);
+        }
+        set_title(check, found.devices.items, found.devices.count, check->baseline);
+        compare_with_baseline(&found, &expected, &tolerances, &more, &check->verdict);
+    }
+    definitions_destroy(&more);
     baseline_release(&found);
     baseline_release(&expected);
     tolerances_release(&tolerances);
@@ -147,7 +157,7 @@ static void find_missing_counts(struct baseline *baseline, const char *path)
     struct short_list kernels = {.limit = NAMED_KERNEL_LIMIT};
     const char *last = NULL;
     for (size_t i = 0; i < baseline->launch_count; i++) {
-        const struct launch *launch = &baseline->launches[i];
+        const struct baseline_launch *launch = &baseline->launches[i];
         if (!launch->lacks_clean_counts || (last && strcmp(last, launch->kernel) == 0))
             continue;
         last = launch->kernel;
@@ -233,9 +243,6 @@ static int run_check(struct invocation *invocation)
     if (check.rules && (updates || invocation_value(invocation, "tolerance")))
         return usage_error(invocation->command,
                            "--update and --tolerance go with --baseline; a rule states its own bounds");
-    if (check.baseline && invocation_value(invocation, "definitions"))
-        return usage_error(invocation->command,
-                           "--definitions goes with --expect; a baseline compares what was recorded");
     if (junit && (output_would_replace(junit, check.path) ||
                   output_would_replace(junit, check.rules ? check.rules : check.baseline)))
         return usage_error(invocation->command, "--junit %s would replace a file that is read; choose another name",
@@ -251,7 +258,7 @@ static int run_check(struct invocation *invocation)
 const struct command check_command = {
     .name = "check",
     .usage = "PATH --baseline PATH [--update] [--tolerance [COUNTER=]PCT] [--junit FILE]\n"
-             "PATH --expect RULES [--definitions FILE] [--junit FILE]",
+             "PATH --expect RULES [--junit FILE]",
     .summary = "Fail a test suite when a kernel's counts change, or break a rule",
     .details = "With --baseline it compares the calls and the medians of each kernel and launch shape. Counters that "
                "follow from the code gate tightly, those behind a cache loosely, and times and CPU counters only if "

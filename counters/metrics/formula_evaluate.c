@@ -14,12 +14,12 @@ struct evaluation {
     bool divided_by_zero;
 };
 
-struct span {
+struct sample_span {
     const uint64_t *values;
     uint32_t count;
 };
 
-static inline struct span samples_of(struct evaluation *evaluation, int counter, uint32_t instance)
+static inline struct sample_span samples_of(struct evaluation *evaluation, int counter, uint32_t instance)
 {
     const struct counter_place *place = &evaluation->samples->places[counter];
     instance_set below = ((instance_set)1 << instance) - 1;
@@ -27,7 +27,7 @@ static inline struct span samples_of(struct evaluation *evaluation, int counter,
     uint32_t rank = (place->instances & below) == below ? instance : instance_set_count(place->instances & below);
     const uint32_t *first = evaluation->samples->first + place->first_event + rank;
     evaluation->is_missing |= first[0] == first[1];
-    return (struct span){evaluation->samples->values + first[0], first[1] - first[0]};
+    return (struct sample_span){evaluation->samples->values + first[0], first[1] - first[0]};
 }
 
 static uint32_t count_instances(const struct evaluation *evaluation, int counter)
@@ -37,7 +37,7 @@ static uint32_t count_instances(const struct evaluation *evaluation, int counter
 
 static inline uint64_t sum_channel(struct evaluation *evaluation, int counter, uint32_t instance, uint32_t xcc)
 {
-    struct span span = samples_of(evaluation, counter, instance);
+    struct sample_span span = samples_of(evaluation, counter, instance);
     if (xcc != EVERY_XCC) {
         evaluation->is_missing |= span.count % evaluation->set->chip.device.xccs != 0;
         span.count /= evaluation->set->chip.device.xccs;
@@ -111,7 +111,7 @@ static double read_sample(struct evaluation *evaluation, int counter)
     uint32_t index = 0;
     for (unsigned d = DIMENSION_XCC; d <= DIMENSION_WGP; d++)
         index = index * sizes[d] + at[d];
-    struct span span = samples_of(evaluation, counter, at[DIMENSION_INSTANCE]);
+    struct sample_span span = samples_of(evaluation, counter, at[DIMENSION_INSTANCE]);
     evaluation->is_missing |= index >= span.count;
     return evaluation->is_missing ? 0 : (double)span.values[index];
 }
@@ -156,7 +156,7 @@ static double reduce_counter(struct evaluation *evaluation, int counter, enum re
 {
     struct reducer reducer = {.reduction = reduction};
     for (uint32_t instance = 0; instance < count_instances(evaluation, counter); instance++) {
-        struct span span = samples_of(evaluation, counter, instance);
+        struct sample_span span = samples_of(evaluation, counter, instance);
         for (uint32_t i = 0; i < span.count; i++)
             reducer_add(&reducer, (double)span.values[i]);
     }

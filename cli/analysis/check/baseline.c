@@ -9,7 +9,8 @@
 
 #define MEDIAN 0.5
 
-void baseline_add_median(struct baseline *baseline, struct launch *launch, const char *figure, long double value)
+void baseline_add_median(struct baseline *baseline, struct baseline_launch *launch, const char *figure,
+                         long double value)
 {
     const struct string_map_entry *entry = string_map_insert(&baseline->figures, figure, strlen(figure), NULL);
     /* No more digits than the file keeps, or a run would differ from its own baseline. */
@@ -32,7 +33,7 @@ static char *copy_as_utf8(const char *name)
     return text_release(&text);
 }
 
-static void add_counters(struct baseline *baseline, struct launch *launch,
+static void add_counters(struct baseline *baseline, struct baseline_launch *launch,
                          const struct results_description *description, const struct shape *shape)
 {
     bool lacks_some = shape->polluted == shape->rows;
@@ -53,12 +54,12 @@ static void add_counters(struct baseline *baseline, struct launch *launch,
 static void add_launch(struct baseline *baseline, const struct results *results, const struct shape *shape)
 {
     const struct results_description *description = results_describe(results);
-    struct launch *launch = APPEND(baseline->launches, baseline->launch_count);
-    *launch = (struct launch){.kernel = copy_as_utf8(shape->kernel),
-                              .grid_size = shape->grid_size,
-                              .workgroup_size = shape->workgroup_size,
-                              .calls = shape->calls,
-                              .polluted = shape->polluted};
+    struct baseline_launch *launch = APPEND(baseline->launches, baseline->launch_count);
+    *launch = (struct baseline_launch){.kernel = copy_as_utf8(shape->kernel),
+                                       .grid_size = shape->grid_size,
+                                       .workgroup_size = shape->workgroup_size,
+                                       .calls = shape->calls,
+                                       .polluted = shape->polluted};
     if (shape->device) {
         struct device device = {.compute_units = shape->device->compute_units};
         device_set_names(&device, shape->device->arch, shape->device->product);
@@ -99,7 +100,7 @@ bool baseline_from_results(struct baseline *baseline, const char *path, const st
     return status == RESULTS_END;
 }
 
-int launches_compare(const struct launch *one, const struct launch *other)
+int launches_compare(const struct baseline_launch *one, const struct baseline_launch *other)
 {
     int order = strcmp(one->kernel, other->kernel);
     if (order == 0 && one->grid_size != other->grid_size)
@@ -110,7 +111,7 @@ int launches_compare(const struct launch *one, const struct launch *other)
 
 static int compare_fully(const void *left, const void *right)
 {
-    const struct launch *one = left, *other = right;
+    const struct baseline_launch *one = left, *other = right;
     int order = launches_compare(one, other);
     order = order ? order : strcmp(one->arch, other->arch);
     return order ? order : (one->compute_units > other->compute_units) - (one->compute_units < other->compute_units);
@@ -120,6 +121,54 @@ void baseline_sort(struct baseline *baseline)
 {
     if (baseline->launch_count > 1)
         qsort(baseline->launches, baseline->launch_count, sizeof *baseline->launches, compare_fully);
+}
+
+static bool find_median(void *context, const char *name, size_t *place)
+{
+    const struct string_map *figures = context;
+    for (*place = 0; *place < figures->count; ++*place)
+        if (name_means_counter(name, figures->entries[*place].key))
+            return true;
+    return false;
+}
+
+static double read_median(const void *context, size_t place)
+{
+    const struct baseline_launch *launch = context;
+    for (size_t i = 0; i < launch->median_count; i++)
+        if (launch->medians[i].figure == place)
+            return (double)launch->medians[i].value;
+    return NAN;
+}
+
+static void derive_for_device(struct baseline *baseline, const struct device *device, const char *name,
+                              const struct definitions *more, struct string_map *recorded)
+{
+    struct catalog *catalog = catalog_create(device->arch, more);
+    struct formula_set set = {.catalog = catalog, .provider = {find_median, recorded}};
+    device_describe_chip(device, &set.chip);
+    const struct formula *formula = catalog_find(catalog, name) ? formula_set_add_text(&set, name) : NULL;
+    for (size_t i = 0; formula && i < baseline->launch_count; i++) {
+        struct baseline_launch *launch = &baseline->launches[i];
+        double value;
+        if (strcmp(launch->arch, device->arch) == 0 && launch->compute_units == device->compute_units &&
+            formula_compute(formula, read_median, launch, &value) == FORMULA_OK)
+            baseline_add_median(baseline, launch, name, value);
+    }
+    formula_set_destroy(&set);
+    catalog_destroy(catalog);
+}
+
+void baseline_derive(struct baseline *baseline, const char *name, const struct definitions *more)
+{
+    size_t place;
+    if (find_median(&baseline->figures, name, &place))
+        return;
+    for (size_t i = 0, recorded = baseline->figures.count; i < baseline->devices.count; i++) {
+        /* Without the metric itself, which an earlier device may have added. */
+        struct string_map figures = {baseline->figures.entries, .count = recorded};
+        derive_for_device(baseline, &baseline->devices.items[i], name, more, &figures);
+    }
 }
 
 bool baseline_load(struct baseline *baseline, const char *path, const struct settings *settings,

@@ -17,7 +17,7 @@ struct median {
     long double value;
 };
 
-struct launch {
+struct baseline_launch {
     char *kernel;
     uint64_t grid_size, workgroup_size;
     char arch[DEVICE_ARCH_SIZE];
@@ -32,8 +32,8 @@ struct launch {
 struct baseline {
     struct device_list devices; /* those with launches; only arch, product and compute_units count */
     char *rocm_version;
-    struct string_map figures; /* names; the median duration stands among the counters, as TIME_VALUE */
-    struct launch *launches;   /* by kernel, then shape */
+    struct string_map figures;        /* names; the median duration stands among the counters, as TIME_VALUE */
+    struct baseline_launch *launches; /* by kernel, then shape */
     size_t launch_count;
     struct string_list gaps;
     bool has_only_empty_counters;
@@ -44,9 +44,10 @@ bool baseline_from_results(struct baseline *baseline, const char *path, const st
 void baseline_release(struct baseline *baseline);
 
 /* Orders by kernel, grid and workgroup. */
-int launches_compare(const struct launch *one, const struct launch *other);
+int launches_compare(const struct baseline_launch *one, const struct baseline_launch *other);
 void baseline_sort(struct baseline *baseline);
-void baseline_add_median(struct baseline *baseline, struct launch *launch, const char *figure, long double value);
+void baseline_add_median(struct baseline *baseline, struct baseline_launch *launch, const char *figure,
+                         long double value);
 
 /* The file that --update writes: JSON, a figure a line and in a fixed order, so that its diffs can be read. */
 bool is_baseline_file(const char *path);
@@ -57,10 +58,13 @@ void baseline_format(const struct baseline *baseline, struct text *out);
 bool baseline_parse(struct baseline *baseline, const char *bytes, size_t length, const char *path,
                     const struct settings *settings, struct problems *problems);
 
+/* Adds a metric that is no figure yet, wherever it follows from a launch's medians. */
+void baseline_derive(struct baseline *baseline, const char *name, const struct definitions *more);
+
 /* From such a file, or from any result. */
 bool baseline_load(struct baseline *baseline, const char *path, const struct settings *settings,
                    struct problems *problems);
 
 /* Adds a case for each kernel and launch shape of either. */
 void compare_with_baseline(const struct baseline *found, const struct baseline *expected, struct tolerances *tolerances,
-                           struct verdict *verdict);
+                           const struct definitions *more, struct verdict *verdict);

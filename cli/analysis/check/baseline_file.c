@@ -64,7 +64,7 @@ static void put_number(struct json_writer *json, const char *key, long double va
         json_put_string(json, key, format_figure(value).text);
 }
 
-static void put_launch(struct json_writer *json, const struct baseline *baseline, const struct launch *launch)
+static void put_launch(struct json_writer *json, const struct baseline *baseline, const struct baseline_launch *launch)
 {
     json_put_object(json, NULL);
     json_put_string(json, "name", launch->kernel);
@@ -149,9 +149,9 @@ static const char *read_launch(struct baseline *baseline, json_t *object, const 
         return "name";
     if (!selection_takes_kernel(selection, kernel))
         return NULL;
-    struct launch *launch = APPEND(baseline->launches, baseline->launch_count);
+    struct baseline_launch *launch = APPEND(baseline->launches, baseline->launch_count);
     struct device device = read_device(object);
-    *launch = (struct launch){.kernel = copy_string(kernel), .compute_units = device.compute_units};
+    *launch = (struct baseline_launch){.kernel = copy_string(kernel), .compute_units = device.compute_units};
     memcpy(launch->arch, device.arch, sizeof launch->arch);
     if (!read_count(object, "grid_size", &launch->grid_size))
         return "grid_size";

@@ -12,7 +12,7 @@
 enum { NAMED_COUNTER_LIMIT = 6 };
 #define NO_FIGURE SIZE_MAX
 
-struct comparison {
+struct baseline_comparison {
     const struct baseline *found, *expected;
     struct verdict *verdict;
     struct gate calls_gate;
@@ -86,11 +86,12 @@ static void add_note(struct verdict *verdict, const char *lead, struct short_lis
     free(list);
 }
 
-static void choose_gates(struct comparison *comparison, struct tolerances *tolerances)
+static void choose_gates(struct baseline_comparison *comparison, struct tolerances *tolerances,
+                         const struct definitions *more)
 {
     const struct string_map *expected = &comparison->expected->figures, *found = &comparison->found->figures;
     const struct device_list *devices = &comparison->expected->devices;
-    struct catalog *catalog = catalog_create(devices->count == 1 ? devices->items[0].arch : NULL, NULL);
+    struct catalog *catalog = catalog_create(devices->count == 1 ? devices->items[0].arch : NULL, more);
     struct short_list ungated = {.limit = NAMED_COUNTER_LIMIT}, unknown = {.limit = NAMED_COUNTER_LIMIT};
     comparison->calls_gate = tolerances_gate(tolerances, catalog, CALLS_FIGURE);
     for (size_t i = 0; i < expected->count; i++) {
@@ -129,8 +130,8 @@ static void compare_figure(struct check_case *check_case, const char *name, cons
 }
 
 /* Returns how many were compared. */
-static size_t compare_medians(struct comparison *comparison, struct check_case *check_case, const struct launch *found,
-                              const struct launch *expected)
+static size_t compare_medians(struct baseline_comparison *comparison, struct check_case *check_case,
+                              const struct baseline_launch *found, const struct baseline_launch *expected)
 {
     for (size_t i = 0; i < comparison->found->figures.count; i++)
         comparison->values[i] = NAN;
@@ -161,7 +162,7 @@ static size_t compare_medians(struct comparison *comparison, struct check_case *
     return compared;
 }
 
-static struct check_case *add_case(struct comparison *comparison, const struct launch *launch)
+static struct check_case *add_case(struct baseline_comparison *comparison, const struct baseline_launch *launch)
 {
     char *name = describe_launch(launch->kernel, launch->grid_size, launch->workgroup_size);
     bool has_models = comparison->expected->devices.count > 1;
@@ -171,7 +172,8 @@ static struct check_case *add_case(struct comparison *comparison, const struct l
     return check_case;
 }
 
-static void compare_launches(struct comparison *comparison, const struct launch *found, const struct launch *expected)
+static void compare_launches(struct baseline_comparison *comparison, const struct baseline_launch *found,
+                             const struct baseline_launch *expected)
 {
     struct check_case *check_case = add_case(comparison, found);
     if (comparison->is_whole)
@@ -199,7 +201,7 @@ static bool has_kernel_near(const struct baseline *baseline, size_t at, const ch
            (at > 0 && strcmp(baseline->launches[at - 1].kernel, kernel) == 0);
 }
 
-static void report_unpaired(struct comparison *comparison, const struct launch *launch, bool is_new,
+static void report_unpaired(struct baseline_comparison *comparison, const struct baseline_launch *launch, bool is_new,
                             bool kernel_is_in_both)
 {
     if (kernel_is_in_both && (launch->grid_size == 0 || launch->workgroup_size == 0) && !comparison->verdict->whole_run)
@@ -213,7 +215,7 @@ static void report_unpaired(struct comparison *comparison, const struct launch *
                    is_new ? "now, and none in the baseline" : "in the baseline, and none now");
 }
 
-static int order_of(const struct launch *found, const struct launch *expected)
+static int order_of(const struct baseline_launch *found, const struct baseline_launch *expected)
 {
     int order = launches_compare(found, expected);
     if (order != 0 || !*found->arch || !*expected->arch ||
@@ -223,7 +225,7 @@ static int order_of(const struct launch *found, const struct launch *expected)
     return order ? order : found->compute_units < expected->compute_units ? -1 : 1;
 }
 
-static void compare_all_launches(struct comparison *comparison)
+static void compare_all_launches(struct baseline_comparison *comparison)
 {
     const struct baseline *found = comparison->found, *expected = comparison->expected;
     for (size_t here = 0, there = 0; here < found->launch_count || there < expected->launch_count;) {
@@ -243,7 +245,7 @@ static void compare_all_launches(struct comparison *comparison)
     }
 }
 
-static bool asks_for_calls(const struct tolerances *tolerances)
+static bool asks_for_calls(const struct tolerances *tolerances, const struct definitions *more)
 {
     for (size_t i = 0; i < tolerances->named_count; i++)
         if (strcasecmp(tolerances->named[i].figure, CALLS_FIGURE) == 0)
@@ -252,7 +254,7 @@ static bool asks_for_calls(const struct tolerances *tolerances)
 }
 
 void compare_with_baseline(const struct baseline *found, const struct baseline *expected, struct tolerances *tolerances,
-                           struct verdict *verdict)
+                           const struct definitions *more, struct verdict *verdict)
 {
     for (size_t i = 0; i < found->gaps.count; i++)
         verdict_set_unsound(verdict, "%s", found->gaps.items[i]);
@@ -261,12 +263,12 @@ void compare_with_baseline(const struct baseline *found, const struct baseline *
     if (!compare_machines(found, expected, verdict))
         return;
 
-    struct comparison comparison = {
+    struct baseline_comparison comparison = {
         .found = found, .expected = expected, .verdict = verdict, .is_whole = !verdict->whole_run};
     comparison.gates = allocate(expected->figures.count, sizeof *comparison.gates);
     comparison.found_figures = allocate(expected->figures.count, sizeof *comparison.found_figures);
     comparison.values = allocate(found->figures.count, sizeof *comparison.values);
-    choose_gates(&comparison, tolerances);
+    choose_gates(&comparison, tolerances, more);
     compare_all_launches(&comparison);
     if (comparison.compared == 0 && verdict_outcome(verdict) == OUTCOME_PASSED && !asks_for_calls(tolerances))
         verdict_set_unsound(verdict, "no counter was compared: count some that repeat, such as -c instructions,memory, "

@@ -24,7 +24,7 @@ struct trial {
     struct string_map judged_shapes; /* those with a dispatch that had all the counters */
 };
 
-struct shape_key {
+struct judged_shape {
     const char *kernel; /* the results keep one copy of each name */
     uint64_t grid_size, workgroup_size;
     const struct device *device;
@@ -42,7 +42,7 @@ static enum answer evaluate(const struct trial *trial, struct sample sample, dou
     return is_undefined ? ANSWER_UNDEFINED : condition_holds(trial->condition, values) ? ANSWER_HOLDS : ANSWER_BROKEN;
 }
 
-static void append_place(struct text *out, struct sample sample, const struct shape_key *key)
+static void append_place(struct text *out, struct sample sample, const struct judged_shape *key)
 {
     const struct cell *numbers = sample.dispatch ? sample.dispatch->numbers : NULL;
     if (numbers && numbers[FIELD_RANK].kind != CELL_EMPTY)
@@ -63,7 +63,7 @@ static const char *why_unmeasured(const struct shape *shape)
            "them all";
 }
 
-static char *describe_answer(const struct trial *trial, struct sample sample, const struct shape_key *key,
+static char *describe_answer(const struct trial *trial, struct sample sample, const struct judged_shape *key,
                              enum answer answer, const double *values)
 {
     struct text text = {0}, operands = {0};
@@ -87,7 +87,7 @@ static char *describe_answer(const struct trial *trial, struct sample sample, co
     return text_release(&text);
 }
 
-static void record(struct trial *trial, struct sample sample, const struct shape_key *key, enum answer answer,
+static void record(struct trial *trial, struct sample sample, const struct judged_shape *key, enum answer answer,
                    const double *values)
 {
     if (trial->answers[answer]++ < EXAMPLE_LIMIT && answer != ANSWER_HOLDS)
@@ -102,15 +102,15 @@ static void try_dispatch(struct trial *trial, struct sample sample)
     enum answer answer = evaluate(trial, sample, values);
     if (answer == ANSWER_UNMEASURED)
         return;
-    struct shape_key key = {dispatch->kernel, dispatch->numbers[FIELD_GRID_SIZE].count,
-                            dispatch->numbers[FIELD_WORKGROUP_SIZE].count, dispatch->device};
+    struct judged_shape key = {dispatch->kernel, dispatch->numbers[FIELD_GRID_SIZE].count,
+                               dispatch->numbers[FIELD_WORKGROUP_SIZE].count, dispatch->device};
     string_map_insert(&trial->judged_shapes, &key, sizeof key, NULL);
     record(trial, sample, &key, answer, values);
 }
 
 static void try_medians(struct trial *trial, const struct shape *shape)
 {
-    struct shape_key key = {shape->kernel, shape->grid_size, shape->workgroup_size, shape->device};
+    struct judged_shape key = {shape->kernel, shape->grid_size, shape->workgroup_size, shape->device};
     if (string_map_find(&trial->judged_shapes, &key, sizeof key))
         return;
     double values[CONDITION_TERM_LIMIT] = {0};

@@ -4,6 +4,7 @@
 #include "common/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 struct aggregate *check_aggregate_create(const struct results *results)
 {
@@ -27,8 +28,11 @@ void check_find_gaps(const struct results *results, struct group *const *groups,
                      struct string_list *gaps)
 {
     const struct results_description *description = results_describe(results);
-    for (size_t i = 0; i < description->gaps.count; i++)
-        string_list_take(gaps, format_string("%s is partial: %s", description->path, description->gaps.items[i]));
+    for (size_t i = 0; i < description->missing.count; i++) {
+        char *gap = gap_describe(&description->missing.items[i]);
+        string_list_take(gaps, format_string("%s is partial: %s", description->path, gap));
+        free(gap);
+    }
     if (group_count == 0)
         string_list_take(gaps, format_string("%s has no dispatch%s", description->path,
                                              description->rows_read > 0 ? " that the selection takes" : "es"));

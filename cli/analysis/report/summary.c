@@ -152,11 +152,10 @@ static void note_partitions(struct report *report)
 static void add_caveats(struct report *report)
 {
     const struct results_description *description = report->description;
-    for (size_t i = 0; i < description->gaps.count; i++)
-        string_list_add(&report->gaps, description->gaps.items[i]);
+    gaps_describe(&description->missing, &report->gaps);
     if (report->run.unfinished > 0)
-        string_list_take(&report->gaps, format_string("the whole run's totals lack %zu process%s that ended early",
-                                                      report->run.unfinished, report->run.unfinished == 1 ? "" : "es"));
+        string_list_take(&report->gaps,
+                         gap_describe(&(struct gap){GAP_TOTALS_UNREAD, .count = report->run.unfinished}));
     if (report->flagged > 0)
         note_flags(report);
     if (has_estimate(report))

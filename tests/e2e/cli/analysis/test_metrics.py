@@ -51,6 +51,18 @@ def test_rules_take_metrics_after_the_run(tmp_path):
     assert "stored_per_item is missing" in expect(tmp_path, "wide: stored_per_item <= 8", 3)
 
 
+@pytest.mark.parametrize("tolerance, status, said", [
+    ("l2_hit_rate=5", 1, "l2_hit_rate is 50, and was 75"), ("l2_hit_rate=40", 0, ""),
+    ("lookups=0", 0, ""), ("memory_read=5", 3, "the baseline has no such counter")])
+def test_a_tolerance_gates_a_metric_that_was_not_recorded(tmp_path, tolerance, status, said):
+    write_process(tmp_path / "before", [row(0, TCC_HIT=3, TCC_MISS=1)])
+    write_process(tmp_path / "after", [row(0, TCC_HIT=2, TCC_MISS=2)])
+    (tmp_path / "mine.txt").write_text("metric lookups TCC_HIT + TCC_MISS")
+    pmctap("check", "before", "--baseline", "base.json", "--update", cwd=tmp_path)
+    assert said in pmctap("check", "after", "--baseline", "base.json", "--definitions", "mine.txt",
+                          "--tolerance", tolerance, cwd=tmp_path, status=status).stdout
+
+
 @pytest.mark.parametrize("definitions, status, said", [
     ("metric hits 2 * TCC_HIT", 0, "not showing hits: metric hits (mine.txt:1): TCC_HIT was not counted"),
     ("metric bad 2 *", 0, "not showing bad: metric bad (mine.txt:1): expected a name"),
