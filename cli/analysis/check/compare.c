@@ -245,7 +245,7 @@ static void compare_all_launches(struct baseline_comparison *comparison)
     }
 }
 
-static bool asks_for_calls(const struct tolerances *tolerances, const struct definitions *more)
+static bool asks_for_calls(const struct tolerances *tolerances)
 {
     for (size_t i = 0; i < tolerances->named_count; i++)
         if (strcasecmp(tolerances->named[i].figure, CALLS_FIGURE) == 0)

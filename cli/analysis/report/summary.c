@@ -189,7 +189,7 @@ struct report *report_create(const char *path, const struct report_request *requ
         return NULL;
     struct report *report = allocate(1, sizeof *report);
     *report = (struct report){.view = request->view, .results = results, .description = results_describe(results)};
-    whole_run_read(&report->run, path, request->settings);
+    whole_run_gather(&report->run, report->description, request->settings);
     bool is_possible = can_group(report);
     if (is_possible)
         create_aggregates(report);

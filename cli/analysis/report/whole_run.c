@@ -1,7 +1,5 @@
 #include "cli/analysis/report/whole_run.h"
 
-#include "cli/results/runs/choice.h"
-#include "cli/results/runs/folder.h"
 #include "cli/results/runs/owner_totals.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -122,18 +120,6 @@ void whole_run_gather(struct whole_run *run, const struct results_description *d
     gathered_totals_release(&ranks);
     gathered_totals_release(&hosts);
     number_set_destroy(&selected);
-}
-
-/* GOING */
-void whole_run_read(struct whole_run *run, const char *path, const struct settings *settings)
-{
-    struct output_folder folder = {0};
-    bool is_read = is_directory(path) && output_folder_choose(&folder, &path, 1, runs_asked_for(settings), NULL);
-    whole_run_gather(run,
-                     &(struct results_description){path, .processes = folder.processes,
-                                                   .process_count = is_read ? folder.process_count : 0},
-                     settings);
-    output_folder_release(&folder);
 }
 
 void whole_run_release(struct whole_run *run)

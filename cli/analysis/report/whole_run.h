@@ -39,8 +39,6 @@ struct whole_run {
 /* Finds nothing unless the result is a folder of pmctap's. Of the selection, --ranks counts. */
 void whole_run_gather(struct whole_run *run, const struct results_description *description,
                       const struct settings *settings);
-/* GOING */
-void whole_run_read(struct whole_run *run, const char *path, const struct settings *settings);
 void whole_run_release(struct whole_run *run);
 
 /* These two give NULL if there is none. */
