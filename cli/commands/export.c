@@ -25,6 +25,8 @@ struct export_job {
     const struct invocation *invocation;
     const char *path;
     const struct format *format; /* NULL for MuMMI's, which has no records */
+    bool is_stall_trace;
+    bool adds_metrics;
     struct output_file output;
     struct problems problems;
     bool has_later_passes;
@@ -40,7 +42,7 @@ struct added_metrics {
 static bool add_metrics(struct added_metrics *added, struct results *results, struct export_job *job)
 {
     const char *list = invocation_value(job->invocation, "metrics");
-    if (!list && !invocation_value(job->invocation, "definitions"))
+    if (!job->adds_metrics)
         return true;
     added->vocabulary = vocabulary_create(results, invocation_values(job->invocation, "definitions"), &job->problems);
     struct string_list names = {0}, columns = {0};
@@ -132,7 +134,7 @@ static bool export_path(struct export_job *job, const char *missing)
     const struct settings *settings = &job->invocation->settings;
     if (!job->format)
         return mummi_export(job->path, missing, settings, &job->output, &job->problems);
-    if (job->format == format_named("perfetto") && is_stall_trace(job->path))
+    if (job->is_stall_trace)
         return stall_trace_export(job->path, settings, &job->output, &job->problems);
     return export_results(job);
 }
@@ -149,6 +151,10 @@ static int run_export(struct invocation *invocation)
         return usage_error(invocation->command, "export needs --format " FORMAT_NAMES);
     if (missing && job.format)
         return usage_error(invocation->command, "--missing goes with --format mummi");
+    job.is_stall_trace = same_string(name, "perfetto") && is_stall_trace(job.path);
+    job.adds_metrics = invocation_value(invocation, "metrics") || invocation_value(invocation, "definitions");
+    if (job.adds_metrics && (!job.format || job.format->is_summary || job.is_stall_trace))
+        return usage_error(invocation->command, "--metrics and --definitions go with an export of single dispatches");
     if (target && output_would_replace(target, job.path))
         return usage_error(invocation->command, "-o %s would replace the result that is read; choose another name",
                            target);

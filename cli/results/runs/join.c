@@ -238,7 +238,7 @@ static enum results_status next_record(struct record_source *state)
     struct row_decoder *decoder = &source->decoder;
     const struct joined_row *row;
     enum table_status status = join_next(source->join, &row);
-    if (status == TABLE_ROW) {
+    if (status == TABLE_ROW && row->first) {
         decoder->origin = row->first->table;
         for (const struct measured_column *at = decoder->measured, *end = at + decoder->measured_count; at < end; at++)
             source->was_counted[at->to] = source->is_of_gpu[at->to] & (row->cells[at->from].text != NULL);

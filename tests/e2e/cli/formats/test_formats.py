@@ -127,6 +127,7 @@ def test_export_adds_metrics_after_the_run(tmp_path):
     assert list(one[0])[17:-4] == ["SQ_WAVES", "SQ_INSTS", "twice"]
     refusal = pmctap("export", "in.csv", "--format", "long", "--metrics", "l2_hit_rate", cwd=tmp_path, status=2)
     assert "cannot add l2_hit_rate" in refusal.stderr
+    pmctap("export", "in.csv", "--format", "rocprof-stats", "--definitions", "own.txt", cwd=tmp_path, status=2)
 
 
 @pytest.mark.parametrize("name", ["rocprof.csv", "compute_long.csv"])
