@@ -4,7 +4,6 @@ import json
 import pytest
 
 from cpu_support import CLOCK, FAULTS, define_events, node_drawing_250_watts, write_tree
-from generated_results import write_process
 from harness import PMCTAP, PMCTAP_MPIRUN, mpirun, processes, reference_data, run, workload
 
 
@@ -98,7 +97,7 @@ def test_ranks_are_averaged_wrappers_added_and_killed_ranks_left_out(tmp_path):
 
 
 def test_a_folder_without_totals_is_refused_with_the_remedy(tmp_path):
-    write_process(tmp_path)
+    write_tree(tmp_path, {"a-1/process.json": json.dumps({"format_version": 1, "pid": 1, "finished": True})})
     result = run([PMCTAP, "export", ".", "--format", "mummi"], tmp_path, status=2)
     assert result.stdout == "" and "--run-counters mummi" in result.stderr
 
