@@ -41,8 +41,7 @@ struct results_description {
     const char *command;
 
     /* These grow while records are read, and are final at the end. */
-    struct gaps missing;     /* none for a whole result */
-    struct string_list gaps; /* GOING */
+    struct gaps missing; /* none for a whole result */
     uint64_t rows_read;
     uint64_t rows_selected;
 };

@@ -46,8 +46,6 @@ static void add_gaps(struct results *results, const struct gaps *gaps)
 {
     gaps_add_all(&results->description.missing, gaps);
     gaps_warn(gaps, results->problems);
-    string_list_destroy(&results->description.gaps);                          /* GOING */
-    gaps_describe(&results->description.missing, &results->description.gaps); /* GOING */
 }
 
 static void add_gap(struct results *results, struct gap gap)
@@ -296,7 +294,6 @@ void results_close(struct results *results)
     filter_release(&results->filter);
     result_counters_release(&results->description);
     gaps_destroy(&results->description.missing);
-    string_list_destroy(&results->description.gaps); /* GOING */
     record_buffer_release(&results->buffer);
     result_files_release(&results->files);
     gpu_directory_release(&results->gpus);
