@@ -21,7 +21,7 @@ struct launch_options {
     const struct selection *selection;
 };
 
-enum ending {
+enum way_to_end {
     ENDING_EXIT_BEGINS, /* exit was called; the program's handlers may still launch. */
     ENDING_EXIT,        /* Nothing of the program is left to run. */
     ENDING_AT_ONCE,     /* _exit. This and those below may come from a signal handler or a vfork child. */
@@ -49,7 +49,7 @@ struct intercept_callbacks {
      * thread, the packet handler too. */
     void (*miss_kernels)(void);
 
-    void (*ending)(enum ending ending);
+    void (*ending)(enum way_to_end ending);
 
     /* The program is about to end the processes that kill(`target`) reaches. Safe in a signal handler. */
     void (*killing)(pid_t target);

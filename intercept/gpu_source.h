@@ -46,7 +46,7 @@ struct gpu_source {
     const struct source_pass *(*prepare)(const struct source_gpu *gpu, const struct pass *pass, char **why);
 
     /* Delivers the rows that this ending leaves time for. Safe in a signal handler. */
-    void (*drain)(enum ending ending);
+    void (*drain)(enum way_to_end ending);
     /* At the end: adds a warning for each cause of missing rows that only the source knows. */
     void (*explain)(struct problems *problems);
     /* The child drops what it inherited, and stops none of it. */

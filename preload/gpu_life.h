@@ -8,7 +8,7 @@
 void gpu_at_start(void);
 
 /* Waits for the rows that this ending leaves time for. Safe in a signal handler. */
-void gpu_at_ending(enum ending ending);
+void gpu_at_ending(enum way_to_end ending);
 
 /* Adds a warning for each way in which the result is emptier than the user will expect. */
 void gpu_explain_silence(const struct recording *recording, struct problems *problems);

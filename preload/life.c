@@ -59,7 +59,7 @@ static void report(struct problems *problems)
     recording_report(recording_current(), problems);
 }
 
-static void ending(enum ending ending)
+static void ending(enum way_to_end ending)
 {
     static const enum writer_task tasks[] = {
         [ENDING_EXIT_BEGINS] = TASK_SAVE, [ENDING_EXIT] = TASK_FINISH,        [ENDING_AT_ONCE] = TASK_FINISH,

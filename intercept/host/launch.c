@@ -16,7 +16,7 @@
 
 enum { UNWANTED_BITS = 9 };
 
-struct launch {
+struct thread_launch {
     unsigned depth;
     uint32_t tid;
     const struct launch_options *options;
@@ -27,7 +27,7 @@ struct launch {
     uint64_t reading[CPU_COUNTER_LIMIT];
 };
 
-static _Thread_local struct launch mine;
+static _Thread_local struct thread_launch mine;
 static const void *_Atomic unwanted[1 << UNWANTED_BITS];
 static atomic_bool any_seen;
 static atomic_bool any_tied;
@@ -233,7 +233,7 @@ uint32_t current_tid(void)
 void launch_after_fork(void)
 {
     /* HIP 5.2 may fork inside a launch, to run its compiler. */
-    mine = (struct launch){.depth = mine.depth};
+    mine = (struct thread_launch){.depth = mine.depth};
     any_seen = false;
     any_tied = false;
     deferred.on_their_way = 0;

@@ -16,8 +16,8 @@
 enum { DEPTH_LIMIT = 64, SHOWN_RANGE_LIMIT = 64, NAME_LIMIT = 4096 };
 
 /* From roctxRangeStartA: it belongs to no thread, and so encloses the launches of all. */
-struct open_range {
-    struct open_range *older;
+struct started_range {
+    struct started_range *older;
     uint64_t id;
     bool is_selected;
     char name[];
@@ -33,7 +33,7 @@ enum pause_state { AS_AT_START, PAUSED, RESUMED };
 static struct {
     pthread_mutex_t lock;
     _Atomic uint64_t changes;
-    struct open_range *newest;
+    struct started_range *newest;
     size_t selected_count;
     uint64_t last_id;
     enum pause_state pause;
@@ -90,7 +90,7 @@ static struct region *region_create(const char *path, bool is_selected)
     return region;
 }
 
-static void append_open_ranges(struct text *path, const struct open_range *newest, size_t most)
+static void append_open_ranges(struct text *path, const struct started_range *newest, size_t most)
 {
     if (!newest || most == 0)
         return;
@@ -197,10 +197,10 @@ EXPORTED int roctxRangePop(void)
     return real ? real() : level;
 }
 
-static struct open_range *open_range_create(const char *name)
+static struct started_range *started_range_create(const char *name)
 {
     size_t length = strnlen(name, NAME_LIMIT);
-    struct open_range *range = allocate(1, sizeof *range + length + 1);
+    struct started_range *range = allocate(1, sizeof *range + length + 1);
     memcpy(range->name, name, length);
     range->is_selected = selects(range->name);
     return range;
@@ -211,7 +211,7 @@ EXPORTED uint64_t roctxRangeStartA(const char *name)
     static void *_Atomic cache;
     uint64_t (*real)(const char *) = find_real(&cache, __func__);
     uint64_t id = real ? real(name) : 0;
-    struct open_range *range = memory_is_short() ? NULL : open_range_create(name ? name : "");
+    struct started_range *range = memory_is_short() ? NULL : started_range_create(name ? name : "");
     pthread_mutex_lock(&shared.lock);
     id = real ? id : ++shared.last_id;
     if (range) {
@@ -229,10 +229,10 @@ EXPORTED void roctxRangeStop(uint64_t id)
     static void *_Atomic cache;
     void (*real)(uint64_t) = find_real(&cache, __func__);
     pthread_mutex_lock(&shared.lock);
-    struct open_range **link = &shared.newest;
+    struct started_range **link = &shared.newest;
     while (*link && (*link)->id != id)
         link = &(*link)->older;
-    struct open_range *range = *link;
+    struct started_range *range = *link;
     if (range) {
         *link = range->older;
         shared.selected_count -= range->is_selected;

@@ -9,11 +9,11 @@ struct hsa_functions hsa;
 
 static struct root_table *bound;
 
-enum table { CORE, AMD };
+enum api_table { CORE, AMD };
 
 struct slot {
     size_t member;
-    enum table table;
+    enum api_table table;
     unsigned first; /* As in ROCm 5.6 and later. */
     unsigned count;
     bool is_optional;

@@ -177,7 +177,7 @@ struct call {
     uint64_t value;
 };
 
-struct survey {
+struct sample_survey {
     const profile_t *profile;
     struct call *calls;
     size_t count;
@@ -186,7 +186,7 @@ struct survey {
 static hsa_status_t note_call(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ven_amd_aqlprofile_info_data_t *data,
                               void *context)
 {
-    struct survey *survey = context;
+    struct sample_survey *survey = context;
     const profile_t *profile = survey->profile;
     if (type != HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA)
         return HSA_STATUS_SUCCESS;
@@ -202,7 +202,7 @@ static hsa_status_t note_call(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ven_a
     return HSA_STATUS_ERROR;
 }
 
-static void place_samples(struct aql_pass *own, const struct survey *survey, uint64_t stamp, size_t word_count)
+static void place_samples(struct aql_pass *own, const struct sample_survey *survey, uint64_t stamp, size_t word_count)
 {
     struct source_pass *pass = &own->shared;
     uint32_t event_count = own->profile.event_count;
@@ -246,7 +246,7 @@ static bool survey_samples(struct aql_pass *pass)
     for (size_t i = 0; i < word_count; i++)
         words[i] = stamp + i;
 
-    struct survey survey = {.profile = &profile};
+    struct sample_survey survey = {.profile = &profile};
     surveyed = surveyed && library.iterate_data(&profile, note_call, &survey) == HSA_STATUS_SUCCESS && survey.count > 0;
     if (surveyed)
         place_samples(pass, &survey, stamp, word_count);
@@ -322,7 +322,7 @@ static struct aql_packet with_header(const pm4_packet_t *commands)
     return packet;
 }
 
-bool aqlprofile_build_window(const struct source_pass *pass, void *memory, struct window *window, char **why)
+bool aqlprofile_build_window(const struct source_pass *pass, void *memory, struct counter_window *window, char **why)
 {
     profile_t profile = profile_in(pass, memory);
     pm4_packet_t start = {0};
@@ -334,7 +334,8 @@ bool aqlprofile_build_window(const struct source_pass *pass, void *memory, struc
         *why = explain("cannot build its packets", "see pmctap doctor");
         return false;
     }
-    *window = (struct window){with_header(&start), {with_header(&end[0]), with_header(&end[1])}, reads + 1, memory};
+    *window =
+        (struct counter_window){with_header(&start), {with_header(&end[0]), with_header(&end[1])}, reads + 1, memory};
     return true;
 }
 
@@ -356,7 +357,7 @@ static hsa_status_t store_sample(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ve
     return HSA_STATUS_SUCCESS;
 }
 
-bool aqlprofile_read(const struct source_pass *pass, const struct window *window, uint64_t *samples)
+bool aqlprofile_read(const struct source_pass *pass, const struct counter_window *window, uint64_t *samples)
 {
     const struct aql_pass *own = (const struct aql_pass *)pass;
     const uint32_t *word_of_sample = own->word_of_sample;

@@ -7,7 +7,7 @@
 enum { WINDOW_ALIGNMENT = 256, QUEUE_ENABLE_BYTES = 4096 };
 
 /* What goes around one kernel. Signals are left to the caller. They can be submitted again and again. */
-struct window {
+struct counter_window {
     struct aql_packet start;
     struct aql_packet end[2];
     size_t end_count;
@@ -24,10 +24,10 @@ const struct source_pass *aqlprofile_prepare(const struct source_gpu *gpu, const
 
 /* A window needs so much zeroed memory that the GPU can reach, aligned to WINDOW_ALIGNMENT. 0 for NULL. */
 size_t aqlprofile_window_bytes(const struct source_pass *pass);
-bool aqlprofile_build_window(const struct source_pass *pass, void *memory, struct window *window, char **why);
+bool aqlprofile_build_window(const struct source_pass *pass, void *memory, struct counter_window *window, char **why);
 
 /* Fills in the pass's samples once the last of the window's packets has completed. */
-bool aqlprofile_read(const struct source_pass *pass, const struct window *window, uint64_t *samples);
+bool aqlprofile_read(const struct source_pass *pass, const struct counter_window *window, uint64_t *samples);
 
 /* The packet that lets a queue's kernels be counted, made in QUEUE_ENABLE_BYTES of such memory. */
 bool aqlprofile_build_enable(hsa_agent_t agent, void *memory, struct aql_packet *packet);

@@ -10,8 +10,8 @@
 
 /* A copy that the program does not wait for. One that depends on signals also waits for a gate of ours, so that we know
  * when it starts: else it would flag the very kernel that it follows. */
-struct copy {
-    struct copy *next;
+struct runtime_copy {
+    struct runtime_copy *next;
     struct hsa_gpu *gpu;
     hsa_signal_t completion, gate;
     hsa_signal_value_t limit; /* Its end takes its signal below this. */
@@ -26,7 +26,7 @@ enum { SLOWEST_COPY = 1 };
 
 static bool has_engines, has_peer_engines;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct copy *_Atomic pending;
+static struct runtime_copy *_Atomic pending;
 /* The runtime may still look at the gate of a copy whose end is not certain, so it stays open for many more copies. */
 static hsa_signal_t old_gates[1024];
 static size_t old_gate_count;
@@ -82,7 +82,7 @@ static hsa_status_t fill(void *memory, uint32_t value, size_t count)
     return status;
 }
 
-static bool is_ready(struct copy *copy)
+static bool is_ready(struct runtime_copy *copy)
 {
     while (copy->dependencies_met < copy->dependency_count &&
            hsa.signal_load_scacquire(copy->dependencies[copy->dependencies_met]) == 0)
@@ -90,7 +90,7 @@ static bool is_ready(struct copy *copy)
     return copy->dependencies_met == copy->dependency_count;
 }
 
-static void start(struct copy *copy)
+static void start(struct runtime_copy *copy)
 {
     turns_begin_unseen(copy->gpu);
     copy->has_started = true;
@@ -99,7 +99,7 @@ static void start(struct copy *copy)
         hsa.signal_store_screlease(copy->gate, 0);
 }
 
-static void destroy(struct copy *copy)
+static void destroy(struct runtime_copy *copy)
 {
     if (copy->has_started)
         turns_end_unseen(copy->gpu);
@@ -109,7 +109,7 @@ static void destroy(struct copy *copy)
 }
 
 /* Others may count the signal down too. So unless that has run out, the copy must also have had the time to end. */
-static bool has_ended(struct copy *copy)
+static bool has_ended(struct runtime_copy *copy)
 {
     hsa_signal_value_t value = hsa.signal_load_scacquire(copy->completion);
     copy->has_fallen |= value < copy->limit;
@@ -131,18 +131,18 @@ static hsa_signal_value_t limit_for(hsa_signal_t completion)
 {
     const hsa_signal_value_t value = hsa.signal_load_scacquire(completion);
     hsa_signal_value_t limit = value;
-    for (const struct copy *copy = pending; copy && limit > 1; copy = copy->next)
+    for (const struct runtime_copy *copy = pending; copy && limit > 1; copy = copy->next)
         limit -= copy->completion.handle == completion.handle && !copy->has_fallen && value >= copy->limit;
     return limit;
 }
 
 /* With the lock held. Drops the copy that the runtime has refused, and those whose signal is going, if any. */
-static bool advance(const struct copy *refused, hsa_signal_t going)
+static bool advance(const struct runtime_copy *refused, hsa_signal_t going)
 {
     bool moved = false;
-    struct copy *kept = NULL;
-    for (struct copy *next = pending; next;) {
-        struct copy *copy = next;
+    struct runtime_copy *kept = NULL;
+    for (struct runtime_copy *next = pending; next;) {
+        struct runtime_copy *copy = next;
         next = copy->next;
         if (copy == refused || copy->completion.handle == going.handle || (copy->has_started && has_ended(copy))) {
             if (kept)
@@ -161,7 +161,7 @@ static bool advance(const struct copy *refused, hsa_signal_t going)
     return moved;
 }
 
-static bool advance_any(const struct copy *refused, hsa_signal_t going)
+static bool advance_any(const struct runtime_copy *refused, hsa_signal_t going)
 {
     if (!pending || !tool_is_active())
         return false;
@@ -185,7 +185,7 @@ void copies_forget(void)
 {
     pthread_mutex_lock(&lock);
     while (pending) {
-        struct copy *copy = pending;
+        struct runtime_copy *copy = pending;
         pending = copy->next;
         /* The runtime's queue may still look at the gate, so it is left to the runtime, open. */
         if (!copy->has_started)
@@ -207,8 +207,8 @@ static struct hsa_gpu *copier(hsa_agent_t to, hsa_agent_t from, bool is_forced_o
 }
 
 /* May put its own list in the place of the program's dependencies. */
-static struct copy *track(struct hsa_gpu *gpu, size_t bytes, uint32_t *count, const hsa_signal_t **dependencies,
-                          hsa_signal_t completion)
+static struct runtime_copy *track(struct hsa_gpu *gpu, size_t bytes, uint32_t *count, const hsa_signal_t **dependencies,
+                                  hsa_signal_t completion)
 {
     if (!gpu || bytes == 0 || completion.handle == 0 || (*count > 0) != (*dependencies != NULL) ||
         !collector_is_running())
@@ -217,13 +217,13 @@ static struct copy *track(struct hsa_gpu *gpu, size_t bytes, uint32_t *count, co
         if ((*dependencies)[i].handle == 0)
             return NULL;
     }
-    struct copy *copy = malloc(sizeof *copy + (*count + (size_t)1) * sizeof copy->dependencies[0]);
+    struct runtime_copy *copy = malloc(sizeof *copy + (*count + (size_t)1) * sizeof copy->dependencies[0]);
     if (!copy) {
         /* Its end will never be known. */
         turns_begin_unseen(gpu);
         return NULL;
     }
-    *copy = (struct copy){
+    *copy = (struct runtime_copy){
         .gpu = gpu, .completion = completion, .longest = bytes / SLOWEST_COPY, .dependency_count = *count};
     for (uint32_t i = 0; i < *count; i++)
         copy->dependencies[i] = (*dependencies)[i];
@@ -243,7 +243,7 @@ static struct copy *track(struct hsa_gpu *gpu, size_t bytes, uint32_t *count, co
     return copy;
 }
 
-static hsa_status_t forget_if_refused(const struct copy *copy, hsa_status_t status)
+static hsa_status_t forget_if_refused(const struct runtime_copy *copy, hsa_status_t status)
 {
     if (copy && status != HSA_STATUS_SUCCESS)
         advance_any(copy, (hsa_signal_t){0});
@@ -253,7 +253,7 @@ static hsa_status_t forget_if_refused(const struct copy *copy, hsa_status_t stat
 static hsa_status_t copy_later(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent, size_t bytes,
                                uint32_t count, const hsa_signal_t *dependencies, hsa_signal_t completion)
 {
-    struct copy *copy = track(copier(to_agent, from_agent, false), bytes, &count, &dependencies, completion);
+    struct runtime_copy *copy = track(copier(to_agent, from_agent, false), bytes, &count, &dependencies, completion);
     return forget_if_refused(
         copy, hsa.amd_memory_async_copy(to, to_agent, from, from_agent, bytes, count, dependencies, completion));
 }
@@ -262,7 +262,8 @@ static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *f
                                    size_t bytes, uint32_t count, const hsa_signal_t *dependencies,
                                    hsa_signal_t completion, int engine, bool is_forced)
 {
-    struct copy *copy = track(copier(to_agent, from_agent, is_forced), bytes, &count, &dependencies, completion);
+    struct runtime_copy *copy =
+        track(copier(to_agent, from_agent, is_forced), bytes, &count, &dependencies, completion);
     return forget_if_refused(copy, hsa.amd_memory_async_copy_on_engine(to, to_agent, from, from_agent, bytes, count,
                                                                        dependencies, completion, engine, is_forced));
 }

@@ -26,7 +26,7 @@ enum {
 enum tampering { TAMPERED_TIMES = 1, TAMPERED_COUNTS = 2 };
 
 /* Dispatches that stand behind one gate, and so are admitted together. */
-struct batch {
+struct gate_batch {
     uint64_t ready_mark; /* Nothing but the gate holds the batch back once this has passed. */
     uint16_t size;
     uint16_t slot_count;
@@ -54,7 +54,7 @@ struct entry {
     uint32_t board_stamp;
     struct kernel_arguments arguments;
     uint64_t done_mark; /* Or 0, if the slot's timing signal tells. With a detour, the mark before tells its start. */
-    struct batch batch; /* If has_gate. */
+    struct gate_batch batch; /* If has_gate. */
     struct submission dispatch;
 };
 
@@ -63,7 +63,7 @@ struct slots {
     size_t count;
     hsa_signal_t *timing;
     void *memory;
-    struct window *windows; /* For each pass, one for each slot. */
+    struct counter_window *windows; /* For each pass, one for each slot. */
     bool has_enable;
     struct aql_packet enable;
 };
@@ -137,7 +137,7 @@ static inline struct entry *queue_entry(const struct queue *queue, uint64_t inde
     return &(index < queue->grown_from ? queue->entries : queue->grown_entries)[index % queue_table_size(queue, index)];
 }
 
-static inline const struct window *queue_window(const struct queue *queue, const struct entry *entry)
+static inline const struct counter_window *queue_window(const struct queue *queue, const struct entry *entry)
 {
     return &queue->slots.windows[entry->dispatch.pass * queue->slots.count + entry->slot];
 }

@@ -65,7 +65,7 @@ static struct measurement *read_record(const struct queue *queue, const struct e
 }
 
 /* One walk along a queue. What it frees is published at its end, to keep off the lock. */
-struct walk {
+struct queue_walk {
     struct queue *queue;
     uint64_t index;
     uint64_t retired;
@@ -90,13 +90,13 @@ static void release_signal(struct queue *queue, const struct entry *entry)
     hsa.signal_store_screlease(queue->resumes[queue->holds_released++ % COUNT_OF(queue->resumes)], 0);
 }
 
-static void free_slot(struct walk *walk, const struct entry *entry)
+static void free_slot(struct queue_walk *walk, const struct entry *entry)
 {
     hsa.signal_store_screlease(walk->queue->slots.timing[entry->slot], 1);
     walk->slots_freed++;
 }
 
-static void collect_row(struct walk *walk, const struct entry *entry)
+static void collect_row(struct queue_walk *walk, const struct entry *entry)
 {
     struct queue *queue = walk->queue;
     struct measurement *record = read_record(queue, entry);
@@ -121,7 +121,7 @@ struct harvest rows_collect(struct queue *queue)
 {
     struct hsa_gpu *gpu = queue->gpu;
     pthread_mutex_lock(&gpu->lock);
-    struct walk walk = {queue, queue->collected, queue->retired, queue->slots_freed, queue->gates_closed};
+    struct queue_walk walk = {queue, queue->collected, queue->retired, queue->slots_freed, queue->gates_closed};
     uint64_t first = walk.index;
     uint64_t end = queue->admitted;
     pthread_mutex_unlock(&gpu->lock);

@@ -58,7 +58,7 @@ static bool is_witnessed(const struct queue *queue, const struct entry *entry)
 static void put_kernel(struct queue *queue, struct entry *entry, const struct aql_packet *packet, bool marks_start,
                        struct rewrite *out)
 {
-    const struct window *window = entry->is_counted ? queue_window(queue, entry) : NULL;
+    const struct counter_window *window = entry->is_counted ? queue_window(queue, entry) : NULL;
     if (window)
         put(out, &window->start)->completion_signal = marks_start ? queue->progress : no_signal;
     else if (marks_start)

@@ -209,7 +209,7 @@ static bool has_been_called(void)
     return was_called;
 }
 
-static void drain(enum ending ending)
+static void drain(enum way_to_end ending)
 {
     collector_drain(ending == ENDING_EXIT_BEGINS || ending == ENDING_EXIT ? DRAIN_AT_EXIT : DRAIN_FINISHED);
 }

@@ -35,13 +35,13 @@ static struct entry *ready_entry(struct queue *queue)
     return entry && has_passed(queue, entry->batch.ready_mark) && has_passed(queue, queue->spoiled_mark) ? entry : NULL;
 }
 
-static bool blocks(struct queue *holder, const struct batch *batch)
+static bool blocks(struct queue *holder, const struct gate_batch *batch)
 {
     uint64_t mark = batch->has_counted ? holder->busy_mark : holder->counted_mark;
     return mark > holder->spoiled_mark && !has_passed(holder, mark);
 }
 
-static bool has_slots(const struct queue *queue, const struct batch *batch)
+static bool has_slots(const struct queue *queue, const struct gate_batch *batch)
 {
     return queue->slots_admitted + batch->slot_count - queue->slots_freed <= queue->slots.count;
 }
@@ -138,7 +138,7 @@ static void admit_batch(struct queue *queue)
 
 static bool join_last_batch(struct queue *queue, const struct entry *entry)
 {
-    struct batch *batch = &queue_entry(queue, queue->last_gate)->batch;
+    struct gate_batch *batch = &queue_entry(queue, queue->last_gate)->batch;
     if (batch->size >= BATCH_LIMIT || batch->slot_count >= queue->slots.count / 4)
         return false;
     batch->size++;
@@ -150,7 +150,7 @@ static bool join_last_batch(struct queue *queue, const struct entry *entry)
 hsa_signal_t turns_place(struct queue *queue, uint64_t ready_mark, uint64_t now)
 {
     struct entry *entry = queue_entry(queue, queue->submitted);
-    entry->batch = (struct batch){ready_mark, 1, entry->has_slot, entry->is_counted};
+    entry->batch = (struct gate_batch){ready_mark, 1, entry->has_slot, entry->is_counted};
     if (queue->admitted < queue->submitted) {
         if (ready_mark == 0 && join_last_batch(queue, entry))
             return (hsa_signal_t){0};
@@ -203,8 +203,8 @@ static void tell_board(struct hsa_gpu *gpu, uint64_t now)
         return;
     unsigned presence = (uploads > 0 ? PRESENCE_BUSY : 0) | (gpu->unseen > 0 ? PRESENCE_LOOSE : 0);
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
-        presence |= blocks(queue, &(struct batch){.has_counted = true}) ? PRESENCE_BUSY : 0;
-        presence |= blocks(queue, &(struct batch){.has_counted = false}) ? PRESENCE_COUNTING : 0;
+        presence |= blocks(queue, &(struct gate_batch){.has_counted = true}) ? PRESENCE_BUSY : 0;
+        presence |= blocks(queue, &(struct gate_batch){.has_counted = false}) ? PRESENCE_COUNTING : 0;
         if (!has_passed(queue, queue->spoiled_mark) || !has_passed(queue, queue->waiting_mark))
             presence |= PRESENCE_LOOSE;
     }
@@ -325,8 +325,8 @@ static bool blocks_anyone(struct queue *holder, uint64_t now)
     }
     const struct board *board = holder->gpu->shared.board;
     if (held_detour(holder) || board_has_waiter(board, true, now))
-        return blocks(holder, &(struct batch){.has_counted = true});
-    return board_has_waiter(board, false, now) && blocks(holder, &(struct batch){.has_counted = false});
+        return blocks(holder, &(struct gate_batch){.has_counted = true});
+    return board_has_waiter(board, false, now) && blocks(holder, &(struct gate_batch){.has_counted = false});
 }
 
 static bool holds_back_partner(struct queue *holder, const struct entry *running)

@@ -178,7 +178,7 @@ void gpu_at_start(void)
         sources[i]->announce();
 }
 
-void gpu_at_ending(enum ending ending)
+void gpu_at_ending(enum way_to_end ending)
 {
     for (size_t i = 0; i < COUNT_OF(sources) && ending != ENDING_EXEC_FAILED; i++)
         sources[i]->drain(ending);

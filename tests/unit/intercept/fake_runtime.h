@@ -59,7 +59,7 @@ static void keep_problems(struct problems *problems)
     problems_destroy(problems);
 }
 
-static void ignore_ending(enum ending ending)
+static void ignore_ending(enum way_to_end ending)
 {
     (void)ending;
 }
