@@ -12,14 +12,14 @@
 #define NS_PER_US 1000.0
 
 /* Only kernels have times, so a range is drawn from its first kernel's start to its last one's end. */
-struct open_range {
+struct drawn_range {
     char *name;
     uint64_t start_ns;
 };
 
 struct perfetto_track {
     uint64_t process, number;
-    struct open_range *ranges; /* those still open, outermost first */
+    struct drawn_range *ranges; /* those still open, outermost first */
     size_t depth;
     uint64_t end_ns; /* of all on it so far */
 };
@@ -180,7 +180,7 @@ static void put_counters(struct perfetto_writer *trace, const struct record *dis
 static void close_ranges(struct perfetto_writer *trace, struct perfetto_track *track, size_t kept)
 {
     for (; track->depth > kept; track->depth--) {
-        struct open_range *range = &track->ranges[track->depth - 1];
+        struct drawn_range *range = &track->ranges[track->depth - 1];
         begin_slice(trace, "range", range->name, track, range->start_ns, (double)(track->end_ns - range->start_ns));
         json_put_end(&trace->json);
         free(range->name);
@@ -204,7 +204,7 @@ static void follow_ranges(struct perfetto_writer *trace, const struct record *di
     start_ns = start_ns > track->end_ns ? start_ns : track->end_ns;
     track->ranges = reallocate(track->ranges, names.count + 1, sizeof *track->ranges);
     for (; track->depth < names.count; track->depth++)
-        track->ranges[track->depth] = (struct open_range){copy_string(names.items[track->depth]), start_ns};
+        track->ranges[track->depth] = (struct drawn_range){copy_string(names.items[track->depth]), start_ns};
     track->end_ns = end_ns > start_ns ? end_ns : start_ns;
     string_list_destroy(&names);
 }
