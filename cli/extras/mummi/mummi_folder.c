@@ -33,7 +33,7 @@ static struct cell mean_cell(struct mean mean)
 static struct cell mean_seconds(const struct gathered_totals *ranks)
 {
     struct string_map slowest = {0};
-    for (const struct owner_totals *rank = ranks->items; rank && rank < ranks->items + ranks->count; rank++) {
+    for (const struct owner_totals *rank = ranks->items; rank < ranks->items + ranks->count; rank++) {
         if (rank->unread > 0)
             continue;
         const struct cell *seconds = &rank->longest->totals.seconds;

@@ -35,9 +35,9 @@ static void add_process(struct owner_totals *owner, const struct process *proces
 struct gathered_totals totals_gather(const struct process *processes, size_t count, enum totals_owner owner,
                                      const struct number_set *ranks)
 {
-    struct gathered_totals gathered = {0};
+    struct gathered_totals gathered = {.items = allocate(count, sizeof *gathered.items)};
     struct string_map places = {0};
-    bool has_ranks = processes_have_ranks(processes, count), is_new;
+    bool has_ranks = processes_have_ranks(processes, count);
     for (size_t i = 0; i < count; i++) {
         const struct process *process = &processes[i];
         if (!(owner == TOTALS_OF_HOSTS ? process->totals.has_energy : process->totals.is_planned) ||
@@ -46,9 +46,10 @@ struct gathered_totals totals_gather(const struct process *processes, size_t cou
             continue;
         int64_t key[] = {(int64_t)process->run, process->replay_pass,
                          owner == TOTALS_OF_HOSTS ? (intptr_t)process->host : process->rank};
-        const struct string_map_entry *place = string_map_insert(&places, key, sizeof key, &is_new);
-        add_process(is_new ? APPEND(gathered.items, gathered.count) : &gathered.items[place - places.entries], process);
+        const struct string_map_entry *place = string_map_insert(&places, key, sizeof key, NULL);
+        add_process(&gathered.items[place - places.entries], process);
     }
+    gathered.count = places.count;
     string_map_destroy(&places);
     return gathered;
 }
