@@ -575,12 +575,6 @@ struct formula *formula_set_add_definition(struct formula_set *set, const struct
     return finish(&binder, bind_definition(&binder, definition));
 }
 
-struct formula *formula_set_add_expression(struct formula_set *set, const struct expression *expression)
-{
-    struct binder binder = {.set = set};
-    return finish(&binder, bind_node(&binder, expression, expression->root));
-}
-
 struct formula *formula_set_add_text(struct formula_set *set, const char *text)
 {
     return bind_text(&(struct binder){.set = set}, text, DIALECT_PLAIN);

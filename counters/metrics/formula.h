@@ -110,8 +110,7 @@ struct formula *formula_set_add_alone(struct formula_set *set, const struct coun
 /* The same for a counter or metric that need not be in the catalog. */
 struct formula *formula_set_add_definition(struct formula_set *set, const struct definition *definition);
 
-/* The same for a formula that has no name, parsed or in DIALECT_PLAIN. */
-struct formula *formula_set_add_expression(struct formula_set *set, const struct expression *expression);
+/* The same for a formula that has no name, in DIALECT_PLAIN. */
 struct formula *formula_set_add_text(struct formula_set *set, const char *text);
 
 /* Whether the catalog has exactly that name. The report's metrics are on those chips that have their inputs. */

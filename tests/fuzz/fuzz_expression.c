@@ -21,16 +21,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = copy_bytes((const char *)data, size);
     for (enum dialect dialect = DIALECT_PLAIN; dialect <= DIALECT_SDK; dialect++) {
-        char *error = NULL;
         double value = 0;
-        struct expression *expression = expression_create(text, dialect, &error);
+        const struct definition metric = {DEFINITION_METRIC, dialect, "M", text, .file = "input"};
         struct formula_set set = {.provider = {find, NULL}};
-        const struct formula *formula = expression ? formula_set_add_expression(&set, expression) : NULL;
+        const struct formula *formula = formula_set_add_definition(&set, &metric);
         if (formula)
             formula_compute(formula, read_place, NULL, &value);
         formula_set_destroy(&set);
-        expression_destroy(expression);
-        free(error);
     }
     free(text);
     return 0;

@@ -94,7 +94,7 @@ bool survey_replays(struct survey *survey, const struct output_folder *folder, s
 
     columns->items[FIELD_PASS].is_filled |= differences.has_single_pass_rows;
     report_differences(&differences, survey, problems);
-    if (survey->rows > 0 && !has_full_row)
+    if (survey->rows > 0 && !has_full_row && folder->processes[0].replay_pass != NOT_GIVEN)
         problems_add(
             problems, PROBLEM_NOTE, NULL,
             "every row has an empty cell, so rocprof-compute analyze will refuse this table; pmctap report reads it");

@@ -220,7 +220,8 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     report_seldom_kernels(&scan);
     choose_own_columns(survey, folder);
     survey->rows_missing = find_gaps(folder, &survey->missing);
-    if (has_replays && !survey_replays(survey, folder, problems))
+    /* Only a join tells whether a joined metric gets a value. */
+    if ((has_replays || folder->joined_metric_count > 0) && !survey_replays(survey, folder, problems))
         return false;
     if (survey->missing.count == 0)
         note_stopped_processes(folder, problems);

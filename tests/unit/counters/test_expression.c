@@ -32,15 +32,11 @@ enum { UNBOUND = -1 };
 
 static int calculate(const char *text, enum dialect dialect, double *result)
 {
-    char *error = NULL;
-    struct expression *expression = expression_create(text, dialect, &error);
-    if (!expression)
-        fail_msg("%s: %s", text, error);
+    const struct definition metric = {DEFINITION_METRIC, dialect, "M", text, .file = "test"};
     struct formula_set set = {.provider = {find, NULL}};
-    const struct formula *formula = formula_set_add_expression(&set, expression);
+    const struct formula *formula = formula_set_add_definition(&set, &metric);
     int status = formula ? (int)formula_compute(formula, read_place, NULL, result) : UNBOUND;
     formula_set_destroy(&set);
-    expression_destroy(expression);
     return status;
 }
 

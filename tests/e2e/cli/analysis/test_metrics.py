@@ -3,7 +3,7 @@ import pytest
 
 from fingerprint import programs_own
 from generated_results import pmctap, row, write_process
-from harness import PMCTAP, gpu, read_rows, reference_data, run, workload
+from harness import PMCTAP, ROOT, gpu, read_rows, reference_data, run, workload
 from reports import as_json, expect, result_of, values
 
 MINE = """metric stored_per_item 64 * TCC_WRITE / Grid_Size
@@ -83,6 +83,11 @@ def test_list_has_a_metric_on_the_chips_that_have_its_inputs(tmp_path):
     assert "100 - L1_MISS_RATE" in pmctap("list", "--arch", "gfx942", "l1_hit_rate", cwd=tmp_path).stdout
     listing = pmctap("list", "--arch", "gfx1100", "_hit_rate", cwd=tmp_path)
     assert "l2_hit_rate" in listing.stdout and "l1_hit_rate" not in listing.stdout + listing.stderr
+
+
+def test_the_manuals_tables_are_those_of_the_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path))
+    run([ROOT / "scripts" / "doc-tables", "--check", PMCTAP], tmp_path)
 
 
 def test_the_reports_metrics_can_be_counted(tmp_path):
