@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 /* Zeroed memory for `count` items. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
@@ -20,6 +21,19 @@ void *grow_by_one(void *items, size_t count, size_t size) __attribute__((returns
 
 /* Appends a zeroed item to such an array and gives its address. */
 #define APPEND(items, count) ((items) = grow_by_one((items), (count), sizeof *(items)), &(items)[(count)++])
+
+/* Local variables that give their memory back when their scope ends. Initialise them, and never jump past one.
+ *
+ *     OWNED char *path = copy_string(name);     free(path)
+ *     SCOPED(text) line = {0};                  a struct text, and text_destroy(&line)
+ */
+#define OWNED __attribute__((cleanup(free_owned)))
+#define SCOPED(type) __attribute__((cleanup(type##_destroy))) struct type
+
+static inline void free_owned(const void *variable)
+{
+    free(*(void *const *)variable);
+}
 
 /* For the library, before it starts to record. False for good if there is no room for the reserve. */
 bool memory_take_reserve(void);

@@ -51,8 +51,8 @@ struct aggregate *aggregate_create(const struct results *results, const struct a
 static void shape_destroy(const struct aggregate *aggregate, struct shape *shape)
 {
     for (size_t i = 0; shape->distributions && i < aggregate->counter_count; i++)
-        distribution_release(&shape->distributions[i]);
-    distribution_release(&shape->times.distribution);
+        distribution_destroy(&shape->distributions[i]);
+    distribution_destroy(&shape->times.distribution);
     free(shape->distributions);
     free(shape->counters);
     free(shape->channel_sums);
@@ -68,7 +68,7 @@ void aggregate_destroy(struct aggregate *aggregate)
         for (size_t j = 0; j < group->shape_count; j++)
             shape_destroy(aggregate, group->shapes[j]);
         if (group->shape_count > 1)
-            distribution_release(&group->times.distribution);
+            distribution_destroy(&group->times.distribution);
         free(group->shapes);
         free(group->name);
         free(group);

@@ -104,7 +104,7 @@ char *condition_parse(struct condition *condition, const char *text)
     return fault;
 }
 
-void condition_release(struct condition *condition)
+void condition_destroy(struct condition *condition)
 {
     string_list_destroy(&condition->terms);
     string_list_destroy(&condition->names);

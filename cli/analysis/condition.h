@@ -19,7 +19,7 @@ struct condition {
 
 /* Returns NULL, or the fault for the caller to free. */
 char *condition_parse(struct condition *condition, const char *text);
-void condition_release(struct condition *condition);
+void condition_destroy(struct condition *condition);
 
 /* For these values of its terms. Whole numbers compare exactly; others are equal if they agree to nine digits. */
 bool condition_holds(const struct condition *condition, const double *values);

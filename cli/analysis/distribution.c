@@ -111,7 +111,7 @@ long double distribution_quantile(const struct distribution *distribution, doubl
     return below + (value_at(distribution, (uint64_t)ceill(position)) - below) * (position - floorl(position));
 }
 
-void distribution_release(struct distribution *distribution)
+void distribution_destroy(struct distribution *distribution)
 {
     free(distribution->bins);
     *distribution = (struct distribution){0};

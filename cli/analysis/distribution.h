@@ -24,4 +24,4 @@ size_t distribution_add(struct distribution *distribution, long double value, bo
 void distribution_add_all(struct distribution *distribution, const struct distribution *more);
 /* `fraction` is 0 for the least value, 0.5 for the median and 1 for the greatest. Not for an empty distribution. */
 long double distribution_quantile(const struct distribution *distribution, double fraction);
-void distribution_release(struct distribution *distribution);
+void distribution_destroy(struct distribution *distribution);

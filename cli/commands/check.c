@@ -55,7 +55,7 @@ static bool judge_by_rules(struct check *check)
         set_title(check, results_describe(results)->devices, results_describe(results)->device_count, check->rules);
     vocabulary_destroy(vocabulary);
     results_close(results);
-    rules_release(&rules);
+    rules_destroy(&rules);
     return ok;
 }
 
@@ -92,9 +92,9 @@ static bool judge_by_baseline(struct check *check)
         compare_with_baseline(&found, &expected, &tolerances, &more, &check->verdict);
     }
     definitions_destroy(&more);
-    baseline_release(&found);
-    baseline_release(&expected);
-    tolerances_release(&tolerances);
+    baseline_destroy(&found);
+    baseline_destroy(&expected);
+    tolerances_destroy(&tolerances);
     return ok;
 }
 
@@ -189,7 +189,7 @@ static bool can_be_read_back(struct check *check, struct text *content)
                      "--baseline",
                      check->path);
     problems_destroy(&faults);
-    baseline_release(&copy);
+    baseline_destroy(&copy);
     return ok;
 }
 
@@ -222,7 +222,7 @@ static int update(struct check *check)
     bool ok = may_be_replaced(check) &&
               baseline_from_results(&baseline, check->path, &check->invocation->settings, &check->problems);
     int status = ok ? write_baseline(check, &baseline) : EXIT_BAD_INPUT;
-    baseline_release(&baseline);
+    baseline_destroy(&baseline);
     return status;
 }
 
@@ -251,7 +251,7 @@ static int run_check(struct invocation *invocation)
     int status = updates ? update(&check) : judge(&check);
     problems_print(&check.problems, PROBLEM_NOTE);
     problems_destroy(&check.problems);
-    verdict_release(&check.verdict);
+    verdict_destroy(&check.verdict);
     return status;
 }
 

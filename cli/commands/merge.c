@@ -24,7 +24,7 @@ static int run_merge(struct invocation *invocation)
                      "nothing to merge: no folder in %s has a process.json, as each profiled process leaves", folder);
     }
     merge_summary_print(&summary, invocation_value(invocation, "quiet"));
-    merge_summary_release(&summary);
+    merge_summary_destroy(&summary);
     return ok ? 0 : EXIT_BAD_INPUT;
 }
 

@@ -145,7 +145,7 @@ static void read_probe(const char *folder, struct diagnoses *findings)
         diagnose(findings, GRADE_OK, "GPU", "%s", summary.products.items[i]);
     for (size_t i = 0; i < summary.contents.process_count; i++)
         check_profiler_lock(&summary.contents.processes[i], findings);
-    merge_summary_release(&summary);
+    merge_summary_destroy(&summary);
 }
 
 static void run_probe(char *runtime, const char *folder, struct settings *settings, struct diagnoses *findings)
@@ -171,7 +171,7 @@ static void run_probe(char *runtime, const char *folder, struct settings *settin
         read_probe(folder, findings);
     }
     problems_destroy(&problems);
-    target_release(&target);
+    target_destroy(&target);
     free(command);
 }
 

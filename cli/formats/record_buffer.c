@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-void record_buffer_release(struct record_buffer *buffer)
+void record_buffer_destroy(struct record_buffer *buffer)
 {
     for (size_t i = 0; i < COUNT_OF(buffer->texts); i++)
         text_destroy(&buffer->texts[i]);

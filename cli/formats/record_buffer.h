@@ -20,7 +20,7 @@ struct record_buffer {
     size_t name_bytes;
 };
 
-void record_buffer_release(struct record_buffer *buffer);
+void record_buffer_destroy(struct record_buffer *buffer);
 
 /* Finds or adds a column. */
 size_t record_buffer_column(struct record_buffer *buffer, struct slice name);

@@ -125,7 +125,7 @@ bool sysinfo_read(const char *folder, struct sysinfo *sysinfo, struct problems *
     return ok;
 }
 
-void sysinfo_release(struct sysinfo *sysinfo)
+void sysinfo_destroy(struct sysinfo *sysinfo)
 {
     for (size_t i = 0; i < COUNT_OF(text_columns); i++)
         free(*text_member(sysinfo, &text_columns[i]));

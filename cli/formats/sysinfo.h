@@ -18,7 +18,7 @@ struct sysinfo {
 
 /* Reads the sysinfo.csv of `folder`. False if there is none; one that cannot be read gets a warning too. */
 bool sysinfo_read(const char *folder, struct sysinfo *sysinfo, struct problems *problems);
-void sysinfo_release(struct sysinfo *sysinfo);
+void sysinfo_destroy(struct sysinfo *sysinfo);
 
 /* The file's whole text, which the caller frees. */
 char *sysinfo_format(const struct sysinfo *sysinfo);

@@ -194,7 +194,7 @@ bool job_command_parse(char *const *words, struct job_command *command, struct p
     }
 }
 
-void job_command_release(struct job_command *command)
+void job_command_destroy(struct job_command *command)
 {
     free(command->programs);
     free(command->search_paths);

@@ -22,7 +22,7 @@ bool job_command_is_known(char *const *words);
  * option is taken to have a value if no program follows it directly. Where that leaves two readings, or none, this
  * returns false and says how to write the line; a `--` before the program settles it. Release `command` either way. */
 bool job_command_parse(char *const *words, struct job_command *command, struct problems *problems);
-void job_command_release(struct job_command *command);
+void job_command_destroy(struct job_command *command);
 
 /* Adds the words to `line`, with `prefix` before each program, in place of the `--` that may stand there. */
 void job_command_wrap(const struct job_command *command, const struct string_list *prefix, struct string_list *line);

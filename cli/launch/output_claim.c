@@ -319,7 +319,7 @@ void output_claim_find(const struct output_claim *claim, const char *run_id, str
     free(foreseen);
 }
 
-void output_claim_release(struct output_claim *claim)
+void output_claim_destroy(struct output_claim *claim)
 {
     if (claim->created)
         rmdir(claim->folder);

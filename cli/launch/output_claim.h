@@ -30,7 +30,7 @@ void output_claim_settle(struct output_claim *claim, bool has_begun, struct prob
 void output_claim_find(const struct output_claim *claim, const char *run_id, struct string_list *folders);
 
 /* Removes a folder that the claim made and that stayed empty. */
-void output_claim_release(struct output_claim *claim);
+void output_claim_destroy(struct output_claim *claim);
 
 /* The same pattern for a process in any working directory. The caller frees it. */
 char *output_pattern_absolute(const char *pattern);

@@ -84,7 +84,7 @@ static bool gather(struct profiled_run *run, enum merge_mode mode, struct merge_
             problems_print(&part.problems, PROBLEM_WARNING);
         else if (part.table && !summary->table)
             summary->table = format_string("%s/" JOINED_FILE_NAME, run->output.pattern);
-        merge_summary_release(&part);
+        merge_summary_destroy(&part);
     }
     string_list_destroy(&folders);
     return is_sound;
@@ -117,7 +117,7 @@ static size_t count_passes_needed(struct profiled_run *run)
 {
     struct merge_summary summary;
     size_t count = gather(run, MERGE_SURVEY, &summary) && summary.processes > 0 ? summary.passes_needed : 1;
-    merge_summary_release(&summary);
+    merge_summary_destroy(&summary);
     return count;
 }
 
@@ -176,7 +176,7 @@ static bool conclude(struct profiled_run *run, struct ending ending, bool is_who
     else
         explain_no_results(&run->target, &run->output, run->settings, ending, &run->problems);
     is_whole = is_whole && summary.processes > 0 && !summary.incomplete;
-    merge_summary_release(&summary);
+    merge_summary_destroy(&summary);
 
     bool fails_strict = is_sound && !is_whole && settings_flag(run->settings, SETTING_STRICT);
     if (fails_strict && ending.status == 0)
@@ -216,7 +216,7 @@ static struct ending check_and_run(struct profiled_run *run)
     struct ending ending =
         problems_report(&run->problems, run->settings) && is_claimed ? run_in_claimed_folder(run) : refused;
     output_claim_settle(&run->output, false, &run->problems);
-    output_claim_release(&run->output);
+    output_claim_destroy(&run->output);
     return ending;
 }
 
@@ -230,6 +230,6 @@ int profile(struct invocation *invocation, bool is_job)
     struct ending ending = check_and_run(&run);
     problems_report(&run.problems, run.settings);
     prepared_request_destroy(run.request);
-    target_release(&run.target);
+    target_destroy(&run.target);
     return ending_imitate(ending);
 }

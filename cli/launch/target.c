@@ -22,9 +22,9 @@ bool target_prepare(struct target *target, struct problems *problems)
     return is_ready;
 }
 
-void target_release(struct target *target)
+void target_destroy(struct target *target)
 {
-    job_command_release(&target->job);
+    job_command_destroy(&target->job);
     string_list_destroy(&target->carried_variables);
 }
 

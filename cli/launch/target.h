@@ -20,7 +20,7 @@ struct target {
 
 /* Finds the library and a job's programs, and for a plain program sets LD_PRELOAD. Release the target either way. */
 bool target_prepare(struct target *target, struct problems *problems);
-void target_release(struct target *target);
+void target_destroy(struct target *target);
 
 /* Makes `settings` those of a new run that the launcher reports on, with its results in the folder of `pattern`. */
 void settings_begin_run(struct settings *settings, const char *pattern);

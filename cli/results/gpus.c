@@ -85,7 +85,7 @@ void gpu_directory_add_agents(struct gpu_directory *directory, const char *path,
     problems_destroy(&faults);
 }
 
-void gpu_directory_release(struct gpu_directory *directory)
+void gpu_directory_destroy(struct gpu_directory *directory)
 {
     string_map_destroy(&directory->by_key);
     free(directory->devices.items);

@@ -16,7 +16,7 @@ void gpu_directory_add_processes(struct gpu_directory *directory, const struct o
 /* Reads rocprofv3's agent_info.csv, for the rows of that source. One that cannot be read gets a warning. */
 void gpu_directory_add_agents(struct gpu_directory *directory, const char *path, size_t source,
                               struct problems *problems);
-void gpu_directory_release(struct gpu_directory *directory);
+void gpu_directory_destroy(struct gpu_directory *directory);
 
 /* Sets the dispatch's device, and returns its GPU's number for --gpus: the GPU_ID itself if there is no other. */
 uint64_t gpu_directory_identify(const struct gpu_directory *directory, size_t source, struct record *dispatch);

@@ -116,7 +116,7 @@ void result_files_locate(struct result_files *files, const char *folder)
     }
 }
 
-void result_files_release(struct result_files *files)
+void result_files_destroy(struct result_files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
         free(files->items[i].path);
@@ -133,6 +133,6 @@ bool output_would_replace(const char *target, const char *input)
     bool would = is_same_file(target, input);
     for (size_t i = 0; i < files.count; i++)
         would |= is_same_file(target, files.items[i].path);
-    result_files_release(&files);
+    result_files_destroy(&files);
     return would;
 }

@@ -19,7 +19,7 @@ struct result_files {
 /* Adds nothing if the folder holds no results. */
 void result_files_locate(struct result_files *files, const char *folder);
 void result_files_add(struct result_files *files, const char *path);
-void result_files_release(struct result_files *files);
+void result_files_destroy(struct result_files *files);
 
 /* Whether `target` is the file `input`, or a table that is read from the folder `input`. */
 bool output_would_replace(const char *target, const char *input);

@@ -123,7 +123,7 @@ static bool judge_joined_table(struct results *results, const char *path, const 
     if (!output_folder_read(folder, &directory, 1, results->problems))
         return false;
     for (enum runs runs = RUNS_NEWEST; runs <= RUNS_ALL && !was_joined_from(results, folder); runs++) {
-        output_folder_release(folder);
+        output_folder_destroy(folder);
         output_folder_choose(folder, &directory, 1, runs, NULL);
     }
     if (was_joined_from(results, folder)) {
@@ -294,12 +294,12 @@ void results_close(struct results *results)
     filter_release(&results->filter);
     result_counters_release(&results->description);
     gaps_destroy(&results->description.missing);
-    record_buffer_release(&results->buffer);
-    result_files_release(&results->files);
-    gpu_directory_release(&results->gpus);
-    sysinfo_release(&results->sysinfo);
-    survey_release(&results->survey);
-    output_folder_release(&results->folder);
+    record_buffer_destroy(&results->buffer);
+    result_files_destroy(&results->files);
+    gpu_directory_destroy(&results->gpus);
+    sysinfo_destroy(&results->sysinfo);
+    survey_destroy(&results->survey);
+    output_folder_destroy(&results->folder);
     free(results->description.columns);
     free(results->description.is_blank);
     free(results->counters);

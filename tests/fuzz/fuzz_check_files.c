@@ -13,7 +13,7 @@ static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
         vocabulary_destroy(vocabulary);
         results_close(results);
     }
-    rules_release(&rules);
+    rules_destroy(&rules);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     try_rules((const char *)data, size, &verdict);
     if (baseline_parse(&baseline, (const char *)data, size, "input", NULL, NULL))
         compare_with_baseline(&baseline, &baseline, &(struct tolerances){0}, NULL, &verdict);
-    baseline_release(&baseline);
-    verdict_release(&verdict);
+    baseline_destroy(&baseline);
+    verdict_destroy(&verdict);
     return 0;
 }

@@ -15,7 +15,7 @@ static void try_job(const struct string_list *words)
     if (job_command_parse(words->items, &command, NULL))
         job_command_wrap(&command, &(struct string_list){0}, &line);
     string_list_destroy(&line);
-    job_command_release(&command);
+    job_command_destroy(&command);
 }
 
 static void try_rocprof(const struct string_list *words)

@@ -4,7 +4,7 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "*/test_*.c")
 if(NOT PMCTAP_GPU)
-    list(FILTER tests EXCLUDE REGEX "^intercept/|/test_(power_state|profiler_lock)")
+    list(FILTER tests EXCLUDE REGEX "^(intercept|counters/gpu)/")
 endif()
 if(NOT PMCTAP_CLI)
     list(FILTER tests EXCLUDE REGEX "^cli/")

@@ -185,7 +185,7 @@ bool baseline_load(struct baseline *baseline, const char *path, const struct set
     return ok;
 }
 
-void baseline_release(struct baseline *baseline)
+void baseline_destroy(struct baseline *baseline)
 {
     for (size_t i = 0; i < baseline->launch_count; i++) {
         free(baseline->launches[i].kernel);

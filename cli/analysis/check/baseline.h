@@ -41,7 +41,7 @@ struct baseline {
 
 bool baseline_from_results(struct baseline *baseline, const char *path, const struct settings *settings,
                            struct problems *problems);
-void baseline_release(struct baseline *baseline);
+void baseline_destroy(struct baseline *baseline);
 
 /* Orders by kernel, grid and workgroup. */
 int launches_compare(const struct baseline_launch *one, const struct baseline_launch *other);

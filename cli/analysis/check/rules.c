@@ -72,11 +72,11 @@ bool rules_read(struct rules *rules, const char *path, struct problems *problems
     return parse_lines(rules, text_file_read(path, RULES_BYTE_LIMIT, problems), path, problems);
 }
 
-void rules_release(struct rules *rules)
+void rules_destroy(struct rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++) {
         struct rule *rule = &rules->items[i];
-        condition_release(&rule->condition);
+        condition_destroy(&rule->condition);
         name_filter_destroy(rule->kernels);
         free(rule->pattern);
         free(rule->text);

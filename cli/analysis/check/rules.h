@@ -24,7 +24,7 @@ struct rules {
 /* Both name every bad line, and refuse a file without a rule. */
 bool rules_parse(struct rules *rules, const char *bytes, size_t length, const char *path, struct problems *problems);
 bool rules_read(struct rules *rules, const char *path, struct problems *problems);
-void rules_release(struct rules *rules);
+void rules_destroy(struct rules *rules);
 
 /* Reads the results to their end, and adds a case for each rule. A rule must hold for every dispatch that has its
  * counters. Where a launch shape has them only in different dispatches, as under --passes rotate, it must hold for

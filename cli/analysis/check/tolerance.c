@@ -50,7 +50,7 @@ bool tolerances_parse(struct tolerances *tolerances, const struct string_list *v
     return true;
 }
 
-void tolerances_release(struct tolerances *tolerances)
+void tolerances_destroy(struct tolerances *tolerances)
 {
     for (size_t i = 0; i < tolerances->named_count; i++)
         free(tolerances->named[i].figure);

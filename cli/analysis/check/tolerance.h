@@ -23,7 +23,7 @@ struct tolerances {
 
 /* Takes each [COUNTER=]PCT. */
 bool tolerances_parse(struct tolerances *tolerances, const struct string_list *values, struct problems *problems);
-void tolerances_release(struct tolerances *tolerances);
+void tolerances_destroy(struct tolerances *tolerances);
 
 struct gate {
     bool is_on;

@@ -56,7 +56,7 @@ enum outcome verdict_outcome(const struct verdict *verdict)
     return verdict_count(verdict, OUTCOME_UNJUDGED) > 0 ? OUTCOME_UNJUDGED : OUTCOME_PASSED;
 }
 
-void verdict_release(struct verdict *verdict)
+void verdict_destroy(struct verdict *verdict)
 {
     for (size_t i = 0; i < verdict->case_count; i++) {
         free(verdict->cases[i]->name);

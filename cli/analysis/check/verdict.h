@@ -33,7 +33,7 @@ void verdict_set_unsound(struct verdict *verdict, const char *format, ...) __att
 
 enum outcome verdict_outcome(const struct verdict *verdict);
 size_t verdict_count(const struct verdict *verdict, enum outcome outcome);
-void verdict_release(struct verdict *verdict);
+void verdict_destroy(struct verdict *verdict);
 
 /* A whole number with all its digits, or any other with ten. */
 struct figure_text {

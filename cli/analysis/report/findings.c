@@ -370,7 +370,7 @@ bool report_add_findings(struct report *report, struct problems *problems)
                 try_finding(&(struct subject){report, group, shape, &(bool){false}}, clause);
     }
     for (struct clause *clause = clauses; clause->line; clause++)
-        condition_release(&clause->condition);
+        condition_destroy(&clause->condition);
     free(clauses);
     return is_sound;
 }

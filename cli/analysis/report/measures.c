@@ -130,7 +130,7 @@ void measures_init(struct measures *measures, const struct results_description *
     }
 }
 
-void measures_release(struct measures *measures)
+void measures_destroy(struct measures *measures)
 {
     free(measures->items);
     string_map_destroy(&measures->by_key);

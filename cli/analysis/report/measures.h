@@ -30,7 +30,7 @@ struct measures {
  * warning for each of the user's own metrics that the result does not allow. */
 void measures_init(struct measures *measures, const struct results_description *description,
                    struct vocabulary *vocabulary, bool with_launch_figures, struct problems *problems);
-void measures_release(struct measures *measures);
+void measures_destroy(struct measures *measures);
 
 /* NULL if there is none. A counter's key is its name; only `is_counter` tells it from a metric of the same key. */
 const struct measure *measures_find(const struct measures *measures, const char *key, bool is_counter);

@@ -221,10 +221,10 @@ void report_destroy(struct report *report)
     string_list_destroy(&report->notes);
     string_list_destroy(&report->gaps);
     string_list_destroy(&report->flags);
-    whole_run_release(&report->run);
-    timeline_release(&report->timeline);
+    whole_run_destroy(&report->run);
+    timeline_destroy(&report->timeline);
     string_map_destroy(&report->groups_by_name);
-    measures_release(&report->measures);
+    measures_destroy(&report->measures);
     vocabulary_destroy(report->vocabulary);
     definitions_destroy(&report->known_findings);
     aggregate_destroy(report->groups.aggregate);

@@ -119,7 +119,7 @@ void timeline_finish(struct timeline *timeline)
         shrink(timeline);
 }
 
-void timeline_release(struct timeline *timeline)
+void timeline_destroy(struct timeline *timeline)
 {
     for (size_t i = 0; i < timeline->lane_count; i++)
         free(timeline->lanes[i].name);

@@ -40,4 +40,4 @@ struct timeline {
 void timeline_add(struct timeline *timeline, const struct record *dispatch);
 /* Leaves at most TIMELINE_SPAN_LIMIT spans. */
 void timeline_finish(struct timeline *timeline);
-void timeline_release(struct timeline *timeline);
+void timeline_destroy(struct timeline *timeline);

@@ -117,12 +117,12 @@ void whole_run_gather(struct whole_run *run, const struct results_description *d
     }
     for (size_t i = 0; i < hosts.count; i++)
         add_host(run, hosts.items[i].longest);
-    gathered_totals_release(&ranks);
-    gathered_totals_release(&hosts);
+    gathered_totals_destroy(&ranks);
+    gathered_totals_destroy(&hosts);
     number_set_destroy(&selected);
 }
 
-void whole_run_release(struct whole_run *run)
+void whole_run_destroy(struct whole_run *run)
 {
     for (struct run_measure *measure = run->measures; measure && measure < run->measures + run->measure_count;
          measure++) {

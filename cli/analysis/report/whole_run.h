@@ -39,7 +39,7 @@ struct whole_run {
 /* Finds nothing unless the result is a folder of pmctap's. Of the selection, --ranks counts. */
 void whole_run_gather(struct whole_run *run, const struct results_description *description,
                       const struct settings *settings);
-void whole_run_release(struct whole_run *run);
+void whole_run_destroy(struct whole_run *run);
 
 /* These two give NULL if there is none. */
 const struct run_measure *whole_run_find(const struct whole_run *run, const char *key);

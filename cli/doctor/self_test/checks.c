@@ -323,7 +323,7 @@ struct counter_choice counters_choose(const struct gpu_check *check, const char 
     return choice;
 }
 
-void counter_choice_release(struct counter_choice *choice)
+void counter_choice_destroy(struct counter_choice *choice)
 {
     for (size_t i = 0; i < JUDGED_COUNTER_LIMIT; i++)
         free(choice->excuses[i].text);

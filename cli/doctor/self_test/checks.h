@@ -32,7 +32,7 @@ struct counter_choice {
 };
 
 struct counter_choice counters_choose(const struct gpu_check *check, const char *arch, bool has_aqlprofile);
-void counter_choice_release(struct counter_choice *choice);
+void counter_choice_destroy(struct counter_choice *choice);
 
 /* Adds the check's lines. */
 void check_judge(const struct gpu_check *check, const struct test_trial *trial,

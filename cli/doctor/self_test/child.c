@@ -103,7 +103,7 @@ struct child_end child_run(char *const *words, unsigned patience_seconds)
     return end;
 }
 
-void child_end_release(struct child_end *end)
+void child_end_destroy(struct child_end *end)
 {
     free(end->how);
     string_list_destroy(&end->lines);

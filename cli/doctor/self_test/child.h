@@ -17,4 +17,4 @@ int child_stop_signal(void);
 
 /* `words[0]` is a path. */
 struct child_end child_run(char *const *words, unsigned patience_seconds);
-void child_end_release(struct child_end *end);
+void child_end_destroy(struct child_end *end);

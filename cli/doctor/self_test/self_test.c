@@ -165,7 +165,7 @@ static struct string_list try_check(struct self_test *test, const struct gpu_che
     struct string_list lines = trial.end.lines;
     trial.end.lines = (struct string_list){0};
     trial_release(&trial);
-    counter_choice_release(&choice);
+    counter_choice_destroy(&choice);
     free(output);
     return lines;
 }

@@ -80,5 +80,5 @@ void trial_release(struct test_trial *trial)
         free(trial->rows[i].flags);
     free(trial->rows);
     free(trial->launches);
-    child_end_release(&trial->end);
+    child_end_destroy(&trial->end);
 }

@@ -106,8 +106,8 @@ static void add_run(struct mummi_runs *runs, const struct process *first, const 
         mummi_derive(&run);
         *APPEND(runs->items, runs->count) = run;
     }
-    gathered_totals_release(&ranks);
-    gathered_totals_release(&hosts);
+    gathered_totals_destroy(&ranks);
+    gathered_totals_destroy(&hosts);
 }
 
 bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result, struct problems *problems)

@@ -163,7 +163,7 @@ static void set_other_run_counters(struct frame *frame, const struct process *pr
                 frame_set(frame, column, &(struct cell){.kind = CELL_REAL, .real = mean_count(&ranks, event)});
         }
     }
-    gathered_totals_release(&ranks);
+    gathered_totals_destroy(&ranks);
 }
 
 /* A counter that some dispatch lacks has no sum, and one that was also counted over the whole run keeps that count. A

@@ -158,7 +158,7 @@ enum split_status split_row(struct splitter *splitter, const char *text, const c
     return stop < end ? SPLIT_WHOLE : SPLIT_NO_LINE_END;
 }
 
-void splitter_release(struct splitter *splitter)
+void splitter_destroy(struct splitter *splitter)
 {
     free(splitter->cells);
     free(splitter->unescaped);

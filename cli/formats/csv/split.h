@@ -28,7 +28,7 @@ enum split_status {
 /* Splits the row that starts at `text`, and sets `*next` past its line end. The text is not changed. A quote inside a
  * quoted cell need not be doubled, unless the cell could end there: rocprofv3 does not double them. */
 enum split_status split_row(struct splitter *splitter, const char *text, const char *end, const char **next);
-void splitter_release(struct splitter *splitter);
+void splitter_destroy(struct splitter *splitter);
 
 static inline const char *skip_spaces(const char *at)
 {

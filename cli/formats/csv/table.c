@@ -92,7 +92,7 @@ void table_close(struct table *table)
     if (!table)
         return;
     string_list_destroy(&table->names);
-    splitter_release(&table->lines.splitter);
+    splitter_destroy(&table->lines.splitter);
     window_close(&table->lines.window);
     free(table);
 }

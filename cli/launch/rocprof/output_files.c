@@ -204,7 +204,7 @@ bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_fl
     return is_written;
 }
 
-void rocprof_output_release(struct rocprof_output *output, bool has_begun)
+void rocprof_output_destroy(struct rocprof_output *output, bool has_begun)
 {
     for (size_t i = 0; i < output->hidden.count; i++) {
         /* If the name is taken, another rank has run. */

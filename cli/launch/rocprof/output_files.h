@@ -25,4 +25,4 @@ bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_fl
                           struct problems *problems, struct problems *said);
 
 /* Lets go of what was hidden if the run `has_begun`, and else puts it back. */
-void rocprof_output_release(struct rocprof_output *output, bool has_begun);
+void rocprof_output_destroy(struct rocprof_output *output, bool has_begun);

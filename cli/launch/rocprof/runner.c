@@ -154,7 +154,7 @@ static bool conclude(struct runner *runner, struct ending ending)
                      "the results stay in %s; pmctap export --format rocprof converts them", runner->folder);
         runner->keeps_folder = true;
     }
-    merge_summary_release(&summary);
+    merge_summary_destroy(&summary);
     return is_sound && has_all_counters;
 }
 
@@ -177,9 +177,9 @@ int rocprof_profile(const struct rocprof_flags *flags, struct settings *settings
         scratch_folder_remove(runner.folder);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     free(runner.folder);
-    rocprof_output_release(&runner.output, runner.has_begun);
+    rocprof_output_destroy(&runner.output, runner.has_begun);
     prepared_request_destroy(runner.request);
-    target_release(&runner.target);
+    target_destroy(&runner.target);
     string_list_destroy(&runner.shell_line);
     return ending_imitate(ending);
 }

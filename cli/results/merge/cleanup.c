@@ -67,7 +67,7 @@ bool folder_holds_run(const char *folder, const char *run_id)
     bool holds = false;
     for (size_t i = 0; i < contents.process_count; i++)
         holds |= strcmp(contents.processes[i].run_id, run_id) == 0;
-    output_folder_release(&contents);
+    output_folder_destroy(&contents);
     return holds;
 }
 
@@ -136,7 +136,7 @@ enum folder_use folder_find_use(const char *folder)
         use = found > use ? found : use;
     }
     free(host);
-    output_folder_release(&contents);
+    output_folder_destroy(&contents);
     return use;
 }
 
@@ -170,7 +170,7 @@ static bool is_ours_or_absent(const char *folder, const char *name)
 {
     struct sysinfo sysinfo;
     bool was_joined = sysinfo_read(folder, &sysinfo, NULL) && sysinfo.pmctap_version;
-    sysinfo_release(&sysinfo);
+    sysinfo_destroy(&sysinfo);
     char *path = path_join(folder, name);
     bool is_ours = authorship_allows_replacing(path, FILE_OF_RESULTS) ||
                    (was_joined && is_regular_file(path) &&
@@ -266,7 +266,7 @@ bool folder_hide_results(const char *folder, struct problems *problems)
         ok = move_entry(folder, hidden, names.items[i], problems);
     free(hidden);
     string_list_destroy(&names);
-    output_folder_release(&contents);
+    output_folder_destroy(&contents);
     return ok;
 }
 
@@ -318,7 +318,7 @@ void folder_remove_hidden(const char *folder, struct problems *problems)
                 remove_process(&contents.processes[i], problems);
     }
     string_list_destroy(&joined);
-    output_folder_release(&contents);
+    output_folder_destroy(&contents);
     free(hidden);
     folder_restore_hidden(folder, problems);
 }

@@ -240,7 +240,7 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
     }
     free(file_path);
     free(content);
-    sysinfo_release(&sysinfo);
+    sysinfo_destroy(&sysinfo);
     return ok;
 }
 

@@ -88,7 +88,7 @@ static bool summarise(struct output_folder *folder, enum merge_mode mode, struct
     summary->incomplete = summary->is_partial || survey.lacks_counters;
     if (ok && (mode == MERGE_JOIN || mode == MERGE_JOIN_ALL_RUNS))
         ok = join(folder, &survey, earlier, summary);
-    survey_release(&survey);
+    survey_destroy(&survey);
     return ok;
 }
 
@@ -156,11 +156,11 @@ void merge_summary_print(const struct merge_summary *summary, bool quiet)
     free(outcome);
 }
 
-void merge_summary_release(struct merge_summary *summary)
+void merge_summary_destroy(struct merge_summary *summary)
 {
     free(summary->folder);
     free(summary->table);
-    output_folder_release(&summary->contents);
+    output_folder_destroy(&summary->contents);
     string_list_destroy(&summary->products);
     problems_destroy(&summary->problems);
     *summary = (struct merge_summary){0};

@@ -35,4 +35,4 @@ bool merge_survey_folders(const char *const *folders, size_t count, struct merge
 
 /* Prints the notes, the warnings, and one line on how many rows went where. `quiet` leaves only the warnings. */
 void merge_summary_print(const struct merge_summary *summary, bool quiet);
-void merge_summary_release(struct merge_summary *summary);
+void merge_summary_destroy(struct merge_summary *summary);

@@ -93,7 +93,7 @@ static void add_table(struct join_audit *comparison, const char *directory, uint
         joined.end_share = comparison->share_count;
         *APPEND(comparison->tables, comparison->table_count) = joined;
     } else {
-        sysinfo_release(&joined.sysinfo);
+        sysinfo_destroy(&joined.sysinfo);
         free(joined.path);
     }
     table_close(table);
@@ -221,7 +221,7 @@ static void comparison_release(struct join_audit *comparison)
 {
     for (size_t i = 0; i < comparison->table_count; i++) {
         free(comparison->tables[i].path);
-        sysinfo_release(&comparison->tables[i].sysinfo);
+        sysinfo_destroy(&comparison->tables[i].sysinfo);
     }
     for (size_t i = 0; i < comparison->share_count; i++) {
         free(comparison->shares[i].run_id);

@@ -249,7 +249,7 @@ static void release_contents(struct output_folder *folder)
     string_list_destroy(&folder->joined_folders);
 }
 
-void output_folder_release(struct output_folder *folder)
+void output_folder_destroy(struct output_folder *folder)
 {
     if (folder->whole)
         release_contents(folder->whole);

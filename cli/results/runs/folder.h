@@ -37,7 +37,7 @@ bool output_folder_read_processes(struct output_folder *folder, const struct str
  * undescribed. */
 bool output_folder_add(struct output_folder *folder, const char *path, const char *bytes, size_t length,
                        struct problems *problems);
-void output_folder_release(struct output_folder *folder);
+void output_folder_destroy(struct output_folder *folder);
 
 /* The digest as sysinfo.csv keeps it, which no spreadsheet takes for a number. The caller frees it. */
 char *output_folder_digest(const struct output_folder *folder);

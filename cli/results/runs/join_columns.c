@@ -30,7 +30,7 @@ void join_columns_init(struct join_columns *columns, const struct output_folder 
         join_columns_add(columns, folder->counted.entries[i].key);
 }
 
-void join_columns_release(struct join_columns *columns)
+void join_columns_destroy(struct join_columns *columns)
 {
     for (size_t i = 0; i < columns->count; i++)
         free(columns->items[i].companions);

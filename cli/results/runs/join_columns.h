@@ -21,7 +21,7 @@ struct join_columns {
 };
 
 void join_columns_init(struct join_columns *columns, const struct output_folder *folder);
-void join_columns_release(struct join_columns *columns);
+void join_columns_destroy(struct join_columns *columns);
 
 /* Finds or adds a column. */
 size_t join_columns_add(struct join_columns *columns, const char *name);

@@ -54,7 +54,7 @@ struct gathered_totals totals_gather(const struct process *processes, size_t cou
     return gathered;
 }
 
-void gathered_totals_release(struct gathered_totals *gathered)
+void gathered_totals_destroy(struct gathered_totals *gathered)
 {
     for (size_t i = 0; i < gathered->count; i++)
         string_map_destroy(&gathered->items[i].counts);

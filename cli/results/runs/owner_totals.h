@@ -23,7 +23,7 @@ struct gathered_totals {
 /* Where some have a rank, one without is the script that started the job, and is left out. `ranks` may be NULL. */
 struct gathered_totals totals_gather(const struct process *processes, size_t count, enum totals_owner owner,
                                      const struct number_set *ranks);
-void gathered_totals_release(struct gathered_totals *gathered);
+void gathered_totals_destroy(struct gathered_totals *gathered);
 
 /* Whether any of its processes came as far as reading them. */
 bool owner_totals_are_read(const struct owner_totals *totals);

@@ -230,9 +230,9 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     return true;
 }
 
-void survey_release(struct survey *survey)
+void survey_destroy(struct survey *survey)
 {
-    join_columns_release(&survey->columns);
+    join_columns_destroy(&survey->columns);
     gaps_destroy(&survey->missing);
 }
 

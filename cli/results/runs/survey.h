@@ -15,7 +15,7 @@ struct survey {
 /* Reads every row. Adds notes and warnings, but not the gaps, to `problems`. The caller releases `survey` either way.
  */
 bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems);
-void survey_release(struct survey *survey);
+void survey_destroy(struct survey *survey);
 
 /* Warns if the folder holds several runs. */
 void survey_runs(const struct output_folder *folder, const char *path, struct problems *problems);

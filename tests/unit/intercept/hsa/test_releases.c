@@ -1,7 +1,7 @@
 /* The runtimes that we cannot install, from tables and packets built here. */
 #include "common/visible_devices.h"
 #include "intercept/hsa/queue_hooks.h"
-#include "tests/unit/intercept/fake_runtime.h"
+#include "tests/unit/intercept/hsa/fake_runtime.h"
 
 static const struct release of_2026 = {3, 2, 712, 33, 37};
 

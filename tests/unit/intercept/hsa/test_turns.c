@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "intercept/board.h"
 #include "intercept/hsa/turns.h"
-#include "tests/unit/intercept/own_boards.h"
+#include "tests/unit/intercept/hsa/own_boards.h"
 #include "tests/unit/unit.h"
 
 enum { CAPACITY = 32, FOR_EVER = 1000000, KEPT = -1 };

@@ -22,7 +22,7 @@ static char *wrap(const char *line)
     else
         string_list_add(&wrapped, problems.items[0].text);
     char *result = string_list_join(&wrapped, " ");
-    job_command_release(&command);
+    job_command_destroy(&command);
     problems_destroy(&problems);
     string_list_destroy(&words);
     string_list_destroy(&prefix);

@@ -148,8 +148,8 @@ static void a_distribution_knows_when_it_ran_out_of_memory(void **state)
     assert_true(starved.is_coarse && !fed.is_coarse);
     distribution_add_all(&fed, &starved);
     assert_true(fed.is_coarse);
-    distribution_release(&starved);
-    distribution_release(&fed);
+    distribution_destroy(&starved);
+    distribution_destroy(&fed);
 }
 
 static void quantiles_are_exact_for_few_values_and_close_for_many_in_any_order(void **state)
@@ -169,9 +169,9 @@ static void quantiles_are_exact_for_few_values_and_close_for_many_in_any_order(v
         assert_true(fabsl(median - expected) <= (counts[i] > DISTRIBUTION_BIN_LIMIT ? expected / 1000 : 0));
         assert_true(distribution_quantile(&halves[0], 0.5) == median);
         assert_true(distribution_quantile(&rising, 0) == 0 && distribution_quantile(&rising, 1) == last * last);
-        distribution_release(&rising);
-        distribution_release(&halves[0]);
-        distribution_release(&halves[1]);
+        distribution_destroy(&rising);
+        distribution_destroy(&halves[0]);
+        distribution_destroy(&halves[1]);
     }
 }
 

@@ -7,8 +7,8 @@
 #include "intercept/hsa/aqlprofile.c" // NOLINT(bugprone-suspicious-include): to stand in for its library.
 #include "intercept/hsa/packet.h"
 #include "intercept/hsa/turns.h"
-#include "tests/unit/intercept/fake_runtime.h"
-#include "tests/unit/intercept/own_boards.h"
+#include "tests/unit/intercept/hsa/fake_runtime.h"
+#include "tests/unit/intercept/hsa/own_boards.h"
 
 static const struct release of_7_0 = {3, 2, 608, 33, 37};
 

@@ -52,7 +52,7 @@ static void the_index_finds_what_trying_every_rule_finds(void **state)
         free(name);
     }
     rule_index_destroy(index);
-    rules_release(&rules);
+    rules_destroy(&rules);
 }
 
 int main(void)
