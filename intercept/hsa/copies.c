@@ -17,6 +17,7 @@ struct runtime_copy {
     hsa_signal_value_t limit; /* Its end takes its signal below this. */
     uint64_t started_at, longest;
     bool has_started, has_fallen;
+    atomic_bool is_shared; /* By the list and by the program's call, during which the runtime reads `dependencies`. */
     uint32_t dependency_count, dependencies_met;
     hsa_signal_t dependencies[]; /* The program's, and then the gate. */
 };
@@ -99,13 +100,19 @@ static void start(struct runtime_copy *copy)
         hsa.signal_store_screlease(copy->gate, 0);
 }
 
+static void release(struct runtime_copy *copy)
+{
+    if (copy && !atomic_exchange(&copy->is_shared, false))
+        free(copy);
+}
+
 static void destroy(struct runtime_copy *copy)
 {
     if (copy->has_started)
         turns_end_unseen(copy->gpu);
     if (copy->gate.handle != 0)
         hsa.signal_destroy(copy->gate);
-    free(copy);
+    release(copy);
 }
 
 /* Others may count the signal down too. So unless that has run out, the copy must also have had the time to end. */
@@ -223,8 +230,11 @@ static struct runtime_copy *track(struct hsa_gpu *gpu, size_t bytes, uint32_t *c
         turns_begin_unseen(gpu);
         return NULL;
     }
-    *copy = (struct runtime_copy){
-        .gpu = gpu, .completion = completion, .longest = bytes / SLOWEST_COPY, .dependency_count = *count};
+    *copy = (struct runtime_copy){.gpu = gpu,
+                                  .completion = completion,
+                                  .longest = bytes / SLOWEST_COPY,
+                                  .is_shared = true,
+                                  .dependency_count = *count};
     for (uint32_t i = 0; i < *count; i++)
         copy->dependencies[i] = (*dependencies)[i];
     if (!is_ready(copy) &&
@@ -243,10 +253,11 @@ static struct runtime_copy *track(struct hsa_gpu *gpu, size_t bytes, uint32_t *c
     return copy;
 }
 
-static hsa_status_t forget_if_refused(const struct runtime_copy *copy, hsa_status_t status)
+static hsa_status_t end_call(struct runtime_copy *copy, hsa_status_t status)
 {
     if (copy && status != HSA_STATUS_SUCCESS)
         advance_any(copy, (hsa_signal_t){0});
+    release(copy);
     return status;
 }
 
@@ -254,8 +265,8 @@ static hsa_status_t copy_later(void *to, hsa_agent_t to_agent, const void *from,
                                uint32_t count, const hsa_signal_t *dependencies, hsa_signal_t completion)
 {
     struct runtime_copy *copy = track(copier(to_agent, from_agent, false), bytes, &count, &dependencies, completion);
-    return forget_if_refused(
-        copy, hsa.amd_memory_async_copy(to, to_agent, from, from_agent, bytes, count, dependencies, completion));
+    return end_call(copy,
+                    hsa.amd_memory_async_copy(to, to_agent, from, from_agent, bytes, count, dependencies, completion));
 }
 
 static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent,
@@ -264,8 +275,8 @@ static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *f
 {
     struct runtime_copy *copy =
         track(copier(to_agent, from_agent, is_forced), bytes, &count, &dependencies, completion);
-    return forget_if_refused(copy, hsa.amd_memory_async_copy_on_engine(to, to_agent, from, from_agent, bytes, count,
-                                                                       dependencies, completion, engine, is_forced));
+    return end_call(copy, hsa.amd_memory_async_copy_on_engine(to, to_agent, from, from_agent, bytes, count,
+                                                              dependencies, completion, engine, is_forced));
 }
 
 /* A signal that the program is about to use again or destroy must be read first. */

@@ -90,17 +90,18 @@ enum packet_kind packet_kind(const struct aql_packet *packet)
     }
 }
 
-/* True also if they cannot be read, since the memory may be the GPU's alone. */
-static bool may_wait_for_kernels(struct pm4_jump jump)
+/* Whether they may wait for their queue's kernels, or set its registers for later ones. True also if they cannot be
+ * read, since the memory may be the GPU's alone. */
+static bool may_need_their_queue(struct pm4_jump jump)
 {
-    enum { INDIRECT_BUFFER = 0x3F, EVENT_WRITE = 0x46, RELEASE_MEM = 0x49, COUNT_MASK = 0x3FFF };
+    enum { INDIRECT_BUFFER = 0x3F, EVENT_WRITE = 0x46, RELEASE_MEM = 0x49, SET_SH_REG = 0x76, COUNT_MASK = 0x3FFF };
     for (uint64_t word = 0; word < jump.words;) {
         uint32_t head = 0;
         struct iovec from = {(uint32_t *)(uintptr_t)jump.address + word, sizeof head};
         if (process_vm_readv(getpid(), &(struct iovec){&head, sizeof head}, 1, &from, 1, 0) < 0)
             return true;
         uint8_t opcode = (uint8_t)(head >> 8);
-        if (opcode == EVENT_WRITE || opcode == RELEASE_MEM || opcode == INDIRECT_BUFFER)
+        if (opcode == EVENT_WRITE || opcode == RELEASE_MEM || opcode == SET_SH_REG || opcode == INDIRECT_BUFFER)
             return true;
         /* The largest count stands for a command of one word. */
         word += (((head >> 16) + 1) & COUNT_MASK) + 1;
@@ -114,7 +115,7 @@ bool packet_is_movable(const struct aql_packet *packet)
     if (type_of(packet) != HSA_PACKET_TYPE_VENDOR_SPECIFIC)
         return type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND || type_of(packet) == HSA_PACKET_TYPE_BARRIER_OR;
     return any.extended.format == FORMAT_VALUE_BARRIER ||
-           (any.extended.format == FORMAT_PM4 && !may_wait_for_kernels(any.jump));
+           (any.extended.format == FORMAT_PM4 && !may_need_their_queue(any.jump));
 }
 
 hsa_signal_t packet_read_dispatch(const struct aql_packet *packet, struct submission *dispatch)

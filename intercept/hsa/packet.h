@@ -21,8 +21,8 @@ enum {
 
 enum packet_kind packet_kind(const struct aql_packet *packet);
 
-/* Whether it is known to do the same on any queue: a barrier of any kind, or PM4 commands that do not wait for their
- * queue's kernels. Makes a system call for those. */
+/* Whether it is known to do the same on any queue: a barrier of any kind, or PM4 commands that neither wait for their
+ * queue's kernels nor set its registers. Makes system calls for those. */
 bool packet_is_movable(const struct aql_packet *packet);
 
 /* Fills in the sizes, the object and the signal from a PACKET_DISPATCH, and returns the signal that the packet itself

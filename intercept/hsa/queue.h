@@ -95,6 +95,9 @@ struct queue {
     /* The packet handler's. */
     struct kernel_cache kernels;
     uint64_t witnessed_from;
+    /* A run is a kernel that may poll, and those behind it without the barrier bit. These marks tell that the first has
+     * started, or 0 outside a run, and that our last packet in it has passed. */
+    uint64_t run_start_mark, run_end_mark;
 
     /* Under the GPU's lock. */
     struct queue *next;
@@ -104,12 +107,9 @@ struct queue {
     uint64_t slots_taken, slots_admitted, slots_freed;
     uint64_t gates_written, gates_opened, gates_closed;
     uint64_t holds_written;
-    uint64_t last_gate; /* The index of the packet behind it. */
-    size_t untracked;   /* Packets since the last tracked one. */
-    bool may_wait;      /* Something since the last dispatch may hold the queue up. */
-    /* A run is a kernel that may poll, and those behind it without the barrier bit. These marks tell that the first has
-     * started, or 0 outside a run, and that our last packet in it has passed. */
-    uint64_t run_start_mark, run_end_mark;
+    uint64_t last_gate;             /* The index of the packet behind it. */
+    size_t untracked;               /* Packets since the last tracked one. */
+    bool may_wait;                  /* Something since the last dispatch may hold the queue up. */
     struct detour *_Atomic detours; /* Whether there is any may be asked without the lock. */
     struct detour *last_detour;
     bool needs_enable;

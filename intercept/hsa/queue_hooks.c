@@ -47,15 +47,22 @@ static void lock_and_add_unseen(struct hsa_gpu *gpu, const hsa_queue_t *handle, 
     pthread_mutex_unlock(&creation_lock);
 }
 
+static struct unseen_queue *find_unseen(const hsa_queue_t *handle)
+{
+    for (size_t i = 0; i < unseen_count; i++) {
+        if (unseen[i].handle == handle)
+            return &unseen[i];
+    }
+    return NULL;
+}
+
 static void remove_unseen(const hsa_queue_t *handle)
 {
     pthread_mutex_lock(&creation_lock);
-    for (size_t i = 0; i < unseen_count; i++) {
-        if (unseen[i].handle == handle) {
-            turns_end_unseen(unseen[i].gpu);
-            unseen[i] = unseen[--unseen_count];
-            break;
-        }
+    struct unseen_queue *found = find_unseen(handle);
+    if (found) {
+        turns_end_unseen(found->gpu);
+        *found = unseen[--unseen_count];
     }
     pthread_mutex_unlock(&creation_lock);
 }
@@ -180,19 +187,22 @@ static struct queue *create_relayed(struct hsa_gpu *gpu, struct queue_request re
     request.size = target->size;
     struct queue_request front = enlarged(gpu, request);
     front.type = HSA_QUEUE_TYPE_MULTI;
-    if (call_creator(hsa.amd_queue_intercept_create, gpu->agent, &front, &handle) != HSA_STATUS_SUCCESS) {
-        add_unseen(gpu, target,
-                   "the runtime cannot create the queue that pmctap needs in front of the cooperative one");
-        return NULL;
-    }
+    /* A relay must be the only producer, which it is not once the program has had to be given the target. */
+    bool is_made = !find_unseen(target) &&
+                   call_creator(hsa.amd_queue_intercept_create, gpu->agent, &front, &handle) == HSA_STATUS_SUCCESS;
     struct relay *relay = relay_create(target);
     /* The program may run no further ahead than on that small ring. HIP would reuse signals that are still awaited. */
-    if (watch(gpu, &request, handle, RING_FACTOR * target->size, false, relay) != WATCHING) {
-        relay_destroy(relay);
+    enum watching watching =
+        is_made ? watch(gpu, &request, handle, RING_FACTOR * target->size, false, relay) : NO_INTERCEPT_QUEUE;
+    if (watching == WATCHING)
+        return queue_find(handle);
+    relay_destroy(relay);
+    if (is_made)
         hsa.queue_destroy(handle);
-        return NULL;
-    }
-    return queue_find(handle);
+    if (watching == NO_INTERCEPT_QUEUE)
+        add_unseen(gpu, target,
+                   "the runtime cannot create the queue that pmctap needs in front of the cooperative one");
+    return NULL;
 }
 
 static hsa_status_t create_cooperative(struct hsa_gpu *gpu, struct queue_request request, hsa_queue_t **handle)

@@ -148,12 +148,10 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
 
 /* Now and then a mark follows, so that we learn that such packets have left the ring. */
 static void rewrite_other(struct queue *queue, struct entry *entry, const struct aql_packet *packet,
-                          enum packet_kind kind, struct rewrite *out)
+                          enum packet_kind kind, bool makes_detour, struct rewrite *out)
 {
     queue->may_wait |= kind != PACKET_PLAIN;
-    hsa_signal_t detour = needs_detour(queue, packet) && packet_is_movable(packet)
-                              ? detours_add_barrier(queue, packet, queue->marks_written + 1)
-                              : no_signal;
+    hsa_signal_t detour = makes_detour ? detours_add_barrier(queue, packet, queue->marks_written + 1) : no_signal;
     if (detour.handle != 0)
         queue->run_end_mark = queue->marks_written + 1;
     else if (packet->header & HEADER_BARRIER_BIT || kind == PACKET_MAY_WAIT || kind == PACKET_UNKNOWN)
@@ -251,20 +249,20 @@ static void submit_packet(struct queue *queue, const struct aql_packet *packet, 
         delivery_drop(&entry->dispatch);
     if (entry->has_row)
         collector_expect_row();
+    bool makes_detour = needs_detour(queue, packet) && (kind == PACKET_DISPATCH || packet_is_movable(packet));
 
     struct rewrite out;
     out.count = 0;
     pthread_mutex_lock(&queue->gpu->lock);
     turns_skip_to(queue, index);
-    entry->is_diverted =
-        kind == PACKET_DISPATCH && needs_detour(queue, packet) && divert(queue, entry, packet, &dependency);
+    entry->is_diverted = kind == PACKET_DISPATCH && makes_detour && divert(queue, entry, packet, &dependency);
     entry->holds_signal &= !entry->is_diverted;
     entry->is_dispatch = entry->is_tracked =
         kind == PACKET_DISPATCH && (entry->has_row || entry->is_diverted || queue->gpu->takes_turns);
     if (entry->is_dispatch)
         rewrite_dispatch(queue, entry, packet, dependency, &out);
     else
-        rewrite_other(queue, entry, packet, kind, &out);
+        rewrite_other(queue, entry, packet, kind, makes_detour, &out);
     queue->submitted++;
     pthread_mutex_unlock(&queue->gpu->lock);
     pass_on(queue, out.packets, out.count, writer);

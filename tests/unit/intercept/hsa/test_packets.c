@@ -1,10 +1,12 @@
 /* What a real command processor needs of our packets, and the virtual one does not insist on. The expected values are
  * those of the packets that AMD's rocprofiler-sdk sends. */
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "common/clock.h"
 #include "intercept/board.h"
 #include "intercept/hsa/aqlprofile.c" // NOLINT(bugprone-suspicious-include): to stand in for its library.
+#include "intercept/hsa/copies.h"
 #include "intercept/hsa/packet.h"
 #include "intercept/hsa/turns.h"
 #include "tests/unit/intercept/hsa/fake_runtime.h"
@@ -136,6 +138,21 @@ static void a_value_barrier_waits_only_if_it_names_a_signal(void **state)
     assert_int_equal(packet_kind(&packet), PACKET_MAY_WAIT);
 }
 
+static void commands_that_set_their_queues_registers_stay_on_it(void **state)
+{
+    (void)state;
+    enum { AT_FORMAT = 2, AT_ADDRESS = 8, AT_WORDS = 16 };
+    const uint32_t nop = 0xC0011000, set_sh_reg = 0xC0017600;
+    for (int sets = 0; sets < 2; sets++) {
+        const uint32_t commands[] = {nop, 0, 0, sets ? set_sh_reg : nop, 0, 0};
+        struct aql_packet packet = {.header = HSA_PACKET_TYPE_VENDOR_SPECIFIC};
+        FIELD(uint8_t, &packet, AT_FORMAT) = FORMAT_PM4;
+        memcpy((char *)&packet + AT_ADDRESS, &(const uint32_t *){commands}, sizeof(void *));
+        memcpy((char *)&packet + AT_WORDS, &(uint32_t){COUNT_OF(commands)}, sizeof(uint32_t));
+        assert_int_equal(packet_is_movable(&packet), !sets);
+    }
+}
+
 enum { CORE_INACTIVATE = 10, AMD_SET_CU_MASK = 10, AMD_SET_PRIORITY = 39 };
 
 static hsa_status_t inactivate(hsa_queue_t *queue)
@@ -242,6 +259,72 @@ static void counts_are_flagged_while_the_program_has_a_queue_that_is_not_watched
     unload();
 }
 
+static hsa_queue_t *cooperative;
+
+static hsa_status_t share_cooperative(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                                      queue_error_callback callback, void *data, uint32_t private_size,
+                                      uint32_t group_size, hsa_queue_t **queue)
+{
+    if (!cooperative)
+        plain_create(agent, size, type, callback, data, private_size, group_size, &cooperative);
+    *queue = cooperative;
+    return HSA_STATUS_SUCCESS;
+}
+
+static void a_cooperative_queue_that_could_not_be_watched_is_owned_up_to_and_gets_no_second_producer(void **state)
+{
+    (void)state;
+    struct fake_queue *watched = create_counted_queue();
+    __typeof__(hsa_queue_create) *create = fake.root.core->slots[7];
+    hsa.queue_create = share_cooperative;
+    for (int is_refused = 1; is_refused >= 0; is_refused--) {
+        hsa.amd_queue_intercept_register = is_refused ? (void *)not_provided : (void *)intercept_register;
+        hsa_queue_t *queue = NULL;
+        assert_int_equal(create((hsa_agent_t){FAKE_GPU}, 64, HSA_QUEUE_TYPE_COOPERATIVE, NULL, NULL, 0, 0, &queue), 0);
+        assert_ptr_equal(queue, cooperative);
+        assert_int_equal(flags_of_next_kernel(watched), FLAG_OVERLAPPED);
+    }
+    destroy_queue(watched);
+    unload();
+}
+
+/* So many that glibc overwrites their list when it is freed. */
+enum { DEPENDENCY_COUNT = 200 };
+static amd_signal_t awaited;
+
+/* Before the runtime has read its arguments, the copy becomes ready and another takes 1 from its signal. */
+static hsa_status_t copy_late(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent, size_t bytes,
+                              uint32_t count, const hsa_signal_t *dependencies, hsa_signal_t completion)
+{
+    (void)to, (void)to_agent, (void)from, (void)from_agent, (void)bytes;
+    signal_store(&awaited, 0);
+    complete(completion);
+    while (copies_are_pending())
+        copies_advance();
+    assert_int_equal(count, DEPENDENCY_COUNT + 1);
+    assert_int_equal(dependencies[DEPENDENCY_COUNT / 2].handle, (uintptr_t)&awaited);
+    return HSA_STATUS_SUCCESS;
+}
+
+static void a_copys_dependencies_last_until_the_runtime_has_them(void **state)
+{
+    (void)state;
+    enum { AMD_ASYNC_COPY = 15 };
+    static amd_signal_t completion = {.value = 2};
+    struct fake_queue *queue = create_counted_queue();
+    hsa.amd_memory_async_copy = copy_late;
+    awaited.value = 1;
+    hsa_signal_t dependencies[DEPENDENCY_COUNT];
+    for (size_t i = 0; i < DEPENDENCY_COUNT; i++)
+        dependencies[i].handle = (uintptr_t)&awaited;
+    mallopt(M_PERTURB, 1);
+    __typeof__(hsa_amd_memory_async_copy) *copy = fake.root.amd->slots[AMD_ASYNC_COPY];
+    const hsa_agent_t gpu = {FAKE_GPU};
+    copy(NULL, gpu, NULL, gpu, 1, DEPENDENCY_COUNT, dependencies, (hsa_signal_t){(uintptr_t)&completion});
+    destroy_queue(queue);
+    unload();
+}
+
 static atomic_bool has_uploaded;
 
 static hsa_status_t freeze(hsa_executable_t executable, const char *options)
@@ -338,6 +421,9 @@ int main(void)
         cmocka_unit_test(the_queue_for_detours_follows_the_programs_before_and_after_it_is_made),
         cmocka_unit_test(a_kernel_that_names_a_signal_is_let_past_one_that_waits_for_it_once_that_has_fired),
         cmocka_unit_test(counts_are_flagged_while_the_program_has_a_queue_that_is_not_watched),
+        cmocka_unit_test(commands_that_set_their_queues_registers_stay_on_it),
+        cmocka_unit_test(a_copys_dependencies_last_until_the_runtime_has_them),
+        cmocka_unit_test(a_cooperative_queue_that_could_not_be_watched_is_owned_up_to_and_gets_no_second_producer),
         cmocka_unit_test(an_upload_before_the_first_queue_waits_for_the_counted_kernel_of_another_process),
         cmocka_unit_test(without_memory_a_relay_waits_for_room_in_its_ring),
     };
