@@ -4,8 +4,6 @@
 #include "cli/results/locate.h"
 #include "common/memory.h"
 
-#include <stdlib.h>
-
 static const struct command_option options[] = {
     {.name = "target", .argument = "COLUMN", .help = "What to explain: a power, a run time or an energy"},
     {.name = "features", .argument = "REGEX", .help = "The counters to choose from, in place of all"},
@@ -31,75 +29,50 @@ static const char *value_or(const struct invocation *invocation, const char *opt
     return value ? value : otherwise;
 }
 
-/* `counters` are those of a saved model, or NULL. */
 static bool read_runs(struct frame *frame, const struct invocation *invocation, const struct column_choice *choice,
-                      const struct string_list *counters, struct problems *problems)
+                      struct problems *problems)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     string_list_add(&names, choice->target);
     string_list_split(&names, choice->features ? choice->features : "", "|^$()");
     for (size_t i = 0; i < CONDITION_COUNT; i++)
-        if (choice->conditions[i])
-            string_list_add(&names, choice->conditions[i]);
-    for (size_t i = 0; counters && i < counters->count; i++)
-        string_list_add(&names, counters->items[i]);
+        string_list_add(&names, choice->conditions[i]);
+    for (size_t i = 0; choice->counters && i < choice->counters->count; i++)
+        string_list_add(&names, choice->counters->items[i]);
     struct sources sources = {.paths = &invocation->operands,
                               .target = choice->target,
                               .names = &names,
                               .group = choice->group,
                               .missing = invocation_value(invocation, "missing"),
                               .settings = &invocation->settings};
-    bool ok = sources_read(frame, &sources, problems);
-    string_list_destroy(&names);
-    return ok;
+    return sources_read(frame, &sources, problems);
 }
 
-static bool fit(const struct invocation *invocation, struct renderer *out, struct problems *problems)
+static bool fit_or_predict(const struct invocation *invocation, struct renderer *out, struct problems *problems)
 {
-    char *features = string_list_join(invocation_values(invocation, "features"), "|");
-    struct column_choice choice = {.target = invocation_value(invocation, "target"),
+    const char *saved = invocation_value(invocation, "predict");
+    SCOPED(power_model) model = {0};
+    if (saved && !model_read(&model, saved, problems))
+        return false;
+    OWNED char *features = string_list_join(invocation_values(invocation, "features"), "|");
+    struct column_choice choice = {.target = value_or(invocation, "target", model.target),
                                    .features = *features ? features : NULL,
                                    .group = invocation_value(invocation, "group"),
-                                   .are_rates = invocation_value(invocation, "rates") != NULL};
+                                   .are_rates = invocation_value(invocation, "rates") != NULL,
+                                   .counters = saved ? &model.counters : NULL};
     for (size_t i = 0; i < CONDITION_COUNT; i++)
-        choice.conditions[i] = invocation_value(invocation, condition_names[i]);
-    const char *save = invocation_value(invocation, "save");
-    struct frame frame = {0};
-    struct dataset dataset = {0};
-    struct model_findings findings = {0};
-    bool ok = read_runs(&frame, invocation, &choice, NULL, problems) &&
-              dataset_for_fitting(&dataset, &frame, &choice, problems) &&
-              model_findings_create(&findings, &dataset, invocation_value(invocation, "form"),
-                                    invocation_values(invocation, "what-if"), problems) &&
-              (!save || saved_model_write(&findings.model, save, problems));
-    if (ok)
-        model_findings_show(out, &findings);
-    free(features);
-    model_findings_destroy(&findings);
-    dataset_destroy(&dataset);
-    frame_destroy(&frame);
-    return ok;
-}
-
-static bool predict(const struct invocation *invocation, struct renderer *out, struct problems *problems)
-{
-    struct power_model model;
-    struct frame frame = {0};
-    struct dataset dataset = {0};
-    bool ok = saved_model_read(&model, invocation_value(invocation, "predict"), problems);
-    struct column_choice choice = {.target = value_or(invocation, "target", model.target),
-                                   .group = invocation_value(invocation, "group")};
-    for (size_t i = 0; i < CONDITION_COUNT; i++)
-        choice.conditions[i] =
-            model.conditions[i] ? value_or(invocation, condition_names[i], model.conditions[i]) : NULL;
-    ok = ok && read_runs(&frame, invocation, &choice, &model.counters, problems) &&
-         dataset_for_predicting(&dataset, &frame, &choice, &model.counters, problems);
-    if (ok)
-        predictions_show(out, &model, &dataset, problems);
-    dataset_destroy(&dataset);
-    frame_destroy(&frame);
-    model_destroy(&model);
-    return ok;
+        if (!saved || model.conditions[i])
+            choice.conditions[i] = value_or(invocation, condition_names[i], model.conditions[i]);
+    SCOPED(frame) frame = {0};
+    SCOPED(dataset) dataset = {0};
+    if (!read_runs(&frame, invocation, &choice, problems) || !dataset_take(&dataset, &frame, &choice, problems))
+        return false;
+    if (!saved)
+        return explain_dataset(out, &dataset, invocation_value(invocation, "form"),
+                               invocation_values(invocation, "what-if"), invocation_value(invocation, "save"),
+                               problems);
+    model_show_predictions(out, &model, &dataset, problems);
+    return true;
 }
 
 static int run_model(struct invocation *invocation)
@@ -118,12 +91,11 @@ static int run_model(struct invocation *invocation)
         if (output_would_replace(save, invocation->operands.items[i]))
             return usage_error(invocation->command, "--save %s would replace what is read; choose another name", save);
 
-    struct problems problems = {0};
+    SCOPED(problems) problems = {0};
     struct renderer *out = render_open(invocation_value(invocation, "format"), NULL, &problems);
-    bool ok = out && (predicts ? predict : fit)(invocation, out, &problems);
+    bool ok = out && fit_or_predict(invocation, out, &problems);
     ok = out && render_close(out, &problems) && ok;
     problems_print(&problems, PROBLEM_NOTE);
-    problems_destroy(&problems);
     return ok ? 0 : EXIT_BAD_INPUT;
 }
 

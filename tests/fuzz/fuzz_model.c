@@ -2,38 +2,23 @@
 #include "cli/extras/power/explanation.h"
 #include "cli/extras/power/sources.h"
 #include "common/memory.h"
-
-#include <stdlib.h>
-
-static void fit(const struct frame *frame)
-{
-    struct dataset dataset;
-    struct model_findings findings = {0};
-    if (dataset_for_fitting(&dataset, frame, &(struct column_choice){.target = frame->columns[0].name}, NULL) &&
-        model_findings_create(&findings, &dataset, NULL, &(struct string_list){0}, NULL)) {
-        for (const char *const *form = (const char *const[]){"text", "json", NULL}; *form; form++) {
-            struct renderer *out = render_open(*form, "/dev/null", NULL);
-            model_findings_show(out, &findings);
-            render_close(out, NULL);
-        }
-    }
-    model_findings_destroy(&findings);
-    dataset_destroy(&dataset);
-}
+#include "tests/fuzz/as_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char *text = copy_bytes((const char *)data, size);
-    struct power_model model;
-    saved_model_parse(&model, text, "input", NULL);
-    model_destroy(&model);
-    free(text);
+    SCOPED(string_list) paths = {0};
+    const struct string_list none = {0};
+    SCOPED(power_model) model = {0};
+    model_read(&model, string_list_add(&paths, as_file(data, size)), NULL);
 
-    struct frame frame = {0};
-    struct table *table = table_open_bytes("input", data, size, NULL, NULL);
-    if (table && source_read_table(&frame, table, NULL, NULL) && frame.column_count > 0)
-        fit(&frame);
-    table_close(table);
-    frame_destroy(&frame);
+    SCOPED(frame) frame = {0};
+    SCOPED(dataset) dataset = {0};
+    struct sources sources = {.paths = &paths, .target = "", .names = &none, .settings = &(struct settings){0}};
+    if (!sources_read(&frame, &sources, NULL) || frame.column_count == 0 ||
+        !dataset_take(&dataset, &frame, &(struct column_choice){.target = frame.columns[0]->name}, NULL))
+        return 0;
+    struct renderer *out = render_open(size % 2 ? "text" : "json", "/dev/null", NULL);
+    explain_dataset(out, &dataset, NULL, &none, NULL, NULL);
+    render_close(out, NULL);
     return 0;
 }

@@ -26,9 +26,7 @@ bool saved_list_write(const struct saved_list *list, const char *path, struct pr
  * each are compared whatever their devices, and other lists device by device. */
 void saved_list_show_changes(struct renderer *out, const struct saved_list *before, const struct saved_list *after);
 
-/* These return false, with a PROBLEM_MISTAKE, for what is no saved list. */
+/* False, with a PROBLEM_MISTAKE, for what is no saved list. */
 bool saved_list_read(struct saved_list *list, const char *path, struct problems *problems);
-bool saved_list_read_bytes(struct saved_list *list, const char *name, const void *bytes, size_t length,
-                           struct problems *problems);
 
 void saved_list_destroy(struct saved_list *list);

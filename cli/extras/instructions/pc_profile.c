@@ -1,17 +1,362 @@
 #include "cli/extras/instructions/pc_profile.h"
 
+#include "cli/formats/csv/table.h"
 #include "common/memory.h"
+#include "common/number_set.h"
 #include "common/paths.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <ctype.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <strings.h>
 #include <unistd.h>
 
-struct pc_place *pc_places_get(struct pc_places *places, const void *key, size_t length)
+/* Each keeps a report within about half a gigabyte. */
+enum { INSTRUCTION_LIMIT = 1000000, VISIT_LIMIT = 1 << 24 };
+
+#define REASON_PREFIX "ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_"
+#define INSTRUCTION_COLUMN "Instruction"
+#define SOURCE_COLUMN "Instruction_Comment"
+#define ISSUED_COLUMN "Wave_Issued_Instruction"
+#define REASON_COLUMN "Stall_Reason"
+
+/* The place of "issued" among the kinds. */
+enum { ISSUED };
+
+/* rocprofv3 writes <folder>/<host>/<pid>_pc_sampling_<method>.csv. */
+enum { FOLDER_DEPTH_LIMIT = 2 };
+
+/* The place with that key, which is new and nameless the first time. */
+static struct pc_place *place_of(struct pc_places *places, const void *key, size_t length)
 {
     const struct string_map_entry *entry = string_map_insert(&places->indices, key, length, NULL);
     size_t index = (size_t)(entry - places->indices.entries);
     return index < places->count ? &places->items[index] : APPEND(places->items, places->count);
+}
+
+static bool has_room(const struct pc_profile *profile, struct problems *problems)
+{
+    if (profile->instructions.count > INSTRUCTION_LIMIT)
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "a report takes at most %d distinct instructions; give it a part of the recording",
+                     INSTRUCTION_LIMIT);
+    return profile->instructions.count <= INSTRUCTION_LIMIT;
+}
+
+/* Where a thread stood when it executed an instruction. */
+struct loop_visit {
+    uint64_t instructions; /* that one included, so 0 is never */
+    uint64_t cycle;
+    uint64_t claimed; /* cycles that are some loop's own */
+};
+
+struct loop_thread {
+    struct loop_visit now;
+    uint64_t address;
+    uint64_t restart; /* the instructions before its clock last went back */
+};
+
+struct loop_head {
+    struct loop_visit *visits; /* each thread's latest */
+    size_t visit_count;
+    struct pc_loop loop;
+};
+
+/* Finds loops and their periods in the stream of executed instructions. */
+struct loop_finder {
+    struct loop_thread *threads;
+    size_t thread_count;
+    struct loop_head *heads; /* one for each address */
+    size_t head_count;
+    size_t visit_count;
+};
+
+static void add_iteration(struct pc_loop *loop, struct loop_thread *thread, const struct loop_visit *began)
+{
+    uint64_t cycles = thread->now.cycle - began->cycle, inner = thread->now.claimed - began->claimed;
+    uint64_t own = cycles > inner ? cycles - inner : 0;
+    thread->now.claimed += own;
+    loop->own_cycles += own;
+    loop->cycles += cycles;
+    loop->instructions += thread->now.instructions - began->instructions;
+    loop->last = thread->address > loop->last ? thread->address : loop->last;
+    loop->shortest = loop->iterations == 0 || cycles < loop->shortest ? cycles : loop->shortest;
+    loop->longest = cycles > loop->longest ? cycles : loop->longest;
+    loop->iterations++;
+}
+
+/* `address_index` counts the distinct addresses from 0. */
+static bool loop_finder_add(struct loop_finder *finder, const struct trace_span *execution, size_t address_index,
+                            struct problems *problems)
+{
+    while (finder->thread_count <= execution->thread_index)
+        (void)APPEND(finder->threads, finder->thread_count);
+    while (finder->head_count <= address_index)
+        (void)APPEND(finder->heads, finder->head_count);
+    struct loop_head *head = &finder->heads[address_index];
+    for (; head->visit_count <= execution->thread_index; finder->visit_count++)
+        (void)APPEND(head->visits, head->visit_count);
+    if (finder->visit_count > VISIT_LIMIT) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "a report takes at most %d addresses times threads; give it some of the threads", VISIT_LIMIT);
+        return false;
+    }
+
+    struct loop_thread *thread = &finder->threads[execution->thread_index];
+    struct loop_visit *visit = &head->visits[execution->thread_index];
+    if (execution->start < thread->now.cycle)
+        thread->restart = thread->now.instructions;
+    thread->now.instructions++;
+    thread->now.cycle = execution->start;
+    head->loop.first = execution->address;
+    if (visit->instructions > thread->restart && execution->address <= thread->address)
+        add_iteration(&head->loop, thread, visit);
+    *visit = thread->now;
+    thread->address = execution->address;
+    return true;
+}
+
+static void charge_span(struct pc_place *place, const struct trace_span *span)
+{
+    place->total += span->cycles;
+    place->amounts[span->kind] += span->cycles;
+    place->events[span->kind]++;
+}
+
+static bool add_span(struct pc_profile *profile, struct loop_finder *loops, const struct trace_span *span,
+                     struct problems *problems)
+{
+    if (span->cycles > UINT64_MAX - profile->whole.total) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "the cycles add up to more than 64 bits hold; look for a damaged record after cycle %" PRIu64,
+                     span->start);
+        return false;
+    }
+    struct pc_place *place = place_of(&profile->instructions, &span->address, sizeof span->address);
+    if (!place->name) {
+        place->name = format_string("0x%" PRIx64, span->address);
+        place->address = span->address;
+    }
+    while (profile->groups.count <= span->thread_index)
+        (void)APPEND(profile->groups.items, profile->groups.count);
+    struct pc_place *thread = &profile->groups.items[span->thread_index];
+    if (!thread->name)
+        thread->name = format_string("chipset %" PRIu64 " thread %" PRIu64, span->chipset, span->thread);
+    charge_span(place, span);
+    charge_span(thread, span);
+    charge_span(&profile->whole, span);
+    return has_room(profile, problems) &&
+           (span->kind != TRACE_EXECUTE ||
+            loop_finder_add(loops, span, (size_t)(place - profile->instructions.items), problems));
+}
+
+/* A stall that a trace ends in has no cycles, and its address may have been cut short. */
+static void drop_idle_addresses(struct pc_places *places)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < places->count; i++) {
+        if (places->items[i].total > 0 || places->items[i].events[TRACE_EXECUTE] > 0)
+            places->items[kept++] = places->items[i];
+        else
+            free(places->items[i].name);
+    }
+    places->count = kept;
+}
+
+static bool read_trace(struct pc_profile *profile, struct stall_trace *trace, struct problems *problems)
+{
+    struct loop_finder finder = {0};
+    struct trace_span span;
+    enum trace_status status;
+    while ((status = stall_trace_next(trace, &span)) == TRACE_SPAN && add_span(profile, &finder, &span, problems)) {
+    }
+    for (size_t i = 0; i < finder.head_count; i++) {
+        if (finder.heads[i].loop.iterations > 0)
+            *APPEND(profile->loops, profile->loop_count) = finder.heads[i].loop;
+        free(finder.heads[i].visits);
+    }
+    free(finder.heads);
+    free(finder.threads);
+    drop_idle_addresses(&profile->instructions);
+    for (char **kind = stall_trace_kinds(trace)->items; *kind; kind++)
+        string_list_add(&profile->kinds, *kind);
+    return status == TRACE_END;
+}
+
+struct sample_table {
+    struct table *table;
+    size_t instruction, source, dispatch, issued, reason; /* columns */
+    struct text key;
+};
+
+static bool has_cell(const struct slice *cells, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (slice_is(cells[i], name))
+            return true;
+    return false;
+}
+
+/* A reason means nothing without the column that says whether it applies. */
+static bool is_header(const struct slice *cells, size_t count)
+{
+    return has_cell(cells, count, INSTRUCTION_COLUMN) && has_cell(cells, count, SOURCE_COLUMN) &&
+           has_cell(cells, count, ISSUED_COLUMN) == has_cell(cells, count, REASON_COLUMN);
+}
+
+static const struct table_options sample_options = {
+    .is_header = is_header,
+    .header_hint =
+        "--by pc takes a trace of 'Event(v):' records, or rocprofv3's PC samples with the columns " INSTRUCTION_COLUMN
+        " and " SOURCE_COLUMN ", and if stochastic " ISSUED_COLUMN " and " REASON_COLUMN,
+};
+
+/* Whether a stochastic sample was issued, or why not. Only a sample that `counts` may bring a new reason. */
+static bool read_kind(struct pc_profile *profile, const struct sample_table *samples, bool counts, size_t *kind)
+{
+    const struct slice *row = table_row(samples->table);
+    struct cell issued;
+    if (!table_number(samples->table, samples->issued, &issued))
+        return false;
+    if (issued.kind == CELL_EMPTY || (cell_value(&issued) != 0 && cell_value(&issued) != 1))
+        return table_refuse_cell(samples->table, ISSUED_COLUMN, row[samples->issued], "is neither 0 nor 1");
+    if (cell_value(&issued) == 1 || !counts)
+        return true;
+    struct slice reason = slice_trim(row[samples->reason]);
+    size_t prefix = strlen(REASON_PREFIX);
+    if (reason.length > prefix && strncasecmp(reason.text, REASON_PREFIX, prefix) == 0)
+        reason = (struct slice){reason.text + prefix, reason.length - prefix};
+    reason = reason.length > 0 ? reason : slice_of("unknown");
+    for (*kind = ISSUED + 1; *kind < profile->kinds.count; ++*kind)
+        if (slice_is(reason, profile->kinds.items[*kind]))
+            return true;
+    if (profile->kinds.count == TRACE_KIND_LIMIT)
+        return table_refuse_cell(samples->table, REASON_COLUMN, reason, "is one reason more than a report can take");
+    for (char *letter = string_list_take(&profile->kinds, slice_copy(reason)); *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return true;
+}
+
+static void charge_sample(struct pc_place *place, size_t kind)
+{
+    place->total++;
+    place->amounts[kind]++;
+}
+
+/* The files give no addresses, so an instruction is known by its text and its source line. Either may be empty. */
+static void add_sample(struct pc_profile *profile, struct sample_table *samples, size_t kind)
+{
+    struct slice source = slice_trim(table_row(samples->table)[samples->source]);
+    struct slice text = slice_trim(table_row(samples->table)[samples->instruction]);
+    struct text *key = &samples->key;
+    key->length = 0;
+    text_append_bytes(key, source.text, source.length);
+    text_append_char(key, '\0');
+    text_append_bytes(key, text.text, text.length);
+    struct pc_place *instruction = place_of(&profile->instructions, key->bytes, key->length);
+    struct pc_place *line = place_of(&profile->groups, key->bytes, source.length);
+    if (!instruction->name) {
+        instruction->name = copy_bytes(source.text, source.length);
+        instruction->instruction = copy_bytes(text.text, text.length);
+    }
+    if (!line->name)
+        line->name = copy_string(instruction->name);
+    charge_sample(instruction, kind);
+    charge_sample(line, kind);
+    charge_sample(&profile->whole, kind);
+}
+
+static bool add_row(struct pc_profile *profile, struct sample_table *samples, const struct number_set *dispatches)
+{
+    /* Files that were joined with cat repeat their header. */
+    if (slice_is(table_row(samples->table)[samples->source], SOURCE_COLUMN))
+        return true;
+    struct cell dispatch = {0};
+    if (samples->dispatch != TABLE_NO_COLUMN && !table_number(samples->table, samples->dispatch, &dispatch))
+        return false;
+    bool counts =
+        dispatches->count == 0 || (dispatch.kind == CELL_COUNT && number_set_contains(dispatches, dispatch.count));
+    size_t kind = ISSUED;
+    if (profile->source == PC_STOCHASTIC && !read_kind(profile, samples, counts, &kind))
+        return false;
+    if (counts)
+        add_sample(profile, samples, kind);
+    return true;
+}
+
+static bool add_table(struct pc_profile *profile, struct table *table, const struct number_set *dispatches,
+                      struct problems *problems)
+{
+    struct sample_table samples = {.table = table,
+                                   .instruction = table_find_column(table, INSTRUCTION_COLUMN),
+                                   .source = table_find_column(table, SOURCE_COLUMN),
+                                   .dispatch = table_find_column(table, "Dispatch_Id"),
+                                   .issued = table_find_column(table, ISSUED_COLUMN),
+                                   .reason = table_find_column(table, REASON_COLUMN)};
+    enum pc_source source = samples.issued != TABLE_NO_COLUMN ? PC_STOCHASTIC : PC_HOST_TRAP;
+    if (profile->whole.total > 0 && profile->source != source) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "%s: host-trap and stochastic samples cannot be added up; name one of the files",
+                     table_path(table));
+        return false;
+    }
+    profile->source = source;
+    if (profile->whole.total == 0)
+        string_list_destroy(&profile->kinds);
+    if (source == PC_STOCHASTIC && profile->kinds.count == 0)
+        string_list_add(&profile->kinds, "issued");
+
+    enum table_status status;
+    while ((status = table_next(table)) == TABLE_ROW && add_row(profile, &samples, dispatches) &&
+           has_room(profile, problems)) {
+    }
+    text_destroy(&samples.key);
+    return status == TABLE_END;
+}
+
+static void find_sample_files(const char *folder, int depth, struct string_list *paths)
+{
+    SCOPED(string_list) names = {0};
+    directory_list(folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        OWNED char *path = path_join(folder, names.items[i]);
+        if (is_directory(path) && depth < FOLDER_DEPTH_LIMIT)
+            find_sample_files(path, depth + 1, paths);
+        else if (is_regular_file(path) && fnmatch("*pc_sampling*.csv*", names.items[i], 0) == 0 &&
+                 !strstr(names.items[i], "_stats.csv"))
+            string_list_add(paths, path);
+    }
+}
+
+static bool read_samples(struct pc_profile *profile, const char *path, const struct settings *settings,
+                         struct problems *problems)
+{
+    if (!settings_select_nothing(settings, SETTING_DISPATCHES, "PC samples, which know only --dispatches", problems))
+        return false;
+    SCOPED(string_list) paths = {0};
+    if (is_directory(path))
+        find_sample_files(path, 0, &paths);
+    else
+        string_list_add(&paths, path);
+    SCOPED(number_set) dispatches = {0};
+    number_set_parse(&dispatches, settings_text(settings, SETTING_DISPATCHES));
+    bool ok = true;
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        struct table *table = table_open(paths.items[i], &sample_options, problems);
+        ok = table && add_table(profile, table, &dispatches, problems);
+        table_close(table);
+    }
+    if (paths.count == 0)
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "%s holds no *pc_sampling*.csv; pmctap does not sample addresses itself, so record them with "
+                     "rocprofv3's --pc-sampling-method, or name a trace",
+                     path);
+    else if (ok && profile->whole.total == 0)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s holds no samples%s", path,
+                     dispatches.count > 0 ? " of those --dispatches" : "; sample more often, or a longer run");
+    else if (ok && paths.count > 1)
+        problems_add(problems, PROBLEM_NOTE, NULL, "adding up the %zu files of samples in %s", paths.count, path);
+    return ok && profile->whole.total > 0;
 }
 
 bool pc_profile_read(struct pc_profile *profile, const char *path, const struct settings *settings,
@@ -20,44 +365,11 @@ bool pc_profile_read(struct pc_profile *profile, const char *path, const struct 
     /* A pipe cannot be looked into first, and traces are what is too large to keep. */
     bool is_pipe = access(path, F_OK) == 0 && !is_regular_file(path) && !is_directory(path);
     if (!is_pipe && !is_stall_trace(path))
-        return pc_profile_read_samples(profile, path, settings, problems);
+        return read_samples(profile, path, settings, problems);
     struct stall_trace *trace = stall_trace_open(path, settings, problems);
-    bool ok = trace && pc_profile_add_trace(profile, trace, problems);
+    bool ok = trace && read_trace(profile, trace, problems);
     stall_trace_close(trace);
     return ok;
-}
-
-static int largest_first(const void *left, const void *right)
-{
-    const struct pc_place *a = left, *b = right;
-    if (a->total != b->total)
-        return a->total > b->total ? -1 : 1;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    int order = strverscmp(a->name, b->name);
-    return order != 0 || !a->instruction ? order : strcmp(a->instruction, b->instruction);
-}
-
-static int hottest_first(const void *left, const void *right)
-{
-    const struct pc_loop *a = left, *b = right;
-    if (a->own_cycles != b->own_cycles)
-        return a->own_cycles > b->own_cycles ? -1 : 1;
-    return a->first < b->first ? -1 : 1;
-}
-
-static void sort_places(struct pc_places *places)
-{
-    if (places->count > 0)
-        qsort(places->items, places->count, sizeof *places->items, largest_first);
-}
-
-void pc_profile_sort(struct pc_profile *profile)
-{
-    sort_places(&profile->instructions);
-    sort_places(&profile->groups);
-    if (profile->loop_count > 0)
-        qsort(profile->loops, profile->loop_count, sizeof *profile->loops, hottest_first);
 }
 
 static void destroy_places(struct pc_places *places)

@@ -14,8 +14,9 @@ static const char *const source_names[] = {
 
 struct pc_view {
     struct renderer *out;
-    const struct pc_profile *profile;
+    struct pc_profile *profile;
     bool is_trace, is_prose, shows_all;
+    struct string_list event_keys; /* for each kind */
 };
 
 /* Headings that keep a table within a terminal. */
@@ -122,18 +123,31 @@ static void put_figures(const struct pc_view *view, const struct pc_place *place
         return;
     render_object(out, "events");
     for (size_t kind = 0; kind < kinds->count; kind++)
-        RENDER(out, {render_words(out, render_shape(out) == SHAPE_ROWS ? "%s_events" : "%s", kinds->items[kind]),
-                     kind == TRACE_EXECUTE ? "Runs" : NULL, AS_NUMBER(place->events[kind])});
+        RENDER(out,
+               {view->event_keys.items[kind], kind == TRACE_EXECUTE ? "Runs" : NULL, AS_NUMBER(place->events[kind])});
     render_end(out);
     RENDER(out, {"cycles_per_instruction", "CPI", AS_REAL(cycles_per_instruction(place)), .format = "%.2f"});
 }
 
+static int largest_first(const void *left, const void *right)
+{
+    const struct pc_place *a = left, *b = right;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    int order = strverscmp(a->name, b->name);
+    return order != 0 || !a->instruction ? order : strcmp(a->instruction, b->instruction);
+}
+
 /* `name_key` and `heading` are those of the places' names. */
-static void show_places(const struct pc_view *view, const struct pc_places *places, const char *key,
-                        const char *name_key, const char *heading)
+static void show_places(const struct pc_view *view, struct pc_places *places, const char *key, const char *name_key,
+                        const char *heading)
 {
     struct renderer *out = view->out;
     size_t shown = view->is_prose && !view->shows_all && places->count > ROWS_SHOWN ? ROWS_SHOWN : places->count;
+    if (places->count > 0)
+        qsort(places->items, places->count, sizeof *places->items, largest_first);
     render_table(out, key);
     for (const struct pc_place *place = places->items; place && place < places->items + shown; place++) {
         render_object(out, NULL);
@@ -170,10 +184,18 @@ static void show_loop(struct renderer *out, const struct pc_loop *loop, const ch
                 loop->shortest < loop->longest ? spread : "");
 }
 
+static int hottest_first(const void *left, const void *right)
+{
+    const struct pc_loop *a = left, *b = right;
+    if (a->own_cycles != b->own_cycles)
+        return a->own_cycles > b->own_cycles ? -1 : 1;
+    return a->first < b->first ? -1 : 1;
+}
+
 static void show_trace(const struct pc_view *view)
 {
     struct renderer *out = view->out;
-    const struct pc_profile *profile = view->profile;
+    struct pc_profile *profile = view->profile;
     show_places(view, &profile->instructions, "addresses", "address", "Address");
     if (render_shape(out) == SHAPE_ROWS)
         return;
@@ -182,6 +204,8 @@ static void show_trace(const struct pc_view *view)
     render_break(out);
     if (profile->loop_count == 0)
         render_note(out, NOTE_SENTENCE, "No loop ran a whole iteration");
+    else
+        qsort(profile->loops, profile->loop_count, sizeof *profile->loops, hottest_first);
     render_table(out, "loops");
     for (size_t i = 0; i < profile->loop_count && (!view->is_prose || view->shows_all || i < LOOPS_SHOWN); i++)
         show_loop(out, &profile->loops[i], i == 0 ? "Hottest loop" : "Loop");
@@ -190,7 +214,7 @@ static void show_trace(const struct pc_view *view)
 
 static void show_samples(const struct pc_view *view)
 {
-    const struct pc_places *lines = &view->profile->groups;
+    struct pc_places *lines = &view->profile->groups;
     bool has_lines = lines->count > 1 || *lines->items[0].name;
     if (view->is_prose ? has_lines : render_shape(view->out) == SHAPE_TREE)
         show_places(view, lines, "lines", "line", "Source line");
@@ -203,12 +227,15 @@ static void show_samples(const struct pc_view *view)
 
 void pc_profile_show(struct renderer *out, struct pc_profile *profile, bool shows_all)
 {
-    struct pc_view view = {out, profile, profile->source == PC_TRACE, render_shape(out) == SHAPE_PROSE, shows_all};
-    pc_profile_sort(profile);
+    struct pc_view view = {out, profile, profile->source == PC_TRACE, render_shape(out) == SHAPE_PROSE, shows_all, {0}};
+    for (size_t i = 0; i < profile->kinds.count; i++)
+        string_list_take(&view.event_keys,
+                         format_string(render_shape(out) == SHAPE_ROWS ? "%s_events" : "%s", profile->kinds.items[i]));
     render_object(out, NULL);
     RENDER(out, {"format_version", AS_NUMBER(FORMAT_VERSION)}, {"source", AS_TEXT(source_names[profile->source])});
     put_figures(&view, &profile->whole);
     if (view.is_prose)
         show_summary(&view);
     (view.is_trace ? show_trace : show_samples)(&view);
+    string_list_destroy(&view.event_keys);
 }

@@ -61,7 +61,7 @@ bool stall_trace_export(const char *path, const struct settings *settings, struc
         if (drawing.processes[span.thread_index] == 0)
             put_thread(&drawing, &span);
         if (span.cycles > 0)
-            put_slice(&drawing, &span, stall_trace_kind_name(trace, span.kind));
+            put_slice(&drawing, &span, stall_trace_kinds(trace)->items[span.kind]);
     }
     json_put_end(&drawing.json);
     json_put_object(&drawing.json, "otherData");

@@ -5,11 +5,9 @@
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/string_map.h"
-#include "common/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define MARK "Event(v):"
 
@@ -21,11 +19,9 @@ enum {
     SNIFF_BYTE_LIMIT = 1 << 20,
 };
 
-struct event_kind {
-    char event[NAME_LIMIT + 1], name[NAME_LIMIT + 1];
-};
-
-static const struct event_kind known_kinds[] = {
+static const struct {
+    const char *event, *name;
+} known_kinds[] = {
     [TRACE_EXECUTE] = {"EXEC", "execute"},
     [TRACE_INSTRUCTION_STALL] = {"INST_STALL", "instruction_stall"},
     [TRACE_BUS_STALL] = {"BUS_STALL", "bus_stall"},
@@ -41,8 +37,8 @@ struct fault_tally {
 struct stall_trace {
     struct window window;
     struct problems *problems;
-    struct event_kind kinds[TRACE_KIND_LIMIT];
-    size_t kind_count;
+    char events[TRACE_KIND_LIMIT][NAME_LIMIT + 1]; /* each kind as the trace spells it */
+    struct string_list kinds;
     struct string_map thread_indices;
     struct trace_span *open_spans; /* each thread's latest record */
     size_t thread_count, latest_thread, closed_threads;
@@ -165,18 +161,16 @@ static bool refuse_more(struct stall_trace *trace, int limit, const char *things
 
 static bool find_kind(struct stall_trace *trace, struct slice name, size_t *kind)
 {
-    for (*kind = 0; *kind < trace->kind_count; ++*kind) {
-        const char *event = trace->kinds[*kind].event;
+    for (*kind = 0; *kind < trace->kinds.count; ++*kind) {
+        const char *event = trace->events[*kind];
         if (event[name.length] == '\0' && event[0] == name.text[0] && memcmp(event, name.text, name.length) == 0)
             return true;
     }
-    if (trace->kind_count == TRACE_KIND_LIMIT)
+    if (trace->kinds.count == TRACE_KIND_LIMIT)
         return refuse_more(trace, TRACE_KIND_LIMIT, "kinds of event");
-    struct event_kind *added = &trace->kinds[trace->kind_count++];
-    for (size_t i = 0; i < name.length; i++) {
-        added->event[i] = name.text[i];
-        added->name[i] = (char)tolower((unsigned char)name.text[i]);
-    }
+    memcpy(trace->events[*kind], name.text, name.length);
+    for (char *letter = string_list_take(&trace->kinds, slice_copy(name)); *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     return true;
 }
 
@@ -270,31 +264,20 @@ enum trace_status stall_trace_next(struct stall_trace *trace, struct trace_span 
     return TRACE_SPAN;
 }
 
-static struct stall_trace *create(struct problems *problems)
-{
-    struct stall_trace *trace = allocate(1, sizeof *trace);
-    trace->problems = problems;
-    trace->kind_count = COUNT_OF(known_kinds);
-    memcpy(trace->kinds, known_kinds, sizeof known_kinds);
-    return trace;
-}
-
 struct stall_trace *stall_trace_open(const char *path, const struct settings *settings, struct problems *problems)
 {
     if (settings && !settings_select_nothing(settings, SETTING_COUNT, "a trace", problems))
         return NULL;
-    struct stall_trace *trace = create(problems);
+    struct stall_trace *trace = allocate(1, sizeof *trace);
+    trace->problems = problems;
+    for (size_t i = 0; i < COUNT_OF(known_kinds); i++) {
+        memcpy(trace->events[i], known_kinds[i].event, strlen(known_kinds[i].event));
+        string_list_add(&trace->kinds, known_kinds[i].name);
+    }
     if (window_open(&trace->window, path, problems))
         return trace;
     stall_trace_close(trace);
     return NULL;
-}
-
-struct stall_trace *stall_trace_open_bytes(const void *bytes, size_t length, struct problems *problems)
-{
-    struct stall_trace *trace = create(problems);
-    window_open_bytes(&trace->window, "trace", bytes, length);
-    return trace;
 }
 
 void stall_trace_close(struct stall_trace *trace)
@@ -303,6 +286,7 @@ void stall_trace_close(struct stall_trace *trace)
         return;
     window_close(&trace->window);
     string_map_destroy(&trace->thread_indices);
+    string_list_destroy(&trace->kinds);
     free(trace->open_spans);
     free(trace);
 }
@@ -322,12 +306,7 @@ bool is_stall_trace(const char *path)
     return has_record;
 }
 
-size_t stall_trace_kind_count(const struct stall_trace *trace)
+const struct string_list *stall_trace_kinds(const struct stall_trace *trace)
 {
-    return trace->kind_count;
-}
-
-const char *stall_trace_kind_name(const struct stall_trace *trace, size_t kind)
-{
-    return trace->kinds[kind].name;
+    return &trace->kinds;
 }

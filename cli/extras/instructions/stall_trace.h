@@ -7,6 +7,7 @@
 
 #include "cli/files/output_file.h"
 #include "common/settings.h"
+#include "common/string_list.h"
 
 #include <stdint.h>
 
@@ -37,12 +38,10 @@ bool stall_trace_export(const char *path, const struct settings *settings, struc
 
 /* NULL on failure, or if `settings` select anything. `problems` must outlive the trace. */
 struct stall_trace *stall_trace_open(const char *path, const struct settings *settings, struct problems *problems);
-struct stall_trace *stall_trace_open_bytes(const void *bytes, size_t length, struct problems *problems);
 void stall_trace_close(struct stall_trace *trace);
 
 /* Each thread's spans come in order. A trace without a whole record fails. */
 enum trace_status stall_trace_next(struct stall_trace *trace, struct trace_span *span);
 
-/* "execute", "bus_stall", and so on. */
-size_t stall_trace_kind_count(const struct stall_trace *trace);
-const char *stall_trace_kind_name(const struct stall_trace *trace, size_t kind);
+/* The names of the kinds so far: "execute", "bus_stall", and so on. */
+const struct string_list *stall_trace_kinds(const struct stall_trace *trace);

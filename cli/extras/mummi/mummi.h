@@ -8,8 +8,6 @@
 #include "record/cell.h"
 #include "record/result.h"
 
-enum { MUMMI_PAGE_BYTE_LIMIT = 16 << 20, MUMMI_RUN_LIMIT = 20000 };
-
 /* The columns beside the events. */
 enum mummi_figure {
     MUMMI_FREQUENCY, /* GHz */
@@ -46,24 +44,19 @@ struct mummi_runs {
     size_t count;
 };
 
-/* Reads a folder or a file. `missing` may be NULL, or lists the columns that a page's rows lack. Returns false, with a
- * PROBLEM_MISTAKE, if there is no run to be had. */
-bool mummi_read(struct mummi_runs *runs, const char *path, const char *missing, const struct settings *settings,
-                struct problems *problems);
-
-/* The same for a page's bytes; `name` stands in messages. */
-bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *bytes, size_t length, const char *missing,
-                     struct problems *problems);
+/* `missing` may be NULL, or lists the columns that the page's rows lack. Returns false, with a PROBLEM_MISTAKE, if
+ * there is no run to be had. */
+bool mummi_read_page(struct mummi_runs *runs, const char *path, const char *missing, struct problems *problems);
 
 /* The same for the processes of an output folder, which give a run for each run id. */
 bool mummi_take_totals(struct mummi_runs *runs, const struct results_description *result, struct problems *problems);
 
-/* Writes the PAPI table of those runs, and then the E-AMOM table, as CSV. */
+/* Writes the PAPI table of a page or a folder, and then the E-AMOM table, as CSV. */
 bool mummi_export(const char *path, const char *missing, const struct settings *settings, struct output_file *output,
                   struct problems *problems);
 
-/* Whether the bytes hold one of MuMMI's header lines. */
-bool mummi_is_page(const char *bytes, size_t length);
+/* Whether the file holds one of MuMMI's header lines. */
+bool mummi_is_page(const char *path);
 
 /* Works out the rates where there are counts, and whichever of seconds and nruntime is empty. */
 void mummi_derive(struct mummi_run *run);

@@ -1,15 +1,16 @@
-/* MuMMI leaves the cell of an event that the CPU lacks empty, and copying a page drops empty cells, so that later
- * values move left. Such a row is read from both ends, and what lies between gets a name only when it is known what is
- * missing. */
+/* A MuMMI page, however it was saved: as HTML, as Markdown, copied as text, or passed through a spreadsheet. MuMMI
+ * leaves the cell of an event that the CPU lacks empty, and copying a page drops empty cells, so that later values move
+ * left. Such a row is read from both ends, and what lies between gets a name only when it is known what is missing. */
 #include <math.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #include "cli/extras/mummi/mummi.h"
-#include "cli/extras/mummi/page_text.h"
+#include "cli/formats/csv/slice.h"
+#include "common/files.h"
 #include "common/memory.h"
-#include "common/string_list.h"
-#include "common/text.h"
+#include "common/text_file.h"
+
+enum { PAGE_BYTE_LIMIT = 16 << 20, RUN_LIMIT = 20000 };
 
 /* A column is an index into a run's values, or FIGURES plus an enum mummi_figure. */
 enum {
@@ -53,6 +54,81 @@ struct saved_page {
     struct page_rows count_rows, rate_rows;
 };
 
+static char tag_meaning(const char *tag, bool *is_in_row)
+{
+    if (ascii_starts_with(tag, "<tr") || ascii_starts_with(tag, "</tr")) {
+        *is_in_row = tag[1] != '/';
+        return '\n';
+    }
+    return ascii_starts_with(tag, "</td") || ascii_starts_with(tag, "</th>") ? '\t' : ' ';
+}
+
+/* For HTML, a line for each table row, with tabs between its cells. The caller frees the result. */
+static char *without_tags(const char *page)
+{
+    if (!strcasestr(page, "</tr>"))
+        return copy_string(page);
+    struct text text = {0};
+    bool is_in_row = false;
+    for (const char *at = page; *at;) {
+        if (*at == '<') {
+            text_append_char(&text, tag_meaning(at, &is_in_row));
+            at += strcspn(at, ">");
+            at += *at != '\0';
+        } else if (ascii_starts_with(at, "&nbsp;")) {
+            at += strlen("&nbsp;");
+        } else {
+            text_append_char(&text, is_in_row && (*at == '\n' || *at == '\t') ? ' ' : *at);
+            at++;
+        }
+    }
+    return text_release(&text);
+}
+
+/* The character between the cells of `line`, or ' ' for runs of blanks. */
+static char line_separator(const char *line)
+{
+    /* What stands before or after all cells separates none. */
+    static const char edges[] = " \t,;";
+    const char *start = line + strspn(line, edges), *end = start + strlen(start);
+    while (end > start && strchr(edges, end[-1]))
+        end--;
+    for (const char *separator = "|\t;,"; *separator; separator++)
+        if (memchr(start, *separator, (size_t)(end - start)))
+            return *separator;
+    return ' ';
+}
+
+static struct slice unquoted(const char *text, size_t length)
+{
+    struct slice cell = slice_trim((struct slice){text, length});
+    if (cell.length >= 2 && cell.text[0] == '"' && cell.text[cell.length - 1] == '"')
+        return slice_trim((struct slice){cell.text + 1, cell.length - 2});
+    return cell;
+}
+
+/* Stores at most CELL_LIMIT cells, without quotes and blanks around them, and returns how many the line has. */
+static size_t line_split(const char *line, char separator, struct slice cells[CELL_LIMIT])
+{
+    const char own[] = {separator, '\0'};
+    const char *separators = separator == ' ' ? " \t,;\"" : own;
+    line += strspn(line, " ");
+    line += separator == '|' && *line == '|';
+    size_t count = 0;
+    for (bool is_last = false; !is_last; line += !is_last) {
+        size_t length = strcspn(line, separators);
+        struct slice cell = unquoted(line, length);
+        line += length;
+        is_last = *line == '\0';
+        if (cell.length == 0 && (separator == ' ' || (separator == '|' && is_last)))
+            continue;
+        if (count < CELL_LIMIT)
+            cells[count] = cell;
+        count++;
+    }
+    return count;
+}
+
 static int column_named(struct slice name)
 {
     for (int event = 0; event < MUMMI_EVENT_COUNT; event++)
@@ -70,22 +146,21 @@ static int column_named(struct slice name)
     return OTHER_COLUMN;
 }
 
-static bool parse_missing(const char *list, bool missing[COLUMN_COUNT + 1], struct problems *problems)
+static bool parse_missing(struct saved_page *page, const char *list)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     string_list_split(&names, list, ", \t\n");
-    bool is_well = true;
-    for (size_t i = 0; i < names.count && is_well; i++) {
+    for (size_t i = 0; i < names.count; i++) {
         int column = column_named(slice_of(names.items[i]));
-        is_well = column != OTHER_COLUMN;
-        missing[column] = is_well;
-        if (!is_well)
-            problems_add(problems, PROBLEM_MISTAKE, NULL,
+        if (column == OTHER_COLUMN) {
+            problems_add(page->problems, PROBLEM_MISTAKE, NULL,
                          "--missing: MuMMI has no column %s; name columns of the page's header, such as papi_l3_tcm",
                          names.items[i]);
+            return false;
+        }
+        page->missing[column] = true;
     }
-    string_list_destroy(&names);
-    return is_well;
+    return true;
 }
 
 static bool parse_header(const char *line, struct page_header *result)
@@ -93,8 +168,8 @@ static bool parse_header(const char *line, struct page_header *result)
     if (!strcasestr(line, "tot_cyc"))
         return false;
     struct slice cells[CELL_LIMIT];
-    struct page_header header = {.separator = page_line_separator(line)};
-    size_t count = page_line_split(line, header.separator, cells, CELL_LIMIT);
+    struct page_header header = {.separator = line_separator(line)};
+    size_t count = line_split(line, header.separator, cells);
     if (count > CELL_LIMIT)
         return false;
     while (count > 0 && cells[count - 1].length == 0)
@@ -109,29 +184,6 @@ static bool parse_header(const char *line, struct page_header *result)
         return false;
     *result = header;
     return true;
-}
-
-static bool is_figure(int column)
-{
-    return column >= FIGURES && column != OTHER_COLUMN;
-}
-
-/* The header's columns that are not `missing`. */
-static size_t present_columns(const struct page_header *header, const bool *missing, int *columns)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < header->count; i++)
-        if (!missing[header->columns[i]])
-            columns[count++] = header->columns[i];
-    return count;
-}
-
-static size_t count_last_figures(const int *columns, size_t count)
-{
-    size_t figures = 0;
-    while (figures + 1 < count && is_figure(columns[count - 1 - figures]))
-        figures++;
-    return figures;
 }
 
 static void place(struct page_row *row, const int *columns, const struct cell *values, size_t count)
@@ -149,7 +201,9 @@ static bool place_both_ends(struct saved_page *page, struct page_row *row, const
                             const struct cell *values, size_t count)
 {
     enum { LEFT = 2 };
-    size_t right = count_last_figures(columns, column_count);
+    size_t right = 0;
+    for (size_t i = column_count - 1; i > 0 && columns[i] >= FIGURES && columns[i] != OTHER_COLUMN; i--)
+        right++;
     if (count < LEFT + right || count - LEFT - right > MUMMI_EVENT_COUNT) {
         problems_add(page->problems, PROBLEM_MISTAKE, NULL,
                      "%s:%zu: the row has %zu values for %zu columns; copy the whole row", page->name, page->line,
@@ -171,7 +225,10 @@ static bool place_both_ends(struct saved_page *page, struct page_row *row, const
 static bool place_short_row(struct saved_page *page, struct page_row *row, const struct cell *values, size_t count)
 {
     int columns[CELL_LIMIT];
-    size_t column_count = present_columns(&page->header, page->missing, columns);
+    size_t column_count = 0;
+    for (size_t i = 0; i < page->header.count; i++)
+        if (!page->missing[page->header.columns[i]])
+            columns[column_count++] = page->header.columns[i];
     if (column_count == count) {
         place(row, columns, values, count);
         return true;
@@ -247,7 +304,7 @@ static bool read_row(struct saved_page *page, const char *line)
 {
     const struct page_header *header = &page->header;
     struct slice all_cells[CELL_LIMIT];
-    size_t count = page_line_split(line, header->separator, all_cells, CELL_LIMIT);
+    size_t count = line_split(line, header->separator, all_cells);
     count = count < CELL_LIMIT ? count : CELL_LIMIT;
     bool decimal_commas = header->separator != ',';
     const struct slice *cells = all_cells + header->first_cell;
@@ -267,9 +324,9 @@ static bool read_row(struct saved_page *page, const char *line)
         }
     }
     struct page_rows *rows = header->has_rates ? &page->rate_rows : &page->count_rows;
-    if (rows->count == MUMMI_RUN_LIMIT) {
+    if (rows->count == RUN_LIMIT) {
         problems_add(page->problems, PROBLEM_MISTAKE, NULL, "%s:%zu: more than %d runs; split the file", page->name,
-                     page->line, MUMMI_RUN_LIMIT);
+                     page->line, RUN_LIMIT);
         return false;
     }
     struct page_row *row = APPEND(rows->items, rows->count);
@@ -277,9 +334,10 @@ static bool read_row(struct saved_page *page, const char *line)
     return place_row(page, row, values, count);
 }
 
-static bool read_lines(struct saved_page *page, char *text)
+static bool read_lines(struct saved_page *page, const char *text)
 {
-    for (char *line; (line = strsep(&text, "\n"));) {
+    OWNED char *lines = without_tags(text);
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
         page->line++;
         if (!parse_header(line, &page->header) && page->header.count > 0 && !read_row(page, line))
             return false;
@@ -346,26 +404,27 @@ static bool pair_rows(struct mummi_runs *runs, const struct saved_page *page)
     return true;
 }
 
-bool mummi_read_page(struct mummi_runs *runs, const char *name, const char *bytes, size_t length, const char *missing,
-                     struct problems *problems)
+bool mummi_read_page(struct mummi_runs *runs, const char *path, const char *missing, struct problems *problems)
 {
-    struct saved_page page = {.name = name, .problems = problems, .is_told = missing != NULL};
-    char *text = page_text_create(bytes, length, name, problems);
-    bool is_read = text && (!missing || parse_missing(missing, page.missing, problems)) && read_lines(&page, text) &&
-                   pair_rows(runs, &page);
-    free(text);
+    struct saved_page page = {.name = path, .problems = problems, .is_told = missing != NULL};
+    OWNED char *text = text_file_read(path, PAGE_BYTE_LIMIT, problems);
+    bool is_read =
+        text && (!missing || parse_missing(&page, missing)) && read_lines(&page, text) && pair_rows(runs, &page);
     free(page.count_rows.items);
     free(page.rate_rows.items);
     return is_read;
 }
 
-bool mummi_is_page(const char *bytes, size_t length)
+bool mummi_is_page(const char *path)
 {
-    char *text = page_text_create(bytes, length, "", NULL), *rest = text;
-    struct page_header header;
-    bool found = false;
-    for (char *line; !found && (line = strsep(&rest, "\n"));)
-        found = parse_header(line, &header);
-    free(text);
-    return found;
+    SCOPED(text) bytes = {0};
+    if (!read_file(path, PAGE_BYTE_LIMIT, &bytes))
+        return false;
+    OWNED char *text = text_file_clean(text_string(&bytes), bytes.length, path, NULL);
+    /* One with a byte that is not UTF-8 is a page all the same, and is refused for that byte. */
+    OWNED char *lines = without_tags(text ? text : text_string(&bytes));
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+        if (parse_header(line, &(struct page_header){0}))
+            return true;
+    return false;
 }

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* For each run; a squared relative error below it is rounding. */
@@ -19,28 +18,204 @@ enum { PATIENCE = 2, STEP_LIMIT = 3 * MODEL_COUNTER_LIMIT };
 #define MOST_OUTLIERS 0.05
 enum { TRIMMING_LIMIT = 3 };
 
-struct path_search {
-    const struct selector *selector;
-    fold_set training;
-    double rows;
-    struct fit *fits;
-    size_t largest;
+/* Worth a trial fit are the counters whose rank correlation with what is still unexplained is highest, and one for each
+ * leading principal component, so that no family of like counters fills the list alone. A sample of the runs tells. */
+enum { BY_CORRELATION = 16, BY_COMPONENT = 8, SHORTLIST_LIMIT = BY_CORRELATION + BY_COMPONENT };
+enum { SAMPLE_LIMIT = 512, COMPONENT_COUNTER_LIMIT = 40 };
+#define VARIANCE_TO_COVER 0.95
+
+struct ranked {
+    double value;
+    size_t index;
 };
 
-struct selector selector_create(const struct model_form *form, const struct folds *folds, size_t counter_count)
+struct selector {
+    struct least_squares *problem;
+    const struct model_form *form;
+    const struct folds *folds;
+    size_t counter_count;
+    size_t sample_count;
+    size_t rows[SAMPLE_LIMIT], sample_folds[SAMPLE_LIMIT];
+    struct ranked *sorted; /* for each counter, the samples by its term */
+
+    fold_set training;
+    double *ranks;           /* for each counter and sample; centred, of unit length, and 0 outside the training */
+    struct ranked *by_score; /* the counters */
+    bool *leads_component;
+};
+
+static int rising(const void *left, const void *right)
 {
-    return (struct selector){.form = form,
-                             .folds = folds,
-                             .counter_count = counter_count,
-                             .problem = least_squares_create(form, folds, counter_count),
-                             .screening = screening_create(form, folds, counter_count)};
+    const struct ranked *a = left, *b = right;
+    if (a->value != b->value)
+        return a->value < b->value ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+static struct ranked ranked(double value, size_t index)
+{
+    return (struct ranked){isnan(value) ? 0 : value, index};
+}
+
+/* Selection sampling: an even stride would fall in step with a sweep over frequencies. */
+static void draw_samples(struct selector *selector, const struct folds *folds)
+{
+    for (size_t row = 0, fold = 0; row < folds->row_count; row++) {
+        uint64_t number = row;
+        while (row >= folds->starts[fold + 1])
+            fold++;
+        if (hash_bytes(&number, sizeof number) % (folds->row_count - row) < SAMPLE_LIMIT - selector->sample_count) {
+            selector->rows[selector->sample_count] = row;
+            selector->sample_folds[selector->sample_count++] = fold;
+        }
+    }
+}
+
+struct selector *selector_create(struct least_squares *problem, const struct model_form *form,
+                                 const struct folds *folds, size_t counter_count)
+{
+    struct selector *selector = allocate(1, sizeof *selector);
+    *selector = (struct selector){.problem = problem, .form = form, .folds = folds, .counter_count = counter_count};
+    draw_samples(selector, folds);
+    size_t samples = selector->sample_count;
+    selector->sorted = allocate(counter_count * samples, sizeof *selector->sorted);
+    selector->ranks = allocate(counter_count * samples, sizeof *selector->ranks);
+    selector->by_score = allocate(counter_count, sizeof *selector->by_score);
+    selector->leads_component = allocate(counter_count, sizeof *selector->leads_component);
+    struct factor factor = factor_product(form->rate, &form->scales[0]);
+    for (size_t counter = 0; counter < counter_count; counter++) {
+        struct ranked *sorted = selector->sorted + counter * samples;
+        for (size_t i = 0; i < samples; i++) {
+            const struct model_run *run = folds->runs[selector->rows[i]];
+            sorted[i] = ranked(run->counts[counter] * factor_value(&factor, &run->conditions), i);
+        }
+        qsort(sorted, samples, sizeof *sorted, rising);
+    }
+    return selector;
 }
 
 void selector_destroy(struct selector *selector)
 {
-    least_squares_destroy(selector->problem);
-    screening_destroy(selector->screening);
+    free(selector->sorted);
+    free(selector->ranks);
+    free(selector->by_score);
+    free(selector->leads_component);
+    free(selector);
 }
+
+static double dot(const double *left, const double *right, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += left[i] * right[i];
+    return sum;
+}
+
+/* Ranks the training samples so that the dot product of two rankings is Spearman's correlation. Ties share a rank. */
+static void rank_training(const struct selector *selector, const struct ranked *sorted, double *ranks)
+{
+    struct ranked kept[SAMPLE_LIMIT];
+    size_t count = 0;
+    for (size_t i = 0; i < selector->sample_count; i++) {
+        ranks[i] = 0;
+        if (fold_is_in(selector->training, selector->sample_folds[sorted[i].index]))
+            kept[count++] = sorted[i];
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && kept[end].value == kept[first].value)
+            end++;
+        for (size_t i = first; i < end; i++)
+            ranks[kept[i].index] = (double)(first + end) - (double)count;
+    }
+    double length = sqrt(dot(ranks, ranks, selector->sample_count));
+    for (size_t i = 0; length > 0 && i < selector->sample_count; i++)
+        ranks[i] /= length;
+}
+
+static const double *ranks_of(const struct selector *selector, size_t counter)
+{
+    return selector->ranks + counter * selector->sample_count;
+}
+
+/* Coefficients cannot be negative, so the most positive correlation comes first. */
+static void score_counters(struct selector *selector, const struct fit *fit)
+{
+    struct ranked residuals[SAMPLE_LIMIT];
+    double ranks[SAMPLE_LIMIT];
+    for (size_t i = 0; i < selector->sample_count; i++)
+        residuals[i] = ranked(least_squares_residual(selector->problem, fit, selector->rows[i]), i);
+    qsort(residuals, selector->sample_count, sizeof *residuals, rising);
+    rank_training(selector, residuals, ranks);
+    for (size_t i = 0; i < selector->counter_count; i++)
+        selector->by_score[i] = ranked(-dot(ranks_of(selector, i), ranks, selector->sample_count), i);
+    qsort(selector->by_score, selector->counter_count, sizeof *selector->by_score, rising);
+}
+
+static void mark_component_leaders(struct selector *selector)
+{
+    size_t size = selector->counter_count < COMPONENT_COUNTER_LIMIT ? selector->counter_count : COMPONENT_COUNTER_LIMIT;
+    const struct ranked *counters = selector->by_score;
+    double matrix[COMPONENT_COUNTER_LIMIT * COMPONENT_COUNTER_LIMIT], variances[COMPONENT_COUNTER_LIMIT], covered = 0;
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j <= i; j++)
+            matrix[i * size + j] = matrix[j * size + i] = dot(
+                ranks_of(selector, counters[i].index), ranks_of(selector, counters[j].index), selector->sample_count);
+    if (!lapack_eigenvectors(size, matrix, variances))
+        return;
+    for (size_t taken = 0; taken < size && taken < BY_COMPONENT && covered < VARIANCE_TO_COVER * (double)size;
+         taken++) {
+        const double *loadings = matrix + (size - 1 - taken) * size;
+        size_t leader = 0;
+        for (size_t i = 1; i < size; i++)
+            leader = fabs(loadings[i]) > fabs(loadings[leader]) ? i : leader;
+        selector->leads_component[counters[leader].index] = true;
+        covered += variances[size - 1 - taken];
+    }
+}
+
+/* Forgets the folds that it looked at before. `fit` is the model without counters. */
+static void train(struct selector *selector, const struct fit *fit)
+{
+    for (size_t i = 0; i < selector->counter_count; i++) {
+        size_t start = i * selector->sample_count;
+        rank_training(selector, selector->sorted + start, selector->ranks + start);
+        selector->leads_component[i] = false;
+    }
+    score_counters(selector, fit);
+    mark_component_leaders(selector);
+}
+
+static bool has_counter(const struct fit *fit, size_t counter)
+{
+    for (size_t i = 0; i < fit->counter_count; i++)
+        if (fit->counters[i] == counter)
+            return true;
+    return false;
+}
+
+/* Counters that `fit` lacks, in the table's order. Returns how many. */
+static size_t list_promising(struct selector *selector, const struct fit *fit, size_t shortlist[SHORTLIST_LIMIT])
+{
+    score_counters(selector, fit);
+    size_t count = 0;
+    for (size_t i = 0; i < selector->counter_count; i++) {
+        size_t counter = selector->by_score[i].index;
+        if (has_counter(fit, counter) || (count >= BY_CORRELATION && !selector->leads_component[counter]))
+            continue;
+        size_t place = count++;
+        for (; place > 0 && shortlist[place - 1] > counter; place--)
+            shortlist[place] = shortlist[place - 1];
+        shortlist[place] = counter;
+    }
+    return count;
+}
+
+struct path_search {
+    struct selector *selector;
+    double rows;
+    struct fit *fits;
+    size_t largest;
+};
 
 static bool is_better(const struct path_search *search, const struct fit *fit, const struct fit *than)
 {
@@ -55,15 +230,15 @@ static double *terms_of(const struct model_form *form, struct fit *fit, size_t p
 /* False if no counter helps. */
 static bool add_best(const struct path_search *search, const struct fit *fit, struct fit *best)
 {
-    const struct selector *selector = search->selector;
+    struct selector *selector = search->selector;
     size_t shortlist[SHORTLIST_LIMIT];
-    size_t count = screening_shortlist(selector->screening, selector->problem, fit, shortlist);
+    size_t count = list_promising(selector, fit, shortlist);
     *best = *fit;
     for (size_t i = 0; i < count; i++) {
         struct fit trial = *fit;
         memset(terms_of(selector->form, &trial, trial.counter_count), 0, selector->form->scale_count * sizeof(double));
         trial.counters[trial.counter_count++] = shortlist[i];
-        least_squares_solve(selector->problem, search->training, &trial);
+        least_squares_solve(selector->problem, selector->training, &trial);
         if (is_better(search, &trial, best))
             *best = trial;
     }
@@ -80,7 +255,7 @@ static bool drop_worst(const struct path_search *search, size_t size)
         struct fit trial = *fit;
         trial.counters[i] = trial.counters[--trial.counter_count];
         memcpy(terms_of(form, &trial, i), terms_of(form, fit, size - 1), form->scale_count * sizeof(double));
-        least_squares_solve(search->selector->problem, search->training, &trial);
+        least_squares_solve(search->selector->problem, search->selector->training, &trial);
         if (is_better(search, &trial, smaller)) {
             *smaller = trial;
             improved = true;
@@ -107,13 +282,13 @@ static size_t justified_size(const struct path_search *search)
 }
 
 /* Sequential floating forward selection. */
-static void search_path(const struct selector *selector, fold_set training, struct selection_path *path)
+static void search_path(struct selector *selector, struct selection_path *path)
 {
-    size_t rows = folds_row_count(selector->folds, training) - path->outlier_count;
-    struct path_search search = {.selector = selector, .training = training, .rows = (double)rows, .fits = path->fits};
+    size_t rows = folds_row_count(selector->folds, selector->training) - path->outlier_count;
+    struct path_search search = {.selector = selector, .rows = (double)rows, .fits = path->fits};
     path->fits[0] = (struct fit){0};
-    least_squares_solve(selector->problem, training, &path->fits[0]);
-    screening_train(selector->screening, training, selector->problem, &path->fits[0]);
+    least_squares_solve(selector->problem, selector->training, &path->fits[0]);
+    train(selector, &path->fits[0]);
 
     /* Two runs for each coefficient. */
     size_t limit = rows > selector->form->base_count ? (rows - selector->form->base_count) / 2 : 0;
@@ -140,42 +315,41 @@ struct audit {
     size_t outlier_count;
 };
 
-static struct audit audit_fit(const struct selector *selector, fold_set training, const struct fit *fit,
-                              bool *is_outlier)
+static struct audit audit_fit(const struct selector *selector, const struct fit *fit, bool *is_outlier)
 {
     const struct folds *folds = selector->folds;
-    double *ratios = allocate(folds->starts[folds->count], sizeof *ratios), mean = 0;
-    double rows = (double)folds_row_count(folds, training);
+    OWNED double *ratios = allocate(folds->row_count, sizeof *ratios);
+    double mean = 0, rows = (double)folds_row_count(folds, selector->training);
     struct audit audit = {0};
     for (size_t fold = 0; fold < folds->count; fold++) {
-        for (size_t row = folds->starts[fold]; fold_is_in(training, fold) && row < folds->starts[fold + 1]; row++) {
+        for (size_t row = folds->starts[fold]; fold_is_in(selector->training, fold) && row < folds->starts[fold + 1];
+             row++) {
             ratios[row] = 1 - least_squares_residual(selector->problem, fit, row);
             audit.error += fabs(ratios[row] - 1);
             mean += ratios[row] / rows;
         }
     }
-    for (size_t row = 0; row < folds->starts[folds->count]; row++) {
+    for (size_t row = 0; row < folds->row_count; row++) {
         is_outlier[row] = mean > 0 && ratios[row] > OUTLIER_RATIO * mean;
         audit.outlier_count += is_outlier[row];
     }
-    free(ratios);
     return audit;
 }
 
 /* Searches without the pilot's outliers, then without that result's, until their number settles. Returns the error of
  * the last search, or infinity if there are none, too many, or no end. */
-static double search_trimmed(const struct selector *selector, fold_set training, const struct fit *pilot,
-                             struct selection_path *path, bool *is_outlier)
+static double search_trimmed(struct selector *selector, const struct fit *pilot, struct selection_path *path,
+                             bool *is_outlier)
 {
-    double most = ceil(MOST_OUTLIERS * (double)folds_row_count(selector->folds, training));
-    struct audit audit = audit_fit(selector, training, pilot, is_outlier);
+    double most = ceil(MOST_OUTLIERS * (double)folds_row_count(selector->folds, selector->training));
+    struct audit audit = audit_fit(selector, pilot, is_outlier);
     for (size_t round = 0; round < TRIMMING_LIMIT && audit.outlier_count > 0 && (double)audit.outlier_count <= most;
          round++) {
         path->outlier_count = audit.outlier_count;
         least_squares_exclude(selector->problem, is_outlier);
-        search_path(selector, training, path);
+        search_path(selector, path);
         least_squares_exclude(selector->problem, NULL);
-        audit = audit_fit(selector, training, &path->fits[MODEL_COUNTER_LIMIT], is_outlier);
+        audit = audit_fit(selector, &path->fits[MODEL_COUNTER_LIMIT], is_outlier);
         if (audit.outlier_count == path->outlier_count)
             return audit.error;
     }
@@ -185,20 +359,20 @@ static double search_trimmed(const struct selector *selector, fold_set training,
 /* A meter that once reads a tenth of the truth weighs as much in the squares as a hundred runs. So the search is
  * repeated without such runs, and its result kept if that lowers the absolute error over all training runs. Counters
  * can bend a fit until it hides them, so the fit without any is a pilot too. */
-void selector_find_path(const struct selector *selector, fold_set training, struct selection_path *path)
+void selector_find_path(struct selector *selector, fold_set training, struct selection_path *path)
 {
-    bool *is_outlier = allocate(selector->folds->starts[selector->folds->count], sizeof *is_outlier);
+    OWNED bool *is_outlier = allocate(selector->folds->row_count, sizeof *is_outlier);
+    selector->training = training;
     path->outlier_count = 0;
-    search_path(selector, training, path);
+    search_path(selector, path);
     struct fit pilots[] = {path->fits[MODEL_COUNTER_LIMIT], path->fits[0]};
-    double least = audit_fit(selector, training, &pilots[0], is_outlier).error;
+    double least = audit_fit(selector, &pilots[0], is_outlier).error;
     for (size_t i = 0; i < COUNT_OF(pilots); i++) {
         struct selection_path trimmed;
-        double error = search_trimmed(selector, training, &pilots[i], &trimmed, is_outlier);
+        double error = search_trimmed(selector, &pilots[i], &trimmed, is_outlier);
         if (error < least) {
             least = error;
             *path = trimmed;
         }
     }
-    free(is_outlier);
 }

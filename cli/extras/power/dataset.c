@@ -1,55 +1,39 @@
 #include "cli/extras/power/dataset.h"
 
-#include "cli/extras/power/column_names.h"
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/pattern.h"
-#include "common/string_list.h"
-#include "common/text.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+enum { LEAST_RUNS = 8, LEAST_GROUPS = 3, DATASET_COUNTER_LIMIT = 2000, NAMES_LISTED = 6 };
 
 /* A column with empty cells is worth this share of the runs at most. */
 #define MOST_RUNS_LOST (1.0 / 3)
 
 struct dataset_builder {
-    const struct frame *frame;
     struct dataset *dataset;
+    const struct frame *frame;
+    const struct column_choice *choice;
     struct problems *problems;
-    size_t target, conditions[CONDITION_COUNT];
-    size_t *counters;
-    size_t counter_count;
-    bool *is_kept; /* for each row */
+    bool *is_left_out; /* for each row */
     size_t kept;
 };
 
-static const char *name_of(const struct dataset_builder *builder, size_t column)
-{
-    return column == FRAME_NONE ? NULL : builder->frame->columns[column].name;
-}
-
-/* Says "leaving out A, B and 3 more: why", and empties the list. */
-static void report_left_out(struct dataset_builder *builder, enum severity severity, struct string_list *names,
+/* Says "leaving out A, B and 3 more: why", and ends the list. */
+static void report_left_out(struct dataset_builder *builder, enum severity severity, struct short_list *names,
                             const char *why)
 {
-    enum { LISTED = 6 };
-    struct short_list list = {.limit = LISTED};
-    for (size_t i = 0; i < names->count; i++)
-        short_list_add(&list, names->items[i]);
-    char *listed = short_list_release(&list);
+    OWNED char *listed = short_list_release(names);
     if (names->count > 0)
         problems_add(builder->problems, severity, NULL, "leaving out %s: %s", listed, why);
-    free(listed);
-    string_list_destroy(names);
 }
 
-static bool holds_numbers_only(struct dataset_builder *builder, size_t column)
+static bool holds_numbers_only(struct dataset_builder *builder, const struct frame_column *column)
 {
-    const char *fault = builder->frame->columns[column].first_fault;
-    if (fault)
-        problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "%s; mend the cell or empty it", fault);
-    return !fault;
+    if (column->first_fault)
+        problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "%s; mend the cell or empty it", column->first_fault);
+    return !column->first_fault;
 }
 
 /* Rather than numbers of which some are faulty. */
@@ -60,52 +44,59 @@ static bool holds_text(const struct frame_column *column)
 
 static bool refuse_name(struct dataset_builder *builder, const char *name, const char *purpose)
 {
-    char *suggestion = suggest_column(builder->frame, name);
+    OWNED char *suggestion = suggest_column(builder->frame, name);
     problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "no column '%s' for the model's %s%s", name, purpose,
                  suggestion);
-    free(suggestion);
     return false;
 }
 
-static bool find_named(struct dataset_builder *builder, const char *name, const char *purpose, size_t *column)
+static bool is_usable(double value, bool must_be_positive)
 {
-    *column = frame_find(builder->frame, name);
-    return *column == FRAME_NONE ? refuse_name(builder, name, purpose) : holds_numbers_only(builder, *column);
+    return must_be_positive ? value > 0 : !isnan(value);
 }
 
-static size_t count_usable(const struct dataset_builder *builder, size_t column, bool must_be_positive)
+static size_t count_usable(const struct dataset_builder *builder, const struct frame_column *column,
+                           bool must_be_positive)
 {
     size_t usable = 0;
-    for (size_t row = 0; row < builder->frame->row_count; row++) {
-        double value = frame_value(builder->frame, column, row);
-        usable += builder->is_kept[row] && (must_be_positive ? value > 0 : !isnan(value));
-    }
+    for (size_t row = 0; row < builder->frame->row_count; row++)
+        usable += !builder->is_left_out[row] && is_usable(frame_value(column, row), must_be_positive);
     return usable;
 }
 
-static void keep_usable(struct dataset_builder *builder, size_t column, bool must_be_positive)
+static void keep_usable(struct dataset_builder *builder, const struct frame_column *column, bool must_be_positive)
 {
-    size_t before = builder->kept, first = 0;
+    size_t lost = 0, first = 0;
     for (size_t row = builder->frame->row_count; row-- > 0;) {
-        double value = frame_value(builder->frame, column, row);
-        if (builder->is_kept[row] && !(must_be_positive ? value > 0 : !isnan(value))) {
-            builder->is_kept[row] = false;
-            builder->kept--;
+        if (!builder->is_left_out[row] && !is_usable(frame_value(column, row), must_be_positive)) {
+            builder->is_left_out[row] = true;
+            lost++;
             first = row;
         }
     }
-    if (builder->kept < before)
+    builder->kept -= lost;
+    if (lost > 0)
         problems_add(builder->problems, PROBLEM_WARNING, NULL,
-                     "leaving out %zu run%s whose %s is empty%s (first: run %zu)", before - builder->kept,
-                     plural(before - builder->kept), name_of(builder, column),
+                     "leaving out %zu run%s whose %s is empty%s (first: run %zu)", lost, plural(lost), column->name,
                      must_be_positive ? " or not positive" : "", first + 1);
 }
 
-static bool is_constant(const struct dataset_builder *builder, size_t column)
+/* Finds a column of numbers, and leaves out the runs that it has no usable one for. NULL after a mistake. */
+static const struct frame_column *require_column(struct dataset_builder *builder, const char *name, const char *purpose,
+                                                 bool must_be_positive)
+{
+    const struct frame_column *column = frame_find(builder->frame, name);
+    if (column ? !holds_numbers_only(builder, column) : !refuse_name(builder, name, purpose))
+        return NULL;
+    keep_usable(builder, column, must_be_positive);
+    return column;
+}
+
+static bool is_constant(const struct dataset_builder *builder, const struct frame_column *column)
 {
     double first = NAN;
     for (size_t row = 0; row < builder->frame->row_count; row++) {
-        double value = builder->is_kept[row] ? frame_value(builder->frame, column, row) : NAN;
+        double value = builder->is_left_out[row] ? NAN : frame_value(column, row);
         if (isnan(first))
             first = value;
         else if (!isnan(value) && value != first)
@@ -114,67 +105,65 @@ static bool is_constant(const struct dataset_builder *builder, size_t column)
     return true;
 }
 
-static bool find_target(struct dataset_builder *builder, const struct column_choice *choice)
+static bool find_target(struct dataset_builder *builder)
 {
-    const char *time = choice->conditions[CONDITION_TIME];
-    builder->dataset->quantity = quantity_of_name(choice->target);
-    if (!find_named(builder, target_column_name(builder->frame, choice->target), "target", &builder->target))
-        return false;
-    if (time && frame_find(builder->frame, time) == builder->target)
-        builder->dataset->quantity = QUANTITY_TIME;
-    if (builder->dataset->quantity == QUANTITY_POWER && !name_speaks_of_power(choice->target))
+    struct dataset *dataset = builder->dataset;
+    const char *given = builder->choice->target, *name = target_column_name(builder->frame, given);
+    const struct frame_column *column = frame_find(builder->frame, name);
+    bool is_time = column == frame_find(builder->frame, builder->choice->conditions[CONDITION_TIME]);
+    dataset->quantity = is_time ? QUANTITY_TIME : quantity_of_name(given);
+    if (column && !column->first_fault && dataset->quantity == QUANTITY_POWER && !name_speaks_of_power(given))
         problems_add(builder->problems, PROBLEM_NOTE, NULL,
-                     "taking %s as a power; if it is a run time, give it as --time too", choice->target);
-    keep_usable(builder, builder->target, true);
-    return true;
+                     "taking %s as a power; if it is a run time, give it as --time too", given);
+    dataset->target = require_column(builder, name, "target", true);
+    return dataset->target != NULL;
 }
 
-/* MuMMI's E-AMOM rows hold rates per cycle, which a run's time does not turn into rates per second. */
-static bool holds_rates_per_cycle(const struct dataset_builder *builder)
+/* Rates made with the time would hand a model of time its answer. And MuMMI's E-AMOM rows hold rates per cycle, which a
+ * run's time does not turn into rates per second. */
+static bool has_use_for_time(const struct dataset_builder *builder)
 {
-    size_t cycles = builder->conditions[CONDITION_CYCLES];
-    return cycles != FRAME_NONE && is_constant(builder, cycles) && frame_value(builder->frame, cycles, 0) == 1;
+    const struct dataset *dataset = builder->dataset;
+    const struct frame_column *cycles = dataset->conditions[CONDITION_CYCLES];
+    return dataset->quantity != QUANTITY_TIME && !(dataset->are_rates && dataset->quantity == QUANTITY_POWER) &&
+           !(frame_value(cycles, 0) == 1 && is_constant(builder, cycles));
 }
 
-static bool find_condition(struct dataset_builder *builder, enum run_condition condition,
-                           const struct column_choice *choice)
+static bool find_condition(struct dataset_builder *builder, enum run_condition condition)
 {
-    const char *name = choice->conditions[condition];
-    size_t column = usual_column(builder->frame, condition);
-    if (name && !find_named(builder, name, condition_names[condition], &column))
+    const char *name = builder->choice->conditions[condition];
+    const struct frame_column *column =
+        name ? frame_find(builder->frame, name) : usual_column(builder->frame, condition);
+    if (!column)
+        return !name || refuse_name(builder, name, condition_names[condition]);
+    bool is_wanted = column != builder->dataset->target && (condition != CONDITION_TIME || has_use_for_time(builder));
+    if ((name || (is_wanted && !holds_text(column))) && !holds_numbers_only(builder, column))
         return false;
-    /* Rates made with the time would hand a model of time its answer. */
-    bool is_unwanted =
-        condition == CONDITION_TIME && (builder->dataset->quantity == QUANTITY_TIME || holds_rates_per_cycle(builder) ||
-                                        (choice->are_rates && builder->dataset->quantity == QUANTITY_POWER));
-    if (column == FRAME_NONE || column == builder->target || is_unwanted)
+    if (!is_wanted ||
+        (!name && (double)count_usable(builder, column, true) < (1 - MOST_RUNS_LOST) * (double)builder->kept))
         return true;
-    if (!holds_text(&builder->frame->columns[column]) && !holds_numbers_only(builder, column))
-        return false;
-    if (!name && (double)count_usable(builder, column, true) < (1 - MOST_RUNS_LOST) * (double)builder->kept)
-        return true;
-    builder->conditions[condition] = column;
+    builder->dataset->conditions[condition] = column;
     keep_usable(builder, column, true);
     return holds_numbers_only(builder, column);
 }
 
-static bool has_other_use(const struct dataset_builder *builder, size_t column, const struct column_choice *choice)
+static bool has_other_use(const struct dataset_builder *builder, const struct frame_column *column)
 {
-    const char *time = choice->conditions[CONDITION_TIME], *group = builder->frame->group_column;
-    return column == builder->target || column == builder->conditions[CONDITION_VOLTAGE] ||
-           column == builder->conditions[CONDITION_FREQUENCY] || column == builder->conditions[CONDITION_TIME] ||
-           (time && column == frame_find(builder->frame, time)) ||
-           (group && column == frame_find(builder->frame, group));
+    const struct dataset *dataset = builder->dataset;
+    return column == dataset->target || column == dataset->conditions[CONDITION_VOLTAGE] ||
+           column == dataset->conditions[CONDITION_FREQUENCY] || column == dataset->conditions[CONDITION_TIME] ||
+           column == frame_find(builder->frame, builder->choice->conditions[CONDITION_TIME]) ||
+           column == frame_find(builder->frame, builder->frame->group_column);
 }
 
-static bool list_counters(struct dataset_builder *builder, const struct column_choice *choice, const regex_t *features)
+static bool list_counters(struct dataset_builder *builder, const regex_t *features)
 {
-    enum target_quantity quantity = builder->dataset->quantity;
-    struct string_list unsuited = {0}, constant = {0};
+    struct dataset *dataset = builder->dataset;
+    struct short_list unsuited = {.limit = NAMES_LISTED}, constant = {.limit = NAMES_LISTED};
     bool ok = true;
     for (size_t i = 0; ok && i < builder->frame->column_count; i++) {
-        const struct frame_column *column = &builder->frame->columns[i];
-        if (has_other_use(builder, i, choice) || (features && regexec(features, column->name, 0, NULL, 0) != 0))
+        const struct frame_column *column = builder->frame->columns[i];
+        if (has_other_use(builder, column) || (features && regexec(features, column->name, 0, NULL, 0) != 0))
             continue;
         bool is_text = holds_text(column) && (!features || column->numbers == 0);
         if (is_text && !features && (column->has_digits || column->numbers > 0))
@@ -182,15 +171,15 @@ static bool list_counters(struct dataset_builder *builder, const struct column_c
                          column->first_fault);
         if ((is_text && !features) || column->numbers + column->faults == 0)
             continue;
-        bool is_clock = quantity == QUANTITY_TIME && i == builder->conditions[CONDITION_CYCLES];
-        if (is_text || (!features && (is_clock || !name_suits_counter(column->name, quantity))))
-            string_list_add(&unsuited, column->name);
-        else if (!holds_numbers_only(builder, i))
+        bool is_clock = dataset->quantity == QUANTITY_TIME && column == dataset->conditions[CONDITION_CYCLES];
+        if (is_text || (!features && (is_clock || !name_suits_counter(column->name, dataset->quantity))))
+            short_list_add(&unsuited, column->name);
+        else if (!holds_numbers_only(builder, column))
             ok = false;
-        else if (is_constant(builder, i))
-            string_list_add(&constant, column->name);
+        else if (is_constant(builder, column))
+            short_list_add(&constant, column->name);
         else
-            *APPEND(builder->counters, builder->counter_count) = i;
+            *APPEND(dataset->counters, dataset->counter_count) = column;
     }
     report_left_out(builder, PROBLEM_NOTE, &unsuited,
                     features ? "text, not numbers"
@@ -199,19 +188,21 @@ static bool list_counters(struct dataset_builder *builder, const struct column_c
     return ok;
 }
 
-static bool find_counters(struct dataset_builder *builder, const struct column_choice *choice)
+static bool find_counters(struct dataset_builder *builder)
 {
-    regex_t *features = pattern_create("features", choice->features, builder->problems);
-    bool ok = (features || !choice->features) && list_counters(builder, choice, features);
+    const char *pattern = builder->choice->features;
+    regex_t *features = pattern_create("features", pattern, builder->problems);
+    bool ok = (features || !pattern) && list_counters(builder, features);
     pattern_destroy(features);
-    if (ok && builder->counter_count == 0)
+    size_t count = builder->dataset->counter_count;
+    if (ok && count == 0)
         problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "there is no counter to model with: no column %s",
-                     choice->features ? "that --features matches holds numbers that vary" : "of counts varies");
-    if (ok && builder->counter_count > DATASET_COUNTER_LIMIT)
+                     pattern ? "that --features matches holds numbers that vary" : "of counts varies");
+    if (ok && count > DATASET_COUNTER_LIMIT)
         problems_add(builder->problems, PROBLEM_MISTAKE, NULL,
                      "a model takes at most %d counters, and there are %zu; choose some with --features",
-                     DATASET_COUNTER_LIMIT, builder->counter_count);
-    return ok && builder->counter_count > 0 && builder->counter_count <= DATASET_COUNTER_LIMIT;
+                     DATASET_COUNTER_LIMIT, count);
+    return ok && count > 0 && count <= DATASET_COUNTER_LIMIT;
 }
 
 struct fullness {
@@ -229,117 +220,103 @@ static int fullest_first(const void *left, const void *right)
 /* No cell is ever made up: either the run goes or the counter does. */
 static void settle_empty_cells(struct dataset_builder *builder)
 {
-    size_t count = builder->counter_count;
-    struct fullness *order = allocate(count, sizeof *order);
+    struct dataset *dataset = builder->dataset;
+    size_t count = dataset->counter_count;
+    OWNED struct fullness *order = allocate(count, sizeof *order);
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct fullness){count_usable(builder, builder->counters[i], false), i};
+        order[i] = (struct fullness){count_usable(builder, dataset->counters[i], false), i};
     qsort(order, count, sizeof *order, fullest_first);
-    struct string_list sparse = {0};
+    struct short_list sparse = {.limit = NAMES_LISTED};
     for (size_t i = 0; i < count; i++) {
-        size_t *column = &builder->counters[order[i].position];
+        const struct frame_column **column = &dataset->counters[order[i].position];
         if ((double)count_usable(builder, *column, false) >= (1 - MOST_RUNS_LOST) * (double)order[0].usable) {
             keep_usable(builder, *column, false);
         } else {
-            string_list_add(&sparse, name_of(builder, *column));
-            *column = FRAME_NONE;
+            short_list_add(&sparse, (*column)->name);
+            *column = NULL;
         }
     }
-    builder->counter_count = 0;
+    dataset->counter_count = 0;
     for (size_t i = 0; i < count; i++)
-        if (builder->counters[i] != FRAME_NONE)
-            builder->counters[builder->counter_count++] = builder->counters[i];
+        if (dataset->counters[i])
+            dataset->counters[dataset->counter_count++] = dataset->counters[i];
     report_left_out(builder, PROBLEM_WARNING, &sparse,
                     "empty in too many of the runs that have the other counters; choose with --features, or profile "
                     "with --passes replay");
-    free(order);
 }
 
 static void copy_runs(const struct dataset_builder *builder)
 {
-    const struct frame *frame = builder->frame;
     struct dataset *dataset = builder->dataset;
-    dataset->target = name_of(builder, builder->target);
-    dataset->group = frame->group_column;
-    for (size_t i = 0; i < CONDITION_COUNT; i++)
-        dataset->conditions[i] = name_of(builder, builder->conditions[i]);
-    for (size_t i = 0; i < builder->counter_count; i++)
-        *APPEND(dataset->counters, dataset->counter_count) = name_of(builder, builder->counters[i]);
-    for (size_t row = 0; row < frame->row_count; row++) {
-        if (!builder->is_kept[row])
+    for (size_t row = 0; row < builder->frame->row_count; row++) {
+        if (builder->is_left_out[row])
             continue;
         struct model_run *run = APPEND(dataset->runs, dataset->run_count);
         run->row = row;
-        run->target = dataset->target ? frame_value(frame, builder->target, row) : NAN;
-        run->group_name = frame->groups[row] == FRAME_NONE ? NULL : frame->group_names.entries[frame->groups[row]].key;
+        run->target = frame_value(dataset->target, row);
+        run->group_name = builder->frame->groups[row];
         for (size_t i = 0; i < CONDITION_COUNT; i++)
-            run->conditions.values[i] = dataset->conditions[i] ? frame_value(frame, builder->conditions[i], row) : NAN;
-        run->counts = allocate(builder->counter_count, sizeof *run->counts);
-        for (size_t i = 0; i < builder->counter_count; i++)
-            run->counts[i] = frame_value(frame, builder->counters[i], row);
+            run->conditions.values[i] = frame_value(dataset->conditions[i], row);
+        run->counts = allocate(dataset->counter_count, sizeof *run->counts);
+        for (size_t i = 0; i < dataset->counter_count; i++)
+            run->counts[i] = frame_value(dataset->counters[i], row);
     }
 }
 
 /* Runs whose group is empty make one group together. */
-static void number_groups(struct dataset *dataset)
+static void number_groups(struct dataset *dataset, struct string_map *groups)
 {
-    struct string_map seen = {0};
-    for (size_t i = 0; i < dataset->run_count; i++) {
-        struct model_run *run = &dataset->runs[i];
-        if (!dataset->group) {
-            run->group_name = NULL;
-            run->group = i;
-            continue;
-        }
+    for (struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++) {
         run->group_name = run->group_name ? run->group_name : "";
-        const struct string_map_entry *entry = string_map_insert(&seen, run->group_name, strlen(run->group_name), NULL);
-        run->group = (size_t)(entry - seen.entries);
+        const struct string_map_entry *entry =
+            string_map_insert(groups, run->group_name, strlen(run->group_name), NULL);
+        run->group = (size_t)(entry - groups->entries);
     }
-    dataset->group_count = dataset->group ? seen.count : dataset->run_count;
-    string_map_destroy(&seen);
+    dataset->group_count = groups->count;
 }
 
 /* One program under two spellings would be tested on itself. */
-static void warn_of_like_groups(const struct dataset *dataset, struct problems *problems)
+static void warn_of_like_groups(const struct string_map *groups, const char *column, struct problems *problems)
 {
-    struct string_map first_runs = {0};
-    for (const struct model_run *run = dataset->runs; dataset->group && run < dataset->runs + dataset->run_count;
-         run++) {
-        char *key = ascii_make_upper(copy_string(run->group_name));
-        size_t length = strlen(key);
-        bool is_new;
-        struct string_map_entry *entry =
-            string_map_insert(&first_runs, key, length - (length > 0 && key[length - 1] == '.'), &is_new);
-        free(key);
-        entry->number = is_new ? (size_t)(run - dataset->runs) : entry->number;
-        if (dataset->runs[entry->number].group != run->group) {
+    SCOPED(string_map) spellings = {0};
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct string_map_entry *group = &groups->entries[i];
+        OWNED char *key = ascii_make_upper(copy_string(group->key));
+        size_t length = group->length - (group->length > 0 && key[group->length - 1] == '.');
+        void **earlier = &string_map_insert(&spellings, key, length, NULL)->pointer;
+        if (*earlier) {
             problems_add(problems, PROBLEM_WARNING, NULL,
                          "'%s' and '%s' in %s are taken as two groups; if they are one, spell them alike",
-                         dataset->runs[entry->number].group_name, run->group_name, dataset->group);
-            break;
+                         (const char *)*earlier, group->key, column);
+            return;
         }
+        *earlier = group->key;
     }
-    string_map_destroy(&first_runs);
 }
 
-static bool settle_groups(struct dataset *dataset, const struct column_choice *choice, struct problems *problems)
+static bool settle_groups(struct dataset *dataset, bool is_named, struct problems *problems)
 {
-    number_groups(dataset);
-    warn_of_like_groups(dataset, problems);
-    if (dataset->group_count < LEAST_GROUPS && choice->group) {
+    SCOPED(string_map) groups = {0};
+    number_groups(dataset, &groups);
+    warn_of_like_groups(&groups, dataset->group, problems);
+    if (dataset->group_count >= LEAST_GROUPS)
+        return true;
+    if (is_named) {
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "too few groups: %s has %zu, and it takes %d to fit a model, choose it and test it on different "
                      "ones; measure more, or choose another --group",
                      dataset->group, dataset->group_count, LEAST_GROUPS);
         return false;
     }
-    if (dataset->group_count < LEAST_GROUPS) {
-        dataset->group = NULL;
-        number_groups(dataset);
+    dataset->group = NULL;
+    dataset->group_count = dataset->run_count;
+    for (size_t i = 0; i < dataset->run_count; i++) {
+        dataset->runs[i].group_name = NULL;
+        dataset->runs[i].group = i;
     }
-    if (!dataset->group)
-        problems_add(problems, PROBLEM_NOTE, NULL,
-                     "runs are held out singly, so the error holds only for programs like these; name a column with "
-                     "--group to test on unseen ones");
+    problems_add(problems, PROBLEM_NOTE, NULL,
+                 "runs are held out singly, so the error holds only for programs like these; name a column with "
+                 "--group to test on unseen ones");
     return true;
 }
 
@@ -353,34 +330,6 @@ static bool has_enough_runs(const struct dataset_builder *builder)
     return builder->kept >= LEAST_RUNS;
 }
 
-static bool target_varies(const struct dataset_builder *builder)
-{
-    bool varies = !is_constant(builder, builder->target);
-    if (!varies)
-        problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "%s is constant, so there is nothing to explain",
-                     name_of(builder, builder->target));
-    return varies;
-}
-
-static struct dataset_builder builder_create(struct dataset *dataset, const struct frame *frame,
-                                             struct problems *problems)
-{
-    struct dataset_builder builder = {
-        .frame = frame, .dataset = dataset, .problems = problems, .kept = frame->row_count};
-    builder.is_kept = allocate(frame->row_count, sizeof *builder.is_kept);
-    for (size_t row = 0; row < frame->row_count; row++)
-        builder.is_kept[row] = true;
-    for (size_t i = 0; i < CONDITION_COUNT; i++)
-        builder.conditions[i] = FRAME_NONE;
-    return builder;
-}
-
-static void builder_destroy(struct dataset_builder *builder)
-{
-    free(builder->is_kept);
-    free(builder->counters);
-}
-
 static void settle_rates(struct dataset *dataset, struct problems *problems)
 {
     if (dataset->are_rates || dataset->quantity != QUANTITY_POWER || dataset->conditions[CONDITION_TIME] ||
@@ -391,55 +340,62 @@ static void settle_rates(struct dataset *dataset, struct problems *problems)
                  "taking the counts as rates, since no column gives time or cycles; see --time, --cycles and --rates");
 }
 
-bool dataset_for_fitting(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
-                         struct problems *problems)
+static bool take_for_fitting(struct dataset_builder *builder)
 {
-    *dataset = (struct dataset){.are_rates = choice->are_rates};
-    struct dataset_builder builder = builder_create(dataset, frame, problems);
-    bool ok = find_target(&builder, choice) && has_enough_runs(&builder) &&
-              (!choice->group || frame->group_column || refuse_name(&builder, choice->group, "group"));
-    for (size_t i = CONDITION_COUNT; ok && i-- > 0;) /* cycles before time, whose use depends on them */
-        ok = find_condition(&builder, i, choice);
-    ok = ok && has_enough_runs(&builder) && find_counters(&builder, choice);
-    if (ok)
-        settle_empty_cells(&builder);
-    ok = ok && has_enough_runs(&builder) && target_varies(&builder);
-    if (ok) {
-        copy_runs(&builder);
-        settle_rates(dataset, problems);
+    struct dataset *dataset = builder->dataset;
+    const char *group = builder->choice->group;
+    if (!find_target(builder) || !has_enough_runs(builder))
+        return false;
+    if (group && !dataset->group)
+        return refuse_name(builder, group, "group");
+    for (size_t i = CONDITION_COUNT; i-- > 0;) /* cycles before time, whose use depends on them */
+        if (!find_condition(builder, i))
+            return false;
+    if (!has_enough_runs(builder) || !find_counters(builder))
+        return false;
+    settle_empty_cells(builder);
+    if (!has_enough_runs(builder))
+        return false;
+    if (is_constant(builder, dataset->target)) {
+        problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "%s is constant, so there is nothing to explain",
+                     dataset->target->name);
+        return false;
     }
-    builder_destroy(&builder);
-    return ok && settle_groups(dataset, choice, problems);
+    copy_runs(builder);
+    settle_rates(dataset, builder->problems);
+    return settle_groups(dataset, group != NULL, builder->problems);
 }
 
-bool dataset_for_predicting(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
-                            const struct string_list *counters, struct problems *problems)
+static bool take_for_predicting(struct dataset_builder *builder)
 {
-    *dataset = (struct dataset){0};
-    struct dataset_builder builder = builder_create(dataset, frame, problems);
-    builder.target = frame_find(frame, choice->target);
-    bool ok = builder.target == FRAME_NONE || holds_numbers_only(&builder, builder.target);
-    for (size_t i = 0; ok && i < CONDITION_COUNT; i++) {
-        if (!choice->conditions[i])
-            continue;
-        ok = find_named(&builder, choice->conditions[i], condition_names[i], &builder.conditions[i]);
-        if (ok)
-            keep_usable(&builder, builder.conditions[i], true);
+    struct dataset *dataset = builder->dataset;
+    const struct column_choice *choice = builder->choice;
+    dataset->target = frame_find(builder->frame, choice->target);
+    if (dataset->target && !holds_numbers_only(builder, dataset->target))
+        return false;
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        if (choice->conditions[i] &&
+            !(dataset->conditions[i] = require_column(builder, choice->conditions[i], condition_names[i], true)))
+            return false;
+    for (size_t i = 0; i < choice->counters->count; i++) {
+        const struct frame_column *column = require_column(builder, choice->counters->items[i], "counters", false);
+        if (!column)
+            return false;
+        *APPEND(dataset->counters, dataset->counter_count) = column;
     }
-    for (size_t i = 0; ok && i < counters->count; i++) {
-        size_t *column = APPEND(builder.counters, builder.counter_count);
-        ok = find_named(&builder, counters->items[i], "counters", column);
-        if (ok)
-            keep_usable(&builder, *column, false);
-    }
-    if (ok && builder.kept == 0) {
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "no run has all the columns that the model needs");
-        ok = false;
-    }
-    if (ok)
-        copy_runs(&builder);
-    builder_destroy(&builder);
-    return ok;
+    copy_runs(builder);
+    if (builder->kept == 0)
+        problems_add(builder->problems, PROBLEM_MISTAKE, NULL, "no run has all the columns that the model needs");
+    return builder->kept > 0;
+}
+
+bool dataset_take(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
+                  struct problems *problems)
+{
+    *dataset = (struct dataset){.are_rates = choice->are_rates, .group = frame->group_column};
+    OWNED bool *is_left_out = allocate(frame->row_count, sizeof *is_left_out);
+    struct dataset_builder builder = {dataset, frame, choice, problems, is_left_out, frame->row_count};
+    return choice->counters ? take_for_predicting(&builder) : take_for_fitting(&builder);
 }
 
 bool dataset_varies(const struct dataset *dataset, enum run_condition condition)

@@ -1,11 +1,8 @@
 /* The runs that a model is fitted to or applied to: columns with their meanings, and no empty cell. */
 #pragma once
 
-#include "cli/extras/power/forms.h"
 #include "cli/extras/power/frame.h"
 #include "common/string_list.h"
-
-enum { LEAST_RUNS = 8, LEAST_GROUPS = 3, DATASET_COUNTER_LIMIT = 2000 };
 
 /* NULL leaves a column to be found by its name. */
 struct column_choice {
@@ -14,6 +11,7 @@ struct column_choice {
     const char *conditions[CONDITION_COUNT];
     const char *group;
     bool are_rates;
+    const struct string_list *counters; /* a saved model's, or NULL to fit one */
 };
 
 struct model_run {
@@ -25,27 +23,24 @@ struct model_run {
     double *counts;
 };
 
-/* Its strings are the frame's. */
+/* Start from {0}. Its columns and strings are the frame's. */
 struct dataset {
-    const char *target;
+    const struct frame_column *target;
     enum target_quantity quantity;
     bool are_rates;
-    const char *conditions[CONDITION_COUNT]; /* the columns' names, or NULL */
-    const char *group;                       /* likewise */
-    const char **counters;
+    const struct frame_column *conditions[CONDITION_COUNT]; /* or NULL */
+    const char *group;                                      /* that column's name, or NULL */
+    const struct frame_column **counters;
     size_t counter_count;
     struct model_run *runs;
     size_t run_count;
     size_t group_count;
 };
 
-/* Says in `problems` what it leaves out and why. The dataset needs dataset_destroy whatever the result. */
-bool dataset_for_fitting(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
-                         struct problems *problems);
-
-/* The same with just these counters and the conditions that `choice` names. The target and group may be missing. */
-bool dataset_for_predicting(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
-                            const struct string_list *counters, struct problems *problems);
+/* Says in `problems` what it leaves out and why. For a saved model it takes just that one's counters and the conditions
+ * that `choice` names, and the target and group may be missing. */
+bool dataset_take(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
+                  struct problems *problems);
 
 bool dataset_varies(const struct dataset *dataset, enum run_condition condition);
 

@@ -4,12 +4,25 @@
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Measured clocks waver, so those this close together are one level. */
 #define LEVEL_WIDTH 1.02
 /* The exponent is only taken from runs that pin it down this well. */
 #define EXPONENT_ERROR_LIMIT 0.1
+
+struct energy_level {
+    double frequency, voltage; /* means of the runs near that frequency */
+    double energy_percent;     /* of that at the highest frequency */
+    double time_percent;
+};
+
+struct energy_curve {
+    struct energy_level *levels; /* by rising frequency */
+    size_t count;
+    size_t least;
+    double time_exponent; /* time goes with frequency to the power of minus this */
+    bool is_exponent_measured;
+};
 
 static double frequency_of(const struct model_run *run)
 {
@@ -24,7 +37,7 @@ static int slowest_first(const void *left, const void *right)
 
 static void list_levels(struct energy_curve *curve, const struct dataset *dataset)
 {
-    struct model_run *runs = allocate(dataset->run_count, sizeof *runs);
+    OWNED struct model_run *runs = allocate(dataset->run_count, sizeof *runs);
     memcpy(runs, dataset->runs, dataset->run_count * sizeof *runs);
     qsort(runs, dataset->run_count, sizeof *runs, slowest_first);
     for (size_t first = 0, end = 0; first < dataset->run_count; first = end) {
@@ -36,13 +49,12 @@ static void list_levels(struct energy_curve *curve, const struct dataset *datase
             level->voltage += (runs[end].conditions.values[CONDITION_VOLTAGE] - level->voltage) / count;
         }
     }
-    free(runs);
 }
 
 /* Regresses log time on log frequency within each group, whose runs are taken to do the same work. */
 static void measure_exponent(struct energy_curve *curve, const struct dataset *dataset)
 {
-    struct means {
+    OWNED struct means {
         double frequency, time, runs;
     } *groups = allocate(dataset->group_count, sizeof *groups);
     double ff = 0, ft = 0, tt = 0, freedom = -1;
@@ -58,7 +70,6 @@ static void measure_exponent(struct energy_curve *curve, const struct dataset *d
         ft += weight * f * t;
         tt += weight * t * t;
     }
-    free(groups);
     /* Runs that last as long at every frequency were cut off by a timer, and did different work. */
     curve->is_exponent_measured = ff > 0 && freedom > 0 && -ft / ff > EXPONENT_ERROR_LIMIT &&
                                   sqrt(fmax(tt - ft * ft / ff, 0) / freedom / ff) < EXPONENT_ERROR_LIMIT;
@@ -89,33 +100,60 @@ static double energy_at(const struct power_model *model, const struct dataset *d
 static bool sum_energies(struct energy_curve *curve, const struct power_model *model, const struct dataset *dataset)
 {
     const struct energy_level *top = &curve->levels[curve->count - 1];
-    double *counts = allocate(dataset->counter_count, sizeof *counts), at_top = 0;
-    bool is_sound = true;
+    OWNED double *counts = allocate(dataset->counter_count, sizeof *counts);
+    double at_top = 0;
     for (size_t i = curve->count; i-- > 0;) {
         struct energy_level *level = &curve->levels[i];
         double sum = 0;
         for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++)
             sum += energy_at(model, dataset, run, level, curve->time_exponent, counts) / run->target;
+        if (!(sum > 0))
+            return false;
         at_top = level == top ? sum : at_top;
-        is_sound = is_sound && sum > 0;
         level->energy_percent = 100 * sum / at_top;
         level->time_percent = 100 * pow(level->frequency / top->frequency, -curve->time_exponent);
         if (level == top || level->energy_percent < curve->levels[curve->least].energy_percent)
             curve->least = i;
     }
-    free(counts);
-    return is_sound;
+    return true;
 }
 
-struct energy_curve energy_curve_create(const struct power_model *model, const struct dataset *dataset)
+static void show_energy(struct renderer *out, const struct energy_curve *curve, const char *column)
 {
-    struct energy_curve curve = {.time_exponent = 1};
+    const struct energy_level *least = &curve->levels[curve->least], *top = &curve->levels[curve->count - 1];
+    render_break(out);
+    const char *saving = render_words(out, ": %.1f%% of the energy and %.0f%% of the time at %g", least->energy_percent,
+                                      least->time_percent, top->frequency);
+    render_note(out, NOTE_LINE(0), "The same work costs least energy at %s %g%s", column, least->frequency,
+                least == top ? ", the highest measured" : saving);
+    if (curve->is_exponent_measured)
+        render_note(out, NOTE_LINE(2), "given that time goes with 1 / f^%.2f, as it does in these runs",
+                    curve->time_exponent);
+    else
+        render_note(out, NOTE_LINE(2),
+                    "assuming that time goes with 1 / f; work that waits for memory favours a lower one");
+    render_object(out, "least_energy");
+    RENDER(out, {"frequency", AS_REAL(least->frequency)}, {"time_exponent", AS_REAL(curve->time_exponent)},
+           {"time_exponent_measured", AS_FLAG(curve->is_exponent_measured)});
+    render_table(out, "levels");
+    for (const struct energy_level *level = curve->levels; level <= top; level++)
+        RENDER_ROW(out, {"frequency", AS_REAL(level->frequency)}, {"energy_percent", AS_REAL(level->energy_percent)},
+                   {"time_percent", AS_REAL(level->time_percent)});
+    render_end(out);
+    render_end(out);
+}
+
+bool show_least_energy(struct renderer *out, const struct power_model *model, const struct dataset *dataset)
+{
     if (dataset->quantity == QUANTITY_TIME || !dataset_varies(dataset, CONDITION_FREQUENCY))
-        return curve;
+        return false;
+    struct energy_curve curve = {.time_exponent = 1};
     list_levels(&curve, dataset);
     if (dataset->conditions[CONDITION_TIME])
         measure_exponent(&curve, dataset);
-    if (curve.count < 2 || !sum_energies(&curve, model, dataset))
-        curve.count = 0;
-    return curve;
+    bool can_tell = curve.count > 1 && sum_energies(&curve, model, dataset);
+    if (can_tell)
+        show_energy(out, &curve, dataset->conditions[CONDITION_FREQUENCY]->name);
+    free(curve.levels);
+    return can_tell;
 }

@@ -1,26 +1,36 @@
 #include "cli/extras/power/explanation.h"
 
+#include "cli/extras/power/validation.h"
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define TWIN_CORRELATION 0.999
 /* A weaker correlation, or one that so few runs could show by chance, moves nothing. */
 #define FOLLOWER_CORRELATION 0.3
 #define STANDARD_ERRORS 2
 
-static double rate_of(const struct model_form *form, const struct model_run *run, size_t counter)
-{
-    return run->counts[counter] * factor_value(&form->rate, &run->conditions);
-}
+struct explanation {
+    const struct dataset *dataset;
+    const struct power_model *model;
+    struct validation validation;
+    double parts[MODEL_COUNTER_LIMIT],
+        total; /* sums over the runs: of what each counter adds, and of the predictions */
+};
+
+struct what_if {
+    size_t counter; /* among the dataset's */
+    double percent;
+};
 
 /* Pearson's, of two counters' rates; 0 if one does not vary. */
-static double correlation(const struct dataset *dataset, const struct model_form *form, size_t left, size_t right)
+static double correlation(const struct explanation *explanation, size_t left, size_t right)
 {
+    const struct dataset *dataset = explanation->dataset;
     double mean_x = 0, mean_y = 0, xx = 0, yy = 0, xy = 0;
     for (size_t i = 0; i < dataset->run_count; i++) {
-        double x = rate_of(form, &dataset->runs[i], left), y = rate_of(form, &dataset->runs[i], right);
+        double rate = factor_value(&explanation->validation.form->rate, &dataset->runs[i].conditions);
+        double x = dataset->runs[i].counts[left] * rate, y = dataset->runs[i].counts[right] * rate;
         double step_x = x - mean_x, step_y = y - mean_y;
         mean_x += step_x / (double)(i + 1);
         mean_y += step_y / (double)(i + 1);
@@ -31,52 +41,104 @@ static double correlation(const struct dataset *dataset, const struct model_form
     return xx > 0 && yy > 0 ? xy / sqrt(xx) / sqrt(yy) : 0;
 }
 
-/* Sums over the runs what each counter adds, and returns the sum of the predictions. */
-static double sum_parts(const struct power_model *model, const struct dataset *dataset,
-                        double parts[MODEL_COUNTER_LIMIT])
+static void sum_parts(struct explanation *explanation)
 {
-    double total = 0;
+    const struct power_model *model = explanation->model;
     for (const struct model_term *term = model->terms; term < model->terms + model->term_count; term++) {
         double sum = 0;
-        for (size_t i = 0; i < dataset->run_count; i++)
-            sum += term->coefficient * model_term_value(model, term, &dataset->runs[i]);
+        for (size_t i = 0; i < explanation->dataset->run_count; i++)
+            sum += term->coefficient * model_term_value(model, term, &explanation->dataset->runs[i]);
         if (term->counter != NO_COUNTER)
-            parts[term->counter] += sum;
-        total += sum;
+            explanation->parts[term->counter] += sum;
+        explanation->total += sum;
     }
-    return total;
+}
+
+static void put_error(struct renderer *out, double percent, const char *of)
+{
+    RENDER_ROW(out, {AS_REAL(percent), .format = "%.2f%%", .width = 8}, {AS_TEXT(of)});
+}
+
+static void show_errors(struct renderer *out, const struct explanation *explanation)
+{
+    const struct dataset *dataset = explanation->dataset;
+    const struct validation *validation = &explanation->validation;
+    render_note(out, NOTE_LINE(0), "Model of %s from %zu runs%s", dataset->target->name, dataset->run_count,
+                dataset->group ? render_words(out, " in %zu groups by %s", dataset->group_count, dataset->group) : "");
+    render_break(out);
+    render_note(out, NOTE_LINE(0), "Mean absolute error on held-out %s (%zu folds)", dataset->group ? "groups" : "runs",
+                validation->fold_count);
+    render_streamed_table(out, NULL, (struct table_style){.indent = 2, .gap = 2, .is_bare = true});
+    put_error(out, explanation->model->cv_error_percent,
+              render_words(out, "this model: the %s form won, with %zu of %zu counters", explanation->model->form,
+                           explanation->model->counters.count, dataset->counter_count));
+    put_error(out, validation->error_without_counters, "a model with no counters");
+    for (size_t i = 0; validation->form_count > 1 && i < validation->form_count; i++)
+        put_error(out, validation->form_errors[i], render_words(out, "the %s form alone", validation->forms[i].name));
+    if (validation->worst_group)
+        put_error(out, validation->worst_group_error,
+                  render_words(out, "the worst group, %s", validation->worst_group));
+    render_end(out);
+}
+
+static void put_validation(struct renderer *out, const struct dataset *dataset, const struct validation *validation)
+{
+    RENDER(out, {"no_counters_error_percent", AS_REAL(validation->error_without_counters)},
+           {"runs", AS_NUMBER(dataset->run_count)}, {"group", AS_TEXT(dataset->group)},
+           {"groups", AS_NUMBER(dataset->group_count)}, {"folds", AS_NUMBER(validation->fold_count)});
+    if (validation->worst_group)
+        RENDER(out, {"worst_group", AS_TEXT(validation->worst_group)},
+               {"worst_group_error_percent", AS_REAL(validation->worst_group_error)});
+    render_table(out, "forms");
+    for (size_t i = 0; i < validation->form_count; i++)
+        RENDER_ROW(out, {"name", AS_TEXT(validation->forms[i].name)},
+                   {"cv_error_percent", AS_REAL(validation->form_errors[i])});
+    render_end(out);
+}
+
+/* Its twins are the counters outside the model that the runs cannot tell from it. */
+static void show_share(struct renderer *out, const struct explanation *explanation, size_t counter, double all_parts)
+{
+    const struct power_model *model = explanation->model;
+    SCOPED(string_list) twins = {0};
+    for (size_t other = 0; other < explanation->dataset->counter_count; other++) {
+        const char *twin = explanation->dataset->counters[other]->name;
+        if (string_list_find(&model->counters, twin) < 0 &&
+            correlation(explanation, model->places[counter], other) >= TWIN_CORRELATION)
+            string_list_add(&twins, twin);
+    }
+    const char *name = model->counters.items[counter], *listed = render_take(out, string_list_join(&twins, ", "));
+    double part = explanation->parts[counter];
+    RENDER_ROW(
+        out, {"name", AS_TEXT(name)},
+        {"share_percent", "Share", AS_REAL(100 * fabs(part) / all_parts), .format = "%.1f%%", .width = 6},
+        {"target_percent", "Of target", AS_REAL(100 * part / explanation->total), .format = "%.1f%%", .width = 9},
+        {"collinear_with", AS_LIST(&twins)},
+        {.heading = "Counter", AS_TEXT(*listed ? render_words(out, "%s (collinear with %s)", name, listed) : name)});
 }
 
 static int largest_first(const void *left, const void *right)
 {
-    const struct counter_share *a = left, *b = right;
-    return (a->share_percent < b->share_percent) - (a->share_percent > b->share_percent);
+    double a = fabs(**(const double *const *)left), b = fabs(**(const double *const *)right);
+    return (a < b) - (a > b);
 }
 
-static void explain_shares(const struct power_model *model, const struct dataset *dataset,
-                           const struct model_form *form, struct counter_share shares[MODEL_COUNTER_LIMIT])
+static void show_shares(struct renderer *out, const struct explanation *explanation)
 {
-    double parts[MODEL_COUNTER_LIMIT] = {0}, total = sum_parts(model, dataset, parts), all_counters = 0;
-    for (size_t i = 0; i < model->counters.count; i++)
-        all_counters += fabs(parts[i]);
-    for (size_t i = 0; i < model->counters.count; i++) {
-        shares[i] = (struct counter_share){.counter = i,
-                                           .share_percent = 100 * fabs(parts[i]) / all_counters,
-                                           .target_percent = 100 * parts[i] / total};
-        for (size_t other = 0; other < dataset->counter_count; other++)
-            if (string_list_find(&model->counters, dataset->counters[other]) < 0 &&
-                correlation(dataset, form, model->places[i], other) >= TWIN_CORRELATION)
-                string_list_add(&shares[i].twins, dataset->counters[other]);
+    size_t count = explanation->model->counters.count;
+    const double *order[MODEL_COUNTER_LIMIT];
+    double all_parts = 0;
+    for (size_t i = 0; i < count; i++) {
+        order[i] = &explanation->parts[i];
+        all_parts += fabs(explanation->parts[i]);
     }
-    qsort(shares, model->counters.count, sizeof *shares, largest_first);
-}
-
-static size_t find_counter(const struct dataset *dataset, struct slice name)
-{
-    for (size_t i = 0; i < dataset->counter_count; i++)
-        if (slice_is(name, dataset->counters[i]))
-            return i;
-    return NO_COUNTER;
+    qsort(order, count, sizeof *order, largest_first);
+    if (count > 0)
+        render_break(out);
+    render_streamed_table(out, "counters", (struct table_style){.indent = 2, .gap = 2});
+    for (size_t i = 0; i < count; i++)
+        show_share(out, explanation, (size_t)(order[i] - explanation->parts), all_parts);
+    render_end(out);
 }
 
 /* Reads COUNTER=-20%. The counter need not be in the model. */
@@ -92,72 +154,97 @@ static bool what_if_parse(struct what_if *what_if, const char *text, const struc
                      "--what-if %s: give a counter and a change of -100%% or more, as in PAPI_L2_TCM=-20%%", text);
         return false;
     }
-    size_t counter = find_counter(dataset, (struct slice){text, (size_t)(equals - text)});
-    if (counter == NO_COUNTER)
-        problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "--what-if %s: %.*s is not among the counters that the model chooses from, such as %s", text,
-                     (int)(equals - text), text, dataset->counters[0]);
-    else
-        what_if->counter = dataset->counters[counter];
-    return counter != NO_COUNTER;
+    for (; what_if->counter < dataset->counter_count; what_if->counter++)
+        if (slice_is((struct slice){text, (size_t)(equals - text)}, dataset->counters[what_if->counter]->name))
+            return true;
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "--what-if %s: %.*s is not among the counters that the model chooses from, such as %s", text,
+                 (int)(equals - text), text, dataset->counters[0]->name);
+    return false;
 }
 
-/* Each of the model's counters whose rate is correlated with the changed one moves by that change times their
+/* Each of the model's counters whose rate is correlated with the changed one follows it, by that change times their
  * correlation. */
-static void what_if_evaluate(struct what_if *what_if, const struct power_model *model, const struct dataset *dataset,
-                             const struct model_form *form)
+static void show_what_if(struct renderer *out, const struct explanation *explanation, struct what_if what_if)
 {
-    double parts[MODEL_COUNTER_LIMIT] = {0}, total = sum_parts(model, dataset, parts);
-    double least = fmax(FOLLOWER_CORRELATION, STANDARD_ERRORS / sqrt((double)dataset->run_count));
-    size_t changed = find_counter(dataset, slice_of(what_if->counter));
+    const struct power_model *model = explanation->model;
+    double least = fmax(FOLLOWER_CORRELATION, STANDARD_ERRORS / sqrt((double)explanation->dataset->run_count));
+    double links[MODEL_COUNTER_LIMIT] = {0}, change = 0, alone = 0;
+    bool has_followers = false;
     for (size_t i = 0; i < model->counters.count; i++) {
-        double link = model->places[i] == changed ? 1 : correlation(dataset, form, changed, model->places[i]);
+        bool is_changed = model->places[i] == what_if.counter;
+        double link = is_changed ? 1 : correlation(explanation, what_if.counter, model->places[i]);
         if (fabs(link) < least)
             continue;
-        double effect = fmax(what_if->percent * link, -100) * parts[i] / total;
-        what_if->target_percent += effect;
-        if (model->places[i] == changed)
-            what_if->alone_percent = effect;
-        else
-            what_if->followers[what_if->follower_count++] = (struct follower){model->counters.items[i], link};
+        double effect = fmax(what_if.percent * link, -100) * explanation->parts[i] / explanation->total;
+        change += effect;
+        alone = is_changed ? effect : alone;
+        links[i] = is_changed ? 0 : link;
+        has_followers |= !is_changed;
     }
+    const char *counter = explanation->dataset->counters[what_if.counter]->name;
+    render_break(out);
+    render_note(out, NOTE_LINE(0), "If %s changed by %+g%%, %s would change by %+.2f%%%s", counter, what_if.percent,
+                model->target, change,
+                has_followers ? render_words(out, " (%+.2f%% if nothing moved along)", alone) : "");
+    render_object(out, NULL);
+    RENDER(out, {"counter", AS_TEXT(counter)}, {"change_percent", AS_REAL(what_if.percent)},
+           {"target_change_percent", AS_REAL(change)}, {"alone_percent", AS_REAL(alone)});
+    render_object(out, "correlations");
+    for (size_t i = 0; i < model->counters.count; i++) {
+        if (links[i] == 0)
+            continue;
+        RENDER(out, {model->counters.items[i], AS_REAL(links[i])});
+        render_note(out, NOTE_LINE(2), "%s moves along by %+.1f%% (correlation %.2f)", model->counters.items[i],
+                    what_if.percent * links[i], links[i]);
+    }
+    render_end(out);
+    render_end(out);
 }
 
-bool model_findings_create(struct model_findings *findings, const struct dataset *dataset, const char *only_form,
-                           const struct string_list *what_ifs, struct problems *problems)
+static void warn_of_weakness(const struct power_model *model, const struct validation *validation,
+                             struct problems *problems)
 {
-    *findings = (struct model_findings){.dataset = dataset};
-    for (size_t i = 0; i < what_ifs->count; i++)
-        if (!what_if_parse(APPEND(findings->what_ifs, findings->what_if_count), what_ifs->items[i], dataset, problems))
-            return false;
-    struct validation *validation = &findings->validation;
-    if (!validate(dataset, only_form, validation, problems))
-        return false;
-
-    const struct model_form *form = &validation->forms[validation->form];
-    model_from_fit(&findings->model, dataset, form, &validation->fit);
-    findings->model.cv_error_percent = validation->error;
-    explain_shares(&findings->model, dataset, form, findings->shares);
-    for (size_t i = 0; i < findings->what_if_count; i++)
-        what_if_evaluate(&findings->what_ifs[i], &findings->model, dataset, form);
-    findings->energy = energy_curve_create(&findings->model, dataset);
     if (validation->outlier_count > 0)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "in %zu run%s %s is under half of what the others suggest; such runs count in the error, but not "
                      "in the fit; --save and --predict show which they are",
-                     validation->outlier_count, plural(validation->outlier_count), dataset->target);
-    if (findings->model.counters.count == 0 || validation->error >= validation->error_without_counters)
+                     validation->outlier_count, plural(validation->outlier_count), model->target);
+    if (model->counters.count == 0 || model->cv_error_percent >= validation->error_without_counters)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "the counters do not help to predict %s on held-out runs; measure more runs or other counters",
-                     dataset->target);
-    return true;
+                     model->target);
 }
 
-void model_findings_destroy(struct model_findings *findings)
+bool explain_dataset(struct renderer *out, const struct dataset *dataset, const char *only_form,
+                     const struct string_list *what_ifs, const char *save_path, struct problems *problems)
 {
-    for (size_t i = 0; i < findings->model.counters.count; i++)
-        string_list_destroy(&findings->shares[i].twins);
-    model_destroy(&findings->model);
-    free(findings->what_ifs);
-    free(findings->energy.levels);
+    OWNED struct what_if *changes = allocate(what_ifs->count, sizeof *changes);
+    for (size_t i = 0; i < what_ifs->count; i++)
+        if (!what_if_parse(&changes[i], what_ifs->items[i], dataset, problems))
+            return false;
+    SCOPED(power_model) model = {0};
+    struct explanation explanation = {.dataset = dataset, .model = &model};
+    if (!validate(dataset, only_form, &explanation.validation, &model, problems))
+        return false;
+    warn_of_weakness(&model, &explanation.validation, problems);
+    if (save_path && !model_save(&model, save_path, problems))
+        return false;
+
+    render_object(out, NULL);
+    if (render_shape(out) == SHAPE_PROSE)
+        show_errors(out, &explanation);
+    model_show(out, &model);
+    if (render_shape(out) == SHAPE_ROWS)
+        return true;
+    put_validation(out, dataset, &explanation.validation);
+    sum_parts(&explanation);
+    show_shares(out, &explanation);
+    render_table(out, "what_if");
+    for (size_t i = 0; i < what_ifs->count; i++)
+        show_what_if(out, &explanation, changes[i]);
+    render_end(out);
+    if (!show_least_energy(out, &model, dataset))
+        RENDER(out, {"least_energy", AS_TEXT(NULL)});
+    return true;
 }

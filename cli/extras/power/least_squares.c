@@ -2,11 +2,108 @@
 
 #include "common/memory.h"
 
+#include <dlfcn.h>
+#include <lapacke.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* For each unit of the target's length; below it a slope is rounding. */
 #define LEAST_SLOPE 1e-10
+/* A Cholesky pivot is the part of a unit column that the earlier ones leave unexplained. */
+#define LEAST_PIVOT 1e-6
+
+static const char *const library_names[] = {"liblapacke.so.3", "liblapacke.so", "libopenblas.so.0"};
+
+static __typeof__(LAPACKE_dposv_work) *dposv;
+static __typeof__(LAPACKE_dsyev) *dsyev;
+
+bool lapack_load(struct problems *problems)
+{
+    /* The matrices are far too small for threads to pay. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+    setenv("OMP_NUM_THREADS", "1", 1);
+    for (size_t i = 0; i < COUNT_OF(library_names) && !(dposv && dsyev); i++) {
+        void *library = dlopen(library_names[i], RTLD_LAZY | RTLD_LOCAL);
+        if (library) {
+            *(void **)&dposv = dlsym(library, "LAPACKE_dposv_work");
+            *(void **)&dsyev = dlsym(library, "LAPACKE_dsyev");
+        }
+    }
+    if (!dposv || !dsyev)
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "fitting a model needs %s, which cannot be loaded; install LAPACKE (Debian's liblapacke), or add "
+                     "its folder to LD_LIBRARY_PATH",
+                     library_names[0]);
+    return dposv && dsyev;
+}
+
+/* Solves matrix x = vector for a symmetric matrix with a unit diagonal, leaving x in `vector` and overwriting `matrix`.
+ * False if a column is all but a combination of the others. */
+static bool lapack_solve(size_t size, double *matrix, double *vector)
+{
+    lapack_int order = (lapack_int)size;
+    if (dposv(LAPACK_COL_MAJOR, 'L', order, 1, matrix, order, vector, order) != 0)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        if (!(matrix[i * size + i] > LEAST_PIVOT))
+            return false;
+    return true;
+}
+
+bool lapack_eigenvectors(size_t size, double *matrix, double *values)
+{
+    return dsyev(LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)size, matrix, (lapack_int)size, values) == 0;
+}
+
+struct ticket {
+    uint64_t hash;
+    size_t group;
+};
+
+static int by_hash(const void *left, const void *right)
+{
+    const struct ticket *a = left, *b = right;
+    if (a->hash != b->hash)
+        return a->hash < b->hash ? -1 : 1;
+    return a->group < b->group ? -1 : 1;
+}
+
+struct folds folds_create(const struct dataset *dataset)
+{
+    struct folds folds = {.count = dataset->group_count < FOLD_LIMIT ? dataset->group_count : FOLD_LIMIT};
+    OWNED struct ticket *tickets = allocate(dataset->group_count, sizeof *tickets);
+    for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++) {
+        uint64_t number = run->group;
+        tickets[run->group].group = run->group;
+        tickets[run->group].hash =
+            run->group_name ? hash_bytes(run->group_name, strlen(run->group_name)) : hash_bytes(&number, sizeof number);
+    }
+    qsort(tickets, dataset->group_count, sizeof *tickets, by_hash);
+    OWNED size_t *fold_of = allocate(dataset->group_count, sizeof *fold_of);
+    for (size_t i = 0; i < dataset->group_count; i++)
+        fold_of[tickets[i].group] = i % FOLD_LIMIT;
+
+    folds.runs = allocate(dataset->run_count, sizeof *folds.runs);
+    for (size_t fold = 0; fold < folds.count; fold++) {
+        for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++)
+            if (fold_of[run->group] == fold)
+                folds.runs[folds.row_count++] = run;
+        folds.starts[fold + 1] = folds.row_count;
+    }
+    return folds;
+}
+
+void folds_destroy(struct folds *folds)
+{
+    free(folds->runs);
+}
+
+size_t folds_row_count(const struct folds *folds, fold_set set)
+{
+    size_t count = 0;
+    for (size_t fold = 0; fold < folds->count; fold++)
+        count += fold_is_in(set, fold) ? folds->starts[fold + 1] - folds->starts[fold] : 0;
+    return count;
+}
 
 /* Of two columns, for each fold. */
 struct products {
@@ -18,7 +115,6 @@ struct products {
 struct least_squares {
     const struct model_form *form;
     const struct folds *folds;
-    size_t row_count;
     /* Each term over the target, so that all rows should add up to 1, and then a column of those ones. */
     size_t column_count;
     double *columns;
@@ -39,8 +135,8 @@ struct least_squares *least_squares_create(const struct model_form *form, const 
                                            size_t counter_count)
 {
     struct least_squares *problem = allocate(1, sizeof *problem);
-    size_t rows = folds->starts[folds->count], columns = form->base_count + counter_count * form->scale_count + 1;
-    *problem = (struct least_squares){.form = form, .folds = folds, .row_count = rows, .column_count = columns};
+    size_t rows = folds->row_count, columns = form->base_count + counter_count * form->scale_count + 1;
+    *problem = (struct least_squares){.form = form, .folds = folds, .column_count = columns};
     problem->columns = allocate(rows * columns, sizeof *problem->columns);
     problem->products = allocate(columns * (columns + 1) / 2, sizeof *problem->products);
     for (size_t row = 0; row < rows; row++) {
@@ -78,7 +174,7 @@ static void sum_products(const struct least_squares *problem, size_t left, size_
                          double sums[FOLD_LIMIT])
 {
     const struct folds *folds = problem->folds;
-    const double *a = problem->columns + left * problem->row_count, *b = problem->columns + right * problem->row_count;
+    const double *a = problem->columns + left * folds->row_count, *b = problem->columns + right * folds->row_count;
     for (size_t fold = 0; fold < folds->count; fold++) {
         double sum = 0;
         for (size_t row = folds->starts[fold]; row < folds->starts[fold + 1]; row++)
@@ -230,6 +326,6 @@ double least_squares_residual(const struct least_squares *problem, const struct 
     size_t columns[TERM_LIMIT], count = list_columns(problem->form, fit, columns);
     double residual = 1;
     for (size_t i = 0; i < count; i++)
-        residual -= fit->coefficients[i] * problem->columns[columns[i] * problem->row_count + row];
+        residual -= fit->coefficients[i] * problem->columns[columns[i] * problem->folds->row_count + row];
     return residual;
 }

@@ -2,7 +2,29 @@
  * products of two terms are summed once for each fold, so a fit takes no time that grows with the runs. */
 #pragma once
 
-#include "cli/extras/power/folds.h"
+#include "cli/extras/power/dataset.h"
+
+enum { FOLD_LIMIT = 10 };
+
+/* A bit for each fold. */
+typedef unsigned fold_set;
+
+/* Whole groups of runs, dealt by their names alone. */
+struct folds {
+    size_t count, row_count;
+    const struct model_run **runs; /* fold by fold; a place in this order is a row */
+    size_t starts[FOLD_LIMIT + 1]; /* the first row of each, and the number of rows */
+};
+
+struct folds folds_create(const struct dataset *dataset);
+void folds_destroy(struct folds *folds);
+
+size_t folds_row_count(const struct folds *folds, fold_set set);
+
+static inline bool fold_is_in(fold_set set, size_t fold)
+{
+    return set >> fold & 1;
+}
 
 enum { MODEL_COUNTER_LIMIT = 16, TERM_LIMIT = BASE_TERM_LIMIT + MODEL_COUNTER_LIMIT * SCALE_LIMIT };
 
@@ -30,13 +52,8 @@ void least_squares_solve(struct least_squares *problem, fold_set training, struc
 /* (measured - predicted) / measured */
 double least_squares_residual(const struct least_squares *problem, const struct fit *fit, size_t row);
 
-/* The linear algebra, from LAPACKE. Matrices are symmetric, of order `size`, and stored whole. The first must succeed
- * before the others are called, and before any fit. */
+/* Must succeed before any fit, and before the function after it. */
 bool lapack_load(struct problems *problems);
 
-/* Solves matrix x = vector for a matrix with a unit diagonal, leaving x in `vector` and overwriting `matrix`. False
- * if a column is all but a combination of the others. */
-bool lapack_solve(size_t size, double *matrix, double *vector);
-
-/* Gives the eigenvalues in rising order, and leaves the eigenvector of values[i] at matrix + i * size. */
+/* Gives a symmetric matrix's eigenvalues in rising order, and leaves the vector of values[i] at matrix + i * size. */
 bool lapack_eigenvectors(size_t size, double *matrix, double *values);

@@ -1,4 +1,4 @@
-/* A fitted model: all that it takes to predict a run, and what --save stores. */
+/* A fitted model: all that it takes to predict a run, and what --save stores. Start from {0}. */
 #pragma once
 
 #include "cli/extras/power/least_squares.h"
@@ -25,24 +25,21 @@ struct power_model {
 };
 
 /* Leaves out the terms and counters whose coefficients are 0. */
-void model_from_fit(struct power_model *model, const struct dataset *dataset, const struct model_form *form,
-                    const struct fit *fit);
-void model_destroy(struct power_model *model);
+struct power_model model_from_fit(const struct dataset *dataset, const struct model_form *form, const struct fit *fit);
+void power_model_destroy(struct power_model *model);
 
 /* Without the coefficient. */
 double model_term_value(const struct power_model *model, const struct model_term *term, const struct model_run *run);
 double model_predict(const struct power_model *model, const struct model_run *run);
 
-/* "L2_MISS * V^2 / t", or "1" for the constant. The caller frees it. */
-char *model_describe_term(const struct power_model *model, const struct model_term *term);
+/* For people, its formula. For programs, the members of a saved model, in the object that is open. */
+void model_show(struct renderer *out, const struct power_model *model);
 
-/* The letter that stands for each condition there. */
-extern const char *const condition_symbols[CONDITION_COUNT];
+/* The JSON file of --save and --predict. A model that was read finds its counters in a run's counts in its own order.
+ */
+bool model_save(const struct power_model *model, const char *path, struct problems *problems);
+bool model_read(struct power_model *model, const char *path, struct problems *problems);
 
-/* The JSON file of --save and --predict. The first fills the object that is open. */
-void saved_model_show(struct renderer *out, const struct power_model *model);
-bool saved_model_write(const struct power_model *model, const char *path, struct problems *problems);
-
-/* The model needs model_destroy whatever the result. It finds its counters in a run's counts in their own order. */
-bool saved_model_read(struct power_model *model, const char *path, struct problems *problems);
-bool saved_model_parse(struct power_model *model, const char *text, const char *path, struct problems *problems);
+/* Applies it to other runs. Warns of those far outside the ones that it was fitted to. */
+void model_show_predictions(struct renderer *out, const struct power_model *model, const struct dataset *dataset,
+                            struct problems *problems);

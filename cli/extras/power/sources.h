@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/extras/power/frame.h"
-#include "cli/formats/csv/table.h"
 #include "common/settings.h"
 #include "common/string_list.h"
 
@@ -15,19 +14,4 @@ struct sources {
     const struct settings *settings; /* selects dispatches */
 };
 
-/* Columns that results give beside their counters. */
-#define SECONDS_COLUMN "seconds"
-#define DURATION_COLUMN "duration_ns"
-
 bool sources_read(struct frame *frame, const struct sources *sources, struct problems *problems);
-
-/* The parts of the above. */
-bool source_read_table(struct frame *frame, struct table *table, const char *group, struct problems *problems);
-bool source_read_dispatches(struct frame *frame, const char *path, const struct sources *sources,
-                            struct problems *problems);
-bool source_read_mummi_page(struct frame *frame, const char *path, const char *missing, struct problems *problems);
-bool source_read_runs(struct frame *frame, const char *folder, const struct sources *sources,
-                      struct problems *problems);
-
-/* Whether the column is one that only a whole run has, such as its power. */
-bool source_is_run_figure(const char *name);

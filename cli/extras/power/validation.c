@@ -1,12 +1,9 @@
 #include "cli/extras/power/validation.h"
 
 #include "cli/extras/power/counter_search.h"
-#include "cli/extras/power/power_model.h"
 #include "common/memory.h"
-#include "common/text.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { SIZE_COUNT = MODEL_COUNTER_LIMIT + 1, NO_FOLD = FOLD_LIMIT };
 
@@ -21,7 +18,7 @@ struct form_trials {
 };
 
 struct trials {
-    struct folds folds;
+    const struct folds *folds;
     const struct model_form *forms;
     struct form_trials *by_form;
 };
@@ -35,14 +32,14 @@ struct contest {
     size_t first_form, end_form, size_count;
 };
 
-static void test_path(const struct selector *selector, const struct selection_path *path, size_t fold,
-                      double errors[SIZE_COUNT])
+static void test_path(const struct least_squares *problem, const struct folds *folds, const struct selection_path *path,
+                      size_t fold, double errors[SIZE_COUNT])
 {
     for (size_t size = 0; size < SIZE_COUNT; size++) {
         bool repeats = path->fits[size].counter_count < size;
         errors[size] = repeats ? errors[size - 1] : 0;
-        for (size_t row = selector->folds->starts[fold]; !repeats && row < selector->folds->starts[fold + 1]; row++)
-            errors[size] += fabs(least_squares_residual(selector->problem, &path->fits[size], row));
+        for (size_t row = folds->starts[fold]; !repeats && row < folds->starts[fold + 1]; row++)
+            errors[size] += fabs(least_squares_residual(problem, &path->fits[size], row));
     }
 }
 
@@ -50,20 +47,22 @@ static void test_path(const struct selector *selector, const struct selection_pa
 static void try_form(const struct model_form *form, const struct folds *folds, size_t counter_count,
                      struct form_trials *trials)
 {
-    struct selector selector = selector_create(form, folds, counter_count);
+    struct least_squares *problem = least_squares_create(form, folds, counter_count);
+    struct selector *selector = selector_create(problem, form, folds, counter_count);
     fold_set all = (1U << folds->count) - 1;
-    selector_find_path(&selector, all, &trials->paths[NO_FOLD]);
+    selector_find_path(selector, all, &trials->paths[NO_FOLD]);
     for (size_t i = 0; i < folds->count; i++) {
-        selector_find_path(&selector, all & ~(1U << i), &trials->paths[i]);
-        test_path(&selector, &trials->paths[i], i, trials->errors[NO_FOLD][i]);
+        selector_find_path(selector, all & ~(1U << i), &trials->paths[i]);
+        test_path(problem, folds, &trials->paths[i], i, trials->errors[NO_FOLD][i]);
         for (size_t j = 0; j < i; j++) {
             struct selection_path path;
-            selector_find_path(&selector, all & ~(1U << i | 1U << j), &path);
-            test_path(&selector, &path, j, trials->errors[i][j]);
-            test_path(&selector, &path, i, trials->errors[j][i]);
+            selector_find_path(selector, all & ~(1U << i | 1U << j), &path);
+            test_path(problem, folds, &path, j, trials->errors[i][j]);
+            test_path(problem, folds, &path, i, trials->errors[j][i]);
         }
     }
-    selector_destroy(&selector);
+    selector_destroy(selector);
+    least_squares_destroy(problem);
 }
 
 static double fold_error(const struct trials *trials, size_t hidden, size_t fold, struct candidate candidate)
@@ -74,7 +73,7 @@ static double fold_error(const struct trials *trials, size_t hidden, size_t fold
 static double total_error(const struct trials *trials, size_t hidden, struct candidate candidate)
 {
     double total = 0;
-    for (size_t fold = 0; fold < trials->folds.count; fold++)
+    for (size_t fold = 0; fold < trials->folds->count; fold++)
         total += fold == hidden ? 0 : fold_error(trials, hidden, fold, candidate);
     return total;
 }
@@ -82,7 +81,7 @@ static double total_error(const struct trials *trials, size_t hidden, struct can
 /* Whether the rival trails the best by less than the standard error of their difference from fold to fold. */
 static bool draws(const struct trials *trials, size_t hidden, struct candidate rival, struct candidate best)
 {
-    const struct folds *folds = &trials->folds;
+    const struct folds *folds = trials->folds;
     double least = total_error(trials, hidden, best), gap = total_error(trials, hidden, rival) - least;
     double rows = (double)folds_row_count(folds, ~(1U << hidden)), squares = 0, count = 0;
     for (size_t fold = 0; fold < folds->count; fold++) {
@@ -125,30 +124,28 @@ static struct candidate choose(const struct trials *trials, size_t hidden, struc
 static double nested_error(const struct trials *trials, struct contest contest)
 {
     double total = 0;
-    for (size_t fold = 0; fold < trials->folds.count; fold++)
+    for (size_t fold = 0; fold < trials->folds->count; fold++)
         total += fold_error(trials, NO_FOLD, fold, choose(trials, fold, contest));
-    return 100 * total / (double)trials->folds.starts[trials->folds.count];
+    return 100 * total / (double)trials->folds->row_count;
 }
 
 static void find_worst_group(const struct trials *trials, struct contest contest, const struct dataset *dataset,
                              struct validation *validation)
 {
-    struct group_error {
+    OWNED struct group_error {
         double error, runs;
         const char *name;
     } *groups = allocate(dataset->group_count, sizeof *groups);
-    for (size_t fold = 0; fold < trials->folds.count; fold++) {
+    for (size_t fold = 0; fold < trials->folds->count; fold++) {
         struct candidate chosen = choose(trials, fold, contest);
-        struct power_model model;
-        model_from_fit(&model, dataset, &trials->forms[chosen.form],
-                       &trials->by_form[chosen.form].paths[fold].fits[chosen.size]);
-        for (size_t row = trials->folds.starts[fold]; row < trials->folds.starts[fold + 1]; row++) {
-            const struct model_run *run = trials->folds.runs[row];
+        SCOPED(power_model) model = model_from_fit(dataset, &trials->forms[chosen.form],
+                                                   &trials->by_form[chosen.form].paths[fold].fits[chosen.size]);
+        for (size_t row = trials->folds->starts[fold]; row < trials->folds->starts[fold + 1]; row++) {
+            const struct model_run *run = trials->folds->runs[row];
             groups[run->group].error += fabs(model_predict(&model, run) / run->target - 1);
             groups[run->group].runs++;
             groups[run->group].name = run->group_name;
         }
-        model_destroy(&model);
     }
     for (const struct group_error *group = groups; group < groups + dataset->group_count; group++) {
         if (100 * group->error / group->runs >= validation->worst_group_error) {
@@ -156,7 +153,6 @@ static void find_worst_group(const struct trials *trials, struct contest contest
             validation->worst_group = group->name;
         }
     }
-    free(groups);
 }
 
 static bool list_forms(const struct dataset *dataset, const char *only_form, struct validation *validation,
@@ -169,7 +165,7 @@ static bool list_forms(const struct dataset *dataset, const char *only_form, str
     }
     struct model_form forms[FORM_LIMIT];
     size_t count = forms_list(dataset->quantity, dataset->are_rates, known, varies, forms);
-    struct text names = {0};
+    SCOPED(text) names = {0};
     for (size_t i = 0; i < count; i++) {
         text_format(&names, "%s%s", i > 0 ? ", " : "", forms[i].name);
         if (!only_form || strcmp(only_form, forms[i].name) == 0)
@@ -178,35 +174,34 @@ static bool list_forms(const struct dataset *dataset, const char *only_form, str
     if (validation->form_count == 0)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "--form %s does not go with these columns, which allow %s",
                      only_form, text_string(&names));
-    text_destroy(&names);
     return validation->form_count > 0;
 }
 
 bool validate(const struct dataset *dataset, const char *only_form, struct validation *validation,
-              struct problems *problems)
+              struct power_model *model, struct problems *problems)
 {
     *validation = (struct validation){0};
     if (!list_forms(dataset, only_form, validation, problems) || !lapack_load(problems))
         return false;
-    struct trials trials = {.folds = folds_create(dataset), .forms = validation->forms};
-    trials.by_form = allocate(validation->form_count, sizeof *trials.by_form);
+    SCOPED(folds) folds = folds_create(dataset);
+    OWNED struct form_trials *by_form = allocate(validation->form_count, sizeof *by_form);
+    struct trials trials = {&folds, validation->forms, by_form};
     for (size_t i = 0; i < validation->form_count; i++) {
-        try_form(&trials.forms[i], &trials.folds, dataset->counter_count, &trials.by_form[i]);
+        try_form(&trials.forms[i], &folds, dataset->counter_count, &by_form[i]);
         validation->form_errors[i] = nested_error(&trials, (struct contest){i, i + 1, SIZE_COUNT});
     }
     struct contest all = {0, validation->form_count, SIZE_COUNT};
     struct candidate winner = choose(&trials, NO_FOLD, all);
-    validation->form = winner.form;
-    validation->fit = trials.by_form[winner.form].paths[NO_FOLD].fits[winner.size];
-    validation->outlier_count = trials.by_form[winner.form].paths[NO_FOLD].outlier_count;
-    validation->fold_count = trials.folds.count;
-    validation->error = nested_error(&trials, all);
+    const struct selection_path *path = &by_form[winner.form].paths[NO_FOLD];
+    validation->form = &validation->forms[winner.form];
+    validation->outlier_count = path->outlier_count;
+    validation->fold_count = folds.count;
     validation->error_without_counters = nested_error(&trials, (struct contest){0, all.end_form, 1});
     find_worst_group(&trials, all, dataset, validation);
-    free(trials.by_form);
-    folds_destroy(&trials.folds);
+    *model = model_from_fit(dataset, validation->form, &path->fits[winner.size]);
+    model->cv_error_percent = nested_error(&trials, all);
 
-    bool is_sound = isfinite(validation->error) && validation->fit.squares < (double)dataset->run_count;
+    bool is_sound = isfinite(model->cv_error_percent) && path->fits[winner.size].squares < (double)dataset->run_count;
     if (!is_sound)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "the numbers are too large or too small to fit a model to; give them in other units");

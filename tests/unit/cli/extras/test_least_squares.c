@@ -68,9 +68,11 @@ static void test_no_allowed_change_of_a_coefficient_lowers_the_error(void **stat
 
 static void find_path_without_first_fold(const struct sample *sample, struct selection_path *path)
 {
-    struct selector selector = selector_create(&plain, &sample->folds, COUNTER_COUNT);
-    selector_find_path(&selector, ~1U, path);
-    selector_destroy(&selector);
+    struct least_squares *problem = least_squares_create(&plain, &sample->folds, COUNTER_COUNT);
+    struct selector *selector = selector_create(problem, &plain, &sample->folds, COUNTER_COUNT);
+    selector_find_path(selector, ~1U, path);
+    selector_destroy(selector);
+    least_squares_destroy(problem);
 }
 
 static void test_a_held_out_fold_has_no_say_in_the_selection(void **state)

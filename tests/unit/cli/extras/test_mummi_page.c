@@ -6,6 +6,7 @@
 #include "cli/formats/csv/slice.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "tests/fuzz/as_file.h"
 
 #define EVENTS "frequency papi_tot_cyc papi_tot_ins papi_l1_tcm papi_l2_tcm "
 #define PAPI_HEADER EVENTS "papiaid fk_apfid\n"
@@ -15,7 +16,7 @@ enum { INSTRUCTIONS = 1, L1_MISSES = 2, L2_MISSES = 3 };
 
 static bool read_page(struct mummi_runs *runs, const char *text, const char *missing, struct problems *problems)
 {
-    return mummi_read_page(runs, "page", text, strlen(text), missing, problems);
+    return mummi_read_page(runs, as_file(text, strlen(text)), missing, problems);
 }
 
 static void every_way_of_saving_keeps_a_gap_in_its_place(void **state)
@@ -33,7 +34,7 @@ static void every_way_of_saving_keeps_a_gap_in_its_place(void **state)
     for (size_t i = 0; i < COUNT_OF(pages); i++) {
         struct mummi_runs runs = {0};
         struct problems problems = {0};
-        assert_true(mummi_is_page(pages[i], strlen(pages[i])));
+        assert_true(mummi_is_page(as_file(pages[i], strlen(pages[i]))));
         assert_true(read_page(&runs, pages[i], NULL, &problems));
         assert_int_equal(problems.count, 0);
         assert_int_equal(runs.count, 1);
@@ -44,6 +45,17 @@ static void every_way_of_saving_keeps_a_gap_in_its_place(void **state)
     }
 }
 
+static void a_page_with_a_stray_byte_is_known_and_refused_for_that(void **state)
+{
+    (void)state;
+    static const char page[] = "MuMMI\n\251 Texas A&M\n" PAPI_HEADER "2 1000 500 4 3 7 8\n";
+    SCOPED(mummi_runs) runs = {0};
+    SCOPED(problems) problems = {0};
+    assert_true(mummi_is_page(as_file(page, strlen(page))));
+    assert_false(read_page(&runs, page, NULL, &problems));
+    assert_contains(problems.items[0].text, "save it as UTF-8");
+}
+
 static void a_doubtful_page_is_refused_with_its_line(void **state)
 {
     (void)state;
@@ -51,15 +63,15 @@ static void a_doubtful_page_is_refused_with_its_line(void **state)
         const char *page, *missing, *words;
     } cases[] = {
         {"Kernel_Name,Grid_Size\nk,1\n", NULL, "no row of numbers under a header"},
-        {PAPI_HEADER "2 1000 500 7 8\n", "l1_tcm", "page:2: the row has 5 values for 7 columns, and --missing names 1"},
+        {PAPI_HEADER "2 1000 500 7 8\n", "l1_tcm", ":2: the row has 5 values for 7 columns, and --missing names 1"},
         {PAPI_HEADER "2 1000 500 7 8\n", "papi_l9_tcm", "no column papi_l9_tcm"},
-        {PAPI_HEADER "2 1000 500 4 3 2 7 8\n", NULL, "page:2: the row has 8 values"},
-        {PAPI_HEADER "2 1000 5OO 4 3 7 8\n", NULL, "page:2: value 3, '5OO'"},
-        {PAPI_HEADER "#REF! 1000 500 4 3 7 8\n", NULL, "page:2: value 1, '#REF!'"},
+        {PAPI_HEADER "2 1000 500 4 3 2 7 8\n", NULL, ":2: the row has 8 values"},
+        {PAPI_HEADER "2 1000 5OO 4 3 7 8\n", NULL, ":2: value 3, '5OO'"},
+        {PAPI_HEADER "#REF! 1000 500 4 3 7 8\n", NULL, ":2: value 1, '#REF!'"},
         {PAPI_HEADER "2 1000 -5 4 3 7 8\n", NULL, "negative"},
-        {EAMOM_HEADER "2 1 0.5 0.25 1e-9 300.5 90.5 4 1 7 8\n", NULL, "page:2: the row is cut short or lacks more"},
+        {EAMOM_HEADER "2 1 0.5 0.25 1e-9 300.5 90.5 4 1 7 8\n", NULL, ":2: the row is cut short or lacks more"},
         {PAPI_HEADER "2 1000 500 4 3 7 8\n" EAMOM_HEADER "2 1 0.6 0.004 0.003 1e-9 3 2 1 4 1 7 8\n", NULL,
-         "page:4: this E-AMOM row does not follow"},
+         ":4: this E-AMOM row does not follow"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct mummi_runs runs = {0};
@@ -120,7 +132,7 @@ static void test_a_page_in_another_encoding_is_refused_with_the_way_out(void **s
     (void)state;
     struct mummi_runs runs = {0};
     struct problems problems = {0};
-    assert_false(mummi_read_page(&runs, "page", "\xff\xfex\0", 4, NULL, &problems));
+    assert_false(mummi_read_page(&runs, as_file("\xff\xfex\0", 4), NULL, &problems));
     assert_contains(problems.items[0].text, "save it as UTF-8");
     problems_destroy(&problems);
 }
@@ -130,6 +142,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_page_in_another_encoding_is_refused_with_the_way_out),
         cmocka_unit_test(every_way_of_saving_keeps_a_gap_in_its_place),
+        cmocka_unit_test(a_page_with_a_stray_byte_is_known_and_refused_for_that),
         cmocka_unit_test(a_doubtful_page_is_refused_with_its_line),
         cmocka_unit_test(lost_cells_never_put_a_value_under_a_wrong_name),
     };
