@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/paths.h"
 
 size_t write_all(int descriptor, const void *bytes, size_t length)
 {
@@ -59,25 +60,21 @@ static bool make_directory(const char *path)
     if (mkdir(path, 0777) == 0)
         return true;
     int error = errno;
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return true;
+    bool exists = is_directory(path);
     errno = error == EEXIST ? ENOTDIR : error;
-    return false;
+    return exists;
 }
 
 bool is_planted_link(const char *path)
 {
     /* With a slash or a dot after it, lstat would follow the link. */
-    char *name = copy_string(path);
+    OWNED char *name = copy_string(path);
     size_t length = strlen(name);
     while (length > 1 && (name[length - 1] == '/' || (name[length - 1] == '.' && name[length - 2] == '/')))
         name[--length] = '\0';
     struct stat link, folder;
-    bool is_planted = lstat(name, &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != geteuid() &&
-                      link.st_uid != 0 && !(stat(dirname(name), &folder) == 0 && folder.st_uid == link.st_uid);
-    free(name);
-    return is_planted;
+    return lstat(name, &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != geteuid() && link.st_uid != 0 &&
+           !(stat(dirname(name), &folder) == 0 && folder.st_uid == link.st_uid);
 }
 
 const char *directory_failure(int error)
@@ -156,10 +153,6 @@ bool replace_file(const char *path, const void *bytes, size_t length)
 
 char *absolute_path(const char *path)
 {
-    char *directory = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    if (!directory)
-        return copy_string(path);
-    char *absolute = format_string("%s%s%s", directory, strcmp(directory, "/") == 0 ? "" : "/", path);
-    free(directory);
-    return absolute;
+    OWNED char *directory = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    return directory ? path_join(directory, path) : copy_string(path);
 }

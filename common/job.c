@@ -1,5 +1,6 @@
 #include "common/job.h"
 
+#include <envz.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -10,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/text.h"
@@ -273,21 +275,9 @@ static bool hash_identity(uint64_t *hash, const struct launcher *launcher)
 
 static bool was_started_with(long pid, const char *variable)
 {
-    char text[PROC_FILE_SIZE];
-    snprintf(text, sizeof text, "/proc/%ld/environ", pid);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    const char *next = variable; /* NULL in an entry that is another's */
-    bool is_found = false;
-    for (ssize_t length; !is_found && (length = read(file, text, sizeof text)) > 0;) {
-        for (const char *at = text; at < text + length && !is_found; at++) {
-            is_found = next && !*next && *at == '=';
-            next = !*at ? variable : next && *next == *at ? next + 1 : NULL;
-        }
-    }
-    close(file);
-    return is_found;
+    OWNED char *path = format_string("/proc/%ld/environ", pid);
+    SCOPED(text) entries = {0};
+    return read_file(path, SIZE_MAX, &entries) && envz_get(text_string(&entries), entries.length, variable);
 }
 
 /* The workers' meeting place is often the same from job to job, so on one node the process that started them is added.
@@ -324,12 +314,12 @@ static bool hash_job(uint64_t *hash)
 bool job_run_id(char id[RUN_ID_SIZE])
 {
     uint64_t hash = hash_start;
-    if (!hash_job(&hash)) {
+    bool is_shared = hash_job(&hash);
+    if (is_shared)
+        snprintf(id, RUN_ID_SIZE, "%016" PRIx64, hash);
+    else
         fresh_run_id(id);
-        return false;
-    }
-    snprintf(id, RUN_ID_SIZE, "%016" PRIx64, hash);
-    return true;
+    return is_shared;
 }
 
 void fresh_run_id(char id[RUN_ID_SIZE])

@@ -122,20 +122,15 @@ static bool is_hint_at(char *shown, const char *name, const char *bare)
 
 bool kernel_name_is_shown_as(const char *name, const char *shown)
 {
-    char *wanted = squeezed(shown), *qualified = kernel_name_qualified(name);
-    char *bare = kernel_name_without_namespaces(qualified);
-    char *with_parameters = format_string("%s%s", qualified, kernel_name_parameters(name));
+    OWNED char *wanted = squeezed(shown);
+    OWNED char *qualified = kernel_name_qualified(name);
+    OWNED char *bare = kernel_name_without_namespaces(qualified);
+    OWNED char *with_parameters = format_string("%s%s", qualified, kernel_name_parameters(name));
     const char *forms[] = {name, with_parameters, qualified, bare};
-    bool is_shown = false;
-    for (size_t i = 0; i < COUNT_OF(forms) && !is_shown; i++) {
-        char *form = squeezed(forms[i]);
-        is_shown = is_cut_of(wanted, form, strlen(form));
-        free(form);
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        OWNED char *form = squeezed(forms[i]);
+        if (is_cut_of(wanted, form, strlen(form)))
+            return true;
     }
-    is_shown = is_shown || (*wanted && is_hint_at(wanted, name, bare));
-    free(with_parameters);
-    free(bare);
-    free(qualified);
-    free(wanted);
-    return is_shown;
+    return *wanted && is_hint_at(wanted, name, bare);
 }

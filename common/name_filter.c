@@ -48,14 +48,14 @@ static bool is_list_of_words(const char *line)
 
 struct name_filter *name_filter_create(const char *option, const char *lines, struct problems *problems)
 {
-    struct string_list given = {0}, list = {0};
-    string_list_split(&given, lines ? lines : "", NAME_FILTER_SEPARATOR "\r");
+    if (!lines)
+        return NULL;
+    SCOPED(string_list) given = {0};
+    struct string_list list = {0};
+    string_list_split(&given, lines, NAME_FILTER_SEPARATOR "\r");
     for (size_t i = 0; i < given.count; i++)
         string_list_split(&list, given.items[i],
                           strstr(option, "kernels") && is_list_of_words(given.items[i]) ? "," : "");
-    string_list_destroy(&given);
-    if (!lines)
-        return NULL;
     struct name_filter *filter = allocate(1, sizeof *filter + list.count * sizeof(regex_t *));
     filter->lines = list;
     for (size_t i = 0; i < list.count; i++) {

@@ -9,19 +9,14 @@
 
 #include "common/dynamic_section.h"
 #include "common/memory.h"
-
-struct loaded_libraries {
-    char **paths;
-    size_t count;
-};
+#include "common/string_list.h"
 
 /* Only copies the names: opening a library from this callback would take the linker's locks in the wrong order. */
-static int note_library(struct dl_phdr_info *library, size_t size, void *context)
+static int note_library(struct dl_phdr_info *library, size_t size, void *paths)
 {
     (void)size;
-    struct loaded_libraries *libraries = context;
     if (library->dlpi_name[0])
-        *APPEND(libraries->paths, libraries->count) = copy_string(library->dlpi_name);
+        string_list_add(paths, library->dlpi_name);
     return 0;
 }
 
@@ -50,29 +45,23 @@ static void *find_in(const char *path, const char *name)
     if (!library)
         return NULL;
     void *symbol = dlsym(library, name);
-    if (symbol && is_loaded_after_us(symbol)) {
-        /* Only the library that holds the definition is kept, so that a plug-in can still be unloaded. */
-        const struct link_map *holder = object_of(symbol);
-        if (holder)
-            (void)dlopen(holder->l_name, RTLD_LAZY | RTLD_NOLOAD);
-    } else {
+    if (symbol && !is_loaded_after_us(symbol))
         symbol = NULL;
-    }
+    /* Only the library that holds the definition is kept, so that a plug-in can still be unloaded. */
+    const struct link_map *holder = symbol ? object_of(symbol) : NULL;
+    if (holder)
+        (void)dlopen(holder->l_name, RTLD_LAZY | RTLD_NOLOAD);
     dlclose(library);
     return symbol;
 }
 
 static void *find_in_private_libraries(const char *name)
 {
-    struct loaded_libraries libraries = {0};
-    dl_iterate_phdr(note_library, &libraries);
+    SCOPED(string_list) paths = {0};
+    dl_iterate_phdr(note_library, &paths);
     void *symbol = NULL;
-    for (size_t i = 0; i < libraries.count; i++) {
-        if (!symbol)
-            symbol = find_in(libraries.paths[i], name);
-        free(libraries.paths[i]);
-    }
-    free(libraries.paths);
+    for (size_t i = 0; i < paths.count && !symbol; i++)
+        symbol = find_in(paths.items[i], name);
     dlerror(); /* our misses are not for the program to find */
     return symbol;
 }

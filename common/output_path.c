@@ -20,12 +20,11 @@ static void append_literal(struct text *path, const char *literal, size_t length
 static void append_variable(struct text *path, const char *pattern, size_t length, bool final,
                             struct problems *problems)
 {
-    char *name = copy_bytes(pattern + strlen("%q{"), length - strlen("%q{}"));
+    OWNED char *name = copy_bytes(pattern + strlen("%q{"), length - strlen("%q{}"));
     const char *value = secure_getenv(name);
     if (!value)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "--output names the variable %s, which is not set; set it", name);
     append_literal(path, value ? value : pattern, value ? strlen(value) : length, final);
-    free(name);
 }
 
 /* Expands the pattern that starts with the % at `pattern`, and returns its length. */

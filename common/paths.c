@@ -61,10 +61,8 @@ bool is_regular_file(const char *path)
 
 bool directory_has_file(const char *directory, const char *name)
 {
-    char *path = path_join(directory, name);
-    bool found = is_regular_file(path);
-    free(path);
-    return found;
+    OWNED char *path = path_join(directory, name);
+    return is_regular_file(path);
 }
 
 bool is_same_file(const char *one, const char *other)

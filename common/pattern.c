@@ -19,8 +19,8 @@ static const char *convert_brackets(struct text *out, const char *at)
 {
     bool is_negated = *++at == '^';
     bool has_bracket = false;
-    struct text members = {0};
-    struct text last = {0};
+    SCOPED(text) members = {0};
+    SCOPED(text) last = {0};
     for (at += is_negated; *at && *at != ']'; at++) {
         const char *class_end = strncmp(at, "[:", 2) == 0 ? strstr(at, ":]") : NULL;
         bool is_escaped = *at == '\\' && at[1];
@@ -38,8 +38,6 @@ static const char *convert_brackets(struct text *out, const char *at)
     }
     text_format(out, "[%s%s%s%s%s", is_negated ? "^" : "", has_bracket ? "]" : "", text_string(&members),
                 last.length ? "-" : "", *at ? "]" : "");
-    text_destroy(&members);
-    text_destroy(&last);
     return *at ? at : at - 1;
 }
 
@@ -108,22 +106,6 @@ static char *find_hazard(const char *pattern)
     return NULL;
 }
 
-static regex_t *compile_posix(const char *pattern, int flags, char **fault)
-{
-    *fault = find_hazard(pattern);
-    if (*fault)
-        return NULL;
-    regex_t *compiled = allocate(1, sizeof *compiled);
-    int error = regcomp(compiled, pattern, REG_EXTENDED | REG_NOSUB | flags);
-    if (error == 0)
-        return compiled;
-    char reason[128];
-    regerror(error, compiled, reason, sizeof reason);
-    *fault = format_string("is no regular expression: %s; put a backslash before ( [ { * + meant literally", reason);
-    free(compiled);
-    return NULL;
-}
-
 /* Whether it has something to which POSIX gives no meaning, or one that nobody wants: glibc reads \d as d. */
 static bool is_ecmascript(const char *pattern)
 {
@@ -138,19 +120,27 @@ static bool is_ecmascript(const char *pattern)
 
 regex_t *pattern_compile(const char *pattern, int flags, char **fault)
 {
-    char *converted = is_ecmascript(pattern) ? pattern_from_ecmascript(pattern) : NULL;
-    regex_t *compiled = compile_posix(converted ? converted : pattern, flags, fault);
-    free(converted);
-    return compiled;
+    OWNED char *posix = is_ecmascript(pattern) ? pattern_from_ecmascript(pattern) : copy_string(pattern);
+    *fault = find_hazard(posix);
+    if (*fault)
+        return NULL;
+    regex_t *compiled = allocate(1, sizeof *compiled);
+    int error = regcomp(compiled, posix, REG_EXTENDED | REG_NOSUB | flags);
+    if (error == 0)
+        return compiled;
+    char reason[128];
+    regerror(error, compiled, reason, sizeof reason);
+    *fault = format_string("is no regular expression: %s; put a backslash before ( [ { * + meant literally", reason);
+    free(compiled);
+    return NULL;
 }
 
 regex_t *pattern_create(const char *option, const char *pattern, struct problems *problems)
 {
-    char *fault = NULL;
+    OWNED char *fault = NULL;
     regex_t *compiled = pattern ? pattern_compile(pattern, 0, &fault) : NULL;
     if (fault)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "--%s '%.200s' %s", option, pattern, fault);
-    free(fault);
     return compiled;
 }
 

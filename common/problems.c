@@ -32,14 +32,12 @@ void problems_add(struct problems *problems, enum severity severity, const char 
 {
     if (!problems)
         return;
-    struct text text = {0};
+    SCOPED(text) text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_format_list(&text, format, arguments);
     va_end(arguments);
-    text_string(&text);
-    problems_put(problems, &(struct problem){severity, CAUSE_OTHER, (char *)subject, text.bytes});
-    text_destroy(&text);
+    problems_put(problems, &(struct problem){severity, CAUSE_OTHER, (char *)subject, (char *)text_string(&text)});
 }
 
 bool problems_any(const struct problems *problems, enum severity severity)
@@ -53,7 +51,7 @@ bool problems_any(const struct problems *problems, enum severity severity)
 
 void problems_print(const struct problems *problems, enum severity severity)
 {
-    struct string_map printed = {0};
+    SCOPED(string_map) printed = {0};
     for (size_t i = 0; i < problems->count; i++) {
         const struct problem *problem = &problems->items[i];
         bool is_new = false;
@@ -62,7 +60,6 @@ void problems_print(const struct problems *problems, enum severity severity)
         if (is_new)
             message("%s", problem->text);
     }
-    string_map_destroy(&printed);
 }
 
 void problems_destroy(struct problems *problems)

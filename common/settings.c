@@ -120,28 +120,25 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 
 char *find_choice(const char *choices, const char *value)
 {
-    struct string_list list = {0};
-    char *found = NULL;
+    SCOPED(string_list) list = {0};
     string_list_split(&list, choices, "|");
-    for (size_t i = 0; i < list.count && !found; i++)
-        found = ascii_compare(list.items[i], value) == 0 ? copy_string(list.items[i]) : NULL;
-    string_list_destroy(&list);
-    return found;
+    for (size_t i = 0; i < list.count; i++)
+        if (ascii_compare(list.items[i], value) == 0)
+            return copy_string(list.items[i]);
+    return NULL;
 }
 
 static bool is_word(const char *words, const char *value)
 {
-    char *found = find_choice(words, value);
-    bool exists = found != NULL;
-    free(found);
-    return exists;
+    OWNED char *found = find_choice(words, value);
+    return found != NULL;
 }
 
 /* NULL, or what is wrong with the value. The caller frees it. */
 static char *check_value(const struct setting_spec *spec, const char *value)
 {
     uint64_t number = 0;
-    struct number_set set;
+    SCOPED(number_set) set = {0};
     const char *error = NULL;
     switch (spec->kind) {
     case KIND_FLAG:
@@ -154,7 +151,6 @@ static char *check_value(const struct setting_spec *spec, const char *value)
         return is_word(spec->argument, value) ? NULL : format_string("write one of %s", spec->argument);
     case KIND_SET:
         error = number_set_parse(&set, value);
-        number_set_destroy(&set);
         return error ? copy_string(error) : NULL;
     default:
         return NULL;
@@ -169,13 +165,11 @@ static bool is_valid(const struct setting_spec *spec, const char *value, struct 
         name_filter_destroy(filter);
         return compiled;
     }
-    char *error = check_value(spec, value);
-    if (!error)
-        return true;
-    problems_add(problems, PROBLEM_MISTAKE, NULL, "--%s (%s) cannot be '%.200s': %s", spec->option, spec->variable,
-                 value, error);
-    free(error);
-    return false;
+    OWNED char *error = check_value(spec, value);
+    if (error)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "--%s (%s) cannot be '%.200s': %s", spec->option, spec->variable,
+                     value, error);
+    return !error;
 }
 
 static char *normal_form(const struct setting_spec *spec, const char *value)
@@ -218,7 +212,7 @@ void settings_read_environment(struct settings *settings, struct problems *probl
         const char *equals = strchr(*entry, '=');
         if (!equals || strncmp(*entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) != 0)
             continue;
-        char *name = copy_bytes(*entry, (size_t)(equals - *entry));
+        OWNED char *name = copy_bytes(*entry, (size_t)(equals - *entry));
         int setting = 0;
         while (setting < SETTING_COUNT && strcmp(setting_specs[setting].variable, name) != 0)
             setting++;
@@ -226,7 +220,6 @@ void settings_read_environment(struct settings *settings, struct problems *probl
             settings_set(settings, setting, equals + 1, problems);
         else
             warn_if_misspelt(name, problems);
-        free(name);
     }
 }
 

@@ -65,11 +65,9 @@ void string_list_destroy(struct string_list *list)
 
 char *with_single_blanks(const char *string)
 {
-    struct string_list words = {0};
+    SCOPED(string_list) words = {0};
     string_list_split(&words, string, " \t\r\n");
-    char *joined = string_list_join(&words, " ");
-    string_list_destroy(&words);
-    return joined;
+    return string_list_join(&words, " ");
 }
 
 void short_list_add(struct short_list *list, const char *name)

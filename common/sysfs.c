@@ -47,20 +47,18 @@ bool sysfs_number(const char *path, uint64_t *number)
 char *sysfs_line(const char *folder, const char *name)
 {
     char line[LINE_SIZE];
-    char *path = format_string("%s/%s", folder, name);
+    OWNED char *path = format_string("%s/%s", folder, name);
     read_line(path, line);
-    free(path);
     return copy_string(line);
 }
 
 struct string_list sysfs_entries(const char *folder, const char *pattern)
 {
     struct string_list paths = {0};
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     directory_list(folder, &names);
     for (size_t i = 0; i < names.count; i++)
         if (fnmatch(pattern, names.items[i], 0) == 0)
             string_list_take(&paths, path_join(folder, names.items[i]));
-    string_list_destroy(&names);
     return paths;
 }

@@ -4,15 +4,15 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/ascii.h"
 #include "common/memory.h"
 
 void text_grow(struct text *text, size_t extra)
 {
-    size_t needed = text->length + extra + 1;
     size_t capacity = text->capacity ? 2 * text->capacity : 64;
-    text->capacity = capacity > needed ? capacity : needed;
+    text->capacity = MAX(capacity, text->length + extra + 1);
     text->bytes = reallocate(text->bytes, text->capacity, 1);
 }
 
@@ -158,11 +158,10 @@ void text_format(struct text *text, const char *format, ...)
 
 char *format_printable(const char *format, va_list arguments)
 {
-    struct text raw = {0};
+    SCOPED(text) raw = {0};
     struct text printable = {0};
     text_format_list(&raw, format, arguments);
     text_append_printable(&printable, text_string(&raw));
-    text_destroy(&raw);
     return text_release(&printable);
 }
 
@@ -210,11 +209,6 @@ static bool same_letter(char left, char right)
     return ascii_upper(left) == ascii_upper(right);
 }
 
-static size_t smaller(size_t left, size_t right)
-{
-    return left < right ? left : right;
-}
-
 size_t spelling_distance(const char *left, const char *right)
 {
     enum { NAME_LIMIT = 128 };
@@ -231,9 +225,9 @@ size_t spelling_distance(const char *left, const char *right)
         row[0] = i;
         for (size_t j = 1; j <= width; j++) {
             size_t changed = above[j - 1] + !same_letter(left[i - 1], right[j - 1]);
-            row[j] = smaller(changed, smaller(above[j], row[j - 1]) + 1);
+            row[j] = MIN(changed, MIN(above[j], row[j - 1]) + 1);
             if (i > 1 && j > 1 && same_letter(left[i - 1], right[j - 2]) && same_letter(left[i - 2], right[j - 1]))
-                row[j] = smaller(row[j], rows[(i + 1) % 3][j - 2] + 1);
+                row[j] = MIN(row[j], rows[(i + 1) % 3][j - 2] + 1);
         }
     }
     return rows[height % 3][width];

@@ -48,10 +48,8 @@ ptrdiff_t text_file_start(const char *bytes, size_t length, const char *path, st
     size_t end = 0;
     while (end < length && bytes[end] != '\n' && bytes[end] != '\r')
         end++;
-    char *line = decode(bytes, end, end == length, path, problems);
-    ptrdiff_t start = !line ? -1 : starts_with(line, end, BYTE_ORDER_MARK) ? (ptrdiff_t)strlen(BYTE_ORDER_MARK) : 0;
-    free(line);
-    return start;
+    OWNED char *line = decode(bytes, end, end == length, path, problems);
+    return !line ? -1 : starts_with(line, end, BYTE_ORDER_MARK) ? (ptrdiff_t)strlen(BYTE_ORDER_MARK) : 0;
 }
 
 char *text_file_clean(const char *bytes, size_t length, const char *path, struct problems *problems)
@@ -80,15 +78,13 @@ char *text_file_clean(const char *bytes, size_t length, const char *path, struct
 
 char *text_file_read(const char *path, size_t limit, struct problems *problems)
 {
-    struct text content = {0};
-    char *clean = NULL;
+    SCOPED(text) content = {0};
     if (read_file(path, limit, &content))
-        clean = text_file_clean(text_string(&content), content.length, path, problems);
-    else if (errno == EFBIG)
+        return text_file_clean(text_string(&content), content.length, path, problems);
+    if (errno == EFBIG)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s is too large: the limit for such a file is %zu MiB", path,
                      limit >> 20);
     else
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot read %s: %s", path, strerror(errno));
-    text_destroy(&content);
-    return clean;
+    return NULL;
 }

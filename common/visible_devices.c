@@ -30,12 +30,11 @@ size_t visible_devices_number(const char *list, const char *const *uuids, size_t
         numbers[i] = shows_all ? (int64_t)i : -1;
     if (shows_all)
         return count;
-    char *entries = copy_string(list);
+    OWNED char *entries = copy_string(list);
     size_t visible = 0, listed;
     /* HIP stops at the first entry that names no GPU, even an empty one, and skips repeats. */
     for (char *rest = entries; rest && (listed = find_listed(strsep(&rest, ","), uuids, count)) < count;)
         if (numbers[listed] < 0)
             numbers[listed] = (int64_t)visible++;
-    free(entries);
     return visible;
 }

@@ -2,6 +2,7 @@ pmctap_embed(counters/builtin_data.inc "metrics/data/*.txt")
 pmctap_embed(counters/builtin_findings.inc "metrics/data/findings/*.txt")
 pmctap_embed(counters/builtin_chips.inc "metrics/data/chips/*.txt")
 pmctap_embed(counters/builtin_presets.inc "metrics/data/presets/*.txt")
+pmctap_embed(counters/builtin_recordings.inc "metrics/data/recordings/*.txt")
 pmctap_embed(counters/builtin_rocprof.inc "metrics/data/rocprof/*.txt")
 pmctap_embed(counters/builtin_superseded.inc "metrics/data/superseded/*.txt")
 

@@ -69,40 +69,32 @@ const struct field_spec field_specs[FIELD_COUNT] = {
 static const char *const ignored[] = {"fbar",   "XCC_Index", "MinNs", "MaxNs",
                                       "StdDev", "Unnamed:0", "key",   "ROCTX_Range"};
 
-#define LIST(...) ((const enum field[]){__VA_ARGS__, FIELD_COUNT})
-#define RESOURCES FIELD_LDS, FIELD_SCRATCH, FIELD_ARCH_VGPR, FIELD_ACCUM_VGPR, FIELD_SGPR
-#define DISPATCH                                                                                                       \
-    FIELD_DISPATCH_ID, FIELD_KERNEL, FIELD_GPU_ID, FIELD_QUEUE_ID, FIELD_QUEUE_INDEX, FIELD_PID, FIELD_TID,            \
-        FIELD_GRID_SIZE, FIELD_WORKGROUP_SIZE, RESOURCES, FIELD_WAVE_SIZE, FIELD_SIGNAL, FIELD_OBJECT
-#define TIMES FIELD_DISPATCH_NS, FIELD_START_NS, FIELD_END_NS, FIELD_COMPLETE_NS
-#define OUR_OWN FIELD_REGION, FIELD_CALL_SITE, FIELD_FLAGS, FIELD_RANK, FIELD_HOST, FIELD_PASS, FIELD_RUN
-
-static const struct {
-    enum naming naming;
-    const enum field *always, *optional;
-} headers[] = {
-    [HEADER_PMC_PERF] = {NAMING_PMC_PERF, LIST(DISPATCH, FIELD_MEASURED, TIMES), LIST(OUR_OWN)},
-    [HEADER_ROCPROF] = {NAMING_ROCPROF, LIST(DISPATCH, FIELD_MEASURED), LIST(TIMES, FIELD_DURATION)},
+static const struct header_layout headers[] = {
+    [HEADER_PMC_PERF] = {NAMING_PMC_PERF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED, TIME_FIELDS),
+                         FIELD_LIST(OWN_FIELDS)},
+    [HEADER_ROCPROF] = {NAMING_ROCPROF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED),
+                        FIELD_LIST(TIME_FIELDS, FIELD_DURATION)},
     [HEADER_ROCPROF_STATS] = {NAMING_STATS,
-                              LIST(FIELD_KERNEL, FIELD_CALLS, FIELD_TOTAL_DURATION, FIELD_AVERAGE, FIELD_PERCENTAGE),
+                              FIELD_LIST(FIELD_KERNEL, FIELD_CALLS, FIELD_TOTAL_DURATION, FIELD_AVERAGE,
+                                         FIELD_PERCENTAGE),
                               NULL},
     [HEADER_COUNTER_COLLECTION] = {NAMING_ROCPROFV3,
-                                   LIST(FIELD_CORRELATION_ID, FIELD_DISPATCH_ID, FIELD_GPU_ID, FIELD_QUEUE_ID,
-                                        FIELD_PID, FIELD_TID, FIELD_GRID_SIZE, FIELD_KERNEL_ID, FIELD_KERNEL,
-                                        FIELD_WORKGROUP_SIZE, RESOURCES, FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE,
-                                        FIELD_START_NS, FIELD_END_NS),
+                                   FIELD_LIST(FIELD_CORRELATION_ID, FIELD_DISPATCH_ID, FIELD_GPU_ID, FIELD_QUEUE_ID,
+                                              FIELD_PID, FIELD_TID, FIELD_GRID_SIZE, FIELD_KERNEL_ID, FIELD_KERNEL,
+                                              FIELD_WORKGROUP_SIZE, RESOURCE_FIELDS, FIELD_COUNTER_NAME,
+                                              FIELD_COUNTER_VALUE, FIELD_START_NS, FIELD_END_NS),
                                    NULL},
     [HEADER_KERNEL_TRACE] = {NAMING_ROCPROFV3,
-                             LIST(FIELD_KIND, FIELD_GPU_ID, FIELD_QUEUE_ID, FIELD_STREAM_ID, FIELD_TID,
-                                  FIELD_DISPATCH_ID, FIELD_KERNEL_ID, FIELD_KERNEL, FIELD_CORRELATION_ID,
-                                  FIELD_START_NS, FIELD_END_NS, RESOURCES, FIELD_WORKGROUP_X, FIELD_WORKGROUP_Y,
-                                  FIELD_WORKGROUP_Z, FIELD_GRID_X, FIELD_GRID_Y, FIELD_GRID_Z),
+                             FIELD_LIST(FIELD_KIND, FIELD_GPU_ID, FIELD_QUEUE_ID, FIELD_STREAM_ID, FIELD_TID,
+                                        FIELD_DISPATCH_ID, FIELD_KERNEL_ID, FIELD_KERNEL, FIELD_CORRELATION_ID,
+                                        FIELD_START_NS, FIELD_END_NS, RESOURCE_FIELDS, FIELD_WORKGROUP_X,
+                                        FIELD_WORKGROUP_Y, FIELD_WORKGROUP_Z, FIELD_GRID_X, FIELD_GRID_Y, FIELD_GRID_Z),
                              NULL},
     [HEADER_LONG_FORM] = {NAMING_PMC_PERF,
-                          LIST(FIELD_GPU_ID, FIELD_GUID, FIELD_CORRELATION_ID, FIELD_DISPATCH_ID, FIELD_GRID_SIZE,
-                               FIELD_WORKGROUP_SIZE, RESOURCES, FIELD_KERNEL, FIELD_START_NS, FIELD_END_NS,
-                               FIELD_KERNEL_ID, FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE),
-                          LIST(OUR_OWN)},
+                          FIELD_LIST(FIELD_GPU_ID, FIELD_GUID, FIELD_CORRELATION_ID, FIELD_DISPATCH_ID, FIELD_GRID_SIZE,
+                                     FIELD_WORKGROUP_SIZE, RESOURCE_FIELDS, FIELD_KERNEL, FIELD_START_NS, FIELD_END_NS,
+                                     FIELD_KERNEL_ID, FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE),
+                          FIELD_LIST(OWN_FIELDS)},
 };
 
 const char *field_name(enum field field)
@@ -170,10 +162,15 @@ static void add_columns(struct column_header *header, const enum field *field, e
     }
 }
 
-struct column_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field)
+struct column_header header_of_layout(const struct header_layout *layout, enum record_kind kind, const bool *has_field)
 {
     struct column_header header = {0};
-    add_columns(&header, headers[name].always, headers[name].naming, kind, NULL);
-    add_columns(&header, headers[name].optional, headers[name].naming, kind, has_field);
+    add_columns(&header, layout->always, layout->naming, kind, NULL);
+    add_columns(&header, layout->optional, layout->naming, kind, has_field);
     return header;
+}
+
+struct column_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field)
+{
+    return header_of_layout(&headers[name], kind, has_field);
 }

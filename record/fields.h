@@ -68,6 +68,17 @@ enum field {
 /* Where a result has several, each is called by its LEVEL counter and this. */
 #define ACCUMULATOR_SUFFIX "_ACCUM"
 
+/* The Call_Site cell as the library writes it: frames from the inside out, joined by ';'.
+ *
+ *     /opt/app/solver@3f9a01c2+0x1a2b;+0x1c07;/lib/libc.so.6@93ac61ec+0x27249
+ *
+ * A frame is a module's path, its build-id (which may be empty) and an address inside the call instruction, as the
+ * module's file has it. A frame in the same module as the one before gives only the address. In paths, the characters
+ * of CALL_SITE_ESCAPED and control characters are written %XX. */
+#define CALL_SITE_ESCAPED "%;@"
+
+enum { CALL_SITE_FRAMES = 4 };
+
 enum field_type { TYPE_NUMBER, TYPE_HANDLE, TYPE_TIME, TYPE_TEXT };
 enum naming { NAMING_PMC_PERF, NAMING_ROCPROF, NAMING_ROCPROFV3, NAMING_STATS, NAMING_COUNT };
 
@@ -89,6 +100,20 @@ enum field field_of_column(const char *name);
 /* Whether `name` is in that way pmc_perf's name of the field, as dispatch-id is and Index is not. */
 bool field_is_named(enum field field, const char *name);
 
+#define FIELD_LIST(...) ((const enum field[]){__VA_ARGS__, FIELD_COUNT})
+#define RESOURCE_FIELDS FIELD_LDS, FIELD_SCRATCH, FIELD_ARCH_VGPR, FIELD_ACCUM_VGPR, FIELD_SGPR
+#define DISPATCH_FIELDS                                                                                                \
+    FIELD_DISPATCH_ID, FIELD_KERNEL, FIELD_GPU_ID, FIELD_QUEUE_ID, FIELD_QUEUE_INDEX, FIELD_PID, FIELD_TID,            \
+        FIELD_GRID_SIZE, FIELD_WORKGROUP_SIZE, RESOURCE_FIELDS, FIELD_WAVE_SIZE, FIELD_SIGNAL, FIELD_OBJECT
+#define TIME_FIELDS FIELD_DISPATCH_NS, FIELD_START_NS, FIELD_END_NS, FIELD_COMPLETE_NS
+#define OWN_FIELDS FIELD_REGION, FIELD_CALL_SITE, FIELD_FLAGS, FIELD_RANK, FIELD_HOST, FIELD_PASS, FIELD_RUN
+
+/* The columns that a kind of table can have. Each list is a FIELD_LIST, or NULL. */
+struct header_layout {
+    enum naming naming;
+    const enum field *always, *optional;
+};
+
 enum header_name {
     HEADER_PMC_PERF,
     HEADER_ROCPROF,
@@ -108,3 +133,4 @@ struct column_header {
 /* For records of that kind. `has_field` says for each field whether it gets a column where that is optional;
  * NULL takes all. */
 struct column_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field);
+struct column_header header_of_layout(const struct header_layout *layout, enum record_kind kind, const bool *has_field);

@@ -226,8 +226,7 @@ void gaps_describe(const struct gaps *gaps, struct string_list *sentences)
 void gaps_warn(const struct gaps *gaps, struct problems *problems)
 {
     for (size_t i = 0; i < gaps->count; i++) {
-        char *sentence = gap_describe(&gaps->items[i]);
+        OWNED char *sentence = gap_describe(&gaps->items[i]);
         problems_put(problems, &(struct problem){PROBLEM_WARNING, CAUSE_GAP, .text = sentence});
-        free(sentence);
     }
 }

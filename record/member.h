@@ -18,7 +18,7 @@ enum member_type {
     MEMBER_NUMBER, /* int64_t; NOT_GIVEN is null */
     MEMBER_FIGURE, /* uint32_t; 0 is null */
     MEMBER_CELL,   /* struct cell; an empty one is left out */
-    MEMBER_DEVICE, /* struct device, whose names and figures stand in the object itself */
+    MEMBER_DEVICE, /* struct device, whose names or figures stand in the object itself */
     MEMBER_OBJECT, /* a bool: whether there is an object with further `members` of the same struct */
     MEMBER_LIST,   /* an array of structs, each an object with those `members` */
     MEMBER_NAMED,  /* an array of structs that start with a name, under which `members[0]` of each stands in the object
@@ -32,6 +32,7 @@ struct member {
     int64_t limit;                  /* the largest number that is believed, or 0 for any */
     bool is_optional;               /* a text that is left out if it is NULL */
     bool is_presumed;               /* a flag that holds unless the file denies it */
+    bool is_figures;                /* of a device, and not its names */
     const char *const *words;       /* ends with NULL */
     const struct member *members;   /* ends with {0} */
     size_t count_offset, item_size; /* of an array */

@@ -9,6 +9,7 @@ static const struct member gpu_members[] = {
     {"index", MEMBER_NUMBER, AT(numbered_gpu, index)},
     {NULL, MEMBER_DEVICE, AT(numbered_gpu, model)},
     {"pci", MEMBER_TEXT, AT(numbered_gpu, pci)},
+    {NULL, MEMBER_DEVICE, AT(numbered_gpu, model), .is_figures = true},
     {"pass_count", MEMBER_FIGURE, AT(numbered_gpu, pass_count), .limit = PASS_LIMIT},
     {"profiler_lock", MEMBER_TEXT, AT(numbered_gpu, profiler_lock)},
     {"used", MEMBER_FLAG, AT(numbered_gpu, used), .is_presumed = true},

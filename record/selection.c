@@ -1,5 +1,6 @@
 #include "record/selection.h"
 
+#include "common/memory.h"
 #include "common/settings.h"
 #include "common/string_list.h"
 #include "common/text.h"
@@ -76,14 +77,13 @@ bool selection_takes_region(const struct selection *selection, const char *regio
         return true;
     if (!region || !*region)
         return false;
-    struct string_list ranges = {0};
+    SCOPED(string_list) ranges = {0};
     string_list_add(&ranges, region);
     string_list_split(&ranges, region, "/");
-    bool taken = false;
-    for (size_t i = 0; i < ranges.count && !taken; i++)
-        taken = name_filter_takes(selection->regions, ranges.items[i], true);
-    string_list_destroy(&ranges);
-    return taken;
+    for (size_t i = 0; i < ranges.count; i++)
+        if (name_filter_takes(selection->regions, ranges.items[i], true))
+            return true;
+    return false;
 }
 
 static bool is_past(const struct number_set *set, uint64_t number)

@@ -18,13 +18,13 @@ static void put_cell(struct json_writer *json, const char *key, const struct cel
         json_put_real(json, key, cell->real);
 }
 
-static void put_device(struct json_writer *json, const struct device *device)
+static void put_figures(struct json_writer *json, const struct device *device)
 {
-    json_put_string(json, "arch", device->arch);
-    json_put_string(json, "product", device->product);
-    for (const struct device_figure *figure = device_figures; figure->name; figure++)
-        if (figure->is_recorded)
-            put_figure(json, figure->name, device_get(device, figure));
+    /* In the struct's order, where the table has that of sysinfo.csv. */
+    for (size_t offset = offsetof(struct device, compute_units); offset < sizeof *device; offset += sizeof(uint32_t))
+        for (const struct device_figure *figure = device_figures; figure->name; figure++)
+            if (figure->offset == offset && figure->is_recorded)
+                put_figure(json, figure->name, device_get(device, figure));
 }
 
 static void put_items(struct json_writer *json, const struct member *array, const char *base)
@@ -69,7 +69,12 @@ static void put_member(struct json_writer *json, const char *key, const struct m
         put_cell(json, key, value);
         break;
     case MEMBER_DEVICE:
-        put_device(json, value);
+        if (member->is_figures) {
+            put_figures(json, value);
+        } else {
+            json_put_string(json, "arch", ((const struct device *)value)->arch);
+            json_put_string(json, "product", ((const struct device *)value)->product);
+        }
         break;
     case MEMBER_OBJECT:
         if (*(const bool *)value)

@@ -12,21 +12,6 @@ enum {
     EVENT_RECORD_ROOM = 1 << 20, /* PAPI adds members at the end: 7.0 writes 7 KB, and 7.2 writes 23 KB */
 };
 
-typedef void event_visitor(const struct papi *papi, const PAPI_event_info_t *event, void *context);
-
-struct event_walk {
-    const struct papi *papi;
-    event_visitor *visit;
-    void *context;
-    PAPI_event_info_t *event;
-};
-
-static void visit_code(const struct event_walk *walk, int code)
-{
-    if (walk->papi->get_event_info(code, walk->event) == PAPI_OK)
-        walk->visit(walk->papi, walk->event, walk->context);
-}
-
 /* PAPI_NTV_ENUM_UMASKS has changed its value between two releases that both call themselves 7.2. Each release refuses
  * the other's. */
 static bool next_mask(const struct papi *papi, int *code)
@@ -36,20 +21,21 @@ static bool next_mask(const struct papi *papi, int *code)
            papi->enum_cmp_event(code, MASKS_SINCE_7_2, CPU_COMPONENT) == PAPI_OK;
 }
 
-static void visit_events(const struct papi *papi, bool with_masks, event_visitor *visit, void *context)
+/* The presets, then the native events. The caller frees the result. */
+static int *list_codes(const struct papi *papi, bool with_masks, size_t *count)
 {
-    struct event_walk walk = {papi, visit, context, allocate(1, EVENT_RECORD_ROOM)};
+    int *codes = NULL;
     int code = PAPI_PRESET_MASK;
     for (int next = PAPI_ENUM_FIRST; papi->enum_event(&code, next) == PAPI_OK; next = PAPI_ENUM_EVENTS)
-        visit_code(&walk, code);
+        *APPEND(codes, *count) = code;
     code = PAPI_NATIVE_MASK;
     for (int next = PAPI_ENUM_FIRST; papi->enum_cmp_event(&code, next, CPU_COMPONENT) == PAPI_OK;
          next = PAPI_ENUM_EVENTS) {
-        visit_code(&walk, code);
+        *APPEND(codes, *count) = code;
         for (int mask = code; with_masks && next_mask(papi, &mask);)
-            visit_code(&walk, mask);
+            *APPEND(codes, *count) = mask;
     }
-    free(walk.event);
+    return codes;
 }
 
 static char *preset_code(const PAPI_event_info_t *event)
@@ -69,9 +55,8 @@ static const char *own_description(const PAPI_event_info_t *event)
     return mask && mask[strlen(marker)] ? mask + strlen(marker) : event->long_descr;
 }
 
-static void list_event(const struct papi *papi, const PAPI_event_info_t *event, void *context)
+static void list_event(const struct papi *papi, const PAPI_event_info_t *event, struct event_list *list)
 {
-    struct event_list *list = context;
     bool is_preset = IS_PRESET(event->event_code);
     bool is_qualifier = strchr(event->symbol, '=') != NULL;
     if (is_qualifier || (is_preset && event->count == 0))
@@ -80,9 +65,8 @@ static void list_event(const struct papi *papi, const PAPI_event_info_t *event, 
     listed->name = copy_string(event->symbol);
     listed->description = copy_string(own_description(event));
     listed->is_preset = is_preset;
-    char *spelling = event_spelling(event->symbol);
+    OWNED char *spelling = event_spelling(event->symbol);
     listed->is_countable = event_is_countable(papi, spelling, NULL);
-    free(spelling);
     listed->code = is_preset ? preset_code(event) : descriptors_last_encoding();
 }
 
@@ -92,15 +76,19 @@ struct event_list event_list_create(const char *papi_lib, struct problems *probl
     const char *failure;
     papi_lock();
     const struct papi *papi = papi_open(USE_FOR_LAUNCHES, papi_lib, &failure);
-    char *disabled = papi ? papi_explain_if_disabled(papi) : NULL;
+    OWNED char *disabled = papi ? papi_explain_if_disabled(papi) : NULL;
     if (!papi || disabled) {
         problems_add(problems, PROBLEM_WARNING, NULL, "no CPU events: %s", papi ? disabled : failure);
     } else {
         list.source = format_string("PAPI %d.%d", papi->major, papi->minor);
-        visit_events(papi, true, list_event, &list);
+        size_t count = 0;
+        OWNED int *codes = list_codes(papi, true, &count);
+        OWNED PAPI_event_info_t *event = allocate(1, EVENT_RECORD_ROOM);
+        for (size_t i = 0; i < count; i++)
+            if (papi->get_event_info(codes[i], event) == PAPI_OK)
+                list_event(papi, event, &list);
     }
     papi_unlock();
-    free(disabled);
     return list;
 }
 
@@ -116,27 +104,18 @@ void event_list_destroy(struct event_list *list)
     *list = (struct event_list){0};
 }
 
-struct name_search {
-    const char *misspelt;
-    char *nearest;
-    size_t distance;
-};
-
-static void compare_name(const struct papi *papi, const PAPI_event_info_t *event, void *context)
-{
-    (void)papi;
-    struct name_search *search = context;
-    size_t distance = spelling_distance(search->misspelt, event->symbol);
-    if (distance < search->distance) {
-        free(search->nearest);
-        search->nearest = copy_string(event->symbol);
-        search->distance = distance;
-    }
-}
-
 char *event_list_suggest(const struct papi *papi, const char *misspelt)
 {
-    struct name_search search = {.misspelt = misspelt, .distance = NEAR + 1};
-    visit_events(papi, false, compare_name, &search);
-    return search.nearest;
+    size_t count = 0, least = NEAR + 1;
+    OWNED int *codes = list_codes(papi, false, &count);
+    OWNED PAPI_event_info_t *event = allocate(1, EVENT_RECORD_ROOM);
+    char *nearest = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (papi->get_event_info(codes[i], event) == PAPI_OK && spelling_distance(misspelt, event->symbol) < least) {
+            least = spelling_distance(misspelt, event->symbol);
+            free(nearest);
+            nearest = copy_string(event->symbol);
+        }
+    }
+    return nearest;
 }

@@ -92,10 +92,8 @@ void event_set_close(struct event_set *set)
 
 static long paranoid_level(void)
 {
-    char *line = sysfs_line("/proc/sys/kernel", "perf_event_paranoid");
-    long level = strtol(line, NULL, DECIMAL);
-    free(line);
-    return level;
+    OWNED char *line = sysfs_line("/proc/sys/kernel", "perf_event_paranoid");
+    return strtol(line, NULL, DECIMAL);
 }
 
 /* 0, or the errno with which the kernel refuses its plainest event of that type: cycles, or the CPU clock. */

@@ -71,7 +71,7 @@ static void refuse_unknown(const struct papi *papi, struct cpu_event *event)
         cpu_event_refuse(event, copy_string("PAPI knows no such event on this CPU; see pmctap list --cpu"));
         return;
     }
-    char *nearest = event_list_suggest(papi, event->name);
+    OWNED char *nearest = event_list_suggest(papi, event->name);
     if (nearest && ascii_compare(nearest, event->name) == 0)
         cpu_event_refuse(event, copy_string("PAPI does not define it for this CPU; see pmctap list --cpu, or name a "
                                             "newer PAPI with --papi-lib"));
@@ -82,13 +82,12 @@ static void refuse_unknown(const struct papi *papi, struct cpu_event *event)
     else
         refuse_mistake(event, copy_string("PAPI knows no such event here; see pmctap list --cpu, or write PMU::NAME "
                                           "for an event of the compute nodes' CPU"));
-    free(nearest);
 }
 
 static void try_other_names(const struct papi *papi, struct cpu_event *event, struct problems *problems)
 {
-    struct renames renames = {0};
-    struct string_list others = {0};
+    SCOPED(renames) renames = {0};
+    SCOPED(string_list) others = {0};
     renames_load(&renames, problems);
     renames_alternatives(&renames, event->name, &others);
     const struct rename *removal = renames_find_removal(&renames, event->name);
@@ -112,8 +111,6 @@ static void try_other_names(const struct papi *papi, struct cpu_event *event, st
     } else {
         refuse_unknown(papi, event);
     }
-    string_list_destroy(&others);
-    renames_destroy(&renames);
 }
 
 static bool is_of_other_component(const struct papi *papi, const char *spelling)
@@ -148,7 +145,7 @@ struct cpu_events cpu_events_resolve(const char *const *names, size_t count, enu
     struct cpu_events events = {.items = allocate(count, sizeof *events.items), .count = count};
     const char *failure = NULL;
     events.papi = count > 0 ? papi_open(use, papi_lib, &failure) : NULL;
-    char *disabled = events.papi ? papi_explain_if_disabled(events.papi) : NULL;
+    OWNED char *disabled = events.papi ? papi_explain_if_disabled(events.papi) : NULL;
     for (size_t i = 0; i < count; i++) {
         struct cpu_event *event = &events.items[i];
         *event = (struct cpu_event){.name = copy_string(names[i]), .spelling = event_spelling(names[i])};
@@ -158,7 +155,6 @@ struct cpu_events cpu_events_resolve(const char *const *names, size_t count, enu
         else if (event->spelling)
             resolve(events.papi, event, problems);
     }
-    free(disabled);
     return events;
 }
 
@@ -168,15 +164,13 @@ void cpu_events_report(const struct cpu_events *events, bool mistakes_only, stru
         const struct cpu_event *event = &events->items[i];
         if (!event->refusal || (mistakes_only && !event->is_mistake))
             continue;
-        struct string_list alike = {0};
+        SCOPED(string_list) alike = {0};
         for (size_t other = 0; other < events->count; other++)
             if (events->items[other].refusal && strcmp(events->items[other].refusal, event->refusal) == 0)
                 string_list_add(&alike, events->items[other].name);
-        char *names = string_list_join(&alike, ", ");
+        OWNED char *names = string_list_join(&alike, ", ");
         problems_add(problems, event->is_mistake ? PROBLEM_MISTAKE : PROBLEM_WARNING, event->name, "%s %s: %s",
                      mistakes_only ? "cannot count" : "not counting", names, event->refusal);
-        free(names);
-        string_list_destroy(&alike);
     }
 }
 
@@ -193,15 +187,11 @@ void cpu_events_destroy(struct cpu_events *events)
 
 bool cpu_event_is_known(const char *name, const char *papi_lib)
 {
-    struct renames renames = {0};
-    struct string_list others = {0};
+    SCOPED(renames) renames = {0};
+    SCOPED(string_list) others = {0};
     renames_load(&renames, NULL);
     renames_alternatives(&renames, name, &others);
-    bool is_listed = others.count > 0 || renames_find_removal(&renames, name);
-    string_list_destroy(&others);
-    renames_destroy(&renames);
-
-    if (is_listed)
+    if (others.count > 0 || renames_find_removal(&renames, name))
         return true;
 
     const char *failure;

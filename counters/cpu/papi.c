@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -11,7 +11,6 @@
 #include "counters/cpu/descriptors.h"
 #include "counters/cpu/event_set.h"
 #include "counters/cpu/events.h"
-#include "counters/cpu/thread_state.h"
 
 #define HARDWARE_EVENT "PAPI_TOT_CYC"
 #define SOFTWARE_EVENT "perf::TASK-CLOCK"
@@ -86,15 +85,13 @@ static void set_up(struct thread_counters *thread, struct cpu_counters *counters
     thread->fork_count = papi_fork_count();
     thread->has_failed = !start_set(thread, counters);
     if (thread->has_failed) {
-        char *cause = event_set_explain(&thread->set);
+        OWNED char *cause = event_set_explain(&thread->set);
         if (!counters->failure)
             counters->failure = format_string("the CPU counters of some threads are empty: %s", cause);
-        free(cause);
         event_set_close(&thread->set);
     }
     thread->has_leader = descriptors_leader(&thread->set, &thread->leader);
-    for (size_t i = 0; i < CPU_COUNTER_LIMIT; i++)
-        thread->base[i] = thread->last[i];
+    memcpy(thread->base, thread->last, sizeof thread->base);
     if (!has_exit_key)
         has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
     if (has_exit_key)
@@ -235,17 +232,16 @@ const char *cpu_counters_failure(const struct cpu_counters *counters)
 void cpu_counters_check_names(const char *const *names, size_t count, const char *papi_lib, struct problems *problems)
 {
     papi_lock();
-    struct cpu_events events = cpu_events_resolve(names, count, USE_FOR_LAUNCHES, papi_lib, NULL);
+    SCOPED(cpu_events) events = cpu_events_resolve(names, count, USE_FOR_LAUNCHES, papi_lib, NULL);
     papi_unlock();
     cpu_events_report(&events, true, problems);
-    cpu_events_destroy(&events);
 }
 
 struct cpu_support cpu_support_probe(const char *papi_lib, struct problems *problems)
 {
     static const char *const names[] = {SOFTWARE_EVENT, HARDWARE_EVENT};
     papi_lock();
-    struct cpu_events events = cpu_events_resolve(names, COUNT_OF(names), USE_FOR_LAUNCHES, papi_lib, problems);
+    SCOPED(cpu_events) events = cpu_events_resolve(names, COUNT_OF(names), USE_FOR_LAUNCHES, papi_lib, problems);
     papi_unlock();
     struct cpu_support support = {.software_events = events.items[0].spelling != NULL,
                                   .hardware_events = events.items[1].spelling != NULL};
@@ -258,6 +254,5 @@ struct cpu_support cpu_support_probe(const char *papi_lib, struct problems *prob
         problems_add(problems, PROBLEM_WARNING, NULL, "no CPU events: %s", events.items[0].refusal);
     else if (!support.hardware_events)
         problems_add(problems, PROBLEM_WARNING, NULL, "no " HARDWARE_EVENT ": %s", events.items[1].refusal);
-    cpu_events_destroy(&events);
     return support;
 }

@@ -60,5 +60,10 @@ const struct papi *papi_open(enum papi_use use, const char *papi_lib, const char
 void papi_enter_thread(const struct papi *papi);
 void papi_leave_thread(const struct papi *papi);
 
+/* A copy's glibc never learns that a thread has ended, and so never frees what its malloc keeps for each. A thread
+ * therefore borrows that glibc's thread-local variables, and hands them on. Both take NULL, and need the lock. */
+struct thread_state *thread_state_borrow(struct thread_states *states);
+void thread_state_return(struct thread_state *state);
+
 /* Changes in the child of each fork. Sets made before then are gone. Any thread. */
 unsigned papi_fork_count(void);

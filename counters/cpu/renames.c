@@ -80,7 +80,8 @@ static bool parse_line(struct renames *renames, char *line, enum section *sectio
 
 void renames_parse(struct renames *renames, const char *text, const char *origin, struct problems *problems)
 {
-    char *lines = copy_string(text), *rest = lines;
+    OWNED char *lines = copy_string(text);
+    char *rest = lines;
     bool is_change_list = strstr(text, "\n- ") != NULL;
     enum section section = SECTION_NONE;
     bool has_warned = false;
@@ -91,20 +92,17 @@ void renames_parse(struct renames *renames, const char *text, const char *origin
             has_warned = true;
         }
     }
-    free(lines);
 }
 
 /* A bad file is no reason to refuse a run. */
 static void load_file(struct renames *renames, const char *path, struct problems *problems)
 {
-    struct problems found = {0};
-    char *text = text_file_read(path, RENAMES_FILE_LIMIT, &found);
+    SCOPED(problems) found = {0};
+    OWNED char *text = text_file_read(path, RENAMES_FILE_LIMIT, &found);
     if (text)
         renames_parse(renames, text, path, problems);
     else
         problems_add(problems, PROBLEM_WARNING, NULL, "ignoring a file of renamed events: %s", found.items->text);
-    problems_destroy(&found);
-    free(text);
 }
 
 void renames_load(struct renames *renames, struct problems *problems)
@@ -112,10 +110,9 @@ void renames_load(struct renames *renames, struct problems *problems)
     for (size_t i = 0; i < COUNT_OF(builtin_lines); i++)
         renames_parse(renames, builtin_lines[i], "built-in renames", problems);
 
-    char *path = user_configuration_path("renames.txt");
+    OWNED char *path = user_configuration_path("renames.txt");
     if (path && is_regular_file(path))
         load_file(renames, path, problems);
-    free(path);
     if (settings_variable(SETTING_RENAMES))
         load_file(renames, settings_variable(SETTING_RENAMES), problems);
 }
@@ -144,18 +141,16 @@ static void add_if_renamed(struct string_list *names, const char *event, const c
     if (!qualifiers || names->count > RENAME_CHAIN_LIMIT)
         return;
     int pmu_length = without_pmu(to) == to ? (int)(without_pmu(event) - event) : 0;
-    char *other = format_string("%.*s%s%s", pmu_length, event, to, qualifiers);
-    bool is_new = true;
+    OWNED char *other = format_string("%.*s%s%s", pmu_length, event, to, qualifiers);
     for (size_t i = 0; i < names->count; i++)
-        is_new &= ascii_compare(without_pmu(names->items[i]), without_pmu(other)) != 0;
-    if (is_new)
-        string_list_add(names, other);
-    free(other);
+        if (ascii_compare(without_pmu(names->items[i]), without_pmu(other)) == 0)
+            return;
+    string_list_add(names, other);
 }
 
 void renames_alternatives(const struct renames *renames, const char *event, struct string_list *alternatives)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     string_list_add(&names, event);
     for (size_t i = 0; i < names.count; i++) {
         for (const struct rename *each = renames->items; each && each < renames->items + renames->count; each++) {
@@ -167,7 +162,6 @@ void renames_alternatives(const struct renames *renames, const char *event, stru
         if (i > 0)
             string_list_add(alternatives, names.items[i]);
     }
-    string_list_destroy(&names);
 }
 
 const struct rename *renames_find_removal(const struct renames *renames, const char *event)

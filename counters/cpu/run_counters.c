@@ -36,7 +36,8 @@ struct run_counters_inside {
 
 static struct string_list expand(const char *list, struct problems *problems)
 {
-    struct string_list words = {0}, names = {0};
+    SCOPED(string_list) words = {0};
+    struct string_list names = {0};
     string_list_split(&words, list ? list : "", ", \t\r\n");
     if (words.count > RUN_EVENT_LIMIT)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "--run-counters takes at most %d events", RUN_EVENT_LIMIT);
@@ -48,15 +49,13 @@ static struct string_list expand(const char *list, struct problems *problems)
         else if (ascii_compare(word, "energy") != 0 && ascii_compare(word, "none") != 0)
             string_list_add_once(&names, word);
     }
-    string_list_destroy(&words);
     return names;
 }
 
 void run_counters_check(const char *list, const char *papi_lib, struct problems *problems)
 {
-    struct string_list names = expand(list, problems);
+    SCOPED(string_list) names = expand(list, problems);
     cpu_counters_check_names((const char *const *)names.items, names.count, papi_lib, problems);
-    string_list_destroy(&names);
 }
 
 /* No table can say what fits: presets share native events, some events need one certain counter, and the kernel keeps
@@ -84,9 +83,9 @@ struct run_counters *run_counters_create(const char *list, const char *papi_lib,
 {
     struct run_counters *counters = allocate(1, sizeof *counters);
     counters->inside = allocate(1, sizeof *counters->inside);
-    struct string_list names = expand(list, problems);
+    SCOPED(string_list) names = expand(list, problems);
     papi_lock();
-    struct cpu_events events =
+    SCOPED(cpu_events) events =
         cpu_events_resolve((const char *const *)names.items, names.count, USE_FOR_RUN, papi_lib, problems);
     counters->inside->papi = events.papi;
     for (const struct cpu_event *event = events.items; event < events.items + events.count; event++)
@@ -98,8 +97,6 @@ struct run_counters *run_counters_create(const char *list, const char *papi_lib,
     papi_unlock();
     counters->pass_count += counters->pass_count == 0;
     cpu_events_report(&events, false, problems);
-    cpu_events_destroy(&events);
-    string_list_destroy(&names);
     return counters;
 }
 
@@ -124,9 +121,8 @@ void run_counters_start(struct run_counters *counters, size_t pass, struct probl
             is_well = event_set_add(&inside->set, counters->events[i].spelling);
     inside->is_running = is_well && event_set_start(&inside->set);
     if (!inside->is_running) {
-        char *cause = event_set_explain(&inside->set);
+        OWNED char *cause = event_set_explain(&inside->set);
         give_up(counters, cause, problems);
-        free(cause);
         event_set_close(&inside->set);
     }
     papi_unlock();
@@ -152,7 +148,7 @@ void run_counters_stop(struct run_counters *counters, struct problems *problems)
     const long long *next = reading;
     for (struct run_event *event = counters->events; event && event < counters->events + counters->event_count; event++)
         if (event->pass == inside->pass)
-            event->count = (struct cell){.kind = CELL_COUNT, .count = (uint64_t)*next++};
+            event->count = count_cell((uint64_t)*next++);
 }
 
 enum { BYTES_PER_PROCESSOR = 4096 };
@@ -170,9 +166,9 @@ static const char *value_of(const char *line, const char *key)
 static double kilohertz_in_cpuinfo(int cpu)
 {
     /* Not stdio, which needs malloc: the process may be ending in a signal handler. */
-    struct text file = {0};
+    SCOPED(text) file = {0};
     read_file("/proc/cpuinfo", (size_t)(cpu + 1) * BYTES_PER_PROCESSOR, &file);
-    char *lines = text_release(&file), *rest = lines;
+    char *rest = (char *)text_string(&file);
     uint64_t processor = UINT64_MAX, megahertz = 0, kilohertz = 0;
     for (const char *line; megahertz == 0 && (line = strsep(&rest, "\n"));) {
         const char *number = value_of(line, "processor"), *clock = value_of(line, "cpu MHz");
@@ -181,7 +177,6 @@ static double kilohertz_in_cpuinfo(int cpu)
         if (clock && processor == (uint64_t)cpu && ascii_read_number(&clock, INT_MAX, &megahertz) && *clock++ == '.')
             ascii_read_number(&clock, (uint64_t)kilohertz_per_megahertz, &kilohertz);
     }
-    free(lines);
     return (double)megahertz * kilohertz_per_megahertz + (double)kilohertz;
 }
 

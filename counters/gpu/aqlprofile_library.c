@@ -26,33 +26,29 @@ static void list_folders(struct string_list *folders, const char *runtime_path)
 static void *search(const char *runtime_path, char **why)
 {
     static const char *const endings[] = {"", ".1"};
-    struct string_list folders = {0};
+    SCOPED(string_list) folders = {0};
     list_folders(&folders, runtime_path);
-    void *library = NULL;
-    char *broken = NULL;
-    for (size_t i = 0; i < folders.count * COUNT_OF(endings) && !library; i++) {
-        char *path =
+    OWNED char *broken = NULL;
+    for (size_t i = 0; i < folders.count * COUNT_OF(endings); i++) {
+        OWNED char *path =
             format_string("%s" LIBRARY_NAME "%s", folders.items[i / COUNT_OF(endings)], endings[i % COUNT_OF(endings)]);
-        library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        const char *error = library ? NULL : dlerror();
+        void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        if (library)
+            return library;
+        const char *error = dlerror();
         /* The linker's message starts with the file at fault: the one that it found, or one that this needs. */
-        bool is_absent = error && strncmp(error, path, strlen(path)) == 0 && (*path != '/' || access(path, F_OK) != 0);
-        if (error && !is_absent && !broken)
+        if (error && !broken && (strncmp(error, path, strlen(path)) != 0 || (*path == '/' && access(path, F_OK) == 0)))
             broken = copy_string(error);
-        free(path);
     }
-    if (!library && broken)
+    if (broken)
         *why = format_string("AMD's aqlprofile library does not load (%s); install the one that goes with this ROCm, "
                              "or name it with --aqlprofile-lib (PMCTAP_AQLPROFILE_LIB)",
                              broken);
-    else if (!library)
+    else
         *why = copy_string("AMD's aqlprofile library, " LIBRARY_NAME ", was not found; install AMD's package "
                            "hsa-amd-aqlprofile or Debian experimental's libhsa-amd-aqlprofile64-1, or name the file "
-                           "with --aqlprofile-lib "
-                           "(PMCTAP_AQLPROFILE_LIB)");
-    free(broken);
-    string_list_destroy(&folders);
-    return library;
+                           "with --aqlprofile-lib (PMCTAP_AQLPROFILE_LIB)");
+    return NULL;
 }
 
 void *aqlprofile_library_open(const char *path, const char *runtime_path, char **why)

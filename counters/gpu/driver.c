@@ -67,18 +67,14 @@ enum profiler_lock driver_claim_counters(uint32_t driver_id)
 /* A partition's number stands in for the PCI function, and only function 0 has a folder. */
 static char *package_line(const char *pci, const char *name)
 {
-    char *folder = format_string("%s/bus/pci/devices/%.*s.0", sysfs_root(), (int)strcspn(pci, "."), pci);
-    char *line = sysfs_line(folder, name);
-    free(folder);
-    return line;
+    OWNED char *folder = format_string("%s/bus/pci/devices/%.*s.0", sysfs_root(), (int)strcspn(pci, "."), pci);
+    return sysfs_line(folder, name);
 }
 
 bool driver_is_partition(const char *pci, bool looks_partial)
 {
-    char *mode = package_line(pci, "current_compute_partition");
-    bool is_partition = *mode ? strcmp(mode, "SPX") != 0 : looks_partial;
-    free(mode);
-    return is_partition;
+    OWNED char *mode = package_line(pci, "current_compute_partition");
+    return *mode ? strcmp(mode, "SPX") != 0 : looks_partial;
 }
 
 bool driver_check_power_state(const char *arch, const char *pci, struct problems *problems)
@@ -87,7 +83,7 @@ bool driver_check_power_state(const char *arch, const char *pci, struct problems
     chip_describe(arch, &chip);
     if (!chip.needs_power_level)
         return true;
-    char *level = package_line(pci, "power_dpm_force_performance_level");
+    OWNED char *level = package_line(pci, "power_dpm_force_performance_level");
     bool is_right = power_level_is_for_profiling(level);
     if (!is_right)
         problems_add(problems, PROBLEM_WARNING, NULL,
@@ -95,6 +91,5 @@ bool driver_check_power_state(const char *arch, const char *pci, struct problems
                      "rows are flagged power-level and zeros are left empty; have root run: echo profile_standard > "
                      "/sys/bus/pci/devices/%s/power_dpm_force_performance_level",
                      arch, *level ? level : "not to be read here", pci);
-    free(level);
     return is_right;
 }

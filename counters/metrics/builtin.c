@@ -1,39 +1,46 @@
 #include "counters/metrics/definitions.h"
 
-#include "common/memory.h"
 #include "common/text_file.h"
+#include "counters/metrics/chip.h"
 
 static const struct embedded_file data_files[] = {
 #include "counters/builtin_data.inc"
-};
+    {0}};
 
 static const struct embedded_file preset_files[] = {
 #include "counters/builtin_presets.inc"
-};
+    {0}};
+
+static const struct embedded_file rocprofs_files[] = {
+#include "counters/builtin_rocprof.inc"
+    {0}};
+
+static const struct embedded_file superseded_files[] = {
+#include "counters/builtin_superseded.inc"
+    {0}};
+
+static void add_files(struct definitions *definitions, const struct embedded_file *files, const char *arch,
+                      struct problems *problems)
+{
+    for (const struct embedded_file *file = files; file->name; file++) {
+        struct definitions_source source = {file->name, files == preset_files ? file->name : NULL, arch};
+        definitions_parse(definitions, file->text, &source, problems);
+    }
+}
 
 void definitions_add_builtin(struct definitions *definitions, const char *arch, struct problems *problems)
 {
-    for (const struct embedded_file *file = data_files; file < data_files + COUNT_OF(data_files); file++)
-        definitions_parse(definitions, file->text, &(struct definitions_source){file->name, NULL, arch}, problems);
-    for (const struct embedded_file *file = preset_files; file < preset_files + COUNT_OF(preset_files); file++)
-        definitions_parse(definitions, file->text, &(struct definitions_source){file->name, file->name, arch},
-                          problems);
+    add_files(definitions, data_files, arch, problems);
+    definitions_parse(definitions, chip_own_definitions(), &(struct definitions_source){"chips", NULL, arch}, problems);
+    add_files(definitions, preset_files, arch, problems);
 }
 
 void definitions_add_rocprofs(struct definitions *definitions, struct problems *problems)
 {
-    static const struct embedded_file files[] = {
-#include "counters/builtin_rocprof.inc"
-    };
-    for (const struct embedded_file *file = files; file < files + COUNT_OF(files); file++)
-        definitions_parse(definitions, file->text, &(struct definitions_source){.file = file->name}, problems);
+    add_files(definitions, rocprofs_files, NULL, problems);
 }
 
 void definitions_add_superseded(struct definitions *definitions)
 {
-    static const struct embedded_file files[] = {
-#include "counters/builtin_superseded.inc"
-    };
-    for (const struct embedded_file *file = files; file < files + COUNT_OF(files); file++)
-        definitions_parse(definitions, file->text, &(struct definitions_source){.file = file->name}, NULL);
+    add_files(definitions, superseded_files, NULL, NULL);
 }

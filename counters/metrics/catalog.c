@@ -9,9 +9,11 @@
 #include "counters/metrics/counter_name.h"
 
 enum { REMARK_KINDS = DEFINITION_REPEATABILITY - DEFINITION_PRESET, FORMULA_VISIT_LIMIT = 1000 };
+enum { SUGGESTION_LIMIT = 3, SLIP_DISTANCE = 2 };
 
 struct catalog {
     char *arch;
+    struct chip chip;
     struct definitions builtin;
     const struct definitions *more;
     struct string_map entries, shown;        /* to the definition that wins */
@@ -61,6 +63,8 @@ struct catalog *catalog_create(const char *arch, const struct definitions *more)
     struct catalog *catalog = allocate(1, sizeof *catalog);
     catalog->arch = arch ? copy_bytes(arch, strcspn(arch, ":")) : NULL;
     catalog->more = more;
+    if (arch)
+        chip_describe(arch, &catalog->chip);
     definitions_add_builtin(&catalog->builtin, catalog->arch, NULL);
     add_all(catalog, more, RANK_FALLBACK);
     add_all(catalog, &catalog->builtin, RANK_USER);
@@ -87,6 +91,11 @@ const char *catalog_arch(const struct catalog *catalog)
     return catalog->arch;
 }
 
+const struct chip *catalog_chip(const struct catalog *catalog)
+{
+    return &catalog->chip;
+}
+
 size_t catalog_size(const struct catalog *catalog)
 {
     return catalog->entries.count;
@@ -103,9 +112,9 @@ static const struct definition *find_in_any_case(const struct catalog *catalog, 
                                                  const struct definition *except)
 {
     const struct definition *found = NULL;
-    for (size_t i = 0; i < catalog_size(catalog); i++) {
+    for (size_t i = 0, length = strlen(name); i < catalog_size(catalog); i++) {
         const struct definition *entry = catalog_entry(catalog, i);
-        if (ascii_compare(entry->name, name) != 0 || entry == except ||
+        if (catalog->entries.entries[i].length != length || ascii_compare(entry->name, name) != 0 || entry == except ||
             (entry->kind == DEFINITION_METRIC && find(&catalog->shown, entry->name)))
             continue;
         if (found)
@@ -202,28 +211,25 @@ const char *catalog_description(const struct catalog *catalog, const char *colum
     return find_remark(catalog, DEFINITION_DESCRIPTION, column);
 }
 
-static enum repeatability classify(const struct catalog *catalog, const char *column, unsigned *visits);
-
-static enum repeatability classify_metric(const struct catalog *catalog, const struct definition *metric,
-                                          unsigned *visits)
+/* Appends the names in a metric's formula. False if that makes no sense. */
+static bool add_inputs(const struct definition *metric, struct string_list *names)
 {
-    char *error = NULL;
+    OWNED char *error = NULL;
     struct expression *expression = expression_create(metric->text, metric->dialect, &error);
-    free(error);
-    enum repeatability worst =
-        expression && !strstr(metric->text, "accumulate") ? REPEATS_EXACTLY : REPEATS_WITH_TIMING;
-    for (size_t i = 0; worst != REPEATS_WITH_TIMING && i < expression->name_count; i++) {
-        enum repeatability input = classify(catalog, expression->names[i], visits);
-        worst = input > worst ? input : worst;
-    }
+    for (size_t i = 0; expression && i < expression->name_count; i++)
+        string_list_add(names, expression->names[i]);
     expression_destroy(expression);
+    return !error;
+}
 
-    /* An extreme or a selection is one unit's share, like a channel. */
+/* An extreme or a selection is, like a channel. */
+static bool is_one_units_share(const struct definition *metric)
+{
     static const char *const partial[] = {"max)", "min)", "max,", "min,", "max(", "min(", "select"};
-    for (size_t i = 0; i < COUNT_OF(partial); i++)
-        if (worst == REPEATS_EXACTLY && metric->dialect != DIALECT_PLAIN && strstr(metric->text, partial[i]))
-            worst = REPEATS_WITH_CACHE;
-    return worst;
+    for (size_t i = 0; i < COUNT_OF(partial) && metric->dialect != DIALECT_PLAIN; i++)
+        if (strstr(metric->text, partial[i]))
+            return true;
+    return false;
 }
 
 static enum repeatability classify(const struct catalog *catalog, const char *column, unsigned *visits)
@@ -239,9 +245,17 @@ static enum repeatability classify(const struct catalog *catalog, const char *co
     if (class)
         return strcmp(class, "exact") == 0 && name.channels == CHANNELS_SUMMED ? REPEATS_EXACTLY : REPEATS_WITH_CACHE;
     const struct definition *definition = catalog_find(catalog, name.base);
-    if (definition && definition->kind == DEFINITION_METRIC)
-        return classify_metric(catalog, definition, visits);
-    return REPEATS_WITH_TIMING;
+    SCOPED(string_list) inputs = {0};
+    if (!definition || definition->kind != DEFINITION_METRIC || strstr(definition->text, "accumulate") ||
+        !add_inputs(definition, &inputs))
+        return REPEATS_WITH_TIMING;
+
+    enum repeatability worst = is_one_units_share(definition) ? REPEATS_WITH_CACHE : REPEATS_EXACTLY;
+    for (size_t i = 0; worst != REPEATS_WITH_TIMING && i < inputs.count; i++) {
+        enum repeatability input = classify(catalog, inputs.items[i], visits);
+        worst = input > worst ? input : worst;
+    }
+    return worst;
 }
 
 enum repeatability catalog_repeatability(const struct catalog *catalog, const char *column)
@@ -250,37 +264,21 @@ enum repeatability catalog_repeatability(const struct catalog *catalog, const ch
     return classify(catalog, column, &visits);
 }
 
-static void add_inputs(const struct catalog *catalog, const struct definition *definition, struct string_list *names)
-{
-    if (definition->kind == DEFINITION_PRESET)
-        catalog_preset_members(catalog, definition, names);
-    if (definition->kind != DEFINITION_METRIC)
-        return;
-    char *error = NULL;
-    struct expression *expression = expression_create(definition->text, definition->dialect, &error);
-    for (size_t i = 0; expression && i < expression->name_count; i++)
-        string_list_add(names, expression->names[i]);
-    expression_destroy(expression);
-    free(error);
-}
-
 static void add_note(const struct catalog *catalog, const struct definition *correction, struct string_list *notes)
 {
-    char *form = correction->kind == DEFINITION_COUNTER
-                     ? format_string("event %s:%u", correction->text, correction->event)
-                     : copy_string(correction->text);
-    char *note = format_string("%s on %s follows %s, which differs from pmctap's catalog: %.300s", correction->name,
-                               catalog_arch(catalog), correction->file, form);
+    OWNED char *form = correction->kind == DEFINITION_COUNTER
+                           ? format_string("event %s:%u", correction->text, correction->event)
+                           : copy_string(correction->text);
+    OWNED char *note = format_string("%s on %s follows %s, which differs from pmctap's catalog: %.300s",
+                                     correction->name, catalog_arch(catalog), correction->file, form);
     string_list_add_once(notes, note);
-    free(note);
-    free(form);
 }
 
 void catalog_note_corrections(const struct catalog *catalog, const char *name, bool with_events,
                               struct string_list *notes)
 {
-    struct string_list names = {0};
-    struct string_map seen = {0};
+    SCOPED(string_list) names = {0};
+    SCOPED(string_map) seen = {0};
     string_list_add(&names, name);
     for (size_t i = 0; i < names.count; i++) {
         struct counter_name parsed;
@@ -292,8 +290,97 @@ void catalog_note_corrections(const struct catalog *catalog, const char *name, b
             continue;
         if (definition->rank == RANK_CORRECTION && (with_events || definition->kind == DEFINITION_METRIC))
             add_note(catalog, definition, notes);
-        add_inputs(catalog, definition, &names);
+        if (definition->kind == DEFINITION_PRESET)
+            catalog_preset_members(catalog, definition, &names);
+        if (definition->kind == DEFINITION_METRIC)
+            add_inputs(definition, &names);
     }
-    string_map_destroy(&seen);
-    string_list_destroy(&names);
+}
+
+/* Beginnings that mean the same on different chips. Each row ends with NULL. */
+static const char *const renamings[][5] = {
+    {"TCC_EA_", "TCC_EA0_", "GL2C_EA_", "GL2C_MC_"},
+    {"TCC_", "GL2C_"},
+    {"SQ_LDS_", "SQC_LDS_"},
+    {"TA_FLAT_READ_", "TA_FLAT_LOAD_"},
+    {"TA_FLAT_WRITE_", "TA_FLAT_STORE_"},
+    {"TA_BUFFER_READ_", "TA_BUFFER_LOAD_"},
+    {"TA_BUFFER_WRITE_", "TA_BUFFER_STORE_"},
+};
+
+static const struct definition *find_renamed(const struct catalog *catalog, const char *name)
+{
+    for (size_t row = 0; row < COUNT_OF(renamings); row++) {
+        for (const char *const *from = renamings[row]; *from; from++) {
+            for (const char *const *to = renamings[row]; *to && ascii_starts_with(name, *from); to++) {
+                OWNED char *candidate = format_string("%s%s", *to, name + strlen(*from));
+                if (catalog_find(catalog, candidate))
+                    return catalog_find(catalog, candidate);
+            }
+        }
+    }
+    return NULL;
+}
+
+static size_t least_distance(const struct catalog *catalog, const char *name)
+{
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < catalog_size(catalog); i++) {
+        size_t distance = spelling_distance(name, catalog_entry(catalog, i)->name);
+        least = distance < least ? distance : least;
+    }
+    return least;
+}
+
+bool catalog_has_similar(const struct catalog *catalog, const char *name)
+{
+    size_t distance = least_distance(catalog, name);
+    return distance <= SLIP_DISTANCE && distance * 2 <= strlen(name);
+}
+
+static bool append_nearest(struct text *text, const struct catalog *catalog, const char *name)
+{
+    size_t least = least_distance(catalog, name);
+    if (least > (strlen(name) + 2) / 3)
+        return false;
+    size_t shown = 0;
+    for (size_t distance = least; distance <= least + (least > 1); distance++)
+        for (size_t i = 0; i < catalog_size(catalog) && shown < SUGGESTION_LIMIT; i++)
+            if (spelling_distance(name, catalog_entry(catalog, i)->name) == distance)
+                text_format(text, "%s%s", shown++ ? " or " : "; did you mean ", catalog_entry(catalog, i)->name);
+    text_append_char(text, '?');
+    return true;
+}
+
+static bool append_other_chips(struct text *text, const char *name)
+{
+    SCOPED(definitions) all = {0};
+    definitions_add_builtin(&all, NULL, NULL);
+    SCOPED(string_list) chips = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i].kind > DEFINITION_PRESET || ascii_compare(all.items[i].name, name) != 0)
+            continue;
+        for (unsigned c = 0; chip_known_arch(c); c++)
+            if (chip_is_among(all.items[i].chips, chip_known_arch(c)))
+                string_list_add_once(&chips, chip_known_arch(c));
+    }
+    for (size_t i = 0; i < chips.count; i++)
+        text_format(text, "%s%s", i ? ", " : "; it exists on ", chips.items[i]);
+    return chips.count > 0;
+}
+
+char *catalog_explain_missing(const struct catalog *catalog, const char *name)
+{
+    const char *arch = catalog_arch(catalog);
+    struct text text = {0};
+    text_format(&text, "no counter %.*s%s%s", NAME_LENGTH_LIMIT, name, arch ? " on " : "", arch ? arch : "");
+
+    /* Names that differ in letter case alone are the nearest of all. */
+    bool is_ambiguous = least_distance(catalog, name) == 0;
+    const struct definition *renamed = arch ? find_renamed(catalog, name) : NULL;
+    if (renamed)
+        text_format(&text, "; there it is called %s", renamed->name);
+    else if ((arch && !is_ambiguous && append_other_chips(&text, name)) || !append_nearest(&text, catalog, name))
+        text_format(&text, "; see pmctap list%s%s", arch ? " --arch " : "", arch ? arch : "");
+    return text_release(&text);
 }

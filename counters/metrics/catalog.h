@@ -15,6 +15,7 @@ struct catalog *catalog_create(const char *arch, const struct definitions *more)
 void catalog_destroy(struct catalog *catalog);
 
 const char *catalog_arch(const struct catalog *catalog);
+const struct chip *catalog_chip(const struct catalog *catalog); /* as chip_describe gives it */
 
 /* Every counter, metric and preset, in no particular order. */
 size_t catalog_size(const struct catalog *catalog);

@@ -50,10 +50,12 @@ struct chip_fact {
 /* The data file, read once. */
 static struct {
     char *words;
+    struct text definitions;
     struct chip_fact *facts;
     size_t fact_count;
     struct listed_chip {
-        const char *arch, *like;
+        const char *arch;
+        ptrdiff_t like; /* how many places before it that chip stands, or 0 */
     } * chips;
     size_t chip_count;
 } known;
@@ -64,6 +66,31 @@ static char *next_word(char **line)
     return *line && **line ? strsep(line, " ") : NULL;
 }
 
+static const struct listed_chip *find_listed(const char *arch)
+{
+    size_t length = strcspn(arch, ":");
+    for (const struct listed_chip *chip = known.chips; chip < known.chips + known.chip_count; chip++)
+        if (ascii_compare_part(chip->arch, arch, length) == 0 && chip->arch[length] == '\0')
+            return chip;
+    return NULL;
+}
+
+/* The file is compiled in, so whoever mistyped is the first to see this. */
+static void require(bool makes_sense, const char *word)
+{
+    if (!makes_sense) {
+        message("chips.txt: %s is no fact with a fitting value, and no chip listed further up", word);
+        abort();
+    }
+}
+
+static void make_last_like(const char *arch)
+{
+    struct listed_chip *last = &known.chips[known.chip_count - 1];
+    require(find_listed(arch), arch);
+    last->like = last - find_listed(arch);
+}
+
 static void add_fact(struct chip_fact fact, char *word, const struct string_list *blocks)
 {
     const char *name = strsep(&word, "=");
@@ -71,11 +98,7 @@ static void add_fact(struct chip_fact fact, char *word, const struct string_list
     for (size_t i = 0; i < COUNT_OF(members) && !fact.member; i++)
         if (members[i].is_of_block == (blocks->count > 0) && strcmp(members[i].name, name) == 0)
             fact.member = &members[i];
-    /* The file is compiled in, so whoever mistyped is the first to see this. */
-    if (!fact.member || (!parse_decimal(fact.text, &fact.number) && fact.member->size != sizeof fact.text)) {
-        message("chips.txt: %s=%s is no fact about %s", name, fact.text, fact.chips);
-        abort();
-    }
+    require(fact.member && (parse_decimal(fact.text, &fact.number) || fact.member->size == sizeof fact.text), name);
     for (size_t i = 0; i == 0 || i < blocks->count; i++) {
         fact.block = blocks->count > 0 ? blocks->items[i] : NULL;
         *APPEND(known.facts, known.fact_count) = fact;
@@ -93,7 +116,7 @@ static const char *read_line(char *line, const char *chips)
         if (strcmp(word, "chip") == 0)
             fact.chips = APPEND(known.chips, known.chip_count)->arch = next_word(&line);
         else if (strcmp(word, "like") == 0)
-            known.chips[known.chip_count - 1].like = next_word(&line);
+            make_last_like(next_word(&line));
         else if (strcmp(word, "with_xccs") == 0)
             parse_decimal(next_word(&line), &fact.xccs);
         else if (*word == ascii_upper(*word))
@@ -113,8 +136,12 @@ static void read_file_of_chips(void)
     const char *chips = "*";
     for (char *rest = known.words = copy_string(files->text); rest;) {
         char *line = strsep(&rest, "\n");
-        chips = read_line(strsep(&line, "#"), chips);
+        if (definitions_have_keyword(line) && !ascii_starts_with(line, "chips"))
+            text_format(&known.definitions, "chips %s\n%s\n", chips, line);
+        else
+            chips = read_line(strsep(&line, "#"), chips);
     }
+    text_string(&known.definitions);
 }
 
 static void load(void)
@@ -123,27 +150,28 @@ static void load(void)
     pthread_once(&once, read_file_of_chips);
 }
 
-static const struct listed_chip *find_listed(const char *arch)
+const char *chip_own_definitions(void)
 {
     load();
-    size_t length = strcspn(arch, ":");
-    for (const struct listed_chip *chip = known.chips; chip < known.chips + known.chip_count; chip++)
-        if (ascii_compare_part(chip->arch, arch, length) == 0 && chip->arch[length] == '\0')
-            return chip;
-    return NULL;
+    return known.definitions.bytes;
 }
 
 bool chip_is_known(const char *arch)
 {
+    load();
     return find_listed(arch) != NULL;
+}
+
+static bool is_like_one_of(const char *chips, const struct listed_chip *chip)
+{
+    return chip && chip->like &&
+           (chips_include(chips, chip[-chip->like].arch) || is_like_one_of(chips, chip - chip->like));
 }
 
 bool chip_is_among(const char *chips, const char *arch)
 {
-    if (chips_include(chips, arch))
-        return true;
-    const struct listed_chip *listed = find_listed(arch);
-    return listed && listed->like && chip_is_among(chips, listed->like);
+    load();
+    return chips_include(chips, arch) || is_like_one_of(chips, find_listed(arch));
 }
 
 const char *chip_known_arch(unsigned index)
@@ -164,13 +192,15 @@ char *chip_known_arch_list(void)
 static void apply_facts(void *target, const char *arch, uint32_t xccs, const char *block)
 {
     load();
+    const struct listed_chip *listed = find_listed(arch);
     const char *section = NULL;
     bool holds = false;
     for (const struct chip_fact *fact = known.facts; fact < known.facts + known.fact_count; fact++) {
         if (!same_string(fact->block, block) || (fact->xccs && fact->xccs != xccs))
             continue;
         if (fact->chips != section)
-            holds = chip_is_among(section = fact->chips, arch);
+            holds = chips_include(fact->chips, arch) || is_like_one_of(fact->chips, listed);
+        section = fact->chips;
         void *member = (char *)target + fact->member->offset;
         if (holds && fact->member->size == sizeof(bool))
             *(bool *)member = fact->number;
@@ -194,6 +224,7 @@ static struct peak_rates multiply_out(const struct chip *chip, const struct devi
 
 static void describe_product(const char *arch, uint32_t xccs, struct chip *chip)
 {
+    load();
     const struct listed_chip *listed = find_listed(arch);
     *chip = (struct chip){.device.xccs = 1, .is_known = listed != NULL};
     device_set_names(&chip->device, listed ? listed->arch : arch, "");

@@ -17,8 +17,7 @@ struct chip_block {
     uint32_t last_event; /* that its registers hold; a larger number would count some other event */
     bool is_l2;          /* so a total over fewer instances than the chip's l2_channels_per_xcc is not the whole */
     bool has_32_bits;    /* in one sample, where others have 64 */
-    bool
-        is_read_by_wgp; /* aqlprofile takes WGPs' numbers to have no gaps, so it may read one twice and another never */
+    bool is_read_by_wgp; /* aqlprofile assumes no gaps in WGPs' numbers, so it may read one twice and another never */
     bool counts_only_event_0; /* whichever aqlprofile is asked for */
     char name[BLOCK_NAME_SIZE];
 };
@@ -82,6 +81,9 @@ bool chip_has_disabled_wgps(const struct chip *chip);
 /* For formulas whose values nobody sees: assumes blocks, and makes up the sizes and the bandwidth that a device would
  * bring. */
 void chip_assume_all(struct chip *chip);
+
+/* The events and formulas that stand among the facts, as a text for definitions_parse. */
+const char *chip_own_definitions(void);
 
 bool chip_is_known(const char *arch);
 

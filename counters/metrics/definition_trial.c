@@ -3,16 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "counters/metrics/formula.h"
 
 char *definition_find_flaw(const struct catalog *catalog, const struct chip *chip, const struct definition *definition)
 {
-    struct formula_set set = {.chip = *chip, .catalog = catalog};
-    char *flaw = formula_set_add_definition(&set, definition) ? NULL : copy_string(set.error);
-    formula_set_destroy(&set);
-    return flaw;
+    SCOPED(formula_set) set = {.chip = *chip, .catalog = catalog};
+    return formula_set_add_definition(&set, definition) ? NULL : copy_string(set.error);
 }
 
 static uint32_t samples_per_instance(const struct formula_set *set, const struct counter *counter)
@@ -20,17 +19,16 @@ static uint32_t samples_per_instance(const struct formula_set *set, const struct
     static const char *const in_shader_engines[] = {"SPI", "SQ", "SQG", "TA", "TCP", "TD"};
     for (size_t i = 0; i < COUNT_OF(in_shader_engines); i++)
         if (strcmp(set->blocks[counter->block].name, in_shader_engines[i]) == 0)
-            return set->chip.device.shader_engines > set->chip.device.xccs ? set->chip.device.shader_engines
-                                                                           : set->chip.device.xccs;
+            return MAX(set->chip.device.shader_engines, set->chip.device.xccs);
     return set->chip.device.xccs;
 }
 
 /* Evaluates both over the same arbitrary samples, on which different formulas all but never meet. */
 static bool give_same_value(const struct formula_set *set, const struct formula *a, const struct formula *b)
 {
-    struct counter_place *places = allocate(set->counter_count + 1, sizeof *places);
-    uint32_t *first = NULL;
-    uint64_t *values = NULL;
+    OWNED struct counter_place *places = allocate(set->counter_count + 1, sizeof *places);
+    OWNED uint32_t *first = NULL;
+    OWNED uint64_t *values = NULL;
     size_t event_count = 0, value_count = 0;
     unsigned seed = 1;
     for (size_t c = 0; c < set->counter_count; c++) {
@@ -45,9 +43,6 @@ static bool give_same_value(const struct formula_set *set, const struct formula 
 
     const struct samples samples = {places, values, first};
     struct cell x = formula_evaluate(set, a, &samples), y = formula_evaluate(set, b, &samples);
-    free(places);
-    free(first);
-    free(values);
     const double rounding = 1e-12;
     return x.kind != CELL_EMPTY && y.kind != CELL_EMPTY &&
            fabsl(cell_value(&x) - cell_value(&y)) <= rounding * fabsl(cell_value(&x));
@@ -60,10 +55,8 @@ bool definitions_agree(const struct catalog *catalog, const struct chip *chip, c
         return a->event == b->event && strcmp(a->text, b->text) == 0;
     if (a->kind == b->kind && a->dialect == b->dialect && strcmp(a->text, b->text) == 0)
         return true;
-    struct formula_set set = {.chip = *chip, .catalog = catalog};
+    SCOPED(formula_set) set = {.chip = *chip, .catalog = catalog};
     const struct formula *first = formula_set_add_definition(&set, a);
     const struct formula *second = formula_set_add_definition(&set, b);
-    bool agree = first && second && give_same_value(&set, first, second);
-    formula_set_destroy(&set);
-    return agree;
+    return first && second && give_same_value(&set, first, second);
 }

@@ -17,8 +17,7 @@ const char *definitions_copy(struct definitions *definitions, const char *string
 
 char *definitions_take(struct definitions *definitions, char *string)
 {
-    string_list_take(&definitions->strings, string);
-    return string;
+    return string_list_take(&definitions->strings, string);
 }
 
 void definitions_add(struct definitions *definitions, const struct definition *definition)
@@ -54,6 +53,7 @@ struct definitions_reader {
     const char *arch;
     bool is_skipping;
     const char *keyword; /* of the line */
+    int variant;         /* the kind or dialect that the keyword stands for */
     char *rest;
 };
 
@@ -83,18 +83,16 @@ static void add(struct definitions_reader *reader, struct definition definition)
 
 /* Each of these reads the rest of a line, and returns whether it had the keyword's form. */
 
-static bool read_chips(struct definitions_reader *reader, int unused)
+static bool read_chips(struct definitions_reader *reader)
 {
-    (void)unused;
     /* What is read for one chip is all for it, also where it is only like those that are named. */
     reader->next.chips = reader->arch ? "*" : reader->rest;
     reader->is_skipping = !chip_is_among(reader->rest, reader->arch);
     return *reader->rest == '*' || ascii_starts_with(reader->rest, "gfx");
 }
 
-static bool read_counter(struct definitions_reader *reader, int unused)
+static bool read_counter(struct definitions_reader *reader)
 {
-    (void)unused;
     const char *name = take_word(reader);
     const char *block = ascii_make_upper(take_word(reader));
     uint64_t event = 0;
@@ -108,71 +106,71 @@ static bool read_counter(struct definitions_reader *reader, int unused)
     return true;
 }
 
-static bool read_metric(struct definitions_reader *reader, int dialect)
+static bool read_metric(struct definitions_reader *reader)
 {
     const char *name = take_word(reader);
     const char *formula = reader->rest + (*reader->rest == '=');
     formula += strspn(formula, blanks);
-    add(reader, (struct definition){.kind = DEFINITION_METRIC, .name = name, .text = formula, .dialect = dialect});
+    add(reader,
+        (struct definition){.kind = DEFINITION_METRIC, .name = name, .text = formula, .dialect = reader->variant});
     return is_name(name) && *formula;
 }
 
-static bool read_remark(struct definitions_reader *reader, int kind)
+static bool read_remark(struct definitions_reader *reader)
 {
     const char *name = take_word(reader);
-    add(reader, (struct definition){.kind = kind, .name = name, .text = reader->rest});
+    add(reader, (struct definition){.kind = reader->variant, .name = name, .text = reader->rest});
     return is_name(name) && *reader->rest;
 }
 
-static bool read_class(struct definitions_reader *reader, int kind)
+static bool read_class(struct definitions_reader *reader)
 {
     while (*reader->rest && reader->definitions->count <= DEFINITION_LIMIT)
-        add(reader, (struct definition){.kind = kind, .name = take_word(reader), .text = reader->keyword});
+        add(reader, (struct definition){.kind = reader->variant, .name = take_word(reader), .text = reader->keyword});
     return true;
 }
 
-static bool read_section(struct definitions_reader *reader, int unused)
+static bool read_section(struct definitions_reader *reader)
 {
-    (void)unused;
     reader->section = reader->rest;
     return *reader->rest;
 }
 
-static bool read_show(struct definitions_reader *reader, int kind)
+static bool read_show(struct definitions_reader *reader)
 {
     const char *name = take_word(reader);
     const char *unit = take_word(reader);
-    add(reader, (struct definition){
-                    .kind = kind, .name = name, .text = reader->rest, .section = reader->section, .unit = unit});
+    add(reader,
+        (struct definition){
+            .kind = reader->variant, .name = name, .text = reader->rest, .section = reader->section, .unit = unit});
     return is_name(name) && *reader->rest && reader->section;
 }
 
-static bool read_finding(struct definitions_reader *reader, int kind)
+static bool read_finding(struct definitions_reader *reader)
 {
-    if (kind == DEFINITION_FINDING)
+    if (reader->variant == DEFINITION_FINDING)
         reader->finding = take_word(reader);
-    add(reader, (struct definition){.kind = kind, .name = reader->finding, .text = reader->rest});
-    return reader->finding && *(kind == DEFINITION_FINDING ? reader->finding : reader->rest);
+    add(reader, (struct definition){.kind = reader->variant, .name = reader->finding, .text = reader->rest});
+    return reader->finding && *(reader->variant == DEFINITION_FINDING ? reader->finding : reader->rest);
 }
 
-static bool read_preset(struct definitions_reader *reader, int unused)
+static bool read_preset(struct definitions_reader *reader)
 {
-    (void)unused;
     reader->preset = take_word(reader);
     return is_name(reader->preset) && *reader->rest == '\0';
 }
 
-static bool read_preset_part(struct definitions_reader *reader, int kind)
+static bool read_preset_part(struct definitions_reader *reader)
 {
     if (reader->preset)
-        add(reader, (struct definition){.kind = kind, .name = reader->preset, .text = reader->rest});
+        add(reader, (struct definition){.kind = reader->variant, .name = reader->preset, .text = reader->rest});
     return reader->preset;
 }
 
 static const struct keyword {
     const char *word;
     const char *form;
-    bool (*read)(struct definitions_reader *reader, int variant);
+    bool (*read)(struct definitions_reader *reader);
     int variant;
 } keywords[] = {
     {"counter", "NAME BLOCK EVENT, with an event from 0 to 1023", read_counter, 0},
@@ -192,11 +190,26 @@ static const struct keyword {
     {"zero", "NAME ...", read_class, DEFINITION_STYLE},
     {"minor", "NAME ...", read_class, DEFINITION_STYLE},
     {"telling", "NAME ...", read_class, DEFINITION_STYLE},
+    {"sign", "NAME ...", read_class, DEFINITION_SIGN},
+    {"part", "WHOLE SHARE TERM", read_remark, DEFINITION_PART},
     {"finding", "KIND CONDITION", read_finding, DEFINITION_FINDING},
     {"and", "CONDITION, after a finding line", read_finding, DEFINITION_AND},
     {"unless", "CONDITION or KIND, after a finding line", read_finding, DEFINITION_UNLESS},
     {"say", "TEXT, after a finding line", read_finding, DEFINITION_SAY},
 };
+
+static const struct keyword *find_keyword(const char *word, size_t length)
+{
+    for (const struct keyword *keyword = keywords; keyword < keywords + COUNT_OF(keywords); keyword++)
+        if (ascii_compare_part(word, keyword->word, length) == 0 && !keyword->word[length])
+            return keyword;
+    return NULL;
+}
+
+bool definitions_have_keyword(const char *line)
+{
+    return find_keyword(line, strcspn(line, blanks));
+}
 
 static bool read_line(struct definitions_reader *reader, char *line, struct problems *problems)
 {
@@ -208,25 +221,24 @@ static bool read_line(struct definitions_reader *reader, char *line, struct prob
     const char *word = take_word(reader);
     if (!*word)
         return true;
-
-    for (const struct keyword *keyword = keywords; keyword < keywords + COUNT_OF(keywords); keyword++) {
-        if (ascii_compare(word, keyword->word) != 0)
-            continue;
-        if (reader->is_skipping && keyword->read != read_chips && keyword->read != read_preset)
-            return true;
-        size_t count = reader->definitions->count;
-        reader->keyword = keyword->word;
-        if (keyword->read(reader, keyword->variant))
-            return true;
-        reader->definitions->count = count;
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%u: expected %s %s", reader->next.file, reader->next.line,
-                     keyword->word, keyword->form);
+    const struct keyword *keyword = find_keyword(word, strlen(word));
+    if (!keyword) {
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "%s:%u: a line starts with count, help, chips, metric, counter, about or unit, not with '%.40s'; "
+                     "a comment starts with #",
+                     reader->next.file, reader->next.line, word);
         return false;
     }
-    problems_add(problems, PROBLEM_MISTAKE, NULL,
-                 "%s:%u: a line starts with count, help, chips, metric, counter, about or unit, not with '%.40s'; "
-                 "a comment starts with #",
-                 reader->next.file, reader->next.line, word);
+    if (reader->is_skipping && keyword->read != read_chips && keyword->read != read_preset)
+        return true;
+    size_t count = reader->definitions->count;
+    reader->keyword = keyword->word;
+    reader->variant = keyword->variant;
+    if (keyword->read(reader))
+        return true;
+    reader->definitions->count = count;
+    problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%u: expected %s %s", reader->next.file, reader->next.line,
+                 keyword->word, keyword->form);
     return false;
 }
 

@@ -23,6 +23,8 @@ enum definition_kind {
     DEFINITION_REPEATABILITY, /* "exact" or "cache" */
     DEFINITION_SHOW,          /* the report has it, with `text` as its label */
     DEFINITION_STYLE,         /* "zero", "minor" or "telling"; a name may have several */
+    DEFINITION_SIGN,          /* a table that has it is of these chips; see data/recordings */
+    DEFINITION_PART,          /* of the sum `name`; likewise */
     /* A finding of the kind `name` is the first of these, and the others that follow it. */
     DEFINITION_FINDING, /* `text` is its condition, or empty for one that code detects */
     DEFINITION_AND,     /* another condition */
@@ -69,6 +71,9 @@ struct definitions_source {
 /* Reads pmctap's own form. Stops with a PROBLEM_MISTAKE, and returns false, at the first line that makes no sense. */
 bool definitions_parse(struct definitions *definitions, const char *text, const struct definitions_source *source,
                        struct problems *problems);
+
+/* Whether the line starts as one of that form does. */
+bool definitions_have_keyword(const char *line);
 
 /* Adds the compiled-in catalog and presets, for one architecture or, with NULL, for all. */
 void definitions_add_builtin(struct definitions *definitions, const char *arch, struct problems *problems);

@@ -199,22 +199,20 @@ static struct formula *bind_node(struct binder *binder, const struct expression 
 
 static struct formula *fail_circular(struct binder *binder, size_t first)
 {
-    struct text circle = {0};
+    SCOPED(text) circle = {0};
     for (size_t i = first; i < binder->metric_count; i++)
         text_format(&circle, "%s -> ", binder->metrics[i]->name);
-    fail(binder, PROBLEM_MISTAKE, "circular definition: %s%s", text_string(&circle), binder->metrics[first]->name);
-    text_destroy(&circle);
-    return NULL;
+    return fail(binder, PROBLEM_MISTAKE, "circular definition: %s%s", text_string(&circle),
+                binder->metrics[first]->name);
 }
 
 static struct formula *bind_text(struct binder *binder, const char *text, enum dialect dialect)
 {
-    char *error = NULL;
+    OWNED char *error = NULL;
     struct expression *expression = expression_create(text, dialect, &error);
     struct formula *formula = expression ? bind_node(binder, expression, expression->root)
                                          : fail(binder, PROBLEM_MISTAKE, "%s of '%.200s'", error, text);
     expression_destroy(expression);
-    free(error);
     return formula;
 }
 
@@ -261,9 +259,8 @@ static struct formula *fail_missing(struct binder *binder, const char *name)
         /* That is no slip, and the search for similar names is slow. */
         fail(binder, PROBLEM_MISTAKE, "no counter %s on %s; see pmctap list --arch %s", name, arch, arch);
     } else {
-        char *explanation = catalog_explain_missing(set->catalog, name);
+        OWNED char *explanation = catalog_explain_missing(set->catalog, name);
         fail(binder, PROBLEM_MISTAKE, "%s", explanation);
-        free(explanation);
     }
     set->cause = is_chip_unknown ? CAUSE_UNKNOWN_CHIP : CAUSE_UNKNOWN_NAME;
     return NULL;
@@ -325,10 +322,8 @@ static struct formula *bind_definition(struct binder *binder, const struct defin
 static struct formula *bind_whole(struct binder *binder, const struct counter_name *name)
 {
     if (name->is_raw) {
-        char *spelling = format_string("%s:%u", name->base, name->event);
-        struct formula *samples = bind_event(binder, spelling, name->base, name->event, NO_COUNTER);
-        free(spelling);
-        return samples;
+        OWNED char *spelling = format_string("%s:%u", name->base, name->event);
+        return bind_event(binder, spelling, name->base, name->event, NO_COUNTER);
     }
     struct formula constant = {.kind = FORMULA_NUMBER, .is_metric = true};
     if (chip_constant(&binder->set->chip, name->base, &constant.number)) {
@@ -476,13 +471,12 @@ static bool fits_one_pass(const struct formula_set *set, const struct formula *f
 {
     struct needs needs = {0};
     formula_add_needs(set, formula, &needs);
-    uint32_t *used = allocate(set->block_count + 1, sizeof *used);
+    OWNED uint32_t *used = allocate(set->block_count + 1, sizeof *used);
     bool fits = true;
     for (size_t i = 0; i < needs.count; i++) {
         size_t block = set->counters[needs.items[i].counter].block;
         fits &= ++used[block] <= set->blocks[block].slots;
     }
-    free(used);
     free(needs.items);
     return fits;
 }
@@ -584,11 +578,8 @@ bool formula_exists(const struct catalog *catalog, const char *name)
 {
     if (!catalog_has(catalog, name) || !catalog_find_shown(catalog, name))
         return catalog_has(catalog, name);
-    struct formula_set set = {.catalog = catalog};
-    chip_describe(catalog_arch(catalog), &set.chip);
-    bool exists = formula_set_add_definition(&set, catalog_find(catalog, name)) || set.cause == CAUSE_OTHER;
-    formula_set_destroy(&set);
-    return exists;
+    SCOPED(formula_set) set = {.chip = *catalog_chip(catalog), .catalog = catalog};
+    return formula_set_add_definition(&set, catalog_find(catalog, name)) || set.cause == CAUSE_OTHER;
 }
 
 uint32_t formula_set_channels(struct formula_set *set, const struct counter_name *name)

@@ -252,7 +252,7 @@ struct cell formula_evaluate(const struct formula_set *set, const struct formula
     struct evaluation evaluation = {.set = set, .samples = samples};
     if (!formula->is_metric) {
         uint64_t count = sum_counter(&evaluation, formula);
-        return evaluation.is_missing ? (struct cell){0} : (struct cell){.kind = CELL_COUNT, .count = count};
+        return evaluation.is_missing ? (struct cell){0} : count_cell(count);
     }
     double value = evaluate(&evaluation, formula);
     if (evaluation.is_missing || !isfinite(value) || evaluation.divided_by_zero)

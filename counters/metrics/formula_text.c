@@ -1,6 +1,7 @@
 /* A formula as ordinary arithmetic over a table's columns. */
 #include "counters/metrics/formula.h"
 
+#include "common/memory.h"
 #include "common/text.h"
 
 static const struct {
@@ -39,9 +40,6 @@ static bool write_formula(struct text *text, struct formula *formula, formula_co
 
 char *formula_over_columns(struct formula *formula, formula_column_test *test, void *context)
 {
-    struct text text = {0};
-    if (write_formula(&text, formula, test, context))
-        return text_release(&text);
-    text_destroy(&text);
-    return NULL;
+    SCOPED(text) text = {0};
+    return write_formula(&text, formula, test, context) ? text_release(&text) : NULL;
 }

@@ -138,7 +138,7 @@ static bool place_single(struct search *search, struct counter_group *group, ins
  * several instances whose free slots lie in different passes. */
 static bool place_singles(struct search *search, size_t first)
 {
-    instance_set *added = allocate(search->group_count + 1, sizeof *added);
+    OWNED instance_set *added = allocate(search->group_count + 1, sizeof *added);
     size_t next = first;
     while (next < search->group_count && place_single(search, search->order[next], &added[next]))
         next++;
@@ -146,7 +146,6 @@ static bool place_singles(struct search *search, size_t first)
     search->is_exhaustive &= is_done;
     while (!is_done && next-- > first)
         take_out(search, search->order[next], &added[next]);
-    free(added);
     return is_done;
 }
 
@@ -185,12 +184,11 @@ static bool place_from(struct search *search, size_t next)
         return place_singles(search, next);
 
     size_t size = search->order[next]->needs.count;
-    instance_set *added = allocate(size, sizeof *added);
-    bool is_done = false;
-    for (size_t new_counters = 1; !is_done && new_counters <= size; new_counters++)
-        is_done = place_adding(search, next, new_counters, added);
-    free(added);
-    return is_done;
+    OWNED instance_set *added = allocate(size, sizeof *added);
+    for (size_t new_counters = 1; new_counters <= size; new_counters++)
+        if (place_adding(search, next, new_counters, added))
+            return true;
+    return false;
 }
 
 static bool try_passes(struct search *search, const struct demand *demand, size_t pass_count)
@@ -235,7 +233,7 @@ static int compare_groups(const void *left, const void *right)
 
 static struct demand demand_of_all(const struct formula_set *set, const struct counter_group *groups, size_t count)
 {
-    struct need *all = allocate(set->counter_count + 1, sizeof *all);
+    OWNED struct need *all = allocate(set->counter_count + 1, sizeof *all);
     for (size_t g = 0; g < count; g++) {
         for (size_t i = 0; i < groups[g].needs.count; i++) {
             const struct need *need = &groups[g].needs.items[i];
@@ -243,9 +241,7 @@ static struct demand demand_of_all(const struct formula_set *set, const struct c
             all[need->counter].instances |= need->instances;
         }
     }
-    struct demand demand = demand_create(set, all, set->counter_count);
-    free(all);
-    return demand;
+    return demand_create(set, all, set->counter_count);
 }
 
 size_t packing_assign(const struct formula_set *set, struct counter_group *groups, size_t count, bool *is_fewest)

@@ -8,11 +8,6 @@
 #include "counters/plan/plan_columns.h"
 #include "counters/plan/request.h"
 
-struct plan_inside {
-    struct formula_set set;
-    struct string_list strings;
-};
-
 /* An accumulated level means something only per instruction or cycle of the very same pass. */
 static const struct {
     const char *level;
@@ -48,8 +43,8 @@ static int compare_positions(const void *left, const void *right)
     return a->formula->counter - b->formula->counter;
 }
 
-static struct column_batch batch_create(const struct formula_set *set, const struct wanted_columns *wanted, size_t job,
-                                        bool is_one_pass)
+static struct column_batch column_batch_create(const struct formula_set *set, const struct wanted_columns *wanted,
+                                               size_t job, bool is_one_pass)
 {
     struct column_batch batch = {0};
     for (size_t i = 0; i < wanted->count; i++)
@@ -74,7 +69,7 @@ static struct column_batch batch_create(const struct formula_set *set, const str
     return batch;
 }
 
-static void batch_destroy(struct column_batch *batch)
+static void column_batch_destroy(struct column_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         free(batch->groups[i].needs.items);
@@ -88,7 +83,7 @@ static void drop_overfull(struct column_batch *batch, const struct formula_set *
                           struct problems *problems)
 {
     for (size_t g = 0; g < batch->count; g++) {
-        char *overflow = packing_explain_overflow(set, &batch->groups[g].needs);
+        OWNED char *overflow = packing_explain_overflow(set, &batch->groups[g].needs);
         for (size_t i = 0; overflow && i < batch->count; i++) {
             if (batch->group_of[i] != g)
                 continue;
@@ -98,7 +93,6 @@ static void drop_overfull(struct column_batch *batch, const struct formula_set *
             batch->columns[i].formula = NULL;
             batch->groups[g].needs.count = 0;
         }
-        free(overflow);
     }
 }
 
@@ -144,31 +138,29 @@ static void fill_pass(struct pass *pass, const struct formula_set *set, const st
 static void add_passes(struct plan *plan, const struct wanted_columns *wanted, size_t job,
                        const struct request_job *filters, struct problems *problems)
 {
-    const struct formula_set *set = &plan->inside->set;
-    struct column_batch batch = batch_create(set, wanted, job, plan->has_fixed_passes);
+    const struct formula_set *set = &plan->set;
+    SCOPED(column_batch) batch = column_batch_create(set, wanted, job, plan->has_fixed_passes);
     drop_overfull(&batch, set, filters->origin, problems);
     bool is_fewest = false;
     size_t count = packing_assign(set, batch.groups, batch.count, &is_fewest);
     plan->is_fewest &= is_fewest;
-    struct selection_spec selection = selection_spec_copy(&filters->selection, &plan->inside->strings);
+    struct selection_spec selection = selection_spec_copy(&filters->selection, &plan->strings);
     for (size_t number = 0; number < count; number++) {
         struct pass *pass = APPEND(plan->passes, plan->pass_count);
         *pass = (struct pass){.plan = plan, .selection = selection};
         fill_pass(pass, set, &batch, number);
     }
-    batch_destroy(&batch);
 }
 
 struct plan *plan_create(const struct request *request, const struct chip *chip, struct problems *problems)
 {
     struct plan *plan = allocate(1, sizeof *plan);
-    plan->inside = allocate(1, sizeof *plan->inside);
     plan->has_fixed_passes = request->has_fixed_passes;
     plan->is_fewest = !plan->has_fixed_passes;
 
     struct catalog *catalog =
         request_has_gpu_names(request) ? catalog_create(chip->device.arch, &request->definitions) : NULL;
-    struct formula_set *set = &plan->inside->set;
+    struct formula_set *set = &plan->set;
     *set = (struct formula_set){.chip = *chip, .catalog = catalog, .channels_span_xccs = request->channels_span_xccs};
     struct wanted_columns wanted = plan_add_columns(plan, set, request, problems);
     set->catalog = NULL;
@@ -196,9 +188,8 @@ void plan_destroy(struct plan *plan)
         free(plan->columns[i].name);
         free(plan->columns[i].joined_formula);
     }
-    formula_set_destroy(&plan->inside->set);
-    string_list_destroy(&plan->inside->strings);
-    free(plan->inside);
+    formula_set_destroy(&plan->set);
+    string_list_destroy(&plan->strings);
     free(plan->columns);
     free(plan->passes);
     free(plan);
@@ -208,5 +199,5 @@ void pass_evaluate(const struct pass *pass, const uint64_t *samples, const uint3
 {
     const struct samples all = {.places = pass->places, .values = samples, .first = first_sample};
     for (size_t i = 0; i < pass->column_count; i++)
-        cells[i] = formula_evaluate(&pass->plan->inside->set, pass->columns[i].formula, &all);
+        cells[i] = formula_evaluate(&pass->plan->set, pass->columns[i].formula, &all);
 }

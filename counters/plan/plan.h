@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "common/problems.h"
-#include "counters/metrics/chip.h"
+#include "counters/metrics/formula.h"
 #include "counters/plan/request.h"
 #include "record/cell.h"
 #include "record/selection.h"
@@ -51,7 +51,8 @@ struct plan {
     size_t column_count;
     bool has_fixed_passes; /* pass k is the request's job k */
     bool is_fewest;        /* proven: no plan that keeps each metric's inputs together has fewer passes */
-    struct plan_inside *inside;
+    struct formula_set set;
+    struct string_list strings;
 };
 
 /* Never NULL. A name that cannot be counted on this chip is left out, with a problem whose subject it is. */

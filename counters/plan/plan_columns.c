@@ -43,30 +43,26 @@ int wanted_column_level(const struct formula_set *set, const struct wanted_colum
     return set->counters[formula->counter].level;
 }
 
-/* Takes the problem's text. */
-static void report_problem(struct collector *collector, struct problem problem)
+static void report(struct collector *collector, enum severity severity, enum problem_cause cause, const char *subject,
+                   const char *text)
 {
-    char *text = problem.text;
-    if (problem.severity == PROBLEM_MISTAKE)
+    if (severity == PROBLEM_MISTAKE)
         string_map_insert(&collector->mistakes, text, strlen(text), NULL);
-    problem.text =
-        format_string("%s%s%s", collector->origin ? collector->origin : "", collector->origin ? ": " : "", text);
+    OWNED char *placed = collector->origin ? format_string("%s: %s", collector->origin, text) : copy_string(text);
     if (++collector->failures <= SUBJECT_LIMIT)
-        problems_put(collector->problems, &problem);
-    free(problem.text);
-    free(text);
+        problems_put(collector->problems, &(struct problem){severity, cause, (char *)subject, placed});
 }
 
 /* Takes `text`. */
 static void report_mistake(struct collector *collector, const char *subject, char *text)
 {
-    report_problem(collector, (struct problem){PROBLEM_MISTAKE, CAUSE_OTHER, (char *)subject, text});
+    report(collector, PROBLEM_MISTAKE, CAUSE_OTHER, subject, text);
+    free(text);
 }
 
 static void report_failed_formula(struct collector *collector, const char *subject)
 {
-    const struct formula_set *set = collector->set;
-    report_problem(collector, (struct problem){set->severity, set->cause, (char *)subject, copy_string(set->error)});
+    report(collector, collector->set->severity, collector->set->cause, subject, collector->set->error);
 }
 
 static size_t add_position(struct collector *collector, const char *name, int cpu_event)
@@ -84,9 +80,8 @@ static size_t add_position(struct collector *collector, const char *name, int cp
 static bool is_first_time(struct collector *collector, const char *name, int level)
 {
     bool is_new = false;
-    char *key = format_string("%zu %d %s", collector->job, level, name);
+    OWNED char *key = format_string("%zu %d %s", collector->job, level, name);
     string_map_insert(&collector->seen, key, strlen(key), &is_new);
-    free(key);
     return is_new;
 }
 
@@ -126,12 +121,10 @@ struct split {
 static bool take_part(void *context, struct formula *part)
 {
     struct split *split = context;
-    char *overflow = explain_overflow(split->set, part);
-    bool is_taken = !overflow;
-    free(overflow);
-    if (is_taken)
+    OWNED char *overflow = explain_overflow(split->set, part);
+    if (!overflow)
         *APPEND(split->parts, split->count) = part;
-    return is_taken;
+    return !overflow;
 }
 
 static void want_in_parts(struct collector *collector, struct formula *metric, const char *overflow)
@@ -162,8 +155,7 @@ static void add_column(struct collector *collector, const struct counter_name *n
     struct formula_set *set = collector->set;
     const struct string_map_entry *missing = string_map_find(&collector->missing, name->base, strlen(name->base));
     if (missing && !name->is_raw) {
-        report_problem(collector, (struct problem){PROBLEM_MISTAKE, CAUSE_UNKNOWN_NAME, (char *)spelling,
-                                                   copy_string(missing->pointer)});
+        report(collector, PROBLEM_MISTAKE, CAUSE_UNKNOWN_NAME, spelling, missing->pointer);
         return;
     }
     struct formula *formula = formula_set_add(set, name);
@@ -178,12 +170,11 @@ static void add_column(struct collector *collector, const struct counter_name *n
         problems_add(collector->problems, PROBLEM_NOTE, NULL,
                      "on %s NAME[i] is one channel of one XCC, where rocprof sums it over all; NAME[*] gives them all",
                      set->chip.device.arch);
-    char *overflow = explain_overflow(set, formula);
+    OWNED char *overflow = explain_overflow(set, formula);
     if (overflow || formula->uses_dispatch)
         want_in_parts(collector, formula, overflow);
     else
         want(collector, formula);
-    free(overflow);
 }
 
 static void add_columns(struct collector *collector, const char *spelling)
@@ -213,8 +204,9 @@ static bool is_for_other_chips(struct collector *collector, const char *member)
     const struct catalog *catalog = collector->set->catalog;
     if (!counter_name_parse(member, &name) || name.is_raw)
         return false;
-    if (catalog_find(catalog, name.base))
-        return catalog_find_shown(catalog, name.base) && !formula_exists(catalog, name.base);
+    const struct definition *found = catalog_find(catalog, name.base);
+    if (found)
+        return !formula_exists(catalog, found->name);
     if (!collector->all_chips)
         collector->all_chips = catalog_create(NULL, &collector->request->definitions);
     return catalog_find(collector->all_chips, name.base);
@@ -241,16 +233,16 @@ static bool add_name(struct collector *collector, const char *name, int depth)
             format_string("preset %s includes itself, or presets nest more than %d deep", name, PRESET_DEPTH_LIMIT));
         return true;
     }
-    struct string_list members = {0};
+    SCOPED(string_list) members = {0};
     catalog_preset_members(collector->set->catalog, preset, &members);
     bool gives_any = false;
     for (size_t i = 0; i < members.count && !is_over_limit(collector); i++) {
-        if (request_names_papi(members.items[i]))
+        SCOPED(string_list) cpu_events = {0};
+        if (request_find_cpu_events(collector->set->catalog, members.items[i], &cpu_events))
             gives_any = true;
         else if (!is_for_other_chips(collector, members.items[i]))
             gives_any |= add_name(collector, members.items[i], depth + 1);
     }
-    string_list_destroy(&members);
     return gives_any;
 }
 
@@ -259,15 +251,15 @@ static void add_gpu_name(struct collector *collector, const char *name)
     const char *arch = collector->set->chip.device.arch;
     if (add_name(collector, name, 0))
         return;
-    if (collector->set->chip.is_known)
+    if (collector->set->chip.is_known) {
         report_mistake(
             collector, name,
             format_string("%s has none of the counters of preset %s; see pmctap list --arch %s", arch, name, arch));
-    else
-        report_problem(collector, (struct problem){PROBLEM_WARNING, CAUSE_UNKNOWN_CHIP, (char *)name,
-                                                   format_string("pmctap's catalog lacks %s; give its counters with "
-                                                                 "--definitions, or count raw events as BLOCK:event",
-                                                                 arch)});
+        return;
+    }
+    OWNED char *text = format_string(
+        "pmctap's catalog lacks %s; give its counters with --definitions, or count raw events as BLOCK:event", arch);
+    report(collector, PROBLEM_WARNING, CAUSE_UNKNOWN_CHIP, name, text);
 }
 
 static void add_default_name(struct collector *collector, const char *name)

@@ -35,19 +35,16 @@ static bool is_too_long(const char *filter)
 
 static bool check_filters(const struct selection_spec *spec, const char *origin, struct problems *problems)
 {
-    struct problems found = {0};
-    struct selection selection = {0};
+    SCOPED(problems) found = {0};
+    SCOPED(selection) selection = {0};
     if (is_too_long(spec->kernels) || is_too_long(spec->exclude_kernels) || is_too_long(spec->iterations) ||
         is_too_long(spec->gpus))
         problems_add(&found, PROBLEM_MISTAKE, NULL, "a filter is longer than %d characters", FILTER_LENGTH_LIMIT);
     else
         selection_create(&selection, spec, &found);
-    selection_destroy(&selection);
     for (size_t i = 0; i < found.count; i++)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s: %s", origin ? origin : "the request", found.items[i].text);
-    bool are_good = found.count == 0;
-    problems_destroy(&found);
-    return are_good;
+    return found.count == 0;
 }
 
 bool request_add_job(struct request *request, const struct selection_spec *selection, const char *origin,
@@ -83,6 +80,31 @@ void request_add_name(struct request *request, size_t job, const char *name, boo
 bool request_names_papi(const char *name)
 {
     return ascii_starts_with(name, "PAPI_") || strstr(name, "::");
+}
+
+/* Of either(a,b) it takes a. Returns whether all are PAPI's. */
+static bool list_inputs(const struct expression *expression, int index, struct string_list *names)
+{
+    const struct expression_node *node = &expression->nodes[index];
+    if (node->left >= 0)
+        return list_inputs(expression, node->left, names) &&
+               (node->right < 0 || node->operation == OPERATION_EITHER || list_inputs(expression, node->right, names));
+    return node->operation == OPERATION_NUMBER ||
+           request_names_papi(string_list_add(names, expression->names[node->name]));
+}
+
+bool request_find_cpu_events(const struct catalog *catalog, const char *name, struct string_list *events)
+{
+    if (request_names_papi(name))
+        return string_list_add(events, name);
+    const struct definition *metric = catalog_has(catalog, name) ? catalog_find(catalog, name) : NULL;
+    if (!metric || metric->kind != DEFINITION_METRIC || !(strstr(metric->text, "PAPI_") || strstr(metric->text, "::")))
+        return false;
+    OWNED char *error = NULL;
+    struct expression *expression = expression_create(metric->text, metric->dialect, &error);
+    bool are_all_papis = expression && list_inputs(expression, expression->root, events);
+    expression_destroy(expression);
+    return are_all_papis;
 }
 
 char *request_explain_malformed(const char *name)
@@ -121,26 +143,33 @@ static bool is_cpu_event(struct request *request, const char *word)
     return !catalog_find(all_chips(request), name.base) && !catalog_has_similar(all_chips(request), name.base);
 }
 
+/* Returns whether the name stands for CPU events alone. */
+static bool add_cpu_events(struct request *request, size_t job, const char *name, const char *origin)
+{
+    SCOPED(string_list) events = {0};
+    if (!request_find_cpu_events(all_chips(request), name, &events))
+        return false;
+    for (size_t i = 0; i < events.count; i++)
+        request_add_name(request, job, events.items[i], true, origin);
+    return true;
+}
+
 /* The planner expands a preset for each chip. Its CPU events are the same on all, and must be known sooner. */
 static void add_preset(struct request *request, size_t job, const struct definition *preset, const char *origin)
 {
-    struct string_list pending = {0};
+    SCOPED(string_list) pending = {0};
     string_list_add(&pending, preset->name);
     request_add_name(request, job, preset->name, false, origin);
     for (size_t next = 0; next < pending.count && next < CPU_NAME_LIMIT; next++) {
-        struct string_list members = {0};
+        SCOPED(string_list) members = {0};
         catalog_preset_members(all_chips(request), catalog_find(all_chips(request), pending.items[next]), &members);
         for (size_t i = 0; i < members.count && request->cpu_event_count <= CPU_NAME_LIMIT; i++) {
             const struct definition *inner =
                 strchr(members.items[i], '[') ? NULL : catalog_find(all_chips(request), members.items[i]);
-            if (request_names_papi(members.items[i]))
-                request_add_name(request, job, members.items[i], true, origin);
-            else if (inner && inner->kind == DEFINITION_PRESET)
+            if (!add_cpu_events(request, job, members.items[i], origin) && inner && inner->kind == DEFINITION_PRESET)
                 string_list_add_once(&pending, inner->name);
         }
-        string_list_destroy(&members);
     }
-    string_list_destroy(&pending);
 }
 
 static void add_word(struct request *request, size_t job, const char *word, const char *origin,
@@ -172,7 +201,7 @@ static void add_word(struct request *request, size_t job, const char *word, cons
     }
     if (known && known->kind == DEFINITION_PRESET)
         add_preset(request, job, known, origin);
-    else
+    else if (!add_cpu_events(request, job, word, origin))
         request_add_name(request, job, word, !known && is_cpu_event(request, word), origin);
 }
 
@@ -194,7 +223,7 @@ static size_t find_device_job(struct request *request, size_t job, char *word, s
 void request_add_names(struct request *request, size_t job, const char *list, const char *origin,
                        struct problems *problems)
 {
-    struct string_list words = {0};
+    SCOPED(string_list) words = {0};
     string_list_split(&words, list, " \t\n,;");
     for (size_t i = 0; i < words.count; i++) {
         if (request->name_count >= REQUEST_NAME_LIMIT || request->cpu_event_count > CPU_NAME_LIMIT ||
@@ -209,7 +238,6 @@ void request_add_names(struct request *request, size_t job, const char *list, co
         if (ascii_compare(word, "none") != 0)
             add_word(request, own_job, word, origin, problems);
     }
-    string_list_destroy(&words);
 }
 
 void request_add_list(struct request *request, const struct settings *settings, struct problems *problems)
@@ -238,10 +266,9 @@ static void add_input_file(struct request *request, const char *path, struct pro
             return;
         }
     }
-    char *text = text_file_read(path, INPUT_FILE_LIMIT, problems);
+    OWNED char *text = text_file_read(path, INPUT_FILE_LIMIT, problems);
     if (text)
         rocprof_input_parse(request, text, path, problems);
-    free(text);
 }
 
 struct request *request_create(const struct settings *settings, struct problems *problems)

@@ -79,5 +79,8 @@ void request_check_rivals(const struct settings *settings, struct problems *prob
 /* Whether a name can only be PAPI's: it starts with PAPI_ or names a component or PMU, as perf::CYCLES does. */
 bool request_names_papi(const char *name);
 
+/* Whether it is such a name, or a metric of such events alone. Then an empty list gets the events. */
+bool request_find_cpu_events(const struct catalog *catalog, const char *name, struct string_list *events);
+
 /* Why this is no name of a GPU column. The caller frees the result. */
 char *request_explain_malformed(const char *name);

@@ -22,11 +22,8 @@ static void add_field(struct text *text, const char *field)
 /* Names are compared without regard to case, which at worst hands over a definition too many. */
 static struct string_map_entry *find_or_add(struct string_map *names, const char *name, size_t length, bool add)
 {
-    char *key = ascii_make_upper(copy_bytes(name, length));
-    struct string_map_entry *entry =
-        add ? string_map_insert(names, key, length, NULL) : string_map_find(names, key, length);
-    free(key);
-    return entry;
+    OWNED char *key = ascii_make_upper(copy_bytes(name, length));
+    return add ? string_map_insert(names, key, length, NULL) : string_map_find(names, key, length);
 }
 
 static void add_names_in(struct string_map *names, const char *text)
@@ -54,7 +51,7 @@ static struct string_map find_needed_names(const struct request *request)
         find_or_add(&names, request->names[i].name, strlen(request->names[i].name), true);
         add_names_in(&names, request->names[i].name);
     }
-    struct definitions builtin = {0};
+    SCOPED(definitions) builtin = {0};
     definitions_add_builtin(&builtin, NULL, NULL);
     const struct definitions *sources[] = {&builtin, &request->definitions};
     enum { DEEPER_THAN_ANY_FORMULA = 48 };
@@ -65,13 +62,12 @@ static struct string_map find_needed_names(const struct request *request)
                 if (sources[s]->items[i].kind != DEFINITION_COUNTER && is_needed(&names, &sources[s]->items[i]))
                     add_names_in(&names, sources[s]->items[i].text);
     }
-    definitions_destroy(&builtin);
     return names;
 }
 
 static void add_definitions(struct text *text, const struct request *request)
 {
-    struct string_map names = find_needed_names(request);
+    SCOPED(string_map) names = find_needed_names(request);
     const struct definition *previous = NULL;
     for (size_t i = 0; i < request->definitions.count; i++) {
         const struct definition *definition = &request->definitions.items[i];
@@ -91,7 +87,6 @@ static void add_definitions(struct text *text, const struct request *request)
         add_field(text, definition->text);
         previous = definition;
     }
-    string_map_destroy(&names);
 }
 
 char *request_text_create(const struct request *request)

@@ -33,38 +33,31 @@ static uint64_t read_like_atoi(const char *text, const char *origin, struct prob
 
 static char *convert_range(const struct rocprof_filter *range, struct problems *problems)
 {
-    char *first_text = copy_string(range->items);
-    char *end_text = strchr(first_text, ':');
-    if (end_text)
-        *end_text++ = '\0';
+    OWNED char *first_text = copy_string(range->items);
+    char *end_text = first_text;
+    strsep(&end_text, ":");
     uint64_t first = is_blank(first_text) ? 0 : read_like_atoi(first_text, range->origin, problems);
-    char *set = NULL;
-    if (!end_text) {
-        set = format_string("%" PRIu64, first);
-    } else if (strchr(end_text, ':')) {
+    if (end_text && strchr(end_text, ':')) {
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s: a range is FIRST, FIRST: or FIRST:END", range->origin);
-    } else if (is_blank(end_text)) {
-        set = format_string("%" PRIu64 "-", first);
-    } else {
-        uint64_t end = read_like_atoi(end_text, range->origin, problems);
-        if (end <= first)
-            problems_add(problems, PROBLEM_WARNING, NULL, "%s: this range holds no dispatch, since its end is left out",
-                         range->origin);
-        set =
-            end > first ? format_string("%" PRIu64 "-%" PRIu64, first, end - 1) : format_string("%" PRId64, INT64_MAX);
+        return NULL;
     }
-    free(first_text);
-    return set;
+    if (is_blank(end_text))
+        return format_string("%" PRIu64 "%s", first, end_text ? "-" : "");
+    uint64_t end = read_like_atoi(end_text, range->origin, problems);
+    if (end > first)
+        return format_string("%" PRIu64 "-%" PRIu64, first, end - 1);
+    problems_add(problems, PROBLEM_WARNING, NULL, "%s: this range holds no dispatch, since its end is left out",
+                 range->origin);
+    return format_string("%" PRId64, INT64_MAX);
 }
 
 static char *convert_gpus(const struct rocprof_filter *gpu, struct problems *problems)
 {
-    struct string_list words = {0};
+    SCOPED(string_list) words = {0};
     struct text set = {0};
     string_list_split(&words, gpu->items, " \t\n,;");
     for (size_t i = 0; i < words.count && set.length <= FILTER_LENGTH_LIMIT; i++)
         text_format(&set, "%s%" PRIu64, i ? "," : "", read_like_atoi(words.items[i], gpu->origin, problems));
-    string_list_destroy(&words);
     return text_release(&set);
 }
 
@@ -83,7 +76,7 @@ static void split_kernels(struct string_list *words, const char *at)
 /* Any one of the words may be part of the name. */
 static char *convert_kernels(const char *items)
 {
-    struct string_list words = {0};
+    SCOPED(string_list) words = {0};
     struct text pattern = {0};
     split_kernels(&words, items);
     for (size_t i = 0; i < words.count; i++) {
@@ -95,7 +88,6 @@ static char *convert_kernels(const char *items)
             text_append_char(&pattern, *at);
         }
     }
-    string_list_destroy(&words);
     return text_release(&pattern);
 }
 
@@ -177,7 +169,7 @@ static int compare_places(const void *left, const void *right)
 void rocprof_input_parse(struct request *request, const char *text, const char *path, struct problems *problems)
 {
     struct input input = {.path = path, .problems = problems};
-    char *copy = copy_string(text);
+    OWNED char *copy = copy_string(text);
     unsigned number = 0;
     for (char *rest = copy; rest;)
         read_line(&input, strsep(&rest, "\n"), ++number);
@@ -198,5 +190,4 @@ void rocprof_input_parse(struct request *request, const char *text, const char *
 
     free(input.lines);
     string_list_destroy(&input.strings);
-    free(copy);
 }

@@ -24,10 +24,9 @@ static void add_installed_folder(struct string_list *folders)
     struct link_map *self = NULL;
     if (!dladdr1((void *)add_installed_folder, &unused, (void **)&self, RTLD_DL_LINKMAP))
         return;
-    char *path = realpath(*self->l_name ? self->l_name : "/proc/self/exe", NULL);
+    OWNED char *path = realpath(*self->l_name ? self->l_name : "/proc/self/exe", NULL);
     if (path)
         string_list_take(folders, format_string("%s/share/pmctap/presets", dirname(dirname(path))));
-    free(path);
 }
 
 void user_preset_folders(struct string_list *folders)
@@ -37,38 +36,33 @@ void user_preset_folders(struct string_list *folders)
         string_list_take(folders, own);
 
     const char *shared = secure_getenv("XDG_CONFIG_DIRS");
-    struct string_list roots = {0};
+    SCOPED(string_list) roots = {0};
     string_list_split(&roots, shared && *shared ? shared : "/etc/xdg", ":");
     for (size_t i = 0; i < roots.count; i++)
         if (*roots.items[i] == '/')
             string_list_take(folders, format_string("%s/pmctap/presets", roots.items[i]));
-    string_list_destroy(&roots);
     add_installed_folder(folders);
 }
 
 static char *find_file(const char *name)
 {
-    struct string_list folders = {0};
+    SCOPED(string_list) folders = {0};
     user_preset_folders(&folders);
-    char *path = NULL;
-    for (size_t i = 0; !path && i < folders.count; i++) {
-        path = format_string("%s/%s.txt", folders.items[i], name);
-        if (access(path, F_OK) != 0) {
-            free(path);
-            path = NULL;
-        }
+    for (size_t i = 0; i < folders.count; i++) {
+        OWNED char *path = format_string("%s/%s.txt", folders.items[i], name);
+        if (access(path, F_OK) == 0)
+            return copy_string(path);
     }
-    string_list_destroy(&folders);
-    return path;
+    return NULL;
 }
 
 bool user_preset_load(struct definitions *definitions, const char *word, struct problems *problems)
 {
-    char *path = user_preset_is_path(word) ? copy_string(word) : find_file(word);
+    OWNED char *path = user_preset_is_path(word) ? copy_string(word) : find_file(word);
     if (!path)
         return false;
     size_t first = definitions->count;
-    char *text = text_file_read(path, DEFINITIONS_FILE_LIMIT, problems);
+    OWNED char *text = text_file_read(path, DEFINITIONS_FILE_LIMIT, problems);
     if (text && definitions_parse(definitions, text, &(struct definitions_source){path, word, NULL}, problems)) {
         bool counts = false;
         for (size_t i = first; i < definitions->count; i++)
@@ -77,7 +71,5 @@ bool user_preset_load(struct definitions *definitions, const char *word, struct 
             problems_add(problems, PROBLEM_MISTAKE, NULL, "%s counts nothing; add a line such as: count SQ_WAVES",
                          path);
     }
-    free(text);
-    free(path);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/output_path.h"
 #include "common/settings.h"
+#include "record/selection.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -27,3 +27,9 @@ void definitions_add_rocprofs(struct definitions *definitions, struct problems *
     definitions_parse(definitions, "v1 TCC_HIT_sum sum(TCC_HIT,32)", &(struct definitions_source){.file = "rocprof"},
                       problems);
 }
+
+void definitions_add_superseded(struct definitions *definitions)
+{
+    definitions_parse(definitions, "metric FETCH_SIZE TCC_MISS / 32", &(struct definitions_source){.file = "old"},
+                      NULL);
+}
