@@ -134,7 +134,9 @@ static bool add_span(struct pc_profile *profile, struct loop_finder *loops, cons
     }
     struct pc_place *place = place_of(&profile->instructions, &span->address, sizeof span->address);
     if (!place->name) {
-        place->name = format_string("0x%" PRIx64, span->address);
+        struct text name = {0};
+        text_append_hex(&name, span->address);
+        place->name = text_release(&name);
         place->address = span->address;
     }
     while (profile->groups.count <= span->thread_index)

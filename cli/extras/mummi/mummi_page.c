@@ -129,6 +129,18 @@ static size_t line_split(const char *line, char separator, struct slice cells[CE
     return count;
 }
 
+/* Of the current line. Returns false. */
+__attribute__((format(printf, 2, 3))) static bool refuse_row(const struct saved_page *page, const char *format, ...)
+{
+    SCOPED(text) cause = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&cause, format, arguments);
+    va_end(arguments);
+    problems_add(page->problems, PROBLEM_MISTAKE, NULL, "%s:%zu: %s", page->name, page->line, text_string(&cause));
+    return false;
+}
+
 static int column_named(struct slice name)
 {
     for (int event = 0; event < MUMMI_EVENT_COUNT; event++)
@@ -204,12 +216,8 @@ static bool place_both_ends(struct saved_page *page, struct page_row *row, const
     size_t right = 0;
     for (size_t i = column_count - 1; i > 0 && columns[i] >= FIGURES && columns[i] != OTHER_COLUMN; i--)
         right++;
-    if (count < LEFT + right || count - LEFT - right > MUMMI_EVENT_COUNT) {
-        problems_add(page->problems, PROBLEM_MISTAKE, NULL,
-                     "%s:%zu: the row has %zu values for %zu columns; copy the whole row", page->name, page->line,
-                     count, column_count);
-        return false;
-    }
+    if (count < LEFT + right || count - LEFT - right > MUMMI_EVENT_COUNT)
+        return refuse_row(page, "the row has %zu values for %zu columns; copy the whole row", count, column_count);
     int ends[CELL_LIMIT] = {columns[0], columns[1]};
     for (size_t i = LEFT; i < count; i++)
         ends[i] = i < count - right ? MUMMI_EVENT_COUNT + (int)(i - LEFT) : columns[column_count - (count - i)];
@@ -233,20 +241,13 @@ static bool place_short_row(struct saved_page *page, struct page_row *row, const
         place(row, columns, values, count);
         return true;
     }
-    if (count > page->header.count) {
-        problems_add(page->problems, PROBLEM_MISTAKE, NULL,
-                     "%s:%zu: the row has %zu values, but the header above it only %zu columns; copy both again",
-                     page->name, page->line, count, page->header.count);
-        return false;
-    }
-    if (page->is_told) {
-        problems_add(
-            page->problems, PROBLEM_MISTAKE, NULL,
-            "%s:%zu: the row has %zu values for %zu columns, and --missing names %zu of them; it must name %zu",
-            page->name, page->line, count, page->header.count, page->header.count - column_count,
-            page->header.count - count);
-        return false;
-    }
+    if (count > page->header.count)
+        return refuse_row(page, "the row has %zu values, but the header above it only %zu columns; copy both again",
+                          count, page->header.count);
+    if (page->is_told)
+        return refuse_row(page,
+                          "the row has %zu values for %zu columns, and --missing names %zu of them; it must name %zu",
+                          count, page->header.count, page->header.count - column_count, page->header.count - count);
     return place_both_ends(page, row, columns, column_count, values, count);
 }
 
@@ -278,12 +279,9 @@ static bool place_row(struct saved_page *page, struct page_row *row, struct cell
     }
     if (!place_short_row(page, row, values, count))
         return false;
-    if (!has_plausible_ends(row, page->header.has_rates))
-        problems_add(page->problems, PROBLEM_MISTAKE, NULL,
-                     "%s:%zu: the row is cut short or lacks more than events, such as a power; copy the whole row, or "
-                     "name all that it lacks with --missing LIST",
-                     page->name, page->line);
-    return has_plausible_ends(row, page->header.has_rates);
+    return has_plausible_ends(row, page->header.has_rates) ||
+           refuse_row(page, "the row is cut short or lacks more than events, such as a power; copy the whole row, or "
+                            "name all that it lacks with --missing LIST");
 }
 
 /* A line of mostly numbers is a row, so that a damaged cell is reported and does not hide its row. */
@@ -315,20 +313,14 @@ static bool read_row(struct saved_page *page, const char *line)
     struct cell values[CELL_LIMIT];
     for (size_t i = 0; i < count; i++) {
         const char *fault = slice_parse_number(cells[i], decimal_commas, &values[i]);
-        if (fault || (values[i].kind == CELL_REAL && !(values[i].real >= 0 && isfinite(values[i].real)))) {
-            problems_add(page->problems, PROBLEM_MISTAKE, NULL, "%s:%zu: value %zu, '%.*s', %s; copy the row again",
-                         page->name, page->line, i + 1,
-                         (int)(cells[i].length < SHOWN_CELL_LIMIT ? cells[i].length : SHOWN_CELL_LIMIT), cells[i].text,
-                         fault ? fault : "is negative or too large");
-            return false;
-        }
+        if (fault || (values[i].kind == CELL_REAL && !(values[i].real >= 0 && isfinite(values[i].real))))
+            return refuse_row(page, "value %zu, '%.*s', %s; copy the row again", i + 1,
+                              (int)(cells[i].length < SHOWN_CELL_LIMIT ? cells[i].length : SHOWN_CELL_LIMIT),
+                              cells[i].text, fault ? fault : "is negative or too large");
     }
     struct page_rows *rows = header->has_rates ? &page->rate_rows : &page->count_rows;
-    if (rows->count == RUN_LIMIT) {
-        problems_add(page->problems, PROBLEM_MISTAKE, NULL, "%s:%zu: more than %d runs; split the file", page->name,
-                     page->line, RUN_LIMIT);
-        return false;
-    }
+    if (rows->count == RUN_LIMIT)
+        return refuse_row(page, "more than %d runs; split the file", RUN_LIMIT);
     struct page_row *row = APPEND(rows->items, rows->count);
     row->line = page->line;
     return place_row(page, row, values, count);

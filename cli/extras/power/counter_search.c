@@ -24,11 +24,6 @@ enum { BY_CORRELATION = 16, BY_COMPONENT = 8, SHORTLIST_LIMIT = BY_CORRELATION +
 enum { SAMPLE_LIMIT = 512, COMPONENT_COUNTER_LIMIT = 40 };
 #define VARIANCE_TO_COVER 0.95
 
-struct ranked {
-    double value;
-    size_t index;
-};
-
 struct selector {
     struct least_squares *problem;
     const struct model_form *form;
@@ -42,15 +37,12 @@ struct selector {
     double *ranks;           /* for each counter and sample; centred, of unit length, and 0 outside the training */
     struct ranked *by_score; /* the counters */
     bool *leads_component;
-};
+    bool *is_outlier; /* for each row */
 
-static int rising(const void *left, const void *right)
-{
-    const struct ranked *a = left, *b = right;
-    if (a->value != b->value)
-        return a->value < b->value ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
-}
+    struct fit *fits; /* of the path that is being searched, up to the size `largest` */
+    size_t largest;
+    double row_count; /* that they are fitted to */
+};
 
 static struct ranked ranked(double value, size_t index)
 {
@@ -82,6 +74,7 @@ struct selector *selector_create(struct least_squares *problem, const struct mod
     selector->ranks = allocate(counter_count * samples, sizeof *selector->ranks);
     selector->by_score = allocate(counter_count, sizeof *selector->by_score);
     selector->leads_component = allocate(counter_count, sizeof *selector->leads_component);
+    selector->is_outlier = allocate(folds->row_count, sizeof *selector->is_outlier);
     struct factor factor = factor_product(form->rate, &form->scales[0]);
     for (size_t counter = 0; counter < counter_count; counter++) {
         struct ranked *sorted = selector->sorted + counter * samples;
@@ -89,7 +82,7 @@ struct selector *selector_create(struct least_squares *problem, const struct mod
             const struct model_run *run = folds->runs[selector->rows[i]];
             sorted[i] = ranked(run->counts[counter] * factor_value(&factor, &run->conditions), i);
         }
-        qsort(sorted, samples, sizeof *sorted, rising);
+        sort_ranked(sorted, samples);
     }
     return selector;
 }
@@ -100,6 +93,7 @@ void selector_destroy(struct selector *selector)
     free(selector->ranks);
     free(selector->by_score);
     free(selector->leads_component);
+    free(selector->is_outlier);
     free(selector);
 }
 
@@ -144,11 +138,11 @@ static void score_counters(struct selector *selector, const struct fit *fit)
     double ranks[SAMPLE_LIMIT];
     for (size_t i = 0; i < selector->sample_count; i++)
         residuals[i] = ranked(least_squares_residual(selector->problem, fit, selector->rows[i]), i);
-    qsort(residuals, selector->sample_count, sizeof *residuals, rising);
+    sort_ranked(residuals, selector->sample_count);
     rank_training(selector, residuals, ranks);
     for (size_t i = 0; i < selector->counter_count; i++)
         selector->by_score[i] = ranked(-dot(ranks_of(selector, i), ranks, selector->sample_count), i);
-    qsort(selector->by_score, selector->counter_count, sizeof *selector->by_score, rising);
+    sort_ranked(selector->by_score, selector->counter_count);
 }
 
 static void mark_component_leaders(struct selector *selector)
@@ -210,16 +204,9 @@ static size_t list_promising(struct selector *selector, const struct fit *fit, s
     return count;
 }
 
-struct path_search {
-    struct selector *selector;
-    double rows;
-    struct fit *fits;
-    size_t largest;
-};
-
-static bool is_better(const struct path_search *search, const struct fit *fit, const struct fit *than)
+static bool is_better(const struct selector *selector, const struct fit *fit, const struct fit *than)
 {
-    return fit->squares < than->squares * (1 - TIE) - EXACT_SQUARES * search->rows;
+    return fit->squares < than->squares * (1 - TIE) - EXACT_SQUARES * selector->row_count;
 }
 
 static double *terms_of(const struct model_form *form, struct fit *fit, size_t position)
@@ -228,9 +215,8 @@ static double *terms_of(const struct model_form *form, struct fit *fit, size_t p
 }
 
 /* False if no counter helps. */
-static bool add_best(const struct path_search *search, const struct fit *fit, struct fit *best)
+static bool add_best(struct selector *selector, const struct fit *fit, struct fit *best)
 {
-    struct selector *selector = search->selector;
     size_t shortlist[SHORTLIST_LIMIT];
     size_t count = list_promising(selector, fit, shortlist);
     *best = *fit;
@@ -239,24 +225,24 @@ static bool add_best(const struct path_search *search, const struct fit *fit, st
         memset(terms_of(selector->form, &trial, trial.counter_count), 0, selector->form->scale_count * sizeof(double));
         trial.counters[trial.counter_count++] = shortlist[i];
         least_squares_solve(selector->problem, selector->training, &trial);
-        if (is_better(search, &trial, best))
+        if (is_better(selector, &trial, best))
             *best = trial;
     }
     return best->counter_count > fit->counter_count;
 }
 
 /* An early choice may only have stood in for later ones. True if dropping one beats the best fit of that size. */
-static bool drop_worst(const struct path_search *search, size_t size)
+static bool drop_worst(const struct selector *selector, size_t size)
 {
-    const struct model_form *form = search->selector->form;
-    struct fit *fit = &search->fits[size], *smaller = fit - 1;
+    const struct model_form *form = selector->form;
+    struct fit *fit = &selector->fits[size], *smaller = fit - 1;
     bool improved = false;
     for (size_t i = 0; i + 1 < size; i++) {
         struct fit trial = *fit;
         trial.counters[i] = trial.counters[--trial.counter_count];
         memcpy(terms_of(form, &trial, i), terms_of(form, fit, size - 1), form->scale_count * sizeof(double));
-        least_squares_solve(search->selector->problem, search->selector->training, &trial);
-        if (is_better(search, &trial, smaller)) {
+        least_squares_solve(selector->problem, selector->training, &trial);
+        if (is_better(selector, &trial, smaller)) {
             *smaller = trial;
             improved = true;
         }
@@ -266,13 +252,13 @@ static bool drop_worst(const struct path_search *search, size_t size)
 
 /* The size with the least extended Bayesian information criterion, which charges each counter for having been the
  * best of many. It keeps out those that fit by luck; cross-validation then settles on this size or a smaller one. */
-static size_t justified_size(const struct path_search *search)
+static size_t justified_size(const struct selector *selector)
 {
-    double price = log(search->rows) + 2 * log((double)search->selector->counter_count), least = INFINITY;
+    double price = log(selector->row_count) + 2 * log((double)selector->counter_count), least = INFINITY;
     size_t best = 0;
-    for (size_t size = 0; size <= search->largest; size++) {
-        double squares = fmax(search->fits[size].squares, EXACT_SQUARES * search->rows);
-        double criterion = search->rows * log(squares) + price * (double)size;
+    for (size_t size = 0; size <= selector->largest; size++) {
+        double squares = fmax(selector->fits[size].squares, EXACT_SQUARES * selector->row_count);
+        double criterion = selector->row_count * log(squares) + price * (double)size;
         if (criterion < least) {
             least = criterion;
             best = size;
@@ -285,7 +271,9 @@ static size_t justified_size(const struct path_search *search)
 static void search_path(struct selector *selector, struct selection_path *path)
 {
     size_t rows = folds_row_count(selector->folds, selector->training) - path->outlier_count;
-    struct path_search search = {.selector = selector, .rows = (double)rows, .fits = path->fits};
+    selector->row_count = (double)rows;
+    selector->fits = path->fits;
+    selector->largest = 0;
     path->fits[0] = (struct fit){0};
     least_squares_solve(selector->problem, selector->training, &path->fits[0]);
     train(selector, &path->fits[0]);
@@ -295,17 +283,17 @@ static void search_path(struct selector *selector, struct selection_path *path)
     limit /= selector->form->scale_count;
     limit = limit < MODEL_COUNTER_LIMIT ? limit : MODEL_COUNTER_LIMIT;
     struct fit grown;
-    for (size_t size = 0, step = 0; size < limit && size <= justified_size(&search) + PATIENCE && step < STEP_LIMIT &&
-                                    add_best(&search, &path->fits[size], &grown);
+    for (size_t size = 0, step = 0; size < limit && size <= justified_size(selector) + PATIENCE && step < STEP_LIMIT &&
+                                    add_best(selector, &path->fits[size], &grown);
          step++) {
         size++;
-        if (size > search.largest || is_better(&search, &grown, &path->fits[size]))
+        if (size > selector->largest || is_better(selector, &grown, &path->fits[size]))
             path->fits[size] = grown;
-        search.largest = size > search.largest ? size : search.largest;
-        while (size > 1 && drop_worst(&search, size))
+        selector->largest = size > selector->largest ? size : selector->largest;
+        while (size > 1 && drop_worst(selector, size))
             size--;
     }
-    for (size_t size = justified_size(&search); size < MODEL_COUNTER_LIMIT; size++)
+    for (size_t size = justified_size(selector); size < MODEL_COUNTER_LIMIT; size++)
         path->fits[size + 1] = path->fits[size];
 }
 
@@ -315,7 +303,7 @@ struct audit {
     size_t outlier_count;
 };
 
-static struct audit audit_fit(const struct selector *selector, const struct fit *fit, bool *is_outlier)
+static struct audit audit_fit(const struct selector *selector, const struct fit *fit)
 {
     const struct folds *folds = selector->folds;
     OWNED double *ratios = allocate(folds->row_count, sizeof *ratios);
@@ -330,26 +318,25 @@ static struct audit audit_fit(const struct selector *selector, const struct fit 
         }
     }
     for (size_t row = 0; row < folds->row_count; row++) {
-        is_outlier[row] = mean > 0 && ratios[row] > OUTLIER_RATIO * mean;
-        audit.outlier_count += is_outlier[row];
+        selector->is_outlier[row] = mean > 0 && ratios[row] > OUTLIER_RATIO * mean;
+        audit.outlier_count += selector->is_outlier[row];
     }
     return audit;
 }
 
 /* Searches without the pilot's outliers, then without that result's, until their number settles. Returns the error of
  * the last search, or infinity if there are none, too many, or no end. */
-static double search_trimmed(struct selector *selector, const struct fit *pilot, struct selection_path *path,
-                             bool *is_outlier)
+static double search_trimmed(struct selector *selector, const struct fit *pilot, struct selection_path *path)
 {
     double most = ceil(MOST_OUTLIERS * (double)folds_row_count(selector->folds, selector->training));
-    struct audit audit = audit_fit(selector, pilot, is_outlier);
+    struct audit audit = audit_fit(selector, pilot);
     for (size_t round = 0; round < TRIMMING_LIMIT && audit.outlier_count > 0 && (double)audit.outlier_count <= most;
          round++) {
         path->outlier_count = audit.outlier_count;
-        least_squares_exclude(selector->problem, is_outlier);
+        least_squares_exclude(selector->problem, selector->is_outlier);
         search_path(selector, path);
         least_squares_exclude(selector->problem, NULL);
-        audit = audit_fit(selector, &path->fits[MODEL_COUNTER_LIMIT], is_outlier);
+        audit = audit_fit(selector, &path->fits[MODEL_COUNTER_LIMIT]);
         if (audit.outlier_count == path->outlier_count)
             return audit.error;
     }
@@ -361,15 +348,14 @@ static double search_trimmed(struct selector *selector, const struct fit *pilot,
  * can bend a fit until it hides them, so the fit without any is a pilot too. */
 void selector_find_path(struct selector *selector, fold_set training, struct selection_path *path)
 {
-    OWNED bool *is_outlier = allocate(selector->folds->row_count, sizeof *is_outlier);
     selector->training = training;
     path->outlier_count = 0;
     search_path(selector, path);
     struct fit pilots[] = {path->fits[MODEL_COUNTER_LIMIT], path->fits[0]};
-    double least = audit_fit(selector, &pilots[0], is_outlier).error;
+    double least = audit_fit(selector, &pilots[0]).error;
     for (size_t i = 0; i < COUNT_OF(pilots); i++) {
         struct selection_path trimmed;
-        double error = search_trimmed(selector, &pilots[i], &trimmed, is_outlier);
+        double error = search_trimmed(selector, &pilots[i], &trimmed);
         if (error < least) {
             least = error;
             *path = trimmed;

@@ -205,16 +205,17 @@ static bool find_counters(struct dataset_builder *builder)
     return ok && count > 0 && count <= DATASET_COUNTER_LIMIT;
 }
 
-struct fullness {
-    size_t usable, position;
-};
-
-static int fullest_first(const void *left, const void *right)
+static int rising(const void *left, const void *right)
 {
-    const struct fullness *a = left, *b = right;
-    if (a->usable != b->usable)
-        return a->usable > b->usable ? -1 : 1;
-    return a->position < b->position ? -1 : 1;
+    const struct ranked *a = left, *b = right;
+    if (a->value != b->value)
+        return a->value < b->value ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+void sort_ranked(struct ranked *items, size_t count)
+{
+    qsort(items, count, sizeof *items, rising);
 }
 
 /* No cell is ever made up: either the run goes or the counter does. */
@@ -222,14 +223,14 @@ static void settle_empty_cells(struct dataset_builder *builder)
 {
     struct dataset *dataset = builder->dataset;
     size_t count = dataset->counter_count;
-    OWNED struct fullness *order = allocate(count, sizeof *order);
+    OWNED struct ranked *order = allocate(count, sizeof *order);
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct fullness){count_usable(builder, dataset->counters[i], false), i};
-    qsort(order, count, sizeof *order, fullest_first);
+        order[i] = (struct ranked){-(double)count_usable(builder, dataset->counters[i], false), i};
+    sort_ranked(order, count); /* the fullest first */
     struct short_list sparse = {.limit = NAMES_LISTED};
     for (size_t i = 0; i < count; i++) {
-        const struct frame_column **column = &dataset->counters[order[i].position];
-        if ((double)count_usable(builder, *column, false) >= (1 - MOST_RUNS_LOST) * (double)order[0].usable) {
+        const struct frame_column **column = &dataset->counters[order[i].index];
+        if ((double)count_usable(builder, *column, false) >= (1 - MOST_RUNS_LOST) * -order[0].value) {
             keep_usable(builder, *column, false);
         } else {
             short_list_add(&sparse, (*column)->name);
@@ -361,6 +362,10 @@ static bool take_for_fitting(struct dataset_builder *builder)
                      dataset->target->name);
         return false;
     }
+    for (size_t i = 0; i < CONDITION_COUNT; i++) {
+        dataset->known |= (dataset->conditions[i] != NULL) << i;
+        dataset->varying |= !is_constant(builder, dataset->conditions[i]) << i;
+    }
     copy_runs(builder);
     settle_rates(dataset, builder->problems);
     return settle_groups(dataset, group != NULL, builder->problems);
@@ -396,14 +401,6 @@ bool dataset_take(struct dataset *dataset, const struct frame *frame, const stru
     OWNED bool *is_left_out = allocate(frame->row_count, sizeof *is_left_out);
     struct dataset_builder builder = {dataset, frame, choice, problems, is_left_out, frame->row_count};
     return choice->counters ? take_for_predicting(&builder) : take_for_fitting(&builder);
-}
-
-bool dataset_varies(const struct dataset *dataset, enum run_condition condition)
-{
-    for (size_t i = 1; dataset->conditions[condition] && i < dataset->run_count; i++)
-        if (dataset->runs[i].conditions.values[condition] != dataset->runs[0].conditions.values[condition])
-            return true;
-    return false;
 }
 
 void dataset_destroy(struct dataset *dataset)

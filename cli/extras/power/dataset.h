@@ -35,6 +35,7 @@ struct dataset {
     struct model_run *runs;
     size_t run_count;
     size_t group_count;
+    condition_set known, varying; /* for fitting */
 };
 
 /* Says in `problems` what it leaves out and why. For a saved model it takes just that one's counters and the conditions
@@ -42,6 +43,13 @@ struct dataset {
 bool dataset_take(struct dataset *dataset, const struct frame *frame, const struct column_choice *choice,
                   struct problems *problems);
 
-bool dataset_varies(const struct dataset *dataset, enum run_condition condition);
-
 void dataset_destroy(struct dataset *dataset);
+
+/* A run, a group or a counter, with what it is sorted by. */
+struct ranked {
+    double value;
+    size_t index;
+};
+
+/* By rising value, and then index. */
+void sort_ranked(struct ranked *items, size_t count);

@@ -29,24 +29,19 @@ static double frequency_of(const struct model_run *run)
     return run->conditions.values[CONDITION_FREQUENCY];
 }
 
-static int slowest_first(const void *left, const void *right)
-{
-    double a = frequency_of(left), b = frequency_of(right);
-    return (a > b) - (a < b);
-}
-
 static void list_levels(struct energy_curve *curve, const struct dataset *dataset)
 {
-    OWNED struct model_run *runs = allocate(dataset->run_count, sizeof *runs);
-    memcpy(runs, dataset->runs, dataset->run_count * sizeof *runs);
-    qsort(runs, dataset->run_count, sizeof *runs, slowest_first);
+    OWNED struct ranked *runs = allocate(dataset->run_count, sizeof *runs);
+    for (size_t i = 0; i < dataset->run_count; i++)
+        runs[i] = (struct ranked){frequency_of(&dataset->runs[i]), i};
+    sort_ranked(runs, dataset->run_count);
     for (size_t first = 0, end = 0; first < dataset->run_count; first = end) {
         struct energy_level *level = APPEND(curve->levels, curve->count);
-        for (; end < dataset->run_count && frequency_of(&runs[end]) <= frequency_of(&runs[first]) * LEVEL_WIDTH;
-             end++) {
+        for (; end < dataset->run_count && runs[end].value <= runs[first].value * LEVEL_WIDTH; end++) {
+            const double *conditions = dataset->runs[runs[end].index].conditions.values;
             double count = (double)(end - first + 1);
-            level->frequency += (frequency_of(&runs[end]) - level->frequency) / count;
-            level->voltage += (runs[end].conditions.values[CONDITION_VOLTAGE] - level->voltage) / count;
+            level->frequency += (conditions[CONDITION_FREQUENCY] - level->frequency) / count;
+            level->voltage += (conditions[CONDITION_VOLTAGE] - level->voltage) / count;
         }
     }
 }
@@ -145,7 +140,7 @@ static void show_energy(struct renderer *out, const struct energy_curve *curve, 
 
 bool show_least_energy(struct renderer *out, const struct power_model *model, const struct dataset *dataset)
 {
-    if (dataset->quantity == QUANTITY_TIME || !dataset_varies(dataset, CONDITION_FREQUENCY))
+    if (dataset->quantity == QUANTITY_TIME || !has_condition(dataset->varying, CONDITION_FREQUENCY))
         return false;
     struct energy_curve curve = {.time_exponent = 1};
     list_levels(&curve, dataset);

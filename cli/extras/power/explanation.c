@@ -117,27 +117,21 @@ static void show_share(struct renderer *out, const struct explanation *explanati
         {.heading = "Counter", AS_TEXT(*listed ? render_words(out, "%s (collinear with %s)", name, listed) : name)});
 }
 
-static int largest_first(const void *left, const void *right)
-{
-    double a = fabs(**(const double *const *)left), b = fabs(**(const double *const *)right);
-    return (a < b) - (a > b);
-}
-
 static void show_shares(struct renderer *out, const struct explanation *explanation)
 {
     size_t count = explanation->model->counters.count;
-    const double *order[MODEL_COUNTER_LIMIT];
+    struct ranked order[MODEL_COUNTER_LIMIT];
     double all_parts = 0;
     for (size_t i = 0; i < count; i++) {
-        order[i] = &explanation->parts[i];
+        order[i] = (struct ranked){-fabs(explanation->parts[i]), i};
         all_parts += fabs(explanation->parts[i]);
     }
-    qsort(order, count, sizeof *order, largest_first);
+    sort_ranked(order, count); /* the largest first */
     if (count > 0)
         render_break(out);
     render_streamed_table(out, "counters", (struct table_style){.indent = 2, .gap = 2});
     for (size_t i = 0; i < count; i++)
-        show_share(out, explanation, (size_t)(order[i] - explanation->parts), all_parts);
+        show_share(out, explanation, order[i].index, all_parts);
     render_end(out);
 }
 

@@ -2,8 +2,6 @@
 
 #include "common/memory.h"
 
-#include <stdlib.h>
-
 const char *const condition_names[CONDITION_COUNT] = {"voltage", "frequency", "time", "cycles"};
 
 enum basis { AS_COUNTED, PER_SECOND, PER_CYCLE };
@@ -25,6 +23,7 @@ struct form_spec {
 #define ONE FACTOR(0)
 #define F(power) FACTOR(0, power)
 #define V(power) FACTOR(power)
+#define T_F(power) FACTOR(0, power, 1)
 
 /* Switching costs energy in proportion to V^2, the clock tree switches f times a second, and leakage grows with V.
  * Voltage rises with frequency, so powers of f stand in for it where it was not measured. An event on the core costs
@@ -42,47 +41,34 @@ static const struct form_spec specs[] = {
     {"clocked", QUANTITY_TIME, AS_COUNTED, {F(-1)}, 1, {F(-1)}, false},
     {"core-and-memory", QUANTITY_TIME, AS_COUNTED, {F(-1), ONE}, 2, {F(-1)}, false},
 
-    {"counts", QUANTITY_ENERGY, AS_COUNTED, {ONE}, 1, {FACTOR(0, 0, 1), FACTOR(0, 1, 1), FACTOR(0, 3, 1)}, false},
-    {"voltage", QUANTITY_ENERGY, AS_COUNTED, {V(2)}, 1, {FACTOR(0, 0, 1), FACTOR(2, 1, 1), FACTOR(1, 0, 1)}, false},
-    {"frequency",
-     QUANTITY_ENERGY,
-     AS_COUNTED,
-     {ONE, F(2)},
-     2,
-     {FACTOR(0, 0, 1), FACTOR(0, 1, 1), FACTOR(0, 3, 1)},
-     true},
+    {"counts", QUANTITY_ENERGY, AS_COUNTED, {ONE}, 1, {T_F(0), T_F(1), T_F(3)}, false},
+    {"voltage", QUANTITY_ENERGY, AS_COUNTED, {V(2)}, 1, {T_F(0), FACTOR(2, 1, 1), FACTOR(1, 0, 1)}, false},
+    {"frequency", QUANTITY_ENERGY, AS_COUNTED, {ONE, F(2)}, 2, {T_F(0), T_F(1), T_F(3)}, true},
 };
 
-static bool all_are(const struct factor *factor, const bool flags[CONDITION_COUNT])
+static condition_set conditions_in(const struct factor *factor)
 {
+    condition_set set = 0;
     for (size_t i = 0; i < CONDITION_COUNT; i++)
-        if (factor->powers[i] != 0 && !flags[i])
-            return false;
-    return true;
-}
-
-static bool any_is(const struct factor *factor, const bool flags[CONDITION_COUNT])
-{
-    for (size_t i = 0; i < CONDITION_COUNT; i++)
-        if (factor->powers[i] != 0 && flags[i])
-            return true;
-    return false;
+        set |= (factor->powers[i] != 0) << i;
+    return set;
 }
 
 /* Cycles are time x frequency, so either stands in for the other. */
-static struct factor rate_factor(enum basis basis, bool are_rates, const bool known[CONDITION_COUNT])
+static struct factor rate_factor(enum basis basis, bool are_rates, condition_set known)
 {
     if (basis == AS_COUNTED || (basis == PER_SECOND && are_rates))
         return (struct factor)ONE;
     if (basis == PER_SECOND)
-        return known[CONDITION_TIME] ? (struct factor)FACTOR(0, 0, -1) : (struct factor)FACTOR(0, 1, 0, -1);
-    if (known[CONDITION_CYCLES])
+        return has_condition(known, CONDITION_TIME) ? (struct factor)FACTOR(0, 0, -1)
+                                                    : (struct factor)FACTOR(0, 1, 0, -1);
+    if (has_condition(known, CONDITION_CYCLES))
         return (struct factor)FACTOR(0, 0, 0, -1);
     return (struct factor)FACTOR(0, -1, are_rates ? 0 : -1);
 }
 
-size_t forms_list(enum target_quantity quantity, bool are_rates, const bool known[CONDITION_COUNT],
-                  const bool varies[CONDITION_COUNT], struct model_form forms[FORM_LIMIT])
+size_t forms_list(enum target_quantity quantity, bool are_rates, condition_set known, condition_set varying,
+                  struct model_form forms[FORM_LIMIT])
 {
     size_t count = 0;
     for (const struct form_spec *spec = specs; spec < specs + COUNT_OF(specs); spec++) {
@@ -91,14 +77,14 @@ size_t forms_list(enum target_quantity quantity, bool are_rates, const bool know
                                   .base_count = 1,
                                   .scale_count = spec->scale_count};
         bool repeats_per_second = quantity == QUANTITY_POWER && spec->basis == AS_COUNTED && are_rates;
-        bool applies = spec->quantity == quantity && all_are(&form.rate, known) && !repeats_per_second &&
-                       !(spec->stands_in_for_voltage && varies[CONDITION_VOLTAGE]);
+        bool applies = spec->quantity == quantity && !(conditions_in(&form.rate) & ~known) && !repeats_per_second &&
+                       !(spec->stands_in_for_voltage && has_condition(varying, CONDITION_VOLTAGE));
         for (size_t i = 0; i < spec->scale_count; i++) {
             form.scales[i] = spec->scales[i];
-            applies = applies && all_are(&form.scales[i], varies);
+            applies = applies && !(conditions_in(&form.scales[i]) & ~varying);
         }
         for (size_t i = 0; i < COUNT_OF(spec->base); i++)
-            if (all_are(&spec->base[i], known) && any_is(&spec->base[i], varies))
+            if (!(conditions_in(&spec->base[i]) & ~known) && (conditions_in(&spec->base[i]) & varying))
                 form.base[form.base_count++] = spec->base[i];
         if (applies)
             forms[count++] = form;

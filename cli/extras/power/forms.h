@@ -7,6 +7,14 @@
 
 enum run_condition { CONDITION_VOLTAGE, CONDITION_FREQUENCY, CONDITION_TIME, CONDITION_CYCLES, CONDITION_COUNT };
 
+/* A bit for each. */
+typedef unsigned condition_set;
+
+static inline bool has_condition(condition_set set, enum run_condition condition)
+{
+    return set >> condition & 1;
+}
+
 /* As the options and saved models spell them. */
 extern const char *const condition_names[CONDITION_COUNT];
 
@@ -34,8 +42,8 @@ struct model_form {
 
 /* The forms that can be fitted to such a quantity, given which conditions are known and which of them vary. The
  * simplest come first. */
-size_t forms_list(enum target_quantity quantity, bool are_rates, const bool known[CONDITION_COUNT],
-                  const bool varies[CONDITION_COUNT], struct model_form forms[FORM_LIMIT]);
+size_t forms_list(enum target_quantity quantity, bool are_rates, condition_set known, condition_set varying,
+                  struct model_form forms[FORM_LIMIT]);
 
 double factor_value(const struct factor *factor, const struct conditions *conditions);
 struct factor factor_product(struct factor left, const struct factor *right);

@@ -54,33 +54,20 @@ bool lapack_eigenvectors(size_t size, double *matrix, double *values)
     return dsyev(LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)size, matrix, (lapack_int)size, values) == 0;
 }
 
-struct ticket {
-    uint64_t hash;
-    size_t group;
-};
-
-static int by_hash(const void *left, const void *right)
-{
-    const struct ticket *a = left, *b = right;
-    if (a->hash != b->hash)
-        return a->hash < b->hash ? -1 : 1;
-    return a->group < b->group ? -1 : 1;
-}
-
 struct folds folds_create(const struct dataset *dataset)
 {
     struct folds folds = {.count = dataset->group_count < FOLD_LIMIT ? dataset->group_count : FOLD_LIMIT};
-    OWNED struct ticket *tickets = allocate(dataset->group_count, sizeof *tickets);
+    OWNED struct ranked *tickets = allocate(dataset->group_count, sizeof *tickets);
     for (const struct model_run *run = dataset->runs; run < dataset->runs + dataset->run_count; run++) {
         uint64_t number = run->group;
-        tickets[run->group].group = run->group;
-        tickets[run->group].hash =
+        uint64_t hash =
             run->group_name ? hash_bytes(run->group_name, strlen(run->group_name)) : hash_bytes(&number, sizeof number);
+        tickets[run->group] = (struct ranked){(double)hash, run->group};
     }
-    qsort(tickets, dataset->group_count, sizeof *tickets, by_hash);
+    sort_ranked(tickets, dataset->group_count);
     OWNED size_t *fold_of = allocate(dataset->group_count, sizeof *fold_of);
     for (size_t i = 0; i < dataset->group_count; i++)
-        fold_of[tickets[i].group] = i % FOLD_LIMIT;
+        fold_of[tickets[i].index] = i % FOLD_LIMIT;
 
     folds.runs = allocate(dataset->run_count, sizeof *folds.runs);
     for (size_t fold = 0; fold < folds.count; fold++) {

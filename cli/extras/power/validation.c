@@ -158,13 +158,8 @@ static void find_worst_group(const struct trials *trials, struct contest contest
 static bool list_forms(const struct dataset *dataset, const char *only_form, struct validation *validation,
                        struct problems *problems)
 {
-    bool known[CONDITION_COUNT], varies[CONDITION_COUNT];
-    for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        known[i] = dataset->conditions[i] != NULL;
-        varies[i] = dataset_varies(dataset, i);
-    }
     struct model_form forms[FORM_LIMIT];
-    size_t count = forms_list(dataset->quantity, dataset->are_rates, known, varies, forms);
+    size_t count = forms_list(dataset->quantity, dataset->are_rates, dataset->known, dataset->varying, forms);
     SCOPED(text) names = {0};
     for (size_t i = 0; i < count; i++) {
         text_format(&names, "%s%s", i > 0 ? ", " : "", forms[i].name);
