@@ -4,8 +4,7 @@
  *   cpu_work fork PAGES        a forked child touches them and exits; then the parent does
  *   cpu_work leave PAGES       the main thread ends first, and another then touches them
  *   cpu_work close             takes over every descriptor of a counter
- *   cpu_work papi PAGES        counts the faults with PAPI itself, shuts PAPI down, and touches as many again
- *   cpu_work feed FILE RANGE   plays an energy counter that wraps at RANGE, twice: it ends 2.25 RANGE later */
+ *   cpu_work papi PAGES        counts the faults with PAPI itself, shuts PAPI down, and touches as many again */
 /* Build with: -lpapi */
 #include <pthread.h>
 #include <string.h>
@@ -75,21 +74,6 @@ static bool run_papi(long pages)
     return is_well;
 }
 
-/* Each step is less than a full turn, and lasts several of a reader's periods. */
-static bool feed(const char *path, long range)
-{
-    enum { STEPS = 3, STEP_MICROSECONDS = 400000, PATH_SIZE = 4096 };
-    char next[PATH_SIZE];
-    snprintf(next, sizeof next, "%s.next", path);
-    for (long step = 1; step <= STEPS; step++) {
-        FILE *file = fopen(next, "w");
-        if (!file || fprintf(file, "%ld\n", step * (range / 4 * 3) % range) < 0 || fclose(file) || rename(next, path))
-            return false;
-        usleep(step < STEPS ? STEP_MICROSECONDS : 0);
-    }
-    return true;
-}
-
 int main(int argc, char **argv)
 {
     const char *scenario = argc > 1 ? argv[1] : "";
@@ -105,8 +89,6 @@ int main(int argc, char **argv)
         is_well = take_over_counter_descriptors().count > 0;
     else if (strcmp(scenario, "papi") == 0)
         is_well = run_papi(last);
-    else if (strcmp(scenario, "feed") == 0 && argc == 4)
-        is_well = feed(argv[2], last);
     puts(is_well ? "ok" : "failed");
     return is_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,9 +1,10 @@
 """Input past each limit that the manual states is refused with the cause, within a cap on memory and CPU time."""
+import gzip
 import os
 
 import pytest
 
-from generated_results import row, write_process, write_table
+from generated_results import pmctap, row, write_process, write_table
 from harness import PMCTAP, run
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -70,9 +71,9 @@ CASES = {
     "metric depth": (DEFINITIONS, numbered("metric M{n} M{next}\n", 33) + "metric M33 SQ_WAVES", "32 deep"),
     "metric unfolding": (DEFINITIONS, numbered("metric M{n} M{next}*M{next}\n", 30) + "metric M30 SQ_WAVES",
                          "too large once"),
-    "table columns": (RESULT, HEADER.strip() + numbered(",C{n}", 20_000), "more than 20000 columns"),
+    "table columns": (RESULT, HEADER.strip() + numbered(",C{n}", 20_000), "in:1: more than 20000 columns"),
     "table row": (RESULT, HEADER + '0,"' + "k" * 9 * MIB, "more than 8 MiB"),
-    "table title": (RESULT, "title\n" * 201 + HEADER + "0,k,64,1\n", "header"),
+    "table title": (RESULT, "title\n" * 201 + HEADER + "0,k,64,1\n", "no line is a header with a Kernel_Name"),
     "process size": (PROCESS, '{"format_version": 1}' + " " * 16 * MIB, "no readable process.json"),
     "process depth": (PROCESS, "[" * MIB, "no readable process.json"),
     "rules size": (RULES, (".*: 1 < 2\n", MIB + 1), "is 1 MiB"),
@@ -105,3 +106,10 @@ def test_input_past_a_limit_is_refused(tmp_path, case):
     assert result.returncode == {"run": 125, "merge": 0}.get(words[0], 2), result.stderr
     assert cause in result.stderr
     assert len(result.stderr) < 16 * KIB
+
+
+def test_names_that_would_fill_the_memory_are_refused(tmp_path):
+    with gzip.open(tmp_path / "in.csv.gz", "wt", 1) as file:
+        file.write("Dispatch_ID,Kernel_Name,Grid_Size,SQ_WAVES\n")
+        file.writelines(f"{i},{'k' * (1 << 20)}{i},64,1\n" for i in range(65))
+    assert "limit of 64 MiB" in pmctap("report", "in.csv.gz", cwd=tmp_path, status=2).stderr

@@ -1,15 +1,13 @@
 """However a program ends, its status is its own, finished rows are on disk, and the rest are owned up to."""
 import signal
-import sys
 
 import pytest
 
 from fingerprint import SCRIPTED, assert_own_counts, grids, profile, tally
-from harness import LIBRARY, preloaded, rocm_major, workload
-from pauses import PAUSE, pausing_for_rows
+from harness import preloaded, rocm_major, workload
+from pauses import PAUSE, STUCK, pausing_for_rows
 
 SLOW_KERNELS = {"kernel_ns": 200000}
-STUCK = "kernel-meets:1 kernel:1 launch"
 
 
 def with_bystander(**variables):
@@ -100,7 +98,8 @@ def test_exec_finishes_one_folder_and_the_new_program_gets_another(tmp_path):
 @pytest.mark.parametrize("path, error", [("/no/such/program", "No such file or directory"), ("/", "Permission denied")],
                          ids=["missing", "no-program"])
 def test_a_failed_exec_loses_nothing_even_of_what_was_in_flight_or_launched_meanwhile(tmp_path, path, error):
-    outcome = profile(tmp_path, "stream:1 callback-awaits:1 launch:5 thread [ stream:2 repeat:300 [ launch sleep:1 ] ] "
+    busy = "thread [ stream:2 launch host-arrives:2 repeat:299 [ launch sleep:1 ] ] host-awaits:2"
+    outcome = profile(tmp_path, f"stream:1 callback-awaits:1 launch:5 {busy} "
                                 f"repeat:2 [ exec-in-vain:{path} ] host-arrives:1 launch:5")
     assert outcome.said("exec:") == [error] * 2
     outcome.assert_whole()
@@ -128,24 +127,6 @@ def test_children_of_a_profiled_parent_neither_repeat_nor_end_its_rows(tmp_path)
     assert tally(outcome.rows) == outcome.launched
     assert sorted(len(process.rows) for process in outcome.processes) == [3, 15]
     outcome.assert_finished()
-
-
-TERMINATING_PARENT = """
-import subprocess, sys
-worker = subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, text=True)
-while worker.stdout.readline() != "working\\n":
-    pass
-worker.terminate()
-print("child", worker.wait())
-"""
-
-
-def test_a_worker_that_python_terminates_keeps_its_rows(tmp_path):
-    worker = f"launch:10 sync {PAUSE} say:working quiet repeat:60000 [ launch sleep:1 ]"
-    with pausing_for_rows(tmp_path, 10):
-        outcome = profile(tmp_path, [sys.executable, "-c", TERMINATING_PARENT, SCRIPTED, *worker.split()])
-    assert outcome.said("child") == ["-15"] and not outcome.info["finished"]
-    assert grids(outcome.rows)[:10] == list(range(1, 11))
 
 
 @pytest.mark.sanitizers
@@ -202,8 +183,3 @@ def test_a_broken_standard_error_harms_neither_the_program_nor_its_files(tmp_pat
     ending = "exit" if rocm_major() < 7 else "sync _exit"
     profile(tmp_path, f"launch break-stderr:{how} launch:5 {ending}:3", status=3).assert_whole()
     assert how != "reused" or (tmp_path / "own-file").read_text() == ""
-
-
-def test_an_output_folder_that_cannot_be_made_leaves_the_program_alone(tmp_path):
-    outcome = profile(tmp_path, "launch:5", output=f"{LIBRARY}/below-a-file")
-    assert outcome.messages.startswith("pmctap: not profiling: cannot write to") and "\n" not in outcome.messages

@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 
-from fingerprint import CLOCK, COUNTERS, SANITIZED, assert_own_counts, device, grids
-from harness import LIBRARY, PMCTAP, messages, processes, run, workload
+from cpu_support import CLOCK
+from fingerprint import COUNTERS, SANITIZED, assert_own_counts, device, grids
+from harness import LIBRARY, PMCTAP, messages, processes, run, with_variables, workload
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer brings its own malloc")
 
@@ -19,9 +20,8 @@ TIMEOUT = 25
 def start(folder, libraries, **variables):
     folder.mkdir()
     settings = {"PMCTAP_COUNTERS": f"{COUNTERS},{CLOCK}", "PMCTAP_KERNELS": "_a", "MODULE": workload("module")}
-    words = [f"{name}={value}" for name, value in variables.items()]
-    preload = "LD_PRELOAD=" + ":".join(map(str, libraries))
-    return run([*device(), "env", preload, *words, *PROGRAM], folder, settings, status=None, timeout=TIMEOUT)
+    words = with_variables({"LD_PRELOAD": ":".join(map(str, libraries)), **variables})
+    return run([*device(), *words, *PROGRAM], folder, settings, status=None, timeout=TIMEOUT)
 
 
 def profile(folder, **variables):

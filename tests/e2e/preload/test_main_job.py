@@ -1,14 +1,13 @@
 """The bare library, preloaded into a vector copy: its rows, and what it does about each thing that can be missing."""
 import os
 import re
-import shutil
 import time
 from ctypes.util import find_library
 
 import pytest
 
-from harness import (BUILD, ON_HARDWARE, RUNTIME_PATH, gpu, messages, odd_machine, preloaded, processes, read_rows,
-                     reference_data, run, runtime_path_without_aqlprofile, workload)
+from harness import (ON_HARDWARE, gpu, messages, odd_machine, preloaded, processes, read_rows, reference_data, run,
+                     runtime_path_without_aqlprofile, with_variables, workload)
 
 pytestmark = pytest.mark.runtime
 
@@ -22,8 +21,8 @@ SMALL_COPY_SAYS = f"vcopy: copy of {ELEMENTS} elements, 3 launches: correct\n"
 
 def profile(tmp_path, device=None, wrapper=(), command=SMALL_COPY, env=None, **settings):
     """Returns the messages and the one process, or None if there is none."""
-    assignments = [f"{name}={value}" for name, value in {**preloaded(**settings), **(env or {})}.items()]
-    result = run([*(gpu() if device is None else device), *wrapper, "env", *assignments, *command], tmp_path)
+    library = with_variables({**preloaded(**settings), **(env or {})})
+    result = run([*(gpu() if device is None else device), *wrapper, *library, *command], tmp_path)
     assert command is not SMALL_COPY or result.stdout == SMALL_COPY_SAYS
     found = processes(tmp_path / "pmctap-out")
     assert len(found) <= 1
@@ -156,14 +155,6 @@ def test_a_wrong_aqlprofile_is_named(tmp_path, library, cause):
     assert counters_of(process) == [] and len(process.rows) == 3
 
 
-def test_an_aqlprofile_elsewhere_is_used_when_named(tmp_path):
-    device = gpu(arch="gfx908")
-    shutil.copy(BUILD / "lib" / "vgpu" / "libhsa-amd-aqlprofile64.so", tmp_path / "site's copy.so")
-    _, process = profile(tmp_path, device, counters="SQ_WAVES", aqlprofile_lib="./site's copy.so",
-                         env={"LD_LIBRARY_PATH": RUNTIME_PATH})
-    assert [row["SQ_WAVES"] for row in process.rows] == [str(ELEMENTS // 64)] * 3
-
-
 def test_an_unknown_counter_gets_no_column_and_the_others_are_counted(tmp_path):
     said, process = profile(tmp_path, counters="SQ_WAVE,GRBM_COUNT")
     warning_about(said, "SQ_WAVE", "SQ_WAVES")
@@ -178,22 +169,12 @@ def test_an_unknown_gpu_is_named_and_its_kernels_are_timed(tmp_path):
     assert counters_of(process) == ["perf::TASK-CLOCK"] and len(process.rows) == 3
 
 
-def test_more_counters_than_fit_take_turns_and_no_cell_is_made_up(tmp_path):
-    names = ["TCC_HIT", "TCC_MISS", "TCC_READ", "TCC_WRITE", "TCC_RW_REQ"]
-    said, process = profile(tmp_path, gpu(arch="gfx908"), counters=",".join(names))
-    warning_about(said, "2 passes", "--passes replay")
-    measured = [[name for name in names if name in row] for row in process.rows]
-    assert sorted(measured[0] + measured[1]) == sorted(names) and measured[2] in measured[:2]
-    lines = ELEMENTS * 8 // 64
-    expected = {"TCC_HIT": 0, "TCC_MISS": 2 * lines, "TCC_READ": lines, "TCC_WRITE": lines, "TCC_RW_REQ": 2 * lines}
-    assert all(int(row[name]) == expected[name] for row, some in zip(process.rows, measured) for name in some)
-
-
 @pytest.mark.parametrize("output, cause", [("file/below", "Not a directory"), ("/proc/pmctap", "No such file")])
 def test_an_unwritable_output_folder_leaves_the_program_unharmed(tmp_path, output, cause):
     (tmp_path / "file").write_text("")
     [said], process = profile(tmp_path, output=output)
-    assert process is None and output in said and cause in said and "--output" in said
+    assert process is None and said.startswith("pmctap: not profiling: cannot write to")
+    assert output in said and cause in said and "--output" in said
 
 
 def test_a_bad_value_is_named_and_its_default_used(tmp_path):

@@ -3,11 +3,13 @@ import collections
 import re
 import shutil
 import signal
+import sys
 
 import pytest
 
-from fingerprint import CLOCK, COUNTERS, SANITIZED, SCRIPTED, grids, profile, programs_own
-from harness import LIBRARY, gpu, preloaded, run, workload
+from cpu_support import CLOCK, only_process
+from fingerprint import COUNTERS, SANITIZED, SCRIPTED, profile
+from harness import LIBRARY, PMCTAP, compile_c, gpu, preloaded, run, workload
 
 not_under_sanitizers = pytest.mark.skipif(SANITIZED, reason="a sanitizer has files, threads and memory of its own")
 
@@ -92,17 +94,11 @@ def test_a_program_that_starts_hip_and_launches_nothing_hears_nothing(tmp_path):
     assert outcome.messages == "" and outcome.info["warnings"]
 
 
-def test_a_range_selects_however_many_others_are_open(tmp_path):
-    outcome = profile(tmp_path, "repeat:70 [ push:other ] launch push:wanted push:other launch pop pop launch "
-                                "repeat:70 [ pop ] start:wanted repeat:70 [ start:other ] launch", regions="wanted")
-    assert grids(programs_own(outcome.rows)) == [outcome.launches[1].grid, outcome.launches[3].grid]
-
-
 @not_under_sanitizers
 def test_memory_does_not_grow_with_launches(tmp_path):
     """Once HIP has warmed up, waiting now and then keeps its own memory flat. 2 MiB would be 14 bytes a launch."""
     def rounds(count):
-        return f"repeat:{count} [ push:step launch:500 pop sync ] sleep:200 status:VmRSS"
+        return f"repeat:{count} [ push:step launch:500 pop sync ] status:VmRSS"
 
     outcome = profile(tmp_path, f"quiet unchecked grid-sizes:1024 stream:1 {rounds(300)} {rounds(300)}",
                       on={"skip_kernels": True}, counters=f"GRBM_COUNT,{CLOCK}", call_sites=1)
@@ -123,3 +119,39 @@ def test_a_launch_makes_no_system_call_but_papis_reads(tmp_path, counters, reads
     calls = collections.Counter(line.split("(")[0] for line in loop if "PERF_EVENT_IOC_ID" not in line)
     assert calls.pop("read", 0) == reads_a_launch * launches
     assert sum(count for name, count in calls.items() if name not in ("brk", "mmap")) < launches / 20, calls
+
+
+@not_under_sanitizers
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+@pytest.mark.parametrize("is_bare", [True, False], ids=["bare", "launcher"])
+def test_a_program_with_a_sanitizer_runs(tmp_path, sanitizer, is_bare):
+    own_options = "" if is_bare else 'const char *__asan_default_options(void) { return "exitcode=9"; }'
+    program = compile_c(tmp_path / "program", own_options + "int main(void) { return 5; }", f"-fsanitize={sanitizer}")
+    if run([program], tmp_path, status=None).returncode != 5:
+        pytest.skip(f"the {sanitizer} sanitizer does not work here even without pmctap")
+    if is_bare:
+        result = run([program], tmp_path, preloaded(run_counters=CLOCK), status=5)
+    else:
+        result = run([PMCTAP, "run", "--run-counters", CLOCK, program], tmp_path, status=5)
+    assert "Sanitizer" not in result.stderr and only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
+
+
+@not_under_sanitizers
+@pytest.mark.parametrize("libraries", [[], ["libown_hip.so"]], ids=["no-hip", "hip-with-graphs-alone"])
+def test_dlsym_finds_only_the_functions_that_the_program_has(tmp_path, libraries):
+    script = """import ctypes, sys
+for path in sys.argv[1:]: ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+names = "hipGraphLaunch hipLaunchKernelExC __hipPushCallConfiguration hsa_init MPI_Init".split()
+for scope in ctypes.CDLL(None), ctypes.CDLL(None, handle=0):
+    print([name for name in names if hasattr(scope, name)])"""
+    found = run([sys.executable, "-c", script, *map(workload, libraries)], tmp_path, preloaded()).stdout
+    assert found == 2 * f"{['hipGraphLaunch'] * len(libraries)}\n"
+
+
+@not_under_sanitizers
+def test_a_wrapper_that_a_weak_reference_finds_without_its_library_fails_and_does_nothing_else(tmp_path):
+    names = "hipLaunchKernel hipGraphLaunch __hipPopCallConfiguration hsa_init MPI_Init MPI_Init_thread MPI_Finalize"
+    declarations = "".join(f"__attribute__((weak)) int {name}(long, ...);" for name in names.split())
+    calls = "".join(f"if (!{name} || {name}(0, 0L, 0L, 0L) == 0) return 1;" for name in names.split())
+    program = compile_c(tmp_path / "program", f"{declarations} int main(void) {{ {calls} return 0; }}", "-fPIE", "-pie")
+    assert run([program], tmp_path, preloaded()).stderr == "" and list(tmp_path.iterdir()) == [program]

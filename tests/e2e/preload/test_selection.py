@@ -1,7 +1,8 @@
 """Ranges, pausing and filters; and the explanation when they, or anything else, leave nothing."""
 import pytest
 
-from fingerprint import CLOCK, COUNTERS, assert_own_counts, grids, kernel_of, profile
+from cpu_support import CLOCK
+from fingerprint import COUNTERS, assert_own_counts, grids, kernel_of, profile, programs_own
 from harness import read_rows
 
 
@@ -91,3 +92,9 @@ def test_a_runtime_that_never_loads_the_hook_is_explained(tmp_path):
     if outcome.rows:
         pytest.skip("this runtime finds its tools without any variable")
     assert outcome.messages.count("the HSA runtime never loaded pmctap") == 1
+
+
+def test_a_range_selects_however_many_others_are_open(tmp_path):
+    outcome = profile(tmp_path, "repeat:70 [ push:other ] launch push:wanted push:other launch pop pop launch "
+                                "repeat:70 [ pop ] start:wanted repeat:70 [ start:other ] launch", regions="wanted")
+    assert grids(programs_own(outcome.rows)) == [outcome.launches[1].grid, outcome.launches[3].grid]

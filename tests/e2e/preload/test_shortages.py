@@ -3,13 +3,12 @@ import fcntl
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 
 from cpu_support import CLOCK, only_process
 from fingerprint import COUNTERS, SANITIZED, assert_own_counts, grids, profile, programs_own
-from harness import PMCTAP, compile_c, environment, gpu, preloaded, run, workload
+from harness import PMCTAP, compile_c, environment, gpu, preloaded, run, with_variables, workload
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer brings its own malloc, and must be the only one")
 
@@ -69,8 +68,7 @@ def test_a_standard_error_that_nobody_reads_holds_nothing_up(tmp_path, is_bare):
     two_passes = "memory,l2"
     if run([*gpu(), SHORTAGES, "few"], tmp_path).stderr:
         pytest.skip("this runtime itself writes to standard error, even without pmctap")
-    words = ["env", *(f"{name}={value}" for name, value in preloaded(counters=two_passes).items())] if is_bare else [
-        PMCTAP, "run", "-c", two_passes]
+    words = with_variables(preloaded(counters=two_passes)) if is_bare else [PMCTAP, "run", "-c", two_passes]
     reader, writer = os.pipe()
     os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1)))
     try:
@@ -82,45 +80,3 @@ def test_a_standard_error_that_nobody_reads_holds_nothing_up(tmp_path, is_bare):
         os.close(writer)
     process = only_process(tmp_path)
     assert process.info["finished"] and grids(programs_own(process.rows)) == [1, 2, 3]
-
-
-@pytest.mark.parametrize("sanitizer", ["address", "thread"])
-@pytest.mark.parametrize("is_bare", [True, False], ids=["bare", "launcher"])
-def test_a_program_with_a_sanitizer_runs(tmp_path, sanitizer, is_bare):
-    own_options = "" if is_bare else 'const char *__asan_default_options(void) { return "exitcode=9"; }'
-    program = compile_c(tmp_path / "program", own_options + "int main(void) { return 5; }", f"-fsanitize={sanitizer}")
-    if run([program], tmp_path, status=None).returncode != 5:
-        pytest.skip(f"the {sanitizer} sanitizer does not work here even without pmctap")
-    if is_bare:
-        result = run([program], tmp_path, preloaded(run_counters=CLOCK), status=5)
-    else:
-        result = run([PMCTAP, "run", "--run-counters", CLOCK, program], tmp_path, status=5)
-    assert "Sanitizer" not in result.stderr and only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
-
-
-@pytest.mark.parametrize("variable", ["PAPI_USER_EVENTS_FILE", "PAPI_CSV_EVENT_FILE"])
-def test_a_file_of_user_events_never_reaches_papi(tmp_path, variable):
-    """Some files crash it. This one would stall whoever opens it."""
-    os.mkfifo(tmp_path / "events")
-    variables = {**preloaded(run_counters=CLOCK), variable: "events"}
-    assert run(["printenv", variable], tmp_path, variables, timeout=25).stdout == "events\n"
-    assert only_process(tmp_path).info["run"]["counters"][CLOCK] > 0
-
-
-@pytest.mark.parametrize("libraries", [[], ["libown_hip.so"]], ids=["no-hip", "hip-with-graphs-alone"])
-def test_dlsym_finds_only_the_functions_that_the_program_has(tmp_path, libraries):
-    script = """import ctypes, sys
-for path in sys.argv[1:]: ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
-names = "hipGraphLaunch hipLaunchKernelExC __hipPushCallConfiguration hsa_init MPI_Init".split()
-for scope in ctypes.CDLL(None), ctypes.CDLL(None, handle=0):
-    print([name for name in names if hasattr(scope, name)])"""
-    found = run([sys.executable, "-c", script, *map(workload, libraries)], tmp_path, preloaded()).stdout
-    assert found == 2 * f"{['hipGraphLaunch'] * len(libraries)}\n"
-
-
-def test_a_wrapper_that_a_weak_reference_finds_without_its_library_fails_and_does_nothing_else(tmp_path):
-    names = "hipLaunchKernel hipGraphLaunch __hipPopCallConfiguration hsa_init MPI_Init MPI_Init_thread MPI_Finalize"
-    declarations = "".join(f"__attribute__((weak)) int {name}(long, ...);" for name in names.split())
-    calls = "".join(f"if (!{name} || {name}(0, 0L, 0L, 0L) == 0) return 1;" for name in names.split())
-    program = compile_c(tmp_path / "program", f"{declarations} int main(void) {{ {calls} return 0; }}", "-fPIE", "-pie")
-    assert run([program], tmp_path, preloaded()).stderr == "" and list(tmp_path.iterdir()) == [program]

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from fingerprint import CLOCK, COUNTERS, assert_own_counts, profile, survives_cooperative_launch, tally
+from cpu_support import CLOCK
+from fingerprint import COUNTERS, assert_own_counts, profile, survives_cooperative_launch, tally
 
 FIRST, _, LAST = os.environ.get("PMCTAP_TEST_SOAK_SEEDS", "1-8").partition("-")
 ROUTES = ["chevrons", "chevrons", "dlsym", "hipLaunchKernel_spt", "hipExtLaunchKernel", "hipModuleLaunchKernel",

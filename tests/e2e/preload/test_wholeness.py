@@ -11,10 +11,9 @@ import pytest
 
 from cpu_support import only_process
 from fingerprint import SCRIPTED, grids, profile
-from harness import PMCTAP, gpu, processes, rocm_major, run
-from pauses import PAUSE, at_pause, await_rows, pausing_for_rows, wait_until
+from harness import PMCTAP, processes, rocm_major, run
+from pauses import PAUSE, STUCK, at_pause, await_rows, pausing_for_rows
 
-STUCK = "kernel-meets:1 kernel:1 launch"
 NO_VERDICT = 3
 
 POOL = """
@@ -121,9 +120,9 @@ def test_the_next_process_clears_shared_memory_of_a_dead_one_and_keeps_its_count
     ("unset:HSA_TOOLS_LIB start-hsa-privately launch sync", {}),
 ], ids=["hidden-doorbell", "never-loaded"])
 def test_kernels_that_may_have_gone_unseen_make_the_result_partial(tmp_path, script, variables, ending, status):
-    outcome = profile(tmp_path, f"{script} {ending}", env=variables, status=status)
     if not variables and rocm_major() > 5:
         pytest.skip("this runtime finds its tools without any variable")
+    outcome = profile(tmp_path, f"{script} {ending}", env=variables, status=status)
     assert "kernels that pmctap could not see" in outcome.merge()
 
 
@@ -142,28 +141,3 @@ def test_rows_are_counted_although_no_file_can_ever_be_opened_again(tmp_path):
         outcome = profile(tmp_path, f"launch:2 sync {PAUSE} push:opens-another-file launch:3 sync _exit")
     assert "Too many open files; raise the limit on open files" in outcome.messages
     assert "3 of 5 rows are missing" in outcome.merge()
-
-
-def launch(folder, *command):
-    return run([*gpu(), PMCTAP, "run", "-c", "SQ_WAVES", "-o", "out", "--", *command], folder).stderr
-
-
-def test_a_folder_that_is_moved_during_the_run_is_finished_where_it_is(tmp_path):
-    with at_pause(tmp_path, lambda: (tmp_path / "out").rename(tmp_path / "moved")):
-        said = launch(tmp_path, SCRIPTED, *f"launch:2 sync {PAUSE} push:opens-another-file launch:3".split())
-    assert f"moved during the run; pmctap merge {tmp_path / 'moved'}" in said
-    [process] = processes(tmp_path / "moved")
-    assert grids(process.rows) == [1, 2, 3, 4, 5] and process.info["finished"]
-
-
-def test_the_launcher_names_a_removed_folder_as_the_cause(tmp_path):
-    assert "it was removed during the run" in launch(tmp_path, "rmdir", "out")
-
-
-def test_the_launcher_names_a_process_that_goes_on_in_the_background(tmp_path):
-    script = "(while [ ! -e enough ]; do sleep 0.01; done; touch gone) >/dev/null 2>&1 &"
-    try:
-        assert "running in the background" in launch(tmp_path, "sh", "-c", script)
-    finally:
-        (tmp_path / "enough").touch()
-        wait_until((tmp_path / "gone").exists)

@@ -1,11 +1,12 @@
 """What cmake --install and CPack give, used from a place that it was moved to."""
+import json
 import os
 import re
 import shutil
 
 import pytest
 
-from harness import BUILD, MPIS, PMCTAP, ROOT, gpu, mpirun, processes, read_rows, run, workload
+from harness import BUILD, LIBRARY, MPIS, PMCTAP, ROOT, gpu, mpirun, processes, read_rows, run, workload
 
 COMMANDS = sorted(path.stem for path in (ROOT / "cli" / "commands").glob("*.c"))
 
@@ -91,3 +92,26 @@ def test_another_project_finds_the_cmake_package(prefix, tmp_path):
         "pmctap_check_test(solver EXPECT rules.txt)\n")
     run(["cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}"], tmp_path)
     assert f"{prefix}/bin/pmctap" in (tmp_path / "build/CTestTestfile.cmake").read_text()
+
+
+def test_the_cmake_function_turns_a_test_into_a_counter_test(tmp_path):
+    command = " ".join(f'"{word}"' for word in [*gpu(), workload("vcopy")])
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.18)
+        project(user NONE)
+        enable_testing()
+        include("{ROOT}/cmake/PmctapCheck.cmake")
+        add_test(NAME copy COMMAND {command} --elements 4096 --launches ${{LAUNCHES}})
+        pmctap_check_test(copy COUNTERS TCC_WRITE BASELINE copy.json TOLERANCE TCC_WRITE=1)
+        """)
+
+    def ctest(launches, status):
+        run(["cmake", "-B", "build 100%", f"-DLAUNCHES={launches}", f"-DPMCTAP_EXECUTABLE={PMCTAP}",
+             f"-DPMCTAP_LIBRARY={LIBRARY}"], tmp_path)
+        return run(["ctest", "-R", "counters", "--output-on-failure"], tmp_path / "build 100%", status=status).stdout
+
+    assert "there is no baseline" in ctest(2, status=8)
+    run(["cmake", "--build", "build 100%", "--target", "copy.update-baseline"], tmp_path)
+    assert json.loads((tmp_path / "copy.json").read_text())["kernels"][0]["medians"]["TCC_WRITE"] == 4096 * 8 // 64
+    ctest(2, status=0)
+    assert "calls is 3, and was 2" in ctest(3, status=8)

@@ -74,3 +74,9 @@ def exported(path, cwd, *options):
 
 def cells(rows, *names):
     return [tuple(one[name] for name in names) if len(names) > 1 else one[names[0]] for one in rows]
+
+
+def read_back(path, *options):
+    """Counter A of each row, and the messages."""
+    result = pmctap("export", path, "--format", "rocprof", *options, cwd=path.parent)
+    return [one["A"] for one in csv.DictReader(result.stdout.splitlines())], result.stderr

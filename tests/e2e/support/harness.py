@@ -27,6 +27,7 @@ AQLPROFILE = "libhsa-amd-aqlprofile64.so"
 # Tests that run side by side get GPUs of their own, or pmctap would rightly take those for shared.
 PCI_DOMAIN = zlib.crc32(bytes(BUILD)) % 1000 * 64 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
 TIMEOUT = 120
+large = pytest.mark.skipif(not os.environ.get("PMCTAP_TEST_LARGE"), reason="slow; set PMCTAP_TEST_LARGE=1")
 
 # Both MPIs stay on this machine, and run as root and with more ranks than cores.
 MPI_ENVIRONMENT = {
@@ -94,6 +95,11 @@ def preloaded(**settings):
     return {"LD_PRELOAD": ":".join(libraries), **{f"PMCTAP_{name.upper()}": value for name, value in settings.items()}}
 
 
+def with_variables(variables):
+    """The words that give variables to a command alone, and not to what starts it."""
+    return ["env", *(f"{name}={value}" for name, value in variables.items())]
+
+
 def odd_machine(oddity):
     """Variables to go with `preloaded`. tests/workloads/libodd_machine.c lists the oddities."""
     tool = workload("libodd_machine.so")
@@ -115,9 +121,9 @@ def run(command, cwd, env=None, status=0, stdin="", timeout=TIMEOUT):
 
 
 @contextlib.contextmanager
-def started(command, cwd, stdin=subprocess.DEVNULL, **options):
+def started(command, cwd, env=None, stdin=subprocess.DEVNULL, **options):
     """A command that has printed its first line. It is killed at the end of the block, with all that it started."""
-    with subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment(), stdin=stdin, text=True,
+    with subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment(env), stdin=stdin, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True, **options) as process:
         try:
             process.first_line = process.stdout.readline()

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from harness import TIMEOUT
 
 PAUSE = "create:paused await-file:resumed"
+# Two launches that never finish: a kernel that waits in vain, and one behind it.
+STUCK = "kernel-meets:1 kernel:1 launch"
 
 
 def wait_until(condition):

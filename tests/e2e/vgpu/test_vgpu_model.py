@@ -6,6 +6,8 @@ import struct
 from glob import glob
 
 import pytest
+
+from fingerprint import programs_own
 from harness import gpu, preloaded, processes, read_rows, reference_data, run, workload
 
 WAVE = 64
@@ -31,7 +33,7 @@ def count(folder, arch, counters, name, *arguments):
     run([*gpu(arch=arch), workload(name), *arguments], folder, env=preloaded(counters=counters))
     [process] = processes(folder / "pmctap-out")
     assert process.info["not_counted"] == []
-    rows = [row for row in process.rows if not row["Kernel_Name"].startswith("__amd_rocclr_")]
+    rows = programs_own(process.rows)
     shutil.rmtree(folder / "pmctap-out")
     return [{column: float(cell) for column, cell in row.items() if re.fullmatch(r"[0-9][0-9.e+-]*", cell)}
             for row in rows]
@@ -81,7 +83,6 @@ def test_the_vector_copy_moves_its_bytes_once(tmp_path, arch):
 
 
 @pytest.mark.parametrize("kernel, elements, read_each, write_requests_each, written_each", [
-    ("copy", 1 << 20, 8, 8 / REQUEST, 8),
     ("copy", 1 << 19, 8, 8 / REQUEST, 8),
     ("floats", 1 << 16, 4, 4 / REQUEST, 4),
     ("add", 1 << 16, 16, 8 / REQUEST, 8),
@@ -292,6 +293,14 @@ def product_l2(bands_per_group):
 ])
 def test_a_preset_gives_what_a_pencil_says(tmp_path, arch, preset, scenario, expected):
     assert only(count_everyday(tmp_path, arch, preset, scenario), expected) == expected
+
+
+def test_tiles_save_a_product_most_of_its_loads(tmp_path):
+    naive, tiled = (row["TA_TOTAL_WAVEFRONTS"] * WAVE / ORDER**2
+                    for row in count(tmp_path, "gfx90a", "TA_TOTAL_WAVEFRONTS", "everyday", "naive", "tiled"))
+    # The compiler may load a row of the first matrix up to four elements at a time.
+    assert ORDER + ORDER / 4 + 1 <= naive <= 2 * ORDER + 1
+    assert tiled == 2 * ORDER / TILE + 1
 
 
 EVERY_CHIPS_PRODUCTS = "f32_16x16x4 f32_32x32x2 f16_16x16x16 f16_32x32x8"

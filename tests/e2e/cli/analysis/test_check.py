@@ -2,11 +2,11 @@
 import csv
 import itertools
 import json
-from xml.etree import ElementTree
 
 import pytest
+
 from generated_results import MI100, pmctap, row, write_process, write_table
-from harness import reference_data
+from harness import PMCTAP, gpu, reference_data, run, workload
 from reports import expect
 
 COUNTS = dict(TCC_WRITE=128, TCC_EA_WRREQ_sum=100000, TCC_HIT=50, SQ_BUSY_CYCLES=1000, PAPI_TOT_CYC=900)
@@ -117,7 +117,7 @@ def test_update_replaces_no_result_and_keeps_no_partial_run(tmp_path):
     ("\ncopy: TCC_HIT = 3", 2, "rules:2: the rule compares nothing"),
     ("copy(: TCC_HIT > 0", 2, "rules:1: the kernel pattern copy( is no regular expression"),
     ("a{999}{999}{999}: 1 < 2", 2, "rules:1: the kernel pattern a{999}{999}{999} "),
-    ("copy: TCC_HIT + > 0", 2, "rules:1: "),
+    ("copy: TCC_HIT + > 0", 2, "rules:1: expected a name, a number or '(' at the end"),
 ])
 def test_rules(tmp_path, rules, status, said):
     counts = {**{f"TCC_WRITE[{i}]": 4 for i in range(32)}, "TCC_READ[0]": 1, "TCC_READ[1]": 1, "TCC_HIT": 3,
@@ -147,24 +147,6 @@ def test_rules_do_not_pass_on_a_partial_run(tmp_path):
     assert "is partial" in expect(tmp_path, "copy: TCC_WRITE == 128", 3)
 
 
-def test_names_stay_text_in_a_terminal_in_markdown_and_in_junit(tmp_path):
-    name = '<script>"&|`x`[a](b)\x1b[2J'
-    write_process(tmp_path / "out", [row(0, name, SQ_WAVES=1)])
-    rules = "script: SQ_WAVES == 2\nabsent: 1 < 2\nscript: SQ_WAVES == 1\n"
-    assert "\x1b" not in expect(tmp_path, rules, 1, "--junit", "junit.xml")
-    assert r'&lt;script&gt;"&amp;\|\`x\`\[a\](b)' in expect(tmp_path, rules, 1, "--format", "markdown")
-    suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
-    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
-    assert name[:-4] in suite.find("testcase/failure").get("message")
-    expect(tmp_path, "broken", 2, "--junit", "junit.xml")
-    assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("errors") == "1"
-
-
-def test_an_address_in_a_name_is_no_link_in_markdown(tmp_path):
-    write_process(tmp_path / "out", [row(0, "https://a.example www.b.example", SQ_WAVES=1)])
-    assert r"https\://a.example www\.b.example" in expect(tmp_path, "a: SQ_WAVES == 2", 1, "--format", "markdown")
-
-
 @pytest.mark.parametrize("chip", ["MI100", "MI200", "MI300X"])
 def test_each_dispatch_of_real_hardware_passes_against_each_other_of_its_chip(tmp_path, chip):
     singles = []
@@ -180,3 +162,23 @@ def test_each_dispatch_of_real_hardware_passes_against_each_other_of_its_chip(tm
     for one, other in itertools.permutations(singles, 2):
         said = pmctap("check", one, "--baseline", other, cwd=tmp_path).stdout
         assert int(said.split("1 call; ")[1].split()[0]) > 90
+
+
+def test_a_doubled_store_fails_against_its_baseline(tmp_path):
+    copy, writes = [workload("vcopy"), "--elements", 4096], 4096 * 8 // 64
+    for name, kernel in [("before", "copy"), ("again", "copy"), ("after", "twice")]:
+        run([*gpu(), PMCTAP, "run", "-c", "TCC_WRITE,SQ_WAVES", "-o", name, "--", *copy, "--kernel", kernel], tmp_path)
+    pmctap("check", "before", "--baseline", "base.json", "--update", cwd=tmp_path)
+    pmctap("check", "again", "--baseline", "base.json", cwd=tmp_path)
+    # The workload keeps its changed kernel beside the old one, under another name.
+    baseline = tmp_path / "base.json"
+    baseline.write_text(baseline.read_text().replace("vecCopy(", "vecCopyTwice("))
+    said = pmctap("check", "after", "--baseline", "base.json", cwd=tmp_path, status=1).stdout
+    assert "FAILED  vecCopyTwice(double*" in said and "SQ_WAVES is" not in said
+    assert f"TCC_WRITE is {2 * writes}, and was {writes}" in said
+
+
+def test_a_misspelt_counter_in_a_rule_is_answered_with_the_nearest(tmp_path):
+    write_process(tmp_path / "out", [row(0, TCC_READ=1, TCC_WRITE=1)])
+    (tmp_path / "rules").write_text("copy: TCC_WRTE == 1\n")
+    assert "the nearest is TCC_WRITE" in pmctap("check", "out", "--expect", "rules", cwd=tmp_path, status=3).stdout

@@ -1,19 +1,11 @@
 """pmctap report in text, Markdown, CSV and JSON, on results whose figures can be worked out by hand."""
 import re
-import unicodedata
 
 import pytest
 
-from generated_results import MI100, pmctap, row, write_table
+from generated_results import MI100, pmctap, row, write_process, write_table
 from harness import PMCTAP, gpu, run, workload
 from reports import as_json, as_rows, line_of, report, result_of, values
-
-HOSTILE = ["</script><script>alert(1)</script>", "=1+1", "a|b*c`d[e](f)", "\x1b[31mred\nline", "宽" * 60,
-           "void deep<" + 'std::pair<"x", int>, ' * 800 + "int>(int)"]
-
-
-def columns(line):
-    return sum(2 if unicodedata.east_asian_width(character) == "W" else 1 for character in line)
 
 
 def kinds(path):
@@ -140,35 +132,6 @@ def test_a_baseline_stands_beside_the_run(tmp_path):
     assert writes == {"copy(int*, int)": ("128", "256", "100"), "fresh": ("", "1", ""), "old": ("1", "", "")}
     assert as_json(now, "--baseline", before)["baseline"]["dispatches"] == 2
     assert pmctap("report", now, "--baseline", "absent", cwd=tmp_path, status=2).stdout == ""
-
-
-def test_hostile_names_stay_text_within_80_columns(tmp_path):
-    rows = [row(n, name, ns=10**(3 * n // 2), TCC_WRITE=10**(3 * n), TCP_ATOMIC_TAGCONFLICT_STALL_CYCLES=123456789)
-            for n, name in enumerate(HOSTILE)]
-    out = result_of(tmp_path, rows, command=HOSTILE)
-    other = result_of(tmp_path, [{**one, "TCC_WRITE": 7} for one in rows[1:]], name="other")
-    for options in ([], ["--all"], ["--baseline", other], ["--baseline", other, "--all"]):
-        text = report(out, *options)
-        assert "\x1b" not in text and max(map(columns, text.splitlines())) <= 80
-    markdown = report(out, "--format", "markdown", "--all")
-    assert "<" not in markdown and r"a\|b\*c\`d\[e\]" in markdown
-    assert {group["name"] for group in as_json(out)["groups"]} == set(HOSTILE)
-    assert {one["name"] for one in as_rows(out)} == {"'=1+1", *HOSTILE} - {"=1+1"}
-
-
-def test_kernels_of_one_template_are_told_apart_wherever_they_are_named(tmp_path):
-    name = "void Kokkos::Impl::hip_parallel_launch_constant_memory<Kokkos::Impl::ParallelFor<md::Pair<md::%s> > >()"
-    tags = ["Force", "Energy", "Virial", "Density"]
-    text = report(result_of(tmp_path, [row(n, name % tag, ns=900 - n, TCC_WRITE=1) for n, tag in enumerate(tags)]))
-    assert line_of(text, "Per dispatch") == [f"..{tag}" for tag in tags]
-    assert text.count("<..Force..>") == 2 and "<..Force..>: Too few waves" in text
-
-
-def test_many_kernels_make_a_short_report_unless_all_are_asked_for(tmp_path):
-    out = result_of(tmp_path, [row(n, f"kernel{n}", ns=1000 - n, TCC_WRITE=n) for n in range(100)])
-    text = report(out)
-    assert line_of(text, "(85 more)")[0] == "85" and len(text.splitlines()) < 40
-    assert report(out, "--all").count("kernel99") == 2
 
 
 def test_a_summary_alone_has_times_without_spread(tmp_path):
@@ -330,3 +293,10 @@ def test_empty_times_and_cells_are_no_zeros_whatever_the_flag(tmp_path):
     assert timed == "Only 2 of the dispatches have times"
     for form in ("text", "markdown", "csv"):
         assert not re.search(r"(?<![\w.])0 ns|\bnan\b", report(out, "--format", form))
+
+
+def test_report_tells_checks_baseline_file_from_a_result(tmp_path):
+    write_process(tmp_path / "out", [row(0, TCC_WRITE=1)])
+    pmctap("check", "out", "--baseline", "base.json", "--update", cwd=tmp_path)
+    said = pmctap("report", "out", "--baseline", "base.json", cwd=tmp_path, status=2).stderr
+    assert "report needs the earlier run's folder" in said

@@ -5,6 +5,7 @@ import resource
 import pytest
 
 from generated_results import pmctap, row, write_process, write_table
+from harness import large
 from reports import as_json, as_rows, expect, line_of, report, result_of, values
 
 POLLUTING = ["overlapped", "shared-gpu", "waves-differ", "clock-skew|shared-gpu"]
@@ -95,7 +96,8 @@ def test_a_figure_from_unlike_work_is_an_estimate_and_judges_no_rule(tmp_path, w
 
 
 def test_unlike_dispatches_that_were_all_measured_give_no_estimate(tmp_path):
-    assert "~" not in report(result_of(tmp_path, [row(0, TCC_WRITE=1), row(1, TCC_WRITE=99)]))
+    text = report(result_of(tmp_path, [row(0, TCC_WRITE=1), row(1, TCC_WRITE=99)]))
+    assert line_of(text, "TCC_WRITE") == ["50"] and "~" not in text
 
 
 def test_an_empty_size_or_channel_is_no_zero(tmp_path):
@@ -117,14 +119,18 @@ def test_a_finding_from_an_estimate_says_so(tmp_path):
     assert {one["kind"] for one in as_json(out)["findings"] if one["text"].endswith("~")} == {"bandwidth-bound"}
 
 
+def many_shapes_of_a_long_name():
+    return b"Kernel_Name,Grid_Size,SQ_WAVES\n" + b"".join(b"%s,%d,1\n" % (b"k" * 34000, n + 1) for n in range(2000))
+
+
 @pytest.mark.parametrize("table", [
     b"Kernel_Name,SQ_WAVES\ncaf\xe9,1\n",
     b"Kernel_Name,SQ_WAVES,time,DurationNs\nk,1,2,3\n",
     b"Kernel_Name,SQ_WAVES\nk,0.1\nk,0.7\n",
-    b"Kernel_Name,Grid_Size,SQ_WAVES\n" + b"".join(b"%s,%d,1\n" % (b"k" * 34000, n + 1) for n in range(2000))],
+    pytest.param(None, marks=large)],
     ids=["latin-1", "a-counter-named-time", "fractions", "over-64-MiB"])
 def test_a_result_passes_against_the_baseline_written_from_it(tmp_path, table):
-    (tmp_path / "in.csv").write_bytes(table)
+    (tmp_path / "in.csv").write_bytes(table or many_shapes_of_a_long_name())
     check(tmp_path, "in.csv", 0, "--update")
     check(tmp_path, "in.csv", 0, "--tolerance", "0")
     write_table(tmp_path / "small.csv", [row(0, SQ_WAVES=1)])

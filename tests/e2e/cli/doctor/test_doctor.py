@@ -29,7 +29,8 @@ def test_missing_libraries_come_with_the_command_that_installs_them(tmp_path):
 
 
 def test_a_library_that_is_not_aqlprofile_is_found_out_by_trying_it(tmp_path):
-    assert re.search(r"^PROBLEM .*aqlprofile", doctor(tmp_path, "--aqlprofile-lib", "libm.so.6"), re.M)
+    report = doctor(tmp_path, "--aqlprofile-lib", "libm.so.6")
+    assert re.search(r"^PROBLEM .*libm.so.6 lacks the functions of aqlprofile's interface", report, re.M), report
 
 
 def test_an_aqlprofile_that_only_the_option_names_is_tried_without_harm(tmp_path):

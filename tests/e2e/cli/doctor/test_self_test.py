@@ -4,11 +4,11 @@ import json
 import re
 import signal
 import socket
-import subprocess
 
 import pytest
 
-from harness import BUILD, ON_HARDWARE, PMCTAP, environment, gpu, need_rocm, rocm_major, run, workload
+from harness import BUILD, ON_HARDWARE, PMCTAP, TIMEOUT, gpu, need_rocm, rocm_major, run, started, workload
+from pauses import wait_until
 
 FILE = "pmctap-self-test.json"
 CHECKS = ["waves", "read", "copy", "occupancy", "streams", "two-gpus", "scratch", "cooperative"]
@@ -102,7 +102,6 @@ def test_a_block_that_miscounts_fails_its_checks_and_no_others(tmp_path, block, 
     assert f"failed ({named}), 0 not run" in out
 
 
-@slow_before_rocm_7
 def test_fingerprints_fail_every_count(tmp_path):
     _, record = self_test(tmp_path, gpu(counters="fingerprint"), status=1)
     assert lines(record, "FAILED") == COUNTING_WAVES | OCCUPANCY | TRAFFIC
@@ -151,17 +150,18 @@ def test_a_crash_fails_one_check_and_is_laid_at_the_right_door(tmp_path):
 
 @slow_before_rocm_7
 def test_a_hang_fails_its_check_and_the_others_run(tmp_path):
-    out, record = self_test(tmp_path, gpu(), "--timeout", 8, status=1, env=failing("gather", "hang"))
-    assert ("read", "clean exit") in lines(record, "FAILED") and ("scratch", "SQ_WAVES") in lines(record, "ok")
-    assert "the program did not end within 8 s; without pmctap the program did not end within 8 s" in out
+    out, record = self_test(tmp_path, gpu(), "--timeout", 2, status=1, env=failing("gather", "hang"))
+    assert ("read", "clean exit") in lines(record, "FAILED")
+    assert {run["check"] for run in record["runs"]} >= set(ON_ONE_GPU)
+    assert "the program did not end within 2 s; without pmctap the program did not end within 2 s" in out
 
 
 def test_an_interruption_leaves_the_file_and_passes_nothing_more(tmp_path):
-    with subprocess.Popen([*gpu(), PMCTAP, "doctor", "--self-test"], cwd=tmp_path, stdout=subprocess.PIPE, text=True,
-                          env=environment({"TMPDIR": tmp_path, **failing("gather", "hang")})) as process:
-        next(line for line in process.stdout if line.startswith("waves "))
+    command = ["sh", "-c", ': > said; echo; exec "$@" > said', "sh", *gpu(), PMCTAP, "doctor", "--self-test"]
+    with started(command, tmp_path, {"TMPDIR": tmp_path, **failing("gather", "hang")}) as process:
+        wait_until(lambda: "\nwaves " in (tmp_path / "said").read_text())
         process.terminate()
-        process.stdout.read()
+        process.wait(TIMEOUT)
     record = json.loads((tmp_path / FILE).read_text())
     assert process.returncode == -signal.SIGTERM and not record["finished"] and record["verdict"] is None
     assert {check for check, _ in lines(record, "ok")} == {"waves"} and ("read", "all") in lines(record, "NOT RUN")

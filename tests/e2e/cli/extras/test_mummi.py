@@ -1,9 +1,11 @@
+"""MuMMI's rows, from its pages and from a job's totals."""
 import csv
 import json
 
 import pytest
 
 from cpu_support import CLOCK, FAULTS, define_events, node_drawing_250_watts, write_tree
+from generated_results import write_process
 from harness import PMCTAP, PMCTAP_MPIRUN, mpirun, processes, reference_data, run, workload
 
 
@@ -76,20 +78,15 @@ def test_a_real_job_gives_both_rows_and_they_read_back(tmp_path):
     assert export(tmp_path, "again.csv")[2].stdout == result.stdout
 
 
-def write_process(folder, pid, rank, host, measured):
-    description = {"format_version": 1, "run_id": "r", "host": host, "pid": pid, "rank": rank, "ranks": 3, "files": [],
-                   "finished": "seconds" in measured, "run": {"pass": 0, "pass_count": 2, **measured}}
-    write_tree(folder, {f"rank{rank}-{host}-{pid}/process.json": json.dumps(description)})
-
-
 def test_ranks_are_averaged_wrappers_added_and_killed_ranks_left_out(tmp_path):
     def measured(seconds, watts, **counters):
         return {"seconds": seconds, "counters": counters, "energy": {"cpu": {"watts": watts}}}
 
-    write_process(tmp_path, 1, 0, "a", measured(10, 100, PAPI_TOT_CYC=100))
-    write_process(tmp_path, 2, 0, "a", measured(9, 999, PAPI_TOT_CYC=3900))
-    write_process(tmp_path, 3, 1, "b", measured(8, 200, PAPI_TOT_INS=1000))
-    write_process(tmp_path, 4, 2, "b", {})
+    for pid, rank, host, totals in [(1, 0, "a", measured(10, 100, PAPI_TOT_CYC=100)),
+                                    (2, 0, "a", measured(9, 999, PAPI_TOT_CYC=3900)),
+                                    (3, 1, "b", measured(8, 200, PAPI_TOT_INS=1000)), (4, 2, "b", {})]:
+        write_process(tmp_path, rank=rank, ranks=3, pid=pid, host=host, devices=[], finished=bool(totals),
+                      run={"pass": 0, "pass_count": 2, **totals})
     papi, eamom, result = export(tmp_path, ".")
     assert filled_events(papi) == {"papi_tot_cyc": 4000, "papi_tot_ins": 1000}
     assert [eamom[name] for name in ("papi_tot_ins", "nruntime", "power_cpu")] == ["0.25", "0.0025", "150"]

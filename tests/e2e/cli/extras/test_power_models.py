@@ -352,3 +352,31 @@ def test_a_selection_from_a_table_of_runs_is_refused_and_not_ignored(tmp_path):
     (tmp_path / "runs.csv").write_text("kernel,power,misses\n" + "".join(f"k{n},{n},{n}\n" for n in range(1, 20)))
     result = run([PMCTAP, "model", "runs.csv", "--target", "power", "--kernels", "k1"], tmp_path, status=2)
     assert "--kernels cannot select from a table of runs" in result.stderr
+
+
+def test_groups_that_differ_only_in_spelling_are_pointed_out(tmp_path):
+    lines = [f"{name},{i * i},{10 + i}" for i, name in enumerate(["fft", "lu", "cg"] * 3 + ["FFT."], 1)]
+    (tmp_path / "runs.csv").write_text("\n".join(["app,misses,watts", *lines, ""]))
+    assert "'fft' and 'FFT.' in app" in pmctap("model", "runs.csv", "--target", "watts", cwd=tmp_path).stderr
+
+
+def fit_typed(tmp_path, seconds, count=str, status=0):
+    """Power is 10 W and 1 W for each 1000 counts a second."""
+    times = [1.125, 2.375, 1.625, 3.875, 2.125, 1.375, 2.625, 3.125, 1.5]
+    lines = [f"{seconds(time)};{count(round(1000 * time * i * 8))};{10 + i * 8}" for i, time in enumerate(times, 1)]
+    (tmp_path / "runs.csv").write_text("\n".join(["seconds;misses;watts", *lines, ""]))
+    return pmctap("model", "runs.csv", "--target", "watts", "--format", "json", cwd=tmp_path, status=status)
+
+
+def test_one_plain_decimal_comma_settles_the_others_of_a_table_of_runs(tmp_path):
+    model = json.loads(fit_typed(tmp_path, lambda time: str(time).replace(".", ",")).stdout)
+    assert model["cv_error_percent"] < 1e-3
+
+
+def test_numbers_with_unclear_separators_are_refused_by_name(tmp_path):
+    said = fit_typed(tmp_path, lambda time: f"{time:.3f}".replace(".", ","), status=2).stderr
+    assert "'1,125' in column seconds" in said
+    for separator in ",' \u202f":
+        said = fit_typed(tmp_path, str, lambda n: f"{n:,}".replace(",", separator), status=2).stderr
+        assert "in column misses" in said
+    assert "leaving out seconds, as text" in fit_typed(tmp_path, lambda time: f"{time} s").stderr

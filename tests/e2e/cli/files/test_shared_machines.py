@@ -2,26 +2,17 @@
 import os
 import shutil
 import stat
-import subprocess
 
 import pytest
 
+from cpu_support import CLOCK
 from generated_results import pmctap, row, write_process, write_table
-from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, compile_c, gpu, messages, preloaded, processes, run, workload
+from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, gpu, processes, run, workload
+from users_files import WRITERS, contents, needs_root, plant
 
 VCOPY = [workload("vcopy"), "--elements", 256]
-CLOCK = "perf::TASK-CLOCK"
-OTHER_USER = 54321
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to another user")
 
-# Each writes the file that its last word names.
-WRITERS = [
-    ["export", "out", "--format", "long", "-o", "long.csv"],
-    ["export", "out", "--format", "perfetto", "-o", "trace.json"],
-    ["report", "out", "--html", "report.html"],
-    ["check", "out", "--expect", "rules", "--junit", "junit.xml"],
-    ["list", "--arch", "gfx908", "--save", "list.csv"],
-]
+WRITES = [[*words, name] for name, words in WRITERS.items()]
 UPDATE = ["check", "out", "--update", "--baseline", "baseline.json"]
 JOINED = ["out/pmc_perf.csv", "out/sysinfo.csv"]
 
@@ -35,15 +26,6 @@ def with_umask(mask):
     return ["sh", "-c", f'umask {mask:o}; exec "$@"', "sh"]
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def plant(link, target):
-    link.symlink_to(target)
-    os.chown(link, OTHER_USER, OTHER_USER, follow_symlinks=False)
-
-
 @pytest.mark.parametrize("mask", [0o002, 0o027])
 def test_all_output_follows_the_umask_and_holds_nothing_from_the_environment(tmp_path, mask):
     secret = "hunter2-not-for-files"
@@ -55,7 +37,7 @@ def test_all_output_follows_the_umask_and_holds_nothing_from_the_environment(tmp
         [*gpu(), PMCTAP_ROCPROF, "-i", "in.txt", "--stats", "-d", "data", "-o", "new/rocprof.csv", *VCOPY],
         # Its journal stays behind.
         [PMCTAP, "run", "--run-counters", CLOCK, "--", "sh", "-c", "sh -c 'kill -9 $$'; true"],
-        *([PMCTAP, *words] for words in [*WRITERS, UPDATE]),
+        *([PMCTAP, *words] for words in [*WRITES, UPDATE]),
     ]:
         run([*with_umask(mask), *command], tmp_path, variables)
 
@@ -83,12 +65,12 @@ def test_a_link_in_an_output_files_place_is_replaced_and_not_followed(tmp_path, 
     write_process(tmp_path / "out", [row(0, SQ_WAVES=16)])
     (tmp_path / "file").write_text("precious")
     os.mkfifo(tmp_path / "pipe")
-    names = [*JOINED, *(words[-1] for words in WRITERS), "in.csv", "in.stats.csv"]
+    names = [*JOINED, *WRITERS, "in.csv", "in.stats.csv"]
     for name in names:
         (tmp_path / name).symlink_to(tmp_path / target)
 
     with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
-        for words in [["merge", "out"], *WRITERS]:
+        for words in [["merge", "out"], *WRITES]:
             run([PMCTAP, *words], tmp_path, timeout=20)
         run([*gpu(), PMCTAP_ROCPROF, "-i", "in.txt", "--stats", *VCOPY], tmp_path)
         assert not pipe.read()
@@ -112,16 +94,6 @@ def test_the_links_to_ones_own_descriptors_still_work(tmp_path):
     assert "SQ_WAVES" in (tmp_path / "long.csv").read_text()
 
 
-def test_the_library_passes_over_a_link_with_the_name_of_its_folder(tmp_path):
-    (tmp_path / "pmctap-out").mkdir()
-    (tmp_path / "elsewhere").mkdir()
-    variables = [f"{name}={value}" for name, value in preloaded(run_counters=CLOCK).items()]
-    run(["sh", "-c", 'ln -s ../elsewhere "pmctap-out/$(uname -n | cut -d. -f1)-$$"; exec env "$@" true', "sh",
-         *variables], tmp_path)
-    assert [process.folder.suffix for process in processes(tmp_path / "pmctap-out")] == [".1"]
-    assert not list((tmp_path / "elsewhere").iterdir())
-
-
 @needs_root
 @pytest.mark.parametrize("link, options", [
     ("pmctap-out", ["--overwrite"]),
@@ -136,15 +108,6 @@ def test_another_users_link_is_no_output_folder(tmp_path, link, options):
     result = pmctap("run", "--run-counters", CLOCK, *options, "--", "true", cwd=tmp_path, status=125)
     assert "symbolic link that another user made" in result.stderr
     assert contents(tmp_path / "precious") == before
-
-
-@needs_root
-def test_the_bare_library_runs_the_program_but_writes_nothing_through_such_a_link(tmp_path):
-    (tmp_path / "elsewhere").mkdir()
-    plant(tmp_path / "pmctap-out", "elsewhere")
-    [said] = messages(run(["true"], tmp_path, preloaded(run_counters=CLOCK)))
-    assert "not profiling" in said and "symbolic link" in said
-    assert not list((tmp_path / "elsewhere").iterdir())
 
 
 def test_ones_own_link_is_a_good_output_folder(tmp_path):
@@ -187,36 +150,3 @@ def test_no_library_is_looked_for_in_the_working_directory(tmp_path, prefix):
              for line in log.read_text(errors="replace").splitlines() if "trying file=" in line}
     assert all(any(name in path for path in tried) for name in ["libpapi", "libunwind", "aqlprofile"])
     assert [path for path in tried if not path.startswith("/") or path.startswith(f"{work}/")] == []
-
-
-PRIVILEGED = """
-#include <stdio.h>
-#include <sys/auxv.h>
-int MPI_Init(int *, char ***), MPI_Finalize(void);
-int main(void)
-{
-    MPI_Init(NULL, NULL);
-    printf("secure %lu\\n", getauxval(AT_SECURE));
-    return MPI_Finalize();
-}
-"""
-
-
-@needs_root
-def test_a_set_gid_program_ignores_the_variables_and_records_nothing(tmp_path):
-    if os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
-        pytest.skip("this file system ignores set-gid bits")
-    mpi = subprocess.run(["mpicc.mpich", "-link_info"], capture_output=True, text=True, check=True).stdout.split()
-    program = compile_c(tmp_path / "program", PRIVILEGED, "-Wl,--no-as-needed", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}",
-                        *(word for word in mpi if word.startswith(("-L", "-l"))))
-    decoy = compile_c(tmp_path / "decoy.so", '#include <stdio.h>\n__attribute__((constructor)) static void say(void) '
-                      '{ puts("decoy loaded"); fflush(stdout); }', "-shared", "-fPIC")
-    variables = {"PMCTAP_OUTPUT": "chosen", "PMCTAP_RUN_COUNTERS": CLOCK, "PMCTAP_PAPI_LIB": decoy}
-    assert run([program], tmp_path, variables).stdout == "decoy loaded\nsecure 0\n"
-    shutil.rmtree(tmp_path / "chosen")
-
-    os.chown(program, -1, OTHER_USER)
-    program.chmod(0o2755)
-    result = run([program], tmp_path, variables)
-    assert (result.stdout, messages(result)) == ("secure 1\n", [])
-    assert sorted(tmp_path.iterdir()) == [decoy, program]

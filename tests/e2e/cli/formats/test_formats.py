@@ -6,7 +6,8 @@ import random
 from fractions import Fraction
 
 import pytest
-from generated_results import EPOCH, cells, exported, pmctap, row, write_process, write_table
+
+from generated_results import EPOCH, cells, exported, pmctap, read_back, row, write_process, write_table
 from harness import ROOT, read_rows, reference_data
 
 SAMPLES = ROOT / "tests" / "data" / "formats"
@@ -32,6 +33,12 @@ def test_every_format_gives_the_same_dispatches(tmp_path, name, compress):
 def test_times_sum_up_alike_from_rows_traces_and_summaries(tmp_path, name):
     stats = pmctap("export", SAMPLES / name, "--format", "rocprof-stats", cwd=tmp_path).stdout
     assert stats == (SAMPLES / "rocprof.stats.csv").read_text()
+
+
+def test_statistics_own_up_to_missing_times(tmp_path):
+    (tmp_path / "in.csv").write_text("Kernel_Name,Start_Timestamp,End_Timestamp\nk,10,20\nk,,\n")
+    said = pmctap("export", "in.csv", "--format", "rocprof-stats", cwd=tmp_path).stderr
+    assert "leave out 1 row without times" in said
 
 
 def test_averaged_times_keep_their_fractions(tmp_path):
@@ -62,18 +69,6 @@ def test_a_long_table_whose_passes_follow_each_other_counts_each_dispatch_once(t
     assert stats == (SAMPLES / "rocprof.stats.csv").read_text()
 
 
-@pytest.mark.parametrize("options, expected", [
-    ("--kernels ^a", [0, 2, 3, 5]), ("--exclude-kernels a", [1, 4]), ("--dispatches 1-2,5-", [1, 2, 5]),
-    ("--iterations 2", [2, 5]), ("--regions ^inner$", [2, 5]), ("--ranks 1", [3, 4, 5]), ("--gpus 0", range(6)),
-    ("--gpus 2", []), ("--regions inner --iterations 1", [2, 5])])
-def test_selection(tmp_path, options, expected):
-    for rank in (0, 1):
-        launches = [("a", "outer"), ("b", ""), ("a", "outer/inner")]
-        write_process(tmp_path / "out", [row(3 * rank + i, kernel, Region=region)
-                                         for i, (kernel, region) in enumerate(launches)], rank=rank, pid=7 + rank)
-    assert cells(exported("out", tmp_path, *options.split()), "Index") == [str(number) for number in expected]
-
-
 GOOD = "Dispatch_ID,Kernel_Name,SQ_WAVES,Start_Timestamp,End_Timestamp\n0,k,1,1000,2000\n"
 
 
@@ -83,7 +78,6 @@ GOOD = "Dispatch_ID,Kernel_Name,SQ_WAVES,Start_Timestamp,End_Timestamp\n0,k,1,10
     ("name,age\nx,1\n", "in.csv:1: not a profiler's result"),
     (GOOD.replace("Kernel_Name", "Kernel"), "in.csv:1: the header has no Kernel_Name column"),
     (GOOD.replace("End_Timestamp", "x"), "in.csv:1: the header has no End_Timestamp column"),
-    ("Kernel_Name" + ",c" * 100000 + "\n", "in.csv:1: more than 20000 columns"),
     (GOOD + f"1,k,{2**64},1,2\n", f'in.csv:3: "{2**64}" in column SQ_WAVES is too large'),
     (GOOD + "1,k,1e999,1,2\n", "in.csv:3: \"1e999\" in column SQ_WAVES is too large"),
     (GOOD + '1,k,"1,024",1,2\n', "in.csv:3: \"1,024\" in column SQ_WAVES seems to have a thousands separator"),
@@ -141,12 +135,6 @@ def test_export_adds_metrics_after_the_run(tmp_path):
 def test_what_editors_and_spreadsheets_add_changes_nothing(tmp_path, name, change):
     (tmp_path / "in.csv").write_text(change((SAMPLES / name).read_text()))
     assert exported("in.csv", tmp_path) == exported(SAMPLES / name, tmp_path)
-
-
-def test_export_does_not_replace_what_it_reads(tmp_path):
-    (tmp_path / "in.csv").write_text(GOOD)
-    pmctap("export", "in.csv", "--format", "long", "-o", "./in.csv", cwd=tmp_path, status=2)
-    assert (tmp_path / "in.csv").read_text() == GOOD
 
 
 def random_table(chance):
@@ -228,3 +216,46 @@ def test_every_result_file_of_real_hardware_is_read(tmp_path):
         counters = [name for name in original[0] if name.startswith(("SQ", "TC", "TA_", "TD_", "SPI", "CP", "GRBM"))]
         assert [[float(one[name]) for name in counters] for one in rows] == [
             [float(one[name]) for name in counters] for one in original], path
+
+
+def test_a_last_line_without_its_end_is_judged_by_who_wrote_it(tmp_path):
+    (tmp_path / "typed.csv").write_text("Kernel_Name,A\nk,1024\nk,512")
+    values, said = read_back(tmp_path / "typed.csv")
+    assert values == ["1024", "512"] and "partial" not in said
+    own = write_table(tmp_path / "own.csv", [row(0, A=1, Flags="overlapped"), row(1, A=2, Flags="overlapped")])
+    own.write_text(own.read_text()[:-4])
+    values, said = read_back(own)
+    assert values == ["1"] and "partial" in said
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_an_odd_cell_is_treated_alike_in_every_row(tmp_path, place):
+    def write(odd):
+        values = ["50", "50"]
+        values[place] = odd
+        write_table(tmp_path / "in.csv", [row(i, L2CacheHit=value) for i, value in enumerate(values)])
+    for odd in ("inf", "#DIV/0!"):
+        write(odd)
+        assert cells(exported("in.csv", tmp_path), "L2CacheHit") == [["None", "50"], ["50", "None"]][place]
+    for odd in ("failed", "#REF!"):
+        write(odd)
+        said = pmctap("export", "in.csv", "--format", "long", cwd=tmp_path, status=2).stderr
+        assert "L2CacheHit" in said and odd in said
+
+
+def test_a_row_of_units_costs_no_column_and_remarks_are_named(tmp_path):
+    (tmp_path / "in.csv").write_text("Dispatch_ID,Kernel_Name,A,Comment\n,,count,\n0,k,5,slow\n")
+    values, said = read_back(tmp_path / "in.csv")
+    assert values == ["5"] and "column Comment holds text" in said
+
+
+def test_empty_sizes_and_gpus_are_no_numbers(tmp_path):
+    (tmp_path / "in.csv").write_text("Kernel_Name,GPU_ID,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\nk,,,1,1\nk,0,8,2,1\n")
+    assert cells(exported("in.csv", tmp_path), "grd") == ["None", "16"]
+    assert cells(exported("in.csv", tmp_path, "--gpus", "0"), "grd") == ["16"]
+
+
+def test_instances_of_which_one_is_empty_have_no_sum(tmp_path):
+    (tmp_path / "in.csv").write_text("Dispatch_ID,Kernel_Name,Counter_Name,Counter_Value\n"
+                                     "0,k,A,1\n0,k,A,\n0,k,A,2\n1,k,A,1\n1,k,A,2\n")
+    assert read_back(tmp_path / "in.csv")[0] == ["None", "3"]

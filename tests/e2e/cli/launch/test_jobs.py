@@ -4,7 +4,9 @@ import socket
 
 import pytest
 
-from harness import (LIBRARY, MPIS, PMCTAP, PMCTAP_MPIRUN, gpu, messages, mpirun, processes, read_rows, run, workload)
+from cpu_support import CLOCK
+from harness import (LIBRARY, MPIS, PMCTAP, PMCTAP_MPIRUN, gpu, large, messages, mpirun, preloaded, processes,
+                     read_rows, run, workload)
 from slurm import slurm_cluster
 
 WAVES = 4096 // 64
@@ -97,7 +99,7 @@ def test_flux_run(tmp_path):
            'for rank in $(seq 0 $((size - 1))); do\n'
            '  env -i FLUX_TASK_RANK="$rank" FLUX_JOB_SIZE="$size" FLUX_JOB_ID=f2a "$@" || exit\n'
            'done\n')
-    run([PMCTAP_MPIRUN, "-o", "out-%j", "--run-counters", "perf::TASK-CLOCK", "--", "./flux", "run", "-n", 3,
+    run([PMCTAP_MPIRUN, "-o", "out-%j", "--run-counters", CLOCK, "--", "./flux", "run", "-n", 3,
          "--label-io", "/bin/true"], tmp_path)
     assert_one_run_of(tmp_path / "out-f2a", 3)
 
@@ -160,10 +162,10 @@ def test_a_job_exits_as_its_launcher_did_and_strict_notices_an_unprofiled_rank(t
     assert "rank 1" in run([PMCTAP_MPIRUN, "--strict", "--", *job], tmp_path, status=125).stderr
 
 
-@pytest.mark.skipif(not os.environ.get("PMCTAP_TEST_LARGE"), reason="slow; set PMCTAP_TEST_LARGE=1")
+@large
 @pytest.mark.parametrize("mpi", MPIS)
 def test_64_ranks_give_64_intact_folders(tmp_path, mpi):
-    run([PMCTAP_MPIRUN, "--strict", "--run-counters", "perf::TASK-CLOCK", "--", *mpirun(mpi, 64),
+    run([PMCTAP_MPIRUN, "--strict", "--run-counters", CLOCK, "--", *mpirun(mpi, 64),
          workload(f"mpi_ranks.{mpi}")], tmp_path, timeout=600)
     assert_one_run_of(tmp_path / "pmctap-out", 64)
 
@@ -180,3 +182,29 @@ def test_srun_in_both_orders(tmp_path):
         assert_one_run_of(tmp_path / folder, 2)
         rows = read_rows(tmp_path / folder / "pmc_perf.csv")
         assert [(row["MPI_Rank"], row["SQ_WAVES"]) for row in rows] == [("0", str(WAVES)), ("1", str(WAVES))]
+
+
+WORKERS = """for r in 0 1 2; do
+    RANK=$r LOCAL_RANK=$r WORLD_SIZE=3 LOCAL_WORLD_SIZE=3 MASTER_PORT=29500 TORCHELASTIC_RUN_ID=none "$@" &
+done; wait"""
+
+
+@pytest.mark.parametrize("outer", [{}, {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_PROCID": 0, "SLURM_NTASKS": 1}])
+def test_torchruns_workers_are_ranks(tmp_path, outer):
+    run([PMCTAP, "run", "--run-counters", CLOCK, "--ranks", 1, "--ranks", 2, "sh", "-c", WORKERS, "sh", "/bin/true"],
+        tmp_path, outer)
+    assert [(process.info["rank"], process.info["ranks"]) for process in processes(tmp_path / "pmctap-out")] == [
+        (1, 3), (2, 3)]
+
+
+@pytest.mark.parametrize("variables, worker", [
+    ({}, [PMCTAP, "run", "--run-counters", CLOCK, "true"]),
+    (preloaded(run_counters=CLOCK), ["/bin/true"]),
+])
+def test_the_workers_of_a_job_share_a_run_and_the_next_job_has_another(tmp_path, variables, worker):
+    for _ in range(2):
+        run(["sh", "-c", WORKERS, "sh", *worker], tmp_path, variables)
+    runs = {}
+    for process in processes(tmp_path / "pmctap-out"):
+        runs.setdefault(process.info["run_id"], set()).add(process.info["rank"])
+    assert [ranks - {None} for ranks in runs.values()] == [{0, 1, 2}] * 2

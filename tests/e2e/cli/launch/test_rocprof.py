@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness import BUILD, PMCTAP_ROCPROF, gpu, mpirun, read_rows, run, workload
+from harness import BUILD, PMCTAP, PMCTAP_ROCPROF, gpu, mpirun, read_rows, run, workload
+from users_files import contents
 
 ELEMENTS = 4096
 VCOPY = [workload("vcopy"), "--elements", ELEMENTS]
@@ -110,3 +111,35 @@ def test_lists_have_rocprofs_form_and_exit_status(tmp_path):
                       for flag in ["--list-basic", "--list-derived"])
     assert re.search(r"^  gpu-agent1 : TCC_HIT\[0-31\] : .*\n      block TCC has 4 counters$", basic, re.M)
     assert re.search(r"^  gpu-agent1 : TCC_HIT_sum : .*\n      TCC_HIT_sum = ", derived, re.M)
+
+
+def test_a_rank_of_rocprof_that_never_starts_leaves_the_earlier_results(tmp_path):
+    second_of_two = {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    for _ in range(2):
+        run([PMCTAP_ROCPROF, "--stats", "-o", "out.csv", "true"], tmp_path, second_of_two)
+    assert sorted(os.listdir(tmp_path)) == ["out.csv", "out.stats.csv"]
+    before = contents(tmp_path)
+    run([PMCTAP_ROCPROF, "--stats", "-o", "out.csv", "env", "./no-such-program"], tmp_path, second_of_two, status=127)
+    assert contents(tmp_path) == before
+
+
+def test_rocprof_keeps_inputs_others_files_and_the_results_before_a_false_start(tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    assert "input" in run([PMCTAP_ROCPROF, "cat", "results.csv"], tmp_path, status=1).stderr
+    run([PMCTAP_ROCPROF, "./misspelt"], tmp_path, status=127)
+    assert contents(tmp_path) == {"results.csv": b"mine"}
+    for _ in range(2):
+        run([PMCTAP_ROCPROF, "true"], tmp_path)
+    assert sorted(contents(tmp_path)) == ["results.csv", "results.csv.1"]
+    assert (tmp_path / "results.csv.1").read_text() == "mine"
+
+
+def test_it_averages_as_rocprof_does(tmp_path):
+    (tmp_path / "in.txt").write_text("pmc: TA_BUSY_avr TA_TA_BUSY\n")
+    device = gpu("gfx90a", counters="fingerprint")
+    run([*device, PMCTAP_ROCPROF, "-i", "in.txt", *VCOPY], tmp_path)
+    run([*device, PMCTAP, "run", "-i", "in.txt", "--", *VCOPY], tmp_path)
+    instances, engines = 16, 8
+    for table, units in (("in.csv", instances), ("pmctap-out/pmc_perf.csv", instances * engines)):
+        row = read_rows(tmp_path / table)[0]
+        assert float(row["TA_BUSY_avr"]) == int(row["TA_TA_BUSY"]) / units > 0

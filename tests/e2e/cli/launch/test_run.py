@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from fingerprint import SCRIPTED, grids
 from harness import LIBRARY, PMCTAP, TIMEOUT, gpu, messages, processes, read_rows, run, started, workload
+from pauses import PAUSE, at_pause, wait_until
 
 ELEMENTS = 4096
 VCOPY = [workload("vcopy"), "--elements", ELEMENTS]
@@ -54,19 +56,6 @@ def test_used_folders_are_moved_aside_or_refused_and_overwritten_only_on_request
     assert (tmp_path / "pmctap-out/notes.txt").read_text() == "mine"
 
 
-def test_launchers_that_start_at_once_get_a_folder_each(tmp_path):
-    script = 'for i in 1 2 3 4 5 6 7 8; do "$0" run -- sh -c \'echo $$ >> "$PMCTAP_OUTPUT/who"\' & done; wait'
-    run(["sh", "-c", script, PMCTAP], tmp_path)
-    names = ["pmctap-out", *(f"pmctap-out.{number}" for number in range(1, 8))]
-    assert [len((tmp_path / name / "who").read_text().split()) for name in names] == [1] * 8
-
-
-def test_a_folder_in_use_is_not_overwritten(tmp_path):
-    with started([PMCTAP, "run", "-o", "out", "--", "sh", "-c", "echo; sleep 100"], tmp_path):
-        result = run([PMCTAP, "run", "-o", "out", "--overwrite", "--", "true"], tmp_path, status=125)
-    assert "another pmctap is writing to out" in result.stderr
-
-
 def test_patterns_are_expanded_and_a_change_of_directory_does_not_move_the_output(tmp_path):
     here = tmp_path / "100% [odd]"
     here.mkdir()
@@ -78,18 +67,16 @@ def test_patterns_are_expanded_and_a_change_of_directory_does_not_move_the_outpu
 
 
 @pytest.mark.parametrize("options, complaint", [
-    (["-c", "TCC_WRTIE"], "TCC_WRITE"),
-    (["-c", "PAPI_TOT_CYX"], "PAPI_TOT_CYX"),
-    (["--run-counters", "PAPI_TOT_CYX"], "PAPI_TOT_CYX"),
-    (["--arch", "gfx942", "-c", "TCC_EA_RDREQ"], "TCC_EA0_RDREQ"),
-    (["--arch", "mi100"], "gfx908"),
-    (["--kernels", "("], "--kernels"),
-    (["-i", "absent.txt"], "absent.txt"),
-    (["--aqlprofile-lib", "./absent.so"], "absent.so"),
-    (["-o", "out-%x"], "%x"),
-    (["-o", "out-%q{UNSET}"], "UNSET"),
-    (["-o", "/dev/null/out"], "/dev/null/out"),
-    (["--dry-run"], "--arch"),
+    (["-c", "TCC_WRTIE"], "no counter TCC_WRTIE; did you mean TCC_WRITE"),
+    (["--arch", "gfx942", "-c", "TCC_EA_RDREQ"], "there it is called TCC_EA0_RDREQ"),
+    (["--arch", "mi100"], "no GPU architecture mi100; choose from gfx900"),
+    (["--kernels", "("], "--kernels '(' is no regular expression"),
+    (["-i", "absent.txt"], "cannot read absent.txt: No such file"),
+    (["--aqlprofile-lib", "./absent.so"], "cannot read ./absent.so: No such file"),
+    (["-o", "out-%x"], "unknown pattern %x"),
+    (["-o", "out-%q{UNSET}"], "UNSET, which is not set"),
+    (["-o", "/dev/null/out"], "/dev/null/out: Not a directory"),
+    (["--dry-run"], "no AMD GPU is visible to plan for; name one with --arch"),
 ])
 def test_mistakes_are_refused_before_the_program_starts(tmp_path, options, complaint):
     result = run([PMCTAP, "run", *options, "--", "touch", "ran"], tmp_path, {"HIP_VISIBLE_DEVICES": "-1"}, status=125)
@@ -110,17 +97,17 @@ def test_a_dry_run_prints_the_passes_and_runs_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("program, status", [
-    (["sh", "-c", "exit 3"], 3),
-    (["sh", "-c", "kill -USR1 $$"], -signal.SIGUSR1),
-    (["sh", "-c", "kill -KILL $$"], -signal.SIGKILL),
-    (["no-such-program"], 127),
-    (["/dev/null"], 126),
-    (["true"], 125),
+@pytest.mark.parametrize("program, status, cause", [
+    (["sh", "-c", "exit 3"], 3, "sh exited with status 3"),
+    (["sh", "-c", "kill -USR1 $$"], -signal.SIGUSR1, "sh was killed by signal 10"),
+    (["sh", "-c", "kill -KILL $$"], -signal.SIGKILL, "sh was killed by signal 9"),
+    (["no-such-program"], 127, "no-such-program: it is not on PATH"),
+    (["/dev/null"], 126, "/dev/null: Permission denied"),
+    (["true"], 125, "--strict: the results are not whole"),
 ])
-def test_the_programs_own_failure_comes_before_strict(tmp_path, program, status):
+def test_the_programs_own_failure_comes_before_strict(tmp_path, program, status, cause):
     result = run([PMCTAP, "run", "--strict", "--", *program], tmp_path, status=status)
-    assert messages(result) and list(tmp_path.iterdir()) == []
+    assert cause in messages(result)[-1] and list(tmp_path.iterdir()) == []
 
 
 def test_strict_fails_for_a_counter_that_rotation_never_reached(tmp_path):
@@ -142,20 +129,29 @@ def test_a_signal_to_the_launcher_reaches_the_program_and_the_rows_are_joined(tm
     assert len(read_rows(tmp_path / "pmctap-out/pmc_perf.csv")) == 3
 
 
-COUNT_INTERRUPTS = """
+COUNT_INTERRUPTS = f"""
 import signal, sys
-signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-print(flush=True)
-signal.sigwaitinfo([signal.SIGINT])
-sys.exit(2 if signal.sigtimedwait([signal.SIGINT], 0.2) else 0)
+both = [signal.SIGINT, signal.SIGUSR1]
+signal.pthread_sigmask(signal.SIG_BLOCK, both)
+for expected in both:
+    print(flush=True)
+    if signal.sigtimedwait(both, {TIMEOUT}).si_signo != expected:
+        sys.exit(2)
 """
+
+
+def assert_interrupted_once(launcher):
+    """The launcher passes signals on in their order, so a second SIGINT would come before this SIGUSR1."""
+    launcher.stdout.readline()
+    launcher.send_signal(signal.SIGUSR1)
+    assert launcher.wait(TIMEOUT) == 0
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_signal_arrives_once_whether_it_was_sent_to_the_launcher_or_to_all(tmp_path, send):
     with started([PMCTAP, "run", sys.executable, "-c", COUNT_INTERRUPTS], tmp_path) as process:
         send(process.pid, signal.SIGINT)
-        assert process.wait(TIMEOUT) == 0
+        assert_interrupted_once(process)
 
 
 def test_ctrl_c_arrives_once_and_ends_a_replay_with_the_rows_joined(tmp_path):
@@ -169,7 +165,7 @@ def test_ctrl_c_arrives_once_and_ends_a_replay_with_the_rows_joined(tmp_path):
 
     with started(command, tmp_path, stdin=device, preexec_fn=take_terminal) as process:
         os.write(terminal, b"\x03")
-        assert process.wait(TIMEOUT) == 0
+        assert_interrupted_once(process)
         assert "pass 1 of 2 was interrupted" in process.stderr.read()
     os.close(terminal)
     os.close(device)
@@ -261,3 +257,37 @@ def test_a_failing_pass_ends_the_replay_and_keeps_its_rows(tmp_path):
     result = replay(tmp_path, "echo ran; exit 7", status=7)
     assert result.stdout == "ran\n" and "pass 1 of 2 exited with status 7" in result.stderr
     assert len(read_rows(tmp_path / "pmctap-out/pmc_perf.csv")) == 3
+
+
+def test_repeated_filters_and_whole_names_reach_the_library(tmp_path):
+    launch = [*gpu(), PMCTAP, "run", "-c", "none"]
+    program = [workload("vcopy"), "--elements", 256]
+    run([*launch, "--exclude-kernels", "rocclr", *program], tmp_path)
+    [name] = {cells["Kernel_Name"] for cells in read_rows(tmp_path / "pmctap-out/pmc_perf.csv")}
+    run([*launch, "--kernels", name, "--kernels", "absent", "--iterations", 1, "--iterations", 3, *program], tmp_path)
+    assert [cells["Kernel_Name"] for cells in read_rows(tmp_path / "pmctap-out/pmc_perf.csv")] == [name] * 2
+    (tmp_path / "in.txt").write_text(f'pmc: SQ_WAVES\nkernel: "absent", "{name}"\n')
+    run([*gpu(), PMCTAP, "run", "-i", "in.txt", *program], tmp_path)
+    assert [cells["Kernel_Name"] for cells in read_rows(tmp_path / "pmctap-out/pmc_perf.csv")] == [name] * 3
+
+
+def test_a_folder_that_is_moved_during_the_run_is_finished_where_it_is(tmp_path):
+    with at_pause(tmp_path, lambda: (tmp_path / "out").rename(tmp_path / "moved")):
+        script = f"launch:2 sync {PAUSE} push:opens-another-file launch:3"
+        said = profile(tmp_path, ["-c", "SQ_WAVES", "-o", "out"], [SCRIPTED, *script.split()]).stderr
+    assert f"moved during the run; pmctap merge {tmp_path / 'moved'}" in said
+    [process] = processes(tmp_path / "moved")
+    assert grids(process.rows) == [1, 2, 3, 4, 5] and process.info["finished"]
+
+
+def test_the_launcher_names_a_removed_folder_as_the_cause(tmp_path):
+    assert "it was removed during the run" in profile(tmp_path, ["-o", "out"], ["rmdir", "out"]).stderr
+
+
+def test_the_launcher_names_a_process_that_goes_on_in_the_background(tmp_path):
+    script = "(while [ ! -e enough ]; do sleep 0.01; done; touch gone) >/dev/null 2>&1 &"
+    try:
+        assert "running in the background" in profile(tmp_path, [], ["sh", "-c", script]).stderr
+    finally:
+        (tmp_path / "enough").touch()
+        wait_until((tmp_path / "gone").exists)

@@ -3,14 +3,8 @@ import json
 import random
 import shutil
 
-import pytest
 from generated_results import LEADING, TIMES, cells, exported, pmctap, row, write_journal, write_process, write_table
 from harness import PMCTAP, read_rows, run
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 def merge(out, name="pmc_perf.csv"):
@@ -87,7 +81,7 @@ def test_a_killed_rank_is_named_with_its_missing_rows_and_its_kernel_in_flight(o
 
 def test_ranks_that_were_not_selected_are_not_missed(out):
     write_process(out, [row(0, A=1)], rank=2, ranks=8, selected_ranks="2")
-    assert "partial" not in merge(out)[1]
+    assert merge(out)[1] == "pmctap: 1 row from 1 rank in out/pmc_perf.csv; on Test GPU\n"
 
 
 def test_damage_costs_only_the_rows_that_it_touches(out):
@@ -204,22 +198,6 @@ def test_a_full_disk_leaves_the_old_table_and_no_scraps(out):
     assert (read_rows(out / "pmc_perf.csv"), sorted(out.iterdir())) == (before, names)
 
 
-def test_a_link_in_place_of_the_table_is_replaced_not_followed(out):
-    write_process(out, [row(0, A=1)])
-    (out.parent / "precious").write_text("mine")
-    (out / "pmc_perf.csv").symlink_to("../precious")
-    assert len(merge(out)[0]) == 1
-    assert (out.parent / "precious").read_text() == "mine"
-
-
-def test_another_tools_workload_is_not_replaced(out):
-    write_process(out, [row(0, A=1)])
-    (out / "sysinfo.csv").write_text("gpu_arch,version\ngfx908,3\n")
-    (out / "pmc_perf.csv").write_text("theirs")
-    assert "another tool's sysinfo.csv" in pmctap("merge", out, cwd=out, status=2).stderr
-    assert (out / "pmc_perf.csv").read_text() == "theirs"
-
-
 def test_readers_notice_a_stale_join_and_remember_a_partial_one(out):
     write_process(out, [row(0, A=1)], rank=0, ranks=3)
     merge(out)
@@ -254,3 +232,9 @@ def test_a_folder_without_results_is_refused(out):
     assert "is no folder" in pmctap("merge", out, cwd=out.parent, status=2).stderr
     out.mkdir()
     assert "nothing to merge" in pmctap("merge", out, cwd=out.parent, status=2).stderr
+
+
+def test_a_queued_loop_that_was_killed_names_its_kernel_once(tmp_path):
+    folder = write_process(tmp_path / "out", [row(0, TCC_WRITE=1)], finished=False)
+    write_journal(folder, begun=7, dispatch=1, kernel="step()", count=6)
+    assert "in flight: step() (Dispatch_ID 1) and 5 more\n" in pmctap("merge", "out", cwd=tmp_path).stderr

@@ -1,18 +1,13 @@
 """Results that have lain on disk: run again, copied, partly removed, cut short or edited."""
-import csv
 import json
 import shutil
 
 import pytest
-from generated_results import MI100, cells, exported, pmctap, row, write_process, write_table
+
+from generated_results import MI100, cells, pmctap, read_back, row, write_process
 from harness import read_rows, run
 
 LATER = {"run_id": "later", "start_time": "2026-01-02T00:00:00Z"}
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 def merge(out, *options, status=0):
@@ -21,12 +16,6 @@ def merge(out, *options, status=0):
 
 def table(out, *names):
     return cells(read_rows(out / "pmc_perf.csv"), *names)
-
-
-def read(path, *options):
-    """Counter A of each row, and the messages."""
-    result = pmctap("export", path, "--format", "rocprof", *options, cwd=path.parent)
-    return [one["A"] for one in csv.DictReader(result.stdout.splitlines())], result.stderr
 
 
 def judge(path, status):
@@ -40,10 +29,10 @@ def test_the_newest_run_of_a_command_is_read_whatever_was_merged(out):
     for options, joined in [([], ["2"]), (["--runs", "all"], ["1", "1", "2"]), ([], ["2"])]:
         merge(out, *options)
         assert table(out, "A") == joined
-        values, said = read(out)
+        values, said = read_back(out)
         assert values == ["2"] and "holds 2 runs" in said and "--runs all" in said and "partial" not in said
-        assert read(out, "--runs", "all")[0] == ["1", "1", "2"]
-        values, said = read(out / "pmc_perf.csv")
+        assert read_back(out, "--runs", "all")[0] == ["1", "1", "2"]
+        values, said = read_back(out / "pmc_perf.csv")
         assert values == joined and "out of date" not in said
     assert "of the old run" not in merge(out) and "B" not in read_rows(out / "pmc_perf.csv")[0]
     assert sorted(path.name for path in out.glob("*.csv")) == ["pmc_perf.csv", "sysinfo.csv"]
@@ -95,10 +84,10 @@ def test_what_a_process_folder_has_lost_is_noticed_and_stays_in_the_table(out, d
     folders = [write_process(out, [row(0, A=pid), row(1, A=pid)], pid=pid) for pid in (1, 2)]
     merge(out)
     damage(folders[1])
-    assert "the export is partial" in read(out)[1]
+    assert "the export is partial" in read_back(out)[1]
     judge(out, 3)
     assert "stays as it was" in merge(out)
-    assert read(out / "pmc_perf.csv") == (["1", "1", "2", "2"], "")
+    assert read_back(out / "pmc_perf.csv") == (["1", "1", "2", "2"], "")
 
 
 def test_new_rows_do_not_hide_a_folder_that_has_gone(out):
@@ -106,7 +95,7 @@ def test_new_rows_do_not_hide_a_folder_that_has_gone(out):
     merge(out)
     shutil.rmtree(folders[0])
     write_process(out, [row(0, A=3), row(1, A=3)], pid=3)
-    assert "pid 1, whose folder has gone" in read(out)[1]
+    assert "pid 1, whose folder has gone" in read_back(out)[1]
     assert "are not joined" in merge(out, status=2)
     assert table(out, "A") == ["1", "2"]
     (out / "pmc_perf.csv").unlink()
@@ -127,23 +116,23 @@ def test_a_loss_in_a_hosts_own_folder_is_noticed_from_above(out):
     folders = [write_process(out / host, [row(0, A=1)], pid=7, host=host) for host in ("a", "b")]
     merge(out / "a")
     merge(out / "b")
-    assert read(out) == (["1", "1"], "")
+    assert read_back(out) == (["1", "1"], "")
     shutil.rmtree(folders[1])
-    assert "b/pmc_perf.csv has 1 row that" in read(out)[1]
+    assert "b/pmc_perf.csv has 1 row that" in read_back(out)[1]
 
 
 def test_a_copied_process_counts_once_by_its_fuller_copy(out):
     folder = write_process(out / "b", [row(0, A=1), row(1, A=2)])
     shutil.copytree(folder, out / "b" / "saved")
     cut_last_row(shutil.copytree(folder, out / "a" / folder.name))
-    values, said = read(out)
+    values, said = read_back(out)
     assert values == ["1", "2"] and "a/node-7 is a copy of" in said and "partial" not in said
 
 
 def test_a_program_that_executes_itself_is_no_copy(out):
     write_process(out, [row(0, A=1)]).rename(out / "node-7.1")
     write_process(out, [row(0, ns=600, A=2)])
-    assert read(out) == (["2", "1"], "")
+    assert read_back(out) == (["2", "1"], "")
 
 
 def test_the_names_of_call_sites_outlive_the_binary(out, tmp_path):
@@ -167,82 +156,7 @@ def test_the_names_of_call_sites_outlive_the_binary(out, tmp_path):
     assert table(out, "Call_Site") == [name, name, "gone+0x10"]
 
 
-def test_a_table_that_pmctap_did_not_write_is_not_replaced(out):
-    write_process(out, [row(0, A=1)])
-    (out / "pmc_perf.csv").write_text("Index,KernelName\n0,k\n")
-    assert "another tool's pmc_perf.csv" in merge(out, status=2)
-    assert table(out, "KernelName") == ["k"]
-
-
 def test_several_gpu_models_get_a_warning_that_quiet_does_not_hide(out):
     write_process(out, [row(0, A=1)], pid=1)
     write_process(out, [row(0, A=1)], pid=2, devices=[{**MI100, "arch": "gfx90a", "product": "Other GPU"}])
     assert "can describe only one, Test GPU (gfx908)" in merge(out, "--quiet")
-
-
-def test_a_last_line_without_its_end_is_judged_by_who_wrote_it(tmp_path):
-    (tmp_path / "typed.csv").write_text("Kernel_Name,A\nk,1024\nk,512")
-    values, said = read(tmp_path / "typed.csv")
-    assert values == ["1024", "512"] and "partial" not in said
-    own = write_table(tmp_path / "own.csv", [row(0, A=1, Flags="overlapped"), row(1, A=2, Flags="overlapped")])
-    own.write_text(own.read_text()[:-4])
-    values, said = read(own)
-    assert values == ["1"] and "partial" in said
-
-
-@pytest.mark.parametrize("place", [0, 1])
-def test_an_odd_cell_is_treated_alike_in_every_row(tmp_path, place):
-    def write(odd):
-        values = ["50", "50"]
-        values[place] = odd
-        write_table(tmp_path / "in.csv", [row(i, L2CacheHit=value) for i, value in enumerate(values)])
-    for odd in ("inf", "#DIV/0!"):
-        write(odd)
-        assert cells(exported("in.csv", tmp_path), "L2CacheHit") == [["None", "50"], ["50", "None"]][place]
-    for odd in ("failed", "#REF!"):
-        write(odd)
-        said = pmctap("export", "in.csv", "--format", "long", cwd=tmp_path, status=2).stderr
-        assert "L2CacheHit" in said and odd in said
-
-
-def test_a_row_of_units_costs_no_column_and_remarks_are_named(tmp_path):
-    (tmp_path / "in.csv").write_text("Dispatch_ID,Kernel_Name,A,Comment\n,,count,\n0,k,5,slow\n")
-    values, said = read(tmp_path / "in.csv")
-    assert values == ["5"] and "column Comment holds text" in said
-
-
-def test_empty_sizes_and_gpus_are_no_numbers(tmp_path):
-    (tmp_path / "in.csv").write_text("Kernel_Name,GPU_ID,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\nk,,,1,1\nk,0,8,2,1\n")
-    assert cells(exported("in.csv", tmp_path), "grd") == ["None", "16"]
-    assert cells(exported("in.csv", tmp_path, "--gpus", "0"), "grd") == ["16"]
-
-
-def test_instances_of_which_one_is_empty_have_no_sum(tmp_path):
-    (tmp_path / "in.csv").write_text("Dispatch_ID,Kernel_Name,Counter_Name,Counter_Value\n"
-                                     "0,k,A,1\n0,k,A,\n0,k,A,2\n1,k,A,1\n1,k,A,2\n")
-    assert read(tmp_path / "in.csv")[0] == ["None", "3"]
-
-
-def test_groups_that_differ_only_in_spelling_are_pointed_out(tmp_path):
-    lines = [f"{name},{i * i},{10 + i}" for i, name in enumerate(["fft", "lu", "cg"] * 3 + ["FFT."], 1)]
-    (tmp_path / "runs.csv").write_text("\n".join(["app,misses,watts", *lines, ""]))
-    assert "'fft' and 'FFT.' in app" in pmctap("model", "runs.csv", "--target", "watts", cwd=tmp_path).stderr
-
-
-def fit(tmp_path, seconds, count=str, status=0):
-    """Power is 10 W and 1 W for each 1000 counts a second."""
-    times = [1.125, 2.375, 1.625, 3.875, 2.125, 1.375, 2.625, 3.125, 1.5]
-    lines = [f"{seconds(time)};{count(round(1000 * time * i * 8))};{10 + i * 8}" for i, time in enumerate(times, 1)]
-    (tmp_path / "runs.csv").write_text("\n".join(["seconds;misses;watts", *lines, ""]))
-    return pmctap("model", "runs.csv", "--target", "watts", "--format", "json", cwd=tmp_path, status=status)
-
-
-def test_one_plain_decimal_comma_settles_the_others_of_a_table_of_runs(tmp_path):
-    assert json.loads(fit(tmp_path, lambda time: str(time).replace(".", ",")).stdout)["cv_error_percent"] < 1e-3
-
-
-def test_numbers_with_unclear_separators_are_refused_by_name(tmp_path):
-    assert "'1,125' in column seconds" in fit(tmp_path, lambda time: f"{time:.3f}".replace(".", ","), status=2).stderr
-    for separator in ",' \u202f":
-        assert "in column misses" in fit(tmp_path, str, lambda n: f"{n:,}".replace(",", separator), status=2).stderr
-    assert "leaving out seconds, as text" in fit(tmp_path, lambda time: f"{time} s").stderr

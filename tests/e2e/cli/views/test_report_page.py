@@ -115,11 +115,9 @@ def test_many_dispatches_are_merged_without_losing_time(tmp_path):
     assert len(spans) <= 6 * 40_000 and (sum(spans[4::6]), sum(spans[5::6])) == (4000 * count, count)
 
 
-def test_the_page_refers_to_nothing_outside_and_never_replaces_the_result(tmp_path):
+def test_the_page_refers_to_nothing_outside_and_a_place_that_cannot_take_it_is_named(tmp_path):
     write_process(tmp_path / "out", [row(0)])
-    pmctap("merge", "out", cwd=tmp_path)
     assert "copy" in pmctap("report", "out", "--html", "page.html", cwd=tmp_path).stdout
     page = (tmp_path / "page.html").read_text()
     assert re.findall(r"https?://[^\s\"]*|src=|href=|url\(", page) == ["http://www.w3.org/2000/svg"]
-    assert "would replace" in pmctap("report", "out", "--html", "out/pmc_perf.csv", cwd=tmp_path, status=2).stderr
     assert "absent/page.html" in pmctap("report", "out", "--html", "absent/page.html", cwd=tmp_path, status=2).stderr

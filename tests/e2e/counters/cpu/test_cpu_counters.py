@@ -6,14 +6,13 @@ from pathlib import Path
 import pytest
 
 from cpu_support import CLOCK, FAULTS, define_events, need_papi_for_programs, only_process, pmus
-from harness import PMCTAP, gpu, messages, preloaded, run, workload
+from harness import PMCTAP, gpu, messages, preloaded, run, with_variables, workload
 
 PAGES = 1000
 
 
 def profile(folder, scenario, env=None, **settings):
-    variables = [f"{name}={value}" for name, value in preloaded(**settings).items()]
-    result = run([*gpu(), "env", *variables, workload("host_side"), scenario], folder, env)
+    result = run([*gpu(), *with_variables(preloaded(**settings)), workload("host_side"), scenario], folder, env)
     assert result.stdout == "ok\n"
     return result, only_process(folder)
 

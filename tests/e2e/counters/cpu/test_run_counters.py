@@ -1,11 +1,16 @@
 """--run-counters: events, time and energy over a whole run. tests/arm has the same on real instruction counters."""
+import ctypes
+import os
 import platform
 import re
+import select
+import subprocess
 
 import pytest
 
 from cpu_support import CLOCK, FAULTS, need_papi_for_programs, node_drawing_250_watts, only_process, write_tree
-from harness import MPIS, PMCTAP, PMCTAP_MPIRUN, messages, mpirun, preloaded, processes, read_rows, run, workload
+from harness import (MPIS, PMCTAP, PMCTAP_MPIRUN, TIMEOUT, messages, mpirun, preloaded, processes, read_rows, run,
+                     started, workload)
 
 PAGES = 5000
 SLACK = 1500
@@ -76,15 +81,30 @@ def test_each_rank_has_its_own_totals_and_one_reads_the_nodes_energy(tmp_path, m
     assert "CPU_Watts" not in table[0] and "run_totals.csv" in messages(result)[-1]
 
 
+def feed(meter, value):
+    """Puts a new value in the meter's file, and waits until that has been read."""
+    in_access = 1
+    libc = ctypes.CDLL(None)
+    new = meter.with_suffix(".new")
+    new.write_text(f"{value}\n")
+    with open(libc.inotify_init(), "rb") as events:
+        assert libc.inotify_add_watch(events.fileno(), bytes(new), in_access) >= 0
+        new.rename(meter)
+        assert select.select([events], [], [], TIMEOUT)[0], "the meter is not being read"
+
+
 def test_energy_is_right_across_two_wrap_arounds(tmp_path):
+    wrap = 400_000_000
     sysfs = write_tree(tmp_path / "sys", {f"{RAPL}/name": "package-0", f"{RAPL}/energy_uj": 0,
-                                          f"{RAPL}/max_energy_range_uj": 400_000_000, f"{RAPL}:0/name": "dram"})
-    result, info = totals(tmp_path, "feed", sysfs / RAPL / "energy_uj", 400_000_000, events="energy",
-                          env={"PMCTAP_SYSFS_ROOT": sysfs})
-    energy = info["run"]["energy"]
-    assert energy["cpu"]["joules"] == pytest.approx(2.25 * 400)
-    assert energy["cpu"]["watts"] == pytest.approx(2.25 * 400 / info["run"]["seconds"], rel=0.2)
-    assert "memory" not in energy and any("rapl:package-0/dram" in line for line in messages(result))
+                                          f"{RAPL}/max_energy_range_uj": wrap, f"{RAPL}:0/name": "dram"})
+    with started(["sh", "-c", "echo; read line"], tmp_path, preloaded(run_counters="energy", sysfs_root=sysfs),
+                 stdin=subprocess.PIPE) as program:
+        for quarters in 3, 6, 9:
+            feed(sysfs / RAPL / "energy_uj", quarters * wrap // 4 % wrap)
+        said = program.communicate("\n", TIMEOUT)[1]
+    energy = only_process(tmp_path).info["run"]["energy"]
+    assert energy["cpu"]["joules"] == pytest.approx(9 / 4 * wrap / 1e6)
+    assert "memory" not in energy and "rapl:package-0/dram" in said
 
 
 def counted_by_pass(folder):
@@ -107,3 +127,12 @@ def test_the_selected_ranks_share_the_passes(tmp_path):
              ",".join(TEN_EVENTS), "--", WORK, "threads", 1, 1], tmp_path,
             {"PMI_RANK": rank, "PMI_SIZE": 4, "PMI_JOBID": 7})
     assert counted_by_pass(tmp_path) == [(0, TEN_EVENTS[:8]), (1, TEN_EVENTS[8:])]
+
+
+@pytest.mark.parametrize("variable", ["PAPI_USER_EVENTS_FILE", "PAPI_CSV_EVENT_FILE"])
+def test_a_file_of_user_events_never_reaches_papi(tmp_path, variable):
+    """Some files crash it. This one would stall whoever opens it."""
+    os.mkfifo(tmp_path / "events")
+    variables = {**preloaded(run_counters=CLOCK), variable: "events"}
+    assert run(["printenv", variable], tmp_path, variables, timeout=25).stdout == "events\n"
+    assert only_process(tmp_path).info["run"]["counters"][CLOCK] > 0

@@ -1,13 +1,12 @@
 """The main job on each of today's chips, and the cells that a chip's quirks would falsify."""
-import errno
-import re
+import json
 
 import pytest
 
 from amd_definitions import Fingerprints, counter_cells
 from cpu_support import write_tree
-from fingerprint import flags, profile, programs_own
-from harness import PMCTAP, gpu, need_rocm, odd_machine, preloaded, processes, run, workload
+from fingerprint import profile, programs_own
+from harness import PMCTAP, gpu, odd_machine, preloaded, processes, run, workload
 from virtual_chips import CHIPS, need_chip
 
 pytestmark = pytest.mark.runtime
@@ -73,8 +72,9 @@ def test_a_zero_on_rdna_is_believed_only_at_a_power_level_for_profiling(tmp_path
     assert found == ((WAVES, "", ""), "power-level") and outcome.messages.count("echo profile_standard") == 1
     outcome.merge()
     assert "power-level" in run([PMCTAP, "report", outcome.output], folder).stdout
-    run([PMCTAP, "check", outcome.output, "--update", "--baseline", "counts.json"], folder, status=None)
-    assert not (folder / "counts.json").exists() or "FETCH_SIZE" not in (folder / "counts.json").read_text()
+    run([PMCTAP, "check", outcome.output, "--update", "--baseline", "counts.json"], folder)
+    stored = json.loads((folder / "counts.json").read_text())["kernels"]
+    assert {counter for kernel in stored for counter in kernel["medians"]} == {"SQ_WAVES", "time"}
 
 
 @pytest.mark.parametrize("name", RDNA)
@@ -92,30 +92,3 @@ def test_with_disabled_wgps_their_counts_stand_only_beside_the_right_waves(tmp_p
 
 def test_waves_that_are_not_the_grids_are_flagged_on_rdna(tmp_path):
     assert on_rdna(tmp_path, "gfx1201", "SQ_WAVES", env={"VGPU_MISCOUNT": "SQ"})[0][1] == "waves-differ"
-
-
-@pytest.mark.parametrize("name, error, lock, flagged", [
-    ("gfx942", errno.EBUSY, "busy", ["shared-gpu"]),
-    ("gfx942-cpx", errno.EBUSY, "busy", []),
-    ("gfx942", errno.EPERM, "denied", []),
-    ("gfx942", 0, "held", []),
-])
-def test_a_taken_lock_means_a_shared_gpu_unless_it_is_a_partition(tmp_path, name, error, lock, flagged):
-    need_rocm(7, "is this chip known")
-    variables = {"LD_PRELOAD": f"{preloaded()['LD_PRELOAD']}:{workload('liblock_answer.so')}", "LOCK_ERRNO": error}
-    outcome = profile(tmp_path, "launch:3", on={"arch": name}, env=variables, counters="SQ_WAVES")
-    assert [flags(row) for row in programs_own(outcome.rows)] == [flagged] * 3
-    assert outcome.info["devices"][0]["profiler_lock"] == lock
-    assert bool(re.search("all partitions of a GPU share", outcome.messages)) == (name == "gfx942-cpx")
-
-
-@pytest.mark.parametrize("skew", ["early", "late"])
-def test_a_skewed_clock_keeps_a_kernel_between_its_launch_and_its_row_and_keeps_its_length(tmp_path, skew):
-    length = 2_000_000
-    rows = programs_own(profile(tmp_path, "launch:3", on={"kernel_ns": length}, env=odd_machine(skew)).rows)
-    assert len(rows) == 3
-    for row in rows:
-        launched, start, end, complete = (int(row[column]) for column in
-                                          ["DispatchNs", "Start_Timestamp", "End_Timestamp", "CompleteNs"])
-        assert flags(row) == ["clock-skew"]
-        assert launched <= start <= end - length and end <= complete < launched + 9 * 10**9

@@ -1,13 +1,11 @@
 """Threads, streams and GPUs at once: no hang, and each row has its own kernel's values."""
-from collections import defaultdict
-
 import pytest
 
-from fingerprint import (CLOCK, COLUMNS, COUNTERS, SANITIZED, SCRIPTED, assert_own_counts, flags, grids, kernel_of,
-                         profile, programs_own, tally)
-from harness import gpu, run
+from cpu_support import CLOCK, FAULTS
+from fingerprint import (COLUMNS, COUNTERS, SANITIZED, SCRIPTED, assert_own_counts, flags, grids, kernel_of, profile,
+                         programs_own, tally)
+from harness import gpu, preloaded, processes, run, with_variables, workload
 
-FAULTS = "perf::PAGE-FAULTS"
 MILLISECOND = 10**6
 FOUR_STREAMS = " ".join(f"stream:{stream} kernel:{stream % 3} launch" for stream in range(1, 5))
 
@@ -32,9 +30,12 @@ def test_every_cell_of_ten_thousand_launches_from_four_overlapping_streams_is_ri
 
 
 def test_streams_still_overlap_when_only_times_are_taken(tmp_path):
-    outcome = profile(tmp_path, f"repeat:25 [ {FOUR_STREAMS} ]", on={"kernel_ns": MILLISECOND}, counters="none")
-    assert tally(outcome.rows) == outcome.launched
-    assert overlaps(outcome.rows) > 0
+    """Neither of the last two kernels can end before the other has begun."""
+    outcome = profile(tmp_path, "stream:1 launch stream:2 launch sync kernel-meets:1 stream:1 kernel-meets:1",
+                      counters="none")
+    assert tally(outcome.rows) == outcome.launched and outcome.info["warnings"] == []
+    pair = [row for row in outcome.rows if kernel_of(row) == "meet"]
+    assert [flags(row) for row in pair] == [[], []] and overlaps(pair) == 1
 
 
 @pytest.mark.sanitizers
@@ -127,15 +128,15 @@ def test_a_full_ring_slows_the_program_and_loses_nothing(tmp_path):
     assert int(held_at) < 20000
 
 
-@pytest.mark.parametrize("mebibytes", [3, 36, 300])
-def test_short_of_address_space_a_new_stream_runs_and_gets_rows_or_a_warning(tmp_path, mebibytes):
+# An MI100's queue takes about 70 MiB, and pmctap wants 32 to spare. With room for none, HIP shares one that it has.
+@pytest.mark.parametrize("mebibytes, is_warned", [(3, False), (88, True), (300, False)])
+def test_short_of_address_space_a_new_stream_runs_and_gets_rows_or_a_warning(tmp_path, mebibytes, is_warned):
     script = f"launch sync limit-address-space:{mebibytes} stream:1 launch"
-    if run([*gpu(), SCRIPTED, *script.split()], tmp_path, status=None).returncode != 0:
+    if run([*gpu("gfx908"), SCRIPTED, *script.split()], tmp_path, status=None).returncode != 0:
         pytest.skip("this runtime needs more than that by itself")
-    outcome = profile(tmp_path, script)
-    is_warned = "too little memory left for the larger queue" in outcome.messages
+    outcome = profile(tmp_path, script, on={"arch": "gfx908"})
+    assert ("too little memory left for the larger queue" in outcome.messages) == is_warned
     assert grids(programs_own(outcome.rows)) == ([1] if is_warned else [1, 2])
-    assert mebibytes < 300 or not is_warned
 
 
 def test_a_kernel_that_is_merely_slow_keeps_its_counts(tmp_path):
@@ -157,7 +158,7 @@ def test_a_stream_that_waits_for_a_value_holds_up_no_other(tmp_path):
 
 @pytest.mark.parametrize("counters", [COUNTERS, "none"], ids=["counting", "timing"])
 def test_the_programs_own_event_timing_stays_right(tmp_path, counters):
-    lasts = 5 * MILLISECOND
+    lasts = 100 * MILLISECOND
     outcome = profile(tmp_path, "stream:1 repeat:5 [ time:around time:on ]", on={"kernel_ns": lasts}, counters=counters)
     own = [int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) for row in outcome.rows]
     took = list(map(int, outcome.said("took")))
@@ -240,24 +241,12 @@ def test_without_copy_engines_copies_between_kernels_flag_nothing(tmp_path):
     outcome.assert_whole()
 
 
-def passes_by(outcome, key):
-    """For each key, the passes that its rows counted, in order. Each pass has four of the L2's events."""
-    passes = defaultdict(list)
-    for row in outcome.rows:
-        passes[key(row)].append(next(number for number in range(3) if f"TCC:{4 * number + 1}" in row))
-    return passes
-
-
-THREE_PASSES = ",".join(f"TCC:{event}" for event in range(1, 13))
-
-
-def test_each_level_of_a_multigrid_cycle_goes_through_all_passes(tmp_path):
-    outcome = profile(tmp_path, "repeat:3 [ grid:64 launch grid:16 launch grid:4 launch ]", counters=THREE_PASSES)
-    passes = passes_by(outcome, lambda row: row["Grid_Size"])
-    assert passes == {"64": [0, 1, 2], "16": [1, 2, 0], "4": [2, 0, 1]}
-
-
-def test_a_kernel_whose_every_launch_has_a_new_shape_goes_through_all_passes(tmp_path):
-    outcome = profile(tmp_path, "repeat:4 [ kernel:0 launch kernel:1 launch:2 ]", counters=THREE_PASSES)
-    passes = passes_by(outcome, kernel_of)
-    assert passes["add<0>"][:3] == passes["add<1>"][:3] == sorted(passes["add<1>"][3:6]) == [0, 1, 2]
+def test_kernels_that_wait_for_scratch_memory_are_counted_exactly(tmp_path):
+    """Such a kernel stops its queue inside the counting window, until the runtime has allocated the memory."""
+    library = with_variables(preloaded(counters="TCC_WRITE[2]"))
+    run([*gpu(counters="fingerprint"), *library, workload("cooperation.unoptimised")], tmp_path)
+    [process] = processes(tmp_path / "pmctap-out")
+    assert process.info["rows_lost"] == 0
+    assert any(int(row["Scratch_Per_Workitem"]) > 0 for row in process.rows)
+    for row in process.rows:
+        assert int(row["TCC_WRITE[2]"]) == int(row["Grid_Size"]) * 10**8 + 9_013_002

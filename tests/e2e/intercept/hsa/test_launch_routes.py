@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from fingerprint import (CLOCK, COUNTERS, assert_own_counts, flags, grids, kernel_of, profile, programs_own,
+from cpu_support import CLOCK
+from fingerprint import (COUNTERS, assert_own_counts, flags, grids, kernel_of, profile, programs_own,
                          survives_cooperative_launch)
 from harness import ROOT, workload
 

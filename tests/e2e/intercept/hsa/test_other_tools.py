@@ -4,7 +4,8 @@ import re
 import pytest
 
 from fingerprint import COLUMNS, COUNTERS, fingerprint, flags, profile, programs_own, tally
-from harness import LIBRARY, PMCTAP, environment, gpu, messages, preloaded, processes, rocm_major, run, workload
+from harness import (LIBRARY, PMCTAP, environment, gpu, messages, need_rocm, preloaded, processes, rocm_major, run,
+                     workload)
 
 pytestmark = pytest.mark.runtime
 
@@ -93,22 +94,22 @@ def test_beside_a_rocprofiler_sdk_tool_there_are_rows_or_a_reason(tmp_path, both
     variables["LD_PRELOAD"] += f":{workload('libsdk_tool.so')}"
     variables["LD_LIBRARY_PATH"] = ":".join(filter(None, [environment().get("LD_LIBRARY_PATH"), str(sdk)]))
     if not both_allowed:
+        need_rocm(6, "can the SDK keep other tools out")
         variables["HSA_TOOLS_ROCPROFILER_V1_TOOLS"] = "0"
     result = run([*gpu(), *COPY], tmp_path, variables)
-    if both_allowed or "sdk tool: was given the hsa table" not in result.stdout:
+    if both_allowed:
         assert waves(tmp_path) == [4096] * 3
+    elif "sdk tool: was given the hsa table" not in result.stdout:
+        pytest.skip("this runtime was built without the SDK's hook")
     else:
         assert waves(tmp_path) == []
         assert sum("never loaded pmctap" in line and "V1_TOOLS=1" in line for line in messages(result)) == 1
 
 
-def test_strict_fails_on_counts_that_were_left_empty_and_statistics_own_up_to_missing_times(tmp_path):
+def test_strict_fails_on_counts_that_were_left_empty_but_not_on_missing_times(tmp_path):
     def run_strictly(job, status):
         return run([*gpu(), PMCTAP, "run", "--strict", "-c", "SQ_WAVES", "-o", job, "--", *COPY], tmp_path,
                    {"HSA_TOOLS_LIB": workload("libqueue_tool.so"), "QUEUE_TOOL": job}, status=status)
 
     assert "missing from 3 rows, whose Flags say why; no row has SQ_WAVES" in run_strictly("count", 125).stderr
     run_strictly("trace", 0)
-    (tmp_path / "some.csv").write_text("Kernel_Name,Start_Timestamp,End_Timestamp\nk,10,20\nk,,\n")
-    assert "leave out 1 row without times" in run([PMCTAP, "export", "some.csv", "--format", "rocprof-stats"],
-                                                  tmp_path).stderr

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from fingerprint import COUNTERS, flags, kernel_of, profile, programs_own, survives_cooperative_launch
-from harness import AQLPROFILE, BUILD, need_rocm, odd_machine, preloaded, runtime_path_without_aqlprofile, workload
+from harness import AQLPROFILE, BUILD, odd_machine, runtime_path_without_aqlprofile, workload
 from virtual_chips import from_other_runtime
 
 pytestmark = pytest.mark.runtime
@@ -51,10 +51,10 @@ def test_more_cooperative_launches_than_their_queue_holds_all_get_their_counts(t
 def test_an_aqlprofile_that_the_runtime_cannot_find_by_its_bare_name_counts(tmp_path, named):
     """As Debian's package without -dev, and AMD's wheels, install it."""
     library = from_other_runtime(AQLPROFILE) or BUILD / "lib" / "vgpu" / AQLPROFILE
-    copy = shutil.copy(library, tmp_path / f"{AQLPROFILE}.1")
+    copy = shutil.copy(library, tmp_path / ("site's copy.so" if named else f"{AQLPROFILE}.1"))
     folders = ":".join(([] if named else [str(tmp_path)]) + runtime_path_without_aqlprofile())
     profile(tmp_path, ["env", f"LD_LIBRARY_PATH={folders}", workload("scripted"), "launch:3"],
-            on={"arch": "gfx908"}, **({"aqlprofile_lib": copy} if named else {})).assert_whole()
+            on={"arch": "gfx908"}, **({"aqlprofile_lib": f"./{copy.name}"} if named else {})).assert_whole()
 
 
 def test_an_npu_beside_the_gpu_aborts_nothing(tmp_path):
@@ -81,10 +81,13 @@ plugin.launch()"""
     assert "a second HSA runtime" in outcome.messages and "kernels that pmctap could not see" in outcome.merge()
 
 
-@pytest.mark.parametrize("arch, error, is_told", [("gfx942", 0, True), ("gfx942", 1, False), ("gfx908", 0, False)])
-def test_a_note_tells_when_the_profiler_lock_switches_the_limiter_off(tmp_path, arch, error, is_told):
-    need_rocm(7, "are this chip and the driver's number for it known")
-    variables = {"LD_PRELOAD": f"{preloaded()['LD_PRELOAD']}:{workload('liblock_answer.so')}", "LOCK_ERRNO": error}
-    outcome = profile(tmp_path, "launch", on={"arch": arch}, env=variables, counters="SQ_WAVES")
-    assert outcome.info["devices"][0]["profiler_lock"] == ("denied" if error else "held")
-    assert ("Peak TOPS Limiter" in outcome.messages) == is_told
+@pytest.mark.parametrize("skew", ["early", "late"])
+def test_a_skewed_clock_keeps_a_kernel_between_its_launch_and_its_row_and_keeps_its_length(tmp_path, skew):
+    length = 2_000_000
+    rows = programs_own(profile(tmp_path, "launch:3", on={"kernel_ns": length}, env=odd_machine(skew)).rows)
+    assert len(rows) == 3
+    for row in rows:
+        launched, start, end, complete = (int(row[column]) for column in
+                                          ["DispatchNs", "Start_Timestamp", "End_Timestamp", "CompleteNs"])
+        assert flags(row) == ["clock-skew"]
+        assert launched <= start <= end - length and end <= complete < launched + 9 * 10**9

@@ -4,8 +4,9 @@ import shlex
 
 import pytest
 
+from fingerprint import programs_own
 from generated_results import MI100, row, write_process
-from harness import PMCTAP, gpu, preloaded, processes, run, workload
+from harness import PMCTAP, gpu, preloaded, processes, reference_data, run, workload
 
 # As the SDK's config.yaml of 2026 is laid out.
 CONFIG = """\
@@ -49,7 +50,7 @@ def install(tmp_path, *definitions, file="config.yaml"):
 
 
 def copy_row(output):
-    [cells] = [cells for cells in processes(output)[0].rows if "rocclr" not in cells["Kernel_Name"]]
+    [cells] = programs_own(processes(output)[0].rows)
     return cells
 
 
@@ -135,3 +136,33 @@ def test_the_same_layout_is_read_through_definitions(tmp_path):
     plan = run([PMCTAP, "run", "--dry-run", "--arch", "gfx1399", "-c", "TWICE", "--definitions",
                 "rocm/share/rocprofiler-sdk/config.yaml"], tmp_path)
     assert "SQ 1/8" in plan.stdout and plan.stderr == ""
+
+
+@pytest.mark.parametrize("file, arch, formula", [
+    ("v1/metrics.xml", "gfx90a", "sum(TCC_HIT,32)"), ("v1-gfx908/metrics.xml", "gfx908", "sum(TCC_HIT,32)"),
+    ("sdk-2024/counter_defs.yaml", "gfx942", "reduce(TCC_HIT,sum)"),
+    ("sdk-schema1/counter_defs.yaml", "gfx950", "reduce(TCC_HIT,sum)")])
+def test_amds_definition_files_are_read_whole(tmp_path, file, arch, formula):
+    path = reference_data() / "counters" / file
+    result = run([PMCTAP, "list", "--arch", arch, "--definitions", path, "^TCC_HIT_sum$"], tmp_path)
+    assert f"= {formula}" in result.stdout and result.stderr == ""
+    passes = {"gfx908": 11, "gfx950": 15}.get(arch, 14)
+    plan = run([PMCTAP, "run", "--dry-run", "--arch", arch, "--definitions", path, "-c", "full"], tmp_path).stdout
+    assert plan.startswith(f"{arch}: {passes} passes")
+
+
+def test_an_installed_rocm_6_adds_names_and_descriptions_but_changes_no_event(tmp_path):
+    folder = tmp_path / "rocm" / "share" / "rocprofiler-sdk"
+    folder.mkdir(parents=True)
+    (folder / "counter_defs.yaml").write_text(
+        "SQ_NEW:\n  architectures: {gfx908/gfx1300: {block: SQ, event: 300}}\n"
+        "SQ_ITEMS:\n  description: Theirs.\n  architectures: {gfx908: {block: SQ, event: 301}}\n")
+    rocm = {"ROCM_PATH": tmp_path / "rocm"}
+    listing = run([PMCTAP, "list", "--arch", "gfx908", "theirs"], tmp_path, rocm).stdout
+    assert "SQ_ITEMS" in listing and "SQ:301" not in listing
+    assert "SQ:300" in run([PMCTAP, "list", "--arch", "gfx1300"], tmp_path, rocm).stdout
+
+    run([*gpu("gfx908", counters="fingerprint"), PMCTAP, "run", "-c", "SQ_NEW,SQ:300", "--", *VCOPY], tmp_path,
+        rocm)
+    cells = copy_row(tmp_path / "pmctap-out")
+    assert cells["SQ_NEW"] == cells["SQ:300"] == str(8 * (GRID * 10**8 + 6300000) + 2800)

@@ -1,0 +1,7 @@
+"""What the tests of results share."""
+import pytest
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
