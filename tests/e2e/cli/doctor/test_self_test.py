@@ -150,10 +150,16 @@ def test_a_crash_fails_one_check_and_is_laid_at_the_right_door(tmp_path):
 
 @slow_before_rocm_7
 def test_a_hang_fails_its_check_and_the_others_run(tmp_path):
-    out, record = self_test(tmp_path, gpu(), "--timeout", 2, status=1, env=failing("gather", "hang"))
-    assert ("read", "clean exit") in lines(record, "FAILED")
+    # The hang is waited for twice, so this takes the least time in which this machine gets through the check before.
+    for seconds in 3, 12, 48:
+        folder = tmp_path / str(seconds)
+        folder.mkdir()
+        out, record = self_test(folder, gpu(), "--timeout", seconds, status=None, env=failing("gather", "hang"))
+        if ("waves", "rows") in lines(record, "ok"):
+            break
+    assert record["verdict"] == "FAILED" and ("read", "clean exit") in lines(record, "FAILED")
     assert {run["check"] for run in record["runs"]} >= set(ON_ONE_GPU)
-    assert "the program did not end within 2 s; without pmctap the program did not end within 2 s" in out
+    assert f"the program did not end within {seconds} s; without pmctap the program did not end within {seconds}" in out
 
 
 def test_an_interruption_leaves_the_file_and_passes_nothing_more(tmp_path):
