@@ -26,12 +26,13 @@ enum { ISSUED };
 /* rocprofv3 writes <folder>/<host>/<pid>_pc_sampling_<method>.csv. */
 enum { FOLDER_DEPTH_LIMIT = 2 };
 
-/* The place with that key, which is new and nameless the first time. */
+/* The place with that key. A new one has the map's copy of the key as its name. */
 static struct pc_place *place_of(struct pc_places *places, const void *key, size_t length)
 {
     const struct string_map_entry *entry = string_map_insert(&places->indices, key, length, NULL);
-    size_t index = (size_t)(entry - places->indices.entries);
-    return index < places->count ? &places->items[index] : APPEND(places->items, places->count);
+    if (places->count < places->indices.count)
+        APPEND(places->items, places->count)->name = entry->key;
+    return &places->items[entry - places->indices.entries];
 }
 
 static bool has_room(const struct pc_profile *profile, struct problems *problems)
@@ -116,7 +117,7 @@ static bool loop_finder_add(struct loop_finder *finder, const struct trace_span 
     return true;
 }
 
-static void charge_span(struct pc_place *place, const struct trace_span *span)
+static void charge(struct pc_place *place, const struct trace_span *span)
 {
     place->total += span->cycles;
     place->amounts[span->kind] += span->cycles;
@@ -133,34 +134,32 @@ static bool add_span(struct pc_profile *profile, struct loop_finder *loops, cons
         return false;
     }
     struct pc_place *place = place_of(&profile->instructions, &span->address, sizeof span->address);
-    if (!place->name) {
-        struct text name = {0};
-        text_append_hex(&name, span->address);
-        place->name = text_release(&name);
-        place->address = span->address;
-    }
+    place->address = span->address;
     while (profile->groups.count <= span->thread_index)
         (void)APPEND(profile->groups.items, profile->groups.count);
     struct pc_place *thread = &profile->groups.items[span->thread_index];
     if (!thread->name)
-        thread->name = format_string("chipset %" PRIu64 " thread %" PRIu64, span->chipset, span->thread);
-    charge_span(place, span);
-    charge_span(thread, span);
-    charge_span(&profile->whole, span);
+        thread->name = string_list_take(
+            &profile->names, format_string("chipset %" PRIu64 " thread %" PRIu64, span->chipset, span->thread));
+    charge(place, span);
+    charge(thread, span);
+    charge(&profile->whole, span);
     return has_room(profile, problems) &&
            (span->kind != TRACE_EXECUTE ||
             loop_finder_add(loops, span, (size_t)(place - profile->instructions.items), problems));
 }
 
-/* A stall that a trace ends in has no cycles, and its address may have been cut short. */
-static void drop_idle_addresses(struct pc_places *places)
+/* A stall that a trace ends in has no cycles, and its address may have been cut short: such a one is dropped. */
+static void name_addresses(struct pc_profile *profile)
 {
+    struct pc_places *places = &profile->instructions;
     size_t kept = 0;
     for (size_t i = 0; i < places->count; i++) {
+        struct text name = {0};
+        text_append_hex(&name, places->items[i].address);
+        places->items[i].name = string_list_take(&profile->names, text_release(&name));
         if (places->items[i].total > 0 || places->items[i].events[TRACE_EXECUTE] > 0)
             places->items[kept++] = places->items[i];
-        else
-            free(places->items[i].name);
     }
     places->count = kept;
 }
@@ -179,7 +178,7 @@ static bool read_trace(struct pc_profile *profile, struct stall_trace *trace, st
     }
     free(finder.heads);
     free(finder.threads);
-    drop_idle_addresses(&profile->instructions);
+    name_addresses(profile);
     for (char **kind = stall_trace_kinds(trace)->items; *kind; kind++)
         string_list_add(&profile->kinds, *kind);
     return status == TRACE_END;
@@ -239,12 +238,6 @@ static bool read_kind(struct pc_profile *profile, const struct sample_table *sam
     return true;
 }
 
-static void charge_sample(struct pc_place *place, size_t kind)
-{
-    place->total++;
-    place->amounts[kind]++;
-}
-
 /* The files give no addresses, so an instruction is known by its text and its source line. Either may be empty. */
 static void add_sample(struct pc_profile *profile, struct sample_table *samples, size_t kind)
 {
@@ -256,23 +249,16 @@ static void add_sample(struct pc_profile *profile, struct sample_table *samples,
     text_append_char(key, '\0');
     text_append_bytes(key, text.text, text.length);
     struct pc_place *instruction = place_of(&profile->instructions, key->bytes, key->length);
-    struct pc_place *line = place_of(&profile->groups, key->bytes, source.length);
-    if (!instruction->name) {
-        instruction->name = copy_bytes(source.text, source.length);
-        instruction->instruction = copy_bytes(text.text, text.length);
+    instruction->instruction = instruction->name + source.length + 1;
+    struct pc_place *places[] = {instruction, place_of(&profile->groups, key->bytes, source.length), &profile->whole};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        places[i]->total++;
+        places[i]->amounts[kind]++;
     }
-    if (!line->name)
-        line->name = copy_string(instruction->name);
-    charge_sample(instruction, kind);
-    charge_sample(line, kind);
-    charge_sample(&profile->whole, kind);
 }
 
 static bool add_row(struct pc_profile *profile, struct sample_table *samples, const struct number_set *dispatches)
 {
-    /* Files that were joined with cat repeat their header. */
-    if (slice_is(table_row(samples->table)[samples->source], SOURCE_COLUMN))
-        return true;
     struct cell dispatch = {0};
     if (samples->dispatch != TABLE_NO_COLUMN && !table_number(samples->table, samples->dispatch, &dispatch))
         return false;
@@ -374,20 +360,13 @@ bool pc_profile_read(struct pc_profile *profile, const char *path, const struct 
     return ok;
 }
 
-static void destroy_places(struct pc_places *places)
-{
-    for (size_t i = 0; i < places->count; i++) {
-        free(places->items[i].name);
-        free(places->items[i].instruction);
-    }
-    free(places->items);
-    string_map_destroy(&places->indices);
-}
-
 void pc_profile_destroy(struct pc_profile *profile)
 {
-    destroy_places(&profile->instructions);
-    destroy_places(&profile->groups);
+    free(profile->instructions.items);
+    free(profile->groups.items);
+    string_map_destroy(&profile->instructions.indices);
+    string_map_destroy(&profile->groups.indices);
+    string_list_destroy(&profile->names);
     string_list_destroy(&profile->kinds);
     free(profile->loops);
 }

@@ -9,8 +9,8 @@ enum pc_source { PC_TRACE, PC_HOST_TRAP, PC_STOCHASTIC };
 
 /* An address, a sampled instruction, a source line, a thread, or the whole. */
 struct pc_place {
-    char *name;        /* 0xc2, file:line, or "chipset 0 thread 1" */
-    char *instruction; /* of a sampled instruction, else NULL */
+    const char *name;        /* 0xc2, file:line, or "chipset 0 thread 1" */
+    const char *instruction; /* of a sampled instruction, else NULL */
     uint64_t address;
     uint64_t total;
     uint64_t amounts[TRACE_KIND_LIMIT]; /* cycles or samples */
@@ -37,7 +37,8 @@ struct pc_profile {
     struct string_list kinds;
     struct pc_place whole;
     struct pc_places instructions;
-    struct pc_places groups; /* threads or source lines */
+    struct pc_places groups;  /* threads or source lines */
+    struct string_list names; /* of addresses and threads; a sampled place's is in its key */
     struct pc_loop *loops;
     size_t loop_count;
 };

@@ -24,6 +24,12 @@ enum { BY_CORRELATION = 16, BY_COMPONENT = 8, SHORTLIST_LIMIT = BY_CORRELATION +
 enum { SAMPLE_LIMIT = 512, COMPONENT_COUNTER_LIMIT = 40 };
 #define VARIANCE_TO_COVER 0.95
 
+struct screened_counter {
+    struct ranked sorted[SAMPLE_LIMIT]; /* the samples, by its term */
+    double ranks[SAMPLE_LIMIT];         /* for each sample; centred, of unit length, and 0 outside the training */
+    bool leads_component;
+};
+
 struct selector {
     struct least_squares *problem;
     const struct model_form *form;
@@ -31,13 +37,11 @@ struct selector {
     size_t counter_count;
     size_t sample_count;
     size_t rows[SAMPLE_LIMIT], sample_folds[SAMPLE_LIMIT];
-    struct ranked *sorted; /* for each counter, the samples by its term */
+    struct screened_counter *counters;
 
     fold_set training;
-    double *ranks;           /* for each counter and sample; centred, of unit length, and 0 outside the training */
     struct ranked *by_score; /* the counters */
-    bool *leads_component;
-    bool *is_outlier; /* for each row */
+    bool *is_outlier;        /* for each row */
 
     struct fit *fits; /* of the path that is being searched, up to the size `largest` */
     size_t largest;
@@ -70,14 +74,12 @@ struct selector *selector_create(struct least_squares *problem, const struct mod
     *selector = (struct selector){.problem = problem, .form = form, .folds = folds, .counter_count = counter_count};
     draw_samples(selector, folds);
     size_t samples = selector->sample_count;
-    selector->sorted = allocate(counter_count * samples, sizeof *selector->sorted);
-    selector->ranks = allocate(counter_count * samples, sizeof *selector->ranks);
+    selector->counters = allocate(counter_count, sizeof *selector->counters);
     selector->by_score = allocate(counter_count, sizeof *selector->by_score);
-    selector->leads_component = allocate(counter_count, sizeof *selector->leads_component);
     selector->is_outlier = allocate(folds->row_count, sizeof *selector->is_outlier);
     struct factor factor = factor_product(form->rate, &form->scales[0]);
     for (size_t counter = 0; counter < counter_count; counter++) {
-        struct ranked *sorted = selector->sorted + counter * samples;
+        struct ranked *sorted = selector->counters[counter].sorted;
         for (size_t i = 0; i < samples; i++) {
             const struct model_run *run = folds->runs[selector->rows[i]];
             sorted[i] = ranked(run->counts[counter] * factor_value(&factor, &run->conditions), i);
@@ -89,10 +91,8 @@ struct selector *selector_create(struct least_squares *problem, const struct mod
 
 void selector_destroy(struct selector *selector)
 {
-    free(selector->sorted);
-    free(selector->ranks);
+    free(selector->counters);
     free(selector->by_score);
-    free(selector->leads_component);
     free(selector->is_outlier);
     free(selector);
 }
@@ -126,11 +126,6 @@ static void rank_training(const struct selector *selector, const struct ranked *
         ranks[i] /= length;
 }
 
-static const double *ranks_of(const struct selector *selector, size_t counter)
-{
-    return selector->ranks + counter * selector->sample_count;
-}
-
 /* Coefficients cannot be negative, so the most positive correlation comes first. */
 static void score_counters(struct selector *selector, const struct fit *fit)
 {
@@ -141,19 +136,20 @@ static void score_counters(struct selector *selector, const struct fit *fit)
     sort_ranked(residuals, selector->sample_count);
     rank_training(selector, residuals, ranks);
     for (size_t i = 0; i < selector->counter_count; i++)
-        selector->by_score[i] = ranked(-dot(ranks_of(selector, i), ranks, selector->sample_count), i);
+        selector->by_score[i] = ranked(-dot(selector->counters[i].ranks, ranks, selector->sample_count), i);
     sort_ranked(selector->by_score, selector->counter_count);
 }
 
 static void mark_component_leaders(struct selector *selector)
 {
     size_t size = selector->counter_count < COMPONENT_COUNTER_LIMIT ? selector->counter_count : COMPONENT_COUNTER_LIMIT;
-    const struct ranked *counters = selector->by_score;
+    const struct ranked *best = selector->by_score;
     double matrix[COMPONENT_COUNTER_LIMIT * COMPONENT_COUNTER_LIMIT], variances[COMPONENT_COUNTER_LIMIT], covered = 0;
     for (size_t i = 0; i < size; i++)
         for (size_t j = 0; j <= i; j++)
-            matrix[i * size + j] = matrix[j * size + i] = dot(
-                ranks_of(selector, counters[i].index), ranks_of(selector, counters[j].index), selector->sample_count);
+            matrix[i * size + j] = matrix[j * size + i] =
+                dot(selector->counters[best[i].index].ranks, selector->counters[best[j].index].ranks,
+                    selector->sample_count);
     if (!lapack_eigenvectors(size, matrix, variances))
         return;
     for (size_t taken = 0; taken < size && taken < BY_COMPONENT && covered < VARIANCE_TO_COVER * (double)size;
@@ -162,7 +158,7 @@ static void mark_component_leaders(struct selector *selector)
         size_t leader = 0;
         for (size_t i = 1; i < size; i++)
             leader = fabs(loadings[i]) > fabs(loadings[leader]) ? i : leader;
-        selector->leads_component[counters[leader].index] = true;
+        selector->counters[best[leader].index].leads_component = true;
         covered += variances[size - 1 - taken];
     }
 }
@@ -171,9 +167,8 @@ static void mark_component_leaders(struct selector *selector)
 static void train(struct selector *selector, const struct fit *fit)
 {
     for (size_t i = 0; i < selector->counter_count; i++) {
-        size_t start = i * selector->sample_count;
-        rank_training(selector, selector->sorted + start, selector->ranks + start);
-        selector->leads_component[i] = false;
+        rank_training(selector, selector->counters[i].sorted, selector->counters[i].ranks);
+        selector->counters[i].leads_component = false;
     }
     score_counters(selector, fit);
     mark_component_leaders(selector);
@@ -194,7 +189,7 @@ static size_t list_promising(struct selector *selector, const struct fit *fit, s
     size_t count = 0;
     for (size_t i = 0; i < selector->counter_count; i++) {
         size_t counter = selector->by_score[i].index;
-        if (has_counter(fit, counter) || (count >= BY_CORRELATION && !selector->leads_component[counter]))
+        if (has_counter(fit, counter) || (count >= BY_CORRELATION && !selector->counters[counter].leads_component))
             continue;
         size_t place = count++;
         for (; place > 0 && shortlist[place - 1] > counter; place--)

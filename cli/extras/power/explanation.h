@@ -1,5 +1,5 @@
-/* All that fitting a model finds out: its errors, each counter's share, and what a change would bring. docs/model.md
- * describes the forms. */
+/* All that fitting a model finds out: its errors, each counter's share, what a change would bring, and the frequency at
+ * which the same work costs least energy. docs/model.md describes the forms. */
 #pragma once
 
 #include "cli/extras/power/power_model.h"
@@ -8,6 +8,3 @@
  * terms. `only_form` and `save_path` may be NULL. Shows nothing after a mistake. */
 bool explain_dataset(struct renderer *out, const struct dataset *dataset, const char *only_form,
                      const struct string_list *what_ifs, const char *save_path, struct problems *problems);
-
-/* The part of that on the frequency at which the same work costs least energy. False where the runs cannot tell. */
-bool show_least_energy(struct renderer *out, const struct power_model *model, const struct dataset *dataset);
