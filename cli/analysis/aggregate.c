@@ -3,11 +3,9 @@
 #include "cli/formats/csv/slice.h"
 #include "common/memory.h"
 #include "common/string_map.h"
-#include "common/text.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* What a string_map and the allocator spend on an entry, roughly. */
 enum { ENTRY_OVERHEAD = 160 };
@@ -102,21 +100,13 @@ static uint64_t find_group(struct aggregate *aggregate, const struct record *dis
     const struct cell *rank = &dispatch->numbers[FIELD_RANK];
     uint64_t number = rank->kind == CELL_EMPTY ? UINT64_MAX : rank->count;
     struct slice key = {(const char *)&number, sizeof number};
-    switch (aggregate->options.grouping) {
-    case GROUP_BY_SHAPE:
+    enum grouping grouping = aggregate->options.grouping;
+    if (grouping == GROUP_BY_SHAPE)
         return 0;
-    case GROUP_BY_KERNEL:
+    if (grouping == GROUP_BY_KERNEL)
         number = dispatch->kernel_index;
-        break;
-    case GROUP_BY_SITE:
-        key = slice_of(dispatch->call_site);
-        break;
-    case GROUP_BY_REGION:
-        key = slice_of(dispatch->region);
-        break;
-    case GROUP_BY_RANK:
-        break;
-    }
+    else if (grouping != GROUP_BY_RANK)
+        key = slice_of(grouping == GROUP_BY_SITE ? dispatch->call_site : dispatch->region);
     bool added;
     const struct string_map_entry *entry = string_map_insert(&aggregate->groups_by_key, key.text, key.length, &added);
     if (added)
@@ -262,18 +252,13 @@ static void add_attributes(struct shape *shape, const struct record *dispatch)
     }
 }
 
-static bool pollutes(struct slice field)
-{
-    return slice_is(field, "overlapped") || slice_is(field, "shared-gpu") || slice_is(field, "waves-differ");
-}
-
 bool dispatch_is_polluted(const struct record *dispatch)
 {
     for (const char *flag = dispatch->flags; *flag; flag += *flag == '|') {
-        size_t length = strcspn(flag, "|");
-        if (pollutes((struct slice){flag, length}))
+        struct slice word = {flag, strcspn(flag, "|")};
+        if (slice_is(word, "overlapped") || slice_is(word, "shared-gpu") || slice_is(word, "waves-differ"))
             return true;
-        flag += length;
+        flag += word.length;
     }
     return false;
 }

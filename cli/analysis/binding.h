@@ -1,7 +1,7 @@
 /* The inside of a vocabulary's metrics: vocabulary.c binds them, and metric_values.c computes them. */
 #pragma once
 
-#include "cli/analysis/missing_terms.h"
+#include "cli/analysis/recordings.h"
 #include "cli/analysis/vocabulary.h"
 
 /* What stands at a place of the provider. */

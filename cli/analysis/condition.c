@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 
 #define ROUNDING 1e-9
 
@@ -83,25 +82,20 @@ static char *add_term(struct condition *condition, const char *text)
 
 char *condition_parse(struct condition *condition, const char *text)
 {
-    struct text term = {0};
-    char *fault = NULL;
-    while (!fault) {
-        term.length = 0;
+    for (;;) {
+        SCOPED(text) term = {0};
         text = copy_term(text, &term);
         const struct relation *relation = relation_at(text);
         if (!relation && condition->terms.count == 0)
-            fault = copy_string("the rule compares nothing; it needs one of == != < <= > >=");
-        else if (relation && condition->terms.count + 1 == CONDITION_TERM_LIMIT)
-            fault = copy_string("a rule has one comparison, or two as in 1 < x < 2; give the rest a line of its own");
-        else
-            fault = add_term(condition, text_string(&term));
+            return copy_string("the rule compares nothing; it needs one of == != < <= > >=");
+        if (relation && condition->terms.count + 1 == CONDITION_TERM_LIMIT)
+            return copy_string("a rule has one comparison, or two as in 1 < x < 2; give the rest a line of its own");
+        char *fault = add_term(condition, text_string(&term));
         if (fault || !relation)
-            break;
+            return fault;
         condition->relations[condition->terms.count - 1] = relation;
         text += strlen(relation->sign);
     }
-    text_destroy(&term);
-    return fault;
 }
 
 void condition_destroy(struct condition *condition)

@@ -2,7 +2,6 @@
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Where a variant's operands have their values: in a sample, or else in a group's totals. NaN is none. */
 struct values {
@@ -13,11 +12,6 @@ struct values {
     const char **lack;
 };
 
-static long double value_of_cell(const struct cell *cell)
-{
-    return cell->kind == CELL_EMPTY ? NAN : cell_value(cell);
-}
-
 static long double read_dispatch(const struct record *dispatch, const struct operand *operand)
 {
     if (operand->kind == OPERAND_TIME)
@@ -25,7 +19,7 @@ static long double read_dispatch(const struct record *dispatch, const struct ope
     const struct cell *cells = operand->kind == OPERAND_COUNTER  ? dispatch->counters
                                : operand->kind == OPERAND_COLUMN ? dispatch->columns
                                                                  : dispatch->numbers;
-    return value_of_cell(&cells[operand->index]);
+    return cells[operand->index].kind == CELL_EMPTY ? NAN : cell_value(&cells[operand->index]);
 }
 
 /* Where the calls differ, the medians of two passes may be of two kinds of call. A few outliers do no such harm. */
@@ -110,19 +104,17 @@ static bool add_part(const struct variant *variant, const struct group *group, s
 {
     if (!variant->formula)
         return false;
-    struct group part = {.shapes = allocate(group->shape_count, sizeof *part.shapes)};
+    OWNED struct shape **shapes = allocate(group->shape_count, sizeof *shapes);
+    struct group part = {.shapes = shapes};
     for (size_t i = 0; i < group->shape_count; i++)
         if (group->shapes[i]->device == variant->device)
             part.shapes[part.shape_count++] = group->shapes[i];
-    long double *totals = allocate(variant->input_count, sizeof *totals);
+    OWNED long double *totals = allocate(variant->input_count, sizeof *totals);
     struct estimate estimate;
     struct values values = {variant, .totals = totals, .estimate = &estimate, .lack = &figure->lack};
     double value = 0;
-    bool has_value = group_estimate(&part, variant->inputs, variant->input_count, totals, &estimate) &&
-                     formula_compute(variant->formula, read_place, &values, &value) == FORMULA_OK;
-    free(totals);
-    free(part.shapes);
-    if (!has_value)
+    if (!group_estimate(&part, variant->inputs, variant->input_count, totals, &estimate) ||
+        formula_compute(variant->formula, read_place, &values, &value) != FORMULA_OK)
         return false;
     /* A size speaks only for the rows that state it. */
     for (size_t i = 0; variant->kinds == 1U << OPERAND_FIELD && i < variant->operand_count; i++) {
@@ -136,12 +128,12 @@ static bool add_part(const struct variant *variant, const struct group *group, s
     return true;
 }
 
-bool metric_of_group(const struct metric *metric, const struct group *group, struct figure *figure)
+struct figure metric_of_group(const struct metric *metric, const struct group *group)
 {
-    *figure = (struct figure){0};
+    struct figure figure = {0};
     for (size_t i = 0; metric && i < metric->variant_count; i++)
-        add_part(&metric->variants[i], group, figure);
-    return figure->calls > 0;
+        add_part(&metric->variants[i], group, &figure);
+    return figure;
 }
 
 void metric_add_notes(const struct metric *metric, struct group *const *groups, size_t count, struct string_list *notes)

@@ -4,7 +4,6 @@
 #include "counters/metrics/catalog.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define EXACT_COUNTER_FACTOR 1.05
 #define ANY_COUNTER_FACTOR 1.5
@@ -74,7 +73,7 @@ static void examine(struct shape *shape, const bool *is_exact, size_t counter_co
 
 void find_unlike_work(const struct results_description *description, struct group *const *groups, size_t count)
 {
-    bool *is_exact = NULL;
+    OWNED bool *is_exact = NULL;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < groups[i]->shape_count; j++) {
             struct shape *shape = groups[i]->shapes[j];
@@ -84,5 +83,4 @@ void find_unlike_work(const struct results_description *description, struct grou
             examine(shape, is_exact, description->counter_count);
         }
     }
-    free(is_exact);
 }

@@ -6,19 +6,11 @@
 #include "common/memory.h"
 #include "common/string_map.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-struct known_model {
-    struct formula_set set;
-    struct catalog *catalog;
-};
-
 struct vocabulary {
     const struct results *results;
     const struct results_description *description;
     struct problems *problems;
-    struct known_model *models; /* for each device, and one for an unknown GPU */
+    struct formula_set *models; /* for each device, and one for an unknown GPU */
     size_t model_count;
     struct definitions more;
     struct definitions superseded;             /* the wrong formulas that older tools had */
@@ -26,43 +18,33 @@ struct vocabulary {
     const char *failure;
 };
 
-/* The names of a bare table's counters tell which formulas go with them, though not the size of the chip. */
-static void guess_chip(const struct results *results, struct chip *chip)
+static bool find_counter(void *context, const char *name, size_t *place)
 {
-    static const struct {
-        const char *counter, *arch;
-    } signs[] = {{"TCC_EA0_RDREQ_128B", "gfx950"},
-                 {"SQ_INSTS_VALU_MFMA_MOPS_F6F4", "gfx950"},
-                 {"SQ_INSTS_VALU_MFMA_MOPS_F8", "gfx942"},
-                 {"GL2C_EA_RDREQ_256B", "gfx1201"},
-                 {"TCC_EA0_RDREQ", "gfx942"},
-                 {"TCC_EA0_WRREQ", "gfx942"},
-                 {"TCC_EA1_RDREQ", "gfx906"},
-                 {"TCC_EA1_WRREQ", "gfx906"},
-                 {"GL2C_HIT", "gfx1030"},
-                 {"GL2C_EA_RDREQ_32B", "gfx1030"}};
-    size_t i = 0;
-    while (i < COUNT_OF(signs) && results_find_counter(results, signs[i].counter) == RESULTS_NONE)
-        i++;
-    chip_describe_guess(i < COUNT_OF(signs) ? signs[i].arch : "gfx90a", chip);
+    const struct vocabulary *vocabulary = context;
+    return (*place = results_find_counter(vocabulary->results, name)) != RESULTS_NONE;
 }
 
 static void add_models(struct vocabulary *vocabulary)
 {
     const struct results_description *description = vocabulary->description;
     size_t count = vocabulary->model_count = description->device_count + 1;
-    struct chip *chips = allocate(count, sizeof *chips);
+    OWNED struct chip *chips = allocate(count, sizeof *chips);
     for (size_t i = 0; i < description->device_count; i++)
         device_describe_chip(&description->devices[i], &chips[i]);
-    guess_chip(vocabulary->results, &chips[description->device_count]);
+    guess_chip((struct provider){find_counter, vocabulary}, &chips[description->device_count]);
     if (description->counter_count > 0)
         installed_rocm_add_news(&vocabulary->more, chips, count, vocabulary->problems);
     vocabulary->models = allocate(count, sizeof *vocabulary->models);
-    for (size_t i = 0; i < count; i++) {
-        struct catalog *catalog = catalog_create(chips[i].device.arch, &vocabulary->more);
-        vocabulary->models[i] = (struct known_model){{.chip = chips[i], .catalog = catalog}, .catalog = catalog};
-    }
-    free(chips);
+    for (size_t i = 0; i < count; i++)
+        vocabulary->models[i] =
+            (struct formula_set){chips[i], .catalog = catalog_create(chips[i].device.arch, &vocabulary->more)};
+}
+
+bool read_definitions(struct definitions *definitions, const struct string_list *files, struct problems *problems)
+{
+    for (size_t i = 0; files && i < files->count; i++)
+        definition_file_read(definitions, files->items[i], problems);
+    return !files || files->count == 0 || !problems_any(problems, PROBLEM_MISTAKE);
 }
 
 struct vocabulary *vocabulary_create(const struct results *results, const struct string_list *files,
@@ -70,9 +52,7 @@ struct vocabulary *vocabulary_create(const struct results *results, const struct
 {
     struct vocabulary *vocabulary = allocate(1, sizeof *vocabulary);
     *vocabulary = (struct vocabulary){results, results_describe(results), .problems = problems};
-    for (size_t i = 0; files && i < files->count; i++)
-        definition_file_read(&vocabulary->more, files->items[i], problems);
-    if (files && files->count > 0 && problems_any(problems, PROBLEM_MISTAKE)) {
+    if (!read_definitions(&vocabulary->more, files, problems)) {
         vocabulary_destroy(vocabulary);
         return NULL;
     }
@@ -84,8 +64,10 @@ struct vocabulary *vocabulary_create(const struct results *results, const struct
 static void metric_destroy(struct metric *metric)
 {
     for (struct variant *variant = metric->variants; variant < metric->variants + metric->variant_count; variant++) {
-        for (size_t i = 0; i < variant->operand_count; i++)
+        for (size_t i = 0; i < variant->operand_count; i++) {
+            free(variant->operands[i].missing.proof);
             free(variant->operands[i].missing.note);
+        }
         free(variant->operands);
         free(variant->inputs);
         string_list_destroy(&variant->notes);
@@ -104,8 +86,8 @@ void vocabulary_destroy(struct vocabulary *vocabulary)
         string_map_destroy(&vocabulary->metrics[use]);
     }
     for (size_t i = 0; i < vocabulary->model_count; i++) {
-        formula_set_destroy(&vocabulary->models[i].set);
-        catalog_destroy(vocabulary->models[i].catalog);
+        catalog_destroy((struct catalog *)vocabulary->models[i].catalog);
+        formula_set_destroy(&vocabulary->models[i]);
     }
     definitions_destroy(&vocabulary->more);
     definitions_destroy(&vocabulary->superseded);
@@ -139,7 +121,7 @@ enum footing { ON_COUNTERS, ON_RECORDED_METRICS, ON_MISSING_TERMS };
 
 struct attempt {
     struct vocabulary *vocabulary;
-    struct known_model *model;
+    struct formula_set *model;
     struct variant *variant;
     enum footing footing;
 };
@@ -165,10 +147,8 @@ static bool was_computed_wrongly(struct attempt attempt, const char *name)
     if (!wrong)
         return false;
     attempt.footing = ON_COUNTERS;
-    struct formula_set set = {attempt.model->set.chip, attempt.model->catalog, .provider = {find_operand, &attempt}};
-    bool has_its_inputs = formula_set_add_definition(&set, wrong);
-    formula_set_destroy(&set);
-    return has_its_inputs;
+    SCOPED(formula_set) set = {attempt.model->chip, attempt.model->catalog, .provider = {find_operand, &attempt}};
+    return formula_set_add_definition(&set, wrong);
 }
 
 static bool may_take_recorded(const struct attempt *attempt, const char *name, const char *column)
@@ -189,7 +169,7 @@ static bool find_in_results(const struct attempt *attempt, const char *name, str
     *operand = (struct operand){OPERAND_COUNTER, .index = results_find_counter(results, name)};
     if (operand->index != RESULTS_NONE)
         return may_take_recorded(attempt, name, description->counters[operand->index].name);
-    *operand = (struct operand){OPERAND_COLUMN, .index = description_find_column(results_describe(results), name)};
+    *operand = (struct operand){OPERAND_COLUMN, .index = description_find_column(description, name)};
     if (operand->index != RESULTS_NONE)
         return true;
     *operand = (struct operand){OPERAND_FIELD, .index = field_of_column(name)};
@@ -201,7 +181,8 @@ static bool find_in_results(const struct attempt *attempt, const char *name, str
     }
     operand->kind = OPERAND_MISSING;
     return attempt->footing == ON_MISSING_TERMS &&
-           missing_term_find(results, catalog_arch(attempt->model->catalog), name, &operand->missing);
+           missing_term_find((struct provider){find_counter, attempt->vocabulary},
+                             catalog_arch(attempt->model->catalog), name, &operand->missing);
 }
 
 static bool find_operand(void *context, const char *name, size_t *place)
@@ -255,7 +236,7 @@ static void take_stock(const struct attempt *attempt, const struct formula *form
 
 static void bind_variant(struct attempt *attempt, const char *formula)
 {
-    struct formula_set *set = &attempt->model->set;
+    struct formula_set *set = attempt->model;
     set->provider = (struct provider){find_operand, attempt};
     while (!(attempt->variant->formula = formula_set_add_text(set, formula)) && attempt->footing < ON_MISSING_TERMS)
         attempt->footing++;
@@ -281,7 +262,7 @@ static struct metric *metric_create(struct vocabulary *vocabulary, const char *f
         for (size_t n = 0; use == FOR_DISPATCHES && (i == 0 || variant->device) && n < variant->notes.count; n++)
             problems_add(vocabulary->problems, PROBLEM_NOTE, NULL, "%s", variant->notes.items[n]);
     }
-    metric->failure = is_bound ? NULL : copy_string(vocabulary->models[0].set.error);
+    metric->failure = is_bound ? NULL : copy_string(vocabulary->models[0].error);
     return metric;
 }
 
@@ -296,10 +277,8 @@ const struct metric *metric_find_formula(struct vocabulary *vocabulary, const ch
 
 const struct metric *metric_find(struct vocabulary *vocabulary, const char *name, enum metric_use use)
 {
-    char *formula = format_string("`%s`", name);
-    const struct metric *metric = metric_find_formula(vocabulary, formula, use);
-    free(formula);
-    return metric;
+    OWNED char *formula = format_string("`%s`", name);
+    return metric_find_formula(vocabulary, formula, use);
 }
 
 const char *vocabulary_failure(const struct vocabulary *vocabulary)

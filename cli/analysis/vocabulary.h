@@ -7,8 +7,10 @@
 
 struct vocabulary;
 
-/* `files`, which may be NULL, are those of --definitions. NULL after a PROBLEM_MISTAKE in one. `results` and `problems`
- * must outlive it. */
+/* Adds the files of --definitions, which may be NULL. False after a PROBLEM_MISTAKE in one. */
+bool read_definitions(struct definitions *definitions, const struct string_list *files, struct problems *problems);
+
+/* NULL if `files` cannot be read so. `results` and `problems` must outlive it. */
 struct vocabulary *vocabulary_create(const struct results *results, const struct string_list *files,
                                      struct problems *problems);
 void vocabulary_destroy(struct vocabulary *vocabulary);
@@ -47,7 +49,7 @@ struct sample {
 /* A NULL `metric` is unmeasured. Allocates nothing. */
 enum formula_status metric_of_sample(const struct metric *metric, struct sample sample, double *value);
 
-/* One number about a group, and what stands behind it. */
+/* One number about a group, and what stands behind it. Without calls there is no number. */
 struct figure {
     long double value;
     uint64_t calls;    /* that it speaks for: fewer than the group's if some launch shapes were never measured */
@@ -57,9 +59,9 @@ struct figure {
 };
 
 /* The formula over the group's means, so a rate or a ratio is that of the totals. Where a group ran on several GPU
- * models, their values are averaged by calls. False for NULL, for inputs that were not measured, and for a division by
+ * models, their values are averaged by calls. None for NULL, for inputs that were not measured, and for a division by
  * zero. */
-bool metric_of_group(const struct metric *metric, const struct group *group, struct figure *figure);
+struct figure metric_of_group(const struct metric *metric, const struct group *group);
 
 /* Adds to `notes`, once, what a reader must know about its figures for these groups. */
 void metric_add_notes(const struct metric *metric, struct group *const *groups, size_t count,

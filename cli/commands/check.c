@@ -1,17 +1,13 @@
 #include "cli/analysis/check/baseline.h"
-#include "cli/analysis/check/reading.h"
 #include "cli/analysis/check/rules.h"
-#include "cli/files/output_file.h"
-#include "cli/formats/definitions/definition_files.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
 #include "cli/results/runs/gaps.h"
-#include "cli/views/verdict_views.h"
+#include "cli/views/views.h"
 #include "common/memory.h"
 #include "common/string_list.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 enum { NAMED_KERNEL_LIMIT = 3 };
@@ -37,17 +33,17 @@ struct check {
 
 static void set_title(struct check *check, const struct device *devices, size_t count, const char *against)
 {
-    char *on = describe_devices(devices, count);
+    OWNED char *on = describe_devices(devices, count);
     check->verdict.title = format_string("%s%s, against %s", check->path, on, against);
-    free(on);
 }
 
 static bool judge_by_rules(struct check *check)
 {
-    struct rules rules = {0};
-    struct results *results = rules_read(&rules, check->rules, &check->problems)
-                                  ? results_open(check->path, &check->invocation->settings, &check->problems)
-                                  : NULL;
+    SCOPED(rules) rules = {0};
+    OWNED char *text = text_file_read(check->rules, RULES_BYTE_LIMIT, &check->problems);
+    if (!text || !rules_parse(&rules, text, check->rules, &check->problems))
+        return false;
+    struct results *results = results_open(check->path, &check->invocation->settings, &check->problems);
     const struct string_list *files = invocation_values(check->invocation, "definitions");
     struct vocabulary *vocabulary = results ? vocabulary_create(results, files, &check->problems) : NULL;
     bool ok = vocabulary && check_rules(&rules, results, vocabulary, &check->verdict);
@@ -55,7 +51,6 @@ static bool judge_by_rules(struct check *check)
         set_title(check, results_describe(results)->devices, results_describe(results)->device_count, check->rules);
     vocabulary_destroy(vocabulary);
     results_close(results);
-    rules_destroy(&rules);
     return ok;
 }
 
@@ -72,30 +67,17 @@ static bool baseline_exists(struct check *check)
 static bool judge_by_baseline(struct check *check)
 {
     const struct settings *settings = &check->invocation->settings;
-    struct tolerances tolerances = {0};
-    struct baseline found = {0}, expected = {0};
-    bool ok = tolerances_parse(&tolerances, invocation_values(check->invocation, "tolerance"), &check->problems) &&
-              baseline_exists(check) && baseline_load(&expected, check->baseline, settings, &check->problems) &&
-              baseline_load(&found, check->path, settings, &check->problems);
-    struct definitions more = {0};
-    const struct string_list *files = invocation_values(check->invocation, "definitions");
-    for (size_t i = 0; ok && i < files->count; i++) {
-        definition_file_read(&more, files->items[i], &check->problems);
-        ok = !problems_any(&check->problems, PROBLEM_MISTAKE);
-    }
-    if (ok) {
-        for (size_t i = 0; i < tolerances.named_count; i++) {
-            baseline_derive(&expected, tolerances.named[i].figure, &more);
-            baseline_derive(&found, tolerances.named[i].figure, &more);
-        }
-        set_title(check, found.devices.items, found.devices.count, check->baseline);
-        compare_with_baseline(&found, &expected, &tolerances, &more, &check->verdict);
-    }
-    definitions_destroy(&more);
-    baseline_destroy(&found);
-    baseline_destroy(&expected);
-    tolerances_destroy(&tolerances);
-    return ok;
+    SCOPED(tolerances) tolerances = {0};
+    SCOPED(baseline) found = {0}, expected = {0};
+    SCOPED(definitions) more = {0};
+    if (!tolerances_parse(&tolerances, invocation_values(check->invocation, "tolerance"), &check->problems) ||
+        !baseline_exists(check) || !baseline_load(&expected, check->baseline, settings, &check->problems) ||
+        !baseline_load(&found, check->path, settings, &check->problems) ||
+        !read_definitions(&more, invocation_values(check->invocation, "definitions"), &check->problems))
+        return false;
+    set_title(check, found.devices.items, found.devices.count, check->baseline);
+    compare_with_baseline(&found, &expected, &tolerances, &more, &check->verdict);
+    return true;
 }
 
 static bool write_verdict(struct check *check, const char *form, const char *path)
@@ -129,26 +111,14 @@ static bool may_be_replaced(struct check *check)
     struct stat status;
     if (stat(check->baseline, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size == 0))
         return true;
-    struct text content = {0};
+    SCOPED(text) content = {0};
     bool is_ours = is_baseline_file(check->baseline) && baseline_read_file(check->baseline, &content) &&
                    strstr(text_string(&content), "\"" BASELINE_VERSION_KEY "\"");
-    text_destroy(&content);
     if (!is_ours)
         problems_add(&check->problems, PROBLEM_MISTAKE, NULL,
                      "--update will not replace %s, which it did not write; name a new file, such as baseline.json",
                      check->baseline);
     return is_ours;
-}
-
-static void warn_of_pollution(struct check *check, const struct baseline *baseline)
-{
-    uint64_t polluted = 0;
-    for (size_t i = 0; i < baseline->launch_count; i++)
-        polluted += baseline->launches[i].polluted;
-    char *pollution = describe_pollution(polluted);
-    if (polluted > 0)
-        problems_add(&check->problems, PROBLEM_WARNING, NULL, "%s", pollution);
-    free(pollution);
 }
 
 /* A count that the baseline lacks would never be compared, and every later run would pass. */
@@ -161,12 +131,11 @@ static void find_missing_counts(struct baseline *baseline, const char *path)
         if (!launch->lacks_clean_counts || (last && strcmp(last, launch->kernel) == 0))
             continue;
         last = launch->kernel;
-        struct text name = {0};
+        SCOPED(text) name = {0};
         append_kernel_name(&name, last, strlen(last));
         short_list_add(&kernels, text_string(&name));
-        text_destroy(&name);
     }
-    char *names = short_list_release(&kernels);
+    OWNED char *names = short_list_release(&kernels);
     if (kernels.count > 0)
         string_list_take(&baseline->gaps,
                          format_string("%s has counts of %s only from dispatches that are flagged " POLLUTING_FLAGS
@@ -175,22 +144,6 @@ static void find_missing_counts(struct baseline *baseline, const char *path)
     else if (baseline->has_only_empty_counters)
         string_list_take(&baseline->gaps,
                          format_string("every counter cell of %s is empty; mend what the run's warnings name", path));
-    free(names);
-}
-
-static bool can_be_read_back(struct check *check, struct text *content)
-{
-    struct baseline copy = {0};
-    struct problems faults = {0};
-    bool ok = baseline_parse(&copy, text_string(content), content->length, check->baseline, NULL, &faults);
-    if (!ok)
-        problems_add(&check->problems, PROBLEM_MISTAKE, NULL,
-                     "no baseline written: JSON cannot hold a name or a figure of %s; name that result itself as the "
-                     "--baseline",
-                     check->path);
-    problems_destroy(&faults);
-    baseline_destroy(&copy);
-    return ok;
 }
 
 static int write_baseline(struct check *check, struct baseline *baseline)
@@ -205,25 +158,30 @@ static int write_baseline(struct check *check, struct baseline *baseline)
     if (!output_file_open(&file, check->baseline, false, &check->problems))
         return EXIT_BAD_INPUT;
     baseline_format(baseline, &file.text);
-    bool is_sound = can_be_read_back(check, &file.text);
+    SCOPED(baseline) read_back = {0};
+    bool is_sound = baseline_parse(&read_back, text_string(&file.text), file.text.length, check->baseline, NULL, NULL);
+    if (!is_sound)
+        problems_add(&check->problems, PROBLEM_MISTAKE, NULL,
+                     "no baseline written: JSON cannot hold a name or a figure of %s; name that result itself as the "
+                     "--baseline",
+                     check->path);
     if (!output_file_close(&file, is_sound, &check->problems) || !is_sound)
         return EXIT_BAD_INPUT;
-    char *on = describe_devices(baseline->devices.items, baseline->devices.count);
+    OWNED char *on = describe_devices(baseline->devices.items, baseline->devices.count);
     problems_add(&check->problems, PROBLEM_NOTE, NULL, "wrote %s: %zu launch shape%s%s", check->baseline,
                  baseline->launch_count, plural(baseline->launch_count), on);
-    free(on);
-    warn_of_pollution(check, baseline);
+    OWNED char *pollution = describe_pollution(baseline->polluted);
+    if (baseline->polluted > 0)
+        problems_add(&check->problems, PROBLEM_WARNING, NULL, "%s", pollution);
     return 0;
 }
 
 static int update(struct check *check)
 {
-    struct baseline baseline = {0};
+    SCOPED(baseline) baseline = {0};
     bool ok = may_be_replaced(check) &&
               baseline_from_results(&baseline, check->path, &check->invocation->settings, &check->problems);
-    int status = ok ? write_baseline(check, &baseline) : EXIT_BAD_INPUT;
-    baseline_destroy(&baseline);
-    return status;
+    return ok ? write_baseline(check, &baseline) : EXIT_BAD_INPUT;
 }
 
 static int run_check(struct invocation *invocation)

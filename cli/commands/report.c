@@ -3,7 +3,7 @@
 #include "cli/extras/instructions/pc_profile.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
-#include "cli/views/report_views.h"
+#include "cli/views/views.h"
 #include "common/memory.h"
 
 #include <unistd.h>
@@ -32,12 +32,11 @@ static bool present(const struct presentation *presentation, const char *form, c
 /* Where the report itself tells of the gaps in the terminal, their warnings would only repeat it. */
 static void print_problems(const struct problems *problems, const struct report *shown)
 {
-    struct problems rest = {0};
+    SCOPED(problems) rest = {0};
     for (size_t i = 0; i < problems->count; i++)
         if (!shown || string_list_find(&shown->gaps, problems->items[i].text) < 0)
             problems_add(&rest, problems->items[i].severity, NULL, "%s", problems->items[i].text);
     problems_print(&rest, PROBLEM_NOTE);
-    problems_destroy(&rest);
 }
 
 static int report_dispatches(const struct invocation *invocation, const struct view *view)
@@ -54,7 +53,7 @@ static int report_dispatches(const struct invocation *invocation, const struct v
                            "%s is JSON, as check's baselines are; report needs the earlier run's folder",
                            baseline_path);
 
-    struct problems problems = {0};
+    SCOPED(problems) problems = {0};
     struct report_request request = {view, &invocation->settings, invocation_values(invocation, "definitions"),
                                      .with_timeline = page != NULL};
     struct report *report = report_create(path, &request, &problems), *baseline = NULL;
@@ -68,7 +67,6 @@ static int report_dispatches(const struct invocation *invocation, const struct v
     print_problems(&problems, ok && is_text && isatty(STDOUT_FILENO) ? report : NULL);
     report_destroy(baseline);
     report_destroy(report);
-    problems_destroy(&problems);
     return ok ? 0 : EXIT_BAD_INPUT;
 }
 
@@ -76,16 +74,14 @@ static int report_addresses(const struct invocation *invocation)
 {
     if (invocation_value(invocation, "baseline") || invocation_value(invocation, "html"))
         return usage_error(invocation->command, "--by pc takes neither --baseline nor --html");
-    struct problems problems = {0};
-    struct pc_profile profile = {0};
+    SCOPED(problems) problems = {0};
+    SCOPED(pc_profile) profile = {0};
     bool ok = pc_profile_read(&profile, invocation->operands.items[0], &invocation->settings, &problems);
     struct renderer *out = ok ? render_open(invocation_value(invocation, "format"), NULL, &problems) : NULL;
     if (out)
         pc_profile_show(out, &profile, invocation_value(invocation, "all") != NULL);
     ok = out && render_close(out, &problems);
-    pc_profile_destroy(&profile);
     problems_print(&problems, PROBLEM_NOTE);
-    problems_destroy(&problems);
     return ok ? 0 : EXIT_BAD_INPUT;
 }
 

@@ -64,6 +64,5 @@ static void write_note(struct renderer *out, struct note_style style, const char
     }
 }
 
-const struct render_form text_form = {"text",          SHAPE_PROSE,         .is_terminal = true,
-                                      .put = grid_put, .close = grid_close, .note = write_note,
-                                      .row = write_row};
+const struct render_form text_form = {
+    "text", SHAPE_PROSE, .put = grid_put, .close = grid_close, .note = write_note, .row = write_row};

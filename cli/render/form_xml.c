@@ -1,6 +1,8 @@
 /* An object is an element, its texts and numbers are attributes, and its notes are the lines of its content. */
 #include "cli/render/render_form.h"
 
+#include "common/memory.h"
+
 const char *markup_entity(char character)
 {
     return character == '<' ? "&lt;" : character == '>' ? "&gt;" : character == '&' ? "&amp;" : NULL;
@@ -27,7 +29,7 @@ static void open_element(struct renderer *out, const struct render_level *level)
 
 static void put_attribute(struct renderer *out, const struct render_cell *cell)
 {
-    struct text value = {0};
+    SCOPED(text) value = {0};
     if (cell->type == RENDER_TEXT)
         text_append_printable(&value, cell->text ? cell->text : "");
     else
@@ -35,7 +37,6 @@ static void put_attribute(struct renderer *out, const struct render_cell *cell)
     text_format(out->text, " %s=\"", cell->key);
     append_escaped(out->text, text_string(&value));
     text_append_char(out->text, '"');
-    text_destroy(&value);
 }
 
 static void write_content(struct renderer *out, struct note_style style, const char *text)

@@ -6,7 +6,6 @@
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static void append_words(struct text *words, const struct render_cell *cell)
 {

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 static const struct render_form *const forms[] = {&text_form, &markdown_form, &csv_form,
                                                   &json_form, &xml_form,      &html_form};
@@ -57,7 +56,7 @@ enum render_shape render_shape(const struct renderer *out)
 
 bool render_is_terminal(const struct renderer *out)
 {
-    return out->form->is_terminal;
+    return out->form == &text_form;
 }
 
 size_t render_size(const struct renderer *out)
@@ -147,9 +146,9 @@ void render_cells(struct renderer *out, const struct render_cell *cells, size_t 
             out->form->put(out, cell);
 }
 
-void render_record(struct renderer *out, const char *key, const struct render_cell *cells, size_t count)
+void render_record(struct renderer *out, const struct render_cell *cells, size_t count)
 {
-    render_object(out, key);
+    render_object(out, NULL);
     render_cells(out, cells, count);
     render_end(out);
 }
@@ -177,8 +176,7 @@ void render_break(struct renderer *out)
 
 const char *render_take(struct renderer *out, char *words)
 {
-    string_list_take(&out->words, words);
-    return words;
+    return string_list_take(&out->words, words);
 }
 
 const char *render_words(struct renderer *out, const char *format, ...)

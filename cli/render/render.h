@@ -85,14 +85,13 @@ void render_header(struct renderer *out);
 void render_end(struct renderer *out);
 
 void render_cells(struct renderer *out, const struct render_cell *cells, size_t count);
-void render_record(struct renderer *out, const char *key, const struct render_cell *cells, size_t count);
+void render_record(struct renderer *out, const struct render_cell *cells, size_t count);
 
 #define CELL_ARRAY(...)                                                                                                \
     (const struct render_cell[]){__VA_ARGS__}, sizeof((struct render_cell[]){__VA_ARGS__}) / sizeof(struct render_cell)
-/* Cells of what is open; a whole object; a whole row. */
+/* Cells of what is open; a whole row. */
 #define RENDER(out, ...) render_cells(out, CELL_ARRAY(__VA_ARGS__))
-#define RENDER_OBJECT(out, key, ...) render_record(out, key, CELL_ARRAY(__VA_ARGS__))
-#define RENDER_ROW(out, ...) render_record(out, NULL, CELL_ARRAY(__VA_ARGS__))
+#define RENDER_ROW(out, ...) render_record(out, CELL_ARRAY(__VA_ARGS__))
 
 /* These three are for a table that is held. A row that is the title of those after it: */
 void render_title(struct renderer *out, const char *title);

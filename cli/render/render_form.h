@@ -56,7 +56,6 @@ struct renderer {
 struct render_form {
     const char *name;
     enum render_shape shape;
-    bool is_terminal;
     void (*open)(struct renderer *out, const struct render_level *level);
     void (*put)(struct renderer *out, const struct render_cell *cell);
     void (*close)(struct renderer *out, const struct render_level *level);

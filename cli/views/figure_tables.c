@@ -1,12 +1,11 @@
 /* The tables of metrics and counters per dispatch, for people. */
-#include "cli/views/report_views.h"
+#include "cli/views/views.h"
 
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     MOST_COLUMNS = 5,
@@ -34,7 +33,6 @@ static void choose_measures(struct figure_tables *tables)
     const struct measures *measures = &tables->report->measures;
     size_t counters = tables->report->description->counter_count, unused = 0;
     bool shows_all = tables->presentation->shows_all;
-    tables->is_wanted = allocate(measures->count, sizeof *tables->is_wanted);
     for (size_t i = 0; i < measures->count; i++) {
         const struct measure *measure = &measures->items[i];
         bool is_unused = measure->kind == MEASURE_COUNTER && !measure->feeds_metric && !measure->is_superseded;
@@ -65,8 +63,8 @@ static uint64_t common_measured(const struct report *report, const struct group 
     uint64_t common = 0;
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
-        struct figure figure;
-        if (measure->kind != MEASURE_COUNTER || !measure_figure(measure, group, &figure) || figure.calls < group->calls)
+        struct figure figure = measure_figure(measure->kind == MEASURE_COUNTER ? measure : NULL, group);
+        if (figure.calls == 0 || figure.calls < group->calls)
             continue;
         if (common > 0 && figure.measured != common)
             return group->calls;
@@ -87,9 +85,9 @@ static void put_figure(struct figure_tables *tables, const struct measure *measu
                        uint64_t common)
 {
     struct renderer *out = tables->out;
-    struct figure figure;
+    struct figure figure = measure_figure(measure, group);
     const char *shown = NULL;
-    if (measure_figure(measure, group, &figure)) {
+    if (figure.calls > 0) {
         bool is_uncovered = figure.calls < group->calls;
         bool is_sampled = !is_uncovered && figure.measured < group->calls && figure.measured != common;
         shown = render_words(out, "%s%s", figure.is_estimate ? "~" : "", quantity(figure.value, measure->unit).text);
@@ -104,14 +102,15 @@ static void put_figure(struct figure_tables *tables, const struct measure *measu
 
 /* A metric that is zero throughout is mostly a unit that these kernels do not use. */
 static bool is_worth_a_row(const struct figure_tables *tables, const struct measure *measure,
-                           const struct group *const *groups, size_t count)
+                           struct group *const *groups, size_t count)
 {
     bool keeps_zero = tables->presentation->shows_all || measure->kind != MEASURE_METRIC || measure->shows_zero ||
                       tables->report->description->counter_count <= FEW_COUNTERS;
-    struct figure figure;
-    for (size_t i = 0; i < count; i++)
-        if (measure_figure(measure, groups[i], &figure) && (keeps_zero || figure.value != 0))
+    for (size_t i = 0; i < count; i++) {
+        struct figure figure = measure_figure(measure, groups[i]);
+        if (figure.calls > 0 && (keeps_zero || figure.value != 0))
             return true;
+    }
     return false;
 }
 
@@ -120,8 +119,8 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
 {
     struct renderer *out = tables->out;
     const struct report *report = tables->report;
-    const struct group *const *groups = (const struct group *const *)report->groups.items + first;
-    struct string_list names = {0};
+    struct group *const *groups = report->groups.items + first;
+    SCOPED(string_list) names = {0};
     uint64_t common[MOST_COLUMNS];
     name_some_groups(report->view, &report->groups, first, count, name_width, &names);
     render_table(out, NULL);
@@ -131,7 +130,6 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
         put_dispatches(out, render_words(out, "%s%s", names.items[i], groups[i]->flagged > 0 ? "*" : ""), groups[i],
                        common[i] = common_measured(report, groups[i]));
     render_end(out);
-    string_list_destroy(&names);
     const char *section = NULL;
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
@@ -168,7 +166,7 @@ static void show_comparison(struct figure_tables *tables, size_t place, const st
     struct renderer *out = tables->out;
     const struct report *report = tables->report, *baseline = tables->presentation->baseline;
     const struct group *group = report->groups.items[place];
-    struct string_list name = {0};
+    SCOPED(string_list) name = {0};
     name_some_groups(report->view, &report->groups, place, 1, COMPARED_LABEL_WIDTH, &name);
     uint64_t common_before = common_measured(baseline, before), common_now = common_measured(report, group);
     const char *heading = render_words(out, "%s%s", name.items[0], group->flagged + before->flagged > 0 ? "*" : "");
@@ -184,11 +182,11 @@ static void show_comparison(struct figure_tables *tables, size_t place, const st
     bool shows_all = tables->presentation->shows_all;
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
-        const struct measure *old = measures_find(&baseline->measures, measure->key, measure->kind == MEASURE_COUNTER);
+        const struct measure *old = measures_find(&baseline->measures, measure);
         bool is_compared =
             shows_all || (!measure->is_minor && (tables->is_wanted[i] || measure->kind == MEASURE_LAUNCH));
-        struct figure now, then;
-        if (!is_compared || !measure_figure(measure, group, &now) || !measure_figure(old, before, &then))
+        struct figure now = measure_figure(measure, group), then = measure_figure(old, before);
+        if (!is_compared || now.calls == 0 || then.calls == 0)
             continue;
         if (!shows_all && 100 * fabsl(now.value - then.value) <= CHANGE_PERCENT_SHOWN * fabsl(then.value)) {
             unchanged++;
@@ -206,13 +204,12 @@ static void show_comparison(struct figure_tables *tables, size_t place, const st
     if (unchanged > 0)
         render_note(out, NOTE_SENTENCE, "%zu %sfigure%s of %s within %d%% of the baseline.", unchanged,
                     section ? "more " : "", plural(unchanged), name.items[0], CHANGE_PERCENT_SHOWN);
-    string_list_destroy(&name);
 }
 
 static void show_legend(const struct figure_tables *tables, size_t hidden_groups)
 {
     struct renderer *out = tables->out;
-    struct text more = {0};
+    SCOPED(text) more = {0};
     if (hidden_groups > 0)
         text_format(&more, "the figures of %s more %s%s", quantity(hidden_groups, "").text, tables->report->view->name,
                     plural(hidden_groups));
@@ -229,7 +226,6 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
         render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
     if (more.length > 0)
         render_note(out, NOTE_SENTENCE, "--all adds %s.", text_string(&more));
-    text_destroy(&more);
 }
 
 void show_figure_tables(struct renderer *out, const struct presentation *presentation)
@@ -237,7 +233,8 @@ void show_figure_tables(struct renderer *out, const struct presentation *present
     const struct report *report = presentation->report, *baseline = presentation->baseline;
     if (report->groups.count == 0 || (report->description->counter_count == 0 && !presentation->shows_all && !baseline))
         return;
-    struct figure_tables tables = {out, presentation, .report = report};
+    OWNED bool *is_wanted = allocate(report->measures.count, sizeof *is_wanted);
+    struct figure_tables tables = {out, presentation, report, .is_wanted = is_wanted};
     choose_measures(&tables);
     size_t done = 0, limit = presentation->shows_all ? SIZE_MAX : baseline ? GROUPS_COMPARED : 1;
     for (size_t shown = 0; done < report->groups.count && shown < limit;) {
@@ -248,5 +245,4 @@ void show_figure_tables(struct renderer *out, const struct presentation *present
         shown += before || !baseline;
     }
     show_legend(&tables, report->groups.count - done);
-    free(tables.is_wanted);
 }

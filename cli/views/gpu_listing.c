@@ -1,8 +1,5 @@
 #include "cli/views/gpu_listing.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "cli/formats/definitions/definition_files.h"
 #include "cli/formats/definitions/installed_rocm.h"
 #include "common/ascii.h"
@@ -19,16 +16,16 @@ struct gpu_lister {
     struct chip chip;
     struct catalog **per_chip; /* only without a chip */
     size_t chip_count;
+    struct string_list *strings; /* the listing's */
 };
 
 static void load_user_presets(struct definitions *definitions, struct problems *problems)
 {
-    struct string_list folders = {0};
-    struct string_list names = {0};
+    SCOPED(string_list) folders = {0}, names = {0};
     struct catalog *builtin = catalog_create(NULL, NULL);
     user_preset_folders(&folders);
     for (size_t i = 0; i < folders.count; i++) {
-        struct string_list files = {0};
+        SCOPED(string_list) files = {0};
         directory_list(folders.items[i], &files);
         for (size_t f = 0; f < files.count; f++) {
             char *name = files.items[f];
@@ -38,11 +35,8 @@ static void load_user_presets(struct definitions *definitions, struct problems *
             if (!catalog_find(builtin, name) && string_list_add_once(&names, name))
                 user_preset_load(definitions, name, problems);
         }
-        string_list_destroy(&files);
     }
     catalog_destroy(builtin);
-    string_list_destroy(&names);
-    string_list_destroy(&folders);
 }
 
 static char *describe_slots(const struct formula_set *set, const struct formula *formula)
@@ -75,20 +69,20 @@ static bool is_the_reports(const struct gpu_lister *lister, const struct definit
 static bool describe_formula(struct gpu_lister *lister, const struct definition *entry, struct listed_name *listed,
                              struct problems *problems)
 {
-    struct formula_set set = {.chip = lister->chip, .catalog = lister->catalog};
+    SCOPED(formula_set) set = {.chip = lister->chip, .catalog = lister->catalog};
     struct counter_name name;
     counter_name_parse(entry->name, &name);
     const struct formula *formula = formula_set_add_alone(&set, &name);
     if (formula) {
         bool is_counter = entry->kind == DEFINITION_COUNTER;
-        listed->definition = is_counter ? format_string("%s:%u", entry->text, entry->event) : copy_string(entry->text);
-        listed->cost = describe_slots(&set, formula);
+        listed->definition = string_list_take(
+            lister->strings, is_counter ? format_string("%s:%u", entry->text, entry->event) : copy_string(entry->text));
+        listed->cost = string_list_take(lister->strings, describe_slots(&set, formula));
         if (is_counter)
             chip_find_block(&lister->chip, entry->text, &listed->block);
     } else if (entry->rank != RANK_FALLBACK && !is_the_reports(lister, entry)) {
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", set.error);
     }
-    formula_set_destroy(&set);
     return formula;
 }
 
@@ -107,8 +101,9 @@ static bool describe_preset(struct gpu_lister *lister, const struct definition *
             text_format(&members, "%s%s", i ? " " : "", plan->columns[i].name);
         if (members.length == 0)
             text_format(&members, "%zu columns; pmctap run --dry-run shows them", plan->column_count);
-        listed->definition = text_release(&members);
-        listed->cost = format_string("%zu pass%s", plan->pass_count, plan->pass_count == 1 ? "" : "es");
+        listed->definition = string_list_take(lister->strings, text_release(&members));
+        listed->cost = string_list_take(
+            lister->strings, format_string("%zu pass%s", plan->pass_count, plan->pass_count == 1 ? "" : "es"));
     }
     plan_destroy(plan);
     return is_usable;
@@ -116,14 +111,12 @@ static bool describe_preset(struct gpu_lister *lister, const struct definition *
 
 static bool describe_chips(const struct gpu_lister *lister, const struct definition *entry, struct listed_name *listed)
 {
-    struct text chips = {0};
+    SCOPED(text) chips = {0};
     size_t count = 0;
     for (size_t i = 0; i < lister->chip_count && entry->kind != DEFINITION_PRESET; i++)
         if (formula_exists(lister->per_chip[i], entry->name))
             text_format(&chips, "%s%s", count++ ? " " : "", catalog_arch(lister->per_chip[i]));
-    listed->definition = copy_string("");
-    listed->cost = count == lister->chip_count ? copy_string("all chips") : text_release(&chips);
-    text_destroy(&chips);
+    listed->cost = count == lister->chip_count ? "all chips" : string_list_add(lister->strings, text_string(&chips));
     return true;
 }
 
@@ -136,15 +129,11 @@ static int compare_listed(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static char *copy_or_empty(const char *text)
-{
-    return copy_string(text ? text : "");
-}
-
 struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const *files, size_t file_count,
                                       bool for_rocprof, struct problems *problems)
 {
-    struct gpu_lister lister = {0};
+    struct gpu_listing listing = {0};
+    struct gpu_lister lister = {.strings = &listing.strings};
     struct definitions *definitions = &lister.definitions;
     installed_rocm_add_all(definitions, problems);
     if (chip)
@@ -162,12 +151,11 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
     for (unsigned i = 0; !chip && chip_known_arch(i); i++)
         *APPEND(lister.per_chip, lister.chip_count) = catalog_create(chip_known_arch(i), definitions);
 
-    struct gpu_listing listing = {0};
     for (size_t i = 0; i < catalog_size(lister.catalog); i++) {
         const struct definition *entry = catalog_entry(lister.catalog, i);
         if (for_rocprof && is_the_reports(&lister, entry))
             continue;
-        struct listed_name listed = {.kind = entry->kind};
+        struct listed_name listed = {.kind = entry->kind, .definition = ""};
         bool is_usable = !chip                              ? describe_chips(&lister, entry, &listed)
                          : entry->kind == DEFINITION_PRESET ? describe_preset(&lister, entry, &listed)
                                                             : describe_formula(&lister, entry, &listed, problems);
@@ -175,11 +163,12 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
             continue;
         if (entry->rank == RANK_CORRECTION)
             catalog_note_corrections(lister.catalog, entry->name, true, &listed.notes);
-        listed.name = copy_string(entry->name);
         const char *description = catalog_description(lister.catalog, entry->name);
+        const char *unit = catalog_unit(lister.catalog, entry->name);
         const struct definition *shown = catalog_find_shown(lister.catalog, entry->name);
-        listed.description = copy_or_empty(description || !shown ? description : shown->text);
-        listed.unit = copy_or_empty(catalog_unit(lister.catalog, entry->name));
+        listed.name = string_list_add(lister.strings, entry->name);
+        listed.description = string_list_add(lister.strings, description ? description : shown ? shown->text : "");
+        listed.unit = string_list_add(lister.strings, unit ? unit : "");
         *APPEND(listing.items, listing.count) = listed;
     }
     if (listing.count > 0)
@@ -195,15 +184,8 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
 
 void gpu_listing_destroy(struct gpu_listing *listing)
 {
-    for (size_t i = 0; i < listing->count; i++) {
-        struct listed_name *listed = &listing->items[i];
-        free(listed->name);
-        free(listed->definition);
-        free(listed->cost);
-        free(listed->description);
-        free(listed->unit);
-        string_list_destroy(&listed->notes);
-    }
+    for (size_t i = 0; i < listing->count; i++)
+        string_list_destroy(&listing->items[i].notes);
     free(listing->items);
-    *listing = (struct gpu_listing){0};
+    string_list_destroy(&listing->strings);
 }

@@ -7,11 +7,11 @@
 
 struct listed_name {
     enum definition_kind kind;
-    char *name;
-    char *definition;         /* "TCC:17", a formula, or a preset's members on this chip */
-    char *cost;               /* the slots or passes that it takes; without a chip, the chips that have it */
-    char *description;        /* "" if there is none */
-    char *unit;               /* likewise */
+    const char *name;
+    const char *definition;   /* "TCC:17", a formula, or a preset's members on this chip */
+    const char *cost;         /* the slots or passes that it takes; without a chip, the chips that have it */
+    const char *description;  /* "" if there is none */
+    const char *unit;         /* likewise */
     struct chip_block block;  /* a counter's */
     struct string_list notes; /* where the installed ROCm corrects it */
 };
@@ -19,6 +19,7 @@ struct listed_name {
 struct gpu_listing {
     struct listed_name *items; /* presets, counters and metrics, each in the order of their names */
     size_t count;
+    struct string_list strings;
 };
 
 /* With what `files`, the installed ROCm and the user's folders of presets add. Leaves out what cannot be counted on

@@ -1,9 +1,7 @@
 /* The report as one page: the JSON form and a little more, with the style and the scripts in page/ that draw it. */
-#include "cli/views/report_views.h"
+#include "cli/views/views.h"
 
 #include "common/memory.h"
-
-#include <stdlib.h>
 
 static const struct embedded_file style[] = {
 #include "cli/report/style.inc"
@@ -31,13 +29,12 @@ static void put_measures(struct renderer *out, const struct measures *measures)
 /* The kernels that the charts name, by time. `places` gets each one's place among them. */
 static void put_kernels(struct renderer *out, const struct report *report, struct string_map *places)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     size_t count = report->kernels.count < NAMED_KERNELS ? report->kernels.count : NAMED_KERNELS;
-    name_groups(view_find("kernel"), (const struct group *const *)report->kernels.items, count, NAME_WIDTH, &names);
+    name_groups(view_find("kernel"), report->kernels.items, count, NAME_WIDTH, &names);
     RENDER(out, {"kernels", AS_LIST(&names)});
     for (size_t i = 0; i < count; i++)
         string_map_insert(places, report->kernels.items[i]->name, strlen(report->kernels.items[i]->name), NULL);
-    string_list_destroy(&names);
 }
 
 /* NAMED_KERNELS stands for any other. */
@@ -70,7 +67,7 @@ static void put_rank_times(struct renderer *out, const struct report *report, co
 
 static void put_timeline(struct renderer *out, const struct timeline *timeline, const struct string_map *places)
 {
-    size_t *kernel_places = allocate(timeline->kernel_count, sizeof *kernel_places);
+    OWNED size_t *kernel_places = allocate(timeline->kernel_count, sizeof *kernel_places);
     for (size_t i = 0; i < timeline->kernel_count; i++)
         kernel_places[i] = place_of(places, timeline->kernels[i]);
     render_object(out, "timeline");
@@ -91,14 +88,13 @@ static void put_timeline(struct renderer *out, const struct timeline *timeline, 
     }
     render_end(out);
     render_end(out);
-    free(kernel_places);
 }
 
 void show_report_page(struct renderer *out, const struct presentation *presentation)
 {
     static const struct page_assets page = {"pmctap report", style, scripts, COUNT_OF(scripts)};
     const struct report *report = presentation->report;
-    struct string_map places = {0};
+    SCOPED(string_map) places = {0};
     render_set_page(out, &page);
     render_object(out, NULL);
     RENDER(out, {"pmctap_version", AS_TEXT(PMCTAP_VERSION)});
@@ -108,5 +104,4 @@ void show_report_page(struct renderer *out, const struct presentation *presentat
     put_rank_times(out, report, &places);
     put_timeline(out, &report->timeline, &places);
     show_baseline_member(out, presentation->baseline, GROUP_BYTE_LIMIT);
-    string_map_destroy(&places);
 }

@@ -1,12 +1,11 @@
 /* The report for people: in a terminal, or as Markdown. */
-#include "cli/views/report_views.h"
+#include "cli/views/views.h"
 
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     GROUPS_SHOWN = 15,
@@ -33,7 +32,7 @@ static void show_device(struct renderer *out, const struct device *device)
 
 static void show_totals(struct renderer *out, const struct report *report)
 {
-    struct text line = {0};
+    SCOPED(text) line = {0};
     size_t ranks = 0;
     for (size_t i = 0; i < report->ranks.count; i++)
         ranks += report->ranks.items[i]->rank >= 0;
@@ -44,7 +43,6 @@ static void show_totals(struct renderer *out, const struct report *report)
     if (report->times.count > 0)
         text_format(&line, ", %s in all", quantity(report->times.total_ns, "ns").text);
     render_note(out, NOTE_FIELD("Kernels:"), "%s", report->groups.count > 0 ? text_string(&line) : "none");
-    text_destroy(&line);
 }
 
 static void show_result(struct renderer *out, const char *role, const struct report *report, bool shows_all)
@@ -91,13 +89,8 @@ static void put_comparison(struct renderer *out, const struct group *before, con
         calls = render_words(out, "%s -> %s", quantity(before->calls, "").text, quantity(now->calls, "").text);
     double then = mean_time(before), mean = mean_time(now);
     struct quantity change = quantity_change(then, mean);
-    RENDER(out,
-           {.heading = "Calls",
-            AS_NUMBER(now      ? now->calls
-                      : before ? before->calls
-                               : 0),
-            .unit = "",
-            .shown = calls},
+    const struct group *latest = now ? now : before;
+    RENDER(out, {.heading = "Calls", AS_NUMBER(latest ? latest->calls : 0), .unit = "", .shown = calls},
            {.heading = "Mean before", AS_NUMBER(then), .unit = "ns"},
            {.heading = "Mean now", AS_NUMBER(mean), .unit = "ns"},
            {.heading = "Change", .shown = isnan(then + mean) ? lack : change.text},
@@ -106,7 +99,7 @@ static void put_comparison(struct renderer *out, const struct group *before, con
 
 /* The groups that are listed, and what the others come to. */
 struct ranking {
-    const struct group **listed;
+    struct group **listed;
     size_t count;
     struct group rest;
     size_t rest_count, gone_unlisted;
@@ -118,7 +111,7 @@ static struct ranking rank_groups(const struct presentation *presentation)
     struct ranking ranking = {0};
     size_t limit = presentation->shows_all || report->groups.count == GROUPS_SHOWN + 1 ? SIZE_MAX : GROUPS_SHOWN;
     for (size_t i = 0; i < report->groups.count; i++) {
-        const struct group *group = report->groups.items[i];
+        struct group *group = report->groups.items[i];
         if (i < limit) {
             *APPEND(ranking.listed, ranking.count) = group;
             continue;
@@ -144,7 +137,7 @@ static void put_ranking(struct renderer *out, const struct presentation *present
                         size_t width)
 {
     const struct report *report = presentation->report, *baseline = presentation->baseline;
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     name_groups(report->view, ranking->listed, ranking->count, width, &names);
     render_table(out, NULL);
     for (size_t i = 0; i < ranking->count; i++) {
@@ -158,7 +151,6 @@ static void put_ranking(struct renderer *out, const struct presentation *present
             put_times(out, report, group);
         render_end(out);
     }
-    string_list_destroy(&names);
     if (ranking->rest_count == 0)
         return;
     render_object(out, NULL);
@@ -209,10 +201,10 @@ static void put_run_row(struct renderer *out, const struct run_measure *measure,
                    {.heading = "Mean now", AS_NUMBER(now.mean), .unit = unit},
                    {.heading = "Change", .shown = old ? change.text : "-"}, {.heading = "Over", .shown = over});
     else
-        RENDER_ROW(
-            out, {.heading = "Whole run", AS_TEXT(label)}, {.heading = "Mean", AS_NUMBER(now.mean), .unit = unit},
-            {.heading = "Least", AS_NUMBER(now.least->value), .unit = unit},
-            {.heading = "Greatest", AS_NUMBER(now.greatest->value), .unit = unit}, {.heading = "Over", .shown = over});
+        RENDER_ROW(out, {.heading = "Whole run", AS_TEXT(label)},
+                   {.heading = "Mean", AS_NUMBER(now.mean), .unit = unit},
+                   {.heading = "Least", AS_NUMBER(now.least), .unit = unit},
+                   {.heading = "Greatest", AS_NUMBER(now.greatest), .unit = unit}, {.heading = "Over", .shown = over});
 }
 
 static void show_whole_run(struct renderer *out, const struct whole_run *run, const struct report *baseline)
@@ -261,9 +253,8 @@ static void show_findings(struct renderer *out, const struct report *report, boo
             earlier += strcmp(report->findings[j].kind, finding->kind) == 0;
         if (!shows_all && (shown == FINDINGS_SHOWN || earlier >= FINDINGS_OF_A_KIND))
             continue;
-        char *name = finding->kernel ? report_kernel_name(report, finding->kernel, FINDING_NAME_WIDTH) : NULL;
+        OWNED char *name = finding->kernel ? report_kernel_name(report, finding->kernel, FINDING_NAME_WIDTH) : NULL;
         render_note(out, NOTE_ITEM, "%s%s%s", name ? name : "", name ? ": " : "", finding->text);
-        free(name);
         shown++;
     }
     if (shown < report->finding_count)

@@ -1,8 +1,9 @@
 /* The report with a row for each figure, so that its columns do not depend on the counters. */
-#include "cli/views/report_views.h"
+#include "cli/views/views.h"
+
+#include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 struct figure_row {
     const char *by, *name, *key, *unit;
@@ -48,12 +49,6 @@ static void put_row(const struct sheet *sheet, struct figure_row row)
     put_cells(sheet, row);
 }
 
-static struct figure figure_of(const struct measure *measure, const struct group *group)
-{
-    struct figure figure;
-    return measure_figure(measure, group, &figure) ? figure : (struct figure){0};
-}
-
 static struct figure calls_of(const struct group *group)
 {
     return group ? (struct figure){group->calls, .calls = group->calls, .measured = group->calls} : (struct figure){0};
@@ -66,11 +61,6 @@ static struct figure share_of(const struct report *report, const struct group *g
     return (struct figure){report_share(report, group), .calls = group->times.count, .measured = group->times.count};
 }
 
-static const struct measure *counterpart(const struct report *report, const struct measure *measure)
-{
-    return report ? measures_find(&report->measures, measure->key, measure->kind == MEASURE_COUNTER) : NULL;
-}
-
 static void put_group(const struct sheet *sheet, const char *name)
 {
     const struct report *report = sheet->report, *baseline = sheet->baseline;
@@ -81,13 +71,15 @@ static void put_group(const struct sheet *sheet, const char *name)
             (struct figure_row){by, name, "time_share", "%", now, share_of(report, now), share_of(baseline, before)});
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
-        put_row(sheet, (struct figure_row){by, name, measure->key, measure->unit, now, figure_of(measure, now),
-                                           figure_of(counterpart(baseline, measure), before)});
+        put_row(sheet, (struct figure_row){
+                           by, name, measure->key, measure->unit, now, measure_figure(measure, now),
+                           measure_figure(baseline ? measures_find(&baseline->measures, measure) : NULL, before)});
     }
     for (size_t i = 0; baseline && i < baseline->measures.count; i++) {
         const struct measure *old = &baseline->measures.items[i];
-        if (!counterpart(report, old))
-            put_row(sheet, (struct figure_row){by, name, old->key, old->unit, now, .before = figure_of(old, before)});
+        if (!measures_find(&report->measures, old))
+            put_row(sheet,
+                    (struct figure_row){by, name, old->key, old->unit, now, .before = measure_figure(old, before)});
     }
 }
 
@@ -108,7 +100,8 @@ static void put_run_measure(const struct sheet *sheet, const struct run_measure 
 void show_report_rows(struct renderer *out, const struct presentation *presentation)
 {
     const struct report *report = presentation->report, *baseline = presentation->baseline;
-    struct sheet sheet = {out, report, baseline, report_products(report)};
+    OWNED char *products = report_products(report);
+    struct sheet sheet = {out, report, baseline, products};
     render_table(out, NULL);
     render_header(out);
     put_cells(&sheet, (struct figure_row){0});
@@ -119,5 +112,4 @@ void show_report_rows(struct renderer *out, const struct presentation *presentat
             put_group(&sheet, baseline->groups.items[i]->name);
     for (size_t i = 0; i < report->run.measure_count; i++)
         put_run_measure(&sheet, &report->run.measures[i]);
-    free(sheet.products);
 }

@@ -1,10 +1,9 @@
 /* The report for programs, and for the page. */
-#include "cli/views/report_views.h"
+#include "cli/views/views.h"
 
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { FORMAT_VERSION = 1, SHORT_NAME_WIDTH = 48, INDENTED_LEVELS = 4 };
 
@@ -29,16 +28,18 @@ static void put_devices(struct renderer *out, const struct results_description *
 static void put_counter_details(struct renderer *out, const struct report *report, const struct measure *counter,
                                 const struct group *group)
 {
-    long double least, greatest;
-    counter_range(counter, group, &least, &greatest);
-    RENDER(out, {"least", AS_NUMBER(least)}, {"greatest", AS_NUMBER(greatest)});
+    long double least = INFINITY, greatest = -INFINITY;
     size_t count = report->description->counters[counter->index].channel_count, largest_device = 0;
-    double *means = allocate(count, sizeof *means);
+    OWNED double *means = allocate(count, sizeof *means);
     for (size_t i = 0; i < group->shape_count; i++) {
         const struct device *device = group->shapes[i]->device;
         size_t channels = device && device->l2_channels > 0 ? device->l2_channels : count;
         largest_device = channels > largest_device ? channels : largest_device;
+        const struct tally *tally = &group->shapes[i]->counters[counter->index];
+        least = tally->count > 0 ? fminl(least, tally->least) : least;
+        greatest = tally->count > 0 ? fmaxl(greatest, tally->greatest) : greatest;
     }
+    RENDER(out, {"least", AS_NUMBER(least)}, {"greatest", AS_NUMBER(greatest)});
     if (group_channels(report->groups.aggregate, group, counter->index, means)) {
         render_table(out, "channels");
         for (size_t i = 0; i < count; i++)
@@ -46,7 +47,6 @@ static void put_counter_details(struct renderer *out, const struct report *repor
                 RENDER(out, {AS_NUMBER(means[i])});
         render_end(out);
     }
-    free(means);
 }
 
 /* Adds to `lacking` the keys of those that have no figure for want of a term. */
@@ -56,14 +56,13 @@ static void put_figures(struct renderer *out, const struct report *report, const
     render_object(out, counters ? "counters" : "metrics");
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
-        struct figure figure;
         if ((measure->kind == MEASURE_COUNTER) != counters)
             continue;
-        if (!measure_figure(measure, group, &figure)) {
-            if (measure->kind == MEASURE_METRIC && figure.lack)
-                string_list_add(lacking, measure->key);
+        struct figure figure = measure_figure(measure, group);
+        if (figure.calls == 0 && figure.lack && measure->kind == MEASURE_METRIC)
+            string_list_add(lacking, measure->key);
+        if (figure.calls == 0)
             continue;
-        }
         render_object(out, measure->key);
         RENDER(out, {"value", AS_NUMBER(figure.value)}, {"unit", AS_TEXT(measure->unit)},
                {"measured", AS_NUMBER(figure.measured)}, {"calls", AS_NUMBER(figure.calls)});
@@ -78,13 +77,13 @@ static void put_figures(struct renderer *out, const struct report *report, const
 
 static void put_groups(struct renderer *out, const struct report *report, size_t byte_limit)
 {
-    struct string_list names = {0}, lacking = {0};
-    name_groups(report->view, (const struct group *const *)report->groups.items, report->groups.count, SHORT_NAME_WIDTH,
-                &names);
+    SCOPED(string_list) names = {0};
+    name_groups(report->view, report->groups.items, report->groups.count, SHORT_NAME_WIDTH, &names);
     render_table(out, "groups");
     for (size_t i = 0, start = render_size(out); i < report->groups.count && render_size(out) - start < byte_limit;
          i++) {
         const struct group *group = report->groups.items[i];
+        SCOPED(string_list) lacking = {0};
         render_object(out, NULL);
         RENDER(out, {"name", AS_TEXT(group->name)}, {"short_name", AS_TEXT(names.items[i])},
                {"calls", AS_NUMBER(group->calls)}, {"flagged", AS_NUMBER(group->flagged)},
@@ -93,10 +92,8 @@ static void put_groups(struct renderer *out, const struct report *report, size_t
         put_figures(out, report, group, true, &lacking);
         RENDER(out, {"lacking", AS_LIST(&lacking)});
         render_end(out);
-        string_list_destroy(&lacking);
     }
     render_end(out);
-    string_list_destroy(&names);
 }
 
 static void put_ranks(struct renderer *out, const struct report *report)
@@ -135,11 +132,10 @@ static void put_findings(struct renderer *out, const struct report *report)
     render_table(out, "findings");
     for (size_t i = 0; i < report->finding_count; i++) {
         const struct finding *finding = &report->findings[i];
-        char *name = finding->kernel ? report_kernel_name(report, finding->kernel, SHORT_NAME_WIDTH) : NULL;
+        OWNED char *name = finding->kernel ? report_kernel_name(report, finding->kernel, SHORT_NAME_WIDTH) : NULL;
         RENDER_ROW(out, {"kind", AS_TEXT(finding->kind)}, {"kernel", AS_TEXT(finding->kernel)},
                    {"short_name", AS_TEXT(name)}, {"value", AS_NUMBER(finding->value)},
                    {"text", AS_TEXT(finding->text)});
-        free(name);
     }
     render_end(out);
 }

@@ -1,4 +1,4 @@
-#include "cli/views/verdict_views.h"
+#include "cli/views/views.h"
 
 #include "common/memory.h"
 
@@ -19,13 +19,12 @@ static void show_case(struct renderer *out, const struct check_case *check_case)
     size_t length = strlen(name), head = SHOWN_NAME_LENGTH * 2 / 3, tail = SHOWN_NAME_LENGTH - head;
     if (length > SHOWN_NAME_LENGTH)
         name = render_words(out, "%.*s ... %s", (int)head, name, name + length - tail);
-    struct string_list findings = {0};
+    SCOPED(string_list) findings = {0};
     for (size_t i = 0; i < check_case->findings.count && i < SHOWN_FINDING_LIMIT; i++)
         string_list_add(&findings, check_case->findings.items[i]);
     if (findings.count < check_case->findings.count)
         string_list_take(&findings, format_string("and %zu more", check_case->findings.count - findings.count));
     RENDER_ROW(out, {AS_TEXT(outcome_words[check_case->outcome].of_case)}, {AS_TEXT(name)}, {AS_LIST(&findings)});
-    string_list_destroy(&findings);
 }
 
 /* The worst come first. */

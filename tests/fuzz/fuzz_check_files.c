@@ -1,12 +1,15 @@
 /* The same bytes as a rules file and as a baseline file, each checked against something. */
 #include "cli/analysis/check/baseline.h"
 #include "cli/analysis/check/rules.h"
+#include "common/memory.h"
+#include "common/text_file.h"
 
 static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
 {
     static const char table[] = "Kernel_Name,Grid_Size,A,B[0],B[1]\nk,64,1,2,3\nk,128,,0,0\n";
     struct rules rules = {0};
-    if (rules_parse(&rules, bytes, size, "input", NULL)) {
+    OWNED char *text = text_file_clean(bytes, size, "input", NULL);
+    if (text && rules_parse(&rules, text, "input", NULL)) {
         struct results *results = results_open_bytes(table, strlen(table), NULL);
         struct vocabulary *vocabulary = vocabulary_create(results, NULL, NULL);
         check_rules(&rules, results, vocabulary, verdict);

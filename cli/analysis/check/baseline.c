@@ -1,11 +1,10 @@
 #include "cli/analysis/check/baseline.h"
 
-#include "cli/analysis/check/reading.h"
+#include "cli/analysis/recordings.h"
 #include "common/memory.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 
 #define MEDIAN 0.5
 
@@ -42,10 +41,9 @@ static void add_counters(struct baseline *baseline, struct baseline_launch *laun
             lacks_some |= shape->counters[i].was_polluted;
             continue;
         }
-        char *name = copy_as_utf8(description->counters[i].name);
+        OWNED char *name = copy_as_utf8(description->counters[i].name);
         baseline_add_median(baseline, launch, name, distribution_quantile(&shape->distributions[i], MEDIAN));
         baseline->has_only_empty_counters = false;
-        free(name);
     }
     /* The kernel with which HIP waits is flagged in every run. */
     launch->lacks_clean_counts = lacks_some && !kernel_is_runtimes_own(shape->kernel);
@@ -60,12 +58,11 @@ static void add_launch(struct baseline *baseline, const struct results *results,
                                        .workgroup_size = shape->workgroup_size,
                                        .calls = shape->calls,
                                        .polluted = shape->polluted};
+    baseline->polluted += shape->polluted;
     if (shape->device) {
-        struct device device = {.compute_units = shape->device->compute_units};
-        device_set_names(&device, shape->device->arch, shape->device->product);
-        device_list_add(&baseline->devices, &device);
-        memcpy(launch->arch, device.arch, sizeof launch->arch);
-        launch->compute_units = device.compute_units;
+        launch->device.compute_units = shape->device->compute_units;
+        device_set_names(&launch->device, shape->device->arch, shape->device->product);
+        device_list_add(&baseline->devices, &launch->device);
     }
     add_counters(baseline, launch, description, shape);
     /* A summary has only the mean. As in a rule, a column of that name comes first. */
@@ -109,12 +106,17 @@ int launches_compare(const struct baseline_launch *one, const struct baseline_la
                  : (one->workgroup_size > other->workgroup_size) - (one->workgroup_size < other->workgroup_size);
 }
 
+int models_compare(const struct device *one, const struct device *other)
+{
+    int order = strcmp(one->arch, other->arch);
+    return order ? order : (one->compute_units > other->compute_units) - (one->compute_units < other->compute_units);
+}
+
 static int compare_fully(const void *left, const void *right)
 {
     const struct baseline_launch *one = left, *other = right;
     int order = launches_compare(one, other);
-    order = order ? order : strcmp(one->arch, other->arch);
-    return order ? order : (one->compute_units > other->compute_units) - (one->compute_units < other->compute_units);
+    return order ? order : models_compare(&one->device, &other->device);
 }
 
 void baseline_sort(struct baseline *baseline)
@@ -144,30 +146,33 @@ static double read_median(const void *context, size_t place)
 static void derive_for_device(struct baseline *baseline, const struct device *device, const char *name,
                               const struct definitions *more, struct string_map *recorded)
 {
-    struct catalog *catalog = catalog_create(device->arch, more);
-    struct formula_set set = {.catalog = catalog, .provider = {find_median, recorded}};
-    device_describe_chip(device, &set.chip);
+    SCOPED(formula_set) set = {.provider = {find_median, recorded}};
+    if (*device->arch)
+        device_describe_chip(device, &set.chip);
+    else
+        guess_chip(set.provider, &set.chip);
+    struct catalog *catalog = catalog_create(set.chip.device.arch, more);
+    set.catalog = catalog;
     const struct formula *formula = catalog_find(catalog, name) ? formula_set_add_text(&set, name) : NULL;
     for (size_t i = 0; formula && i < baseline->launch_count; i++) {
         struct baseline_launch *launch = &baseline->launches[i];
         double value;
-        if (strcmp(launch->arch, device->arch) == 0 && launch->compute_units == device->compute_units &&
+        if (models_compare(&launch->device, device) == 0 &&
             formula_compute(formula, read_median, launch, &value) == FORMULA_OK)
             baseline_add_median(baseline, launch, name, value);
     }
-    formula_set_destroy(&set);
     catalog_destroy(catalog);
 }
 
 void baseline_derive(struct baseline *baseline, const char *name, const struct definitions *more)
 {
-    size_t place;
+    size_t place, count = baseline->devices.count;
     if (find_median(&baseline->figures, name, &place))
         return;
-    for (size_t i = 0, recorded = baseline->figures.count; i < baseline->devices.count; i++) {
+    for (size_t i = 0, recorded = baseline->figures.count; i == 0 || i < count; i++) {
         /* Without the metric itself, which an earlier device may have added. */
         struct string_map figures = {baseline->figures.entries, .count = recorded};
-        derive_for_device(baseline, &baseline->devices.items[i], name, more, &figures);
+        derive_for_device(baseline, count ? &baseline->devices.items[i] : &(struct device){0}, name, more, &figures);
     }
 }
 
@@ -176,13 +181,11 @@ bool baseline_load(struct baseline *baseline, const char *path, const struct set
 {
     if (!is_baseline_file(path))
         return baseline_from_results(baseline, path, settings, problems);
-    struct text content = {0};
-    bool ok = baseline_read_file(path, &content);
-    if (!ok)
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot read %s: %s", path, strerror(errno));
-    ok = ok && baseline_parse(baseline, text_string(&content), content.length, path, settings, problems);
-    text_destroy(&content);
-    return ok;
+    SCOPED(text) content = {0};
+    if (baseline_read_file(path, &content))
+        return baseline_parse(baseline, text_string(&content), content.length, path, settings, problems);
+    problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot read %s: %s", path, strerror(errno));
+    return false;
 }
 
 void baseline_destroy(struct baseline *baseline)

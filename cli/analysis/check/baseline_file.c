@@ -1,7 +1,6 @@
 /* The part of baseline.h that writes and reads the baseline file. */
 #include "cli/analysis/check/baseline.h"
 
-#include "cli/analysis/check/verdict.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -14,7 +13,6 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { START_SIZE = 64, FOREIGN_BYTE_LIMIT = 64 << 20 };
 
@@ -70,8 +68,8 @@ static void put_launch(struct json_writer *json, const struct baseline *baseline
     json_put_string(json, "name", launch->kernel);
     put_number(json, "grid_size", launch->grid_size);
     put_number(json, "workgroup_size", launch->workgroup_size);
-    json_put_string(json, "arch", launch->arch);
-    json_put_count(json, "compute_units", launch->compute_units);
+    json_put_string(json, "arch", launch->device.arch);
+    json_put_count(json, "compute_units", launch->device.compute_units);
     put_number(json, "calls", launch->calls);
     json_put_object(json, "medians");
     if (launch->median_count > 1)
@@ -108,13 +106,11 @@ void baseline_format(const struct baseline *baseline, struct text *out)
 static bool read_number(const json_t *value, long double *number)
 {
     uint64_t count = 0;
-    if (json_is_string(value) && parse_decimal(json_string_value(value), &count))
-        *number = count;
-    else if (json_is_number(value))
-        *number = json_is_integer(value) ? (long double)json_integer_value(value) : json_real_value(value);
-    else
-        return false;
-    return true;
+    bool is_quoted = json_is_string(value) && parse_decimal(json_string_value(value), &count);
+    *number = is_quoted                ? count
+              : json_is_integer(value) ? (long double)json_integer_value(value)
+                                       : json_real_value(value);
+    return is_quoted || json_is_number(value);
 }
 
 static bool read_count(const json_t *object, const char *key, uint64_t *count)
@@ -150,9 +146,7 @@ static const char *read_launch(struct baseline *baseline, json_t *object, const 
     if (!selection_takes_kernel(selection, kernel))
         return NULL;
     struct baseline_launch *launch = APPEND(baseline->launches, baseline->launch_count);
-    struct device device = read_device(object);
-    *launch = (struct baseline_launch){.kernel = copy_string(kernel), .compute_units = device.compute_units};
-    memcpy(launch->arch, device.arch, sizeof launch->arch);
+    *launch = (struct baseline_launch){.kernel = copy_string(kernel), .device = read_device(object)};
     if (!read_count(object, "grid_size", &launch->grid_size))
         return "grid_size";
     if (!read_count(object, "workgroup_size", &launch->workgroup_size))
@@ -173,7 +167,7 @@ static bool read_launches(struct baseline *baseline, const json_t *root, const c
                           const struct settings *settings, struct problems *problems)
 {
     struct selection_spec spec = settings ? settings_selection(settings) : (struct selection_spec){0};
-    struct selection selection;
+    SCOPED(selection) selection = {0};
     bool ok = selection_create(&selection, &spec, problems);
     const json_t *kernels = json_object_get(root, "kernels");
     for (size_t i = 0; ok && i < json_array_size(kernels); i++) {
@@ -184,7 +178,6 @@ static bool read_launches(struct baseline *baseline, const json_t *root, const c
                          "%s: \"%s\" of kernel %zu is missing or of the wrong kind; write the file again with --update",
                          path, fault, i + 1);
     }
-    selection_destroy(&selection);
     if (baseline->launch_count == 0)
         string_list_take(&baseline->gaps, format_string("%s has no kernel to compare with", path));
     baseline_sort(baseline);

@@ -1,13 +1,10 @@
 /* The check of a result against a baseline. */
 #include "cli/analysis/check/baseline.h"
-#include "cli/analysis/check/reading.h"
 #include "common/memory.h"
 #include "common/string_list.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <strings.h>
 
 enum { NAMED_COUNTER_LIMIT = 6 };
 #define NO_FIGURE SIZE_MAX
@@ -23,9 +20,10 @@ struct baseline_comparison {
     uint64_t compared;
 };
 
-static bool is_same_model(const char *arch, uint32_t units, const char *other_arch, uint32_t other_units)
+static bool is_same_model(const struct device *one, const struct device *other)
 {
-    return strcmp(arch, other_arch) == 0 && (units == other_units || units == 0 || other_units == 0);
+    return strcmp(one->arch, other->arch) == 0 &&
+           (one->compute_units == other->compute_units || one->compute_units == 0 || other->compute_units == 0);
 }
 
 static bool has_models_of(const struct device_list *list, const struct device_list *other)
@@ -33,8 +31,7 @@ static bool has_models_of(const struct device_list *list, const struct device_li
     for (size_t i = 0; i < other->count; i++) {
         bool has = false;
         for (size_t j = 0; j < list->count; j++)
-            has |= is_same_model(list->items[j].arch, list->items[j].compute_units, other->items[i].arch,
-                                 other->items[i].compute_units);
+            has |= is_same_model(&list->items[j], &other->items[i]);
         if (!has)
             return false;
     }
@@ -44,8 +41,8 @@ static bool has_models_of(const struct device_list *list, const struct device_li
 /* Returns whether counts can be compared. */
 static bool compare_machines(const struct baseline *found, const struct baseline *expected, struct verdict *verdict)
 {
-    char *here = describe_devices(found->devices.items, found->devices.count);
-    char *there = describe_devices(expected->devices.items, expected->devices.count);
+    OWNED char *here = describe_devices(found->devices.items, found->devices.count);
+    OWNED char *there = describe_devices(expected->devices.items, expected->devices.count);
     bool is_known = found->devices.count > 0 && expected->devices.count > 0;
     bool agree = !is_known || has_models_of(&expected->devices, &found->devices);
     if (!agree)
@@ -64,8 +61,6 @@ static bool compare_machines(const struct baseline *found, const struct baseline
         string_list_take(&verdict->notes, format_string("This is ROCm %s, and the baseline was made with %s; another "
                                                         "compiler gives other instruction counts.",
                                                         found->rocm_version, expected->rocm_version));
-    free(here);
-    free(there);
     return agree;
 }
 
@@ -80,10 +75,9 @@ static size_t find_figure(const struct string_map *figures, const char *name)
 
 static void add_note(struct verdict *verdict, const char *lead, struct short_list *names)
 {
-    char *list = short_list_release(names);
+    OWNED char *list = short_list_release(names);
     if (names->count > 0)
         string_list_take(&verdict->notes, format_string("%s: %s.", lead, list));
-    free(list);
 }
 
 static void choose_gates(struct baseline_comparison *comparison, struct tolerances *tolerances,
@@ -119,14 +113,13 @@ static void compare_figure(struct check_case *check_case, const char *name, cons
 {
     if (gate_passes(gate, expected, found))
         return;
-    struct text change = {0};
+    SCOPED(text) change = {0};
     if (expected != 0)
         text_format(&change, " (%+.1Lf%%; %+.3g%% allowed)", 100 * (found - expected) / fabsl(expected),
                     found > expected ? gate->rise_percent : -gate->fall_percent);
     const char *unit = strcmp(name, TIME_VALUE) == 0 ? " ns" : "";
     check_case_add(check_case, OUTCOME_FAILED, "%s is %s%s, and was %s%s%s", name, format_figure(found).text, unit,
                    format_figure(expected).text, unit, text_string(&change));
-    text_destroy(&change);
 }
 
 /* Returns how many were compared. */
@@ -153,23 +146,20 @@ static size_t compare_medians(struct baseline_comparison *comparison, struct che
                        comparison->values[place]);
         compared++;
     }
-    char *names = short_list_release(&missing);
+    OWNED char *names = short_list_release(&missing);
     if (missing.count > 0)
         check_case_add(check_case, OUTCOME_UNJUDGED,
                        "%s %s missing: counted for this kernel in the baseline, but not %sin this run", names,
                        missing.count == 1 ? "is" : "are", found->polluted > 0 ? "cleanly " : "");
-    free(names);
     return compared;
 }
 
 static struct check_case *add_case(struct baseline_comparison *comparison, const struct baseline_launch *launch)
 {
-    char *name = describe_launch(launch->kernel, launch->grid_size, launch->workgroup_size);
+    OWNED char *name = describe_launch(launch->kernel, launch->grid_size, launch->workgroup_size);
     bool has_models = comparison->expected->devices.count > 1;
-    struct check_case *check_case = verdict_add_case(
-        comparison->verdict, format_string("%s%s%s", name, has_models ? ", on " : "", has_models ? launch->arch : ""));
-    free(name);
-    return check_case;
+    return verdict_add_case(comparison->verdict, format_string("%s%s%s", name, has_models ? ", on " : "",
+                                                               has_models ? launch->device.arch : ""));
 }
 
 static void compare_launches(struct baseline_comparison *comparison, const struct baseline_launch *found,
@@ -187,11 +177,9 @@ static void compare_launches(struct baseline_comparison *comparison, const struc
     if (check_case->outcome == OUTCOME_PASSED)
         check_case_add(check_case, OUTCOME_PASSED, "%" PRIu64 " call%s; %zu figure%s within tolerance", found->calls,
                        plural(found->calls), compared, plural(compared));
-    if (found->polluted > 0) {
-        char *pollution = describe_pollution(found->polluted);
+    OWNED char *pollution = describe_pollution(found->polluted);
+    if (found->polluted > 0)
         check_case_add(check_case, OUTCOME_PASSED, "%s", pollution);
-        free(pollution);
-    }
 }
 
 /* Whether `launches[at]`, or the launch before it, is of that kernel. */
@@ -218,11 +206,10 @@ static void report_unpaired(struct baseline_comparison *comparison, const struct
 static int order_of(const struct baseline_launch *found, const struct baseline_launch *expected)
 {
     int order = launches_compare(found, expected);
-    if (order != 0 || !*found->arch || !*expected->arch ||
-        is_same_model(found->arch, found->compute_units, expected->arch, expected->compute_units))
+    if (order != 0 || !*found->device.arch || !*expected->device.arch ||
+        is_same_model(&found->device, &expected->device))
         return order;
-    order = strcmp(found->arch, expected->arch);
-    return order ? order : found->compute_units < expected->compute_units ? -1 : 1;
+    return models_compare(&found->device, &expected->device);
 }
 
 static void compare_all_launches(struct baseline_comparison *comparison)
@@ -245,15 +232,7 @@ static void compare_all_launches(struct baseline_comparison *comparison)
     }
 }
 
-static bool asks_for_calls(const struct tolerances *tolerances)
-{
-    for (size_t i = 0; i < tolerances->named_count; i++)
-        if (strcasecmp(tolerances->named[i].figure, CALLS_FIGURE) == 0)
-            return true;
-    return false;
-}
-
-void compare_with_baseline(const struct baseline *found, const struct baseline *expected, struct tolerances *tolerances,
+void compare_with_baseline(struct baseline *found, struct baseline *expected, struct tolerances *tolerances,
                            const struct definitions *more, struct verdict *verdict)
 {
     for (size_t i = 0; i < found->gaps.count; i++)
@@ -263,19 +242,27 @@ void compare_with_baseline(const struct baseline *found, const struct baseline *
     if (!compare_machines(found, expected, verdict))
         return;
 
-    struct baseline_comparison comparison = {
-        .found = found, .expected = expected, .verdict = verdict, .is_whole = !verdict->whole_run};
-    comparison.gates = allocate(expected->figures.count, sizeof *comparison.gates);
-    comparison.found_figures = allocate(expected->figures.count, sizeof *comparison.found_figures);
-    comparison.values = allocate(found->figures.count, sizeof *comparison.values);
+    bool asks_for_calls = false;
+    for (size_t i = 0; i < tolerances->named_count; i++) {
+        baseline_derive(expected, tolerances->named[i].figure, more);
+        baseline_derive(found, tolerances->named[i].figure, more);
+        asks_for_calls |= strcasecmp(tolerances->named[i].figure, CALLS_FIGURE) == 0;
+    }
+    OWNED struct gate *gates = allocate(expected->figures.count, sizeof *gates);
+    OWNED size_t *found_figures = allocate(expected->figures.count, sizeof *found_figures);
+    OWNED long double *values = allocate(found->figures.count, sizeof *values);
+    struct baseline_comparison comparison = {found,
+                                             expected,
+                                             verdict,
+                                             .gates = gates,
+                                             .found_figures = found_figures,
+                                             .values = values,
+                                             .is_whole = !verdict->whole_run};
     choose_gates(&comparison, tolerances, more);
     compare_all_launches(&comparison);
-    if (comparison.compared == 0 && verdict_outcome(verdict) == OUTCOME_PASSED && !asks_for_calls(tolerances))
+    if (comparison.compared == 0 && verdict_outcome(verdict) == OUTCOME_PASSED && !asks_for_calls)
         verdict_set_unsound(verdict, "no counter was compared: count some that repeat, such as -c instructions,memory, "
                                      "or gate another with --tolerance NAME=PCT");
     if (verdict_outcome(verdict) == OUTCOME_FAILED)
         string_list_add(&verdict->notes, "If the change is intended, --update writes a new baseline file.");
-    free(comparison.gates);
-    free(comparison.found_figures);
-    free(comparison.values);
 }

@@ -1,13 +1,11 @@
 /* The check of a result against rules. */
-#include "cli/analysis/check/reading.h"
-#include "cli/analysis/check/rule_index.h"
+#include "cli/analysis/check/rules.h"
 #include "cli/results/runs/gaps.h"
 #include "common/memory.h"
 #include "common/string_map.h"
 #include "common/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { EXAMPLE_LIMIT = 3, MISSPELLING_LIMIT = 2 };
 
@@ -50,9 +48,8 @@ static void append_place(struct text *out, struct sample sample, const struct ju
     if (numbers && numbers[FIELD_DISPATCH_ID].kind != CELL_EMPTY)
         text_format(out, "Dispatch_ID %" PRIu64 ", ", numbers[FIELD_DISPATCH_ID].count);
     append_kernel_name(out, key->kernel, strlen(key->kernel));
-    char *sizes = describe_launch("", key->grid_size, key->workgroup_size);
+    OWNED char *sizes = describe_launch("", key->grid_size, key->workgroup_size);
     text_format(out, "%s: ", sizes);
-    free(sizes);
 }
 
 static const char *why_unmeasured(const struct shape *shape)
@@ -66,7 +63,8 @@ static const char *why_unmeasured(const struct shape *shape)
 static char *describe_answer(const struct trial *trial, struct sample sample, const struct judged_shape *key,
                              enum answer answer, const double *values)
 {
-    struct text text = {0}, operands = {0};
+    struct text text = {0};
+    SCOPED(text) operands = {0};
     append_place(&text, sample, key);
     const struct condition *condition = trial->condition;
     for (size_t i = 0; i < condition->terms.count && answer == ANSWER_BROKEN; i++)
@@ -83,7 +81,6 @@ static char *describe_answer(const struct trial *trial, struct sample sample, co
                                                     : why_unmeasured(sample.shape));
     if (operands.length > 0 && answer != ANSWER_UNMEASURED)
         text_format(&text, " (%s%s)", sample.dispatch ? "" : "medians: ", text_string(&operands) + strlen(", "));
-    text_destroy(&operands);
     return text_release(&text);
 }
 
@@ -174,7 +171,7 @@ static void conclude(const struct trial *trial, const struct results *results, s
                        trial->by_medians, plural(trial->by_medians));
 }
 
-static void trial_release(struct trial *trial)
+static void trial_destroy(struct trial *trial)
 {
     for (size_t i = 0; i < ANSWER_COUNT; i++)
         string_list_destroy(&trial->examples[i]);
@@ -198,35 +195,32 @@ static void trial_init(struct trial *trial, const struct condition *condition, s
 static void judge_whole_run(const struct results *results, struct group *const *groups, size_t group_count,
                             struct verdict *verdict)
 {
-    struct string_list gaps = {0};
+    SCOPED(string_list) gaps = {0};
     check_find_gaps(results, groups, group_count, &gaps);
     for (size_t i = 0; i < gaps.count; i++)
         verdict_set_unsound(verdict, "%s", gaps.items[i]);
-    string_list_destroy(&gaps);
     uint64_t polluted = 0;
     for (size_t i = 0; i < group_count; i++)
         polluted += groups[i]->polluted;
-    if (polluted > 0) {
-        char *pollution = describe_pollution(polluted);
+    OWNED char *pollution = describe_pollution(polluted);
+    if (polluted > 0)
         string_list_take(&verdict->notes, format_string("%s.", pollution));
-        free(pollution);
-    }
 }
 
 bool check_rules(const struct rules *rules, struct results *results, struct vocabulary *vocabulary,
                  struct verdict *verdict)
 {
-    struct trial *trials = allocate(rules->count, sizeof *trials);
+    OWNED struct trial *trials = allocate(rules->count, sizeof *trials);
     for (size_t i = 0; i < rules->count; i++)
         trial_init(&trials[i], &rules->items[i].condition, vocabulary);
-    struct rule_index *index = rule_index_create(rules);
+    SCOPED(rule_index) index = rule_index_create(rules);
     struct aggregate *aggregate = check_aggregate_create(results);
     const struct record *dispatch;
     enum results_status status;
     while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
         aggregate_add(aggregate, dispatch);
         struct sample sample = {.dispatch = dispatch, .is_polluted = dispatch_is_polluted(dispatch)};
-        struct rule_list matching = rule_index_find(index, dispatch->kernel, dispatch->kernel_index);
+        struct rule_list matching = rule_index_find(&index, dispatch->kernel, dispatch->kernel_index);
         for (size_t i = 0; i < matching.count; i++)
             try_dispatch(&trials[matching.items[i]], sample);
     }
@@ -236,17 +230,15 @@ bool check_rules(const struct rules *rules, struct results *results, struct voca
     judge_whole_run(results, groups, group_count, verdict);
     for (size_t i = 0; i < group_count; i++) {
         const struct shape *shape = groups[i]->shapes[0];
-        struct rule_list matching = rule_index_find(index, shape->kernel, shape->kernel_index);
+        struct rule_list matching = rule_index_find(&index, shape->kernel, shape->kernel_index);
         for (size_t j = 0; j < matching.count && !shape->mixed; j++)
             try_medians(&trials[matching.items[j]], shape);
     }
     for (size_t i = 0; i < rules->count; i++) {
         conclude(&trials[i], results,
                  verdict_add_case(verdict, format_string("line %zu: %s", rules->items[i].line, rules->items[i].text)));
-        trial_release(&trials[i]);
+        trial_destroy(&trials[i]);
     }
     aggregate_destroy(aggregate);
-    rule_index_destroy(index);
-    free(trials);
     return status == RESULTS_END;
 }

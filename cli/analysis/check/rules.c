@@ -3,11 +3,8 @@
 #include "cli/formats/csv/slice.h"
 #include "common/memory.h"
 #include "common/pattern.h"
-#include "common/text.h"
-#include "common/text_file.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 enum { REPORTED_FAULT_LIMIT = 10 };
 
@@ -28,18 +25,15 @@ static char *parse_rule(struct rule *rule, const char *line)
     /* A name may have a # in it, and a condition may not. */
     rule->text = copy_trimmed(line, colon - line + strcspn(colon, "#"));
     rule->pattern = copy_trimmed(line, colon - line);
-    char *cause = NULL;
+    OWNED char *cause = NULL;
     rule->kernels = name_filter_create("expect", rule->pattern, NULL);
     if (!rule->kernels)
         pattern_destroy(pattern_compile(rule->pattern, 0, &cause));
-    char *fault = cause ? format_string("the kernel pattern %.200s %s", rule->pattern, cause)
-                        : condition_parse(&rule->condition, rule->text + (colon - line) + 1);
-    free(cause);
-    return fault;
+    return cause ? format_string("the kernel pattern %.200s %s", rule->pattern, cause)
+                 : condition_parse(&rule->condition, rule->text + (colon - line) + 1);
 }
 
-/* Takes `text`. */
-static bool parse_lines(struct rules *rules, char *text, const char *path, struct problems *problems)
+bool rules_parse(struct rules *rules, char *text, const char *path, struct problems *problems)
 {
     size_t faults = 0, number = 0;
     for (char *rest = text, *line; faults < REPORTED_FAULT_LIMIT && (line = strsep(&rest, "\n"));) {
@@ -49,27 +43,16 @@ static bool parse_lines(struct rules *rules, char *text, const char *path, struc
             continue;
         struct rule *rule = APPEND(rules->items, rules->count);
         rule->line = number;
-        char *fault = rules->count > RULE_LIMIT ? format_string("more than %d rules, which is the limit", RULE_LIMIT)
-                                                : parse_rule(rule, line);
+        OWNED char *fault = rules->count > RULE_LIMIT
+                                ? format_string("more than %d rules, which is the limit", RULE_LIMIT)
+                                : parse_rule(rule, line);
         if (fault)
             problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%zu: %s", path, number, fault);
         faults += fault != NULL;
-        free(fault);
     }
-    if (text && rules->count == 0)
+    if (rules->count == 0)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no rules", path);
-    free(text);
     return rules->count > 0 && faults == 0;
-}
-
-bool rules_parse(struct rules *rules, const char *bytes, size_t length, const char *path, struct problems *problems)
-{
-    return parse_lines(rules, text_file_clean(bytes, length, path, problems), path, problems);
-}
-
-bool rules_read(struct rules *rules, const char *path, struct problems *problems)
-{
-    return parse_lines(rules, text_file_read(path, RULES_BYTE_LIMIT, problems), path, problems);
 }
 
 void rules_destroy(struct rules *rules)

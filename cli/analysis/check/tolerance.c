@@ -1,12 +1,10 @@
-#include "cli/analysis/check/tolerance.h"
+/* The part of baseline.h that says how far each figure may move before check fails. */
+#include "cli/analysis/check/baseline.h"
 
 #include "cli/formats/csv/slice.h"
-#include "cli/results/results.h"
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Between identical dispatches on MI100, MI200 and MI300X, exact counters do not differ at all. Of the counters behind
  * a cache, the larger value is up to 1.52 times the smaller, or they differ by under 200 events. Twice as much must
@@ -29,7 +27,7 @@ static bool parse_one(struct tolerances *tolerances, const char *value)
     if (equals) {
         struct slice name = slice_trim((struct slice){value, equals - value});
         *APPEND(tolerances->named, tolerances->named_count) =
-            (struct named_tolerance){.figure = copy_bytes(name.text, name.length), .percent = percent};
+            (struct named_tolerance){.figure = slice_copy(name), .percent = percent};
     } else {
         tolerances->has_general = true;
         tolerances->general_percent = percent;
@@ -39,15 +37,14 @@ static bool parse_one(struct tolerances *tolerances, const char *value)
 
 bool tolerances_parse(struct tolerances *tolerances, const struct string_list *values, struct problems *problems)
 {
-    for (size_t i = 0; i < values->count; i++) {
-        if (!parse_one(tolerances, values->items[i])) {
-            problems_add(problems, PROBLEM_MISTAKE, NULL,
-                         "--tolerance %s: expected a percentage such as 5, or a counter and one such as TCC_HIT=20",
-                         values->items[i]);
-            return false;
-        }
-    }
-    return true;
+    size_t done = 0;
+    while (done < values->count && parse_one(tolerances, values->items[done]))
+        done++;
+    if (done < values->count)
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "--tolerance %s: expected a percentage such as 5, or a counter and one such as TCC_HIT=20",
+                     values->items[done]);
+    return done == values->count;
 }
 
 void tolerances_destroy(struct tolerances *tolerances)

@@ -9,7 +9,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     KERNELS_EXAMINED = 20,
@@ -29,19 +28,19 @@ enum {
 struct subject {
     struct report *report;
     const struct group *group; /* NULL for the whole run */
-    const struct shape *shape; /* the group's with the most time */
-    bool *used_estimate;       /* by the check at hand; NULL for the whole run */
+    struct shape *shape;       /* the group's with the most time */
+    bool used_estimate;        /* by the check at hand */
 };
 
-__attribute__((format(printf, 4, 5))) static void add_finding(const struct subject *subject, const char *kind,
-                                                              double value, const char *format, ...)
+__attribute__((format(printf, 4, 5))) static void add_finding(struct subject *subject, const char *kind, double value,
+                                                              const char *format, ...)
 {
     struct text text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_format_list(&text, format, arguments);
     va_end(arguments);
-    if (subject->group && *subject->used_estimate)
+    if (subject->used_estimate)
         text_append(&text, " ~");
     if (subject->group && subject->group->flagged > 0)
         text_append(&text, " *");
@@ -55,7 +54,7 @@ struct imbalance {
     double greatest, mean, factor;
 };
 
-static struct imbalance channel_imbalance(const struct subject *subject, size_t index)
+static struct imbalance channel_imbalance(struct subject *subject, size_t index)
 {
     const struct report *report = subject->report;
     const struct result_counter *counter = &report->description->counters[index];
@@ -64,11 +63,9 @@ static struct imbalance channel_imbalance(const struct subject *subject, size_t 
     /* A table of several GPU models has the channels of the largest. */
     if (device && device->l2_channels > 0 && device->l2_channels < result.channel_count)
         result.channel_count = device->l2_channels;
-    struct group main_shape = {.shapes = (struct shape **)&subject->shape, .shape_count = 1};
-    const struct aggregate *aggregate =
-        report->kernels.aggregate ? report->kernels.aggregate : report->groups.aggregate;
-    double *means = allocate(counter->channel_count, sizeof *means);
-    bool is_measured = group_channels(aggregate, &main_shape, index, means);
+    struct group main_shape = {.shapes = &subject->shape, .shape_count = 1};
+    OWNED double *means = allocate(counter->channel_count, sizeof *means);
+    bool is_measured = group_channels(report->groups.aggregate, &main_shape, index, means);
     for (size_t i = 0; is_measured && i < result.channel_count; i++) {
         result.mean += means[i] / result.channel_count;
         if (means[i] > result.greatest) {
@@ -76,14 +73,13 @@ static struct imbalance channel_imbalance(const struct subject *subject, size_t 
             result.channel = i;
         }
     }
-    free(means);
-    *subject->used_estimate |= subject->shape->counters[index].is_estimate;
+    subject->used_estimate |= subject->shape->counters[index].is_estimate;
     result.factor = result.mean >= LEAST_CHANNEL_MEAN ? result.greatest / result.mean : 0;
     return result;
 }
 
 /* An uneven counter that is small beside an even one, such as a few hits among many requests, slows nothing down. */
-static void check_channels(const struct subject *subject)
+static void check_channels(struct subject *subject)
 {
     const struct results_description *description = subject->report->description;
     struct imbalance worst = {0};
@@ -103,7 +99,7 @@ static void check_channels(const struct subject *subject)
                     worst.channel, quantity(worst.greatest, "").text, worst.counter, worst.factor, worst.channel_count);
 }
 
-static void check_waves(const struct subject *subject)
+static void check_waves(struct subject *subject)
 {
     const struct shape *shape = subject->shape;
     const struct device *device = shape->device;
@@ -121,7 +117,7 @@ static void check_waves(const struct subject *subject)
                     workgroups == 1 ? "" : "s", device->compute_units, quantity(simds, "").text);
 }
 
-static void check_outlier(const struct subject *subject)
+static void check_outlier(struct subject *subject)
 {
     const struct times *times = &subject->shape->times;
     if (times->distribution.count < 3 || times->distribution.is_coarse || subject->shape->mixed)
@@ -149,18 +145,17 @@ static double kernel_time(const struct group *rank, const char *kernel)
     return total;
 }
 
-static void check_ranks(const struct subject *subject)
+static void check_ranks(struct subject *subject)
 {
     const struct report *report = subject->report;
-    const struct group **ranks = allocate(report->ranks.count, sizeof *ranks);
+    OWNED const struct group **ranks = allocate(report->ranks.count, sizeof *ranks);
     size_t count = 0;
     for (size_t i = 0; i < report->ranks.count; i++)
         if (report->ranks.items[i]->rank >= 0 && report->ranks.items[i]->times.total_ns > 0)
             ranks[count++] = report->ranks.items[i];
-    const struct group *slowest = count > 1 ? ranks[0] : NULL, *median = count > 1 ? ranks[count / 2] : NULL;
-    free(ranks);
-    if (!slowest || 100 * slowest->times.total_ns < SLOW_RANK_PERCENT * median->times.total_ns)
+    if (count < 2 || 100 * ranks[0]->times.total_ns < SLOW_RANK_PERCENT * ranks[count / 2]->times.total_ns)
         return;
+    const struct group *slowest = ranks[0], *median = ranks[count / 2];
     const char *culprit = NULL;
     double excess = 0, factor = slowest->times.total_ns / median->times.total_ns;
     for (size_t i = 0; i < report->kernels.count && i < KERNELS_EXAMINED; i++) {
@@ -169,26 +164,24 @@ static void check_ranks(const struct subject *subject)
         culprit = difference > excess ? kernel : culprit;
         excess = fmax(excess, difference);
     }
-    char *name = culprit ? report_kernel_name(report, culprit, NAME_WIDTH) : NULL;
-    char *place =
+    OWNED char *name = culprit ? report_kernel_name(report, culprit, NAME_WIDTH) : NULL;
+    OWNED char *place =
         name ? format_string(" The largest difference, %s, is in %s.", quantity(excess, "ns").text, name) : NULL;
     add_finding(subject, "slow-rank", factor,
                 "Rank %s is slow. Its kernels take %s in %s calls, %.1f times the %s rank's %s in %s.%s", slowest->name,
                 quantity(slowest->times.total_ns, "ns").text, quantity(slowest->calls, "").text, factor,
                 count == 2 ? "other" : "median", quantity(median->times.total_ns, "ns").text,
                 quantity(median->calls, "").text, place ? place : "");
-    free(place);
-    free(name);
 }
 
-static void check_launches(const struct subject *subject)
+static void check_launches(struct subject *subject)
 {
     const struct report *report = subject->report;
     const struct stretches *stretches = &report->stretches;
     const struct stretch *longest = &stretches->longest;
     if (stretches->dispatches == 0 || 100 * stretches->idle_ns < LAUNCH_BOUND_PERCENT * report->times.total_ns)
         return;
-    char *rank =
+    OWNED char *rank =
         longest->rank.kind == CELL_EMPTY ? copy_string("") : format_string(" of rank %" PRIu64, longest->rank.count);
     double length = (double)(longest->end_ns - longest->start_ns);
     add_finding(subject, "launch-bound", (double)stretches->dispatches,
@@ -200,14 +193,13 @@ static void check_launches(const struct subject *subject)
                 report->description->counter_count > 0
                     ? "Counting widens the gaps: confirm it with --counters none."
                     : "Fuse kernels, synchronize less often, or launch them as a graph.");
-    free(rank);
 }
 
-static const struct shape *main_shape(const struct group *group)
+static struct shape *main_shape(const struct group *group)
 {
-    const struct shape *best = group->shapes[0];
+    struct shape *best = group->shapes[0];
     for (size_t i = 1; i < group->shape_count; i++) {
-        const struct shape *shape = group->shapes[i];
+        struct shape *shape = group->shapes[i];
         if (shape->times.total_ns > best->times.total_ns ||
             (shape->times.total_ns == best->times.total_ns && shape->calls > best->calls))
             best = shape;
@@ -217,7 +209,7 @@ static const struct shape *main_shape(const struct group *group)
 
 static const struct detector {
     const char *kind;
-    void (*check)(const struct subject *subject);
+    void (*check)(struct subject *subject);
 } detectors[] = {{"uneven-channels", check_channels}, {"few-waves", check_waves}, {"outlier", check_outlier}};
 
 static const struct detector *find_detector(const char *kind)
@@ -235,18 +227,16 @@ struct clause {
 };
 
 /* Sizes alone are those of the main shape, since a mean over shapes describes no launch. NaN where there is none. */
-static double value_of(const struct subject *subject, const char *formula)
+static double value_of(struct subject *subject, const char *formula)
 {
     const struct metric *metric = metric_find_formula(subject->report->vocabulary, formula, FOR_TOTALS);
-    struct group main_shape = {.shapes = (struct shape **)&subject->shape, .shape_count = 1};
-    struct figure figure;
-    if (!metric_of_group(metric, metric_describes_launch(metric) ? &main_shape : subject->group, &figure))
-        return NAN;
-    *subject->used_estimate |= figure.is_estimate;
-    return (double)figure.value;
+    struct group main_shape = {.shapes = &subject->shape, .shape_count = 1};
+    struct figure figure = metric_of_group(metric, metric_describes_launch(metric) ? &main_shape : subject->group);
+    subject->used_estimate |= figure.is_estimate;
+    return figure.calls > 0 ? (double)figure.value : NAN;
 }
 
-static bool was_found(const struct subject *subject, const char *kind)
+static bool was_found(struct subject *subject, const char *kind)
 {
     const struct report *report = subject->report;
     for (size_t i = 0; i < report->finding_count; i++)
@@ -256,7 +246,7 @@ static bool was_found(const struct subject *subject, const char *kind)
 }
 
 /* What was not measured does not hold. */
-static bool holds(const struct subject *subject, const struct clause *clause)
+static bool holds(struct subject *subject, const struct clause *clause)
 {
     double values[CONDITION_TERM_LIMIT];
     for (size_t i = 0; i < clause->condition.terms.count; i++)
@@ -267,11 +257,12 @@ static bool holds(const struct subject *subject, const struct clause *clause)
 }
 
 /* Appends a line with its {FORMULA} or {FORMULA|WORD FOR ZERO} filled in, or nothing if one has no value. */
-static void say(const struct subject *subject, const char *line, struct text *out)
+static void say(struct subject *subject, const char *line, struct text *out)
 {
     const struct catalog *catalog = vocabulary_catalog(subject->report->vocabulary);
     size_t start = out->length;
-    char *copy = copy_string(line), *rest = copy;
+    OWNED char *copy = copy_string(line);
+    char *rest = copy;
     text_format(out, "%s%s", start > 0 ? " " : "", strsep(&rest, "{"));
     while (rest) {
         char *zero = strsep(&rest, "}"), *formula = strsep(&zero, "|");
@@ -285,11 +276,10 @@ static void say(const struct subject *subject, const char *line, struct text *ou
         text_format(out, "%s%s", zero && value == 0 ? zero : quantity(value, unit ? unit : "").text,
                     rest ? strsep(&rest, "{") : "");
     }
-    free(copy);
 }
 
 /* `finding` is the first of its clauses. */
-static void try_finding(const struct subject *subject, const struct clause *finding)
+static void try_finding(struct subject *subject, const struct clause *finding)
 {
     const char *kind = finding->line->name;
     const struct device *device = subject->shape->device;
@@ -302,13 +292,12 @@ static void try_finding(const struct subject *subject, const struct clause *find
     for (const struct clause *clause = finding; clause->line && clause->line->name == kind; clause++)
         if (clause->line->kind != DEFINITION_SAY && holds(subject, clause) == (clause->line->kind == DEFINITION_UNLESS))
             return;
-    struct text text = {0};
+    SCOPED(text) text = {0};
     for (const struct clause *clause = finding; clause->line && clause->line->name == kind; clause++)
         if (clause->line->kind == DEFINITION_SAY)
             say(subject, clause->line->text, &text);
     add_finding(subject, kind, value_of(subject, finding->condition.terms.items[0]), "%s",
                 text.length > 0 ? text_string(&text) : finding->line->text);
-    text_destroy(&text);
 }
 
 static bool defines_finding(const struct definitions *definitions, const char *kind)
@@ -325,10 +314,9 @@ static bool read_clause(struct clause *clause, const struct definition *line, st
     if (line->kind == DEFINITION_SAY || (line->kind == DEFINITION_UNLESS && !strpbrk(line->text, "<=>")) ||
         (!*line->text && find_detector(line->name)))
         return true;
-    char *fault = condition_parse(&clause->condition, line->text);
+    OWNED char *fault = condition_parse(&clause->condition, line->text);
     if (fault)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%u: %s", line->file, line->line, fault);
-    free(fault);
     return !fault;
 }
 
@@ -357,20 +345,19 @@ static struct clause *read_clauses(struct report *report, bool *is_sound, struct
 bool report_add_findings(struct report *report, struct problems *problems)
 {
     bool is_sound = true;
-    struct clause *clauses = read_clauses(report, &is_sound, problems);
+    OWNED struct clause *clauses = read_clauses(report, &is_sound, problems);
     check_ranks(&(struct subject){.report = report});
     check_launches(&(struct subject){.report = report});
     for (size_t i = 0; i < report->kernels.count && i < KERNELS_EXAMINED && is_sound; i++) {
         const struct group *group = report->kernels.items[i];
         if (report_share(report, group) < LEAST_SHARE_PERCENT || kernel_is_runtimes_own(group->name))
             continue;
-        const struct shape *shape = main_shape(group);
+        struct shape *shape = main_shape(group);
         for (const struct clause *clause = clauses; clause->line; clause++)
             if (clause->line->kind == DEFINITION_FINDING)
-                try_finding(&(struct subject){report, group, shape, &(bool){false}}, clause);
+                try_finding(&(struct subject){report, group, shape, false}, clause);
     }
     for (struct clause *clause = clauses; clause->line; clause++)
         condition_destroy(&clause->condition);
-    free(clauses);
     return is_sound;
 }

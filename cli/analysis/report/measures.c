@@ -3,9 +3,6 @@
 #include "common/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 enum time_figure { TIME_TOTAL, TIME_MEAN, TIME_DEVIATION, TIME_LEAST, TIME_MEDIAN, TIME_GREATEST, TIME_FIGURE_COUNT };
 
@@ -56,7 +53,7 @@ static const char *unit_of(const struct catalog *catalog, const char *name)
 static void add_own_metrics(struct measures *measures, struct vocabulary *vocabulary, struct problems *problems)
 {
     const struct catalog *catalog = vocabulary_catalog(vocabulary);
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     vocabulary_own_metrics(vocabulary, &names);
     for (size_t i = 0; i < names.count; i++) {
         const struct definition *own = catalog_find(catalog, names.items[i]);
@@ -73,7 +70,6 @@ static void add_own_metrics(struct measures *measures, struct vocabulary *vocabu
                                         .description = catalog_description(catalog, own->name)},
                        true);
     }
-    string_list_destroy(&names);
 }
 
 /* The metrics' own names, and all that their formulas spell, used or not. */
@@ -92,7 +88,7 @@ static void find_mentions(const struct measures *measures, const struct catalog 
 static void add_counters(struct measures *measures, const struct results_description *description,
                          const struct catalog *catalog)
 {
-    struct string_list mentioned = {0};
+    SCOPED(string_list) mentioned = {0};
     find_mentions(measures, catalog, &mentioned);
     for (size_t i = 0, others = measures->count; i < description->counter_count; i++) {
         const char *name = description->counters[i].name;
@@ -104,7 +100,6 @@ static void add_counters(struct measures *measures, const struct results_descrip
         counter.is_superseded = !counter.feeds_metric && string_list_find(&mentioned, name) >= 0;
         add(measures, counter);
     }
-    string_list_destroy(&mentioned);
 }
 
 void measures_init(struct measures *measures, const struct results_description *description,
@@ -124,23 +119,25 @@ void measures_init(struct measures *measures, const struct results_description *
     add_own_metrics(measures, vocabulary, problems);
     add_counters(measures, description, catalog);
     for (size_t i = 0; i < measures->count; i++) {
-        char *key = format_string("%d%s", measures->items[i].kind == MEASURE_COUNTER, measures->items[i].key);
-        string_map_insert(&measures->by_key, key, strlen(key), NULL)->number = i;
-        free(key);
+        const struct measure *measure = &measures->items[i];
+        struct string_map *map =
+            measure->kind == MEASURE_COUNTER ? &measures->counters_by_key : &measures->others_by_key;
+        string_map_insert(map, measure->key, strlen(measure->key), NULL)->number = i;
     }
 }
 
 void measures_destroy(struct measures *measures)
 {
     free(measures->items);
-    string_map_destroy(&measures->by_key);
+    string_map_destroy(&measures->counters_by_key);
+    string_map_destroy(&measures->others_by_key);
 }
 
-const struct measure *measures_find(const struct measures *measures, const char *key, bool is_counter)
+const struct measure *measures_find(const struct measures *measures, const struct measure *other)
 {
-    char *marked = format_string("%d%s", is_counter, key);
-    const struct string_map_entry *entry = string_map_find(&measures->by_key, marked, strlen(marked));
-    free(marked);
+    const struct string_map *map =
+        other->kind == MEASURE_COUNTER ? &measures->counters_by_key : &measures->others_by_key;
+    const struct string_map_entry *entry = string_map_find(map, other->key, strlen(other->key));
     return entry ? &measures->items[entry->number] : NULL;
 }
 
@@ -157,38 +154,20 @@ static long double time_value(const struct times *times, enum time_figure which)
     return distribution_quantile(&times->distribution, which == TIME_LEAST ? 0 : which == TIME_MEDIAN ? 0.5 : 1);
 }
 
-bool measure_figure(const struct measure *measure, const struct group *group, struct figure *figure)
+struct figure measure_figure(const struct measure *measure, const struct group *group)
 {
-    *figure = (struct figure){0};
     if (!measure || !group)
-        return false;
+        return (struct figure){0};
     if (measure->metric)
-        return metric_of_group(measure->metric, group, figure);
+        return metric_of_group(measure->metric, group);
     if (measure->kind == MEASURE_TIME) {
-        const struct times *times = &group->times;
-        if (times->count > 0)
-            *figure =
-                (struct figure){time_value(times, measure->index), .calls = times->count, .measured = times->count};
-        return times->count > 0 && isfinite(figure->value);
+        long double value = time_value(&group->times, measure->index);
+        uint64_t calls = isfinite(value) ? group->times.count : 0;
+        return (struct figure){value, calls, .measured = calls};
     }
     long double total;
     struct estimate estimate;
     if (!group_estimate(group, &measure->index, 1, &total, &estimate))
-        return false;
-    *figure =
-        (struct figure){total / estimate.calls, estimate.calls, estimate.measured, .is_estimate = estimate.is_rough};
-    return true;
-}
-
-void counter_range(const struct measure *counter, const struct group *group, long double *least, long double *greatest)
-{
-    *least = INFINITY;
-    *greatest = -INFINITY;
-    for (size_t i = 0; i < group->shape_count; i++) {
-        const struct tally *tally = &group->shapes[i]->counters[counter->index];
-        if (tally->count > 0) {
-            *least = fminl(*least, tally->least);
-            *greatest = fmaxl(*greatest, tally->greatest);
-        }
-    }
+        return (struct figure){0};
+    return (struct figure){total / estimate.calls, estimate.calls, estimate.measured, .is_estimate = estimate.is_rough};
 }

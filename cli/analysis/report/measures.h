@@ -23,7 +23,7 @@ struct measure {
 struct measures {
     struct measure *items; /* those of one section are neighbours */
     size_t count;
-    struct string_map by_key;
+    struct string_map counters_by_key, others_by_key; /* a counter may have the name of a metric */
 };
 
 /* `vocabulary` must outlive them. Launch figures, such as registers, make sense only for groups of one kernel. Adds a
@@ -32,11 +32,8 @@ void measures_init(struct measures *measures, const struct results_description *
                    struct vocabulary *vocabulary, bool with_launch_figures, struct problems *problems);
 void measures_destroy(struct measures *measures);
 
-/* NULL if there is none. A counter's key is its name; only `is_counter` tells it from a metric of the same key. */
-const struct measure *measures_find(const struct measures *measures, const char *key, bool is_counter);
+/* The one that is what `other` is in another list, or NULL. */
+const struct measure *measures_find(const struct measures *measures, const struct measure *other);
 
-/* Amounts are means per dispatch. False if there is no such figure, as for a NULL `measure` or `group`. */
-bool measure_figure(const struct measure *measure, const struct group *group, struct figure *figure);
-
-/* The least and greatest value of a counter that was measured in the group. */
-void counter_range(const struct measure *counter, const struct group *group, long double *least, long double *greatest);
+/* Amounts are means per dispatch. There is none for a NULL `measure` or `group`. */
+struct figure measure_figure(const struct measure *measure, const struct group *group);

@@ -1,21 +1,20 @@
 #include "cli/analysis/report/summary.h"
 
 #include "cli/render/quantity.h"
-#include "cli/render/short_name.h"
 #include "cli/render/width.h"
 #include "common/memory.h"
 #include "common/text.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { FLAG_LIMIT = 32, RANKS_MEMORY_BUDGET = 8 << 20, NAMES_IN_A_NOTE = 6, TOP_OF_THE_LIST = 20 };
 
 static const struct view views[] = {
-    {"kernel", "Kernel", GROUP_BY_KERNEL, "(no name)", NULL},
-    {"site", "Call site", GROUP_BY_SITE, "(no call site)", "profile the program with --call-sites"},
-    {"region", "Region", GROUP_BY_REGION, "(outside any region)", "they come from the program's roctx ranges"},
-    {"rank", "Rank", GROUP_BY_RANK, "(no rank)", "name the output folder of an MPI job"},
+    {"kernel", "Kernel", GROUP_BY_KERNEL, FIELD_KERNEL, "(no name)", NULL},
+    {"site", "Call site", GROUP_BY_SITE, FIELD_CALL_SITE, "(no call site)", "profile the program with --call-sites"},
+    {"region", "Region", GROUP_BY_REGION, FIELD_REGION, "(outside any region)",
+     "they come from the program's roctx ranges"},
+    {"rank", "Rank", GROUP_BY_RANK, FIELD_RANK, "(no rank)", "name the output folder of an MPI job"},
 };
 
 const struct view *view_find(const char *name)
@@ -28,16 +27,8 @@ const struct view *view_find(const char *name)
 
 static bool can_group(const struct report *report)
 {
-    switch (report->view->grouping) {
-    case GROUP_BY_SITE:
-        return report->description->has_field[FIELD_CALL_SITE];
-    case GROUP_BY_REGION:
-        return report->description->has_field[FIELD_REGION];
-    case GROUP_BY_RANK:
-        return report->description->has_field[FIELD_RANK] || report->run.measure_count > 0;
-    default:
-        return true;
-    }
+    return report->view->grouping == GROUP_BY_KERNEL || report->description->has_field[report->view->field] ||
+           (report->view->grouping == GROUP_BY_RANK && report->run.measure_count > 0);
 }
 
 static void create_aggregates(struct report *report)
@@ -96,12 +87,12 @@ static void add_up(struct report *report)
 
 static void note_flags(struct report *report)
 {
-    struct string_list kinds = {0}, words = {0};
+    SCOPED(string_list) kinds = {0}, words = {0};
     for (size_t i = 0; i < report->flags.count; i++)
         string_list_split(&words, report->flags.items[i], "|");
     for (size_t i = 0; i < words.count; i++)
         string_list_add_once(&kinds, words.items[i]);
-    char *joined = string_list_join(&kinds, " or ");
+    OWNED char *joined = string_list_join(&kinds, " or ");
     struct text note = {0};
     text_format(&note, "%s dispatch%s flagged %s: ", quantity(report->flagged, "").text,
                 report->flagged == 1 ? " is" : "es are", joined);
@@ -111,9 +102,6 @@ static void note_flags(struct report *report)
         text_format(&note, "the counts of %s may hold other work, and are left out of the figures marked *",
                     quantity(report->polluted, "").text);
     string_list_take(&report->notes, text_release(&note));
-    free(joined);
-    string_list_destroy(&kinds);
-    string_list_destroy(&words);
 }
 
 static bool has_estimate(const struct report *report)
@@ -132,10 +120,9 @@ static void note_not_counted(struct report *report)
 {
     struct string_list first = report->run.not_counted;
     first.count = first.count < NAMES_IN_A_NOTE ? first.count : NAMES_IN_A_NOTE;
-    char *names = string_list_join(&first, ", ");
+    OWNED char *names = string_list_join(&first, ", ");
     string_list_take(&report->notes, format_string("Asked for but not counted: %s%s; process.json says why", names,
                                                    first.count < report->run.not_counted.count ? " and more" : ""));
-    free(names);
 }
 
 static void note_partitions(struct report *report)
@@ -197,16 +184,14 @@ struct report *report_create(const char *path, const struct report_request *requ
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no %ss to report by; %s", path, report->view->name,
                      report->view->remedy);
     report->vocabulary = vocabulary_create(results, request->definitions, problems);
-    if (!is_possible || !report->vocabulary || !read_dispatches(report, request->with_timeline, problems)) {
-        report_destroy(report);
-        return NULL;
+    if (is_possible && report->vocabulary && read_dispatches(report, request->with_timeline, problems)) {
+        measures_init(&report->measures, report->description, report->vocabulary,
+                      report->view->grouping == GROUP_BY_KERNEL, problems);
+        add_up(report);
+        add_caveats(report);
+        if (report_add_findings(report, problems))
+            return report;
     }
-    measures_init(&report->measures, report->description, report->vocabulary, report->view->grouping == GROUP_BY_KERNEL,
-                  problems);
-    add_up(report);
-    add_caveats(report);
-    if (report_add_findings(report, problems))
-        return report;
     report_destroy(report);
     return NULL;
 }
@@ -246,11 +231,11 @@ double report_share(const struct report *report, const struct group *group)
                                                                 : NAN;
 }
 
-void name_groups(const struct view *view, const struct group *const *groups, size_t count, size_t width,
+void name_groups(const struct view *view, struct group *const *groups, size_t count, size_t width,
                  struct string_list *names)
 {
-    const char **whole = allocate(count, sizeof *whole);
-    char **cut = allocate(count, sizeof *cut);
+    OWNED const char **whole = allocate(count, sizeof *whole);
+    OWNED char **cut = allocate(count, sizeof *cut);
     for (size_t i = 0; i < count; i++)
         whole[i] = *groups[i]->name ? groups[i]->name : view->nameless;
     if (view->grouping == GROUP_BY_KERNEL)
@@ -264,8 +249,6 @@ void name_groups(const struct view *view, const struct group *const *groups, siz
             cut[i] = fit_to_width(whole[i], width);
         string_list_take(names, cut[i]);
     }
-    free(whole);
-    free(cut);
 }
 
 void name_some_groups(const struct view *view, const struct groups *groups, size_t first, size_t count, size_t width,
@@ -273,11 +256,10 @@ void name_some_groups(const struct view *view, const struct groups *groups, size
 {
     size_t top = groups->count < TOP_OF_THE_LIST ? groups->count : TOP_OF_THE_LIST;
     size_t start = first < top ? 0 : first, end = first + count > top ? first + count : top;
-    struct string_list around = {0};
-    name_groups(view, (const struct group *const *)groups->items + start, end - start, width, &around);
+    SCOPED(string_list) around = {0};
+    name_groups(view, groups->items + start, end - start, width, &around);
     for (size_t i = 0; i < count; i++)
         string_list_add(names, around.items[first - start + i]);
-    string_list_destroy(&around);
 }
 
 char *report_kernel_name(const struct report *report, const char *kernel, size_t width)
@@ -285,32 +267,26 @@ char *report_kernel_name(const struct report *report, const char *kernel, size_t
     for (size_t i = 0; i < report->kernels.count; i++) {
         if (strcmp(report->kernels.items[i]->name, kernel) != 0)
             continue;
-        struct string_list names = {0};
+        SCOPED(string_list) names = {0};
         name_some_groups(view_find("kernel"), &report->kernels, i, 1, width, &names);
-        char *name = copy_string(names.items[0]);
-        string_list_destroy(&names);
-        return name;
+        return copy_string(names.items[0]);
     }
     return short_kernel_name(kernel, width);
 }
 
 char *report_products(const struct report *report)
 {
-    struct string_list products = {0};
+    SCOPED(string_list) products = {0};
     for (size_t i = 0; i < report->description->device_count; i++)
         string_list_add_once(&products, device_name(&report->description->devices[i]));
-    char *joined = string_list_join(&products, " + ");
-    string_list_destroy(&products);
-    return joined;
+    return string_list_join(&products, " + ");
 }
 
 void report_note_differences(struct report *report, const struct report *baseline)
 {
-    char *ours = report_products(report), *theirs = report_products(baseline);
+    OWNED char *ours = report_products(report), *theirs = report_products(baseline);
     if (*ours && *theirs && strcmp(ours, theirs) != 0)
         string_list_add(&report->notes, "The baseline ran on another GPU model");
     if ((report->description->counter_count > 0) != (baseline->description->counter_count > 0))
         string_list_add(&report->notes, "Only one of the two runs has counters, and counting changes times");
-    free(ours);
-    free(theirs);
 }

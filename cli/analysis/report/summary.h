@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/analysis/report/measures.h"
-#include "cli/analysis/report/stretches.h"
 #include "cli/analysis/report/timeline.h"
 #include "cli/analysis/report/whole_run.h"
 
@@ -11,6 +10,7 @@ struct view {
     const char *name; /* as --by spells it */
     const char *heading;
     enum grouping grouping;
+    enum field field;
     const char *nameless; /* stands for the group of the dispatches that have none */
     const char *remedy;   /* for a result that lacks the column */
 };
@@ -73,7 +73,7 @@ const struct group *report_find_group(const struct report *report, const char *n
 double report_share(const struct report *report, const struct group *group);
 
 /* Short names for groups that stand side by side. */
-void name_groups(const struct view *view, const struct group *const *groups, size_t count, size_t width,
+void name_groups(const struct view *view, struct group *const *groups, size_t count, size_t width,
                  struct string_list *names);
 
 /* The same for `count` of the groups from `first` on, told apart from the others at the top of the list too. */

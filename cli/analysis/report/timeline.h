@@ -1,4 +1,4 @@
-/* When each GPU was busy, and with what, in bounded memory. */
+/* When each GPU was busy, with what, and where it waited for launches, in bounded memory. */
 #pragma once
 
 #include "common/string_map.h"
@@ -41,3 +41,23 @@ void timeline_add(struct timeline *timeline, const struct record *dispatch);
 /* Leaves at most TIMELINE_SPAN_LIMIT spans. */
 void timeline_finish(struct timeline *timeline);
 void timeline_destroy(struct timeline *timeline);
+
+/* A launch-bound one: many short kernels in close succession, with the GPU idle for most of the time. */
+struct stretch {
+    uint64_t count, first_id;
+    uint64_t start_ns, end_ns;
+    double busy_ns;
+    struct cell pid, rank;
+};
+
+/* Start from {0}. */
+struct stretches {
+    uint64_t dispatches; /* in all of them */
+    double idle_ns;
+    struct stretch longest;
+    struct stretch current;
+};
+
+/* Takes dispatches process by process. One that the selection left out ends a stretch: it may have filled the gap. */
+void stretches_add(struct stretches *stretches, const struct record *dispatch);
+void stretches_finish(struct stretches *stretches);

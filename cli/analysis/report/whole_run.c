@@ -5,9 +5,7 @@
 #include "common/paths.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
+#include <math.h>
 
 enum { MEASURE_LIMIT = 512, NOT_COUNTED_LIMIT = 1024 };
 
@@ -53,7 +51,7 @@ static double count_of(const struct owner_totals *rank, const char *event)
 static void add_rank(struct whole_run *run, const struct owner_totals *rank)
 {
     const struct process *process = rank->longest;
-    char *owner = process->rank == NOT_GIVEN ? copy_string("") : format_string("%" PRId64, process->rank);
+    OWNED char *owner = process->rank == NOT_GIVEN ? copy_string("") : format_string("%" PRId64, process->rank);
     add_reading(run, (struct run_measure){"run_time", "Run time", .unit = "s"}, owner,
                 totals_value(process->totals.seconds));
     double clock = totals_value(process->totals.frequency_ghz);
@@ -71,7 +69,6 @@ static void add_rank(struct whole_run *run, const struct owner_totals *rank)
             run,
             (struct run_measure){"cpu_instructions_per_cycle", "Instructions per cycle", .unit = "instructions/cycle"},
             owner, instructions / cycles);
-    free(owner);
 }
 
 static void add_host(struct whole_run *run, const struct process *process)
@@ -83,12 +80,10 @@ static void add_host(struct whole_run *run, const struct process *process)
             const char *noun, *unit;
         } quantities[] = {{use.joules, "energy", "J"}, {use.watts, "power", "W"}};
         for (size_t j = 0; j < COUNT_OF(quantities) && quantities[j].value.kind != CELL_EMPTY; j++) {
-            struct run_measure measure = {format_string("%s_%s", energy_domains[i].member, quantities[j].noun),
-                                          format_string("%s %s", energy_domains[i].label, quantities[j].noun),
-                                          quantities[j].unit, .is_per_host = true, .adds_up = true};
-            add_reading(run, measure, process->host, totals_value(quantities[j].value));
-            free(measure.key);
-            free(measure.label);
+            OWNED char *key = format_string("%s_%s", energy_domains[i].member, quantities[j].noun);
+            OWNED char *label = format_string("%s %s", energy_domains[i].label, quantities[j].noun);
+            add_reading(run, (struct run_measure){key, label, quantities[j].unit, .is_per_host = true, .adds_up = true},
+                        process->host, totals_value(quantities[j].value));
         }
     }
 }
@@ -98,8 +93,7 @@ void whole_run_gather(struct whole_run *run, const struct results_description *d
 {
     const struct process *processes = description->processes;
     size_t count = is_directory(description->path) ? description->process_count : 0;
-    *run = (struct whole_run){0};
-    struct number_set selected = {0};
+    SCOPED(number_set) selected = {0};
     number_set_parse(&selected, settings_text(settings, SETTING_RANKS));
     for (size_t i = 0; i < count; i++) {
         const struct process *process = &processes[i];
@@ -108,8 +102,8 @@ void whole_run_gather(struct whole_run *run, const struct results_description *d
              j++)
             string_list_add_once(&run->not_counted, process->uncounted[j].name);
     }
-    struct gathered_totals ranks = totals_gather(processes, count, TOTALS_OF_RANKS, &selected);
-    struct gathered_totals hosts = totals_gather(processes, count, TOTALS_OF_HOSTS, &selected);
+    SCOPED(gathered_totals) ranks = totals_gather(processes, count, TOTALS_OF_RANKS, &selected);
+    SCOPED(gathered_totals) hosts = totals_gather(processes, count, TOTALS_OF_HOSTS, &selected);
     for (size_t i = 0; i < ranks.count; i++) {
         run->unfinished += ranks.items[i].unread;
         if (owner_totals_are_read(&ranks.items[i]))
@@ -117,9 +111,6 @@ void whole_run_gather(struct whole_run *run, const struct results_description *d
     }
     for (size_t i = 0; i < hosts.count; i++)
         add_host(run, hosts.items[i].longest);
-    gathered_totals_destroy(&ranks);
-    gathered_totals_destroy(&hosts);
-    number_set_destroy(&selected);
 }
 
 void whole_run_destroy(struct whole_run *run)
@@ -137,12 +128,11 @@ void whole_run_destroy(struct whole_run *run)
 
 struct run_summary run_measure_summary(const struct run_measure *measure)
 {
-    struct run_summary summary = {.least = measure->readings, .greatest = measure->readings};
+    struct run_summary summary = {.least = INFINITY, .greatest = -INFINITY};
     for (size_t i = 0; i < measure->reading_count; i++) {
-        const struct run_reading *reading = &measure->readings[i];
-        summary.total += reading->value;
-        summary.least = reading->value < summary.least->value ? reading : summary.least;
-        summary.greatest = reading->value > summary.greatest->value ? reading : summary.greatest;
+        summary.total += measure->readings[i].value;
+        summary.least = fminl(summary.least, measure->readings[i].value);
+        summary.greatest = fmaxl(summary.greatest, measure->readings[i].value);
     }
     summary.mean = summary.total / measure->reading_count;
     return summary;

@@ -25,10 +25,10 @@ struct run_measure {
 };
 
 struct run_summary {
-    long double total, mean;
-    const struct run_reading *least, *greatest;
+    long double total, mean, least, greatest;
 };
 
+/* Start from {0}. */
 struct whole_run {
     struct run_measure *measures;
     size_t measure_count;

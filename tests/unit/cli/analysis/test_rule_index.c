@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/analysis/check/rule_index.h"
+#include "cli/analysis/check/rules.h"
 #include "common/memory.h"
 #include "common/string_map.h"
 #include "common/text.h"
@@ -19,10 +19,10 @@ static void the_index_finds_what_trying_every_rule_finds(void **state)
 {
     (void)state;
     static const char *const tokens[] = {
-        "a",    "b",    "ab",   "ba",           "<",   ",", "(", ")",   "(ab)", "(a|b)", "|",
-        "*",    "+",    "?",    "{0,2}",        ".",   "^", "$", "\\(", "\\|",  "\\w",   "\\<",
-        "[|(]", "[]a]", "[^b]", "[[:alpha:]|]", "\\*", "}", "]"};
-    static const char *const letters[] = {"a", "b", "ab", "ba", "<", ",", "(", ")", "|", "*", "}", "]"};
+        "a",   "b",     "ab", "ba", "<",   ",",      "(",   ")",   "(ab)", "(a|b)", "|",    "*",    "+",
+        "?",   "{0,2}", ".",  "^",  "$",   "\\(",    "\\|", "\\w", "\\<",  "[|(]",  "[]a]", "[^b]", "[[:alpha:]|]",
+        "\\*", "}",     "]",  " ",  "\\b", "(a|b)?", "(?:", "\\d"};
+    static const char *const letters[] = {"a", "b", "ab", "ba", "<", ",", "(", ")", "|", "*", "}", "]", " "};
     struct rules rules = {0};
     for (uint64_t seed = 0; seed < 1500; seed++) {
         char *pattern = random_text(seed, tokens, COUNT_OF(tokens));
@@ -33,13 +33,13 @@ static void the_index_finds_what_trying_every_rule_finds(void **state)
     }
     assert_true(rules.count > 500);
 
-    struct rule_index *index = rule_index_create(&rules);
+    SCOPED(rule_index) index = rule_index_create(&rules);
     for (size_t seed = 0; seed < 300; seed++) {
         /* A name may be pasted as the pattern, and has no backslash. */
         bool is_pasted = seed % 3 == 0 && !strchr(rules.items[seed].pattern, '\\');
         char *name =
             !is_pasted ? random_text(seed, letters, COUNT_OF(letters)) : copy_string(rules.items[seed].pattern);
-        struct rule_list found = rule_index_find(index, name, 2 * seed);
+        struct rule_list found = rule_index_find(&index, name, 2 * seed);
         int *times_found = allocate(rules.count, sizeof *times_found);
         for (size_t i = 0; i < found.count; i++)
             times_found[found.items[i]]++;
@@ -51,12 +51,24 @@ static void the_index_finds_what_trying_every_rule_finds(void **state)
         free(times_found);
         free(name);
     }
-    rule_index_destroy(index);
     rules_destroy(&rules);
+}
+
+static void a_pasted_name_is_found_without_its_blanks_and_with_rocprofs_ending(void **state)
+{
+    (void)state;
+    char text[] = "k<a<b>>(int,float): 1 < 2\nk.kd: 1 < 2\n";
+    SCOPED(rules) rules = {0};
+    assert_true(rules_parse(&rules, text, "rules", NULL));
+    SCOPED(rule_index) index = rule_index_create(&rules);
+    assert_int_equal(rule_index_find(&index, "k<a<b> >(int, float)", 0).count, 1);
+    assert_int_equal(rule_index_find(&index, "k", 1).count, 1);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_index_finds_what_trying_every_rule_finds)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_index_finds_what_trying_every_rule_finds),
+        cmocka_unit_test(a_pasted_name_is_found_without_its_blanks_and_with_rocprofs_ending)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

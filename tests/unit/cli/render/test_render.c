@@ -22,7 +22,9 @@ static void put_kernel(struct renderer *out, const char *name, uint64_t calls, d
 {
     render_object(out, NULL);
     RENDER(out, {"name", "Kernel", AS_TEXT(name)}, {"calls", AS_NUMBER(calls)});
-    RENDER_OBJECT(out, "times", {"mean", "Mean", AS_REAL(time), .unit = "ns"});
+    render_object(out, "times");
+    RENDER(out, {"mean", "Mean", AS_REAL(time), .unit = "ns"});
+    render_end(out);
     RENDER(out, {.heading = "Hot", AS_FLAG(time > 1000)});
     render_end(out);
 }

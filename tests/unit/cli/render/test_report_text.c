@@ -1,7 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include "cli/render/quantity.h"
-#include "cli/render/short_name.h"
 #include "cli/render/width.h"
 #include "common/memory.h"
 #include "common/text.h"

@@ -1,8 +1,12 @@
-/* What a report shows, for each shape of form. docs/report.md describes them. */
+/* What a verdict and a report show, for each shape of form. docs/check.md and docs/report.md describe them. */
 #pragma once
 
+#include "cli/analysis/check/verdict.h"
 #include "cli/analysis/report/summary.h"
 #include "cli/render/render.h"
+
+/* For text and Markdown; and for XML, as JUnit has it. */
+void show_verdict(struct renderer *out, const struct verdict *verdict);
 
 struct presentation {
     const struct report *report;
