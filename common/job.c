@@ -1,7 +1,6 @@
 #include "common/job.h"
 
 #include <envz.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -16,7 +15,7 @@
 #include "common/paths.h"
 #include "common/text.h"
 
-enum { IDENTITY_LIMIT = 5, ANCESTOR_LIMIT = 32, PROC_FILE_SIZE = 4096, NUMBER_SIZE = 24, DECIMAL = 10 };
+enum { IDENTITY_LIMIT = 5, ANCESTOR_LIMIT = 32, NUMBER_SIZE = 24, DECIMAL = 10 };
 
 struct launcher {
     const char *name;
@@ -206,16 +205,14 @@ static void hash_number(uint64_t *hash, long number)
     hash_string(hash, digits);
 }
 
-static size_t read_process_file(long pid, const char *name, char text[PROC_FILE_SIZE])
+/* Its whole text, which may hold zero bytes, or as much as could be read. */
+static struct text read_process_file(long pid, const char *name)
 {
-    snprintf(text, PROC_FILE_SIZE, "/proc/%ld/%s", pid, name);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, text, PROC_FILE_SIZE - 1);
-    if (file >= 0)
-        close(file);
-    length = length < 0 ? 0 : length;
-    text[length] = '\0';
-    return (size_t)length;
+    OWNED char *path = format_string("/proc/%ld/%s", pid, name);
+    struct text text = {0};
+    read_file(path, SIZE_MAX, &text);
+    text_string(&text);
+    return text;
 }
 
 /* Fields are numbered as in proc(5). */
@@ -223,9 +220,8 @@ enum { STAT_NAME = 2, STAT_PARENT = 4, STAT_START_TIME = 22 };
 
 static long process_stat(long pid, int wanted)
 {
-    char text[PROC_FILE_SIZE];
-    read_process_file(pid, "stat", text);
-    const char *place = strrchr(text, ')');
+    SCOPED(text) stat = read_process_file(pid, "stat");
+    const char *place = strrchr(stat.bytes, ')');
     for (int field = STAT_NAME; place && field < wanted; field++)
         place = strchr(place + 1, ' ');
     return place ? strtol(place, NULL, DECIMAL) : 0;
@@ -233,16 +229,12 @@ static long process_stat(long pid, int wanted)
 
 static bool hash_control_port(uint64_t *hash, long pid)
 {
-    char words[PROC_FILE_SIZE];
-    const char *end = words + read_process_file(pid, "cmdline", words);
-    for (const char *word = words, *next; word < end; word = next) {
-        next = word + strlen(word) + 1;
-        if (next < end && strcmp(word, "--control-port") == 0 && job_is_launcher(words)) {
-            hash_string(hash, next);
-            return true;
-        }
-    }
-    return false;
+    static const char option[] = "\0--control-port";
+    SCOPED(text) words = read_process_file(pid, "cmdline");
+    const char *found = job_is_launcher(words.bytes) ? memmem(words.bytes, words.length, option, sizeof option) : NULL;
+    if (found)
+        hash_string(hash, found + sizeof option);
+    return found;
 }
 
 /* Hydra names its job in no variable, but tells the proxy on each node which host and port mpiexec listens on.
@@ -275,9 +267,8 @@ static bool hash_identity(uint64_t *hash, const struct launcher *launcher)
 
 static bool was_started_with(long pid, const char *variable)
 {
-    OWNED char *path = format_string("/proc/%ld/environ", pid);
-    SCOPED(text) entries = {0};
-    return read_file(path, SIZE_MAX, &entries) && envz_get(text_string(&entries), entries.length, variable);
+    SCOPED(text) entries = read_process_file(pid, "environ");
+    return envz_get(entries.bytes, entries.length, variable);
 }
 
 /* The workers' meeting place is often the same from job to job, so on one node the process that started them is added.

@@ -1,7 +1,5 @@
 #include "common/kernel_name.h"
 
-#include <stdlib.h>
-
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"

@@ -1,5 +1,6 @@
 #include "common/text.h"
 
+#include <endian.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -16,50 +17,46 @@ void text_grow(struct text *text, size_t extra)
     text->bytes = reallocate(text->bytes, text->capacity, 1);
 }
 
-static const char digit_pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
-                                  "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
-                                  "8081828384858687888990919293949596979899";
+enum { EIGHT_DIGITS = 100000000 };
 
-static char *put_pair(char *out, uint32_t number)
+/* One digit in each byte, the first in the lowest. Each step divides all lanes at once, by a multiplication. */
+static inline uint64_t split_digits(uint32_t number)
 {
-    memcpy(out, &digit_pairs[2 * number], 2);
-    return out + 2;
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fU;
+    uint64_t pairs = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000fU;
+    return tens | (pairs - 10 * tens) << 8;
 }
 
-static char *put_four(char *out, uint32_t number)
+static inline char *put_digits(char *out, uint64_t digits, unsigned skipped)
 {
-    return put_pair(put_pair(out, number / 100), number % 100);
-}
-
-static char *put_up_to_four(char *out, uint32_t number)
-{
-    uint32_t leading = number < 100 ? number : number / 100;
-    if (leading < 10)
-        *out++ = (char)('0' + leading);
-    else
-        out = put_pair(out, leading);
-    return number < 100 ? out : put_pair(out, number % 100);
+    uint64_t characters = htole64(digits >> 8 * skipped | 0x3030303030303030U);
+    memcpy(out, &characters, sizeof characters);
+    return out + sizeof characters - skipped;
 }
 
 char *format_decimal(char *out, uint64_t number)
 {
-    if (number < 10000)
-        return put_up_to_four(out, (uint32_t)number);
-    uint64_t high = number / 100000000;
-    uint32_t low = (uint32_t)(number % 100000000);
-    out = high ? put_four(format_decimal(out, high), low / 10000) : put_up_to_four(out, low / 10000);
-    return put_four(out, low % 10000);
+    if (number < 10) {
+        *out = (char)('0' + number);
+        return out + 1;
+    }
+    if (number >= EIGHT_DIGITS)
+        return put_digits(format_decimal(out, number / EIGHT_DIGITS), split_digits(number % EIGHT_DIGITS), 0);
+    uint64_t digits = split_digits((uint32_t)number);
+    return put_digits(out, digits, (unsigned)__builtin_ctzll(digits) / 8);
 }
 
 void text_append_hex(struct text *text, uint64_t number)
 {
-    size_t digits = number ? (size_t)(67 - __builtin_clzll(number)) / 4 : 1;
-    char *out = text_reserve(text, 2 + digits);
-    out[0] = '0';
-    out[1] = 'x';
-    for (size_t i = digits; i > 0; i--, number >>= 4)
-        out[1 + i] = "0123456789abcdef"[number & 15];
-    text->length += 2 + digits;
+    size_t length = strlen("0x") + (size_t)(67 - __builtin_clzll(number | 1)) / 4;
+    char *out = text_reserve(text, length), *last = out + length;
+    text->length += length;
+    memcpy(out, "0x", strlen("0x"));
+    do
+        *--last = "0123456789abcdef"[number & 15];
+    while (number >>= 4);
 }
 
 static locale_t c_locale;

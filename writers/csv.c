@@ -14,30 +14,31 @@ size_t csv_guard_length(const char *field, size_t length)
     return length > 0 && field[0] == '\'' && needs_guard(field, length);
 }
 
-static void append_field(struct text *out, const char *string, bool quoted)
+static void append_field(struct text *out, const char *string, size_t length, bool quoted)
 {
+    const char *end = string + length;
     if (quoted)
         text_append_char(out, '"');
-    if (needs_guard(string, strlen(string)))
+    if (needs_guard(string, length))
         text_append_char(out, '\'');
-    for (const char *quote = strchr(string, '"'); quote; quote = strchr(string, '"')) {
+    for (const char *quote; quoted && (quote = strchr(string, '"')); string = quote + 1) {
         text_append_bytes(out, string, (size_t)(quote - string));
         text_append(out, "\"\"");
-        string = quote + 1;
     }
-    text_append(out, string);
+    text_append_bytes(out, string, (size_t)(end - string));
     if (quoted)
         text_append_char(out, '"');
 }
 
 void csv_append_text(struct text *out, const char *string)
 {
-    append_field(out, string, strpbrk(string, ",\"\r\n") != NULL);
+    size_t plain = strcspn(string, ",\"\r\n");
+    append_field(out, string, plain + strlen(string + plain), string[plain] != '\0');
 }
 
 void csv_append_quoted(struct text *out, const char *string)
 {
-    append_field(out, string, true);
+    append_field(out, string, strlen(string), true);
 }
 
 void csv_append_header(struct text *out, const struct column_header *header, char *const *measured,

@@ -105,28 +105,22 @@ void json_put_count(struct json_writer *json, const char *key, uint64_t number)
 void json_put_optional(struct json_writer *json, const char *key, int64_t number)
 {
     if (number < 0)
-        json_put_null(json, key);
+        json_put_string(json, key, NULL);
     else
         json_put_count(json, key, (uint64_t)number);
 }
 
 void json_put_real(struct json_writer *json, const char *key, double number)
 {
-    if (!isfinite(number)) {
-        json_put_null(json, key);
-        return;
-    }
     start_value(json, key);
-    text_append_real(json->out, number);
+    if (isfinite(number))
+        text_append_real(json->out, number);
+    else
+        text_append(json->out, "null");
 }
 
 void json_put_bool(struct json_writer *json, const char *key, bool value)
 {
     start_value(json, key);
     text_append(json->out, value ? "true" : "false");
-}
-
-void json_put_null(struct json_writer *json, const char *key)
-{
-    json_put_string(json, key, NULL);
 }

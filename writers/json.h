@@ -39,4 +39,3 @@ void json_put_optional(struct json_writer *json, const char *key, int64_t number
 /* A number that is not finite gives null. */
 void json_put_real(struct json_writer *json, const char *key, double number);
 void json_put_bool(struct json_writer *json, const char *key, bool value);
-void json_put_null(struct json_writer *json, const char *key);

@@ -2,11 +2,17 @@
 
 #include "writers/csv.h"
 
+/* As field_specs has it, without the look-up. */
+static bool is_decimal(enum field field)
+{
+    return field < NUMBER_FIELD_COUNT && field != FIELD_SIGNAL && field != FIELD_OBJECT;
+}
+
 void pmc_perf_append_field(struct text *out, const struct record *record, enum field field)
 {
     if (field >= NUMBER_FIELD_COUNT)
         csv_append_text(out, record_text(record, field));
-    else if (record->numbers[field].kind == CELL_COUNT && field_specs[field].type == TYPE_HANDLE)
+    else if (record->numbers[field].kind == CELL_COUNT && !is_decimal(field))
         text_append_hex(out, record->numbers[field].count);
     else
         csv_append_cell(out, &record->numbers[field]);
@@ -17,11 +23,8 @@ static const enum field *append_counts(struct text *out, const struct record *re
                                        const enum field *last)
 {
     char *end = text_reserve(out, (size_t)(last - field) * (DECIMAL_DIGITS_MAX + 1));
-    for (; field < last && *field < NUMBER_FIELD_COUNT; field++) {
-        const struct cell *number = &record->numbers[*field];
-        if (number->kind != CELL_COUNT || field_specs[*field].type == TYPE_HANDLE)
-            break;
-        end = format_decimal(end, number->count);
+    for (; field < last && is_decimal(*field) && record->numbers[*field].kind == CELL_COUNT; field++) {
+        end = format_decimal(end, record->numbers[*field].count);
         *end++ = ',';
     }
     out->length = (size_t)(end - out->bytes);

@@ -19,15 +19,9 @@
  * than this. Readings that follow each other faster need no check, and so cost no system call but PAPI's. */
 enum { TRUSTED_NANOSECONDS = 100000 };
 
-struct column {
-    char *name;
-    char *spelling;
-    size_t requested_index;
-};
-
 struct cpu_counters {
-    const struct papi *papi;
-    struct column columns[CPU_COUNTER_LIMIT];
+    struct cpu_events events;
+    const struct cpu_event *columns[CPU_COUNTER_LIMIT];
     size_t count;
     char *_Atomic failure;
 };
@@ -53,7 +47,7 @@ static bool has_exit_key;
 static void drop_set(struct thread_counters *thread)
 {
     if (thread->counters) {
-        papi_leave_thread(thread->counters->papi);
+        papi_leave_thread(thread->counters->events.papi);
         descriptors_close(&thread->set);
         thread_state_return(thread->borrowed);
     }
@@ -69,9 +63,9 @@ static void end_thread(void *thread)
 
 static bool start_set(struct thread_counters *thread, const struct cpu_counters *counters)
 {
-    bool is_well = event_set_open(&thread->set, counters->papi, false);
+    bool is_well = event_set_open(&thread->set, counters->events.papi, false);
     for (size_t i = 0; is_well && i < counters->count; i++)
-        is_well = event_set_add(&thread->set, counters->columns[i].spelling);
+        is_well = event_set_add(&thread->set, counters->columns[i]->spelling);
     return is_well && event_set_start(&thread->set);
 }
 
@@ -79,8 +73,8 @@ static void set_up(struct thread_counters *thread, struct cpu_counters *counters
 {
     papi_lock();
     drop_set(thread);
-    thread->borrowed = thread_state_borrow(counters->papi->thread_states);
-    papi_enter_thread(counters->papi);
+    thread->borrowed = thread_state_borrow(counters->events.papi->thread_states);
+    papi_enter_thread(counters->events.papi);
     thread->counters = counters;
     thread->fork_count = papi_fork_count();
     thread->has_failed = !start_set(thread, counters);
@@ -178,8 +172,7 @@ static void choose_columns(struct cpu_counters *counters, struct cpu_events *eve
             cpu_event_refuse(event, copy_string("no room beside the CPU events asked for first, or a second name for "
                                                 "one of those; use another run"));
         else
-            counters->columns[counters->count++] =
-                (struct column){copy_string(event->name), copy_string(event->spelling), i};
+            counters->columns[counters->count++] = event;
     }
     event_set_close(&set);
 }
@@ -192,16 +185,16 @@ struct cpu_counters *cpu_counters_create(const char *const *names, size_t count,
     int saved_errno = errno;
     struct cpu_counters *counters = allocate(1, sizeof *counters);
     papi_lock();
-    struct cpu_events events = cpu_events_resolve(names, count, USE_FOR_LAUNCHES, papi_lib, problems);
-    counters->papi = events.papi;
+    struct cpu_events *events = &counters->events;
+    *events = cpu_events_resolve(names, count, USE_FOR_LAUNCHES, papi_lib, problems);
     if (is_default_list)
-        replace_by_software_event(&events.items[0], events.papi, problems);
-    if (events.papi)
-        choose_columns(counters, &events);
+        replace_by_software_event(&events->items[0], events->papi, problems);
+    if (events->papi)
+        choose_columns(counters, events);
     papi_unlock();
-    cpu_events_report(&events, false, problems);
-    cpu_events_destroy(&events);
+    cpu_events_report(events, false, problems);
     if (counters->count == 0) {
+        cpu_events_destroy(events);
         free(counters);
         counters = NULL;
     }
@@ -216,12 +209,12 @@ size_t cpu_counters_count(const struct cpu_counters *counters)
 
 const char *cpu_counters_name(const struct cpu_counters *counters, size_t index)
 {
-    return counters->columns[index].name;
+    return counters->columns[index]->name;
 }
 
 size_t cpu_counters_requested_index(const struct cpu_counters *counters, size_t index)
 {
-    return counters->columns[index].requested_index;
+    return (size_t)(counters->columns[index] - counters->events.items);
 }
 
 const char *cpu_counters_failure(const struct cpu_counters *counters)

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "common/ascii.h"
 #include "common/files.h"

@@ -413,7 +413,7 @@ static struct formula *bind_value(struct formula_set *set, const char *name, enu
         if ((definition && definition->kind == DEFINITION_COUNTER) || !provide(set, &value, name))
             return NULL;
     } else {
-        value.uses_dispatch = describes_dispatch(name) && !catalog_find(set->catalog, name);
+        value.uses_dispatch = !catalog_find(set->catalog, name) && describes_dispatch(name);
         if (!value.uses_dispatch)
             return NULL;
     }

@@ -6,7 +6,6 @@
 #include "common/memory.h"
 #include "counters/plan/packing.h"
 #include "counters/plan/plan_columns.h"
-#include "counters/plan/request.h"
 
 /* An accumulated level means something only per instruction or cycle of the very same pass. */
 static const struct {

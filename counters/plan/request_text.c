@@ -1,6 +1,5 @@
 #include "counters/plan/request_text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/ascii.h"
@@ -8,7 +7,6 @@
 #include "common/string_map.h"
 #include "common/text.h"
 #include "counters/metrics/formula.h"
-#include "counters/plan/request.h"
 
 #define VERSION_RECORD "pmctap1"
 enum { FIELD_LIMIT = 8 };

@@ -8,7 +8,6 @@
 #include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "counters/plan/request.h"
 
 enum { IGNORED_LINE_LIMIT = 10 };
 

@@ -35,9 +35,10 @@ static void the_builtin_catalog_is_valid_on_every_chip(void **state)
         catalog_validate(as_rocprof, &chip, &problems);
         catalog_destroy(as_rocprof);
         definitions_destroy(&rocprofs);
-        /* A second definition of a name would hide the first. */
+        /* A second definition of a name would hide the first. Only one among a chip's facts is meant to. */
         for (const struct definition *item = definitions.items; item < definitions.items + definitions.count; item++)
-            if (item->kind < DEFINITION_PRESET && catalog_find(catalog, item->name)->line != item->line)
+            if (item->kind < DEFINITION_PRESET && catalog_find(catalog, item->name)->line != item->line &&
+                strcmp(catalog_find(catalog, item->name)->file, "chips") != 0)
                 fail_msg("%s is defined twice for %s", item->name, chip.device.arch);
         catalog_destroy(catalog);
         definitions_destroy(&definitions);
@@ -248,10 +249,22 @@ static void peak_figures_multiply_out_to_the_data_sheets(void **state)
     }
 }
 
+static void an_event_among_a_chips_facts_is_that_chips_alone(void **state)
+{
+    (void)state;
+    struct catalog *own = catalog_create("gfx942", NULL), *model = catalog_create("gfx940", NULL);
+    assert_int_equal(catalog_find(own, "SQ_VMEM_TA_ADDR_FIFO_FULL")->event, 138);
+    assert_true(catalog_has(own, "TCC_EA0_RDREQ")); /* from gfx940 */
+    assert_false(catalog_has(model, "SQ_VMEM_TA_ADDR_FIFO_FULL"));
+    catalog_destroy(own);
+    catalog_destroy(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_builtin_catalog_is_valid_on_every_chip),
+        cmocka_unit_test(an_event_among_a_chips_facts_is_that_chips_alone),
         cmocka_unit_test(builtin_remarks_are_about_names_that_exist),
         cmocka_unit_test(the_small_presets_are_described_throughout),
         cmocka_unit_test(the_validator_finds_each_broken_definition),

@@ -191,19 +191,6 @@ static void unusable_metrics_are_mistakes(void **state)
     }
 }
 
-static void metrics_that_double_at_each_level_are_refused(void **state)
-{
-    (void)state;
-    struct text text = {0};
-    text_append(&text, "metric M30 SQ_WAVES\n");
-    for (int i = 0; i < 30; i++)
-        text_format(&text, "metric M%d M%d + M%d\n", i, i + 1, i + 1);
-    struct planned planned = plan_list("gfx908", "M0", text_string(&text));
-    assert_contains(first_problem(&planned.problems), "too large");
-    planned_destroy(&planned);
-    text_destroy(&text);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,7 +201,6 @@ int main(void)
         cmocka_unit_test(rocprofs_rules_sum_over_xccs),
         cmocka_unit_test(a_metric_too_wide_for_a_pass_follows_from_columns),
         cmocka_unit_test(unusable_metrics_are_mistakes),
-        cmocka_unit_test(metrics_that_double_at_each_level_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

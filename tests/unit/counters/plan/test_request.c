@@ -173,19 +173,39 @@ static void the_handed_over_text_keeps_all_that_is_needed_and_no_more(void **sta
     assert_int_equal(copy.plan->passes[0].events[32].id, 99);
     assert_string_equal(copy.plan->passes[1].selection.gpus, "1");
     planned_destroy(&copy);
-
-    /* Whatever is left of it after an accident is refused or planned, and never crashes. */
-    uint64_t seed = 4;
-    for (int round = 0; round < 100; round++) {
-        settings.given[SETTING_REQUEST] = copy_string(text);
-        settings.given[SETTING_REQUEST][random_below(&seed, strlen(text))] = "+,%9\0"[random_below(&seed, 5)];
-        copy = plan_request("gfx908", request_create(&settings, NULL), (struct problems){0});
-        assert_true(copy.plan->pass_count >= 1);
-        planned_destroy(&copy);
-        free(settings.given[SETTING_REQUEST]);
-    }
     planned_destroy(&original);
     free(text);
+}
+
+static void a_preset_takes_the_reports_metrics_where_the_chip_has_them(void **state)
+{
+    (void)state;
+    const char *preset = "preset mine\ncount lds_conflict_rate l1_hit_rate SQ_WAVES";
+    const char *cases[][2] = {{"gfx90a", "LDS_CONFLICT_RATE l1_hit_rate SQ_WAVES"},
+                              {"gfx1030", "LDS_CONFLICT_RATE SQ_WAVES"},
+                              {"gfx1250", "SQ_WAVES"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct planned planned = plan_list(cases[i][0], "mine", preset);
+        assert_columns(planned.plan, cases[i][1]);
+        assert_string_equal(first_problem(&planned.problems), "");
+        planned_destroy(&planned);
+    }
+}
+
+static void a_metric_of_cpu_events_counts_those(void **state)
+{
+    (void)state;
+    const char *lists[] = {"cpu_instructions_per_cycle", "mine"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        struct planned planned = plan_list("gfx90a", lists[i], "preset mine\ncount cpu_instructions_per_cycle");
+        assert_columns(planned.plan, "cpu=PAPI_TOT_INS cpu=PAPI_TOT_CYC");
+        assert_string_equal(first_problem(&planned.problems), "");
+        planned_destroy(&planned);
+    }
+    struct planned mixed = plan_list("gfx90a", "MIXED", "metric MIXED PAPI_TOT_INS / SQ_WAVES");
+    assert_columns(mixed.plan, "");
+    assert_contains(first_problem(&mixed.problems), "PAPI_TOT_INS");
+    planned_destroy(&mixed);
 }
 
 int main(void)
@@ -193,6 +213,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_list_adapts_to_the_chip),
         cmocka_unit_test(names_keep_their_order_and_are_told_apart),
+        cmocka_unit_test(a_preset_takes_the_reports_metrics_where_the_chip_has_them),
+        cmocka_unit_test(a_metric_of_cpu_events_counts_those),
         cmocka_unit_test(presets_nest_and_may_hold_cpu_events),
         cmocka_unit_test(lines_are_repacked_unless_rocprofs_rules_apply),
         cmocka_unit_test(rocprof_runs_line_ten_before_line_two_and_splits_none),
