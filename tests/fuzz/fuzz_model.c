@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     SCOPED(frame) frame = {0};
     SCOPED(dataset) dataset = {0};
-    struct sources sources = {.paths = &paths, .target = "", .names = &none, .settings = &(struct settings){0}};
+    const struct settings settings = {0};
+    struct sources sources = {.paths = &paths, .target = "", .names = &none, .settings = &settings};
     if (!sources_read(&frame, &sources, NULL) || frame.column_count == 0 ||
         !dataset_take(&dataset, &frame, &(struct column_choice){.target = frame.columns[0]->name}, NULL))
         return 0;

@@ -76,17 +76,19 @@ size_t forms_list(enum target_quantity quantity, bool are_rates, condition_set k
                                   .rate = rate_factor(spec->basis, are_rates, known),
                                   .base_count = 1,
                                   .scale_count = spec->scale_count};
-        bool repeats_per_second = quantity == QUANTITY_POWER && spec->basis == AS_COUNTED && are_rates;
-        bool applies = spec->quantity == quantity && !(conditions_in(&form.rate) & ~known) && !repeats_per_second &&
-                       !(spec->stands_in_for_voltage && has_condition(varying, CONDITION_VOLTAGE));
-        for (size_t i = 0; i < spec->scale_count; i++) {
+        condition_set must_vary = 0;
+        for (size_t i = 0; i < SCALE_LIMIT; i++) {
             form.scales[i] = spec->scales[i];
-            applies = applies && !(conditions_in(&form.scales[i]) & ~varying);
+            must_vary |= conditions_in(&spec->scales[i]);
         }
         for (size_t i = 0; i < COUNT_OF(spec->base); i++)
             if (!(conditions_in(&spec->base[i]) & ~known) && (conditions_in(&spec->base[i]) & varying))
                 form.base[form.base_count++] = spec->base[i];
-        if (applies)
+        bool repeats_per_second = quantity == QUANTITY_POWER && spec->basis == AS_COUNTED && are_rates;
+        bool is_needless =
+            repeats_per_second || (spec->stands_in_for_voltage && has_condition(varying, CONDITION_VOLTAGE));
+        if (spec->quantity == quantity && !is_needless && !(conditions_in(&form.rate) & ~known) &&
+            !(must_vary & ~varying))
             forms[count++] = form;
     }
     return count;
