@@ -9,7 +9,6 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 struct cpu_counters;
-struct problems;
 struct selection;
 
 /* What the hooks around a launch are to do. */
@@ -42,8 +41,8 @@ struct intercept_callbacks {
     /* The same options without starting anything: their cpu_counters may still be NULL. */
     const struct launch_options *(*options)(void);
 
-    /* Takes the problems over, leaving the list empty. Any thread, but not the packet handler. */
-    void (*report)(struct problems *problems);
+    /* For process.json, and to be printed. Any thread, but not the packet handler. */
+    void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
     /* Kernels may run that the recorder never hears of, which makes the result partial; a warning should say why. Any
      * thread, the packet handler too. */

@@ -32,8 +32,6 @@ struct source_gpu {
 
 /* preload/gpu/recorder.c lists them. A call that fails gives the reason in `*why`, which the caller frees. */
 struct gpu_source {
-    const char *name;
-
     /* Sees to it that the runtime will call the source. Comes before the program's main. */
     void (*announce)(void);
     /* Whether the runtime has ever done so, whether or not the source then accepted it. */

@@ -59,16 +59,14 @@ void kernel_names_prepare(void)
     dlerror();
 }
 
-static char *read_data(const struct comgr *library, uint64_t data)
+/* NULL if it holds no more than the mangled name. */
+static char *read_name(const struct comgr *library, uint64_t data, const char *mangled)
 {
     size_t size = 0;
     if (library->get_data(data, &size, NULL) != 0 || size == 0)
         return NULL;
-    char *bytes = allocate(size + 1, 1);
-    if (library->get_data(data, &size, bytes) == 0)
-        return bytes;
-    free(bytes);
-    return NULL;
+    OWNED char *bytes = allocate(size + 1, 1);
+    return library->get_data(data, &size, bytes) == 0 && strcmp(bytes, mangled) != 0 ? copy_string(bytes) : NULL;
 }
 
 /* Unlike __cxa_demangle, it copes with very long names and with _Float16. */
@@ -81,14 +79,10 @@ static char *demangle_by_comgr(const char *mangled)
     if (!library || !malloc_has_room() || library->create_data(COMGR_DATA_KIND_BYTES, &input) != 0)
         return NULL;
     if (library->set_data(input, strlen(mangled), mangled) == 0 && library->demangle_symbol_name(input, &output) == 0) {
-        name = read_data(library, output);
+        name = read_name(library, output, mangled);
         library->release_data(output);
     }
     library->release_data(input);
-    if (name && strcmp(name, mangled) == 0) {
-        free(name);
-        return NULL;
-    }
     return name;
 }
 
@@ -97,26 +91,23 @@ static char *demangle(const char *symbol)
     size_t length = strlen(symbol);
     if (length > strlen(".kd") && strcmp(symbol + length - strlen(".kd"), ".kd") == 0)
         length -= strlen(".kd");
-    char *plain = copy_bytes(symbol, length);
+    OWNED char *plain = copy_bytes(symbol, length);
     /* Without this check, a C kernel called "f" would come out as "float". */
     if (strncmp(plain, "_Z", strlen("_Z")) != 0)
-        return plain;
+        return copy_string(plain);
 
     int status = 0;
     cxa_demangler fallback = cxa_demangle;
     char *name = demangle_by_comgr(plain);
     if (!name && fallback)
         name = fallback(plain, NULL, NULL, &status);
-    if (!name)
-        return plain;
-    free(plain);
-    return name;
+    return name ? name : copy_string(plain);
 }
 
 struct kernel *kernel_of_symbol(const char *symbol)
 {
     static struct string_map by_name;
-    char *name = demangle(symbol);
+    OWNED char *name = demangle(symbol);
     struct string_map_entry *entry = string_map_insert(&by_name, name, strlen(name), NULL);
     if (!entry->pointer) {
         struct kernel *kernel = entry->pointer = allocate(1, sizeof *kernel);
@@ -125,6 +116,5 @@ struct kernel *kernel_of_symbol(const char *symbol)
         kernel->waits_by_design =
             strcmp(name, "__amd_rocclr_streamOpsWait") == 0 || strcmp(name, "__amd_rocclr_batchMemOp") == 0;
     }
-    free(name);
     return entry->pointer;
 }

@@ -5,7 +5,6 @@
 
 #include "common/memory.h"
 #include "intercept/host/launch.h"
-#include "intercept/host/ranges.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/writer.h"
@@ -54,9 +53,14 @@ static const struct launch_options *options(void)
     return &setup_get()->options;
 }
 
-static void report(struct problems *problems)
+__attribute__((format(printf, 1, 2))) static void warn(const char *format, ...)
 {
-    recording_report(recording_current(), problems);
+    SCOPED(text) words = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&words, format, arguments);
+    va_end(arguments);
+    recording_warn(recording_current(), text_string(&words));
 }
 
 static void ending(enum way_to_end ending)
@@ -77,7 +81,7 @@ const struct intercept_callbacks intercept_callbacks = {
     .mpi_finalizing = mpi_finalizing,
     .gpu_used = gpu_used,
     .options = options,
-    .report = report,
+    .warn = warn,
     .miss_kernels = recording_miss_kernels,
     .ending = ending,
     .killing = journal_await_rows,
@@ -119,7 +123,7 @@ static void start_run_totals(void)
         messages_print_held();
         return;
     }
-    struct run_totals *totals = run_totals_create(&setup_get()->settings, &problems);
+    struct run_totals *totals = run_totals_create(setup_get(), &problems);
     struct recording *recording =
         totals || problems.count > 0 ? recording_start(JOB_UNKNOWN, JOB_UNKNOWN, totals) : NULL;
     if (recording)

@@ -1,7 +1,6 @@
 #include "preload/messages.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/files.h"
@@ -73,7 +72,7 @@ void messages_print_news(struct messages *messages, struct recording *recording)
 void messages_print_summary(struct recording *recording, const struct folder *folder, int save_error)
 {
     const struct process *process = &recording->process;
-    struct text line = {0};
+    SCOPED(text) line = {0};
     pthread_mutex_lock(&recording->lock);
     bool in_job = process->rank != JOB_UNKNOWN && process->ranks != 1;
     bool is_due = is_supervised(recording)
@@ -97,7 +96,6 @@ void messages_print_summary(struct recording *recording, const struct folder *fo
 
     if (is_due && has_cause_to_speak(recording) && may_print())
         message("%s", text_string(&line));
-    text_destroy(&line);
 }
 
 /* No other rank can learn of this one, so each that may have a folder of its own says so: one a node, as a rule. */
@@ -120,8 +118,7 @@ void messages_hold(char *text)
 
 void messages_print_held(void)
 {
-    char *text = atomic_exchange(&held, NULL);
+    OWNED char *text = atomic_exchange(&held, NULL);
     if (text && may_print())
         message("%s", text);
-    free(text);
 }

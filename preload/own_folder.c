@@ -5,7 +5,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,18 +15,15 @@
 
 static char *expand_root(const struct recording *recording, int rank)
 {
-    char *rank_text = format_string("%d", rank == JOB_UNKNOWN ? 0 : rank);
-    char *pid_text = format_string("%d", (int)recording->process.pid);
+    OWNED char *rank_text = format_string("%d", rank == JOB_UNKNOWN ? 0 : rank);
+    OWNED char *pid_text = format_string("%d", (int)recording->process.pid);
     const char *job = recording->setup->job.id;
     struct output_values values = {.job = *job ? job : "local",
                                    .host = recording->process.host,
                                    .rank = rank_text,
                                    .pid = pid_text,
                                    .final = true};
-    char *root = output_path_expand(recording->setup->output_pattern, &values, NULL);
-    free(rank_text);
-    free(pid_text);
-    return root;
+    return output_path_expand(recording->setup->output_pattern, &values, NULL);
 }
 
 /* mkdir fails on whatever has the name, a planted link too, so the folder is ours alone. */
@@ -35,13 +31,10 @@ static char *claim(const char *stem)
 {
     enum { SUFFIX_LIMIT = 10000 };
     for (int suffix = 0;; suffix++) {
-        char *path = suffix == 0 ? copy_string(stem) : format_string("%s.%d", stem, suffix);
+        OWNED char *path = suffix == 0 ? copy_string(stem) : format_string("%s.%d", stem, suffix);
         if (mkdir(path, 0777) == 0)
-            return path;
-        int error = errno;
-        free(path);
-        errno = error;
-        if (error != EEXIST || suffix == SUFFIX_LIMIT)
+            return copy_string(path);
+        if (errno != EEXIST || suffix == SUFFIX_LIMIT)
             return NULL;
     }
 }
@@ -55,13 +48,10 @@ static bool make_empty(struct folder *folder, struct recording *recording)
 
     free(folder->root);
     folder->root = expand_root(recording, rank);
-    char *stem = rank == JOB_UNKNOWN
-                     ? format_string("%s/%s-%d", folder->root, process->host, (int)process->pid)
-                     : format_string("%s/rank%d-%s-%d", folder->root, rank, process->host, (int)process->pid);
+    OWNED char *stem = rank == JOB_UNKNOWN
+                           ? format_string("%s/%s-%d", folder->root, process->host, (int)process->pid)
+                           : format_string("%s/rank%d-%s-%d", folder->root, rank, process->host, (int)process->pid);
     folder->path = make_directories(folder->root) ? claim(stem) : NULL;
-    int error = errno;
-    free(stem);
-    errno = error;
     return folder->path != NULL;
 }
 
@@ -70,11 +60,9 @@ static void follow(struct folder *folder)
 {
     if (access(folder->path, F_OK) == 0 || !held_file_is_intact(&folder->journal))
         return;
-    char *link = format_string("/proc/thread-self/fd/%d", folder->journal.descriptor);
+    OWNED char *link = format_string("/proc/thread-self/fd/%d", folder->journal.descriptor);
     char found[PATH_MAX];
-    bool is_found = realpath(link, found) != NULL;
-    free(link);
-    if (!is_found)
+    if (!realpath(link, found))
         return;
     free(folder->path);
     free(folder->root);
@@ -140,16 +128,14 @@ bool folder_save_info(struct folder *folder, struct recording *recording)
 {
     if (!folder_reach(folder, recording))
         return false;
-    struct text text = {0};
+    SCOPED(text) text = {0};
     describe(recording, &text);
-    char *path = folder_file(folder, PROCESS_FILE_NAME);
+    OWNED char *path = folder_file(folder, PROCESS_FILE_NAME);
     bool saved = replace_file(path, text.bytes, text.length);
     int error = errno;
     /* An empty one needs neither space nor a descriptor, and tells readers that a process is unaccounted for. */
     if (!saved)
         mknod(path, S_IFREG | 0666, 0);
-    free(path);
-    text_destroy(&text);
     errno = error;
     return saved;
 }
@@ -166,9 +152,8 @@ void folder_save_journal(struct folder *folder, struct recording *recording)
 {
     if (!folder_reach(folder, recording))
         return;
-    char *path = folder_file(folder, JOURNAL_FILE_NAME);
+    OWNED char *path = folder_file(folder, JOURNAL_FILE_NAME);
     journal_save(recording->journal, path, journal_descriptor(folder, path));
-    free(path);
 }
 
 void folder_let_go(struct folder *folder)
@@ -185,19 +170,16 @@ bool folder_conclude(struct folder *folder, struct recording *recording)
     bool lacks_room = !saved && (errno == ENOSPC || errno == EDQUOT);
     if (!folder_reach(folder, recording))
         return false;
-    char *path = folder_file(folder, JOURNAL_FILE_NAME);
+    OWNED char *path = folder_file(folder, JOURNAL_FILE_NAME);
     if (!saved || recording->process.rows_lost > 0)
         journal_seal(recording->journal, journal_descriptor(folder, path));
     if (lacks_room)
         journal_shrink(journal_descriptor(folder, path));
     folder_let_go(folder);
     saved = saved || folder_save_info(folder, recording);
-    int error = errno;
     if (saved && recording->process.rows_lost == 0) {
         journal_withdraw(recording->journal);
         unlink(path);
     }
-    free(path);
-    errno = error;
     return saved;
 }

@@ -20,12 +20,22 @@ static atomic_bool gpu_is_set_up;
 static void read_command(struct string_list *command)
 {
     enum { COMMAND_LIMIT = 1 << 22 };
-    struct text words = {0};
+    SCOPED(text) words = {0};
     read_file("/proc/self/cmdline", COMMAND_LIMIT, &words);
     text_string(&words);
     for (size_t start = 0; start < words.length; start += strlen(words.bytes + start) + 1)
         string_list_add(command, words.bytes + start);
-    text_destroy(&words);
+}
+
+/* What all processes of this run have in common. It is chosen once, so that a forked child has its parent's. */
+static char *run_id(const struct setup *setup)
+{
+    static char *chosen;
+    char of_job[RUN_ID_SIZE];
+    const char *given = setup->settings.given[SETTING_RUN_ID];
+    if (!chosen)
+        chosen = copy_string(given ? given : job_run_id(of_job) ? of_job : setup->parents_run_id);
+    return chosen;
 }
 
 static void describe_process(struct process *process, const struct setup *setup, struct problems *problems)
@@ -38,7 +48,7 @@ static void describe_process(struct process *process, const struct setup *setup,
     process->format_version = PROCESS_FORMAT_VERSION;
     process->pmctap_version = PMCTAP_VERSION;
     process->start_time = copy_string(start_time);
-    process->run_id = copy_string(setup_run_id());
+    process->run_id = run_id(setup);
     process->host = output_host_name();
     process->pid = getpid();
     process->selected_ranks = settings->given[SETTING_RANKS];
@@ -163,6 +173,13 @@ void recording_report(struct recording *recording, struct problems *problems)
             writer_ask(recording->writer, TASK_SAVE);
     }
     problems_destroy(problems);
+}
+
+void recording_warn(struct recording *recording, const char *text)
+{
+    struct problems problems = {0};
+    problems_add(&problems, PROBLEM_WARNING, NULL, "%s", text);
+    recording_report(recording, &problems);
 }
 
 void recording_miss_kernels(void)

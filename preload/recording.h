@@ -44,6 +44,7 @@ struct recording *recording_current(void);
 
 /* Takes the problems over, for process.json and to be printed. */
 void recording_report(struct recording *recording, struct problems *problems);
+void recording_warn(struct recording *recording, const char *text);
 
 /* Kernels may run that are not even counted as lost, so the result is partial. Never waits or allocates. */
 void recording_miss_kernels(void);

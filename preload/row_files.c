@@ -54,8 +54,8 @@ static struct row_file *file_for(struct row_files *files, const struct measureme
 static void evaluate_measured(const struct measurement *record, struct cell *cells)
 {
     const struct row_layout *layout = record->layout;
-    uint32_t *first = allocate(layout->pass->event_count + 1, sizeof *first);
-    uint64_t *samples = allocate(record->sample_count, sizeof *samples);
+    OWNED uint32_t *first = allocate(layout->pass->event_count + 1, sizeof *first);
+    OWNED uint64_t *samples = allocate(record->sample_count, sizeof *samples);
     for (size_t event = 0; event < layout->pass->event_count; event++) {
         const uint64_t *own = record->values + layout->first_sample[event];
         uint32_t count = layout->first_sample[event + 1] - layout->first_sample[event];
@@ -64,8 +64,6 @@ static void evaluate_measured(const struct measurement *record, struct cell *cel
         first[event + 1] = first[event] + count;
     }
     pass_evaluate(layout->pass, samples, first, cells);
-    free(first);
-    free(samples);
 }
 
 static const struct cell *evaluate(struct row_files *files, const struct measurement *record)
@@ -145,8 +143,7 @@ static struct record record_of(struct row_files *files, const struct measurement
     };
 }
 
-static void format_row(struct row_files *files, const struct measurement *measurement,
-                       const struct recording *recording)
+void row_files_add(struct row_files *files, const struct measurement *measurement, const struct recording *recording)
 {
     struct record record = record_of(files, measurement, (uint64_t)recording->process.pid);
     struct row_file *file = file_for(files, measurement, recording->options.call_sites);
@@ -186,15 +183,12 @@ static bool make_writable(struct row_file *file, struct folder *folder, struct r
     file->is_listed = file->is_listed || folder_save_info(folder, recording);
     if (!file->is_listed || !folder_reach(folder, recording))
         return false;
-    char *path = folder_file(folder, file->name);
+    OWNED char *path = folder_file(folder, file->name);
     int descriptor =
         open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | (file->exists ? 0 : O_CREAT | O_EXCL), 0666);
     file->exists |= descriptor >= 0;
     bool opened = held_file_take(&file->held, descriptor);
-    int error = errno;
-    free(path);
     recording->writer_steps++;
-    errno = error;
     return opened;
 }
 
@@ -254,13 +248,8 @@ static int flush(struct row_file *file, struct folder *folder, struct recording 
     return error;
 }
 
-void row_files_write(struct row_files *files, struct record_batch batch, struct folder *folder,
-                     struct recording *recording)
+void row_files_write(struct row_files *files, struct folder *folder, struct recording *recording)
 {
-    for (const struct measurement *record; (record = record_batch_next(&batch));) {
-        format_row(files, record, recording);
-        region_release(record->dispatch.region);
-    }
     files->error = 0;
     for (size_t i = 0; i < files->count; i++) {
         int error = files->files[i]->row_count > 0 ? flush(files->files[i], folder, recording) : 0;
@@ -304,10 +293,4 @@ void row_files_close(struct row_files *files)
 {
     for (size_t i = 0; i < files->count; i++)
         held_file_close(&files->files[i]->held);
-}
-
-void row_files_discard(struct record_batch batch)
-{
-    for (const struct measurement *record; (record = record_batch_next(&batch));)
-        region_release(record->dispatch.region);
 }

@@ -3,8 +3,8 @@
 
 #include "common/text.h"
 #include "counters/plan/plan.h"
+#include "intercept/measurement.h"
 #include "preload/own_folder.h"
-#include "preload/record_queue.h"
 
 /* The columns of one pass on one GPU model. Made before its first row, and read-only after that but for `file`. */
 struct row_layout {
@@ -28,10 +28,11 @@ struct row_files {
     int error; /* Why rows are waiting in memory, or 0. */
 };
 
-/* Appends the rows that are waiting and the batch, releases its regions, and keeps the recording's process up to date.
- * Rows that cannot be written wait for the next call. */
-void row_files_write(struct row_files *files, struct record_batch batch, struct folder *folder,
-                     struct recording *recording);
+void row_files_add(struct row_files *files, const struct measurement *measurement, const struct recording *recording);
+
+/* Appends the rows that were added to their files, and keeps the recording's process up to date. Those that cannot be
+ * written wait for the next call. */
+void row_files_write(struct row_files *files, struct folder *folder, struct recording *recording);
 
 /* Whether so many rows are waiting that no more should be made. */
 bool row_files_are_full(const struct row_files *files);
@@ -41,5 +42,3 @@ void row_files_explain(const struct row_files *files, const struct folder *folde
 
 /* Frees their descriptors. The next write opens them again. */
 void row_files_close(struct row_files *files);
-
-void row_files_discard(struct record_batch batch);

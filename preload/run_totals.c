@@ -4,22 +4,19 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/ascii.h"
 #include "common/clock.h"
-#include "common/job.h"
 #include "common/memory.h"
-#include "common/number_set.h"
 #include "common/sysfs.h"
 #include "common/thread.h"
 #include "counters/cpu/energy.h"
 #include "counters/cpu/run_counters.h"
 
-enum { SAMPLE_NANOSECONDS = 100000000, NANOSECONDS_PER_SECOND = 1000000000 };
+static const uint64_t sample_interval = 100 * MILLISECOND;
 
 struct run_totals {
     struct run_counters *counters;
@@ -40,7 +37,7 @@ static double seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / NANOSECONDS_PER_SECOND;
+    return (double)now.tv_sec + (double)now.tv_nsec / SECOND;
 }
 
 /* With a table of descriptors of its own, this thread never takes a number that the program expects to get. */
@@ -57,7 +54,7 @@ static void *sample_energy(void *context)
     struct run_totals *totals = context;
     leave_the_programs_files();
     for (bool is_done = false; !is_done;) {
-        nanosleep(&(struct timespec){.tv_nsec = SAMPLE_NANOSECONDS}, NULL);
+        clock_nap(sample_interval);
         pthread_mutex_lock(&totals->energy_mutex);
         is_done = totals->has_stopped || totals->sampler_must_leave;
         if (!is_done)
@@ -114,17 +111,15 @@ static uint64_t count_openmp_threads(void)
 static void warn_of_passes_from(const struct run_counters *counters, size_t first, const char *remedy,
                                 struct problems *problems)
 {
-    struct string_list left_out = {0};
+    SCOPED(string_list) left_out = {0};
     for (size_t i = 0; i < counters->event_count; i++)
         if (counters->events[i].pass >= first)
             string_list_add(&left_out, counters->events[i].name);
-    char *names = string_list_join(&left_out, ", ");
+    OWNED char *names = string_list_join(&left_out, ", ");
     for (size_t i = 0; i < left_out.count; i++)
         problems_add(problems, PROBLEM_WARNING, left_out.items[i],
                      "not counting %s: --run-counters needs %zu passes on this CPU; %s", names, counters->pass_count,
                      remedy);
-    free(names);
-    string_list_destroy(&left_out);
 }
 
 /* A whole run cannot be rotated: shares of it, scaled up, would be guesses. */
@@ -143,36 +138,25 @@ static size_t choose_pass(const struct run_counters *counters, const struct sett
     return number_set_count_below(ranks, job->rank) % counters->pass_count;
 }
 
-static struct run_totals *plan(const struct settings *settings, const struct job *job, const struct number_set *ranks,
-                               struct problems *problems)
+struct run_totals *run_totals_create(const struct setup *setup, struct problems *problems)
 {
+    const struct settings *settings = &setup->settings;
+    const struct job *job = &setup->job;
+    const char *list = settings_text(settings, SETTING_RUN_COUNTERS);
+    if (!list || ascii_compare(list, "none") == 0 || job_is_launcher(program_invocation_name) ||
+        !number_set_contains(&setup->selection.ranks, job->rank == JOB_UNKNOWN ? 0 : (uint64_t)job->rank))
+        return NULL;
     struct run_totals *totals = allocate(1, sizeof *totals);
     pthread_mutex_init(&totals->energy_mutex, NULL);
-    totals->counters = run_counters_create(settings_text(settings, SETTING_RUN_COUNTERS),
-                                           settings_text(settings, SETTING_PAPI_LIB), problems);
+    totals->counters = run_counters_create(list, settings_text(settings, SETTING_PAPI_LIB), problems);
     totals->read.is_planned = true;
-    totals->read.pass = (int64_t)choose_pass(totals->counters, settings, job, ranks, problems);
+    totals->read.pass = (int64_t)choose_pass(totals->counters, settings, job, &setup->selection.ranks, problems);
     totals->read.pass_count = (int64_t)totals->counters->pass_count;
     totals->openmp_threads = count_openmp_threads();
     totals->start_frequency = cpu_frequency_now();
     /* Where a node's first rank is unknown or may be left out, each reads, and the readers take one for each host. */
     if (job->local_rank <= 0 || (settings->given[SETTING_RANKS] && job->rank != JOB_UNKNOWN))
         start_energy(totals, problems);
-    return totals;
-}
-
-struct run_totals *run_totals_create(const struct settings *settings, struct problems *problems)
-{
-    const char *list = settings_text(settings, SETTING_RUN_COUNTERS);
-    if (!list || ascii_compare(list, "none") == 0 || job_is_launcher(program_invocation_name))
-        return NULL;
-    struct job job;
-    struct number_set ranks = {0};
-    job_describe(&job);
-    number_set_parse(&ranks, settings_text(settings, SETTING_RANKS));
-    bool is_selected = number_set_contains(&ranks, job.rank == JOB_UNKNOWN ? 0 : (uint64_t)job.rank);
-    struct run_totals *totals = is_selected ? plan(settings, &job, &ranks, problems) : NULL;
-    number_set_destroy(&ranks);
     return totals;
 }
 

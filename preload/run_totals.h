@@ -2,8 +2,7 @@
  * energy. */
 #pragma once
 
-#include "common/problems.h"
-#include "common/settings.h"
+#include "preload/setup.h"
 #include "record/process.h"
 
 /* Lives as long as the process. A forked child just forgets it. */
@@ -11,7 +10,7 @@ struct run_totals;
 
 /* Plans the measurement, on the main thread. NULL when there is nothing to measure: without --run-counters, in a rank
  * that --ranks leaves out, and in mpirun itself. */
-struct run_totals *run_totals_create(const struct settings *settings, struct problems *problems);
+struct run_totals *run_totals_create(const struct setup *setup, struct problems *problems);
 
 /* Starts the counters and the clock. Threads that exist by then are not counted, so call it after starting our own and
  * before the program starts its. Does nothing for NULL, like the two below. */

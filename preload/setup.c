@@ -1,7 +1,6 @@
 #include "preload/setup.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,38 +8,30 @@
 #include "common/memory.h"
 #include "common/output_path.h"
 
-/* Gives the children of a preloaded process its run_id, where no launcher has set one. */
-#define PARENT_VARIABLE PARENT_RUN_VARIABLE
-
 /* Rows wait meanwhile, and what a reader misses is in process.json. */
 enum { MESSAGE_PATIENCE_MS = 50 };
 
 static struct setup setup;
-static char *run_id;
 
 static void anchor_path(enum setting setting, bool bare_name_is_searched)
 {
     const char *given = setup.settings.given[setting];
     if (!given || (bare_name_is_searched && !strchr(given, '/')))
         return;
-    char *path = absolute_path(given);
+    OWNED char *path = absolute_path(given);
     settings_set(&setup.settings, setting, path, NULL);
-    free(path);
 }
 
 static char *anchored_output_pattern(void)
 {
     struct output_values variables = {.variables = true};
-    char *pattern = output_path_expand(settings_text(&setup.settings, SETTING_OUTPUT), &variables, &setup.problems);
-    char *directory = pattern[0] == '/' ? NULL : getcwd(NULL, 0);
+    OWNED char *pattern =
+        output_path_expand(settings_text(&setup.settings, SETTING_OUTPUT), &variables, &setup.problems);
+    OWNED char *directory = pattern[0] == '/' ? NULL : getcwd(NULL, 0);
     if (!directory)
-        return pattern;
-    char *escaped = output_path_escape(directory);
-    char *anchored = format_string("%s/%s", escaped, pattern);
-    free(escaped);
-    free(directory);
-    free(pattern);
-    return anchored;
+        return copy_string(pattern);
+    OWNED char *escaped = output_path_escape(directory);
+    return format_string("%s/%s", escaped, pattern);
 }
 
 static void read_setup(void)
@@ -63,12 +54,13 @@ static void read_setup(void)
         .selection = &setup.selection,
     };
 
+    /* Gives the children of a preloaded process its run_id, where no launcher has set one. */
     char fresh[RUN_ID_SIZE];
-    const char *inherited = secure_getenv(PARENT_VARIABLE);
+    const char *inherited = secure_getenv(PARENT_RUN_VARIABLE);
     fresh_run_id(fresh);
     setup.parents_run_id = copy_string(inherited ? inherited : fresh);
     if (!inherited && !settings->given[SETTING_RUN_ID])
-        setenv(PARENT_VARIABLE, fresh, 1);
+        setenv(PARENT_RUN_VARIABLE, fresh, 1);
 }
 
 const struct setup *setup_get(void)
@@ -76,18 +68,4 @@ const struct setup *setup_get(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_setup);
     return &setup;
-}
-
-static void choose_run_id(void)
-{
-    char of_job[RUN_ID_SIZE];
-    const char *given = setup_get()->settings.given[SETTING_RUN_ID];
-    run_id = copy_string(given ? given : job_run_id(of_job) ? of_job : setup.parents_run_id);
-}
-
-const char *setup_run_id(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose_run_id);
-    return run_id;
 }

@@ -20,6 +20,3 @@ struct setup {
 
 /* Reads it on the first call, which may come before our constructor. Any thread. */
 const struct setup *setup_get(void);
-
-/* What all processes of this run have in common. Any thread. */
-const char *setup_run_id(void);

@@ -1,7 +1,6 @@
 #include "preload/writer.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -19,9 +18,19 @@ enum writer_state { WRITING, SUSPENDED, FINISHED };
 /* How often the journal is copied to the folder, and what has failed is tried again. */
 static const uint64_t round_interval = 250 * MILLISECOND;
 
+enum { QUEUE_BYTES = 256 << 10 };
+
+/* Finished records on their way to disk. One thread pushes; only the writer thread takes. */
+struct record_queue {
+    pthread_mutex_t lock;
+    pthread_cond_t emptied;
+    struct text waiting, taken;
+    uint64_t oldest_ns;
+};
+
 struct writer {
     struct recording *recording;
-    struct record_queue *queue;
+    struct record_queue queue;
     uint64_t delay;
 
     _Atomic uint32_t wakeups;
@@ -38,9 +47,8 @@ struct writer {
     bool needs_save, was_full;
 };
 
-static void wake(void *context)
+static void wake(struct writer *writer)
 {
-    struct writer *writer = context;
     int saved_errno = errno;
     writer->wakeups++;
     syscall(SYS_futex, &writer->wakeups, FUTEX_WAKE_PRIVATE, 1);
@@ -56,16 +64,48 @@ static void sleep_until(struct writer *writer, uint32_t wakeups_seen, uint64_t d
     syscall(SYS_futex, &writer->wakeups, FUTEX_WAIT_PRIVATE, wakeups_seen, &span);
 }
 
+/* When the waiting records must be taken, or UINT64_MAX. */
 static uint64_t rows_deadline(struct writer *writer)
 {
-    return writer->state == SUSPENDED ? UINT64_MAX : record_queue_deadline(writer->queue, writer->delay);
+    struct record_queue *queue = &writer->queue;
+    pthread_mutex_lock(&queue->lock);
+    size_t length = writer->state == SUSPENDED ? 0 : queue->waiting.length;
+    uint64_t deadline = length == 0 ? UINT64_MAX : length >= QUEUE_BYTES / 2 ? 0 : queue->oldest_ns + writer->delay;
+    pthread_mutex_unlock(&queue->lock);
+    return deadline;
+}
+
+static size_t size_of(const struct measurement *record)
+{
+    return record_size(record->sample_count + record->cpu_count);
+}
+
+/* Makes rows of all that are waiting. What finishes after the end has been counted as lost already. */
+static void take_records(struct writer *writer)
+{
+    struct record_queue *queue = &writer->queue;
+    pthread_mutex_lock(&queue->lock);
+    struct text batch = queue->waiting;
+    queue->waiting = queue->taken;
+    queue->waiting.length = 0;
+    queue->taken = batch;
+    pthread_cond_signal(&queue->emptied);
+    pthread_mutex_unlock(&queue->lock);
+    for (size_t offset = 0; offset < batch.length;) {
+        const struct measurement *record = (const void *)(batch.bytes + offset);
+        if (writer->state != FINISHED)
+            row_files_add(&writer->files, record, writer->recording);
+        region_release(record->dispatch.region);
+        offset += size_of(record);
+    }
 }
 
 static void write_rows(struct writer *writer)
 {
     struct recording *recording = writer->recording;
     recording->writer_steps++;
-    row_files_write(&writer->files, record_queue_take(writer->queue), &writer->folder, recording);
+    take_records(writer);
+    row_files_write(&writer->files, &writer->folder, recording);
     bool was_full = atomic_exchange(&recording->takes_no_rows, row_files_are_full(&writer->files));
     if (recording->takes_no_rows && !was_full) {
         struct problems problems = {0};
@@ -153,9 +193,8 @@ static void serve_tasks(struct writer *writer, unsigned tasks, uint64_t now)
 {
     if (writer->state == SUSPENDED && (tasks & (TASK_RESUME | TASK_FINISH)))
         resume(writer);
-    /* What finishes after the end has been counted as lost already. */
     if (writer->state == FINISHED)
-        row_files_discard(record_queue_take(writer->queue));
+        take_records(writer);
     if (writer->state != WRITING)
         writer->next_round = now + round_interval;
     /* Both at once come from an exec that gave up waiting for us, and has failed since. */
@@ -248,7 +287,12 @@ void writer_create(struct recording *recording)
 {
     struct writer *writer = recording->writer = allocate(1, sizeof *writer);
     writer->recording = recording;
-    writer->queue = record_queue_create();
+    pthread_mutex_init(&writer->queue.lock, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&writer->queue.emptied, &attributes);
+    pthread_condattr_destroy(&attributes);
     /* The other half is for the collector to notice a row, and for the write itself. */
     writer->delay = settings_number(&recording->setup->settings, SETTING_FLUSH_INTERVAL) * MILLISECOND / 2;
     writer_ask(writer, TASK_OPEN);
@@ -276,13 +320,42 @@ bool writer_start(struct writer *writer)
 static void drop(struct writer *writer, const struct measurement *record)
 {
     region_release(record->dispatch.region);
-    if (atomic_exchange(&writer->has_dropped, true))
-        return;
-    struct problems problems = {0};
-    problems_add(&problems, PROBLEM_WARNING, NULL,
-                 "rows were dropped while the output folder's disk did not answer; give --output (PMCTAP_OUTPUT) a "
-                 "folder on another");
-    recording_report(writer->recording, &problems);
+    if (!atomic_exchange(&writer->has_dropped, true))
+        recording_warn(
+            writer->recording,
+            "rows were dropped while the output folder's disk did not answer; give --output (PMCTAP_OUTPUT) a "
+            "folder on another");
+}
+
+static bool wait_for_room(struct record_queue *queue, uint64_t patience)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t end = (uint64_t)now.tv_nsec + patience;
+    const struct timespec deadline = {now.tv_sec + (time_t)(end / SECOND), (long)(end % SECOND)};
+    for (int error = 0; error == 0 && patience > 0 && queue->waiting.length >= QUEUE_BYTES;)
+        error = pthread_cond_timedwait(&queue->emptied, &queue->lock, &deadline);
+    return queue->waiting.length < QUEUE_BYTES;
+}
+
+/* Copies `record` in, unless the queue stays full for `patience`. */
+static bool try_to_push(struct writer *writer, const struct measurement *record, uint64_t patience)
+{
+    struct record_queue *queue = &writer->queue;
+    pthread_mutex_lock(&queue->lock);
+    if (queue->waiting.length >= QUEUE_BYTES && !wait_for_room(queue, patience)) {
+        pthread_mutex_unlock(&queue->lock);
+        return false;
+    }
+    size_t before = queue->waiting.length;
+    if (before == 0)
+        queue->oldest_ns = record->complete_ns;
+    text_append_bytes(&queue->waiting, (const char *)record, size_of(record));
+    bool has_new_deadline = before == 0 || (before < QUEUE_BYTES / 2 && queue->waiting.length >= QUEUE_BYTES / 2);
+    pthread_mutex_unlock(&queue->lock);
+    if (has_new_deadline)
+        wake(writer);
+    return true;
 }
 
 void writer_push(struct writer *writer, const struct measurement *record)
@@ -291,7 +364,7 @@ void writer_push(struct writer *writer, const struct measurement *record)
     enum { WAITS = 100 };
     const uint64_t wait = 100 * MILLISECOND;
     uint64_t steps = writer->recording->writer_steps;
-    for (int waits = 0; !record_queue_push(writer->queue, record, is_stuck(writer) ? 0 : wait, wake, writer);) {
+    for (int waits = 0; !try_to_push(writer, record, is_stuck(writer) ? 0 : wait);) {
         if (is_stuck(writer)) {
             drop(writer, record);
             return;

@@ -35,22 +35,14 @@ __attribute__((constructor)) static void find_all(void)
         real(way);
 }
 
-static _Noreturn void leave(int status)
+EXPORTED void _exit(int status)
 {
     intercept_callbacks.ending(ENDING_AT_ONCE);
     ((void (*)(int))real(EXIT_NOW))(status);
     __builtin_unreachable();
 }
 
-EXPORTED void _exit(int status)
-{
-    leave(status);
-}
-
-EXPORTED void _Exit(int status)
-{
-    leave(status);
-}
+EXPORTED void _Exit(int status) __attribute__((alias("_exit")));
 
 /* The runtime ends this way after a GPU fault. */
 EXPORTED void abort(void)

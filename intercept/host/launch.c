@@ -1,7 +1,6 @@
 #include "intercept/host/launch.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,7 +10,6 @@
 #include "counters/cpu/papi.h"
 #include "intercept/callbacks.h"
 #include "intercept/host/call_site.h"
-#include "intercept/host/ranges.h"
 #include "record/selection.h"
 
 enum { UNWANTED_BITS = 9 };
@@ -116,12 +114,11 @@ void launch_expect(size_t count)
     const struct launch_options *options = intercept_callbacks.gpu_used();
     if (!options || !options->cpu_counters)
         return;
-    struct launch_counts **all = allocate(count, sizeof *all);
+    OWNED struct launch_counts **all = allocate(count, sizeof *all);
     for (size_t i = 0; i < count; i++)
         all[i] = counts_create(options);
     for (size_t i = 0; i < count; i++)
         free(all[i]);
-    free(all);
 }
 
 void launch_begin(const void *function)

@@ -1,4 +1,5 @@
-/* The launch call that a thread is in: its CPU counts and its call site, for the packets that it reserves. */
+/* What a thread gives to the packets that it reserves: the CPU counts and call site of the launch call that it is in,
+ * and its ranges. */
 #pragma once
 
 #include "intercept/measurement.h"
@@ -35,3 +36,15 @@ bool launch_any_tied(void);
 uint32_t current_tid(void);
 
 void launch_after_fork(void);
+
+/* From roctx.c: the ranges around the calling thread, and whether the program has paused it. */
+struct range_state {
+    struct region *region; /* NULL outside any range. Valid until the thread's next roctx call; retain it to keep it. */
+    bool is_paused;
+};
+
+/* Allocates only if another thread has started or stopped a range since this thread last asked. */
+struct range_state ranges_current(void);
+
+/* For a forked child, in which another thread may have held the lock. */
+void ranges_after_fork(void);

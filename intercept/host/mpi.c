@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/job.h"
@@ -25,10 +24,6 @@ typedef int init_function(int *argc, char ***argv);
 typedef int init_thread_function(int *argc, char ***argv, int required, int *provided);
 typedef int finalize_function(void);
 
-EXPORTED init_function MPI_Init, PMPI_Init;
-EXPORTED init_thread_function MPI_Init_thread, PMPI_Init_thread;
-EXPORTED finalize_function MPI_Finalize, PMPI_Finalize;
-
 /* What the members of the MPICH ABI initiative call themselves. */
 static const char *const mpich_family[] = {"MPICH", "MVAPICH", "Intel(R) MPI", "ParaStation"};
 
@@ -45,13 +40,12 @@ static bool has_standard_abi(void)
 static bool has_mpich_abi(void)
 {
     int (*get_version)(char *, int *) = (int (*)(char *, int *))next_symbol("PMPI_Get_library_version");
-    char *version = allocate(VERSION_TEXT_SIZE, 1);
+    OWNED char *version = allocate(VERSION_TEXT_SIZE, 1);
     int length;
     bool found = false;
     if (get_version && get_version(version, &length) == MPI_SUCCEEDED)
         for (size_t i = 0; i < COUNT_OF(mpich_family); i++)
             found |= strstr(version, mpich_family[i]) != NULL;
-    free(version);
     return found;
 }
 
@@ -83,8 +77,7 @@ static int after_init(int status)
     struct job job;
     if (!world || !ask_world(world, "PMPI_Comm_rank", &job.rank) || !ask_world(world, "PMPI_Comm_size", &job.size))
         job_describe(&job);
-    if (intercept_callbacks.mpi_started)
-        intercept_callbacks.mpi_started(job.rank, job.size);
+    intercept_callbacks.mpi_started(job.rank, job.size);
     errno = saved_errno;
     return status;
 }
@@ -106,7 +99,7 @@ static int init_thread(const char *name, int *argc, char ***argv, int required, 
 static int finalize(const char *name)
 {
     finalize_function *real = (finalize_function *)next_symbol(name);
-    if (nesting++ == 0 && intercept_callbacks.mpi_finalizing) {
+    if (nesting++ == 0) {
         int saved_errno = errno;
         intercept_callbacks.mpi_finalizing();
         errno = saved_errno;
@@ -116,32 +109,19 @@ static int finalize(const char *name)
     return status;
 }
 
-int MPI_Init(int *argc, char ***argv)
-{
-    return init(__func__, argc, argv);
-}
+#define WRAP(prefix)                                                                                                   \
+    EXPORTED int prefix##_Init(int *argc, char ***argv)                                                                \
+    {                                                                                                                  \
+        return init(__func__, argc, argv);                                                                             \
+    }                                                                                                                  \
+    EXPORTED int prefix##_Init_thread(int *argc, char ***argv, int required, int *provided)                            \
+    {                                                                                                                  \
+        return init_thread(__func__, argc, argv, required, provided);                                                  \
+    }                                                                                                                  \
+    EXPORTED int prefix##_Finalize(void)                                                                               \
+    {                                                                                                                  \
+        return finalize(__func__);                                                                                     \
+    }
 
-int PMPI_Init(int *argc, char ***argv)
-{
-    return init(__func__, argc, argv);
-}
-
-int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    return init_thread(__func__, argc, argv, required, provided);
-}
-
-int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    return init_thread(__func__, argc, argv, required, provided);
-}
-
-int MPI_Finalize(void)
-{
-    return finalize(__func__);
-}
-
-int PMPI_Finalize(void)
-{
-    return finalize(__func__);
-}
+WRAP(MPI)
+WRAP(PMPI)

@@ -8,7 +8,6 @@
 #include "common/text.h"
 #include "intercept/callbacks.h"
 #include "intercept/host/launch.h"
-#include "intercept/host/ranges.h"
 #include "record/selection.h"
 
 /* A program that opens ranges and never closes them must not make every row longer without end. The ranges beyond
@@ -103,7 +102,7 @@ static void refresh(void)
 {
     int saved_errno = errno;
     const struct launch_options *options = intercept_callbacks.options();
-    struct text path = {0};
+    SCOPED(text) path = {0};
     pthread_mutex_lock(&shared.lock);
     mine.changes_seen = shared.changes;
     bool is_selected = shared.selected_count > 0 || mine.selected_level > 0;
@@ -120,7 +119,6 @@ static void refresh(void)
         text_append_bytes(&path, mine.pushed.bytes, mine.pushed.length);
     region_release(mine.state.region);
     mine.state.region = path.length > 0 ? region_create(text_string(&path) + 1, is_selected) : NULL;
-    text_destroy(&path);
     errno = saved_errno;
 }
 
@@ -163,12 +161,11 @@ static void push(const char *name)
         text_append_bytes(&mine.pushed, name, strnlen(name, NAME_LIMIT));
         refresh();
     } else if (mine.selected_level == 0) {
-        char *shortened = copy_bytes(name, strnlen(name, NAME_LIMIT));
+        OWNED char *shortened = copy_bytes(name, strnlen(name, NAME_LIMIT));
         if (selects(shortened)) {
             mine.selected_level = mine.depth;
             refresh();
         }
-        free(shortened);
     }
 }
 

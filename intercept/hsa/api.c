@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "intercept/callbacks.h"
 
 struct hsa_functions hsa;
 
@@ -100,23 +101,23 @@ static bool is_known(const struct function_table *table, uint32_t least_bytes)
            table->header.bytes >= least_bytes;
 }
 
-static bool refuse(struct problems *problems, const char *table, const struct table_header *header)
+static bool refuse(const char *table, const struct table_header *header)
 {
-    problems_add(problems, PROBLEM_WARNING, NULL,
-                 "not profiling: this HSA runtime has a layout that pmctap " PMCTAP_VERSION " does not know (%s table "
-                 "version %u, %u bytes); use a newer pmctap, or ROCm 5.2 to 7",
-                 table, header ? header->major : 0, header ? header->bytes : 0);
+    intercept_callbacks.warn("not profiling: this HSA runtime has a layout that pmctap " PMCTAP_VERSION
+                             " does not know (%s table "
+                             "version %u, %u bytes); use a newer pmctap, or ROCm 5.2 to 7",
+                             table, header ? header->major : 0, header ? header->bytes : 0);
     return false;
 }
 
-bool hsa_bind(struct root_table *table, struct problems *problems)
+bool hsa_bind(struct root_table *table)
 {
     if (table->header.major < 1 || table->header.major > NEWEST_ROOT_MAJOR || table->header.bytes < sizeof *table)
-        return refuse(problems, "root", &table->header);
+        return refuse("root", &table->header);
     if (!is_known(table->core, CORE_BYTES))
-        return refuse(problems, "core", (const struct table_header *)table->core);
+        return refuse("core", (const struct table_header *)table->core);
     if (!is_known(table->amd, AMD_BYTES_IN_5_2))
-        return refuse(problems, "AMD", (const struct table_header *)table->amd);
+        return refuse("AMD", (const struct table_header *)table->amd);
 
     struct hsa_functions found = {0};
     for (const struct slot *slot = slots; slot < slots + COUNT_OF(slots); slot++) {
@@ -124,7 +125,7 @@ bool hsa_bind(struct root_table *table, struct problems *problems)
         if (place)
             memcpy((char *)&found + slot->member, place, slot->count * sizeof *place);
         else if (!slot->is_optional)
-            return refuse(problems, "AMD", &table->amd->header);
+            return refuse("AMD", &table->amd->header);
     }
     hsa = found;
     bound = table;

@@ -8,8 +8,6 @@
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
-#include "common/problems.h"
-
 /* AMD's own declaration of the tables is C++. Each starts with this, and pointers follow. */
 struct table_header {
     uint32_t major;
@@ -143,7 +141,7 @@ struct hsa_functions {
 extern struct hsa_functions hsa;
 
 /* Fills in `hsa`. A table whose layout is not known is refused with a warning, and left untouched. */
-bool hsa_bind(struct root_table *table, struct problems *problems);
+bool hsa_bind(struct root_table *table);
 
 /* Puts each function of `hooks` that is not NULL into the bound table, if the runtime has that function. */
 void hsa_install(const struct hsa_functions *hooks);

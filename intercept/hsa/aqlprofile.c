@@ -151,9 +151,8 @@ bool aqlprofile_open(struct source_gpu *gpu, const char *path, char **why)
     bool is_known = find_block(agent_of(gpu), "GRBM", &query);
     shielded = 0;
     if (!is_known) {
-        char *refusal = explain("does not know this GPU", "install one from a ROCm release that supports it");
+        OWNED char *refusal = explain("does not know this GPU", "install one from a ROCm release that supports it");
         *why = format_string("on %s, %s", gpu->info.model.arch, refusal);
-        free(refusal);
     }
     return is_known;
 }
@@ -213,7 +212,7 @@ static void place_samples(struct aql_pass *own, const struct sample_survey *surv
     for (uint32_t event = 0; event < event_count; event++)
         pass->first_sample[event + 1] += pass->first_sample[event];
 
-    uint32_t *placed = allocate(event_count, sizeof *placed);
+    OWNED uint32_t *placed = allocate(event_count, sizeof *placed);
     bool plain_copies = true;
     own->sample_of_call = allocate(survey->count, sizeof *own->sample_of_call);
     own->word_of_sample = allocate(survey->count, sizeof *own->word_of_sample);
@@ -227,7 +226,6 @@ static void place_samples(struct aql_pass *own, const struct sample_survey *surv
         free(own->word_of_sample);
         own->word_of_sample = NULL;
     }
-    free(placed);
 }
 
 /* Learns the order of the samples by having iterate_data decode a buffer of numbered words. Where it hands all 64 bits
@@ -238,7 +236,7 @@ static bool survey_samples(struct aql_pass *pass)
     const uint64_t stamp = 0xfedcba9876000000U;
     profile_t profile = pass->profile;
     size_t word_count = profile.output_buffer.size / sizeof(uint64_t);
-    uint64_t *words = allocate(word_count + 1, sizeof *words);
+    OWNED uint64_t *words = allocate(word_count + 1, sizeof *words);
     pm4_packet_t unused;
     profile.output_buffer.ptr = words;
     profile.command_buffer.ptr = allocate(profile.command_buffer.size, 1);
@@ -252,7 +250,6 @@ static bool survey_samples(struct aql_pass *pass)
         place_samples(pass, &survey, stamp, word_count);
     free(survey.calls);
     free(profile.command_buffer.ptr);
-    free(words);
     return surveyed;
 }
 

@@ -49,13 +49,11 @@ struct sweep {
 static void warn_of_waiting(struct kernel *kernel)
 {
     kernel->was_let_past = true;
-    struct problems problems = {0};
-    problems_add(&problems, PROBLEM_WARNING, NULL,
-                 "%.200s did not finish while it had the GPU to itself, and may wait for another kernel; the kernels "
-                 "held back were let through, and their rows are flagged overlapped, with empty GPU counters. To avoid "
-                 "the wait, name both in --exclude-kernels",
-                 kernel->name);
-    intercept_callbacks.report(&problems);
+    intercept_callbacks.warn(
+        "%.200s did not finish while it had the GPU to itself, and may wait for another kernel; the kernels "
+        "held back were let through, and their rows are flagged overlapped, with empty GPU counters. To avoid "
+        "the wait, name both in --exclude-kernels",
+        kernel->name);
 }
 
 static struct queue *first_queue(struct hsa_gpu *gpu)

@@ -86,9 +86,8 @@ static struct known_object look_up(uint64_t object, const struct chip *chip)
         known.may_poll = loaded->may_poll;
         memcpy(&known.argument_bytes, loaded->descriptor + AT_ARGUMENT_BYTES, sizeof known.argument_bytes);
     }
-    char *address = loaded ? NULL : format_string("unnamed kernel at 0x%" PRIx64, object);
+    OWNED char *address = loaded ? NULL : format_string("unnamed kernel at 0x%" PRIx64, object);
     known.kernel = loaded ? loaded->kernel : kernel_of_symbol(address);
-    free(address);
     pthread_mutex_unlock(&lock);
     return known;
 }

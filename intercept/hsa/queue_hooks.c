@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "intercept/callbacks.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/detours.h"
 #include "intercept/hsa/tool.h"
@@ -30,14 +29,11 @@ static void add_unseen(struct hsa_gpu *gpu, const hsa_queue_t *handle, const cha
         *APPEND(unseen, unseen_count) = (struct unseen_queue){gpu, handle};
     turns_begin_unseen(gpu);
     /* It is the collector that tells other processes. */
-    char *failure = NULL;
+    OWNED char *failure = NULL;
     if (gpu->takes_turns && collector_start(&failure))
         collector_wake();
-    free(failure);
-    struct problems problems = {0};
-    problems_add(&problems, PROBLEM_WARNING, NULL, "the kernels of one queue get no rows: %s", why);
     intercept_callbacks.miss_kernels();
-    intercept_callbacks.report(&problems);
+    intercept_callbacks.warn("the kernels of one queue get no rows: %s", why);
 }
 
 static void lock_and_add_unseen(struct hsa_gpu *gpu, const hsa_queue_t *handle, const char *why)
@@ -91,13 +87,12 @@ static enum watching watch(struct hsa_gpu *gpu, const struct queue_request *requ
 {
     /* If this one fails, the program gets the runtime's cooperative queue itself. */
     bool is_stand_in = relay && request->type == HSA_QUEUE_TYPE_COOPERATIVE;
-    char *why = NULL;
+    OWNED char *why = NULL;
     struct queue *queue = queue_create(gpu, handle, ring, &why);
     if (!queue || !collector_start(&why)) {
         if (queue)
             queue_destroy(queue);
         add_unseen(gpu, is_stand_in ? relay->target : handle, why);
-        free(why);
         return NO_MEANS;
     }
     queue->is_joined = is_joined;

@@ -1,6 +1,5 @@
 #include "intercept/hsa/relay.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/clock.h"

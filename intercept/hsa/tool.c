@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 
 #include "common/files.h"
+#include "common/memory.h"
 #include "common/next_symbol.h"
 #include "common/text.h"
 #include "intercept/host/launch.h"
@@ -20,6 +21,11 @@
  * load first, and we go after AMD's, so as to see the program's packets before they add theirs. */
 EXPORTED const uint32_t HSA_AMD_TOOL_PRIORITY = 2000;
 
+static const char never_loaded[] =
+    "no rows: the HSA runtime never loaded pmctap. Another profiler in the process (PyTorch has one) keeps it out "
+    "unless HSA_TOOLS_ROCPROFILER_V1_TOOLS=1, and ROCm 5.2 needs pmctap in HSA_TOOLS_LIB; see that neither is changed "
+    "before the program starts HIP";
+
 static atomic_bool was_called;
 static atomic_bool is_active;
 /* The runtime's own count of its users is hidden. Ours may come out higher, but not lower. */
@@ -32,14 +38,13 @@ static char *quoted_own_path(void)
     Dl_info self;
     if (!dladdr(&was_called, &self))
         return NULL;
-    char *path = absolute_path(self.dli_fname);
+    OWNED char *path = absolute_path(self.dli_fname);
     struct text quoted = {0};
     for (const char *next = path; *next; next++) {
         if (strchr(" \"\\", *next))
             text_append_char(&quoted, '\\');
         text_append_char(&quoted, *next);
     }
-    free(path);
     return text_release(&quoted);
 }
 
@@ -54,22 +59,12 @@ static void announce(void)
     const char *tools = secure_getenv("HSA_TOOLS_LIB");
     bool allows_both = secure_getenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS") != NULL;
     if (path && !(tools && strstr(tools, path))) {
-        struct text list = {0};
-        text_format(&list, "%s%s%s", tools ? tools : "", tools && *tools ? " " : "", path);
-        setenv("HSA_TOOLS_LIB", text_string(&list), 1);
-        text_destroy(&list);
+        OWNED char *list = format_string("%s%s%s", tools ? tools : "", tools && *tools ? " " : "", path);
+        setenv("HSA_TOOLS_LIB", list, 1);
     }
     /* Else a rocprofiler-sdk tool in the process, such as PyTorch's, keeps all others from being loaded. */
     if (!allows_both)
         setenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", 1);
-}
-
-static void explain_absence(struct problems *problems)
-{
-    problems_add(problems, PROBLEM_WARNING, NULL,
-                 "no rows: the HSA runtime never loaded pmctap. Another profiler in the process (PyTorch has one) "
-                 "keeps it out unless HSA_TOOLS_ROCPROFILER_V1_TOOLS=1, and ROCm 5.2 needs pmctap in HSA_TOOLS_LIB; "
-                 "see that neither is changed before the program starts HIP");
 }
 
 /* A library's constructor can start the runtime before ours has run, and a program can change the variables. */
@@ -87,11 +82,9 @@ EXPORTED hsa_status_t hsa_init(void)
     hsa_status_t status = real();
     threads_starting--;
     if (status == HSA_STATUS_SUCCESS && !was_called) {
-        struct problems problems = {0};
         intercept_callbacks.gpu_used();
         intercept_callbacks.miss_kernels();
-        explain_absence(&problems);
-        intercept_callbacks.report(&problems);
+        intercept_callbacks.warn("%s", never_loaded);
     }
     return status;
 }
@@ -130,21 +123,17 @@ static hsa_status_t drop_user(void)
 /* Kernels may run on any GPU from now on, and get neither a row nor a turn. */
 static void miss_kernels_for_good(const char *why)
 {
-    struct problems problems = {0};
-    problems_add(&problems, PROBLEM_WARNING, NULL, "%s", why);
     for (size_t i = 0; i < hsa_gpu_count; i++)
         turns_begin_unseen(&hsa_gpus[i]);
     intercept_callbacks.miss_kernels();
-    intercept_callbacks.report(&problems);
+    intercept_callbacks.warn("%s", why);
 }
 
 static bool attach(struct root_table *table)
 {
-    struct problems problems = {0};
     bool records = intercept_callbacks.gpu_used() != NULL;
-    if (!hsa_bind(table, &problems)) {
+    if (!hsa_bind(table)) {
         intercept_callbacks.miss_kernels();
-        intercept_callbacks.report(&problems);
         return false;
     }
     witness_prepare();
@@ -217,7 +206,7 @@ static void drain(enum way_to_end ending)
 static void explain(struct problems *problems)
 {
     if (launch_any_seen() && !was_called)
-        explain_absence(problems);
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s", never_loaded);
     if (submit_unknown_packets() > 0)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "%" PRIu64 " packets of a kind that pmctap does not know were passed on, and any kernels in them "
@@ -234,7 +223,6 @@ static void after_fork(void)
 }
 
 const struct gpu_source hsa_source = {
-    .name = "direct",
     .announce = announce,
     .was_called = has_been_called,
     .open = aqlprofile_open,

@@ -1,10 +1,21 @@
+/* When the passes rotate, each launch shape of a kernel goes through all of them by itself,
+ * once in each round, and in an order that changes from round to round, so that no period of the program falls in step
+ * with it. The order follows from the kernel's name and the shape alone, so runs repeat. */
 #include "preload/gpu/chooser.h"
+
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/string_map.h"
-#include "preload/gpu/rotation.h"
 
-#include <string.h>
+enum { ROTATION_SETS = 2048, ROTATION_WAYS = 4 };
+
+/* A place in the order that `seed` gives. */
+struct rotor {
+    uint64_t seed;
+    uint32_t turn;
+    uint32_t first_pass;
+};
 
 /* One kernel on one GPU model. */
 struct kernel_rotation {
@@ -22,8 +33,58 @@ struct kernel_history {
 };
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-static struct rotation rotation;
+/* Of fixed size, since a program may give every launch a grid of its own. */
+static struct rotor shapes[ROTATION_SETS][ROTATION_WAYS];
 static atomic_bool saw_unpaused;
+
+static uint64_t draw(uint64_t seed, uint64_t one, uint64_t other)
+{
+    const uint64_t words[] = {seed, one, other};
+    return hash_bytes(words, sizeof words);
+}
+
+/* Follows one of `count` cards through a Fisher-Yates shuffle, which spares keeping the deck. */
+static uint32_t shuffled(uint64_t seed, uint32_t place, uint32_t count)
+{
+    for (uint32_t last = 1; last < count; last++) {
+        uint32_t other = (uint32_t)(draw(seed, last, 0) % (last + 1));
+        place = place == last ? other : place == other ? last : place;
+    }
+    return place;
+}
+
+/* As many rounds as there are passes make a shuffled Latin square: each pass comes once at each place of a round. So
+ * calls that alternate are shared out evenly, not just by chance. The very first round is in order, so that a kernel
+ * which runs once counts the first pass. Any 2 * pass_count - 1 turns in a row hold every pass. */
+static uint32_t rotor_pass(const struct rotor *rotor, uint32_t ahead, uint32_t pass_count)
+{
+    uint32_t turn = rotor->turn + ahead, round = turn / pass_count, square = round / pass_count;
+    uint64_t rounds_seed = draw(rotor->seed, square, 0), places_seed = draw(rotor->seed, square, 1);
+    uint32_t shift = shuffled(rounds_seed, round % pass_count, pass_count), place = turn % pass_count;
+    if (square == 0)
+        shift += pass_count - shuffled(rounds_seed, 0, pass_count);
+    else
+        place = shuffled(places_seed, place, pass_count);
+    return (rotor->first_pass + shift + place) % pass_count;
+}
+
+/* The rotor of a launch shape, valid until the next call. A shape that is new, or long unused, starts at the pass that
+ * is due for its `kernel`, whose rotor turns with each dispatch. */
+static struct rotor *rotor_of_shape(const struct rotor *kernel, const struct submission *dispatch, uint32_t pass_count)
+{
+    uint64_t seed = draw(kernel->seed, dispatch->grid_size, dispatch->workgroup_size);
+    /* The most recently used comes first. */
+    struct rotor *set = shapes[seed % ROTATION_SETS];
+    size_t way = 0;
+    while (way < ROTATION_WAYS - 1 && set[way].seed != seed)
+        way++;
+    struct rotor shape = set[way];
+    if (shape.seed != seed)
+        shape = (struct rotor){.seed = seed, .first_pass = rotor_pass(kernel, 0, pass_count)};
+    memmove(&set[1], &set[0], way * sizeof *set);
+    set[0] = shape;
+    return &set[0];
+}
 
 static struct kernel_history *history_of(struct kernel *kernel, const struct recording *recording)
 {
@@ -57,9 +118,7 @@ static bool choose_pass(const struct model *model, const struct selection_candid
 {
     struct kernel_rotation *passes = passes_of(dispatch->kernel, model);
     uint32_t count = (uint32_t)model->pass_count;
-    struct rotor *shape =
-        count > 1 ? rotation_find(&rotation, &passes->rotor, dispatch->grid_size, dispatch->workgroup_size, count)
-                  : NULL;
+    struct rotor *shape = count > 1 ? rotor_of_shape(&passes->rotor, dispatch, count) : NULL;
     for (uint32_t ahead = 0; ahead + 1 < 2 * count; ahead++) {
         uint32_t pass = shape ? rotor_pass(shape, ahead, count) : 0;
         /* A pass's own filters go by the iterations of the whole selection. */

@@ -62,28 +62,19 @@ static bool passes_select_alike(const struct plan *plan)
     return true;
 }
 
-/* Whether each rank counts one pass, and which this one does: by its place among the selected ranks. */
-static bool find_rank_pass(const struct recording *recording, size_t pass_count, size_t *pass)
-{
-    size_t place = number_set_count_below(&recording->setup->selection.ranks, recording->process.rank);
-    *pass = place % pass_count;
-    return strcmp(recording->process.passes, "ranks") == 0;
-}
-
-/* Sets each pass's number and filters, and the plan's pass as the one to count. */
+/* Sets each pass's number and filters, and the plan's pass as the one to count. A rank's pass goes by its place
+ * among the selected ranks. */
 static void choose_passes(struct model *model, bool can_count, struct recording *recording, struct problems *problems)
 {
     const struct plan *plan = model->plan;
     bool alike = passes_select_alike(plan);
-    size_t first = 0;
-    model->planned_passes = model->pass_count = can_count || !alike ? plan->pass_count : 1;
+    model->planned_passes = can_count || !alike ? plan->pass_count : 1;
+    bool by_rank = strcmp(recording->process.passes, "ranks") == 0, by_replay = recording->process.replay_pass >= 0;
     pthread_mutex_lock(&recording->lock);
-    bool by_rank = find_rank_pass(recording, model->planned_passes, &first);
+    size_t place = number_set_count_below(&recording->setup->selection.ranks, recording->process.rank);
     pthread_mutex_unlock(&recording->lock);
-    if (recording->process.replay_pass >= 0 || by_rank)
-        model->pass_count = 1;
-    if (!by_rank)
-        first = recording->process.replay_pass >= 0 ? (size_t)recording->process.replay_pass : 0;
+    size_t first = by_rank ? place % model->planned_passes : by_replay ? (size_t)recording->process.replay_pass : 0;
+    model->pass_count = by_rank || by_replay ? 1 : model->planned_passes;
     if (model->pass_count > 1 && alike)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "these counters need %zu passes on %s, so each dispatch of a kernel counts the next pass; to have "
@@ -112,7 +103,7 @@ static void build_passes(struct source_gpu *gpu, struct model *model, bool is_fi
     gpu->passes = allocate(model->pass_count, sizeof *gpu->passes);
     for (size_t i = 0; i < model->pass_count; i++) {
         struct row_layout *layout = &model->passes[i].layout;
-        char *why = layout->pass && obstacle ? copy_string(obstacle) : NULL;
+        OWNED char *why = layout->pass && obstacle ? copy_string(obstacle) : NULL;
         const struct source_pass *made = layout->pass && !why ? gpu->source->prepare(gpu, layout->pass, &why) : NULL;
         if (made && !is_first &&
             memcmp(made->first_sample, layout->first_sample, (layout->pass->event_count + 1) * sizeof(uint32_t)) != 0)
@@ -128,7 +119,6 @@ static void build_passes(struct source_gpu *gpu, struct model *model, bool is_fi
             model->passes[i].screen =
                 made ? screen_create(layout->pass, made->first_sample, &model->chip, gpu->info.model.clock_mhz) : NULL;
         }
-        free(why);
     }
 }
 
@@ -187,7 +177,7 @@ static struct model *model_create(struct source_gpu *gpu, const char *obstacle, 
 
 struct model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems)
 {
-    char *obstacle = NULL;
+    OWNED char *obstacle = NULL;
     if (request_has_gpu_names(recording->request))
         gpu->source->open(gpu, recording->setup->settings.given[SETTING_AQLPROFILE_LIB], &obstacle);
     struct model *model = models;
@@ -197,7 +187,6 @@ struct model *model_for(struct source_gpu *gpu, struct recording *recording, str
         build_passes(gpu, model, false, obstacle, problems);
     else
         model = models = model_create(gpu, obstacle, recording, problems);
-    free(obstacle);
     return model;
 }
 

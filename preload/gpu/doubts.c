@@ -22,9 +22,8 @@ static const struct {
      "are flagged overflow and those cells are empty; profile a smaller problem, with kernels under 20 ms"},
     {FLAG_DISABLED_UNITS,
      "this GPU has disabled WGPs, and aqlprofile may read a working one twice or not at all, so counts of WGPs are "
-     "left "
-     "empty and their rows flagged disabled-units, unless SQ_WAVES in the same pass equals the grid's waves; count "
-     "SQ_WAVES beside them, in one pass"},
+     "left empty and their rows flagged disabled-units, unless SQ_WAVES in the same pass equals the grid's waves; "
+     "count SQ_WAVES beside them, in one pass"},
     {FLAG_CLOCK_SKEW,
      "the GPU's clock is over 1 ms off the host's, so those rows are flagged clock-skew; their durations "
      "hold, but their places in time are only the nearest possible; see pmctap doctor --self-test"},

@@ -1,7 +1,6 @@
 #include "preload/gpu/neighbours.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/sem.h>
 #include <unistd.h>
 

@@ -36,33 +36,28 @@ static int take_hip_path(struct dl_phdr_info *object, size_t size, void *path)
 /* Such as "6.3"; "" if its file's name tells no version, and NULL if the process has no HIP. The caller frees it. */
 static char *hip_version(void)
 {
-    char *path = NULL;
+    OWNED char *path = NULL;
     if (!dl_iterate_phdr(take_hip_path, &path))
         return NULL;
-    char *file = realpath(path, NULL);
+    OWNED char *file = realpath(path, NULL);
     const char *numbers = file ? strstr(basename(file), ".so.") : NULL;
-    struct string_list parts = {0};
+    SCOPED(string_list) parts = {0};
     string_list_split(&parts, numbers ? numbers + strlen(".so.") : "", ".");
-    char *version = parts.count >= 2 ? format_string("%s.%s", parts.items[0], parts.items[1]) : copy_string("");
-    string_list_destroy(&parts);
-    free(file);
-    free(path);
-    return version;
+    return parts.count >= 2 ? format_string("%s.%s", parts.items[0], parts.items[1]) : copy_string("");
 }
 
 /* The runtime has applied ROCR_VISIBLE_DEVICES already. HIP's own variables count only where HIP is. */
 static void number_gpus(bool has_hip)
 {
-    struct string_list uuids = {0};
+    SCOPED(string_list) uuids = {0};
     for (const struct source_gpu *gpu = gpus; gpu; gpu = gpu->next)
         string_list_add(&uuids, gpu->uuid);
-    int64_t *numbers = allocate(uuids.count, sizeof *numbers), *next = numbers;
+    OWNED int64_t *numbers = allocate(uuids.count, sizeof *numbers);
     visible_devices_number(has_hip ? hip_visible_devices() : NULL, (const char *const *)uuids.items, uuids.count,
                            numbers);
+    const int64_t *next = numbers;
     for (struct source_gpu *gpu = gpus; gpu; gpu = gpu->next)
         gpu->info.index = *next++;
-    free(numbers);
-    string_list_destroy(&uuids);
 }
 
 /* A runtime that is started again finds the same devices. With the recording's lock held. */
@@ -95,7 +90,7 @@ static void discovered(struct source_gpu *first)
     if (!recording)
         return;
     journal_set_doubt(recording->journal, DOUBT_NO_RUNTIME, false);
-    char *version = hip_version();
+    OWNED char *version = hip_version();
     number_gpus(version != NULL);
     pthread_mutex_lock(&recording->lock);
     if (version && *version && !recording->process.rocm_version)
@@ -103,7 +98,6 @@ static void discovered(struct source_gpu *first)
     for (const struct source_gpu *gpu = first; gpu; gpu = gpu->next)
         listed_gpu(&recording->process, &gpu->info);
     pthread_mutex_unlock(&recording->lock);
-    free(version);
 }
 
 static void prepare_counting(struct source_gpu *gpu, struct recording *recording)

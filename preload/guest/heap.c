@@ -178,7 +178,8 @@ static bool is_ours(const void *memory)
     return false;
 }
 
-/* The linker sends the library's calls of free here. Some are for what glibc has allocated, as in realpath. */
+/* The linker sends the library's calls of free here. Some are for what glibc has allocated, as in realpath. For our own
+ * it leaves errno alone, so a function may fail with its cause there while its locals free themselves. */
 void __real_free(void *memory);
 void __wrap_free(void *memory);
 

@@ -7,6 +7,7 @@
 #include <hsa/amd_hsa_signal.h>
 
 #include "common/memory.h"
+#include "common/text.h"
 #include "intercept/hsa/collector.h"
 #include "tests/unit/unit.h"
 
@@ -52,11 +53,13 @@ static const struct launch_options *fake_options(void)
     return &options;
 }
 
-static void keep_problems(struct problems *problems)
+__attribute__((format(printf, 1, 2))) static void keep_warning(const char *format, ...)
 {
-    for (size_t i = 0; i < problems->count; i++)
-        problems_add(&fake.problems, problems->items[i].severity, NULL, "%s", problems->items[i].text);
-    problems_destroy(problems);
+    va_list arguments;
+    va_start(arguments, format);
+    OWNED char *text = format_printable(format, arguments);
+    va_end(arguments);
+    problems_add(&fake.problems, PROBLEM_WARNING, NULL, "%s", text);
 }
 
 static void ignore_ending(enum way_to_end ending)
@@ -70,7 +73,7 @@ static void ignore_missed_kernels(void)
 
 const struct intercept_callbacks intercept_callbacks = {.gpu_used = fake_options,
                                                         .options = fake_options,
-                                                        .report = keep_problems,
+                                                        .warn = keep_warning,
                                                         .miss_kernels = ignore_missed_kernels,
                                                         .ending = ignore_ending};
 

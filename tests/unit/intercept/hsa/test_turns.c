@@ -11,6 +11,8 @@
 
 enum { CAPACITY = 32, FOR_EVER = 1000000, KEPT = -1 };
 
+const struct intercept_callbacks intercept_callbacks;
+
 static const uint64_t tick = 10 * MILLISECOND;
 static uint64_t now = SECOND;
 
