@@ -1,6 +1,5 @@
 /* The library's start and end, and its answers to the hooks. */
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/auxv.h>
 
 #include "common/memory.h"

@@ -12,9 +12,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/sysfs.h"
-#include "common/thread.h"
 #include "counters/cpu/energy.h"
 #include "counters/cpu/run_counters.h"
+#include "intercept/thread.h"
 
 static const uint64_t sample_interval = 100 * MILLISECOND;
 

@@ -8,7 +8,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "common/thread.h"
+#include "intercept/thread.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/row_files.h"

@@ -13,7 +13,7 @@
 #include "common/problems.h"
 #include "common/string_map.h"
 #include "common/text.h"
-#include "record/call_site_cell.h"
+#include "record/fields.h"
 
 /* Enough to get out of pmctap, HSA and HIP, which a launch that passed no wrapper must. */
 enum { WALK_DEPTH = 32 };

@@ -75,12 +75,6 @@ void launch_note_arrival(void)
         continue;
 }
 
-/* `is_paused` is the calling thread's own state, which says nothing if the thread is HIP's. */
-static bool was_paused(bool is_paused)
-{
-    return deferred.has_state && mine.depth == 0 ? deferred.is_paused : is_paused;
-}
-
 /* Reads first, so that threads do not fight over the cache line. */
 static void raise_flag(atomic_bool *flag)
 {
@@ -174,9 +168,12 @@ void launch_end(bool succeeded)
         launch_note_arrival();
 }
 
+/* `is_paused` is the calling thread's own state, which says nothing if the thread is HIP's. */
 static void describe_thread(struct submission *dispatch, bool is_paused)
 {
-    *dispatch = (struct submission){.tid = current_tid(), .is_paused = was_paused(is_paused)};
+    if (deferred.has_state && mine.depth == 0)
+        is_paused = deferred.is_paused;
+    *dispatch = (struct submission){.tid = current_tid(), .is_paused = is_paused};
 }
 
 void launch_describe(struct submission *dispatch)

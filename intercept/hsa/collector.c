@@ -10,12 +10,12 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "common/thread.h"
 #include "intercept/board.h"
 #include "intercept/host/delivery.h"
 #include "intercept/hsa/copies.h"
 #include "intercept/hsa/rows.h"
 #include "intercept/hsa/turns.h"
+#include "intercept/thread.h"
 
 static const uint64_t shortest_nap = 20 * MICROSECOND;
 static const uint64_t usual_nap = MILLISECOND;

@@ -133,15 +133,6 @@ static bool note_finish(struct detour *detour)
     return true;
 }
 
-static void remove_first(struct queue *queue)
-{
-    struct detour *detour = queue->detours;
-    queue->detours = detour->next;
-    if (detour->signal.handle != 0)
-        hsa.signal_destroy(detour->signal);
-    free(detour);
-}
-
 /* The barrier in the kernel's place waits for its slot's signal, which is its own only once it is admitted. */
 static bool end_first(struct queue *queue)
 {
@@ -193,6 +184,9 @@ void detours_destroy(struct queue *queue)
         hsa.queue_destroy(queue->side->target);
     relay_destroy(queue->side);
     free(queue->cu_mask);
-    while (queue->detours)
-        remove_first(queue);
+    for (struct detour *detour; (detour = queue->detours); free(detour)) {
+        queue->detours = detour->next;
+        if (detour->signal.handle != 0)
+            hsa.signal_destroy(detour->signal);
+    }
 }

@@ -1,8 +1,7 @@
 /* What is counted on one GPU model: the request's plan, cut down to the passes that this process is to count. */
 #pragma once
 
-#include "intercept/gpu_source.h"
-#include "preload/gpu/screen.h"
+#include "preload/gpu/doubts.h"
 #include "preload/row_files.h"
 
 struct model_pass {

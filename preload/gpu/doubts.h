@@ -1,8 +1,12 @@
 /* Why a GPU's rows may not be what they seem: flags them, and says so once for each cause. */
 #pragma once
 
-#include "preload/gpu/counting.h"
 #include "preload/gpu/neighbours.h"
+
+/* Sorts out the counts of one pass that a chip's quirks may have falsified. NULL if the chip has none, as all but RDNA.
+ * It refers to `first_sample`, which is pass_evaluate's. `clock_mhz` is the device's, or 0. */
+struct screen *screen_create(const struct pass *pass, const uint32_t *first_sample, const struct chip *chip,
+                             uint32_t clock_mhz);
 
 /* Start from {0}. */
 struct doubts {

@@ -1,4 +1,4 @@
-#include "common/thread.h"
+#include "intercept/thread.h"
 
 #include <signal.h>
 
