@@ -17,11 +17,13 @@ struct recording {
     struct run_totals *_Atomic totals;
     struct writer *writer;
     struct journal *journal;
+    struct model *models; /* Of the GPUs that have been prepared. */
 
     _Atomic uint64_t dispatches;
     _Atomic uint64_t rows_expected;
     _Atomic uint64_t writer_steps; /* Stands still while the disk does. */
-    atomic_bool takes_no_rows;     /* The disk is full, or the process has as good as ended. */
+    atomic_bool saw_unpaused, saw_counts, saw_nonzero;
+    atomic_bool takes_no_rows; /* The disk is full, or the process has as good as ended. */
 
     pthread_mutex_t lock; /* For the two below. Never held during I/O. */
     struct process process;

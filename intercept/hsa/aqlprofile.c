@@ -239,7 +239,7 @@ static bool survey_samples(struct aql_pass *pass)
     OWNED uint64_t *words = allocate(word_count + 1, sizeof *words);
     pm4_packet_t unused;
     profile.output_buffer.ptr = words;
-    profile.command_buffer.ptr = allocate(profile.command_buffer.size, 1);
+    OWNED void *commands = profile.command_buffer.ptr = allocate(profile.command_buffer.size, 1);
     bool surveyed = library.start(&profile, &unused) == HSA_STATUS_SUCCESS;
     for (size_t i = 0; i < word_count; i++)
         words[i] = stamp + i;
@@ -249,7 +249,6 @@ static bool survey_samples(struct aql_pass *pass)
     if (surveyed)
         place_samples(pass, &survey, stamp, word_count);
     free(survey.calls);
-    free(profile.command_buffer.ptr);
     return surveyed;
 }
 

@@ -19,4 +19,4 @@ void reserve_add_hooks(struct hsa_functions *hooks);
 void submit_packets(const void *packets, uint64_t count, uint64_t first_index, void *context, packet_writer writer);
 
 /* How many packets of a kind that we do not know were passed on. */
-uint64_t submit_unknown_packets(void);
+extern _Atomic uint64_t unknown_packets;

@@ -18,7 +18,7 @@ struct rewrite {
 };
 
 static const hsa_signal_t no_signal;
-static _Atomic uint64_t unknown_packets;
+_Atomic uint64_t unknown_packets;
 
 static struct aql_packet *put(struct rewrite *out, const struct aql_packet *packet)
 {
@@ -278,9 +278,4 @@ void submit_packets(const void *packets, uint64_t count, uint64_t first_index, v
     for (uint64_t i = 0; i < count; i++)
         submit_packet(context, (const struct aql_packet *)packets + i, first_index + i, writer);
     errno = saved_errno;
-}
-
-uint64_t submit_unknown_packets(void)
-{
-    return unknown_packets;
 }

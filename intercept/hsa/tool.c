@@ -207,11 +207,11 @@ static void explain(struct problems *problems)
 {
     if (launch_any_seen() && !was_called)
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", never_loaded);
-    if (submit_unknown_packets() > 0)
+    if (unknown_packets > 0)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "%" PRIu64 " packets of a kind that pmctap does not know were passed on, and any kernels in them "
                      "have no rows; use a newer pmctap",
-                     submit_unknown_packets());
+                     (uint64_t)unknown_packets);
 }
 
 static void after_fork(void)

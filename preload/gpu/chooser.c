@@ -1,12 +1,11 @@
 /* When the passes rotate, each launch shape of a kernel goes through all of them by itself,
  * once in each round, and in an order that changes from round to round, so that no period of the program falls in step
  * with it. The order follows from the kernel's name and the shape alone, so runs repeat. */
-#include "preload/gpu/chooser.h"
-
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/string_map.h"
+#include "preload/gpu/counting.h"
 
 enum { ROTATION_SETS = 2048, ROTATION_WAYS = 4 };
 
@@ -35,7 +34,6 @@ struct kernel_history {
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 /* Of fixed size, since a program may give every launch a grid of its own. */
 static struct rotor shapes[ROTATION_SETS][ROTATION_WAYS];
-static atomic_bool saw_unpaused;
 
 static uint64_t draw(uint64_t seed, uint64_t one, uint64_t other)
 {
@@ -135,9 +133,9 @@ static bool choose_pass(const struct model *model, const struct selection_candid
     return false;
 }
 
-static enum choice choose_locked(struct recording *recording, const struct model *model, int gpu_index,
-                                 struct submission *dispatch)
+static enum choice choose_locked(struct recording *recording, const struct source_gpu *gpu, struct submission *dispatch)
 {
+    const struct model *model = gpu->recording->model;
     const struct selection *selection = &recording->setup->selection;
     /* Names and ranges are no longer kept, so no filter can tell that this one is unwanted. */
     if (memory_is_short()) {
@@ -150,7 +148,7 @@ static enum choice choose_locked(struct recording *recording, const struct model
         return PASSED_OVER_FOR_GOOD;
     struct selection_candidate candidate = {.is_in_region = dispatch->region && dispatch->region->is_selected,
                                             .id = count_cell(dispatch->id),
-                                            .gpu = count_cell((uint64_t)gpu_index)};
+                                            .gpu = count_cell((uint64_t)gpu->info.index)};
     enum selection_verdict verdict = model ? selection_judge(selection, &candidate, &history->runs) : SELECTION_LEAVES;
     if (verdict != SELECTION_TAKES || !choose_pass(model, &candidate, dispatch))
         return verdict == SELECTION_IS_OVER ? PASSED_OVER_FOR_GOOD : PASSED_OVER;
@@ -164,22 +162,17 @@ static enum choice choose_locked(struct recording *recording, const struct model
     return PASSED_OVER;
 }
 
-enum choice chooser_choose(struct recording *recording, const struct model *model, int gpu_index,
-                           struct submission *dispatch)
+enum choice chooser_choose(struct source_gpu *gpu, struct submission *dispatch)
 {
+    struct recording *recording = recording_current();
     enum choice choice = PASSED_OVER;
     pthread_mutex_lock(&lock);
     dispatch->id = atomic_load_explicit(&recording->dispatches, memory_order_relaxed);
     atomic_store_explicit(&recording->dispatches, dispatch->id + 1, memory_order_relaxed);
     if (!dispatch->is_paused) {
-        atomic_store_explicit(&saw_unpaused, true, memory_order_relaxed);
-        choice = choose_locked(recording, model, gpu_index, dispatch);
+        atomic_store_explicit(&recording->saw_unpaused, true, memory_order_relaxed);
+        choice = choose_locked(recording, gpu, dispatch);
     }
     pthread_mutex_unlock(&lock);
     return choice;
-}
-
-bool chooser_saw_unpaused(void)
-{
-    return saw_unpaused;
 }

@@ -6,8 +6,6 @@
 #include "common/text.h"
 #include "counters/cpu/papi.h"
 
-static struct model *models;
-
 static bool ask_block(void *context, const char *name, struct chip_block *block)
 {
     const struct source_gpu *gpu = context;
@@ -158,7 +156,7 @@ static struct model *model_create(struct source_gpu *gpu, const char *obstacle, 
                                   struct problems *problems)
 {
     struct model *model = allocate(1, sizeof *model);
-    model->next = models;
+    model->next = recording->models;
     struct chip chip = model->chip = gpu->chip;
     bool can_count = request_has_gpu_names(recording->request) && !obstacle;
     chip.ask_block = can_count ? ask_block : NULL;
@@ -180,17 +178,12 @@ struct model *model_for(struct source_gpu *gpu, struct recording *recording, str
     OWNED char *obstacle = NULL;
     if (request_has_gpu_names(recording->request))
         gpu->source->open(gpu, recording->setup->settings.given[SETTING_AQLPROFILE_LIB], &obstacle);
-    struct model *model = models;
+    struct model *model = recording->models;
     while (model && !are_alike(&model->chip.device, &gpu->chip.device))
         model = model->next;
     if (model)
         build_passes(gpu, model, false, obstacle, problems);
     else
-        model = models = model_create(gpu, obstacle, recording, problems);
+        model = recording->models = model_create(gpu, obstacle, recording, problems);
     return model;
-}
-
-void models_after_fork(void)
-{
-    models = NULL;
 }

@@ -20,7 +20,14 @@ struct model {
     size_t pass_count;
 };
 
+struct gpu_recording {
+    struct model *model; /* NULL if the GPU is not selected. */
+    struct doubts doubts;
+};
+
 /* Finds or makes the model for `gpu`, and sets the GPU's passes. One thread at a time. */
 struct model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems);
 
-void models_after_fork(void);
+/* chooser.c's, as gpu_callbacks.choose: numbers the dispatches, and decides which get a row and with which pass.
+ * Allocates on a kernel's first dispatch only. */
+enum choice chooser_choose(struct source_gpu *gpu, struct submission *dispatch);

@@ -8,21 +8,14 @@
 #include "intercept/host/delivery.h"
 #include "intercept/host/launch.h"
 #include "intercept/hsa/tool.h"
-#include "preload/gpu/chooser.h"
-#include "preload/gpu/doubts.h"
+#include "preload/gpu/counting.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/writer.h"
 
-struct gpu_recording {
-    struct model *model; /* NULL if the GPU is not selected. */
-    struct doubts doubts;
-};
-
 static const struct gpu_source *const sources[] = {&hsa_source};
 
 static struct source_gpu *gpus;
-static atomic_bool saw_counts, saw_nonzero;
 
 static int take_hip_path(struct dl_phdr_info *object, size_t size, void *path)
 {
@@ -128,17 +121,12 @@ static bool prepare(struct source_gpu *gpu)
     return recording != NULL;
 }
 
-static enum choice choose(struct source_gpu *gpu, struct submission *dispatch)
+static void note_whether_zero(struct recording *recording, const struct measurement *record)
 {
-    return chooser_choose(recording_current(), gpu->recording->model, (int)gpu->info.index, dispatch);
-}
-
-static void note_whether_zero(const struct measurement *record)
-{
-    saw_counts = true;
+    recording->saw_counts = true;
     for (uint32_t i = 0; i < record->sample_count; i++) {
         if (record->values[i] != 0)
-            saw_nonzero = true;
+            recording->saw_nonzero = true;
     }
 }
 
@@ -153,8 +141,8 @@ static void deliver(struct source_gpu *gpu, struct measurement *record)
     if (problems.count > 0)
         recording_report(recording, &problems);
     /* Where each process counts one pass of many, some pass may well be all zero. So only the first one's speaks. */
-    if (record->sample_count > 0 && !saw_nonzero && model->passes[0].layout.pass_number == 0)
-        note_whether_zero(record);
+    if (record->sample_count > 0 && !recording->saw_nonzero && model->passes[0].layout.pass_number == 0)
+        note_whether_zero(recording, record);
     writer_push(recording->writer, record);
     journal_end(recording->journal, record->dispatch.journal_ticket, record->dispatch.id);
 }
@@ -162,7 +150,7 @@ static void deliver(struct source_gpu *gpu, struct measurement *record)
 const struct gpu_callbacks gpu_callbacks = {
     .discovered = discovered,
     .prepare = prepare,
-    .choose = choose,
+    .choose = chooser_choose,
     .deliver = deliver,
 };
 
@@ -187,7 +175,7 @@ static void explain_missing_rows(const struct recording *recording, struct probl
                      "no rows: the program called HIP to launch kernels, but none reached a queue that pmctap sees. "
                      "Unless they went into a graph that never ran, this ROCm makes its queues in a new way; use a "
                      "newer pmctap");
-    else if (recording->dispatches > 0 && !chooser_saw_unpaused())
+    else if (recording->dispatches > 0 && !recording->saw_unpaused)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "no rows: counting was paused for every dispatch; have the program call roctxProfilerResume, or "
                      "leave out --start-paused");
@@ -208,7 +196,7 @@ void gpu_explain_silence(const struct recording *recording, struct problems *pro
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "counting has stopped: the process ran out of memory, and its later kernels count as lost; raise "
                      "its limit (ulimit -v)");
-    if (saw_counts && !saw_nonzero)
+    if (recording->saw_counts && !recording->saw_nonzero)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "every GPU counter read zero. Unless these kernels do nothing that they count, the GPU's power "
                      "state or an aqlprofile from another ROCm release is the likely cause; see pmctap doctor");
@@ -238,7 +226,5 @@ void gpu_after_fork(void)
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         sources[i]->after_fork();
     delivery_after_fork();
-    models_after_fork();
     leave_neighbours();
-    saw_counts = false;
 }
