@@ -104,8 +104,8 @@ static bool is_known(const struct function_table *table, uint32_t least_bytes)
 static bool refuse(const char *table, const struct table_header *header)
 {
     intercept_callbacks.warn("not profiling: this HSA runtime has a layout that pmctap " PMCTAP_VERSION
-                             " does not know (%s table "
-                             "version %u, %u bytes); use a newer pmctap, or ROCm 5.2 to 7",
+                             " does not know (%s table version %u, %u bytes); use a newer pmctap, "
+                             "or ROCm 5.2 to 7",
                              table, header ? header->major : 0, header ? header->bytes : 0);
     return false;
 }

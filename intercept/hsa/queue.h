@@ -1,4 +1,4 @@
-/* One intercepted queue. docs/architecture.md tells how its parts work together.
+/* One intercepted queue. docs/queues.md tells how its parts work together.
  *
  * A packet of the program passes four points, in the order of its write index:
  *     submitted   the packet handler has written it to the hardware's ring, with ours around it

@@ -1,6 +1,6 @@
-/* When the passes rotate, each launch shape of a kernel goes through all of them by itself,
- * once in each round, and in an order that changes from round to round, so that no period of the program falls in step
- * with it. The order follows from the kernel's name and the shape alone, so runs repeat. */
+/* Which dispatches get a row, and with which pass. When the passes rotate, each launch shape of a kernel goes through
+ * all of them by itself, once in each round, and in an order that changes from round to round, so that no period of the
+ * program falls in step with it. The order follows from the kernel's name and the shape alone, so runs repeat. */
 #include <string.h>
 
 #include "common/memory.h"

@@ -117,7 +117,7 @@ static void a_batch_gives_a_row_for_each_kernel_of_either_form(void **state)
     hsa_kernel_dispatch_packet_t first = kernel_of(128);
     struct aql_packet batch[] = {{0}, {.header = HSA_PACKET_TYPE_BARRIER_AND}, extended_dispatch(), {.body = {4, 99}}};
     memcpy(&batch[0], &first, sizeof first);
-    uint64_t unknown_before = submit_unknown_packets();
+    uint64_t unknown_before = unknown_packets;
     submit(queue, batch, COUNT_OF(batch));
     run_ring();
 
@@ -133,7 +133,7 @@ static void a_batch_gives_a_row_for_each_kernel_of_either_form(void **state)
     assert_int_equal(extended->registers.wave_size, 0);
 
     assert_memory_equal(&fake.ring[fake.written - 1], &batch[3], sizeof batch[3]);
-    assert_int_equal(submit_unknown_packets(), unknown_before + 1);
+    assert_int_equal(unknown_packets, unknown_before + 1);
     destroy_queue(queue);
     unload();
 }
