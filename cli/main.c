@@ -5,6 +5,7 @@
 
 #include "cli/options/options.h"
 #include "cli/render/render.h"
+#include "common/memory.h"
 #include "common/paths.h"
 #include "common/text.h"
 
@@ -57,21 +58,14 @@ static const struct command *find_command(const char *name)
 
 static int invoke(const struct command *command, char **words)
 {
-    struct invocation invocation;
-    int status = EXIT_SUCCESS;
-    switch (options_parse(&invocation, command, words)) {
-    case PARSE_RUN:
-        status = command->run(&invocation);
-        break;
-    case PARSE_HELP:
-        command_print_help(command, stdout);
-        break;
-    case PARSE_REFUSED:
-        status = command_usage_status(command);
-        break;
-    }
-    invocation_destroy(&invocation);
-    return status;
+    SCOPED(invocation) invocation = {0};
+    enum parse_result result = options_parse(&invocation, command, words);
+    if (result == PARSE_RUN)
+        return command->run(&invocation);
+    if (result == PARSE_REFUSED)
+        return command_usage_status(command);
+    command_print_help(command, stdout);
+    return EXIT_SUCCESS;
 }
 
 static int run(char **argv)

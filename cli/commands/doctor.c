@@ -1,9 +1,8 @@
 #include "cli/doctor/runtime_check.h"
 #include "cli/doctor/self_test/exchange.h"
-#include "cli/doctor/self_test/program/workloads.h"
 #include "cli/doctor/self_test/self_test.h"
 #include "cli/doctor/system_checks.h"
-#include "cli/launch/installation.h"
+#include "cli/launch/handover.h"
 #include "cli/options/command.h"
 #include "cli/render/render.h"
 #include "common/memory.h"
@@ -16,19 +15,17 @@ enum { DEFAULT_PATIENCE_SECONDS = 60, LONGEST_PATIENCE_SECONDS = 86400 };
 
 static void check_library(struct diagnoses *findings)
 {
-    struct problems problems = {0};
-    char *library = installed_library(&problems);
+    SCOPED(problems) problems = {0};
+    OWNED char *library = installed_library(&problems);
     if (library)
         diagnose(findings, GRADE_OK, "pmctap", PMCTAP_VERSION ", %s", library);
     else
         diagnose(findings, GRADE_PROBLEM, "pmctap", "%s", problems.items[0].text);
-    problems_destroy(&problems);
-    free(library);
 }
 
 static void check_papi(const char *papi_lib, struct diagnoses *findings)
 {
-    struct problems problems = {0};
+    SCOPED(problems) problems = {0};
     struct cpu_support support = cpu_support_probe(papi_lib, &problems);
     if (support.papi_path)
         diagnose(findings, GRADE_OK, "PAPI", "%d.%d, %s", support.papi_major, support.papi_minor, support.papi_path);
@@ -41,7 +38,6 @@ static void check_papi(const char *papi_lib, struct diagnoses *findings)
         prescribe(findings, "pmctap run -c perf::TASK-CLOCK ...    # until the machine's host passes its counters on");
     else if (support.hardware_events)
         diagnose(findings, GRADE_OK, "PAPI", "counts the CPU's events and the kernel's");
-    problems_destroy(&problems);
 }
 
 /* Of the environment's settings only the libraries count: a filter or another list of counters would spoil the test. */
@@ -115,7 +111,7 @@ static int run(struct invocation *invocation)
 
     struct settings *settings = &invocation->settings;
     take_library_settings(invocation, settings);
-    struct diagnoses findings = {0};
+    SCOPED(diagnoses) findings = {0};
     struct rocm rocm = examine(settings, &findings);
     int status = EXIT_SUCCESS;
     if (PMCTAP_GPU && wants_self_test)
@@ -125,7 +121,6 @@ static int run(struct invocation *invocation)
                                                        .output = output,
                                                        .patience_seconds = (unsigned)patience});
     free(rocm.hip);
-    diagnoses_destroy(&findings);
     return status;
 }
 

@@ -1,11 +1,10 @@
-#include "cli/launch/checked_request.h"
 #include "cli/launch/handover.h"
-#include "cli/launch/installation.h"
 #include "cli/launch/output_claim.h"
+#include "cli/launch/request/prepared_request.h"
 #include "cli/options/command.h"
+#include "cli/options/options.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,14 +13,13 @@
  * the user can read and change them. */
 static bool library_can_read(const struct settings *settings, const struct request *resolved)
 {
-    struct problems problems = {0};
+    SCOPED(problems) problems = {0};
     struct request *bare = request_create(settings, &problems);
     bool is_same = !problems_any(&problems, PROBLEM_WARNING) && resolved->definitions.count == 0 &&
                    bare->name_count == resolved->name_count && bare->job_count == resolved->job_count;
     for (size_t i = 0; i < bare->name_count && is_same; i++)
         is_same = strcmp(bare->names[i].name, resolved->names[i].name) == 0;
     request_destroy(bare);
-    problems_destroy(&problems);
     return is_same;
 }
 
@@ -30,9 +28,8 @@ static void make_absolute(struct settings *settings, enum setting setting, char 
 {
     if (!settings->given[setting])
         return;
-    char *absolute = convert(settings->given[setting]);
+    OWNED char *absolute = convert(settings->given[setting]);
     settings_set(settings, setting, absolute, NULL);
-    free(absolute);
 }
 
 /* A shell reads exactly the value back. Prints nothing for NULL. */
@@ -52,10 +49,9 @@ static bool print_preload(struct problems *problems)
 {
     if (!handover_preload(problems))
         return false;
-    char *library = installed_library(NULL);
+    OWNED char *library = installed_library(NULL);
     if (library && strchr(library, ' '))
         print_export("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"));
-    free(library);
     static const char *const variables[] = {SANITIZER_VARIABLE, LINKER_VARIABLE, "LD_PRELOAD"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         print_export(variables[i], getenv(variables[i]));
@@ -94,17 +90,16 @@ static int run(struct invocation *invocation)
     struct problems problems = {0};
     take_own_option(invocation, SETTING_ARCH, &problems);
     take_own_option(invocation, SETTING_DEFINITIONS, &problems);
-    struct prepared_request *prepared = checked_request_create(settings, false, &problems);
+    SCOPED(prepared_request) prepared = prepared_request_create(settings, NULL, false, &problems);
     bool is_ready = !problems_any(&problems, PROBLEM_MISTAKE) && print_preload(&problems);
     if (is_ready) {
-        if (!library_can_read(settings, prepared->request))
-            checked_request_settle(prepared, settings);
+        if (!library_can_read(settings, prepared.request))
+            prepared_request_settle(&prepared, settings);
         make_absolute(settings, SETTING_INPUT, absolute_path);
         make_absolute(settings, SETTING_OUTPUT, output_pattern_absolute);
         print_settings(settings);
     }
     problems_report(&problems, settings);
-    prepared_request_destroy(prepared);
     return is_ready ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 

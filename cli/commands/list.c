@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "cli/extras/event_lists/saved_list.h"
-#include "cli/files/output_file.h"
 #include "cli/launch/visible_gpus.h"
 #include "cli/options/command.h"
+#include "cli/options/options.h"
 #include "cli/render/render.h"
 #include "cli/views/gpu_listing.h"
 #include "common/memory.h"
@@ -56,25 +56,21 @@ static bool is_wanted(const struct lister *lister, const struct listed_name *lis
     return matches(lister->pattern, listed->name, listed->description);
 }
 
-static void refuse_arch(const char *arch, struct problems *problems)
-{
-    char *known = chip_known_arch_list();
-    problems_add(problems, PROBLEM_MISTAKE, NULL,
-                 "no counters are known for %s; choose from %s, or add some with --definitions", arch, known);
-    free(known);
-}
-
 static void list_gpu(struct lister *lister, const struct chip *chip)
 {
     struct problems *problems = &lister->problems;
     const struct string_list *files = invocation_values(lister->invocation, "definitions");
-    struct gpu_listing listing =
+    SCOPED(gpu_listing) listing =
         gpu_listing_create(chip, (const char *const *)files->items, files->count, false, problems);
     bool counts_any = false;
     for (size_t i = 0; i < listing.count; i++)
         counts_any |= *listing.items[i].cost != '\0';
-    if (chip && !counts_any)
-        refuse_arch(chip->device.arch, problems);
+    if (chip && !counts_any) {
+        OWNED char *known = chip_known_arch_list();
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "no counters are known for %s; choose from %s, or add some with --definitions", chip->device.arch,
+                     known);
+    }
     const struct listed_name *previous = NULL;
     for (size_t i = 0; i < listing.count && !problems_any(problems, PROBLEM_MISTAKE); i++) {
         const struct listed_name *listed = &listing.items[i];
@@ -94,7 +90,6 @@ static void list_gpu(struct lister *lister, const struct chip *chip)
         print_name(lister->out, listed, chip);
         previous = listed;
     }
-    gpu_listing_destroy(&listing);
 }
 
 static void list_gpus(struct lister *lister)
@@ -106,16 +101,13 @@ static void list_gpus(struct lister *lister)
         list_gpu(lister, &chip);
         return;
     }
-    size_t chip_count = 0;
-    struct chip *chips = visible_chips(&chip_count);
-    if (chip_count == 0 && !lister->saved)
+    SCOPED(visible_gpus) gpus = visible_gpus_find(KFD_TOPOLOGY_NODES);
+    if (gpus.count == 0 && !lister->saved)
         list_gpu(lister, NULL);
-    struct string_list seen = {0};
-    for (size_t i = 0; i < chip_count; i++)
-        if (string_list_add_once(&seen, chips[i].device.arch))
-            list_gpu(lister, &chips[i]);
-    string_list_destroy(&seen);
-    free(chips);
+    SCOPED(string_list) seen = {0};
+    for (size_t i = 0; i < gpus.count; i++)
+        if (string_list_add_once(&seen, gpus.items[i].chip.device.arch))
+            list_gpu(lister, &gpus.items[i].chip);
 }
 
 /* A saved list also holds what this node cannot count, so that a login node can show what an upgrade changes. */
@@ -123,7 +115,7 @@ static void list_cpu(struct lister *lister)
 {
     const char *papi_lib = invocation_value(lister->invocation, "papi-lib");
     papi_lib = papi_lib ? papi_lib : settings_variable(SETTING_PAPI_LIB);
-    struct event_list list = event_list_create(papi_lib, &lister->problems);
+    SCOPED(event_list) list = event_list_create(papi_lib, &lister->problems);
     const struct listed_event *previous = NULL;
     for (const struct listed_event *event = list.events; event && event < list.events + list.count; event++) {
         if (!matches(lister->pattern, event->name, event->description) || (!lister->saved && !event->is_countable))
@@ -142,7 +134,6 @@ static void list_cpu(struct lister *lister)
     }
     if (list.source && !lister->saved)
         cpu_support_probe(papi_lib, &lister->problems);
-    event_list_destroy(&list);
 }
 
 static void save(struct lister *lister, const char *path)
@@ -155,14 +146,6 @@ static void save(struct lister *lister, const char *path)
                      plural(lister->saved->count), path);
 }
 
-static int finish(struct problems *problems)
-{
-    bool has_failed = problems_any(problems, PROBLEM_MISTAKE);
-    problems_print(problems, PROBLEM_NOTE);
-    problems_destroy(problems);
-    return has_failed ? EXIT_BAD_INPUT : EXIT_SUCCESS;
-}
-
 static int run_listing(const struct invocation *invocation)
 {
     bool cpu_only = invocation_value(invocation, "cpu"), gpu_only = invocation_value(invocation, "arch");
@@ -171,16 +154,13 @@ static int run_listing(const struct invocation *invocation)
     if (invocation->operands.count > 1)
         return usage_error(invocation->command, "give one pattern; 'a|b' finds either");
     const char *wanted = invocation->operands.count ? invocation->operands.items[0] : NULL;
-    char *fault = NULL;
+    OWNED char *fault = NULL;
     regex_t *pattern = wanted ? pattern_compile(wanted, REG_ICASE, &fault) : NULL;
-    if (fault) {
-        int status = usage_error(invocation->command, "'%.200s' %s", wanted, fault);
-        free(fault);
-        return status;
-    }
+    if (fault)
+        return usage_error(invocation->command, "'%.200s' %s", wanted, fault);
 
     const char *path = invocation_value(invocation, "save");
-    struct saved_list saved = {0};
+    SCOPED(saved_list) saved = {0};
     struct lister lister = {
         .invocation = invocation, .pattern = pattern, .saved = path ? &saved : NULL, .out = render_stream(stdout)};
     if (!cpu_only)
@@ -194,9 +174,8 @@ static int run_listing(const struct invocation *invocation)
     else if (!wanted && !cpu_only && lister.count > 0)
         puts("\nFor less, try pmctap list presets, or a pattern: pmctap list 'l2|fetch'. --cpu lists CPU events.");
     render_close(lister.out, NULL);
-    saved_list_destroy(&saved);
     pattern_destroy(pattern);
-    return finish(&lister.problems);
+    return problems_report(&lister.problems, &invocation->settings) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
 static int run_comparison(const struct invocation *invocation)
@@ -205,7 +184,7 @@ static int run_comparison(const struct invocation *invocation)
         invocation_value(invocation, "arch") || invocation_value(invocation, "cpu"))
         return usage_error(invocation->command, "--diff takes two files that --save has written, and nothing else");
     struct problems problems = {0};
-    struct saved_list before = {0}, after = {0};
+    SCOPED(saved_list) before = {0}, after = {0};
     bool ok = saved_list_read(&before, invocation->operands.items[0], &problems) &&
               saved_list_read(&after, invocation->operands.items[1], &problems);
     struct renderer *out = ok ? render_open(NULL, NULL, &problems) : NULL;
@@ -213,9 +192,7 @@ static int run_comparison(const struct invocation *invocation)
         saved_list_show_changes(out, &before, &after);
         render_close(out, &problems);
     }
-    saved_list_destroy(&before);
-    saved_list_destroy(&after);
-    return finish(&problems);
+    return problems_report(&problems, &invocation->settings) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
 static int run(struct invocation *invocation)

@@ -1,20 +1,186 @@
-#include "cli/launch/checked_request.h"
+#include "cli/files/scratch.h"
+#include "cli/launch/no_results.h"
+#include "cli/launch/request/prepared_request.h"
 #include "cli/launch/rocprof/flags.h"
-#include "cli/launch/rocprof/runner.h"
+#include "cli/launch/rocprof/output_files.h"
+#include "cli/launch/target.h"
 #include "cli/launch/visible_gpus.h"
 #include "cli/options/command.h"
 #include "cli/options/options.h"
+#include "cli/results/merge/merging.h"
 #include "cli/views/gpu_listing.h"
+#include "common/files.h"
+#include "common/job.h"
 #include "common/memory.h"
+#include "common/output_path.h"
 #include "common/text.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+struct runner {
+    const struct rocprof_flags *flags;
+    struct settings *settings;
+    struct string_list shell_line;
+    struct target target;
+    struct prepared_request request;
+    struct rocprof_output output;
+    char *folder; /* of the library's own results */
+    bool keeps_folder, has_begun;
+    struct problems problems;
+};
+
+/* rocprof looks in the working directory first, and its shell is bash. */
+static void choose_target(struct runner *runner)
+{
+    char *const *words = runner->flags->command;
+    OWNED char *text = rocprof_flags_shell_command(runner->flags);
+    if (text) {
+        string_list_add(&runner->shell_line, program_exists("/bin/bash", SEARCH_PATH) ? "/bin/bash" : "/bin/sh");
+        string_list_add(&runner->shell_line, "-c");
+        string_list_take(&runner->shell_line, format_string("PATH=.:$PATH; %s", text));
+        words = runner->shell_line.items;
+    }
+    runner->target =
+        (struct target){.words = words, .is_job = job_command_is_known(words), .search = SEARCH_HERE_THEN_PATH};
+}
+
+/* Each rank's results are whole without the others'. */
+static bool prepare_output(struct runner *runner)
+{
+    struct job job;
+    job_describe(&job);
+    bool is_one_of_several = !runner->target.is_job && job.launcher && job.size != 1;
+    if (is_one_of_several)
+        settings_set_number(runner->settings, SETTING_RANKS, (size_t)job.rank);
+    return rocprof_output_prepare(&runner->output, is_one_of_several ? &job : NULL, &runner->problems);
+}
+
+static bool make_folder(struct runner *runner)
+{
+    const struct rocprof_flags *flags = runner->flags;
+    const char *place = flags->data_folder ? flags->data_folder : flags->temporary_folder;
+    /* The other nodes of a job have a /tmp of their own. */
+    if (!place)
+        place = runner->target.is_job ? "." : scratch_place();
+    runner->folder = make_directories(place) ? scratch_folder_create(place, "rpl_data_") : NULL;
+    if (!runner->folder)
+        problems_add(&runner->problems, PROBLEM_MISTAKE, NULL,
+                     "cannot make a folder in %s: %s; name another place with -d or -t", place,
+                     directory_failure(errno));
+    else if (flags->data_folder)
+        scratch_folder_publish(runner->folder);
+    return runner->folder != NULL;
+}
+
+static bool prepare(struct runner *runner)
+{
+    choose_target(runner);
+    runner->request = prepared_request_create(runner->settings, NULL, true, &runner->problems);
+    if (problems_any(&runner->problems, PROBLEM_MISTAKE) || !target_prepare(&runner->target, &runner->problems) ||
+        !prepare_output(runner) || !make_folder(runner) ||
+        (program_exists(runner->target.words[0], runner->target.search) &&
+         !rocprof_output_free_names(&runner->output, &runner->problems)))
+        return false;
+    prepared_request_settle(&runner->request, runner->settings);
+    OWNED char *pattern = output_path_escape(runner->folder);
+    settings_begin_run(runner->settings, pattern);
+    settings_set(runner->settings, SETTING_PASSES, "replay", NULL);
+    return true;
+}
+
+/* Like rocprof, it goes on after a run that failed, since many programs never exit with 0. */
+static struct ending run_lines(struct runner *runner)
+{
+    size_t count = runner->request.request->job_count;
+    struct replayed_input *input = count > 1 ? replayed_input_create() : NULL;
+    struct ending ending;
+    size_t line = 0;
+    do {
+        if (count > 1)
+            problems_add(&runner->problems, PROBLEM_NOTE, NULL, "pass %zu of %zu", line + 1, count);
+        problems_report(&runner->problems, runner->settings);
+        settings_set_number(runner->settings, SETTING_PASS, line++);
+        ending = target_run(&runner->target, runner->settings, input, &runner->problems);
+        if (ending.started && ending.status != 0 && count > 1) {
+            OWNED char *how = ending_describe(ending);
+            problems_add(&runner->problems, PROBLEM_WARNING, NULL, "pass %zu of %zu %s", line, count, how);
+        }
+    } while (line < count && ending.started && !ending.stop_signal);
+    replayed_input_destroy(input);
+    ending.started |= line > 1;
+    return ending;
+}
+
+/* The survey has said all that the reader would warn of, so the reader is heard only if it fails. */
+static bool convert(struct runner *runner, const struct merge_summary *summary)
+{
+    SCOPED(problems) reading = {0};
+    const char *folder = summary->rows > 0 ? runner->folder : NULL;
+    bool is_written = rocprof_output_write(&runner->output, folder, &reading, &runner->problems);
+    if (!is_written)
+        problems_print(&reading, PROBLEM_WARNING);
+    OWNED char *products = string_list_join(&summary->products, ", ");
+    if (is_written && summary->processes > 0)
+        problems_add(&runner->problems, PROBLEM_NOTE, NULL, "%" PRIu64 " row%s in %s%s%s", summary->rows,
+                     plural(summary->rows), runner->output.path, *products ? "; on " : "", products);
+    return is_written;
+}
+
+/* Returns whether the profiler did its part. */
+static bool conclude(struct runner *runner, struct ending ending)
+{
+    problems_report(&runner->problems, runner->settings);
+    SCOPED(merge_summary) summary = {0};
+    bool is_sound = merge_folder(runner->folder, MERGE_SURVEY, &summary);
+    bool has_all_counters = !summary.contents.lacks_counters;
+    problems_report(&summary.problems, runner->settings);
+    if (is_sound && summary.processes == 0)
+        explain_no_results(&runner->target, NULL, runner->settings, ending, &runner->problems);
+    runner->has_begun = summary.processes > 0 || !ending_is_false_start(ending, runner->target.is_job);
+    is_sound = is_sound && (!runner->has_begun || convert(runner, &summary));
+    if (!is_sound) {
+        problems_add(&runner->problems, PROBLEM_WARNING, NULL,
+                     "the results stay in %s; pmctap export --format rocprof converts them", runner->folder);
+        runner->keeps_folder = true;
+    }
+    return is_sound && has_all_counters;
+}
+
+/* A run for each line of the input, into a temporary folder, and then the conversion. Returns the last run's status, or
+ * 1 if the profiler failed. Dies of the signal that killed the program. */
+static int rocprof_profile(const struct rocprof_flags *flags, struct settings *settings)
+{
+    struct runner runner = {
+        .flags = flags, .settings = settings, .output.flags = flags, .keeps_folder = flags->data_folder != NULL};
+    struct ending ending = {.status = EXIT_FAILURE};
+    sigset_t mask, stops = stop_signal_set();
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    if (prepare(&runner)) {
+        ending = run_lines(&runner);
+        /* The rows are in a temporary folder, which must be converted and removed first. */
+        sigprocmask(SIG_BLOCK, &stops, NULL);
+        if (ending.started && !conclude(&runner, ending) && ending.status == 0)
+            ending.status = EXIT_FAILURE;
+    }
+    problems_report(&runner.problems, settings);
+
+    if (runner.folder && !runner.keeps_folder)
+        scratch_folder_remove(runner.folder);
+    rocprof_output_destroy(&runner.output, runner.has_begun);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    free(runner.folder);
+    prepared_request_destroy(&runner.request);
+    target_destroy(&runner.target);
+    string_list_destroy(&runner.shell_line);
+    return ending_imitate(ending);
+}
+
 static void print_name(const struct listed_name *listed, unsigned agent, FILE *out)
 {
-    struct text description = {0};
-    struct text definition = {0};
+    SCOPED(text) description = {0}, definition = {0};
     text_append_printable(&description, *listed->description ? listed->description : listed->definition);
     text_append_printable(&definition, listed->definition);
     fprintf(out, "\n  gpu-agent%u : %s", agent, listed->name);
@@ -26,26 +192,22 @@ static void print_name(const struct listed_name *listed, unsigned agent, FILE *o
         fprintf(out, "      %s = %s\n", listed->name, text);
     else
         fprintf(out, "      block %.*s has %u counters\n", (int)strcspn(text, ":"), text, listed->block.slots);
-    text_destroy(&description);
-    text_destroy(&definition);
 }
 
 /* --list-basic or --list-derived, for each visible GPU. */
 static void print_list(const struct rocprof_flags *flags, struct problems *problems)
 {
     enum definition_kind kind = flags->action == ROCPROF_LIST_DERIVED ? DEFINITION_METRIC : DEFINITION_COUNTER;
-    struct visible_gpus gpus = visible_gpus_find(KFD_TOPOLOGY_NODES);
+    SCOPED(visible_gpus) gpus = visible_gpus_find(KFD_TOPOLOGY_NODES);
     for (size_t g = 0; g < gpus.count; g++) {
-        struct gpu_listing listing =
+        SCOPED(gpu_listing) listing =
             gpu_listing_create(&gpus.items[g].chip, &flags->metrics, flags->metrics != NULL, true, problems);
         for (size_t i = 0; i < listing.count; i++)
             if (listing.items[i].kind == kind)
                 print_name(&listing.items[i], gpus.items[g].node, stdout);
-        gpu_listing_destroy(&listing);
     }
     if (gpus.count == 0)
         problems_add(problems, PROBLEM_WARNING, NULL, "no AMD GPU is visible; pmctap list --arch gfxNNN needs none");
-    free(gpus.items);
 }
 
 /* rocprof's flags say what to count and where it goes. Other PMCTAP_ variables, such as the libraries', still hold. */
@@ -104,8 +266,7 @@ const struct command rocprof_command = {
     .summary = "Stand in for rocprof v1, with its flags, input files and CSVs",
     .details = "-i names the counters and filters, as .txt or .xml; each pmc: line is one run. -o names the results, "
                "by default after the input, or results.csv. -d keeps pmctap's own results in a new folder in DIR, and "
-               "-t says where they go "
-               "meanwhile if they are not kept. -m names more counters and metrics.\n\n"
+               "-t says where they go meanwhile if they are not kept. -m names more counters and metrics.\n\n"
                "Flags that only tune rocprof's insides are accepted and ignored. Those for tracing, such as "
                "--hip-trace, are refused. Exits as the last run of the program did, and with 1 for a failure of its "
                "own.\n\n"

@@ -2,23 +2,19 @@
 #include "cli/launch/job_command.h"
 #include "cli/launch/profile.h"
 #include "cli/options/command.h"
+#include "common/memory.h"
 
 #include <string.h>
-
-static int become_rank_of_job(char *const *words)
-{
-    struct problems problems = {0};
-    int status = handover_become_rank(words, &problems);
-    problems_print(&problems, PROBLEM_WARNING);
-    problems_destroy(&problems);
-    return status;
-}
 
 static int run(struct invocation *invocation)
 {
     char *const *words = invocation->operands.items;
-    if (words && strcmp(words[0], RANK_MARKER) == 0)
-        return become_rank_of_job(words + 1);
+    if (words && strcmp(words[0], RANK_MARKER) == 0) {
+        SCOPED(problems) problems = {0};
+        int status = handover_become_rank(words + 1, &problems);
+        problems_print(&problems, PROBLEM_WARNING);
+        return status;
+    }
     /* Preloading mpirun itself would not reach the ranks on other nodes. */
     return profile(invocation, words && job_command_is_known(words));
 }

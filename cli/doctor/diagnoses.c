@@ -62,5 +62,4 @@ void diagnoses_destroy(struct diagnoses *list)
         free(list->items[i].measured);
     }
     free(list->items);
-    *list = (struct diagnoses){0};
 }

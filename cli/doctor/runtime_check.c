@@ -1,17 +1,19 @@
 #include "cli/doctor/runtime_check.h"
 
-#include "cli/doctor/rocm_libraries.h"
 #include "cli/files/scratch.h"
-#include "cli/launch/installation.h"
+#include "cli/launch/handover.h"
 #include "cli/launch/target.h"
 #include "cli/results/merge/merging.h"
 #include "common/memory.h"
 #include "common/output_path.h"
+#include "common/paths.h"
 #include "common/text.h"
 #include "counters/gpu/aqlprofile_library.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +21,6 @@
 #define PROBE_COUNTER "GRBM_COUNT"
 
 #if PMCTAP_GPU
-#include <dlfcn.h>
 #include <hsa/hsa.h>
 #include <unistd.h>
 
@@ -65,6 +66,29 @@ int probe_runtime(const char *library)
 }
 #endif
 
+void *rocm_library_open(const char *const *names, const char *neighbour)
+{
+    const char *rocm = getenv("ROCM_PATH");
+    OWNED char *beside = neighbour ? path_directory(neighbour) : NULL;
+    OWNED char *in_rocm = path_join(rocm && rocm[0] == '/' ? rocm : "/opt/rocm", "lib");
+    const char *const folders[] = {beside, NULL, in_rocm}; /* NULL leaves the search to the loader */
+    void *library = NULL;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        for (const char *const *name = names; *name && !library; name++) {
+            OWNED char *path = folders[i] ? path_join(folders[i], *name) : copy_string(*name);
+            library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+        }
+    }
+    return library;
+}
+
+/* The file behind a handle from dlopen, whose name ends in the library's version; or NULL. The caller frees it. */
+static char *rocm_library_file(void *library)
+{
+    const struct link_map *map = NULL;
+    return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
+}
+
 static char *check_hip(const char *runtime, struct diagnoses *findings)
 {
     static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so",
@@ -79,9 +103,9 @@ static char *check_hip(const char *runtime, struct diagnoses *findings)
 
 static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct diagnoses *findings)
 {
-    char *why = NULL;
+    OWNED char *why = NULL;
     void *library = aqlprofile_library_open(settings->given[SETTING_AQLPROFILE_LIB], runtime, &why);
-    char *path = rocm_library_file(library);
+    OWNED char *path = rocm_library_file(library);
     if (library) {
         diagnose(findings, GRADE_OK, "aqlprofile", "%s", path ? path : "found");
     } else {
@@ -89,8 +113,6 @@ static bool check_aqlprofile(const struct settings *settings, const char *runtim
         prescribe(findings,
                   "sudo apt-get install hsa-amd-aqlprofile    # or dnf; Debian calls it libhsa-amd-aqlprofile64-1");
     }
-    free(path);
-    free(why);
     return library != NULL;
 }
 
@@ -115,7 +137,7 @@ static const struct lock_answer {
 static void check_profiler_lock(const struct process *process, struct diagnoses *findings)
 {
     for (const struct lock_answer *answer = answers; answer < answers + COUNT_OF(answers); answer++) {
-        struct text ids = {0};
+        SCOPED(text) ids = {0};
         for (size_t i = 0; i < process->gpu_count; i++)
             if (strcmp(process->gpus[i].profiler_lock, answer->word) == 0)
                 text_format(&ids, "%s%" PRIu64, ids.length ? ", " : "", process->gpus[i].id);
@@ -123,13 +145,12 @@ static void check_profiler_lock(const struct process *process, struct diagnoses 
             diagnose(findings, answer->grade, "lock", "GPU_ID %s: %s", text_string(&ids), answer->text);
         if (ids.length > 0 && answer->remedy)
             prescribe(findings, "%s", answer->remedy);
-        text_destroy(&ids);
     }
 }
 
 static void read_probe(const char *folder, struct diagnoses *findings)
 {
-    struct merge_summary summary;
+    SCOPED(merge_summary) summary = {0};
     merge_folder(folder, MERGE_SURVEY, &summary);
     for (size_t i = 0; i < summary.problems.count; i++)
         if (summary.problems.items[i].severity != PROBLEM_NOTE)
@@ -145,39 +166,33 @@ static void read_probe(const char *folder, struct diagnoses *findings)
         diagnose(findings, GRADE_OK, "GPU", "%s", summary.products.items[i]);
     for (size_t i = 0; i < summary.contents.process_count; i++)
         check_profiler_lock(&summary.contents.processes[i], findings);
-    merge_summary_destroy(&summary);
 }
 
 static void run_probe(char *runtime, const char *folder, struct settings *settings, struct diagnoses *findings)
 {
-    char *pattern = output_path_escape(folder);
+    OWNED char *pattern = output_path_escape(folder);
     settings_begin_run(settings, pattern);
-    free(pattern);
 
-    char *command = installed_command();
-    struct target target = {.words = (char *[]){command, "doctor", PROBE_MARKER, runtime, NULL}};
-    struct problems problems = {0};
+    OWNED char *command = installed_command();
+    SCOPED(target) target = {.words = (char *[]){command, "doctor", PROBE_MARKER, runtime, NULL}};
+    SCOPED(problems) problems = {0};
     struct ending ending = {0};
     if (target_prepare(&target, &problems))
         ending = target_run(&target, settings, NULL, &problems);
     if (problems.count > 0) {
         diagnose(findings, GRADE_PROBLEM, "runtime", "not tried: %s", problems.items[0].text);
     } else if (ending.status != 0) {
-        char *how = ending_describe(ending);
+        OWNED char *how = ending_describe(ending);
         diagnose(findings, GRADE_PROBLEM, "runtime", "a program that only starts it %s", how);
         prescribe(findings, "rocminfo    # if that fails too, install the ROCm that goes with this driver");
-        free(how);
     } else {
         read_probe(folder, findings);
     }
-    problems_destroy(&problems);
-    target_destroy(&target);
-    free(command);
 }
 
 static void try_runtime(char *runtime, struct settings *settings, struct diagnoses *findings)
 {
-    char *folder = scratch_folder_create(scratch_place(), "pmctap-doctor-");
+    OWNED char *folder = scratch_folder_create(scratch_place(), "pmctap-doctor-");
     if (!folder) {
         diagnose(findings, GRADE_PROBLEM, "runtime", "cannot write to %s, as HIP must too: %s", scratch_place(),
                  strerror(errno));
@@ -186,17 +201,15 @@ static void try_runtime(char *runtime, struct settings *settings, struct diagnos
     }
     /* The self-test also runs programs without the library. */
     const char *preloaded = getenv("LD_PRELOAD");
-    char *before = copy_string(preloaded ? preloaded : "");
+    OWNED char *before = copy_string(preloaded ? preloaded : "");
     run_probe(runtime, folder, settings, findings);
     setenv("LD_PRELOAD", before, true);
-    free(before);
     scratch_folder_remove(folder);
-    free(folder);
 }
 
 struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *findings)
 {
-    char *runtime = rocm_library_file(rocm_library_open((const char *[]){"libhsa-runtime64.so.1", NULL}, NULL));
+    OWNED char *runtime = rocm_library_file(rocm_library_open((const char *[]){"libhsa-runtime64.so.1", NULL}, NULL));
     struct rocm rocm = {.can_run = runtime && has_usable_gpu};
     if (runtime) {
         diagnose(findings, GRADE_OK, "runtime", "HSA: %s", runtime);
@@ -209,6 +222,5 @@ struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct
     settings_set(settings, SETTING_COUNTERS, rocm.has_aqlprofile ? PROBE_COUNTER : "none", NULL);
     if (rocm.can_run)
         try_runtime(runtime, settings, findings);
-    free(runtime);
     return rocm;
 }

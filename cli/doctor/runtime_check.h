@@ -13,6 +13,11 @@ struct rocm {
     bool has_aqlprofile;
 };
 
+/* Opens the first of `names`, which ends with NULL, that loads: beside the file `neighbour`, which may be NULL, so that
+ * two releases are not mixed; else by the loader's search; else from ROCm's folder, which programs have in their run
+ * path. NULL if none does. */
+void *rocm_library_open(const char *const *names, const char *neighbour);
+
 /* The runtime and aqlprofile. Without a usable GPU, only whether they are installed. */
 struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *findings);
 

@@ -15,17 +15,10 @@
 
 enum { PARANOID_LIMIT = 2 };
 
-static bool is_driver_loaded(const char *root)
-{
-    char *state = sysfs_line(root, "sys/module/amdgpu/initstate");
-    bool is_loaded = *state != '\0';
-    free(state);
-    return is_loaded;
-}
-
 static void explain_device(const char *root, const char *device, const char *path, int error,
                            struct diagnoses *findings)
 {
+    OWNED char *driver_state = sysfs_line(root, "sys/module/amdgpu/initstate");
     struct stat status;
     if (error == EACCES && stat(path, &status) == 0) {
         const struct group *group = status.st_gid ? getgrgid(status.st_gid) : NULL;
@@ -38,7 +31,7 @@ static void explain_device(const char *root, const char *device, const char *pat
         diagnose(findings, GRADE_PROBLEM, "driver", "cannot open %s: %s; a job gets only the GPUs that it asks for",
                  device, strerror(error));
         prescribe(findings, "srun --gpus=1 pmctap doctor");
-    } else if (is_driver_loaded(root)) {
+    } else if (*driver_state) {
         diagnose(findings, GRADE_PROBLEM, "driver", "amdgpu is loaded, but there is no %s (a container?)", device);
         prescribe(findings, "docker run --device=/dev/kfd --device=/dev/dri ...");
     } else {
@@ -50,20 +43,20 @@ static void explain_device(const char *root, const char *device, const char *pat
 
 static bool check_device(const char *root, const char *device, struct diagnoses *findings)
 {
-    char *path = format_string("%s%s", root, device);
+    OWNED char *path = format_string("%s%s", root, device);
     int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor >= 0)
         close(descriptor);
     else
         explain_device(root, device, path, errno, findings);
-    free(path);
     return descriptor >= 0;
 }
 
 static void check_power_state(const char *root, const struct visible_gpu *gpu, struct diagnoses *findings)
 {
-    char *path = format_string("/sys/class/drm/renderD%u/device/power_dpm_force_performance_level", gpu->render_minor);
-    char *line = sysfs_line(root, path + strlen("/"));
+    OWNED char *path =
+        format_string("/sys/class/drm/renderD%u/device/power_dpm_force_performance_level", gpu->render_minor);
+    OWNED char *line = sysfs_line(root, path + strlen("/"));
     const char *level = *line ? line : "unknown";
     const char *arch = gpu->chip.device.arch;
     if (!gpu->chip.needs_power_level) {
@@ -74,8 +67,6 @@ static void check_power_state(const char *root, const struct visible_gpu *gpu, s
         diagnose(findings, GRADE_PROBLEM, "power state", "%s, in which %s may count zeros", level, arch);
         prescribe(findings, "echo profile_standard | sudo tee %s", path);
     }
-    free(line);
-    free(path);
 }
 
 static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t index, struct diagnoses *findings)
@@ -84,9 +75,8 @@ static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t in
     diagnose(findings, is_known ? GRADE_OK : GRADE_NOTE, "GPU", "%zu: %s with %u compute units, GPU_ID %u%s", index,
              gpu->chip.device.arch, gpu->chip.device.compute_units, gpu->node,
              is_known ? "" : "; new to pmctap, so names come from ROCm's files or --definitions");
-    char *device = format_string("/dev/dri/renderD%u", gpu->render_minor);
+    OWNED char *device = format_string("/dev/dri/renderD%u", gpu->render_minor);
     bool is_usable = check_device(root, device, findings);
-    free(device);
     check_power_state(root, gpu, findings);
     return is_usable;
 }
@@ -97,8 +87,8 @@ bool check_gpus(const char *root, struct diagnoses *findings)
         return false;
     diagnose(findings, GRADE_OK, "driver", "/dev/kfd is open to this user");
 
-    char *nodes = format_string("%s" KFD_TOPOLOGY_NODES, root);
-    struct visible_gpus gpus = visible_gpus_find(nodes);
+    OWNED char *nodes = format_string("%s" KFD_TOPOLOGY_NODES, root);
+    SCOPED(visible_gpus) gpus = visible_gpus_find(nodes);
     bool has_usable = false;
     for (size_t i = 0; i < gpus.count; i++)
         has_usable |= check_gpu(root, &gpus.items[i], i, findings);
@@ -111,14 +101,12 @@ bool check_gpus(const char *root, struct diagnoses *findings)
         diagnose(findings, GRADE_PROBLEM, "GPU", "the driver shows none; a job gets only those that it asks for");
         prescribe(findings, "srun --gpus=1 pmctap doctor");
     }
-    free(gpus.items);
-    free(nodes);
     return has_usable;
 }
 
 void check_perf_events(const char *root, struct diagnoses *findings)
 {
-    char *level = sysfs_line(root, "proc/sys/kernel/perf_event_paranoid");
+    OWNED char *level = sysfs_line(root, "proc/sys/kernel/perf_event_paranoid");
     if (!*level) {
         diagnose(findings, GRADE_PROBLEM, "perf events",
                  "this kernel has none, so no CPU event can be counted; it takes one with CONFIG_PERF_EVENTS");
@@ -129,7 +117,6 @@ void check_perf_events(const char *root, struct diagnoses *findings)
     } else {
         diagnose(findings, GRADE_OK, "perf events", "perf_event_paranoid is %s", level);
     }
-    free(level);
 }
 
 /* Which MPI a launcher belongs to shows in the file that its links lead to. */
@@ -140,12 +127,11 @@ static const char *name_mpi(const char *path)
         const char *name;
     } mpis[] = {
         {"orterun", "Open MPI"}, {"openmpi", "Open MPI"}, {"prte", "Open MPI"}, {"hydra", "Hydra"}, {"pals", "PALS"}};
-    char *real = realpath(path, NULL);
-    const char *name = NULL;
-    for (size_t i = 0; i < COUNT_OF(mpis) && real && !name; i++)
-        name = strstr(real, mpis[i].part) ? mpis[i].name : NULL;
-    free(real);
-    return name;
+    OWNED char *real = realpath(path, NULL);
+    for (size_t i = 0; i < COUNT_OF(mpis) && real; i++)
+        if (strstr(real, mpis[i].part))
+            return mpis[i].name;
+    return NULL;
 }
 
 void check_mpi(struct diagnoses *findings)
@@ -153,13 +139,12 @@ void check_mpi(struct diagnoses *findings)
     static const char *const launchers[] = {"mpirun", "mpiexec", "srun", "flux"};
     size_t count_before = findings->count;
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
-        char *path = program_find(launchers[i], SEARCH_PATH);
+        OWNED char *path = program_find(launchers[i], SEARCH_PATH);
         const char *mpi = path ? name_mpi(path) : NULL;
         if (mpi)
             diagnose(findings, GRADE_OK, "MPI", "%s, of %s", path, mpi);
         else if (path)
             diagnose(findings, GRADE_OK, "MPI", "%s", path);
-        free(path);
     }
     if (findings->count == count_before) {
         diagnose(findings, GRADE_NOTE, "MPI", "no mpirun, mpiexec, srun or flux is on PATH; only jobs need one");

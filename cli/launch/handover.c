@@ -1,16 +1,90 @@
 #include "cli/launch/handover.h"
 
-#include "cli/launch/installation.h"
+#include "cli/files/scratch.h"
 #include "cli/launch/program.h"
 #include "cli/launch/supervisor.h"
 #include "cli/options/command.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "common/string_map.h"
 #include "common/text.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+static const char *const library_folders[] = {"lib", "lib64"};
+
+static void cut_last_name(char *path)
+{
+    char *slash = strrchr(path, '/');
+    if (slash)
+        *slash = '\0';
+}
+
+static char *command_folder(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    if (!path)
+        path = realpath((const char *)getauxval(AT_EXECFN), NULL);
+    if (!path)
+        return copy_string("");
+    cut_last_name(path);
+    return path;
+}
+
+char *installed_command(void)
+{
+    OWNED char *folder = command_folder();
+    return format_string("%s/pmctap", folder);
+}
+
+char *installed_library(struct problems *problems)
+{
+    OWNED char *prefix = command_folder();
+    cut_last_name(prefix);
+    for (size_t i = 0; i < COUNT_OF(library_folders); i++) {
+        OWNED char *path = format_string("%s/%s/" LIBRARY_NAME, prefix, library_folders[i]);
+        if (access(path, R_OK) == 0)
+            return copy_string(path);
+    }
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "found no " LIBRARY_NAME " in %s/lib or %s/lib64; install pmctap whole, and link to the command "
+                 "instead of copying it",
+                 prefix, prefix);
+    return NULL;
+}
+
+/* Whoever could write there could have any code loaded into the user's programs. */
+static bool make_private_folder(const char *path)
+{
+    struct stat status;
+    if ((mkdir(path, S_IRWXU) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
+        return false;
+    errno = EPERM;
+    return S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+/* For where the loader cannot take the library's path. The link stays, since processes that outlive the launcher still
+ * load it. Later runs find it there. */
+static char *installed_library_link(const char *library, struct problems *problems)
+{
+    const char *place = strpbrk(scratch_place(), " :;$") || scratch_place()[0] != '/' ? "/tmp" : scratch_place();
+    OWNED char *folder =
+        format_string("%s/pmctap-%u-%016" PRIx64, place, (unsigned)geteuid(), hash_bytes(library, strlen(library)));
+    OWNED char *link = format_string("%s/" LIBRARY_NAME, folder);
+    if (make_private_folder(folder) && (symlink(library, link) == 0 || errno == EEXIST))
+        return copy_string(link);
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "the loader cannot take the path %s, and no link to it can be made in %s: %s; set TMPDIR, or "
+                 "install pmctap under a plainer path",
+                 library, folder, strerror(errno));
+    return NULL;
+}
 
 static const char *value_for_library(const struct settings *settings, enum setting setting)
 {
@@ -31,9 +105,8 @@ void handover_set_variables(const struct settings *settings)
 static void append_entry(const char *variable, const char *entry)
 {
     const char *before = getenv(variable);
-    char *after = before && *before ? format_string("%s:%s", before, entry) : copy_string(entry);
+    OWNED char *after = before && *before ? format_string("%s:%s", before, entry) : copy_string(entry);
     setenv(variable, after, true);
-    free(after);
 }
 
 /* Makes up for what preloading takes from a program: a sanitizer's place at the head of the libraries, and the static
@@ -46,10 +119,9 @@ static void make_room(void)
     long count = USUAL_NAMESPACES;
     for (const char *given = getenv(LINKER_VARIABLE); given && (given = strstr(given, tunable)); given++)
         count = strtol(given + strlen(tunable), NULL, 0);
-    char *entry = format_string("%s%ld", tunable,
-                                count < NAMESPACE_LIMIT - OUR_NAMESPACES ? count + OUR_NAMESPACES : NAMESPACE_LIMIT);
+    OWNED char *entry = format_string(
+        "%s%ld", tunable, count < NAMESPACE_LIMIT - OUR_NAMESPACES ? count + OUR_NAMESPACES : NAMESPACE_LIMIT);
     append_entry(LINKER_VARIABLE, entry);
-    free(entry);
     /* The library says this too, but is not asked by a program with default options of its own. */
     append_entry(SANITIZER_VARIABLE, any_order);
 }
@@ -69,31 +141,26 @@ static char *loadable_name(const char *library, struct problems *problems)
         return installed_library_link(library, problems);
     if (!strchr(library, ' '))
         return copy_string(library);
-    char *folder = path_directory(library);
-    struct string_list folders = entries_of("LD_LIBRARY_PATH", ":");
+    OWNED char *folder = path_directory(library);
+    SCOPED(string_list) folders = entries_of("LD_LIBRARY_PATH", ":");
     /* Last, so that the program still finds its own libraries first. */
     if (string_list_find(&folders, folder) < 0)
         append_entry("LD_LIBRARY_PATH", folder);
-    string_list_destroy(&folders);
-    free(folder);
     return copy_string(LIBRARY_NAME);
 }
 
 bool handover_preload(struct problems *problems)
 {
-    char *library = installed_library(problems), *name = library ? loadable_name(library, problems) : NULL;
-    free(library);
+    OWNED char *library = installed_library(problems), *name = library ? loadable_name(library, problems) : NULL;
     if (!name)
         return false;
-    struct string_list before = entries_of("LD_PRELOAD", " :");
+    SCOPED(string_list) before = entries_of("LD_PRELOAD", " :");
     unsetenv("LD_PRELOAD");
     for (size_t i = 0; i < before.count; i++)
         if (strncmp(path_name(before.items[i]), LIBRARY_NAME, strlen(LIBRARY_NAME)) != 0)
             append_entry("LD_PRELOAD", before.items[i]);
     /* Last, because a sanitizer's runtime insists on being first. */
     append_entry("LD_PRELOAD", name);
-    string_list_destroy(&before);
-    free(name);
     make_room();
     return true;
 }
@@ -114,9 +181,8 @@ static void carry_other_variables(struct string_list *carried)
         if (strncmp(*entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0)
             string_list_add(carried, *entry);
     for (size_t i = first; i < carried->count; i++) {
-        char *name = copy_bytes(carried->items[i], strcspn(carried->items[i], "="));
+        OWNED char *name = copy_bytes(carried->items[i], strcspn(carried->items[i], "="));
         unsetenv(name);
-        free(name);
     }
 }
 
@@ -130,26 +196,18 @@ void handover_rank_prefix(const struct settings *settings, struct string_list *c
         string_list_take(prefix, handover_encode(carried->items[i]));
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         const char *value = value_for_library(settings, setting);
-        if (!value)
-            continue;
-        char *encoded = handover_encode(value);
-        string_list_take(prefix, format_string("%s=%s", setting_specs[setting].variable, encoded));
-        free(encoded);
+        OWNED char *entry = value ? format_string("%s=%s", setting_specs[setting].variable, value) : NULL;
+        if (entry)
+            string_list_take(prefix, handover_encode(entry));
     }
-}
-
-static void set_encoded_variable(char *word)
-{
-    percent_decode(word);
-    char *value = word;
-    const char *name = strsep(&value, "=");
-    setenv(name, value, true);
 }
 
 int handover_become_rank(char *const *words, struct problems *problems)
 {
-    for (; *words && strncmp(*words, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 && strchr(*words, '='); words++)
-        set_encoded_variable(*words);
+    for (; *words && strncmp(*words, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 && strchr(*words, '='); words++) {
+        percent_decode(*words);
+        putenv(*words);
+    }
     if (!*words) {
         problems_add(problems, PROBLEM_MISTAKE, NULL, "the launcher gave this rank no program to run");
         return EXIT_LAUNCHER_FAILED;
@@ -158,10 +216,8 @@ int handover_become_rank(char *const *words, struct problems *problems)
         return EXIT_LAUNCHER_FAILED;
 
     const char *launchers_path = getenv("OMPI_exec_path"); /* mpirun --path */
-    char *path = launchers_path ? program_find_in(launchers_path, words[0]) : NULL;
+    OWNED char *path = launchers_path ? program_find_in(launchers_path, words[0]) : NULL;
     if (!path)
         path = program_find(words[0], SEARCH_PATH_THEN_HERE);
-    int status = become_program(&(struct child){.file = path ? path : words[0], .arguments = words}, problems);
-    free(path);
-    return status;
+    return become_program(path ? path : words[0], words, problems);
 }

@@ -11,6 +11,12 @@
 #include "common/string_list.h"
 
 #define RANK_MARKER "@rank"
+#define LIBRARY_NAME "libpmctap.so"
+
+/* The pmctap command itself, with links resolved, wherever it was installed or moved to. The caller frees it. */
+char *installed_command(void);
+/* Likewise the library, in lib or lib64 beside the command's folder; or NULL, with a problem. */
+char *installed_library(struct problems *problems);
 
 /* Makes the PMCTAP_ variables of this process say what `settings` say, less those that are for launchers only. */
 void handover_set_variables(const struct settings *settings);
@@ -26,7 +32,8 @@ bool handover_preload(struct problems *problems);
  * of this process's environment and into `carried` for later calls. */
 void handover_rank_prefix(const struct settings *settings, struct string_list *carried, struct string_list *prefix);
 
-/* The rank's side, from the words after RANK_MARKER. Returns only on failure, with the status to exit with. */
+/* The rank's side, from the words after RANK_MARKER, which become a part of the environment. Returns only on failure,
+ * with the status to exit with. */
 int handover_become_rank(char *const *words, struct problems *problems);
 
 /* Writes as %XX whatever a launcher, or a careless script around one, might split or expand. The caller frees it. */

@@ -3,27 +3,23 @@
 #include "cli/launch/visible_gpus.h"
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/paths.h"
 #include "common/settings.h"
+#include "common/sysfs.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 static char *describe_move(const struct output_claim *output)
 {
-    char *link = format_string("/proc/self/fd/%d", output->lock);
-    char *held = realpath(link, NULL);
-    char *named = realpath(output->folder, NULL);
-    char *cause = NULL;
+    OWNED char *link = format_string("/proc/self/fd/%d", output->lock);
+    OWNED char *held = realpath(link, NULL), *named = realpath(output->folder, NULL);
     if (held && !same_string(held, named))
-        cause = format_string("it was moved during the run; pmctap merge %s joins the rows that went with it", held);
-    else if (!held && access(link, F_OK) == 0)
-        cause = copy_string("it was removed during the run; run again, and leave it in place");
-    free(link);
-    free(held);
-    free(named);
-    return cause;
+        return format_string("it was moved during the run; pmctap merge %s joins the rows that went with it", held);
+    if (!held && access(link, F_OK) == 0)
+        return copy_string("it was removed during the run; run again, and leave it in place");
+    return NULL;
 }
 
 static char *describe_full_disk(const struct output_claim *output)
@@ -34,52 +30,33 @@ static char *describe_full_disk(const struct output_claim *output)
     return is_full ? copy_string("its disk is full; free some space, or choose another folder with -o") : NULL;
 }
 
-/* Another process of the run, known by the variable that it has inherited, or 0. */
-static long find_survivor(const char *run_id)
-{
-    enum { ENVIRONMENT_LIMIT = 1 << 22 };
-    glob_t found;
-    if (glob("/proc/[0-9]*/environ", 0, NULL, &found) != 0)
-        return 0;
-    char *entry = format_string("%s=%s", setting_specs[SETTING_RUN_ID].variable, run_id);
-    long survivor = 0;
-    for (size_t i = 0; i < found.gl_pathc && survivor == 0; i++) {
-        struct text variables = {0};
-        if (read_file(found.gl_pathv[i], ENVIRONMENT_LIMIT, &variables) &&
-            memmem(variables.bytes, variables.length, entry, strlen(entry) + 1))
-            survivor = strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-        text_destroy(&variables);
-    }
-    free(entry);
-    globfree(&found);
-    return survivor;
-}
-
+/* Another process of the run is known by the variable that it has inherited. */
 static char *describe_background(const char *run_id)
 {
-    long survivor = find_survivor(run_id);
-    return survivor == 0
-               ? NULL
-               : format_string("the program has left process %ld running in the background, whose rows may "
-                               "yet come; run pmctap merge once it has ended, or have the program wait for it",
-                               survivor);
-}
-
-static bool has_visible_gpu(void)
-{
-    struct visible_gpus gpus = visible_gpus_find(KFD_TOPOLOGY_NODES);
-    free(gpus.items);
-    return gpus.count > 0;
+    enum { ENVIRONMENT_LIMIT = 1 << 22 };
+    OWNED char *entry = format_string("%s=%s", setting_specs[SETTING_RUN_ID].variable, run_id);
+    SCOPED(string_list) processes = sysfs_entries("/proc", "[0-9]*");
+    for (size_t i = 0; i < processes.count; i++) {
+        OWNED char *path = path_join(processes.items[i], "environ");
+        SCOPED(text) variables = {0};
+        if (read_file(path, ENVIRONMENT_LIMIT, &variables) &&
+            memmem(variables.bytes, variables.length, entry, strlen(entry) + 1))
+            return format_string("the program has left process %s running in the background, whose rows may "
+                                 "yet come; run pmctap merge once it has ended, or have the program wait for it",
+                                 path_name(processes.items[i]));
+    }
+    return NULL;
 }
 
 static void describe_unused(const struct target *target, const struct settings *settings, struct text *cause)
 {
+    SCOPED(visible_gpus) gpus = visible_gpus_find(KFD_TOPOLOGY_NODES);
     if (settings->given[SETTING_RANKS] && target->is_job)
         text_format(cause, "has no rank among --ranks %s, or ", settings->given[SETTING_RANKS]);
     text_append(cause, "used neither a GPU (HIP or HSA) nor MPI");
     if (target->is_job)
         text_append(cause, ", or its nodes do not share the output folder with this one");
-    else if (has_visible_gpu())
+    else if (gpus.count > 0)
         text_append(cause, ", or cleared LD_PRELOAD for the process that did");
     else
         text_append(cause, "; no AMD GPU is visible here (see pmctap doctor)");
@@ -91,28 +68,25 @@ static void blame_program(const struct target *target, const struct settings *se
                           struct problems *problems)
 {
     const char *program = target->words[target->is_job ? target->job.programs[0] : 0];
-    char *path = program_find(program, target->is_job ? SEARCH_PATH_THEN_HERE : target->search);
+    OWNED char *path = program_find(program, target->is_job ? SEARCH_PATH_THEN_HERE : target->search);
     const char *obstacle = path ? program_preload_obstacle(path) : NULL;
-    struct text cause = {0};
+    SCOPED(text) cause = {0};
     if (obstacle) {
         text_format(&cause, "%s %s", program, obstacle);
     } else if (ending.status != 0) {
-        char *how = ending_describe(ending);
+        OWNED char *how = ending_describe(ending);
         text_format(&cause, "%s %s before it had used a GPU or MPI", target->is_job ? "the job" : program, how);
-        free(how);
     } else {
         text_format(&cause, "%s ", program);
         describe_unused(target, settings, &cause);
     }
     problems_add(problems, PROBLEM_WARNING, NULL, "no results: %s", text_string(&cause));
-    text_destroy(&cause);
-    free(path);
 }
 
 void explain_no_results(const struct target *target, const struct output_claim *output, const struct settings *settings,
                         struct ending ending, struct problems *problems)
 {
-    char *cause = output && output->folder ? describe_move(output) : NULL;
+    OWNED char *cause = output && output->folder ? describe_move(output) : NULL;
     cause = cause || !output ? cause : describe_full_disk(output);
     cause = cause || !output ? cause : describe_background(settings->given[SETTING_RUN_ID]);
     if (cause)
@@ -120,5 +94,4 @@ void explain_no_results(const struct target *target, const struct output_claim *
                      output->folder ? output->folder : output->pattern, cause);
     else
         blame_program(target, settings, ending, problems);
-    free(cause);
 }

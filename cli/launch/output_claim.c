@@ -52,8 +52,7 @@ static char *wildcard_of(const char *pattern, const char *any_number)
 static void output_pattern_match(const char *pattern, struct string_list *folders)
 {
     /* glob() cannot say "digits only", and out-%r must not take in out-1st-try. */
-    char *rough = wildcard_of(pattern, "*");
-    char *exact = wildcard_of(pattern, "+([0-9])");
+    OWNED char *rough = wildcard_of(pattern, "*"), *exact = wildcard_of(pattern, "+([0-9])");
     glob_t found;
     if (glob(rough, GLOB_ONLYDIR, NULL, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++)
@@ -61,20 +60,13 @@ static void output_pattern_match(const char *pattern, struct string_list *folder
                 string_list_add(folders, found.gl_pathv[i]);
         globfree(&found);
     }
-    free(rough);
-    free(exact);
 }
 
 char *output_pattern_absolute(const char *pattern)
 {
-    char *here = pattern[0] == '/' ? NULL : getcwd(NULL, 0);
-    if (!here)
-        return copy_string(pattern);
-    char *escaped = output_path_escape(here);
-    char *absolute = format_string("%s/%s", escaped, pattern);
-    free(escaped);
-    free(here);
-    return absolute;
+    OWNED char *here = pattern[0] == '/' ? NULL : getcwd(NULL, 0);
+    OWNED char *escaped = here ? output_path_escape(here) : NULL;
+    return here ? format_string("%s/%s", escaped, pattern) : copy_string(pattern);
 }
 
 static bool refuse_folder(const char *folder, struct problems *problems)
@@ -113,12 +105,10 @@ static void settle_left_over(const char *folder, struct problems *problems)
 
 static bool holds_earlier_run(const struct output_claim *claim)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     directory_list(claim->folder, &names);
-    bool holds = names.count > 0 &&
-                 (fgetxattr(claim->lock, USED_ATTRIBUTE, NULL, 0) >= 0 || folder_holds_results(claim->folder));
-    string_list_destroy(&names);
-    return holds;
+    return names.count > 0 &&
+           (fgetxattr(claim->lock, USED_ATTRIBUTE, NULL, 0) >= 0 || folder_holds_results(claim->folder));
 }
 
 static bool is_busy(const struct output_claim *claim, enum lock_state state)
@@ -207,7 +197,7 @@ static bool clear_or_refuse(struct output_claim *claim, const char *folder, bool
 }
 
 /* Where the file system has no locks, two runs that name one folder at once are told apart by their run_id only. */
-static bool claim_named(struct output_claim *claim, const struct settings *settings, struct problems *problems)
+static bool claim_named(struct output_claim *claim, bool overwrite, struct problems *problems)
 {
     claim->folder = output_path_expand(claim->pattern, &(struct output_values){.final = true}, NULL);
     enum lock_state state;
@@ -221,22 +211,21 @@ static bool claim_named(struct output_claim *claim, const struct settings *setti
         claim->created = false;
         return refuse_busy(claim->folder, problems);
     }
-    return clear_or_refuse(claim, claim->folder, settings_flag(settings, SETTING_OVERWRITE), problems);
+    return clear_or_refuse(claim, claim->folder, overwrite, problems);
 }
 
 /* Checks the folders that the processes will use, as far as that can be foreseen from here. */
 static bool claim_scattered(struct output_claim *claim, const char *job, bool overwrite, struct problems *problems)
 {
-    char *foreseen = output_path_expand(claim->pattern, &(struct output_values){.job = job, .variables = true}, NULL);
-    struct string_list folders = {0};
+    OWNED char *foreseen =
+        output_path_expand(claim->pattern, &(struct output_values){.job = job, .variables = true}, NULL);
+    SCOPED(string_list) folders = {0};
     if (!has_any(foreseen, "jhp"))
         output_pattern_match(foreseen, &folders);
-    bool is_clear = true;
-    for (size_t i = 0; i < folders.count && is_clear; i++)
-        is_clear = clear_or_refuse(claim, folders.items[i], overwrite, problems);
-    string_list_destroy(&folders);
-    free(foreseen);
-    return is_clear;
+    for (size_t i = 0; i < folders.count; i++)
+        if (!clear_or_refuse(claim, folders.items[i], overwrite, problems))
+            return false;
+    return true;
 }
 
 /* Expands what is the same for all processes. So that the passes of a replay meet in one folder, that includes the
@@ -244,17 +233,14 @@ static bool claim_scattered(struct output_claim *claim, const char *job, bool ov
 static char *settle_pattern(const struct settings *settings, const char *job, bool is_job, struct problems *problems)
 {
     bool replays = settings_is(settings, SETTING_PASSES, "replay");
-    char *host = output_host_name();
-    char *pid = format_string("%d", (int)getpid());
+    OWNED char *host = output_host_name();
+    OWNED char *pid = format_string("%d", (int)getpid());
     struct output_values values = {.job = is_job ? NULL : job, .host = is_job ? NULL : host, .variables = !is_job};
     if (replays) {
         values.job = job ? job : pid;
         values.pid = pid;
     }
-    char *pattern = output_path_expand(settings_text(settings, SETTING_OUTPUT), &values, problems);
-    free(host);
-    free(pid);
-    return pattern;
+    return output_path_expand(settings_text(settings, SETTING_OUTPUT), &values, problems);
 }
 
 bool output_claim(struct output_claim *claim, const struct settings *settings, bool is_job, struct problems *problems)
@@ -276,7 +262,7 @@ bool output_claim(struct output_claim *claim, const struct settings *settings, b
         return false;
     if (has_any(claim->pattern, "jhrpq"))
         return claim_scattered(claim, job_id, overwrite, problems);
-    return claim_named(claim, settings, problems);
+    return claim_named(claim, overwrite, problems);
 }
 
 /* Onto the new folder, which fails unless that is still empty. */
@@ -307,16 +293,14 @@ void output_claim_find(const struct output_claim *claim, const char *run_id, str
         return;
     }
     /* A variable's value may hold slashes, which no wildcard matches. */
-    char *foreseen = output_path_expand(claim->pattern, &(struct output_values){.variables = true}, NULL);
-    struct string_list candidates = {0};
+    OWNED char *foreseen = output_path_expand(claim->pattern, &(struct output_values){.variables = true}, NULL);
+    SCOPED(string_list) candidates = {0};
     output_pattern_match(claim->pattern, &candidates);
     if (strcmp(foreseen, claim->pattern) != 0)
         output_pattern_match(foreseen, &candidates);
     for (size_t i = 0; i < candidates.count; i++)
         if (folder_holds_run(candidates.items[i], run_id))
             string_list_add_once(folders, candidates.items[i]);
-    string_list_destroy(&candidates);
-    free(foreseen);
 }
 
 void output_claim_destroy(struct output_claim *claim)
@@ -327,5 +311,4 @@ void output_claim_destroy(struct output_claim *claim)
         close(claim->lock);
     free(claim->pattern);
     free(claim->folder);
-    *claim = (struct output_claim){.lock = -1};
 }

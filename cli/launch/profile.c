@@ -1,10 +1,11 @@
 #include "cli/launch/profile.h"
 
-#include "cli/launch/checked_request.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/no_results.h"
 #include "cli/launch/output_claim.h"
+#include "cli/launch/request/prepared_request.h"
 #include "cli/launch/target.h"
+#include "cli/options/options.h"
 #include "cli/results/merge/cleanup.h"
 #include "cli/results/merge/merging.h"
 #include "common/job.h"
@@ -17,7 +18,7 @@ static const struct ending refused = {.status = EXIT_LAUNCHER_FAILED};
 struct profiled_run {
     struct settings *settings;
     struct target target;
-    struct prepared_request *request;
+    struct prepared_request request;
     struct output_claim output;
     bool is_withdrawn;        /* it never began, and the folder holds the earlier run again */
     struct problems problems; /* those not yet printed */
@@ -25,12 +26,12 @@ struct profiled_run {
 
 static struct ending print_plan(struct profiled_run *run)
 {
-    if (run->request->chip_count == 0 && request_has_gpu_names(run->request->request)) {
+    if (run->request.chip_count == 0 && request_has_gpu_names(run->request.request)) {
         problems_add(&run->problems, PROBLEM_MISTAKE, NULL,
                      "no AMD GPU is visible to plan for; name one with --arch, such as --arch gfx90a");
         return refused;
     }
-    prepared_request_print(run->request, stdout);
+    prepared_request_print(&run->request, stdout);
     return (struct ending){0};
 }
 
@@ -55,21 +56,18 @@ static struct ending become_rank(struct profiled_run *run, const struct job *job
 
     /* The library derives the run's id from the job's variables, unless a launcher further out has given one. */
     settings_set(run->settings, SETTING_RUN_ID, getenv(setting_specs[SETTING_RUN_ID].variable), NULL);
-    char *output = output_pattern_absolute(settings_text(run->settings, SETTING_OUTPUT));
+    OWNED char *output = output_pattern_absolute(settings_text(run->settings, SETTING_OUTPUT));
     settings_set(run->settings, SETTING_OUTPUT, output, NULL);
-    free(output);
     handover_set_variables(run->settings);
-    struct child child = {.file = run->target.words[0], .arguments = run->target.words};
-    return (struct ending){.status = become_program(&child, &run->problems)};
+    return (struct ending){.status = become_program(run->target.words[0], run->target.words, &run->problems)};
 }
 
-/* Returns false if the results cannot be read, or with MERGE_JOIN cannot be joined. */
+/* Fills a zeroed `summary`. Returns false if the results cannot be read, or with MERGE_JOIN cannot be joined. */
 static bool gather(struct profiled_run *run, enum merge_mode mode, struct merge_summary *summary)
 {
-    struct string_list folders = {0};
+    SCOPED(string_list) folders = {0};
     if (!run->is_withdrawn)
         output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
-    *summary = (struct merge_summary){0};
     bool is_sound = true;
     if (folders.count == 1)
         is_sound = merge_folder(folders.items[0], mode, summary);
@@ -78,27 +76,24 @@ static bool gather(struct profiled_run *run, enum merge_mode mode, struct merge_
 
     /* Each of several folders gets its own table; what it lacks is in the others, so only a failure is news. */
     for (size_t i = 0; i < folders.count && folders.count > 1 && mode == MERGE_JOIN && is_sound; i++) {
-        struct merge_summary part;
+        SCOPED(merge_summary) part = {0};
         is_sound = merge_folder(folders.items[i], MERGE_JOIN, &part);
         if (!is_sound)
             problems_print(&part.problems, PROBLEM_WARNING);
         else if (part.table && !summary->table)
             summary->table = format_string("%s/" JOINED_FILE_NAME, run->output.pattern);
-        merge_summary_destroy(&part);
     }
-    string_list_destroy(&folders);
     return is_sound;
 }
 
 static bool has_results(const struct profiled_run *run)
 {
-    struct string_list folders = {0};
+    SCOPED(string_list) folders = {0};
     output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
-    bool has = false;
-    for (size_t i = 0; i < folders.count && !has; i++)
-        has = folder_holds_processes(folders.items[i]);
-    string_list_destroy(&folders);
-    return has;
+    for (size_t i = 0; i < folders.count; i++)
+        if (folder_holds_processes(folders.items[i]))
+            return true;
+    return false;
 }
 
 /* Only its end shows whether the run ever began, and so whether the earlier results may go. */
@@ -115,16 +110,14 @@ static struct ending run_once(struct profiled_run *run, struct replayed_input *i
 /* Only the first run shows which GPUs the program uses, and on a login node which there are at all. */
 static size_t count_passes_needed(struct profiled_run *run)
 {
-    struct merge_summary summary;
-    size_t count = gather(run, MERGE_SURVEY, &summary) && summary.processes > 0 ? summary.passes_needed : 1;
-    merge_summary_destroy(&summary);
-    return count;
+    SCOPED(merge_summary) summary = {0};
+    return gather(run, MERGE_SURVEY, &summary) && summary.processes > 0 ? summary.passes_needed : 1;
 }
 
 /* `count` is 0 while unknown. */
 static void begin_pass(struct profiled_run *run, size_t pass, size_t count)
 {
-    settings_pick_pass(run->settings, pass);
+    settings_set_number(run->settings, SETTING_PASS, pass);
     if (count == 0)
         problems_add(&run->problems, PROBLEM_NOTE, NULL, "pass 1, which shows how many are needed");
     else if (count > 1)
@@ -132,20 +125,11 @@ static void begin_pass(struct profiled_run *run, size_t pass, size_t count)
     problems_report(&run->problems, run->settings);
 }
 
-static void explain_early_end(struct profiled_run *run, struct ending ending, size_t passes_run, size_t count)
-{
-    char *how = ending.stop_signal ? copy_string("was interrupted") : ending_describe(ending);
-    problems_add(&run->problems, PROBLEM_WARNING, NULL,
-                 "pass %zu of %zu %s, so the %zu after it did not run; --passes rotate needs only one run", passes_run,
-                 count, how, count - passes_run);
-    free(how);
-}
-
 /* `*is_whole` tells whether all passes ran. The ending is the last pass's, and counts as started if any did. */
 static struct ending replay(struct profiled_run *run, bool *is_whole)
 {
     struct replayed_input *input = replayed_input_create();
-    size_t count = run->request->pass_count;
+    size_t count = run->request.pass_count;
     size_t pass = 0;
     struct ending ending;
     do {
@@ -157,8 +141,12 @@ static struct ending replay(struct profiled_run *run, bool *is_whole)
     replayed_input_destroy(input);
 
     *is_whole = pass >= count;
-    if (!*is_whole && ending.started)
-        explain_early_end(run, ending, pass, count);
+    if (!*is_whole && ending.started) {
+        OWNED char *how = ending.stop_signal ? copy_string("was interrupted") : ending_describe(ending);
+        problems_add(&run->problems, PROBLEM_WARNING, NULL,
+                     "pass %zu of %zu %s, so the %zu after it did not run; --passes rotate needs only one run", pass,
+                     count, how, count - pass);
+    }
     ending.started |= pass > 1;
     return ending;
 }
@@ -167,7 +155,7 @@ static struct ending replay(struct profiled_run *run, bool *is_whole)
 static bool conclude(struct profiled_run *run, struct ending ending, bool is_whole)
 {
     problems_report(&run->problems, run->settings);
-    struct merge_summary summary;
+    SCOPED(merge_summary) summary = {0};
     bool is_sound = gather(run, settings_flag(run->settings, SETTING_NO_MERGE) ? MERGE_SURVEY : MERGE_JOIN, &summary);
     if (!is_sound)
         problems_print(&summary.problems, PROBLEM_WARNING);
@@ -176,7 +164,6 @@ static bool conclude(struct profiled_run *run, struct ending ending, bool is_who
     else
         explain_no_results(&run->target, &run->output, run->settings, ending, &run->problems);
     is_whole = is_whole && summary.processes > 0 && !summary.incomplete;
-    merge_summary_destroy(&summary);
 
     bool fails_strict = is_sound && !is_whole && settings_flag(run->settings, SETTING_STRICT);
     if (fails_strict && ending.status == 0)
@@ -197,7 +184,7 @@ static struct ending run_in_claimed_folder(struct profiled_run *run)
 
 static struct ending check_and_run(struct profiled_run *run)
 {
-    run->request = checked_request_create(run->settings, false, &run->problems);
+    run->request = prepared_request_create(run->settings, NULL, false, &run->problems);
     if (run->target.words)
         target_prepare(&run->target, &run->problems);
     if (problems_any(&run->problems, PROBLEM_MISTAKE))
@@ -208,7 +195,7 @@ static struct ending check_and_run(struct profiled_run *run)
     bool is_one_of_several = !run->target.is_job && job.launcher && job.size != 1;
     if (settings_flag(run->settings, SETTING_DRY_RUN))
         return is_one_of_several && job.rank != 0 ? (struct ending){0} : print_plan(run);
-    checked_request_settle(run->request, run->settings);
+    prepared_request_settle(&run->request, run->settings);
     if (is_one_of_several)
         return become_rank(run, &job);
 
@@ -229,7 +216,7 @@ int profile(struct invocation *invocation, bool is_job)
 
     struct ending ending = check_and_run(&run);
     problems_report(&run.problems, run.settings);
-    prepared_request_destroy(run.request);
+    prepared_request_destroy(&run.request);
     target_destroy(&run.target);
     return ending_imitate(ending);
 }

@@ -22,10 +22,9 @@ char *program_find_in(const char *folders, const char *name)
         return is_executable_file(name) ? copy_string(name) : NULL;
     for (;; folders++) {
         int length = (int)strcspn(folders, ":");
-        char *path = length ? format_string("%.*s/%s", length, folders, name) : format_string("./%s", name);
+        OWNED char *path = length ? format_string("%.*s/%s", length, folders, name) : format_string("./%s", name);
         if (is_executable_file(path))
-            return path;
-        free(path);
+            return copy_string(path);
         folders += length;
         if (!*folders)
             return NULL;
@@ -35,19 +34,15 @@ char *program_find_in(const char *folders, const char *name)
 char *program_find(const char *name, enum program_search search)
 {
     const char *path = getenv("PATH");
-    char *folders = format_string("%s%s%s", search == SEARCH_HERE_THEN_PATH ? ":" : "", path ? path : "/bin:/usr/bin",
-                                  search == SEARCH_PATH_THEN_HERE ? ":" : "");
-    char *found = program_find_in(folders, name);
-    free(folders);
-    return found;
+    OWNED char *folders = format_string("%s%s%s", search == SEARCH_HERE_THEN_PATH ? ":" : "",
+                                        path ? path : "/bin:/usr/bin", search == SEARCH_PATH_THEN_HERE ? ":" : "");
+    return program_find_in(folders, name);
 }
 
 bool program_exists(const char *name, enum program_search search)
 {
-    char *path = program_find(name, search);
-    bool exists = path != NULL;
-    free(path);
-    return exists;
+    OWNED char *path = program_find(name, search);
+    return path != NULL;
 }
 
 static const char *linking_obstacle(int file)

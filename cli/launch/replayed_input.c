@@ -11,10 +11,9 @@
 #include <unistd.h>
 
 enum { CHUNK_SIZE = 64 * 1024 };
-enum input_kind { INPUT_LEFT_ALONE, INPUT_WOUND_BACK, INPUT_RECORDED };
 
 struct replayed_input {
-    enum input_kind kind;
+    bool is_file;
     off_t start; /* of a file */
 
     int recording;
@@ -40,17 +39,14 @@ static void close_once(int *descriptor)
 
 struct replayed_input *replayed_input_create(void)
 {
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) != 0 ||
+        !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+        return NULL;
     struct replayed_input *input = allocate(1, sizeof *input);
     input->recording = input->reading_end = input->writing_end = -1;
-    struct stat status;
-    if (fstat(STDIN_FILENO, &status) != 0)
-        return input;
-    if (S_ISREG(status.st_mode)) {
-        input->kind = INPUT_WOUND_BACK;
-        input->start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    } else if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) {
-        input->kind = INPUT_RECORDED;
-    }
+    input->is_file = S_ISREG(status.st_mode);
+    input->start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     return input;
 }
 
@@ -77,11 +73,7 @@ static bool open_pipe(struct replayed_input *input)
 
 bool replayed_input_begin_run(struct replayed_input *input, struct problems *problems)
 {
-    bool is_ready = true;
-    if (input->kind == INPUT_WOUND_BACK)
-        is_ready = lseek(STDIN_FILENO, input->start, SEEK_SET) >= 0;
-    else if (input->kind == INPUT_RECORDED)
-        is_ready = open_pipe(input);
+    bool is_ready = !input || (input->is_file ? lseek(STDIN_FILENO, input->start, SEEK_SET) >= 0 : open_pipe(input));
     if (!is_ready)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "cannot give the program its standard input again: %s; redirect it from a file, or set TMPDIR to "
@@ -92,7 +84,7 @@ bool replayed_input_begin_run(struct replayed_input *input, struct problems *pro
 
 void replayed_input_attach(const struct replayed_input *input)
 {
-    if (input->kind == INPUT_RECORDED)
+    if (input && !input->is_file)
         dup2(input->reading_end, STDIN_FILENO);
 }
 
@@ -103,7 +95,9 @@ static bool needs_source(const struct replayed_input *input)
 
 struct pollfd replayed_input_wait(const struct replayed_input *input)
 {
-    if (input->writing_end >= 0 && needs_source(input))
+    if (!input || input->writing_end < 0)
+        return (struct pollfd){.fd = -1};
+    if (needs_source(input))
         return (struct pollfd){.fd = STDIN_FILENO, .events = POLLIN};
     return (struct pollfd){.fd = input->writing_end, .events = POLLOUT};
 }
@@ -165,6 +159,8 @@ void replayed_input_advance(struct replayed_input *input)
 
 void replayed_input_end_run(struct replayed_input *input)
 {
+    if (!input)
+        return;
     close_once(&input->reading_end);
     close_once(&input->writing_end);
 }

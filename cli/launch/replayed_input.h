@@ -10,6 +10,7 @@
 
 struct replayed_input;
 
+/* NULL for an input that is left alone, which all the other functions take too. */
 struct replayed_input *replayed_input_create(void);
 void replayed_input_destroy(struct replayed_input *input);
 

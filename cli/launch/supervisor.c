@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,11 +63,9 @@ static sigset_t watched_signals(void)
 /* Under nohup, a hang-up asks for nothing. */
 static bool asks_to_stop(int number)
 {
+    sigset_t stops = stop_signal_set();
     struct sigaction action;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-        if (stop_signals[i] == number)
-            return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
-    return false;
+    return sigismember(&stops, number) && sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
 }
 
 /* The next signal other than SIGCHLD, or 0. */
@@ -154,9 +151,8 @@ static bool has_separator(char *const *words)
     return *words != NULL;
 }
 
-static int explain_start_failure(const struct child *child, int error, struct problems *problems)
+static int explain_start_failure(const char *file, char *const *arguments, int error, struct problems *problems)
 {
-    const char *file = child->file;
     bool is_path = strchr(file, '/') != NULL;
     bool is_here = access(file, F_OK) == 0;
     if (error == ENOENT && is_here && is_path)
@@ -166,21 +162,21 @@ static int explain_start_failure(const struct child *child, int error, struct pr
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot run %s: it is not on PATH; write ./%s", file, file);
     else if (error == ENOENT && !is_path)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot run %s: it is not on PATH%s", file,
-                     has_separator(child->arguments) ? "; if it is part of an option's list, use commas without blanks"
-                                                     : "");
+                     has_separator(arguments) ? "; if it is part of an option's list, use commas without blanks" : "");
     else
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot run %s: %s", file, strerror(error));
     return error == ENOENT || error == ENOTDIR ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-int become_program(const struct child *child, struct problems *problems)
+int become_program(const char *file, char *const *arguments, struct problems *problems)
 {
     fflush(NULL);
-    execvp(child->file, child->arguments);
-    return explain_start_failure(child, errno, problems);
+    execvp(file, arguments);
+    return explain_start_failure(file, arguments, errno, problems);
 }
 
-static _Noreturn void run_child(const struct child *child, const sigset_t *mask, pid_t parent, int channel)
+static _Noreturn void run_child(const char *file, char *const *arguments, struct replayed_input *input,
+                                const sigset_t *mask, pid_t parent, int channel)
 {
     /* SIGKILL cannot be forwarded, and whoever sends it means the program too. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -190,17 +186,16 @@ static _Noreturn void run_child(const struct child *child, const sigset_t *mask,
     for (size_t i = 0; i < COUNT_OF(dispositions); i++)
         signal(dispositions[i].number, dispositions[i].inherited);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    if (child->input)
-        replayed_input_attach(child->input);
+    replayed_input_attach(input);
 
-    execvp(child->file, child->arguments);
+    execvp(file, arguments);
     int error = errno;
     _exit(write(channel, &error, sizeof error) == sizeof error ? EXIT_CANNOT_EXECUTE : EXIT_LAUNCHER_FAILED);
 }
 
 /* Returns the child, or -1 with errno. `exec_error` is 0 if the program took its place. */
-static pid_t start_child(const struct child *child, const sigset_t *mask, struct signal_witness *witness,
-                         int *exec_error)
+static pid_t start_child(const char *file, char *const *arguments, struct replayed_input *input, const sigset_t *mask,
+                         struct signal_witness *witness, int *exec_error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -209,7 +204,7 @@ static pid_t start_child(const struct child *child, const sigset_t *mask, struct
     pid_t parent = getpid();
     pid_t pid = fork();
     if (pid == 0)
-        run_child(child, mask, parent, ends[1]);
+        run_child(file, arguments, input, mask, parent, ends[1]);
     int error = errno;
     close(ends[1]);
     if (pid > 0) {
@@ -229,9 +224,7 @@ static void wait_for_child(pid_t pid, struct signal_witness witness, int signals
 {
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
-        struct pollfd waits[] = {{.fd = signals, .events = POLLIN}, {.fd = -1}};
-        if (input)
-            waits[1] = replayed_input_wait(input);
+        struct pollfd waits[] = {{.fd = signals, .events = POLLIN}, replayed_input_wait(input)};
         if (poll(waits, COUNT_OF(waits), -1) < 0)
             continue;
         if (waits[1].revents)
@@ -247,10 +240,11 @@ static void wait_for_child(pid_t pid, struct signal_witness witness, int signals
     ending->status = ending->signal ? STATUS_OF_SIGNALS + ending->signal : WEXITSTATUS(status);
 }
 
-struct ending supervise(const struct child *child, struct problems *problems)
+struct ending supervise(const char *file, char *const *arguments, struct replayed_input *input,
+                        struct problems *problems)
 {
     struct ending ending = {.status = EXIT_LAUNCHER_FAILED};
-    if (child->input && !replayed_input_begin_run(child->input, problems))
+    if (!replayed_input_begin_run(input, problems))
         return ending;
 
     take_dispositions();
@@ -260,21 +254,20 @@ struct ending supervise(const struct child *child, struct problems *problems)
     int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     int exec_error = 0;
     struct signal_witness witness = {0};
-    pid_t pid = signals < 0 ? -1 : start_child(child, &mask, &witness, &exec_error);
+    pid_t pid = signals < 0 ? -1 : start_child(file, arguments, input, &mask, &witness, &exec_error);
     if (pid < 0) {
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot start a process: %s", strerror(errno));
     } else {
-        wait_for_child(pid, witness, signals, child->input, &ending);
+        wait_for_child(pid, witness, signals, input, &ending);
         ending.started = exec_error == 0;
         if (!ending.started)
-            ending.status = explain_start_failure(child, exec_error, problems);
+            ending.status = explain_start_failure(file, arguments, exec_error, problems);
     }
 
     if (signals >= 0)
         close(signals);
     sigprocmask(SIG_SETMASK, &mask, NULL);
-    if (child->input)
-        replayed_input_end_run(child->input);
+    replayed_input_end_run(input);
     return ending;
 }
 

@@ -9,12 +9,6 @@
 #include <signal.h>
 #include <stdbool.h>
 
-struct child {
-    const char *file; /* found as a shell finds it */
-    char *const *arguments;
-    struct replayed_input *input; /* NULL leaves standard input as it is */
-};
-
 struct ending {
     int status;      /* as a shell gives it: the exit status, or 128 and the signal's number */
     int signal;      /* the one that killed the program, or 0 */
@@ -22,14 +16,16 @@ struct ending {
     int stop_signal; /* the last signal with which someone asked to stop, whatever the program made of it; or 0 */
 };
 
-/* Returns once the program has ended. From then on a closed pipe or a limit on file sizes no longer kills pmctap. */
-struct ending supervise(const struct child *child, struct problems *problems);
+/* Returns once the program has ended. From then on a closed pipe or a limit on file sizes no longer kills pmctap.
+ * `file` is found as a shell finds it. A NULL `input` leaves standard input as it is. */
+struct ending supervise(const char *file, char *const *arguments, struct replayed_input *input,
+                        struct problems *problems);
 
 /* Those with which users and schedulers ask to stop. */
 sigset_t stop_signal_set(void);
 
 /* Replaces this process with the program. Returns only if that fails, with the status to exit with. */
-int become_program(const struct child *child, struct problems *problems);
+int become_program(const char *file, char *const *arguments, struct problems *problems);
 
 /* For a run that left no results: whether its program may never have started. A shell, env and the loader say so with
  * 126 or 127, and a job's launcher with any failure. */

@@ -1,12 +1,9 @@
 #include "cli/launch/target.h"
 
 #include "cli/launch/handover.h"
-#include "cli/launch/installation.h"
 #include "cli/launch/output_claim.h"
 #include "common/job.h"
 #include "common/memory.h"
-
-#include <stdlib.h>
 
 bool target_prepare(struct target *target, struct problems *problems)
 {
@@ -16,10 +13,8 @@ bool target_prepare(struct target *target, struct problems *problems)
     if (!target->is_job)
         return handover_preload(problems);
     /* The ranks of a job load the library by themselves; this only makes sure that they will find it. */
-    char *library = installed_library(problems);
-    bool is_ready = library && job_command_parse(target->words, &target->job, problems);
-    free(library);
-    return is_ready;
+    OWNED char *library = installed_library(problems);
+    return library && job_command_parse(target->words, &target->job, problems);
 }
 
 void target_destroy(struct target *target)
@@ -32,38 +27,28 @@ void settings_begin_run(struct settings *settings, const char *pattern)
 {
     char run_id[RUN_ID_SIZE];
     fresh_run_id(run_id);
-    char *output = output_pattern_absolute(pattern);
+    OWNED char *output = output_pattern_absolute(pattern);
     settings_set(settings, SETTING_RUN_ID, run_id, NULL);
     settings_set(settings, SETTING_OUTPUT, output, NULL);
     settings_set(settings, SETTING_SUPERVISED, "1", NULL);
-    free(output);
 }
 
-void settings_pick_pass(struct settings *settings, size_t pass)
+void settings_set_number(struct settings *settings, enum setting setting, size_t number)
 {
-    char *number = format_string("%zu", pass);
-    settings_set(settings, SETTING_PASS, number, NULL);
-    free(number);
+    OWNED char *digits = format_string("%zu", number);
+    settings_set(settings, setting, digits, NULL);
 }
 
 struct ending target_run(struct target *target, const struct settings *settings, struct replayed_input *input,
                          struct problems *problems)
 {
-    struct string_list prefix = {0};
-    struct string_list line = {0};
+    SCOPED(string_list) prefix = {0}, line = {0};
     if (target->is_job) {
         handover_rank_prefix(settings, &target->carried_variables, &prefix);
         job_command_wrap(&target->job, &prefix, &line);
     } else {
         handover_set_variables(settings);
     }
-    char *path = program_find(target->words[0], target->search);
-    struct child child = {.file = path ? path : target->words[0],
-                          .arguments = target->is_job ? line.items : target->words,
-                          .input = input};
-    struct ending ending = supervise(&child, problems);
-    free(path);
-    string_list_destroy(&prefix);
-    string_list_destroy(&line);
-    return ending;
+    OWNED char *path = program_find(target->words[0], target->search);
+    return supervise(path ? path : target->words[0], target->is_job ? line.items : target->words, input, problems);
 }

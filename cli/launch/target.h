@@ -24,8 +24,7 @@ void target_destroy(struct target *target);
 
 /* Makes `settings` those of a new run that the launcher reports on, with its results in the folder of `pattern`. */
 void settings_begin_run(struct settings *settings, const char *pattern);
-/* Picks the one pass, from 0, that the next run counts. */
-void settings_pick_pass(struct settings *settings, size_t pass);
+void settings_set_number(struct settings *settings, enum setting setting, size_t number);
 
 /* Runs it under the library, to its end. `input` may be NULL. */
 struct ending target_run(struct target *target, const struct settings *settings, struct replayed_input *input,

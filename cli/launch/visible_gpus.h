@@ -20,8 +20,6 @@ struct visible_gpus {
     size_t hidden; /* those that ROCR_VISIBLE_DEVICES or HIP_VISIBLE_DEVICES leaves out */
 };
 
-/* `nodes` is KFD_TOPOLOGY_NODES. Without a driver there are none. The caller frees `items`. */
+/* `nodes` is KFD_TOPOLOGY_NODES. Without a driver there are none. */
 struct visible_gpus visible_gpus_find(const char *nodes);
-
-/* The chips of the visible GPUs, for request_options. The caller frees them. */
-struct chip *visible_chips(size_t *count);
+void visible_gpus_destroy(struct visible_gpus *gpus);

@@ -59,42 +59,33 @@ static void put_option(struct text *out, const struct listed_option *listed, boo
     else
         put(out, "\\fB\\-\\-%s\\fR ", option->name);
     put(out, "\\fI%s\\fR\n", option->argument ? option->argument : as_variable ? "1" : "");
-    char *help = option_help(listed);
+    OWNED char *help = option_help(listed);
     put(out, "\\&%s.\n", help);
-    free(help);
 }
 
 static void put_options(struct text *out, const struct command *command, bool as_variables)
 {
-    size_t count = 0;
-    struct listed_option *options = options_list(command, &count);
-    if (count > 0)
+    OWNED struct listed_option *options = options_list(command);
+    if (options->option.name)
         text_append(out, as_variables ? ".SH ENVIRONMENT\n" : ".SH OPTIONS\n");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; options[i].option.name; i++)
         put_option(out, &options[i], as_variables);
-    free(options);
     if (command_options_note(command)) {
         text_append(out, ".PP\n");
         put_paragraphs(out, command_options_note(command));
     }
 }
 
-static char *man_page_name(const struct command *command)
+static void man_page_of_command(struct text *out, const char *name, const struct command *command)
 {
-    return format_string("pmctap-%s", command->name);
-}
-
-static void man_page_of_command(struct text *out, const struct command *command)
-{
-    char *name = man_page_name(command);
-    char *title = command_title(command);
-    struct string_list forms = {0};
+    OWNED char *title = command_title(command);
+    SCOPED(string_list) forms = {0};
     put_title(out, name, command->summary);
     text_append(out, ".SH SYNOPSIS\n");
-    string_list_split(&forms, command->usage ? command->usage : "", "\n");
-    for (size_t i = 0; i == 0 || i < forms.count; i++) {
+    string_list_split(&forms, command->usage, "\n");
+    for (size_t i = 0; i < forms.count; i++) {
         put(out, i == 0 ? "\\fB%s\\fR" : ".br\n\\fB%s\\fR", title);
-        put(out, " %s\n", forms.count ? forms.items[i] : "");
+        put(out, " %s\n", forms.items[i]);
     }
     if (command->details) {
         text_append(out, ".SH DESCRIPTION\n");
@@ -102,9 +93,6 @@ static void man_page_of_command(struct text *out, const struct command *command)
     }
     put_options(out, command, false);
     text_append(out, ".SH SEE ALSO\n.BR pmctap (1)\n");
-    string_list_destroy(&forms);
-    free(title);
-    free(name);
 }
 
 /* pmctap(1): the commands, and the library's variables. */
@@ -118,10 +106,8 @@ static void man_page_of_overview(struct text *out)
                        "row of a CSV file in rocprof's columns.");
     text_append(out, ".SH COMMANDS\n");
     for (const struct command *const *next = all_commands; *next; next++) {
-        char *name = man_page_name(*next);
-        put(out, ".TP\n\\fB%s\\fR(1)\n", name);
+        put(out, ".TP\n\\fBpmctap\\-%s\\fR(1)\n", (*next)->name);
         put(out, "%s.\n", (*next)->summary);
-        free(name);
     }
     put_options(out, &(struct command){.setting_groups = GROUP_LIBRARY | GROUP_SELECTION}, true);
     put(out, ".SH SEE ALSO\n%s\n", "The manual, in share/doc/pmctap under the same prefix as this page.");
@@ -165,37 +151,32 @@ static void put_value(struct text *out, const struct command *command, const str
     text_format(out, "    '%s --%s'", command->name, option->name);
     if (option->letter)
         text_format(out, " | '%s -%c'", command->name, option->letter);
-    struct string_list choices = {0};
+    SCOPED(string_list) choices = {0};
     string_list_split(&choices, option_is_choice(option) ? option->argument : "any", "|");
-    char *words = string_list_join(&choices, " ");
+    OWNED char *words = string_list_join(&choices, " ");
     text_format(out, ") takes='%s' ;;\n", words);
-    free(words);
-    string_list_destroy(&choices);
 }
 
 static void put_tables(struct text *out)
 {
-    struct text values = {0};
+    SCOPED(text) values = {0};
     text_append(out, "_pmctap_tables() {\n    options='' takes='' is_launcher=''\n    case $1 in\n");
     for (const struct command *const *next = all_commands; *next; next++) {
-        size_t count = 0;
-        struct listed_option *options = options_list(*next, &count);
+        OWNED struct listed_option *options = options_list(*next);
         text_format(out, "    %s) %soptions='--help", (*next)->name, (*next)->is_launcher ? "is_launcher=1 " : "");
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; options[i].option.name; i++) {
             text_format(out, " --%s", options[i].option.name);
             if (options[i].option.argument)
                 put_value(&values, *next, &options[i].option);
         }
         text_append(out, "' ;;\n");
-        free(options);
     }
     text_format(out, "    esac\n    case \"$1 $2\" in\n%s    esac\n}\n\n", text_string(&values));
-    text_destroy(&values);
 }
 
 static void bash_completion(struct text *out)
 {
-    struct text programs = {0};
+    SCOPED(text) programs = {0};
     text_append(out, "# shellcheck shell=bash\n# Completion for pmctap, made from its own tables of options.\n\n"
                      "_pmctap_commands='help");
     for (const struct command *const *next = all_commands; *next; next++) {
@@ -207,19 +188,16 @@ static void bash_completion(struct text *out)
     text_append(out, "'\n\n");
     put_tables(out);
     text_format(out, "%scomplete -o default -F _pmctap pmctap%s\n", logic, text_string(&programs));
-    text_destroy(&programs);
 }
 
 /* Empties `text`. */
 static bool save(const char *share, const char *folder, const char *name, const char *ending, struct text *text)
 {
-    char *directory = format_string("%s/%s", share, folder);
-    char *path = format_string("%s/%s%s", directory, name, ending);
+    OWNED char *directory = format_string("%s/%s", share, folder);
+    OWNED char *path = format_string("%s/%s%s", directory, name, ending);
     bool saved = make_directories(directory) && replace_file(path, text->bytes, text->length);
     if (!saved)
         message("cannot write %s: %s", path, strerror(errno));
-    free(path);
-    free(directory);
     text_destroy(text);
     return saved;
 }
@@ -239,11 +217,10 @@ int main(int argc, char **argv)
     struct text page = {0};
     bool saved = save_completion(argv[1], "pmctap");
     for (const struct command *const *next = all_commands; *next; next++) {
-        char *name = man_page_name(*next);
-        man_page_of_command(&page, *next);
+        OWNED char *name = format_string("pmctap-%s", (*next)->name);
+        man_page_of_command(&page, name, *next);
         saved &= save(argv[1], "man/man1", name, ".1", &page);
         saved &= !(*next)->program || save_completion(argv[1], (*next)->program);
-        free(name);
     }
     man_page_of_overview(&page);
     return save(argv[1], "man/man1", "pmctap", ".1", &page) && saved ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/options/options.h"
@@ -46,24 +45,20 @@ char *option_help(const struct listed_option *listed)
 
 void command_print_help(const struct command *command, FILE *stream)
 {
-    char *title = command_title(command);
-    struct string_list forms = {0};
-    string_list_split(&forms, command->usage ? command->usage : "", "\n");
-    for (size_t i = 0; i == 0 || i < forms.count; i++)
-        fprintf(stream, "%6s %s %s\n", i == 0 ? "Usage:" : "", title, forms.count ? forms.items[i] : "");
-    string_list_destroy(&forms);
-    free(title);
+    OWNED char *title = command_title(command);
+    SCOPED(string_list) forms = {0};
+    string_list_split(&forms, command->usage, "\n");
+    for (size_t i = 0; i < forms.count; i++)
+        fprintf(stream, "%6s %s %s\n", i == 0 ? "Usage:" : "", title, forms.items[i]);
 
     struct renderer *out = render_stream(stream);
     fprintf(stream, "\n%s.\n%s", command->summary, command->details ? "\n" : "");
     show_paragraphs(out, command->details ? command->details : "");
-    size_t count = 0;
-    struct listed_option *options = options_list(command, &count);
-    if (count > 0)
+    OWNED struct listed_option *options = options_list(command);
+    if (options->option.name)
         fputs("\nOptions:\n", stream);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; options[i].option.name; i++)
         show_option(out, &options[i]);
-    free(options);
     render_close(out, NULL);
     if (command_options_note(command))
         fprintf(stream, "\n%s", command_options_note(command));

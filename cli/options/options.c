@@ -9,22 +9,20 @@
 
 struct option_parser {
     struct invocation *invocation;
-    struct listed_option *options;
-    size_t option_count;
+    const struct listed_option *options;
     char **words;
-    struct settings environment;
     bool on_command_line[SETTING_COUNT];
     struct problems problems;
 };
 
-struct listed_option *options_list(const struct command *command, size_t *count)
+struct listed_option *options_list(const struct command *command)
 {
-    struct listed_option *list = allocate(command->option_count + SETTING_COUNT, sizeof *list);
-    for (*count = 0; *count < command->option_count; ++*count)
-        list[*count].option = command->options[*count];
+    struct listed_option *list = allocate(command->option_count + SETTING_COUNT + 1, sizeof *list), *next = list;
+    for (size_t i = 0; i < command->option_count; i++)
+        next++->option = command->options[i];
     for (const struct setting_spec *spec = setting_specs; spec < setting_specs + SETTING_COUNT; spec++) {
         if (spec->group & command->setting_groups)
-            list[(*count)++] = (struct listed_option){{spec->option, spec->argument, spec->help, spec->letter}, spec};
+            *next++ = (struct listed_option){{spec->option, spec->argument, spec->help, spec->letter}, spec};
     }
     return list;
 }
@@ -47,15 +45,13 @@ int command_usage_status(const struct command *command)
 
 int usage_error(const struct command *command, const char *format, ...)
 {
-    struct text text = {0};
+    SCOPED(text) text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_format_list(&text, format, arguments);
     va_end(arguments);
-    char *title = command_title(command);
+    OWNED char *title = command_title(command);
     message("%s; see %s --help", text_string(&text), title);
-    free(title);
-    text_destroy(&text);
     return command_usage_status(command);
 }
 
@@ -64,12 +60,12 @@ int usage_error(const struct command *command, const char *format, ...)
 static const struct listed_option *find_option(const struct option_parser *parser, const char *word, const char **value)
 {
     bool is_long = word[1] == '-';
-    char *name = copy_bytes(word, is_long ? strcspn(word, "=") : 2);
+    OWNED char *name = copy_bytes(word, is_long ? strcspn(word, "=") : 2);
     const char *rest = word + strlen(name);
     const struct listed_option *found = NULL;
     const char *near = NULL;
     *value = *rest ? rest + is_long : NULL;
-    for (const struct listed_option *next = parser->options; next < parser->options + parser->option_count; next++) {
+    for (const struct listed_option *next = parser->options; next->option.name; next++) {
         if (is_long ? strcmp(name + 2, next->option.name) == 0 : word[1] == next->option.letter)
             found = next;
         else if (is_long && spelling_distance(name + 2, next->option.name) <= 2)
@@ -81,14 +77,13 @@ static const struct listed_option *find_option(const struct option_parser *parse
         usage_error(command, "no option %s; the nearest is --%s", name, near);
     else if (!found)
         usage_error(command, "no option %s%s%s", is_long ? name : word, hint ? "; " : "", hint ? hint : "");
-    free(name);
     return found;
 }
 
 /* As "--format html" does where there is an --html. */
 static bool names_an_option(const struct option_parser *parser, const char *value)
 {
-    for (size_t i = 0; i < parser->option_count; i++)
+    for (size_t i = 0; parser->options[i].option.name; i++)
         if (strcmp(parser->options[i].option.name, value) == 0)
             return true;
     return false;
@@ -126,11 +121,9 @@ static bool store_setting(struct option_parser *parser, enum setting setting, co
         return false;
     }
     const char *separator = earlier ? separator_of(setting) : NULL;
-    char *whole = separator ? format_string("%s%s%s", earlier, separator, value) : copy_string(value);
-    bool valid = settings_set(settings, setting, whole, &parser->problems);
+    OWNED char *whole = separator ? format_string("%s%s%s", earlier, separator, value) : copy_string(value);
     parser->on_command_line[setting] = true;
-    free(whole);
-    return valid;
+    return settings_set(settings, setting, whole, &parser->problems);
 }
 
 static bool take_option(struct option_parser *parser, const char *word)
@@ -141,19 +134,17 @@ static bool take_option(struct option_parser *parser, const char *word)
     if (!listed)
         return false;
     const struct command_option *option = &listed->option;
-    if (!option->argument && value) {
-        usage_error(command, "--%s takes no value", option->name);
-        return false;
-    }
     if (option->argument && !value && *parser->words && strcmp(*parser->words, "--") != 0)
         value = *parser->words++;
-    if (option->argument && (!value || !*value)) {
+    if (!option->argument && value)
+        usage_error(command, "--%s takes no value", option->name);
+    else if (option->argument && (!value || !*value))
         usage_error(command, "--%s needs a value: %s", option->name, option->argument);
-        return false;
-    }
-    if (!listed->setting)
+    else if (listed->setting)
+        return store_setting(parser, listed->setting - setting_specs, value ? value : "1");
+    else
         return store_own_value(parser, listed, value ? value : "1");
-    return store_setting(parser, listed->setting - setting_specs, value ? value : "1");
+    return false;
 }
 
 static enum parse_result take_words(struct option_parser *parser)
@@ -181,33 +172,28 @@ static enum parse_result take_words(struct option_parser *parser)
 static void add_environment(struct option_parser *parser)
 {
     bool says_what = parser->on_command_line[SETTING_COUNTERS] || parser->on_command_line[SETTING_INPUT];
-    settings_read_environment(&parser->environment, &parser->problems);
+    SCOPED(settings) environment = {0};
+    settings_read_environment(&environment, &parser->problems);
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
         bool displaced =
             says_what && (setting == SETTING_COUNTERS || setting == SETTING_INPUT || setting == SETTING_REQUEST);
         bool holds = setting_specs[setting].group != GROUP_INTERNAL || setting == SETTING_REQUEST;
         if (holds && !parser->on_command_line[setting] && !displaced)
-            settings_set(&parser->invocation->settings, setting, parser->environment.given[setting], NULL);
+            settings_set(&parser->invocation->settings, setting, environment.given[setting], NULL);
     }
-    settings_destroy(&parser->environment);
 }
 
 enum parse_result options_parse(struct invocation *invocation, const struct command *command, char **words)
 {
     *invocation = (struct invocation){.command = command};
     invocation->values = allocate(command->option_count, sizeof *invocation->values);
-    struct option_parser parser = {.invocation = invocation, .words = words};
-    parser.options = options_list(command, &parser.option_count);
+    OWNED struct listed_option *options = options_list(command);
+    struct option_parser parser = {.invocation = invocation, .options = options, .words = words};
 
     enum parse_result result = take_words(&parser);
     if (result == PARSE_RUN && (command->is_launcher || (command->setting_groups & GROUP_LIBRARY)))
         add_environment(&parser);
-    problems_print(&parser.problems, PROBLEM_WARNING);
-    if (problems_any(&parser.problems, PROBLEM_MISTAKE))
-        result = PARSE_REFUSED;
-    problems_destroy(&parser.problems);
-    free(parser.options);
-    return result;
+    return problems_report(&parser.problems, &invocation->settings) ? result : PARSE_REFUSED;
 }
 
 void invocation_destroy(struct invocation *invocation)
@@ -233,4 +219,12 @@ const char *invocation_value(const struct invocation *invocation, const char *op
 {
     const struct string_list *values = invocation_values(invocation, option);
     return values->count > 0 ? values->items[values->count - 1] : NULL;
+}
+
+bool problems_report(struct problems *problems, const struct settings *settings)
+{
+    bool is_fine = !problems_any(problems, PROBLEM_MISTAKE);
+    problems_print(problems, settings_flag(settings, SETTING_QUIET) ? PROBLEM_WARNING : PROBLEM_NOTE);
+    problems_destroy(problems);
+    return is_fine;
 }

@@ -12,14 +12,18 @@ enum parse_result { PARSE_RUN, PARSE_HELP, PARSE_REFUSED };
 enum parse_result options_parse(struct invocation *invocation, const struct command *command, char **words);
 void invocation_destroy(struct invocation *invocation);
 
+/* Prints the problems, without the notes under --quiet, and empties the list, so that a warning comes before the run
+ * that it is about. Returns whether none was a mistake. */
+bool problems_report(struct problems *problems, const struct settings *settings);
+
 /* An option as users see it, whether it is the command's own or a setting. */
 struct listed_option {
     struct command_option option;
     const struct setting_spec *setting; /* NULL for the command's own. */
 };
 
-/* The command's own options, then its settings. The caller frees the list. */
-struct listed_option *options_list(const struct command *command, size_t *count);
+/* The command's own options, then its settings, up to one without a name. The caller frees the list. */
+struct listed_option *options_list(const struct command *command);
 
 /* Whether an option's argument lists the only values allowed. */
 bool option_is_choice(const struct command_option *option);

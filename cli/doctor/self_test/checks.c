@@ -1,6 +1,5 @@
 #include "cli/doctor/self_test/checks.h"
 
-#include "cli/doctor/self_test/expected.h"
 #include "cli/launch/request/prepared_request.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -14,6 +13,42 @@
 #define CLOCK_SLACK MILLISECOND
 
 enum { SHORT_NAP = 1 /* its place among the launches */ };
+
+#define KIB 1024.0
+#define MIB (KIB * KIB)
+
+enum { L2_WRITE_BYTES = 64 };
+
+/* Code, arguments and page tables come through the L2 too. */
+static double most_traffic(double bytes)
+{
+    return (1.02 * bytes + 64 * KIB) / KIB;
+}
+
+/* One lost channel of 128 is 0.8%. */
+struct bounds expected_fetch_size(uint64_t bytes)
+{
+    return (struct bounds){floor(0.995 * (double)bytes / KIB), ceil(most_traffic((double)bytes))};
+}
+
+/* The last lines stay in the L2, which has at most 32 MiB and never kept 40% of a recorded copy. */
+struct bounds expected_write_size(uint64_t bytes)
+{
+    double kept = fmin(32 * MIB, 0.4 * (double)bytes);
+    return (struct bounds){floor(((double)bytes - kept) / KIB), ceil(most_traffic((double)bytes))};
+}
+
+struct bounds expected_l2_writes(uint64_t bytes)
+{
+    double requests = (double)bytes / L2_WRITE_BYTES;
+    return (struct bounds){requests, ceil(1.001 * requests)};
+}
+
+/* The clock also runs while the counters are started and read. */
+struct bounds expected_waves_per_cu(double resident_waves)
+{
+    return (struct bounds){0.9 * resident_waves, 1.02 * resident_waves};
+}
 
 struct hearing {
     const struct gpu_check *check;
@@ -37,11 +72,8 @@ static char *range_text(struct bounds range)
 {
     if (isnan(range.low))
         return NULL;
-    char *low = number_text(range.low), *high = number_text(range.high);
-    char *text = range.low == range.high ? copy_string(low) : format_string("%s to %s", low, high);
-    free(low);
-    free(high);
-    return text;
+    OWNED char *low = number_text(range.low), *high = number_text(range.high);
+    return range.low == range.high ? copy_string(low) : format_string("%s to %s", low, high);
 }
 
 /* The values of one quantity over several launches. */
@@ -139,7 +171,9 @@ static void judge_duration(const struct hearing *hearing, size_t launch)
     struct cell duration = {.kind = start->kind == CELL_EMPTY || end->kind == CELL_EMPTY ? CELL_EMPTY : CELL_REAL,
                             .real = ((double)end->count - (double)start->count) / MILLISECOND};
     struct spread tally = EMPTY_TALLY;
-    tally_add(&tally, row, duration, expected_duration((double)(noted->after_ns - noted->before_ns) / MILLISECOND));
+    /* A busy host notices the end late. */
+    double waited = (double)(noted->after_ns - noted->before_ns) / MILLISECOND;
+    tally_add(&tally, row, duration, (struct bounds){0.8 * waited, 1.01 * waited});
     add_tally(hearing, "milliseconds, long", &tally);
 }
 
@@ -255,8 +289,8 @@ void check_judge(const struct gpu_check *check, const struct test_trial *trial,
         check->judge(&hearing);
         judge_rows(&hearing);
     }
-    if (!trial->end.is_clean || trial->launch_count == 0)
-        diagnose_quantity(outcomes, "clean exit", GRADE_FAILED)->text = format_string("the program %s", trial->end.how);
+    if (!trial->is_clean || trial->launch_count == 0)
+        diagnose_quantity(outcomes, "clean exit", GRADE_FAILED)->text = format_string("the program %s", trial->how);
 }
 
 /* The passes that `list` needs, or 0 if the chip lacks one of its names. */
@@ -264,16 +298,11 @@ static size_t count_passes(const char *list, const char *arch)
 {
     struct chip chip;
     chip_describe(arch, &chip);
-    struct settings settings = {0};
-    struct problems problems = {0};
+    SCOPED(settings) settings = {0};
+    SCOPED(problems) problems = {0};
     settings_set(&settings, SETTING_COUNTERS, list, NULL);
-    struct prepared_request *prepared = prepared_request_create(
-        &(struct request_options){.settings = &settings, .chips = &chip, .chip_count = 1}, &problems);
-    size_t count = problems_any(&problems, PROBLEM_MISTAKE) ? 0 : prepared->pass_count;
-    prepared_request_destroy(prepared);
-    problems_destroy(&problems);
-    settings_destroy(&settings);
-    return count;
+    SCOPED(prepared_request) prepared = prepared_request_create(&settings, &chip, false, &problems);
+    return problems_any(&problems, PROBLEM_MISTAKE) ? 0 : prepared.pass_count;
 }
 
 static struct excuse find_excuse(const char *counter, const char *arch, bool has_aqlprofile)
@@ -290,36 +319,24 @@ static struct excuse find_excuse(const char *counter, const char *arch, bool has
                                          arch)};
 }
 
-static void add_evidence(const char *evidence, const char *arch, char **list)
-{
-    struct string_list names = {0};
-    string_list_split(&names, evidence, " ");
-    for (size_t i = 0; i < names.count; i++) {
-        char *longer = format_string("%s %s", *list, names.items[i]);
-        bool fits = count_passes(longer, arch) == 1;
-        free(fits ? *list : longer);
-        *list = fits ? longer : *list;
-    }
-    string_list_destroy(&names);
-}
-
 struct counter_choice counters_choose(const struct gpu_check *check, const char *arch, bool has_aqlprofile)
 {
     struct counter_choice choice = {0};
-    struct text list = {0};
+    SCOPED(text) list = {0};
     for (size_t i = 0; i < JUDGED_COUNTER_LIMIT && check->counters[i]; i++) {
         choice.excuses[i] = find_excuse(check->counters[i], arch, has_aqlprofile);
         if (!choice.excuses[i].text)
             text_format(&list, " %s", check->counters[i]);
     }
-    choice.list = copy_string(text_string(&list));
-    text_destroy(&list);
-    if (has_aqlprofile && check->evidence)
-        add_evidence(check->evidence, arch, &choice.list);
-    if (!*choice.list) {
-        free(choice.list);
-        choice.list = copy_string("none");
+    SCOPED(string_list) evidence = {0};
+    string_list_split(&evidence, has_aqlprofile && check->evidence ? check->evidence : "", " ");
+    for (size_t i = 0; i < evidence.count; i++) {
+        size_t length = list.length;
+        text_format(&list, " %s", evidence.items[i]);
+        if (count_passes(text_string(&list), arch) != 1)
+            list.length = length;
     }
+    choice.list = copy_string(list.length ? text_string(&list) : "none");
     return choice;
 }
 

@@ -9,29 +9,20 @@
 #include "record/process.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { EVIDENCE_FORMAT_VERSION = 1, KEPT_LAUNCHES = 100, TABLE_BYTE_LIMIT = 16 << 20, DISGUISE_LIMIT = 3 };
+enum { EVIDENCE_FORMAT_VERSION = 1, KEPT_LAUNCHES = 100, TABLE_BYTE_LIMIT = 16 << 20 };
 
-struct evidence {
-    char *path;
-    int descriptor;
-    json_t *root;
-    struct disguise {
-        char *private;
-        const char *public;
-    } disguises[DISGUISE_LIMIT];
-    size_t disguise_count;
-};
+#define EVIDENCE_STEM "pmctap-self-test"
 
-static void add_disguise(struct evidence *evidence, char *private, const char *public)
+static void add_disguise(struct evidence *evidence, char *secret, const char *disguise)
 {
-    evidence->disguises[evidence->disguise_count++] = (struct disguise){.private = private, .public = public};
+    string_list_take(&evidence->secrets, secret);
+    string_list_add(&evidence->disguises, disguise);
 }
 
 /* Each with the characters around it in a path, since a short name is part of many words. */
@@ -39,22 +30,19 @@ static void choose_disguises(struct evidence *evidence)
 {
     const char *home = getenv("HOME");
     const struct passwd *user = getpwuid(getuid());
-    char *host = output_host_name();
+    OWNED char *host = output_host_name();
     if (home && strlen(home) > 1)
         add_disguise(evidence, format_string("%s/", home), "~/");
     if (user)
         add_disguise(evidence, format_string("/%s/", user->pw_name), "/USER/");
     add_disguise(evidence, format_string("/%s-", host), "/HOST-");
-    free(host);
 }
 
 static json_t *plain_string(const char *string)
 {
-    struct text printable = {0};
+    SCOPED(text) printable = {0};
     text_append_printable(&printable, string);
-    json_t *value = json_string(text_string(&printable));
-    text_destroy(&printable);
-    return value;
+    return json_string(text_string(&printable));
 }
 
 /* Null for NULL. */
@@ -62,38 +50,35 @@ static json_t *public_string(const struct evidence *evidence, const char *string
 {
     if (!string)
         return json_null();
-    struct text text = {0};
+    SCOPED(text) text = {0};
     while (*string) {
-        const struct disguise *found = NULL;
-        for (const struct disguise *next = evidence->disguises; next < evidence->disguises + evidence->disguise_count;
-             next++)
-            if (!found && strncmp(string, next->private, strlen(next->private)) == 0)
-                found = next;
-        text_append_bytes(&text, found ? found->public : string, found ? strlen(found->public) : 1);
-        string += found ? strlen(found->private) : 1;
+        char **secret = evidence->secrets.items;
+        while (*secret && strncmp(string, *secret, strlen(*secret)) != 0)
+            secret++;
+        if (*secret)
+            text_append(&text, evidence->disguises.items[secret - evidence->secrets.items]);
+        else
+            text_append_char(&text, *string);
+        string += *secret ? strlen(*secret) : 1;
     }
-    json_t *value = plain_string(text_string(&text));
-    text_destroy(&text);
-    return value;
+    return plain_string(text_string(&text));
 }
 
 static json_t *describe_system(void)
 {
     struct utsname names = {0};
     uname(&names);
-    char *driver = sysfs_line(sysfs_root(), "module/amdgpu/version"), *distribution = sysfs_line("/etc", "os-release");
-    json_t *system =
-        json_pack("{so so so so}", "kernel", plain_string(names.release), "machine", plain_string(names.machine),
-                  "amdgpu", *driver ? plain_string(driver) : json_null(), "distribution", plain_string(distribution));
-    free(distribution);
-    free(driver);
-    return system;
+    OWNED char *driver = sysfs_line(sysfs_root(), "module/amdgpu/version"),
+               *distribution = sysfs_line("/etc", "os-release");
+    return json_pack("{so so so so}", "kernel", plain_string(names.release), "machine", plain_string(names.machine),
+                     "amdgpu", *driver ? plain_string(driver) : json_null(), "distribution",
+                     plain_string(distribution));
 }
 
 /* Only those that change what the runtime or the counters do. */
 static json_t *describe_environment(const struct evidence *evidence)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     string_list_split(&names,
                       "AMD_DIRECT_DISPATCH AMD_SERIALIZE_KERNEL AQLPROFILE_READ_API CUDA_VISIBLE_DEVICES "
                       "GPU_MAX_HW_QUEUES HIP_LAUNCH_BLOCKING HIP_VISIBLE_DEVICES HSA_CU_MASK HSA_ENABLE_INTERRUPT "
@@ -104,7 +89,6 @@ static json_t *describe_environment(const struct evidence *evidence)
     for (size_t i = 0; i < names.count; i++)
         if (getenv(names.items[i]))
             json_object_set_new(environment, names.items[i], public_string(evidence, getenv(names.items[i])));
-    string_list_destroy(&names);
     return environment;
 }
 
@@ -118,26 +102,17 @@ static json_t *describe_findings(const struct evidence *evidence, const struct d
     return list;
 }
 
-static bool create_new_file(struct evidence *evidence, const char *path)
+bool evidence_begin(struct evidence *evidence, const char *path, const struct diagnoses *findings)
 {
-    evidence->path = copy_string(path ? path : EVIDENCE_STEM ".json");
-    for (unsigned number = 1; (evidence->descriptor = create_file(evidence->path)) < 0; number++) {
-        if (path || errno != EEXIST) {
-            message("cannot create %s: %s; name a new file with --output", evidence->path, strerror(errno));
+    for (unsigned number = 0; !evidence->path; number++) {
+        OWNED char *name =
+            path ? copy_string(path) : format_string(number ? EVIDENCE_STEM ".%u.json" : EVIDENCE_STEM ".json", number);
+        evidence->descriptor = create_file(name);
+        if (evidence->descriptor < 0 && (path || errno != EEXIST)) {
+            message("cannot create %s: %s; name a new file with --output", name, strerror(errno));
             return false;
         }
-        free(evidence->path);
-        evidence->path = format_string(EVIDENCE_STEM ".%u.json", number);
-    }
-    return true;
-}
-
-struct evidence *evidence_create(const char *path, const struct diagnoses *findings)
-{
-    struct evidence *evidence = allocate(1, sizeof *evidence);
-    if (!create_new_file(evidence, path)) {
-        evidence_destroy(evidence);
-        return NULL;
+        evidence->path = evidence->descriptor < 0 ? NULL : copy_string(name);
     }
     choose_disguises(evidence);
     char now[sizeof "2000-01-01T00:00:00Z"] = "";
@@ -146,12 +121,7 @@ struct evidence *evidence_create(const char *path, const struct diagnoses *findi
                                "pmctap_version", PMCTAP_VERSION, "time", now, "finished", "verdict", "system",
                                describe_system(), "environment", describe_environment(evidence), "doctor",
                                describe_findings(evidence, findings), "gpus", "checks", "runs");
-    return evidence;
-}
-
-const char *evidence_path(const struct evidence *evidence)
-{
-    return evidence->path;
+    return true;
 }
 
 void evidence_add_gpus(struct evidence *evidence, const struct test_gpu *gpus, size_t count)
@@ -184,11 +154,11 @@ static json_t *describe_launches(const struct test_trial *trial)
 
 static json_t *describe_process(const struct evidence *evidence, const char *path)
 {
-    static const char *const private[] = {"command", "host", "run_id"}, *const prose[] = {"notes", "warnings"};
+    static const char *const secret[] = {"command", "host", "run_id"}, *const prose[] = {"notes", "warnings"};
     json_t *process = json_load_file(path, 0, NULL), *item;
     size_t at;
-    for (size_t i = 0; i < COUNT_OF(private); i++)
-        json_object_del(process, private[i]);
+    for (size_t i = 0; i < COUNT_OF(secret); i++)
+        json_object_del(process, secret[i]);
     for (size_t i = 0; i < COUNT_OF(prose); i++) {
         json_t *list = json_object_get(process, prose[i]);
         json_array_foreach (list, at, item)
@@ -202,15 +172,13 @@ static json_t *describe_process(const struct evidence *evidence, const char *pat
 
 static json_t *table_lines(const char *path)
 {
-    struct text content = {0};
-    struct string_list lines = {0};
+    SCOPED(text) content = {0};
+    SCOPED(string_list) lines = {0};
     read_file(path, TABLE_BYTE_LIMIT, &content);
     string_list_split(&lines, text_string(&content), "\n");
     json_t *list = json_array();
     for (size_t i = 0; i < lines.count; i++)
         json_array_append_new(list, plain_string(lines.items[i]));
-    string_list_destroy(&lines);
-    text_destroy(&content);
     return list;
 }
 
@@ -218,9 +186,9 @@ static json_t *table_lines(const char *path)
 static json_t *describe_files(const struct evidence *evidence, const char *output)
 {
     json_t *files = json_object();
-    struct string_list folders = sysfs_entries(output, "*");
+    SCOPED(string_list) folders = sysfs_entries(output, "*");
     for (size_t i = 0; i < folders.count; i++) {
-        struct string_list paths = sysfs_entries(folders.items[i], "*");
+        SCOPED(string_list) paths = sysfs_entries(folders.items[i], "*");
         for (char **path = paths.items; path && *path; path++) {
             const char *name = path_name(*path);
             if (strcmp(name, PROCESS_FILE_NAME) == 0)
@@ -228,9 +196,7 @@ static json_t *describe_files(const struct evidence *evidence, const char *outpu
             else if (is_process_table_name(name))
                 json_object_set_new(files, name, table_lines(*path));
         }
-        string_list_destroy(&paths);
     }
-    string_list_destroy(&folders);
     return files;
 }
 
@@ -238,11 +204,11 @@ void evidence_add_run(struct evidence *evidence, int gpu, const char *check, con
                       const char *output)
 {
     json_t *messages = json_array();
-    for (size_t i = 0; i < trial->end.lines.count; i++)
-        json_array_append_new(messages, public_string(evidence, trial->end.lines.items[i]));
+    for (size_t i = 0; i < trial->lines.count; i++)
+        json_array_append_new(messages, public_string(evidence, trial->lines.items[i]));
     json_array_append_new(json_object_get(evidence->root, "runs"),
                           json_pack("{so ss sb so so so so}", "gpu", gpu_number(gpu), "check", check, "with_pmctap",
-                                    output != NULL, "ending", plain_string(trial->end.how), "messages", messages,
+                                    output != NULL, "ending", plain_string(trial->how), "messages", messages,
                                     "launches", describe_launches(trial), "files",
                                     output ? describe_files(evidence, output) : json_object()));
 }
@@ -260,24 +226,18 @@ bool evidence_save(struct evidence *evidence, const struct diagnoses *outcomes, 
     json_object_set_new(evidence->root, "verdict",
                         is_finished ? json_string(grade_name(diagnoses_worst(outcomes, 0))) : json_null());
 
-    char *json = json_dumps(evidence->root, JSON_INDENT(1));
-    char *text = format_string("%s\n", json);
+    OWNED char *json = json_dumps(evidence->root, JSON_INDENT(1));
+    OWNED char *text = format_string("%s\n", json);
     size_t length = strlen(text);
-    bool is_saved = lseek(evidence->descriptor, 0, SEEK_SET) == 0 &&
-                    write_all(evidence->descriptor, text, length) == length &&
-                    ftruncate(evidence->descriptor, (off_t)length) == 0 && fsync(evidence->descriptor) == 0;
-    free(text);
-    free(json);
-    return is_saved;
+    return lseek(evidence->descriptor, 0, SEEK_SET) == 0 && write_all(evidence->descriptor, text, length) == length &&
+           ftruncate(evidence->descriptor, (off_t)length) == 0 && fsync(evidence->descriptor) == 0;
 }
 
 void evidence_destroy(struct evidence *evidence)
 {
-    if (evidence->descriptor >= 0)
-        close(evidence->descriptor);
-    for (size_t i = 0; i < evidence->disguise_count; i++)
-        free(evidence->disguises[i].private);
+    close(evidence->descriptor);
+    string_list_destroy(&evidence->secrets);
+    string_list_destroy(&evidence->disguises);
     json_decref(evidence->root);
     free(evidence->path);
-    free(evidence);
 }

@@ -4,13 +4,18 @@
 #include "cli/doctor/diagnoses.h"
 #include "cli/doctor/self_test/trial.h"
 
-#define EVIDENCE_STEM "pmctap-self-test"
+#include <jansson.h>
 
-struct evidence;
+struct evidence {
+    char *path;
+    int descriptor;
+    json_t *root;
+    struct string_list secrets, disguises; /* what is kept out, and what stands for each */
+};
 
-/* Creates the file, which must not exist; for a NULL `path`, under the first free name. NULL after a message. */
-struct evidence *evidence_create(const char *path, const struct diagnoses *findings);
-const char *evidence_path(const struct evidence *evidence);
+/* For a zeroed `evidence`. Creates the file, which must not exist; for a NULL `path`, under the first free name. False
+ * after a message. */
+bool evidence_begin(struct evidence *evidence, const char *path, const struct diagnoses *findings);
 
 void evidence_add_gpus(struct evidence *evidence, const struct test_gpu *gpus, size_t count);
 

@@ -10,6 +10,11 @@
 
 /* pmctap doctor PROGRAM_MARKER HIP_LIBRARY FOLDER WORKLOAD DEVICE PARTNER is that program. */
 #define PROGRAM_MARKER "@self-test"
+enum { PROGRAM_WORD_COUNT = 5 };
+/* Runs it, from the words after the marker. Returns the status to exit with, after a message if that is not 0. Wrong
+ * results are not its failure: it leaves them to be judged. */
+int self_test_program(char *const *words);
+
 /* The workload that runs first, and launches nothing: it writes GPUS_FILE and CODE_FILE into FOLDER. */
 #define PREPARATION "preparation"
 

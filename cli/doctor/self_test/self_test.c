@@ -4,7 +4,7 @@
 #include "cli/doctor/self_test/evidence.h"
 #include "cli/files/scratch.h"
 #include "cli/launch/handover.h"
-#include "cli/launch/installation.h"
+#include "cli/launch/supervisor.h"
 #include "cli/options/command.h"
 #include "cli/render/render.h"
 #include "common/memory.h"
@@ -16,6 +16,7 @@
 #include <stdlib.h>
 
 enum { SHOWN_MESSAGES = 4, REMARK_INDENT = 13 };
+static const struct table_style table_style = {.gap = 2};
 
 struct self_test {
     const struct self_test_options *options;
@@ -23,7 +24,7 @@ struct self_test {
     struct test_gpu *gpus;
     size_t gpu_count;
     struct diagnoses outcomes;
-    struct evidence *evidence;
+    struct evidence evidence;
     struct renderer *out;
 };
 
@@ -33,17 +34,17 @@ struct errand {
     int gpu, partner;
 };
 
-static void add_not_run(struct self_test *test, char *why)
+static void pass_over(struct self_test *test, enum grade grade, char *why)
 {
-    diagnose_quantity(&test->outcomes, "all", GRADE_NOT_RUN)->text = why;
+    diagnose_quantity(&test->outcomes, "all", grade)->text = why;
 }
 
 /* Under pmctap run, or for NULL `counters` alone. Of the user's settings only the library counts. */
 static struct test_trial run_program(struct self_test *test, struct errand errand, const char *counters,
                                      const char *output)
 {
-    struct settings settings = {0};
-    char *pattern = output_path_escape(output);
+    SCOPED(settings) settings = {0};
+    OWNED char *pattern = output_path_escape(output);
     settings_set(&settings, SETTING_OUTPUT, pattern, NULL);
     settings_set(&settings, SETTING_COUNTERS, counters, NULL);
     settings_set(&settings, SETTING_QUIET, "1", NULL);
@@ -51,52 +52,40 @@ static struct test_trial run_program(struct self_test *test, struct errand erran
         settings_set(&settings, SETTING_AQLPROFILE_LIB, test->options->aqlprofile_lib, NULL);
     settings_set(&settings, SETTING_SYSFS_ROOT, getenv(setting_specs[SETTING_SYSFS_ROOT].variable), NULL);
     handover_set_variables(&settings);
-    settings_destroy(&settings);
-    free(pattern);
 
-    char *command = installed_command(), *gpu = format_string("%d", errand.gpu),
-         *partner = format_string("%d", errand.partner);
+    OWNED char *command = installed_command(), *gpu = format_string("%d", errand.gpu),
+               *partner = format_string("%d", errand.partner);
     const char *words[] = {
         command,      "run",           "--", command, "doctor", PROGRAM_MARKER, test->options->rocm->hip,
         test->folder, errand.workload, gpu,  partner, NULL};
     enum { LAUNCHER_WORDS = 3 };
-    struct test_trial trial = {
-        .end = child_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS), test->options->patience_seconds)};
+    struct test_trial trial =
+        trial_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS), test->options->patience_seconds);
     trial_take_launches(&trial, test->folder);
-    free(partner);
-    free(gpu);
-    free(command);
     return trial;
 }
 
 static struct test_trial run_alone(struct self_test *test, struct errand errand)
 {
     /* For a library that the user has preloaded. */
-    char *output = path_join(test->folder, "alone");
+    OWNED char *output = path_join(test->folder, "alone");
     struct test_trial trial = run_program(test, errand, NULL, output);
-    evidence_add_run(test->evidence, test->outcomes.gpu, errand.workload, &trial, NULL);
-    free(output);
+    evidence_add_run(&test->evidence, test->outcomes.gpu, errand.workload, &trial, NULL);
     return trial;
 }
 
 /* Adds to the last line whether the program's failure is pmctap's doing. */
 static void compare_with_run_alone(struct self_test *test, struct errand errand)
 {
-    struct test_trial alone = run_alone(test, errand);
+    SCOPED(test_trial) alone = run_alone(test, errand);
     struct diagnosis *last = &test->outcomes.items[test->outcomes.count - 1];
     const char *results = alone.launch_count == 0         ? ""
                           : trial_wrong_words(&alone) > 0 ? ", and its results are wrong"
                                                           : ", and its results are right";
     char *remark = format_string("%s%swithout pmctap the program %s%s", last->text ? last->text : "",
-                                 last->text ? "; " : "", alone.end.how, results);
+                                 last->text ? "; " : "", alone.how, results);
     free(last->text);
     last->text = remark;
-    trial_release(&alone);
-}
-
-static void begin_table(const struct self_test *test)
-{
-    render_streamed_table(test->out, NULL, (struct table_style){.gap = 2});
 }
 
 /* The lines from `first` on, and after a bad one the last of `messages`. */
@@ -121,15 +110,13 @@ static void print_lines(const struct self_test *test, size_t first, const struct
 /* Counts the lines of that grade, and names their checks. */
 static void print_count(const struct diagnoses *outcomes, enum grade grade, const char *words, const char *end)
 {
-    struct string_list named = {0};
+    SCOPED(string_list) named = {0};
     for (size_t i = 0; i < outcomes->count; i++)
         if (outcomes->items[i].grade == grade)
             string_list_add_once(&named, outcomes->items[i].topic);
-    char *names = string_list_join(&named, ", ");
+    OWNED char *names = string_list_join(&named, ", ");
     printf(" %zu %s%s%s%s%s", diagnoses_count(outcomes, grade), words, *names ? " (" : "", names, *names ? ")" : "",
            end);
-    free(names);
-    string_list_destroy(&named);
 }
 
 static bool is_same_model(const struct test_gpu *one, const struct test_gpu *other)
@@ -146,48 +133,40 @@ static int partner_of(const struct self_test *test, int gpu)
     return test->gpu_count > 1 ? gpu == 0 : -1;
 }
 
-/* Gives what the program printed. */
-static struct string_list try_check(struct self_test *test, const struct gpu_check *check, struct errand errand)
+static struct test_trial try_check(struct self_test *test, const struct gpu_check *check, struct errand errand)
 {
     const struct test_gpu *gpu = &test->gpus[errand.gpu];
-    struct counter_choice choice = counters_choose(check, gpu->model.arch, test->options->rocm->has_aqlprofile);
-    char *output = format_string("%s/%s-%d", test->folder, check->name, errand.gpu);
+    SCOPED(counter_choice) choice = counters_choose(check, gpu->model.arch, test->options->rocm->has_aqlprofile);
+    OWNED char *output = format_string("%s/%s-%d", test->folder, check->name, errand.gpu);
     struct test_trial trial = run_program(test, errand, choice.list, output);
     trial_read_rows(&trial, output, check->counters);
-    evidence_add_run(test->evidence, errand.gpu, check->name, &trial, output);
-    if (child_stop_signal()) {
-        add_not_run(test, copy_string("interrupted"));
+    evidence_add_run(&test->evidence, errand.gpu, check->name, &trial, output);
+    if (trial_stop_signal()) {
+        pass_over(test, GRADE_NOT_RUN, copy_string("interrupted"));
     } else {
         check_judge(check, &trial, choice.excuses, &test->outcomes);
-        if (!trial.end.is_clean || trial_wrong_words(&trial) > 0)
+        if (!trial.is_clean || trial_wrong_words(&trial) > 0)
             compare_with_run_alone(test, errand);
     }
-    struct string_list lines = trial.end.lines;
-    trial.end.lines = (struct string_list){0};
-    trial_release(&trial);
-    counter_choice_destroy(&choice);
-    free(output);
-    return lines;
+    return trial;
 }
 
 static void run_check(struct self_test *test, const struct gpu_check *check, int gpu)
 {
     struct errand errand = {check->name, gpu, check->needs_partner ? partner_of(test, gpu) : gpu};
-    struct string_list messages = {0};
+    SCOPED(test_trial) trial = {0};
     size_t first = test->outcomes.count;
     test->outcomes.check = check->name;
     if (errand.partner < 0)
-        diagnose_quantity(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->text = copy_string("only one GPU is visible");
+        pass_over(test, GRADE_DOES_NOT_APPLY, copy_string("only one GPU is visible"));
     else if (check->needs_cooperation && !test->gpus[gpu].can_cooperate)
-        diagnose_quantity(&test->outcomes, "all", GRADE_DOES_NOT_APPLY)->text =
-            copy_string("HIP offers no cooperative launch on this GPU");
-    else if (child_stop_signal())
-        add_not_run(test, NULL);
+        pass_over(test, GRADE_DOES_NOT_APPLY, copy_string("HIP offers no cooperative launch on this GPU"));
+    else if (trial_stop_signal())
+        pass_over(test, GRADE_NOT_RUN, NULL);
     else
-        messages = try_check(test, check, errand);
-    print_lines(test, first, &messages);
-    string_list_destroy(&messages);
-    evidence_save(test->evidence, &test->outcomes, false);
+        trial = try_check(test, check, errand);
+    print_lines(test, first, &trial.lines);
+    evidence_save(&test->evidence, &test->outcomes, false);
 }
 
 static void test_each_model(struct self_test *test)
@@ -200,7 +179,7 @@ static void test_each_model(struct self_test *test)
             continue;
         printf("\nGPU %zu: %s%s%s with %u compute units\n\n", i, gpu->model.product, *gpu->model.product ? ", " : "",
                gpu->model.arch, gpu->model.compute_units);
-        begin_table(test);
+        render_streamed_table(test->out, NULL, table_style);
         test->outcomes.gpu = (int)i;
         for (const struct gpu_check *check = checks; check < checks + check_count; check++)
             run_check(test, check, (int)i);
@@ -228,20 +207,21 @@ static void prepare(struct self_test *test)
     char *obstacle = find_obstacle(test->options);
     test->folder = obstacle ? NULL : scratch_folder_create(scratch_place(), "pmctap-self-test-");
     if (!test->folder) {
-        add_not_run(test, obstacle ? obstacle
-                                   : format_string("cannot write to %s: %s; set TMPDIR to another folder",
-                                                   scratch_place(), strerror(errno)));
+        pass_over(test, GRADE_NOT_RUN,
+                  obstacle ? obstacle
+                           : format_string("cannot write to %s: %s; set TMPDIR to another folder", scratch_place(),
+                                           strerror(errno)));
         return;
     }
-    struct test_trial trial = run_alone(test, (struct errand){.workload = PREPARATION});
+    SCOPED(test_trial) trial = run_alone(test, (struct errand){.workload = PREPARATION});
     test->gpus = exchange_read(test->folder, GPUS_FILE, &test->gpu_count, sizeof *test->gpus);
-    evidence_add_gpus(test->evidence, test->gpus, test->gpu_count);
-    const struct string_list *lines = &trial.end.lines;
+    evidence_add_gpus(&test->evidence, test->gpus, test->gpu_count);
+    const struct string_list *lines = &trial.lines;
     if (test->gpu_count == 0)
-        add_not_run(test, format_string("without pmctap, the program that starts HIP and compiles the kernels %s%s%s",
-                                        trial.end.how, lines->count ? ": " : "",
-                                        lines->count ? lines->items[lines->count - 1] : ""));
-    trial_release(&trial);
+        pass_over(test, GRADE_NOT_RUN,
+                  format_string("without pmctap, the program that starts HIP and compiles the kernels %s%s%s",
+                                trial.how, lines->count ? ": " : "",
+                                lines->count ? lines->items[lines->count - 1] : ""));
 }
 
 static int conclude(struct self_test *test)
@@ -249,30 +229,28 @@ static int conclude(struct self_test *test)
     printf("\nSelf-test: %zu passed,", diagnoses_count(&test->outcomes, GRADE_OK));
     print_count(&test->outcomes, GRADE_FAILED, "failed", ",");
     print_count(&test->outcomes, GRADE_NOT_RUN, "not run", ".\n");
-    if (!evidence_save(test->evidence, &test->outcomes, !child_stop_signal())) {
-        message("cannot write %s: %s; name another file with --output", evidence_path(test->evidence), strerror(errno));
+    if (!evidence_save(&test->evidence, &test->outcomes, !trial_stop_signal())) {
+        message("cannot write %s: %s; name another file with --output", test->evidence.path, strerror(errno));
         return EXIT_BAD_INPUT;
     }
     printf("All of this and the rows are in %s. Please send it to pmctap's authors, whatever it says.\n",
-           evidence_path(test->evidence));
+           test->evidence.path);
     enum grade worst = diagnoses_worst(&test->outcomes, 0);
     return worst == GRADE_OK ? EXIT_SUCCESS : worst == GRADE_FAILED ? EXIT_REGRESSION : EXIT_CANNOT_JUDGE;
 }
 
 int self_test(const struct self_test_options *options)
 {
-    struct self_test test = {.options = options,
-                             .outcomes = {.check = PREPARATION, .gpu = -1},
-                             .evidence = evidence_create(options->output, options->findings)};
-    if (!test.evidence)
+    struct self_test test = {.options = options, .outcomes = {.check = PREPARATION, .gpu = -1}};
+    if (!evidence_begin(&test.evidence, options->output, options->findings))
         return EXIT_BAD_INPUT;
-    evidence_save(test.evidence, &test.outcomes, false);
-    child_catch_stop_signals();
+    evidence_save(&test.evidence, &test.outcomes, false);
+    trial_catch_stop_signals();
     prepare(&test);
     test.out = render_stream(stdout);
     if (test.gpu_count == 0) {
         putchar('\n');
-        begin_table(&test);
+        render_streamed_table(test.out, NULL, table_style);
         print_lines(&test, 0, &(struct string_list){0});
     }
     test_each_model(&test);
@@ -280,9 +258,9 @@ int self_test(const struct self_test_options *options)
     if (test.folder)
         scratch_folder_remove(test.folder);
     int status = conclude(&test);
-    evidence_destroy(test.evidence);
+    evidence_destroy(&test.evidence);
     diagnoses_destroy(&test.outcomes);
     free(test.gpus);
     free(test.folder);
-    return ending_imitate((struct ending){.status = status, .signal = child_stop_signal()});
+    return ending_imitate((struct ending){.status = status, .signal = trial_stop_signal()});
 }

@@ -3,7 +3,6 @@
 
 #include "cli/doctor/diagnoses.h"
 #include "cli/doctor/runtime_check.h"
-#include "common/settings.h"
 
 struct self_test_options {
     const struct diagnoses *findings; /* the doctor's */

@@ -1,6 +1,5 @@
 #include "cli/launch/request/input_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/formats/definitions/loose_xml.h"
@@ -11,7 +10,6 @@
 #include "common/pattern.h"
 #include "common/text.h"
 #include "common/text_file.h"
-#include "counters/plan/request.h"
 #include "counters/plan/rocprof_input.h"
 
 enum { WARNING_LIMIT = 10 };
@@ -48,7 +46,7 @@ static void read_metric_tag(struct xml_input *input, const struct xml_item *tag,
 
 static void parse_xml(struct request *request, const char *text, const char *path, struct problems *problems)
 {
-    struct xml_scanner scanner = {.at = text, .path = path, .line = 1, .problems = problems};
+    SCOPED(xml_scanner) scanner = {.at = text, .path = path, .line = 1, .problems = problems};
     struct xml_input input = {0};
     for (const struct xml_item *item; (item = xml_scanner_next(&scanner));) {
         if (item->kind == XML_OPENING && ascii_compare(item->name, "metric") == 0)
@@ -66,23 +64,20 @@ static void parse_xml(struct request *request, const char *text, const char *pat
             request_add_names(request, job, input.lists.items[i], input.lists.items[i + 1], problems);
     string_list_destroy(&input.lists);
     string_list_destroy(&input.strings);
-    xml_scanner_destroy(&scanner);
 }
 
 /* Brackets, commas and blanks only separate numbers and a-b pairs. */
 static char *convert_iterations(const char *text)
 {
-    struct string_list parts = {0};
+    SCOPED(string_list) parts = {0};
     string_list_split(&parts, text, "[], \t\n");
-    char *set = string_list_join(&parts, ",");
-    string_list_destroy(&parts);
-    return set;
+    return string_list_join(&parts, ",");
 }
 
 struct job_reader {
     const json_t *job;
-    char *origin;
-    struct string_list strings;
+    const char *origin;
+    struct string_list *strings;
     struct problems *problems;
 };
 
@@ -92,13 +87,13 @@ static const char *read_words(struct job_reader *reader, const json_t *value, co
     if (value && !words)
         problems_add(reader->problems, PROBLEM_MISTAKE, NULL, "%s: %s must be text or a list of texts", reader->origin,
                      key);
-    return words ? string_list_take(&reader->strings, words) : "";
+    return words ? string_list_take(reader->strings, words) : "";
 }
 
 static const char *read_filter(struct job_reader *reader, const char *key, char *(*convert)(const char *))
 {
     const char *filter =
-        string_list_take(&reader->strings, convert(read_words(reader, document_member(reader->job, key), key)));
+        string_list_take(reader->strings, convert(read_words(reader, document_member(reader->job, key), key)));
     return *filter ? filter : NULL;
 }
 
@@ -106,7 +101,7 @@ static void report_other_keys(const struct job_reader *reader)
 {
     static const char *const used[] = {"pmc", "pmc_groups", "kernel_include_regex", "kernel_exclude_regex",
                                        "kernel_iteration_range"};
-    struct text others = {0};
+    SCOPED(text) others = {0};
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)reader->job, key, value) {
@@ -120,7 +115,6 @@ static void report_other_keys(const struct job_reader *reader)
         problems_add(reader->problems, PROBLEM_WARNING, NULL,
                      "%s: ignoring %s; pmctap takes a job's counters and kernel filters only", reader->origin,
                      text_string(&others));
-    text_destroy(&others);
 }
 
 static bool add_job(struct request *request, struct job_reader *reader)
@@ -155,12 +149,11 @@ static void add_jobs(struct request *request, json_t *root, const char *path, st
                      "%s has no jobs; it needs a list named jobs, each with counters under pmc", path);
     else if (json_object_size(root) > 1)
         problems_add(problems, PROBLEM_WARNING, NULL, "%s: ignoring everything outside the list named jobs", path);
-    bool is_good = true;
-    for (size_t i = 0; is_good && i < json_array_size(jobs); i++) {
-        struct job_reader reader = {json_array_get(jobs, i), format_string("%s, job %zu", path, i + 1), {0}, problems};
-        is_good = add_job(request, &reader);
-        string_list_destroy(&reader.strings);
-        free(reader.origin);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        SCOPED(string_list) strings = {0};
+        OWNED char *origin = format_string("%s, job %zu", path, i + 1);
+        if (!add_job(request, &(struct job_reader){json_array_get(jobs, i), origin, &strings, problems}))
+            break;
     }
     json_decref(root);
 }
@@ -193,8 +186,7 @@ void input_file_parse(struct request *request, const char *text, const char *pat
 
 void input_file_read(struct request *request, const char *path, struct problems *problems)
 {
-    char *text = text_file_read(path, INPUT_FILE_LIMIT, problems);
+    OWNED char *text = text_file_read(path, INPUT_FILE_LIMIT, problems);
     if (text)
         input_file_parse(request, text, path, problems);
-    free(text);
 }

@@ -13,7 +13,7 @@ enum { INDENT = 4 };
 
 static void append_slots(struct text *text, const struct pass *pass, const struct chip *chip)
 {
-    struct string_list blocks = {0};
+    SCOPED(string_list) blocks = {0};
     for (size_t i = 0; i < pass->event_count; i++)
         string_list_add_once(&blocks, pass->events[i].block);
     for (size_t b = 0; b < blocks.count; b++) {
@@ -28,7 +28,6 @@ static void append_slots(struct text *text, const struct pass *pass, const struc
     }
     if (blocks.count == 0)
         text_append(text, " no GPU counters");
-    string_list_destroy(&blocks);
 }
 
 /* Channels that follow each other go together, as TCC_HIT[0-31]. */
@@ -54,7 +53,7 @@ static void append_columns(struct text *text, const struct pass *pass)
 
 static void print_pass(struct renderer *out, const struct pass *pass, size_t number, const struct chip *chip)
 {
-    struct text slots = {0}, columns = {0}, only = {0};
+    SCOPED(text) slots = {0}, columns = {0}, only = {0};
     const struct selection_spec *spec = &pass->selection;
     const struct {
         const char *option, *value;
@@ -68,9 +67,9 @@ static void print_pass(struct renderer *out, const struct pass *pass, size_t num
             text_format(&only, "%s --%s %s", only.length ? "" : "only", filters[i].option, filters[i].value);
     append_slots(&slots, pass, chip);
     append_columns(&columns, pass);
-    render_note(out, NOTE_LINE(2), "pass %zu:%s", number, render_take(out, text_release(&slots)));
-    render_note(out, NOTE_PARAGRAPH(INDENT), "%s", render_take(out, text_release(&columns)));
-    render_note(out, NOTE_PARAGRAPH(INDENT), "%s", render_take(out, text_release(&only)));
+    render_note(out, NOTE_LINE(2), "pass %zu:%s", number, text_string(&slots));
+    render_note(out, NOTE_PARAGRAPH(INDENT), "%s", text_string(&columns));
+    render_note(out, NOTE_PARAGRAPH(INDENT), "%s", text_string(&only));
     if (pass->level_counter)
         render_note(out, NOTE_LINE(INDENT), FINE_ACCUMULATOR " goes to %s.csv", pass->level_counter);
 }
@@ -99,10 +98,10 @@ void prepared_request_print(const struct prepared_request *prepared, FILE *strea
     for (size_t i = 0; i < prepared->chip_count; i++)
         print_plan(out, prepared->plans[i], &prepared->chips[i]);
 
-    struct text events = {0};
+    SCOPED(text) events = {0};
     for (size_t i = 0; i < prepared->request->cpu_event_count; i++)
         text_format(&events, "%s %s", i ? "" : "CPU events, in every pass:", prepared->request->cpu_events[i]);
-    render_note(out, NOTE_PARAGRAPH(0), "%s", render_take(out, text_release(&events)));
+    render_note(out, NOTE_PARAGRAPH(0), "%s", text_string(&events));
     for (size_t i = 0; i < prepared->remarks.count; i++)
         render_note(out, NOTE_PARAGRAPH(0), "Note: %s", prepared->remarks.items[i].text);
     render_close(out, NULL);

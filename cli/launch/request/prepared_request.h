@@ -11,17 +11,6 @@
 #include "counters/plan/plan.h"
 #include "counters/plan/request.h"
 
-struct request_options {
-    const struct settings *settings; /* counters, input and papi_lib */
-    const char *const *definitions;  /* files in any of ROCm's formats or our own; later ones win */
-    size_t definition_count;
-    /* The visible GPUs, or the one of --arch; equal ones are planned once. With none, a name only has to exist on
-     * some chip. */
-    const struct chip *chips;
-    size_t chip_count;
-    bool as_rocprof; /* its formulas, fixed passes and channel numbers; no input file then means no counters */
-};
-
 struct prepared_request {
     /* With as_rocprof, job k is pass k on every chip, and the jobs stand in the order in which rocprof runs them. */
     struct request *request;
@@ -33,10 +22,19 @@ struct prepared_request {
     struct problems remarks; /* what planning had to say short of a refusal */
 };
 
-/* Never NULL. Refuse to run if it added a PROBLEM_MISTAKE. Unknown CPU events are among those. Notes that the library
- * repeats from `text`, those of plan_create, are not added here. */
-struct prepared_request *prepared_request_create(const struct request_options *options, struct problems *problems);
+/* Plans for `chip`, or if that is NULL for the GPUs of --arch or else the visible ones. With none, a name only has to
+ * exist on some chip. `as_rocprof` takes its formulas, fixed passes and channel numbers, and no input file then means
+ * no counters. Also checks the other settings for what the library could only warn of, and makes the paths of
+ * --papi-lib and --aqlprofile-lib absolute.
+ *
+ * Refuse to run if it added a PROBLEM_MISTAKE. Unknown CPU events are among those. Notes that the library repeats from
+ * `text`, those of plan_create, are not added here. */
+struct prepared_request prepared_request_create(struct settings *settings, const struct chip *chip, bool as_rocprof,
+                                                struct problems *problems);
 void prepared_request_destroy(struct prepared_request *prepared);
+
+/* Puts the resolved request in the place of --counters and --input. */
+void prepared_request_settle(const struct prepared_request *prepared, struct settings *settings);
 
 /* For --dry-run: each chip's passes with their columns, slots and filters. */
 void prepared_request_print(const struct prepared_request *prepared, FILE *stream);

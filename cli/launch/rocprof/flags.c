@@ -5,6 +5,7 @@
 #include "common/paths.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -85,15 +86,13 @@ struct rocprof_flags rocprof_flags_default(void)
 {
     struct rocprof_flags flags = {.quotes_command = true};
     const char *const folders[] = {".", getenv("HOME")};
-    bool is_found = false;
-    for (size_t i = 0; i < COUNT_OF(folders) && folders[i] && !is_found; i++) {
-        char *path = format_string("%s/rpl_rc.xml", folders[i]);
-        struct text content = {0};
-        is_found = read_file(path, DEFAULTS_FILE_LIMIT, &content);
-        if (is_found)
+    for (size_t i = 0; i < COUNT_OF(folders) && folders[i]; i++) {
+        OWNED char *path = format_string("%s/rpl_rc.xml", folders[i]);
+        SCOPED(text) content = {0};
+        if (read_file(path, DEFAULTS_FILE_LIMIT, &content)) {
             rocprof_flags_read_defaults(&flags, text_string(&content));
-        text_destroy(&content);
-        free(path);
+            break;
+        }
     }
     return flags;
 }
@@ -139,14 +138,9 @@ static void apply_flag(struct rocprof_flags *flags, const struct flag *flag, con
         flags->action = flag->action;
 }
 
-static bool ends_with(const char *text, const char *suffix)
-{
-    return strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
-}
-
 static bool check_whole(const struct rocprof_flags *flags, struct problems *problems)
 {
-    if (flags->output && !ends_with(flags->output, ".csv"))
+    if (flags->output && fnmatch("*.csv", flags->output, 0) != 0)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "-o %s: the name must end in .csv", flags->output);
     else if (flags->stats && !flags->timestamps)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "--stats needs timestamps; leave out --timestamp off");

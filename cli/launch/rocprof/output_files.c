@@ -13,12 +13,20 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum { SIGNATURE_LIMIT = 256 };
 
 /* out.csv becomes out<infix>.csv. */
 static char *with_infix(const char *path, const char *infix)
 {
     return format_string("%.*s%s.csv", (int)(strlen(path) - strlen(".csv")), path, infix);
+}
+
+static bool is_there(const char *path)
+{
+    return lstat(path, &(struct stat){0}) == 0;
 }
 
 static bool refuse_file(const char *path, struct problems *problems)
@@ -33,41 +41,43 @@ static bool make_room(const char *path, struct problems *problems)
 {
     if (authorship_allows_replacing(path, FILE_OF_RESULTS))
         return true;
-    char *aside = numbered_move_aside(path);
+    OWNED char *aside = numbered_move_aside(path);
     bool has_room = aside || errno == ENOENT || refuse_file(path, problems);
     if (aside)
         problems_add(problems, PROBLEM_WARNING, NULL, "%s was not as pmctap wrote it, and is now %s", path, aside);
-    free(aside);
     return has_room;
 }
 
 /* The caller frees it. */
-static char *hidden_name(const char *path)
+static char *hidden_name(const char *path, const char *purpose)
 {
-    return format_string("%.*s.%s.pmctap-replaced", (int)(path_name(path) - path), path, path_name(path));
+    return format_string("%.*s.%s.pmctap-%s", (int)(path_name(path) - path), path, path_name(path), purpose);
+}
+
+/* The results CSV of that name, and the statistics if they are asked for. */
+static struct string_list files_of(const struct rocprof_output *output, const char *path)
+{
+    struct string_list files = {0};
+    string_list_add(&files, path);
+    if (output->flags->stats)
+        string_list_take(&files, with_infix(path, ".stats"));
+    return files;
 }
 
 /* Of the ranks that try at once, one gets it. */
-static bool hide_earlier(struct rocprof_output *output, const char *stem, const char *infix, struct problems *problems)
+static bool hide_earlier(struct rocprof_output *output, const char *path, struct problems *problems)
 {
-    char *path = with_infix(stem, infix), *hidden = hidden_name(path);
-    bool is_free = make_room(path, problems);
-    if (is_free && rename(path, hidden) == 0)
-        string_list_add(&output->hidden, path);
-    else
-        is_free = is_free && (errno == ENOENT || refuse_file(path, problems));
-    free(hidden);
-    free(path);
-    return is_free;
-}
-
-static bool for_each_file(const char *path, const struct rocprof_flags *flags,
-                          bool (*act)(const char *, struct problems *), struct problems *problems)
-{
-    char *stats = with_infix(path, ".stats");
-    bool ok = act(path, problems) && (!flags->stats || act(stats, problems));
-    free(stats);
-    return ok;
+    SCOPED(string_list) files = files_of(output, path);
+    for (char **file = files.items; *file; file++) {
+        OWNED char *hidden = hidden_name(*file, "replaced");
+        if (!make_room(*file, problems))
+            return false;
+        if (rename(*file, hidden) == 0)
+            string_list_add(&output->hidden, *file);
+        else if (errno != ENOENT)
+            return refuse_file(*file, problems);
+    }
+    return true;
 }
 
 static bool is_free_for_results(const char *path, struct problems *problems)
@@ -83,53 +93,57 @@ static bool is_free_for_results(const char *path, struct problems *problems)
     return false;
 }
 
-static bool spares(const char *input, const char *path, const struct rocprof_flags *flags, struct problems *problems)
+static bool spares(const struct string_list *files, const char *input, struct problems *problems)
 {
-    char *stats = with_infix(path, ".stats");
-    bool is_input = input && (is_same_file(input, path) || (flags->stats && is_same_file(input, stats)));
-    if (is_input)
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "the results would replace the input %s; name them with -o",
-                     input);
-    free(stats);
-    return !is_input;
-}
-
-static bool spares_inputs(const char *path, const struct rocprof_flags *flags, struct problems *problems)
-{
-    bool ok = spares(flags->input, path, flags, problems) && spares(flags->metrics, path, flags, problems);
-    for (char *const *word = flags->command; ok && *word; word++)
-        ok = spares(*word, path, flags, problems);
-    return ok;
-}
-
-bool rocprof_output_prepare(struct rocprof_output *output, const struct rocprof_flags *flags, int rank,
-                            struct problems *problems)
-{
-    *output = (struct rocprof_output){.path = rocprof_flags_output(flags)};
-    if (!spares_inputs(output->path, flags, problems) ||
-        !for_each_file(output->path, flags, is_free_for_results, problems))
-        return false;
-    if (rank >= 0) {
-        char *infix = format_string(".rank%d", rank);
-        output->rank_path = with_infix(output->path, infix);
-        free(infix);
-    }
-
-    char *folder = path_directory(output->path);
-    bool is_writable = (make_directories(folder) && access(folder, W_OK) == 0) || refuse_file(output->path, problems);
-    free(folder);
-    return is_writable;
-}
-
-bool rocprof_output_free_names(struct rocprof_output *output, const struct rocprof_flags *flags,
-                               struct problems *problems)
-{
-    const char *stems[] = {output->path, output->rank_path};
-    for (size_t i = 0; output->rank_path && i < COUNT_OF(stems); i++)
-        if (!hide_earlier(output, stems[i], "", problems) ||
-            (flags->stats && !hide_earlier(output, stems[i], ".stats", problems)))
+    for (char **file = files->items; input && *file; file++) {
+        if (is_same_file(input, *file)) {
+            problems_add(problems, PROBLEM_MISTAKE, NULL, "the results would replace the input %s; name them with -o",
+                         input);
             return false;
+        }
+    }
     return true;
+}
+
+bool rocprof_output_prepare(struct rocprof_output *output, const struct job *job, struct problems *problems)
+{
+    const struct rocprof_flags *flags = output->flags;
+    output->path = rocprof_flags_output(flags);
+    SCOPED(string_list) files = files_of(output, output->path);
+    bool ok = spares(&files, flags->input, problems) && spares(&files, flags->metrics, problems);
+    for (char *const *word = flags->command; ok && *word; word++)
+        ok = spares(&files, *word, problems);
+    for (char **file = files.items; ok && *file; file++)
+        ok = is_free_for_results(*file, problems);
+    if (job) {
+        char id[RUN_ID_SIZE];
+        OWNED char *infix = format_string(".rank%d", job->rank);
+        output->rank_path = with_infix(output->path, infix);
+        output->signature =
+            format_string("job %s of %d, rank %d", job_run_id(id) ? id : "unknown", job->size, job->rank);
+    }
+    OWNED char *folder = path_directory(output->path);
+    return ok && ((make_directories(folder) && access(folder, W_OK) == 0) || refuse_file(output->path, problems));
+}
+
+/* Where nothing makes ranks wait for each other, one may have finished before this one starts. */
+static bool is_taken_by_other_rank(const struct rocprof_output *output)
+{
+    OWNED char *path = hidden_name(output->path, "rank");
+    SCOPED(text) content = {0};
+    read_file(path, SIGNATURE_LIMIT, &content);
+    const char *taker = text_string(&content), *own = output->signature;
+    return strncmp(taker, own, (size_t)(strrchr(own, ' ') - own)) == 0 && strcmp(taker, own) != 0;
+}
+
+bool rocprof_output_free_names(struct rocprof_output *output, struct problems *problems)
+{
+    if (!output->rank_path)
+        return true;
+    /* In this order, since a rank signs before it takes the name. */
+    bool is_earlier = is_there(output->path) && !is_taken_by_other_rank(output);
+    return (!is_earlier || hide_earlier(output, output->path, problems)) &&
+           hide_earlier(output, output->rank_path, problems);
 }
 
 static bool take_name(const char *path)
@@ -143,7 +157,9 @@ static bool take_name(const char *path)
 /* The first rank to finish takes the name that all were given. */
 static void choose_name(struct rocprof_output *output)
 {
-    if (take_name(output->path))
+    OWNED char *signature_path = hidden_name(output->path, "rank");
+    if (!is_there(output->path) && replace_file(signature_path, output->signature, strlen(output->signature)) &&
+        take_name(output->path))
         return;
     free(output->path);
     output->path = output->rank_path;
@@ -173,33 +189,34 @@ static bool write_tables(struct output_file *files, size_t count, const struct r
     return status == RESULTS_END;
 }
 
-static bool write_files(const char *path, const struct rocprof_flags *flags, struct results *results,
+static bool write_files(const struct string_list *paths, const struct rocprof_flags *flags, struct results *results,
                         struct problems *problems)
 {
     struct rocprof_style style = {
         .timestamps = flags->timestamps, .stats = flags->stats, .basenames = flags->basenames};
-    char *stats_path = with_infix(path, ".stats");
     struct output_file files[2];
-    size_t count = 0, wanted = flags->stats ? 2 : 1;
-    while (count < wanted && output_file_open(&files[count], count == 0 ? path : stats_path, false, problems))
+    size_t count = 0;
+    while (count < paths->count && output_file_open(&files[count], paths->items[count], false, problems))
         count++;
-    bool is_written = count == wanted && write_tables(files, count, &style, results, problems);
+    bool is_written = count == paths->count && write_tables(files, count, &style, results, problems);
     for (size_t i = 0; i < count; i++)
         is_written = output_file_close(&files[i], is_written, problems);
-    free(stats_path);
     return is_written;
 }
 
-bool rocprof_output_write(struct rocprof_output *output, const struct rocprof_flags *flags, const char *folder,
-                          struct problems *problems, struct problems *said)
+bool rocprof_output_write(struct rocprof_output *output, const char *folder, struct problems *problems,
+                          struct problems *said)
 {
     struct results *results = folder ? results_open(folder, NULL, problems) : NULL;
     if (folder && !results)
         return false;
     if (output->rank_path)
         choose_name(output);
-    bool is_written =
-        for_each_file(output->path, flags, make_room, said) && write_files(output->path, flags, results, problems);
+    SCOPED(string_list) paths = files_of(output, output->path);
+    bool is_written = true;
+    for (char **path = paths.items; is_written && *path; path++)
+        is_written = make_room(*path, said);
+    is_written = is_written && write_files(&paths, output->flags, results, problems);
     results_close(results);
     return is_written;
 }
@@ -208,15 +225,14 @@ void rocprof_output_destroy(struct rocprof_output *output, bool has_begun)
 {
     for (size_t i = 0; i < output->hidden.count; i++) {
         /* If the name is taken, another rank has run. */
-        char *hidden = hidden_name(output->hidden.items[i]);
+        OWNED char *hidden = hidden_name(output->hidden.items[i], "replaced");
         if (has_begun || (!take_name(output->hidden.items[i]) && errno == EEXIST))
             unlink(hidden);
         else
             rename(hidden, output->hidden.items[i]);
-        free(hidden);
     }
     string_list_destroy(&output->hidden);
     free(output->path);
     free(output->rank_path);
-    *output = (struct rocprof_output){0};
+    free(output->signature);
 }

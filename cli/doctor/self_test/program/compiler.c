@@ -1,6 +1,6 @@
 #include "cli/doctor/self_test/program/compiler.h"
 
-#include "cli/doctor/rocm_libraries.h"
+#include "cli/doctor/runtime_check.h"
 #include "common/memory.h"
 #include "common/problems.h"
 #include "common/string_list.h"
@@ -8,7 +8,6 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
 #define TRIPLE "amdgcn-amd-amdhsa--"
@@ -105,18 +104,16 @@ static bool compile_for(const struct compiler *compiler, const char *arch, struc
     handle action, set;
     if (!COMGR(create_action_info, (handle *), &action) || !COMGR(create_data_set, (handle *), &set))
         return false;
-    char *isa = format_string(TRIPLE "%s", arch);
+    OWNED char *isa = format_string(TRIPLE "%s", arch);
     bool is_done = COMGR(action_info_set_isa_name, (handle, const char *), action, isa) &&
                    COMGR(action_info_set_language, (handle, int), action, LANGUAGE_OPENCL_1_2) &&
                    COMGR(action_info_set_logging, (handle, bool), action, true) && add_source(compiler, set);
     for (size_t i = 0; i < COUNT_OF(steps) && is_done; i++)
         is_done = take_step(compiler, &steps[i], action, &set);
     is_done = is_done && append_output(compiler, set, KIND_EXECUTABLE, code);
-    struct text log = {0};
+    SCOPED(text) log = {0};
     if (!is_done && append_output(compiler, set, KIND_LOG, &log))
         fputs(text_string(&log), stderr);
-    text_destroy(&log);
-    free(isa);
     return COMGR(destroy_data_set, (handle), set) && COMGR(destroy_action_info, (handle), action) && is_done;
 }
 
@@ -151,20 +148,18 @@ static bool add_entry(const struct compiler *compiler, const char *arch, struct 
 
 bool compile_kernels(const char *hip_path, const struct test_gpu *gpus, size_t count, struct text *bundle)
 {
-    struct string_list archs = {0};
+    SCOPED(string_list) archs = {0};
     for (size_t i = 0; i < count; i++)
         string_list_add_once(&archs, gpus[i].model.arch);
     text_append(bundle, BUNDLE_MAGIC);
     append_number(bundle, archs.count);
 
     struct compiler compiler = {0};
-    struct text code = {0};
+    SCOPED(text) code = {0};
     bool is_done = open_compiler(&compiler, hip_path);
     for (size_t i = 0; i < archs.count && is_done; i++)
         is_done = add_entry(&compiler, archs.items[i], bundle, &code);
     align(bundle);
     text_append_bytes(bundle, code.bytes, code.length);
-    text_destroy(&code);
-    string_list_destroy(&archs);
     return is_done;
 }

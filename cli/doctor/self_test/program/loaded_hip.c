@@ -4,7 +4,6 @@
 #include "common/problems.h"
 
 #include <hsa/hsa_ext_amd.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { FAT_BINARY_MAGIC = 0x48495046, HSA_NAME_SIZE = 64, PCI_TEXT_SIZE = 32, BUS_SHIFT = 8 };

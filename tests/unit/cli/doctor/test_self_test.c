@@ -1,6 +1,5 @@
 /* The self-test's tolerances against real cards, and its judges against rows that are wrong in one way each. */
 #include "cli/doctor/self_test/checks.h"
-#include "cli/doctor/self_test/expected.h"
 #include "cli/files/scratch.h"
 #include "cli/results/results.h"
 #include "common/clock.h"
@@ -130,7 +129,7 @@ static char *judge(const char *name, const char *rows)
     assert_true(replace_file(path, table, strlen(table)));
     assert_true(exchange_write(folder, LAUNCHES_FILE, launches, COUNT_OF(launches), sizeof *launches));
 
-    struct test_trial trial = {.end.is_clean = true};
+    struct test_trial trial = {.is_clean = true};
     struct diagnoses outcomes = {0};
     trial_take_launches(&trial, folder);
     trial_read_rows(&trial, path, check->counters);
@@ -140,7 +139,7 @@ static char *judge(const char *name, const char *rows)
         if (outcomes.items[i].grade != GRADE_OK)
             text_format(&others, "%s %s;", outcomes.items[i].quantity, grade_name(outcomes.items[i].grade));
     diagnoses_destroy(&outcomes);
-    trial_release(&trial);
+    test_trial_destroy(&trial);
     scratch_folder_remove(folder);
     free(table);
     free(path);
