@@ -1,7 +1,6 @@
-#include "cli/doctor/runtime_check.h"
+#include "cli/doctor/machine.h"
 #include "cli/doctor/self_test/exchange.h"
 #include "cli/doctor/self_test/self_test.h"
-#include "cli/doctor/system_checks.h"
 #include "cli/launch/handover.h"
 #include "cli/options/command.h"
 #include "cli/render/render.h"

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "cli/extras/event_lists/saved_list.h"
-#include "cli/launch/visible_gpus.h"
+#include "cli/launch/request/visible_gpus.h"
 #include "cli/options/command.h"
 #include "cli/options/options.h"
 #include "cli/render/render.h"

@@ -1,7 +1,6 @@
 #include "cli/launch/handover.h"
 
 #include "cli/files/scratch.h"
-#include "cli/launch/program.h"
 #include "cli/launch/supervisor.h"
 #include "cli/options/command.h"
 #include "common/memory.h"

@@ -1,6 +1,6 @@
 #include "cli/launch/job_command.h"
 
-#include "cli/launch/program.h"
+#include "cli/launch/supervisor.h"
 #include "common/memory.h"
 #include "common/paths.h"
 

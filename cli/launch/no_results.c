@@ -1,14 +1,18 @@
 #include "cli/launch/no_results.h"
 
-#include "cli/launch/visible_gpus.h"
+#include "cli/launch/request/visible_gpus.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/settings.h"
 #include "common/sysfs.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static char *describe_move(const struct output_claim *output)
@@ -48,6 +52,47 @@ static char *describe_background(const char *run_id)
     return NULL;
 }
 
+static const char *linking_obstacle(int file)
+{
+    Elf64_Ehdr header;
+    if (pread(file, &header, sizeof header, 0) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return NULL;
+    if (header.e_ident[EI_CLASS] != ELFCLASS64)
+        return "is a 32-bit program, which cannot load pmctap's library; build it for 64 bits";
+    for (unsigned i = 0; i < header.e_phnum; i++) {
+        Elf64_Phdr segment;
+        off_t offset = (off_t)(header.e_phoff + (Elf64_Off)i * header.e_phentsize);
+        if (pread(file, &segment, sizeof segment, offset) != sizeof segment || segment.p_type == PT_INTERP)
+            return NULL;
+    }
+    return "is linked statically, so no library can be preloaded into it; link it without -static";
+}
+
+static bool gains_privileges(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    return ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+           ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
+           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+/* Why the loader will not preload pmctap into the program at `path` and what to do, worded to follow its name; or NULL
+ * if nothing speaks against it. */
+static const char *preload_obstacle(const char *path)
+{
+    if (gains_privileges(path))
+        return "is set-uid or set-gid or has capabilities, so the loader ignores LD_PRELOAD for it; profile a plain "
+               "copy of it";
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    const char *obstacle = linking_obstacle(file);
+    close(file);
+    return obstacle;
+}
+
 static void describe_unused(const struct target *target, const struct settings *settings, struct text *cause)
 {
     SCOPED(visible_gpus) gpus = visible_gpus_find(KFD_TOPOLOGY_NODES);
@@ -69,7 +114,7 @@ static void blame_program(const struct target *target, const struct settings *se
 {
     const char *program = target->words[target->is_job ? target->job.programs[0] : 0];
     OWNED char *path = program_find(program, target->is_job ? SEARCH_PATH_THEN_HERE : target->search);
-    const char *obstacle = path ? program_preload_obstacle(path) : NULL;
+    const char *obstacle = path ? preload_obstacle(path) : NULL;
     SCOPED(text) cause = {0};
     if (obstacle) {
         text_format(&cause, "%s %s", program, obstacle);

@@ -2,6 +2,7 @@
 
 #include "cli/options/command.h"
 #include "common/memory.h"
+#include "common/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,6 +32,40 @@ static struct {
     {.number = SIGPIPE, .ours = SIG_IGN},
     {.number = SIGXFSZ, .ours = SIG_IGN},
 };
+
+static bool is_executable_file(const char *path)
+{
+    return is_regular_file(path) && access(path, X_OK) == 0;
+}
+
+char *program_find_in(const char *folders, const char *name)
+{
+    if (strchr(name, '/'))
+        return is_executable_file(name) ? copy_string(name) : NULL;
+    for (;; folders++) {
+        int length = (int)strcspn(folders, ":");
+        OWNED char *path = length ? format_string("%.*s/%s", length, folders, name) : format_string("./%s", name);
+        if (is_executable_file(path))
+            return copy_string(path);
+        folders += length;
+        if (!*folders)
+            return NULL;
+    }
+}
+
+char *program_find(const char *name, enum program_search search)
+{
+    const char *path = getenv("PATH");
+    OWNED char *folders = format_string("%s%s%s", search == SEARCH_HERE_THEN_PATH ? ":" : "",
+                                        path ? path : "/bin:/usr/bin", search == SEARCH_PATH_THEN_HERE ? ":" : "");
+    return program_find_in(folders, name);
+}
+
+bool program_exists(const char *name, enum program_search search)
+{
+    OWNED char *path = program_find(name, search);
+    return path != NULL;
+}
 
 static void take_dispositions(void)
 {

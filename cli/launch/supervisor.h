@@ -1,6 +1,6 @@
-/* Runs the user's program as a child that can hardly tell: it keeps the terminal, the descriptors and the signal
- * settings that pmctap was given, has pmctap's environment, and gets the signals that are sent to pmctap. Main thread
- * only. */
+/* Finds the user's program, and runs it as a child that can hardly tell: it keeps the terminal, the descriptors and the
+ * signal settings that pmctap was given, has pmctap's environment, and gets the signals that are sent to pmctap. Main
+ * thread only. */
 #pragma once
 
 #include "cli/launch/replayed_input.h"
@@ -8,6 +8,15 @@
 
 #include <signal.h>
 #include <stdbool.h>
+
+/* Where to look for a name without a slash. MPI launchers also try the working directory; rocprof tries it first. */
+enum program_search { SEARCH_PATH, SEARCH_PATH_THEN_HERE, SEARCH_HERE_THEN_PATH };
+
+/* The path of the executable file, which the caller frees; or NULL. */
+char *program_find(const char *name, enum program_search search);
+/* The same in a list like PATH, in which an empty entry is the working directory. */
+char *program_find_in(const char *folders, const char *name);
+bool program_exists(const char *name, enum program_search search);
 
 struct ending {
     int status;      /* as a shell gives it: the exit status, or 128 and the signal's number */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/launch/job_command.h"
-#include "cli/launch/program.h"
 #include "cli/launch/supervisor.h"
 #include "common/settings.h"
 

@@ -4,8 +4,7 @@
 #include "cli/doctor/diagnoses.h"
 #include "cli/doctor/self_test/trial.h"
 
-/* What a sound GPU counts, both ends included. docs/self-test.md has the reasons, and the recordings of real cards
- * behind each tolerance. */
+/* What a sound GPU counts, both ends included. docs/self-test.md has the reasons. */
 struct bounds {
     double low, high;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/doctor/diagnoses.h"
-#include "cli/doctor/runtime_check.h"
+#include "cli/doctor/machine.h"
 
 struct self_test_options {
     const struct diagnoses *findings; /* the doctor's */

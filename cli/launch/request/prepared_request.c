@@ -8,7 +8,7 @@
 #include "cli/formats/definitions/definition_files.h"
 #include "cli/formats/definitions/installed_rocm.h"
 #include "cli/launch/request/input_file.h"
-#include "cli/launch/visible_gpus.h"
+#include "cli/launch/request/visible_gpus.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"

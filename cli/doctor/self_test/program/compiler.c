@@ -1,6 +1,6 @@
 #include "cli/doctor/self_test/program/compiler.h"
 
-#include "cli/doctor/runtime_check.h"
+#include "cli/doctor/machine.h"
 #include "common/memory.h"
 #include "common/problems.h"
 #include "common/string_list.h"

@@ -1,7 +1,7 @@
 /* GPU discovery and the doctor's checks, on a stand-in for /dev, /proc and /sys. */
-#include "cli/doctor/system_checks.h"
+#include "cli/doctor/machine.h"
 #include "cli/files/scratch.h"
-#include "cli/launch/visible_gpus.h"
+#include "cli/launch/request/visible_gpus.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "tests/unit/unit.h"

@@ -1,4 +1,4 @@
-#include "cli/launch/visible_gpus.h"
+#include "cli/launch/request/visible_gpus.h"
 
 #include "common/files.h"
 #include "common/memory.h"

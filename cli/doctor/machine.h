@@ -1,11 +1,17 @@
-/* Finds ROCm's libraries, and tries them in a child process under pmctap's library, so that what is found is what a
- * profiled program would meet, and a crash or a hang does no harm. */
+/* The doctor's checks of this machine. */
 #pragma once
 
 #include "cli/doctor/diagnoses.h"
 #include "common/settings.h"
 
 #include <stdbool.h>
+
+/* The driver, and each visible GPU with its permissions and power state. Returns whether one can be used. `root` goes
+ * before /dev, /proc and /sys, and is "" for this machine. */
+bool check_gpus(const char *root, struct diagnoses *findings);
+void check_perf_events(const char *root, struct diagnoses *findings);
+/* The launchers on PATH. */
+void check_mpi(struct diagnoses *findings);
 
 struct rocm {
     char *hip;    /* its library, which the caller frees; or NULL */
@@ -18,7 +24,8 @@ struct rocm {
  * path. NULL if none does. */
 void *rocm_library_open(const char *const *names, const char *neighbour);
 
-/* The runtime and aqlprofile. Without a usable GPU, only whether they are installed. */
+/* Finds the runtime and aqlprofile, and with a usable GPU tries them in a child process under pmctap's library, so that
+ * what is found is what a profiled program would meet, and a crash or a hang does no harm. */
 struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *findings);
 
 /* That child is `pmctap doctor PROBE_MARKER LIBRARY`, the smallest GPU program: it starts the HSA runtime and makes a
