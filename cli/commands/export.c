@@ -9,8 +9,6 @@
 #include "common/memory.h"
 #include "common/paths.h"
 
-#include <stdlib.h>
-
 #define FORMAT_NAMES "rocprof|rocprof-stats|rocprofv3|long|mummi|perfetto"
 
 static const struct command_option options[] = {
@@ -45,7 +43,7 @@ static bool add_metrics(struct added_metrics *added, struct results *results, st
     if (!job->adds_metrics)
         return true;
     added->vocabulary = vocabulary_create(results, invocation_values(job->invocation, "definitions"), &job->problems);
-    struct string_list names = {0}, columns = {0};
+    SCOPED(string_list) names = {0}, columns = {0};
     if (list)
         string_list_split(&names, list, ", ");
     else if (added->vocabulary)
@@ -64,8 +62,6 @@ static bool add_metrics(struct added_metrics *added, struct results *results, st
     }
     for (size_t i = 0; i < columns.count; i++)
         results_add_column(results, columns.items[i]);
-    string_list_destroy(&names);
-    string_list_destroy(&columns);
     return ok;
 }
 

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,17 +15,14 @@ enum { NUMBER_LIMIT = 99999 };
 
 static uint64_t highest_number(const char *name)
 {
-    struct string_list names = {0};
-    char *folder = path_directory(name), *stem = format_string("%s.", path_name(name));
+    SCOPED(string_list) names = {0};
+    OWNED char *folder = path_directory(name), *stem = format_string("%s.", path_name(name));
     directory_list(folder, &names);
     uint64_t highest = 0, number = 0;
     for (size_t i = 0; i < names.count; i++)
         if (strncmp(names.items[i], stem, strlen(stem)) == 0 && parse_decimal(names.items[i] + strlen(stem), &number) &&
             number > highest && number <= NUMBER_LIMIT)
             highest = number;
-    string_list_destroy(&names);
-    free(folder);
-    free(stem);
     return highest;
 }
 

@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -74,9 +73,8 @@ static bool temporary_end(struct replacement *replacement, bool keep)
     struct unfinished **link = &unfinished;
     while ((*link)->path != replacement->temporary_path)
         link = &(*link)->next;
-    struct unfinished *file = *link;
+    OWNED struct unfinished *file = *link;
     *link = file->next;
-    free(file);
     bool is_placed = replacement_end(replacement, keep);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return is_placed;
@@ -96,9 +94,8 @@ static bool is_abandoned(int folder, const char *name, pid_t writer)
 
 void temporary_remove_abandoned(const char *path)
 {
-    char *place = path_directory(path);
+    OWNED char *place = path_directory(path);
     DIR *folder = opendir(place);
-    free(place);
     if (!folder)
         return;
     size_t length = strlen(path_name(path));

@@ -1,12 +1,12 @@
 #include "cli/files/process_folders.h"
 
+#include "common/memory.h"
 #include "common/paths.h"
 #include "record/process.h"
 #include "writers/journal.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,17 +36,16 @@ static bool is_damaged_process_folder(const char *path)
 /* Goes deeper only where a folder has no process folders of its own, so that older runs stored inside stay out. */
 static bool search(const char *path, int depth, struct string_list *found, struct string_list *joined)
 {
-    struct string_list names = {0}, others = {0};
+    SCOPED(string_list) names = {0}, others = {0};
     if (!directory_list(path, &names))
         return false;
     if (directory_has_file(path, JOINED_FILE_NAME))
         string_list_add(joined, path);
     size_t found_before = found->count;
     for (size_t i = 0; i < names.count; i++) {
-        char *child = path_join(path, names.items[i]);
+        OWNED char *child = path_join(path, names.items[i]);
         if (is_directory(child))
             string_list_add(is_process_folder(child) ? found : &others, child);
-        free(child);
     }
     bool has_processes = found->count > found_before;
     for (size_t i = 0; i < others.count; i++) {
@@ -55,8 +54,6 @@ static bool search(const char *path, int depth, struct string_list *found, struc
         else if (!has_processes && depth < SEARCH_DEPTH)
             search(others.items[i], depth + 1, found, joined);
     }
-    string_list_destroy(&names);
-    string_list_destroy(&others);
     return true;
 }
 
@@ -75,15 +72,11 @@ bool process_folders_find(const char *path, struct string_list *found, struct st
 bool is_place_of_results(const char *path)
 {
     const char *name = path_name(path);
-    char *folder = path_directory(path);
-    struct string_list processes = {0}, joined = {0};
+    OWNED char *folder = path_directory(path);
+    SCOPED(string_list) processes = {0}, joined = {0};
     if (strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0)
         process_folders_find(folder, &processes, &joined, NULL);
     bool is_raw =
         is_process_table_name(name) || strcmp(name, PROCESS_FILE_NAME) == 0 || strcmp(name, JOURNAL_FILE_NAME) == 0;
-    bool is_taken = is_raw ? is_process_folder(folder) : processes.count > 0;
-    string_list_destroy(&processes);
-    string_list_destroy(&joined);
-    free(folder);
-    return is_taken;
+    return is_raw ? is_process_folder(folder) : processes.count > 0;
 }

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,20 +16,17 @@ const char *scratch_place(void)
 
 int scratch_file_open(void)
 {
-    char *path = format_string("%s/pmctap-XXXXXX", scratch_place());
+    OWNED char *path = format_string("%s/pmctap-XXXXXX", scratch_place());
     int file = mkostemp(path, O_CLOEXEC);
     if (file >= 0)
         unlink(path);
-    free(path);
     return file;
 }
 
 char *scratch_folder_create(const char *place, const char *prefix)
 {
-    char *path = format_string("%s/%sXXXXXX", place, prefix);
-    char *absolute = mkdtemp(path) ? realpath(path, NULL) : NULL;
-    free(path);
-    return absolute;
+    OWNED char *path = format_string("%s/%sXXXXXX", place, prefix);
+    return mkdtemp(path) ? realpath(path, NULL) : NULL;
 }
 
 void scratch_folder_publish(const char *path)

@@ -4,6 +4,7 @@
 #include <yaml.h>
 
 #include "common/ascii.h"
+#include "common/memory.h"
 #include "common/text.h"
 
 enum { DEPTH_LIMIT = 32, ALIAS_LIMIT = 500, WORDS_LIMIT = 1 << 20 };
@@ -189,10 +190,9 @@ static bool append_words(struct text *text, const json_t *value, size_t *visits,
 
 char *document_words(const json_t *value)
 {
-    struct text text = {0};
+    SCOPED(text) text = {0};
     size_t visits = 0;
     if (append_words(&text, value, &visits, 0))
         return text_release(&text);
-    text_destroy(&text);
     return NULL;
 }

@@ -2,8 +2,6 @@
 
 #include "common/memory.h"
 
-#include <stdlib.h>
-
 extern const struct format long_format, perfetto_format, pmc_perf_format, rocprof_format, rocprof_stats_format,
     rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format;
 
@@ -68,9 +66,8 @@ static bool is_result_header(const struct slice *cells, size_t count)
     enum { ENOUGH = 3 };
     size_t known = 0;
     for (size_t i = 0; i < count && count > 1 && known < ENOUGH; i++) {
-        char *name = slice_copy(slice_trim(cells[i]));
+        OWNED char *name = slice_copy(slice_trim(cells[i]));
         known += field_is_named(FIELD_KERNEL, name) ? ENOUGH : field_of_column(name) < FIELD_COUNT;
-        free(name);
     }
     return known >= ENOUGH;
 }

@@ -6,7 +6,6 @@
 #include "writers/pmc_perf.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 struct long_reader {
     struct wide_reader rows;
@@ -204,10 +203,9 @@ void long_form_put(void *state, const struct record *record)
 
 bool long_form_end(void *state, bool has_all)
 {
-    struct long_writer *writer = state;
+    OWNED struct long_writer *writer = state;
     text_destroy(&writer->before);
     text_destroy(&writer->after);
-    free(writer);
     return has_all;
 }
 

@@ -6,7 +6,6 @@
 #include "record/device.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void read_member(json_t *value, const struct member *member, char *base, struct string_map *store);
@@ -74,7 +73,7 @@ static void read_members(json_t *object, const struct member *members, char *bas
 
 static void read_items(json_t *value, const struct member *array, char *base, struct string_map *store)
 {
-    char *items = NULL;
+    OWNED char *items = NULL;
     size_t count = 0, size = array->item_size;
     const char *name;
     json_t *item;
@@ -91,7 +90,6 @@ static void read_items(json_t *value, const struct member *array, char *base, st
     }
     *(void **)(base + array->offset) = count > 0 ? store_bytes(store, items, size * count) : NULL;
     *(size_t *)(base + array->count_offset) = count;
-    free(items);
 }
 
 static void read_member(json_t *value, const struct member *member, char *base, struct string_map *store)

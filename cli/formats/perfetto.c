@@ -7,7 +7,6 @@
 #include "common/string_map.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define NS_PER_US 1000.0
 
@@ -193,7 +192,7 @@ static void follow_ranges(struct perfetto_writer *trace, const struct record *di
     trace->name.length = 0;
     text_format(&trace->name, "ranges of thread %" PRIu64, dispatch->numbers[FIELD_TID].count);
     struct perfetto_track *track = find_track(trace, process);
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     string_list_split(&names, dispatch->region, "/");
     size_t kept = 0;
     while (kept < track->depth && kept < names.count && strcmp(track->ranges[kept].name, names.items[kept]) == 0)
@@ -206,7 +205,6 @@ static void follow_ranges(struct perfetto_writer *trace, const struct record *di
     for (; track->depth < names.count; track->depth++)
         track->ranges[track->depth] = (struct drawn_range){copy_string(names.items[track->depth]), start_ns};
     track->end_ns = end_ns > start_ns ? end_ns : start_ns;
-    string_list_destroy(&names);
 }
 
 static void put_dispatch(void *context, const struct record *dispatch)
@@ -251,10 +249,9 @@ static void put_footer(struct perfetto_writer *trace)
     for (size_t i = 0; i < description->device_count; i++)
         json_put_string(&trace->json, NULL, description->devices[i].product);
     json_put_end(&trace->json);
-    struct string_list missing = {0};
+    SCOPED(string_list) missing = {0};
     gaps_describe(&description->missing, &missing);
     json_put_strings(&trace->json, "missing", &missing);
-    string_list_destroy(&missing);
     json_put_end(&trace->json);
 }
 
@@ -270,13 +267,12 @@ static void *begin(struct record_sink *sink)
 
 static bool end(void *context, bool has_all)
 {
-    struct perfetto_writer *trace = context;
+    OWNED struct perfetto_writer *trace = context;
     bool ok = has_all;
     for (size_t i = 0; i < trace->tracks.count; i++) {
-        struct perfetto_track *track = trace->tracks.entries[i].pointer;
+        OWNED struct perfetto_track *track = trace->tracks.entries[i].pointer;
         close_ranges(trace, track, 0);
         free(track->ranges);
-        free(track);
     }
     json_put_end(&trace->json);
     put_footer(trace);
@@ -292,7 +288,6 @@ static bool end(void *context, bool has_all)
     string_map_destroy(&trace->processes);
     string_map_destroy(&trace->tracks);
     text_destroy(&trace->name);
-    free(trace);
     return ok;
 }
 

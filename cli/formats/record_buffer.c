@@ -2,8 +2,6 @@
 
 #include "common/memory.h"
 
-#include <stdlib.h>
-
 void record_buffer_destroy(struct record_buffer *buffer)
 {
     for (size_t i = 0; i < COUNT_OF(buffer->texts); i++)

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 struct kernel_total {
     const char *name;
@@ -67,13 +66,12 @@ static struct kernel_total *find_kernel(struct rocprof_writer *writer, const str
         *APPEND(writer->places, writer->place_count) = 0;
     size_t *place = &writer->places[record->kernel_index];
     if (*place == 0) {
-        char *name = rocprof_kernel_name(record->kernel, writer->style.basenames);
+        OWNED char *name = rocprof_kernel_name(record->kernel, writer->style.basenames);
         size_t count = writer->names.count;
         const struct string_map_entry *entry = string_map_insert(&writer->names, name, strlen(name), NULL);
         if (writer->names.count > count)
             APPEND(writer->totals, count)->name = entry->key;
         *place = entry - writer->names.entries + 1;
-        free(name);
     }
     return &writer->totals[*place - 1];
 }
@@ -94,12 +92,11 @@ static struct rocprof_writer *writer_create(const struct record_sink *sink)
 
 static bool end(void *state, bool has_all)
 {
-    struct rocprof_writer *writer = state;
+    OWNED struct rocprof_writer *writer = state;
     string_map_destroy(&writer->names);
     free(writer->totals);
     free(writer->places);
     free(writer->columns);
-    free(writer);
     return has_all;
 }
 
@@ -109,17 +106,15 @@ static size_t find_accumulated(const struct results_description *description, si
     size_t last = description->column_count - 1;
     if (strstr(description->columns[column], "_LEVEL") && strcmp(description->columns[last], ACCUMULATOR_COLUMN) == 0)
         return last;
-    char *name = format_string("%s" ACCUMULATOR_SUFFIX, description->columns[column]);
-    size_t found = description_find_column(description, name);
-    free(name);
-    return found;
+    OWNED char *name = format_string("%s" ACCUMULATOR_SUFFIX, description->columns[column]);
+    return description_find_column(description, name);
 }
 
 /* The reader puts accumulated levels last, and input files put each after its LEVEL counter. */
 static void arrange_columns(struct rocprof_writer *writer, struct string_list *names)
 {
     const struct results_description *description = writer->sink->description;
-    bool *is_placed = allocate(description->column_count, sizeof *is_placed);
+    OWNED bool *is_placed = allocate(description->column_count, sizeof *is_placed);
     for (size_t first = 0; first < description->column_count; first++) {
         if (description->is_blank[first] && !writer->sink->style)
             continue;
@@ -129,7 +124,6 @@ static void arrange_columns(struct rocprof_writer *writer, struct string_list *n
             *APPEND(writer->columns, writer->column_count) = at;
         }
     }
-    free(is_placed);
 }
 
 static void *begin_rows(struct record_sink *sink)
@@ -139,11 +133,10 @@ static void *begin_rows(struct record_sink *sink)
     for (enum field field = 0; field < NUMBER_FIELD_COUNT; field++)
         has_field[field] = writer->style.timestamps || writer->style.stats;
     writer->header = header_choose(HEADER_ROCPROF, RECORD_KERNEL, has_field);
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     arrange_columns(writer, &names);
     csv_append_header(sink->out, &writer->header, names.items, names.count,
                       writer->style.stats ? csv_append_quoted : csv_append_text);
-    string_list_destroy(&names);
     return writer;
 }
 

@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* A kernel trace has each size by dimension, from that field on. */
 static const struct {

@@ -8,8 +8,6 @@
 #include "writers/csv.h"
 #include "writers/member_writer.h"
 
-#include <stdlib.h>
-
 enum { HBM_CHANNEL_BYTES = 32 };
 
 /* The gaps stand twice: as sentences, for people, and as JSON in a column that only a partial result has. */
@@ -55,7 +53,7 @@ static char *copy_cell(struct slice cell)
 static void read_gaps(const struct table *table, struct gaps *gaps)
 {
     struct slice json = find_cell(table, GAPS_COLUMN, NULL);
-    struct string_map store = {0};
+    SCOPED(string_map) store = {0};
     struct gaps coded;
     struct_from_json(json.text, json.length, gaps_members, &coded, &store);
     bool has_codes = coded.count > 0;
@@ -63,14 +61,12 @@ static void read_gaps(const struct table *table, struct gaps *gaps)
         has_codes &= coded.items[i].code != GAP_STORED;
     if (has_codes)
         gaps_add_all(gaps, &coded);
-    char *sentences = copy_cell(find_cell(table, SENTENCES_COLUMN, NULL));
+    OWNED char *sentences = copy_cell(find_cell(table, SENTENCES_COLUMN, NULL));
     for (char *next = sentences, *end; !has_codes && *next; next = end ? end + strlen(SENTENCE_SEPARATOR) : "") {
         if ((end = strstr(next, SENTENCE_SEPARATOR)))
             *end = '\0';
         gaps_add(gaps, (struct gap){GAP_STORED, .names = next});
     }
-    free(sentences);
-    string_map_destroy(&store);
 }
 
 static void read_row(const struct table *table, struct sysinfo *sysinfo)
@@ -89,11 +85,9 @@ static void read_row(const struct table *table, struct sysinfo *sysinfo)
         device_set(&sysinfo->device, figure, value > 0 && value < UINT32_MAX ? (uint32_t)value : 0);
     }
     struct slice product = find_cell(table, "gpu_product", NULL);
-    char *product_name = copy_cell(product.length > 0 ? product : find_cell(table, "gpu_model", "name"));
-    char *arch = copy_cell(find_cell(table, "gpu_arch", "gpu_soc"));
+    OWNED char *product_name = copy_cell(product.length > 0 ? product : find_cell(table, "gpu_model", "name"));
+    OWNED char *arch = copy_cell(find_cell(table, "gpu_arch", "gpu_soc"));
     device_set_names(&sysinfo->device, arch, product_name);
-    free(arch);
-    free(product_name);
 }
 
 static bool is_sysinfo_header(const struct slice *cells, size_t count)
@@ -110,8 +104,8 @@ bool sysinfo_read(const char *folder, struct sysinfo *sysinfo, struct problems *
     *sysinfo = (struct sysinfo){0};
     if (!directory_has_file(folder, SYSINFO_FILE_NAME))
         return false;
-    struct problems faults = {0};
-    char *path = path_join(folder, SYSINFO_FILE_NAME);
+    SCOPED(problems) faults = {0};
+    OWNED char *path = path_join(folder, SYSINFO_FILE_NAME);
     struct table *table = table_open(path, &options, &faults);
     bool ok = table && table_next(table) == TABLE_ROW;
     if (ok)
@@ -120,8 +114,6 @@ bool sysinfo_read(const char *folder, struct sysinfo *sysinfo, struct problems *
         problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without this description of the GPU",
                      faults.items[i].text);
     table_close(table);
-    problems_destroy(&faults);
-    free(path);
     return ok;
 }
 
@@ -155,19 +147,16 @@ static void put_figure(struct two_lines *lines, const char *name, double value)
 
 static void put_gaps(struct two_lines *lines, const struct gaps *gaps)
 {
-    struct string_list sentences = {0};
+    SCOPED(string_list) sentences = {0};
     gaps_describe(gaps, &sentences);
-    char *joined = string_list_join(&sentences, SENTENCE_SEPARATOR);
+    OWNED char *joined = string_list_join(&sentences, SENTENCE_SEPARATOR);
     put_text(lines, SENTENCES_COLUMN, joined);
-    free(joined);
-    string_list_destroy(&sentences);
     if (gaps->count == 0)
         return;
-    struct text json = {0};
+    SCOPED(text) json = {0};
     json_put_struct(&(struct json_writer){.out = &json}, NULL, gaps_members, gaps);
     json.length -= strlen("\n");
     put_text(lines, GAPS_COLUMN, text_string(&json));
-    text_destroy(&json);
 }
 
 /* Two compute units of a shader engine share one. */

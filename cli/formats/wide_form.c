@@ -4,7 +4,6 @@
 #include "common/memory.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* A column that starts with a word, and is left out. */
 struct remark_column {
@@ -122,11 +121,10 @@ struct record_source *wide_form_open(struct format_input *input)
         source_close(&reader->decoder.source);
         return NULL;
     }
-    struct string_map seen = {0};
+    SCOPED(string_map) seen = {0};
     for (size_t i = 0; i < table_column_count(reader->table); i++)
         if (field_of_column(table_column_name(reader->table, i)) == FIELD_MEASURED)
             add_measured(reader, i, &seen);
-    string_map_destroy(&seen);
     return &reader->decoder.source;
 }
 
@@ -136,10 +134,10 @@ static bool holds_no_number(const struct wide_reader *reader, const struct remar
     struct cell number;
     if (slice_number(cell, true, &number) || number.kind == CELL_EMPTY)
         return true;
-    char *fault = format_string("is a number, but \"%.40s\" on line %" PRIu64 " is not; mend or empty one of them",
-                                remarks->first_cell, reader->first_line);
+    OWNED char *fault =
+        format_string("is a number, but \"%.40s\" on line %" PRIu64 " is not; mend or empty one of them",
+                      remarks->first_cell, reader->first_line);
     table_refuse_cell(reader->table, table_column_name(reader->table, remarks->place), cell, fault);
-    free(fault);
     return false;
 }
 
@@ -155,13 +153,12 @@ enum results_status wide_form_next(struct record_source *source)
 
 void wide_form_close(struct record_source *source)
 {
-    struct wide_reader *reader = (struct wide_reader *)source;
+    OWNED struct wide_reader *reader = (struct wide_reader *)source;
     for (size_t i = 0; i < reader->remark_count; i++)
         free(reader->remarks[i].first_cell);
     free(reader->remarks);
     table_close(reader->table);
     decoder_release(&reader->decoder);
-    free(reader);
 }
 
 static bool is_any_table(struct format_input *input)

@@ -5,7 +5,6 @@
 #include "counters/metrics/chip.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -87,7 +86,7 @@ static bool makes_total(const struct results_description *description, const cha
 static void count_channels(const struct results_description *description, struct string_map *totals,
                            struct problems *problems)
 {
-    struct channel_tally *tallies = allocate(description->column_count, sizeof *tallies);
+    OWNED struct channel_tally *tallies = allocate(description->column_count, sizeof *tallies);
     for (size_t i = 0; i < description->column_count; i++) {
         size_t channel, length = split_channel(description->columns[i], &channel);
         if (length == 0 || description->is_blank[i])
@@ -100,7 +99,6 @@ static void count_channels(const struct results_description *description, struct
     for (size_t i = 0; i < totals->count; i++)
         if (makes_total(description, totals->entries[i].key, tallies[i], problems))
             totals->entries[i].number = tallies[i].count;
-    free(tallies);
 }
 
 static void add_column(struct counter_builder *builder, size_t column, const struct string_map *totals)
@@ -123,14 +121,13 @@ static void add_column(struct counter_builder *builder, size_t column, const str
 
 void result_counters_find(struct results_description *description, struct problems *problems)
 {
-    struct string_map totals = {0};
+    SCOPED(string_map) totals = {0};
     struct counter_builder builder = {.description = description};
     count_channels(description, &totals, problems);
     for (size_t i = 0; i < description->column_count; i++)
         if (!description->is_blank[i])
             add_column(&builder, i, &totals);
     string_map_destroy(&builder.by_name);
-    string_map_destroy(&totals);
 }
 
 void result_counters_release(struct results_description *description)

@@ -4,7 +4,6 @@
 #include "common/settings.h"
 #include "common/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 bool filter_init(struct record_filter *filter, const struct settings *settings,

@@ -3,8 +3,6 @@
 #include "cli/formats/csv/table.h"
 #include "common/memory.h"
 
-#include <stdlib.h>
-
 #define ANY UINT64_MAX
 
 struct gpu_key {
@@ -58,18 +56,16 @@ static struct device read_agent(const struct table *table)
     for (const struct device_figure *figure = device_figures; figure->name; figure++)
         if (figure->agent_info)
             device_set(&device, figure, agent_figure(table, figure->agent_info));
-    char *arch_name = slice_copy(agent_cell(table, "Name"));
-    char *product_name = slice_copy(agent_cell(table, "Product_Name"));
+    OWNED char *arch_name = slice_copy(agent_cell(table, "Name"));
+    OWNED char *product_name = slice_copy(agent_cell(table, "Product_Name"));
     device_set_names(&device, arch_name, product_name);
-    free(arch_name);
-    free(product_name);
     return device;
 }
 
 void gpu_directory_add_agents(struct gpu_directory *directory, const char *path, size_t source,
                               struct problems *problems)
 {
-    struct problems faults = {0};
+    SCOPED(problems) faults = {0};
     struct table *table = table_open(path, NULL, &faults);
     for (int64_t index = 0; table && table_next(table) == TABLE_ROW;) {
         if (!slice_is(agent_cell(table, "Agent_Type"), "GPU"))
@@ -82,7 +78,6 @@ void gpu_directory_add_agents(struct gpu_directory *directory, const char *path,
         problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without this description of the GPUs",
                      faults.items[i].text);
     table_close(table);
-    problems_destroy(&faults);
 }
 
 void gpu_directory_destroy(struct gpu_directory *directory)

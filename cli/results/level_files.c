@@ -5,7 +5,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 struct level_file {
     struct table *table; /* NULL once it is left */
@@ -20,26 +19,22 @@ static void open_file(struct level_files *files, const char *path, struct record
         table_close(table);
         return;
     }
-    char *name = format_string("%.*s" ACCUMULATOR_SUFFIX, (int)strcspn(path_name(path), "."), path_name(path));
+    OWNED char *name = format_string("%.*s" ACCUMULATOR_SUFFIX, (int)strcspn(path_name(path), "."), path_name(path));
     *APPEND(files->items, files->count) = (struct level_file){table, table_find_column(table, field_name(FIELD_KERNEL)),
                                                               from, record_buffer_column(buffer, slice_of(name))};
-    free(name);
 }
 
 void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer)
 {
-    char *folder = path_directory(table);
-    struct string_list names = {0};
+    OWNED char *folder = path_directory(table);
+    SCOPED(string_list) names = {0};
     if (!string_map_find(&buffer->column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN)))
         directory_list(folder, &names);
     for (size_t i = 0; i < names.count; i++) {
-        char *path = path_join(folder, names.items[i]);
+        OWNED char *path = path_join(folder, names.items[i]);
         if (fnmatch("SQ*.csv?(.gz)", names.items[i], FNM_EXTMATCH) == 0)
             open_file(files, path, buffer);
-        free(path);
     }
-    string_list_destroy(&names);
-    free(folder);
 }
 
 void level_files_close(struct level_files *files)

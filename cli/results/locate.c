@@ -5,7 +5,6 @@
 #include "common/paths.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 /* As deep as rocprofv3's out/pmc_1/<host>/<pid>_counter_collection.csv lies. */
 enum { SEARCH_DEPTH = 4 };
@@ -41,7 +40,7 @@ void result_files_add(struct result_files *files, const char *path)
 
 static void list_files(const char *folder, int depth, struct string_list *paths)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     directory_list(folder, &names);
     for (size_t i = 0; i < names.count; i++) {
         char *path = path_join(folder, names.items[i]);
@@ -49,7 +48,6 @@ static void list_files(const char *folder, int depth, struct string_list *paths)
         if (depth < SEARCH_DEPTH)
             list_files(path, depth + 1, paths);
     }
-    string_list_destroy(&names);
 }
 
 /* What tells the passes apart, within what belongs together. The caller frees both. */
@@ -73,7 +71,7 @@ static bool has_times(const char *path)
 
 static void add_kind(struct result_files *files, const struct string_list *paths, const struct result_name *kind)
 {
-    struct string_map families = {0}, passes = {0};
+    SCOPED(string_map) families = {0}, passes = {0};
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i];
         if (fnmatch(kind->pattern, path_name(path), FNM_EXTMATCH) != 0)
@@ -89,18 +87,15 @@ static void add_kind(struct result_files *files, const struct string_list *paths
             pass = entry->number;
         }
         /* ROCm 6.2 has the times in the kernel trace alone, which then stands as the first pass. */
-        char *trace =
+        OWNED char *trace =
             kind->passes == PASSES_BY_FOLDER && !has_times(path) ? find_sibling(path, "kernel_trace.csv") : NULL;
         bool has_trace = trace && strcmp(trace, path) != 0 && strstr(path_name(path), "counter_collection");
         if (has_trace && pass <= 0)
             add_file(files, trace, 0);
         add_file(files, path, has_trace ? (pass < 0 ? 1 : pass + 1) : pass);
-        free(trace);
         free(family);
         free(pass_name);
     }
-    string_map_destroy(&families);
-    string_map_destroy(&passes);
 }
 
 void result_files_locate(struct result_files *files, const char *folder)
@@ -108,11 +103,10 @@ void result_files_locate(struct result_files *files, const char *folder)
     /* A folder's own results hide those in the folders below it. */
     static const int first_depths[] = {SEARCH_DEPTH, 1};
     for (size_t i = 0; i < COUNT_OF(first_depths) && files->count == 0; i++) {
-        struct string_list paths = {0};
+        SCOPED(string_list) paths = {0};
         list_files(folder, first_depths[i], &paths);
         for (size_t j = 0; j < result_name_count && files->count == 0; j++)
             add_kind(files, &paths, &result_names[j]);
-        string_list_destroy(&paths);
     }
 }
 
@@ -127,12 +121,11 @@ void result_files_destroy(struct result_files *files)
 
 bool output_would_replace(const char *target, const char *input)
 {
-    struct result_files files = {0};
+    SCOPED(result_files) files = {0};
     if (is_regular_file(target) && is_directory(input))
         result_files_locate(&files, input);
     bool would = is_same_file(target, input);
     for (size_t i = 0; i < files.count; i++)
         would |= is_same_file(target, files.items[i].path);
-    result_files_destroy(&files);
     return would;
 }

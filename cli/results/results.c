@@ -14,7 +14,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <strings.h>
 
 struct results {
@@ -64,10 +63,8 @@ static void believe_sysinfo(struct results *results)
 
 static bool was_joined_from(const struct results *results, const struct output_folder *folder)
 {
-    char *digest = output_folder_digest(folder);
-    bool is_current = results->sysinfo.sources && strcmp(results->sysinfo.sources, digest) == 0;
-    free(digest);
-    return is_current;
+    OWNED char *digest = output_folder_digest(folder);
+    return results->sysinfo.sources && strcmp(results->sysinfo.sources, digest) == 0;
 }
 
 static bool is_joined_table(const char *path)
@@ -139,7 +136,7 @@ static bool judge_joined_table(struct results *results, const char *path, const 
 /* A file's neighbours describe it only if it has one of the names that they go with. */
 static bool find_around_file(struct results *results, const char *path)
 {
-    char *directory = path_directory(path);
+    OWNED char *directory = path_directory(path);
     const char *name = path_name(path);
     bool is_own = is_process_table_name(name) && directory_has_file(directory, PROCESS_FILE_NAME), ok = true;
     result_files_add(&results->files, path);
@@ -153,7 +150,6 @@ static bool find_around_file(struct results *results, const char *path)
         believe_sysinfo(results);
         ok = !results->sysinfo.pmctap_version || judge_joined_table(results, path, directory);
     }
-    free(directory);
     return ok;
 }
 

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 bool lines_peek(struct line_reader *lines, size_t skipped)
 {

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #ifdef __SSE2__

@@ -5,7 +5,6 @@
 #include "common/text_file.h"
 #include "record/gap.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 enum { SHOWN_CELL_LENGTH = 40 };

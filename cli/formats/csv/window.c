@@ -4,7 +4,6 @@
 #include "common/memory.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 

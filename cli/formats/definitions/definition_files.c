@@ -1,6 +1,5 @@
 #include "cli/formats/definitions/definition_files.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/ascii.h"
@@ -28,10 +27,9 @@ bool foreign_definition_add(struct definitions *definitions, const struct foreig
     const char *flaw =
         definitions->count > DEFINITION_LIMIT ? "is past the limit of 100000 definitions" : find_flaw(foreign, &event);
     if (flaw) {
-        char *line = place->line ? format_string(":%u", place->line) : copy_string("");
+        OWNED char *line = place->line ? format_string(":%u", place->line) : copy_string("");
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s%s: counter '%.130s' %s", place->file, line,
                      foreign->name ? foreign->name : "", flaw);
-        free(line);
         return false;
     }
     struct definition definition = *place;
@@ -72,8 +70,7 @@ void definition_file_parse(struct definitions *definitions, const char *text, co
 
 void definition_file_read(struct definitions *definitions, const char *path, struct problems *problems)
 {
-    char *text = text_file_read(path, DEFINITIONS_FILE_LIMIT, problems);
+    OWNED char *text = text_file_read(path, DEFINITIONS_FILE_LIMIT, problems);
     if (text)
         definition_file_parse(definitions, text, path, problems);
-    free(text);
 }

@@ -1,6 +1,5 @@
 #include "cli/formats/definitions/installed_rocm.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,9 +30,9 @@ static void read_installed(struct definitions *definitions, const char *file, bo
     if (!root || !*root)
         root = access("/opt/rocm", F_OK) == 0 ? "/opt/rocm" : "/usr";
     size_t first = definitions->count;
-    struct problems found = {0};
-    char *path = format_string("%s/%s", root, file);
-    char *text = access(path, F_OK) == 0 ? text_file_read(path, DEFINITIONS_FILE_LIMIT, &found) : NULL;
+    SCOPED(problems) found = {0};
+    OWNED char *path = format_string("%s/%s", root, file);
+    OWNED char *text = access(path, F_OK) == 0 ? text_file_read(path, DEFINITIONS_FILE_LIMIT, &found) : NULL;
     if (text && !only_recent)
         definition_file_parse(definitions, text, path, &found);
     else if (text && !yaml_definitions_parse(definitions, text, path, &found))
@@ -43,9 +42,6 @@ static void read_installed(struct definitions *definitions, const char *file, bo
     for (size_t i = 0; i < found.count; i++)
         if (found.items[i].severity == PROBLEM_MISTAKE)
             problems_add(problems, PROBLEM_NOTE, NULL, "not using all of ROCm's definitions: %s", found.items[i].text);
-    problems_destroy(&found);
-    free(text);
-    free(path);
 }
 
 void installed_rocm_add_all(struct definitions *definitions, struct problems *problems)
@@ -58,12 +54,11 @@ void installed_rocm_add_all(struct definitions *definitions, struct problems *pr
 
 bool installed_rocm_knows(const char *arch)
 {
-    struct definitions installed = {0};
+    SCOPED(definitions) installed = {0};
     installed_rocm_add_all(&installed, NULL);
     bool knows = false;
     for (size_t i = 0; i < installed.count && !knows; i++)
         knows = installed.items[i].kind == DEFINITION_COUNTER && chips_include(installed.items[i].chips, arch);
-    definitions_destroy(&installed);
     return knows;
 }
 
@@ -87,11 +82,10 @@ static bool is_correction(const struct rocm_comparison *comparison, const struct
             definitions_agree(catalog, chip, theirs, wrong))
             return false;
     }
-    char *flaw = definition_find_flaw(catalog, chip, theirs);
+    OWNED char *flaw = definition_find_flaw(catalog, chip, theirs);
     if (flaw)
         problems_add(comparison->problems, PROBLEM_NOTE, NULL,
                      "keeping the built-in %s on %s, as ROCm's is unusable: %s", ours->name, chip->device.arch, flaw);
-    free(flaw);
     return !flaw;
 }
 
@@ -132,14 +126,13 @@ void installed_rocm_add_news(struct definitions *definitions, const struct chip 
         read_installed(&comparison.installed, yaml_files[i], true, problems);
     definitions_add_superseded(&comparison.superseded);
 
-    struct string_list archs = {0};
+    SCOPED(string_list) archs = {0};
     for (size_t i = 0; i < chip_count; i++)
         string_list_add_once(&archs, chips[i].device.arch);
     for (unsigned i = 0; chip_count == 0 && chip_known_arch(i); i++)
         string_list_add(&archs, chip_known_arch(i));
     for (size_t i = 0; i < archs.count && comparison.installed.count > 0; i++)
         add_news_of_chip(definitions, &comparison, archs.items[i]);
-    string_list_destroy(&archs);
     definitions_destroy(&comparison.superseded);
     definitions_destroy(&comparison.installed);
 }

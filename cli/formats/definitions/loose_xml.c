@@ -1,6 +1,5 @@
 #include "cli/formats/definitions/loose_xml.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/ascii.h"

@@ -1,7 +1,6 @@
 /* rocprof's metrics.xml and its kin: <metric> tags in scopes such as <gfx908 base="gfx9">, and <global>. */
 #include "cli/formats/definitions/definition_files.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/formats/definitions/loose_xml.h"
@@ -103,18 +102,15 @@ static bool include(struct xml_reader *reader, const struct xml_item *item, cons
         return false;
     }
     int folder_length = *item->name == '/' ? 0 : (int)(path_name(path) - path);
-    char *included = format_string("%.*s%s", folder_length, path, item->name);
-    char *text = text_file_read(included, DEFINITIONS_FILE_LIMIT, reader->problems);
-    bool is_good = text && read_text(reader, text, included);
-    free(text);
-    free(included);
-    return is_good;
+    OWNED char *included = format_string("%.*s%s", folder_length, path, item->name);
+    OWNED char *text = text_file_read(included, DEFINITIONS_FILE_LIMIT, reader->problems);
+    return text && read_text(reader, text, included);
 }
 
 static bool read_text(struct xml_reader *reader, const char *text, const char *path)
 {
     path = definitions_copy(reader->definitions, path);
-    struct xml_scanner scanner = {.at = text, .path = path, .line = 1, .problems = reader->problems};
+    SCOPED(xml_scanner) scanner = {.at = text, .path = path, .line = 1, .problems = reader->problems};
     bool is_good = true;
     for (const struct xml_item *item; is_good && (item = xml_scanner_next(&scanner));) {
         bool is_metric = item->kind != XML_STRAY_TEXT && ascii_compare(item->name, "metric") == 0;
@@ -125,7 +121,6 @@ static bool read_text(struct xml_reader *reader, const char *text, const char *p
         else if (item->kind == XML_CLOSING && !is_metric)
             reader->current = reader->scopes;
     }
-    xml_scanner_destroy(&scanner);
     return is_good && !scanner.has_failed;
 }
 
@@ -173,7 +168,7 @@ static void add_scope(struct xml_reader *reader, struct xml_scope *scope)
 void xml_definitions_parse(struct definitions *definitions, const char *text, const char *path,
                            struct problems *problems)
 {
-    struct xml_reader *reader = allocate(1, sizeof *reader);
+    OWNED struct xml_reader *reader = allocate(1, sizeof *reader);
     reader->definitions = definitions;
     reader->problems = problems;
     reader->current = &reader->scopes[reader->scope_count++];
@@ -189,5 +184,4 @@ void xml_definitions_parse(struct definitions *definitions, const char *text, co
         string_list_destroy(&scope->bases);
         string_list_destroy(&scope->chips);
     }
-    free(reader);
 }

@@ -2,7 +2,6 @@
  * has that list beside other settings. */
 #include "cli/formats/definitions/definition_files.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/formats/document.h"
@@ -59,9 +58,8 @@ static bool add_listed(struct yaml_reader *reader, const json_t *counter)
     bool is_good = json_is_array(definitions) || fail(reader, name, "a list named definitions");
     for (size_t i = 0; is_good && i < json_array_size(definitions); i++) {
         const json_t *definition = json_array_get(definitions, i);
-        char *chips = document_words(document_member(definition, "architectures"));
+        OWNED char *chips = document_words(document_member(definition, "architectures"));
         is_good = add(reader, name, counter, chips, definition);
-        free(chips);
     }
     return is_good;
 }

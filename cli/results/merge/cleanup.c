@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -25,24 +24,20 @@ enum { RECENT_SECONDS = 600, MAPS_BYTE_LIMIT = 64 << 20 };
 
 static void list_process_folders(const char *folder, struct string_list *paths)
 {
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     directory_list(folder, &names);
     for (size_t i = 0; i < names.count; i++) {
-        char *path = path_join(folder, names.items[i]);
+        OWNED char *path = path_join(folder, names.items[i]);
         if (is_process_folder(path))
             string_list_add(paths, path);
-        free(path);
     }
-    string_list_destroy(&names);
 }
 
 bool folder_holds_processes(const char *folder)
 {
-    struct string_list processes = {0};
+    SCOPED(string_list) processes = {0};
     list_process_folders(folder, &processes);
-    bool holds = processes.count > 0;
-    string_list_destroy(&processes);
-    return holds;
+    return processes.count > 0;
 }
 
 bool folder_holds_results(const char *folder)
@@ -53,11 +48,9 @@ bool folder_holds_results(const char *folder)
 /* Reads the process folders directly in `path`, and none further down. */
 static bool read_own_processes(const char *path, struct output_folder *folder, struct problems *problems)
 {
-    struct string_list processes = {0};
+    SCOPED(string_list) processes = {0};
     list_process_folders(path, &processes);
-    bool ok = output_folder_read_processes(folder, &processes, problems);
-    string_list_destroy(&processes);
-    return ok;
+    return output_folder_read_processes(folder, &processes, problems);
 }
 
 bool folder_holds_run(const char *folder, const char *run_id)
@@ -73,11 +66,9 @@ bool folder_holds_run(const char *folder, const char *run_id)
 
 static time_t time_of_change(const char *folder, const char *name)
 {
-    char *path = path_join(folder, name);
+    OWNED char *path = path_join(folder, name);
     struct stat status;
-    time_t changed = stat(path, &status) == 0 ? status.st_mtime : 0;
-    free(path);
-    return changed;
+    return stat(path, &status) == 0 ? status.st_mtime : 0;
 }
 
 static time_t time_of_join(const char *folder)
@@ -113,12 +104,10 @@ static enum folder_use find_use(const struct process *process, const char *folde
         return FOLDER_UNUSED;
     if (strcmp(process->host, host) == 0) {
         /* Its id may have gone to another process since, or be that of one which nobody has waited for. */
-        char *path = format_string("/proc/%lld/maps", (long long)process->pid);
-        struct text maps = {0};
+        OWNED char *path = format_string("/proc/%lld/maps", (long long)process->pid);
+        SCOPED(text) maps = {0};
         bool is_known = read_file(path, MAPS_BYTE_LIMIT, &maps) || errno == ENOENT;
         bool runs = strstr(text_string(&maps), "libpmctap") != NULL;
-        text_destroy(&maps);
-        free(path);
         if (is_known)
             return runs ? FOLDER_USED : FOLDER_UNUSED;
     }
@@ -129,13 +118,12 @@ enum folder_use folder_find_use(const char *folder)
 {
     struct output_folder contents;
     read_own_processes(folder, &contents, NULL);
-    char *host = output_host_name();
+    OWNED char *host = output_host_name();
     enum folder_use use = FOLDER_UNUSED;
     for (size_t i = 0; i < contents.process_count && use != FOLDER_USED; i++) {
         enum folder_use found = find_use(&contents.processes[i], folder, host);
         use = found > use ? found : use;
     }
-    free(host);
     output_folder_destroy(&contents);
     return use;
 }
@@ -146,10 +134,9 @@ static void list_joined_names(const struct output_folder *contents, struct strin
     string_list_add(names, RUN_TABLE_FILE_NAME);
     for (size_t i = 0; i < contents->process_count; i++) {
         for (size_t j = 0; j < contents->processes[i].file_count; j++) {
-            char *name = format_string("%s.csv", contents->processes[i].files[j].level_counter);
+            OWNED char *name = format_string("%s.csv", contents->processes[i].files[j].level_counter);
             if (fnmatch("SQ*", name, FNM_PATHNAME) == 0)
                 string_list_add_once(names, name);
-            free(name);
         }
     }
     /* Last, as it speaks for the others. */
@@ -171,48 +158,41 @@ static bool is_ours_or_absent(const char *folder, const char *name)
     struct sysinfo sysinfo;
     bool was_joined = sysinfo_read(folder, &sysinfo, NULL) && sysinfo.pmctap_version;
     sysinfo_destroy(&sysinfo);
-    char *path = path_join(folder, name);
-    bool is_ours = authorship_allows_replacing(path, FILE_OF_RESULTS) ||
-                   (was_joined && is_regular_file(path) &&
-                    (strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0 ||
-                     starts_with(path, "Dispatch_ID,")));
-    free(path);
-    return is_ours;
+    OWNED char *path = path_join(folder, name);
+    return authorship_allows_replacing(path, FILE_OF_RESULTS) ||
+           (was_joined && is_regular_file(path) &&
+            (strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0 ||
+             starts_with(path, "Dispatch_ID,")));
 }
 
 bool folder_may_be_joined(const char *folder, const struct output_folder *contents, struct problems *problems)
 {
-    struct string_list names = {0}, others = {0};
+    SCOPED(string_list) names = {0}, others = {0};
     list_joined_names(contents, &names);
     /* The run's table is written only where there are totals, and asks for itself. */
     for (size_t i = names.count; i-- > 0;)
         if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && !is_ours_or_absent(folder, names.items[i]))
             string_list_add(&others, names.items[i]);
     bool may = others.count == 0;
-    char *list = string_list_join(&others, " and ");
+    OWNED char *list = string_list_join(&others, " and ");
     if (!may)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "%s holds another tool's %s, which pmctap did not write and a join would replace; move that away, "
                      "or use another folder",
                      folder, list);
-    free(list);
-    string_list_destroy(&names);
-    string_list_destroy(&others);
     return may;
 }
 
 /* Replaces nothing: what is in the way stays, and so does the entry. */
 static bool move_entry(const char *from, const char *to, const char *name, struct problems *problems)
 {
-    char *source = path_join(from, name), *target = path_join(to, name);
+    OWNED char *source = path_join(from, name), *target = path_join(to, name);
     struct stat status;
     bool is_blocked = lstat(target, &status) == 0;
     bool is_gone = lstat(source, &status) != 0 || (!is_blocked && rename(source, target) == 0);
     if (!is_gone)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot move %s to %s: %s", source, target,
                      strerror(is_blocked ? EEXIST : errno));
-    free(source);
-    free(target);
     return is_gone;
 }
 
@@ -225,16 +205,14 @@ static bool is_link(const char *path)
 static bool list_own_entries(const char *folder, const struct output_folder *contents, struct string_list *names,
                              struct problems *problems)
 {
-    struct string_list joined = {0};
+    SCOPED(string_list) joined = {0};
     list_joined_names(contents, &joined);
     for (size_t i = 0; i < joined.count; i++) {
-        char *path = path_join(folder, joined.items[i]);
+        OWNED char *path = path_join(folder, joined.items[i]);
         temporary_remove_abandoned(path);
-        free(path);
         if (is_ours_or_absent(folder, joined.items[i]))
             string_list_add(names, joined.items[i]);
     }
-    string_list_destroy(&joined);
     for (size_t i = 0; i < contents->process_count; i++) {
         const struct process *process = &contents->processes[i];
         if (is_link(process->path)) {
@@ -253,8 +231,8 @@ static bool list_own_entries(const char *folder, const struct output_folder *con
 bool folder_hide_results(const char *folder, struct problems *problems)
 {
     struct output_folder contents;
-    struct string_list names = {0};
-    char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
+    SCOPED(string_list) names = {0};
+    OWNED char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
     bool ok = read_own_processes(folder, &contents, problems) && folder_may_be_joined(folder, &contents, problems) &&
               list_own_entries(folder, &contents, &names, problems);
     if (ok && mkdir(hidden, ACCESSPERMS) != 0) {
@@ -264,31 +242,26 @@ bool folder_hide_results(const char *folder, struct problems *problems)
     }
     for (size_t i = 0; ok && i < names.count; i++)
         ok = move_entry(folder, hidden, names.items[i], problems);
-    free(hidden);
-    string_list_destroy(&names);
     output_folder_destroy(&contents);
     return ok;
 }
 
 void folder_restore_hidden(const char *folder, struct problems *problems)
 {
-    char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
-    struct string_list names = {0};
+    OWNED char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
+    SCOPED(string_list) names = {0};
     if (!is_link(hidden))
         directory_list(hidden, &names);
     for (size_t i = 0; i < names.count; i++)
         move_entry(hidden, folder, names.items[i], problems);
     rmdir(hidden);
-    string_list_destroy(&names);
-    free(hidden);
 }
 
 static void remove_file(const char *folder, const char *name, struct problems *problems)
 {
-    char *path = path_join(folder, name);
+    OWNED char *path = path_join(folder, name);
     if (unlink(path) != 0 && errno != ENOENT)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot remove %s: %s", path, strerror(errno));
-    free(path);
 }
 
 static void remove_process(const struct process *process, struct problems *problems)
@@ -297,18 +270,17 @@ static void remove_process(const struct process *process, struct problems *probl
         remove_file(process->path, process->files[i].name, problems);
     remove_file(process->path, JOURNAL_FILE_NAME, problems);
     remove_file(process->path, PROCESS_FILE_NAME, problems);
-    char *description = path_join(process->path, PROCESS_FILE_NAME);
+    OWNED char *description = path_join(process->path, PROCESS_FILE_NAME);
     temporary_remove_abandoned(description);
-    free(description);
     /* It stays if the user has put something in it. */
     rmdir(process->path);
 }
 
 void folder_remove_hidden(const char *folder, struct problems *problems)
 {
-    char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
-    struct output_folder contents = {0};
-    struct string_list joined = {0};
+    OWNED char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
+    SCOPED(output_folder) contents = {0};
+    SCOPED(string_list) joined = {0};
     if (!is_link(hidden) && is_directory(hidden) && read_own_processes(hidden, &contents, problems)) {
         list_joined_names(&contents, &joined);
         for (size_t i = 0; i < joined.count; i++)
@@ -317,8 +289,5 @@ void folder_remove_hidden(const char *folder, struct problems *problems)
             if (!is_link(contents.processes[i].path))
                 remove_process(&contents.processes[i], problems);
     }
-    string_list_destroy(&joined);
-    output_folder_destroy(&contents);
-    free(hidden);
     folder_restore_hidden(folder, problems);
 }

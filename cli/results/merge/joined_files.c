@@ -14,7 +14,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,14 +73,12 @@ static void choose_columns(struct join_writer *writer, struct joined_file *file)
 
 static bool open_file(struct join_writer *writer, const char *folder, size_t accumulator, struct problems *problems)
 {
-    char *name = accumulator == TABLE_NO_COLUMN
-                     ? copy_string(JOINED_FILE_NAME)
-                     : format_string("%s.csv", writer->columns->items[accumulator].level_counter);
-    char *path = path_join(folder, name);
+    OWNED char *name = accumulator == TABLE_NO_COLUMN
+                           ? copy_string(JOINED_FILE_NAME)
+                           : format_string("%s.csv", writer->columns->items[accumulator].level_counter);
+    OWNED char *path = path_join(folder, name);
     struct joined_file file = {.accumulator = accumulator};
     bool opened = output_file_open(&file.output, path, false, problems);
-    free(path);
-    free(name);
     if (!opened)
         return false;
     choose_columns(writer, &file);
@@ -207,17 +204,16 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
                           struct problems *problems)
 {
     const struct process *process = first_with_gpu(folder);
-    char *absolute = realpath(path, NULL);
-    struct sysinfo sysinfo = {.workload = copy_string(path_name(absolute ? absolute : path)),
-                              .command = copy_string(process->command),
-                              .start_time = copy_string(process->start_time),
-                              .host = copy_string(process->host),
-                              .rocm_version = copy_string(folder->rocm_version),
-                              .pmctap_version = copy_string(PMCTAP_VERSION),
-                              .sources = output_folder_digest(folder),
-                              .rows = format_string("%" PRIu64, survey->rows)};
+    OWNED char *absolute = realpath(path, NULL);
+    SCOPED(sysinfo) sysinfo = {.workload = copy_string(path_name(absolute ? absolute : path)),
+                               .command = copy_string(process->command),
+                               .start_time = copy_string(process->start_time),
+                               .host = copy_string(process->host),
+                               .rocm_version = copy_string(folder->rocm_version),
+                               .pmctap_version = copy_string(PMCTAP_VERSION),
+                               .sources = output_folder_digest(folder),
+                               .rows = format_string("%" PRIu64, survey->rows)};
     gaps_add_all(&sysinfo.missing, &survey->missing);
-    free(absolute);
     if (folder->run_count == 1) {
         sysinfo.run_id = copy_string(process->run_id);
         sysinfo.processes = format_string("%zu", count_described(folder));
@@ -231,16 +227,13 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
                      "peaks rocprof-compute will apply to all; use pmctap report, or profile each model with --gpus",
                      folder->devices.count, device_name(&sysinfo.device), sysinfo.device.arch);
 
-    char *content = sysinfo_format(&sysinfo), *file_path = path_join(path, SYSINFO_FILE_NAME);
+    OWNED char *content = sysinfo_format(&sysinfo), *file_path = path_join(path, SYSINFO_FILE_NAME);
     struct output_file file;
     bool ok = output_file_open(&file, file_path, false, problems);
     if (ok) {
         text_append(&file.text, content);
         ok = output_file_close(&file, true, problems);
     }
-    free(file_path);
-    free(content);
-    sysinfo_destroy(&sysinfo);
     return ok;
 }
 
@@ -265,7 +258,7 @@ static bool set_table_aside(const char *folder, struct problems *problems)
 static void remove_older_level_tables(const char *path, const struct output_folder *folder,
                                       const struct join_columns *columns)
 {
-    struct string_map names = {0};
+    SCOPED(string_map) names = {0};
     for (size_t i = 0; folder->whole && i < folder->whole->process_count; i++) {
         const struct process *process = &folder->whole->processes[i];
         for (const struct process_file *file = process->files; file < process->files + process->file_count; file++)
@@ -275,13 +268,11 @@ static void remove_older_level_tables(const char *path, const struct output_fold
         if (column->level_counter && column->is_filled)
             string_map_insert(&names, column->level_counter, strlen(column->level_counter), NULL)->number = true;
     for (size_t i = 0; i < names.count; i++) {
-        char *table = format_string("%s/%s.csv", path, names.entries[i].key);
+        OWNED char *table = format_string("%s/%s.csv", path, names.entries[i].key);
         if (!names.entries[i].number && fnmatch("SQ*", names.entries[i].key, FNM_PATHNAME) == 0 &&
             authorship_allows_replacing(table, FILE_OF_RESULTS))
             unlink(table);
-        free(table);
     }
-    string_map_destroy(&names);
 }
 
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,

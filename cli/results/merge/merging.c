@@ -9,7 +9,6 @@
 #include "common/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* Messages that name a host or a number differ from rank to rank. */
 enum { MESSAGE_LIMIT = 100 };
@@ -30,7 +29,7 @@ static void take_messages(struct merge_summary *summary, const struct output_fol
 
 static void take_processes(struct merge_summary *summary, const struct output_folder *folder)
 {
-    struct string_map ranks = {0};
+    SCOPED(string_map) ranks = {0};
     for (size_t i = 0; i < folder->process_count; i++) {
         const struct process *process = &folder->processes[i];
         summary->processes += i == 0 || !processes_are_replays(process - 1, process);
@@ -40,7 +39,6 @@ static void take_processes(struct merge_summary *summary, const struct output_fo
             summary->passes_needed = process->passes_needed;
     }
     summary->ranks = ranks.count;
-    string_map_destroy(&ranks);
     for (size_t i = 0; i < folder->devices.count; i++)
         string_list_add_once(&summary->products, device_name(&folder->devices.items[i]));
 }
@@ -120,7 +118,7 @@ static char *describe_outcome(const struct merge_summary *summary)
         return format_string("no results in %s", summary->folder);
     struct text line = {0};
     bool has_only_totals = summary->has_run_table && summary->rows == 0;
-    char *run_table = path_join(summary->folder, RUN_TABLE_FILE_NAME);
+    OWNED char *run_table = path_join(summary->folder, RUN_TABLE_FILE_NAME);
     if (has_only_totals)
         text_append(&line, "run totals");
     else
@@ -132,7 +130,6 @@ static char *describe_outcome(const struct merge_summary *summary)
     text_format(&line, " in %s", has_only_totals ? run_table : summary->table ? summary->table : summary->folder);
     if (summary->has_run_table && !has_only_totals)
         text_format(&line, "; run totals in %s", run_table);
-    free(run_table);
     if (summary->rows_missing > 0)
         text_format(&line, "; partial: %" PRIu64 " missing", summary->rows_missing);
     else if (summary->is_partial)
@@ -151,9 +148,8 @@ void merge_summary_print(const struct merge_summary *summary, bool quiet)
     problems_print(&summary->problems, quiet ? PROBLEM_WARNING : PROBLEM_NOTE);
     if (quiet || problems_any(&summary->problems, PROBLEM_MISTAKE))
         return;
-    char *outcome = describe_outcome(summary);
+    OWNED char *outcome = describe_outcome(summary);
     message("%s", outcome);
-    free(outcome);
 }
 
 void merge_summary_destroy(struct merge_summary *summary)

@@ -1,6 +1,5 @@
 #include "cli/results/merge/run_table.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/files/authorship.h"
@@ -69,7 +68,7 @@ static struct totals_row row_of(const struct process *process, const struct outp
 
 static void find_columns(const struct output_folder *folder, struct string_list *columns)
 {
-    struct string_map is_filled = {0};
+    SCOPED(string_map) is_filled = {0};
     for (size_t i = 0; i < folder->process_count; i++) {
         struct totals_row row = row_of(&folder->processes[i], folder);
         for (const struct render_cell *cell = row.cells; cell && cell < row.cells + row.count; cell++)
@@ -80,7 +79,6 @@ static void find_columns(const struct output_folder *folder, struct string_list 
     for (size_t i = 0; i < is_filled.count; i++)
         if (is_filled.entries[i].number)
             string_list_add(columns, is_filled.entries[i].key);
-    string_map_destroy(&is_filled);
 }
 
 static void render_row(struct renderer *out, const struct string_list *columns, struct totals_row row)
@@ -120,9 +118,9 @@ static bool write_rows(const char *path, const struct output_folder *folder, con
 
 bool write_run_table(const char *path, const struct output_folder *folder, bool *is_written, struct problems *problems)
 {
-    struct string_list columns = {0};
+    SCOPED(string_list) columns = {0};
     find_columns(folder, &columns);
-    char *file_path = path_join(path, RUN_TABLE_FILE_NAME);
+    OWNED char *file_path = path_join(path, RUN_TABLE_FILE_NAME);
     *is_written = columns.count > 0 && write_rows(file_path, folder, &columns, problems);
     bool is_well = *is_written || columns.count == 0;
     /* The totals of a run that is now left out must not pass for this one's. */
@@ -131,7 +129,5 @@ bool write_run_table(const char *path, const struct output_folder *folder, bool 
         if (columns.count > 0 && authorship_allows_replacing(file_path, FILE_OF_RESULTS))
             unlink(file_path);
     }
-    free(file_path);
-    string_list_destroy(&columns);
     return is_well;
 }

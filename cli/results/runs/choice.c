@@ -8,7 +8,6 @@
 #include "common/string_list.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { NAMED_LIMIT = 3 };
 
@@ -47,9 +46,9 @@ static struct text identity_of(const struct process *process)
 /* A program that executes itself keeps its identity, but its rows have other times. */
 static void append_first_row(struct text *key, const struct process *process)
 {
-    char *path = path_join(process->path, process->file_count > 0 ? process->files[0].name : PROCESS_FILE_NAME);
+    OWNED char *path = path_join(process->path, process->file_count > 0 ? process->files[0].name : PROCESS_FILE_NAME);
     struct table *table = process->file_count > 0 ? table_open(path, &own_table_options, NULL) : NULL;
-    struct text description = {0};
+    SCOPED(text) description = {0};
     if (table && table_next(table) == TABLE_ROW)
         for (size_t i = 0; i < table_column_count(table); i++)
             text_format(key, "%.*s,", (int)table_row(table)[i].length, table_row(table)[i].text);
@@ -58,9 +57,7 @@ static void append_first_row(struct text *key, const struct process *process)
         text_append(key, text_string(&description));
     else
         text_append(key, path);
-    text_destroy(&description);
     table_close(table);
-    free(path);
 }
 
 /* Where the kept folder's place, plus one, is noted: `own`, unless an earlier one has the same name or first row. */
@@ -86,7 +83,7 @@ static void leave_out_copies(struct folder_choice *choice)
 {
     const struct process *processes = choice->found->processes, *copy = NULL, *original = NULL;
     size_t count = choice->found->process_count, copies = 0, *kept = allocate(count, sizeof *kept);
-    struct string_map identities = {0}, seen = {0};
+    SCOPED(string_map) identities = {0}, seen = {0};
     for (size_t i = 0; i < count; i++) {
         struct text key = identity_of(&processes[i]);
         insert_text(&identities, &key, NULL)->number++;
@@ -111,29 +108,26 @@ static void leave_out_copies(struct folder_choice *choice)
         problems_add(choice->problems, PROBLEM_WARNING, NULL,
                      "%s is a copy of %s, so that process counts once; %zu such folder%s left out", copy->path,
                      original->path, copies, copies == 1 ? " is" : "s are");
-    string_map_destroy(&identities);
-    string_map_destroy(&seen);
     free(kept);
 }
 
 /* A run stays if it is the last to have run any of its commands. The caller frees the result. */
 static bool *find_newest_runs(const struct output_folder *folder)
 {
-    struct string_map last_runs = {0};
+    SCOPED(string_map) last_runs = {0};
     for (const struct process *next = folder->processes; next < folder->processes + folder->process_count; next++)
         if (next->is_described)
             string_map_insert(&last_runs, &next->command, sizeof next->command, NULL)->number = next->run;
     bool *is_newest = allocate(folder->run_count, sizeof *is_newest);
     for (size_t i = 0; i < last_runs.count; i++)
         is_newest[last_runs.entries[i].number] = true;
-    string_map_destroy(&last_runs);
     return is_newest;
 }
 
 static void leave_out_older_runs(struct folder_choice *choice)
 {
     const struct output_folder *folder = choice->found;
-    bool *is_newest = find_newest_runs(folder);
+    OWNED bool *is_newest = find_newest_runs(folder);
     struct short_list taken = {.limit = NAMED_LIMIT};
     size_t older = 0, next_run = 0;
     for (size_t i = 0; i < folder->process_count; i++) {
@@ -143,25 +137,22 @@ static void leave_out_older_runs(struct folder_choice *choice)
             continue;
         next_run = process->run + 1;
         older += !is_newest[process->run];
-        char *name = format_string("%s of %s", process->run_id, process->start_time);
+        OWNED char *name = format_string("%s of %s", process->run_id, process->start_time);
         if (is_newest[process->run])
             short_list_add(&taken, name);
-        free(name);
     }
-    char *names = short_list_release(&taken);
+    OWNED char *names = short_list_release(&taken);
     if (older > 0)
         problems_add(
             choice->problems, PROBLEM_WARNING, NULL,
             "%s holds %zu runs; only the newest of %s command is read (%s), and --runs all takes them together",
             choice->path, folder->run_count, older + 1 == folder->run_count ? "that" : "each", names);
-    free(names);
-    free(is_newest);
 }
 
 /* Reading them anew leaves no GPU, counter or message of the others behind. */
 static bool read_chosen(struct output_folder *folder, const struct folder_choice *choice)
 {
-    struct string_list paths = {0};
+    SCOPED(string_list) paths = {0};
     for (size_t i = 0; i < folder->process_count; i++)
         if (!choice->is_left_out[i])
             string_list_add(&paths, folder->processes[i].path);
@@ -172,7 +163,6 @@ static bool read_chosen(struct output_folder *folder, const struct folder_choice
         ok = output_folder_read_processes(folder, &paths, choice->problems);
         folder->whole = whole;
     }
-    string_list_destroy(&paths);
     return ok;
 }
 

@@ -6,8 +6,6 @@
 #include "common/paths.h"
 #include "common/text.h"
 
-#include <stdlib.h>
-
 /* The rows that one process has in a joined table. */
 struct share {
     const char *directory; /* of the table */
@@ -102,30 +100,27 @@ static void add_table(struct join_audit *comparison, const char *directory, uint
 static void add_tables(struct join_audit *comparison, const char *path)
 {
     const struct output_folder *whole = output_folder_whole(comparison->folder);
-    struct string_map digests = {0};
+    SCOPED(string_map) digests = {0};
     for (size_t i = 0; i < whole->process_count; i++) {
-        char *directory = path_directory(whole->processes[i].path);
+        OWNED char *directory = path_directory(whole->processes[i].path);
         string_map_insert(&digests, directory, strlen(directory), NULL)->number += whole->processes[i].digest;
-        free(directory);
     }
     for (size_t i = 0; i < whole->joined_folders.count; i++) {
         const char *directory = whole->joined_folders.items[i];
         uint64_t beside = string_map_insert(&digests, directory, strlen(directory), NULL)->number;
         add_table(comparison, directory, strcmp(directory, path) == 0 ? comparison->folder->digest : beside);
     }
-    string_map_destroy(&digests);
 }
 
 static uint64_t count_rows(const struct process *process)
 {
     uint64_t rows = 0;
     for (size_t i = 0; i < process->file_count; i++) {
-        char *path = path_join(process->path, process->files[i].name);
+        OWNED char *path = path_join(process->path, process->files[i].name);
         struct table *table = table_open(path, &own_table_options, NULL);
         while (table && table_next(table) == TABLE_ROW)
             rows++;
         table_close(table);
-        free(path);
     }
     return rows;
 }

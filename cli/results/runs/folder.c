@@ -8,7 +8,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -16,10 +15,9 @@
 /* A sum, so that the order of listing does not matter. */
 static void add_to_digest(struct process *process, const char *name, uint64_t size)
 {
-    char *entry = format_string("%s %lld %lld %s %llu", process->run_id, (long long)process->rank,
-                                (long long)process->pid, name, (unsigned long long)size);
+    OWNED char *entry = format_string("%s %lld %lld %s %llu", process->run_id, (long long)process->rank,
+                                      (long long)process->pid, name, (unsigned long long)size);
     process->digest += hash_bytes(entry, strlen(entry));
-    free(entry);
 }
 
 /* What is on disk counts: a file may have gone, and a description may be lost or out of date. */
@@ -31,7 +29,7 @@ static void find_files(struct output_folder *folder, struct process *process)
     process->file_count = 0;
     for (size_t i = 0; i < listed_count; i++)
         process->has_own_selection |= listed[i].own_selection;
-    struct string_list names = {0};
+    SCOPED(string_list) names = {0};
     directory_list(process->path, &names);
     const char *unknown = store_string(&folder->store, "");
     for (size_t i = 0; i < names.count; i++) {
@@ -44,12 +42,11 @@ static void find_files(struct output_folder *folder, struct process *process)
         file.rows = 0;
         *APPEND(process->files, process->file_count) = file;
     }
-    string_list_destroy(&names);
 }
 
 static void keep_used_gpus(struct output_folder *folder, struct process *process)
 {
-    struct numbered_gpu *used = allocate(process->gpu_count, sizeof *used);
+    OWNED struct numbered_gpu *used = allocate(process->gpu_count, sizeof *used);
     size_t count = 0;
     process->passes_needed = process->totals.pass_count > 1 ? process->totals.pass_count : 1;
     for (size_t i = 0; i < process->gpu_count; i++) {
@@ -64,7 +61,6 @@ static void keep_used_gpus(struct output_folder *folder, struct process *process
     }
     process->gpus = store_bytes(&folder->store, used, count * sizeof *used);
     process->gpu_count = count;
-    free(used);
 }
 
 static struct string_map_entry *add_key(struct string_map *map, const char *key)
@@ -98,12 +94,11 @@ static void take_digest(struct output_folder *folder, struct process *process)
 {
     add_to_digest(process, PROCESS_FILE_NAME, process->finished);
     for (size_t i = 0; i < process->file_count; i++) {
-        char *path = path_join(process->path, process->files[i].name);
+        OWNED char *path = path_join(process->path, process->files[i].name);
         struct stat status;
         uint64_t size = stat(path, &status) == 0 ? status.st_size : 0;
         add_to_digest(process, process->files[i].name, size);
         process->bytes += size;
-        free(path);
     }
     folder->digest += process->digest;
 }
@@ -127,9 +122,8 @@ bool output_folder_add(struct output_folder *folder, const char *path, const cha
     const char *name = path_name(path), *dash = strrchr(name, '-');
     if (process.rank == NOT_GIVEN && fnmatch("rank[0-9]*", name, 0) == 0)
         process.rank = strtoll(name + strlen("rank"), NULL, 10);
-    char *command = string_list_join(&process.arguments, " ");
+    OWNED char *command = string_list_join(&process.arguments, " ");
     process.command = store_string(&folder->store, command);
-    free(command);
     find_files(folder, &process);
     keep_used_gpus(folder, &process);
     add_to_whole(folder, &process);
@@ -179,7 +173,7 @@ static int compare_across_passes(const void *left, const void *right)
 /* A process that has lost its description is taken to be of the first run. */
 static void number_runs(struct output_folder *folder)
 {
-    struct string_map runs = {0};
+    SCOPED(string_map) runs = {0};
     for (size_t i = 0; i < folder->process_count; i++) {
         struct process *process = &folder->processes[i];
         if (process->is_described) {
@@ -189,7 +183,6 @@ static void number_runs(struct output_folder *folder)
         }
     }
     folder->run_count = runs.count > 0 ? runs.count : 1;
-    string_map_destroy(&runs);
 }
 
 static void sort_processes(struct output_folder *folder)
@@ -211,12 +204,10 @@ bool output_folder_read_processes(struct output_folder *folder, const struct str
     *folder = (struct output_folder){.rocm_version = ""};
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++) {
-        struct text content = {0};
-        char *path = path_join(paths->items[i], PROCESS_FILE_NAME);
+        SCOPED(text) content = {0};
+        OWNED char *path = path_join(paths->items[i], PROCESS_FILE_NAME);
         size_t length = read_file(path, PROCESS_FILE_BYTE_LIMIT, &content) ? content.length : 0;
         ok = output_folder_add(folder, paths->items[i], text_string(&content), length, problems);
-        text_destroy(&content);
-        free(path);
     }
     if (folder->process_count > 0)
         sort_processes(folder);

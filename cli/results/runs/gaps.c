@@ -6,7 +6,6 @@
 #include "writers/journal.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { DETAILED_PROCESS_LIMIT = 8, NAMED_KERNEL_LIMIT = 4, KERNEL_NAME_LIMIT = 100, NAMED_RANGE_LIMIT = 200 };
 
@@ -71,7 +70,7 @@ static uint64_t rows_on_disk(const struct process *process)
  */
 static uint64_t name_in_flight(struct text *text, const struct journal_contents *journal)
 {
-    struct string_list named = {0};
+    SCOPED(string_list) named = {0};
     for (size_t i = 0; i < journal->unfinished_count && named.count < NAMED_KERNEL_LIMIT; i++) {
         const char *kernel = journal->unfinished[i].kernel ? journal->unfinished[i].kernel : "a kernel";
         if (!string_list_add_once(&named, kernel))
@@ -80,9 +79,7 @@ static uint64_t name_in_flight(struct text *text, const struct journal_contents 
         append_kernel_name(text, kernel, strlen(kernel));
         text_format(text, " (Dispatch_ID %" PRIu64 ")", journal->unfinished[i].dispatch_id);
     }
-    uint64_t more = journal->unfinished_total > named.count ? journal->unfinished_total - named.count : 0;
-    string_list_destroy(&named);
-    return more;
+    return journal->unfinished_total > named.count ? journal->unfinished_total - named.count : 0;
 }
 
 /* These two return whether it owes rows or totals. */
@@ -109,10 +106,9 @@ static bool judge_finished(struct gap *gap, const struct process *process)
 /* False for a process that is whole. The gap's names are in `in_flight`. */
 static bool find_shortfall(const struct process *process, struct gap *gap, struct text *in_flight)
 {
-    struct journal_contents journal = {0};
-    char *path = path_join(process->path, JOURNAL_FILE_NAME);
+    SCOPED(journal_contents) journal = {0};
+    OWNED char *path = path_join(process->path, JOURNAL_FILE_NAME);
     bool has_journal = journal_read(path, &journal);
-    free(path);
     *gap = (struct gap){GAP_UNDESCRIBED,       .rows = rows_on_disk(process),
                         .rank = process->rank, .pass = process->replay_pass,
                         .pid = process->pid,   .path = process->path};
@@ -127,13 +123,12 @@ static bool find_shortfall(const struct process *process, struct gap *gap, struc
     bool has_unseen = process->has_unseen_kernels || (journal.doubts & doubts);
     gap->code = owes ? gap->code : GAP_UNSEEN_KERNELS;
     gap->details |= has_unseen ? GAP_HAS_UNSEEN_KERNELS : 0;
-    journal_contents_destroy(&journal);
     return owes || has_unseen;
 }
 
 static uint64_t find_short_processes(const struct output_folder *folder, struct gaps *gaps)
 {
-    struct text in_flight = {0};
+    SCOPED(text) in_flight = {0};
     struct number_runs other_ranks = {0};
     struct gap gap, others = {.code = GAP_MORE_PROCESSES};
     uint64_t missing = 0;
@@ -151,7 +146,6 @@ static uint64_t find_short_processes(const struct output_folder *folder, struct 
             ranges_add(&other_ranks, gap.rank);
     }
     add_gap_of_ranges(gaps, others, &other_ranks);
-    text_destroy(&in_flight);
     return missing;
 }
 

@@ -10,7 +10,6 @@
 #include "writers/csv.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A joined_metric, ready to be computed. */
 struct bound_metric {
@@ -248,12 +247,11 @@ static enum results_status next_record(struct record_source *state)
 
 static void close_source(struct record_source *state)
 {
-    struct join_source *source = (struct join_source *)state;
+    OWNED struct join_source *source = (struct join_source *)state;
     join_destroy(source->join);
     decoder_release(&source->decoder);
     free(source->is_of_gpu);
     free(source->was_counted);
-    free(source);
 }
 
 static void add_measured(struct join_source *source, size_t place, bool has_several_levels)
@@ -262,13 +260,12 @@ static void add_measured(struct join_source *source, size_t place, bool has_seve
     bool is_of_gpu = !request_names_papi(column->name);
     if (!column->is_filled && !(column->was_counted && is_of_gpu && !column->level_counter))
         return;
-    char *name = column->level_counter && has_several_levels
-                     ? format_string("%s" ACCUMULATOR_SUFFIX, column->level_counter)
-                     : copy_string(column->name);
+    OWNED char *name = column->level_counter && has_several_levels
+                           ? format_string("%s" ACCUMULATOR_SUFFIX, column->level_counter)
+                           : copy_string(column->name);
     size_t to = decoder_add_measured(&source->decoder, name, place);
     source->decoder.buffer->column_names.entries[to].number = !column->is_filled;
     source->is_of_gpu[to] = is_of_gpu;
-    free(name);
 }
 
 struct record_source *join_open_source(const struct output_folder *folder, struct join_columns *columns,

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 size_t join_columns_add(struct join_columns *columns, const char *name)
@@ -40,9 +39,8 @@ void join_columns_destroy(struct join_columns *columns)
 
 static size_t add_accumulator(struct join_columns *columns, const char *level_counter)
 {
-    char *key = format_string(ACCUMULATOR_COLUMN " %s", level_counter);
+    OWNED char *key = format_string(ACCUMULATOR_COLUMN " %s", level_counter);
     size_t index = join_columns_add(columns, key);
-    free(key);
     columns->items[index].name = ACCUMULATOR_COLUMN;
     columns->items[index].level_counter = columns->by_key.entries[index].key + strlen(ACCUMULATOR_COLUMN " ");
     return index;

@@ -3,7 +3,6 @@
 #include "cli/results/runs/folder.h"
 #include "common/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 double totals_value(struct cell cell)
@@ -36,7 +35,7 @@ struct gathered_totals totals_gather(const struct process *processes, size_t cou
                                      const struct number_set *ranks)
 {
     struct gathered_totals gathered = {.items = allocate(count, sizeof *gathered.items)};
-    struct string_map places = {0};
+    SCOPED(string_map) places = {0};
     bool has_ranks = processes_have_ranks(processes, count);
     for (size_t i = 0; i < count; i++) {
         const struct process *process = &processes[i];
@@ -50,7 +49,6 @@ struct gathered_totals totals_gather(const struct process *processes, size_t cou
         add_process(&gathered.items[place - places.entries], process);
     }
     gathered.count = places.count;
-    string_map_destroy(&places);
     return gathered;
 }
 

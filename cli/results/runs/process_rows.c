@@ -4,8 +4,6 @@
 #include "common/paths.h"
 #include "counters/plan/request.h"
 
-#include <stdlib.h>
-
 bool is_process_header(const struct slice *cells, size_t count)
 {
     return count > 1 && slice_is(cells[0], field_name(FIELD_DISPATCH_ID));
@@ -17,10 +15,9 @@ const struct table_options own_table_options = {
 bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
                         struct join_columns *columns, struct problems *problems)
 {
-    char *path = path_join(process->path, file->name);
+    OWNED char *path = path_join(process->path, file->name);
     *table = (struct process_table){
         .process = process, .file = file, .table = table_open(path, &own_table_options, problems)};
-    free(path);
     if (!table->table)
         return false;
     table->map = join_columns_map(columns, table->table, file);

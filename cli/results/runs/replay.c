@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct likeness {
@@ -56,9 +55,8 @@ void replay_close(struct replay *replay)
     for (size_t i = 0; i < replay->pass_count; i++) {
         struct pass_reader *pass = &replay->passes[i];
         for (size_t j = 0; j < pass->waiting.count; j++) {
-            struct waiting_rows *waiting = pass->waiting.entries[j].pointer;
+            OWNED struct waiting_rows *waiting = pass->waiting.entries[j].pointer;
             free(waiting->places);
-            free(waiting);
         }
         string_map_destroy(&pass->waiting);
         process_rows_close(pass->rows);

@@ -8,7 +8,6 @@
 #include "common/text.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 struct site_names {
     struct symbolizer *symbolizer;
@@ -31,8 +30,8 @@ static void make_key(struct text *key, const struct table *table, const size_t *
 /* `first_calls` gets the key of the file's first row from each site, with the site's place in `known`. */
 static void note_first_calls(struct site_names *names, struct process_table *file, struct string_map *first_calls)
 {
-    struct string_map seen = {0};
-    struct text key = {0};
+    SCOPED(string_map) seen = {0};
+    SCOPED(text) key = {0};
     while (file->places[FIELD_CALL_SITE] != TABLE_NO_COLUMN && process_table_next(file) == TABLE_ROW) {
         struct slice site = slice_unguarded(process_table_field(file, FIELD_CALL_SITE));
         bool is_first;
@@ -43,8 +42,6 @@ static void note_first_calls(struct site_names *names, struct process_table *fil
         const struct string_map_entry *entry = string_map_insert(&names->known, site.text, site.length, NULL);
         string_map_insert(first_calls, key.bytes, key.length, NULL)->number = entry - names->known.entries;
     }
-    text_destroy(&key);
-    string_map_destroy(&seen);
 }
 
 static void read_names(struct site_names *names, const char *path, const struct string_map *first_calls)
@@ -55,7 +52,7 @@ static void read_names(struct site_names *names, const char *path, const struct 
     size_t columns[RECORD_FIELD_COUNT];
     for (enum field field = 0; field < RECORD_FIELD_COUNT; field++)
         columns[field] = table_find_column(table, field_name(field));
-    struct text key = {0};
+    SCOPED(text) key = {0};
     while (columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
         make_key(&key, table, columns);
         const struct string_map_entry *call = string_map_find(first_calls, key.bytes, key.length);
@@ -67,21 +64,18 @@ static void read_names(struct site_names *names, const char *path, const struct 
         free(is_better ? site->pointer : name);
         site->pointer = is_better ? name : site->pointer;
     }
-    text_destroy(&key);
     table_close(table);
 }
 
 static void read_tables(struct site_names *names, const char *directory, const struct string_map *first_calls)
 {
-    struct string_list files = {0};
+    SCOPED(string_list) files = {0};
     directory_list(directory, &files);
     for (size_t i = 0; i < files.count; i++) {
-        char *path = path_join(directory, files.items[i]);
+        OWNED char *path = path_join(directory, files.items[i]);
         if (fnmatch("pmc_perf?(.+([0-9])).csv", files.items[i], FNM_EXTMATCH) == 0)
             read_names(names, path, first_calls);
-        free(path);
     }
-    string_list_destroy(&files);
 }
 
 struct site_names *site_names_create(const struct output_folder *folder, struct join_columns *columns)
@@ -89,7 +83,7 @@ struct site_names *site_names_create(const struct output_folder *folder, struct 
     struct site_names *names = allocate(1, sizeof *names);
     names->symbolizer = symbolizer_create();
     const struct string_list *directories = &output_folder_whole(folder)->joined_folders;
-    struct string_map first_calls = {0};
+    SCOPED(string_map) first_calls = {0};
     for (size_t i = 0; directories->count > 0 && i < folder->process_count; i++) {
         const struct process *process = &folder->processes[i];
         for (size_t j = 0; j < process->file_count; j++) {
@@ -101,7 +95,6 @@ struct site_names *site_names_create(const struct output_folder *folder, struct 
     }
     for (size_t i = 0; i < directories->count; i++)
         read_tables(names, directories->items[i], &first_calls);
-    string_map_destroy(&first_calls);
     return names;
 }
 

@@ -7,7 +7,6 @@
 #include "common/string_list.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { NAMED_LIMIT = 3, NAMED_COUNTER_LIMIT = 8 };
@@ -93,7 +92,7 @@ static void scan_rows(struct scan *scan, struct process_table *table, struct pro
 /* One damaged file must not cost the rows of all the others. A killed process may have left one without a header. */
 static void scan_file(struct scan *scan, struct process *process, struct process_file *file)
 {
-    struct problems faults = {0};
+    SCOPED(problems) faults = {0};
     struct process_table table;
     bool opened = process_table_open(&table, process, file, &scan->survey->columns, &faults);
     if (opened) {
@@ -103,31 +102,28 @@ static void scan_file(struct scan *scan, struct process *process, struct process
     for (size_t i = 0; i < faults.count && (opened || process->finished); i++)
         problems_add(scan->problems, PROBLEM_WARNING, NULL, "%s", faults.items[i].text);
     process_table_close(&table);
-    problems_destroy(&faults);
     scan->survey->rows += file->rows;
 }
 
 static void report_seldom_kernels(struct scan *scan)
 {
-    struct text names = {0};
+    SCOPED(text) names = {0};
     size_t seldom = 0;
     for (size_t i = 0; i < scan->kernels.count; i++) {
         const struct string_map_entry *entry = &scan->kernels.entries[i];
-        struct seen_passes *passes = entry->pointer;
+        OWNED struct seen_passes *passes = entry->pointer;
         if (passes->seen_count < passes->needed && ++seldom <= NAMED_LIMIT) {
             text_append(&names, seldom > 1 ? ", " : "");
             append_kernel_name(&names, entry->key, entry->length);
             text_format(&names, " got %u of %u", passes->seen_count, passes->needed);
         }
         free(passes->seen);
-        free(passes);
     }
     if (seldom > 0)
         problems_add(scan->problems, PROBLEM_NOTE, NULL,
                      "%zu kernel%s ran too seldom for all passes: %s%s; --passes replay gets every counter for "
                      "every dispatch",
                      seldom, plural(seldom), text_string(&names), seldom > NAMED_LIMIT ? ", ..." : "");
-    text_destroy(&names);
     string_map_destroy(&scan->kernels);
 }
 
@@ -184,8 +180,8 @@ static void report_empty_counters(const struct scan *scan, const struct output_f
 {
     struct survey *survey = scan->survey;
     struct problems *problems = scan->problems;
-    char *uncounted = list_empty_counters(&survey->columns, false);
-    char *empty = list_empty_counters(&survey->columns, true);
+    OWNED char *uncounted = list_empty_counters(&survey->columns, false);
+    OWNED char *empty = list_empty_counters(&survey->columns, true);
     if (*uncounted) {
         survey->lacks_counters = true;
         problems_add(problems, PROBLEM_WARNING, NULL, "no column for %s: %s", uncounted, advise_on_passes(folder));
@@ -200,8 +196,6 @@ static void report_empty_counters(const struct scan *scan, const struct output_f
                      "the joined table leaves out %s, empty in every row: a metric that divides by zero, or a counter "
                      "that did not apply to these dispatches",
                      empty);
-    free(uncounted);
-    free(empty);
 }
 
 bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems)
@@ -240,7 +234,7 @@ void survey_runs(const struct output_folder *folder, const char *path, struct pr
 {
     if (folder->run_count < 2)
         return;
-    struct text runs = {0};
+    SCOPED(text) runs = {0};
     size_t named = 0;
     for (size_t i = 0; i < folder->process_count && named < NAMED_LIMIT; i++) {
         const struct process *process = &folder->processes[i];
@@ -251,5 +245,4 @@ void survey_runs(const struct output_folder *folder, const char *path, struct pr
                  "%s holds %zu runs (%s%s), whose rows are taken together, with a Run_ID column to tell them apart; "
                  "give each run a folder of its own to keep them apart",
                  path, folder->run_count, text_string(&runs), folder->run_count > NAMED_LIMIT ? ", ..." : "");
-    text_destroy(&runs);
 }

@@ -6,7 +6,6 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,12 +40,10 @@ static bool has_build_id(Elf *elf, const char *expected)
 {
     const void *bytes = NULL;
     ssize_t length = dwelf_elf_gnu_build_id(elf, &bytes);
-    struct text found = {0};
+    SCOPED(text) found = {0};
     for (ssize_t i = 0; i < length; i++)
         text_format(&found, "%02x", ((const unsigned char *)bytes)[i]);
-    bool matches = strcmp(text_string(&found), expected) == 0;
-    text_destroy(&found);
-    return matches;
+    return strcmp(text_string(&found), expected) == 0;
 }
 
 /* The path comes from a results file, so it may name a pipe or a device. */
@@ -69,7 +66,7 @@ static enum binary_status open_elf(struct elf_file *file, const char *path, cons
 
 static void open_separate(struct binary *binary, const char *path, const char *build_id)
 {
-    struct string_list places = {0};
+    SCOPED(string_list) places = {0};
     if (strlen(build_id) > 2)
         string_list_take(&places, format_string(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2));
     GElf_Word checksum;
@@ -82,7 +79,6 @@ static void open_separate(struct binary *binary, const char *path, const char *b
     }
     for (size_t i = 0; i < places.count && !binary->separate.elf; i++)
         open_elf(&binary->separate, places.items[i], build_id);
-    string_list_destroy(&places);
 }
 
 struct binary *binary_open(const char *path, const char *build_id, enum binary_status *status)

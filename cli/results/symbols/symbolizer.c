@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "cli/results/symbols/binary.h"
 #include "common/memory.h"
@@ -129,7 +128,7 @@ static bool is_hips_own(const struct source_frame *frame)
 static char *describe(struct symbolizer *symbolizer, const struct source_frame *frame, const char *path,
                       uint64_t address)
 {
-    char *function = frame->function ? readable_name(symbolizer, frame->function) : NULL;
+    OWNED char *function = frame->function ? readable_name(symbolizer, frame->function) : NULL;
     struct text text = {0};
     if (frame->file && frame->line > 0)
         text_format(&text, "%s at %s:%d", function ? function : path_name(path), frame->file, frame->line);
@@ -137,7 +136,6 @@ static char *describe(struct symbolizer *symbolizer, const struct source_frame *
         text_format(&text, "%s (%s+0x%" PRIx64 ")", function, path_name(path), address);
     else
         text_format(&text, "%s+0x%" PRIx64, path_name(path), address);
-    free(function);
     return text_release(&text);
 }
 
@@ -154,26 +152,23 @@ static char *name_frame(struct symbolizer *symbolizer, const struct raw_frame *r
                         struct problems *problems)
 {
     struct source_frame frames[INLINE_DEPTH_LIMIT] = {{0}};
-    char *path = path_of(raw->module);
+    OWNED char *path = path_of(raw->module);
     struct binary *binary = find_binary(symbolizer, raw->module, path, problems);
     size_t count = binary ? binary_frames_at(binary, raw->address, frames) : 1;
     size_t own = 0;
     while (own < count && !is_last_resort && is_hips_own(&frames[own]))
         own++;
-    char *name = own < count ? describe(symbolizer, &frames[own], path, raw->address) : NULL;
-    free(path);
-    return name;
+    return own < count ? describe(symbolizer, &frames[own], path, raw->address) : NULL;
 }
 
 static char *name_cell(struct symbolizer *symbolizer, const char *cell, struct problems *problems)
 {
     struct raw_frame frames[CALL_SITE_FRAMES];
-    char *pieces = copy_string(cell);
+    OWNED char *pieces = copy_string(cell);
     size_t count = parse_cell(pieces, frames);
     char *name = count == 0 ? copy_string(cell) : NULL;
     for (size_t i = 0; i < count && !name; i++)
         name = name_frame(symbolizer, &frames[i], i + 1 == count, problems);
-    free(pieces);
     return name;
 }
 
