@@ -2,14 +2,22 @@
 #include "cli/extras/instructions/stall_trace.h"
 #include "cli/extras/mummi/mummi.h"
 #include "cli/files/output_file.h"
-#include "cli/formats/formats.h"
+#include "cli/formats/format_table.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
 #include "cli/results/results.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
-#define FORMAT_NAMES "rocprof|rocprof-stats|rocprofv3|long|mummi|perfetto"
+#define NAME_OF(name, format, help) name
+#define HELP_OF(name, format, help) " " name " " help
+#define ROW_OF(name, format, help) {name, format},
+#define FORMAT_NAMES WRITTEN_FORMATS(NAME_OF, "|")
+
+static const struct {
+    const char *name;
+    const struct format *format;
+} formats[] = {WRITTEN_FORMATS(ROW_OF, )};
 
 static const struct command_option options[] = {
     {.name = "format", .argument = FORMAT_NAMES, .help = "What to write"},
@@ -111,7 +119,7 @@ static bool export_results(struct export_job *job)
     if (!ok)
         problems_add(&job->problems, PROBLEM_MISTAKE, NULL,
                      "%s is a summary, and --format %s needs the single dispatches; name the results file beside it",
-                     job->path, job->format->name);
+                     job->path, invocation_value(job->invocation, "format"));
     struct added_metrics added = {0};
     ok = ok && add_metrics(&added, results, job) && write_records(job, results, &added);
     vocabulary_destroy(added.vocabulary);
@@ -141,9 +149,11 @@ static int run_export(struct invocation *invocation)
     const char *missing = invocation_value(invocation, "missing");
     if (invocation->operands.count != 1)
         return usage_error(invocation->command, "export takes one result, a file or a folder");
-    struct export_job job = {
-        .invocation = invocation, .path = invocation->operands.items[0], .format = name ? format_named(name) : NULL};
-    if (!job.format && !same_string(name, "mummi"))
+    struct export_job job = {.invocation = invocation, .path = invocation->operands.items[0]};
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (same_string(name, formats[i].name))
+            job.format = formats[i].format;
+    if (!name)
         return usage_error(invocation->command, "export needs --format " FORMAT_NAMES);
     if (missing && job.format)
         return usage_error(invocation->command, "--missing goes with --format mummi");
@@ -167,10 +177,7 @@ const struct command export_command = {
     .usage = "PATH --format " FORMAT_NAMES " [-o FILE]",
     .summary = "Write a result in another tool's format",
     .details = "PATH is an output folder, joined or not, or a file or folder of rocprof, rocprofv2, rocprofv3 or "
-               "rocprof-compute. rocprof is its results.csv and rocprof-stats its summary of times. rocprofv3 is its "
-               "counter_collection.csv, or kernel_trace.csv for a result without counters. long is rocprof-compute's "
-               "form with a row for each dispatch and counter. mummi is a run's PAPI and E-AMOM rows. perfetto is a "
-               "trace for ui.perfetto.dev, and also draws a cycle-level trace.",
+               "rocprof-compute." WRITTEN_FORMATS(HELP_OF, ),
     .options = options,
     .option_count = COUNT_OF(options),
     .setting_groups = GROUP_SELECTION | GROUP_READER,

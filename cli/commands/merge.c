@@ -1,6 +1,6 @@
 #include "cli/options/command.h"
 #include "cli/results/merge/merging.h"
-#include "cli/results/runs/choice.h"
+#include "cli/results/runs/folder.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -15,7 +15,7 @@ static int run_merge(struct invocation *invocation)
         message("%s is no folder; merge takes the one that -o or PMCTAP_OUTPUT named, by default pmctap-out", folder);
         return EXIT_BAD_INPUT;
     }
-    struct merge_summary summary;
+    SCOPED(merge_summary) summary = {0};
     bool ok = merge_folder(folder, runs_asked_for(&invocation->settings) == RUNS_ALL ? MERGE_JOIN_ALL_RUNS : MERGE_JOIN,
                            &summary);
     if (ok && summary.processes == 0) {
@@ -24,7 +24,6 @@ static int run_merge(struct invocation *invocation)
                      "nothing to merge: no folder in %s has a process.json, as each profiled process leaves", folder);
     }
     merge_summary_print(&summary, invocation_value(invocation, "quiet"));
-    merge_summary_destroy(&summary);
     return ok ? 0 : EXIT_BAD_INPUT;
 }
 

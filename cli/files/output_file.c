@@ -20,16 +20,13 @@ enum { BATCH_BYTES = 256 << 10, DECIMAL = 10 };
 static const int fatal_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGBUS,  SIGUSR1,
                                     SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
 
-/* Changed only while signals are blocked. */
-static struct unfinished {
-    struct unfinished *next;
-    const char *path;
-} * unfinished;
+/* Changed only while signals are blocked. The path of one that has been finished is emptied. */
+static struct string_list unfinished;
 
 static void remove_and_die(int number)
 {
-    for (const struct unfinished *file = unfinished; file; file = file->next)
-        unlink(file->path);
+    for (size_t i = 0; i < unfinished.count; i++)
+        unlink(unfinished.items[i]);
     raise(number);
 }
 
@@ -59,9 +56,7 @@ static bool temporary_begin(struct replacement *replacement, const char *path)
     if (has_begun) {
         /* Shows a pmctap on another node that the file is in use. */
         flock(replacement->descriptor, LOCK_EX | LOCK_NB);
-        struct unfinished *file = allocate(1, sizeof *file);
-        *file = (struct unfinished){unfinished, replacement->temporary_path};
-        unfinished = file;
+        string_list_add(&unfinished, replacement->temporary_path);
     }
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return has_begun;
@@ -70,11 +65,7 @@ static bool temporary_begin(struct replacement *replacement, const char *path)
 static bool temporary_end(struct replacement *replacement, bool keep)
 {
     sigset_t mask = block_signals();
-    struct unfinished **link = &unfinished;
-    while ((*link)->path != replacement->temporary_path)
-        link = &(*link)->next;
-    OWNED struct unfinished *file = *link;
-    *link = file->next;
+    *unfinished.items[string_list_find(&unfinished, replacement->temporary_path)] = '\0';
     bool is_placed = replacement_end(replacement, keep);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return is_placed;

@@ -13,6 +13,17 @@
 /* -o out/%h/%r puts process folders this far below out. */
 enum { SEARCH_DEPTH = 3 };
 
+struct string_list directory_paths(const char *folder, const char *pattern)
+{
+    SCOPED(string_list) names = {0};
+    struct string_list paths = {0};
+    directory_list(folder, &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (fnmatch(pattern, names.items[i], FNM_EXTMATCH) == 0)
+            string_list_take(&paths, path_join(folder, names.items[i]));
+    return paths;
+}
+
 bool is_process_table_name(const char *name)
 {
     return fnmatch("pmc_perf_+([0-9]).csv", name, FNM_EXTMATCH) == 0;

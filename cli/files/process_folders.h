@@ -4,6 +4,9 @@
 #include "common/problems.h"
 #include "common/string_list.h"
 
+/* The paths of those entries whose names match an extended pattern, in the order of directory_list(). */
+struct string_list directory_paths(const char *folder, const char *pattern);
+
 /* pmc_perf_<n>.csv */
 bool is_process_table_name(const char *name);
 /* Whether `path` has a process.json, or has lost it but is named and filled as the library does it. */

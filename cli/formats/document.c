@@ -48,7 +48,7 @@ static bool load_member(struct loader *loader, json_t *object, int depth)
 {
     if (loader->event.type != YAML_SCALAR_EVENT)
         return fail(loader, "expected a name before the colon");
-    json_t *key = json_string_nocheck((const char *)loader->event.data.scalar.value);
+    json_auto_t *key = json_string_nocheck((const char *)loader->event.data.scalar.value);
     const char *name = json_string_value(key);
     if (json_object_get(object, name) && strcmp(name, "<<") != 0)
         problems_add(loader->problems, PROBLEM_WARNING, NULL,
@@ -57,7 +57,6 @@ static bool load_member(struct loader *loader, json_t *object, int depth)
     json_t *value = advance(loader) ? load_value(loader, depth) : NULL;
     if (value)
         json_object_set_new_nocheck(object, name, value);
-    json_decref(key);
     return value;
 }
 
@@ -71,12 +70,11 @@ static json_t *load_collection(struct loader *loader, json_t *collection, int de
         else
             is_good = json_array_append_new(collection, load_value(loader, depth + 1)) == 0;
     }
-    json_t *merged = json_incref(json_object_get(collection, "<<"));
+    json_auto_t *merged = json_incref(json_object_get(collection, "<<"));
     if (json_is_object(merged)) {
         json_object_del(collection, "<<");
         json_object_update_missing(collection, merged);
     }
-    json_decref(merged);
     if (is_good)
         return collection;
     json_decref(collection);
@@ -104,34 +102,32 @@ static json_t *load_value(struct loader *loader, int depth)
     const yaml_char_t *name = event->type == YAML_SCALAR_EVENT           ? event->data.scalar.anchor
                               : event->type == YAML_SEQUENCE_START_EVENT ? event->data.sequence_start.anchor
                                                                          : event->data.mapping_start.anchor;
-    json_t *anchor = name ? json_string_nocheck((const char *)name) : NULL;
+    json_auto_t *anchor = name ? json_string_nocheck((const char *)name) : NULL;
     json_t *value =
         event->type == YAML_SCALAR_EVENT
             ? load_scalar(event)
             : load_collection(loader, event->type == YAML_SEQUENCE_START_EVENT ? json_array() : json_object(), depth);
     if (anchor && value)
         json_object_set_nocheck(loader->anchors, json_string_value(anchor), value);
-    json_decref(anchor);
     return value;
 }
 
 static json_t *load_stream(struct loader *loader)
 {
-    json_t *root = NULL;
-    bool is_good = true;
-    while (is_good && (is_good = advance(loader)) && loader->event.type != YAML_STREAM_END_EVENT) {
+    json_auto_t *root = NULL;
+    while (advance(loader)) {
+        if (loader->event.type == YAML_STREAM_END_EVENT)
+            return root ? json_incref(root) : json_null();
         if (loader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        json_t *document = advance(loader) ? load_value(loader, 0) : NULL;
-        is_good = document && (!root || json_is_null(document) || fail(loader, "a second document; a file holds one"));
-        if (root)
-            json_decref(document);
-        else
-            root = document;
+        json_auto_t *document = advance(loader) ? load_value(loader, 0) : NULL;
+        if (!document)
+            return NULL;
+        if (!root)
+            root = json_incref(document);
+        else if (!json_is_null(document))
+            return fail(loader, "a second document; a file holds one");
     }
-    if (is_good)
-        return root ? root : json_null();
-    json_decref(root);
     return NULL;
 }
 
@@ -192,7 +188,5 @@ char *document_words(const json_t *value)
 {
     SCOPED(text) text = {0};
     size_t visits = 0;
-    if (append_words(&text, value, &visits, 0))
-        return text_release(&text);
-    return NULL;
+    return append_words(&text, value, &visits, 0) ? text_release(&text) : NULL;
 }

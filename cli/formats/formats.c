@@ -1,40 +1,13 @@
 #include "cli/formats/formats.h"
 
+#include "cli/formats/format_table.h"
 #include "common/memory.h"
-
-extern const struct format long_format, perfetto_format, pmc_perf_format, rocprof_format, rocprof_stats_format,
-    rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format;
-
-/* The first that recognises a file reads it, so one that goes by the first bytes belongs above those of CSV. */
-static const struct format *const formats[] = {
-    &perfetto_format, &rocprofv3_counters_format, &long_format,     &rocprof_stats_format, &rocprofv3_trace_format,
-    &rocprof_format,  &rocprofv2_format,          &pmc_perf_format,
-};
-
-const struct result_name result_names[] = {
-    {"pmc_perf.csv?(.gz)", PASSES_NONE},
-    {"@(pmc_perf_+([0-9])|results_@(pmc_perf|SQ)*).csv?(.gz)", PASSES_BY_FILE},
-    {"*counter_collection.csv?(.gz)", PASSES_BY_FOLDER},
-    {"*kernel_trace.csv?(.gz)", PASSES_BY_FOLDER},
-    {"results_!(*stats).csv?(.gz)", PASSES_BY_FILE},
-    {"results.csv?(.gz)", PASSES_NONE},
-    {"@(*kernel_stats|results.stats).csv?(.gz)", PASSES_BY_FOLDER},
-};
-const size_t result_name_count = COUNT_OF(result_names);
-
-const struct format *format_named(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (same_string(formats[i]->name, name))
-            return formats[i];
-    return NULL;
-}
 
 static struct record_source *open_input(struct format_input *input, bool is_readable)
 {
-    for (size_t i = 0; is_readable && i < COUNT_OF(formats) && !input->format; i++)
-        if (formats[i]->recognise && formats[i]->recognise(input))
-            input->format = formats[i];
+    for (size_t i = 0; is_readable && i < COUNT_OF(read_formats) && !input->format; i++)
+        if (read_formats[i]->recognise(input))
+            input->format = read_formats[i];
     struct record_source *source = input->format ? input->format->open(input) : NULL;
     window_close(&input->window);
     return source;

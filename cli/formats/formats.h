@@ -1,5 +1,5 @@
 /* The formats of results. Each is one file, which turns a file into records or records into a file, and has a row in
- * the table of formats.c. */
+ * the table of format_table.h. */
 #pragma once
 
 #include "cli/formats/csv/table.h"
@@ -34,7 +34,6 @@ struct record_sink {
 
 struct format {
     const char *title; /* for people; NULL if it is not read */
-    const char *name;  /* for --format; NULL if it is not written */
     bool is_summary;   /* it has a record for each kernel, not for each dispatch */
 
     bool (*recognise)(struct format_input *input);
@@ -52,23 +51,6 @@ struct format {
     /* Frees the writer. Returns whether the file is worth keeping, as it never is unless all records were put. */
     bool (*end)(void *writer, bool has_all);
 };
-
-enum pass_layout {
-    PASSES_NONE,      /* each file is a process */
-    PASSES_BY_FILE,   /* each file of a folder is a pass */
-    PASSES_BY_FOLDER, /* pmc_1/, pmc_2/, ... */
-};
-
-/* What a tool calls its results in a folder. The first name that a folder has is its result: the others repeat it. */
-struct result_name {
-    const char *pattern;
-    enum pass_layout passes;
-};
-extern const struct result_name result_names[];
-extern const size_t result_name_count;
-
-/* NULL if none of that name is written. */
-const struct format *format_named(const char *name);
 
 /* These return NULL after a problem. */
 struct record_source *source_open(const char *path, bool is_own, struct record_buffer *buffer,

@@ -1,6 +1,6 @@
 #include "cli/formats/long_form.h"
 
-#include "cli/formats/wide_form.h"
+#include "cli/formats/pmc_perf_reader.h"
 #include "common/memory.h"
 #include "writers/csv.h"
 #include "writers/pmc_perf.h"
@@ -231,11 +231,8 @@ static bool is_long(struct format_input *input)
 
 const struct format long_format = {
     .title = "rocprof-compute long form",
-    .name = "long",
     .recognise = is_long,
-    .open = long_form_open,
-    .next = long_form_next,
-    .close = long_form_close,
+    LONG_FORM_READER,
     .begin = begin,
     .put = long_form_put,
     .end = long_form_end,

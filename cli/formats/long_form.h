@@ -6,6 +6,7 @@
 struct record_source *long_form_open(struct format_input *input);
 enum results_status long_form_next(struct record_source *source);
 void long_form_close(struct record_source *source);
+#define LONG_FORM_READER .open = long_form_open, .next = long_form_next, .close = long_form_close
 
 /* How one tool writes its cells. */
 struct long_dialect {

@@ -49,12 +49,10 @@ static unsigned word_of(const json_t *value, const char *const *words)
 static struct string_list texts_of(const json_t *array, struct string_map *store)
 {
     size_t count = json_array_size(array);
-    const char **items = allocate(count + 1, sizeof *items);
+    OWNED const char **items = allocate(count + 1, sizeof *items);
     for (size_t i = 0; i < count; i++)
         items[i] = store_string(store, text_of(json_array_get(array, i)));
-    struct string_list texts = {store_bytes(store, items, (count + 1) * sizeof *items), count};
-    free(items);
-    return texts;
+    return (struct string_list){store_bytes(store, items, (count + 1) * sizeof *items), count};
 }
 
 static void read_device(const json_t *object, struct device *device)
@@ -139,7 +137,6 @@ static void read_member(json_t *value, const struct member *member, char *base, 
 void struct_from_json(const char *bytes, size_t length, const struct member *members, void *base,
                       struct string_map *store)
 {
-    json_t *root = json_loadb(bytes, length, 0, NULL);
+    json_auto_t *root = json_loadb(bytes, length, 0, NULL);
     read_members(root, members, base, store);
-    json_decref(root);
 }

@@ -291,5 +291,4 @@ static bool end(void *context, bool has_all)
     return ok;
 }
 
-const struct format perfetto_format = {
-    .name = "perfetto", .begin = begin, .preview = find_origin, .put = put_dispatch, .end = end};
+const struct format perfetto_format = {.begin = begin, .preview = find_origin, .put = put_dispatch, .end = end};

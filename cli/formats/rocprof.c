@@ -1,6 +1,6 @@
 #include "cli/formats/rocprof.h"
 
-#include "cli/formats/wide_form.h"
+#include "cli/formats/pmc_perf_reader.h"
 #include "common/memory.h"
 #include "writers/csv.h"
 
@@ -280,7 +280,6 @@ static bool is_rocprofv2s(struct format_input *input)
 
 const struct format rocprof_format = {
     .title = "rocprof",
-    .name = "rocprof",
     .recognise = is_rocprofs,
     WIDE_FORM_READER,
     .begin = begin_rows,
@@ -290,7 +289,6 @@ const struct format rocprof_format = {
 
 const struct format rocprof_stats_format = {
     .title = "rocprof --stats summary",
-    .name = "rocprof-stats",
     .is_summary = true,
     .recognise = is_stats,
     WIDE_FORM_READER,

@@ -1,6 +1,6 @@
 /* rocprofv3's counter_collection.csv and kernel_trace.csv. */
 #include "cli/formats/long_form.h"
-#include "cli/formats/wide_form.h"
+#include "cli/formats/pmc_perf_reader.h"
 #include "writers/csv.h"
 
 #include <inttypes.h>
@@ -52,11 +52,8 @@ static void *begin(struct record_sink *sink)
 
 const struct format rocprofv3_counters_format = {
     .title = "rocprofv3 counters",
-    .name = "rocprofv3",
     .recognise = is_counter_collection,
-    .open = long_form_open,
-    .next = long_form_next,
-    .close = long_form_close,
+    LONG_FORM_READER,
     .begin = begin,
     .put = long_form_put,
     .end = long_form_end,

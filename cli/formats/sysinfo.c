@@ -8,45 +8,29 @@
 #include "writers/csv.h"
 #include "writers/member_writer.h"
 
-enum { HBM_CHANNEL_BYTES = 32 };
+#include <inttypes.h>
+
+enum { HBM_CHANNEL_BYTES = 32, HEXADECIMAL = 16 };
 
 /* The gaps stand twice: as sentences, for people, and as JSON in a column that only a partial result has. */
 #define SENTENCES_COLUMN "pmctap_missing"
 #define SENTENCE_SEPARATOR " | "
 #define GAPS_COLUMN "pmctap_gaps"
 
-static const struct text_column {
-    const char *name, *old_name; /* the old one is of before March 2024 */
-    size_t offset;
-} text_columns[] = {
-    {"workload_name", NULL, offsetof(struct sysinfo, workload)},
-    {"command", NULL, offsetof(struct sysinfo, command)},
-    {"timestamp", "date", offsetof(struct sysinfo, start_time)},
-    {"hostname", "host_name", offsetof(struct sysinfo, host)},
-    {"rocm_version", "host_rocmver", offsetof(struct sysinfo, rocm_version)},
-    {"pmctap_version", NULL, offsetof(struct sysinfo, pmctap_version)},
-    {"pmctap_sources", NULL, offsetof(struct sysinfo, sources)},
-    {"pmctap_rows", NULL, offsetof(struct sysinfo, rows)},
-    {"pmctap_run_id", NULL, offsetof(struct sysinfo, run_id)},
-    {"pmctap_processes", NULL, offsetof(struct sysinfo, processes)},
-};
-
-static char **text_member(const struct sysinfo *sysinfo, const struct text_column *column)
-{
-    return (char **)((const char *)sysinfo + column->offset);
-}
-
-static struct slice find_cell(const struct table *table, const char *name, const char *other_name)
+/* The old names are of before March 2024. */
+static struct slice find_cell(const struct table *table, const char *name, const char *old_name)
 {
     size_t column = table_find_column(table, name);
-    if (column == TABLE_NO_COLUMN && other_name)
-        column = table_find_column(table, other_name);
+    if (column == TABLE_NO_COLUMN && old_name)
+        column = table_find_column(table, old_name);
     return table_cell(table, column);
 }
 
-static char *copy_cell(struct slice cell)
+/* NULL for an empty cell. */
+static char *find_text(struct sysinfo *sysinfo, const struct table *table, const char *name, const char *old_name)
 {
-    return slice_copy(slice_unguarded(cell));
+    struct slice cell = find_cell(table, name, old_name);
+    return cell.length > 0 ? string_list_take(&sysinfo->store, slice_copy(slice_unguarded(cell))) : NULL;
 }
 
 /* Where an older pmctap wrote no codes, or a newer one others than ours, the sentences are kept as they are. */
@@ -61,7 +45,7 @@ static void read_gaps(const struct table *table, struct gaps *gaps)
         has_codes &= coded.items[i].code != GAP_STORED;
     if (has_codes)
         gaps_add_all(gaps, &coded);
-    OWNED char *sentences = copy_cell(find_cell(table, SENTENCES_COLUMN, NULL));
+    OWNED char *sentences = slice_copy(slice_unguarded(find_cell(table, SENTENCES_COLUMN, NULL)));
     for (char *next = sentences, *end; !has_codes && *next; next = end ? end + strlen(SENTENCE_SEPARATOR) : "") {
         if ((end = strstr(next, SENTENCE_SEPARATOR)))
             *end = '\0';
@@ -71,10 +55,15 @@ static void read_gaps(const struct table *table, struct gaps *gaps)
 
 static void read_row(const struct table *table, struct sysinfo *sysinfo)
 {
-    for (size_t i = 0; i < COUNT_OF(text_columns); i++) {
-        struct slice cell = find_cell(table, text_columns[i].name, text_columns[i].old_name);
-        *text_member(sysinfo, &text_columns[i]) = cell.length > 0 ? copy_cell(cell) : NULL;
-    }
+    sysinfo->command = find_text(sysinfo, table, "command", NULL);
+    sysinfo->start_time = find_text(sysinfo, table, "timestamp", "date");
+    sysinfo->rocm_version = find_text(sysinfo, table, "rocm_version", "host_rocmver");
+    sysinfo->pmctap_version = find_text(sysinfo, table, "pmctap_version", NULL);
+    sysinfo->run_id = find_text(sysinfo, table, "pmctap_run_id", NULL);
+    sysinfo->rows = slice_count(find_cell(table, "pmctap_rows", NULL), 0);
+    sysinfo->processes = slice_count(find_cell(table, "pmctap_processes", NULL), 0);
+    const char *digest = find_text(sysinfo, table, "pmctap_sources", NULL);
+    sysinfo->digest = digest && *digest == 'x' ? strtoull(digest + 1, NULL, HEXADECIMAL) : 0;
     read_gaps(table, &sysinfo->missing);
     for (const struct device_figure *figure = device_figures; figure->name; figure++) {
         struct cell cell = {CELL_EMPTY};
@@ -84,10 +73,10 @@ static void read_row(const struct table *table, struct sysinfo *sysinfo)
         long double value = cell.kind == CELL_EMPTY ? 0 : cell_value(&cell) * figure->sysinfo_unit + 0.5;
         device_set(&sysinfo->device, figure, value > 0 && value < UINT32_MAX ? (uint32_t)value : 0);
     }
-    struct slice product = find_cell(table, "gpu_product", NULL);
-    OWNED char *product_name = copy_cell(product.length > 0 ? product : find_cell(table, "gpu_model", "name"));
-    OWNED char *arch = copy_cell(find_cell(table, "gpu_arch", "gpu_soc"));
-    device_set_names(&sysinfo->device, arch, product_name);
+    const char *product = find_text(sysinfo, table, "gpu_product", NULL);
+    product = product ? product : find_text(sysinfo, table, "gpu_model", "name");
+    const char *arch = find_text(sysinfo, table, "gpu_arch", "gpu_soc");
+    device_set_names(&sysinfo->device, arch ? arch : "", product ? product : "");
 }
 
 static bool is_sysinfo_header(const struct slice *cells, size_t count)
@@ -119,8 +108,7 @@ bool sysinfo_read(const char *folder, struct sysinfo *sysinfo, struct problems *
 
 void sysinfo_destroy(struct sysinfo *sysinfo)
 {
-    for (size_t i = 0; i < COUNT_OF(text_columns); i++)
-        free(*text_member(sysinfo, &text_columns[i]));
+    string_list_destroy(&sysinfo->store);
     gaps_destroy(&sysinfo->missing);
     *sysinfo = (struct sysinfo){0};
 }
@@ -145,6 +133,25 @@ static void put_figure(struct two_lines *lines, const char *name, double value)
         text_format(&lines->row, "%.10g", value);
 }
 
+static void put_origin(struct two_lines *lines, const struct sysinfo *sysinfo)
+{
+    put_text(lines, "workload_name", sysinfo->workload);
+    put_text(lines, "command", sysinfo->command);
+    put_text(lines, "timestamp", sysinfo->start_time);
+    put_text(lines, "hostname", sysinfo->host);
+    put_text(lines, "rocm_version", sysinfo->rocm_version);
+    put_text(lines, "pmctap_version", sysinfo->pmctap_version);
+    /* With a letter first, so that no spreadsheet takes it for a number. */
+    put_text(lines, "pmctap_sources", "x");
+    text_format(&lines->row, "%016" PRIx64, sysinfo->digest);
+    put_text(lines, "pmctap_rows", "");
+    text_append_decimal(&lines->row, sysinfo->rows);
+    put_text(lines, "pmctap_run_id", sysinfo->run_id);
+    put_text(lines, "pmctap_processes", "");
+    if (sysinfo->run_id)
+        text_append_decimal(&lines->row, sysinfo->processes);
+}
+
 static void put_gaps(struct two_lines *lines, const struct gaps *gaps)
 {
     SCOPED(string_list) sentences = {0};
@@ -166,7 +173,7 @@ static unsigned scalar_caches(const struct device *device)
     return engines == 0 ? 0 : (device->compute_units + 2ULL * engines - 1) / (2ULL * engines) * engines;
 }
 
-char *sysinfo_format(const struct sysinfo *sysinfo)
+void sysinfo_append(struct text *out, const struct sysinfo *sysinfo)
 {
     enum { LDS_BANKS = 32, PIPES = 4 };
     static const char *const unknown[] = {
@@ -176,8 +183,7 @@ char *sysinfo_format(const struct sysinfo *sysinfo)
     struct chip chip;
     device_describe_chip(device, &chip);
     struct two_lines lines = {0};
-    for (size_t i = 0; i < COUNT_OF(text_columns); i++)
-        put_text(&lines, text_columns[i].name, *text_member(sysinfo, &text_columns[i]));
+    put_origin(&lines, sysinfo);
     put_gaps(&lines, &sysinfo->missing);
     put_text(&lines, "ip_blocks", "SQ|LDS|SQC|TA|TD|TCP|TCC|SPI|CPC|CPF");
     put_text(&lines, "version", "3");
@@ -199,7 +205,7 @@ char *sysinfo_format(const struct sysinfo *sysinfo)
     put_figure(&lines, "num_hbm_channels",
                device->memory_clock_mhz ? (double)device->memory_mb_per_s / device->memory_clock_mhz / HBM_CHANNEL_BYTES
                                         : 0);
-    text_format(&lines.header, "\n%s\n", text_string(&lines.row));
+    text_format(out, "%s\n%s\n", text_string(&lines.header), text_string(&lines.row));
+    text_destroy(&lines.header);
     text_destroy(&lines.row);
-    return text_release(&lines.header);
 }

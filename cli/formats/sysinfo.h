@@ -5,20 +5,22 @@
 #include "record/gap.h"
 #include "record/process.h"
 
-/* Zeroed, it is empty. After sysinfo_read() it owns its strings, which are NULL where the file has none. */
+/* Zeroed, it is empty. Texts are NULL, and numbers 0, where the file has none. */
 struct sysinfo {
     struct device device; /* arch is "" if the file names none */
-    char *workload, *command, *start_time, *host, *rocm_version;
-    char *pmctap_version;     /* NULL if another tool wrote it */
-    char *sources;            /* the digest of the process folders that were joined */
-    char *rows;               /* of the joined table */
-    char *run_id, *processes; /* of a table of one run: its id, and how many described process folders it had */
+    const char *workload, *command, *start_time, *host, *rocm_version;
+    const char *pmctap_version; /* NULL if another tool wrote it */
+    uint64_t digest;            /* of the process folders that were joined */
+    uint64_t rows;              /* of the joined table */
+    const char *run_id;         /* of a table of one run */
+    uint64_t processes;         /* how many described process folders that run had */
     struct gaps missing;
+    struct string_list store; /* the texts that sysinfo_read() gives */
 };
 
 /* Reads the sysinfo.csv of `folder`. False if there is none; one that cannot be read gets a warning too. */
 bool sysinfo_read(const char *folder, struct sysinfo *sysinfo, struct problems *problems);
 void sysinfo_destroy(struct sysinfo *sysinfo);
 
-/* The file's whole text, which the caller frees. */
-char *sysinfo_format(const struct sysinfo *sysinfo);
+/* Appends the file's whole text. */
+void sysinfo_append(struct text *out, const struct sysinfo *sysinfo);

@@ -45,9 +45,8 @@ static struct slice agent_cell(const struct table *table, const char *name)
 
 static uint32_t agent_figure(const struct table *table, const char *name)
 {
-    struct cell cell;
-    slice_number(agent_cell(table, name), false, &cell);
-    return cell.kind == CELL_COUNT && cell.count <= UINT32_MAX ? cell.count : 0;
+    uint64_t figure = slice_count(agent_cell(table, name), 0);
+    return figure <= UINT32_MAX ? figure : 0;
 }
 
 static struct device read_agent(const struct table *table)

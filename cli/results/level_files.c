@@ -1,5 +1,6 @@
 #include "cli/results/level_files.h"
 
+#include "cli/files/process_folders.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -26,15 +27,12 @@ static void open_file(struct level_files *files, const char *path, struct record
 
 void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer)
 {
+    if (string_map_find(&buffer->column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN)))
+        return;
     OWNED char *folder = path_directory(table);
-    SCOPED(string_list) names = {0};
-    if (!string_map_find(&buffer->column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN)))
-        directory_list(folder, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        OWNED char *path = path_join(folder, names.items[i]);
-        if (fnmatch("SQ*.csv?(.gz)", names.items[i], FNM_EXTMATCH) == 0)
-            open_file(files, path, buffer);
-    }
+    SCOPED(string_list) paths = directory_paths(folder, "SQ*.csv?(.gz)");
+    for (size_t i = 0; i < paths.count; i++)
+        open_file(files, paths.items[i], buffer);
 }
 
 void level_files_close(struct level_files *files)

@@ -1,6 +1,7 @@
 #include "cli/results/locate.h"
 
-#include "cli/formats/formats.h"
+#include "cli/files/process_folders.h"
+#include "cli/formats/format_table.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -27,38 +28,37 @@ static char *find_sibling(const char *path, const char *wanted)
     return NULL;
 }
 
-static void add_file(struct result_files *files, const char *path, int64_t pass)
+void result_files_add(struct result_files *files, const char *path, int64_t pass)
 {
     *APPEND(files->items, files->count) = (struct result_file){
         .path = copy_string(path), .agent_info = find_sibling(path, "agent_info.csv"), .pass = pass};
 }
 
-void result_files_add(struct result_files *files, const char *path)
-{
-    add_file(files, path, -1);
-}
-
 static void list_files(const char *folder, int depth, struct string_list *paths)
 {
-    SCOPED(string_list) names = {0};
-    directory_list(folder, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *path = path_join(folder, names.items[i]);
-        string_list_take(paths, path);
+    SCOPED(string_list) entries = directory_paths(folder, "*");
+    for (size_t i = 0; i < entries.count; i++) {
+        string_list_add(paths, entries.items[i]);
         if (depth < SEARCH_DEPTH)
-            list_files(path, depth + 1, paths);
+            list_files(entries.items[i], depth + 1, paths);
     }
 }
 
-/* What tells the passes apart, within what belongs together. The caller frees both. */
-static void name_pass(const char *path, enum pass_layout passes, char **family, char **pass)
+/* Numbers a file's pass, from 0 among those that lie together; -1 if it is of none. */
+static int64_t find_pass(const char *path, enum pass_layout layout, struct string_map *families,
+                         struct string_map *passes)
 {
-    const char *end = passes == PASSES_BY_FILE ? path_name(path) : NULL;
-    for (const char *slash = path; passes == PASSES_BY_FOLDER && (slash = strchr(slash, '/')); slash++)
+    const char *name = layout == PASSES_BY_FILE ? path_name(path) : NULL;
+    for (const char *slash = path; layout == PASSES_BY_FOLDER && (slash = strchr(slash, '/')); slash++)
         if (fnmatch("@(pmc|pass)_+([0-9])/*", slash + 1, FNM_EXTMATCH) == 0)
-            end = slash + 1;
-    *family = end ? copy_bytes(path, end - path) : NULL;
-    *pass = end ? copy_bytes(path, end - path + strcspn(end, "/")) : NULL;
+            name = slash + 1;
+    if (!name)
+        return -1;
+    bool is_new;
+    struct string_map_entry *pass = string_map_insert(passes, path, name - path + strcspn(name, "/"), &is_new);
+    if (is_new)
+        pass->number = string_map_insert(families, path, name - path, NULL)->number++;
+    return (int64_t)pass->number;
 }
 
 static bool has_times(const char *path)
@@ -76,25 +76,14 @@ static void add_kind(struct result_files *files, const struct string_list *paths
         const char *path = paths->items[i];
         if (fnmatch(kind->pattern, path_name(path), FNM_EXTMATCH) != 0)
             continue;
-        char *family, *pass_name;
-        name_pass(path, kind->passes, &family, &pass_name);
-        int64_t pass = -1;
-        if (pass_name) {
-            bool is_new;
-            struct string_map_entry *entry = string_map_insert(&passes, pass_name, strlen(pass_name), &is_new);
-            if (is_new)
-                entry->number = string_map_insert(&families, family, strlen(family), NULL)->number++;
-            pass = entry->number;
-        }
+        int64_t pass = find_pass(path, kind->passes, &families, &passes);
         /* ROCm 6.2 has the times in the kernel trace alone, which then stands as the first pass. */
         OWNED char *trace =
             kind->passes == PASSES_BY_FOLDER && !has_times(path) ? find_sibling(path, "kernel_trace.csv") : NULL;
         bool has_trace = trace && strcmp(trace, path) != 0 && strstr(path_name(path), "counter_collection");
         if (has_trace && pass <= 0)
-            add_file(files, trace, 0);
-        add_file(files, path, has_trace ? (pass < 0 ? 1 : pass + 1) : pass);
-        free(family);
-        free(pass_name);
+            result_files_add(files, trace, 0);
+        result_files_add(files, path, has_trace ? (pass < 0 ? 1 : pass + 1) : pass);
     }
 }
 
@@ -105,7 +94,7 @@ void result_files_locate(struct result_files *files, const char *folder)
     for (size_t i = 0; i < COUNT_OF(first_depths) && files->count == 0; i++) {
         SCOPED(string_list) paths = {0};
         list_files(folder, first_depths[i], &paths);
-        for (size_t j = 0; j < result_name_count && files->count == 0; j++)
+        for (size_t j = 0; j < COUNT_OF(result_names) && files->count == 0; j++)
             add_kind(files, &paths, &result_names[j]);
     }
 }

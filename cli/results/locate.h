@@ -18,7 +18,7 @@ struct result_files {
 
 /* Adds nothing if the folder holds no results. */
 void result_files_locate(struct result_files *files, const char *folder);
-void result_files_add(struct result_files *files, const char *path);
+void result_files_add(struct result_files *files, const char *path, int64_t pass);
 void result_files_destroy(struct result_files *files);
 
 /* Whether `target` is the file `input`, or a table that is read from the folder `input`. */

@@ -56,15 +56,8 @@ static void add_gap(struct results *results, struct gap gap)
 static void believe_sysinfo(struct results *results)
 {
     results->are_own_files = results->sysinfo.pmctap_version != NULL;
-    if (results->sysinfo.rows)
-        parse_decimal(results->sysinfo.rows, &results->rows_promised);
+    results->rows_promised = results->sysinfo.rows;
     add_gaps(results, &results->sysinfo.missing);
-}
-
-static bool was_joined_from(const struct results *results, const struct output_folder *folder)
-{
-    OWNED char *digest = output_folder_digest(folder);
-    return results->sysinfo.sources && strcmp(results->sysinfo.sources, digest) == 0;
 }
 
 static bool is_joined_table(const char *path)
@@ -76,6 +69,7 @@ static bool join_on_the_fly(struct results *results)
 {
     if (!survey_folder(&results->survey, &results->folder, results->problems))
         return false;
+    survey_note_blank_columns(&results->survey, results->problems);
     earlier_join_judge(&results->folder, results->path, results->runs, &results->survey.missing);
     add_gaps(results, &results->survey.missing);
     results->source = join_open_source(&results->folder, &results->survey.columns, &results->buffer, results->problems);
@@ -87,8 +81,9 @@ static bool find_in_folder(struct results *results, const char *path)
     if (!output_folder_choose(&results->folder, &path, 1, results->runs, results->problems))
         return false;
     sysinfo_read(path, &results->sysinfo, results->problems);
-    survey_runs(&results->folder, path, results->problems);
-    bool has_current_table = was_joined_from(results, &results->folder) && directory_has_file(path, JOINED_FILE_NAME);
+    warn_of_several_runs(&results->folder, path, results->problems);
+    bool has_current_table =
+        results->sysinfo.digest == results->folder.digest && directory_has_file(path, JOINED_FILE_NAME);
     if (results->folder.process_count > 0 && !has_current_table)
         return join_on_the_fly(results);
 
@@ -105,26 +100,18 @@ static bool find_in_folder(struct results *results, const char *path)
     return true;
 }
 
-static void judge_own_file(struct results *results, const char *path)
-{
-    const struct process *process = &results->folder.processes[0];
-    results->are_own_files = true;
-    if (!process->finished || process->rows_lost > 0 || process->has_unseen_kernels)
-        add_gap(results, (struct gap){GAP_WRITER_SHORT, .path = path});
-}
-
 /* A table that is named is read as it is, with the runs that its merge chose. */
 static bool judge_joined_table(struct results *results, const char *path, const char *directory)
 {
     struct output_folder *folder = &results->folder;
     if (!output_folder_read(folder, &directory, 1, results->problems))
         return false;
-    for (enum runs runs = RUNS_NEWEST; runs <= RUNS_ALL && !was_joined_from(results, folder); runs++) {
+    for (enum runs runs = RUNS_NEWEST; runs <= RUNS_ALL && results->sysinfo.digest != folder->digest; runs++) {
         output_folder_destroy(folder);
         output_folder_choose(folder, &directory, 1, runs, NULL);
     }
-    if (was_joined_from(results, folder)) {
-        survey_runs(folder, path, results->problems);
+    if (results->sysinfo.digest == folder->digest) {
+        warn_of_several_runs(folder, path, results->problems);
     } else if (folder->process_count > 0) {
         struct earlier_join earlier = earlier_join_judge(folder, directory, RUNS_ALL, NULL);
         if (!earlier.knows_more || earlier.lacks_rows)
@@ -136,21 +123,24 @@ static bool judge_joined_table(struct results *results, const char *path, const 
 /* A file's neighbours describe it only if it has one of the names that they go with. */
 static bool find_around_file(struct results *results, const char *path)
 {
-    OWNED char *directory = path_directory(path);
+    OWNED const char *directory = path_directory(path);
     const char *name = path_name(path);
-    bool is_own = is_process_table_name(name) && directory_has_file(directory, PROCESS_FILE_NAME), ok = true;
-    result_files_add(&results->files, path);
+    result_files_add(&results->files, path, NOT_GIVEN);
     if (fnmatch("@(pmc_perf*|SQ*|timestamps|results_*).csv?(.gz)", name, FNM_EXTMATCH) == 0)
         sysinfo_read(directory, &results->sysinfo, results->problems);
-    if (is_own) {
-        ok = output_folder_read(&results->folder, (const char *const *)&directory, 1, results->problems);
-        if (ok)
-            judge_own_file(results, path);
-    } else if (is_joined_table(path)) {
+    if (is_joined_table(path)) {
         believe_sysinfo(results);
-        ok = !results->sysinfo.pmctap_version || judge_joined_table(results, path, directory);
+        return !results->sysinfo.pmctap_version || judge_joined_table(results, path, directory);
     }
-    return ok;
+    results->are_own_files = is_process_table_name(name) && directory_has_file(directory, PROCESS_FILE_NAME);
+    if (!results->are_own_files)
+        return true;
+    if (!output_folder_read(&results->folder, &directory, 1, results->problems))
+        return false;
+    const struct process *process = &results->folder.processes[0];
+    if (!process->finished || process->rows_lost > 0 || process->has_unseen_kernels)
+        add_gap(results, (struct gap){GAP_WRITER_SHORT, .path = path});
+    return true;
 }
 
 static void describe_source(struct results *results, const struct record_source *source)

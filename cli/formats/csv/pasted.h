@@ -1,5 +1,5 @@
 /* The filter for text that has come through a web page, an editor or a spreadsheet: all guesses at what people add to a
- * table are here. pmctap's own files do not pass through it. */
+ * table are here. The join reads the library's files without it. */
 #pragma once
 
 #include "cli/formats/csv/lines.h"

@@ -56,6 +56,13 @@ static inline const char *slice_number(struct slice slice, bool decimal_commas, 
     return NULL;
 }
 
+/* The count in a cell, or `otherwise` if it holds none. */
+static inline uint64_t slice_count(struct slice slice, uint64_t otherwise)
+{
+    struct cell number;
+    return !slice_number(slice, false, &number) && number.kind == CELL_COUNT ? number.count : otherwise;
+}
+
 enum { SLICE_WORD = sizeof(uint64_t) };
 
 /* The same again, for a cell from whose start SLICE_WORD bytes can be read, as from any of a table's. Up to that many

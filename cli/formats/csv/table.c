@@ -21,7 +21,7 @@ struct table {
 static enum table_status find_header(struct table *table)
 {
     const struct splitter *splitter = &table->lines.splitter;
-    if (!table->options.is_own)
+    if (!table->options.is_strict)
         return pasted_find_header(&table->filter, &table->lines);
     if (!lines_choose_separator(&table->lines))
         return TABLE_FAILED;
@@ -123,7 +123,7 @@ enum table_status table_next(struct table *table)
         if (!lines_peek(lines, 0))
             return TABLE_FAILED;
         bool is_filler = (lines->status != SPLIT_OPEN_QUOTE && lines_are_blank(lines, 0)) ||
-                         (!table->options.is_own && pasted_is_filler(&table->filter, lines, &table->names));
+                         (!table->options.is_strict && pasted_is_filler(&table->filter, lines, &table->names));
         lines_pass(lines, lines->length, lines->splitter.inner_line_ends);
         if (!lines_check_limits(lines))
             return TABLE_FAILED;

@@ -24,9 +24,10 @@ struct table_options {
     /* Tells the header from the lines above it. NULL takes the first line that has the shape of the next. */
     bool (*is_header)(const struct slice *cells, size_t count);
     const char *header_hint; /* what to say if no line passes `is_header` */
-    /* pmctap wrote it, so the header is its first line and passes `is_header`, and a last line without a line end is
-     * torn. Another's is torn only if it lacks cells, and then gets a warning. */
+    /* pmctap wrote it, so a last line without a line end is torn. Another's is torn only if it lacks cells, and then
+     * gets a warning. */
     bool is_own;
+    bool is_strict;     /* it does not pass the filter, so its first line has to pass `is_header` */
     bool skip_bad_rows; /* count rows with the wrong number of cells, instead of failing at the first */
 };
 

@@ -49,19 +49,18 @@ static bool open_scope(struct xml_reader *reader, const struct xml_item *tag, co
                      SCOPE_LIMIT);
         return false;
     }
-    if (base && !find_scope(reader, base)) {
+    const struct xml_scope *base_scope = base ? find_scope(reader, base) : NULL;
+    if (base && !base_scope) {
         problems_add(reader->problems, PROBLEM_MISTAKE, NULL, "%s:%u: no scope %.80s before this one to be its base",
                      path, tag->line, base);
         return false;
     }
-    if (base)
-        base = find_scope(reader, base)->name;
     if (!scope) {
         scope = &reader->scopes[reader->scope_count++];
         scope->name = copy_string(tag->name);
     }
-    if (base)
-        string_list_add_once(&scope->bases, base);
+    if (base_scope)
+        string_list_add_once(&scope->bases, base_scope->name);
     if (!tag->closes_itself)
         reader->current = scope;
     return true;

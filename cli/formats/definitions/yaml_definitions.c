@@ -81,7 +81,7 @@ bool yaml_definitions_parse(struct definitions *definitions, const char *text, c
 {
     struct yaml_reader reader = {
         definitions, {.file = definitions_copy(definitions, path), .dialect = DIALECT_SDK}, problems};
-    json_t *root = document_from_yaml(text, path, problems);
+    json_auto_t *root = document_from_yaml(text, path, problems);
     const json_t *sdk = document_member(root, "rocprofiler-sdk");
     const json_t *counters = document_member(sdk, "counters");
     for (size_t i = 0; i < json_array_size(counters); i++)
@@ -93,7 +93,5 @@ bool yaml_definitions_parse(struct definitions *definitions, const char *text, c
     json_object_foreach (sdk ? NULL : root, name, counter)
         if (strcmp(name, "schema-version") != 0 && !add_mapped(&reader, name, counter))
             break;
-    bool is_listed = sdk != NULL;
-    json_decref(root);
-    return is_listed;
+    return sdk != NULL;
 }

@@ -3,7 +3,6 @@
 #include "cli/files/authorship.h"
 #include "cli/files/output_file.h"
 #include "cli/formats/sysinfo.h"
-#include "cli/results/merge/run_table.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"
@@ -24,13 +23,10 @@ enum { RECENT_SECONDS = 600, MAPS_BYTE_LIMIT = 64 << 20 };
 
 static void list_process_folders(const char *folder, struct string_list *paths)
 {
-    SCOPED(string_list) names = {0};
-    directory_list(folder, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        OWNED char *path = path_join(folder, names.items[i]);
-        if (is_process_folder(path))
-            string_list_add(paths, path);
-    }
+    SCOPED(string_list) entries = directory_paths(folder, "*");
+    for (size_t i = 0; i < entries.count; i++)
+        if (is_process_folder(entries.items[i]))
+            string_list_add(paths, entries.items[i]);
 }
 
 bool folder_holds_processes(const char *folder)
@@ -55,12 +51,11 @@ static bool read_own_processes(const char *path, struct output_folder *folder, s
 
 bool folder_holds_run(const char *folder, const char *run_id)
 {
-    struct output_folder contents;
+    SCOPED(output_folder) contents = {0};
     read_own_processes(folder, &contents, NULL);
     bool holds = false;
     for (size_t i = 0; i < contents.process_count; i++)
         holds |= strcmp(contents.processes[i].run_id, run_id) == 0;
-    output_folder_destroy(&contents);
     return holds;
 }
 
@@ -116,7 +111,7 @@ static enum folder_use find_use(const struct process *process, const char *folde
 
 enum folder_use folder_find_use(const char *folder)
 {
-    struct output_folder contents;
+    SCOPED(output_folder) contents = {0};
     read_own_processes(folder, &contents, NULL);
     OWNED char *host = output_host_name();
     enum folder_use use = FOLDER_UNUSED;
@@ -124,7 +119,6 @@ enum folder_use folder_find_use(const char *folder)
         enum folder_use found = find_use(&contents.processes[i], folder, host);
         use = found > use ? found : use;
     }
-    output_folder_destroy(&contents);
     return use;
 }
 
@@ -155,9 +149,8 @@ static bool starts_with(const char *path, const char *start)
 
 static bool is_ours_or_absent(const char *folder, const char *name)
 {
-    struct sysinfo sysinfo;
+    SCOPED(sysinfo) sysinfo = {0};
     bool was_joined = sysinfo_read(folder, &sysinfo, NULL) && sysinfo.pmctap_version;
-    sysinfo_destroy(&sysinfo);
     OWNED char *path = path_join(folder, name);
     return authorship_allows_replacing(path, FILE_OF_RESULTS) ||
            (was_joined && is_regular_file(path) &&
@@ -173,14 +166,14 @@ bool folder_may_be_joined(const char *folder, const struct output_folder *conten
     for (size_t i = names.count; i-- > 0;)
         if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && !is_ours_or_absent(folder, names.items[i]))
             string_list_add(&others, names.items[i]);
-    bool may = others.count == 0;
+    if (others.count == 0)
+        return true;
     OWNED char *list = string_list_join(&others, " and ");
-    if (!may)
-        problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "%s holds another tool's %s, which pmctap did not write and a join would replace; move that away, "
-                     "or use another folder",
-                     folder, list);
-    return may;
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "%s holds another tool's %s, which pmctap did not write and a join would replace; move that away, "
+                 "or use another folder",
+                 folder, list);
+    return false;
 }
 
 /* Replaces nothing: what is in the way stays, and so does the entry. */
@@ -230,19 +223,18 @@ static bool list_own_entries(const char *folder, const struct output_folder *con
 
 bool folder_hide_results(const char *folder, struct problems *problems)
 {
-    struct output_folder contents;
+    SCOPED(output_folder) contents = {0};
     SCOPED(string_list) names = {0};
     OWNED char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
-    bool ok = read_own_processes(folder, &contents, problems) && folder_may_be_joined(folder, &contents, problems) &&
-              list_own_entries(folder, &contents, &names, problems);
-    if (ok && mkdir(hidden, ACCESSPERMS) != 0) {
+    if (!read_own_processes(folder, &contents, problems) || !folder_may_be_joined(folder, &contents, problems) ||
+        !list_own_entries(folder, &contents, &names, problems))
+        return false;
+    bool ok = mkdir(hidden, ACCESSPERMS) == 0;
+    if (!ok)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot make %s, for the results that are replaced: %s", hidden,
                      strerror(errno));
-        ok = false;
-    }
     for (size_t i = 0; ok && i < names.count; i++)
         ok = move_entry(folder, hidden, names.items[i], problems);
-    output_folder_destroy(&contents);
     return ok;
 }
 

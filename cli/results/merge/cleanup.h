@@ -3,6 +3,8 @@
 
 #include "cli/results/runs/folder.h"
 
+#define RUN_TABLE_FILE_NAME "run_totals.csv"
+
 bool folder_holds_processes(const char *folder);
 /* Whether it holds a process folder or a joined table, pmctap's or another tool's. */
 bool folder_holds_results(const char *folder);

@@ -73,13 +73,11 @@ static void choose_columns(struct join_writer *writer, struct joined_file *file)
 
 static bool open_file(struct join_writer *writer, const char *folder, size_t accumulator, struct problems *problems)
 {
-    OWNED char *name = accumulator == TABLE_NO_COLUMN
-                           ? copy_string(JOINED_FILE_NAME)
-                           : format_string("%s.csv", writer->columns->items[accumulator].level_counter);
-    OWNED char *path = path_join(folder, name);
+    OWNED char *path = accumulator == TABLE_NO_COLUMN
+                           ? path_join(folder, JOINED_FILE_NAME)
+                           : format_string("%s/%s.csv", folder, writer->columns->items[accumulator].level_counter);
     struct joined_file file = {.accumulator = accumulator};
-    bool opened = output_file_open(&file.output, path, false, problems);
-    if (!opened)
+    if (!output_file_open(&file.output, path, false, problems))
         return false;
     choose_columns(writer, &file);
     for (size_t i = 0; i < file.column_count; i++) {
@@ -192,32 +190,23 @@ static const struct process *first_with_gpu(const struct output_folder *folder)
     return &folder->processes[0];
 }
 
-static size_t count_described(const struct output_folder *folder)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < folder->process_count; i++)
-        count += folder->processes[i].is_described;
-    return count;
-}
-
 static bool write_sysinfo(const char *path, const struct output_folder *folder, const struct survey *survey,
                           struct problems *problems)
 {
     const struct process *process = first_with_gpu(folder);
     OWNED char *absolute = realpath(path, NULL);
-    SCOPED(sysinfo) sysinfo = {.workload = copy_string(path_name(absolute ? absolute : path)),
-                               .command = copy_string(process->command),
-                               .start_time = copy_string(process->start_time),
-                               .host = copy_string(process->host),
-                               .rocm_version = copy_string(folder->rocm_version),
-                               .pmctap_version = copy_string(PMCTAP_VERSION),
-                               .sources = output_folder_digest(folder),
-                               .rows = format_string("%" PRIu64, survey->rows)};
-    gaps_add_all(&sysinfo.missing, &survey->missing);
-    if (folder->run_count == 1) {
-        sysinfo.run_id = copy_string(process->run_id);
-        sysinfo.processes = format_string("%zu", count_described(folder));
-    }
+    struct sysinfo sysinfo = {.workload = path_name(absolute ? absolute : path),
+                              .command = process->command,
+                              .start_time = process->start_time,
+                              .host = process->host,
+                              .rocm_version = folder->rocm_version,
+                              .pmctap_version = PMCTAP_VERSION,
+                              .digest = folder->digest,
+                              .rows = survey->rows,
+                              .run_id = folder->run_count == 1 ? process->run_id : NULL,
+                              .missing = survey->missing};
+    for (size_t i = 0; i < folder->process_count; i++)
+        sysinfo.processes += folder->processes[i].is_described;
     if (process->gpu_count > 0)
         sysinfo.device = process->gpus[0].model;
     if (folder->devices.count > 1)
@@ -227,19 +216,17 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
                      "peaks rocprof-compute will apply to all; use pmctap report, or profile each model with --gpus",
                      folder->devices.count, device_name(&sysinfo.device), sysinfo.device.arch);
 
-    OWNED char *content = sysinfo_format(&sysinfo), *file_path = path_join(path, SYSINFO_FILE_NAME);
+    OWNED char *file_path = path_join(path, SYSINFO_FILE_NAME);
     struct output_file file;
-    bool ok = output_file_open(&file, file_path, false, problems);
-    if (ok) {
-        text_append(&file.text, content);
-        ok = output_file_close(&file, true, problems);
-    }
-    return ok;
+    if (!output_file_open(&file, file_path, false, problems))
+        return false;
+    sysinfo_append(&file.text, &sysinfo);
+    return output_file_close(&file, true, problems);
 }
 
 static bool set_table_aside(const char *folder, struct problems *problems)
 {
-    char *path = path_join(folder, JOINED_FILE_NAME), *aside = NULL;
+    OWNED char *path = path_join(folder, JOINED_FILE_NAME), *aside = NULL;
     for (unsigned number = 1; !aside || access(aside, F_OK) == 0; number++) {
         free(aside);
         aside = format_string("%.*s.%u.csv", (int)(strlen(path) - strlen(".csv")), path, number);
@@ -249,8 +236,6 @@ static bool set_table_aside(const char *folder, struct problems *problems)
         problems_add(problems, PROBLEM_NOTE, NULL, "the table of an older run is kept as %s", aside);
     else
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot keep %s as %s: %s", path, aside, strerror(errno));
-    free(path);
-    free(aside);
     return ok;
 }
 

@@ -1,7 +1,7 @@
 #include "cli/results/merge/merging.h"
 
+#include "cli/results/merge/cleanup.h"
 #include "cli/results/merge/joined_files.h"
-#include "cli/results/merge/run_table.h"
 #include "cli/results/runs/earlier_join.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -69,13 +69,15 @@ static bool join(const struct output_folder *folder, struct survey *survey, stru
 
 static bool summarise(struct output_folder *folder, enum merge_mode mode, struct merge_summary *summary)
 {
-    folder->keeps_empty_columns = mode == MERGE_SURVEY_ALL_COLUMNS;
+    bool joins = mode == MERGE_JOIN || mode == MERGE_JOIN_ALL_RUNS;
     take_processes(summary, folder);
     take_messages(summary, folder);
-    survey_runs(folder, summary->folder, &summary->problems);
+    warn_of_several_runs(folder, summary->folder, &summary->problems);
 
-    struct survey survey;
+    SCOPED(survey) survey = {0};
     bool ok = survey_folder(&survey, folder, &summary->problems);
+    if (ok && joins)
+        survey_note_blank_columns(&survey, &summary->problems);
     struct earlier_join earlier = {0};
     if (folder->process_count > 0)
         earlier = earlier_join_judge(folder, summary->folder, runs_of(mode), &survey.missing);
@@ -84,10 +86,7 @@ static bool summarise(struct output_folder *folder, enum merge_mode mode, struct
     summary->rows_missing = survey.rows_missing > earlier.rows_gone ? survey.rows_missing : earlier.rows_gone;
     summary->is_partial = survey.missing.count > 0;
     summary->incomplete = summary->is_partial || survey.lacks_counters;
-    if (ok && (mode == MERGE_JOIN || mode == MERGE_JOIN_ALL_RUNS))
-        ok = join(folder, &survey, earlier, summary);
-    survey_destroy(&survey);
-    return ok;
+    return ok && (!joins || join(folder, &survey, earlier, summary));
 }
 
 static bool merge_folders(const char *const *paths, size_t count, enum merge_mode mode, struct merge_summary *summary)

@@ -1,10 +1,12 @@
-#include "cli/results/merge/run_table.h"
+/* The totals of --run-counters as one table, with a row for each process and no wholly empty column. */
+#include "cli/results/merge/joined_files.h"
 
 #include <unistd.h>
 
 #include "cli/files/authorship.h"
 #include "cli/files/output_file.h"
 #include "cli/render/render.h"
+#include "cli/results/merge/cleanup.h"
 #include "common/memory.h"
 #include "common/paths.h"
 

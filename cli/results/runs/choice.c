@@ -1,4 +1,4 @@
-#include "cli/results/runs/choice.h"
+#include "cli/results/runs/folder.h"
 
 #include "cli/results/runs/process_rows.h"
 #include "common/files.h"
@@ -11,13 +11,6 @@
 
 enum { NAMED_LIMIT = 3 };
 
-struct folder_choice {
-    const struct output_folder *found;
-    bool *is_left_out; /* for each of its processes */
-    const char *path;
-    struct problems *problems;
-};
-
 enum runs runs_asked_for(const struct settings *settings)
 {
     return settings && settings_is(settings, SETTING_RUNS, "all") ? RUNS_ALL : RUNS_NEWEST;
@@ -28,19 +21,18 @@ const struct output_folder *output_folder_whole(const struct output_folder *fold
     return folder->whole ? folder->whole : folder;
 }
 
-static struct string_map_entry *insert_text(struct string_map *map, struct text *key, bool *is_new)
+/* The caller frees it. */
+static char *identity_of(const struct process *process)
 {
-    struct string_map_entry *entry = string_map_insert(map, text_string(key), key->length, is_new);
-    text_destroy(key);
-    return entry;
+    return format_string("%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64 "\n%s\n%p\n", process->run_id, process->host,
+                         process->pid, process->rank, process->replay_pass, process->start_time,
+                         (const void *)process->command);
 }
 
-static struct text identity_of(const struct process *process)
+static uint64_t *count_of_identity(struct string_map *identities, const struct process *process)
 {
-    struct text key = {0};
-    text_format(&key, "%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64 "\n%s\n%p\n", process->run_id, process->host,
-                process->pid, process->rank, process->replay_pass, process->start_time, (const void *)process->command);
-    return key;
+    OWNED char *identity = identity_of(process);
+    return &string_map_insert(identities, identity, strlen(identity), NULL)->number;
 }
 
 /* A program that executes itself keeps its identity, but its rows have other times. */
@@ -63,11 +55,14 @@ static void append_first_row(struct text *key, const struct process *process)
 /* Where the kept folder's place, plus one, is noted: `own`, unless an earlier one has the same name or first row. */
 static size_t *find_original(struct string_map *seen, const struct process *process, size_t *own)
 {
-    struct text keys[] = {identity_of(process), identity_of(process)};
-    text_append(&keys[0], path_name(process->path));
-    append_first_row(&keys[1], process);
+    OWNED char *identity = identity_of(process);
+    SCOPED(text) by_name = {0}, by_row = {0};
+    text_format(&by_name, "%s%s", identity, path_name(process->path));
+    text_append(&by_row, identity);
+    append_first_row(&by_row, process);
+    const struct text *keys[] = {&by_name, &by_row};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        struct string_map_entry *entry = insert_text(seen, &keys[i], NULL);
+        struct string_map_entry *entry = string_map_insert(seen, keys[i]->bytes, keys[i]->length, NULL);
         own = entry->pointer = entry->pointer ? entry->pointer : own;
     }
     return own;
@@ -79,36 +74,34 @@ static bool is_fuller(const struct process *one, const struct process *other)
     return one->bytes != other->bytes ? one->bytes > other->bytes : one->finished > other->finished;
 }
 
-static void leave_out_copies(struct folder_choice *choice)
+static void leave_out_copies(const struct output_folder *folder, bool *is_left_out, struct problems *problems)
 {
-    const struct process *processes = choice->found->processes, *copy = NULL, *original = NULL;
-    size_t count = choice->found->process_count, copies = 0, *kept = allocate(count, sizeof *kept);
+    const struct process *processes = folder->processes, *copy = NULL, *original = NULL;
+    size_t count = folder->process_count, copies = 0;
+    OWNED size_t *kept = allocate(count, sizeof *kept);
     SCOPED(string_map) identities = {0}, seen = {0};
+    for (size_t i = 0; i < count; i++)
+        ++*count_of_identity(&identities, &processes[i]);
     for (size_t i = 0; i < count; i++) {
-        struct text key = identity_of(&processes[i]);
-        insert_text(&identities, &key, NULL)->number++;
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct text key = identity_of(&processes[i]);
-        size_t *place =
-            insert_text(&identities, &key, NULL)->number > 1 ? find_original(&seen, &processes[i], &kept[i]) : &kept[i];
+        size_t *place = *count_of_identity(&identities, &processes[i]) > 1
+                            ? find_original(&seen, &processes[i], &kept[i])
+                            : &kept[i];
         if (*place == 0) {
             *place = i + 1;
             continue;
         }
         size_t other = *place - 1, worse = is_fuller(&processes[i], &processes[other]) ? other : i;
         *place = (worse == i ? other : i) + 1;
-        choice->is_left_out[worse] = true;
+        is_left_out[worse] = true;
         if (copies++ == 0) {
             copy = &processes[worse];
             original = &processes[*place - 1];
         }
     }
     if (copy)
-        problems_add(choice->problems, PROBLEM_WARNING, NULL,
+        problems_add(problems, PROBLEM_WARNING, NULL,
                      "%s is a copy of %s, so that process counts once; %zu such folder%s left out", copy->path,
                      original->path, copies, copies == 1 ? " is" : "s are");
-    free(kept);
 }
 
 /* A run stays if it is the last to have run any of its commands. The caller frees the result. */
@@ -124,15 +117,15 @@ static bool *find_newest_runs(const struct output_folder *folder)
     return is_newest;
 }
 
-static void leave_out_older_runs(struct folder_choice *choice)
+static void leave_out_older_runs(const struct output_folder *folder, const char *path, bool *is_left_out,
+                                 struct problems *problems)
 {
-    const struct output_folder *folder = choice->found;
     OWNED bool *is_newest = find_newest_runs(folder);
     struct short_list taken = {.limit = NAMED_LIMIT};
     size_t older = 0, next_run = 0;
     for (size_t i = 0; i < folder->process_count; i++) {
         const struct process *process = &folder->processes[i];
-        choice->is_left_out[i] |= process->is_described && !is_newest[process->run];
+        is_left_out[i] |= process->is_described && !is_newest[process->run];
         if (!process->is_described || process->run < next_run)
             continue;
         next_run = process->run + 1;
@@ -144,26 +137,9 @@ static void leave_out_older_runs(struct folder_choice *choice)
     OWNED char *names = short_list_release(&taken);
     if (older > 0)
         problems_add(
-            choice->problems, PROBLEM_WARNING, NULL,
-            "%s holds %zu runs; only the newest of %s command is read (%s), and --runs all takes them together",
-            choice->path, folder->run_count, older + 1 == folder->run_count ? "that" : "each", names);
-}
-
-/* Reading them anew leaves no GPU, counter or message of the others behind. */
-static bool read_chosen(struct output_folder *folder, const struct folder_choice *choice)
-{
-    SCOPED(string_list) paths = {0};
-    for (size_t i = 0; i < folder->process_count; i++)
-        if (!choice->is_left_out[i])
-            string_list_add(&paths, folder->processes[i].path);
-    bool ok = true;
-    if (paths.count < folder->process_count) {
-        struct output_folder *whole = allocate(1, sizeof *whole);
-        *whole = *folder;
-        ok = output_folder_read_processes(folder, &paths, choice->problems);
-        folder->whole = whole;
-    }
-    return ok;
+            problems, PROBLEM_WARNING, NULL,
+            "%s holds %zu runs; only the newest of %s command is read (%s), and --runs all takes them together", path,
+            folder->run_count, older + 1 == folder->run_count ? "that" : "each", names);
 }
 
 bool output_folder_choose(struct output_folder *folder, const char *const *paths, size_t path_count, enum runs runs,
@@ -173,11 +149,38 @@ bool output_folder_choose(struct output_folder *folder, const char *const *paths
         return false;
     if (folder->process_count < 2)
         return true;
-    struct folder_choice choice = {folder, allocate(folder->process_count, sizeof(bool)), paths[0], problems};
-    leave_out_copies(&choice);
+    OWNED bool *is_left_out = allocate(folder->process_count, sizeof *is_left_out);
+    leave_out_copies(folder, is_left_out, problems);
     if (runs == RUNS_NEWEST)
-        leave_out_older_runs(&choice);
-    bool ok = read_chosen(folder, &choice);
-    free(choice.is_left_out);
+        leave_out_older_runs(folder, paths[0], is_left_out, problems);
+    SCOPED(string_list) chosen = {0};
+    for (size_t i = 0; i < folder->process_count; i++)
+        if (!is_left_out[i])
+            string_list_add(&chosen, folder->processes[i].path);
+    if (chosen.count == folder->process_count)
+        return true;
+
+    /* Reading them anew leaves no GPU, counter or message of the others behind. */
+    struct output_folder *whole = allocate(1, sizeof *whole);
+    *whole = *folder;
+    bool ok = output_folder_read_processes(folder, &chosen, problems);
+    folder->whole = whole;
     return ok;
+}
+
+void warn_of_several_runs(const struct output_folder *folder, const char *path, struct problems *problems)
+{
+    if (folder->run_count < 2)
+        return;
+    SCOPED(text) runs = {0};
+    size_t named = 0;
+    for (size_t i = 0; i < folder->process_count && named < NAMED_LIMIT; i++) {
+        const struct process *process = &folder->processes[i];
+        if (process->run == named && process->is_described)
+            text_format(&runs, "%s%s of %s", named++ > 0 ? ", " : "", process->run_id, process->start_time);
+    }
+    problems_add(problems, PROBLEM_WARNING, NULL,
+                 "%s holds %zu runs (%s%s), whose rows are taken together, with a Run_ID column to tell them apart; "
+                 "give each run a folder of its own to keep them apart",
+                 path, folder->run_count, text_string(&runs), folder->run_count > NAMED_LIMIT ? ", ..." : "");
 }

@@ -1,7 +1,7 @@
 /* Holds the process folders to the tables that earlier merges left, which alone remember a folder that has gone. */
 #pragma once
 
-#include "cli/results/runs/choice.h"
+#include "cli/results/runs/folder.h"
 #include "record/gap.h"
 
 /* Of the joined table in the folder itself, but for `rows_gone`. */

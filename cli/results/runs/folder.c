@@ -176,11 +176,8 @@ static void number_runs(struct output_folder *folder)
     SCOPED(string_map) runs = {0};
     for (size_t i = 0; i < folder->process_count; i++) {
         struct process *process = &folder->processes[i];
-        if (process->is_described) {
-            const struct string_map_entry *run =
-                string_map_insert(&runs, process->run_id, strlen(process->run_id), NULL);
-            process->run = run - runs.entries;
-        }
+        const struct string_map_entry *run = process->is_described ? add_key(&runs, process->run_id) : NULL;
+        process->run = run ? run - runs.entries : 0;
     }
     folder->run_count = runs.count > 0 ? runs.count : 1;
 }
@@ -217,18 +214,21 @@ bool output_folder_read_processes(struct output_folder *folder, const struct str
 bool output_folder_read(struct output_folder *folder, const char *const *paths, size_t path_count,
                         struct problems *problems)
 {
-    struct string_list found = {0}, joined = {0};
+    SCOPED(string_list) found = {0};
+    struct string_list joined = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < path_count; i++)
         ok = process_folders_find(paths[i], &found, &joined, problems);
     ok = output_folder_read_processes(folder, &found, problems) && ok;
     folder->joined_folders = joined;
-    string_list_destroy(&found);
     return ok;
 }
 
-static void release_contents(struct output_folder *folder)
+void output_folder_destroy(struct output_folder *folder)
 {
+    if (folder->whole)
+        output_folder_destroy(folder->whole);
+    free(folder->whole);
     for (size_t i = 0; i < folder->process_count; i++)
         free(folder->processes[i].files);
     free(folder->processes);
@@ -238,14 +238,6 @@ static void release_contents(struct output_folder *folder)
     string_map_destroy(&folder->messages);
     string_map_destroy(&folder->store);
     string_list_destroy(&folder->joined_folders);
-}
-
-void output_folder_destroy(struct output_folder *folder)
-{
-    if (folder->whole)
-        release_contents(folder->whole);
-    free(folder->whole);
-    release_contents(folder);
     *folder = (struct output_folder){0};
 }
 
@@ -261,9 +253,4 @@ bool processes_are_replays(const struct process *one, const struct process *othe
 {
     return one->replay_pass != NOT_GIVEN && other->replay_pass != NOT_GIVEN && compare_ranks(one, other) == 0 &&
            one->ordinal == other->ordinal;
-}
-
-char *output_folder_digest(const struct output_folder *folder)
-{
-    return format_string("x%016llx", (unsigned long long)folder->digest);
 }

@@ -23,7 +23,6 @@ struct output_folder {
     struct string_map store;           /* what its processes point to */
     struct string_list joined_folders; /* those searched that have a joined table */
     struct output_folder *whole;       /* all that was found, if this is a choice among it; else NULL */
-    bool keeps_empty_columns;          /* whoever takes its rows does, so that none need be missed */
 };
 
 /* Reads what process_folders_find() finds. Returns false for a folder that cannot be listed, or a format that is too
@@ -39,11 +38,28 @@ bool output_folder_add(struct output_folder *folder, const char *path, const cha
                        struct problems *problems);
 void output_folder_destroy(struct output_folder *folder);
 
-/* The digest as sysinfo.csv keeps it, which no spreadsheet takes for a number. The caller frees it. */
-char *output_folder_digest(const struct output_folder *folder);
-
 /* Whether any has a rank. */
 bool processes_have_ranks(const struct process *processes, size_t count);
 
 /* Whether two processes are replay passes of the same one. */
 bool processes_are_replays(const struct process *one, const struct process *other);
+
+/* choice.c: which process folders make up a result. Each process counts once, and of several runs of one command the
+ * newest. */
+
+struct settings;
+
+enum runs { RUNS_NEWEST, RUNS_ALL };
+
+/* What --runs says. `settings` may be NULL. */
+enum runs runs_asked_for(const struct settings *settings);
+
+/* As output_folder_read(), with a warning of what is left out. */
+bool output_folder_choose(struct output_folder *folder, const char *const *paths, size_t path_count, enum runs runs,
+                          struct problems *problems);
+
+/* Warns if the folder holds several runs. */
+void warn_of_several_runs(const struct output_folder *folder, const char *path, struct problems *problems);
+
+/* All that was found, chosen or not. */
+const struct output_folder *output_folder_whole(const struct output_folder *folder);

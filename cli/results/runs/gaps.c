@@ -181,7 +181,7 @@ static bool run_has_pass(const struct run_span *run, int64_t pass)
 
 static void find_absent_ranks(const struct run_span *run, int64_t pass, struct gaps *gaps)
 {
-    struct number_set selected;
+    SCOPED(number_set) selected = {0};
     number_set_parse(&selected, *run->widest->selected_ranks ? run->widest->selected_ranks : NULL);
     struct number_runs absent = {0};
     size_t at = 0;
@@ -194,7 +194,6 @@ static void find_absent_ranks(const struct run_span *run, int64_t pass, struct g
             ranges_add(&absent, rank);
     }
     add_gap_of_ranges(gaps, (struct gap){GAP_ABSENT_RANKS, .total = run->widest->ranks, .pass = pass}, &absent);
-    number_set_destroy(&selected);
 }
 
 static void find_absent_ranks_and_passes(const struct run_span *run, struct gaps *gaps)

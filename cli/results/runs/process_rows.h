@@ -2,7 +2,37 @@
  * is only nearly sorted: the places of the rows that came late are kept, and no others. */
 #pragma once
 
-#include "cli/results/runs/join_columns.h"
+#include "cli/formats/csv/table.h"
+#include "cli/results/runs/folder.h"
+#include "record/fields.h"
+
+/* The columns of the joined table: all that any process file has. Column n is field n, and the counters follow. */
+
+struct join_column {
+    const char *name;
+    const char *level_counter; /* set for SQ_ACCUM_PREV_HIRES, which is another column beside each LEVEL counter */
+    size_t *companions;        /* for such a column, the counters of its pass, with itself */
+    size_t companion_count;
+    bool was_counted; /* a file with rows has it */
+    bool is_filled;   /* some row has a value in it */
+};
+
+struct join_columns {
+    struct join_column *items;
+    size_t count;
+    struct string_map by_key;
+};
+
+void join_columns_init(struct join_columns *columns, const struct output_folder *folder);
+void join_columns_destroy(struct join_columns *columns);
+
+/* Finds or adds a column. */
+size_t join_columns_add(struct join_columns *columns, const char *name);
+/* TABLE_NO_COLUMN if there is none. */
+size_t join_columns_find(const struct join_columns *columns, const char *name);
+
+/* How many SQ_ACCUM_PREV_HIRES columns have values, and which is the last. */
+size_t join_columns_count_accumulators(const struct join_columns *columns, size_t *last);
 
 /* One file, open at one row. */
 struct process_table {
@@ -15,15 +45,15 @@ struct process_table {
     uint64_t rows_without_id;
 };
 
-bool is_process_header(const struct slice *cells, size_t count);
-
-/* For a process's files and the joined tables. */
+/* For a process's files. */
 extern const struct table_options own_table_options;
+/* Opens what an earlier merge wrote, and finds each field's column. NULL, without a word, if that fails. */
+struct table *joined_table_open(const char *path, size_t places[RECORD_FIELD_COUNT]);
 
 /* The caller closes it either way. */
 bool process_table_open(struct process_table *table, const struct process *process, const struct process_file *file,
                         struct join_columns *columns, struct problems *problems);
-void process_table_close(struct process_table *table);
+void process_table_destroy(struct process_table *table);
 /* Passes over damaged rows. */
 enum table_status process_table_next(struct process_table *table);
 struct slice process_table_field(const struct process_table *table, enum field field);

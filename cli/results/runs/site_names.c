@@ -1,6 +1,6 @@
 #include "cli/results/runs/site_names.h"
 
-#include "cli/results/runs/choice.h"
+#include "cli/results/runs/folder.h"
 #include "cli/results/runs/process_rows.h"
 #include "cli/results/symbols/symbolizer.h"
 #include "common/memory.h"
@@ -46,14 +46,10 @@ static void note_first_calls(struct site_names *names, struct process_table *fil
 
 static void read_names(struct site_names *names, const char *path, const struct string_map *first_calls)
 {
-    struct table *table = table_open(path, &own_table_options, NULL);
-    if (!table)
-        return;
     size_t columns[RECORD_FIELD_COUNT];
-    for (enum field field = 0; field < RECORD_FIELD_COUNT; field++)
-        columns[field] = table_find_column(table, field_name(field));
+    struct table *table = joined_table_open(path, columns);
     SCOPED(text) key = {0};
-    while (columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
+    while (table && columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
         make_key(&key, table, columns);
         const struct string_map_entry *call = string_map_find(first_calls, key.bytes, key.length);
         if (!call)
@@ -67,17 +63,6 @@ static void read_names(struct site_names *names, const char *path, const struct 
     table_close(table);
 }
 
-static void read_tables(struct site_names *names, const char *directory, const struct string_map *first_calls)
-{
-    SCOPED(string_list) files = {0};
-    directory_list(directory, &files);
-    for (size_t i = 0; i < files.count; i++) {
-        OWNED char *path = path_join(directory, files.items[i]);
-        if (fnmatch("pmc_perf?(.+([0-9])).csv", files.items[i], FNM_EXTMATCH) == 0)
-            read_names(names, path, first_calls);
-    }
-}
-
 struct site_names *site_names_create(const struct output_folder *folder, struct join_columns *columns)
 {
     struct site_names *names = allocate(1, sizeof *names);
@@ -87,14 +72,16 @@ struct site_names *site_names_create(const struct output_folder *folder, struct 
     for (size_t i = 0; directories->count > 0 && i < folder->process_count; i++) {
         const struct process *process = &folder->processes[i];
         for (size_t j = 0; j < process->file_count; j++) {
-            struct process_table file = {0};
+            SCOPED(process_table) file = {0};
             if (process->files[j].rows > 0 && process_table_open(&file, process, &process->files[j], columns, NULL))
                 note_first_calls(names, &file, &first_calls);
-            process_table_close(&file);
         }
     }
-    for (size_t i = 0; i < directories->count; i++)
-        read_tables(names, directories->items[i], &first_calls);
+    for (size_t i = 0; i < directories->count; i++) {
+        SCOPED(string_list) tables = directory_paths(directories->items[i], "pmc_perf?(.+([0-9])).csv");
+        for (size_t j = 0; j < tables.count; j++)
+            read_names(names, tables.items[j], &first_calls);
+    }
     return names;
 }
 

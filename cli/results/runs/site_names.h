@@ -1,7 +1,7 @@
 /* Names for a folder's call sites. Those that earlier merges found outlive the binaries that they came from. */
 #pragma once
 
-#include "cli/results/runs/join_columns.h"
+#include "cli/results/runs/process_rows.h"
 
 struct site_names;
 

@@ -1,8 +1,8 @@
 #include "cli/results/runs/survey.h"
 
 #include "cli/results/runs/gaps.h"
+#include "cli/results/runs/join.h"
 #include "cli/results/runs/process_rows.h"
-#include "cli/results/runs/replay_survey.h"
 #include "common/memory.h"
 #include "common/string_list.h"
 
@@ -13,17 +13,16 @@ enum { NAMED_LIMIT = 3, NAMED_COUNTER_LIMIT = 8 };
 
 /* The rotated passes in which one kernel was counted, by any process. */
 struct seen_passes {
-    bool *seen;
     unsigned needed, seen_count;
+    bool seen[];
 };
 
 struct scan {
     struct survey *survey;
     struct problems *problems;
-    struct string_map kernels; /* to kernel_passes */
+    struct string_map kernels; /* to seen_passes */
     size_t *unfilled;          /* the current file's columns that no row has filled yet */
     size_t unfilled_count;
-    uint64_t emptied_rows;
 };
 
 static void note_pass(struct scan *scan, const struct process_table *row)
@@ -34,9 +33,9 @@ static void note_pass(struct scan *scan, const struct process_table *row)
     struct seen_passes *passes = entry->pointer;
     if (!passes) {
         const struct numbered_gpu *gpu = process_find_gpu(process, process_table_count(row, FIELD_GPU_ID));
-        entry->pointer = passes = allocate(1, sizeof *passes);
-        passes->needed = gpu ? gpu->pass_count : 1;
-        passes->seen = allocate(passes->needed, sizeof *passes->seen);
+        unsigned needed = gpu ? gpu->pass_count : 1;
+        entry->pointer = passes = allocate(1, sizeof *passes + needed * sizeof *passes->seen);
+        passes->needed = needed;
     }
     int64_t pass = row->file->pass;
     if (pass != NOT_GIVEN && pass < passes->needed && !passes->seen[pass]) {
@@ -83,7 +82,7 @@ static void scan_rows(struct scan *scan, struct process_table *table, struct pro
         file->rows++;
         file->is_sorted &= table->dispatch_id >= last_id;
         note_filled_cells(scan, table);
-        scan->emptied_rows += was_emptied(table);
+        scan->survey->emptied_rows += was_emptied(table);
         if (rotates)
             note_pass(scan, table);
     }
@@ -93,7 +92,7 @@ static void scan_rows(struct scan *scan, struct process_table *table, struct pro
 static void scan_file(struct scan *scan, struct process *process, struct process_file *file)
 {
     SCOPED(problems) faults = {0};
-    struct process_table table;
+    SCOPED(process_table) table = {0};
     bool opened = process_table_open(&table, process, file, &scan->survey->columns, &faults);
     if (opened) {
         scan_rows(scan, &table, file);
@@ -101,7 +100,6 @@ static void scan_file(struct scan *scan, struct process *process, struct process
     }
     for (size_t i = 0; i < faults.count && (opened || process->finished); i++)
         problems_add(scan->problems, PROBLEM_WARNING, NULL, "%s", faults.items[i].text);
-    process_table_close(&table);
     scan->survey->rows += file->rows;
 }
 
@@ -117,7 +115,6 @@ static void report_seldom_kernels(struct scan *scan)
             append_kernel_name(&names, entry->key, entry->length);
             text_format(&names, " got %u of %u", passes->seen_count, passes->needed);
         }
-        free(passes->seen);
     }
     if (seldom > 0)
         problems_add(scan->problems, PROBLEM_NOTE, NULL,
@@ -149,6 +146,99 @@ static void choose_own_columns(struct survey *survey, const struct output_folder
     }
 }
 
+struct differences {
+    uint64_t unpaired_rows;
+    struct text examples;
+    size_t example_count;
+    const struct process *last_example; /* one example for each pass is enough */
+    struct text reordered;
+    bool has_single_pass_rows;
+};
+
+static void describe_row(struct text *text, const struct process_table *row)
+{
+    struct slice kernel = process_table_field(row, FIELD_KERNEL);
+    text_format(text, "Dispatch_ID %" PRIu64 " of pass %" PRId64, row->dispatch_id, row->process->replay_pass);
+    if (row->process->rank != NOT_GIVEN)
+        text_format(text, " on rank %" PRId64, row->process->rank);
+    text_append(text, ", ");
+    append_kernel_name(text, kernel.text, kernel.length);
+    text_format(text, " with grid %" PRIu64, process_table_count(row, FIELD_GRID_SIZE));
+}
+
+static void compare_passes(struct differences *differences, const struct joined_row *row)
+{
+    const struct process *lacking = NULL;
+    bool expected = false;
+    for (size_t i = 0; i < row->pass_count; i++) {
+        const struct process_table *part = row->parts[i];
+        expected |= row->passes[i].has_own_selection;
+        if (!part && !lacking)
+            lacking = &row->passes[i];
+        if (part && part->dispatch_id != row->first->dispatch_id && differences->reordered.length == 0) {
+            describe_row(&differences->reordered, row->first);
+            text_format(&differences->reordered, ", is Dispatch_ID %" PRIu64 " in pass %" PRId64, part->dispatch_id,
+                        row->passes[i].replay_pass);
+        }
+    }
+    differences->has_single_pass_rows |= lacking != NULL;
+    if (!lacking || expected)
+        return;
+    differences->unpaired_rows++;
+    if (differences->example_count < NAMED_LIMIT && differences->last_example != row->first->process) {
+        differences->last_example = row->first->process;
+        text_append(&differences->examples, differences->example_count++ > 0 ? "; " : "");
+        describe_row(&differences->examples, row->first);
+        text_format(&differences->examples, ", is not in pass %" PRId64, lacking->replay_pass);
+    }
+}
+
+static bool has_all_cells(const struct joined_row *row, const struct join_columns *columns)
+{
+    for (size_t i = RECORD_FIELD_COUNT; i < columns->count; i++)
+        if (columns->items[i].is_filled && row->cells[i].length == 0)
+            return false;
+    return true;
+}
+
+/* A trial of the join, since the header and the gaps are needed before the first row. It finds the rows, the columns
+ * that only a join fills, and where the passes differ. */
+static bool survey_replays(struct survey *survey, const struct output_folder *folder, struct problems *problems)
+{
+    struct join_columns *columns = &survey->columns;
+    struct join *join = join_create(folder, columns, false, problems);
+    struct differences differences = {0};
+    const struct joined_row *row;
+    enum table_status status;
+    bool has_full_row = false;
+    for (survey->rows = 0; (status = join_next(join, &row)) == TABLE_ROW; survey->rows++) {
+        compare_passes(&differences, row);
+        for (size_t i = 0; i < folder->joined_metric_count; i++) {
+            size_t column = join_columns_find(columns, folder->joined_metrics[i].name);
+            if (column != TABLE_NO_COLUMN && row->cells[column].length > 0)
+                columns->items[column].is_filled = columns->items[column].was_counted = true;
+        }
+        has_full_row = has_full_row || has_all_cells(row, columns);
+    }
+    join_destroy(join);
+
+    columns->items[FIELD_PASS].is_filled |= differences.has_single_pass_rows;
+    if (differences.unpaired_rows > 0)
+        gaps_add(&survey->missing, (struct gap){GAP_REPLAYS_DIFFER, .count = differences.unpaired_rows,
+                                                .rows = survey->rows, .names = text_string(&differences.examples)});
+    else if (differences.reordered.length > 0)
+        problems_add(problems, PROBLEM_NOTE, NULL,
+                     "the replayed runs differ in order: %s; rows are joined on kernel, grid and occurrence",
+                     text_string(&differences.reordered));
+    if (survey->rows > 0 && !has_full_row && folder->processes[0].replay_pass != NOT_GIVEN)
+        problems_add(
+            problems, PROBLEM_NOTE, NULL,
+            "every row has an empty cell, so rocprof-compute analyze will refuse this table; pmctap report reads it");
+    text_destroy(&differences.examples);
+    text_destroy(&differences.reordered);
+    return status == TABLE_END;
+}
+
 /* Lists the counters without any value that were, or were not, in a pass that ran. The caller frees the result. */
 static char *list_empty_counters(const struct join_columns *columns, bool was_counted)
 {
@@ -176,22 +266,25 @@ static const char *advise_on_passes(const struct output_folder *folder)
     return "no dispatch was counted in the passes needed; --passes replay gets them all";
 }
 
-static void report_empty_counters(const struct scan *scan, const struct output_folder *folder)
+static void report_empty_counters(struct survey *survey, const struct output_folder *folder, struct problems *problems)
 {
-    struct survey *survey = scan->survey;
-    struct problems *problems = scan->problems;
     OWNED char *uncounted = list_empty_counters(&survey->columns, false);
     OWNED char *empty = list_empty_counters(&survey->columns, true);
     if (*uncounted) {
         survey->lacks_counters = true;
         problems_add(problems, PROBLEM_WARNING, NULL, "no column for %s: %s", uncounted, advise_on_passes(folder));
     }
-    survey->lacks_counters |= scan->emptied_rows > 0;
-    if (scan->emptied_rows > 0)
+    survey->lacks_counters |= survey->emptied_rows > 0;
+    if (survey->emptied_rows > 0)
         problems_add(problems, PROBLEM_WARNING, NULL,
-                     "counts are missing from %" PRIu64 " row%s, whose Flags say why%s%s", scan->emptied_rows,
-                     plural(scan->emptied_rows), *empty ? "; no row has " : "", empty);
-    else if (*empty && !folder->keeps_empty_columns)
+                     "counts are missing from %" PRIu64 " row%s, whose Flags say why%s%s", survey->emptied_rows,
+                     plural(survey->emptied_rows), *empty ? "; no row has " : "", empty);
+}
+
+void survey_note_blank_columns(const struct survey *survey, struct problems *problems)
+{
+    OWNED char *empty = list_empty_counters(&survey->columns, true);
+    if (*empty && survey->rows > 0 && survey->emptied_rows == 0)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "the joined table leaves out %s, empty in every row: a metric that divides by zero, or a counter "
                      "that did not apply to these dispatches",
@@ -220,7 +313,7 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     if (survey->missing.count == 0)
         note_stopped_processes(folder, problems);
     if (survey->rows > 0)
-        report_empty_counters(&scan, folder);
+        report_empty_counters(survey, folder, problems);
     return true;
 }
 
@@ -228,21 +321,4 @@ void survey_destroy(struct survey *survey)
 {
     join_columns_destroy(&survey->columns);
     gaps_destroy(&survey->missing);
-}
-
-void survey_runs(const struct output_folder *folder, const char *path, struct problems *problems)
-{
-    if (folder->run_count < 2)
-        return;
-    SCOPED(text) runs = {0};
-    size_t named = 0;
-    for (size_t i = 0; i < folder->process_count && named < NAMED_LIMIT; i++) {
-        const struct process *process = &folder->processes[i];
-        if (process->run == named && process->is_described)
-            text_format(&runs, "%s%s of %s", named++ > 0 ? ", " : "", process->run_id, process->start_time);
-    }
-    problems_add(problems, PROBLEM_WARNING, NULL,
-                 "%s holds %zu runs (%s%s), whose rows are taken together, with a Run_ID column to tell them apart; "
-                 "give each run a folder of its own to keep them apart",
-                 path, folder->run_count, text_string(&runs), folder->run_count > NAMED_LIMIT ? ", ..." : "");
 }

@@ -1,14 +1,15 @@
 /* The first reading of an output folder: which columns and rows it has, and what it lacks. */
 #pragma once
 
-#include "cli/results/runs/join_columns.h"
+#include "cli/results/runs/process_rows.h"
 #include "record/gap.h"
 
 struct survey {
     struct join_columns columns; /* `is_filled` says which of them the joined table has */
     uint64_t rows;               /* of the joined table */
     uint64_t rows_missing;
-    struct gaps missing; /* rows, ranks and passes */
+    uint64_t emptied_rows; /* from which the library withheld counts */
+    struct gaps missing;   /* rows, ranks and passes */
     bool lacks_counters;
 };
 
@@ -17,5 +18,5 @@ struct survey {
 bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems);
 void survey_destroy(struct survey *survey);
 
-/* Warns if the folder holds several runs. */
-void survey_runs(const struct output_folder *folder, const char *path, struct problems *problems);
+/* For those who get the joined table: a note on the counters that it leaves out. */
+void survey_note_blank_columns(const struct survey *survey, struct problems *problems);

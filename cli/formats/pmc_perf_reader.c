@@ -1,4 +1,4 @@
-#include "cli/formats/wide_form.h"
+#include "cli/formats/pmc_perf_reader.h"
 
 #include "cli/formats/csv/pasted.h"
 #include "common/memory.h"
@@ -14,8 +14,7 @@ struct remark_column {
 static bool is_totals(struct wide_reader *reader)
 {
     const struct row_decoder *decoder = &reader->decoder;
-    if (!decoder->is_pasted ||
-        !pasted_is_totals(decoder_cell(decoder, FIELD_KERNEL), decoder_cell(decoder, FIELD_DISPATCH_ID)))
+    if (!pasted_is_totals(decoder_cell(decoder, FIELD_KERNEL), decoder_cell(decoder, FIELD_DISPATCH_ID)))
         return false;
     if (!reader->has_skipped_rows)
         problems_add(reader->problems, PROBLEM_WARNING, NULL,
@@ -79,7 +78,7 @@ bool wide_reader_begin(struct wide_reader *reader, struct format_input *input)
 {
     struct row_decoder *decoder = &reader->decoder;
     decoder_init(decoder, input->format, input->buffer);
-    decoder->is_pasted = !input->is_own;
+    decoder->is_pasted = true;
     decoder->origin = reader->table = input->table;
     reader->problems = input->problems;
     for (size_t i = 0; i < table_column_count(reader->table); i++) {
@@ -102,7 +101,7 @@ static void add_measured(struct wide_reader *reader, size_t place, struct string
 {
     const char *name = table_column_name(reader->table, place), *path = table_path(reader->table);
     struct row_decoder *decoder = &reader->decoder;
-    if (decoder->is_pasted && reader->row_is_unused && pasted_is_remarks(name, decoder->cells[place])) {
+    if (reader->row_is_unused && pasted_is_remarks(name, decoder->cells[place])) {
         *APPEND(reader->remarks, reader->remark_count) =
             (struct remark_column){place, slice_copy(decoder->cells[place])};
         problems_add(reader->problems, PROBLEM_NOTE, NULL, "%s: column %s holds text, and is left out", path, name);
@@ -137,8 +136,7 @@ static bool holds_no_number(const struct wide_reader *reader, const struct remar
     OWNED char *fault =
         format_string("is a number, but \"%.40s\" on line %" PRIu64 " is not; mend or empty one of them",
                       remarks->first_cell, reader->first_line);
-    table_refuse_cell(reader->table, table_column_name(reader->table, remarks->place), cell, fault);
-    return false;
+    return table_refuse_cell(reader->table, table_column_name(reader->table, remarks->place), cell, fault);
 }
 
 enum results_status wide_form_next(struct record_source *source)

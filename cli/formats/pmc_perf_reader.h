@@ -1,4 +1,4 @@
-/* Reads any tool's table that has a row for each record and a column for each counter, as pmc_perf.csv has. */
+/* Reads pmc_perf.csv, and any other tool's table in its wide form: a row for each record, a column for each counter. */
 #pragma once
 
 #include "cli/formats/row_decoder.h"
