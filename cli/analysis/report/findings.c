@@ -320,6 +320,15 @@ static bool read_clause(struct clause *clause, const struct definition *line, st
     return !fault;
 }
 
+/* A slip in a name would else look like a kernel without that fault. */
+static void warn_if_unbound(struct vocabulary *vocabulary, const struct clause *own, struct problems *problems)
+{
+    for (size_t i = 0; i < own->condition.terms.count && own->line->kind != DEFINITION_UNLESS; i++)
+        if (!metric_find_formula(vocabulary, own->condition.terms.items[i], FOR_TOTALS))
+            problems_add(problems, PROBLEM_WARNING, NULL, "%s:%u: not looking for %s: %s", own->line->file,
+                         own->line->line, own->line->name, vocabulary_failure(vocabulary));
+}
+
 /* The built-in findings and then the user's, which replace those of their kind. An empty clause ends them. */
 static struct clause *read_clauses(struct report *report, bool *is_sound, struct problems *problems)
 {
@@ -329,16 +338,14 @@ static struct clause *read_clauses(struct report *report, bool *is_sound, struct
     for (const struct embedded_file *file = files; file < files + COUNT_OF(files); file++)
         definitions_parse(&report->known_findings, file->text, &(struct definitions_source){.file = file->name},
                           problems);
-    const struct definitions *own = vocabulary_definitions(report->vocabulary),
-                             *sources[] = {&report->known_findings, own};
-    struct clause *clauses = allocate(report->known_findings.count + own->count + 1, sizeof *clauses), *next = clauses;
-    for (size_t s = 0; s < COUNT_OF(sources); s++) {
-        for (size_t i = 0; i < sources[s]->count; i++) {
-            const struct definition *line = &sources[s]->items[i];
-            if (line->kind >= DEFINITION_FINDING && (sources[s] == own || !defines_finding(own, line->name)))
-                *is_sound &= read_clause(next++, line, problems);
-        }
-    }
+    const struct definitions *known = &report->known_findings, *own = vocabulary_definitions(report->vocabulary);
+    struct clause *clauses = allocate(known->count + own->count + 1, sizeof *clauses), *next = clauses;
+    for (size_t i = 0; i < known->count; i++)
+        if (known->items[i].kind >= DEFINITION_FINDING && !defines_finding(own, known->items[i].name))
+            *is_sound &= read_clause(next++, &known->items[i], problems);
+    for (size_t i = 0; i < own->count; i++)
+        if (own->items[i].kind >= DEFINITION_FINDING && (*is_sound &= read_clause(next++, &own->items[i], problems)))
+            warn_if_unbound(report->vocabulary, next - 1, problems);
     return clauses;
 }
 

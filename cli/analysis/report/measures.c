@@ -95,9 +95,12 @@ static void add_counters(struct measures *measures, const struct results_descrip
         struct measure counter = {
             MEASURE_COUNTER, "Counters", name, name, unit_of(catalog, name), catalog_description(catalog, name),
             .index = i};
-        for (size_t j = 0; j < others; j++)
-            counter.feeds_metric |= measures->items[j].metric && metric_uses(measures->items[j].metric, i);
-        counter.is_superseded = !counter.feeds_metric && string_list_find(&mentioned, name) >= 0;
+        for (size_t j = 0; j < others; j++) {
+            const struct measure *other = &measures->items[j];
+            counter.feeds_metric |= other->metric && metric_uses(other->metric, i);
+            counter.is_superseded |= other->metric && strcmp(other->key, name) == 0;
+        }
+        counter.is_superseded |= !counter.feeds_metric && string_list_find(&mentioned, name) >= 0;
         add(measures, counter);
     }
 }
