@@ -30,10 +30,13 @@ static char *sure_text(const char *pattern)
 {
     /* Of a name that the report has shortened, only the words are sure to be in the whole. */
     bool may_be_short = strstr(pattern, CUT_MARK) || (!strpbrk(pattern, "^$|") && pattern[strlen(pattern) - 1] != ')');
-    /* All bracket expressions and all groups that may repeat lie between these two. */
-    const char *first = pattern + strcspn(pattern, "[("), *last = pattern;
-    for (const char *at = first; *at; at++)
-        last = *at == ']' || (*at == ')' && is_one_of(at[1], "*+?{")) ? at + 1 : last;
+    /* From the first that opens to the last that closes: bracket expressions, and groups that may repeat. */
+    const char *bracket = strchrnul(pattern, '['), *brackets_end = bracket;
+    const char *group = strchrnul(pattern, '('), *groups_end = group;
+    for (const char *at = pattern; *at; at++) {
+        brackets_end = *at == ']' ? at + 1 : brackets_end;
+        groups_end = *at == ')' && is_one_of(at[1], "*+?{") ? at : groups_end;
+    }
     struct text sure = {0};
     for (const char *at = pattern; *at && strcmp(at, ".kd") != 0; at++) {
         bool is_escaped = *at == '\\' && at[1];
@@ -41,7 +44,7 @@ static char *sure_text(const char *pattern)
         bool is_plain = is_escaped ? ispunct((unsigned char)*at) && !strchr("<>`'", *at)
                                    : isascii((unsigned char)*at) && !strchr("^$.()*+?{}", *at);
         bool is_sure = is_plain && !is_one_of(at[1], "*+?{") && (!may_be_short || kernel_name_is_word_character(*at)) &&
-                       (at < first || at >= last);
+                       (at < bracket || at >= brackets_end) && (at < group || at >= groups_end);
         text_append_char(&sure, is_sure || *at == '|' ? *at : *UNSURE);
         /* What follows belongs to a count of repeats, or to ECMAScript's "(?:". */
         at += strspn(at + 1, *at == '{' ? "0123456789," : *at == '?' ? ":" : "");
