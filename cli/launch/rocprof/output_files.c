@@ -196,7 +196,8 @@ static bool write_files(const struct string_list *paths, const struct rocprof_fl
         .timestamps = flags->timestamps, .stats = flags->stats, .basenames = flags->basenames};
     struct output_file files[2];
     size_t count = 0;
-    while (count < paths->count && output_file_open(&files[count], paths->items[count], false, problems))
+    while (count < COUNT_OF(files) && count < paths->count &&
+           output_file_open(&files[count], paths->items[count], false, problems))
         count++;
     bool is_written = count == paths->count && write_tables(files, count, &style, results, problems);
     for (size_t i = 0; i < count; i++)
