@@ -32,3 +32,13 @@ def test_the_reference_has_every_command_and_setting(tmp_path):
     assert "run" in commands and "--counters" in options
     assert [name for name in commands if not re.search(rf"`(pmctap )?{name}[ `]", reference)] == []
     assert [option for option in options if not re.search(rf"`{option}[ `]", reference)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_path_of_the_tree_that_a_page_names_exists(page):
+    folders = "cli common counters intercept preload record scripts tests writers docs .ci".split()
+    text = page.read_text()
+    paths = re.findall(rf"(?:`|^    )((?:{'|'.join(map(re.escape, folders))})/[\w./-]*)", text, re.MULTILINE)
+    sources = {path.name for folder in folders for path in (ROOT / folder).rglob("*")}
+    names = set(re.findall(r"`([a-z_]+\.(?:c|py))`", text))
+    assert [path for path in paths if not (ROOT / path).exists()] + sorted(names - sources) == []

@@ -380,3 +380,22 @@ def test_numbers_with_unclear_separators_are_refused_by_name(tmp_path):
         said = fit_typed(tmp_path, str, lambda n: f"{n:,}".replace(",", separator), status=2).stderr
         assert "in column misses" in said
     assert "leaving out seconds, as text" in fit_typed(tmp_path, lambda time: f"{time} s").stderr
+
+
+@pytest.mark.parametrize("target, words", [("duration", "cannot stand for one run"), ("power_sys", "has no totals")])
+def test_another_tools_folders_are_not_taken_as_runs(tmp_path, target, words):
+    for number in range(9):
+        (tmp_path / f"run{number}").mkdir()
+        write_table(tmp_path / f"run{number}/pmc_perf.csv", [row(0, ns=2000 + 30 * number, SQ_WAVES=10 * number)])
+    result = pmctap("model", *sorted(tmp_path.glob("run*")), "--target", target, cwd=tmp_path, status=2)
+    assert result.stdout == "" and words in result.stderr
+    tables = sorted(tmp_path.glob("run*/pmc_perf.csv"))
+    model = json.loads(pmctap("model", *tables, "--target", "duration", "--format", "json", cwd=tmp_path).stdout)
+    assert coefficients(model) == pytest.approx({"1": 2000, "SQ_WAVES": 3})
+
+
+@pytest.mark.parametrize("watts, warns", [("{}", True), ("{}.5", False)])
+def test_points_that_may_set_off_thousands_get_a_warning(tmp_path, watts, warns):
+    rows = [{"misses": f"{n}.000", "power": watts.format(10 + n)} for n in range(1, 13)]
+    said = pmctap("model", save(tmp_path / "runs.csv", rows, ";"), "--target", "power", cwd=tmp_path).stderr
+    assert ("runs.csv:2: '1.000' in column misses is read with a decimal point" in said) == warns
