@@ -33,14 +33,12 @@ struct run_counters_inside {
     bool is_running;
 };
 
-static struct string_list expand(const char *list, struct problems *problems)
+static struct string_list expand(const char *list)
 {
     SCOPED(string_list) words = {0};
     struct string_list names = {0};
     string_list_split(&words, list ? list : "", ", \t\r\n");
-    if (words.count > RUN_EVENT_LIMIT)
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "--run-counters takes at most %d events", RUN_EVENT_LIMIT);
-    for (size_t i = 0; i < words.count && i < RUN_EVENT_LIMIT; i++) {
+    for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
         if (ascii_compare(word, MUMMI_PRESET) == 0)
             for (size_t event = 0; event < MUMMI_EVENT_COUNT; event++)
@@ -53,7 +51,7 @@ static struct string_list expand(const char *list, struct problems *problems)
 
 void run_counters_check(const char *list, const char *papi_lib, struct problems *problems)
 {
-    SCOPED(string_list) names = expand(list, problems);
+    SCOPED(string_list) names = expand(list);
     cpu_counters_check_names((const char *const *)names.items, names.count, papi_lib, problems);
 }
 
@@ -82,7 +80,7 @@ struct run_counters *run_counters_create(const char *list, const char *papi_lib,
 {
     struct run_counters *counters = allocate(1, sizeof *counters);
     counters->inside = allocate(1, sizeof *counters->inside);
-    SCOPED(string_list) names = expand(list, problems);
+    SCOPED(string_list) names = expand(list);
     papi_lock();
     SCOPED(cpu_events) events =
         cpu_events_resolve((const char *const *)names.items, names.count, USE_FOR_RUN, papi_lib, problems);
@@ -132,7 +130,7 @@ void run_counters_stop(struct run_counters *counters, struct problems *problems)
     struct run_counters_inside *inside = counters->inside;
     if (!inside->is_running)
         return;
-    long long reading[RUN_EVENT_LIMIT + MUMMI_EVENT_COUNT];
+    OWNED long long *reading = allocate(counters->event_count, sizeof *reading);
     papi_lock();
     bool has_reading =
         descriptors_are_counting(&inside->set) && inside->papi->read(inside->set.handle, reading) == PAPI_OK;

@@ -7,8 +7,6 @@
 #include "common/problems.h"
 #include "record/cell.h"
 
-enum { RUN_EVENT_LIMIT = 1000 };
-
 /* The PAPI presets of a MuMMI row, in the order of its columns. */
 #define MUMMI_PRESET "mummi"
 enum { MUMMI_EVENT_COUNT = 44, MUMMI_CYCLES = 0 };

@@ -213,6 +213,9 @@ bool definitions_have_keyword(const char *line)
 
 static bool read_line(struct definitions_reader *reader, char *line, struct problems *problems)
 {
+    /* Most lines are other chips' events, and each process's start pays for them. */
+    if (reader->is_skipping && strncmp(line, "counter ", strlen("counter ")) == 0)
+        return true;
     size_t length = strcspn(line, "#");
     while (length > 0 && strchr(" \t\r", line[length - 1]))
         length--;
