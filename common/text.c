@@ -53,7 +53,8 @@ void text_append_hex(struct text *text, uint64_t number)
     size_t length = strlen("0x") + (size_t)(67 - __builtin_clzll(number | 1)) / 4;
     char *out = text_reserve(text, length), *last = out + length;
     text->length += length;
-    memcpy(out, "0x", strlen("0x"));
+    out[0] = '0';
+    out[1] = 'x';
     do
         *--last = "0123456789abcdef"[number & 15];
     while (number >>= 4);
