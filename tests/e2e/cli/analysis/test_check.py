@@ -182,3 +182,13 @@ def test_a_misspelt_counter_in_a_rule_is_answered_with_the_nearest(tmp_path):
     write_process(tmp_path / "out", [row(0, TCC_READ=1, TCC_WRITE=1)])
     (tmp_path / "rules").write_text("copy: TCC_WRTE == 1\n")
     assert "the nearest is TCC_WRITE" in pmctap("check", "out", "--expect", "rules", cwd=tmp_path, status=3).stdout
+
+
+def test_update_keeps_the_old_baseline_if_the_new_could_not_be_read_back(tmp_path):
+    for name, count in ("small.csv", "1"), ("huge.csv", "1e308"):  # The sum of two such is no JSON number.
+        (tmp_path / name).write_text(f"Kernel_Name,Grid_Size,Workgroup_Size,A[0],A[1]\nk,64,64,{count},{count}\n")
+    pmctap("check", "small.csv", "--baseline", "base.json", "--update", cwd=tmp_path)
+    before = (tmp_path / "base.json").read_text()
+    assert "no baseline written: JSON cannot hold" in pmctap("check", "huge.csv", "--baseline", "base.json", "--update",
+                                                             cwd=tmp_path, status=2).stderr
+    assert (tmp_path / "base.json").read_text() == before

@@ -106,3 +106,21 @@ def test_atomics_miss_the_l1_under_either_name(tmp_path):
     (tmp_path / "rules").write_text(".*: L1_MISS_RATE == 25\n.*: l1_hit_rate == 75\n"
                                     ".*: TCC_ATOMIC == TCP_TCC_ATOMIC_WITH_RET_REQ + TCP_TCC_ATOMIC_WITHOUT_RET_REQ")
     pmctap("check", recording, "--expect", "rules", cwd=tmp_path)
+
+
+def test_a_tolerance_gates_a_metric_of_a_table_that_names_no_gpu(tmp_path):
+    for name, counts in ("before.csv", "3,1"), ("after.csv", "2,2"):
+        (tmp_path / name).write_text(f"Kernel_Name,Grid_Size,Workgroup_Size,TCC_HIT,TCC_MISS\nk,64,64,{counts}\n")
+    assert "l2_hit_rate is 50, and was 75" in pmctap("check", "after.csv", "--baseline", "before.csv", "--tolerance",
+                                                     "l2_hit_rate=5", cwd=tmp_path, status=1).stdout
+
+
+def test_a_recorded_metric_of_the_report_is_shown_once(tmp_path):
+    write_process(tmp_path / "out", [row(0, l2_hit_rate=12.5)])
+    assert pmctap("report", "out", cwd=tmp_path).stdout.count("12.5%") == 1
+
+
+def test_a_finding_with_a_slip_in_a_name_is_not_silent(tmp_path):
+    out = stores(tmp_path, "finding mine SQ_WAVS > 1")
+    said = pmctap("report", out, "--definitions", "mine.txt", cwd=tmp_path).stderr
+    assert "mine.txt:1: not looking for mine: " in said

@@ -117,7 +117,7 @@ def test_a_rank_of_rocprof_that_never_starts_leaves_the_earlier_results(tmp_path
     second_of_two = {"PMI_RANK": "1", "PMI_SIZE": "2"}
     for _ in range(2):
         run([PMCTAP_ROCPROF, "--stats", "-o", "out.csv", "true"], tmp_path, second_of_two)
-    assert sorted(os.listdir(tmp_path)) == ["out.csv", "out.stats.csv"]
+    assert sorted(os.listdir(tmp_path)) == [".out.csv.pmctap-rank", "out.csv", "out.stats.csv"]
     before = contents(tmp_path)
     run([PMCTAP_ROCPROF, "--stats", "-o", "out.csv", "env", "./no-such-program"], tmp_path, second_of_two, status=127)
     assert contents(tmp_path) == before
@@ -143,3 +143,20 @@ def test_it_averages_as_rocprof_does(tmp_path):
     for table, units in (("in.csv", instances), ("pmctap-out/pmc_perf.csv", instances * engines)):
         row = read_rows(tmp_path / table)[0]
         assert float(row["TA_BUSY_avr"]) == int(row["TA_TA_BUSY"]) / units > 0
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_rank_that_starts_late_spares_the_file_of_one_that_has_finished(tmp_path, is_named):
+    def run_job(job, ranks):
+        for rank in ranks:
+            variables = {"PMI_RANK": rank, "PMI_SIZE": 2, **({"PMI_JOBID": job} if is_named else {})}
+            run([*gpu(), PMCTAP_ROCPROF, "--stats", "-o", "out.csv", workload("vcopy"), "--elements",
+                 ELEMENTS * (job + rank)], tmp_path, variables)
+        return {path.name: {int(row["grd"]) // ELEMENTS for row in read_rows(path)}
+                for path in tmp_path.glob("out*.csv") if "stats" not in path.name}
+
+    assert run_job(1, [1, 0]) == {"out.csv": {2}, "out.rank0.csv": {1}}
+    assert (tmp_path / "out.stats.csv").exists() and (tmp_path / "out.rank0.stats.csv").exists()
+    # Nothing of an earlier job stays, whether or not the launcher tells jobs apart.
+    assert run_job(3, [0, 1]) == ({"out.csv": {3}, "out.rank1.csv": {4}} if is_named else
+                                  {"out.csv": {4}, "out.rank0.csv": {3}})
