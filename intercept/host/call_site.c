@@ -204,16 +204,14 @@ static void follow_loads_and_unloads(void)
 static const char *intern_cell(const uintptr_t *frames, const struct module *const *holders, size_t count)
 {
     SCOPED(text) cell = {0};
-    const struct module *previous = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct module *module = holders[i];
-        if (previous)
+        if (i > 0)
             text_append_char(&cell, ';');
-        if (module != previous)
+        if (i == 0 || module != holders[i - 1])
             text_append(&cell, module->label);
         text_append_char(&cell, '+');
         text_append_hex(&cell, frames[i] - module->load_bias);
-        previous = module;
     }
     return string_map_insert(&cells, cell.bytes, cell.length, NULL)->key;
 }
