@@ -150,11 +150,12 @@ struct long_writer {
     struct text before, after; /* a record's cells around the counter's name and value */
 };
 
-void *long_form_begin(struct record_sink *sink, enum header_name header, const struct long_dialect *dialect)
+void *long_form_begin(struct record_sink *sink, const struct header_layout *layout, const struct long_dialect *dialect)
 {
     struct long_writer *writer = allocate(1, sizeof *writer);
-    *writer = (struct long_writer){
-        .sink = sink, .dialect = dialect, .header = header_choose(header, RECORD_KERNEL, sink->description->has_field)};
+    *writer = (struct long_writer){.sink = sink,
+                                   .dialect = dialect,
+                                   .header = header_of_layout(layout, RECORD_KERNEL, sink->description->has_field)};
     csv_append_header(sink->out, &writer->header, NULL, 0, dialect->append_text);
     return writer;
 }
@@ -218,10 +219,17 @@ static void append_field(struct text *out, const struct record *record, enum fie
         pmc_perf_append_field(out, record, field);
 }
 
+static const struct header_layout long_layout = {NAMING_PMC_PERF,
+                                                 FIELD_LIST(FIELD_GPU_ID, FIELD_GUID, FIELD_CORRELATION_ID,
+                                                            FIELD_DISPATCH_ID, FIELD_GRID_SIZE, FIELD_WORKGROUP_SIZE,
+                                                            RESOURCE_FIELDS, FIELD_KERNEL, FIELD_START_NS, FIELD_END_NS,
+                                                            FIELD_KERNEL_ID, FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE),
+                                                 FIELD_LIST(OWN_FIELDS)};
+
 static void *begin(struct record_sink *sink)
 {
     static const struct long_dialect dialect = {csv_append_text, append_field, csv_append_cell};
-    return long_form_begin(sink, HEADER_LONG_FORM, &dialect);
+    return long_form_begin(sink, &long_layout, &dialect);
 }
 
 static bool is_long(struct format_input *input)

@@ -16,6 +16,6 @@ struct long_dialect {
 };
 
 /* Under a header without counters, each record has one row. */
-void *long_form_begin(struct record_sink *sink, enum header_name header, const struct long_dialect *dialect);
+void *long_form_begin(struct record_sink *sink, const struct header_layout *layout, const struct long_dialect *dialect);
 void long_form_put(void *state, const struct record *record);
 bool long_form_end(void *state, bool has_all);

@@ -28,10 +28,9 @@ static bool is_totals(struct wide_reader *reader)
 static bool has_own_header(const struct wide_reader *reader)
 {
     const char *last = table_column_name(reader->table, table_column_count(reader->table) - 1);
-    struct column_header all = header_choose(HEADER_PMC_PERF, RECORD_KERNEL, NULL);
     bool is_own = false;
-    for (size_t i = all.count - 1; all.fields[i] != FIELD_COMPLETE_NS; i--)
-        is_own |= strcmp(last, all.names[i]) == 0;
+    for (const enum field *field = FIELD_LIST(OWN_FIELDS); *field != FIELD_COUNT; field++)
+        is_own |= strcmp(last, field_name(*field)) == 0;
     return is_own && decoder_has(&reader->decoder, FIELD_COMPLETE_NS) && !table_has_decimal_commas(reader->table);
 }
 

@@ -7,6 +7,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+static const struct header_layout rows_layout = {NAMING_ROCPROF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED),
+                                                 FIELD_LIST(TIME_FIELDS, FIELD_DURATION)};
+static const struct header_layout stats_layout = {
+    NAMING_STATS,
+    .always = FIELD_LIST(FIELD_KERNEL, FIELD_CALLS, FIELD_TOTAL_DURATION, FIELD_AVERAGE, FIELD_PERCENTAGE)};
+
 struct kernel_total {
     const char *name;
     uint64_t calls, duration_ns;
@@ -132,7 +138,7 @@ static void *begin_rows(struct record_sink *sink)
     bool has_field[FIELD_COUNT] = {[FIELD_DURATION] = writer->style.stats};
     for (enum field field = 0; field < NUMBER_FIELD_COUNT; field++)
         has_field[field] = writer->style.timestamps || writer->style.stats;
-    writer->header = header_choose(HEADER_ROCPROF, RECORD_KERNEL, has_field);
+    writer->header = header_of_layout(&rows_layout, RECORD_KERNEL, has_field);
     SCOPED(string_list) names = {0};
     arrange_columns(writer, &names);
     csv_append_header(sink->out, &writer->header, names.items, names.count,
@@ -234,7 +240,7 @@ static int compare_totals(const void *left, const void *right)
 
 static void write_stats(struct text *out, struct kernel_total *totals, size_t count)
 {
-    struct column_header header = header_choose(HEADER_ROCPROF_STATS, RECORD_KERNEL, NULL);
+    struct column_header header = header_of_layout(&stats_layout, RECORD_KERNEL, NULL);
     csv_append_header(out, &header, NULL, 0, csv_append_quoted);
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++)

@@ -6,6 +6,18 @@
 #include <inttypes.h>
 #include <math.h>
 
+static const struct header_layout counter_collection = {
+    NAMING_ROCPROFV3,
+    .always = FIELD_LIST(FIELD_CORRELATION_ID, FIELD_DISPATCH_ID, FIELD_GPU_ID, FIELD_QUEUE_ID, FIELD_PID, FIELD_TID,
+                         FIELD_GRID_SIZE, FIELD_KERNEL_ID, FIELD_KERNEL, FIELD_WORKGROUP_SIZE, RESOURCE_FIELDS,
+                         FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE, FIELD_START_NS, FIELD_END_NS)};
+static const struct header_layout kernel_trace = {
+    NAMING_ROCPROFV3,
+    .always =
+        FIELD_LIST(FIELD_KIND, FIELD_GPU_ID, FIELD_QUEUE_ID, FIELD_STREAM_ID, FIELD_TID, FIELD_DISPATCH_ID,
+                   FIELD_KERNEL_ID, FIELD_KERNEL, FIELD_CORRELATION_ID, FIELD_START_NS, FIELD_END_NS, RESOURCE_FIELDS,
+                   FIELD_WORKGROUP_X, FIELD_WORKGROUP_Y, FIELD_WORKGROUP_Z, FIELD_GRID_X, FIELD_GRID_Y, FIELD_GRID_Z)};
+
 static bool has_agents(struct format_input *input)
 {
     return input_has_column(input, field_specs[FIELD_GPU_ID].names[NAMING_ROCPROFV3]);
@@ -46,8 +58,7 @@ static void append_value(struct text *out, const struct cell *value)
 static void *begin(struct record_sink *sink)
 {
     static const struct long_dialect dialect = {csv_append_quoted, append_field, append_value};
-    return long_form_begin(sink, sink->description->counter_count > 0 ? HEADER_COUNTER_COLLECTION : HEADER_KERNEL_TRACE,
-                           &dialect);
+    return long_form_begin(sink, sink->description->counter_count > 0 ? &counter_collection : &kernel_trace, &dialect);
 }
 
 const struct format rocprofv3_counters_format = {

@@ -11,20 +11,15 @@
 enum { CHANNEL_LIMIT = 4096, FEWEST_CHANNELS_OF_A_CHIP = 16 };
 static const char sum_suffix[] = "_sum";
 
-struct counter_builder {
-    struct results_description *description;
-    struct string_map by_name;
-};
-
-static struct result_counter *counter_named(struct counter_builder *builder, const char *name, size_t length)
+static struct result_counter *counter_named(struct results_description *description, struct string_map *by_name,
+                                            const char *name, size_t length)
 {
-    struct results_description *description = builder->description;
     bool added;
-    struct string_map_entry *entry = string_map_insert(&builder->by_name, name, length, &added);
+    struct string_map_entry *entry = string_map_insert(by_name, name, length, &added);
     if (added)
         *APPEND(description->counters, description->counter_count) =
             (struct result_counter){.name = copy_bytes(name, length), .total_columns = {RESULTS_NONE, RESULTS_NONE}};
-    return &description->counters[entry - builder->by_name.entries];
+    return &description->counters[entry - by_name->entries];
 }
 
 /* The length of NAME in NAME[3], or 0 for any other column. */
@@ -101,33 +96,32 @@ static void count_channels(const struct results_description *description, struct
             totals->entries[i].number = tallies[i].count;
 }
 
-static void add_column(struct counter_builder *builder, size_t column, const struct string_map *totals)
+static void add_column(struct results_description *description, struct string_map *by_name, size_t column,
+                       const struct string_map *totals)
 {
-    const char *name = builder->description->columns[column];
+    const char *name = description->columns[column];
     size_t channel, stem = split_channel(name, &channel), length = strlen(name), suffix = strlen(sum_suffix);
     size_t channel_count = stem > 0 ? string_map_find(totals, name, stem)->number : 0;
     if (channel_count > 0) {
-        struct result_counter *counter = counter_named(builder, name, stem);
+        struct result_counter *counter = counter_named(description, by_name, name, stem);
         if (!counter->channels)
             counter->channels = allocate(channel_count, sizeof *counter->channels);
         counter->channel_count = channel_count;
         counter->channels[channel] = column;
     } else if (length > suffix && strcasecmp(name + length - suffix, sum_suffix) == 0) {
-        counter_named(builder, name, length - suffix)->total_columns[1] = column;
+        counter_named(description, by_name, name, length - suffix)->total_columns[1] = column;
     } else {
-        counter_named(builder, name, length)->total_columns[0] = column;
+        counter_named(description, by_name, name, length)->total_columns[0] = column;
     }
 }
 
 void result_counters_find(struct results_description *description, struct problems *problems)
 {
-    SCOPED(string_map) totals = {0};
-    struct counter_builder builder = {.description = description};
+    SCOPED(string_map) totals = {0}, by_name = {0};
     count_channels(description, &totals, problems);
     for (size_t i = 0; i < description->column_count; i++)
         if (!description->is_blank[i])
-            add_column(&builder, i, &totals);
-    string_map_destroy(&builder.by_name);
+            add_column(description, &by_name, i, &totals);
 }
 
 void result_counters_release(struct results_description *description)

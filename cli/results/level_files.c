@@ -4,7 +4,6 @@
 #include "common/memory.h"
 #include "common/paths.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 struct level_file {

@@ -65,6 +65,16 @@ static bool is_joined_table(const char *path)
     return fnmatch(JOINED_FILE_NAME "?(.gz)", path_name(path), FNM_EXTMATCH) == 0;
 }
 
+static void describe_source(struct results *results, const struct record_source *source)
+{
+    struct results_description *description = &results->description;
+    description->format =
+        results->folder.process_count > 0 || results->sysinfo.pmctap_version ? "pmctap" : source->format->title;
+    description->is_summary |= source->format->is_summary;
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        description->has_field[field] |= source->has_field[field];
+}
+
 static bool join_on_the_fly(struct results *results)
 {
     if (!survey_folder(&results->survey, &results->folder, results->problems))
@@ -73,6 +83,10 @@ static bool join_on_the_fly(struct results *results)
     earlier_join_judge(&results->folder, results->path, results->runs, &results->survey.missing);
     add_gaps(results, &results->survey.missing);
     results->source = join_open_source(&results->folder, &results->survey.columns, &results->buffer, results->problems);
+    describe_source(results, results->source);
+    /* A job may have run totals and no rows. */
+    results->description.has_field[FIELD_RANK] |=
+        processes_have_ranks(results->folder.processes, results->folder.process_count);
     return true;
 }
 
@@ -141,16 +155,6 @@ static bool find_around_file(struct results *results, const char *path)
     if (!process->finished || process->rows_lost > 0 || process->has_unseen_kernels)
         add_gap(results, (struct gap){GAP_WRITER_SHORT, .path = path});
     return true;
-}
-
-static void describe_source(struct results *results, const struct record_source *source)
-{
-    struct results_description *description = &results->description;
-    description->format =
-        results->folder.process_count > 0 || results->sysinfo.pmctap_version ? "pmctap" : source->format->title;
-    description->is_summary |= source->format->is_summary;
-    for (enum field field = 0; field < FIELD_COUNT; field++)
-        description->has_field[field] |= source->has_field[field];
 }
 
 static struct record_source *open_file(struct results *results, size_t file)
@@ -230,45 +234,20 @@ static void describe_columns(struct results *results)
     allocate_cells(results);
 }
 
-static struct results *finish_opening(struct results *results, bool found, const struct settings *settings)
+struct results *results_open(const char *path, const struct settings *settings, struct problems *problems)
 {
-    struct results_description *description = &results->description;
-    if (results->source)
-        describe_source(results, results->source);
-    /* A job may have run totals and no rows. */
-    if (results->files.count == 0 && processes_have_ranks(results->folder.processes, results->folder.process_count))
-        description->has_field[FIELD_RANK] = true;
-    if (!found || (!results->source && !open_files(results)) ||
-        !filter_init(&results->filter, settings, description, results->problems)) {
+    struct results *results = allocate(1, sizeof *results);
+    *results = (struct results){.path = copy_string(path), .problems = problems, .runs = runs_asked_for(settings)};
+    results->description.path = results->path;
+    bool is_found = is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path);
+    if (!is_found || (!results->source && !open_files(results)) ||
+        !filter_init(&results->filter, settings, &results->description, problems)) {
         results_close(results);
         return NULL;
     }
     describe_surroundings(results);
     describe_columns(results);
     return results;
-}
-
-static struct results *results_create(const char *path, struct problems *problems)
-{
-    struct results *results = allocate(1, sizeof *results);
-    results->description.path = results->path = copy_string(path);
-    results->problems = problems;
-    return results;
-}
-
-struct results *results_open(const char *path, const struct settings *settings, struct problems *problems)
-{
-    struct results *results = results_create(path, problems);
-    results->runs = runs_asked_for(settings);
-    return finish_opening(results, is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path),
-                          settings);
-}
-
-struct results *results_open_bytes(const void *bytes, size_t length, struct problems *problems)
-{
-    struct results *results = results_create("input", problems);
-    results->source = source_open_bytes(bytes, length, &results->buffer, problems);
-    return finish_opening(results, results->source != NULL, NULL);
 }
 
 void results_close(struct results *results)
@@ -357,8 +336,7 @@ static bool open_next_source(struct results *results)
 {
     if (results->source->torn_line > 0)
         add_gap(results, (struct gap){GAP_TABLE_TORN, .count = results->source->torn_line,
-                                      .path = results->files.count > 0 ? results->files.items[results->file].path
-                                                                       : results->path});
+                                      .path = results->files.items[results->file].path});
     source_close(results->source);
     results->source = NULL;
     if (++results->file >= results->files.count) {

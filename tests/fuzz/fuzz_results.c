@@ -1,6 +1,7 @@
 /* A table with any header, and the same bytes as a profiler's result. */
 #include "cli/analysis/aggregate.h"
 #include "cli/formats/csv/table.h"
+#include "tests/unit/results_in_memory.h"
 
 static void read_as_table(const uint8_t *data, size_t size)
 {
@@ -15,7 +16,7 @@ static void read_as_table(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_as_table(data, size);
-    struct results *results = results_open_bytes(data, size, NULL);
+    struct results *results = results_in_memory(data, size, NULL);
     if (!results)
         return 0;
     struct aggregate *aggregate = aggregate_create(results, &(struct aggregate_options){.medians = true});

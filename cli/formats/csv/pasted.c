@@ -73,7 +73,7 @@ enum table_status pasted_find_header(struct paste_filter *filter, struct line_re
 {
     const struct splitter *splitter = &lines->splitter;
     enum numbering numbering = NUMBERING_UNKNOWN;
-    while (!lines_end_at(lines, 0) && lines->next_line <= TABLE_TITLE_LINE_LIMIT) {
+    while (!lines_end_at(lines, 0) && lines->next_line <= TABLE_TITLE_LINE_LIMIT + 1) {
         const char *line = lines->window.bytes + lines->window.at;
         set_numbering(filter, lines,
                       filter->is_header && skip_line_number(line) != line ? NUMBERING_IN_FRONT : numbering);

@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
-#include <string.h>
 #include <strings.h>
 
 enum { NUMBER_LENGTH_LIMIT = 400, DIGITS_IN_A_THOUSAND = 3 };

@@ -4,7 +4,6 @@
 #include "cli/files/output_file.h"
 #include "cli/formats/sysinfo.h"
 #include "cli/results/merge/cleanup.h"
-#include "cli/results/runs/earlier_join.h"
 #include "cli/results/runs/join.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -12,9 +11,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* pmc_perf.csv, or the file of one LEVEL counter. rocprof-compute pairs their rows by position, so all have every row.

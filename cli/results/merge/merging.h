@@ -4,10 +4,9 @@
 #include "cli/results/runs/folder.h"
 
 enum merge_mode {
-    MERGE_JOIN,               /* writes pmc_perf.csv, sysinfo.csv and SQ_<name>.csv, each replaced atomically */
-    MERGE_SURVEY,             /* reads everything and writes nothing */
-    MERGE_JOIN_ALL_RUNS,      /* the others take only the newest run of each command */
-    MERGE_SURVEY_ALL_COLUMNS, /* for a table that will have the empty ones too */
+    MERGE_JOIN,          /* writes pmc_perf.csv, sysinfo.csv and SQ_<name>.csv, each replaced atomically */
+    MERGE_SURVEY,        /* reads everything and writes nothing */
+    MERGE_JOIN_ALL_RUNS, /* the others take only the newest run of each command */
 };
 
 struct merge_summary {

@@ -5,7 +5,6 @@
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/settings.h"
-#include "common/string_list.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,7 @@
 #include "cli/results/runs/earlier_join.h"
 
 #include "cli/formats/csv/pasted.h"
+#include "cli/formats/member_reader.h"
 #include "cli/formats/sysinfo.h"
 #include "cli/results/runs/process_rows.h"
 #include "common/memory.h"
@@ -11,7 +12,7 @@
 struct share {
     const char *directory; /* of the table */
     int64_t rank, pid;
-    char *run_id, *host; /* "" where the table does not say */
+    const char *run_id, *host; /* "" where the table does not say */
     uint64_t rows;
     uint64_t rows_found; /* in its folder, if that is chosen */
     bool has_folder, is_chosen;
@@ -35,6 +36,7 @@ struct join_audit {
     size_t share_count;
     struct string_map by_process; /* rank and pid -> as share.next */
     struct string_map runs;       /* id -> how many of its described processes are chosen */
+    struct string_map store;      /* the texts of the shares */
     bool has_read_any, has_unjoined_rows;
 };
 
@@ -62,8 +64,12 @@ static void read_shares(struct join_audit *audit, struct joined_table *joined, s
             !slice_is(run, share->run_id)) {
             struct string_map_entry *entry = entry_of(audit, rank, pid);
             share = APPEND(audit->shares, audit->share_count);
-            *share =
-                (struct share){joined->directory, rank, pid, slice_copy(run), slice_copy(host), .next = entry->number};
+            *share = (struct share){joined->directory,
+                                    rank,
+                                    pid,
+                                    store_bytes(&audit->store, run.text, run.length),
+                                    store_bytes(&audit->store, host.text, host.length),
+                                    .next = entry->number};
             entry->number = audit->share_count;
         }
         share->rows++;
@@ -207,10 +213,7 @@ static void join_audit_destroy(struct join_audit *audit)
         free(audit->tables[i].path);
         sysinfo_destroy(&audit->tables[i].sysinfo);
     }
-    for (size_t i = 0; i < audit->share_count; i++) {
-        free(audit->shares[i].run_id);
-        free(audit->shares[i].host);
-    }
+    string_map_destroy(&audit->store);
     free(audit->tables);
     free(audit->shares);
     string_map_destroy(&audit->by_process);

@@ -22,6 +22,7 @@ struct join;
 struct join *join_create(const struct output_folder *folder, struct join_columns *columns, bool name_call_sites,
                          struct problems *problems);
 void join_destroy(struct join *join);
+/* Not to be called again after TABLE_FAILED. */
 enum table_status join_next(struct join *join, const struct joined_row **row);
 
 /* The join as a source of records, and the only one of that buffer. */

@@ -1,13 +1,9 @@
 #include "cli/results/runs/site_names.h"
 
 #include "cli/results/runs/folder.h"
-#include "cli/results/runs/process_rows.h"
 #include "cli/results/symbols/symbolizer.h"
 #include "common/memory.h"
-#include "common/paths.h"
 #include "common/text.h"
-
-#include <fnmatch.h>
 
 struct site_names {
     struct symbolizer *symbolizer;

@@ -2,7 +2,6 @@
 
 #include "cli/results/runs/gaps.h"
 #include "cli/results/runs/join.h"
-#include "cli/results/runs/process_rows.h"
 #include "common/memory.h"
 #include "common/string_list.h"
 

@@ -1,15 +1,232 @@
+/* libdw is used without libdwfl, whose search for debugging files asks the servers in DEBUGINFOD_URLS. */
 #include "cli/results/symbols/symbolizer.h"
 
 #include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "cli/results/symbols/binary.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/problems.h"
+#include "common/string_list.h"
 #include "common/string_map.h"
 #include "common/text.h"
-#include "record/call_site_cell.h"
+#include "record/fields.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+enum { INLINE_DEPTH_LIMIT = 64, NESTING_LIMIT = 256 };
+
+enum binary_status { BINARY_FOUND, BINARY_MISSING, BINARY_REBUILT };
+
+/* The strings live as long as the binary, and any may be NULL. */
+struct source_frame {
+    const char *function; /* mangled, where the language mangles */
+    const char *file;
+    int line; /* 0 if unknown */
+};
+
+struct elf_file {
+    Elf *elf;
+    int descriptor; /* libdw finds split debugging files through it */
+};
+
+struct binary {
+    struct elf_file own, separate;
+    Dwarf *dwarf;
+};
+
+static void close_elf(struct elf_file *file)
+{
+    if (file->elf) {
+        elf_end(file->elf);
+        close(file->descriptor);
+    }
+    file->elf = NULL;
+}
+
+static bool has_build_id(Elf *elf, const char *expected)
+{
+    const void *bytes = NULL;
+    ssize_t length = dwelf_elf_gnu_build_id(elf, &bytes);
+    SCOPED(text) found = {0};
+    for (ssize_t i = 0; i < length; i++)
+        text_format(&found, "%02x", ((const unsigned char *)bytes)[i]);
+    return strcmp(text_string(&found), expected) == 0;
+}
+
+/* The path comes from a results file, so it may name a pipe or a device. */
+static enum binary_status open_elf(struct elf_file *file, const char *path, const char *build_id)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return BINARY_MISSING;
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->descriptor < 0)
+        return BINARY_MISSING;
+    file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
+    if (!file->elf)
+        close(file->descriptor);
+    if (file->elf && elf_kind(file->elf) == ELF_K_ELF && has_build_id(file->elf, build_id))
+        return BINARY_FOUND;
+    close_elf(file);
+    return BINARY_REBUILT;
+}
+
+static void open_separate(struct binary *binary, const char *path, const char *build_id)
+{
+    SCOPED(string_list) places = {0};
+    if (strlen(build_id) > 2)
+        string_list_take(&places, format_string(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2));
+    GElf_Word checksum;
+    const char *link = binary->own.elf ? dwelf_elf_gnu_debuglink(binary->own.elf, &checksum) : NULL;
+    if (link) {
+        int folder = (int)(basename(path) - path);
+        string_list_take(&places, format_string("%.*s%s", folder, path, link));
+        string_list_take(&places, format_string("%.*s.debug/%s", folder, path, link));
+        string_list_take(&places, format_string(DEBUG_FOLDER "%.*s%s", folder, path, link));
+    }
+    for (size_t i = 0; i < places.count && !binary->separate.elf; i++)
+        open_elf(&binary->separate, places.items[i], build_id);
+}
+
+/* Opens `path` and its separate debugging file, taking neither unless it has that build-id (in hexadecimal; "" takes
+ * the file on trust). NULL unless `*status` is BINARY_FOUND. */
+static struct binary *binary_open(const char *path, const char *build_id, enum binary_status *status)
+{
+    elf_version(EV_CURRENT);
+    struct binary *binary = allocate(1, sizeof *binary);
+    *status = open_elf(&binary->own, path, build_id);
+    if (binary->own.elf)
+        binary->dwarf = dwarf_begin_elf(binary->own.elf, DWARF_C_READ, NULL);
+    if (!binary->dwarf)
+        open_separate(binary, path, build_id);
+    if (binary->separate.elf) {
+        binary->dwarf = dwarf_begin_elf(binary->separate.elf, DWARF_C_READ, NULL);
+        *status = BINARY_FOUND;
+    }
+    if (*status == BINARY_FOUND)
+        return binary;
+    free(binary);
+    return NULL;
+}
+
+static void binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    dwarf_end(binary->dwarf);
+    close_elf(&binary->own);
+    close_elf(&binary->separate);
+    free(binary);
+}
+
+static const char *symbol_at(Elf *elf, uint64_t address)
+{
+    for (Elf_Scn *section = elf ? elf_nextscn(elf, NULL) : NULL; section; section = elf_nextscn(elf, section)) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+            continue;
+        Elf_Data *symbols = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
+            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && address - symbol.st_value < symbol.st_size)
+                return elf_strptr(elf, header.sh_link, symbol.st_name);
+    }
+    return NULL;
+}
+
+/* Goes through all units, since clang writes no table of their addresses. */
+static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *unit, Dwarf_Die *contents)
+{
+    Dwarf_CU *next = NULL;
+    uint8_t type;
+    while (dwarf && dwarf_get_units(dwarf, next, &next, NULL, &type, unit, contents) == 0) {
+        if (dwarf_haspc(unit, address) <= 0)
+            continue;
+        if (type != DW_UT_skeleton || !contents->addr)
+            *contents = *unit;
+        return true;
+    }
+    return false;
+}
+
+struct function_chain {
+    Dwarf_Die functions[INLINE_DEPTH_LIMIT]; /* from the outside in */
+    size_t count;
+};
+
+/* A lambda or an OpenMP region is nested in a function that does not hold its code, so every branch is searched. */
+static bool find_functions(Dwarf_Die *parent, uint64_t address, struct function_chain *chain, unsigned nesting)
+{
+    Dwarf_Die child;
+    if (nesting > NESTING_LIMIT || dwarf_child(parent, &child) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&child);
+        bool holds = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&child, address) > 0;
+        if (holds && chain->count < INLINE_DEPTH_LIMIT)
+            chain->functions[chain->count++] = child;
+        if (find_functions(&child, address, chain, nesting + 1) || holds)
+            return true;
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+static const char *function_name(Dwarf_Die *function)
+{
+    static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    const char *name = NULL;
+    Dwarf_Attribute field;
+    for (size_t i = 0; i < COUNT_OF(names) && !name; i++)
+        name = dwarf_formstring(dwarf_attr_integrate(function, names[i], &field));
+    return name;
+}
+
+static struct source_frame place_of_inlining(Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+    struct source_frame frame = {0};
+    Dwarf_Attribute field;
+    Dwarf_Word file, line;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &field), &file) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0)
+        frame.file = dwarf_filesrc(files, file, NULL, NULL);
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &field), &line) == 0)
+        frame.line = (int)line;
+    return frame;
+}
+
+/* The function at `address`, then each one that it was inlined into. Returns how many: at least one. */
+static size_t binary_frames_at(struct binary *binary, uint64_t address, struct source_frame frames[INLINE_DEPTH_LIMIT])
+{
+    frames[0] = (struct source_frame){0};
+    struct function_chain chain = {.count = 0};
+    Dwarf_Die unit, contents;
+    if (find_unit(binary->dwarf, address, &unit, &contents)) {
+        Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
+        if (line && dwarf_lineno(line, &frames[0].line) == 0)
+            frames[0].file = dwarf_linesrc(line, NULL, NULL);
+        find_functions(&contents, address, &chain, 0);
+    }
+    for (size_t i = 0; i < chain.count; i++) {
+        Dwarf_Die *function = &chain.functions[chain.count - 1 - i];
+        if (i > 0)
+            frames[i] = place_of_inlining(&unit, function + 1);
+        frames[i].function = function_name(function);
+    }
+    if (!frames[0].function)
+        frames[0].function = symbol_at(binary->separate.elf, address);
+    if (!frames[0].function)
+        frames[0].function = symbol_at(binary->own.elf, address);
+    return chain.count > 0 ? chain.count : 1;
+}
 
 enum { HEXADECIMAL = 16, ADDRESS_DIGITS_LIMIT = 16, OPEN_BINARIES_LIMIT = 64 };
 
@@ -42,8 +259,6 @@ static void close_binaries(struct symbolizer *symbolizer)
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-    if (!symbolizer)
-        return;
     for (size_t i = 0; i < symbolizer->names.count; i++)
         free(symbolizer->names.entries[i].pointer);
     string_map_destroy(&symbolizer->names);

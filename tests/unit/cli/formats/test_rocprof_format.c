@@ -2,13 +2,14 @@
 #include "cli/results/results.h"
 #include "common/memory.h"
 #include "tests/unit/unit.h"
+#include "tests/unit/results_in_memory.h"
 
 #include <stdlib.h>
 
 static void assert_written(const char *table, const struct format *format, const struct rocprof_style *style,
                            const bool *was_counted, const char *expected)
 {
-    struct results *results = results_open_bytes(table, strlen(table), NULL);
+    struct results *results = results_in_memory(table, strlen(table), NULL);
     struct text text = {0};
     struct record_sink sink = {.description = results_describe(results), .style = style, .out = &text};
     void *writer = format->begin(&sink);
