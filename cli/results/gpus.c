@@ -61,11 +61,20 @@ static struct device read_agent(const struct table *table)
     return device;
 }
 
+static bool is_agents_header(const struct slice *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (slice_is(cells[i], "Agent_Type"))
+            return true;
+    return false;
+}
+
 void gpu_directory_add_agents(struct gpu_directory *directory, const char *path, size_t source,
                               struct problems *problems)
 {
+    static const struct table_options options = {.is_header = is_agents_header, .header_hint = "no Agent_Type column"};
     SCOPED(problems) faults = {0};
-    struct table *table = table_open(path, NULL, &faults);
+    struct table *table = table_open(path, &options, &faults);
     for (int64_t index = 0; table && table_next(table) == TABLE_ROW;) {
         if (!slice_is(agent_cell(table, "Agent_Type"), "GPU"))
             continue;

@@ -90,10 +90,11 @@ static void quotes_and_endings(void **state)
         {"a\n1\n2\n", false, "a/1/2/"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        check_table(
-            cases[i].input,
-            &(struct table_options){.is_header = cases[i].is_own ? starts_with_a : NULL, .is_own = cases[i].is_own},
-            cases[i].expected);
+        check_table(cases[i].input,
+                    &(struct table_options){.is_header = cases[i].is_own ? starts_with_a : NULL,
+                                            .is_own = cases[i].is_own,
+                                            .is_strict = cases[i].is_own},
+                    cases[i].expected);
 }
 
 /* Rows from a few bytes to several buffers long, so that every kind of character meets a buffer's end. */

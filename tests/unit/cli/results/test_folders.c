@@ -1,4 +1,4 @@
-/* pmctap's own folders, made by hand. */
+/* Folders of results, made by hand. */
 #include "cli/files/scratch.h"
 #include "cli/formats/rocprof.h"
 #include "cli/results/results.h"
@@ -92,6 +92,16 @@ static void a_joined_table_may_be_saved_again_by_a_spreadsheet(void **state)
     }
 }
 
+static void the_list_of_agents_may_have_a_title(void **state)
+{
+    put_file(*state, "agent_info.csv", "Machine,node01\nDate,Monday\nNode_Id,Agent_Type,Name\n1,GPU,gfx942\n");
+    put_file(*state, "kernel_trace.csv", "Agent_Id,Kernel_Name\n1,k\n");
+    struct results *results = results_open(*state, NULL, NULL);
+    assert_int_equal(results_describe(results)->device_count, 1);
+    assert_string_equal(results_describe(results)->devices->arch, "gfx942");
+    results_close(results);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +109,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_count_withheld_in_every_row_is_none_and_never_zero, make_folder,
                                         remove_folder),
         cmocka_unit_test_setup_teardown(a_joined_table_may_be_saved_again_by_a_spreadsheet, make_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(the_list_of_agents_may_have_a_title, make_folder, remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
