@@ -114,3 +114,8 @@ def test_names_that_would_fill_the_memory_are_refused(tmp_path):
         file.write("Dispatch_ID,Kernel_Name,Grid_Size,SQ_WAVES\n")
         file.writelines(f"{i},{'k' * (1 << 20)}{i},64,1\n" for i in range(65))
     assert "limit of 64 MiB" in pmctap("report", "in.csv.gz", cwd=tmp_path, status=2).stderr
+
+
+def test_a_title_may_have_as_many_lines_as_the_manual_says(tmp_path):
+    (tmp_path / "in").write_text("title\n" * 200 + HEADER + "0,k,64,16\n")
+    assert pmctap(*RESULT, cwd=tmp_path).stdout.endswith(",SQ_WAVES,16\n")
