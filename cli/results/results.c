@@ -9,15 +9,12 @@
 #include "cli/results/runs/earlier_join.h"
 #include "cli/results/runs/join.h"
 #include "cli/results/runs/survey.h"
-#include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 struct results {
     struct results_description description;
@@ -250,15 +247,6 @@ struct results *results_open(const char *path, const struct settings *settings, 
     }
     describe_surroundings(results);
     describe_columns(results);
-    return results;
-}
-
-struct results *results_open_bytes(const void *bytes, size_t length, struct problems *problems)
-{
-    int file = memfd_create("results", MFD_CLOEXEC);
-    OWNED char *path = format_string("/proc/self/fd/%d", file);
-    struct results *results = write_all(file, bytes, length) == length ? results_open(path, NULL, problems) : NULL;
-    close(file);
     return results;
 }
 

@@ -11,8 +11,6 @@ struct settings;
 /* NULL on failure. Of `settings`, which may be NULL, --runs and the options of selection count. `problems` must outlive
  * the results; it gets errors with file and line, and a warning for each gap. */
 struct results *results_open(const char *path, const struct settings *settings, struct problems *problems);
-/* The same for one file in memory. */
-struct results *results_open_bytes(const void *bytes, size_t length, struct problems *problems);
 void results_close(struct results *results);
 
 /* Lives as long as the results. */

@@ -3,6 +3,7 @@
 #include "cli/analysis/check/rules.h"
 #include "common/memory.h"
 #include "common/text_file.h"
+#include "tests/unit/results_in_memory.h"
 
 static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
 {
@@ -10,7 +11,7 @@ static void try_rules(const char *bytes, size_t size, struct verdict *verdict)
     struct rules rules = {0};
     OWNED char *text = text_file_clean(bytes, size, "input", NULL);
     if (text && rules_parse(&rules, text, "input", NULL)) {
-        struct results *results = results_open_bytes(table, strlen(table), NULL);
+        struct results *results = results_in_memory(table, strlen(table), NULL);
         struct vocabulary *vocabulary = vocabulary_create(results, NULL, NULL);
         check_rules(&rules, results, vocabulary, verdict);
         vocabulary_destroy(vocabulary);

@@ -3,6 +3,7 @@
 #include "cli/analysis/aggregate.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "tests/unit/results_in_memory.h"
 
 #include <math.h>
 
@@ -17,7 +18,7 @@ struct summed {
 static void sum_up(struct summed *summed, const char *table, struct aggregate_options options)
 {
     *summed = (struct summed){0};
-    summed->results = results_open_bytes(table, strlen(table), &summed->problems);
+    summed->results = results_in_memory(table, strlen(table), &summed->problems);
     assert_non_null(summed->results);
     summed->aggregate = aggregate_create(summed->results, &options);
     for (const struct record *dispatch; results_next(summed->results, &dispatch) == RESULTS_DISPATCH;)
