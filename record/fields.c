@@ -69,33 +69,8 @@ const struct field_spec field_specs[FIELD_COUNT] = {
 static const char *const ignored[] = {"fbar",   "XCC_Index", "MinNs", "MaxNs",
                                       "StdDev", "Unnamed:0", "key",   "ROCTX_Range"};
 
-static const struct header_layout headers[] = {
-    [HEADER_PMC_PERF] = {NAMING_PMC_PERF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED, TIME_FIELDS),
-                         FIELD_LIST(OWN_FIELDS)},
-    [HEADER_ROCPROF] = {NAMING_ROCPROF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED),
-                        FIELD_LIST(TIME_FIELDS, FIELD_DURATION)},
-    [HEADER_ROCPROF_STATS] = {NAMING_STATS,
-                              FIELD_LIST(FIELD_KERNEL, FIELD_CALLS, FIELD_TOTAL_DURATION, FIELD_AVERAGE,
-                                         FIELD_PERCENTAGE),
-                              NULL},
-    [HEADER_COUNTER_COLLECTION] = {NAMING_ROCPROFV3,
-                                   FIELD_LIST(FIELD_CORRELATION_ID, FIELD_DISPATCH_ID, FIELD_GPU_ID, FIELD_QUEUE_ID,
-                                              FIELD_PID, FIELD_TID, FIELD_GRID_SIZE, FIELD_KERNEL_ID, FIELD_KERNEL,
-                                              FIELD_WORKGROUP_SIZE, RESOURCE_FIELDS, FIELD_COUNTER_NAME,
-                                              FIELD_COUNTER_VALUE, FIELD_START_NS, FIELD_END_NS),
-                                   NULL},
-    [HEADER_KERNEL_TRACE] = {NAMING_ROCPROFV3,
-                             FIELD_LIST(FIELD_KIND, FIELD_GPU_ID, FIELD_QUEUE_ID, FIELD_STREAM_ID, FIELD_TID,
-                                        FIELD_DISPATCH_ID, FIELD_KERNEL_ID, FIELD_KERNEL, FIELD_CORRELATION_ID,
-                                        FIELD_START_NS, FIELD_END_NS, RESOURCE_FIELDS, FIELD_WORKGROUP_X,
-                                        FIELD_WORKGROUP_Y, FIELD_WORKGROUP_Z, FIELD_GRID_X, FIELD_GRID_Y, FIELD_GRID_Z),
-                             NULL},
-    [HEADER_LONG_FORM] = {NAMING_PMC_PERF,
-                          FIELD_LIST(FIELD_GPU_ID, FIELD_GUID, FIELD_CORRELATION_ID, FIELD_DISPATCH_ID, FIELD_GRID_SIZE,
-                                     FIELD_WORKGROUP_SIZE, RESOURCE_FIELDS, FIELD_KERNEL, FIELD_START_NS, FIELD_END_NS,
-                                     FIELD_KERNEL_ID, FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE),
-                          FIELD_LIST(OWN_FIELDS)},
-};
+const struct header_layout pmc_perf_header = {NAMING_PMC_PERF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED, TIME_FIELDS),
+                                              FIELD_LIST(OWN_FIELDS)};
 
 const char *field_name(enum field field)
 {
@@ -168,9 +143,4 @@ struct column_header header_of_layout(const struct header_layout *layout, enum r
     add_columns(&header, layout->always, layout->naming, kind, NULL);
     add_columns(&header, layout->optional, layout->naming, kind, has_field);
     return header;
-}
-
-struct column_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field)
-{
-    return header_of_layout(&headers[name], kind, has_field);
 }

@@ -114,14 +114,7 @@ struct header_layout {
     const enum field *always, *optional;
 };
 
-enum header_name {
-    HEADER_PMC_PERF,
-    HEADER_ROCPROF,
-    HEADER_ROCPROF_STATS,
-    HEADER_COUNTER_COLLECTION,
-    HEADER_KERNEL_TRACE,
-    HEADER_LONG_FORM,
-};
+extern const struct header_layout pmc_perf_header;
 
 /* The columns of one table, in their order. */
 struct column_header {
@@ -132,5 +125,5 @@ struct column_header {
 
 /* For records of that kind. `has_field` says for each field whether it gets a column where that is optional;
  * NULL takes all. */
-struct column_header header_choose(enum header_name name, enum record_kind kind, const bool *has_field);
 struct column_header header_of_layout(const struct header_layout *layout, enum record_kind kind, const bool *has_field);
+#define header_choose(name, kind, has_field) header_of_layout(&pmc_perf_header, kind, has_field)

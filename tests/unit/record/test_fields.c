@@ -39,7 +39,7 @@ static void a_header_has_only_the_fields_of_its_kind(void **state)
     static const enum field expected[] = {FIELD_KERNEL,   FIELD_PID,    FIELD_TID, FIELD_MEASURED,
                                           FIELD_START_NS, FIELD_END_NS, FIELD_RANK};
     struct column_header header =
-        header_choose(HEADER_PMC_PERF, RECORD_RANGE, (bool[FIELD_COUNT]){[FIELD_RANK] = true});
+        header_of_layout(&pmc_perf_header, RECORD_RANGE, (bool[FIELD_COUNT]){[FIELD_RANK] = true});
     assert_int_equal(header.count, COUNT_OF(expected));
     assert_memory_equal(header.fields, expected, sizeof expected);
 }

@@ -63,8 +63,8 @@ static void a_row_leaves_empty_what_was_not_measured(void **state)
         record.numbers[field] = count_cell(field + 1);
     record.numbers[FIELD_OBJECT] = count_cell(255);
     record.numbers[FIELD_COMPLETE_NS] = count_cell(12);
-    struct column_header header =
-        header_choose(HEADER_PMC_PERF, RECORD_KERNEL, (bool[FIELD_COUNT]){[FIELD_REGION] = true, [FIELD_FLAGS] = true});
+    struct column_header header = header_of_layout(&pmc_perf_header, RECORD_KERNEL,
+                                                   (bool[FIELD_COUNT]){[FIELD_REGION] = true, [FIELD_FLAGS] = true});
     struct text text = {0};
     pmc_perf_append_row(&text, &header, &record, COUNT_OF(cells));
     expect(&text, "1,\"k(int, int)\",2,3,4,5,6,7,8,9,10,,,,,,0xff,0,,0.5,,,,12,,overlapped\n");
