@@ -44,7 +44,7 @@ static struct row_file *file_for(struct row_files *files, const struct measureme
     file->name = format_string("pmc_perf_%zu.csv", files->count);
     file->layout = layout;
     memcpy(file->has_field, has_field, sizeof has_field);
-    file->header = header_choose(HEADER_PMC_PERF, RECORD_KERNEL, has_field);
+    file->header = header_of_layout(&pmc_perf_header, RECORD_KERNEL, has_field);
     csv_append_header(&file->pending, &file->header, layout->counters.items, layout->counters.count, csv_append_text);
     *APPEND(files->files, files->count) = layout->file = file;
     return file;

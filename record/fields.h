@@ -126,4 +126,3 @@ struct column_header {
 /* For records of that kind. `has_field` says for each field whether it gets a column where that is optional;
  * NULL takes all. */
 struct column_header header_of_layout(const struct header_layout *layout, enum record_kind kind, const bool *has_field);
-#define header_choose(name, kind, has_field) header_of_layout(&pmc_perf_header, kind, has_field)

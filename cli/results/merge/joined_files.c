@@ -54,7 +54,7 @@ static void add_all_counters(struct join_writer *writer, struct joined_file *fil
 
 static void choose_columns(struct join_writer *writer, struct joined_file *file)
 {
-    struct column_header header = header_choose(HEADER_PMC_PERF, RECORD_KERNEL, NULL);
+    struct column_header header = header_of_layout(&pmc_perf_header, RECORD_KERNEL, NULL);
     for (const enum field *field = header.fields; field < header.fields + header.count; field++) {
         if (*field != FIELD_MEASURED) {
             add_column(writer, file, *field);
