@@ -1,4 +1,4 @@
-/* Sums dispatches up by kernel, launch shape, call site, region or rank.
+/* Sums dispatches up by kernel, launch shape, call site, region, rank, GPU or process, or keeps them apart.
  *
  * Under --passes rotate, each dispatch has only some of the counters. Dispatches of one kernel, launch shape and GPU
  * model stand in for each other, and no others do: a group is kept as such `shape`s, and a group's figure is the sum
@@ -16,6 +16,9 @@ enum grouping {
     GROUP_BY_SITE,
     GROUP_BY_REGION,
     GROUP_BY_RANK,
+    GROUP_BY_GPU,
+    GROUP_BY_PROCESS,
+    GROUP_BY_DISPATCH, /* as many of the longest as DISPATCH_LIMIT and the memory budget allow */
 };
 
 /* Of the dispatches in which one counter was measured. Long doubles hold any 64-bit count exactly. */
@@ -56,19 +59,35 @@ struct shape {
     uint64_t calls;
     uint64_t rows, flagged, polluted; /* all rows, those with any flag, and those of them that are polluted */
     struct times times;
+    uint64_t counted; /* the timed dispatches that gave any count */
+    double counted_ns;
     struct tally *counters;             /* for each of the results' counters */
     struct distribution *distributions; /* likewise, with `medians`; else NULL */
     double *channel_sums;               /* use group_channels() */
 };
 
+/* Where a group's dispatches ran. What the grouping does not tell, or the result lacks, is -1. */
+struct whereabouts {
+    int64_t dispatch, gpu, pid;
+    const char *host, *run; /* or NULL */
+};
+
 struct group {
-    char *name;   /* the kernel, site, region or rank's number; "" for dispatches that have none */
-    int64_t rank; /* by rank; else, and for dispatches without one, -1 */
+    /* No two of one list have the same: the kernel, site or region, the number of the rank, GPU or process, or
+     * "KERNEL [DETAIL]". "" for dispatches that have none. */
+    char *name;
+    const char *kernel; /* by kernel, shape or dispatch; else NULL */
+    char *detail;       /* by shape or dispatch, what tells it from the kernel's others: "4096/256", "#17"; else NULL */
+    int64_t rank;       /* by rank, process or dispatch; else, and for dispatches without one, -1 */
+    struct whereabouts where;
     uint64_t calls;
     uint64_t flagged, polluted;
     struct times times;
     struct shape **shapes; /* in order of appearance */
     size_t shape_count;
+    /* After aggregate_split(): a group for each of the `shape_count` shapes, the longest total time first. */
+    struct group **parts;
+    const struct group *whole; /* of such a part; else NULL */
 };
 
 struct aggregate_options {
@@ -79,7 +98,7 @@ struct aggregate_options {
     size_t memory_budget; /* in bytes; 0 is AGGREGATE_MEMORY_BUDGET */
 };
 
-enum { AGGREGATE_MEMORY_BUDGET = 32 << 20 };
+enum { AGGREGATE_MEMORY_BUDGET = 32 << 20, DISPATCH_LIMIT = 100000 };
 
 struct aggregate;
 
@@ -91,6 +110,9 @@ void aggregate_add(struct aggregate *aggregate, const struct record *dispatch);
 /* Call it once, after the last dispatch. Gives the groups, the longest total time first, which live as long as the
  * aggregate. Adds a note to `problems` if shapes had to be mixed. */
 struct group *const *aggregate_finish(struct aggregate *aggregate, size_t *group_count, struct problems *problems);
+
+/* Call it once, after that. Makes the groups' `parts`, and gives all of them, the longest total time first. */
+struct group *const *aggregate_split(struct aggregate *aggregate, size_t *part_count);
 
 /* What a set of counters comes to in a group. Divide a total by `calls` for the mean of a dispatch, and by
  * `duration_ns` for a rate. */
@@ -116,6 +138,10 @@ bool group_channels(const struct aggregate *aggregate, const struct group *group
 struct attribute_sum attribute_of(const struct attribute_sum *attributes, enum field field);
 /* NaN if no dispatch had it. */
 double attribute_mean(const struct attribute_sum *attributes, enum field field);
+
+/* Sets `name` and `detail` where the groups have none, as aggregate_finish() does. */
+void give_names(const struct results_description *description, enum grouping grouping, struct group *const *groups,
+                size_t count);
 
 /* Sets `has_unlike_work` of each shape and `is_estimate` of each tally, as aggregate_finish() does. */
 void find_unlike_work(const struct results_description *description, struct group *const *groups, size_t count);

@@ -1,117 +1,183 @@
 #include "cli/analysis/distribution.h"
 
+#include "cli/files/scratch.h"
 #include "common/memory.h"
 
 #include <math.h>
-#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
-enum { FEW_BINS = 15 };
+enum { LEAST_SLOTS = 4, LEAST_BLOCK_SLOTS = 32, MOST_BLOCK_SLOTS = 8192, SLOTS_OF_A_WIDE_VALUE = 3, MOST_BINS = 1024 };
 
-/* The values whose keys are equal but for the dropped bits. Which bits those are depends only on the set of values. */
-struct distribution_bin {
-    uint64_t key;
-    uint64_t count;
-    long double least, greatest;
+/* In the file, a block is the place of the one before it, and then its slots. */
+struct block_place {
+    uint64_t offset, slot_count;
 };
 
-/* The bits of a double, turned so that they sort as the numbers do. */
-static uint64_t key_of(long double value)
+struct kept_values {
+    struct value_store *store;
+    double *slots; /* a value that no double holds is a NaN, and then two doubles that add up to it */
+    size_t slot_count, capacity;
+    struct block_place last_block;
+    uint64_t first_count; /* the equal values that came before any other */
+    long double first;
+    const struct distribution **parts;
+    size_t part_count;
+};
+
+void value_store_destroy(struct value_store *store)
 {
-    const uint64_t sign = UINT64_C(1) << 63;
-    double rounded = (double)value + 0.0;
-    uint64_t bits;
-    memcpy(&bits, &rounded, sizeof bits);
-    return bits & sign ? ~bits : bits | sign;
+    if (store->has_file)
+        close(store->file);
 }
 
-static void absorb(struct distribution_bin *bin, const struct distribution_bin *other)
+static bool write_block(struct kept_values *kept)
 {
-    bin->count += other->count;
-    bin->least = other->least < bin->least ? other->least : bin->least;
-    bin->greatest = other->greatest > bin->greatest ? other->greatest : bin->greatest;
+    struct value_store *store = kept->store;
+    if (!store->has_file && !store->lacks_room)
+        store->has_file = (store->file = scratch_file_open()) >= 0;
+    struct iovec block[] = {{&kept->last_block, sizeof kept->last_block},
+                            {kept->slots, kept->slot_count * sizeof *kept->slots}};
+    size_t size = block[0].iov_len + block[1].iov_len;
+    store->lacks_room = store->lacks_room || !store->has_file ||
+                        pwritev(store->file, block, COUNT_OF(block), (off_t)store->file_size) != (ssize_t)size;
+    if (store->lacks_room)
+        return false;
+    kept->last_block = (struct block_place){store->file_size, kept->slot_count};
+    store->file_size += size;
+    kept->slot_count = 0;
+    return true;
 }
 
-static void drop_a_bit(struct distribution *distribution)
+static void keep(struct kept_values *kept, long double value)
 {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < distribution->bin_count; i++) {
-        struct distribution_bin bin = distribution->bins[i];
-        bin.key >>= 1;
-        if (kept > 0 && distribution->bins[kept - 1].key == bin.key)
-            absorb(&distribution->bins[kept - 1], &bin);
-        else
-            distribution->bins[kept++] = bin;
+    struct value_store *store = kept->store;
+    bool is_full = kept->slot_count + SLOTS_OF_A_WIDE_VALUE > kept->capacity;
+    bool may_grow = kept->capacity < (store->bytes < store->budget ? MOST_BLOCK_SLOTS : LEAST_BLOCK_SLOTS);
+    if (is_full && (may_grow || !write_block(kept))) {
+        size_t more = kept->capacity > 0 ? kept->capacity : LEAST_SLOTS;
+        kept->slots = reallocate(kept->slots, kept->capacity += more, sizeof *kept->slots);
+        store->bytes += more * sizeof *kept->slots;
     }
-    distribution->bin_count = kept;
-    distribution->dropped_bits++;
-}
-
-static uint32_t find_place(const struct distribution *distribution, uint64_t key)
-{
-    uint32_t first = 0, count = distribution->bin_count;
-    for (; count > 1; count -= count / 2)
-        first += distribution->bins[first + count / 2 - 1].key < key ? count / 2 : 0;
-    return first + (count == 1 && distribution->bins[first].key < key);
-}
-
-static size_t add_bin(struct distribution *distribution, struct distribution_bin bin, bool may_grow)
-{
-    distribution->count += bin.count;
-    bin.key = key_of(bin.least) >> distribution->dropped_bits;
-    uint32_t place = find_place(distribution, bin.key);
-    if (place < distribution->bin_count && distribution->bins[place].key == bin.key) {
-        absorb(&distribution->bins[place], &bin);
-        return 0;
+    double rounded = (double)value;
+    if (rounded != value) {
+        kept->slots[kept->slot_count++] = NAN;
+        kept->slots[kept->slot_count++] = (double)(value - rounded);
     }
-    uint32_t old_capacity = distribution->capacity;
-    if (distribution->bin_count == old_capacity) {
-        distribution->capacity =
-            2 * old_capacity < DISTRIBUTION_BIN_LIMIT ? 2 * old_capacity + 1 : DISTRIBUTION_BIN_LIMIT + 1;
-        distribution->bins = reallocate(distribution->bins, distribution->capacity, sizeof bin);
+    kept->slots[kept->slot_count++] = rounded;
+}
+
+static void widen(struct distribution *distribution, long double least, long double greatest, uint64_t count)
+{
+    if (distribution->count == 0 || least < distribution->least)
+        distribution->least = least;
+    if (distribution->count == 0 || greatest > distribution->greatest)
+        distribution->greatest = greatest;
+    distribution->count += count;
+}
+
+void distribution_add(struct distribution *distribution, long double value, struct value_store *store)
+{
+    if (!distribution->kept && distribution->count > 0 && value != distribution->least) {
+        distribution->kept = allocate(1, sizeof *distribution->kept);
+        *distribution->kept =
+            (struct kept_values){store, .first_count = distribution->count, .first = distribution->least};
     }
-    memmove(&distribution->bins[place + 1], &distribution->bins[place],
-            (distribution->bin_count++ - place) * sizeof bin);
-    distribution->bins[place] = bin;
-    uint32_t limit =
-        may_grow || distribution->capacity < FEW_BINS ? DISTRIBUTION_BIN_LIMIT : distribution->capacity - 1U;
-    distribution->is_coarse |= limit < DISTRIBUTION_BIN_LIMIT && distribution->bin_count > limit;
-    while (distribution->bin_count > limit)
-        drop_a_bit(distribution);
-    return (distribution->capacity - old_capacity) * sizeof bin;
+    if (distribution->kept)
+        keep(distribution->kept, value);
+    widen(distribution, value, value, 1);
 }
 
-size_t distribution_add(struct distribution *distribution, long double value, bool may_grow)
+void distribution_include(struct distribution *whole, const struct distribution *part)
 {
-    return add_bin(distribution, (struct distribution_bin){.count = 1, .least = value, .greatest = value}, may_grow);
+    if (part->count == 0)
+        return;
+    whole->kept = whole->kept ? whole->kept : allocate(1, sizeof *whole->kept);
+    *APPEND(whole->kept->parts, whole->kept->part_count) = part;
+    widen(whole, part->least, part->greatest, part->count);
 }
 
-void distribution_add_all(struct distribution *distribution, const struct distribution *more)
+/* Of the values within a range. Each bin has only its count and its two ends. */
+struct histogram {
+    long double least, greatest, bins_per_unit;
+    struct distribution *bins;
+    size_t bin_count;
+};
+
+static void count_value(struct histogram *histogram, long double value, uint64_t count)
 {
-    distribution->is_coarse |= more->is_coarse;
-    while (distribution->dropped_bits < more->dropped_bits)
-        drop_a_bit(distribution);
-    for (uint32_t i = 0; i < more->bin_count; i++)
-        add_bin(distribution, more->bins[i], true);
+    if (count == 0 || value < histogram->least || value > histogram->greatest)
+        return;
+    double place = value > histogram->least ? (double)((value - histogram->least) * histogram->bins_per_unit) : 0;
+    size_t last = histogram->bin_count - 1;
+    widen(&histogram->bins[place < (double)last ? (size_t)place : last], value, value, count);
 }
 
-/* The value at `position`, from 0, if all were sorted. */
+static void count_slots(struct histogram *histogram, const double *slots, size_t count)
+{
+    for (size_t i = 0; i < count; i += isnan(slots[i]) ? SLOTS_OF_A_WIDE_VALUE : 1)
+        count_value(histogram, isnan(slots[i]) ? (long double)slots[i + 1] + slots[i + 2] : slots[i], 1);
+}
+
+/* Of one that distribution_add() filled. */
+static bool count_values(struct histogram *histogram, const struct distribution *distribution)
+{
+    const struct kept_values *kept = distribution->kept;
+    if (!kept) {
+        count_value(histogram, distribution->least, distribution->count);
+        return true;
+    }
+    count_value(histogram, kept->first, kept->first_count);
+    count_slots(histogram, kept->slots, kept->slot_count);
+    OWNED double *slots = kept->last_block.slot_count > 0 ? allocate(kept->capacity, sizeof *slots) : NULL;
+    for (struct block_place place = kept->last_block, earlier; place.slot_count > 0; place = earlier) {
+        struct iovec block[] = {{&earlier, sizeof earlier}, {slots, place.slot_count * sizeof *slots}};
+        if (preadv(kept->store->file, block, COUNT_OF(block), (off_t)place.offset) !=
+            (ssize_t)(block[0].iov_len + block[1].iov_len))
+            return false;
+        count_slots(histogram, slots, place.slot_count);
+    }
+    return true;
+}
+
+/* The value at `position`, from 0, if all were sorted. Each round reads them all, and keeps the one bin that has it. */
 static long double value_at(const struct distribution *distribution, uint64_t position)
 {
-    const struct distribution_bin *bin = distribution->bins;
-    for (; position >= bin->count; bin++)
-        position -= bin->count;
-    return bin->count == 1 ? bin->least : bin->least + (bin->greatest - bin->least) * position / (bin->count - 1);
+    struct distribution range = *distribution;
+    while (range.least < range.greatest && position > 0 && position < range.count - 1) {
+        const struct kept_values *kept = distribution->kept;
+        size_t bin_count = range.count < MOST_BINS ? range.count : MOST_BINS;
+        OWNED struct distribution *bins = allocate(bin_count, sizeof *bins);
+        struct histogram histogram = {range.least, range.greatest, bin_count / (range.greatest - range.least), bins,
+                                      bin_count};
+        bool is_read = count_values(&histogram, distribution);
+        for (size_t i = 0; i < kept->part_count; i++)
+            is_read &= count_values(&histogram, kept->parts[i]);
+        if (!is_read)
+            return NAN;
+        const struct distribution *bin = bins;
+        for (; position >= bin->count && bin < bins + bin_count - 1; bin++)
+            position -= bin->count;
+        range = *bin;
+    }
+    return position == 0 ? range.least : range.greatest;
 }
 
 long double distribution_quantile(const struct distribution *distribution, double fraction)
 {
-    long double position = (long double)fraction * (distribution->count - 1);
-    long double below = value_at(distribution, (uint64_t)floorl(position));
-    return below + (value_at(distribution, (uint64_t)ceill(position)) - below) * (position - floorl(position));
+    long double position = (long double)fraction * (distribution->count - 1), whole = floorl(position);
+    long double below = value_at(distribution, (uint64_t)whole);
+    if (position == whole)
+        return below;
+    return below + (value_at(distribution, (uint64_t)whole + 1) - below) * (position - whole);
 }
 
 void distribution_destroy(struct distribution *distribution)
 {
-    free(distribution->bins);
+    if (distribution->kept) {
+        free(distribution->kept->slots);
+        free(distribution->kept->parts);
+    }
+    free(distribution->kept);
     *distribution = (struct distribution){0};
 }

@@ -1,27 +1,34 @@
-/* Quantiles of any number of values, in bounded memory and whatever their order. They are exact for up to
- * DISTRIBUTION_BIN_LIMIT distinct values. Beyond that, neighbours share a bin, and quantiles are interpolated within
- * it. */
+/* Exact quantiles of any number of values, in bounded memory. A value takes 8 bytes, or none while all are equal: in
+ * memory until the store's budget is used up, and then in a temporary file. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { DISTRIBUTION_BIN_LIMIT = 512 };
+/* Shared by many distributions, which it must outlive. Start from {.budget = BYTES}. */
+struct value_store {
+    size_t budget, bytes;
+    bool has_file, lacks_room; /* without room in the file, values stay in memory */
+    int file;
+    uint64_t file_size;
+};
+
+void value_store_destroy(struct value_store *store);
 
 /* Zeroed, it is empty. Values are long doubles, which hold any 64-bit count exactly. */
 struct distribution {
-    struct distribution_bin *bins;
-    uint16_t bin_count, capacity;
-    uint16_t dropped_bits;
-    bool is_coarse; /* bins were shared for want of memory, so only the least and the greatest value can be trusted */
+    long double least, greatest;
     uint64_t count;
+    struct kept_values *kept; /* NULL while all are equal */
+    bool is_coarse;           /* never true */
 };
 
-/* Returns the bytes that this allocated. Without `may_grow`, bins are shared rather than added, once there are a few.
- */
-size_t distribution_add(struct distribution *distribution, long double value, bool may_grow);
-void distribution_add_all(struct distribution *distribution, const struct distribution *more);
-/* `fraction` is 0 for the least value, 0.5 for the median and 1 for the greatest. Not for an empty distribution. */
+void distribution_add(struct distribution *distribution, long double value, struct value_store *store);
+/* Takes in the values of `part` without copying them, so `part` must stay where and as it is. A distribution is filled
+ * either by this or by distribution_add(). */
+void distribution_include(struct distribution *whole, const struct distribution *part);
+/* `fraction` is 0 for the least value, 0.5 for the median and 1 for the greatest. Not for an empty distribution. NaN if
+ * the temporary file cannot be read. */
 long double distribution_quantile(const struct distribution *distribution, double fraction);
 void distribution_destroy(struct distribution *distribution);

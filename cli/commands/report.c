@@ -9,8 +9,14 @@
 #include <unistd.h>
 
 static const struct command_option options[] = {
-    {.name = "by", .argument = "kernel|site|region|rank|pc", .help = "What to group dispatches by (default: kernel)"},
+    {.name = "by",
+     .argument = "kernel|shape|dispatch|site|region|rank|gpu|process|pc",
+     .help = "What to group dispatches by (default: kernel)"},
     {.name = "baseline", .argument = "PATH", .help = "An earlier result to set beside this one"},
+    {.name = "match", .argument = "OLD=NEW", .help = "Compare the baseline's kernel OLD with NEW; may be repeated"},
+    {.name = "section",
+     .argument = "NAME",
+     .help = "Show this part of the metrics in full, such as l2; may be repeated"},
     {.name = "format", .argument = "text|csv|json|markdown", .help = "What to print (default: text)"},
     {.name = "html", .argument = "FILE", .help = "Also write a page with charts, which works offline"},
     {.name = "definitions",
@@ -60,7 +66,8 @@ static int report_dispatches(const struct invocation *invocation, const struct v
     request.with_timeline = false;
     if (report && baseline_path && (baseline = report_create(baseline_path, &request, &problems)))
         report_note_differences(report, baseline);
-    struct presentation presentation = {report, baseline, .shows_all = invocation_value(invocation, "all") != NULL};
+    struct presentation presentation = {report, baseline, .shows_all = invocation_value(invocation, "all") != NULL,
+                                        .sections = invocation_values(invocation, "section")};
     bool page_is_output = page && is_standard_output(page);
     bool ok = report && (baseline || !baseline_path) && (!page || present(&presentation, "html", page, &problems)) &&
               (page_is_output || present(&presentation, format, NULL, &problems));
@@ -93,6 +100,9 @@ static int run_report(struct invocation *invocation)
                            "report takes one result; to compare two, give the earlier as --baseline");
     if (invocation->operands.count != 1)
         return usage_error(invocation->command, "report takes one result, a file or a folder such as pmctap-out");
+    if (invocation_value(invocation, "match") && !invocation_value(invocation, "baseline"))
+        return usage_error(invocation->command,
+                           "--match pairs the kernels of two results; give the earlier as --baseline");
     if (by && strcmp(by, "pc") == 0)
         return report_addresses(invocation);
     return report_dispatches(invocation, view_find(by ? by : "kernel"));
@@ -100,7 +110,7 @@ static int run_report(struct invocation *invocation)
 
 const struct command report_command = {
     .name = "report",
-    .usage = "PATH [--by kernel|site|region|rank|pc] [--baseline PATH] [--format FORMAT] [--html FILE]",
+    .usage = "PATH [--by GROUPS] [--section NAME] [--baseline PATH] [--format FORMAT] [--html FILE]",
     .summary = "Rank kernels by time, derive metrics, and point out what is slow",
     .details = "PATH is an output folder, joined or not, or a file or folder of rocprof, rocprofv2, rocprofv3 or "
                "rocprof-compute. Metrics are those that the recorded counters allow; the presets memory, l2, l1, lds, "

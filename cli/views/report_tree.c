@@ -75,6 +75,25 @@ static void put_figures(struct renderer *out, const struct report *report, const
     render_end(out);
 }
 
+#define AS_PLACE(number) AS_NUMBER((number) >= 0 ? (long double)(number) : NAN)
+
+/* What the name of a shape, dispatch, GPU or process is made of. */
+static void put_identity(struct renderer *out, enum grouping grouping, const struct group *group)
+{
+    const struct whereabouts *where = &group->where;
+    if (group->detail)
+        RENDER(out, {"kernel", AS_TEXT(group->kernel)}, {"grid_size", AS_KNOWN(group->shapes[0]->grid_size)},
+               {"workgroup_size", AS_KNOWN(group->shapes[0]->workgroup_size)});
+    if (grouping == GROUP_BY_DISPATCH)
+        RENDER(out, {"dispatch_id", AS_PLACE(where->dispatch)});
+    if (grouping == GROUP_BY_DISPATCH || grouping == GROUP_BY_GPU)
+        RENDER(out, {"gpu_id", AS_PLACE(where->gpu)});
+    if (grouping == GROUP_BY_DISPATCH || grouping == GROUP_BY_PROCESS)
+        RENDER(out, {"pid", AS_PLACE(where->pid)}, {"rank", AS_PLACE(group->rank)});
+    if (where->host)
+        RENDER(out, {"host", AS_TEXT(where->host)});
+}
+
 static void put_groups(struct renderer *out, const struct report *report, size_t byte_limit)
 {
     SCOPED(string_list) names = {0};
@@ -88,6 +107,7 @@ static void put_groups(struct renderer *out, const struct report *report, size_t
         RENDER(out, {"name", AS_TEXT(group->name)}, {"short_name", AS_TEXT(names.items[i])},
                {"calls", AS_NUMBER(group->calls)}, {"flagged", AS_NUMBER(group->flagged)},
                {"time_share", AS_REAL(report_share(report, group))});
+        put_identity(out, report->view->grouping, group);
         put_figures(out, report, group, false, &lacking);
         put_figures(out, report, group, true, &lacking);
         RENDER(out, {"lacking", AS_LIST(&lacking)});
@@ -140,7 +160,7 @@ static void put_findings(struct renderer *out, const struct report *report)
     render_end(out);
 }
 
-void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit)
+void show_report_summary(struct renderer *out, const struct report *report)
 {
     const struct results_description *description = report->description;
     RENDER(out, {"format_version", AS_NUMBER(FORMAT_VERSION)}, {"path", AS_TEXT(description->path)},
@@ -152,10 +172,15 @@ void show_report_members(struct renderer *out, const struct report *report, size
            {"flagged", AS_NUMBER(report->flagged)}, {"kernel_count", AS_NUMBER(report->kernels.count)},
            {"total_time", AS_NUMBER(report->times.count > 0 ? report->times.total_ns : NAN)},
            {"by", AS_TEXT(report->view->name)}, {"group_count", AS_NUMBER(report->groups.count)});
-    put_groups(out, report, byte_limit);
     put_ranks(out, report);
     put_whole_run(out, &report->run);
     put_findings(out, report);
+}
+
+void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit)
+{
+    show_report_summary(out, report);
+    put_groups(out, report, byte_limit);
 }
 
 void show_baseline_member(struct renderer *out, const struct report *baseline, size_t byte_limit)

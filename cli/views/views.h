@@ -10,8 +10,9 @@ void show_verdict(struct renderer *out, const struct verdict *verdict);
 
 struct presentation {
     const struct report *report;
-    const struct report *baseline; /* or NULL */
-    bool shows_all;                /* where people read it: no limit on groups, figures and findings */
+    const struct report *baseline;      /* or NULL */
+    bool shows_all;                     /* where people read it: no limit on groups, figures and findings */
+    const struct string_list *sections; /* the values of --section; or NULL */
 };
 
 /* For text, Markdown, CSV and JSON. */
@@ -23,6 +24,8 @@ void show_report_page(struct renderer *out, const struct presentation *presentat
 void show_report_prose(struct renderer *out, const struct presentation *presentation);
 void show_figure_tables(struct renderer *out, const struct presentation *presentation);
 void show_report_rows(struct renderer *out, const struct presentation *presentation);
+/* Fills the object that is open with all but the groups and the descriptions of metrics. */
+void show_report_summary(struct renderer *out, const struct report *report);
 /* Fills the object that is open. Groups end once they have taken `byte_limit`. */
 void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit);
 /* The same as the member "baseline", if there is one. */

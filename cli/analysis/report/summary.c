@@ -7,14 +7,29 @@
 
 #include <math.h>
 
-enum { FLAG_LIMIT = 32, RANKS_MEMORY_BUDGET = 8 << 20, NAMES_IN_A_NOTE = 6, TOP_OF_THE_LIST = 20 };
+enum {
+    FLAG_LIMIT = 32,
+    RANKS_MEMORY_BUDGET = 8 << 20,
+    DISPATCHES_MEMORY_BUDGET = 512 << 20,
+    NAMES_IN_A_NOTE = 6,
+    TOP_OF_THE_LIST = 20,
+    LEAST_KERNEL_WIDTH = 8
+};
 
 static const struct view views[] = {
-    {"kernel", "Kernel", GROUP_BY_KERNEL, FIELD_KERNEL, "(no name)", NULL},
-    {"site", "Call site", GROUP_BY_SITE, FIELD_CALL_SITE, "(no call site)", "profile the program with --call-sites"},
-    {"region", "Region", GROUP_BY_REGION, FIELD_REGION, "(outside any region)",
+    {"kernel", "kernels", "", "Kernel", GROUP_BY_KERNEL, FIELD_KERNEL, "(no name)", NULL},
+    {"site", "sites", "", "Call site", GROUP_BY_SITE, FIELD_CALL_SITE, "(no call site)",
+     "profile the program with --call-sites"},
+    {"region", "regions", "", "Region", GROUP_BY_REGION, FIELD_REGION, "(outside any region)",
      "they come from the program's roctx ranges"},
-    {"rank", "Rank", GROUP_BY_RANK, FIELD_RANK, "(no rank)", "name the output folder of an MPI job"},
+    {"rank", "ranks", "rank ", "Rank", GROUP_BY_RANK, FIELD_RANK, "(no rank)", "name the output folder of an MPI job"},
+    {"shape", "launch shapes", "", "Kernel [grid/workgroup]", GROUP_BY_SHAPE, FIELD_GRID_SIZE, "(no name)",
+     "name a result with a row for each dispatch"},
+    {"dispatch", "dispatches", "", "Kernel [dispatch]", GROUP_BY_DISPATCH, FIELD_DISPATCH_ID, "(no name)",
+     "name a result with a row for each"},
+    {"gpu", "GPUs", "GPU ", "GPU", GROUP_BY_GPU, FIELD_GPU_ID, "(no GPU)", "name a result with a GPU_ID column"},
+    {"process", "processes", "PID ", "Process", GROUP_BY_PROCESS, FIELD_PID, "(no process)",
+     "name a result with a PID column"},
 };
 
 const struct view *view_find(const char *name)
@@ -23,6 +38,11 @@ const struct view *view_find(const char *name)
         if (strcmp(views[i].name, name) == 0)
             return &views[i];
     return NULL;
+}
+
+bool view_is_of_kernels(const struct view *view)
+{
+    return view->grouping == GROUP_BY_KERNEL || view->grouping == GROUP_BY_SHAPE || view->grouping == GROUP_BY_DISPATCH;
 }
 
 static bool can_group(const struct report *report)
@@ -34,10 +54,12 @@ static bool can_group(const struct report *report)
 static void create_aggregates(struct report *report)
 {
     enum grouping grouping = report->view->grouping;
-    report->groups.aggregate = aggregate_create(report->results, &(struct aggregate_options){.grouping = grouping});
-    if (grouping != GROUP_BY_KERNEL)
-        report->kernels.aggregate =
-            aggregate_create(report->results, &(struct aggregate_options){.grouping = GROUP_BY_KERNEL});
+    struct aggregate_options options = {grouping,
+                                        .memory_budget = grouping == GROUP_BY_DISPATCH ? DISPATCHES_MEMORY_BUDGET : 0};
+    report->kernels.aggregate =
+        aggregate_create(report->results, &(struct aggregate_options){.grouping = GROUP_BY_KERNEL});
+    bool is_of_kernels = grouping == GROUP_BY_KERNEL || grouping == GROUP_BY_SHAPE;
+    report->groups.aggregate = is_of_kernels ? report->kernels.aggregate : aggregate_create(report->results, &options);
     if (grouping != GROUP_BY_RANK && report->description->has_field[FIELD_RANK])
         report->ranks.aggregate =
             aggregate_create(report->results, &(struct aggregate_options){GROUP_BY_RANK, .times_only = true,
@@ -47,10 +69,11 @@ static void create_aggregates(struct report *report)
 static bool read_dispatches(struct report *report, bool with_timeline, struct problems *problems)
 {
     struct groups *all[] = {&report->groups, &report->kernels, &report->ranks};
+    size_t first = report->groups.aggregate == report->kernels.aggregate;
     const struct record *dispatch;
     enum results_status status;
     while ((status = results_next(report->results, &dispatch)) == RESULTS_DISPATCH) {
-        for (size_t i = 0; i < COUNT_OF(all); i++)
+        for (size_t i = first; i < COUNT_OF(all); i++)
             if (all[i]->aggregate)
                 aggregate_add(all[i]->aggregate, dispatch);
         stretches_add(&report->stretches, dispatch);
@@ -59,14 +82,14 @@ static bool read_dispatches(struct report *report, bool with_timeline, struct pr
         if (*dispatch->flags && report->flags.count < FLAG_LIMIT)
             string_list_add_once(&report->flags, dispatch->flags);
     }
-    for (size_t i = 0; i < COUNT_OF(all); i++)
+    for (size_t i = first; i < COUNT_OF(all); i++)
         if (all[i]->aggregate)
-            all[i]->items = aggregate_finish(all[i]->aggregate, &all[i]->count, i == 0 ? problems : NULL);
-    struct groups same = {.items = report->groups.items, .count = report->groups.count};
-    if (report->view->grouping == GROUP_BY_KERNEL)
-        report->kernels = same;
+            all[i]->items = aggregate_finish(all[i]->aggregate, &all[i]->count, i == first ? problems : NULL);
+    report->shapes.items = aggregate_split(report->kernels.aggregate, &report->shapes.count);
+    const struct groups *same = report->view->grouping == GROUP_BY_SHAPE ? &report->shapes : all[first];
+    report->groups = (struct groups){report->groups.aggregate, same->items, same->count};
     if (report->view->grouping == GROUP_BY_RANK)
-        report->ranks = same;
+        report->ranks = (struct groups){.items = same->items, .count = same->count};
     stretches_finish(&report->stretches);
     timeline_finish(&report->timeline);
     return status == RESULTS_END;
@@ -77,6 +100,9 @@ static void add_up(struct report *report)
     for (size_t i = 0; i < report->groups.count; i++) {
         struct group *group = report->groups.items[i];
         string_map_insert(&report->groups_by_name, group->name, strlen(group->name), NULL)->pointer = group;
+    }
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        const struct group *group = report->kernels.items[i];
         report->calls += group->calls;
         report->flagged += group->flagged;
         report->polluted += group->polluted;
@@ -181,12 +207,12 @@ struct report *report_create(const char *path, const struct report_request *requ
     if (is_possible)
         create_aggregates(report);
     else
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no %ss to report by; %s", path, report->view->name,
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no %s to report by; %s", path, report->view->plural,
                      report->view->remedy);
     report->vocabulary = vocabulary_create(results, request->definitions, problems);
     if (is_possible && report->vocabulary && read_dispatches(report, request->with_timeline, problems)) {
-        measures_init(&report->measures, report->description, report->vocabulary,
-                      report->view->grouping == GROUP_BY_KERNEL, problems);
+        measures_init(&report->measures, report->description, report->vocabulary, view_is_of_kernels(report->view),
+                      problems);
         add_up(report);
         add_caveats(report);
         if (report_add_findings(report, problems))
@@ -212,7 +238,8 @@ void report_destroy(struct report *report)
     measures_destroy(&report->measures);
     vocabulary_destroy(report->vocabulary);
     definitions_destroy(&report->known_findings);
-    aggregate_destroy(report->groups.aggregate);
+    if (report->groups.aggregate != report->kernels.aggregate)
+        aggregate_destroy(report->groups.aggregate);
     aggregate_destroy(report->kernels.aggregate);
     aggregate_destroy(report->ranks.aggregate);
     results_close(report->results);
@@ -231,23 +258,43 @@ double report_share(const struct report *report, const struct group *group)
                                                                 : NAN;
 }
 
+/* Each kernel is shortened once, so that its shapes or dispatches show one name. */
+static void name_kernels(const struct view *view, struct group *const *groups, size_t count, size_t width,
+                         struct string_list *names)
+{
+    SCOPED(string_map) places = {0};
+    OWNED const char **whole = allocate(count, sizeof *whole);
+    OWNED size_t *place_of = allocate(count, sizeof *place_of);
+    size_t detail_width = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *kernel = groups[i]->kernel ? groups[i]->kernel : groups[i]->name;
+        const struct string_map_entry *entry = string_map_insert(&places, kernel, strlen(kernel), NULL);
+        whole[place_of[i] = entry - places.entries] = *kernel ? kernel : view->nameless;
+        size_t own_width = groups[i]->detail ? text_width(groups[i]->detail) + strlen(" []") : 0;
+        detail_width = own_width > detail_width ? own_width : detail_width;
+    }
+    OWNED char **cut = allocate(places.count, sizeof *cut);
+    size_t room = width > detail_width + LEAST_KERNEL_WIDTH ? width - detail_width : LEAST_KERNEL_WIDTH;
+    short_kernel_names(whole, places.count, room, cut);
+    for (size_t i = 0; i < count; i++)
+        string_list_take(names, groups[i]->detail ? format_string("%s [%s]", cut[place_of[i]], groups[i]->detail)
+                                                  : copy_string(cut[place_of[i]]));
+    for (size_t i = 0; i < places.count; i++)
+        free(cut[i]);
+}
+
 void name_groups(const struct view *view, struct group *const *groups, size_t count, size_t width,
                  struct string_list *names)
 {
-    OWNED const char **whole = allocate(count, sizeof *whole);
-    OWNED char **cut = allocate(count, sizeof *cut);
-    for (size_t i = 0; i < count; i++)
-        whole[i] = *groups[i]->name ? groups[i]->name : view->nameless;
-    if (view->grouping == GROUP_BY_KERNEL)
-        short_kernel_names(whole, count, width, cut);
+    if (view_is_of_kernels(view)) {
+        name_kernels(view, groups, count, width, names);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
-        if (view->grouping == GROUP_BY_SITE)
-            cut[i] = short_site_name(whole[i], width);
-        else if (view->grouping == GROUP_BY_RANK && *groups[i]->name)
-            cut[i] = format_string("rank %s", whole[i]);
-        else if (view->grouping != GROUP_BY_KERNEL)
-            cut[i] = fit_to_width(whole[i], width);
-        string_list_take(names, cut[i]);
+        const char *name = groups[i]->name;
+        OWNED char *whole = *name ? format_string("%s%s", view->prefix, name) : copy_string(view->nameless);
+        string_list_take(names,
+                         view->grouping == GROUP_BY_SITE ? short_site_name(whole, width) : fit_to_width(whole, width));
     }
 }
 

@@ -8,6 +8,8 @@
 /* What the dispatches are grouped by. */
 struct view {
     const char *name; /* as --by spells it */
+    const char *plural;
+    const char *prefix; /* of a short name that would else be a bare number */
     const char *heading;
     enum grouping grouping;
     enum field field;
@@ -17,6 +19,8 @@ struct view {
 
 /* NULL for an unknown name. */
 const struct view *view_find(const char *name);
+/* Whether each of its groups has one kernel. */
+bool view_is_of_kernels(const struct view *view);
 
 struct groups {
     struct aggregate *aggregate; /* or NULL */
@@ -38,6 +42,7 @@ struct report {
     struct vocabulary *vocabulary;
     struct measures measures;
     struct groups groups, kernels, ranks; /* by the view; the other two may be the same, and ranks may be empty */
+    struct groups shapes; /* the `parts` of all kernels; group_channels() takes kernels.aggregate for them */
     struct string_map groups_by_name;
     uint64_t calls, flagged, polluted;
     struct times times;       /* count and total only */

@@ -109,8 +109,13 @@ void timeline_add(struct timeline *timeline, const struct record *dispatch)
     timeline->longest_ns = end - *origin > timeline->longest_ns ? end - *origin : timeline->longest_ns;
     if (!timeline->spans)
         timeline->spans = allocate(SPAN_CAPACITY, sizeof *timeline->spans);
-    timeline->spans[timeline->span_count++] =
-        (struct span){start, end, end - start, 1, lane - timeline->lanes, .kernel = dispatch->kernel_index};
+    timeline->spans[timeline->span_count++] = (struct span){start,
+                                                            end,
+                                                            end - start,
+                                                            1,
+                                                            lane - timeline->lanes,
+                                                            .kernel = dispatch->kernel_index,
+                                                            .id = dispatch->numbers[FIELD_DISPATCH_ID]};
     if (timeline->span_count == SPAN_CAPACITY)
         shrink(timeline);
 }

@@ -18,6 +18,7 @@ struct span {
     uint32_t count, lane;
     uint32_t kernel; /* a dispatch's kernel_index, or TIMELINE_ANY_KERNEL */
     uint64_t slice;
+    struct cell id; /* the Dispatch_ID, of a span that is one dispatch */
 };
 
 /* Start from {0}. */

@@ -79,7 +79,7 @@ static void groups_come_longest_first(void **state)
         size_t count;
         const char *first;
     } cases[] = {{GROUP_BY_KERNEL, 2, "a"},
-                 {GROUP_BY_SHAPE, 3, "b"},
+                 {GROUP_BY_SHAPE, 3, "b [1/0]"},
                  {GROUP_BY_SITE, 1, "f"},
                  {GROUP_BY_REGION, 2, ""},
                  {GROUP_BY_RANK, 2, "11"}};
@@ -138,42 +138,61 @@ static void beyond_the_budget_a_figure_is_right_or_absent(void **state)
     text_destroy(&table);
 }
 
-static void a_distribution_knows_when_it_ran_out_of_memory(void **state)
+/* With no budget nearly all values are in the file, and with a large one none of the few. */
+static void quantiles_are_exact_for_any_number_of_values_in_any_order(void **state)
 {
     (void)state;
-    struct distribution starved = {0}, fed = {0};
-    for (int i = 0; i < 2 * DISTRIBUTION_BIN_LIMIT; i++) {
-        distribution_add(&starved, i, false);
-        distribution_add(&fed, i, true);
+    static const uint64_t counts[] = {1, 2, 3, 101, 512, 100002};
+    for (size_t i = 0; i < 2 * COUNT_OF(counts); i++) {
+        SCOPED(value_store) store = {.budget = i % 2 << 20};
+        SCOPED(distribution) rising = {0}, even = {0}, odd = {0}, both = {0};
+        uint64_t count = counts[i / 2];
+        for (uint64_t n = 0; n < count; n++) {
+            distribution_add(&rising, (long double)n * n, &store);
+            uint64_t scattered = n * 7919 % count;
+            distribution_add(n % 2 ? &odd : &even, (long double)scattered * scattered, &store);
+        }
+        distribution_include(&both, &even);
+        distribution_include(&both, &odd);
+        uint64_t last = count - 1, below = last / 2, above = last - below;
+        long double expected = (below * below + above * above) / 2.0L;
+        assert_true(distribution_quantile(&rising, 0.5) == expected && distribution_quantile(&both, 0.5) == expected);
+        assert_true(distribution_quantile(&both, 0) == 0 && distribution_quantile(&both, 1) == last * last);
+        assert_true(store.bytes < 1000 || store.budget > 0);
     }
-    assert_true(starved.is_coarse && !fed.is_coarse);
-    distribution_add_all(&fed, &starved);
-    assert_true(fed.is_coarse);
-    distribution_destroy(&starved);
-    distribution_destroy(&fed);
 }
 
-static void quantiles_are_exact_for_few_values_and_close_for_many_in_any_order(void **state)
+static void a_median_keeps_all_64_bits_and_counts_a_run_of_equal_values(void **state)
 {
     (void)state;
-    static const uint64_t counts[] = {1, 2, 101, DISTRIBUTION_BIN_LIMIT, 100003};
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        struct distribution rising = {0}, halves[2] = {{0}};
-        for (uint64_t n = 0; n < counts[i]; n++) {
-            distribution_add(&rising, (long double)n * n, true);
-            uint64_t scattered = n * 7919 % counts[i];
-            distribution_add(&halves[n % 2], (long double)scattered * scattered, true);
-        }
-        distribution_add_all(&halves[0], &halves[1]);
-        uint64_t last = counts[i] - 1, below = last / 2, above = last - below;
-        long double expected = (below * below + above * above) / 2.0L, median = distribution_quantile(&rising, 0.5);
-        assert_true(fabsl(median - expected) <= (counts[i] > DISTRIBUTION_BIN_LIMIT ? expected / 1000 : 0));
-        assert_true(distribution_quantile(&halves[0], 0.5) == median);
-        assert_true(distribution_quantile(&rising, 0) == 0 && distribution_quantile(&rising, 1) == last * last);
-        distribution_destroy(&rising);
-        distribution_destroy(&halves[0]);
-        distribution_destroy(&halves[1]);
+    SCOPED(value_store) store = {0};
+    SCOPED(distribution) values = {0};
+    for (int i = 0; i < 100; i++)
+        distribution_add(&values, 7, &store);
+    assert_int_equal(store.bytes, 0);
+    for (uint64_t i = 0; i < 201; i++)
+        distribution_add(&values, UINT64_MAX - i, &store);
+    assert_true(distribution_quantile(&values, 0.5) == UINT64_MAX - 150);
+    assert_true(distribution_quantile(&values, 0.25) == 7);
+}
+
+static void without_room_for_all_dispatches_the_longest_are_kept(void **state)
+{
+    (void)state;
+    SCOPED(text) table = {0};
+    text_append(&table, "Dispatch_ID,Kernel_Name,DurationNs,A\n");
+    for (int i = 0; i < 1000; i++)
+        text_format(&table, "%d,k,%d,%d\n", i, 1 + i * 37 % 1000, i);
+    struct summed summed;
+    sum_up(&summed, text_string(&table), (struct aggregate_options){GROUP_BY_DISPATCH, .memory_budget = 20000});
+    assert_in_range(summed.count, 10, 100);
+    for (size_t i = 0; i < summed.count; i++) {
+        assert_true(summed.groups[i]->times.total_ns == 1000 - i);
+        assert_true(summed.groups[i]->shapes[0]->counters[0].sum == summed.groups[i]->where.dispatch);
     }
+    assert_string_equal(summed.groups[0]->name, "k [#27]");
+    assert_contains(summed.problems.items[0].text, "1000 dispatches, and only the longest");
+    release(&summed);
 }
 
 int main(void)
@@ -184,8 +203,9 @@ int main(void)
         cmocka_unit_test(groups_come_longest_first),
         cmocka_unit_test(shapes_beyond_the_budget_are_mixed_and_no_call_is_lost),
         cmocka_unit_test(beyond_the_budget_a_figure_is_right_or_absent),
-        cmocka_unit_test(a_distribution_knows_when_it_ran_out_of_memory),
-        cmocka_unit_test(quantiles_are_exact_for_few_values_and_close_for_many_in_any_order),
+        cmocka_unit_test(quantiles_are_exact_for_any_number_of_values_in_any_order),
+        cmocka_unit_test(a_median_keeps_all_64_bits_and_counts_a_run_of_equal_values),
+        cmocka_unit_test(without_room_for_all_dispatches_the_longest_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
