@@ -24,6 +24,10 @@ struct record {
     struct cell numbers[NUMBER_FIELD_COUNT]; /* CELL_COUNT or CELL_EMPTY */
     const struct device *device;             /* one of the results' devices, or NULL */
 
+    /* NULL unless the result is several tables of another tool. Then it names the process, such as "node1/4711", and is
+     * the same in each pass of it, as its pid is not. Lives as long as the results. */
+    const char *process;
+
     bool is_later_pass; /* it only adds counters to a dispatch already given, as another tool never joined them */
     uint64_t calls;     /* that it adds to a total: several in a summary's row, and none in a later pass */
     bool has_duration;

@@ -20,7 +20,9 @@ struct result_counter {
 
 struct results_description {
     const char *path;
+    const char *folder; /* where its tables lie, with files such as sysinfo.csv; `path` if they lie in several */
     const char *format; /* for people: "rocprofv3 counters" */
+    bool is_own;        /* pmctap recorded it */
 
     /* The measured columns, as the files spell them. Where there are several SQ_ACCUM_PREV_HIRES, the one beside
      * SQ_LEVEL_WAVES is SQ_LEVEL_WAVES_ACCUM here, and so on. */

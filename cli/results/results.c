@@ -18,7 +18,7 @@
 
 struct results {
     struct results_description description;
-    char *path;
+    char *path, *directory;
     struct problems *problems;
     enum runs runs;
 
@@ -68,8 +68,8 @@ static bool is_joined_table(const char *path)
 static void describe_source(struct results *results, const struct record_source *source)
 {
     struct results_description *description = &results->description;
-    description->format =
-        results->folder.process_count > 0 || results->sysinfo.pmctap_version ? "pmctap" : source->format->title;
+    description->is_own = results->folder.process_count > 0 || results->sysinfo.pmctap_version;
+    description->format = description->is_own ? "pmctap" : source->format->title;
     description->is_summary |= source->format->is_summary;
     for (enum field field = 0; field < FIELD_COUNT; field++)
         description->has_field[field] |= source->has_field[field];
@@ -197,6 +197,7 @@ static void describe_surroundings(struct results *results)
     gpu_directory_add_processes(&results->gpus, folder);
     if (results->gpus.devices.count == 0 && *results->sysinfo.device.arch)
         device_list_add(&results->gpus.devices, &results->sysinfo.device);
+    description->folder = results->directory;
     description->processes = folder->processes;
     description->process_count = folder->process_count;
     description->devices = results->gpus.devices.items;
@@ -239,6 +240,7 @@ struct results *results_open(const char *path, const struct settings *settings, 
     struct results *results = allocate(1, sizeof *results);
     *results = (struct results){.path = copy_string(path), .problems = problems, .runs = runs_asked_for(settings)};
     results->description.path = results->path;
+    results->directory = is_directory(path) ? copy_string(path) : path_directory(path);
     bool is_found = is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path);
     if (!is_found || (!results->source && !open_files(results)) ||
         !filter_init(&results->filter, settings, &results->description, problems)) {
@@ -270,6 +272,7 @@ void results_close(struct results *results)
     free(results->counters);
     string_list_destroy(&results->added);
     free(results->path);
+    free(results->directory);
     free(results);
 }
 
