@@ -9,7 +9,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-enum { LEAST_STEM_WIDTH = 8, LEAST_HINT_WIDTH = 10 };
+enum { LEAST_STEM_WIDTH = 8, LEAST_HINT_WIDTH = 10, MOST_HINTS = 8, LEAST_WORD_WIDTH = 7 };
 
 #define LAMBDA "::{lambda"
 
@@ -104,9 +104,9 @@ static struct name_part find_telling_word(const char *at)
     return fallback;
 }
 
-/* "stem<..hint..>", in which both give way to fit. Where there is room for only one, that is the hint if it
- * `is_needed`, or if the stem would be cut anyway. */
-static char *with_hint(const char *bare, struct name_part hint, const char *brackets, bool is_needed, size_t width)
+/* "stem<..hint..>", in which both give way to fit. Where there is room for only one, that is the hint if the stem would
+ * be cut anyway. */
+static char *with_hint(const char *bare, struct name_part hint, size_t width)
 {
     const size_t marks = strlen("<....>");
     OWNED char *stem = copy_bytes(bare, strcspn(bare, "<")), *word = copy_bytes(hint.text, hint.length);
@@ -115,15 +115,15 @@ static char *with_hint(const char *bare, struct name_part hint, const char *brac
     if (hint.length > 0 && width >= least_stem + marks + least_hint) {
         OWNED char *cut_word = fit_to_width(word, width - marks - least_stem);
         OWNED char *cut_stem = fit_to_width(stem, width - marks - text_width(cut_word));
-        return format_string("%s%c..%s..%c", cut_stem, brackets[0], cut_word, brackets[1]);
+        return format_string("%s<..%s..>", cut_stem, cut_word);
     }
-    if (hint.length > 0 && width > marks && (is_needed || text_width(stem) > width)) {
+    if (hint.length > 0 && width > marks && text_width(stem) > width) {
         OWNED char *cut_word = fit_to_width(word, width - strlen(".."));
         return format_string("..%s", cut_word);
     }
     OWNED char *cut_stem = fit_to_width(stem, width);
     bool has_room = text_width(cut_stem) + strlen("<..>") <= width;
-    return format_string("%s%s", cut_stem, has_room && *brackets == '<' ? "<..>" : "");
+    return format_string("%s%s", cut_stem, has_room ? "<..>" : "");
 }
 
 char *short_kernel_name(const char *name, size_t width)
@@ -134,43 +134,134 @@ char *short_kernel_name(const char *name, size_t width)
         return fit_to_width(*qualified ? qualified : name, width);
     if (text_width(bare) <= width || !arguments || *bare == '<')
         return fit_to_width(bare, width);
-    return with_hint(bare, find_telling_word(arguments), "<>", false, width);
+    return with_hint(bare, find_telling_word(arguments), width);
 }
 
-static char *tell_apart(const char *name, const char *other, size_t width)
+/* One of the names that stand side by side, on its way to being told from its family. */
+struct contender {
+    char *bare;
+    char *spelling;                /* what counts most comes first: the bare name, its parameters, its namespaces */
+    size_t family;                 /* the first of those that it is not yet told from */
+    size_t members, common_length; /* of the family, kept by its first */
+    bool is_one_word;              /* it has no template arguments, and the parts between underscores count as words */
+    bool looks_alike;
+    struct name_part hints[MOST_HINTS];
+    size_t hint_count;
+};
+
+static bool is_in_word(const struct contender *contender, char character)
 {
-    const char *at = name;
-    for (; *at && *at == *other; other++)
-        at++;
-    while (at > name && kernel_name_is_word_character(at[-1]))
-        at--;
-    const char *brackets = at >= kernel_name_parameters(name) ? "()" : "<>";
-    while (*at && !kernel_name_is_word_character(*at))
-        at++;
-    OWNED char *qualified = kernel_name_qualified(name), *bare = kernel_name_without_namespaces(qualified);
-    return with_hint(bare, (struct name_part){at, kernel_name_word_length(at)}, brackets, true, width);
+    return kernel_name_is_word_character(character) && !(contender->is_one_word && character == '_');
+}
+
+static struct name_part word_at(const struct contender *contender, size_t place)
+{
+    const char *start = contender->spelling + place, *end;
+    while (start > contender->spelling && is_in_word(contender, start[-1]))
+        start--;
+    while (*start && !is_in_word(contender, *start))
+        start++;
+    for (end = start; is_in_word(contender, *end);)
+        end++;
+    return (struct name_part){start, end - start};
+}
+
+static size_t first_with(struct string_map *firsts, const char *key, size_t place)
+{
+    bool is_new;
+    struct string_map_entry *entry = string_map_insert(firsts, key, strlen(key), &is_new);
+    return entry->number = is_new ? place : entry->number;
+}
+
+/* Gives each the word at which its family first differs, and divides the families by it. */
+static void divide_families(struct contender *all, size_t count)
+{
+    SCOPED(string_map) firsts = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct contender *first = &all[all[i].family];
+        size_t length = 0;
+        while (all[i].spelling[length] && all[i].spelling[length] == first->spelling[length])
+            length++;
+        first->members = first == &all[i] ? 1 : first->members + 1;
+        first->common_length = first == &all[i] || length < first->common_length ? length : first->common_length;
+    }
+    for (struct contender *one = all; one < all + count; one++) {
+        if (all[one->family].members == 1)
+            continue;
+        struct name_part word = word_at(one, all[one->family].common_length);
+        if (word.length > 0)
+            one->hints[one->hint_count++] = word;
+        OWNED char *key = format_string("%zu %zu %.*s", one->family, (size_t)(word.text - one->spelling),
+                                        (int)word.length, word.text);
+        one->family = first_with(&firsts, key, one - all);
+    }
+}
+
+/* "int,512u". Long words give way first, and then those in the middle. */
+static char *join_hints(const struct contender *contender, size_t width)
+{
+    for (size_t left_out = 0;; left_out++) {
+        size_t count = contender->hint_count - left_out;
+        for (size_t word_width = width; word_width >= LEAST_WORD_WIDTH || count == 1; word_width--) {
+            SCOPED(text) joined = {0};
+            for (size_t i = 0; i < count; i++) {
+                struct name_part hint = contender->hints[i > 0 || count == 1 ? i + left_out : 0];
+                OWNED char *word = copy_bytes(hint.text, hint.length), *cut = fit_to_width(word, word_width);
+                text_format(&joined, "%s%s", i > 0 ? "," : "", cut);
+            }
+            if (text_width(text_string(&joined)) <= width)
+                return text_release(&joined);
+        }
+    }
+}
+
+static char *tell_apart(const struct contender *contender, size_t width)
+{
+    const char *bare = contender->bare, *first = contender->hints[0].text;
+    bool is_within = first < contender->spelling + strlen(bare);
+    const char *opening = !is_within ? "(.." : contender->is_one_word ? ".." : "<..";
+    const char *closing = !is_within ? "..)" : contender->is_one_word ? ".." : "..>";
+    OWNED char *stem = copy_bytes(bare, strcspn(bare, "<"));
+    size_t marks = 2 * strlen(opening);
+    size_t least_stem = text_width(stem) < LEAST_STEM_WIDTH ? text_width(stem) : LEAST_STEM_WIDTH;
+    if (width < least_stem + marks + LEAST_HINT_WIDTH) {
+        OWNED char *hints = join_hints(contender, width - strlen(CUT_MARK));
+        return format_string(CUT_MARK "%s", hints);
+    }
+    OWNED char *hints = join_hints(contender, width - marks - least_stem);
+    size_t room = width - marks - text_width(hints);
+    OWNED char *cut = fit_to_width(stem, is_within && contender->is_one_word ? SIZE_MAX : room);
+    return format_string("%.*s%s%s%s", (int)bytes_within(cut, room), cut, opening, hints, closing);
 }
 
 void short_kernel_names(const char *const *names, size_t count, size_t width, char **short_names)
 {
-    SCOPED(string_map) firsts = {0};
-    OWNED bool *is_renamed = allocate(count, sizeof *is_renamed);
+    SCOPED(string_map) by_look = {0}, by_stem = {0};
+    OWNED struct contender *all = allocate(count, sizeof *all);
+    bool needs_hints = false;
     for (size_t i = 0; i < count; i++) {
-        bool is_new;
         short_names[i] = short_kernel_name(names[i], width);
-        struct string_map_entry *entry = string_map_insert(&firsts, short_names[i], strlen(short_names[i]), &is_new);
-        if (is_new) {
-            entry->number = i;
-            continue;
+        size_t twin = first_with(&by_look, short_names[i], i);
+        all[twin].looks_alike = all[i].looks_alike = twin != i || strstr(short_names[i], "<..>");
+        needs_hints |= all[i].looks_alike;
+    }
+    for (size_t i = 0; i < count && needs_hints; i++) {
+        OWNED char *qualified = kernel_name_qualified(names[i]);
+        char *bare = all[i].bare = kernel_name_without_namespaces(qualified);
+        all[i].spelling = format_string("%s%s %s", bare, kernel_name_parameters(names[i]), names[i]);
+        all[i].is_one_word = !strchr(bare, '<') && text_width(bare) > width;
+        OWNED char *stem = all[i].is_one_word ? copy_string(short_names[i]) : copy_bytes(bare, strcspn(bare, "<"));
+        all[i].family = first_with(&by_stem, stem, i);
+    }
+    for (size_t round = 0; round < MOST_HINTS && needs_hints; round++)
+        divide_families(all, count);
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].looks_alike && all[i].hint_count > 0 && width > strlen(CUT_MARK)) {
+            free(short_names[i]);
+            short_names[i] = tell_apart(&all[i], width);
         }
-        size_t first = entry->number;
-        free(short_names[i]);
-        short_names[i] = tell_apart(names[i], names[first], width);
-        if (!is_renamed[first]) {
-            free(short_names[first]);
-            short_names[first] = tell_apart(names[first], names[i], width);
-            is_renamed[first] = true;
-        }
+        free(all[i].bare);
+        free(all[i].spelling);
     }
 }
 

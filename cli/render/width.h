@@ -19,7 +19,8 @@ char *fit_to_width(const char *string, size_t width);
  * becomes "launch<..Flux..>". */
 char *short_kernel_name(const char *name, size_t width);
 
-/* The same for names that stand side by side. Those that would look alike show a word in which they differ. */
+/* The same for names that stand side by side. Those that would look alike show the words in which they differ
+ * from the others of their template: "benchmark<..int,512u..>". */
 void short_kernel_names(const char *const *names, size_t count, size_t width, char **short_names);
 
 /* "solve(int) at /src/solver.hip:42" becomes "solver.hip:42 solve". */

@@ -1,6 +1,7 @@
 /* The report for programs, and for the page. */
 #include "cli/views/views.h"
 
+#include "cli/views/roofline_views.h"
 #include "common/memory.h"
 
 #include <math.h>
@@ -108,6 +109,7 @@ static void put_groups(struct renderer *out, const struct report *report, size_t
                {"calls", AS_NUMBER(group->calls)}, {"flagged", AS_NUMBER(group->flagged)},
                {"time_share", AS_REAL(report_share(report, group))});
         put_identity(out, report->view->grouping, group);
+        show_roofline_member(out, &report->roofline, group);
         put_figures(out, report, group, false, &lacking);
         put_figures(out, report, group, true, &lacking);
         RENDER(out, {"lacking", AS_LIST(&lacking)});
@@ -167,6 +169,7 @@ void show_report_summary(struct renderer *out, const struct report *report)
            {"source", AS_TEXT(description->format)}, {"command", AS_TEXT(description->command)},
            {"rocm_version", AS_TEXT(description->rocm_version)});
     put_devices(out, description);
+    show_roofs_member(out, &report->roofline);
     RENDER(out, {"partial", AS_FLAG(report->gaps.count > 0)}, {"gaps", AS_LIST(&report->gaps)},
            {"notes", AS_LIST(&report->notes)}, {"dispatches", AS_NUMBER(report->calls)},
            {"flagged", AS_NUMBER(report->flagged)}, {"kernel_count", AS_NUMBER(report->kernels.count)},

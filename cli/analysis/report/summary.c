@@ -213,6 +213,7 @@ struct report *report_create(const char *path, const struct report_request *requ
     if (is_possible && report->vocabulary && read_dispatches(report, request->with_timeline, problems)) {
         measures_init(&report->measures, report->description, report->vocabulary, view_is_of_kernels(report->view),
                       problems);
+        roofline_init(&report->roofline, report->description, report->vocabulary, problems);
         add_up(report);
         add_caveats(report);
         if (report_add_findings(report, problems))
@@ -235,6 +236,7 @@ void report_destroy(struct report *report)
     whole_run_destroy(&report->run);
     timeline_destroy(&report->timeline);
     string_map_destroy(&report->groups_by_name);
+    roofline_destroy(&report->roofline);
     measures_destroy(&report->measures);
     vocabulary_destroy(report->vocabulary);
     definitions_destroy(&report->known_findings);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/analysis/report/measures.h"
+#include "cli/analysis/report/roofline.h"
 #include "cli/analysis/report/timeline.h"
 #include "cli/analysis/report/whole_run.h"
 
@@ -41,6 +42,7 @@ struct report {
     const struct results_description *description;
     struct vocabulary *vocabulary;
     struct measures measures;
+    struct roofline roofline;
     struct groups groups, kernels, ranks; /* by the view; the other two may be the same, and ranks may be empty */
     struct groups shapes; /* the `parts` of all kernels; group_channels() takes kernels.aggregate for them */
     struct string_map groups_by_name;

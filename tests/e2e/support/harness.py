@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 import zlib
 from dataclasses import dataclass
 from functools import cache
@@ -26,7 +27,9 @@ RUNTIME_PATH = os.environ.get("PMCTAP_TEST_LIBRARY_PATH", "")
 AQLPROFILE = "libhsa-amd-aqlprofile64.so"
 # Tests that run side by side get GPUs of their own, or pmctap would rightly take those for shared.
 PCI_DOMAIN = zlib.crc32(bytes(BUILD)) % 1000 * 64 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
-TIMEOUT = 120
+TIMEOUT = 120# Reports read the roofs that the user has calibrated, which tests must not see.
+CONFIGURATION = tempfile.TemporaryDirectory()
+
 large = pytest.mark.skipif(not os.environ.get("PMCTAP_TEST_LARGE"), reason="slow; set PMCTAP_TEST_LARGE=1")
 
 # Both MPIs stay on this machine, and run as root and with more ranks than cores.
@@ -82,7 +85,7 @@ def gpu(arch=None, gpus=None, counters=None, skip_kernels=False, kernel_ns=None)
 
 def environment(extra=None):
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PMCTAP_")}
-    variables.update(MPI_ENVIRONMENT, VGPU_PCI_DOMAIN=str(PCI_DOMAIN))
+    variables.update(MPI_ENVIRONMENT, VGPU_PCI_DOMAIN=str(PCI_DOMAIN), XDG_CONFIG_HOME=CONFIGURATION.name)
     if RUNTIME_PATH:
         variables["LD_LIBRARY_PATH"] = ":".join(filter(None, [RUNTIME_PATH, variables.get("LD_LIBRARY_PATH")]))
     variables.update({name: str(value) for name, value in (extra or {}).items()})

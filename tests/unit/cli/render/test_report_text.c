@@ -59,6 +59,24 @@ static void names_that_would_look_alike_show_where_they_differ(void **state)
     }
 }
 
+static void names_show_every_word_that_it_takes_to_tell_them_apart(void **state)
+{
+    (void)state;
+    const char *names[] = {
+        "void benchmark<double, 256, 8u, 256u, true>(double*)", "void benchmark<double, 256, 8u, 512u, true>(double*)",
+        "void benchmark<float, 256, 8u, 256u, true>(float*)",   "void benchmark<float, 256, 8u, 512u, true>(float*)",
+        "Cijk_Ailk_Bljk_SB_MT128x128_SN_1LDSB0_APM1_WGM8",      "Cijk_Ailk_Bljk_SB_MT64x64_SN_1LDSB0_APM1_WGM8"};
+    const char *expected[] = {"benchmark<..double,256u..>",   "benchmark<..double,512u..>",
+                              "benchmark<..float,256u..>",    "benchmark<..float,512u..>",
+                              "Cijk_Ailk_Bljk_..MT128x128..", "Cijk_Ailk_Bljk_SB..MT64x64.."};
+    char *shortened[COUNT_OF(names)];
+    short_kernel_names(names, COUNT_OF(names), 28, shortened);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_string_equal(shortened[i], expected[i]);
+        free(shortened[i]);
+    }
+}
+
 static void any_name_fits_its_width(void **state)
 {
     (void)state;
@@ -109,6 +127,7 @@ int main(void)
         cmocka_unit_test(kernel_names_keep_what_tells_most),
         cmocka_unit_test(a_site_is_its_file_line_and_function),
         cmocka_unit_test(names_that_would_look_alike_show_where_they_differ),
+        cmocka_unit_test(names_show_every_word_that_it_takes_to_tell_them_apart),
         cmocka_unit_test(any_name_fits_its_width),
         cmocka_unit_test(quantities_have_three_digits_or_all_of_a_count),
     };
