@@ -104,7 +104,7 @@ static int64_t number_of(const struct record *dispatch, enum field field, bool i
 
 static const char *place_of(struct aggregate *aggregate, const char *name, bool is_wanted)
 {
-    return is_wanted && *name ? string_map_insert(&aggregate->places, name, strlen(name), NULL)->key : NULL;
+    return is_wanted && name && *name ? string_map_insert(&aggregate->places, name, strlen(name), NULL)->key : NULL;
 }
 
 /* What sets a group apart, but for a site's or a region's text. It has no padding, and so serves as a key. */
@@ -117,8 +117,9 @@ struct identity {
 static struct identity identify(struct aggregate *aggregate, const struct record *dispatch)
 {
     enum grouping by = aggregate->options.grouping;
-    bool is_single = by == GROUP_BY_DISPATCH, has_process = is_single || by == GROUP_BY_PROCESS;
-    bool has_gpu = is_single || by == GROUP_BY_GPU;
+    bool is_single = by == GROUP_BY_DISPATCH, has_gpu = is_single || by == GROUP_BY_GPU;
+    const char *process = place_of(aggregate, dispatch->process, is_single || by == GROUP_BY_PROCESS);
+    bool has_process = !process && (is_single || by == GROUP_BY_PROCESS);
     return (struct identity){.kernel =
                                  is_single || by == GROUP_BY_KERNEL || by == GROUP_BY_SHAPE ? dispatch->kernel : NULL,
                              .rank = number_of(dispatch, FIELD_RANK, has_process || by == GROUP_BY_RANK),
@@ -126,7 +127,8 @@ static struct identity identify(struct aggregate *aggregate, const struct record
                                        .gpu = number_of(dispatch, FIELD_GPU_ID, has_gpu),
                                        .pid = number_of(dispatch, FIELD_PID, has_process),
                                        .host = place_of(aggregate, dispatch->host, has_process || has_gpu),
-                                       .run = place_of(aggregate, dispatch->run, has_process)}};
+                                       .run = place_of(aggregate, dispatch->run, has_process),
+                                       .process = process}};
 }
 
 static struct group *group_create(struct aggregate *aggregate, const struct record *dispatch)
@@ -236,10 +238,11 @@ static void sink(struct group **heap, size_t count, size_t place, struct group *
     heap[place] = group;
 }
 
-/* Another pass is another process, in which a dispatch has only its number, kernel and rank in common. */
+/* Another pass has another PID, and may have had another GPU. */
 static struct string_map_entry *dispatch_entry(struct aggregate *aggregate, const struct group *group, bool adds)
 {
-    struct identity key = {group->kernel, group->rank, {.dispatch = group->where.dispatch}};
+    struct identity key = {
+        group->kernel, group->rank, {.dispatch = group->where.dispatch, .process = group->where.process}};
     return adds ? string_map_insert(&aggregate->groups_by_key, &key, sizeof key, NULL)
                 : string_map_find(&aggregate->groups_by_key, &key, sizeof key);
 }
@@ -436,6 +439,28 @@ static void sum_shapes(struct group *group)
     }
 }
 
+/* Counter passes may have seen launches that the trace, which gives the calls, did not. */
+static void drop_what_was_never_called(struct aggregate *aggregate)
+{
+    size_t groups = 0;
+    for (size_t i = 0; i < aggregate->group_count; i++) {
+        struct group *group = aggregate->groups[i];
+        size_t shapes = 0;
+        for (size_t j = 0; j < group->shape_count; j++) {
+            if (group->shapes[j]->calls > 0)
+                group->shapes[shapes++] = group->shapes[j];
+            else
+                shape_destroy(aggregate, group->shapes[j]);
+        }
+        group->shape_count = shapes;
+        if (shapes > 0)
+            aggregate->groups[groups++] = group;
+        else
+            group_destroy(aggregate, group);
+    }
+    aggregate->group_count = groups;
+}
+
 static void note_limits(const struct aggregate *aggregate, struct problems *problems)
 {
     if (aggregate->dropped_dispatches > 0)
@@ -459,6 +484,7 @@ static void note_limits(const struct aggregate *aggregate, struct problems *prob
 
 struct group *const *aggregate_finish(struct aggregate *aggregate, size_t *group_count, struct problems *problems)
 {
+    drop_what_was_never_called(aggregate);
     for (size_t i = 0; i < aggregate->group_count; i++)
         sum_shapes(aggregate->groups[i]);
     give_names(aggregate->description, aggregate->options.grouping, aggregate->groups, aggregate->group_count);

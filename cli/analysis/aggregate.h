@@ -70,6 +70,7 @@ struct shape {
 struct whereabouts {
     int64_t dispatch, gpu, pid;
     const char *host, *run; /* or NULL */
+    const char *process;    /* another tool's, in place of all but the dispatch and the GPU; or NULL */
 };
 
 struct group {

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 struct differences {
-    bool rank, pid, host, run;
+    bool rank, pid, host, run, process;
 };
 
 static struct differences find_differences(struct group *const *groups, size_t count)
@@ -17,6 +17,7 @@ static struct differences find_differences(struct group *const *groups, size_t c
         in.rank |= groups[i]->rank != groups[0]->rank;
         in.pid |= groups[i]->where.pid != groups[0]->where.pid;
         in.host |= groups[i]->where.host != groups[0]->where.host;
+        in.process |= groups[i]->where.process != groups[0]->where.process;
         in.run |= groups[i]->where.run != groups[0]->where.run;
     }
     return in;
@@ -43,6 +44,8 @@ static void describe_place(struct text *out, const struct group *group, enum gro
                                                     : group->rank;
     if (number >= 0)
         text_format(out, "%s%" PRId64, grouping == GROUP_BY_DISPATCH ? "#" : "", number);
+    if (where->process && (in.process || grouping == GROUP_BY_PROCESS))
+        text_format(out, "%s%s", out->length > 0 ? ", process " : "", where->process);
     if (grouping != GROUP_BY_RANK && in.rank && group->rank >= 0)
         text_format(out, ", rank %" PRId64, group->rank);
     else if (grouping == GROUP_BY_DISPATCH && in.pid && where->pid >= 0)

@@ -9,7 +9,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-enum { LEAST_STEM_WIDTH = 8, LEAST_HINT_WIDTH = 10, MOST_HINTS = 8, LEAST_WORD_WIDTH = 7 };
+enum { LEAST_STEM_WIDTH = 8, LEAST_HINT_WIDTH = 10, MOST_HINTS = 8, LEAST_WORD_WIDTH = 5 };
 
 #define LAMBDA "::{lambda"
 
@@ -223,7 +223,8 @@ static char *tell_apart(const struct contender *contender, size_t width)
     const char *closing = !is_within ? "..)" : contender->is_one_word ? ".." : "..>";
     OWNED char *stem = copy_bytes(bare, strcspn(bare, "<"));
     size_t marks = 2 * strlen(opening);
-    size_t least_stem = text_width(stem) < LEAST_STEM_WIDTH ? text_width(stem) : LEAST_STEM_WIDTH;
+    bool keeps_stem = text_width(stem) < LEAST_STEM_WIDTH || 2 * text_width(stem) + LEAST_WORD_WIDTH <= width;
+    size_t least_stem = keeps_stem ? text_width(stem) : LEAST_STEM_WIDTH;
     if (width < least_stem + marks + LEAST_HINT_WIDTH) {
         OWNED char *hints = join_hints(contender, width - strlen(CUT_MARK));
         return format_string(CUT_MARK "%s", hints);

@@ -266,7 +266,7 @@ static void show_next_step(struct renderer *out, const struct report *report)
     for (size_t i = 0; i < report->measures.count; i++)
         if (report->measures.items[i].explains)
             return;
-    if (report->groups.count > 0 && strcmp(report->description->format, "pmctap") == 0) {
+    if (report->groups.count > 0 && report->description->is_own) {
         render_break(out);
         render_note(out, NOTE_SENTENCE, "To learn why a kernel is slow, run with -c memory,l2,l1,lds,occupancy.");
     }

@@ -28,8 +28,8 @@ static const struct view views[] = {
     {"dispatch", "dispatches", "", "Kernel [dispatch]", GROUP_BY_DISPATCH, FIELD_DISPATCH_ID, "(no name)",
      "name a result with a row for each"},
     {"gpu", "GPUs", "GPU ", "GPU", GROUP_BY_GPU, FIELD_GPU_ID, "(no GPU)", "name a result with a GPU_ID column"},
-    {"process", "processes", "PID ", "Process", GROUP_BY_PROCESS, FIELD_PID, "(no process)",
-     "name a result with a PID column"},
+    {"process", "processes", "process ", "Process", GROUP_BY_PROCESS, FIELD_PID, "(no process)",
+     "name a result with a row for each dispatch"},
 };
 
 const struct view *view_find(const char *name)
@@ -48,6 +48,7 @@ bool view_is_of_kernels(const struct view *view)
 static bool can_group(const struct report *report)
 {
     return report->view->grouping == GROUP_BY_KERNEL || report->description->has_field[report->view->field] ||
+           (report->view->grouping == GROUP_BY_PROCESS && !report->description->is_summary) ||
            (report->view->grouping == GROUP_BY_RANK && report->run.measure_count > 0);
 }
 
