@@ -59,6 +59,12 @@ const char *device_name(const struct device *device)
     return *device->product ? device->product : device->arch;
 }
 
+uint32_t device_scalar_caches(const struct device *device)
+{
+    uint64_t engines = device->shader_engines;
+    return engines == 0 ? 0 : (uint32_t)((device->compute_units + 2 * engines - 1) / (2 * engines) * engines);
+}
+
 size_t device_list_add(struct device_list *list, const struct device *device)
 {
     for (size_t i = 0; i < list->count; i++)

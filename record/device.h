@@ -7,6 +7,16 @@
 
 enum { DEVICE_ARCH_SIZE = 24, DEVICE_TEXT_SIZE = 104 };
 
+/* Where a device's figures are not those of its description. */
+enum device_mending {
+    MENDED_XCCS = 1 << 0,
+    MENDED_ENGINES = 1 << 1,
+    MENDED_CHANNELS = 1 << 2,
+    MENDED_BANDWIDTH = 1 << 3,
+    DROPPED_CLOCK = 1 << 4,
+    ASSUMED_BANDWIDTH = 1 << 5, /* it stated none, and this is the data sheet's */
+};
+
 /* A plain value, without padding, so that two compare with memcmp. What is unknown is empty or 0. */
 struct device {
     char arch[DEVICE_ARCH_SIZE];    /* "gfx90a" */
@@ -26,6 +36,7 @@ struct device {
     uint32_t l2_bytes;
     uint32_t l2_channels;     /* over all XCCs */
     uint32_t memory_mb_per_s; /* the peak */
+    uint32_t mendings;
 };
 
 /* One of those numbers, and what each file calls it: NULL where a file does not hold it. */
@@ -48,6 +59,9 @@ void device_set(struct device *device, const struct device_figure *figure, uint3
 void device_set_names(struct device *device, const char *arch, const char *product);
 /* The product, or else the architecture. */
 const char *device_name(const struct device *device);
+
+/* Two compute units of a shader engine share one. 0 if the sizes are unknown. */
+uint32_t device_scalar_caches(const struct device *device);
 
 /* Lays the figures that `known` has over those of `device`, such as a chip's usual ones. */
 void device_overlay(struct device *device, const struct device *known);

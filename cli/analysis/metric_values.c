@@ -1,13 +1,16 @@
-#include "cli/analysis/binding.h"
+#include "cli/analysis/vocabulary_inside.h"
 #include "common/memory.h"
 
 #include <math.h>
+
+enum { USUAL_INPUTS = 32 };
 
 /* Where a variant's operands have their values: in a sample, or else in a group's totals. NaN is none. */
 struct values {
     const struct variant *variant;
     struct sample sample;
-    const long double *totals; /* for each input */
+    const long double *totals; /* of the first inputs */
+    size_t total_count;
     const struct estimate *estimate;
     const char **lack;
 };
@@ -49,10 +52,8 @@ static long double read_mean(const struct values *values, const struct operand *
         return values->estimate->duration_ns / values->estimate->calls;
     if (operand->kind == OPERAND_FIELD)
         return attribute_mean(values->estimate->attributes, operand->index);
-    for (size_t i = 0; operand->kind == OPERAND_COUNTER && i < values->variant->input_count; i++)
-        if (values->variant->inputs[i] == operand->index)
-            return values->totals[i] / values->estimate->calls;
-    return NAN;
+    bool has_total = operand->kind == OPERAND_COUNTER && operand->input < values->total_count;
+    return has_total ? values->totals[operand->input] / values->estimate->calls : NAN;
 }
 
 static long double read_operand(const struct values *values, const struct operand *operand)
@@ -64,14 +65,22 @@ static long double read_operand(const struct values *values, const struct operan
     return values->sample.shape ? read_median(values->sample.shape, operand) : read_mean(values, operand);
 }
 
+static long double read_counter(const struct values *values, size_t counter)
+{
+    struct operand operand = {OPERAND_COUNTER, .index = counter};
+    while (values->variant->inputs[operand.input] != counter)
+        operand.input++;
+    return read_operand(values, &operand);
+}
+
 static bool is_shown_to_be_zero(const struct values *values, const struct missing_term *term)
 {
     if (term->is_always_zero || term->proof_count == 0)
         return term->is_always_zero;
     const long double rounding = 1e-15;
-    long double whole = read_operand(values, &(struct operand){.index = term->proof[0]}), rest = whole;
+    long double whole = read_counter(values, term->proof[0]), rest = whole;
     for (size_t i = 1; i < term->proof_count; i++)
-        rest -= read_operand(values, &(struct operand){.index = term->proof[i]});
+        rest -= read_counter(values, term->proof[i]);
     return fabsl(rest) <= rounding * whole;
 }
 
@@ -93,39 +102,81 @@ enum formula_status metric_of_sample(const struct metric *metric, struct sample 
     const struct device *device = sample.dispatch ? sample.dispatch->device : sample.shape->device;
     for (size_t i = 0; metric && i < metric->variant_count; i++) {
         const struct variant *variant = &metric->variants[i];
-        if (variant->device == device && variant->formula)
-            return formula_compute(variant->formula, read_place, &(struct values){variant, .sample = sample}, value);
+        if (variant->device != device || !variant->formula)
+            continue;
+        enum formula_status status =
+            formula_compute(variant->formula, read_place, &(struct values){variant, .sample = sample}, value);
+        return status == FORMULA_IMPOSSIBLE ? FORMULA_UNMEASURED : status;
     }
     return FORMULA_UNMEASURED;
 }
 
-/* Adds to `figure` the part of the group that ran on the variant's GPU model, if that has a value. */
-static bool add_part(const struct variant *variant, const struct group *group, struct figure *figure)
+/* With the inputs that give bounds, unless that leaves calls out. Returns how many totals there are, or SIZE_MAX. */
+static size_t estimate_inputs(const struct variant *variant, const struct group *part, long double *totals,
+                              struct estimate *estimate)
 {
-    if (!variant->formula)
-        return false;
-    OWNED struct shape **shapes = allocate(group->shape_count, sizeof *shapes);
-    struct group part = {.shapes = shapes};
-    for (size_t i = 0; i < group->shape_count; i++)
-        if (group->shapes[i]->device == variant->device)
-            part.shapes[part.shape_count++] = group->shapes[i];
-    OWNED long double *totals = allocate(variant->input_count, sizeof *totals);
+    if (!group_estimate(part, variant->inputs, variant->needed_count, totals, estimate))
+        return SIZE_MAX;
+    if (variant->input_count == variant->needed_count)
+        return variant->needed_count;
+    struct estimate bounded;
+    if (group_estimate(part, variant->inputs, variant->input_count, totals, &bounded) &&
+        bounded.calls == estimate->calls)
+        return variant->input_count;
+    group_estimate(part, variant->inputs, variant->needed_count, totals, estimate);
+    return variant->needed_count;
+}
+
+/* Adds shapes of the variant's GPU model to `figure`, if they have a value. */
+static bool add_shapes(const struct variant *variant, const struct group *part, struct figure *figure)
+{
+    long double few[USUAL_INPUTS];
+    OWNED long double *many =
+        variant->input_count > COUNT_OF(few) ? allocate(variant->input_count, sizeof *many) : NULL;
+    long double *totals = many ? many : few;
     struct estimate estimate;
     struct values values = {variant, .totals = totals, .estimate = &estimate, .lack = &figure->lack};
+    if ((values.total_count = estimate_inputs(variant, part, totals, &estimate)) == SIZE_MAX)
+        return false;
     double value = 0;
-    if (!group_estimate(&part, variant->inputs, variant->input_count, totals, &estimate) ||
-        formula_compute(variant->formula, read_place, &values, &value) != FORMULA_OK)
+    enum formula_status status = formula_compute(variant->formula, read_place, &values, &value);
+    figure->is_impossible |= status == FORMULA_IMPOSSIBLE;
+    if (status == FORMULA_IMPOSSIBLE && figure->calls == 0)
+        figure->value = value;
+    if (status != FORMULA_OK)
         return false;
     /* A size speaks only for the rows that state it. */
     for (size_t i = 0; variant->kinds == 1U << OPERAND_FIELD && i < variant->operand_count; i++) {
         uint64_t calls = attribute_of(estimate.attributes, variant->operands[i].index).calls;
         estimate.measured = estimate.calls = calls > 0 && calls < estimate.calls ? calls : estimate.calls;
     }
+    figure->value = figure->calls > 0 ? figure->value : 0;
     figure->calls += estimate.calls;
     figure->measured += estimate.measured;
     figure->is_estimate |= estimate.is_rough;
     figure->value += (value - figure->value) * ((long double)estimate.calls / figure->calls);
     return true;
+}
+
+/* Adds to `figure` the part of the group that ran on the variant's GPU model, if that has a value. */
+static bool add_part(const struct variant *variant, const struct group *group, struct figure *figure)
+{
+    size_t count = 0;
+    for (size_t i = 0; variant->formula && i < group->shape_count; i++)
+        count += group->shapes[i]->device == variant->device;
+    if (count == 0)
+        return false;
+    bool is_by_shape = variant->kinds == 1U << OPERAND_FIELD, has_value = false;
+    if (count == group->shape_count && !is_by_shape)
+        return add_shapes(variant, group, figure);
+    OWNED struct shape **shapes = allocate(count, sizeof *shapes);
+    struct group part = {.shapes = shapes};
+    for (size_t i = 0; i < group->shape_count; i++)
+        if (group->shapes[i]->device == variant->device)
+            part.shapes[part.shape_count++] = group->shapes[i];
+    for (size_t i = 0; is_by_shape && i < count; i++)
+        has_value |= add_shapes(variant, &(struct group){.shapes = &shapes[i], .shape_count = 1}, figure);
+    return is_by_shape ? has_value : add_shapes(variant, &part, figure);
 }
 
 struct figure metric_of_group(const struct metric *metric, const struct group *group)

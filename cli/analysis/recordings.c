@@ -1,6 +1,7 @@
 #include "cli/analysis/recordings.h"
 
 #include "common/memory.h"
+#include "common/string_map.h"
 #include "common/text_file.h"
 
 /* The first line of a kind after `previous`, which may be NULL, for that chip and name; NULL is any. */
@@ -49,6 +50,16 @@ static bool add_to_proof(struct provider counters, const char *text, struct miss
         return false;
     *APPEND(term->proof, term->proof_count) = place;
     return true;
+}
+
+bool is_term_of_a_sum(const char *counter)
+{
+    static struct string_map terms;
+    if (terms.count == 0)
+        for (const struct definition *part = NULL; (part = next_line(part, DEFINITION_PART, NULL, NULL));)
+            if (term_of(part))
+                string_map_insert(&terms, term_of(part), strlen(term_of(part)), NULL);
+    return string_map_find(&terms, counter, strlen(counter));
 }
 
 bool missing_term_find(struct provider counters, const char *arch, const char *counter, struct missing_term *term)

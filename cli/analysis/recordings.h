@@ -15,6 +15,8 @@ struct missing_term {
     char *note; /* for where it is not shown to be zero */
 };
 
+bool is_term_of_a_sum(const char *counter);
+
 /* For a counter that is not among `counters`: whether another term of its sum is. The caller then frees the proof and
  * the note. */
 bool missing_term_find(struct provider counters, const char *arch, const char *counter, struct missing_term *term);

@@ -1,22 +1,10 @@
 #include "cli/analysis/vocabulary.h"
 
-#include "cli/analysis/binding.h"
+#include "cli/analysis/vocabulary_inside.h"
 #include "cli/formats/definitions/definition_files.h"
 #include "cli/formats/definitions/installed_rocm.h"
 #include "common/memory.h"
 #include "common/string_map.h"
-
-struct vocabulary {
-    const struct results *results;
-    const struct results_description *description;
-    struct problems *problems;
-    struct formula_set *models; /* for each device, and one for an unknown GPU */
-    size_t model_count;
-    struct definitions more;
-    struct definitions superseded;             /* the wrong formulas that older tools had */
-    struct string_map metrics[FOR_TOTALS + 1]; /* by formula */
-    const char *failure;
-};
 
 static bool find_counter(void *context, const char *name, size_t *place)
 {
@@ -72,6 +60,7 @@ static void metric_destroy(struct metric *metric)
         free(variant->inputs);
         string_list_destroy(&variant->notes);
     }
+    free(metric->key);
     free(metric->failure);
     free(metric);
 }
@@ -91,6 +80,7 @@ void vocabulary_destroy(struct vocabulary *vocabulary)
     }
     definitions_destroy(&vocabulary->more);
     definitions_destroy(&vocabulary->superseded);
+    string_list_destroy(&vocabulary->notes);
     free(vocabulary->models);
     free(vocabulary);
 }
@@ -116,14 +106,17 @@ void vocabulary_own_metrics(const struct vocabulary *vocabulary, struct string_l
     }
 }
 
-/* What a formula may rest on, each in addition to those before. */
-enum footing { ON_COUNTERS, ON_RECORDED_METRICS, ON_MISSING_TERMS };
+/* What a formula may rest on, each in addition to those before. A recorded metric that is asked for by the report's key
+ * comes late, as the library evaluated it without the bounds on the kernel's cycles. */
+enum footing { ON_COUNTERS, ON_NAMED_METRICS, ON_RECORDED_METRICS, ON_MISSING_TERMS };
 
 struct attempt {
     struct vocabulary *vocabulary;
     struct formula_set *model;
     struct variant *variant;
     enum footing footing;
+    unsigned wanted; /* the footings that made a difference, a bit for each */
+    bool has_bound;
 };
 
 static bool find_operand(void *context, const char *name, size_t *place);
@@ -151,7 +144,13 @@ static bool was_computed_wrongly(struct attempt attempt, const char *name)
     return formula_set_add_definition(&set, wrong);
 }
 
-static bool may_take_recorded(const struct attempt *attempt, const char *name, const char *column)
+static bool stands_on(struct attempt *attempt, enum footing footing)
+{
+    attempt->wanted |= 1U << footing;
+    return attempt->footing >= footing;
+}
+
+static bool may_take_recorded(struct attempt *attempt, const char *name, const char *column)
 {
     const struct definition *metric = catalog_find_value(attempt->model->catalog, name);
     if (!metric || metric->kind != DEFINITION_METRIC)
@@ -159,10 +158,11 @@ static bool may_take_recorded(const struct attempt *attempt, const char *name, c
     /* Columns are found in any letter case, and the report's keys only in their own. */
     if (catalog_find_shown(attempt->model->catalog, metric->name) && strcmp(column, metric->name) != 0)
         return false;
-    return attempt->footing >= ON_RECORDED_METRICS && !was_computed_wrongly(*attempt, name);
+    bool is_key = strcmp(column, name) != 0 && catalog_find_shown(attempt->model->catalog, name);
+    return stands_on(attempt, is_key ? ON_RECORDED_METRICS : ON_NAMED_METRICS) && !was_computed_wrongly(*attempt, name);
 }
 
-static bool find_in_results(const struct attempt *attempt, const char *name, struct operand *operand)
+static bool find_in_results(struct attempt *attempt, const char *name, struct operand *operand)
 {
     const struct results *results = attempt->vocabulary->results;
     const struct results_description *description = attempt->vocabulary->description;
@@ -180,14 +180,14 @@ static bool find_in_results(const struct attempt *attempt, const char *name, str
         return description->has_field[FIELD_START_NS] || description->is_summary;
     }
     operand->kind = OPERAND_MISSING;
-    return attempt->footing == ON_MISSING_TERMS &&
+    return is_term_of_a_sum(name) && stands_on(attempt, ON_MISSING_TERMS) &&
            missing_term_find((struct provider){find_counter, attempt->vocabulary},
                              catalog_arch(attempt->model->catalog), name, &operand->missing);
 }
 
 static bool find_operand(void *context, const char *name, size_t *place)
 {
-    const struct attempt *attempt = context;
+    struct attempt *attempt = context;
     struct operand operand;
     if (!find_in_results(attempt, name, &operand))
         return false;
@@ -196,38 +196,42 @@ static bool find_operand(void *context, const char *name, size_t *place)
     return true;
 }
 
-static void add_input(struct variant *variant, size_t counter)
+static size_t add_input(struct variant *variant, size_t counter)
 {
     for (size_t i = 0; i < variant->input_count; i++)
         if (variant->inputs[i] == counter)
-            return;
+            return i;
     *APPEND(variant->inputs, variant->input_count) = counter;
+    return variant->input_count - 1;
 }
 
 /* Notes what the bound formula rests on, and what is to be said about that. */
-static void take_stock(const struct attempt *attempt, const struct formula *formula)
+static void take_stock(struct attempt *attempt, const struct formula *formula, bool with_bounds)
 {
     struct variant *variant = attempt->variant;
     const struct catalog *catalog = attempt->model->catalog;
     if (formula->kind != FORMULA_VALUE) {
-        const struct definition *metric = formula->name ? catalog_find(catalog, formula->name) : NULL;
+        const struct definition *metric =
+            formula->name && catalog_has(catalog, formula->name) ? catalog_find(catalog, formula->name) : NULL;
         if (metric && metric->rank == RANK_CORRECTION)
             catalog_note_corrections(catalog, metric->name, false, &variant->notes);
         if (formula->left)
-            take_stock(attempt, formula->left);
-        if (formula->right)
-            take_stock(attempt, formula->right);
+            take_stock(attempt, formula->left, with_bounds);
+        if (formula->right && (with_bounds || !formula_has_bound(formula)))
+            take_stock(attempt, formula->right, with_bounds);
+        attempt->has_bound |= formula_has_bound(formula);
         return;
     }
-    const struct operand *operand = &variant->operands[formula->place];
+    struct operand *operand = &variant->operands[formula->place];
     variant->kinds |= 1U << operand->kind;
     for (size_t i = 0; i < operand->missing.proof_count; i++)
         add_input(variant, operand->missing.proof[i]);
     if (operand->kind != OPERAND_COUNTER)
         return;
-    add_input(variant, operand->index);
+    operand->input = add_input(variant, operand->index);
     const struct definition *wrong = find_wrong_formula(attempt, formula->name);
-    if (wrong && wrong->dialect == DIALECT_SDK && strcmp(attempt->vocabulary->description->format, "pmctap") != 0)
+    if (wrong && wrong->dialect == DIALECT_SDK && !with_bounds &&
+        strcmp(attempt->vocabulary->description->format, "pmctap") != 0)
         string_list_take(&variant->notes,
                          format_string("%s is taken as recorded, and is far too small on %s if a ROCm from before its "
                                        "correction in 2026 computed it",
@@ -238,10 +242,13 @@ static void bind_variant(struct attempt *attempt, const char *formula)
 {
     struct formula_set *set = attempt->model;
     set->provider = (struct provider){find_operand, attempt};
-    while (!(attempt->variant->formula = formula_set_add_text(set, formula)) && attempt->footing < ON_MISSING_TERMS)
-        attempt->footing++;
+    while (!(attempt->variant->formula = formula_set_add_text(set, formula)) && attempt->wanted >> attempt->footing > 1)
+        attempt->footing += 1 + __builtin_ctz(attempt->wanted >> (attempt->footing + 1));
     if (attempt->variant->formula)
-        take_stock(attempt, attempt->variant->formula);
+        take_stock(attempt, attempt->variant->formula, false);
+    attempt->variant->needed_count = attempt->variant->input_count;
+    if (attempt->has_bound)
+        take_stock(attempt, attempt->variant->formula, true);
     set->provider = (struct provider){0};
 }
 
@@ -256,8 +263,8 @@ static struct metric *metric_create(struct vocabulary *vocabulary, const char *f
         /* What no known GPU allows is not to be had from a guess. */
         if (i > 0 && !variant->device && !is_bound)
             break;
-        enum footing first = use == FOR_TOTALS ? ON_COUNTERS : ON_RECORDED_METRICS;
-        bind_variant(&(struct attempt){vocabulary, &vocabulary->models[i], variant, first}, formula);
+        enum footing first = use == FOR_TOTALS ? ON_COUNTERS : ON_NAMED_METRICS;
+        bind_variant(&(struct attempt){vocabulary, &vocabulary->models[i], variant, .footing = first}, formula);
         is_bound |= variant->formula != NULL;
         for (size_t n = 0; use == FOR_DISPATCHES && (i == 0 || variant->device) && n < variant->notes.count; n++)
             problems_add(vocabulary->problems, PROBLEM_NOTE, NULL, "%s", variant->notes.items[n]);
@@ -266,19 +273,27 @@ static struct metric *metric_create(struct vocabulary *vocabulary, const char *f
     return metric;
 }
 
-const struct metric *metric_find_formula(struct vocabulary *vocabulary, const char *formula, enum metric_use use)
+static struct metric *find_metric(struct vocabulary *vocabulary, const char *formula, enum metric_use use)
 {
     struct string_map_entry *entry = string_map_insert(&vocabulary->metrics[use], formula, strlen(formula), NULL);
-    const struct metric *metric =
+    struct metric *metric =
         entry->pointer ? entry->pointer : (entry->pointer = metric_create(vocabulary, formula, use));
     vocabulary->failure = metric->failure;
     return metric->failure ? NULL : metric;
 }
 
+const struct metric *metric_find_formula(struct vocabulary *vocabulary, const char *formula, enum metric_use use)
+{
+    return find_metric(vocabulary, formula, use);
+}
+
 const struct metric *metric_find(struct vocabulary *vocabulary, const char *name, enum metric_use use)
 {
     OWNED char *formula = format_string("`%s`", name);
-    return metric_find_formula(vocabulary, formula, use);
+    struct metric *metric = find_metric(vocabulary, formula, use);
+    if (metric && !metric->key)
+        metric->key = copy_string(name);
+    return metric;
 }
 
 const char *vocabulary_failure(const struct vocabulary *vocabulary)

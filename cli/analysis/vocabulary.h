@@ -46,23 +46,33 @@ struct sample {
     bool is_polluted; /* the dispatch is to have neither counts nor a time */
 };
 
-/* A NULL `metric` is unmeasured. Allocates nothing. */
+/* A NULL `metric` is unmeasured, and so is an impossible value. Allocates nothing. */
 enum formula_status metric_of_sample(const struct metric *metric, struct sample sample, double *value);
 
 /* One number about a group, and what stands behind it. Without calls there is no number. */
 struct figure {
     long double value;
-    uint64_t calls;    /* that it speaks for: fewer than the group's if some launch shapes were never measured */
-    uint64_t measured; /* dispatches */
-    const char *lack;  /* a note, if some or all calls have no value for want of a sum's term; else NULL */
-    bool is_estimate;  /* the measured dispatches stand for others, and saw unlike work */
+    uint64_t calls;     /* that it speaks for: fewer than the group's if some launch shapes were never measured */
+    uint64_t measured;  /* dispatches */
+    const char *lack;   /* a note, if some or all calls have no value for want of a sum's term; else NULL */
+    bool is_estimate;   /* the measured dispatches stand for others, and saw unlike work */
+    bool is_impossible; /* its inputs disagree; without calls, `value` is what they yield, and is never to be shown */
 };
 
 /* The formula over the group's means, so a rate or a ratio is that of the totals. Where a group ran on several GPU
- * models, their values are averaged by calls. None for NULL, for inputs that were not measured, and for a division by
- * zero. */
+ * models, their values are averaged by calls, as are the shapes' for a metric that describes the launch. None for NULL,
+ * for inputs that were not measured, for a division by zero, and for an impossible value. */
 struct figure metric_of_group(const struct metric *metric, const struct group *group);
 
 /* Adds to `notes`, once, what a reader must know about its figures for these groups. */
 void metric_add_notes(const struct metric *metric, struct group *const *groups, size_t count,
                       struct string_list *notes);
+
+/* Stops using a GPU's clock and XCCs where the cycles of these groups' long kernels contradict them. Call it before the
+ * first metric is asked for. */
+void vocabulary_judge_clocks(struct vocabulary *vocabulary, struct group *const *groups, size_t count);
+
+/* Adds what was mended or dropped in the GPUs' descriptions, and which of the metrics that were asked for are
+ * impossible in the first groups. */
+void vocabulary_add_notes(const struct vocabulary *vocabulary, struct group *const *groups, size_t count,
+                          struct string_list *notes);

@@ -53,6 +53,28 @@ static void read_gaps(const struct table *table, struct gaps *gaps)
     }
 }
 
+/* 0 for what is no usable number. */
+static uint32_t find_figure(const struct table *table, const char *name, const char *old_name, double unit)
+{
+    struct cell cell = {CELL_EMPTY};
+    slice_number(find_cell(table, name, old_name), table_has_decimal_commas(table), &cell);
+    long double value = cell.kind == CELL_EMPTY ? 0 : cell_value(&cell) * unit + 0.5;
+    return value > 0 && value < UINT32_MAX ? (uint32_t)value : 0;
+}
+
+static void read_figures(const struct table *table, struct device *device)
+{
+    for (const struct device_figure *figure = device_figures; figure->name; figure++)
+        if (figure->sysinfo)
+            device_set(device, figure, find_figure(table, figure->sysinfo, figure->old_sysinfo, figure->sysinfo_unit));
+    /* Since ROCm 7 the channels stand in the place of the bandwidth. Only HBM's clock tells its transfers. */
+    struct chip chip;
+    chip_describe(device->arch, &chip);
+    if (device->memory_mb_per_s == 0 && chip.memory_transfers > 0)
+        device->memory_mb_per_s = find_figure(table, "num_memory_channels", "num_hbm_channels",
+                                              (double)device->memory_clock_mhz * HBM_CHANNEL_BYTES);
+}
+
 static void read_row(const struct table *table, struct sysinfo *sysinfo)
 {
     sysinfo->command = find_text(sysinfo, table, "command", NULL);
@@ -65,18 +87,13 @@ static void read_row(const struct table *table, struct sysinfo *sysinfo)
     const char *digest = find_text(sysinfo, table, "pmctap_sources", NULL);
     sysinfo->digest = digest && *digest == 'x' ? strtoull(digest + 1, NULL, HEXADECIMAL) : 0;
     read_gaps(table, &sysinfo->missing);
-    for (const struct device_figure *figure = device_figures; figure->name; figure++) {
-        struct cell cell = {CELL_EMPTY};
-        if (figure->sysinfo)
-            slice_number(find_cell(table, figure->sysinfo, figure->old_sysinfo), table_has_decimal_commas(table),
-                         &cell);
-        long double value = cell.kind == CELL_EMPTY ? 0 : cell_value(&cell) * figure->sysinfo_unit + 0.5;
-        device_set(&sysinfo->device, figure, value > 0 && value < UINT32_MAX ? (uint32_t)value : 0);
-    }
     const char *product = find_text(sysinfo, table, "gpu_product", NULL);
     product = product ? product : find_text(sysinfo, table, "gpu_model", "name");
     const char *arch = find_text(sysinfo, table, "gpu_arch", "gpu_soc");
     device_set_names(&sysinfo->device, arch ? arch : "", product ? product : "");
+    read_figures(table, &sysinfo->device);
+    if (!sysinfo->pmctap_version)
+        device_mend(&sysinfo->device);
 }
 
 static bool is_sysinfo_header(const struct slice *cells, size_t count)
@@ -166,16 +183,9 @@ static void put_gaps(struct two_lines *lines, const struct gaps *gaps)
     put_text(lines, GAPS_COLUMN, text_string(&json));
 }
 
-/* Two compute units of a shader engine share one. */
-static unsigned scalar_caches(const struct device *device)
-{
-    unsigned engines = device->shader_engines;
-    return engines == 0 ? 0 : (device->compute_units + 2ULL * engines - 1) / (2ULL * engines) * engines;
-}
-
 void sysinfo_append(struct text *out, const struct sysinfo *sysinfo)
 {
-    enum { LDS_BANKS = 32, PIPES = 4 };
+    enum { USUAL_LDS_BANKS = 32, PIPES = 4 };
     static const char *const unknown[] = {
         "cpu_model",  "sbios",      "linux_distro", "linux_kernel_version", "amd_gpu_kernel_version",
         "cpu_memory", "gpu_memory", "vbios",        "memory_partition"};
@@ -199,8 +209,8 @@ void sysinfo_append(struct text *out, const struct sysinfo *sysinfo)
     /* rocprof-compute requires the current clocks, and itself records the highest ones there. */
     put_figure(&lines, "cur_sclk", device->clock_mhz);
     put_figure(&lines, "cur_mclk", device->memory_clock_mhz);
-    put_figure(&lines, "lds_banks_per_cu", LDS_BANKS);
-    put_figure(&lines, "sqc_per_gpu", scalar_caches(device));
+    put_figure(&lines, "lds_banks_per_cu", chip.lds_banks ? chip.lds_banks : USUAL_LDS_BANKS);
+    put_figure(&lines, "sqc_per_gpu", device_scalar_caches(device));
     put_figure(&lines, "pipes_per_gpu", PIPES);
     put_figure(&lines, "num_hbm_channels",
                device->memory_clock_mhz ? (double)device->memory_mb_per_s / device->memory_clock_mhz / HBM_CHANNEL_BYTES

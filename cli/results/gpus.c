@@ -2,6 +2,7 @@
 
 #include "cli/formats/csv/table.h"
 #include "common/memory.h"
+#include "counters/metrics/chip.h"
 
 #define ANY UINT64_MAX
 
@@ -17,7 +18,11 @@ struct gpu_place {
 static void add_gpu(struct gpu_directory *directory, struct gpu_key key, const struct numbered_gpu *gpu)
 {
     bool added;
-    size_t device = device_list_add(&directory->devices, &gpu->model);
+    struct device model = gpu->model;
+    /* The driver's figures give the peak of HBM, and of no other memory. */
+    if (model.memory_clock_mhz > 0)
+        device_assume_bandwidth(&model);
+    size_t device = device_list_add(&directory->devices, &model);
     struct string_map_entry *entry = string_map_insert(&directory->by_key, &key, sizeof key, &added);
     if (added) {
         entry->number = directory->gpu_count;
@@ -58,6 +63,7 @@ static struct device read_agent(const struct table *table)
     OWNED char *arch_name = slice_copy(agent_cell(table, "Name"));
     OWNED char *product_name = slice_copy(agent_cell(table, "Product_Name"));
     device_set_names(&device, arch_name, product_name);
+    device_mend(&device);
     return device;
 }
 

@@ -30,6 +30,11 @@ static const struct chip_member members[] = {
     DEVICE(compute_units), DEVICE(simd_per_cu), DEVICE(shader_engines), DEVICE(arrays_per_engine), DEVICE(xccs),
     DEVICE(wave_size), DEVICE(max_waves_per_cu), DEVICE(clock_mhz),
     CHIP(model), CHIP(fp64), CHIP(fp32), CHIP(matrix_fp16), CHIP(matrix_fp8), CHIP(matrix_fp4),
+    CHIP(fp16), CHIP(int32), CHIP(matrix_fp64), CHIP(matrix_fp32), CHIP(matrix_xf32), CHIP(matrix_bf16),
+    CHIP(matrix_int8), CHIP(l1_line_bytes), CHIP(l1_bytes_per_cycle), CHIP(lds_banks), CHIP(memory_bus_bits),
+    CHIP(sheet_mb_per_s), CHIP(vgprs_per_simd), CHIP(vgpr_granule), CHIP(sgprs_per_simd), CHIP(sgpr_granule),
+    CHIP(lds_bytes_per_cu), CHIP(lds_granule), CHIP(max_workgroups_per_cu),
+    CHIP(fewest_units_per_xcc), CHIP(engines_per_xcc),
     CHIP(l2_channels_per_xcc), CHIP(l2_line_bytes), CHIP(memory_transfers),
     CHIP(fewest_whole_xccs), CHIP(whole_up_to_units), CHIP(most_units_per_xcc),
     CHIP(may_lack_wgps), CHIP(always_lacks_wgps),
@@ -40,8 +45,9 @@ static const struct chip_member members[] = {
 
 struct chip_fact {
     const char *chips;
-    const char *block; /* or NULL */
-    uint64_t xccs;     /* 0 for any */
+    const char *block;   /* or NULL */
+    uint64_t xccs;       /* 0 for any */
+    const char *product; /* a part of its name, or NULL for any */
     const struct chip_member *member;
     const char *text;
     uint64_t number;
@@ -105,6 +111,13 @@ static void add_fact(struct chip_fact fact, char *word, const struct string_list
     }
 }
 
+static char *with_blanks(char *word)
+{
+    for (char *mark = word; (mark = strchr(mark, '_'));)
+        *mark = ' ';
+    return word;
+}
+
 /* Returns the chips of the section that the next line is in. */
 static const char *read_line(char *line, const char *chips)
 {
@@ -119,6 +132,8 @@ static const char *read_line(char *line, const char *chips)
             make_last_like(next_word(&line));
         else if (strcmp(word, "with_xccs") == 0)
             parse_decimal(next_word(&line), &fact.xccs);
+        else if (strcmp(word, "with_product") == 0)
+            fact.product = with_blanks(next_word(&line));
         else if (*word == ascii_upper(*word))
             string_list_take(&blocks, word);
         else if (strcmp(word, "block") != 0)
@@ -188,15 +203,21 @@ char *chip_known_arch_list(void)
     return text_release(&list);
 }
 
-/* Sets the members of a chip, or with `block` those of that block. */
-static void apply_facts(void *target, const char *arch, uint32_t xccs, const char *block)
+static bool is_about(const struct chip_fact *fact, const struct device *device)
+{
+    return (!fact->xccs || (device && fact->xccs == device->xccs)) &&
+           (!fact->product || (device && strstr(device->product, fact->product)));
+}
+
+/* Sets the members of a chip, or with `block` those of that block. `device` may be NULL. */
+static void apply_facts(void *target, const char *arch, const struct device *device, const char *block)
 {
     load();
     const struct listed_chip *listed = find_listed(arch);
     const char *section = NULL;
     bool holds = false;
     for (const struct chip_fact *fact = known.facts; fact < known.facts + known.fact_count; fact++) {
-        if (!same_string(fact->block, block) || (fact->xccs && fact->xccs != xccs))
+        if (!same_string(fact->block, block) || !is_about(fact, device))
             continue;
         if (fact->chips != section)
             holds = chips_include(fact->chips, arch) || is_like_one_of(fact->chips, listed);
@@ -215,6 +236,7 @@ static struct peak_rates multiply_out(const struct chip *chip, const struct devi
 {
     double gigacycles = (double)device->compute_units * device->clock_mhz / 1e3;
     return (struct peak_rates){.gb_per_s = chip->device.memory_mb_per_s / 1e3,
+                               .unit_gigacycles = gigacycles,
                                .fp64_gflops = gigacycles * chip->fp64,
                                .fp32_gflops = gigacycles * chip->fp32,
                                .matrix_fp16_gflops = gigacycles * chip->matrix_fp16,
@@ -222,18 +244,18 @@ static struct peak_rates multiply_out(const struct chip *chip, const struct devi
                                .matrix_fp4_gflops = gigacycles * chip->matrix_fp4};
 }
 
-static void describe_product(const char *arch, uint32_t xccs, struct chip *chip)
+static void describe_product(const char *arch, const struct device *device, struct chip *chip)
 {
     load();
     const struct listed_chip *listed = find_listed(arch);
     *chip = (struct chip){.device.xccs = 1, .is_known = listed != NULL};
     device_set_names(&chip->device, listed ? listed->arch : arch, "");
-    apply_facts(chip, chip->device.arch, xccs, NULL);
+    apply_facts(chip, chip->device.arch, device, NULL);
 }
 
 bool chip_describe(const char *arch, struct chip *chip)
 {
-    describe_product(arch, 0, chip);
+    describe_product(arch, NULL, chip);
     chip->device.l2_channels = chip->l2_channels_per_xcc * chip->device.xccs;
     chip->peaks = multiply_out(chip, &chip->device);
     return chip->is_known;
@@ -241,7 +263,7 @@ bool chip_describe(const char *arch, struct chip *chip)
 
 void chip_describe_guess(const char *arch, struct chip *chip)
 {
-    describe_product(arch, 0, chip);
+    describe_product(arch, NULL, chip);
     struct device *device = &chip->device;
     device->compute_units = device->shader_engines = device->max_waves_per_cu = device->clock_mhz = 0;
     chip->l2_line_bytes = 0;
@@ -249,7 +271,7 @@ void chip_describe_guess(const char *arch, struct chip *chip)
 
 void device_describe_chip(const struct device *device, struct chip *chip)
 {
-    describe_product(device->arch, device->xccs, chip);
+    describe_product(device->arch, device, chip);
     device_overlay(&chip->device, device);
     chip->device.clock_mhz = device->clock_mhz;
     if (device->memory_mb_per_s == 0)
@@ -305,7 +327,7 @@ static bool assume_block(const struct chip *chip, const char *name, struct chip_
     enum { FEW_SLOTS = 2, ANY_INSTANCES = 128 };
     for (unsigned i = 0; chip_known_arch(i); i++) {
         struct chip_block older = {0};
-        apply_facts(&older, chip_known_arch(i), 0, name);
+        apply_facts(&older, chip_known_arch(i), NULL, name);
         if (older.slots > 0) {
             *block = (struct chip_block){.slots = older.slots, .instances = older.instances > 1 ? ANY_INSTANCES : 1};
             return !chip->is_known;
@@ -319,7 +341,7 @@ bool chip_find_block(const struct chip *chip, const char *name, struct chip_bloc
 {
     *block = (struct chip_block){.most_slots = UINT32_MAX, .last_event = EVENT_LIMIT};
     strncat(block->name, name, sizeof block->name - 1);
-    apply_facts(block, chip->device.arch, 0, name);
+    apply_facts(block, chip->device.arch, NULL, name);
 
     struct chip_block found = *block;
     bool exists = chip->is_known && block->slots > 0;
@@ -330,52 +352,6 @@ bool chip_find_block(const struct chip *chip, const char *name, struct chip_bloc
     block->slots = !exists ? 0 : found.slots < block->most_slots ? found.slots : block->most_slots;
     block->instances = exists ? found.instances : 0;
     return block->slots > 0 && block->instances > 0;
-}
-
-bool chip_constant(const struct chip *chip, const char *name, double *value)
-{
-    const struct device *device = &chip->device;
-    uint32_t simds = device->compute_units * device->simd_per_cu;
-    uint32_t arrays_per_engine = device->arrays_per_engine ? device->arrays_per_engine : 1;
-    uint32_t waves_per_simd = device->simd_per_cu ? device->max_waves_per_cu / device->simd_per_cu : 0;
-    const struct {
-        const char *name;
-        double value;
-    } constants[] = {
-        /* ROCm's */
-        {"CU_NUM", device->compute_units},
-        {"SIMD_NUM", simds},
-        {"SE_NUM", device->shader_engines},
-        {"XCC_NUM", device->xccs},
-        {"MAX_WAVE_SIZE", device->wave_size},
-        {"array_count", device->shader_engines * arrays_per_engine},
-        {"cu_count", device->compute_units},
-        {"max_waves_per_cu", device->max_waves_per_cu},
-        {"max_waves_per_simd", waves_per_simd},
-        {"num_shader_banks", device->shader_engines},
-        {"num_xcc", device->xccs},
-        {"simd_arrays_per_engine", arrays_per_engine},
-        {"simd_count", simds},
-        {"simd_per_cu", device->simd_per_cu},
-        {"wave_front_size", device->wave_size},
-        /* Our own */
-        {"clock_mhz", device->clock_mhz},
-        {"l2_channels", device->l2_channels},
-        {"l2_line_bytes", chip->l2_line_bytes},
-        {"peak_bandwidth", chip->peaks.gb_per_s},
-        {"peak_fp64", chip->peaks.fp64_gflops},
-        {"peak_fp32", chip->peaks.fp32_gflops},
-        {"peak_matrix_fp16", chip->peaks.matrix_fp16_gflops},
-        {"peak_matrix_fp8", chip->peaks.matrix_fp8_gflops},
-        {"peak_matrix_fp4", chip->peaks.matrix_fp4_gflops},
-    };
-    for (size_t i = 0; i < COUNT_OF(constants); i++) {
-        if (strcmp(constants[i].name, name) == 0) {
-            *value = constants[i].value;
-            return true;
-        }
-    }
-    return false;
 }
 
 bool power_level_is_for_profiling(const char *level)

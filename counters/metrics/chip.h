@@ -25,6 +25,7 @@ struct chip_block {
 /* What a device can do at best. */
 struct peak_rates {
     double gb_per_s;
+    double unit_gigacycles; /* of all compute units in a second; chip_constant() has every peak that follows */
     double fp64_gflops, fp32_gflops, matrix_fp16_gflops, matrix_fp8_gflops, matrix_fp4_gflops;
 };
 
@@ -36,13 +37,23 @@ struct chip {
     const char *model;       /* the name by which rocprof-compute picks its formulas, or NULL */
 
     /* Floating-point operations of one compute unit in one cycle, a fused multiply-add being two. FP6 is as FP4. */
-    uint32_t fp64, fp32, matrix_fp16, matrix_fp8, matrix_fp4;
-    uint32_t l2_channels_per_xcc, l2_line_bytes;
+    uint32_t fp64, fp32, fp16, int32;
+    uint32_t matrix_fp64, matrix_fp32, matrix_xf32, matrix_fp16, matrix_bf16, matrix_fp8, matrix_fp4, matrix_int8;
+    uint32_t l2_channels_per_xcc, l2_line_bytes; /* a channel reads a line in a cycle */
+    uint32_t l1_line_bytes, l1_bytes_per_cycle;
+    uint32_t lds_banks; /* each moves four bytes in a cycle */
+    uint32_t memory_bus_bits;
+    uint32_t sheet_mb_per_s;   /* the memory's peak, where the architecture or the product's name tells it */
     uint32_t memory_transfers; /* in a cycle of the clock that the driver reports; for GDDR that clock does not tell */
 
-    /* A device with fewer XCCs than `fewest_whole_xccs` is a partition, unless it has at most `whole_up_to_units`, or
-     * more units than its XCCs hold: some of rocprof-compute's files say 1 XCC for all. */
-    uint32_t fewest_whole_xccs, whole_up_to_units, most_units_per_xcc;
+    /* What waves and workgroups share, and in which steps they get it. Vector registers are those of a lane, in waves
+     * of the device's size. The limit on workgroups is that of barriers, which one of a single wave does not take. */
+    uint32_t vgprs_per_simd, vgpr_granule, sgprs_per_simd, sgpr_granule;
+    uint32_t lds_bytes_per_cu, lds_granule, max_workgroups_per_cu;
+
+    /* A device with fewer XCCs than `fewest_whole_xccs` is a partition, unless it has at most `whole_up_to_units`. */
+    uint32_t fewest_whole_xccs, whole_up_to_units;
+    uint32_t fewest_units_per_xcc, most_units_per_xcc, engines_per_xcc;
 
     /* WGPs are disabled on a device of a chip that may lack them, if it is smaller than the whole die. */
     bool may_lack_wgps, always_lacks_wgps;
@@ -75,6 +86,10 @@ void device_describe_chip(const struct device *device, struct chip *chip);
 void chip_describe_guess(const char *arch, struct chip *chip);
 
 struct peak_rates peak_rates_of(const struct device *device);
+/* Makes another tool's description agree with the chip's data, and fills in what follows from them. */
+void device_mend(struct device *device);
+/* Gives a device whose memory's peak does not follow from its description that of the data sheet, if there is one. */
+void device_assume_bandwidth(struct device *device);
 bool device_is_partition(const struct device *device);
 bool chip_has_disabled_wgps(const struct chip *chip);
 

@@ -231,7 +231,7 @@ static int parse_instances(struct parser *parser, int reduction)
 static int parse_arguments(struct parser *parser, int operation)
 {
     int left = parse_sum(parser);
-    if (operation == OPERATION_ABSOLUTE)
+    if (operation == OPERATION_ABSOLUTE || operation == OPERATION_FLOOR)
         return add_operation(parser, operation, left, NONE);
     expect(parser, ',');
     return add_operation(parser, operation, left, parse_sum(parser));
@@ -246,7 +246,10 @@ static const struct function {
     {DIALECT_PLAIN, OPERATION_SMALLER, "min", parse_arguments},
     {DIALECT_PLAIN, OPERATION_LARGER, "max", parse_arguments},
     {DIALECT_PLAIN, OPERATION_ABSOLUTE, "abs", parse_arguments},
+    {DIALECT_PLAIN, OPERATION_FLOOR, "floor", parse_arguments},
     {DIALECT_PLAIN, OPERATION_EITHER, "either", parse_arguments},
+    {DIALECT_PLAIN, OPERATION_AT_MOST, "at_most", parse_arguments},
+    {DIALECT_PLAIN, OPERATION_AT_LEAST, "at_least", parse_arguments},
     {DIALECT_V1, REDUCTION_SUM, "sum", parse_instances},
     {DIALECT_V1, REDUCTION_AVERAGE, "avr", parse_instances},
     {DIALECT_V1, REDUCTION_MINIMUM, "min", parse_instances},

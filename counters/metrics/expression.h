@@ -7,8 +7,10 @@
 #include <stdint.h>
 
 enum dialect {
-    /* + - * / with the usual rules, signs, numbers such as 0.5 and 1e9, min(a,b), max(a,b), abs(a), and either(a,b),
-     * which is b where a cannot be had. A name may end in [3]; any other goes between backticks: `perf::CYCLES`. */
+    /* + - * / with the usual rules, signs, numbers such as 0.5 and 1e9, min(a,b), max(a,b), abs(a), floor(a), and
+     * either(a,b), which is b where a cannot be had. at_most(a,b) and at_least(a,b) are a, held to the bound b where a
+     * result has a positive one; b is never counted for them. A name may end in [3]; any other goes between backticks:
+     * `perf::CYCLES`. */
     DIALECT_PLAIN,
     /* rocprof's: whole numbers, chains of + and - that group to the right, and sum, avr, min and max(NAME,n). */
     DIALECT_V1,
@@ -28,7 +30,10 @@ enum operation {
     OPERATION_SMALLER,
     OPERATION_LARGER,
     OPERATION_ABSOLUTE,
+    OPERATION_FLOOR,
     OPERATION_EITHER,
+    OPERATION_AT_MOST,
+    OPERATION_AT_LEAST,
     OPERATION_INSTANCES,  /* v1's sum(NAME,n) and its like */
     OPERATION_REDUCE,     /* over `dimensions` */
     OPERATION_SELECT,     /* `index` of one dimension */

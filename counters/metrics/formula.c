@@ -272,7 +272,7 @@ static bool provide(const struct formula_set *set, struct formula *formula, cons
     size_t place = 0;
     if (!set->provider.find || !set->provider.find(set->provider.context, name, &place))
         return false;
-    *formula = (struct formula){.kind = FORMULA_VALUE, .place = place, .name = formula->name};
+    *formula = (struct formula){.kind = FORMULA_VALUE, .range = formula->range, .place = place, .name = formula->name};
     return true;
 }
 
@@ -421,6 +421,19 @@ static struct formula *bind_value(struct formula_set *set, const char *name, enu
     return add_node(set, value);
 }
 
+/* A user's own metric may be anything, whatever its name and unit. */
+static struct formula *give_range(const struct formula_set *set, struct formula *formula, const char *name)
+{
+    const struct definition *shown =
+        formula && set->provider.find && set->catalog ? catalog_find_shown(set->catalog, name) : NULL;
+    if (!shown || !catalog_is_builtin(set->catalog, shown))
+        return formula;
+    const struct definition *metric = catalog_find_value(set->catalog, name);
+    if (metric && catalog_is_builtin(set->catalog, metric))
+        formula->range = *shown->unit == '%' ? RANGE_SHARE : RANGE_AMOUNT;
+    return formula;
+}
+
 static struct formula *bind_reference(struct binder *binder, const struct expression *expression,
                                       const struct expression_node *node)
 {
@@ -429,7 +442,7 @@ static struct formula *bind_reference(struct binder *binder, const struct expres
     struct formula *value =
         node->operation == OPERATION_NAME ? bind_value(binder->set, text, expression->dialect) : NULL;
     if (value)
-        return value;
+        return give_range(binder->set, value, text);
     if (!counter_name_parse(text, &name) || name.channels == CHANNELS_EACH ||
         (name.channels == CHANNEL_ONE && node->operation != OPERATION_NAME))
         return binder->set->provider.find ? fail_missing(binder, text)
@@ -439,7 +452,7 @@ static struct formula *bind_reference(struct binder *binder, const struct expres
     if (node->operation == OPERATION_ACCUMULATE)
         return bind_accumulation(binder, &name, node);
     struct formula *formula = bind_name(binder, &name, expression->dialect == DIALECT_V1);
-    return expression->dialect == DIALECT_SDK ? formula : finish(binder, formula);
+    return expression->dialect == DIALECT_SDK ? formula : give_range(binder->set, finish(binder, formula), text);
 }
 
 static struct formula *fold(struct formula_set *set, const struct expression_node *node, struct formula *operand)
@@ -481,6 +494,22 @@ static bool fits_one_pass(const struct formula_set *set, const struct formula *f
     return fits;
 }
 
+/* What may fail, without that being the cause of a failure. */
+static struct formula *bind_if_possible(struct binder *binder, const struct expression *expression, int index)
+{
+    struct formula_set *set = binder->set;
+    char *error = set->error;
+    enum severity severity = set->severity;
+    enum problem_cause cause = set->cause;
+    set->error = NULL;
+    struct formula *formula = bind_node(binder, expression, index);
+    free(set->error);
+    set->error = error;
+    set->severity = severity;
+    set->cause = cause;
+    return formula;
+}
+
 /* The first that can be had. For counting, one that fits a pass comes before one that does not. */
 static struct formula *bind_either(struct binder *binder, const struct expression *expression,
                                    const struct expression_node *node)
@@ -488,15 +517,18 @@ static struct formula *bind_either(struct binder *binder, const struct expressio
     struct formula *first = bind_node(binder, expression, node->left);
     if (first && fits_one_pass(binder->set, first))
         return first;
-    struct formula_set *set = binder->set, before = *set;
-    set->error = NULL;
-    struct formula *second = bind_node(binder, expression, node->right);
-    /* Where both fail, the first says why. */
-    free(set->error);
-    set->error = before.error;
-    set->severity = before.severity;
-    set->cause = before.cause;
-    return !first || (second && fits_one_pass(set, second)) ? second : first;
+    struct formula *second = bind_if_possible(binder, expression, node->right);
+    return !first || (second && fits_one_pass(binder->set, second)) ? second : first;
+}
+
+static struct formula *bind_bounded(struct binder *binder, const struct expression *expression,
+                                    const struct expression_node *node)
+{
+    struct formula bounded = {.kind = FORMULA_ARITHMETIC, .operation = node->operation};
+    bounded.left = bind_node(binder, expression, node->left);
+    bounded.right =
+        bounded.left && binder->set->provider.find ? bind_if_possible(binder, expression, node->right) : NULL;
+    return bounded.right ? add_node(binder->set, bounded) : bounded.left;
 }
 
 static struct formula *bind_operation(struct binder *binder, const struct expression *expression,
@@ -504,6 +536,8 @@ static struct formula *bind_operation(struct binder *binder, const struct expres
 {
     if (node->operation == OPERATION_EITHER)
         return bind_either(binder, expression, node);
+    if (node->operation == OPERATION_AT_MOST || node->operation == OPERATION_AT_LEAST)
+        return bind_bounded(binder, expression, node);
     struct formula *left = bind_node(binder, expression, node->left);
     struct formula *right = left && node->right >= 0 ? bind_node(binder, expression, node->right) : NULL;
     if (!left || (node->right >= 0 && !right))

@@ -58,11 +58,15 @@ enum formula_kind {
 
 enum { EVERY_XCC = UINT32_MAX };
 
+/* What a built-in metric of the report can be. Its inputs may come from several runs, and so yield something else. */
+enum formula_range { RANGE_ANY, RANGE_AMOUNT /* not negative */, RANGE_SHARE /* 0 to 100 */ };
+
 struct formula {
     enum formula_kind kind;
     enum operation operation;
     enum reduction reduction;
-    unsigned dimensions; /* those along which it still varies; none for a column's root */
+    enum formula_range range; /* only with a provider */
+    unsigned dimensions;      /* those along which it still varies; none for a column's root */
     unsigned folded;
     int counter;
     uint32_t index, xcc;
@@ -158,9 +162,17 @@ enum formula_status {
     FORMULA_OK,
     FORMULA_UNMEASURED, /* a value is missing */
     FORMULA_UNDEFINED,  /* all are there, but it divides by zero or overflows */
+    FORMULA_IMPOSSIBLE, /* it, or a metric in it, is out of its range by more than rounding: the inputs disagree */
 };
 
-/* Of a formula that is bound to a provider. `*value` means something only with FORMULA_OK. Allocates nothing. */
+/* Whether `right` is only a bound, without which the formula has a value too. */
+static inline bool formula_has_bound(const struct formula *formula)
+{
+    return formula->kind == FORMULA_ARITHMETIC &&
+           (formula->operation == OPERATION_AT_MOST || formula->operation == OPERATION_AT_LEAST);
+}
+
+/* Of a formula that is bound to a provider. `*value` is to be shown only with FORMULA_OK. Allocates nothing. */
 enum formula_status formula_compute(const struct formula *formula, value_reader *read, const void *context,
                                     double *value);
 

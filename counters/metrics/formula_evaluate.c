@@ -4,6 +4,11 @@
 #include <math.h>
 #include <string.h>
 
+/* A share that is shown in whole percent still reads 0 or 100 this far out. */
+#define SHARE_ROUNDING 0.5
+/* A difference of two means may miss zero by this much. */
+#define AMOUNT_ROUNDING 1e-6
+
 struct evaluation {
     const struct formula_set *set;
     const struct samples *samples;
@@ -12,6 +17,7 @@ struct evaluation {
     uint32_t at[DIMENSION_COUNT];
     bool is_missing;
     bool divided_by_zero;
+    bool is_impossible;
 };
 
 struct sample_span {
@@ -202,9 +208,26 @@ static double read_value(struct evaluation *evaluation, size_t place)
     return value;
 }
 
+/* The library does not link libm. */
+static double round_down(double value)
+{
+    double whole = fabs(value) < (double)INT64_MAX ? (double)(int64_t)value : value;
+    return whole > value ? whole - 1 : whole;
+}
+
+static double hold_to_bound(const struct evaluation *evaluation, const struct formula *formula, double value)
+{
+    double bound = 0;
+    if (formula_compute(formula->right, evaluation->read, evaluation->context, &bound) != FORMULA_OK || bound <= 0)
+        return value;
+    return (formula->operation == OPERATION_AT_MOST ? bound < value : bound > value) ? bound : value;
+}
+
 static double calculate(struct evaluation *evaluation, const struct formula *formula)
 {
     double left = evaluate(evaluation, formula->left);
+    if (formula_has_bound(formula))
+        return hold_to_bound(evaluation, formula, left);
     double right = formula->right ? evaluate(evaluation, formula->right) : 0;
     switch (formula->operation) {
     case OPERATION_ADD:
@@ -220,12 +243,14 @@ static double calculate(struct evaluation *evaluation, const struct formula *for
         return left < right ? left : right;
     case OPERATION_LARGER:
         return left > right ? left : right;
+    case OPERATION_FLOOR:
+        return round_down(left);
     default:
         return left < 0 ? -left : left;
     }
 }
 
-static double evaluate(struct evaluation *evaluation, const struct formula *formula)
+static inline double evaluate_node(struct evaluation *evaluation, const struct formula *formula)
 {
     switch (formula->kind) {
     case FORMULA_NUMBER:
@@ -244,6 +269,18 @@ static double evaluate(struct evaluation *evaluation, const struct formula *form
     default:
         return fold(evaluation, formula);
     }
+}
+
+static double evaluate(struct evaluation *evaluation, const struct formula *formula)
+{
+    double value = evaluate_node(evaluation, formula);
+    if (formula->range == RANGE_ANY)
+        return value;
+    bool is_share = formula->range == RANGE_SHARE;
+    double nearest = value < 0 ? 0 : is_share && value > 100 ? 100 : value;
+    bool is_rounding = fabs(value - nearest) <= (is_share ? SHARE_ROUNDING : AMOUNT_ROUNDING);
+    evaluation->is_impossible |= !is_rounding;
+    return is_rounding ? nearest : value;
 }
 
 struct cell formula_evaluate(const struct formula_set *set, const struct formula *formula,
@@ -267,5 +304,7 @@ enum formula_status formula_compute(const struct formula *formula, value_reader 
     *value = evaluate(&evaluation, formula);
     if (evaluation.is_missing)
         return FORMULA_UNMEASURED;
-    return evaluation.divided_by_zero || !isfinite(*value) ? FORMULA_UNDEFINED : FORMULA_OK;
+    if (evaluation.divided_by_zero || !isfinite(*value))
+        return FORMULA_UNDEFINED;
+    return evaluation.is_impossible ? FORMULA_IMPOSSIBLE : FORMULA_OK;
 }

@@ -7,9 +7,11 @@
 static const struct {
     const char *before, *between;
 } spellings[] = {
-    [OPERATION_ADD] = {"(", " + "},      [OPERATION_SUBTRACT] = {"(", " - "},  [OPERATION_MULTIPLY] = {"(", " * "},
-    [OPERATION_DIVIDE] = {"(", " / "},   [OPERATION_SMALLER] = {"min(", ", "}, [OPERATION_LARGER] = {"max(", ", "},
-    [OPERATION_ABSOLUTE] = {"abs(", ""},
+    [OPERATION_ADD] = {"(", " + "},           [OPERATION_SUBTRACT] = {"(", " - "},
+    [OPERATION_MULTIPLY] = {"(", " * "},      [OPERATION_DIVIDE] = {"(", " / "},
+    [OPERATION_SMALLER] = {"min(", ", "},     [OPERATION_LARGER] = {"max(", ", "},
+    [OPERATION_ABSOLUTE] = {"abs(", ""},      [OPERATION_FLOOR] = {"floor(", ""},
+    [OPERATION_AT_MOST] = {"at_most(", ", "}, [OPERATION_AT_LEAST] = {"at_least(", ", "},
 };
 
 static bool write_formula(struct text *text, struct formula *formula, formula_column_test *test, void *context)
