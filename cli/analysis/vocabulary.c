@@ -230,8 +230,7 @@ static void take_stock(struct attempt *attempt, const struct formula *formula, b
         return;
     operand->input = add_input(variant, operand->index);
     const struct definition *wrong = find_wrong_formula(attempt, formula->name);
-    if (wrong && wrong->dialect == DIALECT_SDK && !with_bounds &&
-        strcmp(attempt->vocabulary->description->format, "pmctap") != 0)
+    if (wrong && wrong->dialect == DIALECT_SDK && !with_bounds && !attempt->vocabulary->description->is_own)
         string_list_take(&variant->notes,
                          format_string("%s is taken as recorded, and is far too small on %s if a ROCm from before its "
                                        "correction in 2026 computed it",
