@@ -3,7 +3,7 @@ pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 zlib l
 
 set(left_out "main\\.c$|manual/")
 if(NOT PMCTAP_GPU)
-    string(APPEND left_out "|doctor/self_test/program/")
+    string(APPEND left_out "|doctor/gpu_program/|doctor/[a-z_]+/program/")
 endif()
 pmctap_folder_library(pmctap_cli EXCLUDE "/cli/(${left_out})")
 target_link_libraries(pmctap_cli PUBLIC pmctap_counters pmctap_writers PkgConfig::CLI_LIBRARIES m)

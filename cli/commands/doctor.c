@@ -12,31 +12,31 @@
 
 enum { DEFAULT_PATIENCE_SECONDS = 60, LONGEST_PATIENCE_SECONDS = 86400 };
 
-static void check_library(struct diagnoses *findings)
+static void check_library(struct diagnoses *diagnoses)
 {
     SCOPED(problems) problems = {0};
     OWNED char *library = installed_library(&problems);
     if (library)
-        diagnose(findings, GRADE_OK, "pmctap", PMCTAP_VERSION ", %s", library);
+        diagnose(diagnoses, GRADE_OK, "pmctap", PMCTAP_VERSION ", %s", library);
     else
-        diagnose(findings, GRADE_PROBLEM, "pmctap", "%s", problems.items[0].text);
+        diagnose(diagnoses, GRADE_PROBLEM, "pmctap", "%s", problems.items[0].text);
 }
 
-static void check_papi(const char *papi_lib, struct diagnoses *findings)
+static void check_papi(const char *papi_lib, struct diagnoses *diagnoses)
 {
     SCOPED(problems) problems = {0};
     struct cpu_support support = cpu_support_probe(papi_lib, &problems);
     if (support.papi_path)
-        diagnose(findings, GRADE_OK, "PAPI", "%d.%d, %s", support.papi_major, support.papi_minor, support.papi_path);
+        diagnose(diagnoses, GRADE_OK, "PAPI", "%d.%d, %s", support.papi_major, support.papi_minor, support.papi_path);
     for (size_t i = 0; i < problems.count; i++)
-        diagnose(findings, problems.items[i].severity == PROBLEM_NOTE ? GRADE_NOTE : GRADE_PROBLEM, "PAPI", "%s",
+        diagnose(diagnoses, problems.items[i].severity == PROBLEM_NOTE ? GRADE_NOTE : GRADE_PROBLEM, "PAPI", "%s",
                  problems.items[i].text);
     if (!support.papi_path && problems.count > 0)
-        prescribe(findings, "module load papi    # or: sudo apt-get install libpapi-dev");
+        prescribe(diagnoses, "module load papi    # or: sudo apt-get install libpapi-dev");
     else if (support.software_events && !support.hardware_events)
-        prescribe(findings, "pmctap run -c perf::TASK-CLOCK ...    # until the machine's host passes its counters on");
+        prescribe(diagnoses, "pmctap run -c perf::TASK-CLOCK ...    # until the machine's host passes its counters on");
     else if (support.hardware_events)
-        diagnose(findings, GRADE_OK, "PAPI", "counts the CPU's events and the kernel's");
+        diagnose(diagnoses, GRADE_OK, "PAPI", "counts the CPU's events and the kernel's");
 }
 
 /* Of the environment's settings only the libraries count: a filter or another list of counters would spoil the test. */
@@ -51,37 +51,40 @@ static void take_library_settings(const struct invocation *invocation, struct se
     }
 }
 
-static void print_findings(const struct diagnoses *findings)
+static void print_diagnoses(const struct diagnoses *diagnoses)
 {
     struct renderer *out = render_stream(stdout);
     render_streamed_table(out, NULL, (struct table_style){.gap = 1, .is_bare = true});
-    for (const struct diagnosis *line = findings->items; line < findings->items + findings->count; line++) {
+    for (const struct diagnosis *line = diagnoses->items; line < diagnoses->items + diagnoses->count; line++) {
         RENDER_ROW(out, {AS_TEXT(grade_name(line->grade)), .width = 8}, {AS_TEXT(line->topic), .width = 12},
                    {AS_TEXT(line->text)});
         if (line->remedy)
             RENDER_ROW(out, {AS_TEXT(""), .width = 8}, {AS_TEXT("  to mend:"), .width = 12}, {AS_TEXT(line->remedy)});
     }
+    render_end(out);
+    render_break(out);
+    size_t count = diagnoses_count(diagnoses, GRADE_PROBLEM);
+    if (count == 0)
+        render_note(out, NOTE_LINE(0), "No problems.");
+    else
+        render_note(out, NOTE_LINE(0), "%zu problem%s. pmctap still runs programs, and measures what it can.", count,
+                    plural(count));
     render_close(out, NULL);
 }
 
-static struct rocm examine(struct settings *settings, struct diagnoses *findings)
+static struct rocm examine(struct settings *settings, struct diagnoses *diagnoses)
 {
     struct rocm rocm = {0};
-    check_library(findings);
+    check_library(diagnoses);
     if (PMCTAP_GPU)
-        rocm = check_runtime(settings, check_gpus("", findings), findings);
+        rocm = check_runtime(settings, check_gpus("", diagnoses), diagnoses);
     else
-        diagnose(findings, GRADE_NOTE, "GPU", "this pmctap was built with -DPMCTAP_GPU=OFF, for CPU events only");
-    check_papi(settings->given[SETTING_PAPI_LIB], findings);
-    check_perf_events("", findings);
-    check_mpi(findings);
+        diagnose(diagnoses, GRADE_NOTE, "GPU", "this pmctap was built with -DPMCTAP_GPU=OFF, for CPU events only");
+    check_papi(settings->given[SETTING_PAPI_LIB], diagnoses);
+    check_perf_events("", diagnoses);
+    check_mpi(diagnoses);
 
-    print_findings(findings);
-    size_t count = diagnoses_count(findings, GRADE_PROBLEM);
-    if (count == 0)
-        puts("\nNo problems.");
-    else
-        printf("\n%zu problem%s. pmctap still runs programs, and measures what it can.\n", count, plural(count));
+    print_diagnoses(diagnoses);
     return rocm;
 }
 
@@ -110,11 +113,11 @@ static int run(struct invocation *invocation)
 
     struct settings *settings = &invocation->settings;
     take_library_settings(invocation, settings);
-    SCOPED(diagnoses) findings = {0};
-    struct rocm rocm = examine(settings, &findings);
+    SCOPED(diagnoses) diagnoses = {0};
+    struct rocm rocm = examine(settings, &diagnoses);
     int status = EXIT_SUCCESS;
     if (PMCTAP_GPU && wants_self_test)
-        status = self_test(&(struct self_test_options){.findings = &findings,
+        status = self_test(&(struct self_test_options){.diagnoses = &diagnoses,
                                                        .rocm = &rocm,
                                                        .aqlprofile_lib = settings->given[SETTING_AQLPROFILE_LIB],
                                                        .output = output,

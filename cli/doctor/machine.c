@@ -27,43 +27,43 @@
 enum { PARANOID_LIMIT = 2 };
 
 static void explain_device(const char *root, const char *device, const char *path, int error,
-                           struct diagnoses *findings)
+                           struct diagnoses *diagnoses)
 {
     OWNED char *driver_state = sysfs_line(root, "sys/module/amdgpu/initstate");
     struct stat status;
     if (error == EACCES && stat(path, &status) == 0) {
         const struct group *group = status.st_gid ? getgrgid(status.st_gid) : NULL;
-        diagnose(findings, GRADE_PROBLEM, "driver", "this user may not open %s", device);
+        diagnose(diagnoses, GRADE_PROBLEM, "driver", "this user may not open %s", device);
         if (group)
-            prescribe(findings, "sudo usermod -aG %s \"$USER\"    # then log in again", group->gr_name);
+            prescribe(diagnoses, "sudo usermod -aG %s \"$USER\"    # then log in again", group->gr_name);
         else
-            prescribe(findings, "sudo setfacl -m \"u:$USER:rw\" %s", device);
+            prescribe(diagnoses, "sudo setfacl -m \"u:$USER:rw\" %s", device);
     } else if (error != ENOENT) {
-        diagnose(findings, GRADE_PROBLEM, "driver", "cannot open %s: %s; a job gets only the GPUs that it asks for",
+        diagnose(diagnoses, GRADE_PROBLEM, "driver", "cannot open %s: %s; a job gets only the GPUs that it asks for",
                  device, strerror(error));
-        prescribe(findings, "srun --gpus=1 pmctap doctor");
+        prescribe(diagnoses, "srun --gpus=1 pmctap doctor");
     } else if (*driver_state) {
-        diagnose(findings, GRADE_PROBLEM, "driver", "amdgpu is loaded, but there is no %s (a container?)", device);
-        prescribe(findings, "docker run --device=/dev/kfd --device=/dev/dri ...");
+        diagnose(diagnoses, GRADE_PROBLEM, "driver", "amdgpu is loaded, but there is no %s (a container?)", device);
+        prescribe(diagnoses, "docker run --device=/dev/kfd --device=/dev/dri ...");
     } else {
-        diagnose(findings, GRADE_PROBLEM, "driver",
+        diagnose(diagnoses, GRADE_PROBLEM, "driver",
                  "there is no %s: this machine has no AMD GPU (a login node?), or amdgpu is not loaded", device);
-        prescribe(findings, "sudo modprobe amdgpu");
+        prescribe(diagnoses, "sudo modprobe amdgpu");
     }
 }
 
-static bool check_device(const char *root, const char *device, struct diagnoses *findings)
+static bool check_device(const char *root, const char *device, struct diagnoses *diagnoses)
 {
     OWNED char *path = format_string("%s%s", root, device);
     int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor >= 0)
         close(descriptor);
     else
-        explain_device(root, device, path, errno, findings);
+        explain_device(root, device, path, errno, diagnoses);
     return descriptor >= 0;
 }
 
-static void check_power_state(const char *root, const struct visible_gpu *gpu, struct diagnoses *findings)
+static void check_power_state(const char *root, const struct visible_gpu *gpu, struct diagnoses *diagnoses)
 {
     OWNED char *path =
         format_string("/sys/class/drm/renderD%u/device/power_dpm_force_performance_level", gpu->render_minor);
@@ -71,62 +71,62 @@ static void check_power_state(const char *root, const struct visible_gpu *gpu, s
     const char *level = *line ? line : "unknown";
     const char *arch = gpu->chip.device.arch;
     if (!gpu->chip.needs_power_level) {
-        diagnose(findings, GRADE_OK, "power state", "%s; %s counts in any", level, arch);
+        diagnose(diagnoses, GRADE_OK, "power state", "%s; %s counts in any", level, arch);
     } else if (power_level_is_for_profiling(level)) {
-        diagnose(findings, GRADE_OK, "power state", "%s", level);
+        diagnose(diagnoses, GRADE_OK, "power state", "%s", level);
     } else {
-        diagnose(findings, GRADE_PROBLEM, "power state", "%s, in which %s may count zeros", level, arch);
-        prescribe(findings, "echo profile_standard | sudo tee %s", path);
+        diagnose(diagnoses, GRADE_PROBLEM, "power state", "%s, in which %s may count zeros", level, arch);
+        prescribe(diagnoses, "echo profile_standard | sudo tee %s", path);
     }
 }
 
-static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t index, struct diagnoses *findings)
+static bool check_gpu(const char *root, const struct visible_gpu *gpu, size_t index, struct diagnoses *diagnoses)
 {
     bool is_known = gpu->chip.is_known;
-    diagnose(findings, is_known ? GRADE_OK : GRADE_NOTE, "GPU", "%zu: %s with %u compute units, GPU_ID %u%s", index,
+    diagnose(diagnoses, is_known ? GRADE_OK : GRADE_NOTE, "GPU", "%zu: %s with %u compute units, GPU_ID %u%s", index,
              gpu->chip.device.arch, gpu->chip.device.compute_units, gpu->node,
              is_known ? "" : "; new to pmctap, so names come from ROCm's files or --definitions");
     OWNED char *device = format_string("/dev/dri/renderD%u", gpu->render_minor);
-    bool is_usable = check_device(root, device, findings);
-    check_power_state(root, gpu, findings);
+    bool is_usable = check_device(root, device, diagnoses);
+    check_power_state(root, gpu, diagnoses);
     return is_usable;
 }
 
-bool check_gpus(const char *root, struct diagnoses *findings)
+bool check_gpus(const char *root, struct diagnoses *diagnoses)
 {
-    if (!check_device(root, "/dev/kfd", findings))
+    if (!check_device(root, "/dev/kfd", diagnoses))
         return false;
-    diagnose(findings, GRADE_OK, "driver", "/dev/kfd is open to this user");
+    diagnose(diagnoses, GRADE_OK, "driver", "/dev/kfd is open to this user");
 
     OWNED char *nodes = format_string("%s" KFD_TOPOLOGY_NODES, root);
     SCOPED(visible_gpus) gpus = visible_gpus_find(nodes);
     bool has_usable = false;
     for (size_t i = 0; i < gpus.count; i++)
-        has_usable |= check_gpu(root, &gpus.items[i], i, findings);
+        has_usable |= check_gpu(root, &gpus.items[i], i, diagnoses);
     if (gpus.hidden > 0) {
-        diagnose(findings, gpus.count ? GRADE_NOTE : GRADE_PROBLEM, "GPU", "the environment hides %zu GPU%s",
+        diagnose(diagnoses, gpus.count ? GRADE_NOTE : GRADE_PROBLEM, "GPU", "the environment hides %zu GPU%s",
                  gpus.hidden, plural(gpus.hidden));
         if (gpus.count == 0)
-            prescribe(findings, "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES");
+            prescribe(diagnoses, "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES");
     } else if (gpus.count == 0) {
-        diagnose(findings, GRADE_PROBLEM, "GPU", "the driver shows none; a job gets only those that it asks for");
-        prescribe(findings, "srun --gpus=1 pmctap doctor");
+        diagnose(diagnoses, GRADE_PROBLEM, "GPU", "the driver shows none; a job gets only those that it asks for");
+        prescribe(diagnoses, "srun --gpus=1 pmctap doctor");
     }
     return has_usable;
 }
 
-void check_perf_events(const char *root, struct diagnoses *findings)
+void check_perf_events(const char *root, struct diagnoses *diagnoses)
 {
     OWNED char *level = sysfs_line(root, "proc/sys/kernel/perf_event_paranoid");
     if (!*level) {
-        diagnose(findings, GRADE_PROBLEM, "perf events",
+        diagnose(diagnoses, GRADE_PROBLEM, "perf events",
                  "this kernel has none, so no CPU event can be counted; it takes one with CONFIG_PERF_EVENTS");
     } else if (strtol(level, NULL, 10) > PARANOID_LIMIT) {
-        diagnose(findings, GRADE_PROBLEM, "perf events", "perf_event_paranoid is %s, which forbids all counting",
+        diagnose(diagnoses, GRADE_PROBLEM, "perf events", "perf_event_paranoid is %s, which forbids all counting",
                  level);
-        prescribe(findings, "sudo sysctl kernel.perf_event_paranoid=%d", PARANOID_LIMIT);
+        prescribe(diagnoses, "sudo sysctl kernel.perf_event_paranoid=%d", PARANOID_LIMIT);
     } else {
-        diagnose(findings, GRADE_OK, "perf events", "perf_event_paranoid is %s", level);
+        diagnose(diagnoses, GRADE_OK, "perf events", "perf_event_paranoid is %s", level);
     }
 }
 
@@ -145,21 +145,21 @@ static const char *name_mpi(const char *path)
     return NULL;
 }
 
-void check_mpi(struct diagnoses *findings)
+void check_mpi(struct diagnoses *diagnoses)
 {
     static const char *const launchers[] = {"mpirun", "mpiexec", "srun", "flux"};
-    size_t count_before = findings->count;
+    size_t count_before = diagnoses->count;
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         OWNED char *path = program_find(launchers[i], SEARCH_PATH);
         const char *mpi = path ? name_mpi(path) : NULL;
         if (mpi)
-            diagnose(findings, GRADE_OK, "MPI", "%s, of %s", path, mpi);
+            diagnose(diagnoses, GRADE_OK, "MPI", "%s, of %s", path, mpi);
         else if (path)
-            diagnose(findings, GRADE_OK, "MPI", "%s", path);
+            diagnose(diagnoses, GRADE_OK, "MPI", "%s", path);
     }
-    if (findings->count == count_before) {
-        diagnose(findings, GRADE_NOTE, "MPI", "no mpirun, mpiexec, srun or flux is on PATH; only jobs need one");
-        prescribe(findings, "module load openmpi    # or: sudo apt-get install openmpi-bin");
+    if (diagnoses->count == count_before) {
+        diagnose(diagnoses, GRADE_NOTE, "MPI", "no mpirun, mpiexec, srun or flux is on PATH; only jobs need one");
+        prescribe(diagnoses, "module load openmpi    # or: sudo apt-get install openmpi-bin");
     }
 }
 
@@ -234,28 +234,33 @@ static char *rocm_library_file(void *library)
     return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
 }
 
-static char *check_hip(const char *runtime, struct diagnoses *findings)
+char *rocm_find_hip(const char *neighbour)
 {
     static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so",
                                         NULL};
-    char *path = rocm_library_file(rocm_library_open(names, runtime));
+    return rocm_library_file(rocm_library_open(names, neighbour));
+}
+
+static char *check_hip(const char *runtime, struct diagnoses *diagnoses)
+{
+    char *path = rocm_find_hip(runtime);
     if (path)
-        diagnose(findings, GRADE_OK, "runtime", "HIP: %s", path);
+        diagnose(diagnoses, GRADE_OK, "runtime", "HIP: %s", path);
     else
-        diagnose(findings, GRADE_NOTE, "runtime", "no HIP on the library path; programs may bring their own");
+        diagnose(diagnoses, GRADE_NOTE, "runtime", "no HIP on the library path; programs may bring their own");
     return path;
 }
 
-static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct diagnoses *findings)
+static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct diagnoses *diagnoses)
 {
     OWNED char *why = NULL;
     void *library = aqlprofile_library_open(settings->given[SETTING_AQLPROFILE_LIB], runtime, &why);
     OWNED char *path = rocm_library_file(library);
     if (library) {
-        diagnose(findings, GRADE_OK, "aqlprofile", "%s", path ? path : "found");
+        diagnose(diagnoses, GRADE_OK, "aqlprofile", "%s", path ? path : "found");
     } else {
-        diagnose(findings, GRADE_PROBLEM, "aqlprofile", "kernels are timed, but not counted: %s", why);
-        prescribe(findings,
+        diagnose(diagnoses, GRADE_PROBLEM, "aqlprofile", "kernels are timed, but not counted: %s", why);
+        prescribe(diagnoses,
                   "sudo apt-get install hsa-amd-aqlprofile    # or dnf; Debian calls it libhsa-amd-aqlprofile64-1");
     }
     return library != NULL;
@@ -279,7 +284,7 @@ static const struct lock_answer {
      "sudo fuser -v /dev/kfd    # shows who uses the GPUs"},
 };
 
-static void check_profiler_lock(const struct process *process, struct diagnoses *findings)
+static void check_profiler_lock(const struct process *process, struct diagnoses *diagnoses)
 {
     for (const struct lock_answer *answer = answers; answer < answers + COUNT_OF(answers); answer++) {
         SCOPED(text) ids = {0};
@@ -287,33 +292,33 @@ static void check_profiler_lock(const struct process *process, struct diagnoses 
             if (strcmp(process->gpus[i].profiler_lock, answer->word) == 0)
                 text_format(&ids, "%s%" PRIu64, ids.length ? ", " : "", process->gpus[i].id);
         if (ids.length > 0)
-            diagnose(findings, answer->grade, "lock", "GPU_ID %s: %s", text_string(&ids), answer->text);
+            diagnose(diagnoses, answer->grade, "lock", "GPU_ID %s: %s", text_string(&ids), answer->text);
         if (ids.length > 0 && answer->remedy)
-            prescribe(findings, "%s", answer->remedy);
+            prescribe(diagnoses, "%s", answer->remedy);
     }
 }
 
-static void read_probe(const char *folder, struct diagnoses *findings)
+static void read_probe(const char *folder, struct diagnoses *diagnoses)
 {
     SCOPED(merge_summary) summary = {0};
     merge_folder(folder, MERGE_SURVEY, &summary);
     for (size_t i = 0; i < summary.problems.count; i++)
         if (summary.problems.items[i].severity != PROBLEM_NOTE)
-            diagnose(findings, GRADE_PROBLEM, "runtime", "%s", summary.problems.items[i].text);
+            diagnose(diagnoses, GRADE_PROBLEM, "runtime", "%s", summary.problems.items[i].text);
     if (summary.processes == 0) {
-        diagnose(findings, GRADE_PROBLEM, "runtime", "it starts, but does not let pmctap in");
-        prescribe(findings, "unset HSA_TOOLS_LIB ROCP_TOOL_LIBRARIES");
+        diagnose(diagnoses, GRADE_PROBLEM, "runtime", "it starts, but does not let pmctap in");
+        prescribe(diagnoses, "unset HSA_TOOLS_LIB ROCP_TOOL_LIBRARIES");
     } else if (!problems_any(&summary.problems, PROBLEM_WARNING)) {
         const char *version = summary.contents.rocm_version;
-        diagnose(findings, GRADE_OK, "runtime", "ROCm%s%s starts, and lets pmctap in", *version ? " " : "", version);
+        diagnose(diagnoses, GRADE_OK, "runtime", "ROCm%s%s starts, and lets pmctap in", *version ? " " : "", version);
     }
     for (size_t i = 0; i < summary.products.count; i++)
-        diagnose(findings, GRADE_OK, "GPU", "%s", summary.products.items[i]);
+        diagnose(diagnoses, GRADE_OK, "GPU", "%s", summary.products.items[i]);
     for (size_t i = 0; i < summary.contents.process_count; i++)
-        check_profiler_lock(&summary.contents.processes[i], findings);
+        check_profiler_lock(&summary.contents.processes[i], diagnoses);
 }
 
-static void run_probe(char *runtime, const char *folder, struct settings *settings, struct diagnoses *findings)
+static void run_probe(char *runtime, const char *folder, struct settings *settings, struct diagnoses *diagnoses)
 {
     OWNED char *pattern = output_path_escape(folder);
     settings_begin_run(settings, pattern);
@@ -325,47 +330,47 @@ static void run_probe(char *runtime, const char *folder, struct settings *settin
     if (target_prepare(&target, &problems))
         ending = target_run(&target, settings, NULL, &problems);
     if (problems.count > 0) {
-        diagnose(findings, GRADE_PROBLEM, "runtime", "not tried: %s", problems.items[0].text);
+        diagnose(diagnoses, GRADE_PROBLEM, "runtime", "not tried: %s", problems.items[0].text);
     } else if (ending.status != 0) {
         OWNED char *how = ending_describe(ending);
-        diagnose(findings, GRADE_PROBLEM, "runtime", "a program that only starts it %s", how);
-        prescribe(findings, "rocminfo    # if that fails too, install the ROCm that goes with this driver");
+        diagnose(diagnoses, GRADE_PROBLEM, "runtime", "a program that only starts it %s", how);
+        prescribe(diagnoses, "rocminfo    # if that fails too, install the ROCm that goes with this driver");
     } else {
-        read_probe(folder, findings);
+        read_probe(folder, diagnoses);
     }
 }
 
-static void try_runtime(char *runtime, struct settings *settings, struct diagnoses *findings)
+static void try_runtime(char *runtime, struct settings *settings, struct diagnoses *diagnoses)
 {
     OWNED char *folder = scratch_folder_create(scratch_place(), "pmctap-doctor-");
     if (!folder) {
-        diagnose(findings, GRADE_PROBLEM, "runtime", "cannot write to %s, as HIP must too: %s", scratch_place(),
+        diagnose(diagnoses, GRADE_PROBLEM, "runtime", "cannot write to %s, as HIP must too: %s", scratch_place(),
                  strerror(errno));
-        prescribe(findings, "export TMPDIR=\"$HOME\"");
+        prescribe(diagnoses, "export TMPDIR=\"$HOME\"");
         return;
     }
     /* The self-test also runs programs without the library. */
     const char *preloaded = getenv("LD_PRELOAD");
     OWNED char *before = copy_string(preloaded ? preloaded : "");
-    run_probe(runtime, folder, settings, findings);
+    run_probe(runtime, folder, settings, diagnoses);
     setenv("LD_PRELOAD", before, true);
     scratch_folder_remove(folder);
 }
 
-struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *findings)
+struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *diagnoses)
 {
     OWNED char *runtime = rocm_library_file(rocm_library_open((const char *[]){"libhsa-runtime64.so.1", NULL}, NULL));
     struct rocm rocm = {.can_run = runtime && has_usable_gpu};
     if (runtime) {
-        diagnose(findings, GRADE_OK, "runtime", "HSA: %s", runtime);
-        rocm.hip = check_hip(runtime, findings);
+        diagnose(diagnoses, GRADE_OK, "runtime", "HSA: %s", runtime);
+        rocm.hip = check_hip(runtime, diagnoses);
     } else {
-        diagnose(findings, GRADE_PROBLEM, "runtime", "no libhsa-runtime64.so.1 on the library path or in ROCM_PATH");
-        prescribe(findings, "module load rocm    # or: sudo apt-get install libamdhip64-dev");
+        diagnose(diagnoses, GRADE_PROBLEM, "runtime", "no libhsa-runtime64.so.1 on the library path or in ROCM_PATH");
+        prescribe(diagnoses, "module load rocm    # or: sudo apt-get install libamdhip64-dev");
     }
-    rocm.has_aqlprofile = check_aqlprofile(settings, runtime, findings);
+    rocm.has_aqlprofile = check_aqlprofile(settings, runtime, diagnoses);
     settings_set(settings, SETTING_COUNTERS, rocm.has_aqlprofile ? PROBE_COUNTER : "none", NULL);
     if (rocm.can_run)
-        try_runtime(runtime, settings, findings);
+        try_runtime(runtime, settings, diagnoses);
     return rocm;
 }

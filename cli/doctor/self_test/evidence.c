@@ -92,17 +92,17 @@ static json_t *describe_environment(const struct evidence *evidence)
     return environment;
 }
 
-static json_t *describe_findings(const struct evidence *evidence, const struct diagnoses *findings)
+static json_t *describe_findings(const struct evidence *evidence, const struct diagnoses *diagnoses)
 {
     json_t *list = json_array();
-    for (const struct diagnosis *finding = findings->items; finding < findings->items + findings->count; finding++)
-        json_array_append_new(list, json_pack("{ss ss so so}", "verdict", grade_name(finding->grade), "topic",
-                                              finding->topic, "text", public_string(evidence, finding->text), "remedy",
-                                              public_string(evidence, finding->remedy)));
+    for (const struct diagnosis *line = diagnoses->items; line < diagnoses->items + diagnoses->count; line++)
+        json_array_append_new(list, json_pack("{ss ss so so}", "verdict", grade_name(line->grade), "topic",
+                                              line->topic, "text", public_string(evidence, line->text), "remedy",
+                                              public_string(evidence, line->remedy)));
     return list;
 }
 
-bool evidence_begin(struct evidence *evidence, const char *path, const struct diagnoses *findings)
+bool evidence_begin(struct evidence *evidence, const char *path, const struct diagnoses *diagnoses)
 {
     for (unsigned number = 0; !evidence->path; number++) {
         OWNED char *name =
@@ -120,7 +120,7 @@ bool evidence_begin(struct evidence *evidence, const char *path, const struct di
     evidence->root = json_pack("{si ss ss sn sn so so so s[] s[] s[]}", "self_test_format", EVIDENCE_FORMAT_VERSION,
                                "pmctap_version", PMCTAP_VERSION, "time", now, "finished", "verdict", "system",
                                describe_system(), "environment", describe_environment(evidence), "doctor",
-                               describe_findings(evidence, findings), "gpus", "checks", "runs");
+                               describe_findings(evidence, diagnoses), "gpus", "checks", "runs");
     return true;
 }
 

@@ -15,7 +15,7 @@ struct evidence {
 
 /* For a zeroed `evidence`. Creates the file, which must not exist; for a NULL `path`, under the first free name. False
  * after a message. */
-bool evidence_begin(struct evidence *evidence, const char *path, const struct diagnoses *findings);
+bool evidence_begin(struct evidence *evidence, const char *path, const struct diagnoses *diagnoses);
 
 void evidence_add_gpus(struct evidence *evidence, const struct test_gpu *gpus, size_t count);
 

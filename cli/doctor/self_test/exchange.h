@@ -1,12 +1,7 @@
-/* What the self-test and the GPU program that it starts leave for each other. Both are this executable, so the files
- * are plain arrays. */
+/* What the self-test and the GPU program that it starts leave for each other. */
 #pragma once
 
-#include "record/device.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "cli/doctor/handed_back.h"
 
 /* pmctap doctor PROGRAM_MARKER HIP_LIBRARY FOLDER WORKLOAD DEVICE PARTNER is that program. */
 #define PROGRAM_MARKER "@self-test"
@@ -31,12 +26,6 @@ enum {
     SPILLED_WORDS = 1024, /* of 8 bytes; the size of the array in kernels.cl */
 };
 
-/* In HIP's order. */
-struct test_gpu {
-    struct device model;
-    bool can_cooperate;
-};
-
 struct test_launch {
     char kernel[KERNEL_NAME_SIZE];
     int device;
@@ -46,9 +35,3 @@ struct test_launch {
     uint64_t before_ns, after_ns; /* the host's clock before the launch call, and after the wait for the kernel */
     uint64_t wrong_words;         /* of one for each work-item */
 };
-
-/* Says why if it fails. */
-bool exchange_write(const char *folder, const char *name, const void *items, size_t count, size_t size);
-
-/* NULL, with a count of 0, if the file is missing or empty. The caller frees the items. */
-void *exchange_read(const char *folder, const char *name, size_t *count, size_t size);

@@ -190,11 +190,11 @@ static void test_each_model(struct self_test *test)
 /* NULL if there is none. The caller frees it. */
 static char *find_obstacle(const struct self_test_options *options)
 {
-    const struct diagnoses *findings = options->findings;
-    for (const struct diagnosis *finding = findings->items; finding < findings->items + findings->count; finding++)
-        if (finding->grade == GRADE_PROBLEM && !options->rocm->can_run)
-            return format_string("%s%s%s", finding->text, finding->remedy ? "; to mend: " : "",
-                                 finding->remedy ? finding->remedy : "");
+    const struct diagnoses *diagnoses = options->diagnoses;
+    for (const struct diagnosis *line = diagnoses->items; line < diagnoses->items + diagnoses->count; line++)
+        if (line->grade == GRADE_PROBLEM && !options->rocm->can_run)
+            return format_string("%s%s%s", line->text, line->remedy ? "; to mend: " : "",
+                                 line->remedy ? line->remedy : "");
     return options->rocm->hip
                ? NULL
                : copy_string("there is no libamdhip64 on the library path or in ROCM_PATH; load or "
@@ -242,7 +242,7 @@ static int conclude(struct self_test *test)
 int self_test(const struct self_test_options *options)
 {
     struct self_test test = {.options = options, .outcomes = {.check = PREPARATION, .gpu = -1}};
-    if (!evidence_begin(&test.evidence, options->output, options->findings))
+    if (!evidence_begin(&test.evidence, options->output, options->diagnoses))
         return EXIT_BAD_INPUT;
     evidence_save(&test.evidence, &test.outcomes, false);
     trial_catch_stop_signals();

@@ -5,7 +5,7 @@
 #include "cli/doctor/machine.h"
 
 struct self_test_options {
-    const struct diagnoses *findings; /* the doctor's */
+    const struct diagnoses *diagnoses; /* the doctor's */
     const struct rocm *rocm;
     const char *aqlprofile_lib; /* these two may be NULL */
     const char *output;

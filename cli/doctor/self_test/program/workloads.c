@@ -1,14 +1,19 @@
 /* The GPU program of the self-test. It knows nothing of counters, and runs with or without the library. */
+#include "cli/doctor/gpu_program/compiler.h"
+#include "cli/doctor/gpu_program/loaded_hip.h"
 #include "cli/doctor/self_test/exchange.h"
-#include "cli/doctor/self_test/program/compiler.h"
-#include "cli/doctor/self_test/program/loaded_hip.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/problems.h"
+#include "common/text_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+
+static const struct embedded_file source[] = {
+#include "cli/self_test/kernels.inc"
+};
 
 enum test_kernel { KERNEL_NAP, KERNEL_GATHER, KERNEL_COPY, KERNEL_MEET, KERNEL_SPILL };
 
@@ -332,7 +337,7 @@ static bool prepare(const char *hip_path, const char *folder)
     OWNED struct test_gpu *gpus = NULL;
     size_t count = 0;
     SCOPED(text) bundle = {0};
-    return hip_list_gpus(&gpus, &count) && compile_kernels(hip_path, gpus, count, &bundle) &&
+    return hip_list_gpus(&gpus, &count) && compile_kernels(hip_path, source->text, gpus, count, &bundle) &&
            exchange_write(folder, CODE_FILE, bundle.bytes, bundle.length, 1) &&
            exchange_write(folder, GPUS_FILE, gpus, count, sizeof *gpus);
 }

@@ -1,20 +1,15 @@
-#include "cli/doctor/self_test/program/compiler.h"
+#include "cli/doctor/gpu_program/compiler.h"
 
 #include "cli/doctor/machine.h"
 #include "common/memory.h"
 #include "common/problems.h"
 #include "common/string_list.h"
-#include "common/text_file.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 
 #define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
 #define TRIPLE "amdgcn-amd-amdhsa--"
-
-static const struct embedded_file source[] = {
-#include "cli/self_test/kernels.inc"
-};
 
 /* comgr's header describes one version, and the version at hand may be another. These hold for 2 and 3. */
 typedef struct {
@@ -35,6 +30,7 @@ static const struct step {
 };
 
 struct compiler {
+    const char *source;
     void *library;
     size_t major, minor;
 };
@@ -81,7 +77,7 @@ static bool add_source(const struct compiler *compiler, handle set)
 {
     handle data;
     return COMGR(create_data, (int, handle *), KIND_SOURCE, &data) &&
-           COMGR(set_data, (handle, size_t, const char *), data, strlen(source->text), source->text) &&
+           COMGR(set_data, (handle, size_t, const char *), data, strlen(compiler->source), compiler->source) &&
            COMGR(set_data_name, (handle, const char *), data, "kernels.cl") &&
            COMGR(data_set_add, (handle, handle), set, data) && COMGR(release_data, (handle), data);
 }
@@ -146,7 +142,8 @@ static bool add_entry(const struct compiler *compiler, const char *arch, struct 
     return true;
 }
 
-bool compile_kernels(const char *hip_path, const struct test_gpu *gpus, size_t count, struct text *bundle)
+bool compile_kernels(const char *hip_path, const char *source, const struct test_gpu *gpus, size_t count,
+                     struct text *bundle)
 {
     SCOPED(string_list) archs = {0};
     for (size_t i = 0; i < count; i++)
@@ -154,7 +151,7 @@ bool compile_kernels(const char *hip_path, const struct test_gpu *gpus, size_t c
     text_append(bundle, BUNDLE_MAGIC);
     append_number(bundle, archs.count);
 
-    struct compiler compiler = {0};
+    struct compiler compiler = {.source = source};
     SCOPED(text) code = {0};
     bool is_done = open_compiler(&compiler, hip_path);
     for (size_t i = 0; i < archs.count && is_done; i++)

@@ -1,4 +1,4 @@
-#include "cli/doctor/self_test/program/loaded_hip.h"
+#include "cli/doctor/gpu_program/loaded_hip.h"
 
 #include "common/memory.h"
 #include "common/problems.h"
@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 enum { FAT_BINARY_MAGIC = 0x48495046, HSA_NAME_SIZE = 64, PCI_TEXT_SIZE = 32, BUS_SHIFT = 8 };
+enum { AGENT_INFO_XCC_COUNT = 0xA111 /* which older headers lack */, CACHE_LEVELS = 4 };
 
 static void **module;
 
@@ -53,6 +54,14 @@ static hsa_status_t describe_agent(hsa_agent_t agent, void *context)
     device_set_names(&gpu->model, name, product);
     gpu->model.compute_units = agent_number(agent, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
     gpu->model.wave_size = agent_number(agent, HSA_AGENT_INFO_WAVEFRONT_SIZE);
+    gpu->model.xccs = agent_number(agent, AGENT_INFO_XCC_COUNT);
+    gpu->model.clock_mhz = agent_number(agent, HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY);
+    gpu->model.memory_clock_mhz = agent_number(agent, HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY);
+    gpu->model.memory_bits = agent_number(agent, HSA_AMD_AGENT_INFO_MEMORY_WIDTH);
+    uint32_t caches[CACHE_LEVELS] = {0};
+    ROCM_FUNCTION(hsa_agent_get_info)(agent, HSA_AGENT_INFO_CACHE_SIZE, caches);
+    gpu->model.l2_bytes = caches[1];
+    gpu->llc_bytes = caches[2];
     return HSA_STATUS_INFO_BREAK;
 }
 

@@ -1,7 +1,7 @@
 /* HIP, loaded at run time. */
 #pragma once
 
-#include "cli/doctor/self_test/exchange.h"
+#include "cli/doctor/handed_back.h"
 
 #include <dlfcn.h>
 #include <hip/hip_runtime_api.h>

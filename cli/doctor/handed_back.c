@@ -1,4 +1,4 @@
-#include "cli/doctor/self_test/exchange.h"
+#include "cli/doctor/handed_back.h"
 
 #include "common/files.h"
 #include "common/memory.h"

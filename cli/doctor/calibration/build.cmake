@@ -1,0 +1,1 @@
+pmctap_embed(cli/calibration/benchmarks.inc doctor/calibration/program/benchmarks.cl)
