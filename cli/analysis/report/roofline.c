@@ -104,9 +104,7 @@ static bool take_rows(struct roofline *roofline, const struct roof_file *file, c
 
 static void take_file_beside(struct roofline *roofline, struct problems *problems)
 {
-    const char *result = roofline->description->path;
-    OWNED char *folder = is_directory(result) ? copy_string(result) : path_directory(result);
-    OWNED char *path = path_join(folder, ROOF_FILE_NAME);
+    OWNED char *path = path_join(roofline->description->folder, ROOF_FILE_NAME);
     SCOPED(roof_file) file = {0};
     if (is_regular_file(path) && roof_file_read(&file, path, problems) && !take_rows(roofline, &file, path, problems))
         problems_add(problems, PROBLEM_WARNING, NULL,

@@ -139,7 +139,7 @@ static uint32_t sum_of_tiles(const struct extent *extent, const struct benchmark
     uint32_t sum = 0, mask = extent->tiles - 1;
     for (uint32_t step = 0; step < size->rounds * LOADS_PER_ROUND; step++) {
         uint32_t tile = extent->tiles == 0  ? step % LDS_TILES
-                        : extent->is_shared ? (group + step * (2 * group + 1)) & mask
+                        : extent->is_shared ? (group + step * (group * 0x9e3779b1U >> 16 | 1)) & mask
                                             : group + (step & mask) * size->groups;
         sum += 4 * (tile * 0x9e3779b1U ^ tile >> 7);
     }

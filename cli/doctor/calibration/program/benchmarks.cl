@@ -49,8 +49,8 @@ KERNEL(fill)
 READER(memory, GROUP + (step & mask) * groups)
 READER(llc, GROUP + (step & mask) * groups)
 /* All load the same tiles, since each XCC has an L2 of its own, but each in another order. */
-READER(l2, (GROUP + step * (2 * GROUP + 1)) & mask)
-READER(l1, (GROUP + step * (2 * GROUP + 1)) & mask)
+READER(l2, (GROUP + step * (GROUP * 0x9e3779b1u >> 16 | 1)) & mask)
+READER(l1, (GROUP + step * (GROUP * 0x9e3779b1u >> 16 | 1)) & mask)
 
 /* Neighbours read neighbouring words, so no banks conflict. Each reads only what it wrote, and needs no barrier. */
 KERNEL(lds)
