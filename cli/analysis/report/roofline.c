@@ -6,8 +6,9 @@
 
 #include <math.h>
 
-/* A clock may run a little above the one that the driver reports. */
-#define PEAK_TOLERANCE 1.05
+/* A clock may run a little above the one that the driver reports, and that of a Radeon's compute units far above. */
+#define CLOCK_MARGIN 1.05
+#define BOOST_MARGIN 1.3
 
 #define MATRIX_RATE(format) "512 * SQ_INSTS_VALU_MFMA_MOPS_" format " / time"
 
@@ -32,18 +33,24 @@ static const struct {
     [ROOF_MATRIX_INT8] = {"peak_matrix_int8", MATRIX_RATE("I8")},
 };
 
-void data_sheet_roofs(const struct device *device, double peaks[ROOF_COUNT])
+void data_sheet_roofs(const struct device *device, struct roof roofs[ROOF_COUNT])
 {
     struct chip chip;
     device_describe_chip(device, &chip);
-    for (size_t id = 0; id < ROOF_COUNT; id++)
-        if (!terms[id].peak || !chip_constant(&chip, terms[id].peak, &peaks[id]))
-            peaks[id] = 0;
+    for (size_t id = 0; id < ROOF_COUNT; id++) {
+        double peak;
+        if (!terms[id].peak || !chip_constant(&chip, terms[id].peak, &peak))
+            peak = 0;
+        double margin = chip.has_wave32_registers && id != ROOF_MEMORY ? BOOST_MARGIN : CLOCK_MARGIN;
+        roofs[id] = (struct roof){peak, peak, margin * peak, .source = "data sheet"};
+    }
+    /* MI200's data sheet leaves out packed instructions, which are as fast as its matrix units. */
+    roofs[ROOF_FP32].limit = fmax(roofs[ROOF_FP32].limit, roofs[ROOF_MATRIX_FP32].limit);
 }
 
-bool roof_is_possible(double value, double peak)
+bool roof_allows(const struct roof *roof, double value)
 {
-    return peak == 0 || value <= PEAK_TOLERANCE * peak;
+    return roof->limit == 0 || value <= roof->limit;
 }
 
 /* Whether most of its figures are beyond the chip, so that it is of another. */
@@ -52,7 +59,7 @@ static bool is_of_faster_chip(const struct measured_roofs *row, const struct roo
     size_t judged = 0, impossible = 0;
     for (size_t id = 0; id < ROOF_COUNT; id++) {
         judged += row->values[id] > 0 && roofs[id].peak > 0;
-        impossible += !roof_is_possible(row->values[id], roofs[id].peak);
+        impossible += !roof_allows(&roofs[id], row->values[id]);
     }
     return 2 * impossible > judged;
 }
@@ -74,15 +81,16 @@ static void take_row(struct roof *roofs, const struct measured_roofs *row, const
         double value = row->values[id];
         if (value == 0 || (roof->file && (strcmp(roof->file, path) != 0 || value <= roof->value)))
             continue;
-        if (!roof_is_possible(value, roof->peak)) {
+        if (!roof_allows(roof, value)) {
             problems_add(problems, PROBLEM_WARNING, NULL,
                          "%s: %s of %.0f %s is beyond this GPU's peak of %.0f, and is not used", path,
                          roof_kinds[id].column, value, roof_kinds[id].unit, roof->peak);
             continue;
         }
         free(roof->file);
-        *roof =
-            (struct roof){value, roof->peak, copy_string(path), *row->model.arch ? "calibration" : "rocprof-compute"};
+        roof->value = value;
+        roof->file = copy_string(path);
+        roof->source = *row->model.arch ? "calibration" : "rocprof-compute";
     }
 }
 
@@ -137,12 +145,8 @@ void roofline_init(struct roofline *roofline, const struct results_description *
                                   .flop_rate = metric_find(vocabulary, "flop_rate", FOR_TOTALS)};
     for (size_t id = 0; id < ROOF_COUNT; id++)
         roofline->rates[id] = terms[id].rate ? metric_find_formula(vocabulary, terms[id].rate, FOR_TOTALS) : NULL;
-    for (size_t set = 0; set < description->device_count; set++) {
-        double peaks[ROOF_COUNT];
-        data_sheet_roofs(&description->devices[set], peaks);
-        for (size_t id = 0; id < ROOF_COUNT; id++)
-            roofline->roofs[set][id] = (struct roof){peaks[id], peaks[id], .source = "data sheet"};
-    }
+    for (size_t set = 0; set < description->device_count; set++)
+        data_sheet_roofs(&description->devices[set], roofline->roofs[set]);
     take_file_beside(roofline, problems);
     take_calibrations(roofline, problems);
 }
@@ -185,7 +189,7 @@ bool roofline_place(const struct roofline *roofline, const struct group *group, 
     for (size_t id = 0; id < ROOF_COUNT; id++) {
         const struct roof *roof = point->set == RESULTS_NONE ? &(struct roof){0} : &roofline->roofs[point->set][id];
         double rate = rate_of(roofline->rates[id], group);
-        point->rates[id] = rate = roof_is_possible(rate, roof->peak) ? rate : NAN;
+        point->rates[id] = rate = roof_allows(roof, rate) ? rate : NAN;
         has_rate |= !isnan(rate);
         if (id < LEVEL_COUNT)
             point->intensities[id] = rate > 0 ? point->flop_rate / rate : NAN;

@@ -7,6 +7,7 @@
 struct roof {
     double value;       /* 0 if there is no such roof */
     double peak;        /* by the data sheet, or 0 */
+    double limit;       /* beyond which a figure is impossible, or 0 */
     char *file;         /* in which it was measured; NULL for one of the data sheet */
     const char *source; /* "rocprof-compute", "calibration" or "data sheet" */
 };
@@ -40,7 +41,7 @@ struct roofline_point {
 /* False if it has no rate at all. */
 bool roofline_place(const struct roofline *roofline, const struct group *group, struct roofline_point *point);
 
-/* The data sheet's roofs of that device, and 0 for those that it lacks or that are unknown. */
-void data_sheet_roofs(const struct device *device, double peaks[ROOF_COUNT]);
-/* Whether a benchmark can have reached `value` on a device with that `peak`, which may be 0. */
-bool roof_is_possible(double value, double peak);
+/* The roofs of that device where none was measured. They hold no memory. */
+void data_sheet_roofs(const struct device *device, struct roof roofs[ROOF_COUNT]);
+/* Whether the chip can have reached `value`, as far as is known. */
+bool roof_allows(const struct roof *roof, double value);

@@ -92,26 +92,27 @@ static double rate_of_benchmark(const struct benchmark *benchmark)
 }
 
 /* Why it gives no roof, or NULL. */
-static const char *fault_of(const struct benchmark *benchmark, double peak)
+static const char *fault_of(const struct benchmark *benchmark, const struct roof *sheet)
 {
     if (benchmark->state == BENCHMARK_NOT_RUN)
         return "not run";
     if (benchmark->state == BENCHMARK_WRONG)
         return "wrong results";
-    return benchmark->state == BENCHMARK_LACKING || roof_is_possible(rate_of_benchmark(benchmark), peak)
+    return benchmark->state == BENCHMARK_LACKING || roof_allows(sheet, rate_of_benchmark(benchmark))
                ? NULL
                : "beyond the peak";
 }
 
-static void show_benchmark(struct renderer *out, enum roof_id id, const struct benchmark *benchmark, double peak)
+static void show_benchmark(struct renderer *out, enum roof_id id, const struct benchmark *benchmark,
+                           const struct roof *sheet)
 {
     const struct roof_kind *kind = &roof_kinds[id];
-    const char *fault = fault_of(benchmark, peak);
+    const char *fault = fault_of(benchmark, sheet);
     double rate = fault ? NAN : rate_of_benchmark(benchmark);
     bool is_timed = benchmark->state == BENCHMARK_TIMED;
     RENDER_ROW(out, {"name", AS_TEXT(kind->name)}, {.heading = "Roof", AS_TEXT(kind->label)},
                {"value", "Measured", AS_NUMBER(rate), .unit = kind->unit}, {"unit", AS_TEXT(kind->unit)},
-               {"peak", "Data sheet", AS_NUMBER(peak > 0 ? peak : NAN), .unit = kind->unit},
+               {"peak", "Data sheet", AS_NUMBER(sheet->peak > 0 ? sheet->peak : NAN), .unit = kind->unit},
                {"outcome", "Outcome",
                 AS_TEXT(fault                ? fault
                         : benchmark->is_full ? "ok"
@@ -124,7 +125,7 @@ static void show_benchmark(struct renderer *out, enum roof_id id, const struct b
 
 /* `path` is where they were stored, or NULL. */
 static void show_benchmarks(const struct calibration_request *request, const struct benchmarks *results,
-                            const double *peaks, const char *path, struct problems *problems)
+                            const struct roof *sheet, const char *path, struct problems *problems)
 {
     const struct device *model = &results->gpu.model;
     struct renderer *out = render_open(request->form, NULL, problems);
@@ -142,7 +143,7 @@ static void show_benchmarks(const struct calibration_request *request, const str
     render_table(out, "roofs");
     for (enum roof_id id = 0; id < ROOF_COUNT; id++)
         if (results->of[id].state != BENCHMARK_LACKING)
-            show_benchmark(out, id, &results->of[id], peaks[id]);
+            show_benchmark(out, id, &results->of[id], &sheet[id]);
     render_end(out);
     render_close(out, problems);
 }
@@ -159,7 +160,7 @@ static bool store(const struct measured_roofs *roofs, const char *path, struct p
 }
 
 /* Fills in the roofs that can be used, and gives the status that the others call for. */
-static int judge(const struct benchmarks *results, const double *peaks, struct measured_roofs *roofs,
+static int judge(const struct benchmarks *results, const struct roof *sheet, struct measured_roofs *roofs,
                  struct problems *problems)
 {
     int status = EXIT_SUCCESS;
@@ -167,7 +168,7 @@ static int judge(const struct benchmarks *results, const double *peaks, struct m
         const struct benchmark *benchmark = &results->of[id];
         if (benchmark->state == BENCHMARK_NOT_RUN)
             return EXIT_CANNOT_JUDGE;
-        if (fault_of(benchmark, peaks[id])) {
+        if (fault_of(benchmark, &sheet[id])) {
             status = EXIT_REGRESSION;
             problems_add(problems, PROBLEM_WARNING, NULL,
                          "a benchmark that gave wrong or impossible results has no roof; please tell pmctap's authors");
@@ -191,9 +192,9 @@ static int conclude(const struct calibration_request *request, const struct benc
     struct measured_roofs roofs = {.gpu = request->gpu, .model = results->gpu.model};
     time_t now = time(NULL);
     strftime(roofs.date, sizeof roofs.date, "%F", gmtime(&now));
-    double peaks[ROOF_COUNT];
-    data_sheet_roofs(&roofs.model, peaks);
-    int status = judge(results, peaks, &roofs, problems);
+    struct roof sheet[ROOF_COUNT];
+    data_sheet_roofs(&roofs.model, sheet);
+    int status = judge(results, sheet, &roofs, problems);
     bool has_roof = false;
     for (enum roof_id id = 0; id < ROOF_COUNT; id++)
         has_roof |= roofs.values[id] > 0;
@@ -201,7 +202,7 @@ static int conclude(const struct calibration_request *request, const struct benc
     bool is_stored = has_roof && status != EXIT_CANNOT_JUDGE && store(&roofs, path, problems);
     if (!is_stored)
         problems_add(problems, PROBLEM_WARNING, NULL, "no calibration was stored");
-    show_benchmarks(request, results, peaks, is_stored ? path : NULL, problems);
+    show_benchmarks(request, results, sheet, is_stored ? path : NULL, problems);
     return problems_any(problems, PROBLEM_MISTAKE) ? EXIT_BAD_INPUT : status;
 }
 

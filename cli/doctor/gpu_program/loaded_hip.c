@@ -54,7 +54,8 @@ static hsa_status_t describe_agent(hsa_agent_t agent, void *context)
     device_set_names(&gpu->model, name, product);
     gpu->model.compute_units = agent_number(agent, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
     gpu->model.wave_size = agent_number(agent, HSA_AGENT_INFO_WAVEFRONT_SIZE);
-    gpu->model.xccs = agent_number(agent, AGENT_INFO_XCC_COUNT);
+    uint32_t xccs = agent_number(agent, AGENT_INFO_XCC_COUNT);
+    gpu->model.xccs = xccs ? xccs : 1;
     gpu->model.clock_mhz = agent_number(agent, HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY);
     gpu->model.memory_clock_mhz = agent_number(agent, HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY);
     gpu->model.memory_bits = agent_number(agent, HSA_AMD_AGENT_INFO_MEMORY_WIDTH);

@@ -195,7 +195,7 @@ static bool is_full(const struct bench *bench, enum roof_id id, const struct ext
                     const struct benchmark *size)
 {
     const struct device *model = &bench->gpu.model;
-    uint64_t cached = MAX(bench->gpu.llc_bytes, (uint64_t)model->l2_bytes * MAX(model->xccs, 1));
+    uint64_t cached = MAX(bench->gpu.llc_bytes, (uint64_t)model->l2_bytes * model->xccs);
     return size->groups == extent->groups && (id != ROOF_MEMORY || size->work >= CACHE_OVERFLOW_FACTOR * cached);
 }
 
