@@ -1,5 +1,5 @@
 /* Exact quantiles of any number of values, in bounded memory. A value takes 8 bytes, or none while all are equal: in
- * memory until the store's budget is used up, and then in a temporary file. */
+ * memory while they are few and the store's budget lasts, and else in a temporary file. */
 #pragma once
 
 #include <stdbool.h>

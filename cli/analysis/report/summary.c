@@ -182,6 +182,7 @@ static void add_caveats(struct report *report)
         if (report->measures.items[i].metric)
             metric_add_notes(report->measures.items[i].metric, report->groups.items, report->groups.count,
                              &report->notes);
+    vocabulary_add_notes(report->vocabulary, report->groups.items, report->groups.count, &report->notes);
     note_partitions(report);
     if (description->rows_selected < description->rows_read)
         string_list_take(&report->notes, format_string("The selection takes %s of %s rows",
@@ -212,6 +213,7 @@ struct report *report_create(const char *path, const struct report_request *requ
                      report->view->remedy);
     report->vocabulary = vocabulary_create(results, request->definitions, problems);
     if (is_possible && report->vocabulary && read_dispatches(report, request->with_timeline, problems)) {
+        vocabulary_judge_clocks(report->vocabulary, report->kernels.items, report->kernels.count);
         measures_init(&report->measures, report->description, report->vocabulary, view_is_of_kernels(report->view),
                       problems);
         roofline_init(&report->roofline, report->description, report->vocabulary, problems);

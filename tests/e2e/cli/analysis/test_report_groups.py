@@ -4,6 +4,7 @@ import random
 import statistics
 
 from generated_results import pmctap, row, write_table
+from harness import PMCTAP, run
 from reports import as_json, as_rows, line_of, report, result_of, values
 
 
@@ -50,5 +51,5 @@ def test_the_median_of_many_scattered_times_is_exact_with_or_without_a_temporary
     lines = (f"k,{64 << n % 2},{ns}\n" for n, ns in enumerate(times))
     (tmp_path / "many.csv").write_text("Kernel_Name,Grid_Size,DurationNs\n" + "".join(lines))
     for folder in (tmp_path, tmp_path / "absent"):
-        result = pmctap("report", "many.csv", "--format", "json", cwd=tmp_path, env={"TMPDIR": folder})
+        result = run([PMCTAP, "report", "many.csv", "--format", "json"], tmp_path, {"TMPDIR": folder})
         assert values(json.loads(result.stdout)["groups"][0])["median_time"] == statistics.median(times)
