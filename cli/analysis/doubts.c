@@ -16,7 +16,7 @@ enum { GROUPS_LOOKED_AT = 256, NAMES_IN_A_NOTE = 3 };
 static double implied_clock(const struct vocabulary *vocabulary, const struct device *device, uint32_t xccs,
                             struct group *const *groups, size_t count)
 {
-    size_t cycles = results_find_counter(vocabulary->results, "GRBM_GUI_ACTIVE");
+    size_t cycles = results_find_counter(vocabulary->results, WINDOW_COUNTER);
     double lowest = INFINITY;
     for (size_t i = 0; cycles != RESULTS_NONE && i < count; i++) {
         for (size_t j = 0; j < groups[i]->shape_count; j++) {

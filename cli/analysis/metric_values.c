@@ -9,6 +9,7 @@ enum { USUAL_INPUTS = 32 };
 struct values {
     const struct variant *variant;
     struct sample sample;
+    const struct group *part;
     const long double *totals; /* of the first inputs */
     size_t total_count;
     const struct estimate *estimate;
@@ -17,7 +18,7 @@ struct values {
 
 static long double read_dispatch(const struct record *dispatch, const struct operand *operand)
 {
-    if (operand->kind == OPERAND_TIME)
+    if (operand->kind == OPERAND_TIME || operand->kind == OPERAND_COUNTED_TIME)
         return dispatch->has_duration ? dispatch->duration_ns / (dispatch->calls > 1 ? dispatch->calls : 1) : NAN;
     const struct cell *cells = operand->kind == OPERAND_COUNTER  ? dispatch->counters
                                : operand->kind == OPERAND_COLUMN ? dispatch->columns
@@ -34,6 +35,15 @@ static bool has_typical_value(const struct shape *shape, size_t counter)
             !samples_disagree(distribution_quantile(values, 0.25), distribution_quantile(values, 0.75)));
 }
 
+/* The mean time of the dispatches that measured a counter. Where those have none, the others' stands in. */
+static double time_of_tally(const struct shape *shape, size_t counter)
+{
+    const struct tally *tally = &shape->counters[counter];
+    if (tally->count > 0 && !isnan(tally->duration_ns))
+        return tally->duration_ns / tally->count;
+    return shape->times.count > 0 ? shape->times.total_ns / shape->times.count : NAN;
+}
+
 static long double read_median(const struct shape *shape, const struct operand *operand)
 {
     if (operand->kind == OPERAND_FIELD)
@@ -42,12 +52,28 @@ static long double read_median(const struct shape *shape, const struct operand *
         (operand->kind == OPERAND_COUNTER && !has_typical_value(shape, operand->index)))
         return NAN;
     const struct distribution *values =
-        operand->kind == OPERAND_TIME ? &shape->times.distribution : &shape->distributions[operand->index];
+        operand->kind == OPERAND_COUNTER ? &shape->distributions[operand->index] : &shape->times.distribution;
     return values->count > 0 ? distribution_quantile(values, 0.5) : NAN;
+}
+
+/* Over the shapes that the totals stand for. */
+static double read_counted_time(const struct values *values, size_t counter)
+{
+    double total_ns = 0;
+    for (size_t i = 0; i < values->part->shape_count; i++) {
+        const struct shape *shape = values->part->shapes[i];
+        bool is_counted = shape->counters && shape->calls > 0;
+        for (size_t j = 0; is_counted && j < values->total_count; j++)
+            is_counted = shape->counters[values->variant->inputs[j]].count > 0;
+        total_ns += is_counted ? time_of_tally(shape, counter) * shape->calls : 0;
+    }
+    return total_ns / values->estimate->calls;
 }
 
 static long double read_mean(const struct values *values, const struct operand *operand)
 {
+    if (operand->kind == OPERAND_COUNTED_TIME)
+        return read_counted_time(values, operand->index);
     if (operand->kind == OPERAND_TIME)
         return values->estimate->duration_ns / values->estimate->calls;
     if (operand->kind == OPERAND_FIELD)
@@ -135,7 +161,7 @@ static bool add_shapes(const struct variant *variant, const struct group *part, 
         variant->input_count > COUNT_OF(few) ? allocate(variant->input_count, sizeof *many) : NULL;
     long double *totals = many ? many : few;
     struct estimate estimate;
-    struct values values = {variant, .totals = totals, .estimate = &estimate, .lack = &figure->lack};
+    struct values values = {variant, .part = part, .totals = totals, .estimate = &estimate, .lack = &figure->lack};
     if ((values.total_count = estimate_inputs(variant, part, totals, &estimate)) == SIZE_MAX)
         return false;
     double value = 0;
@@ -184,6 +210,8 @@ struct figure metric_of_group(const struct metric *metric, const struct group *g
     struct figure figure = {0};
     for (size_t i = 0; metric && i < metric->variant_count; i++)
         add_part(&metric->variants[i], group, &figure);
+    if (figure.is_impossible && !figure.lack)
+        figure.lack = "Its counters disagree";
     return figure;
 }
 

@@ -179,6 +179,10 @@ static bool find_in_results(struct attempt *attempt, const char *name, struct op
         operand->kind = OPERAND_TIME;
         return description->has_field[FIELD_START_NS] || description->is_summary;
     }
+    if (strcmp(name, COUNTED_TIME_VALUE) == 0) {
+        *operand = (struct operand){OPERAND_COUNTED_TIME, .index = results_find_counter(results, WINDOW_COUNTER)};
+        return operand->index != RESULTS_NONE && description->has_field[FIELD_START_NS];
+    }
     operand->kind = OPERAND_MISSING;
     return is_term_of_a_sum(name) && stands_on(attempt, ON_MISSING_TERMS) &&
            missing_term_find((struct provider){find_counter, attempt->vocabulary},

@@ -54,7 +54,7 @@ struct figure {
     long double value;
     uint64_t calls;     /* that it speaks for: fewer than the group's if some launch shapes were never measured */
     uint64_t measured;  /* dispatches */
-    const char *lack;   /* a note, if some or all calls have no value for want of a sum's term; else NULL */
+    const char *lack;   /* a note, if some or all calls have no value for want of a sum's term, or an impossible one */
     bool is_estimate;   /* the measured dispatches stand for others, and saw unlike work */
     bool is_impossible; /* its inputs disagree; without calls, `value` is what they yield, and is never to be shown */
 };

@@ -6,6 +6,10 @@
 #include "cli/analysis/vocabulary.h"
 #include "common/string_map.h"
 
+/* The counter of the counting window, and the name of the time of the dispatches that counted it. */
+#define WINDOW_COUNTER "GRBM_GUI_ACTIVE"
+#define COUNTED_TIME_VALUE "counted_time"
+
 struct vocabulary {
     const struct results *results;
     const struct results_description *description;
@@ -21,7 +25,7 @@ struct vocabulary {
 
 /* What stands at a place of the provider. */
 struct operand {
-    enum { OPERAND_COUNTER, OPERAND_COLUMN, OPERAND_FIELD, OPERAND_TIME, OPERAND_MISSING } kind;
+    enum { OPERAND_COUNTER, OPERAND_COLUMN, OPERAND_FIELD, OPERAND_TIME, OPERAND_COUNTED_TIME, OPERAND_MISSING } kind;
     size_t index;
     size_t input; /* a counter's place among the inputs */
     struct missing_term missing;

@@ -106,4 +106,4 @@ def test_a_copy_on_mi350_without_its_128_byte_reads_has_no_figure_for_them(tmp_p
     [copy] = result["groups"]
     assert not {"memory_read", "memory_bandwidth"} & set(copy["metrics"])
     assert copy["metrics"]["memory_written"]["value"] == pytest.approx(8 << 20, rel=0.01)
-    assert [note for note in result["notes"] if "TCC_EA0_RDREQ_128B" in note] == result["notes"] != []
+    assert len([note for note in result["notes"] if "TCC_EA0_RDREQ_128B" in note]) == 1

@@ -61,6 +61,10 @@ static void each_dialect_keeps_its_quirks(void **state)
         {DIALECT_PLAIN, "1e3 + .5", 1000.5},
         {DIALECT_PLAIN, "-A * -B - -1", 19},
         {DIALECT_PLAIN, "min(A, B) + max(A, 7) + abs(B - A)", 13},
+        {DIALECT_PLAIN, "floor(A / 4) + 10 * floor(-A / 4) + 100 * floor(B)", 281},
+        {DIALECT_PLAIN, "at_most(A, B) + 10 * at_most(B, A)", 33},
+        {DIALECT_PLAIN, "at_least(A, B) + 10 * at_least(B, A)", 66},
+        {DIALECT_PLAIN, "at_most(A, ABSENT) + at_most(A, EMPTY) + at_most(A, ZERO) + at_most(A, B / ZERO)", 24},
         {DIALECT_PLAIN, "A[2] + `perf::PAGE-FAULTS`", 45},
         {DIALECT_PLAIN, "either(A, B) + either(2 * ABSENT, B)", 9},
     };
@@ -78,6 +82,7 @@ static void what_has_no_value_says_why(void **state)
     double value;
     assert_int_equal(calculate("1 + A / ZERO", DIALECT_PLAIN, &value), FORMULA_UNDEFINED);
     assert_int_equal(calculate("A / ZERO + EMPTY", DIALECT_PLAIN, &value), FORMULA_UNMEASURED);
+    assert_int_equal(calculate("at_most(EMPTY, A)", DIALECT_PLAIN, &value), FORMULA_UNMEASURED);
     assert_int_equal(calculate("either(ABSENT, A / ABSENT)", DIALECT_PLAIN, &value), UNBOUND);
     assert_int_equal(calculate("reduce(A,max)", DIALECT_SDK, &value), UNBOUND);
 }
