@@ -29,6 +29,7 @@ void show_roofs_member(struct renderer *out, const struct roofline *roofline)
                            {"value", AS_NUMBER(roof->value)}, {"unit", AS_TEXT(kind->unit)},
                            {"measured", AS_FLAG(roof->file)}, {"source", AS_TEXT(roof->source)},
                            {"file", AS_TEXT(roof->file)}, {"peak", AS_NUMBER(roof->peak > 0 ? roof->peak : NAN)},
+                           {"refused", AS_NUMBER(roof->refused > 0 ? roof->refused : NAN)},
                            {"device", AS_NUMBER(device_number(roofline, set))});
         }
     }
@@ -81,6 +82,10 @@ static void show_roofs(struct renderer *out, const struct roofline *roofline, si
     render_break(out);
     for (size_t i = 0; i < files.count; i++)
         render_note(out, NOTE_SENTENCE, "Measured roofs are from %s", files.items[i]);
+    for (size_t id = 0; id < ROOF_COUNT; id++)
+        if (roofs[id].refused > 0)
+            render_note(out, NOTE_SENTENCE, "%s was measured as %s, which this GPU cannot reach; that is not used.",
+                        roof_kinds[id].label, quantity(roofs[id].refused, roof_kinds[id].unit).text);
     if (files.count == 0)
         render_note(out, NOTE_SENTENCE, "%s; pmctap calibrate measures them on the GPU.",
                     count > 0 ? "These roofs were not measured" : "The roofs of this result's GPU are not known");

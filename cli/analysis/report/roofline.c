@@ -74,7 +74,7 @@ static bool row_applies(const struct roofline *roofline, size_t set, const struc
 }
 
 /* Of several devices the best counts: another may have been busy. A roof from an earlier file stays. */
-static void take_row(struct roof *roofs, const struct measured_roofs *row, const char *path, struct problems *problems)
+static void take_row(struct roof *roofs, const struct measured_roofs *row, const char *path)
 {
     for (size_t id = 0; id < ROOF_COUNT; id++) {
         struct roof *roof = &roofs[id];
@@ -82,9 +82,7 @@ static void take_row(struct roof *roofs, const struct measured_roofs *row, const
         if (value == 0 || (roof->file && (strcmp(roof->file, path) != 0 || value <= roof->value)))
             continue;
         if (!roof_allows(roof, value)) {
-            problems_add(problems, PROBLEM_WARNING, NULL,
-                         "%s: %s of %.0f %s is beyond this GPU's peak of %.0f, and is not used", path,
-                         roof_kinds[id].column, value, roof_kinds[id].unit, roof->peak);
+            roof->refused = value;
             continue;
         }
         free(roof->file);
@@ -95,14 +93,13 @@ static void take_row(struct roof *roofs, const struct measured_roofs *row, const
 }
 
 /* False if none is of the result's GPUs. */
-static bool take_rows(struct roofline *roofline, const struct roof_file *file, const char *path,
-                      struct problems *problems)
+static bool take_rows(struct roofline *roofline, const struct roof_file *file, const char *path)
 {
     bool is_used = false;
     for (size_t set = 0; set < roofline->set_count; set++) {
         for (size_t i = 0; i < file->count; i++) {
             if (row_applies(roofline, set, &file->rows[i])) {
-                take_row(roofline->roofs[set], &file->rows[i], path, problems);
+                take_row(roofline->roofs[set], &file->rows[i], path);
                 is_used = true;
             }
         }
@@ -114,7 +111,7 @@ static void take_file_beside(struct roofline *roofline, struct problems *problem
 {
     OWNED char *path = path_join(roofline->description->folder, ROOF_FILE_NAME);
     SCOPED(roof_file) file = {0};
-    if (is_regular_file(path) && roof_file_read(&file, path, problems) && !take_rows(roofline, &file, path, problems))
+    if (is_regular_file(path) && roof_file_read(&file, path, problems) && !take_rows(roofline, &file, path))
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "%s is not known to be of this result's model of GPU, and is not used; pmctap calibrate measures "
                      "the roofs of a GPU",
@@ -133,7 +130,7 @@ static void take_calibrations(struct roofline *roofline, struct problems *proble
         SCOPED(roof_file) file = {0};
         if (has_extension(path, ".csv") && is_regular_file(path) && roof_file_read(&file, path, problems) &&
             *file.rows->model.arch)
-            take_rows(roofline, &file, path, problems);
+            take_rows(roofline, &file, path);
     }
 }
 

@@ -8,6 +8,7 @@ struct roof {
     double value;       /* 0 if there is no such roof */
     double peak;        /* by the data sheet, or 0 */
     double limit;       /* beyond which a figure is impossible, or 0 */
+    double refused;     /* such a figure that a file had, or 0 */
     char *file;         /* in which it was measured; NULL for one of the data sheet */
     const char *source; /* "rocprof-compute", "calibration" or "data sheet" */
 };
