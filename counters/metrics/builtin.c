@@ -11,6 +11,10 @@ static const struct embedded_file preset_files[] = {
 #include "counters/builtin_presets.inc"
     {0}};
 
+static const struct embedded_file section_files[] = {
+#include "counters/builtin_sections.inc"
+    {0}};
+
 static const struct embedded_file rocprofs_files[] = {
 #include "counters/builtin_rocprof.inc"
     {0}};
@@ -28,11 +32,17 @@ static void add_files(struct definitions *definitions, const struct embedded_fil
     }
 }
 
-void definitions_add_builtin(struct definitions *definitions, const char *arch, struct problems *problems)
+void definitions_add_basic(struct definitions *definitions, const char *arch, struct problems *problems)
 {
     add_files(definitions, data_files, arch, problems);
     definitions_parse(definitions, chip_own_definitions(), &(struct definitions_source){"chips", NULL, arch}, problems);
     add_files(definitions, preset_files, arch, problems);
+}
+
+void definitions_add_builtin(struct definitions *definitions, const char *arch, struct problems *problems)
+{
+    definitions_add_basic(definitions, arch, problems);
+    add_files(definitions, section_files, arch, problems);
 }
 
 void definitions_add_rocprofs(struct definitions *definitions, struct problems *problems)

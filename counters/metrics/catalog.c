@@ -8,7 +8,7 @@
 #include "common/string_map.h"
 #include "counters/metrics/counter_name.h"
 
-enum { REMARK_KINDS = DEFINITION_REPEATABILITY - DEFINITION_PRESET, FORMULA_VISIT_LIMIT = 1000 };
+enum { REMARK_KINDS = DEFINITION_HELP - DEFINITION_PRESET, FORMULA_VISIT_LIMIT = 1000 };
 enum { SUGGESTION_LIMIT = 3, SLIP_DISTANCE = 2 };
 
 struct catalog {
@@ -17,6 +17,8 @@ struct catalog {
     struct definitions builtin;
     const struct definitions *more;
     struct string_map entries, shown;        /* to the definition that wins */
+    struct string_map namesakes; /* to the report's metrics that share their name with a preset */
+    struct string_map styles; /* of "style name" */
     struct string_map remarks[REMARK_KINDS]; /* to the text that wins */
 };
 
@@ -43,6 +45,23 @@ static void add_remark(struct catalog *catalog, const struct definition *remark,
         entry->pointer = (void *)remark->text;
 }
 
+/* `-c occupancy` is a preset, and in a formula that word is the metric that the preset is there for. */
+static void add_entry(struct catalog *catalog, const struct definition *definition)
+{
+    struct string_map_entry *entry = insert(&catalog->entries, definition->name);
+    const struct definition *earlier = entry->pointer;
+    if (earlier && earlier->kind == DEFINITION_PRESET && definition->kind == DEFINITION_METRIC &&
+        catalog_is_builtin(catalog, earlier) && catalog_is_builtin(catalog, definition))
+        entry = insert(&catalog->namesakes, definition->name);
+    entry->pointer = (void *)definition;
+}
+
+static void add_style(struct catalog *catalog, const struct definition *style)
+{
+    OWNED char *key = format_string("%s %s", style->text, style->name);
+    insert(&catalog->styles, key)->pointer = (void *)style;
+}
+
 static void add_all(struct catalog *catalog, const struct definitions *definitions, enum definition_rank rank)
 {
     for (size_t i = 0; definitions && i < definitions->count; i++) {
@@ -50,27 +69,39 @@ static void add_all(struct catalog *catalog, const struct definitions *definitio
         if (definition->rank != rank || !chips_include(definition->chips, catalog->arch))
             continue;
         if (definition->kind <= DEFINITION_PRESET)
-            insert(&catalog->entries, definition->name)->pointer = (void *)definition;
+            add_entry(catalog, definition);
         else if (definition->kind == DEFINITION_SHOW)
             insert(&catalog->shown, definition->name)->pointer = (void *)definition;
+        else if (definition->kind == DEFINITION_STYLE)
+            add_style(catalog, definition);
         else if (definition->kind < DEFINITION_SHOW)
             add_remark(catalog, definition, i > 0 ? definition - 1 : NULL);
     }
 }
 
-struct catalog *catalog_create(const char *arch, const struct definitions *more)
+static struct catalog *create(const char *arch, const struct definitions *more, bool with_sections)
 {
     struct catalog *catalog = allocate(1, sizeof *catalog);
     catalog->arch = arch ? copy_bytes(arch, strcspn(arch, ":")) : NULL;
     catalog->more = more;
     if (arch)
         chip_describe(arch, &catalog->chip);
-    definitions_add_builtin(&catalog->builtin, catalog->arch, NULL);
+    (with_sections ? definitions_add_builtin : definitions_add_basic)(&catalog->builtin, catalog->arch, NULL);
     add_all(catalog, more, RANK_FALLBACK);
     add_all(catalog, &catalog->builtin, RANK_USER);
     add_all(catalog, more, RANK_CORRECTION);
     add_all(catalog, more, RANK_USER);
     return catalog;
+}
+
+struct catalog *catalog_create(const char *arch, const struct definitions *more)
+{
+    return create(arch, more, true);
+}
+
+struct catalog *catalog_create_basic(const char *arch)
+{
+    return create(arch, NULL, false);
 }
 
 void catalog_destroy(struct catalog *catalog)
@@ -81,6 +112,8 @@ void catalog_destroy(struct catalog *catalog)
         string_map_destroy(&catalog->remarks[i]);
     string_map_destroy(&catalog->entries);
     string_map_destroy(&catalog->shown);
+    string_map_destroy(&catalog->namesakes);
+    string_map_destroy(&catalog->styles);
     definitions_destroy(&catalog->builtin);
     free(catalog->arch);
     free(catalog);
@@ -133,8 +166,10 @@ const struct definition *catalog_find(const struct catalog *catalog, const char 
 const struct definition *catalog_find_value(const struct catalog *catalog, const char *name)
 {
     const struct definition *found = catalog_find(catalog, name);
-    const struct definition *value =
-        found && found->kind == DEFINITION_PRESET ? find_in_any_case(catalog, name, found) : NULL;
+    if (!found || found->kind != DEFINITION_PRESET)
+        return found;
+    const struct definition *value = find(&catalog->namesakes, name);
+    value = value ? value : find_in_any_case(catalog, name, found);
     return value ? value : found;
 }
 
@@ -155,15 +190,8 @@ const struct definition *catalog_find_shown(const struct catalog *catalog, const
 
 bool catalog_has_style(const struct catalog *catalog, const char *name, const char *style)
 {
-    const struct definitions *sources[] = {&catalog->builtin, catalog->more};
-    for (size_t s = 0; s < COUNT_OF(sources) && sources[s]; s++) {
-        for (size_t i = 0; i < sources[s]->count; i++) {
-            const struct definition *line = &sources[s]->items[i];
-            if (line->kind == DEFINITION_STYLE && strcmp(line->name, name) == 0 && strcmp(line->text, style) == 0)
-                return true;
-        }
-    }
-    return false;
+    OWNED char *key = format_string("%s %s", style, name);
+    return find(&catalog->styles, key);
 }
 
 bool catalog_has(const struct catalog *catalog, const char *name)
@@ -208,7 +236,14 @@ const char *catalog_unit(const struct catalog *catalog, const char *column)
 
 const char *catalog_description(const struct catalog *catalog, const char *column)
 {
-    return find_remark(catalog, DEFINITION_DESCRIPTION, column);
+    const struct definition *entry = catalog_find(catalog, column);
+    const char *help = entry && entry->kind == DEFINITION_PRESET ? catalog_remark(catalog, DEFINITION_HELP, entry->name) : NULL;
+    return help ? help : find_remark(catalog, DEFINITION_DESCRIPTION, column);
+}
+
+const char *catalog_remark(const struct catalog *catalog, enum definition_kind kind, const char *name)
+{
+    return find(&catalog->remarks[kind - DEFINITION_DESCRIPTION], name);
 }
 
 /* Appends the names in a metric's formula. False if that makes no sense. */
@@ -222,14 +257,21 @@ static bool add_inputs(const struct definition *metric, struct string_list *name
     return !error;
 }
 
-/* An extreme or a selection is, like a channel. */
-static bool is_one_units_share(const struct definition *metric)
+/* A sum over cycles depends on timing. An extreme or a selection is one unit's share, like a channel. */
+static enum repeatability classify_operations(const struct definition *metric)
 {
-    static const char *const partial[] = {"max)", "min)", "max,", "min,", "max(", "min(", "select"};
-    for (size_t i = 0; i < COUNT_OF(partial) && metric->dialect != DIALECT_PLAIN; i++)
-        if (strstr(metric->text, partial[i]))
-            return true;
-    return false;
+    OWNED char *error = NULL;
+    struct expression *expression = expression_create(metric->text, metric->dialect, &error);
+    bool accumulates = false, picks = false;
+    for (size_t i = 0; expression && i < expression->node_count; i++) {
+        const struct expression_node *node = &expression->nodes[i];
+        bool reduces = node->operation == OPERATION_REDUCE || node->operation == OPERATION_INSTANCES;
+        accumulates |= node->operation == OPERATION_ACCUMULATE;
+        picks |= node->operation == OPERATION_SELECT ||
+                 (reduces && (node->reduction == REDUCTION_MINIMUM || node->reduction == REDUCTION_MAXIMUM));
+    }
+    expression_destroy(expression);
+    return accumulates ? REPEATS_WITH_TIMING : picks ? REPEATS_WITH_CACHE : REPEATS_EXACTLY;
 }
 
 static enum repeatability classify(const struct catalog *catalog, const char *column, unsigned *visits)
@@ -244,13 +286,13 @@ static enum repeatability classify(const struct catalog *catalog, const char *co
     const char *class = find_remark(catalog, DEFINITION_REPEATABILITY, name.base);
     if (class)
         return strcmp(class, "exact") == 0 && name.channels == CHANNELS_SUMMED ? REPEATS_EXACTLY : REPEATS_WITH_CACHE;
-    const struct definition *definition = catalog_find(catalog, name.base);
+    const struct definition *definition = catalog_find_value(catalog, name.base);
     SCOPED(string_list) inputs = {0};
-    if (!definition || definition->kind != DEFINITION_METRIC || strstr(definition->text, "accumulate") ||
+    if (!definition || definition->kind != DEFINITION_METRIC ||
         !add_inputs(definition, &inputs))
         return REPEATS_WITH_TIMING;
 
-    enum repeatability worst = is_one_units_share(definition) ? REPEATS_WITH_CACHE : REPEATS_EXACTLY;
+    enum repeatability worst = classify_operations(definition);
     for (size_t i = 0; worst != REPEATS_WITH_TIMING && i < inputs.count; i++) {
         enum repeatability input = classify(catalog, inputs.items[i], visits);
         worst = input > worst ? input : worst;

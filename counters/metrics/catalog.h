@@ -12,6 +12,8 @@ struct catalog;
 /* `arch` NULL takes the names of all architectures, for questions about names alone. `more` may be NULL, and must
  * outlive the catalog. */
 struct catalog *catalog_create(const char *arch, const struct definitions *more);
+/* Without the report's metrics and sections, and so much quicker to make. */
+struct catalog *catalog_create_basic(const char *arch);
 void catalog_destroy(struct catalog *catalog);
 
 const char *catalog_arch(const struct catalog *catalog);
@@ -24,7 +26,7 @@ const struct definition *catalog_entry(const struct catalog *catalog, size_t ind
 /* The one of exactly that name, else the only one that differs in letter case alone, else NULL. */
 const struct definition *catalog_find(const struct catalog *catalog, const char *name);
 
-/* The same for a name in a formula, where `occupancy` is the metric OCCUPANCY rather than the preset. */
+/* The same for a name in a formula, where `occupancy` is the report's metric rather than the preset. */
 const struct definition *catalog_find_value(const struct catalog *catalog, const char *name);
 
 bool catalog_is_builtin(const struct catalog *catalog, const struct definition *definition);
@@ -69,3 +71,6 @@ const char *catalog_unit(const struct catalog *catalog, const char *column);
 
 /* A sentence, a paragraph for a preset, or NULL. */
 const char *catalog_description(const struct catalog *catalog, const char *column);
+
+/* The text of a kind from DEFINITION_DESCRIPTION to DEFINITION_HELP about exactly that name, or NULL. */
+const char *catalog_remark(const struct catalog *catalog, enum definition_kind kind, const char *name);

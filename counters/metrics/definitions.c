@@ -50,6 +50,7 @@ struct definitions_reader {
     struct definitions *definitions;
     struct definition next;                 /* with the chips, file and line that apply */
     const char *preset, *section, *finding; /* that the line is part of, or NULL */
+    bool is_panel; /* the preset counts what the section shows */
     const char *arch;
     bool is_skipping;
     const char *keyword; /* of the line */
@@ -133,6 +134,7 @@ static bool read_class(struct definitions_reader *reader)
 static bool read_section(struct definitions_reader *reader)
 {
     reader->section = reader->rest;
+    reader->is_panel = false;
     return *reader->rest;
 }
 
@@ -140,9 +142,12 @@ static bool read_show(struct definitions_reader *reader)
 {
     const char *name = take_word(reader);
     const char *unit = take_word(reader);
+    const char *panel = reader->is_panel ? reader->preset : NULL;
     add(reader,
         (struct definition){
-            .kind = reader->variant, .name = name, .text = reader->rest, .section = reader->section, .unit = unit});
+            .kind = reader->variant, .name = name, .text = reader->rest, .section = reader->section, .unit = unit, .panel = panel});
+    if (panel)
+        add(reader, (struct definition){.kind = DEFINITION_PRESET, .name = panel, .text = name, .section = reader->section});
     return is_name(name) && *reader->rest && reader->section;
 }
 
@@ -157,13 +162,16 @@ static bool read_finding(struct definitions_reader *reader)
 static bool read_preset(struct definitions_reader *reader)
 {
     reader->preset = take_word(reader);
-    return is_name(reader->preset) && *reader->rest == '\0';
+    reader->is_panel = reader->variant == DEFINITION_SHOW;
+    if (reader->is_panel)
+        reader->section = reader->rest;
+    return is_name(reader->preset) && reader->is_panel == (*reader->rest != '\0');
 }
 
 static bool read_preset_part(struct definitions_reader *reader)
 {
     if (reader->preset)
-        add(reader, (struct definition){.kind = reader->variant, .name = reader->preset, .text = reader->rest});
+        add(reader, (struct definition){.kind = reader->variant, .name = reader->preset, .text = reader->rest, .section = reader->is_panel ? reader->section : NULL});
     return reader->preset;
 }
 
@@ -182,11 +190,16 @@ static const struct keyword {
     {"unit", "NAME UNIT", read_remark, DEFINITION_UNIT},
     {"exact", "NAME ...", read_class, DEFINITION_REPEATABILITY},
     {"cache", "NAME ...", read_class, DEFINITION_REPEATABILITY},
-    {"preset", "NAME", read_preset, 0},
+    {"preset", "NAME", read_preset, DEFINITION_PRESET},
+    {"panel", "NAME TITLE", read_preset, DEFINITION_SHOW},
     {"count", "NAME ..., after a preset line", read_preset_part, DEFINITION_PRESET},
-    {"help", "TEXT, after a preset line", read_preset_part, DEFINITION_DESCRIPTION},
+    {"help", "TEXT, after a preset line", read_preset_part, DEFINITION_HELP},
     {"section", "TITLE", read_section, 0},
     {"show", "NAME UNIT LABEL, after a section line", read_show, DEFINITION_SHOW},
+    {"peak", "NAME FORMULA", read_remark, DEFINITION_PEAK},
+    {"brief", "NAME ...", read_class, DEFINITION_STYLE},
+    {"common", "NAME ...", read_class, DEFINITION_STYLE},
+    {"by_channel", "NAME ...", read_class, DEFINITION_STYLE},
     {"zero", "NAME ...", read_class, DEFINITION_STYLE},
     {"minor", "NAME ...", read_class, DEFINITION_STYLE},
     {"telling", "NAME ...", read_class, DEFINITION_STYLE},

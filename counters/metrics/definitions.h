@@ -21,8 +21,10 @@ enum definition_kind {
     DEFINITION_DESCRIPTION,
     DEFINITION_UNIT,
     DEFINITION_REPEATABILITY, /* "exact" or "cache" */
+    DEFINITION_PEAK, /* a formula for the most that it can be */
+    DEFINITION_HELP, /* a line of what is said of a preset */
     DEFINITION_SHOW,          /* the report has it, with `text` as its label */
-    DEFINITION_STYLE,         /* "zero", "minor" or "telling"; a name may have several */
+    DEFINITION_STYLE,         /* the keyword of its line, such as "zero"; a name may have several */
     DEFINITION_SIGN,          /* a table that has it is of these chips; see data/recordings */
     DEFINITION_PART,          /* of the sum `name`; likewise */
     /* A finding of the kind `name` is the first of these, and the others that follow it. */
@@ -40,7 +42,8 @@ struct definition {
     enum dialect dialect;
     const char *name;
     const char *text;
-    const char *section, *unit; /* for DEFINITION_SHOW */
+    const char *section, *unit; /* for DEFINITION_SHOW. A preset has a section if it is a panel, and counts that */
+    const char *panel; /* for DEFINITION_SHOW: that preset's name, or NULL */
     const char *chips;          /* architectures separated by blanks; a final * stands for any ending */
     const char *file;
     unsigned line;
@@ -77,6 +80,9 @@ bool definitions_have_keyword(const char *line);
 
 /* Adds the compiled-in catalog and presets, for one architecture or, with NULL, for all. */
 void definitions_add_builtin(struct definitions *definitions, const char *arch, struct problems *problems);
+
+/* The same without the report's sections, which are most of the text. */
+void definitions_add_basic(struct definitions *definitions, const char *arch, struct problems *problems);
 
 /* Adds rocprof's own formulas for the metrics to which it gives another value than the catalog. */
 void definitions_add_rocprofs(struct definitions *definitions, struct problems *problems);

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "common/string_map.h"
+#include "counters/plan/metric_inputs.h"
 #include "counters/plan/packing.h"
 #include "counters/plan/request.h"
 
@@ -206,7 +207,7 @@ static bool is_for_other_chips(struct collector *collector, const char *member)
         return false;
     const struct definition *found = catalog_find(catalog, name.base);
     if (found)
-        return !formula_exists(catalog, found->name);
+        return false;
     if (!collector->all_chips)
         collector->all_chips = catalog_create(NULL, &collector->request->definitions);
     return catalog_find(collector->all_chips, name.base);
@@ -218,11 +219,34 @@ static bool is_over_limit(const struct collector *collector)
            collector->mistakes.count > FAILURE_LIMIT;
 }
 
-/* Returns false if the name gives neither a column nor a problem. */
-static bool add_name(struct collector *collector, const char *name, int depth)
+/* Of the report's metrics a panel counts just the inputs, and any preset skips those that the chip does not allow. A
+ * ratio gets its inputs too, since the ratio of a kernel's totals cannot be had from those of its dispatches. */
+static bool add_reports_metric(struct collector *collector, const struct definition *metric, const struct definition *preset)
 {
-    const struct definition *preset = catalog_find(collector->set->catalog, name);
+    SCOPED(metric_inputs) inputs = metric_inputs_find(collector->set, metric);
+    bool is_in_panel = preset && preset->section;
+    if (preset && !inputs.is_possible)
+        return false;
+    size_t failures = collector->failures;
+    if (!is_in_panel)
+        add_columns(collector, metric->name);
+    if (is_in_panel || (inputs.is_ratio && failures == collector->failures && !collector->request->has_fixed_passes))
+        for (size_t i = 0; i < inputs.names.count; i++)
+            add_columns(collector, inputs.names.items[i]);
+    return !is_in_panel || inputs.names.count > 0;
+}
+
+/* `parent` is the preset that lists the name, or NULL. Returns false if the name gives neither a column nor a problem. */
+static bool add_name(struct collector *collector, const char *name, const struct definition *parent, int depth)
+{
+    const struct catalog *catalog = collector->set->catalog;
+    bool is_shown = catalog_find_shown(catalog, name), is_in_panel = parent && parent->section;
+    const struct definition *preset = is_shown && is_in_panel ? catalog_find_value(catalog, name) : catalog_find(catalog, name);
     collector->visits++;
+    if (is_shown && is_in_panel && !preset)
+        return false; /* a size, which every row has */
+    if (is_shown && preset && preset->kind == DEFINITION_METRIC && (is_in_panel || catalog_is_builtin(catalog, preset)))
+        return add_reports_metric(collector, preset, parent);
     if (!preset || preset->kind != DEFINITION_PRESET) {
         add_columns(collector, name);
         return true;
@@ -241,7 +265,7 @@ static bool add_name(struct collector *collector, const char *name, int depth)
         if (request_find_cpu_events(collector->set->catalog, members.items[i], &cpu_events))
             gives_any = true;
         else if (!is_for_other_chips(collector, members.items[i]))
-            gives_any |= add_name(collector, members.items[i], depth + 1);
+            gives_any |= add_name(collector, members.items[i], preset, depth + 1);
     }
     return gives_any;
 }
@@ -249,7 +273,7 @@ static bool add_name(struct collector *collector, const char *name, int depth)
 static void add_gpu_name(struct collector *collector, const char *name)
 {
     const char *arch = collector->set->chip.device.arch;
-    if (add_name(collector, name, 0))
+    if (add_name(collector, name, NULL, 0))
         return;
     if (collector->set->chip.is_known) {
         report_mistake(

@@ -122,6 +122,16 @@ static bool starts_with_block(const char *name)
     return name[length] && (chip_is_block_name(block) || ascii_compare(block, "SQC") == 0);
 }
 
+bool request_is_basic(const struct request *request)
+{
+    for (size_t i = 0; i < request->name_count; i++) {
+        const char *name = request->names[i].name;
+        if (!request->names[i].is_cpu && (*name != ascii_upper(*name) || !starts_with_block(name)))
+            return false;
+    }
+    return request->definitions.count == 0;
+}
+
 static const struct catalog *all_chips(struct request *request)
 {
     if (!request->all_chips)

@@ -50,6 +50,9 @@ void request_destroy(struct request *request);
 /* Whether anything is to be counted on a GPU. If not, aqlprofile is not needed. */
 bool request_has_gpu_names(const struct request *request);
 
+/* Whether all that it asks of a GPU is named after a block, and so needs none of the report's metrics. */
+bool request_is_basic(const struct request *request);
+
 /* The rest is for the readers that put a request together. Start from a zeroed one on the heap. */
 
 enum { REQUEST_NAME_LIMIT = 20000, REQUEST_JOB_LIMIT = 1000, INPUT_FILE_LIMIT = 1 << 20, FILTER_LENGTH_LIMIT = 8192 };

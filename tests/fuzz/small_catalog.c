@@ -22,6 +22,11 @@ void definitions_add_builtin(struct definitions *definitions, const char *arch, 
     definitions_parse(definitions, catalog, &(struct definitions_source){.file = "catalog", .arch = arch}, problems);
 }
 
+void definitions_add_basic(struct definitions *definitions, const char *arch, struct problems *problems)
+{
+    definitions_add_builtin(definitions, arch, problems);
+}
+
 void definitions_add_rocprofs(struct definitions *definitions, struct problems *problems)
 {
     definitions_parse(definitions, "v1 TCC_HIT_sum sum(TCC_HIT,32)", &(struct definitions_source){.file = "rocprof"},

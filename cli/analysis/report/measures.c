@@ -23,6 +23,8 @@ static void add(struct measures *measures, struct measure measure)
     for (size_t i = 0; measure.metric && i < measures->count; i++)
         if (strcmp(measures->items[i].section, measure.section) == 0)
             end_of_section = i + 1;
+    if (end_of_section > 0 && !measure.section_name && strcmp(measures->items[end_of_section - 1].section, measure.section) == 0)
+        measure.section_name = measures->items[end_of_section - 1].section_name;
     struct measure *last = APPEND(measures->items, measures->count), *place = &measures->items[end_of_section];
     memmove(place + 1, place, (size_t)(last - place) * sizeof *place);
     *place = measure;
@@ -39,7 +41,20 @@ static void add_metric(struct measures *measures, struct vocabulary *vocabulary,
     measure.shows_zero = catalog_has_style(catalog, measure.key, "zero");
     measure.is_minor = catalog_has_style(catalog, measure.key, "minor");
     measure.explains = catalog_has_style(catalog, measure.key, "telling");
+    const char *peak = catalog_remark(catalog, DEFINITION_PEAK, measure.key);
+    measure.peak = peak ? metric_find_formula(vocabulary, peak, FOR_TOTALS) : NULL;
     add(measures, measure);
+}
+
+static struct measure describe_shown(const struct catalog *catalog, const struct definition *shown)
+{
+    bool is_brief = !catalog_is_builtin(catalog, shown) || catalog_has_style(catalog, shown->name, "brief");
+    return (struct measure){
+        .section = shown->section, .key = shown->name, .label = shown->text, .unit = shown->unit,
+        .description = catalog_remark(catalog, DEFINITION_DESCRIPTION, shown->name),
+        .section_name = shown->panel,
+        .depth = is_brief ? DEPTH_BRIEF : catalog_has_style(catalog, shown->name, "common") ? DEPTH_COMMON : DEPTH_DETAIL,
+    };
 }
 
 static const char *unit_of(const struct catalog *catalog, const char *name)
@@ -115,10 +130,7 @@ void measures_init(struct measures *measures, const struct results_description *
             (struct measure){MEASURE_TIME, "Time", time_figures[i].key, time_figures[i].label, "ns", .index = i});
     const struct definition *shown;
     for (size_t i = 0; (shown = catalog_shown(catalog, i)); i++)
-        add_metric(
-            measures, vocabulary,
-            (struct measure){.section = shown->section, .key = shown->name, .label = shown->text, .unit = shown->unit},
-            with_launch_figures);
+        add_metric(measures, vocabulary, describe_shown(catalog, shown), with_launch_figures);
     add_own_metrics(measures, vocabulary, problems);
     add_counters(measures, description, catalog);
     for (size_t i = 0; i < measures->count; i++) {
@@ -155,6 +167,14 @@ static long double time_value(const struct times *times, enum time_figure which)
     if (times->distribution.count == 0 || (which == TIME_MEDIAN && times->distribution.is_coarse))
         return NAN;
     return distribution_quantile(&times->distribution, which == TIME_LEAST ? 0 : which == TIME_MEDIAN ? 0.5 : 1);
+}
+
+double measure_peak(const struct measure *measure, const struct group *group)
+{
+    if (!measure->peak)
+        return measure->metric && strcmp(measure->unit, "%") == 0 && measure->section_name ? 100 : NAN;
+    struct figure peak = group ? metric_of_group(measure->peak, group) : (struct figure){0};
+    return peak.calls > 0 ? (double)peak.value : NAN;
 }
 
 struct figure measure_figure(const struct measure *measure, const struct group *group)

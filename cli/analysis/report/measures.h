@@ -6,6 +6,9 @@
 
 enum measure_kind { MEASURE_TIME, MEASURE_LAUNCH, MEASURE_METRIC, MEASURE_COUNTER };
 
+/* How long a report must be to have it. */
+enum measure_depth { DEPTH_BRIEF, DEPTH_COMMON, DEPTH_DETAIL };
+
 struct measure {
     enum measure_kind kind;
     const char *section, *key, *label;
@@ -13,6 +16,9 @@ struct measure {
     const char *description;     /* or NULL */
     size_t index;                /* of a counter in the results; else private */
     const struct metric *metric; /* or NULL, for a time and a counter */
+    const char *section_name; /* for -c and --section; or NULL */
+    const struct metric *peak; /* or NULL; use measure_peak() */
+    enum measure_depth depth;
     bool shows_zero;             /* a zero is news, rather than a unit that the kernel does not use */
     bool is_minor;               /* a short comparison leaves it out */
     bool explains;               /* a result that has it can tell why a kernel is slow */
@@ -35,6 +41,9 @@ void measures_destroy(struct measures *measures);
 
 /* The one that is what `other` is in another list, or NULL. */
 const struct measure *measures_find(const struct measures *measures, const struct measure *other);
+
+/* The most that it can be on the group's GPU, in its own unit; NaN if there is no such limit, or it is not known. */
+double measure_peak(const struct measure *measure, const struct group *group);
 
 /* Amounts are means per dispatch. There is none for a NULL `measure` or `group`. */
 struct figure measure_figure(const struct measure *measure, const struct group *group);
