@@ -44,15 +44,23 @@ struct lister {
     struct problems problems;
 };
 
-static const char *const headings[] = {
-    [DEFINITION_PRESET] = "Presets", [DEFINITION_COUNTER] = "Counters", [DEFINITION_METRIC] = "Metrics"};
+enum list_part { PART_PRESETS, PART_SECTIONS, PART_COUNTERS, PART_METRICS };
+
+static const char *const headings[] = {"Presets", "Sections", "Counters", "Metrics"};
+
+static enum list_part part_of(const struct listed_name *listed)
+{
+    if (listed->kind == DEFINITION_PRESET)
+        return listed->section ? PART_SECTIONS : PART_PRESETS;
+    return listed->kind == DEFINITION_COUNTER ? PART_COUNTERS : PART_METRICS;
+}
 
 /* A pattern that is a heading asks for that part of the list. */
 static bool is_wanted(const struct lister *lister, const struct listed_name *listed)
 {
-    for (size_t kind = 0; lister->pattern && kind < COUNT_OF(headings); kind++)
-        if (strcasecmp(lister->invocation->operands.items[0], headings[kind]) == 0)
-            return listed->kind == kind;
+    for (size_t part = 0; lister->pattern && part < COUNT_OF(headings); part++)
+        if (strcasecmp(lister->invocation->operands.items[0], headings[part]) == 0)
+            return part_of(listed) == part;
     return matches(lister->pattern, listed->name, listed->description);
 }
 
@@ -84,8 +92,8 @@ static void list_gpu(struct lister *lister, const struct chip *chip)
                 saved_list_add(lister->saved, chip->device.arch, listed->name, listed->definition, listed->description);
             continue;
         }
-        if (!previous || previous->kind != listed->kind)
-            printf("%s%s of %s\n", previous ? "\n" : "", headings[listed->kind],
+        if (!previous || part_of(previous) != part_of(listed))
+            printf("%s%s of %s\n", previous ? "\n" : "", headings[part_of(listed)],
                    chip ? chip->device.arch : "all GPUs (--arch gfxNNN shows formulas and slots)");
         print_name(lister->out, listed, chip);
         previous = listed;
@@ -172,7 +180,8 @@ static int run_listing(const struct invocation *invocation)
     else if (wanted && lister.count == 0 && !problems_any(&lister.problems, PROBLEM_MISTAKE))
         problems_add(&lister.problems, PROBLEM_NOTE, NULL, "no name or description matches '%s'", wanted);
     else if (!wanted && !cpu_only && lister.count > 0)
-        puts("\nFor less, try pmctap list presets, or a pattern: pmctap list 'l2|fetch'. --cpu lists CPU events.");
+        puts("\nFor less, try pmctap list presets or sections, or a pattern: pmctap list 'l2|fetch'. --cpu lists CPU "
+             "events.");
     render_close(lister.out, NULL);
     pattern_destroy(pattern);
     return problems_report(&lister.problems, &invocation->settings) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
@@ -214,7 +223,8 @@ const struct command list_command = {
     .usage = "[--arch gfxNNN | --cpu] [PATTERN] [--save FILE]\n--diff OLD NEW",
     .summary = "Show the presets, counters, metrics and CPU events that can be counted",
     .details = "PATTERN is a POSIX extended regular expression, which is looked for in names and descriptions without "
-               "regard to letter case. The words presets, counters and metrics give that part of a GPU's list. Without "
+               "regard to letter case. The words presets, sections, counters and metrics give that part of a GPU's "
+               "list. Without "
                "--arch or --cpu, --save takes the CPU and the visible GPUs.",
     .options = options,
     .option_count = COUNT_OF(options),

@@ -1,5 +1,5 @@
 /* The tables of metrics and counters per dispatch, for people. */
-#include "cli/views/views.h"
+#include "cli/views/section_tables.h"
 
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
@@ -11,6 +11,7 @@ enum {
     MOST_COLUMNS = 5,
     GROUPS_COMPARED = 3,
     FEW_COUNTERS = 12,
+    FEW_METRICS = 24,
     LABEL_WIDTH = 36,
     COMPARED_LABEL_WIDTH = 28,
     LEAST_NAME_WIDTH = 11,
@@ -22,10 +23,43 @@ struct figure_tables {
     struct renderer *out;
     const struct presentation *presentation;
     const struct report *report;
-    bool *is_wanted; /* for each measure */
-    size_t hidden_counters;
+    bool *is_wanted;     /* for each measure */
+    bool is_of_sections; /* which were asked for: all their rows are shown, with peaks */
+    size_t hidden_metrics, hidden_counters;
     bool has_sampled, has_uncovered, has_estimate; /* which marks need explaining */
 };
+
+/* A metric that is zero throughout is mostly a unit that these kernels do not use. */
+static bool is_worth_a_row(const struct figure_tables *tables, const struct measure *measure,
+                           struct group *const *groups, size_t count)
+{
+    bool keeps_zero = tables->presentation->shows_all || tables->is_of_sections || measure->kind != MEASURE_METRIC ||
+                      measure->shows_zero || tables->report->description->counter_count <= FEW_COUNTERS;
+    for (size_t i = 0; i < count; i++) {
+        struct figure figure = measure_figure(measure, groups[i]);
+        if (figure.calls > 0 && (keeps_zero || figure.value != 0))
+            return true;
+    }
+    return false;
+}
+
+/* The greatest at which the first groups' metrics still fit a screen. */
+static enum measure_depth choose_depth(struct figure_tables *tables)
+{
+    const struct report *report = tables->report;
+    size_t rows[DEPTH_DETAIL + 1] = {0},
+                               groups = report->groups.count < MOST_COLUMNS ? report->groups.count : MOST_COLUMNS;
+    for (const struct measure *measure = report->measures.items;
+         measure < report->measures.items + report->measures.count; measure++)
+        if (measure->kind == MEASURE_METRIC && is_worth_a_row(tables, measure, report->groups.items, groups))
+            for (size_t depth = measure->depth; depth <= DEPTH_DETAIL; depth++)
+                rows[depth]++;
+    enum measure_depth depth = DEPTH_DETAIL;
+    while (depth > DEPTH_BRIEF && rows[depth] > FEW_METRICS)
+        depth--;
+    tables->hidden_metrics = rows[DEPTH_DETAIL] - rows[depth];
+    return depth;
+}
 
 /* A few counters were asked for by name, and are shown. Of a preset's many, the metrics speak for most. */
 static void choose_measures(struct figure_tables *tables)
@@ -33,10 +67,11 @@ static void choose_measures(struct figure_tables *tables)
     const struct measures *measures = &tables->report->measures;
     size_t counters = tables->report->description->counter_count, unused = 0;
     bool shows_all = tables->presentation->shows_all;
+    enum measure_depth depth = shows_all ? DEPTH_DETAIL : choose_depth(tables);
     for (size_t i = 0; i < measures->count; i++) {
         const struct measure *measure = &measures->items[i];
         bool is_unused = measure->kind == MEASURE_COUNTER && !measure->feeds_metric && !measure->is_superseded;
-        tables->is_wanted[i] = shows_all || measure->kind == MEASURE_METRIC || is_unused;
+        tables->is_wanted[i] = shows_all || (measure->kind == MEASURE_METRIC && measure->depth <= depth) || is_unused;
         unused += is_unused;
     }
     for (size_t i = measures->count - counters; i < measures->count && !shows_all; i++) {
@@ -100,18 +135,13 @@ static void put_figure(struct figure_tables *tables, const struct measure *measu
     RENDER(out, {AS_NUMBER(NAN), .shown = shown});
 }
 
-/* A metric that is zero throughout is mostly a unit that these kernels do not use. */
-static bool is_worth_a_row(const struct figure_tables *tables, const struct measure *measure,
-                           struct group *const *groups, size_t count)
+/* Nothing where the groups ran on GPUs with different peaks. */
+static void put_peak(struct renderer *out, const struct measure *measure, struct group *const *groups, size_t count)
 {
-    bool keeps_zero = tables->presentation->shows_all || measure->kind != MEASURE_METRIC || measure->shows_zero ||
-                      tables->report->description->counter_count <= FEW_COUNTERS;
-    for (size_t i = 0; i < count; i++) {
-        struct figure figure = measure_figure(measure, groups[i]);
-        if (figure.calls > 0 && (keeps_zero || figure.value != 0))
-            return true;
-    }
-    return false;
+    double peak = measure_peak(measure, groups[0]);
+    for (size_t i = 1; i < count; i++)
+        peak = measure_peak(measure, groups[i]) == peak ? peak : NAN;
+    RENDER(out, {.shown = isnan(peak) ? "" : render_words(out, "%s", quantity(peak, measure->unit).text)});
 }
 
 /* Leaves the table open. False if it has no figure. */
@@ -129,6 +159,8 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
     for (size_t i = 0; i < count; i++)
         put_dispatches(out, render_words(out, "%s%s", names.items[i], groups[i]->flagged > 0 ? "*" : ""), groups[i],
                        common[i] = common_measured(report, groups[i]));
+    if (tables->is_of_sections)
+        RENDER(out, {.heading = "Peak", .shown = ""});
     render_end(out);
     const char *section = NULL;
     for (size_t i = 0; i < report->measures.count; i++) {
@@ -138,6 +170,8 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
         begin_row(out, measure, &section, LABEL_WIDTH);
         for (size_t j = 0; j < count; j++)
             put_figure(tables, measure, groups[j], common[j]);
+        if (tables->is_of_sections)
+            put_peak(out, measure, groups, count);
         render_end(out);
     }
     return section != NULL;
@@ -179,12 +213,13 @@ static void show_comparison(struct figure_tables *tables, size_t place, const st
     render_end(out);
     const char *section = NULL;
     size_t unchanged = 0;
-    bool shows_all = tables->presentation->shows_all;
+    bool shows_all = tables->presentation->shows_all || tables->is_of_sections;
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
         const struct measure *old = measures_find(&baseline->measures, measure);
-        bool is_compared =
-            shows_all || (!measure->is_minor && (tables->is_wanted[i] || measure->kind == MEASURE_LAUNCH));
+        bool is_compared = shows_all
+                               ? tables->is_wanted[i]
+                               : (!measure->is_minor && (tables->is_wanted[i] || measure->kind == MEASURE_LAUNCH));
         struct figure now = measure_figure(measure, group), then = measure_figure(old, before);
         if (!is_compared || now.calls == 0 || then.calls == 0)
             continue;
@@ -216,7 +251,8 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
     if (tables->hidden_counters > 0)
         text_format(&more, "%s%zu counter%s", more.length ? ", and " : "", tables->hidden_counters,
                     plural(tables->hidden_counters));
-    if (more.length > 0 || tables->has_sampled || tables->has_uncovered || tables->has_estimate)
+    if (more.length > 0 || tables->hidden_metrics > 0 || tables->has_sampled || tables->has_uncovered ||
+        tables->has_estimate)
         render_break(out);
     if (tables->has_sampled)
         render_note(out, NOTE_SENTENCE, "(n): measured in n dispatches, which stand for all of their shape.");
@@ -224,25 +260,44 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
         render_note(out, NOTE_SENTENCE, "[n]: measured in n dispatches, and never in some launch shapes.");
     if (tables->has_estimate)
         render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
+    if (tables->hidden_metrics > 0)
+        render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s; pmctap list sections has the names.",
+                    tables->hidden_metrics, plural(tables->hidden_metrics));
     if (more.length > 0)
         render_note(out, NOTE_SENTENCE, "--all adds %s.", text_string(&more));
 }
 
+static void show_tables(struct figure_tables *tables)
+{
+    const struct report *report = tables->report, *baseline = tables->presentation->baseline;
+    size_t done = 0, limit = tables->presentation->shows_all ? SIZE_MAX : baseline ? GROUPS_COMPARED : 1;
+    for (size_t shown = 0; done < report->groups.count && shown < limit;) {
+        const struct group *before = baseline ? report_find_group(baseline, report->groups.items[done]->name) : NULL;
+        if (before)
+            show_comparison(tables, done, before);
+        done += baseline ? 1 : show_band(tables, done);
+        shown += before || !baseline;
+    }
+    show_legend(tables, report->groups.count - done);
+}
+
 void show_figure_tables(struct renderer *out, const struct presentation *presentation)
 {
-    const struct report *report = presentation->report, *baseline = presentation->baseline;
-    if (report->groups.count == 0 || (report->description->counter_count == 0 && !presentation->shows_all && !baseline))
+    const struct report *report = presentation->report;
+    if (report->groups.count == 0 ||
+        (report->description->counter_count == 0 && !presentation->shows_all && !presentation->baseline))
         return;
     OWNED bool *is_wanted = allocate(report->measures.count, sizeof *is_wanted);
     struct figure_tables tables = {out, presentation, report, .is_wanted = is_wanted};
     choose_measures(&tables);
-    size_t done = 0, limit = presentation->shows_all ? SIZE_MAX : baseline ? GROUPS_COMPARED : 1;
-    for (size_t shown = 0; done < report->groups.count && shown < limit;) {
-        const struct group *before = baseline ? report_find_group(baseline, report->groups.items[done]->name) : NULL;
-        if (before)
-            show_comparison(&tables, done, before);
-        done += baseline ? 1 : show_band(&tables, done);
-        shown += before || !baseline;
-    }
-    show_legend(&tables, report->groups.count - done);
+    show_tables(&tables);
+}
+
+void show_figures_of_section(struct renderer *out, const struct presentation *presentation, const char *title)
+{
+    const struct measures *measures = &presentation->report->measures;
+    OWNED bool *is_wanted = allocate(measures->count, sizeof *is_wanted);
+    for (size_t i = 0; i < measures->count; i++)
+        is_wanted[i] = strcmp(measures->items[i].section, title) == 0;
+    show_tables(&(struct figure_tables){out, presentation, presentation->report, is_wanted, .is_of_sections = true});
 }

@@ -60,10 +60,12 @@ static char *describe_slots(const struct formula_set *set, const struct formula 
     return text_release(&text);
 }
 
-/* Such a metric is defined for all chips, whether or not they have its inputs. */
+/* Such a metric or section is defined for all chips, whether or not they have its inputs. */
 static bool is_the_reports(const struct gpu_lister *lister, const struct definition *entry)
 {
-    return catalog_is_builtin(lister->catalog, entry) && catalog_find_shown(lister->catalog, entry->name);
+    return catalog_is_builtin(lister->catalog, entry) &&
+           (entry->kind == DEFINITION_PRESET ? entry->section != NULL
+                                             : catalog_find_shown(lister->catalog, entry->name) != NULL);
 }
 
 static bool describe_formula(struct gpu_lister *lister, const struct definition *entry, struct listed_name *listed,
@@ -125,6 +127,8 @@ static int compare_listed(const void *left, const void *right)
     static const int places[] = {[DEFINITION_PRESET] = 0, [DEFINITION_COUNTER] = 1, [DEFINITION_METRIC] = 2};
     const struct listed_name *a = left;
     const struct listed_name *b = right;
+    if (a->kind == b->kind && !a->section != !b->section)
+        return a->section ? 1 : -1;
     int order = a->kind == b->kind ? ascii_compare(a->name, b->name) : places[a->kind] - places[b->kind];
     return order ? order : strcmp(a->name, b->name);
 }
@@ -166,6 +170,8 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
         const char *description = catalog_description(lister.catalog, entry->name);
         const char *unit = catalog_unit(lister.catalog, entry->name);
         const struct definition *shown = catalog_find_shown(lister.catalog, entry->name);
+        if (entry->kind == DEFINITION_PRESET && entry->section)
+            listed.section = string_list_add(lister.strings, entry->section);
         listed.name = string_list_add(lister.strings, entry->name);
         listed.description = string_list_add(lister.strings, description ? description : shown ? shown->text : "");
         listed.unit = string_list_add(lister.strings, unit ? unit : "");

@@ -8,6 +8,7 @@
 struct listed_name {
     enum definition_kind kind;
     const char *name;
+    const char *section;      /* the title of the report's section that a preset counts, or NULL */
     const char *definition;   /* "TCC:17", a formula, or a preset's members on this chip */
     const char *cost;         /* the slots or passes that it takes; without a chip, the chips that have it */
     const char *description;  /* "" if there is none */
@@ -17,7 +18,7 @@ struct listed_name {
 };
 
 struct gpu_listing {
-    struct listed_name *items; /* presets, counters and metrics, each in the order of their names */
+    struct listed_name *items; /* presets, sections, counters and metrics, each in the order of their names */
     size_t count;
     struct string_list strings;
 };

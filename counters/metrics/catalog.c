@@ -17,8 +17,8 @@ struct catalog {
     struct definitions builtin;
     const struct definitions *more;
     struct string_map entries, shown;        /* to the definition that wins */
-    struct string_map namesakes; /* to the report's metrics that share their name with a preset */
-    struct string_map styles; /* of "style name" */
+    struct string_map namesakes;             /* to the report's metrics that share their name with a preset */
+    struct string_map styles;                /* of "style name" */
     struct string_map remarks[REMARK_KINDS]; /* to the text that wins */
 };
 
@@ -237,7 +237,8 @@ const char *catalog_unit(const struct catalog *catalog, const char *column)
 const char *catalog_description(const struct catalog *catalog, const char *column)
 {
     const struct definition *entry = catalog_find(catalog, column);
-    const char *help = entry && entry->kind == DEFINITION_PRESET ? catalog_remark(catalog, DEFINITION_HELP, entry->name) : NULL;
+    const char *help =
+        entry && entry->kind == DEFINITION_PRESET ? catalog_remark(catalog, DEFINITION_HELP, entry->name) : NULL;
     return help ? help : find_remark(catalog, DEFINITION_DESCRIPTION, column);
 }
 
@@ -288,8 +289,7 @@ static enum repeatability classify(const struct catalog *catalog, const char *co
         return strcmp(class, "exact") == 0 && name.channels == CHANNELS_SUMMED ? REPEATS_EXACTLY : REPEATS_WITH_CACHE;
     const struct definition *definition = catalog_find_value(catalog, name.base);
     SCOPED(string_list) inputs = {0};
-    if (!definition || definition->kind != DEFINITION_METRIC ||
-        !add_inputs(definition, &inputs))
+    if (!definition || definition->kind != DEFINITION_METRIC || !add_inputs(definition, &inputs))
         return REPEATS_WITH_TIMING;
 
     enum repeatability worst = classify_operations(definition);

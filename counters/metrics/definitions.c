@@ -50,7 +50,7 @@ struct definitions_reader {
     struct definitions *definitions;
     struct definition next;                 /* with the chips, file and line that apply */
     const char *preset, *section, *finding; /* that the line is part of, or NULL */
-    bool is_panel; /* the preset counts what the section shows */
+    bool is_panel;                          /* the preset counts what the section shows */
     const char *arch;
     bool is_skipping;
     const char *keyword; /* of the line */
@@ -131,6 +131,14 @@ static bool read_class(struct definitions_reader *reader)
     return true;
 }
 
+/* The panel itself gets the style too, and then shows these metrics for each channel. */
+static bool read_by_channel(struct definitions_reader *reader)
+{
+    if (reader->is_panel)
+        add(reader, (struct definition){.kind = reader->variant, .name = reader->preset, .text = reader->keyword});
+    return reader->is_panel && read_class(reader);
+}
+
 static bool read_section(struct definitions_reader *reader)
 {
     reader->section = reader->rest;
@@ -143,11 +151,15 @@ static bool read_show(struct definitions_reader *reader)
     const char *name = take_word(reader);
     const char *unit = take_word(reader);
     const char *panel = reader->is_panel ? reader->preset : NULL;
-    add(reader,
-        (struct definition){
-            .kind = reader->variant, .name = name, .text = reader->rest, .section = reader->section, .unit = unit, .panel = panel});
+    add(reader, (struct definition){.kind = reader->variant,
+                                    .name = name,
+                                    .text = reader->rest,
+                                    .section = reader->section,
+                                    .unit = unit,
+                                    .panel = panel});
     if (panel)
-        add(reader, (struct definition){.kind = DEFINITION_PRESET, .name = panel, .text = name, .section = reader->section});
+        add(reader,
+            (struct definition){.kind = DEFINITION_PRESET, .name = panel, .text = name, .section = reader->section});
     return is_name(name) && *reader->rest && reader->section;
 }
 
@@ -171,7 +183,10 @@ static bool read_preset(struct definitions_reader *reader)
 static bool read_preset_part(struct definitions_reader *reader)
 {
     if (reader->preset)
-        add(reader, (struct definition){.kind = reader->variant, .name = reader->preset, .text = reader->rest, .section = reader->is_panel ? reader->section : NULL});
+        add(reader, (struct definition){.kind = reader->variant,
+                                        .name = reader->preset,
+                                        .text = reader->rest,
+                                        .section = reader->is_panel ? reader->section : NULL});
     return reader->preset;
 }
 
@@ -199,7 +214,7 @@ static const struct keyword {
     {"peak", "NAME FORMULA", read_remark, DEFINITION_PEAK},
     {"brief", "NAME ...", read_class, DEFINITION_STYLE},
     {"common", "NAME ...", read_class, DEFINITION_STYLE},
-    {"by_channel", "NAME ...", read_class, DEFINITION_STYLE},
+    {"by_channel", "NAME ..., after a panel line", read_by_channel, DEFINITION_STYLE},
     {"zero", "NAME ...", read_class, DEFINITION_STYLE},
     {"minor", "NAME ...", read_class, DEFINITION_STYLE},
     {"telling", "NAME ...", read_class, DEFINITION_STYLE},

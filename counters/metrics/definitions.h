@@ -21,8 +21,8 @@ enum definition_kind {
     DEFINITION_DESCRIPTION,
     DEFINITION_UNIT,
     DEFINITION_REPEATABILITY, /* "exact" or "cache" */
-    DEFINITION_PEAK, /* a formula for the most that it can be */
-    DEFINITION_HELP, /* a line of what is said of a preset */
+    DEFINITION_PEAK,          /* a formula for the most that it can be */
+    DEFINITION_HELP,          /* a line of what is said of a preset */
     DEFINITION_SHOW,          /* the report has it, with `text` as its label */
     DEFINITION_STYLE,         /* the keyword of its line, such as "zero"; a name may have several */
     DEFINITION_SIGN,          /* a table that has it is of these chips; see data/recordings */
@@ -43,7 +43,7 @@ struct definition {
     const char *name;
     const char *text;
     const char *section, *unit; /* for DEFINITION_SHOW. A preset has a section if it is a panel, and counts that */
-    const char *panel; /* for DEFINITION_SHOW: that preset's name, or NULL */
+    const char *panel;          /* for DEFINITION_SHOW: that preset's name, or NULL */
     const char *chips;          /* architectures separated by blanks; a final * stands for any ending */
     const char *file;
     unsigned line;

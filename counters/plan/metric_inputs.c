@@ -12,7 +12,8 @@ static bool is_counted(const struct formula *formula)
 static bool is_ratio(const struct formula *formula)
 {
     return formula && formula->kind == FORMULA_ARITHMETIC &&
-           ((formula->operation == OPERATION_DIVIDE && is_counted(formula->right)) || is_ratio(formula->left) || is_ratio(formula->right));
+           ((formula->operation == OPERATION_DIVIDE && is_counted(formula->right)) || is_ratio(formula->left) ||
+            is_ratio(formula->right));
 }
 
 /* Adds the smallest parts that can be asked for by name. False if the formula is not made of such parts. */
@@ -21,12 +22,14 @@ static bool add_parts(const struct catalog *catalog, const struct formula *formu
     if (!is_counted(formula))
         return true;
     SCOPED(string_list) parts = {0};
-    if (formula->kind == FORMULA_ARITHMETIC && add_parts(catalog, formula->left, &parts) && add_parts(catalog, formula->right, &parts)) {
+    if (formula->kind == FORMULA_ARITHMETIC && add_parts(catalog, formula->left, &parts) &&
+        add_parts(catalog, formula->right, &parts)) {
         for (size_t i = 0; i < parts.count; i++)
             string_list_add_once(names, parts.items[i]);
         return true;
     }
-    bool is_column = formula->name && !formula->dimensions && (formula->kind == FORMULA_CHANNEL || catalog_has(catalog, formula->name));
+    bool is_column = formula->name && !formula->dimensions &&
+                     (formula->kind == FORMULA_CHANNEL || catalog_has(catalog, formula->name));
     if (is_column)
         string_list_add_once(names, formula->name);
     return is_column;

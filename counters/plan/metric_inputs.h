@@ -4,8 +4,8 @@
 #include "counters/metrics/formula.h"
 
 struct metric_inputs {
-    bool is_possible; /* the chip has its counters, and the peaks and sizes in it are known */
-    bool is_ratio; /* it divides by something that is counted */
+    bool is_possible;         /* the chip has its counters, and the peaks and sizes in it are known */
+    bool is_ratio;            /* it divides by something that is counted */
     struct string_list names; /* counters, and those of ROCm's metrics that need more of a counter than its total */
 };
 

@@ -158,7 +158,8 @@ struct plan *plan_create(const struct request *request, const struct chip *chip,
     plan->is_fewest = !plan->has_fixed_passes;
 
     struct catalog *catalog = !request_has_gpu_names(request) ? NULL
-        : request_is_basic(request) ? catalog_create_basic(chip->device.arch) : catalog_create(chip->device.arch, &request->definitions);
+                              : request_is_basic(request)     ? catalog_create_basic(chip->device.arch)
+                                                          : catalog_create(chip->device.arch, &request->definitions);
     struct formula_set *set = &plan->set;
     *set = (struct formula_set){.chip = *chip, .catalog = catalog, .channels_span_xccs = request->channels_span_xccs};
     struct wanted_columns wanted = plan_add_columns(plan, set, request, problems);

@@ -203,10 +203,7 @@ static bool is_for_other_chips(struct collector *collector, const char *member)
 {
     struct counter_name name;
     const struct catalog *catalog = collector->set->catalog;
-    if (!counter_name_parse(member, &name) || name.is_raw)
-        return false;
-    const struct definition *found = catalog_find(catalog, name.base);
-    if (found)
+    if (!counter_name_parse(member, &name) || name.is_raw || catalog_find(catalog, name.base))
         return false;
     if (!collector->all_chips)
         collector->all_chips = catalog_create(NULL, &collector->request->definitions);
@@ -221,7 +218,8 @@ static bool is_over_limit(const struct collector *collector)
 
 /* Of the report's metrics a panel counts just the inputs, and any preset skips those that the chip does not allow. A
  * ratio gets its inputs too, since the ratio of a kernel's totals cannot be had from those of its dispatches. */
-static bool add_reports_metric(struct collector *collector, const struct definition *metric, const struct definition *preset)
+static bool add_reports_metric(struct collector *collector, const struct definition *metric,
+                               const struct definition *preset)
 {
     SCOPED(metric_inputs) inputs = metric_inputs_find(collector->set, metric);
     bool is_in_panel = preset && preset->section;
@@ -236,16 +234,18 @@ static bool add_reports_metric(struct collector *collector, const struct definit
     return !is_in_panel || inputs.names.count > 0;
 }
 
-/* `parent` is the preset that lists the name, or NULL. Returns false if the name gives neither a column nor a problem. */
+/* `parent` is the preset that lists the name, or NULL. Returns false if the name gives neither a column nor a problem.
+ */
 static bool add_name(struct collector *collector, const char *name, const struct definition *parent, int depth)
 {
     const struct catalog *catalog = collector->set->catalog;
     bool is_shown = catalog_find_shown(catalog, name), is_in_panel = parent && parent->section;
-    const struct definition *preset = is_shown && is_in_panel ? catalog_find_value(catalog, name) : catalog_find(catalog, name);
+    const struct definition *preset =
+        is_shown && is_in_panel ? catalog_find_value(catalog, name) : catalog_find(catalog, name);
     collector->visits++;
     if (is_shown && is_in_panel && !preset)
         return false; /* a size, which every row has */
-    if (is_shown && preset && preset->kind == DEFINITION_METRIC && (is_in_panel || catalog_is_builtin(catalog, preset)))
+    if (is_shown && preset && preset->kind == DEFINITION_METRIC)
         return add_reports_metric(collector, preset, parent);
     if (!preset || preset->kind != DEFINITION_PRESET) {
         add_columns(collector, name);

@@ -23,7 +23,8 @@ static void add(struct measures *measures, struct measure measure)
     for (size_t i = 0; measure.metric && i < measures->count; i++)
         if (strcmp(measures->items[i].section, measure.section) == 0)
             end_of_section = i + 1;
-    if (end_of_section > 0 && !measure.section_name && strcmp(measures->items[end_of_section - 1].section, measure.section) == 0)
+    if (end_of_section > 0 && !measure.section_name &&
+        strcmp(measures->items[end_of_section - 1].section, measure.section) == 0)
         measure.section_name = measures->items[end_of_section - 1].section_name;
     struct measure *last = APPEND(measures->items, measures->count), *place = &measures->items[end_of_section];
     memmove(place + 1, place, (size_t)(last - place) * sizeof *place);
@@ -50,10 +51,15 @@ static struct measure describe_shown(const struct catalog *catalog, const struct
 {
     bool is_brief = !catalog_is_builtin(catalog, shown) || catalog_has_style(catalog, shown->name, "brief");
     return (struct measure){
-        .section = shown->section, .key = shown->name, .label = shown->text, .unit = shown->unit,
+        .section = shown->section,
+        .key = shown->name,
+        .label = shown->text,
+        .unit = shown->unit,
         .description = catalog_remark(catalog, DEFINITION_DESCRIPTION, shown->name),
         .section_name = shown->panel,
-        .depth = is_brief ? DEPTH_BRIEF : catalog_has_style(catalog, shown->name, "common") ? DEPTH_COMMON : DEPTH_DETAIL,
+        .depth = is_brief                                            ? DEPTH_BRIEF
+                 : catalog_has_style(catalog, shown->name, "common") ? DEPTH_COMMON
+                                                                     : DEPTH_DETAIL,
     };
 }
 

@@ -16,12 +16,12 @@ struct measure {
     const char *description;     /* or NULL */
     size_t index;                /* of a counter in the results; else private */
     const struct metric *metric; /* or NULL, for a time and a counter */
-    const char *section_name; /* for -c and --section; or NULL */
-    const struct metric *peak; /* or NULL; use measure_peak() */
+    const char *section_name;    /* for -c and --section; or NULL */
+    const struct metric *peak;   /* or NULL; use measure_peak() */
     enum measure_depth depth;
-    bool shows_zero;             /* a zero is news, rather than a unit that the kernel does not use */
-    bool is_minor;               /* a short comparison leaves it out */
-    bool explains;               /* a result that has it can tell why a kernel is slow */
+    bool shows_zero; /* a zero is news, rather than a unit that the kernel does not use */
+    bool is_minor;   /* a short comparison leaves it out */
+    bool explains;   /* a result that has it can tell why a kernel is slow */
     /* Of a counter. A recorded ratio is superseded if its counters are there too: its mean would contradict them.
      * So is one that is shown as a metric already. */
     bool feeds_metric, is_superseded;

@@ -1,0 +1,88 @@
+#include "cli/analysis/report/channel_figures.h"
+
+#include "common/memory.h"
+
+/* The provider of a formula's values in one channel after another. */
+struct channel_source {
+    const struct report *report;
+    const struct group *group;
+    struct channel_operand {
+        double *means; /* for each channel; or NULL */
+        double whole;
+    } * operands;
+    size_t operand_count;
+    size_t channel, channel_count;
+};
+
+static bool is_of_l2(const struct catalog *catalog, const struct definition *counter)
+{
+    struct chip_block block;
+    return chip_find_block(catalog_chip(catalog), counter->text, &block) && block.is_l2;
+}
+
+static bool find_operand(void *context, const char *name, size_t *place)
+{
+    struct channel_source *source = context;
+    const struct report *report = source->report;
+    const struct catalog *catalog = vocabulary_catalog(report->vocabulary);
+    const struct definition *counter = catalog_find(catalog, name);
+    size_t index = results_find_counter(report->results, name);
+    if (!counter || counter->kind != DEFINITION_COUNTER || index == RESULTS_NONE)
+        return false;
+    struct figure whole = measure_figure(&(struct measure){MEASURE_COUNTER, .index = index}, source->group);
+    size_t count = report->description->counters[index].channel_count;
+    double *means = is_of_l2(catalog, counter) ? allocate(count + 1, sizeof *means) : NULL;
+    *place = source->operand_count;
+    *APPEND(source->operands, source->operand_count) = (struct channel_operand){means, (double)whole.value};
+    if (!means)
+        return whole.calls > 0;
+    if (!group_channels(report->groups.aggregate, source->group, index, means))
+        return false;
+    if (source->channel_count == 0 || count < source->channel_count)
+        source->channel_count = count;
+    return true;
+}
+
+static double read_operand(const void *context, size_t place)
+{
+    const struct channel_source *source = context;
+    const struct channel_operand *operand = &source->operands[place];
+    return operand->means ? operand->means[source->channel] : operand->whole;
+}
+
+static int compare_figures(const void *left, const void *right)
+{
+    const struct channel_figure *a = left, *b = right;
+    if (a->value != b->value)
+        return a->value < b->value ? -1 : 1;
+    return a->channel < b->channel ? -1 : 1;
+}
+
+struct channel_figures channel_figures_find(const struct report *report, const struct group *group, const char *key)
+{
+    const struct catalog *catalog = vocabulary_catalog(report->vocabulary);
+    struct channel_source source = {report, group, .operands = NULL};
+    SCOPED(formula_set) set = {*catalog_chip(catalog), catalog, .provider = {find_operand, &source}};
+    const struct formula *formula = formula_set_add_text(&set, key);
+    /* Some tools write columns for channels that the GPU does not have. */
+    const struct device *device = group->shape_count > 0 ? group->shapes[0]->device : NULL;
+    if (device && device->l2_channels > 0 && device->l2_channels < source.channel_count)
+        source.channel_count = device->l2_channels;
+    struct channel_figures figures = {0};
+    for (; formula && source.channel < source.channel_count; source.channel++) {
+        double value = 0;
+        if (formula_compute(formula, read_operand, &source, &value) == FORMULA_OK)
+            *APPEND(figures.items, figures.count) = (struct channel_figure){source.channel, value};
+    }
+    if (figures.count > 0)
+        qsort(figures.items, figures.count, sizeof *figures.items, compare_figures);
+    for (size_t i = 0; i < source.operand_count; i++)
+        free(source.operands[i].means);
+    free(source.operands);
+    return figures;
+}
+
+void channel_figures_destroy(struct channel_figures *figures)
+{
+    free(figures->items);
+}
