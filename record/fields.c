@@ -120,6 +120,12 @@ enum field field_of_column(const char *name)
     return look_up(name, length);
 }
 
+enum field field_of_value(const char *name)
+{
+    enum field field = ascii_compare(name, TIME_VALUE) == 0 ? FIELD_DURATION : field_of_column(name);
+    return field < NUMBER_FIELD_COUNT || field == FIELD_DURATION ? field : FIELD_IGNORED;
+}
+
 bool field_is_named(enum field field, const char *name)
 {
     return is_spelt(name, strlen(name), field_name(field));

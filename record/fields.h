@@ -68,6 +68,12 @@ enum field {
 /* Where a result has several, each is called by its LEVEL counter and this. */
 #define ACCUMULATOR_SUFFIX "_ACCUM"
 
+/* What formulas call a dispatch's duration in nanoseconds. Its sizes have the names of their columns. */
+#define TIME_VALUE "time"
+
+/* The names of HIP's own copy, fill and wait kernels start with this. */
+#define RUNTIME_KERNEL_PREFIX "__amd_rocclr_"
+
 /* The Call_Site cell as the library writes it: frames from the inside out, joined by ';'.
  *
  *     /opt/app/solver@3f9a01c2+0x1a2b;+0x1c07;/lib/libc.so.6@93ac61ec+0x27249
@@ -97,6 +103,8 @@ const char *field_name(enum field field);
 
 /* Whatever the tool, the letter case, and the blanks, hyphens and underscores. */
 enum field field_of_column(const char *name);
+/* What a name in a formula means if no column has it: one of a record's numbers, FIELD_DURATION, or FIELD_IGNORED. */
+enum field field_of_value(const char *name);
 /* Whether `name` is in that way pmc_perf's name of the field, as dispatch-id is and Index is not. */
 bool field_is_named(enum field field, const char *name);
 

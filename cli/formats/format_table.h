@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/formats/formats.h"
+#include "cli/formats/tool_files.h"
 
 extern const struct format long_format, perfetto_format, pmc_perf_format, rocprof_format, rocprof_stats_format,
     rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format;
@@ -24,22 +25,44 @@ static const struct format *const read_formats[] = {
     ROW("perfetto", &perfetto_format, "is a trace for ui.perfetto.dev, and also draws a cycle-level trace.")
 /* clang-format on */
 
-enum pass_layout {
-    PASSES_NONE,      /* each file is a process */
-    PASSES_BY_FILE,   /* each file of a folder is a pass */
-    PASSES_BY_FOLDER, /* pmc_1/, pmc_2/, ... */
+/* The formats of the tools that let the user choose the whole name of a result. */
+static const struct format *const freely_named_formats[] = {&rocprof_format, &rocprofv2_format};
+
+#define AGENTS_FILE_NAME "agent_info.csv"
+#define PASS_FOLDERS "@(pmc|pass)_+([0-9])"
+
+/* What the tools call their files. The first row that matches counts. */
+static const struct tool_file tool_files[] = {
+    /* rocprof-compute */
+    {"pmc_perf.csv", HOLDS_KERNELS, FAMILY_JOINED, "pmc_perf.csv", .has_sysinfo = true},
+    {"@(pmc_perf_+([0-9])|results_@(pmc_perf|SQ)*).csv", HOLDS_KERNELS, FAMILY_PASS_FILES, .has_sysinfo = true},
+    {"@(sysinfo|roofline|pmc_dispatch_info|pmc_kernel_top).csv", HOLDS_SURROUNDINGS, .family = FAMILY_NONE},
+
+    /* rocprofv3 */
+    {"*counter_collection.csv", HOLDS_KERNELS, FAMILY_ROCPROFV3, "counter_collection.csv", .shares_stem = true},
+    {"*kernel_trace.csv", HOLDS_KERNELS, FAMILY_ROCPROFV3, "kernel_trace.csv", .shares_stem = true},
+    {"*kernel_stats.csv", HOLDS_KERNELS, FAMILY_SUMMARIES, "kernel_stats.csv", .shares_stem = true},
+    {"*" AGENTS_FILE_NAME, HOLDS_AGENTS, .family = FAMILY_NONE},
+    {"*@(_api|memory_copy|memory_allocation|scratch_memory)_@(trace|stats).csv", HOLDS_NO_KERNELS,
+     .family = FAMILY_NONE},
+    {"?(*_)@(domain_stats|pc_sampling_*).csv", HOLDS_NO_KERNELS, .family = FAMILY_NONE},
+
+    /* rocprof and rocprofv2 */
+    {"*.stats.csv", HOLDS_KERNELS, .family = FAMILY_SUMMARIES},
+    {"?(*[._])@(@(hip|hsa|copy|marker)_stats|memcopy_info|mcopy).csv", HOLDS_NO_KERNELS, .family = FAMILY_NONE},
+    {"@(@(hip_api|hsa_api|roctx|hcc_ops|async_copy)_trace|pcs)_*.csv", HOLDS_NO_KERNELS, .family = FAMILY_NONE},
+    {"results.csv", HOLDS_KERNELS, FAMILY_ROCPROF, .usual_name = "results.csv"},
+    {"results_!(*stats).csv", HOLDS_KERNELS, FAMILY_ROCPROF, .has_sysinfo = true},
+
+    {"@(SQ*|timestamps).csv", HOLDS_FURTHER_PASS, FAMILY_NONE, .has_sysinfo = true},
+    {"@(pmc_perf|results_)*.csv", HOLDS_ANYTHING, FAMILY_NONE, .has_sysinfo = true},
+    {"*.csv", HOLDS_ANYTHING, .family = FAMILY_NONE},
+    {"@(*.@(json|db|pftrace|otf2)|*_trace.txt)", HOLDS_OTHER_FORMAT, .family = FAMILY_NONE},
 };
 
-/* What a tool calls its results in a folder. The first name that a folder has is its result: the others repeat it. */
-static const struct result_name {
-    const char *pattern;
-    enum pass_layout passes;
-} result_names[] = {
-    {"pmc_perf.csv?(.gz)", PASSES_NONE},
-    {"@(pmc_perf_+([0-9])|results_@(pmc_perf|SQ)*).csv?(.gz)", PASSES_BY_FILE},
-    {"*counter_collection.csv?(.gz)", PASSES_BY_FOLDER},
-    {"*kernel_trace.csv?(.gz)", PASSES_BY_FOLDER},
-    {"results_!(*stats).csv?(.gz)", PASSES_BY_FILE},
-    {"results.csv?(.gz)", PASSES_NONE},
-    {"@(*kernel_stats|results.stats).csv?(.gz)", PASSES_BY_FOLDER},
-};
+/* The names of rows that are no kernels. rocprof lists barriers and copies among the kernels of results.stats.csv. */
+#define OTHER_GPU_WORK "@(<barrier packet>|Copy@(Host|Device)To@(Host|Device)?([23]D)|FillBuffer|MEMORY_COPY_+([A-Z_]))"
+/* With the names of rocprofv3's domains, which its statistics have a table of. */
+#define HOST_CALLS                                                                                                     \
+    "@(?(__)hip[A-Z]*([A-Za-z0-9_])|hsa_*([a-z0-9_])|@(nccl|roctx)[A-Z]*([A-Za-z])|+([A-Z_])_API|KERNEL_DISPATCH|"     \
+    "MEMORY_@(COPY|ALLOCATION)|SCRATCH_MEMORY)"

@@ -13,8 +13,14 @@ void record_buffer_destroy(struct record_buffer *buffer)
     free(buffer->columns);
 }
 
+struct slice record_buffer_column_name(const struct record_buffer *buffer, struct slice name)
+{
+    return buffer->accumulator && slice_equals(name, ACCUMULATOR_COLUMN) ? slice_of(buffer->accumulator) : name;
+}
+
 size_t record_buffer_column(struct record_buffer *buffer, struct slice name)
 {
+    name = record_buffer_column_name(buffer, name);
     const struct string_map_entry *entry = string_map_insert(&buffer->column_names, name.text, name.length, NULL);
     return entry - buffer->column_names.entries;
 }
@@ -56,17 +62,56 @@ bool record_buffer_set_text(struct record_buffer *buffer, enum field field, stru
     return buffer->name_bytes <= (size_t)RECORD_NAMES_MIB_LIMIT << 20;
 }
 
+static void recognise(struct format_input *input, const char *path)
+{
+    bool is_readable = window_open(&input->window, path, input->problems);
+    for (size_t i = 0; is_readable && i < COUNT_OF(read_formats) && !input->format; i++)
+        if (read_formats[i]->recognise(input))
+            input->format = read_formats[i];
+}
+
+/* Statistics of host calls have the very columns of those of kernels, so only the name tells. */
+static bool holds_no_kernels(struct format_input *input, const char *path)
+{
+    const struct tool_file *file = tool_file_of(path);
+    return file && file->content == HOLDS_NO_KERNELS && input->table &&
+           !(input_has_field(input, FIELD_KERNEL) && input_has_field(input, FIELD_GRID_SIZE));
+}
+
 struct record_source *source_open(const char *path, bool is_own, struct record_buffer *buffer,
                                   struct problems *problems)
 {
     struct format_input input = {.is_own = is_own, .buffer = buffer, .problems = problems};
-    bool is_readable = window_open(&input.window, path, problems);
-    for (size_t i = 0; is_readable && i < COUNT_OF(read_formats) && !input.format; i++)
-        if (read_formats[i]->recognise(&input))
-            input.format = read_formats[i];
-    struct record_source *source = input.format ? input.format->open(&input) : NULL;
+    struct record_source *source = NULL;
+    recognise(&input, path);
+    if (holds_no_kernels(&input, path)) {
+        refuse_as_no_kernels(path, problems);
+        table_close(input.table);
+    } else if (input.format) {
+        source = input.format->open(&input);
+    }
     window_close(&input.window);
     return source;
+}
+
+void refuse_as_no_kernels(const char *path, struct problems *problems)
+{
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "%s holds API calls, copies or other records that are not kernels; name the file of the kernels "
+                 "beside it, or the folder",
+                 path);
+}
+
+bool is_freely_named_result(const char *path)
+{
+    struct format_input input = {0};
+    recognise(&input, path);
+    bool is_one = false;
+    for (size_t i = 0; i < COUNT_OF(freely_named_formats); i++)
+        is_one |= input.format == freely_named_formats[i] && input_has_field(&input, FIELD_KERNEL);
+    table_close(input.table);
+    window_close(&input.window);
+    return is_one;
 }
 
 void source_close(struct record_source *source)

@@ -16,6 +16,7 @@ struct record_buffer {
     struct record record;
     struct string_map column_names; /* in order; the number is whether that column is blank */
     struct cell *columns;           /* for the owner to allocate, once all sources have named theirs */
+    const char *accumulator;        /* NULL, or what the open source's SQ_ACCUM_PREV_HIRES is to be called */
 
     struct text texts[RECORD_FIELD_COUNT - NUMBER_FIELD_COUNT];
     struct string_map kernels;
@@ -25,7 +26,9 @@ struct record_buffer {
 
 void record_buffer_destroy(struct record_buffer *buffer);
 
-/* Finds or adds a column. */
+/* The result's name for a column of the open source. */
+struct slice record_buffer_column_name(const struct record_buffer *buffer, struct slice name);
+/* Finds or adds such a column. */
 size_t record_buffer_column(struct record_buffer *buffer, struct slice name);
 
 /* Gives the record a copy. False once the distinct texts pass their limit. */
@@ -84,6 +87,10 @@ struct format {
 struct record_source *source_open(const char *path, bool is_own, struct record_buffer *buffer,
                                   struct problems *problems);
 void source_close(struct record_source *source);
+void refuse_as_no_kernels(const char *path, struct problems *problems);
+
+/* Whether the file's header is that of a tool whose results can have any name. */
+bool is_freely_named_result(const char *path);
 
 /* For the formats that are CSV. NULL, after a problem, if the file is no table of results. */
 struct table *input_table(struct format_input *input);

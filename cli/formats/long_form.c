@@ -20,6 +20,7 @@ static size_t counter_of_row(const struct row_decoder *decoder, bool may_add)
 {
     const struct string_map *names = &decoder->buffer->column_names;
     struct slice name = slice_trim(slice_unguarded(decoder_cell(decoder, FIELD_COUNTER_NAME)));
+    name = record_buffer_column_name(decoder->buffer, name);
     const struct string_map_entry *entry = string_map_find(names, name.text, name.length);
     if (entry)
         return entry - names->entries;

@@ -1,118 +1,234 @@
 #include "cli/results/locate.h"
 
+#include "cli/files/authorship.h"
 #include "cli/files/process_folders.h"
-#include "cli/formats/format_table.h"
+#include "cli/formats/formats.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
-#include <fnmatch.h>
+#include <inttypes.h>
 
-/* As deep as rocprofv3's out/pmc_1/<host>/<pid>_counter_collection.csv lies. */
+/* As deep as a folder for each pass and one for each host put a table, with one to spare. */
 enum { SEARCH_DEPTH = 4 };
 
-/* rocprofv3's file of the same process, if it is there. The caller frees it. */
-static char *find_sibling(const char *path, const char *wanted)
+struct found_file {
+    char *path;
+    const struct tool_file *kind;
+    enum file_family family;
+    bool is_at_top;
+    bool is_near; /* at the top, or in one of the top's pass folders */
+};
+
+struct found_files {
+    struct found_file *items;
+    size_t count;
+};
+
+static void found_files_destroy(struct found_files *found)
 {
-    static const char *const tables[] = {"counter_collection.csv", "kernel_trace.csv", "kernel_stats.csv"};
-    static const char *const endings[] = {"", ".gz"};
-    const char *name = path_name(path);
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        const char *table = strstr(name, tables[i]);
-        for (size_t j = 0; table && j < COUNT_OF(endings); j++) {
-            char *sibling = format_string("%.*s%s%s", (int)(table - path), path, wanted, endings[j]);
-            if (is_regular_file(sibling))
-                return sibling;
-            free(sibling);
-        }
-    }
-    return NULL;
+    for (size_t i = 0; i < found->count; i++)
+        free(found->items[i].path);
+    free(found->items);
 }
 
-void result_files_add(struct result_files *files, const char *path, int64_t pass)
+static enum file_family family_of(const char *path, const struct tool_file *kind, bool is_near)
 {
-    *APPEND(files->items, files->count) = (struct result_file){
-        .path = copy_string(path), .agent_info = find_sibling(path, "agent_info.csv"), .pass = pass};
+    /* An export looks like the result that it repeats. */
+    bool is_free = is_near && (kind->content == HOLDS_ANYTHING || kind->content == HOLDS_FURTHER_PASS) &&
+                   !authorship_allows_replacing(path, FILE_FOR_PEOPLE) && is_freely_named_result(path);
+    return is_free ? FAMILY_ROCPROF : kind->family;
 }
 
-static void list_files(const char *folder, int depth, struct string_list *paths)
+static void find_files(struct found_files *found, const char *folder, int depth, int deepest, bool is_near)
 {
     SCOPED(string_list) entries = directory_paths(folder, "*");
     for (size_t i = 0; i < entries.count; i++) {
-        string_list_add(paths, entries.items[i]);
-        if (depth < SEARCH_DEPTH)
-            list_files(entries.items[i], depth + 1, paths);
+        const char *path = entries.items[i];
+        bool is_folder = is_directory(path);
+        const struct tool_file *kind = is_folder ? NULL : tool_file_of(path);
+        if (is_folder && depth < deepest)
+            find_files(found, path, depth + 1, deepest, depth == 1 ? is_pass_folder(path_name(path)) : is_near);
+        else if (kind && (kind->content == HOLDS_KERNELS || is_regular_file(path)))
+            *APPEND(found->items, found->count) =
+                (struct found_file){copy_string(path), kind, family_of(path, kind, is_near), depth == 1, is_near};
     }
 }
 
-/* Numbers a file's pass, from 0 among those that lie together; -1 if it is of none. */
-static int64_t find_pass(const char *path, enum pass_layout layout, struct string_map *families,
-                         struct string_map *passes)
+/* rocprof-compute makes no pass folders for its results, but may have left those of the profiler that it ran. */
+static bool is_folders_own(const struct found_file *file)
 {
-    const char *name = layout == PASSES_BY_FILE ? path_name(path) : NULL;
-    for (const char *slash = path; layout == PASSES_BY_FOLDER && (slash = strchr(slash, '/')); slash++)
-        if (fnmatch("@(pmc|pass)_+([0-9])/*", slash + 1, FNM_EXTMATCH) == 0)
-            name = slash + 1;
-    if (!name)
-        return -1;
-    bool is_new;
-    struct string_map_entry *pass = string_map_insert(passes, path, name - path + strcspn(name, "/"), &is_new);
-    if (is_new)
-        pass->number = string_map_insert(families, path, name - path, NULL)->number++;
-    return (int64_t)pass->number;
+    return file->is_at_top || (file->is_near && file->family > FAMILY_PASS_FILES);
 }
 
-static bool has_times(const char *path)
+static bool has_own_result(const struct found_files *found)
 {
-    struct table *table = table_open(path, &result_table_options, NULL);
-    bool has = !table || table_find_column(table, field_name(FIELD_START_NS)) != TABLE_NO_COLUMN;
-    table_close(table);
-    return has;
+    for (const struct found_file *file = found->items; file < found->items + found->count; file++)
+        if (file->is_at_top && file->family != FAMILY_NONE)
+            return true;
+    return false;
 }
 
-static void add_kind(struct result_files *files, const struct string_list *paths, const struct result_name *kind)
+static enum file_family first_family(const struct found_files *found, bool own_only)
 {
-    SCOPED(string_map) families = {0}, passes = {0};
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i];
-        if (fnmatch(kind->pattern, path_name(path), FNM_EXTMATCH) != 0)
-            continue;
-        int64_t pass = find_pass(path, kind->passes, &families, &passes);
-        /* ROCm 6.2 has the times in the kernel trace alone, which then stands as the first pass. */
-        OWNED char *trace =
-            kind->passes == PASSES_BY_FOLDER && !has_times(path) ? find_sibling(path, "kernel_trace.csv") : NULL;
-        bool has_trace = trace && strcmp(trace, path) != 0 && strstr(path_name(path), "counter_collection");
-        if (has_trace && pass <= 0)
-            result_files_add(files, trace, 0);
-        result_files_add(files, path, has_trace ? (pass < 0 ? 1 : pass + 1) : pass);
+    enum file_family family = FAMILY_NONE;
+    for (const struct found_file *file = found->items; file < found->items + found->count; file++)
+        if (file->family < family && (!own_only || is_folders_own(file)))
+            family = file->family;
+    return family;
+}
+
+void result_files_add(struct result_files *files, const char *path)
+{
+    *APPEND(files->items, files->count) =
+        (struct result_file){.path = copy_string(path), .agent_info = tool_file_agents(path), .pass = NOT_GIVEN};
+}
+
+static bool is_packed_twin(const char *path)
+{
+    OWNED char *plain = has_extension(path, ".gz") ? copy_bytes(path, strlen(path) - strlen(".gz")) : NULL;
+    return plain && is_regular_file(plain);
+}
+
+static size_t directory_length(const char *path)
+{
+    return path_name(path) - path;
+}
+
+/* `in_use` has the folders of the tables that are read, and their descriptions of the GPUs. */
+static void place_other(struct result_files *files, const struct found_file *file, const struct string_map *in_use)
+{
+    enum file_content content = file->kind->content;
+    bool is_beside = string_map_find(in_use, file->path, directory_length(file->path)) != NULL;
+    if (content == HOLDS_FURTHER_PASS && is_beside && files->family <= FAMILY_PASS_FILES) {
+        if (files->family == FAMILY_PASS_FILES)
+            result_files_add(files, file->path);
+        return;
     }
+    if (content == HOLDS_SURROUNDINGS || string_map_find(in_use, file->path, strlen(file->path)))
+        return;
+    /* What else lies in the folders below is no profiler's. */
+    if (file->family == FAMILY_NONE && content != HOLDS_NO_KERNELS && !is_beside && !file->is_near && files->count > 0)
+        return;
+    enum unused_reason reason = file->family == FAMILY_SUMMARIES                         ? UNUSED_SUMMARY
+                                : file->family != FAMILY_NONE                            ? UNUSED_OTHER_RESULT
+                                : content == HOLDS_NO_KERNELS || content == HOLDS_AGENTS ? UNUSED_NO_KERNELS
+                                : content == HOLDS_OTHER_FORMAT                          ? UNUSED_FORMAT
+                                                                                         : UNUSED_UNKNOWN;
+    string_list_add(&files->unused[reason], file->path);
 }
 
-void result_files_locate(struct result_files *files, const char *folder)
+static void choose_files(struct result_files *files, const struct found_files *found)
 {
-    /* A folder's own results hide those in the folders below it. */
-    static const int first_depths[] = {SEARCH_DEPTH, 1};
-    for (size_t i = 0; i < COUNT_OF(first_depths) && files->count == 0; i++) {
-        SCOPED(string_list) paths = {0};
-        list_files(folder, first_depths[i], &paths);
-        for (size_t j = 0; j < COUNT_OF(result_names) && files->count == 0; j++)
-            add_kind(files, &paths, &result_names[j]);
+    /* A folder's own results hide those in the folders below it, but not their passes. */
+    bool hides = has_own_result(found);
+    files->family = first_family(found, hides);
+    OWNED bool *is_placed = allocate(found->count, sizeof *is_placed);
+    SCOPED(string_map) in_use = {0};
+    for (size_t i = 0; i < found->count && files->family != FAMILY_NONE; i++) {
+        const struct found_file *file = &found->items[i];
+        is_placed[i] = (!hides || is_folders_own(file)) && file->family == files->family;
+        if (is_placed[i] && is_packed_twin(file->path)) {
+            string_list_add(&files->unused[UNUSED_REPEAT], file->path);
+        } else if (is_placed[i]) {
+            result_files_add(files, file->path);
+            const char *agents = files->items[files->count - 1].agent_info;
+            string_map_insert(&in_use, file->path, directory_length(file->path), NULL);
+            if (agents)
+                string_map_insert(&in_use, agents, strlen(agents), NULL);
+        }
     }
+    for (size_t i = 0; i < found->count; i++)
+        if (!is_placed[i])
+            place_other(files, &found->items[i], &in_use);
+}
+
+void result_files_locate(struct result_files *files, const char *folder, bool trusts_top)
+{
+    SCOPED(found_files) top = {0}, all = {0};
+    files->folder = folder;
+    if (trusts_top)
+        find_files(&top, folder, 1, 1, true);
+    bool is_enough = first_family(&top, true) == FAMILY_JOINED;
+    if (!is_enough)
+        find_files(&all, folder, 1, SEARCH_DEPTH, true);
+    choose_files(files, is_enough ? &top : &all);
+}
+
+void result_file_destroy(struct result_file *file)
+{
+    free(file->path);
+    free(file->agent_info);
+    free(file->process);
+    free(file->accumulator);
 }
 
 void result_files_destroy(struct result_files *files)
 {
-    for (size_t i = 0; i < files->count; i++) {
-        free(files->items[i].path);
-        free(files->items[i].agent_info);
-    }
+    for (size_t i = 0; i < files->count; i++)
+        result_file_destroy(&files->items[i]);
+    for (size_t i = 0; i < COUNT_OF(files->unused); i++)
+        string_list_destroy(&files->unused[i]);
     free(files->items);
+}
+
+const char *result_files_relative(const struct result_files *files, const char *path)
+{
+    path += strlen(files->folder);
+    return path + strspn(path, "/");
+}
+
+/* With a star for each number. */
+static char *pattern_of(const char *name)
+{
+    struct text pattern = {0};
+    for (const char *at = name; *at; at++)
+        if (!ascii_is_digit(*at) || !ascii_is_digit(at[1]))
+            text_append_char(&pattern, (char)(ascii_is_digit(*at) ? '*' : *at));
+    return text_release(&pattern);
+}
+
+char *result_files_list(const struct result_files *files, const struct string_list *paths)
+{
+    enum { MOST_SINGLE_NAMES = 8, MOST_PATTERNS = 24 };
+    SCOPED(string_map) counts = {0};
+    SCOPED(string_list) firsts = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *name = result_files_relative(files, paths->items[i]);
+        OWNED char *key = paths->count > MOST_SINGLE_NAMES ? pattern_of(name) : copy_string(name);
+        if (string_map_insert(&counts, key, strlen(key), NULL)->number++ == 0)
+            string_list_add(&firsts, name);
+    }
+    struct short_list list = {.limit = MOST_PATTERNS};
+    for (size_t i = 0; i < counts.count; i++) {
+        const struct string_map_entry *entry = &counts.entries[i];
+        OWNED char *many = format_string("%s (%" PRIu64 " files)", entry->key, entry->number);
+        short_list_add(&list, entry->number > 1 ? many : firsts.items[i]);
+    }
+    return short_list_release(&list);
+}
+
+void result_files_note_unused(const struct result_files *files, struct problems *problems)
+{
+    static const char *const reasons[UNUSED_REASON_COUNT] = {
+        [UNUSED_NO_KERNELS] = "API calls, copies and other records that are not kernels",
+        [UNUSED_FORMAT] = "only CSV is read",
+        [UNUSED_SUMMARY] = "a summary adds nothing to single dispatches",
+        [UNUSED_REPEAT] = "the same dispatches again",
+        [UNUSED_OTHER_RESULT] = "another result, which is read if you name it",
+        [UNUSED_UNKNOWN] = "not known as a profiler's result; name it if it is one",
+    };
+    for (enum unused_reason reason = 0; reason < UNUSED_REASON_COUNT; reason++) {
+        OWNED char *names = result_files_list(files, &files->unused[reason]);
+        if (*names)
+            problems_add(problems, PROBLEM_NOTE, NULL, "%s: passed over %s: %s", files->folder, names, reasons[reason]);
+    }
 }
 
 bool output_would_replace(const char *target, const char *input)
 {
     SCOPED(result_files) files = {0};
     if (is_regular_file(target) && is_directory(input))
-        result_files_locate(&files, input);
+        result_files_locate(&files, input, true);
     bool would = is_same_file(target, input);
     for (size_t i = 0; i < files.count; i++)
         would |= is_same_file(target, files.items[i].path);

@@ -1,18 +1,19 @@
 #include "cli/results/results.h"
 
 #include "cli/formats/sysinfo.h"
+#include "cli/results/call_ledger.h"
 #include "cli/results/counters.h"
 #include "cli/results/filter.h"
 #include "cli/results/gpus.h"
 #include "cli/results/level_files.h"
 #include "cli/results/locate.h"
+#include "cli/results/reruns.h"
 #include "cli/results/runs/earlier_join.h"
 #include "cli/results/runs/join.h"
 #include "cli/results/runs/survey.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -34,6 +35,7 @@ struct results {
     size_t file;
     struct record_source *source; /* NULL after the last */
     struct level_files levels;
+    struct call_ledger ledger;
     struct record_buffer buffer;
     struct cell *counters;
     struct string_list added; /* the last columns, which no source has */
@@ -62,7 +64,8 @@ static void believe_sysinfo(struct results *results)
 
 static bool is_joined_table(const char *path)
 {
-    return fnmatch(JOINED_FILE_NAME "?(.gz)", path_name(path), FNM_EXTMATCH) == 0;
+    const struct tool_file *file = tool_file_of(path);
+    return file && file->family == FAMILY_JOINED;
 }
 
 static void describe_source(struct results *results, const struct record_source *source)
@@ -90,6 +93,58 @@ static bool join_on_the_fly(struct results *results)
     return true;
 }
 
+/* A workload lies some levels down, as in workloads/NAME/MI300X. Several that agree on the GPU share that much. */
+static void read_sysinfo_below(struct results *results)
+{
+    SCOPED(string_map) directories = {0};
+    for (size_t i = 0; i < results->files.count; i++) {
+        OWNED char *directory = path_directory(results->files.items[i].path);
+        string_map_insert(&directories, directory, strlen(directory), NULL);
+    }
+    if (directories.count == 1) {
+        sysinfo_destroy(&results->sysinfo);
+        free(results->directory);
+        results->directory = copy_string(directories.entries[0].key);
+        sysinfo_read(results->directory, &results->sysinfo, results->problems);
+        return;
+    }
+    struct device_list models = {0};
+    for (size_t i = 0; i < directories.count; i++) {
+        SCOPED(sysinfo) sysinfo = {0};
+        sysinfo_read(directories.entries[i].key, &sysinfo, results->problems);
+        device_list_add(&models, &sysinfo.device);
+    }
+    if (models.count == 1)
+        results->sysinfo.device = models.items[0];
+    else
+        problems_add(results->problems, PROBLEM_WARNING, NULL,
+                     "the results in %s do not all describe the same GPU, so none is taken; name one of their folders",
+                     results->path);
+    free(models.items);
+}
+
+static bool find_tables(struct results *results, const char *path)
+{
+    struct result_files *files = &results->files;
+    bool is_own = results->sysinfo.pmctap_version != NULL;
+    result_files_locate(files, path, is_own);
+    if (files->count > 0 && !directory_has_file(path, SYSINFO_FILE_NAME))
+        read_sysinfo_below(results);
+    reruns_arrange(files, results->problems);
+    if (!is_own)
+        result_files_note_unused(files, results->problems);
+    if (files->count == 0) {
+        OWNED char *names = tool_file_names();
+        problems_add(results->problems, PROBLEM_MISTAKE, NULL,
+                     "%s holds no results: no process folder of pmctap, and none of %s; name the file if it is called "
+                     "otherwise",
+                     path, names);
+    } else if (files->family == FAMILY_JOINED) {
+        believe_sysinfo(results);
+    }
+    return files->count > 0;
+}
+
 static bool find_in_folder(struct results *results, const char *path)
 {
     if (!output_folder_choose(&results->folder, &path, 1, results->runs, results->problems))
@@ -101,17 +156,7 @@ static bool find_in_folder(struct results *results, const char *path)
     if (results->folder.process_count > 0 && !has_current_table)
         return join_on_the_fly(results);
 
-    result_files_locate(&results->files, path);
-    if (results->files.count == 0) {
-        problems_add(results->problems, PROBLEM_MISTAKE, NULL,
-                     "%s holds no results: no process folder of pmctap, no pmc_perf.csv, and none of rocprofv3's "
-                     "counter_collection.csv or kernel_trace.csv; name the file if it is called otherwise",
-                     path);
-        return false;
-    }
-    if (is_joined_table(results->files.items[0].path))
-        believe_sysinfo(results);
-    return true;
+    return find_tables(results, path);
 }
 
 /* A table that is named is read as it is, with the runs that its merge chose. */
@@ -137,10 +182,10 @@ static bool judge_joined_table(struct results *results, const char *path, const 
 /* A file's neighbours describe it only if it has one of the names that they go with. */
 static bool find_around_file(struct results *results, const char *path)
 {
-    OWNED const char *directory = path_directory(path);
-    const char *name = path_name(path);
-    result_files_add(&results->files, path, NOT_GIVEN);
-    if (fnmatch("@(pmc_perf*|SQ*|timestamps|results_*).csv?(.gz)", name, FNM_EXTMATCH) == 0)
+    const char *directory = results->directory, *name = path_name(path);
+    const struct tool_file *file = tool_file_of(path);
+    result_files_add(&results->files, path);
+    if (file && file->has_sysinfo)
         sysinfo_read(directory, &results->sysinfo, results->problems);
     if (is_joined_table(path)) {
         believe_sysinfo(results);
@@ -159,6 +204,7 @@ static bool find_around_file(struct results *results, const char *path)
 
 static struct record_source *open_file(struct results *results, size_t file)
 {
+    results->buffer.accumulator = results->files.items[file].accumulator;
     return source_open(results->files.items[file].path, results->are_own_files, &results->buffer, results->problems);
 }
 
@@ -180,6 +226,7 @@ static bool open_files(struct results *results)
             source_close(source);
     }
     const char *first = results->files.items[0].path;
+    results->buffer.accumulator = results->files.items[0].accumulator;
     if (results->files.count == 1 && is_joined_table(first) && !results->source->has_field[FIELD_COUNTER_NAME])
         level_files_open(&results->levels, first, &results->buffer);
     return true;
@@ -258,6 +305,7 @@ void results_close(struct results *results)
         return;
     source_close(results->source);
     level_files_close(&results->levels);
+    call_ledger_destroy(&results->ledger);
     filter_release(&results->filter);
     result_counters_release(&results->description);
     gaps_destroy(&results->description.missing);
@@ -323,6 +371,7 @@ static void report_at_end(struct results *results)
         add_gap(results, (struct gap){GAP_TABLE_SHORT, .rows = description->rows_read,
                                       .rows_missing = results->rows_promised - description->rows_read,
                                       .path = results->files.items[0].path});
+    call_ledger_note(&results->ledger, results->path, results->problems);
     if (results->backward_times > 0)
         problems_add(results->problems, PROBLEM_WARNING, NULL,
                      "%s: %" PRIu64 " row%s an end before the start, and so no time", results->path,
@@ -343,6 +392,10 @@ static bool open_next_source(struct results *results)
     source_close(results->source);
     results->source = NULL;
     if (++results->file >= results->files.count) {
+        if (results->description.rows_read == 0 && results->ledger.has_host_calls) {
+            refuse_as_no_kernels(results->path, results->problems);
+            return false;
+        }
         report_at_end(results);
         return true;
     }
@@ -361,16 +414,18 @@ static bool open_next_source(struct results *results)
 /* Returns whether it is selected. */
 static bool complete_record(struct results *results, struct record *dispatch)
 {
+    const struct result_file *file = results->files.count > 0 ? &results->files.items[results->file] : NULL;
+    level_files_read(&results->levels, dispatch, results->buffer.columns, results->problems);
+    if (file && !results->are_own_files &&
+        !call_ledger_enter(&results->ledger, file, results->source->format->is_summary, dispatch))
+        return false;
     results->description.rows_read++;
     const struct cell *start = &dispatch->numbers[FIELD_START_NS], *end = &dispatch->numbers[FIELD_END_NS];
     results->backward_times += end->kind != CELL_EMPTY && end->count < start->count;
-    int64_t pass = results->files.count > 0 ? results->files.items[results->file].pass : NOT_GIVEN;
-    if (pass != NOT_GIVEN && results->description.has_field[FIELD_PASS])
-        dispatch->numbers[FIELD_PASS] = count_cell(pass);
-    dispatch->is_later_pass |= pass > 0;
+    if (file && file->pass != NOT_GIVEN)
+        dispatch->numbers[FIELD_PASS] = count_cell(file->pass);
     if (dispatch->is_later_pass)
         dispatch->calls = 0;
-    level_files_read(&results->levels, dispatch, results->buffer.columns, results->problems);
     uint64_t gpu_index = gpu_directory_identify(&results->gpus, results->file, dispatch);
     if (!filter_takes(&results->filter, dispatch, gpu_index, results->file))
         return false;

@@ -178,8 +178,9 @@ struct join {
 static bool find_value(void *context, const char *name, size_t *place)
 {
     *place = join_columns_find(context, name);
-    if (*place == TABLE_NO_COLUMN && strcmp(name, TIME_VALUE) == 0)
-        *place = DURATION_PLACE;
+    enum field field = *place == TABLE_NO_COLUMN ? field_of_value(name) : FIELD_IGNORED;
+    if (field != FIELD_IGNORED)
+        *place = field == FIELD_DURATION ? DURATION_PLACE : field;
     return true;
 }
 

@@ -1,0 +1,28 @@
+/* As much of a table as it takes to tell whether another is of the same process, run or program. */
+#pragma once
+
+#include "common/string_map.h"
+
+struct table_outline {
+    uint64_t counters;   /* a hash of their names, in any order; 0 for none */
+    char *level_counter; /* the one that its SQ_ACCUM_PREV_HIRES sums, or NULL */
+    uint64_t calls;
+    uint64_t start_ns, end_ns; /* both 0 without timestamps */
+    uint64_t pid, tid, gpu;    /* of its first row */
+    bool has_several_processes;
+
+    /* These leave out the runtime's own kernels, which any program has, unless there are no others. */
+    struct string_map shapes;
+    struct string_map kernels; /* to their times, or without those their calls */
+};
+
+/* Reads the whole table, as far as it can be read. Its faults are for whoever reads its records to report. */
+struct table_outline table_outline_read(const char *path);
+void table_outline_destroy(struct table_outline *outline);
+
+/* From 0 to 1: how much of the time of one, whichever gives more, is in kernels that the other has too. So a filtered
+ * table is wholly like the full one. Unless `by_name`, a kernel must also have a launch shape in common. */
+double table_outline_likeness(const struct table_outline *one, const struct table_outline *other, bool by_name);
+
+/* Whether both have timestamps, and no program could have ended and another started between them. */
+bool table_outlines_overlap(const struct table_outline *one, const struct table_outline *other);
