@@ -356,7 +356,7 @@ static void add_counters(struct aggregate *aggregate, struct shape *shape, const
         if (has_all_channels(aggregate, counter, dispatch->columns))
             add_channels(shape->channel_sums + aggregate->channel_offsets[i], counter, dispatch->columns);
     }
-    if (has_count && dispatch->has_duration) {
+    if (has_count && dispatch->has_duration && !dispatch->is_later_pass) {
         shape->counted++;
         shape->counted_ns += duration_ns;
     }

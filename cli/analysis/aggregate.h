@@ -59,7 +59,7 @@ struct shape {
     uint64_t calls;
     uint64_t rows, flagged, polluted; /* all rows, those with any flag, and those of them that are polluted */
     struct times times;
-    uint64_t counted; /* the timed dispatches that gave any count */
+    uint64_t counted; /* the timed dispatches that gave any count, but for later passes */
     double counted_ns;
     struct tally *counters;             /* for each of the results' counters */
     struct distribution *distributions; /* likewise, with `medians`; else NULL */

@@ -3,7 +3,8 @@
 #include "cli/extras/instructions/pc_profile.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
-#include "cli/views/views.h"
+#include "cli/views/section_tables.h"
+#include "common/ascii.h"
 #include "common/memory.h"
 
 #include <unistd.h>
@@ -16,7 +17,7 @@ static const struct command_option options[] = {
     {.name = "match", .argument = "OLD=NEW", .help = "Compare the baseline's kernel OLD with NEW; may be repeated"},
     {.name = "section",
      .argument = "NAME",
-     .help = "Show this part of the metrics in full, such as l2; may be repeated"},
+     .help = "Show this part of the metrics in full, such as l2 or roofline; may be repeated"},
     {.name = "format", .argument = "text|csv|json|markdown", .help = "What to print (default: text)"},
     {.name = "html", .argument = "FILE", .help = "Also write a page with charts, which works offline"},
     {.name = "definitions",
@@ -45,6 +46,22 @@ static void print_problems(const struct problems *problems, const struct report 
     problems_print(&rest, PROBLEM_NOTE);
 }
 
+/* The roofline is a section without metrics of its own. Returns whether it was asked for. */
+static bool read_sections(const struct string_list *values, struct string_list *sections)
+{
+    SCOPED(string_list) names = {0};
+    bool has_roofline = false;
+    for (size_t i = 0; values && i < values->count; i++)
+        string_list_split(&names, values->items[i], ",");
+    for (size_t i = 0; i < names.count; i++) {
+        bool is_roofline = ascii_compare(names.items[i], "roofline") == 0;
+        has_roofline |= is_roofline || ascii_compare(names.items[i], "all") == 0;
+        if (!is_roofline)
+            string_list_add(sections, names.items[i]);
+    }
+    return has_roofline;
+}
+
 static int report_dispatches(const struct invocation *invocation, const struct view *view)
 {
     const char *path = invocation->operands.items[0], *baseline_path = invocation_value(invocation, "baseline");
@@ -66,10 +83,13 @@ static int report_dispatches(const struct invocation *invocation, const struct v
     request.with_timeline = false;
     if (report && baseline_path && (baseline = report_create(baseline_path, &request, &problems)))
         report_note_differences(report, baseline);
-    struct presentation presentation = {report, baseline, .shows_all = invocation_value(invocation, "all") != NULL,
-                                        .sections = invocation_values(invocation, "section")};
+    SCOPED(string_list) sections = {0};
+    struct presentation presentation = {
+        report, baseline, .shows_all = invocation_value(invocation, "all") != NULL, .sections = &sections,
+        .shows_roofline = read_sections(invocation_values(invocation, "section"), &sections)};
     bool page_is_output = page && is_standard_output(page);
-    bool ok = report && (baseline || !baseline_path) && (!page || present(&presentation, "html", page, &problems)) &&
+    bool ok = report && (baseline || !baseline_path) && sections_check(&sections, report, &problems) &&
+              (!page || present(&presentation, "html", page, &problems)) &&
               (page_is_output || present(&presentation, format, NULL, &problems));
     print_problems(&problems, ok && is_text && isatty(STDOUT_FILENO) ? report : NULL);
     report_destroy(baseline);
@@ -79,8 +99,9 @@ static int report_dispatches(const struct invocation *invocation, const struct v
 
 static int report_addresses(const struct invocation *invocation)
 {
-    if (invocation_value(invocation, "baseline") || invocation_value(invocation, "html"))
-        return usage_error(invocation->command, "--by pc takes neither --baseline nor --html");
+    if (invocation_value(invocation, "baseline") || invocation_value(invocation, "html") ||
+        invocation_value(invocation, "section"))
+        return usage_error(invocation->command, "--by pc takes neither --baseline nor --html nor --section");
     SCOPED(problems) problems = {0};
     SCOPED(pc_profile) profile = {0};
     bool ok = pc_profile_read(&profile, invocation->operands.items[0], &invocation->settings, &problems);

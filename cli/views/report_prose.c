@@ -3,6 +3,8 @@
 
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "cli/views/roofline_views.h"
+#include "cli/views/section_tables.h"
 #include "common/memory.h"
 
 #include <math.h>
@@ -16,6 +18,7 @@ enum {
     TERMINAL_NAME_WIDTH = 44,
     MARKDOWN_NAME_WIDTH = 72,
     FINDING_NAME_WIDTH = 40,
+    ROOFLINE_NAME_WIDTH = 28,
     RUN_LABEL_WIDTH = 24,
     RUN_COLUMNS = 4,
 };
@@ -181,6 +184,11 @@ static void show_ranking(struct renderer *out, const struct presentation *presen
     free(ranking.listed);
 }
 
+static size_t count_listed(const struct report *report, bool shows_all)
+{
+    return shows_all || report->groups.count <= GROUPS_SHOWN + 1 ? report->groups.count : GROUPS_SHOWN;
+}
+
 static void put_run_row(struct renderer *out, const struct run_measure *measure, const struct report *baseline,
                         bool is_alone)
 {
@@ -272,6 +280,18 @@ static void show_next_step(struct renderer *out, const struct report *report)
     }
 }
 
+static void show_chosen_sections(struct renderer *out, const struct presentation *presentation)
+{
+    const struct report *report = presentation->report;
+    show_sections(out, presentation, presentation->sections);
+    if (!presentation->shows_roofline)
+        return;
+    SCOPED(string_list) names = {0};
+    name_some_groups(report->view, &report->groups, 0, count_listed(report, presentation->shows_all),
+                     ROOFLINE_NAME_WIDTH, &names);
+    show_roofline_section(out, &report->roofline, report->groups.items, &names);
+}
+
 void show_report_prose(struct renderer *out, const struct presentation *presentation)
 {
     const struct report *report = presentation->report;
@@ -283,6 +303,10 @@ void show_report_prose(struct renderer *out, const struct presentation *presenta
         show_result(out, "Baseline:", presentation->baseline, presentation->shows_all);
     }
     show_ranking(out, presentation);
+    if (presentation->shows_roofline || (presentation->sections && presentation->sections->count > 0)) {
+        show_chosen_sections(out, presentation);
+        return;
+    }
     show_figure_tables(out, presentation);
     show_whole_run(out, &report->run, presentation->baseline);
     if (report->view->grouping == GROUP_BY_RANK)

@@ -1,6 +1,7 @@
 /* The report with a row for each figure, so that its columns do not depend on the counters. */
 #include "cli/views/views.h"
 
+#include "cli/views/section_tables.h"
 #include "common/memory.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ struct sheet {
     struct renderer *out;
     const struct report *report, *baseline;
     char *products;
+    bool *is_chosen, *is_chosen_before; /* for each measure of the report, and of the baseline */
 };
 
 static long double if_measured(struct figure figure, long double value)
@@ -71,13 +73,15 @@ static void put_group(const struct sheet *sheet, const char *name)
             (struct figure_row){by, name, "time_share", "%", now, share_of(report, now), share_of(baseline, before)});
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
+        if (!sheet->is_chosen[i])
+            continue;
         put_row(sheet, (struct figure_row){
                            by, name, measure->key, measure->unit, now, measure_figure(measure, now),
                            measure_figure(baseline ? measures_find(&baseline->measures, measure) : NULL, before)});
     }
     for (size_t i = 0; baseline && i < baseline->measures.count; i++) {
         const struct measure *old = &baseline->measures.items[i];
-        if (!measures_find(&report->measures, old))
+        if (sheet->is_chosen_before[i] && !measures_find(&report->measures, old))
             put_row(sheet,
                     (struct figure_row){by, name, old->key, old->unit, now, .before = measure_figure(old, before)});
     }
@@ -97,11 +101,22 @@ static void put_run_measure(const struct sheet *sheet, const struct run_measure 
                                     NULL, reading_of(now), reading_of(run_measure_find(old, now->owner))});
 }
 
+bool *choose_by_section(const struct presentation *presentation, const struct report *report)
+{
+    bool *is_chosen = allocate(report ? report->measures.count : 0, sizeof *is_chosen);
+    for (size_t i = 0; report && i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        is_chosen[i] = measure->kind == MEASURE_TIME || sections_include(presentation->sections, report, measure);
+    }
+    return is_chosen;
+}
+
 void show_report_rows(struct renderer *out, const struct presentation *presentation)
 {
     const struct report *report = presentation->report, *baseline = presentation->baseline;
     OWNED char *products = report_products(report);
-    struct sheet sheet = {out, report, baseline, products};
+    OWNED bool *now = choose_by_section(presentation, report), *before = choose_by_section(presentation, baseline);
+    struct sheet sheet = {out, report, baseline, products, .is_chosen = now, .is_chosen_before = before};
     render_table(out, NULL);
     render_header(out);
     put_cells(&sheet, (struct figure_row){0});

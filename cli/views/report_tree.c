@@ -52,12 +52,12 @@ static void put_counter_details(struct renderer *out, const struct report *repor
 
 /* Adds to `lacking` the keys of those that have no figure for want of a term. */
 static void put_figures(struct renderer *out, const struct report *report, const struct group *group, bool counters,
-                        struct string_list *lacking)
+                        const bool *is_chosen, struct string_list *lacking)
 {
     render_object(out, counters ? "counters" : "metrics");
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
-        if ((measure->kind == MEASURE_COUNTER) != counters)
+        if ((measure->kind == MEASURE_COUNTER) != counters || (is_chosen && !is_chosen[i]))
             continue;
         struct figure figure = measure_figure(measure, group);
         if (figure.calls == 0 && figure.lack && measure->kind == MEASURE_METRIC)
@@ -95,7 +95,7 @@ static void put_identity(struct renderer *out, enum grouping grouping, const str
         RENDER(out, {"host", AS_TEXT(where->host)});
 }
 
-static void put_groups(struct renderer *out, const struct report *report, size_t byte_limit)
+static void put_groups(struct renderer *out, const struct report *report, const bool *is_chosen, size_t byte_limit)
 {
     SCOPED(string_list) names = {0};
     name_groups(report->view, report->groups.items, report->groups.count, SHORT_NAME_WIDTH, &names);
@@ -110,8 +110,8 @@ static void put_groups(struct renderer *out, const struct report *report, size_t
                {"time_share", AS_REAL(report_share(report, group))});
         put_identity(out, report->view->grouping, group);
         show_roofline_member(out, &report->roofline, group);
-        put_figures(out, report, group, false, &lacking);
-        put_figures(out, report, group, true, &lacking);
+        put_figures(out, report, group, false, is_chosen, &lacking);
+        put_figures(out, report, group, true, is_chosen, &lacking);
         RENDER(out, {"lacking", AS_LIST(&lacking)});
         render_end(out);
     }
@@ -183,7 +183,7 @@ void show_report_summary(struct renderer *out, const struct report *report)
 void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit)
 {
     show_report_summary(out, report);
-    put_groups(out, report, byte_limit);
+    put_groups(out, report, NULL, byte_limit);
 }
 
 void show_baseline_member(struct renderer *out, const struct report *baseline, size_t byte_limit)
@@ -195,12 +195,46 @@ void show_baseline_member(struct renderer *out, const struct report *baseline, s
     render_end(out);
 }
 
+/* A peak is that of the result's one model of GPU. */
+static void put_meanings(struct renderer *out, const struct report *report, bool counters, const bool *is_chosen)
+{
+    bool has_peaks = report->kernels.count > 0 && report->description->device_count == 1;
+    render_object(out, counters ? "counters" : "metrics");
+    for (size_t i = 0; i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        if ((measure->kind == MEASURE_COUNTER) != counters || !is_chosen[i])
+            continue;
+        render_object(out, measure->key);
+        RENDER(out, {"label", AS_TEXT(measure->label)}, {"section", AS_TEXT(measure->section)},
+               {"section_name", AS_TEXT(measure->section_name)}, {"unit", AS_TEXT(measure->unit)},
+               {"description", AS_TEXT(measure->description)},
+               {"peak", AS_NUMBER(has_peaks ? measure_peak(measure, report->kernels.items[0]) : NAN)});
+        render_end(out);
+    }
+    render_end(out);
+}
+
+static void put_report(struct renderer *out, const struct presentation *presentation, const struct report *report)
+{
+    OWNED bool *is_chosen = choose_by_section(presentation, report);
+    show_report_summary(out, report);
+    put_groups(out, report, is_chosen, SIZE_MAX);
+    render_object(out, "measures");
+    put_meanings(out, report, false, is_chosen);
+    put_meanings(out, report, true, is_chosen);
+    render_end(out);
+}
+
 static void show_report_tree(struct renderer *out, const struct presentation *presentation)
 {
     render_set_indented_levels(out, INDENTED_LEVELS);
     render_object(out, NULL);
-    show_report_members(out, presentation->report, SIZE_MAX);
-    show_baseline_member(out, presentation->baseline, SIZE_MAX);
+    put_report(out, presentation, presentation->report);
+    if (presentation->baseline) {
+        render_object(out, "baseline");
+        put_report(out, presentation, presentation->baseline);
+        render_end(out);
+    }
 }
 
 void show_report(struct renderer *out, const struct presentation *presentation)

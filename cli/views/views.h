@@ -12,7 +12,8 @@ struct presentation {
     const struct report *report;
     const struct report *baseline;      /* or NULL */
     bool shows_all;                     /* where people read it: no limit on groups, figures and findings */
-    const struct string_list *sections; /* the values of --section; or NULL */
+    const struct string_list *sections; /* the values of --section, but for the roofline; or NULL */
+    bool shows_roofline;
 };
 
 /* For text, Markdown, CSV and JSON. */
@@ -23,6 +24,8 @@ void show_report_page(struct renderer *out, const struct presentation *presentat
 /* The parts of those. The figure tables set the first groups side by side, or each beside its baseline. */
 void show_report_prose(struct renderer *out, const struct presentation *presentation);
 void show_figure_tables(struct renderer *out, const struct presentation *presentation);
+/* For each of the report's measures, whether CSV and JSON have it. The caller frees it. */
+bool *choose_by_section(const struct presentation *presentation, const struct report *report);
 void show_report_rows(struct renderer *out, const struct presentation *presentation);
 /* Fills the object that is open with all but the groups and the descriptions of metrics. */
 void show_report_summary(struct renderer *out, const struct report *report);
