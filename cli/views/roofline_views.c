@@ -111,7 +111,7 @@ void show_roofline_section(struct renderer *out, const struct roofline *roofline
 {
     for (size_t set = 0; set < roofline->set_count; set++)
         show_roofs(out, roofline, set);
-    bool has_flops = false, has_place = false, has_one_above = false;
+    bool has_flops = false, has_place = false, has_one_above = false, may_be_packed = false;
     render_table(out, NULL);
     for (size_t i = 0; i < names->count; i++) {
         struct roofline_point point;
@@ -120,6 +120,7 @@ void show_roofline_section(struct renderer *out, const struct roofline *roofline
         show_place(out, names->items[i], &point);
         has_place = true;
         has_flops |= !isnan(point.flop_rate);
+        may_be_packed |= point.rates[ROOF_FP16] > 0 || point.rates[ROOF_FP32] > 0;
         has_one_above |= is_above_roof(&point);
     }
     render_end(out);
@@ -131,6 +132,10 @@ void show_roofline_section(struct renderer *out, const struct roofline *roofline
         render_note(out, NOTE_SENTENCE,
                     "This result has no count of all operations, which intensities need; "
                     "-c roofline counts them where the GPU can.");
+    if (may_be_packed)
+        render_note(out, NOTE_SENTENCE,
+                    "The counters take a packed FP16 or FP32 instruction for a single one, so a kernel that has those "
+                    "does up to twice what is shown.");
     if (has_one_above)
         render_note(out, NOTE_SENTENCE, "above: the kernel does better than the benchmark that measured the roof.");
 }

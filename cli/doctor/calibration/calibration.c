@@ -11,6 +11,7 @@
 #include "cli/render/render.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "counters/metrics/chip.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -193,6 +194,9 @@ static int conclude(const struct calibration_request *request, const struct benc
     time_t now = time(NULL);
     strftime(roofs.date, sizeof roofs.date, "%F", gmtime(&now));
     struct roof sheet[ROOF_COUNT];
+    struct chip chip;
+    chip_describe(roofs.model.arch, &chip);
+    roofs.model.l2_channels = chip.l2_channels_per_xcc * roofs.model.xccs; /* which the runtime does not tell */
     data_sheet_roofs(&roofs.model, sheet);
     int status = judge(results, sheet, &roofs, problems);
     bool has_roof = false;

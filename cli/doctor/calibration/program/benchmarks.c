@@ -29,6 +29,7 @@ enum {
     MOST_FP16_ROUNDS = 256,
     FP16_GROUPS_PER_CU = 128,
     MOST_LAUNCHES = 1 << 12,
+    FIRST_ROUNDS = 2,
     TIMED_RUNS = 5,
     CHECKED_GROUPS = 8,
     MATRIX_ERROR_DIVISOR = 1024, /* matrix units need not round as IEEE 754 says */
@@ -71,7 +72,7 @@ static struct extent extent_of(const struct bench *bench, enum roof_id id)
     uint32_t units = MAX(bench->gpu.model.compute_units, 1), groups = units * GROUPS_PER_CU, tiles;
     switch (id) {
     case ROOF_MEMORY:
-        tiles = MAX(bench->memory_bytes / TILE_BYTES / groups, LOADS_PER_ROUND);
+        tiles = MAX(bench->memory_bytes / TILE_BYTES / groups, FIRST_ROUNDS * LOADS_PER_ROUND);
         return (struct extent){groups, tiles / LOADS_PER_ROUND, 2 * power_of_two_within(tiles), false};
     case ROOF_LLC:
         tiles = power_of_two_within(bench->gpu.llc_bytes / 4 * 3 / TILE_BYTES / groups);
@@ -209,7 +210,7 @@ static bool measure(struct bench *bench, enum roof_id id, struct benchmark *resu
     }
     OWNED char *name = format_string("calibrate_%s", roof_kinds[id].name);
     hipFunction_t kernel;
-    struct benchmark size = {.groups = 1, .rounds = 1, .launches = 1};
+    struct benchmark size = {.groups = 1, .rounds = FIRST_ROUNDS, .launches = 1};
     if (!HIP(hipModuleGetFunction, &kernel, bench->module, name))
         return false;
     do {
