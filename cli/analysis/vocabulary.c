@@ -6,20 +6,42 @@
 #include "common/memory.h"
 #include "common/string_map.h"
 
+/* What a name is in the results. Hundreds of metrics ask for the same few, and each search is through all columns. */
+struct meaning {
+    size_t counter, column;
+    enum field field;
+    size_t column_count; /* when it was looked up; columns can be added */
+};
+
+static const struct meaning *look_up(struct vocabulary *vocabulary, const char *name)
+{
+    const struct results_description *description = vocabulary->description;
+    bool is_new;
+    struct string_map_entry *entry = string_map_insert(&vocabulary->names, name, strlen(name), &is_new);
+    struct meaning *meaning = is_new ? (entry->pointer = allocate(1, sizeof *meaning)) : entry->pointer;
+    if (is_new || meaning->column_count != description->column_count) {
+        size_t counter = results_find_counter(vocabulary->results, name);
+        *meaning = (struct meaning){counter,
+                                    counter == RESULTS_NONE ? description_find_column(description, name) : RESULTS_NONE,
+                                    field_of_column(name), description->column_count};
+    }
+    return meaning;
+}
+
 static bool find_counter(void *context, const char *name, size_t *place)
 {
-    const struct vocabulary *vocabulary = context;
-    return (*place = results_find_counter(vocabulary->results, name)) != RESULTS_NONE;
+    return (*place = look_up(context, name)->counter) != RESULTS_NONE;
 }
 
 static void add_models(struct vocabulary *vocabulary)
 {
     const struct results_description *description = vocabulary->description;
-    size_t count = vocabulary->model_count = description->device_count + 1;
+    size_t count = vocabulary->model_count = description->device_count + (description->device_count != 1);
     OWNED struct chip *chips = allocate(count, sizeof *chips);
     for (size_t i = 0; i < description->device_count; i++)
         device_describe_chip(&description->devices[i], &chips[i]);
-    guess_chip((struct provider){find_counter, vocabulary}, &chips[description->device_count]);
+    if (count > description->device_count)
+        guess_chip((struct provider){find_counter, vocabulary}, &chips[description->device_count]);
     if (description->counter_count > 0)
         installed_rocm_add_news(&vocabulary->more, chips, count, vocabulary->problems);
     vocabulary->models = allocate(count, sizeof *vocabulary->models);
@@ -80,6 +102,9 @@ void vocabulary_destroy(struct vocabulary *vocabulary)
     }
     definitions_destroy(&vocabulary->more);
     definitions_destroy(&vocabulary->superseded);
+    for (size_t i = 0; i < vocabulary->names.count; i++)
+        free(vocabulary->names.entries[i].pointer);
+    string_map_destroy(&vocabulary->names);
     string_list_destroy(&vocabulary->notes);
     free(vocabulary->models);
     free(vocabulary);
@@ -164,15 +189,15 @@ static bool may_take_recorded(struct attempt *attempt, const char *name, const c
 
 static bool find_in_results(struct attempt *attempt, const char *name, struct operand *operand)
 {
-    const struct results *results = attempt->vocabulary->results;
+    const struct meaning *meaning = look_up(attempt->vocabulary, name);
     const struct results_description *description = attempt->vocabulary->description;
-    *operand = (struct operand){OPERAND_COUNTER, .index = results_find_counter(results, name)};
+    *operand = (struct operand){OPERAND_COUNTER, .index = meaning->counter};
     if (operand->index != RESULTS_NONE)
         return may_take_recorded(attempt, name, description->counters[operand->index].name);
-    *operand = (struct operand){OPERAND_COLUMN, .index = description_find_column(description, name)};
+    *operand = (struct operand){OPERAND_COLUMN, .index = meaning->column};
     if (operand->index != RESULTS_NONE)
         return true;
-    *operand = (struct operand){OPERAND_FIELD, .index = field_of_column(name)};
+    *operand = (struct operand){OPERAND_FIELD, .index = meaning->field};
     if (operand->index < NUMBER_FIELD_COUNT)
         return description->has_field[operand->index];
     if (operand->index == FIELD_DURATION || strcasecmp(name, TIME_VALUE) == 0) {
@@ -180,7 +205,8 @@ static bool find_in_results(struct attempt *attempt, const char *name, struct op
         return description->has_field[FIELD_START_NS] || description->is_summary;
     }
     if (strcmp(name, COUNTED_TIME_VALUE) == 0) {
-        *operand = (struct operand){OPERAND_COUNTED_TIME, .index = results_find_counter(results, WINDOW_COUNTER)};
+        *operand =
+            (struct operand){OPERAND_COUNTED_TIME, .index = look_up(attempt->vocabulary, WINDOW_COUNTER)->counter};
         return operand->index != RESULTS_NONE && description->has_field[FIELD_START_NS];
     }
     operand->kind = OPERAND_MISSING;

@@ -14,11 +14,12 @@ struct vocabulary {
     const struct results *results;
     const struct results_description *description;
     struct problems *problems;
-    struct formula_set *models; /* for each device, and one for an unknown GPU */
+    struct formula_set *models; /* for each device, and one for an unknown GPU unless all rows are of the one device */
     size_t model_count;
     struct definitions more;
     struct definitions superseded;             /* the wrong formulas that older tools had */
     struct string_map metrics[FOR_TOTALS + 1]; /* by formula */
+    struct string_map names;                   /* to the `struct meaning` of each that formulas have used */
     const char *failure;
     struct string_list notes; /* on descriptions that the counters contradict */
 };
@@ -48,5 +49,5 @@ struct metric {
     char *key;     /* if it was asked for by name; else NULL */
     char *failure; /* or NULL */
     size_t variant_count;
-    struct variant variants[]; /* the last is for an unknown GPU */
+    struct variant variants[]; /* by model */
 };

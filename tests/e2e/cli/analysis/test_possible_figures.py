@@ -157,7 +157,8 @@ def test_a_share_beyond_rounding_is_left_out_and_named(tmp_path, waiting, share)
 
 
 def test_a_users_own_percentage_may_be_any(tmp_path):
-    (tmp_path / "own.txt").write_text("metric growth 100 * SQ_WAIT_ANY / SQ_WAVE_CYCLES\nshow growth % Growth\n")
+    (tmp_path / "own.txt").write_text(
+        "metric growth 100 * SQ_WAIT_ANY / SQ_WAVE_CYCLES\nsection Mine\nshow growth % Growth\n")
     workload(tmp_path, {"SQ_WAIT_ANY": 3000, "SQ_WAVE_CYCLES": 1000})
     assert values(as_json(tmp_path / "out", "--definitions", "own.txt")["groups"][0])["growth"] == 300
 

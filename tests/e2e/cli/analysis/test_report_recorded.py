@@ -18,8 +18,8 @@ PEER = {
     "waves": ("7.1.2", WAVES, WAVES),
     "vgprs": ("7.1.5", 8, 8),
     "sgprs": ("7.1.7", 16, 16),
-    "salu_busy": ("2.1.8", 2.12, 2.2082),
-    "valu_busy": ("2.1.9", 3.33, 3.47),
+    "salu_busy_of_window": ("2.1.8", 2.12, 2.2082),
+    "valu_busy_of_window": ("2.1.9", 3.33, 3.47),
     "active_lanes": ("2.1.13", 100, 100),
     "instructions_per_cycle": ("2.1.14", 0.12, 0.1165),
     "l1_hit_rate": ("2.1.18", 50, 50),
@@ -46,7 +46,8 @@ PEER = {
     "l2_atomic_requests": ("17.3.4", 0, 0),
 }
 # These two it derives from other counters, of other passes.
-PEER_BY_OTHER_COUNTERS = {"l2_bandwidth": ("2.1.21", 819.05, 889.7525), "occupancy": ("2.1.15", 46.44, 2294.0112 / 48)}
+PEER_BY_OTHER_COUNTERS = {"l2_bandwidth": ("2.1.21", 819.05, 889.7525),
+                          "occupancy_of_window": ("2.1.15", 46.44, 2294.0112 / 48)}
 
 
 def report(folder, name, *options):
