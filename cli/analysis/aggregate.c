@@ -598,8 +598,7 @@ double attribute_mean(const struct attribute_sum *attributes, enum field field)
 
 bool kernel_is_runtimes_own(const char *kernel)
 {
-    static const char prefix[] = "__amd_rocclr_";
-    return strncmp(kernel, prefix, strlen(prefix)) == 0;
+    return strncmp(kernel, RUNTIME_KERNEL_PREFIX, strlen(RUNTIME_KERNEL_PREFIX)) == 0;
 }
 
 double times_deviation(const struct times *times)

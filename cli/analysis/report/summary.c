@@ -173,9 +173,10 @@ static void add_caveats(struct report *report)
     if (report->flagged > 0)
         note_flags(report);
     if (has_estimate(report))
-        string_list_add(&report->notes,
-                        "The figures marked ~ are estimates: their passes saw only some dispatches, and "
-                        "those did unlike work; --passes replay measures them all");
+        string_list_take(&report->notes,
+                         format_string("The figures marked ~ are estimates: their passes saw only some dispatches, and "
+                                       "those did unlike work%s",
+                                       description->is_own ? "; --passes replay measures them all" : ""));
     if (report->run.not_counted.count > 0)
         note_not_counted(report);
     for (size_t i = 0; i < report->measures.count; i++)
