@@ -165,10 +165,11 @@ static bool read_show(struct definitions_reader *reader)
 
 static bool read_finding(struct definitions_reader *reader)
 {
-    if (reader->variant == DEFINITION_FINDING)
+    bool is_head = reader->variant == DEFINITION_FINDING || reader->variant == DEFINITION_VERDICT;
+    if (is_head)
         reader->finding = take_word(reader);
     add(reader, (struct definition){.kind = reader->variant, .name = reader->finding, .text = reader->rest});
-    return reader->finding && *(reader->variant == DEFINITION_FINDING ? reader->finding : reader->rest);
+    return reader->finding && *(is_head ? reader->finding : reader->rest);
 }
 
 static bool read_preset(struct definitions_reader *reader)
@@ -224,6 +225,9 @@ static const struct keyword {
     {"and", "CONDITION, after a finding line", read_finding, DEFINITION_AND},
     {"unless", "CONDITION or KIND, after a finding line", read_finding, DEFINITION_UNLESS},
     {"say", "TEXT, after a finding line", read_finding, DEFINITION_SAY},
+    {"saves", "FORMULA, after a finding line", read_finding, DEFINITION_SAVES},
+    {"verdict", "WORD CONDITION", read_finding, DEFINITION_VERDICT},
+    {"settle", "COUNTERS, after a verdict line", read_finding, DEFINITION_SETTLE},
 };
 
 static const struct keyword *find_keyword(const char *word, size_t length)

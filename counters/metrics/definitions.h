@@ -27,11 +27,14 @@ enum definition_kind {
     DEFINITION_STYLE,         /* the keyword of its line, such as "zero"; a name may have several */
     DEFINITION_SIGN,          /* a table that has it is of these chips; see data/recordings */
     DEFINITION_PART,          /* of the sum `name`; likewise */
-    /* A finding of the kind `name` is the first of these, and the others that follow it. */
+    /* A finding of the kind `name` is one of the first two of these, and the others that follow it. */
     DEFINITION_FINDING, /* `text` is its condition, or empty for one that code detects */
-    DEFINITION_AND,     /* another condition */
-    DEFINITION_UNLESS,  /* a condition, or the kind of a finding that takes its place */
+    DEFINITION_VERDICT, /* likewise, for the verdict `name`; without a condition it always applies */
+    DEFINITION_AND,     /* another condition, or kinds of findings and verdicts of which one must have been given */
+    DEFINITION_UNLESS,  /* the same, which must not hold */
     DEFINITION_SAY,     /* sentences */
+    DEFINITION_SAVES,   /* a formula for the nanoseconds that a dispatch could save at most */
+    DEFINITION_SETTLE,  /* the value for -c that would give a verdict */
 };
 
 /* Which of two definitions of one name wins: the user's, then a correction, then the built-in one, then a fallback. */

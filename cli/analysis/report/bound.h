@@ -5,6 +5,8 @@
 
 struct report;
 
+#define UNKNOWN_BOUND "unknown"
+
 /* A metric that a sentence quotes. */
 struct quoted_figure {
     const char *key, *unit;

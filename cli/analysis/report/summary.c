@@ -231,9 +231,7 @@ void report_destroy(struct report *report)
 {
     if (!report)
         return;
-    for (size_t i = 0; i < report->finding_count; i++)
-        free(report->findings[i].text);
-    free(report->findings);
+    report_drop_findings(report);
     string_list_destroy(&report->notes);
     string_list_destroy(&report->gaps);
     string_list_destroy(&report->flags);
@@ -243,7 +241,6 @@ void report_destroy(struct report *report)
     roofline_destroy(&report->roofline);
     measures_destroy(&report->measures);
     vocabulary_destroy(report->vocabulary);
-    definitions_destroy(&report->known_findings);
     if (report->groups.aggregate != report->kernels.aggregate)
         aggregate_destroy(report->groups.aggregate);
     aggregate_destroy(report->kernels.aggregate);

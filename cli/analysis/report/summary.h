@@ -1,6 +1,7 @@
 /* One result, read once and summed up for all of the report's formats. */
 #pragma once
 
+#include "cli/analysis/report/findings.h"
 #include "cli/analysis/report/measures.h"
 #include "cli/analysis/report/roofline.h"
 #include "cli/analysis/report/timeline.h"
@@ -29,13 +30,6 @@ struct groups {
     size_t count;
 };
 
-struct finding {
-    const char *kind;   /* for scripts: "uneven-channels" */
-    const char *kernel; /* or NULL */
-    char *text;         /* sentences, which do not name the kernel */
-    double value;       /* the figure that gave rise to it */
-};
-
 struct report {
     const struct view *view;
     struct results *results;
@@ -52,11 +46,13 @@ struct report {
     struct stretches stretches;
     struct timeline timeline;
     struct whole_run run;
-    struct string_list gaps;           /* why the result is partial */
-    struct string_list notes;          /* what else a reader must know */
-    struct definitions known_findings; /* the built-in ones, which hold the kinds */
-    struct finding *findings;          /* those about the whole run first, then by their kernel's time */
+    struct string_list gaps;  /* why the result is partial */
+    struct string_list notes; /* what else a reader must know */
+    struct rulebook *rulebook;
+    struct finding *findings; /* the greatest saving first; those without one last, by their kernel's time */
     size_t finding_count;
+    struct finding *sought; /* the kinds and kernels that the result could decide, whether found or not */
+    size_t sought_count;
 };
 
 struct report_request {
@@ -69,9 +65,6 @@ struct report_request {
 /* NULL after a PROBLEM_MISTAKE. `problems` must outlive the report. */
 struct report *report_create(const char *path, const struct report_request *request, struct problems *problems);
 void report_destroy(struct report *report);
-
-/* Fills in the findings from the rest of the report. False after a PROBLEM_MISTAKE in one that the user defines. */
-bool report_add_findings(struct report *report, struct problems *problems);
 
 /* NULL if there is none, or no report. */
 const struct group *report_find_group(const struct report *report, const char *name);
