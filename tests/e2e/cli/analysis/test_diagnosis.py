@@ -1,0 +1,157 @@
+"""Verdicts and findings on generated results, whose loads are worked out from the size of the GPU."""
+import json
+
+import pytest
+
+from generated_results import MI100, pmctap, row
+from harness import PMCTAP, gpu, run, workload
+from reports import as_json, report, result_of, values
+
+# 100 compute units at 1 GHz, with 1,024 GB/s: a kernel of 1 ms has a million cycles.
+MI200 = {**MI100, "arch": "gfx90a", "compute_units": 100, "clock_mhz": 1000, "memory_clock_mhz": 1000,
+         "max_waves_per_cu": 32}
+RDNA = {**MI100, "simd_per_cu": 2, "wave_size": 32, "max_waves_per_cu": 32, "compute_units": 96}
+CYCLES = 10**6
+
+
+def counters(memory=0, l2=1, l1=0, lds=0, vector=0, scalar=0, matrix=0, occupancy=80, cycles=CYCLES, **more):
+    """The counts for these loads, in percent."""
+    each = cycles // 100
+    return {"GRBM_GUI_ACTIVE": cycles, "SQ_BUSY_CYCLES": 8 * cycles, "TCC_EA_RDREQ": 16 * memory * each,
+            "TCC_EA_RDREQ_32B": 0, "TCC_EA_WRREQ": 0, "TCC_EA_WRREQ_64B": 0, "TCC_HIT": 32 * l2 * each, "TCC_MISS": 0,
+            "TCC_ATOMIC": 0, "TCP_TOTAL_CACHE_ACCESSES": 100 * l1 * each, "SQ_LDS_IDX_ACTIVE": 100 * lds * each,
+            "SQ_LDS_BANK_CONFLICT": 0, "SQ_ACTIVE_INST_VALU": 100 * vector * each,
+            "SQ_ACTIVE_INST_SCA": 100 * scalar * each, "SQ_VALU_MFMA_BUSY_CYCLES": 400 * matrix * each,
+            "SQ_WAVE_CYCLES": 800 * occupancy * each, "SQ_WAIT_ANY": 600 * occupancy * each, **more}
+
+
+def diagnose(tmp_path, *rows, device=MI200, options=()):
+    return as_json(result_of(tmp_path, list(rows), devices=[device]), *options)
+
+
+def kernel(cells, dispatch=0, grid=2**20, ns=CYCLES):
+    return {**row(dispatch, grid=grid, ns=ns), **cells}
+
+
+def kinds(found):
+    return {finding["kind"]: finding for finding in found["findings"]}
+
+
+@pytest.mark.parametrize("bound, cells", [
+    ("memory", counters(memory=65, vector=60)), ("compute", counters(memory=75, vector=90)),
+    ("compute", counters(scalar=70)), ("l2", counters(l2=70, memory=30)), ("l1", counters(l1=70, l2=30)),
+    ("lds", counters(lds=70, vector=50)), ("matrix", counters(matrix=70, vector=20, occupancy=10)),
+    ("latency", counters(memory=50, vector=30)), ("occupancy", counters(memory=20, occupancy=10)),
+    ("atomics", counters(l2=2, TCC_ATOMIC=32 * CYCLES // 100)),
+    ("compute", counters(l2=2, vector=90, TCC_ATOMIC=32 * CYCLES // 100))])
+def test_the_busiest_unit_binds_if_it_is_busy(tmp_path, bound, cells):
+    [group] = diagnose(tmp_path, kernel(cells))["groups"]
+    assert (group["bound"], group["settle_with"]) == (bound, None) and group["bound_figures"]
+
+
+@pytest.mark.parametrize("lacking", ["TCC_EA_WRREQ", "TCC_HIT", "TCC_ATOMIC", "TCP_TOTAL_CACHE_ACCESSES",
+                                     "SQ_LDS_IDX_ACTIVE", "SQ_ACTIVE_INST_SCA", "SQ_VALU_MFMA_BUSY_CYCLES"])
+def test_an_uncounted_unit_leaves_it_open_unless_another_is_at_its_peak(tmp_path, lacking):
+    rows = [{**kernel(counters(vector=load), load), "Kernel_Name": f"at{load}"} for load in (10, 65, 90)]
+    groups = diagnose(tmp_path, *({name: one[name] for name in one if name != lacking} for one in rows))["groups"]
+    assert [(group["bound"], group["settle_with"]) for group in groups] == [
+        ("unknown", "diagnose"), ("unknown", "diagnose"), ("compute", None)]
+
+
+def test_a_chip_that_cannot_count_its_matrix_units_says_so(tmp_path):
+    [group] = diagnose(tmp_path, kernel(counters(SQ_WAIT_ANY=0)), device={**MI200, "arch": "gfx908"})["groups"]
+    assert (group["bound"], group["settle_with"]) == ("unknown", None) and "matrix" in group["bound_text"]
+
+
+def test_each_shape_has_its_own_verdict_and_findings(tmp_path):
+    rows = [kernel(counters(memory=80)), kernel(counters(memory=80), 1),
+            kernel(counters(lds=90, SQ_LDS_BANK_CONFLICT=45 * CYCLES), 2, grid=2**19)]
+    found = diagnose(tmp_path, *rows)
+    assert found["groups"][0]["bound"] == "memory" and "66.7% of the time" in found["groups"][0]["bound_text"]
+    assert [(one["kind"], one["grid_size"], one["calls"], round(one["saving_ns"])) for one in found["findings"]] == [
+        ("bank-conflicts", 2**19, 1, 450000), ("bandwidth-bound", 2**20, 2, 400000)]
+    assert [group["bound"] for group in as_json(tmp_path / "out", "--by", "shape")["groups"]] == ["memory", "lds"]
+    assert "copy [524288/256]: Bank conflicts." in report(tmp_path / "out")
+
+
+@pytest.mark.parametrize("size, stride, used", [(4, 1, None), (4, 2, 50), (4, 4, 25), (4, 8, 12.5), (8, 1, None),
+                                                (8, 4, 50), (16, 1, None), (16, 2, 50)])
+def test_strided_loads_are_found_beside_dense_stores(tmp_path, size, stride, used):
+    """A wave loads and stores once, through lines of 64 bytes."""
+    cells = {"TA_TOTAL_WAVEFRONTS": 2, "TD_STORE_WAVEFRONT": 1, "TD_COALESCABLE_WAVEFRONT": 2 * (size == 4),
+             "TCP_TCC_READ_REQ": size * stride, "TCP_TCC_WRITE_REQ": size}
+    assert [(one["kind"], one["value"]) for one in diagnose(tmp_path, kernel(cells))["findings"]] == (
+        [("uncoalesced", used)] if used else [])
+
+
+def fp64(operations, conversions, wide):
+    return counters(vector=50, SQ_INSTS_VALU_MUL_F64=operations * CYCLES, SQ_INSTS_VALU_ADD_F64=0,
+                    SQ_INSTS_VALU_FMA_F64=0, SQ_INSTS_VALU_TRANS_F64=0, SQ_INSTS_VALU_CVT=conversions * CYCLES,
+                    TA_TOTAL_WAVEFRONTS=1000, TD_COALESCABLE_WAVEFRONT=1000 - wide)
+
+
+def reads(hits, written):
+    return counters(memory=55, TCC_HIT=hits, TCC_MISS=100 - hits, TCC_EA_WRREQ=written, TCC_EA_WRREQ_64B=written)
+
+
+def atomics(requests):
+    return counters(TCC_ATOMIC=requests * 200000, TD_ATOMIC_WAVEFRONT=200000)
+
+
+@pytest.mark.parametrize("kind, bad, good", [
+    ("accidental-fp64", fp64(5, 10, 100), fp64(5, 10, 1000)), ("accidental-fp64", fp64(30, 2, 0), fp64(30, 2, 100)),
+    ("poor-l2-reuse", reads(30, 0), reads(80, 0)), ("poor-l2-reuse", reads(30, 0), reads(30, 8 * CYCLES)),
+    ("contended-atomics", atomics(1), atomics(4))])
+def test_a_mistake_is_told_from_its_innocent_neighbour(tmp_path, kind, bad, good):
+    found = diagnose(tmp_path, kernel(bad, grid=2**18), {**kernel(good, 1, grid=2**18), "Kernel_Name": "good"})
+    assert [one["short_name"] for one in found["findings"] if one["kind"] == kind] == ["copy"]
+    assert 0 < kinds(found)[kind]["saving_ns"] <= CYCLES
+
+
+@pytest.mark.parametrize("device, cells, waves_per_simd, cause", [
+    (MI200, {"Arch_VGPR": 168, "Accum_VGPR": 0}, 3, "168 vector registers"),
+    (MI200, {"Arch_VGPR": 128, "Accum_VGPR": 128}, 2, "128 accumulation registers"),
+    (MI100, {"Arch_VGPR": 128, "Accum_VGPR": 128}, 2, "128 vector registers"),
+    (MI200, {"LDS_Per_Workgroup": 22000}, 2, "LDS"),
+    (MI200, {"Arch_VGPR": 72, "Accum_VGPR": 0, "Workgroup_Size": 1024}, 4, None),
+    (MI200, {"SGPR": 112}, 7, None), (MI200, {"Workgroup_Size": 768}, 6, None),
+    (MI100, {"Workgroup_Size": 128}, 8, None), (MI100, {"Workgroup_Size": 64}, 10, None),
+    ({**MI200, "arch": "gfx950"}, {"LDS_Per_Workgroup": 32000}, 5, None),
+    ({**RDNA, "arch": "gfx1100"}, {"Arch_VGPR": 248, "wave_size": 32, "Workgroup_Size": 128}, 5, "248 vector"),
+    ({**RDNA, "arch": "gfx1102"}, {"Arch_VGPR": 128, "wave_size": 64}, 4, "128 vector"),
+    ({**RDNA, "arch": "gfx1030"}, {"LDS_Per_Workgroup": 65536, "wave_size": 32}, 4, "LDS")])
+def test_theoretical_occupancy_and_its_limit_need_no_counters(tmp_path, device, cells, waves_per_simd, cause):
+    found = diagnose(tmp_path, kernel(cells), device=device)
+    slots = device["max_waves_per_cu"] / device["simd_per_cu"]
+    assert values(found["groups"][0])["theoretical_occupancy"] == pytest.approx(100 * waves_per_simd / slots)
+    assert [(one["kind"], cause in one["text"], one["text"].count("that limit")) for one in found["findings"]] == (
+        [("low-occupancy", True, 1)] if cause else [])
+
+
+@pytest.mark.parametrize("cells, bound", [({}, "launch"), ({"SQ_WAVES": 16384}, "unknown")])
+def test_gaps_are_blamed_on_launches_only_without_counters(tmp_path, cells, bound):
+    """The rows start 10 us apart."""
+    found = diagnose(tmp_path, *(kernel(cells, n, ns=1000) for n in range(200)))
+    assert found["groups"][0]["bound"] == bound
+    assert [(one["kind"], one["saving_ns"]) for one in found["findings"]] == (
+        [] if cells else [("launch-bound", 199 * 9000)])
+
+
+def test_ones_own_verdict_and_finding_and_a_slip_in_a_sentence(tmp_path):
+    (tmp_path / "mine.txt").write_text("verdict l2 l2_load > 20\nsay Mine.\nfinding mine l2_load > 0\nand l1 l2\n"
+                                       "saves time / 4\nsay At {l2_load}.\nsay {l2_load > 50}High.\nsay {l2_lod}\n")
+    out = result_of(tmp_path, [kernel(counters(l2=30))], devices=[MI200])
+    result = pmctap("report", out, "--definitions", "mine.txt", "--format", "json", cwd=tmp_path)
+    found = json.loads(result.stdout)
+    assert (found["groups"][0]["bound"], found["groups"][0]["bound_text"]) == ("l2", "Mine.")
+    assert (kinds(found)["mine"]["text"], kinds(found)["mine"]["saving_ns"]) == ("At 30.0%.", CYCLES / 4)
+    assert "mine.txt:8: leaving out a sentence of mine: l2_lod" in result.stderr
+
+
+@pytest.mark.parametrize("arch", ["gfx908", "gfx90a", "gfx942"])
+def test_diagnose_takes_three_passes_and_settles_it(tmp_path, arch):
+    run([*gpu(arch), PMCTAP, "run", "-c", "diagnose", "--", workload("vcopy"), "--elements", 4096, "--launches", 3],
+        tmp_path)
+    assert len(list(tmp_path.glob("pmctap-out/*/pmc_perf_*.csv"))) == 3
+    [group] = as_json(tmp_path / "pmctap-out", "--kernels", "copy")["groups"]
+    assert "busiest_load" in group["metrics"] and group["settle_with"] is None
