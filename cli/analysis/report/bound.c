@@ -18,7 +18,7 @@ static struct camp largest_camp(const struct report *report, const struct group 
     size_t count = 0, largest = 0;
     double total = 0;
     for (size_t i = 0; i < group->shape_count; i++) {
-        struct subject subject = {report, group->shapes[i]};
+        struct subject subject = {report, .shape = group->shapes[i]};
         subject_judge(&subject);
         size_t at = 0;
         while (at < count && strcmp(camps[at].word, subject.verdict) != 0)
@@ -35,7 +35,7 @@ static struct camp largest_camp(const struct report *report, const struct group 
         largest = camps[at].weight > camps[largest].weight ? at : largest;
     }
     *share = count > 1 && total > 0 ? 100 * camps[largest].weight / total : 100;
-    return count > 0 ? camps[largest] : (struct camp){UNKNOWN_BOUND};
+    return count > 0 ? camps[largest] : (struct camp){.word = UNKNOWN_BOUND};
 }
 
 const char *bound_word(const struct report *report, const struct group *group)
@@ -47,10 +47,10 @@ const char *bound_word(const struct report *report, const struct group *group)
 struct bound bound_of_group(const struct report *report, const struct group *group)
 {
     double share = 100;
-    struct subject subject = {report,
-                              group->shape_count == 1 ? group->shapes[0] : largest_camp(report, group, &share).longest};
+    struct subject subject = {report, .shape = group->shape_count == 1 ? group->shapes[0]
+                                                                       : largest_camp(report, group, &share).longest};
     const struct diagnostic *verdict = subject_judge(&subject);
-    struct bound bound = {subject.verdict, verdict ? verdict->settle_with : NULL, subject.shape};
+    struct bound bound = {subject.verdict, verdict ? verdict->settle_with : NULL, .shape = subject.shape};
     struct text text = {0};
     if (verdict)
         diagnostic_say(verdict, &subject, &text, &bound);

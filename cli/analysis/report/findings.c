@@ -44,7 +44,7 @@ static void try_finding(struct report *report, const struct diagnostic *diagnost
         detector ? detector->detect(subject, &finding) : !isnan(finding.value = diagnostic_value(diagnostic, subject));
     OWNED char *detected = finding.text;
     if (is_decided)
-        *APPEND(report->sought, report->sought_count) = (struct finding){kind, finding.kernel};
+        *APPEND(report->sought, report->sought_count) = (struct finding){kind, .kernel = finding.kernel};
     if (!applies || (detector && !detected))
         return;
     struct text text = {0};
@@ -62,7 +62,7 @@ static void try_finding(struct report *report, const struct diagnostic *diagnost
 static void examine(struct report *report, const struct group *part)
 {
     const struct rulebook *rulebook = report->rulebook;
-    struct subject subject = {report, part ? part->shapes[0] : NULL};
+    struct subject subject = {report, .shape = part ? part->shapes[0] : NULL};
     if (part)
         subject_judge(&subject);
     for (size_t i = 0; i < rulebook->finding_count; i++)

@@ -85,7 +85,7 @@ static char *read_clause(const struct rulebook *rulebook, struct diagnostic *dia
                          bool (*is_detected)(const char *kind))
 {
     struct clause *clause = APPEND(diagnostic->clauses, diagnostic->clause_count);
-    *clause = (struct clause){line};
+    *clause = (struct clause){.line = line};
     if (line->kind == DEFINITION_VERDICT && !defines(&rulebook->builtin, DEFINITION_VERDICT, line->name))
         return format_string("%s is not one of the verdicts, such as memory, compute or latency", line->name);
     if (line->kind == DEFINITION_SAY)
@@ -127,7 +127,7 @@ static bool read_diagnostics(struct rulebook *rulebook, const struct definitions
         } else if (is_head(line)) {
             open = kind == DEFINITION_VERDICT ? APPEND(rulebook->verdicts, rulebook->verdict_count)
                                               : APPEND(rulebook->findings, rulebook->finding_count);
-            *open = (struct diagnostic){line};
+            *open = (struct diagnostic){.head = line};
         }
         if (!open || line->kind < DEFINITION_FINDING)
             continue;
