@@ -86,24 +86,62 @@ static void show_roofs(struct renderer *out, const struct roofline *roofline, si
         if (roofs[id].refused > 0)
             render_note(out, NOTE_SENTENCE, "%s was measured as %s, which this GPU cannot reach; that is not used.",
                         roof_kinds[id].label, quantity(roofs[id].refused, roof_kinds[id].unit).text);
-    if (files.count == 0)
-        render_note(out, NOTE_SENTENCE, "%s; pmctap calibrate measures them on the GPU.",
-                    count > 0 ? "These roofs were not measured" : "The roofs of this result's GPU are not known");
+    if (count == 0)
+        render_note(out, NOTE_SENTENCE, "The result says too little of its GPU for it to have roofs.");
+    else if (files.count == 0)
+        render_note(out, NOTE_SENTENCE, "These roofs were not measured; pmctap calibrate measures them on the GPU.");
 }
 
-static void show_place(struct renderer *out, const char *name, const struct roofline_point *point)
+static void show_nearest_roofs(struct renderer *out, const struct roofline_point *points,
+                               const struct string_list *names)
+{
+    bool has_one_above = false;
+    render_table(out, NULL);
+    for (size_t i = 0; i < names->count; i++) {
+        const struct roofline_point *point = &points[i];
+        if (point->nearest == ROOF_COUNT)
+            continue;
+        const struct roof_kind *kind = &roof_kinds[point->nearest];
+        has_one_above |= is_above_roof(point);
+        RENDER_ROW(out, {.heading = "Name", AS_TEXT(names->items[i])},
+                   {.heading = "Nearest roof", AS_TEXT(kind->label)},
+                   {.heading = "Reaches", AS_NUMBER(point->rates[point->nearest]), .unit = kind->unit},
+                   {.heading = "Of the roof",
+                    AS_NUMBER(point->percent),
+                    .unit = "%",
+                    .shown = is_above_roof(point) ? "above" : NULL});
+    }
+    render_end(out);
+    if (has_one_above) {
+        render_break(out);
+        render_note(out, NOTE_SENTENCE, "above: the kernel does better than the figure that its roof has.");
+    }
+}
+
+static void show_intensities(struct renderer *out, const struct roofline_point *points, const struct string_list *names)
 {
     static const enum roof_id levels[] = {ROOF_MEMORY, ROOF_L2, ROOF_L1, ROOF_LDS};
-    render_object(out, NULL);
-    RENDER(out, {.heading = "Name", AS_TEXT(name)},
-           {.heading = "Rate", AS_NUMBER(point->flop_rate), .unit = "GFLOP/s"});
-    for (size_t i = 0; i < COUNT_OF(levels); i++)
-        RENDER(out, {.heading = roof_kinds[levels[i]].label, AS_NUMBER(point->intensities[levels[i]]), .unit = ""});
-    RENDER(
-        out,
-        {.heading = "Nearest roof", AS_TEXT(point->nearest < ROOF_COUNT ? roof_kinds[point->nearest].label : NULL)},
-        {.heading = "Of it", AS_NUMBER(point->percent), .unit = "%", .shown = is_above_roof(point) ? "above" : NULL});
+    bool may_be_packed = false;
+    render_table(out, NULL);
+    for (size_t i = 0; i < names->count; i++) {
+        const struct roofline_point *point = &points[i];
+        if (!(point->flop_rate > 0))
+            continue;
+        may_be_packed |= point->rates[ROOF_FP16] > 0 || point->rates[ROOF_FP32] > 0;
+        render_object(out, NULL);
+        RENDER(out, {.heading = "FLOP per byte", AS_TEXT(names->items[i])});
+        for (size_t j = 0; j < COUNT_OF(levels); j++)
+            RENDER(out, {.heading = roof_kinds[levels[j]].label, AS_NUMBER(point->intensities[levels[j]]), .unit = ""});
+        RENDER(out, {.heading = "Rate", AS_NUMBER(point->flop_rate), .unit = "GFLOP/s"});
+        render_end(out);
+    }
     render_end(out);
+    if (may_be_packed) {
+        render_break(out);
+        render_note(out, NOTE_SENTENCE,
+                    "The counters take a packed FP16 or FP32 instruction for a single one, so a kernel that has those "
+                    "does up to twice what is shown.");
+    }
 }
 
 void show_roofline_section(struct renderer *out, const struct roofline *roofline, struct group *const *groups,
@@ -111,31 +149,19 @@ void show_roofline_section(struct renderer *out, const struct roofline *roofline
 {
     for (size_t set = 0; set < roofline->set_count; set++)
         show_roofs(out, roofline, set);
-    bool has_flops = false, has_place = false, has_one_above = false, may_be_packed = false;
-    render_table(out, NULL);
+    OWNED struct roofline_point *points = allocate(names->count, sizeof *points);
+    size_t uncounted = 0;
     for (size_t i = 0; i < names->count; i++) {
-        struct roofline_point point;
-        if (!roofline_place(roofline, groups[i], &point))
-            continue;
-        show_place(out, names->items[i], &point);
-        has_place = true;
-        has_flops |= !isnan(point.flop_rate);
-        may_be_packed |= point.rates[ROOF_FP16] > 0 || point.rates[ROOF_FP32] > 0;
-        has_one_above |= is_above_roof(&point);
+        roofline_place(roofline, groups[i], &points[i]);
+        uncounted += isnan(points[i].flop_rate) != 0;
     }
-    render_end(out);
-    if (has_place)
+    show_nearest_roofs(out, points, names);
+    show_intensities(out, points, names);
+    if (uncounted > 0) {
         render_break(out);
-    if (has_flops)
-        render_note(out, NOTE_SENTENCE, "Under Memory, L2, L1 and LDS: FLOP for each byte that passes there.");
-    else
         render_note(out, NOTE_SENTENCE,
-                    "This result has no count of all operations, which intensities need; "
-                    "-c roofline counts them where the GPU can.");
-    if (may_be_packed)
-        render_note(out, NOTE_SENTENCE,
-                    "The counters take a packed FP16 or FP32 instruction for a single one, so a kernel that has those "
-                    "does up to twice what is shown.");
-    if (has_one_above)
-        render_note(out, NOTE_SENTENCE, "above: the kernel does better than the benchmark that measured the roof.");
+                    "For %zu of these %zu, not all operations were counted, so a roof of arithmetic may be nearer; -c "
+                    "roofline counts them from MI200 on.",
+                    uncounted, names->count);
+    }
 }

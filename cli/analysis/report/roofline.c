@@ -10,9 +10,7 @@
 #define CLOCK_MARGIN 1.05
 #define BOOST_MARGIN 1.3
 
-#define MATRIX_RATE(format) "512 * SQ_INSTS_VALU_MFMA_MOPS_" format " / time"
-
-/* The chip's constant that has the data sheet's figure, and the formula for what a kernel reaches. The counters end at
+/* The chip's constant that has the data sheet's figure, and the metric of what a kernel reaches. The counters end at
  * the L2, so they cannot tell what the last-level cache served. */
 static const struct {
     const char *peak, *rate;
@@ -21,16 +19,16 @@ static const struct {
     [ROOF_L2] = {"peak_l2_bandwidth", "l2_bandwidth"},
     [ROOF_L1] = {"peak_l1_bandwidth", "l1_bandwidth"},
     [ROOF_LDS] = {"peak_lds_bandwidth", "lds_bandwidth"},
-    [ROOF_FP64] = {"peak_fp64", "flops_fp64 / time"},
-    [ROOF_FP32] = {"peak_fp32", "flops_fp32 / time"},
-    [ROOF_FP16] = {"peak_fp16", "flops_fp16 / time"},
-    [ROOF_MATRIX_FP64] = {"peak_matrix_fp64", MATRIX_RATE("F64")},
-    [ROOF_MATRIX_FP32] = {"peak_matrix_fp32", MATRIX_RATE("F32")},
-    [ROOF_MATRIX_FP16] = {"peak_matrix_fp16", MATRIX_RATE("F16")},
-    [ROOF_MATRIX_BF16] = {"peak_matrix_bf16", MATRIX_RATE("BF16")},
-    [ROOF_MATRIX_FP8] = {"peak_matrix_fp8", MATRIX_RATE("F8")},
-    [ROOF_MATRIX_FP4] = {"peak_matrix_fp4", MATRIX_RATE("F6F4")},
-    [ROOF_MATRIX_INT8] = {"peak_matrix_int8", MATRIX_RATE("I8")},
+    [ROOF_FP64] = {"peak_fp64", "fp64_rate"},
+    [ROOF_FP32] = {"peak_fp32", "fp32_rate"},
+    [ROOF_FP16] = {"peak_fp16", "fp16_rate"},
+    [ROOF_MATRIX_FP64] = {"peak_matrix_fp64", "matrix_fp64_rate"},
+    [ROOF_MATRIX_FP32] = {"peak_matrix_fp32", "matrix_fp32_rate"},
+    [ROOF_MATRIX_FP16] = {"peak_matrix_fp16", "matrix_fp16_rate"},
+    [ROOF_MATRIX_BF16] = {"peak_matrix_bf16", "matrix_bf16_rate"},
+    [ROOF_MATRIX_FP8] = {"peak_matrix_fp8", "matrix_fp8_rate"},
+    [ROOF_MATRIX_FP4] = {"peak_matrix_fp4", "matrix_fp4_rate"},
+    [ROOF_MATRIX_INT8] = {"peak_matrix_int8", "matrix_int8_rate"},
 };
 
 void data_sheet_roofs(const struct device *device, struct roof roofs[ROOF_COUNT])
@@ -141,7 +139,7 @@ void roofline_init(struct roofline *roofline, const struct results_description *
     *roofline = (struct roofline){description, allocate(count, sizeof *roofline->roofs), count,
                                   .flop_rate = metric_find(vocabulary, "flop_rate", FOR_TOTALS)};
     for (size_t id = 0; id < ROOF_COUNT; id++)
-        roofline->rates[id] = terms[id].rate ? metric_find_formula(vocabulary, terms[id].rate, FOR_TOTALS) : NULL;
+        roofline->rates[id] = terms[id].rate ? metric_find(vocabulary, terms[id].rate, FOR_TOTALS) : NULL;
     for (size_t set = 0; set < description->device_count; set++)
         data_sheet_roofs(&description->devices[set], roofline->roofs[set]);
     take_file_beside(roofline, problems);

@@ -16,7 +16,7 @@ static const struct embedded_file source[] = {
 /* As in benchmarks.cl. */
 enum { GROUP_SIZE = 256, LOAD_BYTES = 16, LOADS_PER_ROUND = 8, TILE_BYTES = GROUP_SIZE * LOAD_BYTES, LDS_TILES = 2 };
 
-struct answer {
+struct kernel_answer {
     uint32_t result, steps;
 };
 
@@ -105,7 +105,7 @@ static bool prepare_buffers(struct bench *bench, const struct extent *extent, co
 {
     uint64_t tiles =
         extent->is_shared ? extent->tiles : (uint64_t)size->groups * MIN(extent->tiles, size->rounds * LOADS_PER_ROUND);
-    uint64_t out_bytes = (uint64_t)size->groups * GROUP_SIZE * sizeof(struct answer);
+    uint64_t out_bytes = (uint64_t)size->groups * GROUP_SIZE * sizeof(struct kernel_answer);
     if (tiles > bench->in_tiles &&
         !(replace_buffer(&bench->in, tiles * TILE_BYTES) && launch(bench, bench->fill, tiles, 0, 0)))
         return false;
@@ -147,7 +147,7 @@ static uint32_t sum_of_tiles(const struct extent *extent, const struct benchmark
     return sum;
 }
 
-static bool is_right(enum roof_id id, struct answer answer, uint32_t rounds, uint32_t of_tiles, uint32_t lane)
+static bool is_right(enum roof_id id, struct kernel_answer answer, uint32_t rounds, uint32_t of_tiles, uint32_t lane)
 {
     if (id < LEVEL_COUNT)
         return answer.steps == LOADS_PER_ROUND &&
@@ -161,7 +161,7 @@ static bool is_right(enum roof_id id, struct answer answer, uint32_t rounds, uin
 static bool check_answers(const struct bench *bench, enum roof_id id, const struct extent *extent,
                           struct benchmark *size)
 {
-    struct answer answers[GROUP_SIZE] = {0};
+    struct kernel_answer answers[GROUP_SIZE] = {0};
     uint32_t count = MIN(size->groups, CHECKED_GROUPS), wrong = 0;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t group = i * (size->groups - 1) / MAX(count - 1, 1);
