@@ -224,6 +224,17 @@ void result_files_note_unused(const struct result_files *files, struct problems 
     }
 }
 
+void note_results_beside_own(const char *folder, struct problems *problems)
+{
+    SCOPED(found_files) top = {0};
+    SCOPED(result_files) files = {.folder = folder};
+    find_files(&top, folder, 1, 1, true);
+    for (const struct found_file *file = top.items; file < top.items + top.count; file++)
+        if (file->family > FAMILY_PASS_FILES && file->family != FAMILY_NONE)
+            string_list_add(&files.unused[UNUSED_OTHER_RESULT], file->path);
+    result_files_note_unused(&files, problems);
+}
+
 bool output_would_replace(const char *target, const char *input)
 {
     SCOPED(result_files) files = {0};

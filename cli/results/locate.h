@@ -49,6 +49,8 @@ const char *result_files_relative(const struct result_files *files, const char *
 /* Names those paths for a message: many as patterns. The caller frees the result. */
 char *result_files_list(const struct result_files *files, const struct string_list *paths);
 void result_files_note_unused(const struct result_files *files, struct problems *problems);
+/* Names the other tools' results at the top of a folder from which pmctap's own are read. */
+void note_results_beside_own(const char *folder, struct problems *problems);
 
 /* Whether `target` is the file `input`, or a table that is read from the folder `input`. */
 bool output_would_replace(const char *target, const char *input);

@@ -151,6 +151,8 @@ static bool find_in_folder(struct results *results, const char *path)
         return false;
     sysinfo_read(path, &results->sysinfo, results->problems);
     warn_of_several_runs(&results->folder, path, results->problems);
+    if (results->folder.process_count > 0 && !results->sysinfo.pmctap_version)
+        note_results_beside_own(path, results->problems);
     bool has_current_table =
         results->sysinfo.digest == results->folder.digest && directory_has_file(path, JOINED_FILE_NAME);
     if (results->folder.process_count > 0 && !has_current_table)

@@ -145,7 +145,7 @@ static void choose_own_columns(struct survey *survey, const struct output_folder
     }
 }
 
-struct differences {
+struct process_variety {
     uint64_t unpaired_rows;
     struct text examples;
     size_t example_count;
@@ -165,7 +165,7 @@ static void describe_row(struct text *text, const struct process_table *row)
     text_format(text, " with grid %" PRIu64, process_table_count(row, FIELD_GRID_SIZE));
 }
 
-static void compare_passes(struct differences *differences, const struct joined_row *row)
+static void compare_passes(struct process_variety *differences, const struct joined_row *row)
 {
     const struct process *lacking = NULL;
     bool expected = false;
@@ -206,7 +206,7 @@ static bool survey_replays(struct survey *survey, const struct output_folder *fo
 {
     struct join_columns *columns = &survey->columns;
     struct join *join = join_create(folder, columns, false, problems);
-    struct differences differences = {0};
+    struct process_variety differences = {0};
     const struct joined_row *row;
     enum table_status status;
     bool has_full_row = false;

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from generated_results import pmctap
+from generated_results import pmctap, row as own_row, write_process
 from harness import reference_data
 
 SECOND = 10**9
@@ -162,6 +162,13 @@ def test_every_file_is_used_or_named(tmp_path):
     for pid in range(100, 120):
         write(tmp_path / f"{pid}_hip_api_trace.csv", "")
     assert "*_hip_api_trace.csv (21 files)" in totals(tmp_path)[1]
+
+
+def test_another_tools_result_is_named_where_pmctaps_own_is_read(tmp_path):
+    write_process(tmp_path / "pmctap-out", [own_row(0)])
+    write_run(tmp_path / "results.csv")
+    found, said = totals(tmp_path)
+    assert "solve" not in found and "passed over results.csv: another result" in said
 
 
 @pytest.mark.parametrize("name, row", [
