@@ -58,6 +58,20 @@ def test_an_uncounted_unit_leaves_it_open_unless_another_is_at_its_peak(tmp_path
         ("unknown", "diagnose"), ("unknown", "diagnose"), ("compute", None)]
 
 
+@pytest.mark.parametrize("bound, memory, vector, address", [
+    ("memory", 85, 30, 99), ("compute", 30, 85, 30), ("l1", 20, 20, 95), ("latency", 20, 20, 20)])
+def test_rdna_has_verdicts_from_its_own_counters(tmp_path, bound, memory, vector, address):
+    """Strix Halo, at 1 GHz: 80 SIMDs in 20 pairs of compute units, and 256 GB/s."""
+    each = CYCLES // 100
+    cells = {"GRBM_GUI_ACTIVE": CYCLES, "SQ_BUSY_CYCLES": 20 * CYCLES, "SQ_WAVE_CYCLES": 1000 * CYCLES,
+             "FETCH_SIZE": 256 * memory * each / 1024, "WRITE_SIZE": 0.0, "GL2C_HIT": 0, "GL2C_MISS": 2 * memory * each,
+             "SQC_LDS_IDX_ACTIVE": 0, "SQ_INST_CYCLES_VALU": 80 * vector * each, "SQ_INSTS_SALU": 0,
+             "TA_TA_BUSY": 40 * address * each, "wave_size": 32}
+    device = {**RDNA, "arch": "gfx1151", "compute_units": 40, "clock_mhz": 1000, "memory_bits": 256, "l2_channels": 8}
+    [group] = diagnose(tmp_path, kernel(cells), device=device)["groups"]
+    assert group["bound"] == bound and values(group)["busiest_load"] == pytest.approx(max(memory, vector))
+
+
 def test_a_chip_that_cannot_count_its_matrix_units_says_so(tmp_path):
     [group] = diagnose(tmp_path, kernel(counters(SQ_WAIT_ANY=0)), device={**MI200, "arch": "gfx908"})["groups"]
     assert (group["bound"], group["settle_with"]) == ("unknown", None) and "matrix" in group["bound_text"]
@@ -148,10 +162,14 @@ def test_ones_own_verdict_and_finding_and_a_slip_in_a_sentence(tmp_path):
     assert "mine.txt:8: leaving out a sentence of mine: l2_lod" in result.stderr
 
 
-@pytest.mark.parametrize("arch", ["gfx908", "gfx90a", "gfx942"])
-def test_diagnose_takes_three_passes_and_settles_it(tmp_path, arch):
-    run([*gpu(arch), PMCTAP, "run", "-c", "diagnose", "--", workload("vcopy"), "--elements", 4096, "--launches", 3],
+@pytest.mark.parametrize("arch", ["gfx908", "gfx90a", "gfx942", "gfx950"])
+def test_diagnose_takes_three_passes(tmp_path, arch):
+    result = pmctap("run", "--dry-run", "--arch", arch, "-c", "diagnose", cwd=tmp_path)
+    assert f"{arch}: 3 passes" in result.stdout and not result.stderr
+
+
+def test_a_run_with_diagnose_is_settled(tmp_path):
+    run([*gpu(), PMCTAP, "run", "-c", "diagnose", "--", workload("vcopy"), "--elements", 4096, "--launches", 3],
         tmp_path)
-    assert len(list(tmp_path.glob("pmctap-out/*/pmc_perf_*.csv"))) == 3
-    [group] = as_json(tmp_path / "pmctap-out", "--kernels", "copy")["groups"]
+    group = as_json(tmp_path / "pmctap-out")["groups"][0]
     assert "busiest_load" in group["metrics"] and group["settle_with"] is None

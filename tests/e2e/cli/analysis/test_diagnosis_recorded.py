@@ -45,7 +45,8 @@ def test_a_float_in_every_line_uses_a_thirty_second_of_it():
 def test_mixbench_goes_from_memory_to_compute():
     sweeps = {}
     for group in diagnosis("cards/mi200-mixbench")["groups"]:
-        if match := re.search(r"benchmark_func<(.*), 256, 8u, (\d+)u", group["name"]):
+        # The one kernel on shorts is a warm-up.
+        if match := re.search(r"benchmark_func<(?!short)(.*), 256, 8u, (\d+)u", group["name"]):
             sweeps.setdefault(match[1], {})[int(match[2])] = group["bound"]
     assert len(sweeps) >= 4
     for sweep in sweeps.values():
