@@ -45,7 +45,7 @@ static void describe_place(struct text *out, const struct group *group, enum gro
     if (number >= 0)
         text_format(out, "%s%" PRId64, grouping == GROUP_BY_DISPATCH ? "#" : "", number);
     if (where->process && (in.process || grouping == GROUP_BY_PROCESS))
-        text_format(out, "%s%s", out->length > 0 ? ", process " : "", where->process);
+        text_format(out, "%s%s", out->length > 0 ? ", " : "", where->process);
     if (grouping != GROUP_BY_RANK && in.rank && group->rank >= 0)
         text_format(out, ", rank %" PRId64, group->rank);
     else if (grouping == GROUP_BY_DISPATCH && in.pid && where->pid >= 0)

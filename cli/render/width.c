@@ -95,7 +95,9 @@ static struct name_part find_telling_word(const char *at)
             last += kernel_name_word_length(last) + 2;
         struct name_part word = {last, kernel_name_word_length(last)};
         at = last + word.length + (word.length == 0 && *last);
-        if (word.length == 0 || isdigit((unsigned char)*last) || is_among(last, plain_words, COUNT_OF(plain_words)))
+        bool is_cast = *at == ')' && isdigit((unsigned char)at[1]);
+        if (word.length == 0 || is_cast || isdigit((unsigned char)*last) ||
+            is_among(last, plain_words, COUNT_OF(plain_words)))
             continue;
         if (!is_among(first, libraries, COUNT_OF(libraries)))
             return word;
@@ -225,10 +227,9 @@ static char *tell_apart(const struct contender *contender, size_t width)
     size_t marks = 2 * strlen(opening);
     bool keeps_stem = text_width(stem) < LEAST_STEM_WIDTH || 2 * text_width(stem) + LEAST_WORD_WIDTH <= width;
     size_t least_stem = keeps_stem ? text_width(stem) : LEAST_STEM_WIDTH;
-    if (width < least_stem + marks + LEAST_HINT_WIDTH) {
-        OWNED char *hints = join_hints(contender, width - strlen(CUT_MARK));
-        return format_string(CUT_MARK "%s", hints);
-    }
+    OWNED char *alone = join_hints(contender, width - strlen(CUT_MARK));
+    if (width < least_stem + marks + (text_width(alone) < LEAST_HINT_WIDTH ? text_width(alone) : LEAST_HINT_WIDTH))
+        return format_string(CUT_MARK "%s", alone);
     OWNED char *hints = join_hints(contender, width - marks - least_stem);
     size_t room = width - marks - text_width(hints);
     OWNED char *cut = fit_to_width(stem, is_within && contender->is_one_word ? SIZE_MAX : room);
@@ -260,6 +261,9 @@ void short_kernel_names(const char *const *names, size_t count, size_t width, ch
         if (all[i].looks_alike && all[i].hint_count > 0 && width > strlen(CUT_MARK)) {
             free(short_names[i]);
             short_names[i] = tell_apart(&all[i], width);
+        } else if (strstr(short_names[i], "<..>") && text_width(short_names[i]) + LEAST_HINT_WIDTH <= width) {
+            free(short_names[i]);
+            short_names[i] = fit_to_width(all[i].bare, width);
         }
         free(all[i].bare);
         free(all[i].spelling);

@@ -1,8 +1,10 @@
 /* The report for people: in a terminal, or as Markdown. */
 #include "cli/views/views.h"
 
+#include "cli/analysis/report/bound.h"
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
 #include "cli/views/section_tables.h"
 #include "common/memory.h"
@@ -11,13 +13,10 @@
 
 enum {
     GROUPS_SHOWN = 15,
-    FINDINGS_SHOWN = 6,
-    FINDINGS_OF_A_KIND = 2,
     GAPS_SHOWN = 3,
     LEAST_NAME_WIDTH = 12,
     TERMINAL_NAME_WIDTH = 44,
     MARKDOWN_NAME_WIDTH = 72,
-    FINDING_NAME_WIDTH = 40,
     ROOFLINE_NAME_WIDTH = 28,
     RUN_LABEL_WIDTH = 24,
     RUN_COLUMNS = 4,
@@ -247,39 +246,6 @@ static void show_ranks_runs(struct renderer *out, const struct whole_run *run)
     }
 }
 
-static void show_findings(struct renderer *out, const struct report *report, bool shows_all)
-{
-    if (report->finding_count == 0)
-        return;
-    render_break(out);
-    render_note(out, NOTE_HEADING(3), "Findings");
-    size_t shown = 0;
-    for (size_t i = 0; i < report->finding_count; i++) {
-        const struct finding *finding = &report->findings[i];
-        size_t earlier = 0;
-        for (size_t j = 0; j < i; j++)
-            earlier += strcmp(report->findings[j].kind, finding->kind) == 0;
-        if (!shows_all && (shown == FINDINGS_SHOWN || earlier >= FINDINGS_OF_A_KIND))
-            continue;
-        OWNED char *name = finding->kernel ? report_kernel_name(report, finding->kernel, FINDING_NAME_WIDTH) : NULL;
-        render_note(out, NOTE_ITEM, "%s%s%s", name ? name : "", name ? ": " : "", finding->text);
-        shown++;
-    }
-    if (shown < report->finding_count)
-        render_note(out, NOTE_ITEM, "And %zu more, which --all lists.", report->finding_count - shown);
-}
-
-static void show_next_step(struct renderer *out, const struct report *report)
-{
-    for (size_t i = 0; i < report->measures.count; i++)
-        if (report->measures.items[i].explains)
-            return;
-    if (report->groups.count > 0 && report->description->is_own) {
-        render_break(out);
-        render_note(out, NOTE_SENTENCE, "To learn why a kernel is slow, run with -c memory,l2,l1,lds,occupancy.");
-    }
-}
-
 static void show_chosen_sections(struct renderer *out, const struct presentation *presentation)
 {
     const struct report *report = presentation->report;
@@ -307,11 +273,9 @@ void show_report_prose(struct renderer *out, const struct presentation *presenta
         show_chosen_sections(out, presentation);
         return;
     }
+    show_diagnosis(out, report, presentation->shows_all);
     show_figure_tables(out, presentation);
     show_whole_run(out, &report->run, presentation->baseline);
     if (report->view->grouping == GROUP_BY_RANK)
         show_ranks_runs(out, &report->run);
-    show_findings(out, report, presentation->shows_all);
-    if (render_is_terminal(out))
-        show_next_step(out, report);
 }

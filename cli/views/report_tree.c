@@ -1,6 +1,7 @@
 /* The report for programs, and for the page. */
 #include "cli/views/views.h"
 
+#include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
 #include "common/memory.h"
 
@@ -109,6 +110,7 @@ static void put_groups(struct renderer *out, const struct report *report, const 
                {"calls", AS_NUMBER(group->calls)}, {"flagged", AS_NUMBER(group->flagged)},
                {"time_share", AS_REAL(report_share(report, group))});
         put_identity(out, report->view->grouping, group);
+        show_bound_members(out, report, group);
         show_roofline_member(out, &report->roofline, group);
         put_figures(out, report, group, false, is_chosen, &lacking);
         put_figures(out, report, group, true, is_chosen, &lacking);
@@ -149,19 +151,6 @@ static void put_whole_run(struct renderer *out, const struct whole_run *run)
     render_end(out);
 }
 
-static void put_findings(struct renderer *out, const struct report *report)
-{
-    render_table(out, "findings");
-    for (size_t i = 0; i < report->finding_count; i++) {
-        const struct finding *finding = &report->findings[i];
-        OWNED char *name = finding->kernel ? report_kernel_name(report, finding->kernel, SHORT_NAME_WIDTH) : NULL;
-        RENDER_ROW(out, {"kind", AS_TEXT(finding->kind)}, {"kernel", AS_TEXT(finding->kernel)},
-                   {"short_name", AS_TEXT(name)}, {"value", AS_NUMBER(finding->value)},
-                   {"text", AS_TEXT(finding->text)});
-    }
-    render_end(out);
-}
-
 void show_report_summary(struct renderer *out, const struct report *report)
 {
     const struct results_description *description = report->description;
@@ -177,7 +166,7 @@ void show_report_summary(struct renderer *out, const struct report *report)
            {"by", AS_TEXT(report->view->name)}, {"group_count", AS_NUMBER(report->groups.count)});
     put_ranks(out, report);
     put_whole_run(out, &report->run);
-    put_findings(out, report);
+    show_findings_member(out, report);
 }
 
 void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit)
