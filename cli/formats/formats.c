@@ -2,6 +2,7 @@
 
 #include "cli/formats/format_table.h"
 #include "common/memory.h"
+#include "common/paths.h"
 
 void record_buffer_destroy(struct record_buffer *buffer)
 {
@@ -78,9 +79,34 @@ static bool holds_no_kernels(struct format_input *input, const char *path)
            !(input_has_field(input, FIELD_KERNEL) && input_has_field(input, FIELD_GRID_SIZE));
 }
 
+/* The format that would read it, without a word about its faults; NULL if it is no table of kernels. */
+static const struct format *peek_format(const char *path)
+{
+    struct format_input input = {0};
+    recognise(&input, path);
+    const struct format *format = input.format && input_has_field(&input, FIELD_KERNEL) ? input.format : NULL;
+    table_close(input.table);
+    window_close(&input.window);
+    return format;
+}
+
+static bool refuses_other_format(const char *path, struct problems *problems)
+{
+    const struct tool_file *file = tool_file_of(path);
+    if (!file || file->content != HOLDS_OTHER_FORMAT || !is_regular_file(path) || peek_format(path))
+        return false;
+    problems_add(problems, PROBLEM_MISTAKE, NULL,
+                 "%s is not a profiler's result in CSV, and only those are read; rocprofv3 writes them with "
+                 "--output-format csv",
+                 path);
+    return true;
+}
+
 struct record_source *source_open(const char *path, bool is_own, struct record_buffer *buffer,
                                   struct problems *problems)
 {
+    if (refuses_other_format(path, problems))
+        return NULL;
     struct format_input input = {.is_own = is_own, .buffer = buffer, .problems = problems};
     struct record_source *source = NULL;
     recognise(&input, path);
@@ -104,14 +130,11 @@ void refuse_as_no_kernels(const char *path, struct problems *problems)
 
 bool is_freely_named_result(const char *path)
 {
-    struct format_input input = {0};
-    recognise(&input, path);
-    bool is_one = false;
+    const struct format *format = peek_format(path);
     for (size_t i = 0; i < COUNT_OF(freely_named_formats); i++)
-        is_one |= input.format == freely_named_formats[i] && input_has_field(&input, FIELD_KERNEL);
-    table_close(input.table);
-    window_close(&input.window);
-    return is_one;
+        if (format == freely_named_formats[i])
+            return true;
+    return false;
 }
 
 void source_close(struct record_source *source)

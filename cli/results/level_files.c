@@ -26,10 +26,11 @@ static void open_file(struct level_files *files, const char *path, struct record
 
 void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer)
 {
-    if (string_map_find(&buffer->column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN)))
-        return;
     OWNED char *folder = path_directory(table);
     SCOPED(string_list) paths = directory_paths(folder, "SQ*.csv?(.gz)");
+    /* A table that has the column itself needs them only if they are several, since it can hold just one. */
+    if (paths.count == 1 && string_map_find(&buffer->column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN)))
+        return;
     for (size_t i = 0; i < paths.count; i++)
         open_file(files, paths.items[i], buffer);
 }

@@ -9,7 +9,7 @@ struct level_files {
     size_t count;
 };
 
-/* Opens those beside `table`, unless that has the column itself. */
+/* Opens those beside `table`, unless there is just one and the table has its column. */
 void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer);
 void level_files_close(struct level_files *files);
 

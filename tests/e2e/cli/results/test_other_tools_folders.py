@@ -182,6 +182,18 @@ def test_statistics_of_anything_but_kernels_are_refused(tmp_path, name, row):
     assert "are not kernels" in done.stderr and done.stdout == ""
 
 
+def test_a_result_that_is_not_csv_is_refused_with_the_way_out(tmp_path):
+    (tmp_path / "7_results.json.gz").write_bytes(gzip.compress(json.dumps({"rows": [0] * 30000}).encode()))
+    assert "--output-format csv" in pmctap("report", "7_results.json.gz", cwd=tmp_path, status=2).stderr
+
+
+def test_a_joined_tables_one_accumulator_does_not_hide_those_beside_it(tmp_path):
+    for name, value in [("pmc_perf", 1), ("SQ_LEVEL_WAVES", 1), ("SQ_IFETCH_LEVEL", 2)]:
+        write_run(tmp_path / f"{name}.csv", PROGRAM[:1], {"SQ_ACCUM_PREV_HIRES": value})
+        write(tmp_path / f"{name}.csv", (tmp_path / f"{name}.csv").read_text().replace("KernelName", "Kernel_Name"))
+    assert {("step", "SQ_LEVEL_WAVES_ACCUM", "1"), ("step", "SQ_IFETCH_LEVEL_ACCUM", "2")} < counted(tmp_path)
+
+
 def test_barriers_and_copies_among_the_kernels_are_left_out(tmp_path):
     write(tmp_path / "results.stats.csv",
           STATS + "<barrier packet>,9,900,100,60\nCopyDeviceToHost,1,300,300,20\nhipLikeKernel,2,300,150,20\n")
