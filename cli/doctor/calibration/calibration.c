@@ -29,7 +29,8 @@ static bool is_calibration(const char *path)
 /* The file that --output means, which the caller frees; or NULL after a message. */
 static char *named_output(const char *output)
 {
-    char *path = is_directory(output) ? path_join(output, ROOF_FILE_NAME) : copy_string(output);
+    bool is_folder = is_directory(output) || !*path_name(output);
+    char *path = is_folder ? path_join(output, ROOF_FILE_NAME) : copy_string(output);
     OWNED char *folder = path_directory(path);
     if (is_standard_output(path))
         message("the calibration needs a file; name one with --output");

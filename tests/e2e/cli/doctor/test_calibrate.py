@@ -92,7 +92,7 @@ def test_a_gpu_that_is_not_there_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("words, says", [(["-o", "."], "is no calibration of pmctap's"), (["--gpu", "all"], "--gpu"),
-                                         (["-o", "no/such.csv"], "cannot write no/such.csv"), (["-o", "-"], "a file"),
+                                         (["-o", "new/"], "cannot write new/"), (["-o", "-"], "a file"),
                                          (["--timeout", "0"], "--timeout"), (["out"], "-o names its file")])
 def test_bad_usage_is_refused_before_anything_runs(tmp_path, words, says):
     theirs = tmp_path / "roofline.csv"
