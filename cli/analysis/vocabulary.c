@@ -23,7 +23,7 @@ static const struct meaning *look_up(struct vocabulary *vocabulary, const char *
         size_t counter = results_find_counter(vocabulary->results, name);
         *meaning = (struct meaning){counter,
                                     counter == RESULTS_NONE ? description_find_column(description, name) : RESULTS_NONE,
-                                    field_of_column(name), description->column_count};
+                                    field_of_value(name), description->column_count};
     }
     return meaning;
 }
@@ -200,7 +200,7 @@ static bool find_in_results(struct attempt *attempt, const char *name, struct op
     *operand = (struct operand){OPERAND_FIELD, .index = meaning->field};
     if (operand->index < NUMBER_FIELD_COUNT)
         return description->has_field[operand->index];
-    if (operand->index == FIELD_DURATION || strcasecmp(name, TIME_VALUE) == 0) {
+    if (operand->index == FIELD_DURATION) {
         operand->kind = OPERAND_TIME;
         return description->has_field[FIELD_START_NS] || description->is_summary;
     }

@@ -12,6 +12,7 @@
 #include "counters/metrics/counter_name.h"
 #include "counters/metrics/expression.h"
 #include "record/cell.h"
+#include "record/fields.h"
 
 enum { NO_COUNTER = -1, INSTANCE_LIMIT = 128, COUNTER_LIMIT = 2048 };
 
@@ -32,9 +33,6 @@ static inline uint32_t instance_set_first(instance_set set)
 /* The events that add up, cycle by cycle, the value of the SQ counter programmed just before them. */
 #define ACCUMULATOR "SQ_ACCUM_PREV"
 #define FINE_ACCUMULATOR "SQ_ACCUM_PREV_HIRES"
-
-/* The name of a dispatch's duration in nanoseconds. Its sizes have the names of their columns. */
-#define TIME_VALUE "time"
 
 /* One event of one block, in any of its instances. */
 struct counter {

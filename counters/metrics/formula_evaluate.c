@@ -6,8 +6,6 @@
 
 /* A share that is shown in whole percent still reads 0 or 100 this far out. */
 #define SHARE_ROUNDING 0.5
-/* A difference of two means may miss zero by this much. */
-#define AMOUNT_ROUNDING 1e-6
 
 struct evaluation {
     const struct formula_set *set;
@@ -18,6 +16,7 @@ struct evaluation {
     bool is_missing;
     bool divided_by_zero;
     bool is_impossible;
+    bool rounds_differences; /* to zero, where a part passes its whole by no more than a share may */
 };
 
 struct sample_span {
@@ -233,6 +232,8 @@ static double calculate(struct evaluation *evaluation, const struct formula *for
     case OPERATION_ADD:
         return left + right;
     case OPERATION_SUBTRACT:
+        if (evaluation->rounds_differences && right > left && 100 * right <= (100 + SHARE_ROUNDING) * left)
+            return 0;
         return left - right;
     case OPERATION_MULTIPLY:
         return left * right;
@@ -271,14 +272,25 @@ static inline double evaluate_node(struct evaluation *evaluation, const struct f
     }
 }
 
+/* A negative amount is what is left of a whole after its parts. */
+static double round_amount(struct evaluation *evaluation, const struct formula *formula, double value)
+{
+    struct evaluation rounding = *evaluation;
+    rounding.rounds_differences = true;
+    bool is_rounding = !evaluation->rounds_differences && evaluate_node(&rounding, formula) >= 0;
+    evaluation->is_impossible |= !is_rounding;
+    return is_rounding ? 0 : value;
+}
+
 static double evaluate(struct evaluation *evaluation, const struct formula *formula)
 {
     double value = evaluate_node(evaluation, formula);
     if (formula->range == RANGE_ANY)
         return value;
-    bool is_share = formula->range == RANGE_SHARE;
-    double nearest = value < 0 ? 0 : is_share && value > 100 ? 100 : value;
-    bool is_rounding = fabs(value - nearest) <= (is_share ? SHARE_ROUNDING : AMOUNT_ROUNDING);
+    if (formula->range == RANGE_AMOUNT)
+        return value < 0 ? round_amount(evaluation, formula, value) : value;
+    double nearest = value < 0 ? 0 : value > 100 ? 100 : value;
+    bool is_rounding = fabs(value - nearest) <= SHARE_ROUNDING;
     evaluation->is_impossible |= !is_rounding;
     return is_rounding ? nearest : value;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/ascii.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "record/fields.h"
@@ -56,8 +55,8 @@ struct formula *bind_whole_device(struct binder *binder, struct formula *formula
 
 static bool describes_dispatch(const char *name)
 {
-    enum field field = field_of_column(name);
-    return ascii_compare(name, TIME_VALUE) == 0 || (field >= FIELD_GRID_SIZE && field <= FIELD_WAVE_SIZE);
+    enum field field = field_of_value(name);
+    return field == FIELD_DURATION || (field >= FIELD_GRID_SIZE && field <= FIELD_WAVE_SIZE);
 }
 
 struct formula *bind_value(struct formula_set *set, const char *name, enum dialect dialect)

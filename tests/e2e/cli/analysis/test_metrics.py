@@ -91,8 +91,8 @@ def test_the_manuals_tables_are_those_of_the_data(tmp_path, monkeypatch):
 
 
 def test_the_reports_metrics_can_be_counted(tmp_path):
-    run([*gpu(), PMCTAP, "run", "--strict", "-c", "l2_hit_rate,L2CacheHit,l2_written,l2_bandwidth", "--",
-         workload("vcopy"), "--elements", 512, "--launches", 1], tmp_path)
+    run([*gpu(), PMCTAP, "run", "--strict", "-c", "l2_hit_rate,L2CacheHit,l2_written,l2_bandwidth,TCC_READ",
+         "--", workload("vcopy"), "--elements", 512, "--launches", 1], tmp_path)
     [counted] = programs_own(read_rows(tmp_path / "pmctap-out" / "pmc_perf.csv"))
     assert counted["l2_hit_rate"] == counted["L2CacheHit"] != ""
     assert float(counted["l2_written"]) == 512 * 8

@@ -156,6 +156,12 @@ def test_a_share_beyond_rounding_is_left_out_and_named(tmp_path, waiting, share)
     expect(tmp_path, "copy: waves_waiting / 2 > 10", 0 if share else 3)
 
 
+@pytest.mark.parametrize("large, small", [(900, 10), (1004, 0), (1100, None)])
+def test_the_rest_of_a_whole_is_never_negative(tmp_path, large, small):
+    [group] = workload(tmp_path, {"TCC_EA0_WRREQ": 1000, "TCC_EA0_WRREQ_64B": large, "SQ_WAVES": 10})["groups"]
+    assert values(group).get("memory_writes_32_per_wave") == small
+
+
 def test_a_users_own_percentage_may_be_any(tmp_path):
     (tmp_path / "own.txt").write_text(
         "metric growth 100 * SQ_WAIT_ANY / SQ_WAVE_CYCLES\nsection Mine\nshow growth % Growth\n")
