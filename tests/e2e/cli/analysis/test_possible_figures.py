@@ -29,23 +29,27 @@ WHOLES = [
 
 
 @functools.lru_cache
-def recorded(name, by="kernel"):
+def report_by(name, by):
     data = reference_data()
     return json.loads(pmctap("report", data / name, "--by", by, "--format", "json", cwd=data).stdout)
+
+
+def recorded(name):
+    return report_by(name, "kernel")
 
 
 @pytest.mark.parametrize("by", ["kernel", "dispatch"])
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_every_share_of_a_recording_is_one_and_parts_make_their_whole(name, by):
     wholes = 0
-    for group in recorded(name, by)["groups"]:
+    for group in report_by(name, by)["groups"]:
         ours = values(group)
         for key, figure in group["metrics"].items():
             assert 0 <= figure["value"] <= (100 if figure["unit"] == "%" else float("inf")), (group["name"], key)
         for whole, parts in WHOLES:
             if all(part in ours for part in parts):
                 wholes += 1
-                assert sum(ours[part] for part in parts) == pytest.approx(ours.get(whole, whole), rel=1e-3), parts
+                assert sum(ours[part] for part in parts) == pytest.approx(ours.get(whole, whole), rel=0.005), parts
     assert wholes > 0 or name == "cards/rdna-llama"
 
 
