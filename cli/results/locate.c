@@ -191,18 +191,18 @@ char *result_files_list(const struct result_files *files, const struct string_li
 {
     enum { MOST_SINGLE_NAMES = 8, MOST_PATTERNS = 24 };
     SCOPED(string_map) counts = {0};
-    SCOPED(string_list) firsts = {0};
+    OWNED const char **firsts = allocate(paths->count, sizeof *firsts);
     for (size_t i = 0; i < paths->count; i++) {
         const char *name = result_files_relative(files, paths->items[i]);
         OWNED char *key = paths->count > MOST_SINGLE_NAMES ? pattern_of(name) : copy_string(name);
         if (string_map_insert(&counts, key, strlen(key), NULL)->number++ == 0)
-            string_list_add(&firsts, name);
+            firsts[counts.count - 1] = name;
     }
     struct short_list list = {.limit = MOST_PATTERNS};
     for (size_t i = 0; i < counts.count; i++) {
         const struct string_map_entry *entry = &counts.entries[i];
         OWNED char *many = format_string("%s (%" PRIu64 " files)", entry->key, entry->number);
-        short_list_add(&list, entry->number > 1 ? many : firsts.items[i]);
+        short_list_add(&list, entry->number > 1 ? many : firsts[i]);
     }
     return short_list_release(&list);
 }
