@@ -19,12 +19,15 @@ enum {
     CHANGE_PERCENT_SHOWN = 1,
 };
 
+#define NEGLIGIBLE_PERCENT 0.05
+
 struct figure_tables {
     struct renderer *out;
     const struct presentation *presentation;
     const struct report *report;
     bool *is_wanted;     /* for each measure */
     bool is_of_sections; /* which were asked for: all their rows are shown, with peaks */
+    bool is_brief;       /* so many figures were left out that those shown stand without titles */
     size_t hidden_metrics, hidden_counters;
     bool has_sampled, has_uncovered, has_estimate; /* which marks need explaining */
 };
@@ -35,9 +38,10 @@ static bool is_worth_a_row(const struct figure_tables *tables, const struct meas
 {
     bool keeps_zero = tables->presentation->shows_all || tables->is_of_sections || measure->kind != MEASURE_METRIC ||
                       measure->shows_zero || tables->report->description->counter_count <= FEW_COUNTERS;
+    double negligible = tables->is_brief && strcmp(measure->unit, "%") == 0 ? NEGLIGIBLE_PERCENT : 0;
     for (size_t i = 0; i < count; i++) {
         struct figure figure = measure_figure(measure, groups[i]);
-        if (figure.calls > 0 && (keeps_zero || figure.value != 0))
+        if (figure.calls > 0 && (keeps_zero || fabsl(figure.value) > negligible))
             return true;
     }
     return false;
@@ -58,6 +62,7 @@ static enum measure_depth choose_depth(struct figure_tables *tables)
     while (depth > DEPTH_BRIEF && rows[depth] > FEW_METRICS)
         depth--;
     tables->hidden_metrics = rows[DEPTH_DETAIL] - rows[depth];
+    tables->is_brief = depth == DEPTH_BRIEF;
     return depth;
 }
 
@@ -82,10 +87,14 @@ static void choose_measures(struct figure_tables *tables)
 }
 
 /* Begins the measure's row, under the title of its section. */
-static void begin_row(struct renderer *out, const struct measure *measure, const char **section, size_t width)
+static void begin_row(const struct figure_tables *tables, const struct measure *measure, const char **section,
+                      size_t width)
 {
-    if (!same_string(*section, measure->section))
-        render_title(out, *section = measure->section);
+    struct renderer *out = tables->out;
+    bool needs_title = !tables->is_of_sections && (!tables->is_brief || measure->kind != MEASURE_METRIC);
+    if (needs_title && !same_string(*section, measure->section))
+        render_title(out, measure->section);
+    *section = measure->section;
     bool tells_unit = measure->kind == MEASURE_COUNTER && *measure->unit && !unit_is_shown(measure->unit);
     const char *whole = tells_unit ? render_words(out, "%s, %s", measure->label, measure->unit) : measure->label;
     render_object(out, NULL);
@@ -167,7 +176,7 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
         const struct measure *measure = &report->measures.items[i];
         if (!tables->is_wanted[i] || !is_worth_a_row(tables, measure, groups, count))
             continue;
-        begin_row(out, measure, &section, LABEL_WIDTH);
+        begin_row(tables, measure, &section, LABEL_WIDTH);
         for (size_t j = 0; j < count; j++)
             put_figure(tables, measure, groups[j], common[j]);
         if (tables->is_of_sections)
@@ -227,7 +236,7 @@ static void show_comparison(struct figure_tables *tables, size_t place, const st
             unchanged++;
             continue;
         }
-        begin_row(out, measure, &section, COMPARED_LABEL_WIDTH);
+        begin_row(tables, measure, &section, COMPARED_LABEL_WIDTH);
         put_figure(tables, old, before, common_before);
         put_figure(tables, measure, group, common_now);
         RENDER(out, {.shown = quantity_change(then.value, now.value).text});
@@ -260,10 +269,14 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
         render_note(out, NOTE_SENTENCE, "[n]: measured in n dispatches, and never in some launch shapes.");
     if (tables->has_estimate)
         render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
-    if (tables->hidden_metrics > 0)
-        render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s; pmctap list sections has the names.",
+    if (tables->hidden_metrics > 0 && hidden_groups > 0)
+        render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s, and --all %s more %s%s.",
+                    tables->hidden_metrics, plural(tables->hidden_metrics), quantity(hidden_groups, "").text,
+                    tables->report->view->name, plural(hidden_groups));
+    else if (tables->hidden_metrics > 0)
+        render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s by topic, and --all everything.",
                     tables->hidden_metrics, plural(tables->hidden_metrics));
-    if (more.length > 0)
+    else if (more.length > 0)
         render_note(out, NOTE_SENTENCE, "--all adds %s.", text_string(&more));
 }
 

@@ -75,6 +75,10 @@ TABLES = {
 
 # The rows that may differ, and why.
 DIFFERENT = {
+    "memory_local_read_share": "they divide by a whole from another pass, and print over 100%",
+    "memory_local_write_share": "likewise",
+    "memory_write_stall": "they leave it empty on MI300, though its counters were recorded",
+    "resident_waves_of_window": "they divide by the window of the level's own pass, and we by the table's",
 }
 
 
@@ -111,3 +115,74 @@ def test_the_rows_of_detail_equal_rocprof_computes(tmp_path, recording):
     assert len(rows) == 276 and len(unequal) <= 0.05 * len(rows)
     # Where neither has a figure, we have the metric all the same.
     assert {key for key, theirs in rows if theirs is None} <= set(listed(tmp_path, "gfx950", "metrics"))
+
+
+@pytest.mark.parametrize("recording", [*ANALYSED, "mi325x-fp8-gemm", "mi350-vcopy", "mi300x-vcopy-long"])
+def test_the_parts_of_a_waves_time_make_the_whole(tmp_path, recording):
+    for group in json.loads(report(tmp_path, recording, "--format", "json").stdout)["groups"]:
+        parts = [group["metrics"][key]["value"] for key in ("waves_waiting", "waves_awaiting_issue", "waves_executing")]
+        assert min(parts) > 0 and sum(parts) == pytest.approx(100)
+
+
+def test_a_short_kernels_shares_are_over_its_own_cycles(tmp_path):
+    ours = metrics_of(tmp_path, "mi300x-transpose/conflicts")
+    assert ours["kernel_cycles"] <= ours["mean_time"] * 2.1 < 0.7 * ours["cycles"]
+    for key in ("occupancy", "valu_busy", "lds_busy", "address_busy"):
+        assert ours[key] * ours["kernel_cycles"] == pytest.approx(ours[key + "_of_window"] * ours["cycles"])
+
+
+def test_a_copys_bytes_are_the_same_on_each_link(tmp_path):
+    """It copies 8 MiB, and MI200's L1 asks for 64 bytes at a time though its L2's lines have 128."""
+    ours = metrics_of(tmp_path, "../vcopy/MI200")
+    for key, mebibytes in [("l1_l2_read", 8), ("l1_l2_written", 8), ("l2_traffic", 16), ("memory_read", 8)]:
+        assert ours[key] == pytest.approx(mebibytes << 20, rel=0.02), key
+
+
+def test_every_metric_has_a_unit_and_a_sentence(tmp_path):
+    described = json.loads(report(tmp_path, "mi350-vcopy", "--format", "json").stdout)["measures"]["metrics"]
+    in_sections = [measure for measure in described.values() if measure["section_name"]]
+    assert len(in_sections) > 300
+    assert all(measure["unit"] and measure["description"].endswith(".") for measure in in_sections)
+
+
+def test_a_section_has_values_peaks_and_sentences(tmp_path):
+    text = report(tmp_path, "mi300x-transpose/conflicts", "--section", "lds").stdout
+    assert re.search(r"Extra cycles per access +15\.5 +31\n", text)
+    assert "(lds_conflicts_per_access, in cycles/access): Cycles" in text and "L2 hit rate" not in text
+    assert "-c translation counts" in report(tmp_path, "rdna-llama", "--section", "translation").stdout
+    assert "l2_cache, l1_cache" in report(tmp_path, "mi350-vcopy", "--section", "l", status=2).stderr
+
+
+def test_the_channels_extremes_are_rocprof_computes(tmp_path):
+    folder = reference_data() / "cards" / ANALYSED[1] / "analyze"
+    theirs = [float(row["Median"]) for row in csv.DictReader(next(folder.glob("18.6_*")).read_text().splitlines())]
+    text = report(tmp_path, ANALYSED[1], "--section", "channels").stdout
+    least, most = (f"{value:,.0f} [{theirs.index(value)}]" for value in (min(theirs), max(theirs)))
+    assert re.search(rf"Read latency, cycles +{re.escape(least)} .* {re.escape(most)}\n", text)
+
+
+def planned(tmp_path, arch, names):
+    plan = run([PMCTAP, "run", "--dry-run", "--arch", arch, "-c", names, "--", "true"], tmp_path)
+    assert plan.stderr == ""
+    return {word for line in plan.stdout.splitlines() if line.startswith("    ") for word in line.split()}
+
+
+@pytest.mark.parametrize("arch", ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1150"])
+def test_full_counts_what_every_section_needs(tmp_path, arch):
+    sections, full = listed(tmp_path, arch, "sections"), planned(tmp_path, arch, "full")
+    # A total may be there as NAME_sum or by channel, and a level with the accumulator after it.
+    full |= {re.sub(r"_sum$|\[.*", "", name) for name in full} | {name + "_ACCUM" for name in full if "LEVEL" in name}
+    assert len(sections) >= 10 and planned(tmp_path, arch, ",".join(sections)) - full == set()
+
+
+def test_a_section_counts_its_inputs_alone_and_a_ratio_its_inputs_too(tmp_path):
+    assert planned(tmp_path, "gfx90a", "translation") == {
+        "SQ_WAVES", *(f"TCP_UTCL1_{name}" for name in ("REQUEST", "TRANSLATION_HIT", "TRANSLATION_MISS",
+                                                       "PERMISSION_MISS"))}
+    assert planned(tmp_path, "gfx90a", "l2_hit_rate") == {"l2_hit_rate", "TCC_HIT", "TCC_MISS"}
+    assert planned(tmp_path, "gfx90a", "l2_requests") == {"l2_requests"}
+
+
+def test_a_preset_skips_a_metric_whose_peak_is_unknown(tmp_path):
+    (tmp_path / "mine.txt").write_text("count SQ_WAVES matrix_fp8_of_peak memory_bandwidth_of_peak\n")
+    assert planned(tmp_path, "gfx90a", "mine.txt") == {"SQ_WAVES"}

@@ -37,7 +37,7 @@ static void the_builtin_catalog_is_valid_on_every_chip(void **state)
         definitions_destroy(&rocprofs);
         /* A second definition of a name would hide the first. Only one among a chip's facts is meant to. */
         for (const struct definition *item = definitions.items; item < definitions.items + definitions.count; item++)
-            if (item->kind < DEFINITION_PRESET && catalog_find(catalog, item->name)->line != item->line &&
+            if (item->kind < DEFINITION_PRESET && catalog_find_value(catalog, item->name)->line != item->line &&
                 strcmp(catalog_find(catalog, item->name)->file, "chips") != 0)
                 fail_msg("%s is defined twice for %s", item->name, chip.device.arch);
         catalog_destroy(catalog);
@@ -53,7 +53,8 @@ static void builtin_remarks_are_about_names_that_exist(void **state)
     definitions_add_builtin(&definitions, NULL, NULL);
     struct catalog *catalog = catalog_create(NULL, NULL);
     for (size_t i = 0; i < definitions.count; i++)
-        if (definitions.items[i].kind < DEFINITION_SHOW && !catalog_has(catalog, definitions.items[i].name))
+        if (definitions.items[i].kind < DEFINITION_SHOW && !catalog_has(catalog, definitions.items[i].name) &&
+            !catalog_find_shown(catalog, definitions.items[i].name))
             fail_msg("%s:%u: no %s", definitions.items[i].file, definitions.items[i].line, definitions.items[i].name);
     catalog_destroy(catalog);
     definitions_destroy(&definitions);
@@ -65,7 +66,7 @@ static void the_small_presets_are_described_throughout(void **state)
     struct catalog *catalog = catalog_create(NULL, NULL);
     for (size_t i = 0; i < catalog_size(catalog); i++) {
         const struct definition *preset = catalog_entry(catalog, i);
-        if (preset->kind != DEFINITION_PRESET || strcmp(preset->name, "full") == 0)
+        if (preset->kind != DEFINITION_PRESET || preset->section || strcmp(preset->name, "full") == 0)
             continue;
         struct string_list members = {0};
         string_list_add(&members, preset->name);
@@ -215,10 +216,14 @@ static void the_reports_metrics_and_findings_name_what_some_chip_has(void **stat
             definitions_parse(&all, findings[i].text, &(struct definitions_source){.file = findings[i].name}, NULL));
     struct catalog *catalog = catalog_create(NULL, NULL);
     for (const struct definition *line = all.items; line < all.items + all.count; line++) {
-        if (line->kind == DEFINITION_SHOW)
+        if (line->kind == DEFINITION_SHOW && !catalog_remark(catalog, DEFINITION_DESCRIPTION, line->name))
+            fail_msg("%s lacks its sentence", line->name);
+        else if (line->kind == DEFINITION_SHOW)
             assert_names_are_known(catalog, line, line->name);
         else if (line->kind == DEFINITION_STYLE)
-            assert_non_null(catalog_find_shown(catalog, line->name));
+            assert_true(catalog_find_shown(catalog, line->name) || catalog_find(catalog, line->name)->section);
+        else if (line->kind == DEFINITION_PEAK)
+            assert_names_are_known(catalog, line, line->text);
         else if (line->kind == DEFINITION_METRIC
                      ? catalog_find_shown(catalog, line->name) != NULL
                      : line->kind >= DEFINITION_FINDING && line->kind != DEFINITION_SAY && strpbrk(line->text, "<=>"))
