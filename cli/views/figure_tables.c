@@ -47,21 +47,31 @@ static bool is_worth_a_row(const struct figure_tables *tables, const struct meas
     return false;
 }
 
+static bool is_within(const struct measure *measure, enum measure_depth depth)
+{
+    return measure->kind == MEASURE_METRIC && measure->depth <= depth &&
+           !(measure->depth == DEPTH_DETAIL && measure->is_minor);
+}
+
 /* The greatest at which the first groups' metrics still fit a screen. */
 static enum measure_depth choose_depth(struct figure_tables *tables)
 {
     const struct report *report = tables->report;
     size_t rows[DEPTH_DETAIL + 1] = {0},
                                groups = report->groups.count < MOST_COLUMNS ? report->groups.count : MOST_COLUMNS;
-    for (const struct measure *measure = report->measures.items;
-         measure < report->measures.items + report->measures.count; measure++)
-        if (measure->kind == MEASURE_METRIC && is_worth_a_row(tables, measure, report->groups.items, groups))
-            for (size_t depth = measure->depth; depth <= DEPTH_DETAIL; depth++)
-                rows[depth]++;
+    size_t all = 0;
+    for (size_t i = 0; i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        if (measure->kind != MEASURE_METRIC || !is_worth_a_row(tables, measure, report->groups.items, groups))
+            continue;
+        all++;
+        for (enum measure_depth depth = DEPTH_BRIEF; depth <= DEPTH_DETAIL; depth++)
+            rows[depth] += is_within(measure, depth);
+    }
     enum measure_depth depth = DEPTH_DETAIL;
     while (depth > DEPTH_BRIEF && rows[depth] > FEW_METRICS)
         depth--;
-    tables->hidden_metrics = rows[DEPTH_DETAIL] - rows[depth];
+    tables->hidden_metrics = all - rows[depth];
     tables->is_brief = depth == DEPTH_BRIEF;
     return depth;
 }
@@ -76,7 +86,7 @@ static void choose_measures(struct figure_tables *tables)
     for (size_t i = 0; i < measures->count; i++) {
         const struct measure *measure = &measures->items[i];
         bool is_unused = measure->kind == MEASURE_COUNTER && !measure->feeds_metric && !measure->is_superseded;
-        tables->is_wanted[i] = shows_all || (measure->kind == MEASURE_METRIC && measure->depth <= depth) || is_unused;
+        tables->is_wanted[i] = shows_all || is_within(measure, depth) || is_unused;
         unused += is_unused;
     }
     for (size_t i = measures->count - counters; i < measures->count && !shows_all; i++) {
@@ -253,10 +263,10 @@ static void show_comparison(struct figure_tables *tables, size_t place, const st
 static void show_legend(const struct figure_tables *tables, size_t hidden_groups)
 {
     struct renderer *out = tables->out;
+    const char *groups = hidden_groups == 1 ? tables->report->view->name : tables->report->view->plural;
     SCOPED(text) more = {0};
     if (hidden_groups > 0)
-        text_format(&more, "the figures of %s more %s%s", quantity(hidden_groups, "").text, tables->report->view->name,
-                    plural(hidden_groups));
+        text_format(&more, "the figures of %s more %s", quantity(hidden_groups, "").text, groups);
     if (tables->hidden_counters > 0)
         text_format(&more, "%s%zu counter%s", more.length ? ", and " : "", tables->hidden_counters,
                     plural(tables->hidden_counters));
@@ -270,9 +280,8 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
     if (tables->has_estimate)
         render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
     if (tables->hidden_metrics > 0 && hidden_groups > 0)
-        render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s, and --all %s more %s%s.",
-                    tables->hidden_metrics, plural(tables->hidden_metrics), quantity(hidden_groups, "").text,
-                    tables->report->view->name, plural(hidden_groups));
+        render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s, and --all %s more %s.",
+                    tables->hidden_metrics, plural(tables->hidden_metrics), quantity(hidden_groups, "").text, groups);
     else if (tables->hidden_metrics > 0)
         render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s by topic, and --all everything.",
                     tables->hidden_metrics, plural(tables->hidden_metrics));
