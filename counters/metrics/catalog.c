@@ -170,7 +170,7 @@ const struct definition *catalog_find_value(const struct catalog *catalog, const
         return found;
     const struct definition *value = find(&catalog->namesakes, name);
     value = value ? value : find_in_any_case(catalog, name, found);
-    return value ? value : found;
+    return value ? value : strcmp(found->name, name) == 0 ? found : NULL;
 }
 
 bool catalog_is_builtin(const struct catalog *catalog, const struct definition *definition)

@@ -132,10 +132,10 @@ def test_a_short_kernels_shares_are_over_its_own_cycles(tmp_path):
 
 
 def test_a_copys_bytes_are_the_same_on_each_link(tmp_path):
-    """It copies 8 MiB, and MI200's L1 asks for 64 bytes at a time though its L2's lines have 128."""
+    """It copies 8 MiB. MI200's L1 has lines of 64 bytes and its L2 of 128, and the L2 also serves code."""
     ours = metrics_of(tmp_path, "../vcopy/MI200")
     for key, mebibytes in [("l1_l2_read", 8), ("l1_l2_written", 8), ("l2_traffic", 16), ("memory_read", 8)]:
-        assert ours[key] == pytest.approx(mebibytes << 20, rel=0.02), key
+        assert ours[key] == pytest.approx(mebibytes << 20, rel=0.05), key
 
 
 def test_every_metric_has_a_unit_and_a_sentence(tmp_path):
@@ -155,7 +155,8 @@ def test_a_section_has_values_peaks_and_sentences(tmp_path):
 
 def test_the_channels_extremes_are_rocprof_computes(tmp_path):
     folder = reference_data() / "cards" / ANALYSED[1] / "analyze"
-    theirs = [float(row["Median"]) for row in csv.DictReader(next(folder.glob("18.6_*")).read_text().splitlines())]
+    rows = csv.DictReader(next(folder.glob("18.6_*")).read_text().splitlines())
+    theirs = [float(row["Median"]) for row in rows if row["Median"]]
     text = report(tmp_path, ANALYSED[1], "--section", "channels").stdout
     least, most = (f"{value:,.0f} [{theirs.index(value)}]" for value in (min(theirs), max(theirs)))
     assert re.search(rf"Read latency, cycles +{re.escape(least)} .* {re.escape(most)}\n", text)

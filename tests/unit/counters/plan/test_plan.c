@@ -203,7 +203,7 @@ static void presets_take_the_passes_that_the_manual_gives(void **state)
         {"memory", {2, 1, 1, 2, 2, 2, 2, 2}},       {"l2", {1, 1, 1, 1, 1, 1, 1, 1}},
         {"l1", {0, 1, 1, 1, 1, 0, 0, 0}},           {"lds", {1, 1, 1, 1, 1, 1, 1, 1}},
         {"instructions", {1, 1, 1, 1, 1, 1, 1, 1}}, {"occupancy", {0, 1, 1, 1, 1, 1, 1, 1}},
-        {"flops", {0, 0, 2, 3, 3, 0, 0, 0}},        {"full", {3, 11, 14, 14, 15, 2, 2, 2}},
+        {"flops", {0, 0, 2, 3, 3, 0, 0, 0}},        {"full", {3, 11, 15, 15, 17, 3, 3, 3}},
     };
     for (size_t p = 0; p < COUNT_OF(presets); p++) {
         for (size_t a = 0; a < COUNT_OF(archs); a++) {

@@ -181,7 +181,9 @@ static void a_preset_takes_the_reports_metrics_where_the_chip_has_them(void **st
 {
     (void)state;
     const char *preset = "preset mine\ncount lds_conflict_rate l1_hit_rate SQ_WAVES";
-    const char *cases[][2] = {{"gfx90a", "LDS_CONFLICT_RATE l1_hit_rate SQ_WAVES"},
+    const char *cases[][2] = {{"gfx90a",
+                               "LDS_CONFLICT_RATE SQ_LDS_BANK_CONFLICT SQ_LDS_IDX_ACTIVE l1_hit_rate TCP_TCC_READ_REQ "
+                               "TCP_TCC_WRITE_REQ TCC_ATOMIC TCP_TOTAL_CACHE_ACCESSES SQ_WAVES"},
                               {"gfx1030", "LDS_CONFLICT_RATE SQ_WAVES"},
                               {"gfx1250", "SQ_WAVES"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
