@@ -186,6 +186,12 @@ static void metrics_follow_from_whichever_columns_a_table_has(void **state)
     }
 }
 
+static bool is_function(const char *text, const char *word)
+{
+    OWNED char *call = format_string("%s(", word);
+    return strstr(text, call);
+}
+
 /* A slip in a name would only make a metric or a finding vanish, on every chip. */
 static void assert_names_are_known(const struct catalog *catalog, const struct definition *line, const char *text)
 {
@@ -196,7 +202,7 @@ static void assert_names_are_known(const struct catalog *catalog, const struct d
         double constant;
         if (!strchr("0123456789", *word) && !catalog_find_value(catalog, word) &&
             !chip_constant(&(struct chip){0}, word, &constant) && field_of_column(word) >= NUMBER_FIELD_COUNT &&
-            strcmp(word, TIME_VALUE) != 0 && strcmp(word, "either") != 0 && strncmp(word, "PAPI_", 5) != 0 &&
+            strcmp(word, TIME_VALUE) != 0 && !is_function(text, word) && strncmp(word, "PAPI_", 5) != 0 &&
             !strstr(word, "::"))
             fail_msg("%s:%u: no %s", line->file, line->line, word);
     }

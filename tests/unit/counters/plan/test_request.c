@@ -184,7 +184,7 @@ static void a_preset_takes_the_reports_metrics_where_the_chip_has_them(void **st
     const char *cases[][2] = {{"gfx90a",
                                "LDS_CONFLICT_RATE SQ_LDS_BANK_CONFLICT SQ_LDS_IDX_ACTIVE l1_hit_rate TCP_TCC_READ_REQ "
                                "TCP_TCC_WRITE_REQ TCC_ATOMIC TCP_TOTAL_CACHE_ACCESSES SQ_WAVES"},
-                              {"gfx1030", "LDS_CONFLICT_RATE SQ_WAVES"},
+                              {"gfx1030", "LDS_CONFLICT_RATE SQC_LDS_BANK_CONFLICT SQC_LDS_IDX_ACTIVE SQ_WAVES"},
                               {"gfx1250", "SQ_WAVES"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct planned planned = plan_list(cases[i][0], "mine", preset);
