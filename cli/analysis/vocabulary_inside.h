@@ -1,5 +1,5 @@
-/* The inside of a vocabulary: vocabulary.c binds its metrics, metric_values.c computes them, and doubts.c says where
- * the result contradicts itself. */
+/* The inside of a vocabulary: vocabulary.c binds its metrics, metric_values.c computes them, and contradictions.c says
+ * where the result contradicts itself. */
 #pragma once
 
 #include "cli/analysis/recordings.h"
