@@ -124,7 +124,7 @@ def test_a_mistake_is_told_from_its_innocent_neighbour(tmp_path, kind, bad, good
 
 @pytest.mark.parametrize("device, cells, waves_per_simd, cause", [
     (MI200, {"Arch_VGPR": 168, "Accum_VGPR": 0}, 3, "168 vector registers"),
-    (MI200, {"Arch_VGPR": 128, "Accum_VGPR": 128}, 2, "128 accumulation registers"),
+    (MI200, {"Arch_VGPR": 128, "Accum_VGPR": 128}, 2, "256 vector and accumulation"),
     (MI100, {"Arch_VGPR": 128, "Accum_VGPR": 128}, 2, "128 vector registers"),
     (MI200, {"LDS_Per_Workgroup": 22000}, 2, "LDS"),
     (MI200, {"Arch_VGPR": 72, "Accum_VGPR": 0, "Workgroup_Size": 1024}, 4, None),
