@@ -6,10 +6,6 @@
 #include "cli/analysis/vocabulary.h"
 #include "common/string_map.h"
 
-/* The counter of the counting window, and the name of the time of the dispatches that counted it. */
-#define WINDOW_COUNTER "GRBM_GUI_ACTIVE"
-#define COUNTED_TIME_VALUE "counted_time"
-
 struct vocabulary {
     const struct results *results;
     const struct results_description *description;

@@ -34,6 +34,11 @@ static inline uint32_t instance_set_first(instance_set set)
 #define ACCUMULATOR "SQ_ACCUM_PREV"
 #define FINE_ACCUMULATOR "SQ_ACCUM_PREV_HIRES"
 
+/* The counter of the counting window, and the name under which a provider may have the time of the dispatches that
+ * counted it. That can differ from the time of a trace. */
+#define WINDOW_COUNTER "GRBM_GUI_ACTIVE"
+#define COUNTED_TIME_VALUE "counted_time"
+
 /* One event of one block, in any of its instances. */
 struct counter {
     char *name;
