@@ -102,12 +102,31 @@ static bool has_word(const char *text, const char *cut)
     return false;
 }
 
-/* "..word", "stem<..>", "stem<..word..>" or "stem(..word..)". Takes `shown` apart. */
+/* "word,word", each of which may also be a part between underscores. */
+static bool has_words(const char *text, const char *list)
+{
+    OWNED char *words = copy_string(list), *parts = copy_string(text);
+    for (char *at = parts; (at = strchr(at, '_'));)
+        *at = ' ';
+    for (char *rest = words; rest;) {
+        const char *word = strsep(&rest, ",");
+        if (!has_word(text, word) && !has_word(parts, word))
+            return false;
+    }
+    return true;
+}
+
+/* "..words", "start..words..", "stem<..>", "stem<..words..>" or "stem(..words..)". Takes `shown` apart. */
 static bool is_hint_at(char *shown, const char *name, const char *bare)
 {
     const size_t mark = strlen(CUT_MARK);
     if (strncmp(shown, CUT_MARK, mark) == 0)
-        return has_word(name, shown + mark);
+        return has_words(name, shown + mark);
+    char *cut = strstr(shown, CUT_MARK), *last_cut = cut ? shown + strlen(shown) - mark : NULL;
+    if (cut && cut + mark < last_cut && strcmp(last_cut, CUT_MARK) == 0) {
+        *last_cut = '\0';
+        return strncmp(bare, shown, (size_t)(cut - shown)) == 0 && has_words(bare, cut + mark);
+    }
     char *opening = strpbrk(shown, "<("), *closing = shown + strlen(shown) - 1;
     if (!opening || strncmp(opening + 1, CUT_MARK, mark) != 0 || !strchr(">)", *closing) ||
         strncmp(closing - mark, CUT_MARK, mark) != 0)
@@ -115,7 +134,7 @@ static bool is_hint_at(char *shown, const char *name, const char *bare)
     const char *place = *opening == '(' ? kernel_name_parameters(name) : name, *word = opening + 1 + mark;
     *opening = *(closing - mark) = '\0';
     return is_cut_of(shown, bare, strcspn(bare, "<")) &&
-           (word < closing - mark ? has_word(place, word) : strchr(bare, '<') != NULL);
+           (word < closing - mark ? has_words(place, word) : strchr(bare, '<') != NULL);
 }
 
 bool kernel_name_is_shown_as(const char *name, const char *shown)

@@ -2,6 +2,7 @@
 
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "common/kernel_name.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -73,6 +74,8 @@ static void names_show_every_word_that_it_takes_to_tell_them_apart(void **state)
     short_kernel_names(names, COUNT_OF(names), 28, shortened);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         assert_string_equal(shortened[i], expected[i]);
+        for (size_t j = 0; j < COUNT_OF(names); j++)
+            assert_int_equal(kernel_name_is_shown_as(names[j], shortened[i]), i == j);
         free(shortened[i]);
     }
 }
