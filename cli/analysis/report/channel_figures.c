@@ -1,6 +1,7 @@
 #include "cli/analysis/report/channel_figures.h"
 
 #include "common/memory.h"
+#include "common/text.h"
 
 /* The provider of a formula's values in one channel after another. */
 struct channel_source {
@@ -20,27 +21,49 @@ static bool is_of_l2(const struct catalog *catalog, const struct definition *cou
     return chip_find_block(catalog_chip(catalog), counter->text, &block) && block.is_l2;
 }
 
+static struct figure mean_of(const struct channel_source *source, const char *name)
+{
+    size_t index = results_find_counter(source->report->results, name);
+    return measure_figure(index == RESULTS_NONE ? NULL : &(struct measure){MEASURE_COUNTER, .index = index},
+                          source->group);
+}
+
+/* Channels that are not known to make a total, such as rocprof's sums over all XCCs, are counters of their own. */
+static size_t find_means(const struct channel_source *source, const char *name, double **means)
+{
+    const struct report *report = source->report;
+    size_t index = results_find_counter(report->results, name);
+    size_t count = index == RESULTS_NONE ? 0 : report->description->counters[index].channel_count;
+    if (count > 0) {
+        *means = allocate(count, sizeof **means);
+        return group_channels(report->groups.aggregate, source->group, index, *means) ? count : 0;
+    }
+    for (;;) {
+        OWNED char *channel = format_string("%s[%zu]", name, count);
+        struct figure figure = mean_of(source, channel);
+        if (figure.calls == 0)
+            return count;
+        *APPEND(*means, count) = (double)figure.value;
+    }
+}
+
 static bool find_operand(void *context, const char *name, size_t *place)
 {
     struct channel_source *source = context;
-    const struct report *report = source->report;
-    const struct catalog *catalog = vocabulary_catalog(report->vocabulary);
+    const struct catalog *catalog = vocabulary_catalog(source->report->vocabulary);
     const struct definition *counter = catalog_find(catalog, name);
-    size_t index = results_find_counter(report->results, name);
-    if (!counter || counter->kind != DEFINITION_COUNTER || index == RESULTS_NONE)
+    if (!counter || counter->kind != DEFINITION_COUNTER)
         return false;
-    struct figure whole = measure_figure(&(struct measure){MEASURE_COUNTER, .index = index}, source->group);
-    size_t count = report->description->counters[index].channel_count;
-    double *means = is_of_l2(catalog, counter) ? allocate(count + 1, sizeof *means) : NULL;
     *place = source->operand_count;
-    *APPEND(source->operands, source->operand_count) = (struct channel_operand){means, (double)whole.value};
-    if (!means)
+    struct channel_operand *operand = APPEND(source->operands, source->operand_count);
+    struct figure whole = mean_of(source, name);
+    *operand = (struct channel_operand){.whole = (double)whole.value};
+    if (!is_of_l2(catalog, counter))
         return whole.calls > 0;
-    if (!group_channels(report->groups.aggregate, source->group, index, means))
-        return false;
-    if (source->channel_count == 0 || count < source->channel_count)
+    size_t count = find_means(source, name, &operand->means);
+    if (count > 0 && (source->channel_count == 0 || count < source->channel_count))
         source->channel_count = count;
-    return true;
+    return count > 0;
 }
 
 static double read_operand(const void *context, size_t place)

@@ -78,7 +78,6 @@ DIFFERENT = {
     "memory_local_read_share": "they divide by a whole from another pass, and print over 100%",
     "memory_local_write_share": "likewise",
     "memory_write_stall": "they leave it empty on MI300, though its counters were recorded",
-    "resident_waves_of_window": "they divide by the window of the level's own pass, and we by the table's",
 }
 
 

@@ -202,8 +202,8 @@ static void assert_names_are_known(const struct catalog *catalog, const struct d
         double constant;
         if (!strchr("0123456789", *word) && !catalog_find_value(catalog, word) &&
             !chip_constant(&(struct chip){0}, word, &constant) && field_of_column(word) >= NUMBER_FIELD_COUNT &&
-            strcmp(word, TIME_VALUE) != 0 && !is_function(text, word) && strncmp(word, "PAPI_", 5) != 0 &&
-            !strstr(word, "::"))
+            strcmp(word, TIME_VALUE) != 0 && strcmp(word, COUNTED_TIME_VALUE) != 0 && !is_function(text, word) &&
+            strncmp(word, "PAPI_", 5) != 0 && !strstr(word, "::"))
             fail_msg("%s:%u: no %s", line->file, line->line, word);
     }
     string_list_destroy(&words);
