@@ -7,14 +7,14 @@
 enum time_figure { TIME_TOTAL, TIME_MEAN, TIME_DEVIATION, TIME_LEAST, TIME_MEDIAN, TIME_GREATEST, TIME_FIGURE_COUNT };
 
 static const struct {
-    const char *key, *label;
+    const char *key, *label, *description;
 } time_figures[TIME_FIGURE_COUNT] = {
-    [TIME_TOTAL] = {"total_time", "Total"},
-    [TIME_MEAN] = {"mean_time", "Mean"},
-    [TIME_DEVIATION] = {"time_deviation", "Standard deviation"},
-    [TIME_LEAST] = {"least_time", "Shortest"},
-    [TIME_MEDIAN] = {"median_time", "Median"},
-    [TIME_GREATEST] = {"greatest_time", "Longest"},
+    [TIME_TOTAL] = {"total_time", "Total", "The time of all the dispatches, added up."},
+    [TIME_MEAN] = {"mean_time", "Mean", "The total time over the number of dispatches."},
+    [TIME_DEVIATION] = {"time_deviation", "Standard deviation", "How far the times lie from their mean."},
+    [TIME_LEAST] = {"least_time", "Shortest", "The time of the quickest dispatch."},
+    [TIME_MEDIAN] = {"median_time", "Median", "The time that half of the dispatches stay under."},
+    [TIME_GREATEST] = {"greatest_time", "Longest", "The time of the slowest dispatch."},
 };
 
 static void add(struct measures *measures, struct measure measure)
@@ -132,8 +132,8 @@ void measures_init(struct measures *measures, const struct results_description *
     const struct catalog *catalog = vocabulary_catalog(vocabulary);
     *measures = (struct measures){0};
     for (size_t i = 0; i < TIME_FIGURE_COUNT; i++)
-        add(measures,
-            (struct measure){MEASURE_TIME, "Time", time_figures[i].key, time_figures[i].label, "ns", .index = i});
+        add(measures, (struct measure){MEASURE_TIME, "Time", time_figures[i].key, time_figures[i].label, "ns",
+                                       time_figures[i].description, .index = i});
     const struct definition *shown;
     for (size_t i = 0; (shown = catalog_shown(catalog, i)); i++)
         add_metric(measures, vocabulary, describe_shown(catalog, shown), with_launch_figures);
