@@ -18,6 +18,10 @@ static const struct command_option options[] = {
     {.name = "tolerance",
      .argument = "[COUNTER=]PCT",
      .help = "How far all gated counters may move, or one; naming a counter, time or calls also gates it. Repeatable"},
+    {.name = "one-sided", .help = "Pass a figure that moves the better way, such as less traffic or a higher hit rate"},
+    {.name = "match",
+     .argument = "OLD=NEW",
+     .help = "Compare a kernel of the baseline with one of another name. Repeatable"},
     {.name = "expect", .argument = "RULES", .help = "Check the rules in this file"},
     {.name = "definitions", .argument = "FILE", .help = "More metrics, in any of ROCm's formats or pmctap's"},
     {.name = "junit", .argument = "FILE", .help = "Also write the verdict as JUnit XML"},
@@ -67,17 +71,17 @@ static bool baseline_exists(struct check *check)
 static bool judge_by_baseline(struct check *check)
 {
     const struct settings *settings = &check->invocation->settings;
-    SCOPED(tolerances) tolerances = {0};
+    SCOPED(tolerances) tolerances = {.is_one_sided = invocation_value(check->invocation, "one-sided") != NULL};
     SCOPED(baseline) found = {0}, expected = {0};
-    SCOPED(definitions) more = {0};
     if (!tolerances_parse(&tolerances, invocation_values(check->invocation, "tolerance"), &check->problems) ||
         !baseline_exists(check) || !baseline_load(&expected, check->baseline, settings, &check->problems) ||
         !baseline_load(&found, check->path, settings, &check->problems) ||
-        !read_definitions(&more, invocation_values(check->invocation, "definitions"), &check->problems))
+        !baseline_rename(&expected, &found, invocation_values(check->invocation, "match"), &check->verdict.notes,
+                         &check->problems))
         return false;
     set_title(check, found.devices.items, found.devices.count, check->baseline);
-    compare_with_baseline(&found, &expected, &tolerances, &more, &check->verdict);
-    return true;
+    return compare_with_baseline(&found, &expected, &tolerances, invocation_values(check->invocation, "definitions"),
+                                 &check->verdict, &check->problems);
 }
 
 static bool write_verdict(struct check *check, const char *form, const char *path)
@@ -99,7 +103,7 @@ static int judge(struct check *check)
     /* An older file must not stay behind and tell of a pass. */
     for (size_t i = 0; !was_read && i < check->problems.count; i++)
         verdict_set_unsound(&check->verdict, "%s", check->problems.items[i].text);
-    if (!was_read)
+    if (!check->verdict.title)
         check->verdict.title = copy_string(check->path);
     ok = (!junit || write_verdict(check, "xml", junit)) && ok;
     return ok ? statuses[verdict_outcome(&check->verdict)] : EXIT_BAD_INPUT;
@@ -201,6 +205,8 @@ static int run_check(struct invocation *invocation)
     if (check.rules && (updates || invocation_value(invocation, "tolerance")))
         return usage_error(invocation->command,
                            "--update and --tolerance go with --baseline; a rule states its own bounds");
+    if (check.rules && (invocation_value(invocation, "one-sided") || invocation_value(invocation, "match")))
+        return usage_error(invocation->command, "--one-sided and --match go with --baseline, not with --expect");
     if (junit && (output_would_replace(junit, check.path) ||
                   output_would_replace(junit, check.rules ? check.rules : check.baseline)))
         return usage_error(invocation->command, "--junit %s would replace a file that is read; choose another name",
@@ -215,8 +221,9 @@ static int run_check(struct invocation *invocation)
 
 const struct command check_command = {
     .name = "check",
-    .usage = "PATH --baseline PATH [--update] [--tolerance [COUNTER=]PCT] [--junit FILE]\n"
-             "PATH --expect RULES [--junit FILE]",
+    .usage =
+        "PATH --baseline PATH [--update] [--tolerance [COUNTER=]PCT] [--one-sided] [--match OLD=NEW] [--junit FILE]\n"
+        "PATH --expect RULES [--junit FILE]",
     .summary = "Fail a test suite when a kernel's counts change, or break a rule",
     .details = "With --baseline it compares the calls and the medians of each kernel and launch shape. Counters that "
                "follow from the code gate tightly, those behind a cache loosely, and times and CPU counters only if "

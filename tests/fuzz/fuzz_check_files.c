@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct baseline baseline = {0};
     try_rules((const char *)data, size, &verdict);
     if (baseline_parse(&baseline, (const char *)data, size, "input", NULL, NULL))
-        compare_with_baseline(&baseline, &baseline, &(struct tolerances){0}, NULL, &verdict);
+        compare_with_baseline(&baseline, &baseline, &(struct tolerances){0}, NULL, &verdict, NULL);
     baseline_destroy(&baseline);
     verdict_destroy(&verdict);
     return 0;

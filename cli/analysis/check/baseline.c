@@ -1,6 +1,6 @@
 #include "cli/analysis/check/baseline.h"
 
-#include "cli/analysis/recordings.h"
+#include "cli/analysis/matches.h"
 #include "common/memory.h"
 
 #include <errno.h>
@@ -59,6 +59,9 @@ static void add_launch(struct baseline *baseline, const struct results *results,
                                        .calls = shape->calls,
                                        .polluted = shape->polluted};
     baseline->polluted += shape->polluted;
+    for (size_t i = 0; i < LAUNCH_FIELD_COUNT; i++)
+        if (shape->attributes[i].calls > 0)
+            launch->sizes[i] = count_cell((uint64_t)round(attribute_mean(shape->attributes, FIELD_GRID_SIZE + i)));
     if (shape->device) {
         launch->device.compute_units = shape->device->compute_units;
         device_set_names(&launch->device, shape->device->arch, shape->device->product);
@@ -93,7 +96,7 @@ bool baseline_from_results(struct baseline *baseline, const char *path, const st
     baseline->rocm_version = copy_string(results_describe(results)->rocm_version);
     baseline_sort(baseline);
     aggregate_destroy(aggregate);
-    results_close(results);
+    baseline->results = results;
     return status == RESULTS_END;
 }
 
@@ -125,55 +128,62 @@ void baseline_sort(struct baseline *baseline)
         qsort(baseline->launches, baseline->launch_count, sizeof *baseline->launches, compare_fully);
 }
 
-static bool find_median(void *context, const char *name, size_t *place)
+/* The caller frees the names, which stay the launches'. */
+static struct match_side kernels_of(const struct baseline *baseline)
 {
-    const struct string_map *figures = context;
-    for (*place = 0; *place < figures->count; ++*place)
-        if (name_means_counter(name, figures->entries[*place].key))
-            return true;
-    return false;
+    struct match_side side = {0};
+    for (size_t i = 0; i < baseline->launch_count; i++)
+        if (side.count == 0 || strcmp(side.names[side.count - 1], baseline->launches[i].kernel) != 0)
+            *APPEND(side.names, side.count) = baseline->launches[i].kernel;
+    return side;
 }
 
-static double read_median(const void *context, size_t place)
+/* Fills `new_names`, by old name. False after a PROBLEM_MISTAKE. */
+static bool find_new_names(const struct baseline *expected, const struct baseline *found,
+                           const struct string_list *values, struct string_map *new_names, struct problems *problems)
 {
-    const struct baseline_launch *launch = context;
-    for (size_t i = 0; i < launch->median_count; i++)
-        if (launch->medians[i].figure == place)
-            return (double)launch->medians[i].value;
-    return NAN;
-}
-
-static void derive_for_device(struct baseline *baseline, const struct device *device, const char *name,
-                              const struct definitions *more, struct string_map *recorded)
-{
-    SCOPED(formula_set) set = {.provider = {find_median, recorded}};
-    if (*device->arch)
-        device_describe_chip(device, &set.chip);
-    else
-        guess_chip(set.provider, &set.chip);
-    struct catalog *catalog = catalog_create(set.chip.device.arch, more);
-    set.catalog = catalog;
-    const struct formula *formula = catalog_find(catalog, name) ? formula_set_add_text(&set, name) : NULL;
-    for (size_t i = 0; formula && i < baseline->launch_count; i++) {
-        struct baseline_launch *launch = &baseline->launches[i];
-        double value;
-        if (models_compare(&launch->device, device) == 0 &&
-            formula_compute(formula, read_median, launch, &value) == FORMULA_OK)
-            baseline_add_median(baseline, launch, name, value);
+    struct match_side before = kernels_of(expected), now = kernels_of(found);
+    OWNED struct name_match *matches = allocate(values->count, sizeof *matches);
+    bool ok = matches_resolve(values, before, now, "kernel", matches, problems);
+    for (size_t i = 0; ok && i < values->count; i++) {
+        const char *old = before.names[matches[i].before];
+        string_map_insert(new_names, old, strlen(old), NULL)->pointer = (void *)now.names[matches[i].now];
     }
-    catalog_destroy(catalog);
+    for (size_t i = 0; ok && i < values->count; i++) {
+        const char *name = now.names[matches[i].now];
+        for (size_t j = 0; ok && j < before.count; j++)
+            ok = strcmp(before.names[j], name) != 0 || string_map_find(new_names, name, strlen(name));
+        if (!ok)
+            problems_add(problems, PROBLEM_MISTAKE, NULL,
+                         "--match %s: the baseline has a kernel of the new name too; match that one as well",
+                         values->items[i]);
+    }
+    free(before.names);
+    free(now.names);
+    return ok;
 }
 
-void baseline_derive(struct baseline *baseline, const char *name, const struct definitions *more)
+bool baseline_rename(struct baseline *expected, const struct baseline *found, const struct string_list *values,
+                     struct string_list *notes, struct problems *problems)
 {
-    size_t place, count = baseline->devices.count;
-    if (find_median(&baseline->figures, name, &place))
-        return;
-    for (size_t i = 0, recorded = baseline->figures.count; i == 0 || i < count; i++) {
-        /* Without the metric itself, which an earlier device may have added. */
-        struct string_map figures = {baseline->figures.entries, .count = recorded};
-        derive_for_device(baseline, count ? &baseline->devices.items[i] : &(struct device){0}, name, more, &figures);
+    SCOPED(string_map) new_names = {0};
+    if (!find_new_names(expected, found, values, &new_names, problems))
+        return false;
+    for (size_t i = 0; i < new_names.count; i++) {
+        OWNED char *now = describe_launch(new_names.entries[i].pointer, 0, 0);
+        OWNED char *before = describe_launch(new_names.entries[i].key, 0, 0);
+        string_list_take(notes, format_string("%s is compared with the baseline's %s.", now, before));
     }
+    for (size_t i = 0; i < expected->launch_count; i++) {
+        char **kernel = &expected->launches[i].kernel;
+        const struct string_map_entry *entry = string_map_find(&new_names, *kernel, strlen(*kernel));
+        if (entry) {
+            free(*kernel);
+            *kernel = copy_string(entry->pointer);
+        }
+    }
+    baseline_sort(expected);
+    return true;
 }
 
 bool baseline_load(struct baseline *baseline, const char *path, const struct settings *settings,
@@ -199,4 +209,6 @@ void baseline_destroy(struct baseline *baseline)
     free(baseline->rocm_version);
     string_map_destroy(&baseline->figures);
     string_list_destroy(&baseline->gaps);
+    if (baseline->results)
+        results_close(baseline->results);
 }

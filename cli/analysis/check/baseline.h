@@ -1,7 +1,9 @@
 /* A result, boiled down to what check compares: the calls and medians of each kernel and launch shape. */
 #pragma once
 
+#include "cli/analysis/better.h"
 #include "cli/analysis/check/verdict.h"
+#include "cli/analysis/vocabulary.h"
 #include "common/string_map.h"
 #include "counters/metrics/formula.h"
 
@@ -18,7 +20,8 @@ struct median {
 struct baseline_launch {
     char *kernel;
     uint64_t grid_size, workgroup_size;
-    struct device device; /* empty where it is unknown */
+    struct cell sizes[LAUNCH_FIELD_COUNT]; /* those two again, and registers and the like, for metrics */
+    struct device device;                  /* empty where it is unknown */
     uint64_t calls, polluted;
     bool lacks_clean_counts; /* all dispatches were polluted, or all that had some counter */
     struct median *medians;
@@ -35,8 +38,10 @@ struct baseline {
     struct string_list gaps;
     uint64_t polluted;
     bool has_only_empty_counters;
+    struct results *results; /* that it was made of, read to their end; NULL for a file */
 };
 
+/* `problems` must outlive the baseline. */
 bool baseline_from_results(struct baseline *baseline, const char *path, const struct settings *settings,
                            struct problems *problems);
 void baseline_destroy(struct baseline *baseline);
@@ -58,8 +63,16 @@ void baseline_format(const struct baseline *baseline, struct text *out);
 bool baseline_parse(struct baseline *baseline, const char *bytes, size_t length, const char *path,
                     const struct settings *settings, struct problems *problems);
 
-/* Adds a metric that is no figure yet, wherever it follows from a launch's medians. */
-void baseline_derive(struct baseline *baseline, const char *name, const struct definitions *more);
+/* Adds a metric that is no figure yet, wherever it follows from a launch's medians. `vocabulary` is of `results`: the
+ * baseline's own or, since a file describes no GPU, those that it is compared with. Returns NULL if some launch now has
+ * the figure, and else why none has, which the caller frees. */
+char *baseline_derive(struct baseline *baseline, const char *name, const struct results *results,
+                      struct vocabulary *vocabulary);
+
+/* Gives the kernels of `expected` the names that the values of --match say, and adds a note for each. False after a
+ * PROBLEM_MISTAKE. */
+bool baseline_rename(struct baseline *expected, const struct baseline *found, const struct string_list *values,
+                     struct string_list *notes, struct problems *problems);
 
 /* From such a file, or from any result. */
 bool baseline_load(struct baseline *baseline, const char *path, const struct settings *settings,
@@ -69,10 +82,12 @@ struct named_tolerance {
     char *figure;
     double percent;
     bool was_used;
+    char *failure; /* why the baseline has no such figure, or NULL */
 };
 
 /* How far each figure may move. Start from {0}. */
 struct tolerances {
+    bool is_one_sided; /* a move the better way passes */
     bool has_general;
     double general_percent; /* for all counters that gate by default */
     struct named_tolerance *named;
@@ -87,12 +102,18 @@ struct gate {
     bool is_on;
     double rise_percent, fall_percent; /* of the baseline's value */
     double noise;                      /* a difference up to this passes, whatever its share */
+    enum better_way free_way;          /* in which any move passes */
 };
 
 /* For a counter, TIME_VALUE or CALLS_FIGURE. */
-struct gate tolerances_gate(struct tolerances *tolerances, const struct catalog *catalog, const char *figure);
+struct gate tolerances_gate(struct tolerances *tolerances, const struct catalog *catalog,
+                            const struct definitions *more, const char *figure);
+/* Whether it is within the gate, whichever way is better. */
 bool gate_passes(const struct gate *gate, long double expected, long double found);
+/* By how much a figure behind a cache differs between equal dispatches, however small it is. `unit` may be NULL. */
+double stray_amount(const char *unit);
 
-/* Adds a case for each kernel and launch shape of either. Both first get the metrics that a tolerance names. */
-void compare_with_baseline(struct baseline *found, struct baseline *expected, struct tolerances *tolerances,
-                           const struct definitions *more, struct verdict *verdict);
+/* Adds a case for each kernel and launch shape of either. Both first get the metrics that a tolerance names. `files`
+ * are those of --definitions, or NULL. False after a PROBLEM_MISTAKE in one. */
+bool compare_with_baseline(struct baseline *found, struct baseline *expected, struct tolerances *tolerances,
+                           const struct string_list *files, struct verdict *verdict, struct problems *problems);

@@ -71,6 +71,11 @@ static void put_launch(struct json_writer *json, const struct baseline *baseline
     json_put_string(json, "arch", launch->device.arch);
     json_put_count(json, "compute_units", launch->device.compute_units);
     put_number(json, "calls", launch->calls);
+    json_put_object(json, "sizes");
+    for (enum field field = FIELD_LDS; field <= FIELD_WAVE_SIZE; field++)
+        if (launch->sizes[field - FIELD_GRID_SIZE].kind != CELL_EMPTY)
+            put_number(json, field_name(field), launch->sizes[field - FIELD_GRID_SIZE].count);
+    json_put_end(json);
     json_put_object(json, "medians");
     if (launch->median_count > 1)
         qsort_r(launch->medians, launch->median_count, sizeof *launch->medians, compare_names,
@@ -137,6 +142,17 @@ static struct device read_device(const json_t *object)
     return device;
 }
 
+static void read_sizes(struct baseline_launch *launch, const json_t *sizes)
+{
+    for (enum field field = FIELD_GRID_SIZE; field <= FIELD_WAVE_SIZE; field++) {
+        uint64_t size = field == FIELD_GRID_SIZE        ? launch->grid_size
+                        : field == FIELD_WORKGROUP_SIZE ? launch->workgroup_size
+                                                        : 0;
+        if (size > 0 || read_count(sizes, field_name(field), &size))
+            launch->sizes[field - FIELD_GRID_SIZE] = count_cell(size);
+    }
+}
+
 /* Returns NULL, or the member that is missing or wrong. */
 static const char *read_launch(struct baseline *baseline, json_t *object, const struct selection *selection)
 {
@@ -153,6 +169,7 @@ static const char *read_launch(struct baseline *baseline, json_t *object, const 
         return "workgroup_size";
     if (!read_count(object, "calls", &launch->calls))
         return "calls";
+    read_sizes(launch, json_object_get(object, "sizes"));
     json_t *medians = json_object_get(object, "medians");
     for (void *at = json_object_iter(medians); at; at = json_object_iter_next(medians, at)) {
         long double value;

@@ -16,7 +16,9 @@ struct baseline_comparison {
     struct gate *gates;    /* for each of the expected figures */
     size_t *found_figures; /* likewise, its place among those found, or NO_FIGURE */
     long double *values;   /* of the launch at hand, for each figure found; NaN if it has none */
-    bool is_whole;         /* neither side is partial, so calls and kernels can be counted */
+    bool is_one_sided;
+    bool is_whole; /* neither side is partial, so calls and kernels can be counted */
+    bool has_new_kernel, has_vanished_kernel;
     uint64_t compared;
 };
 
@@ -87,18 +89,18 @@ static void choose_gates(struct baseline_comparison *comparison, struct toleranc
     const struct device_list *devices = &comparison->expected->devices;
     struct catalog *catalog = catalog_create(devices->count == 1 ? devices->items[0].arch : NULL, more);
     struct short_list ungated = {.limit = NAMED_COUNTER_LIMIT}, unknown = {.limit = NAMED_COUNTER_LIMIT};
-    comparison->calls_gate = tolerances_gate(tolerances, catalog, CALLS_FIGURE);
+    comparison->calls_gate = tolerances_gate(tolerances, catalog, more, CALLS_FIGURE);
     for (size_t i = 0; i < expected->count; i++) {
-        comparison->gates[i] = tolerances_gate(tolerances, catalog, expected->entries[i].key);
+        comparison->gates[i] = tolerances_gate(tolerances, catalog, more, expected->entries[i].key);
         comparison->found_figures[i] = find_figure(found, expected->entries[i].key);
         if (!comparison->gates[i].is_on)
             short_list_add(&ungated, expected->entries[i].key);
     }
     for (size_t i = 0; i < tolerances->named_count; i++)
-        if (!tolerances->named[i].was_used)
+        if (!tolerances->named[i].was_used && tolerances->named[i].failure)
             check_case_add(
                 verdict_add_case(comparison->verdict, format_string("--tolerance %s", tolerances->named[i].figure)),
-                OUTCOME_UNJUDGED, "the baseline has no such counter");
+                OUTCOME_UNJUDGED, "%s", tolerances->named[i].failure);
     for (size_t i = 0; i < found->count; i++)
         if (find_figure(expected, found->entries[i].key) == NO_FIGURE)
             short_list_add(&unknown, found->entries[i].key);
@@ -113,13 +115,38 @@ static void compare_figure(struct check_case *check_case, const char *name, cons
 {
     if (gate_passes(gate, expected, found))
         return;
+    bool is_better = gate->free_way == (found > expected ? BETTER_HIGHER : BETTER_LOWER);
+    check_case->has_improved |= is_better;
     SCOPED(text) change = {0};
-    if (expected != 0)
+    if (is_better && expected != 0)
+        text_format(&change, " (%+.1Lf%%)", 100 * (found - expected) / fabsl(expected));
+    else if (expected != 0)
         text_format(&change, " (%+.1Lf%%; %+.3g%% allowed)", 100 * (found - expected) / fabsl(expected),
                     found > expected ? gate->rise_percent : -gate->fall_percent);
     const char *unit = strcmp(name, TIME_VALUE) == 0 ? " ns" : "";
-    check_case_add(check_case, OUTCOME_FAILED, "%s is %s%s, and was %s%s%s", name, format_figure(found).text, unit,
-                   format_figure(expected).text, unit, text_string(&change));
+    check_case_add(check_case, is_better ? OUTCOME_PASSED : OUTCOME_FAILED, "%s%s is %s%s, and was %s%s%s",
+                   is_better ? "better: " : "", name, format_figure(found).text, unit, format_figure(expected).text,
+                   unit, text_string(&change));
+}
+
+/* By how much the figure of that name rose in the launch at hand; NaN if a side lacks it. */
+static long double rise_of(const struct baseline_comparison *comparison, const struct baseline_launch *expected,
+                           const char *name)
+{
+    size_t figure = find_figure(&comparison->expected->figures, name);
+    for (size_t i = 0; i < expected->median_count; i++)
+        if (expected->medians[i].figure == figure && comparison->found_figures[figure] != NO_FIGURE)
+            return comparison->values[comparison->found_figures[figure]] - expected->medians[i].value;
+    return NAN;
+}
+
+/* Hits may rise as far as they replace misses, and fall as far as misses do not replace them. */
+static struct gate gate_of_hits(struct gate gate, long double expected, long double found, long double misses_rise)
+{
+    long double harm = found > expected ? fmaxl(found - expected + misses_rise, 0) : -fmaxl(misses_rise, 0);
+    if (!isnan(misses_rise) && gate_passes(&gate, expected, expected + harm))
+        gate.free_way = found > expected ? BETTER_HIGHER : BETTER_LOWER;
+    return gate;
 }
 
 /* Returns how many were compared. */
@@ -142,8 +169,12 @@ static size_t compare_medians(struct baseline_comparison *comparison, struct che
             short_list_add(&missing, name);
             continue;
         }
-        compare_figure(check_case, name, &comparison->gates[figure], expected->medians[i].value,
-                       comparison->values[place]);
+        long double before = expected->medians[i].value, now = comparison->values[place];
+        struct gate gate = comparison->gates[figure];
+        const char *misses = comparison->is_one_sided && gate.free_way == BETTER_NEITHER ? misses_beside(name) : NULL;
+        if (misses)
+            gate = gate_of_hits(gate, before, now, rise_of(comparison, expected, misses));
+        compare_figure(check_case, name, &gate, before, now);
         compared++;
     }
     OWNED char *names = short_list_release(&missing);
@@ -175,8 +206,8 @@ static void compare_launches(struct baseline_comparison *comparison, const struc
             check_case, OUTCOME_UNJUDGED,
             "the baseline has some of its counts only from flagged dispatches; make it anew, with the GPU to itself");
     if (check_case->outcome == OUTCOME_PASSED)
-        check_case_add(check_case, OUTCOME_PASSED, "%" PRIu64 " call%s; %zu figure%s within tolerance", found->calls,
-                       plural(found->calls), compared, plural(compared));
+        check_case_add(check_case, OUTCOME_PASSED, "%" PRIu64 " call%s; %zu figure%s within tolerance%s", found->calls,
+                       plural(found->calls), compared, plural(compared), check_case->has_improved ? " or better" : "");
     OWNED char *pollution = describe_pollution(found->polluted);
     if (found->polluted > 0)
         check_case_add(check_case, OUTCOME_PASSED, "%s", pollution);
@@ -192,6 +223,7 @@ static bool has_kernel_near(const struct baseline *baseline, size_t at, const ch
 static void report_unpaired(struct baseline_comparison *comparison, const struct baseline_launch *launch, bool is_new,
                             bool kernel_is_in_both)
 {
+    *(is_new ? &comparison->has_new_kernel : &comparison->has_vanished_kernel) |= !kernel_is_in_both;
     if (kernel_is_in_both && (launch->grid_size == 0 || launch->workgroup_size == 0) && !comparison->verdict->whole_run)
         verdict_set_unsound(
             comparison->verdict,
@@ -232,22 +264,65 @@ static void compare_all_launches(struct baseline_comparison *comparison)
     }
 }
 
-void compare_with_baseline(struct baseline *found, struct baseline *expected, struct tolerances *tolerances,
-                           const struct definitions *more, struct verdict *verdict)
+static struct vocabulary *vocabulary_of(const struct baseline *baseline, const struct string_list *files,
+                                        struct problems *problems)
 {
+    return baseline->results ? vocabulary_create(baseline->results, files, problems) : NULL;
+}
+
+static void derive_named(struct baseline *found, struct baseline *expected, struct tolerances *tolerances,
+                         const struct string_list *files, struct problems *problems)
+{
+    struct baseline *sides[] = {expected, found};
+    struct vocabulary *vocabularies[] = {vocabulary_of(expected, files, problems),
+                                         vocabulary_of(found, files, problems)};
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        size_t source = vocabularies[side] ? side : !side;
+        for (size_t i = 0; i < tolerances->named_count; i++) {
+            struct named_tolerance *named = &tolerances->named[i];
+            char *failure = baseline_derive(sides[side], named->figure, sides[source]->results, vocabularies[source]);
+            if (side == 0)
+                named->failure = failure;
+            else
+                free(failure);
+        }
+    }
+    vocabulary_destroy(vocabularies[0]);
+    vocabulary_destroy(vocabularies[1]);
+}
+
+static void add_advice(struct verdict *verdict, const struct baseline_comparison *comparison)
+{
+    bool has_improved = false;
+    for (size_t i = 0; i < verdict->case_count; i++)
+        has_improved |= verdict->cases[i]->has_improved;
+    if (comparison->has_new_kernel && comparison->has_vanished_kernel)
+        string_list_add(&verdict->notes, "If a kernel was renamed, --match OLD=NEW compares the two.");
+    if (verdict_outcome(verdict) == OUTCOME_FAILED)
+        string_list_add(&verdict->notes, "If the change is intended, --update writes a new baseline file.");
+    else if (has_improved)
+        string_list_add(&verdict->notes,
+                        "To hold later runs to the better figures, --update writes a new baseline file.");
+}
+
+bool compare_with_baseline(struct baseline *found, struct baseline *expected, struct tolerances *tolerances,
+                           const struct string_list *files, struct verdict *verdict, struct problems *problems)
+{
+    SCOPED(definitions) more = {0};
+    if (!read_definitions(&more, files, problems))
+        return false;
     for (size_t i = 0; i < found->gaps.count; i++)
         verdict_set_unsound(verdict, "%s", found->gaps.items[i]);
     for (size_t i = 0; i < expected->gaps.count; i++)
         verdict_set_unsound(verdict, "the baseline %s", expected->gaps.items[i]);
     if (!compare_machines(found, expected, verdict))
-        return;
+        return true;
 
     bool asks_for_calls = false;
-    for (size_t i = 0; i < tolerances->named_count; i++) {
-        baseline_derive(expected, tolerances->named[i].figure, more);
-        baseline_derive(found, tolerances->named[i].figure, more);
+    for (size_t i = 0; i < tolerances->named_count; i++)
         asks_for_calls |= strcasecmp(tolerances->named[i].figure, CALLS_FIGURE) == 0;
-    }
+    if (tolerances->named_count > 0)
+        derive_named(found, expected, tolerances, files, problems);
     OWNED struct gate *gates = allocate(expected->figures.count, sizeof *gates);
     OWNED size_t *found_figures = allocate(expected->figures.count, sizeof *found_figures);
     OWNED long double *values = allocate(found->figures.count, sizeof *values);
@@ -257,12 +332,13 @@ void compare_with_baseline(struct baseline *found, struct baseline *expected, st
                                              .gates = gates,
                                              .found_figures = found_figures,
                                              .values = values,
+                                             .is_one_sided = tolerances->is_one_sided,
                                              .is_whole = !verdict->whole_run};
-    choose_gates(&comparison, tolerances, more);
+    choose_gates(&comparison, tolerances, &more);
     compare_all_launches(&comparison);
     if (comparison.compared == 0 && verdict_outcome(verdict) == OUTCOME_PASSED && !asks_for_calls)
         verdict_set_unsound(verdict, "no counter was compared: count some that repeat, such as -c instructions,memory, "
                                      "or gate another with --tolerance NAME=PCT");
-    if (verdict_outcome(verdict) == OUTCOME_FAILED)
-        string_list_add(&verdict->notes, "If the change is intended, --update writes a new baseline file.");
+    add_advice(verdict, &comparison);
+    return true;
 }

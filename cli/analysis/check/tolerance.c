@@ -49,12 +49,14 @@ bool tolerances_parse(struct tolerances *tolerances, const struct string_list *v
 
 void tolerances_destroy(struct tolerances *tolerances)
 {
-    for (size_t i = 0; i < tolerances->named_count; i++)
+    for (size_t i = 0; i < tolerances->named_count; i++) {
         free(tolerances->named[i].figure);
+        free(tolerances->named[i].failure);
+    }
     free(tolerances->named);
 }
 
-static double cache_noise(const char *unit)
+double stray_amount(const char *unit)
 {
     static const struct {
         const char *unit;
@@ -69,7 +71,7 @@ static double cache_noise(const char *unit)
     return unit ? 0 : CACHE_NOISE_EVENTS;
 }
 
-struct gate tolerances_gate(struct tolerances *tolerances, const struct catalog *catalog, const char *figure)
+static struct gate two_sided_gate(struct tolerances *tolerances, const struct catalog *catalog, const char *figure)
 {
     struct gate gate = {0};
     for (size_t i = 0; i < tolerances->named_count; i++) {
@@ -84,12 +86,21 @@ struct gate tolerances_gate(struct tolerances *tolerances, const struct catalog 
 
     enum repeatability repeatability = catalog_repeatability(catalog, figure);
     if (repeatability == REPEATS_EXACTLY)
-        gate = (struct gate){true, EXACT_PERCENT, EXACT_PERCENT, 0};
+        gate = (struct gate){true, EXACT_PERCENT, EXACT_PERCENT, .noise = 0};
     else if (repeatability == REPEATS_WITH_CACHE)
         gate = (struct gate){true, 100 * (CACHE_RATIO - 1), 100 * (1 - 1 / CACHE_RATIO),
-                             cache_noise(catalog_unit(catalog, figure))};
+                             .noise = stray_amount(catalog_unit(catalog, figure))};
     if (tolerances->has_general)
         gate.rise_percent = gate.fall_percent = tolerances->general_percent;
+    return gate;
+}
+
+struct gate tolerances_gate(struct tolerances *tolerances, const struct catalog *catalog,
+                            const struct definitions *more, const char *figure)
+{
+    struct gate gate = two_sided_gate(tolerances, catalog, figure);
+    if (tolerances->is_one_sided && gate.is_on)
+        gate.free_way = better_way_of(catalog, more, figure);
     return gate;
 }
 

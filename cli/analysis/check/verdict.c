@@ -88,14 +88,6 @@ struct aggregate *check_aggregate_create(const struct results *results)
     return aggregate_create(results, &options);
 }
 
-static bool lost_detail(const struct shape *shape, size_t counter_count)
-{
-    for (size_t i = 0; i < counter_count; i++)
-        if (shape->distributions[i].is_coarse)
-            return true;
-    return shape->mixed || shape->times.distribution.is_coarse;
-}
-
 void check_find_gaps(const struct results *results, struct group *const *groups, size_t group_count,
                      struct string_list *gaps)
 {
@@ -111,7 +103,7 @@ void check_find_gaps(const struct results *results, struct group *const *groups,
     for (size_t i = 0; i < group_count; i++) {
         const struct shape *shape = groups[i]->shapes[0];
         has_clean_row |= shape->polluted < shape->rows;
-        has_lost_detail |= lost_detail(shape, description->counter_count);
+        has_lost_detail |= shape->mixed;
     }
     if (group_count > 0 && !has_clean_row)
         string_list_take(gaps, format_string("%s has only dispatches that are flagged " POLLUTING_FLAGS

@@ -11,6 +11,7 @@ enum outcome { OUTCOME_PASSED, OUTCOME_UNJUDGED, OUTCOME_FAILED };
 struct check_case {
     char *name;
     enum outcome outcome;
+    bool has_improved;
     struct string_list findings;
 };
 

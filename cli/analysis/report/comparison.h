@@ -6,7 +6,7 @@
 
 enum finding_fate {
     FINDING_MENDED,
-    FINDING_NEW,
+    FINDING_NEW, /* the baseline was free of it */
     FINDING_REMAINS,
     FINDING_UNCHECKED, /* the baseline has it, and the result does not allow to look for it */
 };
@@ -19,7 +19,8 @@ struct finding_change {
 
 struct comparison {
     const struct report *report, *baseline;
-    struct pairs groups, kernels; /* each with what changed most first; by kernel they are the same */
+    struct pairs groups;  /* of the report's view, with what changed most first */
+    struct pairs kernels; /* whatever the view; their changes are not filled in */
     struct finding_change *findings;
     size_t finding_count;
     struct noise_model *noise;

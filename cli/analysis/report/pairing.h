@@ -10,6 +10,11 @@ struct group_pair {
     double effect_ns;                 /* by how much the total time grew; 0 where that is noise */
 };
 
+static inline const struct group *pair_latest(const struct group_pair *pair)
+{
+    return pair->now ? pair->now : pair->before;
+}
+
 /* Every group of either side is in one pair. Start from {0}, and free `items`. */
 struct pairs {
     struct group_pair *items;

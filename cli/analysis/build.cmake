@@ -1,0 +1,1 @@
+pmctap_embed(counters/builtin_better.inc ../counters/metrics/data/better/better.txt)
