@@ -1,5 +1,5 @@
 #include "cli/analysis/check/baseline.h"
-#include "cli/analysis/report/summary.h"
+#include "cli/analysis/report/comparison.h"
 #include "cli/extras/instructions/pc_profile.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
@@ -81,17 +81,23 @@ static int report_dispatches(const struct invocation *invocation, const struct v
                                      .with_timeline = page != NULL};
     struct report *report = report_create(path, &request, &problems), *baseline = NULL;
     request.with_timeline = false;
+    struct comparison *comparison = NULL;
     if (report && baseline_path && (baseline = report_create(baseline_path, &request, &problems)))
-        report_note_differences(report, baseline);
+        comparison = comparison_create(report, baseline, invocation_values(invocation, "match"), &problems);
     SCOPED(string_list) sections = {0};
-    struct presentation presentation = {
-        report, baseline, .shows_all = invocation_value(invocation, "all") != NULL, .sections = &sections,
-        .shows_roofline = read_sections(invocation_values(invocation, "section"), &sections)};
+    struct presentation presentation = {report,
+                                        baseline,
+                                        .shows_all = invocation_value(invocation, "all") != NULL,
+                                        .comparison = comparison,
+                                        .sections = &sections,
+                                        .shows_roofline =
+                                            read_sections(invocation_values(invocation, "section"), &sections)};
     bool page_is_output = page && is_standard_output(page);
-    bool ok = report && (baseline || !baseline_path) && sections_check(&sections, report, &problems) &&
+    bool ok = report && (comparison || !baseline_path) && sections_check(&sections, report, &problems) &&
               (!page || present(&presentation, "html", page, &problems)) &&
               (page_is_output || present(&presentation, format, NULL, &problems));
     print_problems(&problems, ok && is_text && isatty(STDOUT_FILENO) ? report : NULL);
+    comparison_destroy(comparison);
     report_destroy(baseline);
     report_destroy(report);
     return ok ? 0 : EXIT_BAD_INPUT;

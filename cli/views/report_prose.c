@@ -4,6 +4,7 @@
 #include "cli/analysis/report/bound.h"
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "cli/views/comparison_views.h"
 #include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
 #include "cli/views/section_tables.h"
@@ -12,7 +13,7 @@
 #include <math.h>
 
 enum {
-    GROUPS_SHOWN = 15,
+    GROUPS_SHOWN = 10,
     GAPS_SHOWN = 3,
     LEAST_NAME_WIDTH = 12,
     TERMINAL_NAME_WIDTH = 44,
@@ -77,115 +78,61 @@ static double mean_time(const struct group *group)
 
 static void put_times(struct renderer *out, const struct report *report, const struct group *group)
 {
-    RENDER(out, {.heading = "Calls", AS_NUMBER(group->calls), .unit = ""},
-           {.heading = "Total", AS_NUMBER(total_time(group)), .unit = "ns"},
-           {.heading = "Share", AS_NUMBER(report_share(report, group)), .unit = "%"},
-           {.heading = "Mean", AS_NUMBER(mean_time(group)), .unit = "ns"},
-           {.heading = "Spread", AS_NUMBER(100 * times_deviation(&group->times) / mean_time(group)), .unit = "%"});
-}
-
-static void put_comparison(struct renderer *out, const struct group *before, const struct group *now)
-{
-    const char *calls = NULL, *lack = !before ? "new" : !now ? "gone" : "-";
-    if (before && now && before->calls != now->calls)
-        calls = render_words(out, "%s -> %s", quantity(before->calls, "").text, quantity(now->calls, "").text);
-    double then = mean_time(before), mean = mean_time(now);
-    struct quantity change = quantity_change(then, mean);
-    const struct group *latest = now ? now : before;
-    RENDER(out, {.heading = "Calls", AS_NUMBER(latest ? latest->calls : 0), .unit = "", .shown = calls},
-           {.heading = "Mean before", AS_NUMBER(then), .unit = "ns"},
-           {.heading = "Mean now", AS_NUMBER(mean), .unit = "ns"},
-           {.heading = "Change", .shown = isnan(then + mean) ? lack : change.text},
-           {.heading = "Total now", AS_NUMBER(total_time(now)), .unit = "ns"});
-}
-
-/* The groups that are listed, and what the others come to. */
-struct ranking {
-    struct group **listed;
-    size_t count;
-    struct group rest;
-    size_t rest_count, gone_unlisted;
-};
-
-static struct ranking rank_groups(const struct presentation *presentation)
-{
-    const struct report *report = presentation->report, *baseline = presentation->baseline;
-    struct ranking ranking = {0};
-    size_t limit = presentation->shows_all || report->groups.count == GROUPS_SHOWN + 1 ? SIZE_MAX : GROUPS_SHOWN;
-    for (size_t i = 0; i < report->groups.count; i++) {
-        struct group *group = report->groups.items[i];
-        if (i < limit) {
-            *APPEND(ranking.listed, ranking.count) = group;
-            continue;
-        }
-        ranking.rest_count++;
-        ranking.rest.calls += group->calls;
-        ranking.rest.times.count += group->times.count;
-        ranking.rest.times.total_ns += group->times.total_ns;
-    }
-    for (size_t i = 0, gone = 0; baseline && i < baseline->groups.count; i++) {
-        if (report_find_group(report, baseline->groups.items[i]->name))
-            continue;
-        if (gone++ < limit)
-            *APPEND(ranking.listed, ranking.count) = baseline->groups.items[i];
-        else
-            ranking.gone_unlisted++;
-    }
-    return ranking;
-}
-
-/* Leaves the table open. */
-static void put_ranking(struct renderer *out, const struct presentation *presentation, const struct ranking *ranking,
-                        size_t width)
-{
-    const struct report *report = presentation->report, *baseline = presentation->baseline;
-    SCOPED(string_list) names = {0};
-    name_groups(report->view, ranking->listed, ranking->count, width, &names);
-    render_table(out, NULL);
-    for (size_t i = 0; i < ranking->count; i++) {
-        const struct group *group = ranking->listed[i], *before = report_find_group(baseline, group->name);
-        const char *mark = group->flagged > 0 || (before && before->flagged > 0) ? "*" : "";
-        render_object(out, NULL);
-        RENDER(out, {.heading = report->view->heading, AS_TEXT(render_words(out, "%s%s", names.items[i], mark))});
-        if (baseline)
-            put_comparison(out, before, report_find_group(report, group->name));
-        else
-            put_times(out, report, group);
-        render_end(out);
-    }
-    if (ranking->rest_count == 0)
-        return;
-    render_object(out, NULL);
-    RENDER(out, {AS_TEXT(render_words(out, "(%s more)", quantity(ranking->rest_count, "").text))});
-    if (baseline)
-        RENDER(out, {AS_NUMBER(ranking->rest.calls), .unit = ""}, {.shown = ""}, {.shown = ""}, {.shown = ""},
-               {AS_NUMBER(total_time(&ranking->rest)), .unit = "ns"});
+    struct render_cell share = {.heading = "Share", AS_NUMBER(report_share(report, group)), .unit = "%"};
+    if (report->view->grouping == GROUP_BY_DISPATCH)
+        RENDER(out, {.heading = "Time", AS_NUMBER(total_time(group)), .unit = "ns"}, share);
     else
-        put_times(out, report, &ranking->rest);
-    render_end(out);
+        RENDER(out, {.heading = "Calls", AS_NUMBER(group->calls), .unit = ""},
+               {.heading = "Total", AS_NUMBER(total_time(group)), .unit = "ns"}, share,
+               {.heading = "Mean", AS_NUMBER(mean_time(group)), .unit = "ns"},
+               {.heading = "Spread", AS_NUMBER(100 * times_deviation(&group->times) / mean_time(group)), .unit = "%"});
 }
 
-static void show_ranking(struct renderer *out, const struct presentation *presentation)
+/* The first `count` groups, and what the others come to. Leaves the table open. */
+static void put_ranking(struct renderer *out, const struct report *report, size_t count, size_t width)
 {
-    struct ranking ranking = rank_groups(presentation);
-    size_t width = render_is_terminal(out) ? TERMINAL_NAME_WIDTH : MARKDOWN_NAME_WIDTH;
-    put_ranking(out, presentation, &ranking, width);
-    for (size_t excess; width > LEAST_NAME_WIDTH && (excess = render_excess(out)) > 0;) {
-        render_discard(out);
-        width = width > LEAST_NAME_WIDTH + excess ? width - excess : LEAST_NAME_WIDTH;
-        put_ranking(out, presentation, &ranking, width);
+    SCOPED(string_list) names = {0};
+    struct group rest = {.calls = report->calls, .times = report->times};
+    name_some_groups(report->view, &report->groups, 0, count, width, &names);
+    render_table(out, NULL);
+    for (size_t i = 0; i < count; i++) {
+        const struct group *group = report->groups.items[i];
+        const char *name = render_words(out, "%s%s", names.items[i], group->flagged > 0 ? "*" : "");
+        render_object(out, NULL);
+        RENDER(out, {.heading = report->view->heading, AS_TEXT(name)});
+        put_times(out, report, group);
+        RENDER(out, {.heading = "Bound", AS_TEXT(bound_word(report, group))});
+        render_end(out);
+        rest.calls -= group->calls;
+        rest.times.count -= group->times.count;
+        rest.times.total_ns -= group->times.total_ns;
     }
+    if (rest.calls == 0)
+        return;
+    uint64_t more = report->view->grouping == GROUP_BY_DISPATCH ? rest.calls : report->groups.count - count;
+    render_object(out, NULL);
+    RENDER(out, {AS_TEXT(render_words(out, "(%s more)", quantity(more, "").text))});
+    put_times(out, report, &rest);
+    RENDER(out, {AS_TEXT("")});
     render_end(out);
-    if (ranking.gone_unlisted > 0) {
-        render_break(out);
-        render_note(out, NOTE_SENTENCE, "%zu more are in the baseline alone.", ranking.gone_unlisted);
-    }
-    free(ranking.listed);
 }
 
 static size_t count_listed(const struct report *report, bool shows_all)
 {
     return shows_all || report->groups.count <= GROUPS_SHOWN + 1 ? report->groups.count : GROUPS_SHOWN;
+}
+
+static void show_ranking(struct renderer *out, const struct report *report, bool shows_all)
+{
+    size_t count = count_listed(report, shows_all);
+    size_t width = render_is_terminal(out) ? TERMINAL_NAME_WIDTH : MARKDOWN_NAME_WIDTH;
+    put_ranking(out, report, count, width);
+    for (size_t excess; width > LEAST_NAME_WIDTH && (excess = render_excess(out)) > 0;) {
+        render_discard(out);
+        width = width > LEAST_NAME_WIDTH + excess ? width - excess : LEAST_NAME_WIDTH;
+        put_ranking(out, report, count, width);
+    }
+    render_end(out);
 }
 
 static void put_run_row(struct renderer *out, const struct run_measure *measure, const struct report *baseline,
@@ -267,14 +214,17 @@ void show_report_prose(struct renderer *out, const struct presentation *presenta
     if (presentation->baseline) {
         render_break(out);
         show_result(out, "Baseline:", presentation->baseline, presentation->shows_all);
+        show_comparison(out, presentation->comparison, presentation->shows_all);
+    } else {
+        show_ranking(out, report, presentation->shows_all);
     }
-    show_ranking(out, presentation);
     if (presentation->shows_roofline || (presentation->sections && presentation->sections->count > 0)) {
         show_chosen_sections(out, presentation);
         return;
     }
     show_diagnosis(out, report, presentation->shows_all);
-    show_figure_tables(out, presentation);
+    if (!presentation->baseline)
+        show_figure_tables(out, presentation);
     show_whole_run(out, &report->run, presentation->baseline);
     if (report->view->grouping == GROUP_BY_RANK)
         show_ranks_runs(out, &report->run);

@@ -1,6 +1,8 @@
 /* The report with a row for each figure, so that its columns do not depend on the counters. */
 #include "cli/views/views.h"
 
+#include "cli/analysis/report/bound.h"
+#include "cli/analysis/report/comparison.h"
 #include "cli/views/section_tables.h"
 #include "common/memory.h"
 
@@ -17,6 +19,7 @@ struct sheet {
     const struct report *report, *baseline;
     char *products;
     bool *is_chosen, *is_chosen_before; /* for each measure of the report, and of the baseline */
+    const char *bound, *baseline_name;  /* of the group at hand; or NULL */
 };
 
 static long double if_measured(struct figure figure, long double value)
@@ -39,7 +42,10 @@ static void put_cells(const struct sheet *sheet, struct figure_row row)
         RENDER(sheet->out, {"baseline", AS_NUMBER(before)},
                {"baseline_measured", AS_NUMBER(if_measured(row.before, row.before.measured))},
                {"change_percent", AS_NUMBER(100 * (now - before) / fabsl(before))});
-    RENDER(sheet->out, {"estimate", AS_FLAG(row.now.is_estimate || row.before.is_estimate)});
+    RENDER(sheet->out, {"estimate", AS_FLAG(row.now.is_estimate || row.before.is_estimate)},
+           {"bound", AS_TEXT(sheet->bound)});
+    if (baseline)
+        RENDER(sheet->out, {"baseline_name", AS_TEXT(sheet->baseline_name)});
     render_end(sheet->out);
 }
 
@@ -63,14 +69,46 @@ static struct figure share_of(const struct report *report, const struct group *g
     return (struct figure){report_share(report, group), .calls = group->times.count, .measured = group->times.count};
 }
 
-static void put_group(const struct sheet *sheet, const char *name)
+/* Of the findings of that kind in a kernel or one of its launch shapes. */
+static struct figure saving_of(const struct report *report, const struct group *group, const char *kind)
 {
+    struct figure sum = {0};
+    for (const struct finding *finding = report->findings; finding < report->findings + report->finding_count;
+         finding++) {
+        const struct group *part = finding->part;
+        if (part && (part == group || part->whole == group) && strcmp(finding->kind, kind) == 0) {
+            sum.value += finding->saving_ns;
+            sum.measured = sum.calls += part->calls;
+        }
+    }
+    return sum;
+}
+
+static void put_savings(const struct sheet *sheet, const struct group *group)
+{
+    const struct report *report = sheet->report;
+    SCOPED(string_list) kinds = {0};
+    for (size_t i = 0; i < report->finding_count; i++)
+        string_list_add_once(&kinds, report->findings[i].kind);
+    for (size_t i = 0; i < kinds.count; i++) {
+        OWNED char *key = format_string("saving:%s", kinds.items[i]);
+        put_row(sheet, (struct figure_row){report->view->name, group->name, key, "ns", group,
+                                           .now = saving_of(report, group, kinds.items[i])});
+    }
+}
+
+static void put_group(const struct sheet *whole, const struct group *now, const struct group *before)
+{
+    struct sheet own = *whole, *sheet = &own;
+    sheet->bound = now ? bound_word(whole->report, now) : NULL;
+    sheet->baseline_name = before ? before->name : NULL;
     const struct report *report = sheet->report, *baseline = sheet->baseline;
-    const struct group *now = report_find_group(report, name), *before = report_find_group(baseline, name);
-    const char *by = report->view->name;
+    const char *by = report->view->name, *name = now ? now->name : sheet->baseline_name;
     put_row(sheet, (struct figure_row){by, name, "calls", "dispatches", now, calls_of(now), calls_of(before)});
     put_row(sheet,
             (struct figure_row){by, name, "time_share", "%", now, share_of(report, now), share_of(baseline, before)});
+    if (now)
+        put_savings(sheet, now);
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
         if (!sheet->is_chosen[i])
@@ -120,11 +158,11 @@ void show_report_rows(struct renderer *out, const struct presentation *presentat
     render_table(out, NULL);
     render_header(out);
     put_cells(&sheet, (struct figure_row){0});
-    for (size_t i = 0; i < report->groups.count; i++)
-        put_group(&sheet, report->groups.items[i]->name);
-    for (size_t i = 0; baseline && i < baseline->groups.count; i++)
-        if (!report_find_group(report, baseline->groups.items[i]->name))
-            put_group(&sheet, baseline->groups.items[i]->name);
+    const struct comparison *comparison = presentation->comparison;
+    for (size_t i = 0; !comparison && i < report->groups.count; i++)
+        put_group(&sheet, report->groups.items[i], NULL);
+    for (size_t i = 0; comparison && i < comparison->groups.count; i++)
+        put_group(&sheet, comparison->groups.items[i].now, comparison->groups.items[i].before);
     for (size_t i = 0; i < report->run.measure_count; i++)
         put_run_measure(&sheet, &report->run.measures[i]);
 }

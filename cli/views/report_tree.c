@@ -1,6 +1,7 @@
 /* The report for programs, and for the page. */
 #include "cli/views/views.h"
 
+#include "cli/views/comparison_views.h"
 #include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
 #include "common/memory.h"
@@ -223,6 +224,7 @@ static void show_report_tree(struct renderer *out, const struct presentation *pr
         render_object(out, "baseline");
         put_report(out, presentation, presentation->baseline);
         render_end(out);
+        show_comparison_member(out, presentation->comparison, SIZE_MAX);
     }
 }
 

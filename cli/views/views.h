@@ -8,11 +8,14 @@
 /* For text and Markdown; and for XML, as JUnit has it. */
 void show_verdict(struct renderer *out, const struct verdict *verdict);
 
+struct comparison;
+
 struct presentation {
     const struct report *report;
-    const struct report *baseline;      /* or NULL */
-    bool shows_all;                     /* where people read it: no limit on groups, figures and findings */
-    const struct string_list *sections; /* the values of --section, but for the roofline; or NULL */
+    const struct report *baseline;       /* or NULL */
+    bool shows_all;                      /* where people read it: no limit on groups, figures and findings */
+    const struct comparison *comparison; /* with a baseline; else NULL */
+    const struct string_list *sections;  /* the values of --section, but for the roofline; or NULL */
     bool shows_roofline;
 };
 

@@ -331,12 +331,3 @@ char *report_products(const struct report *report)
         string_list_add_once(&products, device_name(&report->description->devices[i]));
     return string_list_join(&products, " + ");
 }
-
-void report_note_differences(struct report *report, const struct report *baseline)
-{
-    OWNED char *ours = report_products(report), *theirs = report_products(baseline);
-    if (*ours && *theirs && strcmp(ours, theirs) != 0)
-        string_list_add(&report->notes, "The baseline ran on another GPU model");
-    if ((report->description->counter_count > 0) != (baseline->description->counter_count > 0))
-        string_list_add(&report->notes, "Only one of the two runs has counters, and counting changes times");
-}

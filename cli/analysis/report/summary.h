@@ -85,6 +85,3 @@ char *report_kernel_name(const struct report *report, const char *kernel, size_t
 
 /* The products' names, joined; "" if the result names none. The caller frees it. */
 char *report_products(const struct report *report);
-
-/* Adds to the notes of `report` what makes a comparison with `baseline` doubtful. */
-void report_note_differences(struct report *report, const struct report *baseline);
