@@ -2,6 +2,10 @@
 #include "cli/render/render_form.h"
 
 #include "cli/render/width.h"
+#include "common/ascii.h"
+#include "common/memory.h"
+
+#include <fnmatch.h>
 
 enum { LIST_INDENT = 4 };
 
@@ -36,11 +40,21 @@ static void write_row(struct renderer *out, const struct shown_row *row)
     }
 }
 
+/* Such as the one in "16.5 ms". */
+static bool parts_number_from_unit(const char *line, const char *blank)
+{
+    OWNED char *word = copy_bytes(blank + 1, strcspn(blank + 1, " ,.;"));
+    return blank > line && ascii_is_digit(blank[-1]) &&
+           fnmatch("@(?([num])s|?([KMGT]i)B|?([kMGTP])@(B|FLOP)/s)", word, FNM_EXTMATCH) == 0;
+}
+
 /* The bytes of `rest` that go on a line with `room` columns left. */
 static size_t line_length(const char *rest, size_t room, struct note_style style)
 {
     size_t length = bytes_within(rest, room);
     const char *blank = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+    if (style.kind != NOTE_IS_PARAGRAPH && blank && parts_number_from_unit(rest, blank))
+        blank = memrchr(rest, ' ', blank - rest);
     if (style.kind != NOTE_IS_PARAGRAPH)
         return blank && blank > rest ? (size_t)(blank - rest) : length;
     /* A word too long for any line may as well stay where it is. */

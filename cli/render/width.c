@@ -9,7 +9,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-enum { LEAST_STEM_WIDTH = 8, LEAST_HINT_WIDTH = 10, MOST_HINTS = 8, LEAST_WORD_WIDTH = 5 };
+enum { LEAST_STEM_WIDTH = 8, SHORT_STEM_WIDTH = 16, LEAST_HINT_WIDTH = 10, MOST_HINTS = 8, LEAST_WORD_WIDTH = 5 };
 
 #define LAMBDA "::{lambda"
 
@@ -225,7 +225,8 @@ static char *tell_apart(const struct contender *contender, size_t width)
     const char *closing = !is_within ? "..)" : contender->is_one_word ? ".." : "..>";
     OWNED char *stem = copy_bytes(bare, strcspn(bare, "<"));
     size_t marks = 2 * strlen(opening);
-    bool keeps_stem = text_width(stem) < LEAST_STEM_WIDTH || 2 * text_width(stem) + LEAST_WORD_WIDTH <= width;
+    bool keeps_stem = text_width(stem) < LEAST_STEM_WIDTH ||
+                      (text_width(stem) <= SHORT_STEM_WIDTH && text_width(stem) + marks + LEAST_HINT_WIDTH <= width);
     size_t least_stem = keeps_stem ? text_width(stem) : LEAST_STEM_WIDTH;
     OWNED char *alone = join_hints(contender, width - strlen(CUT_MARK));
     if (width < least_stem + marks + (text_width(alone) < LEAST_HINT_WIDTH ? text_width(alone) : LEAST_HINT_WIDTH))

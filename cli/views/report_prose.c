@@ -76,45 +76,48 @@ static double mean_time(const struct group *group)
     return group && group->times.count > 0 ? group->times.total_ns / group->times.count : NAN;
 }
 
-static void put_times(struct renderer *out, const struct report *report, const struct group *group)
+/* The first groups, with the columns that say something about them. */
+struct ranking {
+    const struct report *report;
+    size_t count, name_width;
+    bool has_calls, has_means, has_bounds;
+};
+
+static void put_rank(struct renderer *out, const struct ranking *ranking, const char *name, const struct group *group)
 {
-    struct render_cell share = {.heading = "Share", AS_NUMBER(report_share(report, group)), .unit = "%"};
-    if (report->view->grouping == GROUP_BY_DISPATCH)
-        RENDER(out, {.heading = "Time", AS_NUMBER(total_time(group)), .unit = "ns"}, share);
-    else
-        RENDER(out, {.heading = "Calls", AS_NUMBER(group->calls), .unit = ""},
-               {.heading = "Total", AS_NUMBER(total_time(group)), .unit = "ns"}, share,
-               {.heading = "Mean", AS_NUMBER(mean_time(group)), .unit = "ns"},
+    const struct report *report = ranking->report;
+    render_object(out, NULL);
+    RENDER(out, {.heading = report->view->heading, AS_TEXT(name)});
+    if (ranking->has_calls)
+        RENDER(out, {.heading = "Calls", AS_NUMBER(group->calls), .unit = ""});
+    RENDER(out, {.heading = ranking->has_calls ? "Total" : "Time", AS_NUMBER(total_time(group)), .unit = "ns"},
+           {.heading = "Share", AS_NUMBER(report_share(report, group)), .unit = "%"});
+    if (ranking->has_means)
+        RENDER(out, {.heading = "Mean", AS_NUMBER(mean_time(group)), .unit = "ns"},
                {.heading = "Spread", AS_NUMBER(100 * times_deviation(&group->times) / mean_time(group)), .unit = "%"});
+    if (ranking->has_bounds)
+        RENDER(out, {.heading = "Bound", AS_TEXT(group->shape_count > 0 ? bound_word(report, group) : "")});
+    render_end(out);
 }
 
-/* The first `count` groups, and what the others come to. Leaves the table open. */
-static void put_ranking(struct renderer *out, const struct report *report, size_t count, size_t width)
+/* The last row is what the others come to. Leaves the table open. */
+static void put_ranking(struct renderer *out, const struct ranking *ranking)
 {
+    const struct report *report = ranking->report;
     SCOPED(string_list) names = {0};
     struct group rest = {.calls = report->calls, .times = report->times};
-    name_some_groups(report->view, &report->groups, 0, count, width, &names);
+    name_some_groups(report->view, &report->groups, 0, ranking->count, ranking->name_width, &names);
     render_table(out, NULL);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < ranking->count; i++) {
         const struct group *group = report->groups.items[i];
-        const char *name = render_words(out, "%s%s", names.items[i], group->flagged > 0 ? "*" : "");
-        render_object(out, NULL);
-        RENDER(out, {.heading = report->view->heading, AS_TEXT(name)});
-        put_times(out, report, group);
-        RENDER(out, {.heading = "Bound", AS_TEXT(bound_word(report, group))});
-        render_end(out);
+        put_rank(out, ranking, render_words(out, "%s%s", names.items[i], group->flagged > 0 ? "*" : ""), group);
         rest.calls -= group->calls;
         rest.times.count -= group->times.count;
         rest.times.total_ns -= group->times.total_ns;
     }
-    if (rest.calls == 0)
-        return;
-    uint64_t more = report->view->grouping == GROUP_BY_DISPATCH ? rest.calls : report->groups.count - count;
-    render_object(out, NULL);
-    RENDER(out, {AS_TEXT(render_words(out, "(%s more)", quantity(more, "").text))});
-    put_times(out, report, &rest);
-    RENDER(out, {AS_TEXT("")});
-    render_end(out);
+    uint64_t more = report->view->grouping == GROUP_BY_DISPATCH ? rest.calls : report->groups.count - ranking->count;
+    if (more > 0)
+        put_rank(out, ranking, render_words(out, "(%s more)", quantity(more, "").text), &rest);
 }
 
 static size_t count_listed(const struct report *report, bool shows_all)
@@ -122,15 +125,26 @@ static size_t count_listed(const struct report *report, bool shows_all)
     return shows_all || report->groups.count <= GROUPS_SHOWN + 1 ? report->groups.count : GROUPS_SHOWN;
 }
 
+/* Where names need the room, the means of single calls give way first. */
 static void show_ranking(struct renderer *out, const struct report *report, bool shows_all)
 {
-    size_t count = count_listed(report, shows_all);
-    size_t width = render_is_terminal(out) ? TERMINAL_NAME_WIDTH : MARKDOWN_NAME_WIDTH;
-    put_ranking(out, report, count, width);
-    for (size_t excess; width > LEAST_NAME_WIDTH && (excess = render_excess(out)) > 0;) {
+    bool is_of_sums = report->view->grouping != GROUP_BY_DISPATCH, has_repeats = false;
+    struct ranking ranking = {report, count_listed(report, shows_all),
+                              render_is_terminal(out) ? TERMINAL_NAME_WIDTH : MARKDOWN_NAME_WIDTH,
+                              .has_calls = is_of_sums, .has_means = is_of_sums};
+    for (size_t i = 0; i < ranking.count; i++) {
+        has_repeats |= report->groups.items[i]->calls > 1;
+        ranking.has_bounds = ranking.has_bounds || strcmp(bound_word(report, report->groups.items[i]), "unknown") != 0;
+    }
+    put_ranking(out, &ranking);
+    for (size_t excess; ranking.name_width > LEAST_NAME_WIDTH && (excess = render_excess(out)) > 0;) {
         render_discard(out);
-        width = width > LEAST_NAME_WIDTH + excess ? width - excess : LEAST_NAME_WIDTH;
-        put_ranking(out, report, count, width);
+        if (ranking.has_means && !has_repeats)
+            ranking.has_means = false;
+        else
+            ranking.name_width =
+                ranking.name_width > LEAST_NAME_WIDTH + excess ? ranking.name_width - excess : LEAST_NAME_WIDTH;
+        put_ranking(out, &ranking);
     }
     render_end(out);
 }

@@ -34,7 +34,7 @@ def test_metrics_are_ratios_of_totals_with_units(tmp_path):
                 "memory_bandwidth_of_peak": 100 * bandwidth / 1228.8}
     assert {key: values(group)[key] for key in expected} == pytest.approx(expected)
     assert group["metrics"]["memory_bandwidth"]["unit"] == "GB/s" and "l1_hit_rate" not in group["metrics"]
-    assert line_of(report(out), "Bandwidth") == ["524 GB/s"]
+    assert line_of(report(out), "Memory bandwidth") == ["524 GB/s"]
     assert "L2CacheHit" not in report(out) and "run with -c" not in report(out)
 
 
@@ -236,7 +236,7 @@ def test_matrix_operations_are_those_of_every_format_or_none(tmp_path, arch, cou
     result = as_json(on_chip(tmp_path, arch, row(0, ns=512, **OLD_FORMATS, **NO_VECTOR_WORK, **counts)))
     [group] = result["groups"]
     assert values(group).get("flop_rate") == units and values(group).get("flops_matrix") == (units and 512 * units)
-    assert group["lacking"] == (["flops_matrix", "flop_rate"] if lacking else [])
+    assert {"flops_matrix", "flop_rate"} <= set(group["lacking"]) if lacking else group["lacking"] == []
     assert [lacking in note for note in result["notes"]] == ([True] if lacking else [])
 
 

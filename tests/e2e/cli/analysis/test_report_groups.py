@@ -53,3 +53,22 @@ def test_the_median_of_many_scattered_times_is_exact_with_or_without_a_temporary
     for folder in (tmp_path, tmp_path / "absent"):
         result = run([PMCTAP, "report", "many.csv", "--format", "json"], tmp_path, {"TMPDIR": folder})
         assert values(json.loads(result.stdout)["groups"][0])["median_time"] == statistics.median(times)
+
+
+@pytest.mark.parametrize("recording", ["mi200-mixbench", "mi325x-fp8-gemm", "mi300x-copy/strided", "rdna-llama"])
+def test_the_default_report_of_a_recording_is_one_screen(recording):
+    text = report(reference_data() / "cards" / recording)
+    assert len(text.splitlines()) <= 60 and max(map(len, text.splitlines())) <= 80
+    assert not re.search(r"\d\n +[num]s\b", text)
+
+
+def test_the_verdict_and_savings_reach_text_csv_and_json():
+    path = reference_data() / "cards" / "mi300x-transpose" / "conflicts"
+    assert line_of(report(path), "transpose_conflict")[-1] == "lds"
+    rows, result = as_rows(path, "--section", "lds"), as_json(path, "--section", "lds")
+    by_key = {one["metric"]: one for one in rows}
+    assert {one["bound"] for one in rows} == {result["groups"][0]["bound"]} == {"lds"}
+    assert float(by_key["saving:bank-conflicts"]["value"]) == pytest.approx(result["findings"][0]["saving_ns"])
+    assert {"lds_busy", "mean_time"} <= set(by_key) and "l2_hit_rate" not in by_key
+    assert set(result["groups"][0]["metrics"]) <= set(result["measures"]["metrics"])
+    assert result["measures"]["metrics"]["lds_busy"]["peak"] == 100
