@@ -3,6 +3,7 @@
 
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "cli/views/section_tables.h"
 #include "common/memory.h"
 
 #include <math.h>
@@ -66,25 +67,43 @@ static void keep_weightiest(struct changed_figures *figures)
     figures->count = FIGURES_SHOWN;
 }
 
+static bool has_sections(const struct presentation *presentation)
+{
+    return presentation->sections && presentation->sections->count > 0;
+}
+
+/* For each of the report's measures. The caller frees it. */
+static bool *choose_measures(const struct presentation *presentation)
+{
+    const struct report *report = presentation->comparison->report;
+    const struct measure *measures = report->measures.items;
+    bool *is_wanted = allocate(report->measures.count, sizeof *is_wanted);
+    size_t unused = 0;
+    for (size_t i = 0; i < report->measures.count; i++)
+        unused += measures[i].kind == MEASURE_COUNTER && !measures[i].feeds_metric && !measures[i].is_superseded;
+    for (size_t i = 0; i < report->measures.count; i++)
+        is_wanted[i] = has_sections(presentation)
+                           ? sections_include(presentation->sections, report, &measures[i])
+                           : presentation->shows_all || is_in_short_table(report, &measures[i], unused);
+    return is_wanted;
+}
+
 static struct changed_figures choose_figures(const struct comparison *comparison, const struct group_pair *pair,
-                                             bool shows_all)
+                                             const bool *is_wanted, bool keeps_all)
 {
     const struct measures *measures = &comparison->report->measures;
-    const struct measure *end = measures->items + measures->count;
     struct changed_figures figures = {0};
-    size_t unused = 0;
-    for (const struct measure *measure = measures->items; measure < end; measure++)
-        unused += measure->kind == MEASURE_COUNTER && !measure->feeds_metric && !measure->is_superseded;
-    for (const struct measure *measure = measures->items; measure < end; measure++) {
-        if (!shows_all && !is_in_short_table(comparison->report, measure, unused))
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *measure = &measures->items[i];
+        if (!is_wanted[i])
             continue;
         struct change change = figure_change(comparison->noise, measure, pair->before, pair->now);
-        if (change.certainty == CHANGE_REAL || (shows_all && change.certainty != CHANGE_UNMEASURED))
+        if (change.certainty == CHANGE_REAL || (keeps_all && change.certainty != CHANGE_UNMEASURED))
             *APPEND(figures.rows, figures.count) = (struct changed_figure){measure, change, weight_of(measure, change)};
         else
             figures.steady += change.certainty != CHANGE_UNMEASURED;
     }
-    if (!shows_all)
+    if (!keeps_all)
         keep_weightiest(&figures);
     return figures;
 }
@@ -167,8 +186,11 @@ static void show_marks(struct renderer *out, struct figure_marks marks)
         render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
 }
 
-void show_changed_figures(struct renderer *out, const struct comparison *comparison, size_t count, bool shows_all)
+void show_changed_figures(struct renderer *out, const struct presentation *presentation, size_t count)
 {
+    const struct comparison *comparison = presentation->comparison;
+    bool shows_all = presentation->shows_all;
+    OWNED bool *is_wanted = choose_measures(presentation);
     SCOPED(string_list) names = {0};
     name_pairs(comparison->report->view, comparison->groups.items, count, LABEL_WIDTH, &names, NULL);
     struct short_list steady = {.limit = PAIRS_DETAILED};
@@ -176,7 +198,8 @@ void show_changed_figures(struct renderer *out, const struct comparison *compari
     size_t shown = 0, unshown = 0;
     for (size_t i = 0; i < count; i++) {
         const struct group_pair *pair = &comparison->groups.items[i];
-        struct changed_figures figures = choose_figures(comparison, pair, shows_all);
+        struct changed_figures figures =
+            choose_figures(comparison, pair, is_wanted, shows_all || has_sections(presentation));
         if (figures.count > 0 && (shows_all || shown++ < PAIRS_DETAILED))
             show_table(out, comparison, pair, &figures, names.items[i], &marks);
         else if (figures.count > 0)

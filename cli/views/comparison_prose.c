@@ -202,6 +202,13 @@ static void show_causes(struct renderer *out, const struct comparison *compariso
 
 void show_comparison(struct renderer *out, const struct comparison *comparison, bool shows_all)
 {
+    show_comparison_prose(out, &(struct presentation){.comparison = comparison, .shows_all = shows_all});
+}
+
+void show_comparison_prose(struct renderer *out, const struct presentation *presentation)
+{
+    const struct comparison *comparison = presentation->comparison;
+    bool shows_all = presentation->shows_all;
     size_t count = shows_all || comparison->groups.count <= PAIRS_SHOWN + 1 ? comparison->groups.count : PAIRS_SHOWN;
     if (count == 0)
         return;
@@ -214,5 +221,5 @@ void show_comparison(struct renderer *out, const struct comparison *comparison, 
     for (size_t i = 0; i < notes.count; i++)
         render_note(out, NOTE_SENTENCE, "%s", notes.items[i]);
     show_causes(out, comparison, count, shows_all);
-    show_changed_figures(out, comparison, count, shows_all);
+    show_changed_figures(out, presentation, count);
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "cli/analysis/report/comparison.h"
-#include "cli/render/render.h"
+#include "cli/views/views.h"
 
 /* For people: the groups by how much they changed, the renamed kernels, the verdicts and findings that changed, and the
- * figures that did. */
+ * figures that did, or all those of the chosen sections. */
+void show_comparison_prose(struct renderer *out, const struct presentation *presentation);
 void show_comparison(struct renderer *out, const struct comparison *comparison, bool shows_all);
 
 /* The member "comparison" of the object that is open; nothing for NULL. Every pair is in it, but once they have taken
@@ -24,4 +25,4 @@ void add_comparison_notes(const struct comparison *comparison, size_t count, siz
 char *finding_title(const struct finding *finding);
 /* "+3.0% (noise)", as render_words() gives it. */
 const char *change_words(struct renderer *out, struct change change);
-void show_changed_figures(struct renderer *out, const struct comparison *comparison, size_t count, bool shows_all);
+void show_changed_figures(struct renderer *out, const struct presentation *presentation, size_t count);
