@@ -157,7 +157,7 @@ struct gpu_listing gpu_listing_create(const struct chip *chip, const char *const
 
     for (size_t i = 0; i < catalog_size(lister.catalog); i++) {
         const struct definition *entry = catalog_entry(lister.catalog, i);
-        if (for_rocprof && is_the_reports(&lister, entry))
+        if ((for_rocprof && is_the_reports(&lister, entry)) || catalog_is_term(lister.catalog, entry))
             continue;
         struct listed_name listed = {.kind = entry->kind, .definition = ""};
         bool is_usable = !chip                              ? describe_chips(&lister, entry, &listed)

@@ -178,6 +178,12 @@ bool catalog_is_builtin(const struct catalog *catalog, const struct definition *
     return (uintptr_t)definition - (uintptr_t)catalog->builtin.items < catalog->builtin.count * sizeof *definition;
 }
 
+bool catalog_is_term(const struct catalog *catalog, const struct definition *definition)
+{
+    return definition->kind == DEFINITION_METRIC && definition->section && catalog_is_builtin(catalog, definition) &&
+           !find(&catalog->shown, definition->name);
+}
+
 const struct definition *catalog_shown(const struct catalog *catalog, size_t index)
 {
     return index < catalog->shown.count ? catalog->shown.entries[index].pointer : NULL;

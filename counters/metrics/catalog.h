@@ -31,6 +31,9 @@ const struct definition *catalog_find_value(const struct catalog *catalog, const
 
 bool catalog_is_builtin(const struct catalog *catalog, const struct definition *definition);
 
+/* Whether it is a term that a built-in section defines for its metrics, on any chip, and does not show. */
+bool catalog_is_term(const struct catalog *catalog, const struct definition *definition);
+
 /* Whether it has exactly that name. */
 bool catalog_has(const struct catalog *catalog, const char *name);
 

@@ -112,8 +112,11 @@ static bool read_metric(struct definitions_reader *reader)
     const char *name = take_word(reader);
     const char *formula = reader->rest + (*reader->rest == '=');
     formula += strspn(formula, blanks);
-    add(reader,
-        (struct definition){.kind = DEFINITION_METRIC, .name = name, .text = formula, .dialect = reader->variant});
+    add(reader, (struct definition){.kind = DEFINITION_METRIC,
+                                    .name = name,
+                                    .text = formula,
+                                    .dialect = reader->variant,
+                                    .section = reader->section});
     return is_name(name) && *formula;
 }
 

@@ -45,7 +45,7 @@ struct definition {
     enum dialect dialect;
     const char *name;
     const char *text;
-    const char *section, *unit; /* for DEFINITION_SHOW. A preset has a section if it is a panel, and counts that */
+    const char *section, *unit; /* for DEFINITION_SHOW; a metric in a section and a panel's preset have its title */
     const char *panel;          /* for DEFINITION_SHOW: that preset's name, or NULL */
     const char *chips;          /* architectures separated by blanks; a final * stands for any ending */
     const char *file;

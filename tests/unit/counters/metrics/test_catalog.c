@@ -10,8 +10,8 @@ static void catalog_validate(const struct catalog *catalog, const struct chip *c
     for (size_t i = 0; i < catalog_size(catalog); i++) {
         const struct definition *entry = catalog_entry(catalog, i);
         struct formula_set set = {.chip = *chip, .catalog = catalog};
-        if (entry->kind != DEFINITION_PRESET && formula_exists(catalog, entry->name) &&
-            !formula_set_add_definition(&set, entry) &&
+        if (entry->kind != DEFINITION_PRESET && !catalog_is_term(catalog, entry) &&
+            formula_exists(catalog, entry->name) && !formula_set_add_definition(&set, entry) &&
             !(catalog_find_shown(catalog, entry->name) && strstr(set.error, "is not known for")))
             problems_add(problems, PROBLEM_MISTAKE, entry->name, "%s", set.error);
         formula_set_destroy(&set);
@@ -231,7 +231,7 @@ static void the_reports_metrics_and_findings_name_what_some_chip_has(void **stat
         else if (line->kind == DEFINITION_PEAK)
             assert_names_are_known(catalog, line, line->text);
         else if (line->kind == DEFINITION_METRIC
-                     ? catalog_find_shown(catalog, line->name) != NULL
+                     ? line->section != NULL
                      : line->kind >= DEFINITION_FINDING && line->kind != DEFINITION_SAY && strpbrk(line->text, "<=>"))
             assert_names_are_known(catalog, line, line->text);
         for (const char *open = line->text; line->kind == DEFINITION_SAY && (open = strchr(open, '{')); open++) {

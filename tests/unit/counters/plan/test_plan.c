@@ -66,8 +66,8 @@ static void assert_has_columns(const struct plan *plan, const char *list)
 /* The report's metrics are defined for all chips, whether or not those have their inputs. */
 static bool is_plain_column(const struct catalog *catalog, const struct definition *entry)
 {
-    return !catalog_find_shown(catalog, entry->name) && entry->kind != DEFINITION_PRESET &&
-           strncmp(entry->name, "SQ_ACCUM", strlen("SQ_ACCUM")) != 0;
+    return !catalog_find_shown(catalog, entry->name) && !catalog_is_term(catalog, entry) &&
+           entry->kind != DEFINITION_PRESET && strncmp(entry->name, "SQ_ACCUM", strlen("SQ_ACCUM")) != 0;
 }
 
 static void every_counter_and_metric_of_every_chip_plans(void **state)
