@@ -1,6 +1,7 @@
 /* The figures of a group beside its baseline's, for people. */
 #include "cli/views/comparison_views.h"
 
+#include "cli/analysis/report/bound.h"
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
 #include "cli/views/section_tables.h"
@@ -49,11 +50,20 @@ static bool is_in_short_table(const struct report *report, const struct measure 
                                        (!measure->feeds_metric && unused_counters <= FEW_COUNTERS));
 }
 
+/* What a verdict quotes is the cause rather than one of its effects, and comes first. */
+static void favour_quoted(struct changed_figures *figures, const struct report *report, const struct group *group)
+{
+    SCOPED(bound) bound = bound_of_group(report, group);
+    for (struct changed_figure *row = figures->rows; row < figures->rows + figures->count; row++)
+        for (size_t i = 0; i < bound.figure_count; i++)
+            if (strcmp(bound.figures[i].key, row->measure->key) == 0)
+                row->weight = 1 + weight_of(row->measure, row->change);
+}
+
 /* One cause moves many figures of its section alike, so each section gets its turn before one gets more rows. */
 static void keep_weightiest(struct changed_figures *figures)
 {
-    if (figures->count > 1)
-        qsort(figures->rows, figures->count, sizeof *figures->rows, by_weight);
+    qsort(figures->rows, figures->count, sizeof *figures->rows, by_weight);
     if (figures->count <= FIGURES_SHOWN)
         return;
     SCOPED(string_map) sections = {0};
@@ -103,8 +113,11 @@ static struct changed_figures choose_figures(const struct comparison *comparison
         else
             figures.steady += change.certainty != CHANGE_UNMEASURED;
     }
-    if (!keeps_all)
+    if (!keeps_all && figures.count > 0) {
+        favour_quoted(&figures, comparison->baseline, pair->before);
+        favour_quoted(&figures, comparison->report, pair->now);
         keep_weightiest(&figures);
+    }
     return figures;
 }
 

@@ -151,7 +151,6 @@ static void note_unlisted(const struct pairs *pairs, size_t listed, struct strin
                                               text_string(&parts)));
 }
 
-/* "unknown" is no verdict, so a change from or to it may only be one of counters. */
 static void tell_verdicts(const struct comparison *comparison, size_t count, struct string_list *lines)
 {
     SCOPED(string_list) names = {0};
@@ -185,10 +184,10 @@ static void tell_findings(const struct comparison *comparison, enum finding_fate
 static void show_causes(struct renderer *out, const struct comparison *comparison, size_t count, bool shows_all)
 {
     SCOPED(string_list) lines = {0};
-    tell_findings(comparison, FINDING_NEW, "New", "", &lines);
     tell_findings(comparison, FINDING_MENDED, "Mended", "", &lines);
+    tell_findings(comparison, FINDING_NEW, "New", "", &lines);
     tell_verdicts(comparison, count, &lines);
-    tell_findings(comparison, FINDING_UNCHECKED, "Not looked for again", ", which the baseline had", &lines);
+    tell_findings(comparison, FINDING_UNCHECKED, "Not judged again", ", which the baseline had", &lines);
     if (lines.count == 0)
         return;
     render_break(out);
