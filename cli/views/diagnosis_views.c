@@ -12,6 +12,7 @@ enum {
     VERDICT_SHARE_PERCENT = 2,
     FINDINGS_SHOWN = 6,
     FINDINGS_OF_A_KIND = 2,
+    TRIFLE_DIVISOR = 1000, /* of all kernels' time */
     NAME_WIDTH = 40,
     SHORT_NAME_WIDTH = 48,
 };
@@ -79,7 +80,8 @@ static void show_findings(struct renderer *out, const struct report *report, boo
         size_t earlier = 0;
         for (size_t j = 0; j < i; j++)
             earlier += strcmp(report->findings[j].kind, report->findings[i].kind) == 0;
-        if (shows_all || earlier < FINDINGS_OF_A_KIND) {
+        bool is_trifle = shown > 0 && TRIFLE_DIVISOR * report->findings[i].saving_ns < report->times.total_ns;
+        if (shows_all || (earlier < FINDINGS_OF_A_KIND && !is_trifle)) {
             show_finding(out, report, &report->findings[i]);
             shown++;
         }
