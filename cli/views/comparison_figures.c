@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+enum { QUOTED_WEIGHT = 3 };
 enum { PAIRS_DETAILED = 3, FIGURES_SHOWN = 12, FIGURES_OF_A_SECTION = 3, FEW_COUNTERS = 12, LABEL_WIDTH = 34 };
 
 struct changed_figure {
@@ -50,14 +51,14 @@ static bool is_in_short_table(const struct report *report, const struct measure 
                                        (!measure->feeds_metric && unused_counters <= FEW_COUNTERS));
 }
 
-/* What a verdict quotes is the cause rather than one of its effects, and comes first. */
+/* What a verdict quotes is the cause rather than one of its effects, so it weighs more. */
 static void favour_quoted(struct changed_figures *figures, const struct report *report, const struct group *group)
 {
     SCOPED(bound) bound = bound_of_group(report, group);
     for (struct changed_figure *row = figures->rows; row < figures->rows + figures->count; row++)
         for (size_t i = 0; i < bound.figure_count; i++)
             if (strcmp(bound.figures[i].key, row->measure->key) == 0)
-                row->weight = 1 + weight_of(row->measure, row->change);
+                row->weight = QUOTED_WEIGHT * weight_of(row->measure, row->change);
 }
 
 /* One cause moves many figures of its section alike, so each section gets its turn before one gets more rows. */
@@ -70,7 +71,7 @@ static void keep_weightiest(struct changed_figures *figures)
     for (struct changed_figure *row = figures->rows; row < figures->rows + figures->count; row++) {
         const char *section = row->measure->section;
         if (string_map_insert(&sections, section, strlen(section), NULL)->number++ >= FIGURES_OF_A_SECTION)
-            row->weight -= 1;
+            row->weight -= QUOTED_WEIGHT;
     }
     qsort(figures->rows, figures->count, sizeof *figures->rows, by_weight);
     figures->lesser = figures->count - FIGURES_SHOWN;

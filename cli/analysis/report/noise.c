@@ -274,9 +274,14 @@ struct change figure_change(struct noise_model *model, const struct measure *mea
                    ? mean
                    : judge(then, value, square(scale * mean.margin / ERRORS_ALLOWED), has_spread);
     }
-    return judge(then, value,
-                 figure_variance(&model->before, old, before, then) + figure_variance(&model->now, measure, now, value),
-                 has_spread);
+    double old_variance = figure_variance(&model->before, old, before, then);
+    double variance = figure_variance(&model->now, measure, now, value);
+    struct change change = judge(then, value, old_variance + variance, has_spread);
+    /* A large error that grows with the value would hide a change by any factor, so the ratio is judged too. */
+    if (then > 0 && value > 0 && fabs(log(value / then)) > LEAST_CHANGE &&
+        fabs(log(value / then)) > ERRORS_ALLOWED * sqrt(old_variance / square(then) + variance / square(value)))
+        change.certainty = CHANGE_REAL;
+    return change;
 }
 
 enum better_way figure_better_way(struct noise_model *model, const struct measure *measure)

@@ -15,7 +15,7 @@ enum certainty {
 
 struct change {
     double before, now; /* NaN where there is none */
-    double margin;      /* a difference up to this is taken for noise */
+    double margin;      /* of the difference, which noise may reach */
     enum certainty certainty;
 };
 
