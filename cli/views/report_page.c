@@ -1,7 +1,8 @@
-/* The report as one page: the JSON form and a little more, with the style and the scripts in page/ that draw it. */
-#include "cli/views/views.h"
-
+/* The report as one page: its data as JSON, with the style and the scripts in page/ that draw it. */
+#include "cli/views/page_groups.h"
 #include "common/memory.h"
+
+#include <math.h>
 
 static const struct embedded_file style[] = {
 #include "cli/report/style.inc"
@@ -11,27 +12,14 @@ static const struct embedded_file scripts[] = {
 #include "cli/report/scripts.inc"
 };
 
-enum { GROUP_BYTE_LIMIT = 4 << 20, NAMED_KERNELS = 1000, COLOURED_KERNELS = 9, NAME_WIDTH = 48, MEASURE_LIMIT = 4000 };
-
-static void put_measures(struct renderer *out, const struct measures *measures)
-{
-    render_table(out, "measures");
-    for (size_t i = 0; i < measures->count && i < MEASURE_LIMIT; i++) {
-        const struct measure *measure = &measures->items[i];
-        RENDER_ROW(out, {"key", AS_TEXT(measure->key)},
-                   {"among", AS_TEXT(measure->kind == MEASURE_COUNTER ? "counters" : "metrics")},
-                   {"section", AS_TEXT(measure->section)}, {"label", AS_TEXT(measure->label)},
-                   {"unit", AS_TEXT(measure->unit)}, {"description", AS_TEXT(measure->description)});
-    }
-    render_end(out);
-}
+enum { NAMED_KERNELS = 5000, COLOURED_KERNELS = 9 };
 
 /* The kernels that the charts name, by time. `places` gets each one's place among them. */
 static void put_kernels(struct renderer *out, const struct report *report, struct string_map *places)
 {
     SCOPED(string_list) names = {0};
     size_t count = report->kernels.count < NAMED_KERNELS ? report->kernels.count : NAMED_KERNELS;
-    name_groups(view_find("kernel"), report->kernels.items, count, NAME_WIDTH, &names);
+    name_groups(view_find("kernel"), report->kernels.items, count, PAGE_NAME_WIDTH, &names);
     RENDER(out, {"kernels", AS_LIST(&names)});
     for (size_t i = 0; i < count; i++)
         string_map_insert(places, report->kernels.items[i]->name, strlen(report->kernels.items[i]->name), NULL);
@@ -77,14 +65,15 @@ static void put_timeline(struct renderer *out, const struct timeline *timeline, 
     for (size_t i = 0; i < timeline->lane_count; i++)
         RENDER(out, {AS_TEXT(timeline->lanes[i].name)});
     render_end(out);
-    /* Six numbers to a span, in the order that page/timeline.js reads. */
+    /* Seven numbers to a span, in the order that page/timeline.js reads. */
     render_table(out, "spans");
     for (size_t i = 0; i < timeline->span_count; i++) {
         const struct span *span = &timeline->spans[i];
         size_t place = span->kernel == TIMELINE_ANY_KERNEL ? NAMED_KERNELS : kernel_places[span->kernel];
         uint64_t origin = timeline->origins.entries[timeline->lanes[span->lane].clock].number;
         RENDER(out, {AS_NUMBER(span->lane)}, {AS_NUMBER(place)}, {AS_NUMBER(span->start_ns - origin)},
-               {AS_NUMBER(span->end_ns - span->start_ns)}, {AS_NUMBER(span->busy_ns)}, {AS_NUMBER(span->count)});
+               {AS_NUMBER(span->end_ns - span->start_ns)}, {AS_NUMBER(span->busy_ns)}, {AS_NUMBER(span->count)},
+               {AS_NUMBER(span->count == 1 && span->id.kind != CELL_EMPTY ? (long double)span->id.count : NAN)});
     }
     render_end(out);
     render_end(out);
@@ -97,11 +86,16 @@ void show_report_page(struct renderer *out, const struct presentation *presentat
     SCOPED(string_map) places = {0};
     render_set_page(out, &page);
     render_object(out, NULL);
-    RENDER(out, {"pmctap_version", AS_TEXT(PMCTAP_VERSION)});
-    show_report_members(out, report, GROUP_BYTE_LIMIT);
-    put_measures(out, &report->measures);
+    RENDER(out, {"pmctap_version", AS_TEXT(PMCTAP_VERSION)}, {"heading", AS_TEXT(report->view->heading)},
+           {"plural", AS_TEXT(report->view->plural)});
+    show_report_summary(out, report);
     put_kernels(out, report, &places);
+    show_page_groups(out, presentation, &places);
     put_rank_times(out, report, &places);
     put_timeline(out, &report->timeline, &places);
-    show_baseline_member(out, presentation->baseline, GROUP_BYTE_LIMIT);
+    if (presentation->baseline) {
+        render_object(out, "baseline");
+        show_report_summary(out, presentation->baseline);
+        render_end(out);
+    }
 }

@@ -1,18 +1,4 @@
-// The data, numbers for people, and the making of elements. Users' text only ever becomes a text node.
-
-const report = JSON.parse(document.getElementById("data").textContent);
-
-// The last is for all other kernels.
-const COLOURS = ["#3b78d8", "#e8862e", "#2fa37c", "#d6524f", "#8a6bc9", "#3fb4c9", "#d4b12f", "#d873ae", "#8c6d4f",
-                 "#9aa4b2"];
-
-function kernelColour(place) {
-  return COLOURS[Math.min(place, COLOURS.length - 1)];
-}
-
-function groupColour(group) {
-  return kernelColour(report.groups.indexOf(group));
-}
+// Numbers for people, the making of elements, and tips. Users' text only ever becomes a text node.
 
 // For each unit: how many of the first step it is, the factor between steps, and the steps.
 const SCALES = new Map([
@@ -34,7 +20,7 @@ function quantity(value, unit) {
   if (!Number.isFinite(value))
     return "–";
   if (unit === "%")
-    return value > 0 && value < 0.05 ? "<0.1%" : `${value.toFixed(value < 100 ? 1 : 0)}%`;
+    return value > 0 && value < 0.05 ? "<0.1%" : `${value.toFixed(value < 99.95 && value !== 0 ? 1 : 0)}%`;
   if (value === 0)
     return "0";
   if (!SCALES.has(unit))
@@ -46,22 +32,47 @@ function quantity(value, unit) {
   return `${quantity(value)} ${steps[step]}`;
 }
 
+// The unit, if quantity() does not write it.
+function unitBeside(unit) {
+  return unit === "%" || SCALES.has(unit) ? "" : unit;
+}
+
 function counted(count, noun, nouns = `${noun}s`) {
   return `${quantity(count)} ${count === 1 ? noun : nouns}`;
 }
 
-// Attributes that start with "on" are listeners, and `tip` is shown under the pointer. Absent children are skipped.
+function sentences(...parts) {
+  return parts.filter(Boolean).join(" ");
+}
+
+function clamp(value, least, greatest) {
+  return Math.max(least, Math.min(value, greatest));
+}
+
+// 1, 2 or 5 times a power of ten, which divides `range` into at most `count` parts.
+function roundStep(range, count) {
+  const power = 10 ** Math.floor(Math.log10(range / count));
+  return power * [1, 2, 5, 10].find(factor => power * factor * count >= range * 0.999);
+}
+
+// Absent children are skipped.
+function refill(node, ...children) {
+  node.replaceChildren();
+  for (const child of children.flat(Infinity))
+    if (child)
+      node.append(child);
+  return node;
+}
+
+// Attributes that start with "on" are listeners, and `tip` is shown under the pointer.
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on"))
       node.addEventListener(name.slice(2), value);
-    else if (value !== null)
+    else if (value !== null && value !== undefined)
       node.setAttribute(name === "tip" ? "data-tip" : name, value);
   }
-  for (const child of children.flat(2))
-    if (child)
-      node.append(child);
-  return node;
+  return refill(node, children);
 }
 
 function element(tag, attributes = {}, ...children) {
@@ -72,37 +83,94 @@ function shape(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-function card({id, title, isChart = false, controls = []}, ...children) {
-  return element("section", {id, class: isChart ? "chart" : null},
-                 element("div", {class: "bar"}, element("h2", {}, title), controls), ...children);
+// `size` is "wide", "narrow" or nothing for the page's whole width.
+function card({id, title, size, subject, controls}, ...children) {
+  return element("section", {id, class: size},
+                 element("div", {class: "bar"}, element("h2", {}, title),
+                         element("span", {class: "subject faint"}, subject), controls), children);
 }
 
-function remark(text) {
-  return element("p", {class: "faint"}, text);
+function faint(...children) {
+  return element("span", {class: "faint"}, children);
+}
+
+function remark(...parts) {
+  const text = sentences(...parts);
+  return text && element("p", {class: "remark"}, text);
 }
 
 function swatch(colour) {
   return element("span", {class: "swatch", style: `background:${colour}`});
 }
 
-function kernelLegend() {
-  const names = report.kernels.slice(0, COLOURS.length - 1);
-  if (report.kernel_count > names.length)
-    names.push("others");
-  return element("p", {class: "legend"}, names.map((name, i) => element("span", {}, swatch(kernelColour(i)), name)));
+// What was not measured gets a hatched track, which cannot be taken for a zero.
+function meter(percent) {
+  return Number.isFinite(percent)
+      ? element("span", {class: "meter"}, element("span", {style: `width:${clamp(percent, 0, 100)}%`}))
+      : element("span", {class: "meter unmeasured"});
 }
 
-const tip = element("div", {id: "tip", hidden: ""});
+function menu(label, options, onchange) {
+  return element("select", {"aria-label": label, onchange},
+                 options.map(([value, text]) => element("option", {value}, text)));
+}
+
+// The first `count` of `items` as `draw` makes them, and a button that adds more.
+function growingList(items, count, draw, attributes = {}) {
+  const list = element("div", attributes), more = element("button", {class: "more", onclick: () => grow(count * 4)});
+  let shown = 0;
+
+  function grow(limit) {
+    list.append(...items.slice(shown, limit).map(draw));
+    shown = count = Math.min(limit, items.length);
+    more.hidden = shown === items.length;
+    more.textContent = `Show more (${quantity(shown)} of ${quantity(items.length)} shown)`;
+  }
+
+  grow(count);
+  return [list, more];
+}
+
+// A listener for keydown, from a table of keys. Shift+ may precede a key's name.
+function keys(actions) {
+  return event => {
+    const action = (event.shiftKey && actions[`Shift+${event.key}`]) || actions[event.key];
+    if (action && !event.ctrlKey && !event.metaKey && !event.altKey) {
+      event.preventDefault();
+      action(event);
+    }
+  };
+}
+
+// Says what the keys have reached in a chart, for eyes and for screen readers.
+function readout(hint) {
+  return element("p", {class: "readout", "aria-live": "polite"}, hint);
+}
+
+// Calls `draw` once `node` is in the page, and whenever the window's width or colours change.
+function keepDrawn(draw) {
+  let width = innerWidth;
+  queueMicrotask(draw);
+  addEventListener("resize", () => width !== innerWidth && draw(width = innerWidth));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+}
+
+const tip = element("div", {id: "tip", role: "tooltip", hidden: ""});
 
 function showTip(event, text) {
   tip.hidden = !text;
-  tip.textContent = text ?? "";
+  if (!text)
+    return;
+  tip.textContent = text;
+  tip.style.left = "0";
   tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
   tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 4)}px`;
 }
 
-// 1, 2 or 5 times a power of ten, which divides `range` into at most `count` parts.
-function roundStep(range, count) {
-  const power = 10 ** Math.floor(Math.log10(range / count));
-  return power * [1, 2, 5, 10].find(factor => power * factor * count >= range * 0.999);
+function watchForTips() {
+  for (const type of ["pointermove", "pointerup"])
+    document.addEventListener(type, event => showTip(event, event.target.closest?.("[data-tip]")?.dataset.tip));
+  for (const type of ["scroll", "keydown"])
+    addEventListener(type, () => showTip(), true);
+  document.documentElement.addEventListener("pointerleave", event => event.pointerType === "mouse" && showTip());
 }

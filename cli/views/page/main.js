@@ -1,7 +1,5 @@
 // Puts the page together.
 
-const FINDINGS_SHOWN = 4;
-
 function describe(result) {
   const devices = result.devices.map(device => [device.product, device.arch].filter(Boolean).join(", "));
   return [
@@ -13,43 +11,49 @@ function describe(result) {
   ].filter(Boolean).join(" · ");
 }
 
+// Gaps are always in sight; many notes would push the verdict out of it.
 function caveats(result, prefix) {
   const caveat = (label, text) => element("p", {class: "caveat"}, element("b", {}, `${prefix}${label}: `), text);
-  return [result.partial && caveat("Partial", result.gaps.join("; ")),
-          ...result.notes.map(note => caveat("Note", note))];
+  const notes = result.notes.map(note => caveat("Note", note));
+  return [result.partial && caveat("Partial", result.gaps.join("; ")), notes.slice(0, 2),
+          notes.length > 2 && element("details", {}, element("summary", {}, counted(notes.length - 2, "more note")),
+                                      notes.slice(2))];
 }
 
 function pageHeader() {
-  const title = report.command || report.path;
+  const title = report.command || report.path.split("/").filter(Boolean).slice(-2).join("/");
   return element("header", {}, element("h1", {}, title.length > 160 ? `${title.slice(0, 160)}…` : title),
                  remark(describe(report)), report.baseline && remark(`Baseline: ${describe(report.baseline)}`),
                  caveats(report, ""), report.baseline && caveats(report.baseline, "Baseline – "));
 }
 
-function findingsCard() {
-  const items = report.findings.map(finding =>
-      element("li", {}, finding.kernel !== null && element("b", {}, `${finding.short_name}: `), finding.text));
-  const rest = items.slice(FINDINGS_SHOWN);
-  return items.length > 0 &&
-         card({id: "findings", title: "Findings"}, element("ul", {}, items.slice(0, FINDINGS_SHOWN)),
-              rest.length > 0 &&
-                  element("details", {}, element("summary", {}, `${rest.length} more`), element("ul", {}, rest)));
+// It stays in sight: the way to each card, and to the next group.
+function navigation(cards) {
+  const name = element("span", {class: "name"});
+  const step = (text, label, count) => element("button", {"aria-label": `${label} ${NOUN}`, onclick: () => {
+    const groups = filtered.get();
+    chosen.set(groups[clamp(groups.indexOf(chosen.get()) + count, 0, groups.length - 1)] ?? chosen.get());
+  }}, text);
+  const links = cards.filter(one => one.id !== "fates").map(one => element("button", {class: "link", onclick: () => {
+    one.tabIndex = -1;
+    one.focus({preventScroll: true});
+    one.scrollIntoView();
+  }}, one.querySelector("h2").textContent));
+  chosen.follow(group => refill(name, group && groupName(group)));
+  return element("nav", {}, element("div", {class: "links"}, links), report.groups.length > 1 &&
+                     element("div", {class: "stepper"}, name, step("‹", "Previous", -1), step("›", "Next", 1)));
 }
 
 function buildPage() {
-  const only = report.groups.length === 1 ? report.groups[0] : null;
-  const choose = group => {
-    document.getElementById("figures")?.remove();
-    if (group)
-      document.getElementById("groups").after(figuresCard(group));
-  };
+  const hasGroups = report.groups.length > 0;
+  const cards = [report.comparison && comparisonCards(),
+                 hasGroups && verdictCard(), findingsCard(),
+                 hasGroups && [groupsCard(), rooflineCard(), speedOfLightCard(), memoryCard(), sectionsCard()],
+                 timelineCard(), channelsCard(), ranksCard(), wholeRunCard()].flat().filter(Boolean);
   document.title = `pmctap: ${report.path}`;
-  document.body.append(
-      pageHeader(),
-      element("main", {}, findingsCard(), report.groups.length > 0 && groupsCard(only, choose),
-              only && figuresCard(only), timelineCard(), rooflineCard(), channelsCard(), ranksCard(), wholeRunCard()),
-      element("footer", {}, `Written by pmctap ${report.pmctap_version}`), tip);
-  document.addEventListener("pointermove", event => showTip(event, event.target.closest?.("[data-tip]")?.dataset.tip));
+  document.body.append(pageHeader(), navigation(cards), element("main", {}, cards),
+                       element("footer", {}, `Written by pmctap ${report.pmctap_version}`), tip);
+  watchForTips();
 }
 
 buildPage();

@@ -1,16 +1,21 @@
 // The timeline: for each GPU and pixel, how much of the time each kernel ran. Drag to move it; the wheel zooms.
 
-const SPAN_FIELDS = 6;
-const LANE_LABEL_WIDTH = 130;
+const SPAN_FIELDS = 7;
+const SPANS_IN_A_TIP = 5;
 const AXIS_HEIGHT = 20;
 const SHORTEST_VIEW_NS = 500;
+
+function labelWidth(canvas) {
+  return canvas.clientWidth < 600 ? 72 : 130;
+}
 
 function readLanes() {
   const lanes = report.timeline.lanes.map(name => ({name, spans: []})), numbers = report.timeline.spans;
   for (let i = 0; i < numbers.length; i += SPAN_FIELDS) {
-    const [lane, kernel, start, length, busy, count] = numbers.slice(i, i + SPAN_FIELDS);
-    lanes[lane].spans.push({kernel, start, end: start + Math.max(length, 1), busy: Math.max(busy, 1), count});
+    const [lane, kernel, start, length, busy, count, id] = numbers.slice(i, i + SPAN_FIELDS);
+    lanes[lane].spans.push({kernel, start, end: start + Math.max(length, 1), busy: Math.max(busy, 1), count, id});
   }
+  lanes.forEach(lane => lane.spans.sort((a, b) => a.start - b.start));
   return lanes.sort((a, b) => a.name.localeCompare(b.name, "en", {numeric: true}));
 }
 
@@ -22,7 +27,7 @@ function laneLoads(lane, view, pixels) {
     const snap = (span.end - span.start) * scale > 3 ? Math.round : x => x;
     const from = Math.max(0, snap((span.start - view.start) * scale));
     const to = Math.min(pixels, snap((span.end - view.start) * scale));
-    const density = span.busy / (span.end - span.start), colour = Math.min(span.kernel, COLOURS.length - 1);
+    const density = span.busy / (span.end - span.start), colour = colourNumber(span.kernel);
     for (let pixel = Math.floor(from); from < to && pixel < to; pixel++)
       loads[pixel * COLOURS.length + colour] += density * (Math.min(to, pixel + 1) - Math.max(from, pixel));
   }
@@ -31,7 +36,7 @@ function laneLoads(lane, view, pixels) {
 
 // A pixel with any work in it gets a sliver, so that short kernels can be found. Changing colour is slow, so it is
 // the outer loop.
-function drawLane(context, loads, bottom, height) {
+function drawLane(context, loads, left, bottom, height) {
   const totals = new Float32Array(loads.length / COLOURS.length), tops = new Float32Array(totals.length).fill(bottom);
   loads.forEach((load, i) => totals[Math.floor(i / COLOURS.length)] += load);
   COLOURS.forEach((style, colour) => {
@@ -39,7 +44,7 @@ function drawLane(context, loads, bottom, height) {
     totals.forEach((total, pixel) => {
       const part = loads[pixel * COLOURS.length + colour] / total * Math.max(2, height * Math.min(1, total));
       if (part > 0)
-        context.fillRect(LANE_LABEL_WIDTH + pixel, tops[pixel] -= part, 1, part);
+        context.fillRect(left + pixel, tops[pixel] -= part, 1, part);
     });
   });
 }
@@ -51,8 +56,8 @@ function tickLabel(time, step, end) {
 }
 
 function drawTimeline(canvas, lanes, view, laneHeight) {
-  const width = canvas.clientWidth, height = AXIS_HEIGHT + lanes.length * laneHeight;
-  const pixels = Math.max(1, width - LANE_LABEL_WIDTH), step = roundStep(view.length, Math.max(2, pixels / 110));
+  const width = canvas.clientWidth, left = labelWidth(canvas), height = AXIS_HEIGHT + lanes.length * laneHeight;
+  const pixels = Math.max(1, width - left), step = roundStep(view.length, Math.max(2, pixels / 110));
   const style = getComputedStyle(canvas), context = canvas.getContext("2d");
   canvas.style.height = `${height}px`;
   canvas.width = width * devicePixelRatio;
@@ -62,10 +67,10 @@ function drawTimeline(canvas, lanes, view, laneHeight) {
   context.textBaseline = "middle";
   const label = (text, x, y) => {
     context.fillStyle = style.getPropertyValue("--faint");
-    context.fillText(text, x, y, LANE_LABEL_WIDTH - 8);
+    context.fillText(text, x, y, left - 8);
   };
   for (let tick = Math.ceil(view.start / step); tick * step < view.start + view.length; tick++) {
-    const x = Math.round(LANE_LABEL_WIDTH + (tick * step - view.start) / view.length * pixels);
+    const x = Math.round(left + (tick * step - view.start) / view.length * pixels);
     context.fillStyle = style.getPropertyValue("--line");
     context.fillRect(x, 0, 1, height);
     const text = tickLabel(tick * step, step, view.start + view.length);
@@ -75,29 +80,108 @@ function drawTimeline(canvas, lanes, view, laneHeight) {
   lanes.forEach((lane, i) => {
     const bottom = AXIS_HEIGHT + (i + 1) * laneHeight;
     label(lane.name, 0, bottom - laneHeight / 2);
-    drawLane(context, laneLoads(lane, view, pixels), bottom - 1, laneHeight - 3);
+    drawLane(context, laneLoads(lane, view, pixels), left, bottom - 1, laneHeight - 3);
   });
+  if (view.span && view.span.end >= view.start) {
+    const [from, to] = [view.span.start, view.span.end].map(time => clamp((time - view.start) / view.length, 0, 2));
+    context.strokeStyle = style.getPropertyValue("--ink");
+    context.lineWidth = 2;
+    context.strokeRect(left + from * pixels, AXIS_HEIGHT + view.lane * laneHeight + 1, (to - from) * pixels + 1,
+                       laneHeight - 2);
+  }
 }
 
-function describeSpans(lane, time, tolerance) {
-  const near = lane?.spans.filter(span => span.start - tolerance <= time && time <= span.end + tolerance) ?? [];
-  const kernels = new Map();
-  for (const span of near) {
-    const sum = kernels.get(span.kernel) ?? {busy: 0, count: 0};
-    kernels.set(span.kernel, {busy: sum.busy + span.busy, count: sum.count + span.count});
-  }
-  return [...kernels].sort((a, b) => b[1].busy - a[1].busy).slice(0, 5).map(([kernel, {busy, count}]) =>
-      `${report.kernels[kernel] ?? "others"}: ${quantity(busy, "ns")}` +
-      (count > 1 ? ` in ${quantity(count)} dispatches` : "")).join("\n");
+function describeSpan(span) {
+  const which = span.count > 1 ? `in ${quantity(span.count)} dispatches` : span.id !== null && `(Dispatch_ID ${span.id})`;
+  return sentences(`${report.kernels[span.kernel] ?? "others"}: ${quantity(span.busy, "ns")}`, which);
+}
+
+// The longest first.
+function spansNear(lane, time, tolerance) {
+  return (lane?.spans ?? []).filter(span => span.start - tolerance <= time && time <= span.end + tolerance)
+      .sort((a, b) => b.busy - a.busy);
+}
+
+function describeSpans(spans) {
+  const rest = spans.slice(SPANS_IN_A_TIP).reduce((sum, span) => sum + span.count, 0);
+  return [...spans.slice(0, SPANS_IN_A_TIP).map(describeSpan), ...(rest > 0 ? [`and ${quantity(rest)} more`] : [])]
+      .join("\n");
 }
 
 function timelineRemarks({slice, hosts, left_out: leftOut}) {
-  return remark([
-    "Height is the part of the time that the GPU was busy. Drag to move; Ctrl and the wheel, or a double click, zoom.",
-    slice > 0 && `Dispatches are merged in slices of ${quantity(slice, "ns")}; --dispatches selects fewer.`,
-    hosts > 1 && "Each host's time starts with its own first dispatch.",
-    leftOut > 0 && `${quantity(leftOut)} dispatches on further GPUs are left out; --ranks selects them.`,
-  ].filter(Boolean).join(" "));
+  return remark(
+      "Height is the part of the time that the GPU was busy. Drag to move; Ctrl and the wheel, or a double click, zoom.",
+      slice > 0 && `Dispatches are merged in slices of ${quantity(slice, "ns")}; --dispatches selects fewer.`,
+      hosts > 1 && "Each host's time starts with its own first dispatch.",
+      report.kernels.length < report.kernel_count && `Only the first ${quantity(report.kernels.length)} kernels are named.`,
+      leftOut > 0 && `${quantity(leftOut)} dispatches on further GPUs are left out; --ranks selects them.`);
+}
+
+// The part of the time that is shown, and the span that the keys have reached. It calls `draw` at each change.
+function timelineView(end, draw) {
+  const view = {start: 0, length: end, lane: 0, span: null};
+  view.show = (start, length = view.length) => {
+    view.length = length;
+    view.start = clamp(start, 0, end - length);
+    draw();
+  };
+  view.zoom = (factor, around = 0.5) => {
+    const length = Math.min(end, Math.max(SHORTEST_VIEW_NS, view.length * factor));
+    view.show(view.start + (view.length - length) * around, length);
+  };
+  view.all = () => view.show(0, end);
+  return view;
+}
+
+function chooseKernelOf(span) {
+  const group = span && report.groups.find(one => one.kernel === span.kernel);
+  if (group)
+    chosen.set(group);
+}
+
+function timelineKeys(lanes, view, said) {
+  const place = () => view.span ? (view.span.start - view.start) / view.length : NaN;
+  const isInView = () => place() >= 0 && place() <= 1;
+  const reach = (lanesDown, spansOn) => () => {
+    const time = isInView() ? view.span.start : view.start;
+    const lane = lanes[view.lane = clamp(view.lane + lanesDown, 0, lanes.length - 1)];
+    const next = lane.spans.findIndex(span => span.start >= time), at = isInView() ? lane.spans.indexOf(view.span) : -1;
+    const index = at >= 0 || !Number.isFinite(spansOn) ? at + spansOn : next >= 0 ? next : Infinity;
+    view.span = lane.spans[clamp(index, 0, lane.spans.length - 1)];
+    said.textContent = `${describeSpan(view.span)}, from ${quantity(view.span.start, "ns")} on ${lane.name}`;
+    view.show(isInView() ? view.start : view.span.start - view.length / 2);
+  };
+  const zoom = factor => () => view.zoom(factor, isInView() ? place() : 0.5);
+  const move = part => () => view.show(view.start + part * view.length);
+  return keys({
+    ArrowRight: reach(0, 1), ArrowLeft: reach(0, -1), ArrowDown: reach(1, 0), ArrowUp: reach(-1, 0),
+    Home: reach(0, -Infinity), End: reach(0, Infinity), "Shift+ArrowRight": move(0.25), "Shift+ArrowLeft": move(-0.25),
+    "+": zoom(0.5), "=": zoom(0.5), "-": zoom(2), 0: view.all, Enter: () => chooseKernelOf(view.span),
+  });
+}
+
+function watchTimelinePointer(canvas, lanes, view, laneHeight) {
+  const pixels = () => canvas.clientWidth - labelWidth(canvas);
+  const fraction = event => (event.offsetX - labelWidth(canvas)) / pixels();
+  const under = event => spansNear(fraction(event) >= 0 && lanes[Math.floor((event.offsetY - AXIS_HEIGHT) / laneHeight)] ||
+                                   null, view.start + fraction(event) * view.length, view.length / pixels());
+  let pressedAt = 0;
+  canvas.addEventListener("wheel", event => {
+    if (event.ctrlKey || event.metaKey) {
+      event.preventDefault();
+      view.zoom(event.deltaY > 0 ? 1.25 : 0.8, fraction(event));
+    }
+  }, {passive: false});
+  canvas.addEventListener("dblclick", event => view.zoom(0.25, fraction(event)));
+  canvas.addEventListener("pointerdown", event => pressedAt = event.clientX);
+  canvas.addEventListener("click", event => Math.abs(event.clientX - pressedAt) < 3 && chooseKernelOf(under(event)[0]));
+  for (const type of ["pointermove", "pointerup"])
+    canvas.addEventListener(type, event => {
+      event.stopPropagation();
+      if (event.buttons)
+        view.show(view.start - event.movementX / pixels() * view.length);
+      showTip(event, describeSpans(under(event)));
+    });
 }
 
 function timelineCard() {
@@ -105,42 +189,15 @@ function timelineCard() {
   if (lanes.length === 0)
     return null;
   const end = lanes.flatMap(lane => lane.spans).reduce((last, span) => Math.max(last, span.end), 1);
-  const view = {start: 0, length: end}, laneHeight = lanes.length > 12 ? 14 : lanes.length > 2 ? 24 : 44;
-  const canvas = element("canvas", {role: "img", "aria-label": "Kernels over time"});
-  const pixels = () => canvas.clientWidth - LANE_LABEL_WIDTH;
-  const fraction = event => (event.offsetX - LANE_LABEL_WIDTH) / pixels();
-  const draw = () => drawTimeline(canvas, lanes, view, laneHeight);
-
-  function show(start, length) {
-    view.length = length;
-    view.start = Math.max(0, Math.min(start, end - length));
-    draw();
-  }
-
-  function zoom(factor, around = 0.5) {
-    const length = Math.min(end, Math.max(SHORTEST_VIEW_NS, view.length * factor));
-    show(view.start + (view.length - length) * around, length);
-  }
-
-  canvas.addEventListener("wheel", event => {
-    if (event.ctrlKey || event.metaKey) {
-      event.preventDefault();
-      zoom(event.deltaY > 0 ? 1.25 : 0.8, fraction(event));
-    }
-  }, {passive: false});
-  canvas.addEventListener("dblclick", event => zoom(0.25, fraction(event)));
-  canvas.addEventListener("pointermove", event => {
-    event.stopPropagation();
-    if (event.buttons)
-      show(view.start - event.movementX / pixels() * view.length, view.length);
-    const lane = fraction(event) >= 0 ? lanes[Math.floor((event.offsetY - AXIS_HEIGHT) / laneHeight)] : null;
-    showTip(event, describeSpans(lane, view.start + fraction(event) * view.length, view.length / pixels()));
-  });
-  addEventListener("resize", draw);
-  // The canvas has no width until it is in the page.
-  queueMicrotask(draw);
-  const controls = [["Zoom in", () => zoom(0.5)], ["Zoom out", () => zoom(2)], ["All", () => show(0, end)]]
+  const laneHeight = lanes.length > 12 ? 14 : lanes.length > 2 ? 24 : 44;
+  const draw = () => drawTimeline(canvas, lanes, view, laneHeight), view = timelineView(end, draw);
+  const said = readout("Arrow keys read the dispatches, and with Shift they move; + and - zoom.");
+  const canvas = element("canvas", {role: "application", "aria-label": "Kernels over time", tabindex: 0,
+                                    onkeydown: timelineKeys(lanes, view, said)});
+  watchTimelinePointer(canvas, lanes, view, laneHeight);
+  keepDrawn(draw);
+  const controls = [["Zoom in", () => view.zoom(0.5)], ["Zoom out", () => view.zoom(2)], ["All", view.all]]
       .map(([text, onclick]) => element("button", {onclick}, text));
-  return card({id: "timeline", title: "Timeline", controls}, element("div", {class: "scroll"}, canvas), kernelLegend(),
-              timelineRemarks(report.timeline));
+  return card({id: "timeline", title: "Timeline", controls}, element("div", {class: "scroll"}, canvas),
+              kernelLegend(SHARED_COLOURS.slice(0, 4)), said, timelineRemarks(report.timeline));
 }
