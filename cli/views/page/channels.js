@@ -12,7 +12,8 @@ function heatRow(group, counter) {
   const channels = group.channels[counter], mean = channels.reduce((a, b) => a + b) / channels.length;
   const cells = channels.map((value, channel) => element("span", {
     style: `background:${heatColour(mean > 0 ? value / mean : 1)}`,
-    tip: `${counter}[${channel}]: ${quantity(value)} per dispatch\nThe mean is ${quantity(mean)}, in ${group.short_name}`,
+    tip: `${counter}[${channel}]: ${quantity(value)} per dispatch\n` +
+         `The mean is ${quantity(mean)}, in ${group.short_name}`,
   }));
   return element("div", {class: "heat", onclick: () => chosen.set(group)},
                  element("span", {class: "name"}, groupName(group)), element("div", {class: "cells"}, cells),

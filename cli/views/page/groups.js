@@ -1,4 +1,4 @@
-// The data that report_page.c and page_groups.c wrote, and what all cards share: which group is chosen, and which pass the filter.
+// The data from page_groups.c, and what all cards share: which group is chosen, and which pass the filter.
 
 const report = JSON.parse(document.getElementById("data").textContent);
 const NOUNS = report.plural;

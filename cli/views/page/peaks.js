@@ -11,7 +11,8 @@ const MEMORY_UNITS = [
   {area: "l1", title: "Vector L1", figures: [["l1_hit_rate", "hits"], ["l1_coalescing", "coalescing"]]},
   {area: "scalar", title: "Scalar cache", figures: [["scalar_cache_hit_rate", "hits"]]},
   {area: "code", title: "Instruction cache", figures: [["instruction_cache_hit_rate", "hits"]]},
-  {area: "l2", title: "L2", figures: [["l2_hit_rate", "hits"], ["l2_busy", "busy"], ["l2_bandwidth_of_peak", "of peak"]]},
+  {area: "l2", title: "L2", figures: [["l2_hit_rate", "hits"], ["l2_busy", "busy"],
+                                      ["l2_bandwidth_of_peak", "of peak"]]},
   {area: "memory", title: "Memory", figures: [["memory_read_latency", "cycles a read"],
                                               ["memory_write_latency", "cycles a write"]]},
 ];
@@ -44,7 +45,8 @@ function shareBar(group, measure) {
     bar.append(element("i", {style: `left:${clamp(before, 0, 100)}%`}));
   return element("div", {class: Object.hasOwn(group.bound_figures, measure.key) ? "share telling" : "share",
                          "data-key": measure.key,
-                         tip: sentences(measure.description, rate && `It is ${quantity(valueOf(group, rate.key), rate.unit)}.`,
+                         tip: sentences(measure.description,
+                                        rate && `It is ${quantity(valueOf(group, rate.key), rate.unit)}.`,
                                         before !== undefined && `The baseline has ${quantity(before, "%")}.`)},
                  element("span", {}, measure.label), bar, figureText(group, measure));
 }
@@ -91,7 +93,8 @@ function memoryLink(group, {area, title, rate, bytes}) {
   const isMeasured = traffic.length + speed.length > 0;
   return element("div", {class: "wire", style: `grid-area:${area}`, role: "group", "aria-label": title},
     element("div", {}, isMeasured ? traffic : faint("not measured")),
-    element("div", {class: share === undefined ? "pipe unmeasured" : "pipe", style: `--share:${clamp(share ?? 0, 0, 100)}%`}),
+    element("div", {class: share === undefined ? "pipe unmeasured" : "pipe",
+                    style: `--share:${clamp(share ?? 0, 0, 100)}%`}),
     element("div", {}, speed, labelledFigures(group, [[`${rate}_of_peak`, "of peak"]]),
             before !== undefined && faint(`was ${quantity(before, "%")}`)));
 }
@@ -102,7 +105,8 @@ function memoryCard() {
       !measures.every(measure => holds(group, measure)) ? leftOutRemark(group, "figures") : [
         element("div", {class: "diagram"}, MEMORY_UNITS.map(unit => memoryUnit(group, unit)),
                 MEMORY_LINKS.map(link => memoryLink(group, link))),
-        remark("Traffic is per dispatch. A link is filled to its share of its peak, and hatched where that is not known.",
-               MEMORY_LINKS.some(link => valueOf(group, link.rate) === undefined) && "-c traffic counts all that the GPU can."),
+        remark("Traffic is per dispatch. A link is filled to its share of its peak, or hatched if that is not known.",
+               MEMORY_LINKS.some(link => valueOf(group, link.rate) === undefined) &&
+                   "-c traffic counts all that the GPU can."),
       ]);
 }

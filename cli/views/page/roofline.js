@@ -52,7 +52,8 @@ function rooflineFrame(groups, level, roofs, width, isClose) {
   frame.x = logAxis([...groups.map(group => group.roofline.intensity[level]), ...corners], isClose ? 1.5 : 4,
                     frame.left, frame.right);
   frame.y = logAxis([...groups.map(group => group.roofline.flop_rate),
-                     ...(isClose ? [] : frame.flats.map(flat => flat.value))], isClose ? 1.3 : 2.5, frame.bottom, frame.top);
+                     ...(isClose ? [] : frame.flats.map(flat => flat.value))],
+                    isClose ? 1.3 : 2.5, frame.bottom, frame.top);
   return frame;
 }
 
@@ -101,19 +102,22 @@ function flatRoofs({x, y, right, slopes, flats}, taken) {
 function pointLabels(points, frame, taken) {
   const names = points.map(point => point.group.short_name), stem = names[0].slice(0, names[0].indexOf("<") + 1);
   const skipped = names.length > 1 && names.every(name => name.startsWith(stem)) ? Math.max(0, stem.length - 1) : 0;
-  const isFree = box => box.left > frame.left && box.right < frame.right && box.y > frame.top && box.y < frame.bottom - 6 &&
+  const isFree = box => box.left > frame.left && box.right < frame.right && box.y > frame.top &&
+      box.y < frame.bottom - 6 &&
       !taken.some(other => other.left < box.right && box.left < other.right && Math.abs(other.y - box.y) < LINE_HEIGHT);
   const isClear = box => !points.some(({x, y}) => box.left - 5 < x && x < box.right + 5 && Math.abs(y - box.y) < 11);
   const first = points.filter(point => point.group === chosen.get()), labels = [];
   for (const {group, x, y} of [...first, ...points.filter(point => !first.includes(point)).slice(0, 200)]) {
-    const words = group.short_name.slice(skipped), width = words.length * LETTER_WIDTH, isChosen = group === chosen.get();
+    const words = group.short_name.slice(skipped), width = words.length * LETTER_WIDTH;
+    const isChosen = group === chosen.get();
     const below = clamp(x - width / 2, frame.left + 1, frame.right - width - 1);
     const boxes = [[x + 11, y], [x - 11 - width, y], ...(isChosen ? [[below, y + 19], [below, y - 19]] : [])]
         .map(([left, y]) => ({left, right: left + width, y})).filter(isFree);
     const box = boxes.find(isClear) ?? (isChosen && boxes.at(-1));
     if (box && labels.length < POINT_LABELS) {
       taken.push(box);
-      labels.push(shape("text", {class: sentences("point-name", isChosen && "chosen"), x: box.left, y: box.y + 4}, words));
+      labels.push(shape("text", {class: sentences("point-name", isChosen && "chosen"), x: box.left, y: box.y + 4},
+                        words));
     }
   }
   return labels;
@@ -125,7 +129,8 @@ function describePoint(group, level) {
   const {flop_rate: rate, intensity, roof, percent_of_roof: percent, above_roof: isAbove} = group.roofline;
   const label = report.roofs.find(one => one.name === roof)?.label;
   return `${group.short_name}: ${quantity(rate, "GFLOP/s")} at ${quantity(intensity[level])} FLOP/byte` +
-         (isAbove ? `, above the ${label} roof` : percent !== null ? `, ${quantity(percent, "%")} of the ${label} roof` : "");
+         (isAbove ? `, above the ${label} roof`
+         : percent !== null ? `, ${quantity(percent, "%")} of the ${label} roof` : "");
 }
 
 function rooflineRemark(groups, roofs) {
@@ -137,7 +142,8 @@ function rooflineRemark(groups, roofs) {
       sources(false) && `Dashed roofs were not measured (${sources(false)}); pmctap calibrate measures them.`,
       roofs.length === 0 && "There are no roofs, as the result does not say which GPU it is from.",
       `${quantity(groups.length)} of ${counted(all.length, NOUN, NOUNS)}`,
-      all.length < report.groups.length ? "that pass the filter are drawn." : groups.length === 1 ? "is drawn." : "are drawn.",
+      all.length < report.groups.length ? "that pass the filter are drawn."
+                                  : groups.length === 1 ? "is drawn." : "are drawn.",
       idle > 0 && `${counted(idle, "does", "do")} no floating-point arithmetic.`,
       others > 0 && `${counted(others, "lacks", "lack")} the counters, or traffic at this level.`,
       "Bound by: ● a level of memory, ▲ arithmetic, ◆ something else.");
@@ -169,20 +175,22 @@ function rooflineCard() {
       return;
     event.stopPropagation();
     showTip(event, found.slice(0, 4).map(point => describePoint(point.group, level.value)).join("\n") +
-                   (found.length > 4 ? `\nand ${found.length - 4} more` : "") + (found[1] ? "\nClicks take them in turn" : ""));
+                   (found.length > 4 ? `\nand ${found.length - 4} more` : "") +
+                   (found[1] ? "\nClicks take them in turn" : ""));
   };
   const step = (axis, count) => () => {
     const groups = [...points].sort((a, b) => a[axis] - b[axis]).map(point => point.group);
     if (groups.length > 0)
       chosen.set(groups[clamp(groups.indexOf(chosen.get()) + count, 0, groups.length - 1)]);
   };
-  const chart = shape("svg", {role: "application", "aria-label": "Roofline; arrow keys choose a point", tabindex: 0, onclick,
-                              onpointermove, onkeydown: keys({
+  const chart = shape("svg", {role: "application", "aria-label": "Roofline; arrow keys choose a point", tabindex: 0,
+                              onclick, onpointermove, onkeydown: keys({
     ArrowRight: step("x", 1), ArrowLeft: step("x", -1), ArrowDown: step("y", 1), ArrowUp: step("y", -1),
     Home: step("x", -Infinity), End: step("x", Infinity)})});
 
   function draw() {
-    const groups = filtered.get().filter(group => hasPoint(group, level.value)), roofs = roofsToDraw(range.value === "all");
+    const groups = filtered.get().filter(group => hasPoint(group, level.value));
+    const roofs = roofsToDraw(range.value === "all");
     device = chosen.get().roofline?.device;
     refill(note, rooflineRemark(groups, roofs));
     frame = groups.length > 0 && rooflineFrame(groups, level.value, roofs, chart.clientWidth, range.value === "close");
@@ -191,7 +199,8 @@ function rooflineCard() {
     taken = [];
     chart.setAttribute("height", frame ? frame.bottom + 38 : 0);
     refill(chart, frame && [rooflineGrid(frame, level.value), slopedRoofs(frame, level.value), flatRoofs(frame, taken)],
-           points.map(({group, x, y}) => shape("path", {class: "point", d: markerOf(group), fill: kernelColour(group.kernel),
+           points.map(({group, x, y}) => shape("path", {class: "point", d: markerOf(group),
+                                                        fill: kernelColour(group.kernel),
                                                         transform: `translate(${x} ${y})`})).reverse(), overlay);
     mark();
   }

@@ -47,8 +47,8 @@ function sectionsCard() {
   const titles = [...new Set(report.measures.map(measure => measure.section))];
   const list = element("div", {class: "scroll", tabindex: 0}), remarks = element("div"), subject = element("span");
   const wholeName = element("code", {class: "whole-name"});
-  const search = element("input", {type: "search", placeholder: "Search all metrics", "aria-label": "Search all metrics",
-                                   oninput: draw});
+  const search = element("input", {type: "search", placeholder: "Search all metrics",
+                                   "aria-label": "Search all metrics", oninput: draw});
   let section = titles[0];
   const tabs = titles.map(title => element("button", {onclick: () => {
     section = title;

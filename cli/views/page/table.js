@@ -56,16 +56,19 @@ function reveal(node, box, margin = 0) {
 
 // The table holds ROWS_AT_A_TIME of the sorted groups, and turns to the page that has the chosen one.
 function groupsCard() {
-  const columns = groupColumns(), body = element("tbody"), head = element("thead"), pager = element("p", {class: "pager"});
+  const columns = groupColumns(), body = element("tbody"), head = element("thead");
+  const pager = element("p", {class: "pager"});
   const box = element("div", {class: "scroll"}, element("table", {role: "grid", "aria-label": NOUNS}, head, body));
   const filter = element("input", {type: "search", placeholder: "Filter by name", "aria-label": "Filter by name",
                                    oninput: () => filterGroups(filter.value)});
   let column = columns.find(one => one.isFirstOrder), direction = -1, groups = [], first = 0;
-  const headers = columns.map(one => element("th", {class: one.isText ? "text" : null}, element("button", {onclick: () => {
+  const sortBy = one => () => {
     direction = column === one ? -direction : one.isText ? 1 : -1;
     column = one;
     sort();
-  }}, one.title)));
+  };
+  const headers = columns.map(one => element("th", {class: one.isText ? "text" : null},
+                                             element("button", {onclick: sortBy(one)}, one.title)));
 
   function sort() {
     groups = sortedBy(filtered.get(), column, direction);
@@ -83,7 +86,8 @@ function groupsCard() {
     first = start;
     refill(body, groups.slice(start, end).map(group => groupRow(group, columns)));
     refill(pager, groups.length === 0 ? `No ${NOUN} matches “${filter.value}”.`
-               : groups.length > ROWS_AT_A_TIME ? `${quantity(start + 1)} to ${quantity(end)} of ${quantity(groups.length)}`
+               : groups.length > ROWS_AT_A_TIME
+                   ? `${quantity(start + 1)} to ${quantity(end)} of ${quantity(groups.length)}`
                : groups.length < report.groups.length && `${groups.length} of ${quantity(report.groups.length)} match`,
            turn("Previous", start - ROWS_AT_A_TIME), turn("Next", end));
     box.scrollTop = 0;

@@ -92,7 +92,8 @@ function drawTimeline(canvas, lanes, view, laneHeight) {
 }
 
 function describeSpan(span) {
-  const which = span.count > 1 ? `in ${quantity(span.count)} dispatches` : span.id !== null && `(Dispatch_ID ${span.id})`;
+  const which = span.count > 1 ? `in ${quantity(span.count)} dispatches`
+                               : span.id !== null && `(Dispatch_ID ${span.id})`;
   return sentences(`${report.kernels[span.kernel] ?? "others"}: ${quantity(span.busy, "ns")}`, which);
 }
 
@@ -110,10 +111,11 @@ function describeSpans(spans) {
 
 function timelineRemarks({slice, hosts, left_out: leftOut}) {
   return remark(
-      "Height is the part of the time that the GPU was busy. Drag to move; Ctrl and the wheel, or a double click, zoom.",
+      "Height is how busy the GPU was. Drag to move; Ctrl and the wheel, or a double click, zoom.",
       slice > 0 && `Dispatches are merged in slices of ${quantity(slice, "ns")}; --dispatches selects fewer.`,
       hosts > 1 && "Each host's time starts with its own first dispatch.",
-      report.kernels.length < report.kernel_count && `Only the first ${quantity(report.kernels.length)} kernels are named.`,
+      report.kernels.length < report.kernel_count &&
+          `Only the first ${quantity(report.kernels.length)} kernels are named.`,
       leftOut > 0 && `${quantity(leftOut)} dispatches on further GPUs are left out; --ranks selects them.`);
 }
 
@@ -163,8 +165,8 @@ function timelineKeys(lanes, view, said) {
 function watchTimelinePointer(canvas, lanes, view, laneHeight) {
   const pixels = () => canvas.clientWidth - labelWidth(canvas);
   const fraction = event => (event.offsetX - labelWidth(canvas)) / pixels();
-  const under = event => spansNear(fraction(event) >= 0 && lanes[Math.floor((event.offsetY - AXIS_HEIGHT) / laneHeight)] ||
-                                   null, view.start + fraction(event) * view.length, view.length / pixels());
+  const laneOf = event => fraction(event) >= 0 ? lanes[Math.floor((event.offsetY - AXIS_HEIGHT) / laneHeight)] : null;
+  const under = event => spansNear(laneOf(event), view.start + fraction(event) * view.length, view.length / pixels());
   let pressedAt = 0;
   canvas.addEventListener("wheel", event => {
     if (event.ctrlKey || event.metaKey) {

@@ -46,14 +46,15 @@ function verdictCard() {
 }
 
 function findingItem(finding) {
-  const own = report.groups.filter(group => finding.kernel !== null && (group.kernel_name ?? group.name) === finding.kernel);
+  const own = report.groups.filter(group => (group.kernel_name ?? group.name) === finding.kernel);
   const group = own.find(one => valueOf(one, "grid_size") === finding.grid_size) ?? own[0];
   const launch = finding.grid_size > 0 && finding.workgroup_size > 0 &&
                  `${quantity(finding.grid_size)} work-items in workgroups of ${quantity(finding.workgroup_size)}`;
   return element("div", {class: "item"},
-                 element("div", {class: "head"}, group ? chooser(group) : element("b", {}, finding.short_name ?? "Whole run"),
-                         finding.saving_ns > 0 &&
-                             element("span", {class: "badge saving"}, `saves at most ${quantity(finding.saving_ns, "ns")}`)),
+                 element("div", {class: "head"},
+                         group ? chooser(group) : element("b", {}, finding.short_name ?? "Whole run"),
+                         finding.saving_ns > 0 && element("span", {class: "badge saving"},
+                                                          `saves at most ${quantity(finding.saving_ns, "ns")}`)),
                  element("p", {}, finding.text), remark(launch));
 }
 
@@ -84,7 +85,8 @@ function changeItem(pair) {
   const group = report.groups.find(one => one.name === pair.name);
   const times = [pair.before, pair.now].filter(time => time !== null).map(time => quantity(time, "ns")).join(" → ");
   const change = pair.name === null ? "in the baseline alone" : pair.baseline_name === null ? "new"
-               : changeText(pair.before, pair.now, report.comparison.certainties[pair.certainty], pair.now < pair.before);
+               : changeText(pair.before, pair.now, report.comparison.certainties[pair.certainty],
+                            pair.now < pair.before);
   return element("div", {class: "item"},
                  element("div", {class: "head"}, group ? chooser(group) : element("b", {}, pair.short_name),
                          element("span", {}, times), element("b", {}, change),

@@ -68,7 +68,8 @@ def report_of(folder, *words):
 
 def frame(page, steps, width=1200, scheme="light"):
     driven = page.replace("<body>", "<body>" + LISTENER, 1).replace("</body>", DRIVER % steps + "</body>")
-    return f'<iframe style="width:{width}px;height:800px;color-scheme:{scheme}" srcdoc="{html.escape(driven)}"></iframe>'
+    style = f"width:{width}px;height:800px;color-scheme:{scheme}"
+    return f'<iframe style="{style}" srcdoc="{html.escape(driven)}"></iframe>'
 
 
 def browse(folder, **frames):
@@ -108,7 +109,8 @@ MIXBENCH = """
     key(one("#roofline svg"), "End"); seen.rightmost = chosenName();
     key(all("#groups tbody tr")[4], "ArrowDown"); seen.below = chosenName();
 
-    seen.unfound = seen.names.filter((name, i) => i % 12 === 1 && (enter("#groups input", name), !names().includes(name)));
+    seen.unfound = seen.names.filter((name, i) => i % 12 === 1)
+        .filter(name => (enter("#groups input", name), !names().includes(name)));
     enter("#groups input", "<double,"); seen.doubles = [names().length, all("#roofline .point").length];
     enter("#groups input", "no such"); seen.noMatch = text("#groups .pager");
     enter("#groups input", "");
@@ -168,7 +170,8 @@ def recorded(tmp_path_factory, cards):
 
 def test_every_kernel_of_mixbench_has_a_row_a_verdict_and_a_name_of_its_own(recorded):
     seen = recorded["mixbench"]
-    assert len(set(seen["names"])) == 167 and "benchmark_func<HIP_vector_type<float, 2u>, 256, 8u, 512u>" in seen["names"]
+    assert len(set(seen["names"])) == 167
+    assert "benchmark_func<HIP_vector_type<float, 2u>, 256, 8u, 512u>" in seen["names"]
     assert seen["cards"][0] == "verdict" and seen["names"][0] in seen["verdict"]
     bounds = dict(zip(seen["names"], seen["bounds"]))
     assert [bounds[f"benchmark_func<double, 256, 8u, {n}u>"] for n in (1, 512)] == ["memory", "compute"]
