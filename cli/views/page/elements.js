@@ -21,11 +21,11 @@ function quantity(value, unit) {
     return "–";
   if (unit === "%")
     return value > 0 && value < 0.05 ? "<0.1%" : `${value.toFixed(value < 99.95 && value !== 0 ? 1 : 0)}%`;
-  if (value === 0)
-    return "0";
   if (!SCALES.has(unit))
     return (Math.abs(value) >= 100 ? WHOLE : THREE_DIGITS).format(value);
   const [first, factor, steps] = SCALES.get(unit);
+  if (value === 0)
+    return `0 ${steps.includes(unit) ? unit : steps[0]}`;
   let step = 0;
   for (value *= first; Math.abs(value) >= factor - 0.5 && step + 1 < steps.length; step++)
     value /= factor;

@@ -54,7 +54,7 @@ function shareBar(group, measure) {
 // Units that the group does not use take one line in all.
 function shareBars(title, measures, group) {
   const isIdle = measure => figureOf(group, measure)?.value === 0 && !figureOf(group.before, measure)?.value;
-  const list = (words, some) => some.length > 0 && `${words}: ${some.map(measure => measure.label).join(", ")}.`;
+  const list = (words, some) => some.length > 0 && `${words}: ${some.map(measure => measure.label).join("; ")}.`;
   return measures.length > 0 && [
     element("h3", {}, title),
     measures.filter(measure => figureOf(group, measure) && !isIdle(measure)).map(measure => shareBar(group, measure)),
@@ -69,7 +69,7 @@ function speedOfLightCard() {
                  ["Waves' time", measuresOf(WAVE_TIME)]];
   const all = parts.flatMap(([, measures]) => measures);
   return chosenCard({id: "peaks", title: "Speed of light", size: "narrow"}, group => [
-    element("div", {class: "head"}, "Bound by", boundBadge(group)), boundSentence(group), boundFigures(group),
+    boundSentence(group, [boundBadge(group), " "]), boundFigures(group),
     all.every(measure => holds(group, measure)) ? parts.map(([title, measures]) => shareBars(title, measures, group))
                                                 : leftOutRemark(group, "figures"),
     remark(peaks.length === 0 && "No share of a peak was measured; -c speed_of_light counts them.",

@@ -45,7 +45,7 @@ function logAxis(values, margin, from, to) {
 
 // The axes take in all points and, unless `isClose`, each corner of the roofs.
 function rooflineFrame(groups, level, roofs, width, isClose) {
-  const frame = {left: 74, right: width - 6, top: 8, bottom: clamp(width * 0.58, 300, 440)};
+  const frame = {left: 78, right: width - 16, top: 8, bottom: clamp(width * 0.58, 300, 440)};
   frame.slopes = roofs.filter(roof => roof.kind === "bandwidth");
   frame.flats = roofs.filter(roof => roof.kind === "compute").sort((a, b) => b.value - a.value);
   const corners = isClose ? [] : frame.flats.flatMap(flat => frame.slopes.map(slope => flat.value / slope.value));
@@ -64,7 +64,7 @@ function rooflineGrid({x, y, left, right, top, bottom}, level) {
           y.ticks.map(tick => [shape("path", {class: "rule", d: `M${left} ${y.at(tick)}H${right}`}),
                                text(left - 6, y.at(tick) + 4, "end", quantity(tick, "GFLOP/s"))]),
           shape("path", {class: "axis", d: `M${left} ${top}V${bottom}H${right}`}),
-          text((left + right) / 2, bottom + 32, "middle", `FLOP per byte of ${new Map(LEVELS).get(level)} traffic`)];
+          text((left + right) / 2, bottom + 32, "middle", `FLOP per byte at ${new Map(LEVELS).get(level)}`)];
 }
 
 function roofLine(roof, d, isDim) {
@@ -72,15 +72,22 @@ function roofLine(roof, d, isDim) {
                         tip: `${roofWords(roof)}\nFrom: ${sentences(roof.source, roof.file)}`});
 }
 
-function slopedRoofs({x, y, slopes, flats}, level) {
+// Labels run along their roofs. `taken` gets a box for every few letters.
+function slopedRoofs({x, y, slopes, flats}, level, taken) {
   return slopes.map(roof => {
     const from = Math.max(x.low, y.low / roof.value);
     const to = Math.min(x.high, Math.min(y.high, flats[0]?.value ?? Infinity) / roof.value);
     const [x1, y1, x2, y2] = [x.at(from), y.at(from * roof.value), x.at(to), y.at(to * roof.value)];
-    const turn = `translate(${x1} ${y1}) rotate(${Math.atan2(y2 - y1, x2 - x1) * 180 / Math.PI})`;
-    return from < to && [roofLine(roof, `M${x1} ${y1}L${x2} ${y2}`, roof.name !== level),
-                         shape("text", {class: "roof-name", transform: turn, x: 14, y: -4},
-                               `${roof.label} ${quantity(roof.value, roof.unit)}`)];
+    const angle = Math.atan2(y2 - y1, x2 - x1), words = `${roof.label} ${quantity(roof.value, roof.unit)}`;
+    if (from >= to)
+      return null;
+    for (let along = 20; along < 30 + words.length * LETTER_WIDTH; along += LINE_HEIGHT) {
+      const middle = x1 + along * Math.cos(angle) - 6;
+      taken.push({left: middle - 8, right: middle + 4, y: y1 + along * Math.sin(angle) - 8});
+    }
+    return [roofLine(roof, `M${x1} ${y1}L${x2} ${y2}`, roof.name !== level),
+            shape("text", {class: "roof-name", x: 20, y: roof.name === level ? -8 : -4,
+                           transform: `translate(${x1} ${y1}) rotate(${angle * 180 / Math.PI})`}, words)];
   });
 }
 
@@ -125,7 +132,8 @@ function pointLabels(points, frame, taken) {
 
 function describePoint(group, level) {
   if (!hasPoint(group, level))
-    return `${group.short_name} has no point here.`;
+    return `${group.short_name} has no point: it ` + (group.roofline?.flop_rate === 0
+        ? "does no floating-point arithmetic." : "lacks the counters, or traffic at this level.");
   const {flop_rate: rate, intensity, roof, percent_of_roof: percent, above_roof: isAbove} = group.roofline;
   const label = report.roofs.find(one => one.name === roof)?.label;
   return `${group.short_name}: ${quantity(rate, "GFLOP/s")} at ${quantity(intensity[level])} FLOP/byte` +
@@ -145,8 +153,7 @@ function rooflineRemark(groups, roofs) {
       all.length < report.groups.length ? "that pass the filter are drawn."
                                   : groups.length === 1 ? "is drawn." : "are drawn.",
       idle > 0 && `${counted(idle, "does", "do")} no floating-point arithmetic.`,
-      others > 0 && `${counted(others, "lacks", "lack")} the counters, or traffic at this level.`,
-      "Bound by: ● a level of memory, ▲ arithmetic, ◆ something else.");
+      others > 0 && `${counted(others, "lacks", "lack")} the counters, or traffic at this level.`);
 }
 
 function rooflineCard() {
@@ -198,7 +205,8 @@ function rooflineCard() {
                                    y: frame.y.at(group.roofline.flop_rate)}));
     taken = [];
     chart.setAttribute("height", frame ? frame.bottom + 38 : 0);
-    refill(chart, frame && [rooflineGrid(frame, level.value), slopedRoofs(frame, level.value), flatRoofs(frame, taken)],
+    refill(chart, frame && [rooflineGrid(frame, level.value), slopedRoofs(frame, level.value, taken),
+                            flatRoofs(frame, taken)],
            points.map(({group, x, y}) => shape("path", {class: "point", d: markerOf(group),
                                                         fill: kernelColour(group.kernel),
                                                         transform: `translate(${x} ${y})`})).reverse(), overlay);
@@ -216,5 +224,6 @@ function rooflineCard() {
   keepDrawn(draw);
   filtered.follow(() => chart.isConnected && draw());
   chosen.follow(group => chart.isConnected && (group.roofline?.device === device ? mark() : draw()));
-  return card({id: "roofline", title: "Roofline", size: "wide", controls: [level, range]}, chart, said, note);
+  return card({id: "roofline", title: "Roofline", size: "wide", controls: [level, range]}, chart, said,
+              remark("Bound by ● a level of memory, ▲ arithmetic, ◆ something else."), note);
 }

@@ -10,9 +10,9 @@ function boundBadge({bound}) {
   return element("span", {class: bound === "unknown" ? "badge unknown" : "badge"}, BOUND_WORDS.get(bound) ?? bound);
 }
 
-function boundSentence(group) {
+function boundSentence(group, lead) {
   const isSaid = group.settle_with && group.bound_text.includes(`-c ${group.settle_with}`);
-  return element("p", {}, group.bound_text, group.settle_with && !isSaid &&
+  return element("p", {}, lead, group.bound_text, group.settle_with && !isSaid &&
                               [" Run it again with ", element("code", {}, `-c ${group.settle_with}`), "."]);
 }
 
