@@ -1,6 +1,7 @@
 // All figures of the chosen group, section by section, each with what it means.
 
 const FIGURES_AT_A_TIME = 400;
+const UNMEASURED_NAMED = 12;
 
 function figureRow(group, measure, section) {
   const now = figureOf(group, measure), peak = !measure.is_counter && group.peaks?.[measure.key];
@@ -25,13 +26,15 @@ function figureTable(group, measures, withSections) {
 }
 
 function figureRemarks(group, measures, shown, wanted) {
-  const unmeasured = measures.filter(measure => holds(group, measure)).length - shown.length;
+  const unmeasured = measures.filter(measure => holds(group, measure) && !shown.includes(measure));
   return [
     measures.length === 0 && remark(`No metric or counter matches “${wanted}”.`),
     shown.length > FIGURES_AT_A_TIME &&
         remark(`These are the first ${FIGURES_AT_A_TIME} of ${quantity(shown.length)}; the search finds the others.`),
-    unmeasured > 0 && remark(`${counted(unmeasured, "more has", "more have")} no value for this ${NOUN}:`,
-                             "not measured, or a division by zero."),
+    unmeasured.length > 0 &&
+        remark("Not measured, or a division by zero:",
+               unmeasured.slice(0, UNMEASURED_NAMED).map(measure => measure.label).join("; "),
+               unmeasured.length > UNMEASURED_NAMED && `and ${quantity(unmeasured.length - UNMEASURED_NAMED)} more`),
     measures.some(measure => !holds(group, measure)) && leftOutRemark(group, "other figures"),
     report.measures.length < report.measure_count &&
         remark(`The page holds the first ${quantity(report.measures.length)} of ${quantity(report.measure_count)}`,
@@ -49,7 +52,7 @@ function sectionsCard() {
   const wholeName = element("code", {class: "whole-name"});
   const search = element("input", {type: "search", placeholder: "Search all metrics",
                                    "aria-label": "Search all metrics", oninput: draw});
-  let section = titles[0];
+  let section = report.measures.find(measure => measure.section_name === "speed_of_light")?.section ?? titles[0];
   const tabs = titles.map(title => element("button", {onclick: () => {
     section = title;
     search.value = "";
