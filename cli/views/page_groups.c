@@ -1,7 +1,7 @@
 #include "cli/views/page_groups.h"
 
 #include "cli/analysis/report/bound.h"
-#include "cli/analysis/report/comparison.h"
+#include "cli/views/comparison_views.h"
 #include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
 #include "common/memory.h"
@@ -190,14 +190,18 @@ static void put_channels(const struct page_writer *page, const struct group *gro
     render_end(page->out);
 }
 
-/* "changes" has a digit for each value: its enum certainty. Returns as put_values() does. */
+/* "changes" has a letter for each value, which says whether its change is noise. Returns as put_values() does. */
 static size_t put_before(struct page_writer *page, const struct group_pair *pair, enum page_part last)
 {
+    static const char letters[] = {[CHANGE_UNMEASURED] = '-',
+                                   [CHANGE_NONE] = '-',
+                                   [CHANGE_NOISE] = 'n',
+                                   [CHANGE_UNCLEAR] = 'u',
+                                   [CHANGE_REAL] = 'r'};
     OWNED char *changes = allocate(page->ends[last] + 1, 1);
     for (size_t i = 0; i < page->ends[last]; i++)
         changes[i] =
-            (char)('0' +
-                   figure_change(page->comparison->noise, page->slots[i].measure, pair->before, pair->now).certainty);
+            letters[figure_change(page->comparison->noise, page->slots[i].measure, pair->before, pair->now).certainty];
     RENDER(page->out, {"changes", AS_TEXT(changes)});
     render_object(page->out, "before");
     RENDER(page->out, {"name", AS_TEXT(pair->reason ? pair->before->name : NULL)},
@@ -264,55 +268,12 @@ static void put_groups(struct page_writer *page, const struct string_map *places
     render_end(page->out);
 }
 
-static void put_pairs(struct renderer *out, const struct comparison *comparison)
+static void put_first_changes(struct renderer *out, const struct comparison *comparison)
 {
-    const struct pairs *pairs = &comparison->groups;
-    size_t count = pairs->count < PAIR_LIMIT ? pairs->count : PAIR_LIMIT;
-    OWNED struct group **groups = allocate(count, sizeof *groups);
-    for (size_t i = 0; i < count; i++)
-        groups[i] = (struct group *)(pairs->items[i].now ? pairs->items[i].now : pairs->items[i].before);
-    SCOPED(string_list) names = {0};
-    name_groups(comparison->report->view, groups, count, PAGE_NAME_WIDTH, &names);
-    RENDER(out, {"pair_count", AS_NUMBER(pairs->count)});
-    render_table(out, "pairs");
-    for (size_t i = 0; i < count; i++) {
-        const struct group_pair *pair = &pairs->items[i];
-        RENDER_ROW(out, {"name", AS_TEXT(pair->now ? pair->now->name : NULL)},
-                   {"baseline_name", AS_TEXT(pair->before ? pair->before->name : NULL)},
-                   {"short_name", AS_TEXT(names.items[i])}, {"paired_by", AS_TEXT(pair->reason)},
-                   {"before", AS_NUMBER(pair->time.before)}, {"now", AS_NUMBER(pair->time.now)},
-                   {"certainty", AS_NUMBER(pair->time.certainty)});
-    }
-    render_end(out);
-}
-
-static void put_comparison(struct renderer *out, const struct comparison *comparison)
-{
-    static const char *const certainties[] = {[CHANGE_UNMEASURED] = "unmeasured",
-                                              [CHANGE_NONE] = "same",
-                                              [CHANGE_NOISE] = "noise",
-                                              [CHANGE_UNCLEAR] = "unclear",
-                                              [CHANGE_REAL] = "real"};
-    static const char *const fates[] = {[FINDING_MENDED] = "mended",
-                                        [FINDING_NEW] = "new",
-                                        [FINDING_REMAINS] = "remains",
-                                        [FINDING_UNCHECKED] = "unchecked"};
-    render_object(out, "comparison");
-    render_table(out, "certainties");
-    for (size_t i = 0; i < COUNT_OF(certainties); i++)
-        RENDER(out, {AS_TEXT(certainties[i])});
-    render_end(out);
-    put_pairs(out, comparison);
-    render_table(out, "findings");
-    for (size_t i = 0; i < comparison->finding_count; i++) {
-        const struct finding_change *change = &comparison->findings[i];
-        const char *kernel = change->finding->kernel;
-        OWNED char *name = kernel ? report_kernel_name(comparison->report, kernel, PAGE_NAME_WIDTH) : NULL;
-        RENDER_ROW(out, {"fate", AS_TEXT(fates[change->fate])}, {"short_name", AS_TEXT(name)},
-                   {"text", AS_TEXT(change->finding->text)});
-    }
-    render_end(out);
-    render_end(out);
+    struct comparison first = *comparison;
+    first.groups.count = first.groups.count < PAIR_LIMIT ? first.groups.count : PAIR_LIMIT;
+    RENDER(out, {"pair_count", AS_NUMBER(comparison->groups.count)});
+    show_comparison_member(out, &first, 0);
 }
 
 void show_page_groups(struct renderer *out, const struct presentation *presentation, const struct string_map *places)
@@ -327,5 +288,5 @@ void show_page_groups(struct renderer *out, const struct presentation *presentat
     put_measures(&page);
     put_groups(&page, places);
     if (page.comparison)
-        put_comparison(out, page.comparison);
+        put_first_changes(out, page.comparison);
 }

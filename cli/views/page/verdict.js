@@ -73,7 +73,7 @@ function changeText(before, now, certainty, isBetter) {
 
 function figureChange(group, measure) {
   const before = figureOf(group.before, measure)?.value, now = figureOf(group, measure)?.value;
-  return changeText(before, now, report.comparison.certainties[group.changes[measure.at]],
+  return changeText(before, now, {n: "noise", u: "unclear", r: "real"}[group.changes[measure.at]],
                     measure.better ? (now > before) === (measure.better === "higher") : undefined);
 }
 
@@ -82,17 +82,16 @@ function timeChange(group) {
 }
 
 function changeItem(pair) {
-  const group = report.groups.find(one => one.name === pair.name);
-  const times = [pair.before, pair.now].filter(time => time !== null).map(time => quantity(time, "ns")).join(" → ");
-  const change = pair.name === null ? "in the baseline alone" : pair.baseline_name === null ? "new"
-               : changeText(pair.before, pair.now, report.comparison.certainties[pair.certainty],
-                            pair.now < pair.before);
+  const group = report.groups.find(one => one.name === pair.name), {baseline, value, certainty} = pair.time;
+  const times = [baseline, value].filter(time => time !== null).map(time => quantity(time, "ns")).join(" → ");
+  const isPaired = pair.name !== null && pair.baseline_name !== null;
+  const change = isPaired ? changeText(baseline, value, certainty, value < baseline) : pair.status;
   return element("div", {class: "item"},
-                 element("div", {class: "head"}, group ? chooser(group) : element("b", {}, pair.short_name),
+                 element("div", {class: "head"},
+                         group ? chooser(group) : element("b", {}, pair.short_name ?? pair.baseline_short_name),
                          element("span", {}, times), element("b", {}, change),
-                         group?.before && group.before.bound !== group.bound &&
-                             element("span", {}, boundBadge(group.before), " → ", boundBadge(group))),
-                 pair.paired_by && remark(`Paired with ${pair.baseline_name} (${pair.paired_by}).`));
+                         isPaired && pair.baseline_bound !== pair.bound &&
+                             element("span", {}, boundBadge({bound: pair.baseline_bound}), " → ", boundBadge(pair))));
 }
 
 function fateItem({fate, short_name: name, text}) {
@@ -103,10 +102,10 @@ function fateItem({fate, short_name: name, text}) {
 }
 
 function comparisonCards() {
-  const {pairs, pair_count: count, findings} = report.comparison;
+  const {pairs, notes, findings} = report.comparison, count = report.pair_count;
   return [count > 0 && card({id: "changes", title: "Since the baseline", size: "wide",
                              subject: "mean time, by the effect on the total"},
-                            growingList(pairs, CHANGES_SHOWN, changeItem),
+                            growingList(pairs, CHANGES_SHOWN, changeItem), notes.map(note => remark(note)),
                             pairs.length < count && remark(`The list holds the first ${quantity(pairs.length)} of`,
                                                            `${quantity(count)}; --format json has all.`)),
           findings.length > 0 && card({id: "fates", title: "Findings since the baseline", size: "wide"},

@@ -119,6 +119,7 @@ MIXBENCH = """
     one("#channels .more").click(); seen.heatGrown = all("#channels .name").length;
     ["ArrowRight", "ArrowRight", "ArrowDown"].forEach(name => key(one("#channels [tabindex]"), name));
     seen.cell = text("#channels .readout");
+    seen.neutral = getComputedStyle(one("#channels .cells span")).backgroundColor;
 
     ["ArrowRight", "ArrowRight", "ArrowRight"].forEach(name => key(one("canvas"), name));
     seen.dispatch = text("#timeline .readout");
@@ -133,8 +134,7 @@ PHONE = """
     const isInSight = node => node.getBoundingClientRect().width > 0 && node.getBoundingClientRect().right <= 400;
     seen.width = document.documentElement.scrollWidth;
     seen.hidden = all("#groups tbody tr:first-child td, #memory .figure, #peaks .figure, #figures td")
-        .filter(node => !isInSight(node)).map(node => node.textContent);
-    seen.cell = getComputedStyle(one("#channels .cells span")).backgroundColor;"""
+        .filter(node => !isInSight(node)).map(node => node.textContent);"""
 PAIR = """
     seen.row = cells(one("#groups tbody tr"));
     seen.changes = text("#changes"); seen.fates = texts("#fates .item");
@@ -162,8 +162,8 @@ def recorded(tmp_path_factory, cards):
     folder = tmp_path_factory.mktemp("recorded")
     conflicts, padded = cards / "mi300x-transpose/conflicts", cards / "mi300x-transpose/padded"
     mended = page_of(folder, padded, "--baseline", conflicts)
-    return browse(folder, mixbench=frame(page_of(folder, cards / "mi200-mixbench"), MIXBENCH),
-                  mended=frame(mended, PAIR), phone=frame(mended, PHONE, 400, "dark"),
+    return browse(folder, mixbench=frame(page_of(folder, cards / "mi200-mixbench"), MIXBENCH, scheme="dark"),
+                  mended=frame(mended, PAIR), phone=frame(mended, PHONE, 400),
                   spoilt=frame(page_of(folder, conflicts, "--baseline", padded), PAIR),
                   strided=frame(page_of(folder, cards / "mi300x-copy/strided"), ONE_KERNEL))
 
@@ -224,10 +224,13 @@ def test_a_pair_leads_with_its_change_and_its_columns_have_heads(recorded):
     assert mended["conflicts"][2:] == ["0%", "-100.0%"] and spoilt["conflicts"][1::2] == ["0%", "from 0"]
 
 
-def test_a_dark_phone_has_every_figure_in_sight_and_no_glare(recorded):
+def test_a_phone_has_every_figure_in_sight(recorded):
     seen = recorded["phone"]
     assert seen["width"] <= 400 and seen["hidden"] == []
-    assert max(map(float, re.findall(r"[\d.]+", seen["cell"]))) < 0.4
+
+
+def test_even_channels_do_not_glare_in_the_dark(recorded):
+    assert max(map(float, re.findall(r"[\d.]+", recorded["mixbench"]["neutral"]))) < 0.4
 
 
 def test_bars_diagram_and_sections_show_the_reports_own_figures(recorded, cards, tmp_path):
@@ -283,7 +286,7 @@ def generated(tmp_path_factory):
     for rank in range(2):
         write_process(folder / "cpu", rank=rank, pid=rank + 1, devices=[],
                       run={"seconds": 1.0 + rank, "counters": {"PAPI_TOT_INS": 5000}})
-    others = [(f"kernel{n}", 100_000) for n in range(25_000)]
+    others = [(f"kernel{n}", 100_000) for n in range(20_000)]
     write_times(folder / "before.csv", [*others, ("slowed", 93_000)])
     write_times(folder / "after.csv", [*others, ("slowed", 2_090_000)])
     figures = 'seen.figures = [figure("l2_hit_rate")[1], figure("mean_time")[1]];'
@@ -329,7 +332,7 @@ def test_a_page_of_run_counters_alone_has_no_empty_charts(generated):
 def test_a_page_of_too_many_kernels_says_so_and_keeps_the_baseline_of_those_it_holds(generated):
     seen = generated["many"]
     assert seen["first"][0] == "slowed" and "93 µs" in seen["first"] and seen["first"][-1].startswith("×22.5")
-    assert seen["rows"] == 200 and "of 25,001" in seen["said"] and seen["turned"].startswith("201 to 400 of ")
+    assert seen["rows"] == 200 and "of 20,001" in seen["said"] and seen["turned"].startswith("201 to 400 of ")
 
 
 def test_many_dispatches_are_merged_without_losing_time(tmp_path):
