@@ -44,6 +44,15 @@ function navigation(cards) {
                      element("div", {class: "stepper"}, name, step("‹", "Previous", -1), step("›", "Next", 1)));
 }
 
+function absentCards(cards) {
+  const lacks = id => !cards.some(one => one.id === id);
+  const isCounted = report.groups.some(group => group.roofline?.flop_rate === 0);
+  return remark(lacks("roofline") && (isCounted ? `There is no roofline, as no ${NOUN} has both floating-point ` +
+                                                  "arithmetic and counted traffic."
+                                                : "There is no roofline; -c roofline counts what it needs."),
+                lacks("memory") && "There is no diagram of the memory; -c traffic counts what it needs.");
+}
+
 function buildPage() {
   const hasGroups = report.groups.length > 0;
   const cards = [report.comparison && comparisonCards(),
@@ -52,7 +61,8 @@ function buildPage() {
                  timelineCard(), channelsCard(), ranksCard(), wholeRunCard()].flat().filter(Boolean);
   document.title = `pmctap: ${report.path}`;
   document.body.append(pageHeader(), navigation(cards), element("main", {}, cards),
-                       element("footer", {}, `Written by pmctap ${report.pmctap_version}`), tip);
+                       element("footer", {}, hasGroups && absentCards(cards),
+                               `Written by pmctap ${report.pmctap_version}`), tip);
   watchForTips();
 }
 

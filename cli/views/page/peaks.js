@@ -36,6 +36,11 @@ function measuresOf(keys) {
   return keys.map(key => metrics.get(key)).filter(Boolean);
 }
 
+// The heading above the bars says the rest.
+function barLabel(measure) {
+  return measure.label.replace(", share of peak", "");
+}
+
 // The bar is this run's, and a tick marks the baseline's.
 function shareBar(group, measure) {
   const stem = measure.key.replace(/_of_peak$/, ""), before = figureOf(group.before, measure)?.value;
@@ -48,19 +53,19 @@ function shareBar(group, measure) {
                          tip: sentences(measure.description,
                                         rate && `It is ${quantity(valueOf(group, rate.key), rate.unit)}.`,
                                         before !== undefined && `The baseline has ${quantity(before, "%")}.`)},
-                 element("span", {}, measure.label), bar, figureText(group, measure));
+                 element("span", {}, barLabel(measure)), bar, figureText(group, measure));
 }
 
 // Units that the group does not use take one line in all.
 function shareBars(title, measures, group) {
   const isIdle = measure => figureOf(group, measure)?.value === 0 && !figureOf(group.before, measure)?.value;
-  const list = (words, some) => some.length > 0 && `${words}: ${some.map(measure => measure.label).join("; ")}.`;
-  return measures.length > 0 && [
+  const list = (words, some) => some.length > 0 && `${words}: ${some.map(barLabel).join("; ")}.`;
+  return measures.length > 0 && element("div", {}, [
     element("h3", {}, title),
     measures.filter(measure => figureOf(group, measure) && !isIdle(measure)).map(measure => shareBar(group, measure)),
     remark(list("At zero", measures.filter(isIdle)),
            list("Not measured", measures.filter(measure => !figureOf(group, measure)))),
-  ];
+  ]);
 }
 
 function speedOfLightCard() {
@@ -70,8 +75,9 @@ function speedOfLightCard() {
   const all = parts.flatMap(([, measures]) => measures);
   return chosenCard({id: "peaks", title: "Speed of light", size: "narrow"}, group => [
     boundSentence(group, [boundBadge(group), " "]), boundFigures(group),
-    all.every(measure => holds(group, measure)) ? parts.map(([title, measures]) => shareBars(title, measures, group))
-                                                : leftOutRemark(group, "figures"),
+    all.every(measure => holds(group, measure))
+        ? element("div", {class: "shares"}, parts.map(([title, measures]) => shareBars(title, measures, group)))
+        : leftOutRemark(group, "figures"),
     remark(peaks.length === 0 && "No share of a peak was measured; -c speed_of_light counts them.",
            all.length > 0 && group.before && "A tick marks the baseline."),
   ]);

@@ -208,7 +208,7 @@ def test_keys_reach_rows_cells_and_dispatches_and_move_the_timeline(recorded, ca
         third = list(csv.DictReader(file))[2]
     assert seen["below"] == seen["names"][5]
     assert re.match(r"TCC_\w+\[1\]: ", seen["cell"]) and seen["cell"].endswith(seen["names"][1])
-    assert "(Dispatch_ID 2)" in seen["dispatch"] and seen["dispatchChose"] in third["KernelName"]
+    assert "(Dispatch_ID 2)" in seen["dispatch"] and seen["dispatchChose"] in third["Kernel_Name"]
     assert seen["moved"]
 
 
