@@ -210,7 +210,8 @@ static void show_ranks_runs(struct renderer *out, const struct whole_run *run)
 static void show_chosen_sections(struct renderer *out, const struct presentation *presentation)
 {
     const struct report *report = presentation->report;
-    show_sections(out, presentation, presentation->sections);
+    if (!presentation->baseline)
+        show_sections(out, presentation, presentation->sections);
     if (!presentation->shows_roofline)
         return;
     SCOPED(string_list) names = {0};
@@ -228,7 +229,7 @@ void show_report_prose(struct renderer *out, const struct presentation *presenta
     if (presentation->baseline) {
         render_break(out);
         show_result(out, "Baseline:", presentation->baseline, presentation->shows_all);
-        show_comparison(out, presentation->comparison, presentation->shows_all);
+        show_comparison_prose(out, presentation);
     } else {
         show_ranking(out, report, presentation->shows_all);
     }

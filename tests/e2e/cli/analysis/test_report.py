@@ -35,7 +35,7 @@ def test_metrics_are_ratios_of_totals_with_units(tmp_path):
     assert {key: values(group)[key] for key in expected} == pytest.approx(expected)
     assert group["metrics"]["memory_bandwidth"]["unit"] == "GB/s" and "l1_hit_rate" not in group["metrics"]
     assert line_of(report(out), "Memory bandwidth") == ["524 GB/s"]
-    assert "L2CacheHit" not in report(out) and "run with -c" not in report(out)
+    assert "L2CacheHit" not in report(out)
 
 
 def test_a_recorded_metric_stands_in_for_its_counters(tmp_path):

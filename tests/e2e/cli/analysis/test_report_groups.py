@@ -1,10 +1,13 @@
 """pmctap report by launch shape, dispatch, GPU and process; and its medians."""
 import json
 import random
+import re
 import statistics
 
+import pytest
+
 from generated_results import pmctap, row, write_table
-from harness import PMCTAP, run
+from harness import PMCTAP, reference_data, run
 from reports import as_json, as_rows, line_of, report, result_of, values
 
 
