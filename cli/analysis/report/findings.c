@@ -44,7 +44,8 @@ static void try_finding(struct report *report, const struct diagnostic *diagnost
         detector ? detector->detect(subject, &finding) : !isnan(finding.value = diagnostic_value(diagnostic, subject));
     OWNED char *detected = finding.text;
     if (is_decided)
-        *APPEND(report->sought, report->sought_count) = (struct finding){kind, .kernel = finding.kernel};
+        *APPEND(report->sought, report->sought_count) = (struct finding){
+            kind, .kernel = finding.kernel, .is_masked = subject->is_masked && (!detector || detected)};
     if (!applies || (detector && !detected))
         return;
     struct text text = {0};
@@ -120,8 +121,13 @@ void report_drop_findings(struct report *report)
 
 bool report_looked_for(const struct report *report, const char *kernel, const char *kind)
 {
-    for (size_t i = 0; i < report->sought_count; i++)
-        if (strcmp(report->sought[i].kind, kind) == 0 && same_string(report->sought[i].kernel, kernel))
-            return true;
-    return false;
+    bool was_sought = false;
+    for (const struct finding *sought = report->sought; sought < report->sought + report->sought_count; sought++) {
+        if (strcmp(sought->kind, kind) != 0 || !same_string(sought->kernel, kernel))
+            continue;
+        if (sought->is_masked)
+            return false;
+        was_sought = true;
+    }
+    return was_sought;
 }

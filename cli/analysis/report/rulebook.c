@@ -256,14 +256,16 @@ static bool is_for_chip(const struct diagnostic *diagnostic, const struct subjec
 
 bool diagnostic_applies(const struct diagnostic *diagnostic, struct subject *subject)
 {
-    subject->used_estimate = false;
+    subject->used_estimate = subject->is_masked = false;
     if (diagnostic_has_condition(diagnostic) && !holds(subject, diagnostic->clauses))
         return false;
     for (size_t i = 1; i < diagnostic->clause_count; i++) {
         enum definition_kind kind = diagnostic->clauses[i].line->kind;
         if ((kind == DEFINITION_AND || kind == DEFINITION_UNLESS) &&
-            holds(subject, &diagnostic->clauses[i]) != (kind == DEFINITION_AND))
+            holds(subject, &diagnostic->clauses[i]) != (kind == DEFINITION_AND)) {
+            subject->is_masked = kind == DEFINITION_UNLESS && diagnostic->clauses[i].words.count > 0;
             return false;
+        }
     }
     return is_for_chip(diagnostic, subject);
 }

@@ -34,6 +34,7 @@ struct subject {
     struct shape *shape; /* NULL for the whole run */
     const char *verdict; /* once it has one */
     bool used_estimate;  /* since diagnostic_applies() began */
+    bool is_masked;      /* that call failed at a verdict or finding which takes its place */
     size_t known_count;
     struct {
         const struct metric *metric;
