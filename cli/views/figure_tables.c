@@ -19,7 +19,9 @@ enum {
     CHANGE_PERCENT_SHOWN = 1,
 };
 
+/* Shares that a brief table leaves out. */
 #define NEGLIGIBLE_PERCENT 0.05
+#define NEGLIGIBLE_MINOR_PERCENT 10
 
 struct figure_tables {
     struct renderer *out;
@@ -38,7 +40,9 @@ static bool is_worth_a_row(const struct figure_tables *tables, const struct meas
 {
     bool keeps_zero = tables->presentation->shows_all || tables->is_of_sections || measure->kind != MEASURE_METRIC ||
                       measure->shows_zero || tables->report->description->counter_count <= FEW_COUNTERS;
-    double negligible = tables->is_brief && strcmp(measure->unit, "%") == 0 ? NEGLIGIBLE_PERCENT : 0;
+    double negligible = 0;
+    if (tables->is_brief && strcmp(measure->unit, "%") == 0)
+        negligible = measure->is_minor ? NEGLIGIBLE_MINOR_PERCENT : NEGLIGIBLE_PERCENT;
     for (size_t i = 0; i < count; i++) {
         struct figure figure = measure_figure(measure, groups[i]);
         if (figure.calls > 0 && (keeps_zero || fabsl(figure.value) > negligible))

@@ -170,7 +170,7 @@ static long double time_value(const struct times *times, enum time_figure which)
         return times->total_ns / times->count;
     if (which == TIME_DEVIATION)
         return times_deviation(times);
-    if (times->distribution.count == 0 || (which == TIME_MEDIAN && times->distribution.is_coarse))
+    if (times->distribution.count == 0)
         return NAN;
     return distribution_quantile(&times->distribution, which == TIME_LEAST ? 0 : which == TIME_MEDIAN ? 0.5 : 1);
 }

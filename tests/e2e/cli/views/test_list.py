@@ -19,4 +19,4 @@ def test_the_long_list_ends_by_saying_how_to_see_the_presets_alone(tmp_path):
     assert "pmctap list presets" in pmctap("list", "--arch", "gfx90a", cwd=tmp_path).stdout.splitlines()[-1]
     listing = pmctap("list", "--arch", "gfx90a", "presets", cwd=tmp_path).stdout
     names = re.findall(r"^  (\S+)", listing, re.MULTILINE)
-    assert names == "flops full instructions l1 l2 lds memory occupancy".split()
+    assert names == "diagnose flops full instructions l1 l2 lds memory occupancy roofline".split()

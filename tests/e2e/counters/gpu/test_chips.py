@@ -29,13 +29,15 @@ def test_a_copy_of_a_million_doubles_writes_131072_times_to_the_l2(tmp_path, nam
 def test_full_gives_every_cell_its_fingerprint(tmp_path, name):
     chip = need_chip(name, VCOPY)
     expected = Fingerprints(name, GRID)
-    outcome = profile(tmp_path, [VCOPY, "--elements", GRID, "--launches", 16], status=None, counters="full",
+    outcome = profile(tmp_path, [VCOPY, "--elements", GRID, "--launches", 20], status=None, counters="full",
                       on={"arch": name, "skip_kernels": name in RDNA})
     rows = programs_own(outcome.rows)
-    assert len(rows) == 16 and outcome.info["not_counted"] == []
-    for row in rows:
-        expected.assert_row(row)
+    assert len(rows) == 20 and outcome.info["not_counted"] == []
     columns = {column for row in rows for column in counter_cells(row)}
+    newer_than_amds_file = {column for column in columns if column.partition("[")[0] not in expected.definitions}
+    assert len(newer_than_amds_file) < 10
+    for row in rows:
+        expected.assert_row({column: cell for column, cell in row.items() if column not in newer_than_amds_file})
     assert columns == set(outcome.info["counted"])
     if name in CDNA:
         assert len([column for column in columns if column.startswith("TCC_WRITE[")]) == chip.xccs * chip.channels
