@@ -17,7 +17,7 @@ struct recording {
     struct run_totals *_Atomic totals;
     struct writer *writer;
     struct journal *journal;
-    struct model *models; /* Of the GPUs that have been prepared. */
+    struct gpu_model *models; /* Of the GPUs that have been prepared. */
 
     _Atomic uint64_t dispatches;
     _Atomic uint64_t rows_expected;

@@ -19,7 +19,7 @@ struct rotor {
 /* One kernel on one GPU model. */
 struct kernel_rotation {
     struct kernel_rotation *next;
-    const struct model *model;
+    const struct gpu_model *model;
     struct rotor rotor;
     bool takes[]; /* For each pass, whether its own filters take the kernel's name. */
 };
@@ -95,7 +95,7 @@ static struct kernel_history *history_of(struct kernel *kernel, const struct rec
     return kernel->history;
 }
 
-static struct kernel_rotation *passes_of(const struct kernel *kernel, const struct model *model)
+static struct kernel_rotation *passes_of(const struct kernel *kernel, const struct gpu_model *model)
 {
     struct kernel_rotation *passes = kernel->history->passes;
     while (passes && passes->model != model)
@@ -111,7 +111,7 @@ static struct kernel_rotation *passes_of(const struct kernel *kernel, const stru
     return kernel->history->passes = passes;
 }
 
-static bool choose_pass(const struct model *model, const struct selection_candidate *candidate,
+static bool choose_pass(const struct gpu_model *model, const struct selection_candidate *candidate,
                         struct submission *dispatch)
 {
     struct kernel_rotation *passes = passes_of(dispatch->kernel, model);
@@ -135,7 +135,7 @@ static bool choose_pass(const struct model *model, const struct selection_candid
 
 static enum choice choose_locked(struct recording *recording, const struct source_gpu *gpu, struct submission *dispatch)
 {
-    const struct model *model = gpu->recording->model;
+    const struct gpu_model *model = gpu->recording->model;
     const struct selection *selection = &recording->setup->selection;
     /* Names and ranges are no longer kept, so no filter can tell that this one is unwanted. */
     if (memory_is_short()) {

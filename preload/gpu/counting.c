@@ -62,7 +62,8 @@ static bool passes_select_alike(const struct plan *plan)
 
 /* Sets each pass's number and filters, and the plan's pass as the one to count. A rank's pass goes by its place
  * among the selected ranks. */
-static void choose_passes(struct model *model, bool can_count, struct recording *recording, struct problems *problems)
+static void choose_passes(struct gpu_model *model, bool can_count, struct recording *recording,
+                          struct problems *problems)
 {
     const struct plan *plan = model->plan;
     bool alike = passes_select_alike(plan);
@@ -94,7 +95,7 @@ static void choose_passes(struct model *model, bool can_count, struct recording 
 }
 
 /* The first GPU of a model decides its columns. Should a later one fail, its cells stay empty. */
-static void build_passes(struct source_gpu *gpu, struct model *model, bool is_first, const char *obstacle,
+static void build_passes(struct source_gpu *gpu, struct gpu_model *model, bool is_first, const char *obstacle,
                          struct problems *problems)
 {
     gpu->pass_count = model->pass_count;
@@ -130,7 +131,7 @@ static bool is_refused(const char *name, const struct problems *problems)
 }
 
 /* All of the plan's, even where this process counts one pass: they give the joined table its order. */
-static void list_counted(const struct model *model, bool can_count, struct recording *recording,
+static void list_counted(const struct gpu_model *model, bool can_count, struct recording *recording,
                          const struct problems *problems)
 {
     const struct cpu_counters *cpu = recording->options.cpu_counters;
@@ -152,10 +153,10 @@ static void list_counted(const struct model *model, bool can_count, struct recor
     pthread_mutex_unlock(&recording->lock);
 }
 
-static struct model *model_create(struct source_gpu *gpu, const char *obstacle, struct recording *recording,
-                                  struct problems *problems)
+static struct gpu_model *model_create(struct source_gpu *gpu, const char *obstacle, struct recording *recording,
+                                      struct problems *problems)
 {
-    struct model *model = allocate(1, sizeof *model);
+    struct gpu_model *model = allocate(1, sizeof *model);
     model->next = recording->models;
     struct chip chip = model->chip = gpu->chip;
     bool can_count = request_has_gpu_names(recording->request) && !obstacle;
@@ -173,12 +174,12 @@ static struct model *model_create(struct source_gpu *gpu, const char *obstacle, 
     return model;
 }
 
-struct model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems)
+struct gpu_model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems)
 {
     OWNED char *obstacle = NULL;
     if (request_has_gpu_names(recording->request))
         gpu->source->open(gpu, recording->setup->settings.given[SETTING_AQLPROFILE_LIB], &obstacle);
-    struct model *model = recording->models;
+    struct gpu_model *model = recording->models;
     while (model && !are_alike(&model->chip.device, &gpu->chip.device))
         model = model->next;
     if (model)

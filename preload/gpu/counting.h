@@ -11,8 +11,8 @@ struct model_pass {
 };
 
 /* Shared by GPUs that are alike, so that their rows share files. Read-only once made, and never freed. */
-struct model {
-    struct model *next;
+struct gpu_model {
+    struct gpu_model *next;
     struct chip chip;
     struct plan *plan;
     size_t planned_passes;
@@ -21,12 +21,12 @@ struct model {
 };
 
 struct gpu_recording {
-    struct model *model; /* NULL if the GPU is not selected. */
+    struct gpu_model *model; /* NULL if the GPU is not selected. */
     struct doubts doubts;
 };
 
 /* Finds or makes the model for `gpu`, and sets the GPU's passes. One thread at a time. */
-struct model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems);
+struct gpu_model *model_for(struct source_gpu *gpu, struct recording *recording, struct problems *problems);
 
 /* chooser.c's, as gpu_callbacks.choose: numbers the dispatches, and decides which get a row and with which pass.
  * Allocates on a kernel's first dispatch only. */

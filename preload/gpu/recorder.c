@@ -133,7 +133,7 @@ static void note_whether_zero(struct recording *recording, const struct measurem
 static void deliver(struct source_gpu *gpu, struct measurement *record)
 {
     struct recording *recording = recording_current();
-    const struct model *model = gpu->recording->model;
+    const struct gpu_model *model = gpu->recording->model;
     struct model_pass *pass = &model->passes[record->dispatch.pass];
     struct problems problems = {0};
     record->layout = &pass->layout;

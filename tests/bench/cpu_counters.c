@@ -64,8 +64,11 @@ int main(int argc, char **argv)
         for (int kind = 0; kind < 2; kind++) {
             start = microseconds();
             for (int i = 0; i < PAIRS; i++)
-                if (!pairs[kind](counters))
-                    return EXIT_FAILURE;
+                if (!pairs[kind](counters)) {
+                    puts("not measured: PAPI cannot count that event here, as on a CPU that is newer than it");
+                    rmdir(folder);
+                    return EXIT_SUCCESS;
+                }
             costs[kind][round] = (microseconds() - start) / PAIRS;
         }
     }
