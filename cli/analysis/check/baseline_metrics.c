@@ -73,11 +73,10 @@ char *baseline_derive(struct baseline *baseline, const char *name, const struct 
     if (!metric) {
         const struct definition *known = catalog_find_value(vocabulary_catalog(vocabulary), name);
         bool is_metric = known && known->kind == DEFINITION_METRIC;
-        return format_string("%s: %s",
-                             !is_metric          ? "the baseline has no such counter"
-                             : baseline->results ? "the baseline does not allow this metric"
-                                                 : "the result does not allow this metric",
-                             vocabulary_failure(vocabulary));
+        const char *source = baseline->results ? "it" : "the result";
+        return is_metric ? format_string("the baseline has no such counter, and %s does not allow this metric: %s",
+                                         source, vocabulary_failure(vocabulary))
+                         : format_string("the baseline has no such counter: %s", vocabulary_failure(vocabulary));
     }
     OWNED size_t *places = allocate(baseline->figures.count, sizeof *places);
     for (size_t i = 0; i < baseline->figures.count; i++)
