@@ -62,6 +62,12 @@ function figureText(group, measure) {
                  (figure.isEstimate ? "~" : "") + quantity(figure.value, figure.unit));
 }
 
+function marksRemark(groups) {
+  return groups.some(group => group.values.some(Array.isArray)) &&
+         remark("(n) or [n]: measured in only n dispatches; with [n], some launch shapes never were.",
+                "~: an estimate from dispatches that did unlike work.");
+}
+
 function changeWords(before, now) {
   if (!Number.isFinite(before) || !Number.isFinite(now))
     return "–";

@@ -45,7 +45,7 @@ function logAxis(values, margin, from, to) {
 
 // The axes take in all points and, unless `isClose`, each corner of the roofs.
 function rooflineFrame(groups, level, roofs, width, isClose) {
-  const frame = {left: 78, right: width - 16, top: 8, bottom: clamp(width * 0.58, 300, 440)};
+  const frame = {left: 78, right: width - 16, top: 20, bottom: clamp(width * 0.58, 300, 440)};
   frame.slopes = roofs.filter(roof => roof.kind === "bandwidth");
   frame.flats = roofs.filter(roof => roof.kind === "compute").sort((a, b) => b.value - a.value);
   const corners = isClose ? [] : frame.flats.flatMap(flat => frame.slopes.map(slope => flat.value / slope.value));
@@ -72,8 +72,9 @@ function roofLine(roof, d, isDim) {
                         tip: `${roofWords(roof)}\nFrom: ${sentences(roof.source, roof.file)}`});
 }
 
-// Labels run along their roofs. `taken` gets a box for every few letters.
+// Labels run along their roofs, in turns where those are close. `taken` gets a box for every few letters.
 function slopedRoofs({x, y, slopes, flats}, level, taken) {
+  let last = null;
   return slopes.map(roof => {
     const from = Math.max(x.low, y.low / roof.value);
     const to = Math.min(x.high, Math.min(y.high, flats[0]?.value ?? Infinity) / roof.value);
@@ -81,12 +82,16 @@ function slopedRoofs({x, y, slopes, flats}, level, taken) {
     const angle = Math.atan2(y2 - y1, x2 - x1), words = `${roof.label} ${quantity(roof.value, roof.unit)}`;
     if (from >= to)
       return null;
-    for (let along = 20; along < 30 + words.length * LETTER_WIDTH; along += LINE_HEIGHT) {
+    const length = words.length * LETTER_WIDTH + 10;
+    const gap = last ? Math.abs((y1 - last.y1) * Math.cos(angle) - (x1 - last.x1) * Math.sin(angle)) : Infinity;
+    const start = gap < LINE_HEIGHT + 3 && last.start === 20 ? 20 + Math.max(length, last.length) : 20;
+    last = {x1, y1, start, length};
+    for (let along = start; along < start + length; along += LINE_HEIGHT) {
       const middle = x1 + along * Math.cos(angle) - 6;
       taken.push({left: middle - 8, right: middle + 4, y: y1 + along * Math.sin(angle) - 8});
     }
     return [roofLine(roof, `M${x1} ${y1}L${x2} ${y2}`, roof.name !== level),
-            shape("text", {class: "roof-name", x: 20, y: roof.name === level ? -8 : -4,
+            shape("text", {class: "roof-name", x: start, y: roof.name === level ? -8 : -4,
                            transform: `translate(${x1} ${y1}) rotate(${angle * 180 / Math.PI})`}, words)];
   });
 }

@@ -39,10 +39,7 @@ function figureRemarks(group, measures, shown, wanted) {
     report.measures.length < report.measure_count &&
         remark(`The page holds the first ${quantity(report.measures.length)} of ${quantity(report.measure_count)}`,
                "metrics and counters; --format json has all."),
-    shown.some(measure => Array.isArray(group.values[measure.at])) &&
-        remark(`Of ${counted(group.calls, "dispatch", "dispatches")}, all stand behind a figure unless (n) or [n] says`,
-               "how many; [n] also means that some launch shapes were never measured. ~ marks an estimate from",
-               "dispatches that did unlike work."),
+    marksRemark([group]),
   ];
 }
 

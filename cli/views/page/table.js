@@ -123,6 +123,7 @@ function groupsCard() {
   chosen.follow(showChosen);
   return card({id: "groups", title: NOUNS[0].toUpperCase() + NOUNS.slice(1), controls: filter,
                subject: `${quantity(report.group_count)} · choose one for the cards below`}, box, pager,
+              marksRemark(report.groups),
               report.groups.length < report.group_count &&
                   remark(`The page holds the ${quantity(report.groups.length)} with the most time, of`,
                          `${quantity(report.group_count)}. --kernels selects others, and --format json has all.`));
