@@ -9,14 +9,11 @@
 
 enum {
     MOST_COLUMNS = 5,
-    GROUPS_COMPARED = 3,
     FEW_COUNTERS = 12,
     FEW_METRICS = 24,
     LABEL_WIDTH = 36,
-    COMPARED_LABEL_WIDTH = 28,
     LEAST_NAME_WIDTH = 11,
     MARKDOWN_NAME_WIDTH = 24,
-    CHANGE_PERCENT_SHOWN = 1,
 };
 
 /* Shares that a brief table leaves out. */
@@ -101,8 +98,7 @@ static void choose_measures(struct figure_tables *tables)
 }
 
 /* Begins the measure's row, under the title of its section. */
-static void begin_row(const struct figure_tables *tables, const struct measure *measure, const char **section,
-                      size_t width)
+static void begin_row(const struct figure_tables *tables, const struct measure *measure, const char **section)
 {
     struct renderer *out = tables->out;
     bool needs_title = !tables->is_of_sections && (!tables->is_brief || measure->kind != MEASURE_METRIC);
@@ -112,7 +108,8 @@ static void begin_row(const struct figure_tables *tables, const struct measure *
     bool tells_unit = measure->kind == MEASURE_COUNTER && *measure->unit && !unit_is_shown(measure->unit);
     const char *whole = tells_unit ? render_words(out, "%s, %s", measure->label, measure->unit) : measure->label;
     render_object(out, NULL);
-    RENDER(out, {AS_TEXT(render_take(out, fit_to_width(text_width(whole) <= width ? whole : measure->label, width)))});
+    RENDER(out, {AS_TEXT(render_take(
+                    out, fit_to_width(text_width(whole) <= LABEL_WIDTH ? whole : measure->label, LABEL_WIDTH)))});
 }
 
 /* The dispatches behind each counter that covers the group, if that is one number; else all of its dispatches. */
@@ -190,7 +187,7 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
         const struct measure *measure = &report->measures.items[i];
         if (!tables->is_wanted[i] || !is_worth_a_row(tables, measure, groups, count))
             continue;
-        begin_row(tables, measure, &section, LABEL_WIDTH);
+        begin_row(tables, measure, &section);
         for (size_t j = 0; j < count; j++)
             put_figure(tables, measure, groups[j], common[j]);
         if (tables->is_of_sections)
@@ -216,52 +213,6 @@ static size_t show_band(struct figure_tables *tables, size_t first)
         render_discard(out);
         width = width > LEAST_NAME_WIDTH ? width - 1 : TERMINAL_WIDTH / count--;
     }
-}
-
-static void show_comparison(struct figure_tables *tables, size_t place, const struct group *before)
-{
-    struct renderer *out = tables->out;
-    const struct report *report = tables->report, *baseline = tables->presentation->baseline;
-    const struct group *group = report->groups.items[place];
-    SCOPED(string_list) name = {0};
-    name_some_groups(report->view, &report->groups, place, 1, COMPARED_LABEL_WIDTH, &name);
-    uint64_t common_before = common_measured(baseline, before), common_now = common_measured(report, group);
-    const char *heading = render_words(out, "%s%s", name.items[0], group->flagged + before->flagged > 0 ? "*" : "");
-    render_table(out, NULL);
-    render_object(out, NULL);
-    RENDER(out, {.heading = heading, AS_TEXT("Dispatches")});
-    put_dispatches(out, "Baseline", before, common_before);
-    put_dispatches(out, "Now", group, common_now);
-    RENDER(out, {.heading = "Change", .shown = ""});
-    render_end(out);
-    const char *section = NULL;
-    size_t unchanged = 0;
-    bool shows_all = tables->presentation->shows_all || tables->is_of_sections;
-    for (size_t i = 0; i < report->measures.count; i++) {
-        const struct measure *measure = &report->measures.items[i];
-        const struct measure *old = measures_find(&baseline->measures, measure);
-        bool is_compared = shows_all
-                               ? tables->is_wanted[i]
-                               : (!measure->is_minor && (tables->is_wanted[i] || measure->kind == MEASURE_LAUNCH));
-        struct figure now = measure_figure(measure, group), then = measure_figure(old, before);
-        if (!is_compared || now.calls == 0 || then.calls == 0)
-            continue;
-        if (!shows_all && 100 * fabsl(now.value - then.value) <= CHANGE_PERCENT_SHOWN * fabsl(then.value)) {
-            unchanged++;
-            continue;
-        }
-        begin_row(tables, measure, &section, COMPARED_LABEL_WIDTH);
-        put_figure(tables, old, before, common_before);
-        put_figure(tables, measure, group, common_now);
-        RENDER(out, {.shown = quantity_change(then.value, now.value).text});
-        render_end(out);
-    }
-    (section ? render_end : render_discard)(out);
-    if (unchanged > 0 && (!section || !render_is_terminal(out)))
-        render_break(out);
-    if (unchanged > 0)
-        render_note(out, NOTE_SENTENCE, "%zu %sfigure%s of %s within %d%% of the baseline.", unchanged,
-                    section ? "more " : "", plural(unchanged), name.items[0], CHANGE_PERCENT_SHOWN);
 }
 
 static void show_legend(const struct figure_tables *tables, size_t hidden_groups)
@@ -295,23 +246,16 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
 
 static void show_tables(struct figure_tables *tables)
 {
-    const struct report *report = tables->report, *baseline = tables->presentation->baseline;
-    size_t done = 0, limit = tables->presentation->shows_all ? SIZE_MAX : baseline ? GROUPS_COMPARED : 1;
-    for (size_t shown = 0; done < report->groups.count && shown < limit;) {
-        const struct group *before = baseline ? report_find_group(baseline, report->groups.items[done]->name) : NULL;
-        if (before)
-            show_comparison(tables, done, before);
-        done += baseline ? 1 : show_band(tables, done);
-        shown += before || !baseline;
-    }
-    show_legend(tables, report->groups.count - done);
+    size_t done = 0, count = tables->report->groups.count;
+    while (done < count && (done == 0 || tables->presentation->shows_all))
+        done += show_band(tables, done);
+    show_legend(tables, count - done);
 }
 
 void show_figure_tables(struct renderer *out, const struct presentation *presentation)
 {
     const struct report *report = presentation->report;
-    if (report->groups.count == 0 ||
-        (report->description->counter_count == 0 && !presentation->shows_all && !presentation->baseline))
+    if (report->groups.count == 0 || (report->description->counter_count == 0 && !presentation->shows_all))
         return;
     OWNED bool *is_wanted = allocate(report->measures.count, sizeof *is_wanted);
     struct figure_tables tables = {out, presentation, report, .is_wanted = is_wanted};

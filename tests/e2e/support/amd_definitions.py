@@ -52,7 +52,7 @@ def sdk_definitions(arch):
 @functools.cache
 def definitions(arch):
     """The SDK's, and for gfx908 the further events, and sums of all their channels, that rocprof-compute brings."""
-    more = {f"{level}_ACCUM": f"accumulate({level},HIGH_RES)"
+    more = {f"{level}_ACCUM": f"accumulate('{level}',HIGH_RES)"
             for level in ("SQ_LEVEL_WAVES", "SQ_INST_LEVEL_LDS", "SQC_DCACHE_INFLIGHT_LEVEL",
                           "SQC_ICACHE_INFLIGHT_LEVEL")}
     more |= OF_RDNA if arch.startswith("gfx1") else {}
