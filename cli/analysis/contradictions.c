@@ -97,7 +97,5 @@ void vocabulary_add_notes(const struct vocabulary *vocabulary, struct group *con
     }
     OWNED char *keys = short_list_release(&impossible);
     if (impossible.count > 0)
-        string_list_take(notes, format_string("Left out where the passes disagree, and would put it over 100%% or "
-                                              "below 0: %s",
-                                              keys));
+        string_list_take(notes, format_string("Left out where they would pass 100%% or fall below 0: %s", keys));
 }

@@ -251,13 +251,13 @@ static double calculate(struct evaluation *evaluation, const struct formula *for
     }
 }
 
-static inline double evaluate_node(struct evaluation *evaluation, const struct formula *formula)
+static double evaluate_samples(struct evaluation *evaluation, const struct formula *formula)
 {
+    if (!evaluation->set || !evaluation->samples) {
+        evaluation->is_missing = true;
+        return 0;
+    }
     switch (formula->kind) {
-    case FORMULA_NUMBER:
-        return formula->number;
-    case FORMULA_VALUE:
-        return read_value(evaluation, formula->place);
     case FORMULA_TOTAL:
     case FORMULA_CHANNEL:
         return (double)sum_counter(evaluation, formula);
@@ -265,10 +265,22 @@ static inline double evaluate_node(struct evaluation *evaluation, const struct f
         return reduce_instances(evaluation, formula);
     case FORMULA_SAMPLE:
         return read_sample(evaluation, formula->counter);
+    default:
+        return fold(evaluation, formula);
+    }
+}
+
+static inline double evaluate_node(struct evaluation *evaluation, const struct formula *formula)
+{
+    switch (formula->kind) {
+    case FORMULA_NUMBER:
+        return formula->number;
+    case FORMULA_VALUE:
+        return read_value(evaluation, formula->place);
     case FORMULA_ARITHMETIC:
         return calculate(evaluation, formula);
     default:
-        return fold(evaluation, formula);
+        return evaluate_samples(evaluation, formula);
     }
 }
 
