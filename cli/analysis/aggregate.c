@@ -203,7 +203,9 @@ static struct shape *find_shape(struct aggregate *aggregate, const struct record
 
     bool by_shape = aggregate->options.grouping == GROUP_BY_SHAPE;
     bool keeps_kernel = by_shape || aggregate->options.grouping == GROUP_BY_KERNEL;
-    bool mixed = aggregate->bytes > aggregate->options.memory_budget;
+    /* A kernel needs one shape anyway. */
+    bool is_first = keeps_kernel && !by_shape && aggregate->groups[key.group]->shape_count == 0;
+    bool mixed = !is_first && aggregate->bytes > aggregate->options.memory_budget;
     if (mixed) {
         key.grid_size = key.workgroup_size = UINT64_MAX;
         key.kernel = keeps_kernel ? key.kernel : UINT64_MAX;

@@ -21,7 +21,6 @@ struct distribution {
     long double least, greatest;
     uint64_t count;
     struct kept_values *kept; /* NULL while all are equal */
-    bool is_coarse;           /* never true */
 };
 
 void distribution_add(struct distribution *distribution, long double value, struct value_store *store);

@@ -85,13 +85,9 @@ static int report_dispatches(const struct invocation *invocation, const struct v
     if (report && baseline_path && (baseline = report_create(baseline_path, &request, &problems)))
         comparison = comparison_create(report, baseline, invocation_values(invocation, "match"), &problems);
     SCOPED(string_list) sections = {0};
-    struct presentation presentation = {report,
-                                        baseline,
-                                        .shows_all = invocation_value(invocation, "all") != NULL,
-                                        .comparison = comparison,
-                                        .sections = &sections,
-                                        .shows_roofline =
-                                            read_sections(invocation_values(invocation, "section"), &sections)};
+    struct presentation presentation = {report, baseline, .comparison = comparison, .sections = &sections};
+    presentation.shows_all = invocation_value(invocation, "all") != NULL;
+    presentation.shows_roofline = read_sections(invocation_values(invocation, "section"), &sections);
     bool page_is_output = page && is_standard_output(page);
     bool ok = report && (comparison || !baseline_path) && sections_check(&sections, report, &problems) &&
               (!page || present(&presentation, "html", page, &problems)) &&
@@ -138,10 +134,10 @@ static int run_report(struct invocation *invocation)
 const struct command report_command = {
     .name = "report",
     .usage = "PATH [--by GROUPS] [--section NAME] [--baseline PATH] [--format FORMAT] [--html FILE]",
-    .summary = "Rank kernels by time, derive metrics, and point out what is slow",
+    .summary = "Rank kernels by time, say what bounds each, and what to mend first",
     .details = "PATH is an output folder, joined or not, or a file or folder of rocprof, rocprofv2, rocprofv3 or "
-               "rocprof-compute. Metrics are those that the recorded counters allow; the presets memory, l2, l1, lds, "
-               "instructions, occupancy and flops each add some. Text and Markdown are short, with short names. CSV "
+               "rocprof-compute. Metrics are those that the recorded counters allow; -c diagnose records those that a "
+               "verdict needs. Text and Markdown are short, with short names. CSV "
                "and JSON hold everything, with whole names. --by pc reads a cycle-level trace or rocprofv3's PC "
                "samples instead, and ranks instructions.",
     .options = options,

@@ -1,4 +1,4 @@
-/* The report for programs, and for the page. */
+/* The report for programs. */
 #include "cli/views/views.h"
 
 #include "cli/views/comparison_views.h"
@@ -59,7 +59,7 @@ static void put_figures(struct renderer *out, const struct report *report, const
     render_object(out, counters ? "counters" : "metrics");
     for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
-        if ((measure->kind == MEASURE_COUNTER) != counters || (is_chosen && !is_chosen[i]))
+        if ((measure->kind == MEASURE_COUNTER) != counters || !is_chosen[i])
             continue;
         struct figure figure = measure_figure(measure, group);
         if (figure.calls == 0 && figure.lack && measure->kind == MEASURE_METRIC)
@@ -97,13 +97,12 @@ static void put_identity(struct renderer *out, enum grouping grouping, const str
         RENDER(out, {"host", AS_TEXT(where->host)});
 }
 
-static void put_groups(struct renderer *out, const struct report *report, const bool *is_chosen, size_t byte_limit)
+static void put_groups(struct renderer *out, const struct report *report, const bool *is_chosen)
 {
     SCOPED(string_list) names = {0};
     name_groups(report->view, report->groups.items, report->groups.count, SHORT_NAME_WIDTH, &names);
     render_table(out, "groups");
-    for (size_t i = 0, start = render_size(out); i < report->groups.count && render_size(out) - start < byte_limit;
-         i++) {
+    for (size_t i = 0; i < report->groups.count; i++) {
         const struct group *group = report->groups.items[i];
         SCOPED(string_list) lacking = {0};
         render_object(out, NULL);
@@ -170,21 +169,6 @@ void show_report_summary(struct renderer *out, const struct report *report)
     show_findings_member(out, report);
 }
 
-void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit)
-{
-    show_report_summary(out, report);
-    put_groups(out, report, NULL, byte_limit);
-}
-
-void show_baseline_member(struct renderer *out, const struct report *baseline, size_t byte_limit)
-{
-    if (!baseline)
-        return;
-    render_object(out, "baseline");
-    show_report_members(out, baseline, byte_limit);
-    render_end(out);
-}
-
 /* A peak is that of the result's one model of GPU. */
 static void put_meanings(struct renderer *out, const struct report *report, bool counters, const bool *is_chosen)
 {
@@ -208,7 +192,7 @@ static void put_report(struct renderer *out, const struct presentation *presenta
 {
     OWNED bool *is_chosen = choose_by_section(presentation, report);
     show_report_summary(out, report);
-    put_groups(out, report, is_chosen, SIZE_MAX);
+    put_groups(out, report, is_chosen);
     render_object(out, "measures");
     put_meanings(out, report, false, is_chosen);
     put_meanings(out, report, true, is_chosen);

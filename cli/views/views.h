@@ -24,7 +24,7 @@ void show_report(struct renderer *out, const struct presentation *presentation);
 /* For HTML. */
 void show_report_page(struct renderer *out, const struct presentation *presentation);
 
-/* The parts of those. The figure tables set the first groups side by side, or each beside its baseline. */
+/* The parts of those. The figure tables set the first groups side by side. */
 void show_report_prose(struct renderer *out, const struct presentation *presentation);
 void show_figure_tables(struct renderer *out, const struct presentation *presentation);
 /* For each of the report's measures, whether CSV and JSON have it. The caller frees it. */
@@ -32,7 +32,3 @@ bool *choose_by_section(const struct presentation *presentation, const struct re
 void show_report_rows(struct renderer *out, const struct presentation *presentation);
 /* Fills the object that is open with all but the groups and the descriptions of metrics. */
 void show_report_summary(struct renderer *out, const struct report *report);
-/* Fills the object that is open. Groups end once they have taken `byte_limit`. */
-void show_report_members(struct renderer *out, const struct report *report, size_t byte_limit);
-/* The same as the member "baseline", if there is one. */
-void show_baseline_member(struct renderer *out, const struct report *baseline, size_t byte_limit);

@@ -192,6 +192,9 @@ static void add_caveats(struct report *report)
     if (report->times.count > 0 && report->times.count < report->calls)
         string_list_take(&report->notes,
                          format_string("Only %s of the dispatches have times", quantity(report->times.count, "").text));
+    if (report->view->grouping == GROUP_BY_DISPATCH && report->groups.count < report->calls)
+        string_list_take(&report->notes, format_string("Only the %s longest dispatches are kept apart",
+                                                       quantity(report->groups.count, "").text));
     if (description->has_field[FIELD_RUN])
         string_list_add(&report->notes, "The result holds several runs, which are taken together");
     if (description->is_summary)
