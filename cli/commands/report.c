@@ -36,12 +36,13 @@ static bool present(const struct presentation *presentation, const char *form, c
     return out && render_close(out, problems);
 }
 
-/* Where the report itself tells of the gaps in the terminal, their warnings would only repeat it. */
+/* Where the report itself tells of a gap or limit in the terminal, its warning would only repeat it. */
 static void print_problems(const struct problems *problems, const struct report *shown)
 {
     SCOPED(problems) rest = {0};
     for (size_t i = 0; i < problems->count; i++)
-        if (!shown || string_list_find(&shown->gaps, problems->items[i].text) < 0)
+        if (!shown || (string_list_find(&shown->gaps, problems->items[i].text) < 0 &&
+                       string_list_find(&shown->notes, problems->items[i].text) < 0))
             problems_add(&rest, problems->items[i].severity, NULL, "%s", problems->items[i].text);
     problems_print(&rest, PROBLEM_NOTE);
 }

@@ -141,8 +141,8 @@ static void put_run_measure(const struct sheet *sheet, const struct run_measure 
 
 bool *choose_by_section(const struct presentation *presentation, const struct report *report)
 {
-    bool *is_chosen = allocate(report ? report->measures.count : 0, sizeof *is_chosen);
-    for (size_t i = 0; report && i < report->measures.count; i++) {
+    bool *is_chosen = allocate(report->measures.count, sizeof *is_chosen);
+    for (size_t i = 0; i < report->measures.count; i++) {
         const struct measure *measure = &report->measures.items[i];
         is_chosen[i] = measure->kind == MEASURE_TIME || sections_include(presentation->sections, report, measure);
     }
@@ -153,7 +153,8 @@ void show_report_rows(struct renderer *out, const struct presentation *presentat
 {
     const struct report *report = presentation->report, *baseline = presentation->baseline;
     OWNED char *products = report_products(report);
-    OWNED bool *now = choose_by_section(presentation, report), *before = choose_by_section(presentation, baseline);
+    OWNED bool *now = choose_by_section(presentation, report);
+    OWNED bool *before = baseline ? choose_by_section(presentation, baseline) : NULL;
     struct sheet sheet = {out, report, baseline, products, .is_chosen = now, .is_chosen_before = before};
     render_table(out, NULL);
     render_header(out);

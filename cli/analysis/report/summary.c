@@ -83,9 +83,12 @@ static bool read_dispatches(struct report *report, bool with_timeline, struct pr
         if (*dispatch->flags && report->flags.count < FLAG_LIMIT)
             string_list_add_once(&report->flags, dispatch->flags);
     }
+    size_t earlier = problems->count;
     for (size_t i = first; i < COUNT_OF(all); i++)
         if (all[i]->aggregate)
             all[i]->items = aggregate_finish(all[i]->aggregate, &all[i]->count, i == first ? problems : NULL);
+    for (size_t i = earlier; i < problems->count; i++)
+        string_list_add(&report->notes, problems->items[i].text);
     report->shapes.items = aggregate_split(report->kernels.aggregate, &report->shapes.count);
     const struct groups *same = report->view->grouping == GROUP_BY_SHAPE ? &report->shapes : all[first];
     report->groups = (struct groups){report->groups.aggregate, same->items, same->count};
@@ -98,10 +101,6 @@ static bool read_dispatches(struct report *report, bool with_timeline, struct pr
 
 static void add_up(struct report *report)
 {
-    for (size_t i = 0; i < report->groups.count; i++) {
-        struct group *group = report->groups.items[i];
-        string_map_insert(&report->groups_by_name, group->name, strlen(group->name), NULL)->pointer = group;
-    }
     for (size_t i = 0; i < report->kernels.count; i++) {
         const struct group *group = report->kernels.items[i];
         report->calls += group->calls;
@@ -192,9 +191,6 @@ static void add_caveats(struct report *report)
     if (report->times.count > 0 && report->times.count < report->calls)
         string_list_take(&report->notes,
                          format_string("Only %s of the dispatches have times", quantity(report->times.count, "").text));
-    if (report->view->grouping == GROUP_BY_DISPATCH && report->groups.count < report->calls)
-        string_list_take(&report->notes, format_string("Only the %s longest dispatches are kept apart",
-                                                       quantity(report->groups.count, "").text));
     if (description->has_field[FIELD_RUN])
         string_list_add(&report->notes, "The result holds several runs, which are taken together");
     if (description->is_summary)
@@ -240,7 +236,6 @@ void report_destroy(struct report *report)
     string_list_destroy(&report->flags);
     whole_run_destroy(&report->run);
     timeline_destroy(&report->timeline);
-    string_map_destroy(&report->groups_by_name);
     roofline_destroy(&report->roofline);
     measures_destroy(&report->measures);
     vocabulary_destroy(report->vocabulary);
@@ -250,12 +245,6 @@ void report_destroy(struct report *report)
     aggregate_destroy(report->ranks.aggregate);
     results_close(report->results);
     free(report);
-}
-
-const struct group *report_find_group(const struct report *report, const char *name)
-{
-    const struct string_map_entry *entry = report ? string_map_find(&report->groups_by_name, name, strlen(name)) : NULL;
-    return entry ? entry->pointer : NULL;
 }
 
 double report_share(const struct report *report, const struct group *group)

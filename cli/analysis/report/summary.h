@@ -39,7 +39,6 @@ struct report {
     struct roofline roofline;
     struct groups groups, kernels, ranks; /* by the view; the other two may be the same, and ranks may be empty */
     struct groups shapes; /* the `parts` of all kernels; group_channels() takes kernels.aggregate for them */
-    struct string_map groups_by_name;
     uint64_t calls, flagged, polluted;
     struct times times;       /* count and total only */
     struct string_list flags; /* the distinct ones */
@@ -65,9 +64,6 @@ struct report_request {
 /* NULL after a PROBLEM_MISTAKE. `problems` must outlive the report. */
 struct report *report_create(const char *path, const struct report_request *request, struct problems *problems);
 void report_destroy(struct report *report);
-
-/* NULL if there is none, or no report. */
-const struct group *report_find_group(const struct report *report, const char *name);
 
 /* The group's part of the time of all dispatches, in percent; NaN if it has no times. */
 double report_share(const struct report *report, const struct group *group);

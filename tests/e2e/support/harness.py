@@ -27,7 +27,8 @@ RUNTIME_PATH = os.environ.get("PMCTAP_TEST_LIBRARY_PATH", "")
 AQLPROFILE = "libhsa-amd-aqlprofile64.so"
 # Tests that run side by side get GPUs of their own, or pmctap would rightly take those for shared.
 PCI_DOMAIN = zlib.crc32(bytes(BUILD)) % 1000 * 64 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
-TIMEOUT = 120# Reports read the roofs that the user has calibrated, which tests must not see.
+TIMEOUT = 120
+# Reports read the roofs that the user has calibrated, which tests must not see.
 CONFIGURATION = tempfile.TemporaryDirectory()
 
 large = pytest.mark.skipif(not os.environ.get("PMCTAP_TEST_LARGE"), reason="slow; set PMCTAP_TEST_LARGE=1")
