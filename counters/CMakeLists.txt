@@ -4,7 +4,7 @@ pmctap_embed(counters/builtin_chips.inc "metrics/data/chips/*.txt")
 pmctap_embed(counters/builtin_presets.inc "metrics/data/presets/*.txt")
 pmctap_embed(counters/builtin_recordings.inc "metrics/data/recordings/*.txt")
 pmctap_embed(counters/builtin_rocprof.inc "metrics/data/rocprof/*.txt")
-pmctap_embed(counters/builtin_sections.inc "metrics/data/sections/*.txt")
+pmctap_embed(counters/builtin_sections.inc "metrics/data/metrics/*.txt")
 pmctap_embed(counters/builtin_superseded.inc "metrics/data/superseded/*.txt")
 
 if(PMCTAP_GPU)

@@ -182,6 +182,14 @@ static void add_preset(struct request *request, size_t job, const struct definit
     }
 }
 
+static bool is_users_own(const struct request *request, const char *name)
+{
+    for (size_t i = 0; i < request->definitions.count; i++)
+        if (request->definitions.items[i].rank == RANK_USER && strcmp(request->definitions.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 static void add_word(struct request *request, size_t job, const char *word, const char *origin,
                      struct problems *problems)
 {
@@ -201,7 +209,8 @@ static void add_word(struct request *request, size_t job, const char *word, cons
         request_add_name(request, job, word, false, origin);
         return;
     }
-    if (!known && user_preset_load(&request->definitions, word, problems)) {
+    /* The user's file comes first, so that a name that pmctap learns later does not take its place. */
+    if (!is_users_own(request, word) && user_preset_load(&request->definitions, word, problems)) {
         /* The catalog points into the definitions, which have just moved. */
         catalog_destroy(request->all_chips);
         request->all_chips = NULL;

@@ -177,6 +177,16 @@ def test_a_users_preset_is_found_by_its_name(tmp_path, launcher):
     assert "Mine." in run([PMCTAP, "list", "--arch", "gfx908", "my-"], tmp_path).stdout
 
 
+@pytest.mark.parametrize("name", ["diagnose", "traffic", "waves"])
+def test_a_users_preset_keeps_its_name_when_pmctap_has_one_like_it(tmp_path, name):
+    folder = tmp_path / "pmctap" / "presets"
+    folder.mkdir(parents=True)
+    (folder / f"{name}.txt").write_text("count TCC_WRITEBACK\n")
+    plan = run([PMCTAP, "run", "--dry-run", "--arch", "gfx90a", "-c", f"{name},{name}", "--", "true"], tmp_path,
+               {"XDG_CONFIG_HOME": tmp_path}).stdout
+    assert re.findall(r"\b(?:TCC|SQ)_\w+", plan) == ["TCC_WRITEBACK"]
+
+
 CIRCLE = b"<global><metric name=AA expr=BB+1></metric><metric name=BB expr=AA></metric></global>"
 
 
