@@ -123,7 +123,8 @@ function pointLabels(points, frame, taken) {
     const words = group.short_name.slice(skipped), width = words.length * LETTER_WIDTH;
     const isChosen = group === chosen.get();
     const below = clamp(x - width / 2, frame.left + 1, frame.right - width - 1);
-    const boxes = [[x + 11, y], [x - 11 - width, y], ...(isChosen ? [[below, y + 19], [below, y - 19]] : [])]
+    const further = isChosen ? [[x - 6, y + 20], [below, y + 20], [below, y - 20]] : [];
+    const boxes = [[x + 12, y], [x - 12 - width, y], ...further]
         .map(([left, y]) => ({left, right: left + width, y})).filter(isFree);
     const box = boxes.find(isClear) ?? (isChosen && boxes.at(-1));
     if (box && labels.length < POINT_LABELS) {
