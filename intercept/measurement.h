@@ -1,6 +1,8 @@
 /* One dispatch on its way from its source to the recorder, as it was measured. */
 #pragma once
 
+#include "record/row_flags.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -57,19 +59,7 @@ struct kernel_registers {
     uint16_t wave_size; /* 0 if the kernel's descriptor is unknown, and the others with it. */
 };
 
-enum dispatch_flag {
-    FLAG_OVERLAPPED = 1,      /* Another kernel of this process may have run at the same time. */
-    FLAG_SHARED_GPU = 2,      /* Another process was using the GPU. */
-    FLAG_OTHER_TOOL = 4,      /* Another profiler in this process took the kernel's times or its counters. */
-    FLAG_POWER_LEVEL = 8,     /* The GPU's power state may have stopped counters. */
-    FLAG_OVERFLOW = 16,       /* A counter may have run past its width. */
-    FLAG_DISABLED_UNITS = 32, /* Counters were read from units that may not be the working ones. */
-    FLAG_WAVES_DIFFER = 64,   /* The waves counted are not the grid's. */
-    FLAG_CLOCK_SKEW = 128,    /* The times were moved far, to lie between the submission and the collection. */
-    FLAGS_WITH_UNMEASURED = FLAG_POWER_LEVEL | FLAG_OVERFLOW | FLAG_DISABLED_UNITS,
-};
-
-/* Under those flags, stands first among the samples of an event whose count cannot be believed. */
+/* Under FLAGS_WITH_UNMEASURED, stands first among the samples of an event whose count cannot be believed. */
 #define SAMPLE_UNMEASURED UINT64_MAX
 
 /* What is known when the packet is submitted. */

@@ -90,19 +90,6 @@ static const struct cell *evaluate(struct row_files *files, const struct measure
     return ordered;
 }
 
-static const char *name_flags(struct text *text, unsigned flags)
-{
-    /* In the order of their bits. */
-    static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",   "power-level",
-                                        "overflow",   "disabled-units", "waves-differ", "clock-skew"};
-    text->length = 0;
-    for (const char *const *name = names; flags != 0; name++, flags >>= 1) {
-        text_append(text, flags & 1 ? *name : "");
-        text_append(text, (flags & 1) && flags > 1 ? "|" : "");
-    }
-    return text_string(text);
-}
-
 static struct cell count_if(bool is_known, uint64_t count)
 {
     return (struct cell){is_known ? CELL_COUNT : CELL_EMPTY, .count = count};
@@ -118,7 +105,7 @@ static struct record record_of(struct row_files *files, const struct measurement
         .kernel = dispatch->kernel->name,
         .region = dispatch->region ? dispatch->region->path : "",
         .call_site = dispatch->call_site ? dispatch->call_site : "",
-        .flags = dispatch->flags ? name_flags(&files->flags, dispatch->flags) : "",
+        .flags = dispatch->flags ? flags_spell(&files->flags, dispatch->flags) : "",
         .numbers = {[FIELD_DISPATCH_ID] = count_cell(dispatch->id),
                     [FIELD_GPU_ID] = count_cell(dispatch->gpu_id),
                     [FIELD_QUEUE_ID] = count_cell(dispatch->queue_id),

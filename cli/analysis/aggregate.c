@@ -3,6 +3,7 @@
 #include "cli/formats/csv/slice.h"
 #include "common/memory.h"
 #include "common/string_map.h"
+#include "record/row_flags.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -377,13 +378,7 @@ static void add_attributes(struct shape *shape, const struct record *dispatch)
 
 bool dispatch_is_polluted(const struct record *dispatch)
 {
-    for (const char *flag = dispatch->flags; *flag; flag += *flag == '|') {
-        struct slice word = {flag, strcspn(flag, "|")};
-        if (slice_is(word, "overlapped") || slice_is(word, "shared-gpu") || slice_is(word, "waves-differ"))
-            return true;
-        flag += word.length;
-    }
-    return false;
+    return flags_parse(dispatch->flags) & FLAGS_OF_POLLUTION;
 }
 
 void aggregate_add(struct aggregate *aggregate, const struct record *dispatch)

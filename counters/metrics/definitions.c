@@ -221,7 +221,6 @@ static const struct keyword {
     {"by_channel", "NAME ..., after a panel line", read_by_channel, DEFINITION_STYLE},
     {"zero", "NAME ...", read_class, DEFINITION_STYLE},
     {"minor", "NAME ...", read_class, DEFINITION_STYLE},
-    {"telling", "NAME ...", read_class, DEFINITION_STYLE},
     {"sign", "NAME ...", read_class, DEFINITION_SIGN},
     {"part", "WHOLE SHARE TERM", read_remark, DEFINITION_PART},
     {"finding", "KIND CONDITION", read_finding, DEFINITION_FINDING},

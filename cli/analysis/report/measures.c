@@ -41,7 +41,6 @@ static void add_metric(struct measures *measures, struct vocabulary *vocabulary,
         return;
     measure.shows_zero = catalog_has_style(catalog, measure.key, "zero");
     measure.is_minor = catalog_has_style(catalog, measure.key, "minor");
-    measure.explains = catalog_has_style(catalog, measure.key, "telling");
     const char *peak = catalog_remark(catalog, DEFINITION_PEAK, measure.key);
     measure.peak = peak ? metric_find_formula(vocabulary, peak, FOR_TOTALS) : NULL;
     add(measures, measure);

@@ -21,7 +21,6 @@ struct measure {
     enum measure_depth depth;
     bool shows_zero; /* a zero is news, rather than a unit that the kernel does not use */
     bool is_minor;   /* a short comparison leaves it out */
-    bool explains;   /* a result that has it can tell why a kernel is slow */
     /* Of a counter. A recorded ratio is superseded if its counters are there too: its mean would contradict them.
      * So is one that is shown as a metric already. */
     bool feeds_metric, is_superseded;

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "record/row_flags.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -189,7 +190,7 @@ static void judge_occupancy(const struct hearing *hearing)
         struct diagnosis *outcome = judge_cell(hearing, last, 0, expected);
         outcome->quantity = "WAVES_PER_CU, long";
         /* An empty cell is the right answer where the counter may have overflowed. */
-        if (row->is_there && row->counters[0].kind == CELL_EMPTY && strstr(row->flags, "overflow")) {
+        if (row->is_there && row->counters[0].kind == CELL_EMPTY && flags_parse(row->flags) & FLAG_OVERFLOW) {
             outcome->grade = GRADE_DOES_NOT_APPLY;
             free(outcome->text);
             outcome->text = copy_string("rightly left empty: the kernel is too long for counters of 32 bits");
@@ -261,8 +262,8 @@ static bool has_ordered_times(const struct test_launch *launch, const struct tri
             return false;
     uint64_t submitted = cells[FIELD_DISPATCH_NS].count, start = cells[FIELD_START_NS].count,
              end = cells[FIELD_END_NS].count, collected = cells[FIELD_COMPLETE_NS].count;
-    return !strstr(row->flags, "clock-skew") && launch->before_ns <= submitted && submitted <= start && start <= end &&
-           end <= collected && end <= launch->after_ns + CLOCK_SLACK;
+    return !(flags_parse(row->flags) & FLAG_CLOCK_SKEW) && launch->before_ns <= submitted && submitted <= start &&
+           start <= end && end <= collected && end <= launch->after_ns + CLOCK_SLACK;
 }
 
 static void judge_rows(const struct hearing *hearing)
