@@ -199,11 +199,6 @@ static void show_causes(struct renderer *out, const struct comparison *compariso
         render_note(out, NOTE_ITEM, "And %zu more, which --all lists.", lines.count - shown);
 }
 
-void show_comparison(struct renderer *out, const struct comparison *comparison, bool shows_all)
-{
-    show_comparison_prose(out, &(struct presentation){.comparison = comparison, .shows_all = shows_all});
-}
-
 void show_comparison_prose(struct renderer *out, const struct presentation *presentation)
 {
     const struct comparison *comparison = presentation->comparison;

@@ -7,7 +7,6 @@
 /* For people: the groups by how much they changed, the renamed kernels, the verdicts and findings that changed, and the
  * figures that did, or all those of the chosen sections. */
 void show_comparison_prose(struct renderer *out, const struct presentation *presentation);
-void show_comparison(struct renderer *out, const struct comparison *comparison, bool shows_all);
 
 /* The member "comparison" of the object that is open; nothing for NULL. Every pair is in it, but once they have taken
  * `byte_limit` they come without "metrics" and "counters". */

@@ -131,10 +131,10 @@ void baseline_sort(struct baseline *baseline)
 /* The caller frees the names, which stay the launches'. */
 static struct match_side kernels_of(const struct baseline *baseline)
 {
-    struct match_side side = {0};
+    struct match_side side = {.names = allocate(baseline->launch_count, sizeof *side.names)};
     for (size_t i = 0; i < baseline->launch_count; i++)
         if (side.count == 0 || strcmp(side.names[side.count - 1], baseline->launches[i].kernel) != 0)
-            *APPEND(side.names, side.count) = baseline->launches[i].kernel;
+            side.names[side.count++] = baseline->launches[i].kernel;
     return side;
 }
 

@@ -155,40 +155,53 @@ struct key_holders {
     size_t places[SIDES];
 };
 
-/* One for each of the keys that this adds to `known`. The caller frees them. */
-static struct key_holders *find_holders(const struct pairing *pairing, const struct clue *clue,
-                                        struct string_map *known)
+/* Start from {0}. */
+struct key_table {
+    struct string_map keys;
+    struct key_holders *holders; /* for each key */
+    size_t count;
+};
+
+static void key_table_destroy(struct key_table *table)
 {
-    struct key_holders *holders = NULL;
-    for (size_t side = 0, count = 0; side < SIDES; side++) {
+    string_map_destroy(&table->keys);
+    free(table->holders);
+}
+
+static void hold_key(struct key_table *table, const char *key, size_t side, size_t place)
+{
+    const struct string_map_entry *entry = string_map_insert(&table->keys, key, strlen(key), NULL);
+    size_t index = entry - table->keys.entries;
+    while (table->count <= index)
+        *APPEND(table->holders, table->count) = (struct key_holders){{NOBODY, NOBODY}};
+    claim(&table->holders[index].places[side], place);
+}
+
+static void find_holders(const struct pairing *pairing, const struct clue *clue, struct key_table *table)
+{
+    for (size_t side = 0; side < SIDES; side++) {
         for (size_t i = 0; i < pairing->sides[side]->count; i++) {
             const struct group *group = pairing->sides[side]->items[i];
             SCOPED(string_list) keys = {0};
             if ((clue->is_weak || is_single(pairing, side, i)) &&
                 !(clue->reason && kernel_is_runtimes_own(group->name)))
                 clue->add_keys(group, &keys);
-            for (size_t k = 0; k < keys.count; k++) {
-                bool is_new;
-                struct string_map_entry *key = string_map_insert(known, keys.items[k], strlen(keys.items[k]), &is_new);
-                if (is_new)
-                    *APPEND(holders, count) = (struct key_holders){{NOBODY, NOBODY}};
-                claim(&holders[key - known->entries].places[side], is_single(pairing, side, i) ? i : SEVERAL);
-            }
+            for (size_t k = 0; k < keys.count; k++)
+                hold_key(table, keys.items[k], side, is_single(pairing, side, i) ? i : SEVERAL);
         }
     }
-    return holders;
 }
 
 static void follow_clue(struct pairing *pairing, const struct clue *clue)
 {
     if (!both_have_singles(pairing))
         return;
-    SCOPED(string_map) keys = {0};
-    OWNED struct key_holders *holders = find_holders(pairing, clue, &keys);
+    SCOPED(key_table) table = {0};
+    find_holders(pairing, clue, &table);
     OWNED size_t *of_before = create_places(pairing->sides[BEFORE]->count);
     OWNED size_t *of_now = create_places(pairing->sides[NOW]->count);
-    for (size_t i = 0; i < keys.count; i++) {
-        size_t before = holders[i].places[BEFORE], now = holders[i].places[NOW];
+    for (size_t i = 0; i < table.count; i++) {
+        size_t before = table.holders[i].places[BEFORE], now = table.holders[i].places[NOW];
         if (before < SEVERAL && now < SEVERAL) {
             claim(&of_before[before], now);
             claim(&of_now[now], before);
@@ -230,9 +243,10 @@ static bool follow_matches(struct pairing *pairing, const struct string_list *va
 /* A launch shape or dispatch follows its kernel. Without `by_detail`, it is paired if it alone is left on each side. */
 static void pair_parts(struct pairing *parts, const struct pairs *kernels, bool by_detail)
 {
-    SCOPED(string_map) kernel_places = {0}, keys = {0};
-    OWNED struct key_holders *holders = NULL;
-    for (size_t side = 0, count = 0; side < SIDES; side++) {
+    SCOPED(key_table) table = {0};
+    OWNED const char **reasons = allocate(parts->sides[NOW]->count, sizeof *reasons);
+    for (size_t side = 0; side < SIDES; side++) {
+        SCOPED(string_map) kernel_places = {0};
         for (size_t i = 0; i < kernels->count; i++) {
             const struct group *kernel = side == NOW ? kernels->items[i].now : kernels->items[i].before;
             if (kernel)
@@ -244,19 +258,17 @@ static void pair_parts(struct pairing *parts, const struct pairs *kernels, bool 
                 continue;
             size_t kernel = string_map_find(&kernel_places, part->kernel, strlen(part->kernel))->number;
             OWNED char *key = format_string("%zu %s", kernel, by_detail ? part->detail : "");
-            bool is_new;
-            struct string_map_entry *entry = string_map_insert(&keys, key, strlen(key), &is_new);
-            if (is_new)
-                *APPEND(holders, count) = (struct key_holders){{NOBODY, NOBODY}};
-            entry->number = kernel;
-            claim(&holders[entry - keys.entries].places[side], i);
+            hold_key(&table, key, side, i);
+            if (side == NOW)
+                reasons[i] =
+                    by_detail ? kernels->items[kernel].reason : "no other launch shape of the kernel came or went";
         }
     }
-    for (size_t i = 0; i < keys.count; i++)
-        if (holders[i].places[BEFORE] < SEVERAL && holders[i].places[NOW] < SEVERAL)
-            join(parts, holders[i].places[BEFORE], holders[i].places[NOW],
-                 by_detail ? kernels->items[keys.entries[i].number].reason
-                           : "no other launch shape of the kernel came or went");
+    for (size_t i = 0; i < table.count; i++) {
+        size_t before = table.holders[i].places[BEFORE], now = table.holders[i].places[NOW];
+        if (before < SEVERAL && now < SEVERAL)
+            join(parts, before, now, reasons[now]);
+    }
 }
 
 static void list_pairs(const struct pairing *pairing, struct pairs *pairs)
