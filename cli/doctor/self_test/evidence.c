@@ -96,8 +96,8 @@ static json_t *describe_findings(const struct evidence *evidence, const struct d
 {
     json_t *list = json_array();
     for (const struct diagnosis *line = diagnoses->items; line < diagnoses->items + diagnoses->count; line++)
-        json_array_append_new(list, json_pack("{ss ss so so}", "verdict", grade_name(line->grade), "topic",
-                                              line->topic, "text", public_string(evidence, line->text), "remedy",
+        json_array_append_new(list, json_pack("{ss ss so so}", "verdict", grade_name(line->grade), "topic", line->topic,
+                                              "text", public_string(evidence, line->text), "remedy",
                                               public_string(evidence, line->remedy)));
     return list;
 }

@@ -1,8 +1,8 @@
 #include "cli/formats/rocprof.h"
 #include "cli/results/results.h"
 #include "common/memory.h"
-#include "tests/unit/unit.h"
 #include "tests/unit/results_in_memory.h"
+#include "tests/unit/unit.h"
 
 #include <stdlib.h>
 
