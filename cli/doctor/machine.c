@@ -253,6 +253,8 @@ static char *check_hip(const char *runtime, struct diagnoses *diagnoses)
 
 static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct diagnoses *diagnoses)
 {
+    if (!PMCTAP_GPU) /* such a build has no aqlprofile_library_open() to link */
+        return false;
     OWNED char *why = NULL;
     void *library = aqlprofile_library_open(settings->given[SETTING_AQLPROFILE_LIB], runtime, &why);
     OWNED char *path = rocm_library_file(library);
