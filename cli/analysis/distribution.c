@@ -4,6 +4,7 @@
 #include "common/memory.h"
 
 #include <math.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -31,6 +32,13 @@ void value_store_destroy(struct value_store *store)
         close(store->file);
 }
 
+/* Writing past `ulimit -f` would end the process by a signal. */
+static bool file_may_reach(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
 static bool write_block(struct kept_values *kept)
 {
     struct value_store *store = kept->store;
@@ -39,7 +47,7 @@ static bool write_block(struct kept_values *kept)
     struct iovec block[] = {{&kept->last_block, sizeof kept->last_block},
                             {kept->slots, kept->slot_count * sizeof *kept->slots}};
     size_t size = block[0].iov_len + block[1].iov_len;
-    store->lacks_room = store->lacks_room || !store->has_file ||
+    store->lacks_room = store->lacks_room || !store->has_file || !file_may_reach(store->file_size + size) ||
                         pwritev(store->file, block, COUNT_OF(block), (off_t)store->file_size) != (ssize_t)size;
     if (store->lacks_room)
         return false;

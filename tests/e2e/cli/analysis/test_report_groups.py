@@ -48,14 +48,17 @@ def test_of_too_many_dispatches_the_longest_are_listed_and_all_are_in_the_totals
     assert "100,100 dispatches" in result.stdout and "(100,090 more)" in result.stdout
 
 
-def test_the_median_of_many_scattered_times_is_exact_with_or_without_a_temporary_folder(tmp_path):
+def test_the_median_of_many_scattered_times_is_exact_with_or_without_room_for_a_temporary_file(tmp_path):
     chance = random.Random(1)
     times = [int(chance.lognormvariate(10, 2)) + 1 for _ in range(40_000)]
     lines = (f"k,{64 << n % 2},{ns}\n" for n, ns in enumerate(times))
     (tmp_path / "many.csv").write_text("Kernel_Name,Grid_Size,DurationNs\n" + "".join(lines))
-    for folder in (tmp_path, tmp_path / "absent"):
-        result = run([PMCTAP, "report", "many.csv", "--format", "json"], tmp_path, {"TMPDIR": folder})
+    (tmp_path / "tmp").mkdir()
+    for folder, blocks in ("tmp", "unlimited"), ("absent", "unlimited"), ("tmp", "0"), ("tmp", "200"):
+        limited = ["sh", "-c", f'ulimit -f {blocks} && exec "$@"', "sh"]
+        result = run([*limited, PMCTAP, "report", "many.csv", "--format", "json"], tmp_path, {"TMPDIR": folder})
         assert values(json.loads(result.stdout)["groups"][0])["median_time"] == statistics.median(times)
+    assert not list((tmp_path / "tmp").iterdir())
 
 
 @pytest.mark.parametrize("recording", ["mi200-mixbench", "mi325x-fp8-gemm", "mi300x-copy/strided", "rdna-llama"])
