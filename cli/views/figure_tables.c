@@ -197,6 +197,25 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
     return section != NULL;
 }
 
+/* The next width at which the names give up `excess` columns, since a table is costly to try. 0 if there is none. */
+static size_t narrower_width(const struct report *report, size_t first, size_t count, size_t width, size_t excess)
+{
+    SCOPED(string_list) tried = {0};
+    name_some_groups(report->view, &report->groups, first, count, width, &tried);
+    while (width-- > LEAST_NAME_WIDTH) {
+        SCOPED(string_list) names = {0};
+        name_some_groups(report->view, &report->groups, first, count, width, &names);
+        size_t saved = 0;
+        for (size_t i = 0; i < count; i++) {
+            size_t before = text_width(tried.items[i]), now = text_width(names.items[i]);
+            saved += before > now ? before - now : 0;
+        }
+        if (saved >= excess || (count == 1 && width == LEAST_NAME_WIDTH))
+            return width;
+    }
+    return 0;
+}
+
 /* Shows as many groups as fit, under names as long as fit, and returns how many that were. */
 static size_t show_band(struct figure_tables *tables, size_t first)
 {
@@ -205,13 +224,15 @@ static size_t show_band(struct figure_tables *tables, size_t first)
     for (size_t width = render_is_terminal(out) ? TERMINAL_WIDTH / (count + 1) : MARKDOWN_NAME_WIDTH;;) {
         struct figure_tables trial = *tables;
         bool has_figures = put_side_by_side(&trial, first, count, width);
-        if (!has_figures || render_excess(out) == 0 || (count == 1 && width == LEAST_NAME_WIDTH)) {
+        size_t excess = render_excess(out);
+        if (!has_figures || excess == 0 || (count == 1 && width == LEAST_NAME_WIDTH)) {
             *tables = trial;
             (has_figures ? render_end : render_discard)(out);
             return count;
         }
         render_discard(out);
-        width = width > LEAST_NAME_WIDTH ? width - 1 : TERMINAL_WIDTH / count--;
+        width = narrower_width(tables->report, first, count, width, excess);
+        width = width > 0 ? width : TERMINAL_WIDTH / count--;
     }
 }
 
