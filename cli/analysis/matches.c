@@ -31,11 +31,21 @@ static bool is_shown_site(const char *name, const char *given)
     return strcmp(site, given) == 0;
 }
 
+/* Such as solver.cpp:17, with any number of its folders. */
+static bool is_place_of_site(const char *name, const char *given)
+{
+    const char *path = strstr(name, " at ");
+    if (!path || strlen(path += strlen(" at ")) < strlen(given))
+        return false;
+    const char *end = path + strlen(path) - strlen(given);
+    return strcmp(end, given) == 0 && (end == path || end[-1] == '/');
+}
+
 /* The places of the names that `given` fits most closely. The caller frees them. */
 static size_t *find_fitting(struct match_side side, const char *given, size_t *count)
 {
     static bool (*const fits[])(const char *, const char *) = {is_whole_name, kernel_name_is_shown_as, is_stem,
-                                                               is_shown_site};
+                                                               is_shown_site, is_place_of_site};
     size_t *places = NULL;
     *count = 0;
     for (size_t way = 0; way < COUNT_OF(fits) && *count == 0; way++)
@@ -71,6 +81,8 @@ static size_t *find_nearest(struct match_side side, const char *given, size_t *c
     size_t *places = allocate(side.count, sizeof *places), least = SIZE_MAX;
     *count = 0;
     for (size_t i = 0; i < side.count; i++) {
+        if (!*side.names[i])
+            continue;
         size_t distance = distance_to(side.names[i], given);
         if (distance < least)
             *count = 0;
@@ -91,6 +103,8 @@ static char *list_names(const struct string_list *names)
 /* Returns NULL, or what is wrong with `given`, which the caller frees. */
 static char *find_name(struct match_side side, const char *given, const char *owner, const char *noun, size_t *place)
 {
+    if (side.prefix && strncmp(given, side.prefix, strlen(side.prefix)) == 0)
+        given += strlen(side.prefix);
     size_t fitting, count;
     OWNED size_t *places = find_fitting(side, given, &fitting);
     OWNED size_t *nearest = fitting == 0 ? find_nearest(side, given, &count) : NULL;

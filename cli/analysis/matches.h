@@ -8,6 +8,7 @@
 struct match_side {
     const char **names;
     size_t count;
+    const char *prefix; /* that a report puts before each, such as "rank "; or NULL */
 };
 
 /* Places among those names. */

@@ -68,6 +68,12 @@ static void by_name(const struct group *group, struct string_list *keys)
     string_list_add(keys, group->name);
 }
 
+static void by_rank(const struct group *process, struct string_list *keys)
+{
+    if (process->rank >= 0)
+        string_list_take(keys, format_string("%" PRId64, process->rank));
+}
+
 static void by_function(const struct group *kernel, struct string_list *keys)
 {
     OWNED char *qualified = kernel_name_qualified(kernel->name);
@@ -136,6 +142,7 @@ struct clue {
 };
 
 static const struct clue same_name = {.add_keys = by_name};
+static const struct clue same_rank = {by_rank, .reason = "they have the same rank"};
 static const struct clue only_one = {by_nothing, "each run has only one", .is_weak = true};
 static const struct clue renaming_clues[] = {
     {by_function, .reason = "only parameters or namespaces differ"},
@@ -223,7 +230,7 @@ static const char **names_of(const struct groups *groups)
     return names;
 }
 
-static bool follow_matches(struct pairing *pairing, const struct string_list *values, const char *noun,
+static bool follow_matches(struct pairing *pairing, const struct string_list *values, const struct view *view,
                            struct problems *problems)
 {
     if (!values || values->count == 0)
@@ -231,8 +238,9 @@ static bool follow_matches(struct pairing *pairing, const struct string_list *va
     OWNED const char **before = names_of(pairing->sides[BEFORE]);
     OWNED const char **now = names_of(pairing->sides[NOW]);
     OWNED struct name_match *matches = allocate(values->count, sizeof *matches);
-    if (!matches_resolve(values, (struct match_side){before, pairing->sides[BEFORE]->count},
-                         (struct match_side){now, pairing->sides[NOW]->count}, noun, matches, problems))
+    if (!matches_resolve(values, (struct match_side){before, pairing->sides[BEFORE]->count, view->prefix},
+                         (struct match_side){now, pairing->sides[NOW]->count, view->prefix}, view->name, matches,
+                         problems))
         return false;
     for (size_t i = 0; i < values->count; i++)
         join(pairing, matches[i].before, matches[i].now,
@@ -291,7 +299,7 @@ bool pair_groups(const struct report *report, const struct report *baseline, con
     SCOPED(pairing) of_kernels = pairing_of(&baseline->kernels, &report->kernels);
     SCOPED(pairing) of_groups = pairing_of(&baseline->groups, &report->groups);
     if (!follow_matches(names_kernels ? &of_kernels : &of_groups, matches,
-                        names_kernels ? "kernel" : report->view->name, problems))
+                        names_kernels ? view_find("kernel") : report->view, problems))
         return false;
     follow_clue(&of_kernels, &same_name);
     for (size_t i = 0; i < COUNT_OF(renaming_clues); i++)
@@ -303,6 +311,8 @@ bool pair_groups(const struct report *report, const struct report *baseline, con
         pair_parts(&of_groups, kernels, true);
     if (grouping == GROUP_BY_SHAPE)
         pair_parts(&of_groups, kernels, false);
+    if (grouping == GROUP_BY_PROCESS)
+        follow_clue(&of_groups, &same_rank);
     if (grouping == GROUP_BY_PROCESS || grouping == GROUP_BY_GPU)
         follow_clue(&of_groups, &only_one);
     list_pairs(grouping == GROUP_BY_KERNEL ? &of_kernels : &of_groups, groups);

@@ -214,3 +214,22 @@ def test_a_tolerance_gates_a_share_of_a_recorded_cards_peak(tmp_path):
     said = pmctap("check", cards / "coalesced", "--baseline", "base.json", "--tolerance", "memory_bandwidth_of_peak=5",
                   "--match", "memcpy_uncoalesced=memcpy_coalesced", "--tolerance", "100000", cwd=tmp_path, status=1)
     assert "memory_bandwidth_of_peak is" in said.stdout
+
+
+def test_the_processes_of_two_jobs_are_paired_by_rank_or_as_match_names_them(tmp_path):
+    for job, pids in ("before", [11, 12]), ("now", [22, 21]):
+        for rank, pid in enumerate(pids):
+            write_process(tmp_path / job, [row(0, TCC_WRITE=1)], rank=rank, pid=pid)
+    both = tmp_path / "now", "--baseline", tmp_path / "before", "--by", "process"
+    assert renames(*both) == {"11, rank 0": "22, rank 0", "12, rank 1": "21, rank 1"}
+    assert renames(*both, "--match", "process 11, rank 0=process 21, rank 1") == {"11, rank 0": "21, rank 1"}
+
+
+def test_match_takes_a_call_site_whole_as_shown_or_by_its_file_and_line(tmp_path):
+    old, new = "main at /src/app.cpp:10", "main at /src/app.cpp:12"
+    sites = [[dict(Call_Site=site) for site in (own, "f at /src/myapp.cpp:10", "")] for own in (old, new)]
+    both = *runs(tmp_path, *sites), "--by", "site"
+    for value in (f"{old}={new}", "app.cpp:10 main=app.cpp:12 main", "app.cpp:10=src/app.cpp:12"):
+        assert renames(*both, "--match", value) == {old: new}
+    said = pmctap("report", *both, "--match", "x=app.cpp:12", cwd=tmp_path, status=2).stderr
+    assert re.search(r"no site x; the nearest (is|are) \w", said)
