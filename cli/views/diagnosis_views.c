@@ -1,6 +1,7 @@
 #include "cli/views/diagnosis_views.h"
 
 #include "cli/analysis/report/bound.h"
+#include "cli/analysis/report/rulebook.h"
 #include "cli/render/quantity.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -10,7 +11,7 @@
 enum {
     VERDICTS_SHOWN = 3,
     VERDICT_SHARE_PERCENT = 2,
-    FINDINGS_SHOWN = 6,
+    FINDINGS_SHOWN = 4,
     FINDINGS_OF_A_KIND = 2,
     TRIFLE_DIVISOR = 1000, /* of all kernels' time */
     NAME_WIDTH = 40,
@@ -27,30 +28,39 @@ static size_t count_verdicts_shown(const struct report *report, bool shows_all)
     return count;
 }
 
-/* Those that one run would settle share a line. */
+/* One run would settle both, or they have one known verdict. --all keeps the latter apart. */
+static bool share_a_line(const struct bound *one, const struct bound *other)
+{
+    if (one->settle_with || other->settle_with)
+        return same_string(one->settle_with, other->settle_with);
+    return strcmp(one->word, other->word) == 0 && strcmp(one->word, UNKNOWN_BOUND) != 0;
+}
+
 static void show_bounds(struct renderer *out, const struct report *report, bool shows_all)
 {
-    size_t count = count_verdicts_shown(report, shows_all), unknown = 0;
+    size_t count = count_verdicts_shown(report, shows_all);
     if (count == 0)
         return;
     render_break(out);
     render_note(out, NOTE_HEADING(3), "Verdicts");
-    SCOPED(text) remedy = {0};
-    for (size_t i = 0; i < count; i++) {
-        SCOPED(bound) bound = bound_of_group(report, report->groups.items[i]);
-        if (bound.settle_with && unknown++ > 0)
+    OWNED struct bound *bounds = allocate(count, sizeof *bounds);
+    OWNED bool *is_told = allocate(count, sizeof *is_told);
+    for (size_t i = 0; i < count; i++)
+        bounds[i] = bound_of_group(report, report->groups.items[i]);
+    for (size_t i = 0; i < count; bound_destroy(&bounds[i++])) {
+        if (is_told[i])
             continue;
+        size_t alike = 0;
+        for (size_t j = i + 1; j < count && (!shows_all || bounds[i].settle_with); j++) {
+            bool is_alike = share_a_line(&bounds[i], &bounds[j]);
+            is_told[j] |= is_alike;
+            alike += is_alike;
+        }
         SCOPED(string_list) name = {0};
         name_some_groups(report->view, &report->groups, i, 1, NAME_WIDTH, &name);
-        if (bound.settle_with)
-            text_format(&remedy, "%s: %s", name.items[0], bound.text);
-        else
-            render_note(out, NOTE_ITEM, "%s: %s", name.items[0], bound.text);
+        render_note(out, NOTE_ITEM, "%s: %s%s", name.items[0], bounds[i].text,
+                    alike > 0 ? render_words(out, " Likewise %zu more.", alike) : "");
     }
-    if (unknown > 1)
-        text_format(&remedy, " Likewise %zu more.", unknown - 1);
-    if (unknown > 0)
-        render_note(out, NOTE_ITEM, "%s", text_string(&remedy));
 }
 
 static void show_finding(struct renderer *out, const struct report *report, const struct finding *finding)
@@ -64,7 +74,8 @@ static void show_finding(struct renderer *out, const struct report *report, cons
         text_append(&line, ": ");
     }
     text_append(&line, finding->text);
-    if (finding->saving_ns > 0)
+    /* That it saves no more than all of its time goes without saying. */
+    if (finding->saving_ns > 0 && (!finding->shape || finding->saving_ns < finding->shape->times.total_ns))
         text_format(&line, " Saves at most %s.", quantity(finding->saving_ns, "ns").text);
     render_note(out, NOTE_ITEM, "%s", text_string(&line));
 }

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from cpu_support import FAULTS, node_drawing_250_watts
-from generated_results import cells, pmctap, row, write_process
+from generated_results import MI100, cells, pmctap, row, write_process
 from harness import BUILD, PMCTAP, ROOT, gpu, processes, read_rows, run, workload
 from reports import as_json, as_rows, values
 
@@ -246,7 +246,13 @@ def test_every_name_still_has_a_value_in_a_rule(stored):
 
 def test_every_metric_key_is_still_reported_in_its_unit(stored):
     write_process(stored / "cpu", [row(0, PAPI_TOT_INS=3, PAPI_TOT_CYC=2)])
-    units = {one["metric"]: one["unit"] for name in ("full", "job", "cpu") for one in as_rows(stored / name)}
+    # The counts of "full" are arbitrary, and make these two shares impossible.
+    write_process(stored / "possible", [row(
+        0, FETCH_SIZE=1.0, WRITE_SIZE=1.0, TCP_TOTAL_CACHE_ACCESSES=64, TCP_TCC_READ_REQ=16, TCP_TCC_WRITE_REQ=16,
+        TCP_TCC_ATOMIC_WITH_RET_REQ=0, TCP_TCC_ATOMIC_WITHOUT_RET_REQ=0)],
+        devices=[{**MI100, "memory_clock_mhz": 1200}])
+    units = {one["metric"]: one["unit"] for name in ("full", "job", "cpu", "possible")
+             for one in as_rows(stored / name)}
     assert {key: units.get(key) for key in DOCUMENTED["metric keys"]} == DOCUMENTED["metric keys"]
 
 

@@ -72,6 +72,53 @@ def test_rdna_has_verdicts_from_its_own_counters(tmp_path, bound, memory, vector
     assert group["bound"] == bound and values(group)["busiest_load"] == pytest.approx(max(memory, vector))
 
 
+@pytest.mark.parametrize("unit, bound", [("memory", "memory"), ("l2", "l2"), ("l1", "l1"), ("lds", "lds"),
+                                         ("vector", "compute"), ("scalar", "compute"), ("matrix", "matrix")])
+def test_a_load_is_forgiven_a_little_and_beyond_that_settles_nothing(tmp_path, unit, bound):
+    rows = [{**kernel(counters(**{"memory": 75, unit: load}), load), "Kernel_Name": f"at{load}"} for load in (105, 130)]
+    near, far = sorted(diagnose(tmp_path, *rows)["groups"], key=lambda group: group["name"])
+    assert (near["bound"], values(near)[f"{unit}_load"]) == (bound, 100)
+    assert (far["bound"], far["settle_with"]) == ("unknown", None) and "%" not in far["bound_text"]
+    assert not {f"{unit}_load", "busiest_load"} & set(far["metrics"])
+
+
+@pytest.mark.parametrize("gb_per_s, vector, bound", [
+    (9000, 20, "memory"), (9000, 90, "compute"), (90000, 20, "unknown")])
+def test_the_infinity_cache_may_outrun_the_memory_but_not_the_l2(tmp_path, gb_per_s, vector, bound):
+    """An MI300X at 2 GHz, whose memory gives 5.3 TB/s."""
+    device = {**MI200, "arch": "gfx942", "compute_units": 304, "clock_mhz": 2000, "memory_clock_mhz": 1300,
+              "memory_bits": 8192, "xccs": 8, "shader_engines": 32, "l2_channels": 128}
+    cells = {"GRBM_GUI_ACTIVE": 8 * 2 * CYCLES, "FETCH_SIZE": gb_per_s * CYCLES / 1024, "WRITE_SIZE": 0.0,
+             "SQ_ACTIVE_INST_VALU": 304 * vector * 2 * CYCLES // 100}
+    [group] = diagnose(tmp_path, kernel(cells), device=device)["groups"]
+    assert group["bound"] == bound and "memory_load" not in group["metrics"]
+    assert ("9.00 TB/s" in group["bound_text"]) == (bound == "memory")
+
+
+def test_traffic_without_accesses_is_not_uncoalesced(tmp_path):
+    found = diagnose(tmp_path, kernel({"TA_TOTAL_WAVEFRONTS": 1, "TD_STORE_WAVEFRONT": 1, "TCP_TCC_READ_REQ": 64,
+                                       "TD_COALESCABLE_WAVEFRONT": 1, "TCP_TCC_WRITE_REQ": 4}))
+    assert not found["findings"] and "fetched_bytes_used" not in found["groups"][0]["metrics"]
+
+
+def test_a_saving_leaves_the_compute_units_their_time(tmp_path):
+    found = diagnose(tmp_path, kernel({**counters(memory=80, vector=60), "Scratch_Per_Workitem": 64}))
+    assert kinds(found)["scratch"]["saving_ns"] == pytest.approx(0.4 * CYCLES)
+
+
+def test_a_saving_of_the_whole_time_is_not_printed(tmp_path):
+    text = report(result_of(tmp_path, [kernel({"Scratch_Per_Workitem": 64})], devices=[MI200]))
+    assert "Scratch memory" in text and "Saves" not in text
+
+
+def test_kernels_with_one_verdict_share_its_line(tmp_path):
+    rows = [{**kernel(counters(**{unit: 75}), n), "Kernel_Name": f"k{n}"}
+            for n, unit in enumerate(["memory", "lds", "memory"])]
+    out = result_of(tmp_path, rows, devices=[MI200])
+    short, whole = (" ".join(report(out, *options).split()) for options in ((), ("--all",)))
+    assert (short.count("Bound by"), short.count("Likewise 1 more"), whole.count("Bound by")) == (2, 1, 3)
+
+
 def test_a_chip_that_cannot_count_its_matrix_units_says_so(tmp_path):
     [group] = diagnose(tmp_path, kernel(counters(SQ_WAIT_ANY=0)), device={**MI200, "arch": "gfx908"})["groups"]
     assert (group["bound"], group["settle_with"]) == ("unknown", None) and "matrix" in group["bound_text"]

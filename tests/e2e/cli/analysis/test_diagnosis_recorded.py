@@ -42,6 +42,17 @@ def test_a_float_in_every_line_uses_a_thirty_second_of_it():
     assert group["metrics"]["fetched_bytes_used"]["value"] == pytest.approx(100 * 4 / 128)
 
 
+def test_a_verdict_explains_why_its_share_is_not_the_tables():
+    [group] = users_kernels(diagnosis("cards/mi300x-copy/strided"))
+    assert {"memory_load", "running_time", "memory_bandwidth_of_peak"} <= set(group["bound_figures"])
+
+
+@pytest.mark.parametrize("path", ["cards/mi350-vcopy", "cards/mi300x-vcopy-long", "vcopy/MI200"])
+def test_occupancy_is_no_lower_while_waves_run(path):
+    [metrics] = (group["metrics"] for group in users_kernels(diagnosis(path)))
+    assert metrics["running_occupancy"]["value"] >= 0.99 * metrics["occupancy"]["value"]
+
+
 def test_mixbench_goes_from_memory_to_compute():
     sweeps = {}
     for group in diagnosis("cards/mi200-mixbench")["groups"]:
