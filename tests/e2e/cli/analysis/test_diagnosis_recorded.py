@@ -90,21 +90,44 @@ def counted_by_diagnose():
     return {name for line in lines if line.startswith("count ") for name in line.split()[1:]}
 
 
+def with_counters(folder, path, is_kept):
+    """The report on a recording that had only some of its counters."""
+    rows = read_rows(reference_data() / path / "pmc_perf.csv")
+    kept = [name for name in rows[0] if is_kept(name.removesuffix("_sum"))
+            or not re.match(r"(SQC?|T[ADC][CP]?|SPI|CP[CF]|GRBM)_", name)]
+    assert len(kept) < len(rows[0])
+    with open(folder / "pmc_perf.csv", "w", newline="") as file:
+        writer = csv.DictWriter(file, kept, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    shutil.copy(reference_data() / path / "sysinfo.csv", folder)
+    return as_json(folder)
+
+
+@pytest.mark.parametrize("path, bound", [("cards/mi300x-copy/strided", "unknown"), ("vcopy/MI300X", "unknown"),
+                                         ("cards/mi300x-atomics/own-address", "launch")])
+def test_a_short_kernel_is_not_blamed_without_its_time_with_waves(tmp_path, path, bound):
+    [group] = users_kernels(with_counters(tmp_path, path, lambda name: name != "SQ_BUSY_CYCLES"))
+    assert group["bound"] == bound
+
+
+@pytest.mark.parametrize("path, block, kind", [("cards/mi300x-atomics/one-address", "TCC", "contended-atomics"),
+                                               ("cards/mi325x-fp8-gemm", "SQ", "bank-conflicts")])
+def test_the_cause_comes_first_with_one_blocks_counters(tmp_path, path, block, kind):
+    assert kinds(with_counters(tmp_path, path, lambda name: name.startswith((block, "GRBM"))))[0] == kind
+
+
+def test_a_table_without_its_gpu_says_that_this_is_what_lacks(tmp_path):
+    shutil.copy(reference_data() / "vcopy/MI200/pmc_perf.csv", tmp_path)
+    assert "sysinfo.csv" in as_json(tmp_path)["groups"][0]["bound_text"]
+
+
 @pytest.mark.parametrize("path", [
     "cards/mi300x-copy/strided", "cards/mi300x-copy/coalesced", "cards/mi300x-transpose/conflicts",
     "cards/mi300x-transpose/padded", "cards/mi300x-atomics/one-address", "cards/mi300x-atomics/own-address",
     "cards/mi325x-fp8-gemm", "cards/mi200-mixbench", "vcopy/MI100"])
 def test_the_counters_of_diagnose_give_the_verdicts_of_all(tmp_path, path):
-    rows, wanted = read_rows(reference_data() / path / "pmc_perf.csv"), counted_by_diagnose()
-    kept = [name for name in rows[0] if name.removesuffix("_sum") in wanted
-            or not re.match(r"(SQC?|T[ADC][CP]?|SPI|CP[CF]|GRBM)_", name)]
-    assert len(kept) < len(rows[0]) / 3
-    with open(tmp_path / "pmc_perf.csv", "w", newline="") as file:
-        writer = csv.DictWriter(file, kept, extrasaction="ignore")
-        writer.writeheader()
-        writer.writerows(rows)
-    shutil.copy(reference_data() / path / "sysinfo.csv", tmp_path)
-    cut, whole = as_json(tmp_path), diagnosis(path)
+    cut, whole = with_counters(tmp_path, path, counted_by_diagnose().__contains__), diagnosis(path)
     assert [group["bound"] for group in cut["groups"]] == [group["bound"] for group in whole["groups"]]
     assert kinds(cut)[:1] == kinds(whole)[:1]
 
