@@ -20,7 +20,8 @@ static void the_table_of_figures_has_each_number_of_a_device_once(void **state)
         assert_int_equal(device_get(&device, figure), 0);
         device_set(&device, figure, UINT32_MAX);
     }
-    assert_null(memchr(&device.compute_units, 0, sizeof device - offsetof(struct device, compute_units)));
+    assert_null(
+        memchr(&device.compute_units, 0, offsetof(struct device, mendings) - offsetof(struct device, compute_units)));
     device_overlay(&device, &known);
     assert_int_equal(device.xccs, 8);
     assert_int_equal(device.compute_units, UINT32_MAX);

@@ -228,11 +228,8 @@ static void the_reports_metrics_and_findings_name_what_some_chip_has(void **stat
             assert_names_are_known(catalog, line, line->name);
         else if (line->kind == DEFINITION_STYLE)
             assert_true(catalog_find_shown(catalog, line->name) || catalog_find(catalog, line->name)->section);
-        else if (line->kind == DEFINITION_PEAK)
-            assert_names_are_known(catalog, line, line->text);
-        else if (line->kind == DEFINITION_METRIC
-                     ? line->section != NULL
-                     : line->kind >= DEFINITION_FINDING && line->kind != DEFINITION_SAY && strpbrk(line->text, "<=>"))
+        else if (line->kind == DEFINITION_PEAK || (line->kind == DEFINITION_METRIC && line->section) ||
+                 (line->kind >= DEFINITION_FINDING && line->kind != DEFINITION_SAY && strpbrk(line->text, "<=>")))
             assert_names_are_known(catalog, line, line->text);
         for (const char *open = line->text; line->kind == DEFINITION_SAY && (open = strchr(open, '{')); open++) {
             char *formula = copy_bytes(open + 1, strcspn(open + 1, "|}"));
