@@ -95,6 +95,15 @@ def test_the_infinity_cache_may_outrun_the_memory_but_not_the_l2(tmp_path, gb_pe
     assert ("9.00 TB/s" in group["bound_text"]) == (bound == "memory")
 
 
+@pytest.mark.parametrize("arch, vector, bound", [("gfx950", 150, "compute"), ("gfx950", 300, "unknown"),
+                                                 ("gfx942", 150, "unknown")])
+def test_only_a_chip_that_issues_twice_may_pass_the_vector_peak(tmp_path, arch, vector, bound):
+    device = {**MI200, "arch": arch, "compute_units": 256, "clock_mhz": 2000, "xccs": 8, "shader_engines": 32}
+    cells = {"GRBM_GUI_ACTIVE": 8 * 2 * CYCLES, "SQ_ACTIVE_INST_VALU": 256 * vector * 2 * CYCLES // 100}
+    [group] = diagnose(tmp_path, kernel(cells), device=device)["groups"]
+    assert (group["bound"], group["settle_with"]) == (bound, None) and "vector_load" not in group["metrics"]
+
+
 def test_traffic_without_accesses_is_not_uncoalesced(tmp_path):
     found = diagnose(tmp_path, kernel({"TA_TOTAL_WAVEFRONTS": 1, "TD_STORE_WAVEFRONT": 1, "TCP_TCC_READ_REQ": 64,
                                        "TD_COALESCABLE_WAVEFRONT": 1, "TCP_TCC_WRITE_REQ": 4}))
