@@ -33,7 +33,8 @@ struct results_description {
     size_t counter_count;
 
     bool has_field[FIELD_COUNT];
-    bool is_summary; /* --stats alone: a row for each kernel, and no spread, shape or timeline */
+    bool is_summary;         /* --stats alone: a row for each kernel, and no spread, shape or timeline */
+    bool seems_several_runs; /* another tool's processes that did not run together are added up */
 
     const struct process *processes; /* pmctap's, of the chosen runs; none for another tool's result */
     size_t process_count;

@@ -35,6 +35,7 @@ struct result_files {
     size_t count;
     const char *folder; /* the caller's, with which all paths start */
     enum file_family family;
+    bool seem_several_runs; /* as reruns_arrange() judges */
     struct string_list unused[UNUSED_REASON_COUNT];
 };
 

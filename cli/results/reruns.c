@@ -288,7 +288,7 @@ static void keep_files(struct reruns *reruns)
 }
 
 /* Only the clock tells runs from ranks, and hosts have their own, which is why only neighbours are compared. */
-static void warn_of_runs(const struct reruns *reruns, struct problems *problems)
+static bool warn_of_runs(const struct reruns *reruns, struct problems *problems)
 {
     for (const struct rerun *one = reruns->items; one < reruns->items + reruns->count; one++) {
         const struct rerun *apart = NULL;
@@ -303,8 +303,9 @@ static void warn_of_runs(const struct reruns *reruns, struct problems *problems)
                      "%s seems to hold several runs, which are added up: %s and %s ran at different times, or on "
                      "different hosts; to see one alone, give its files a folder of their own",
                      reruns->files->folder, one->name, apart->name);
-        return;
+        return true;
     }
+    return false;
 }
 
 static void note_sources(const struct result_files *files, struct problems *problems)
@@ -331,7 +332,7 @@ void reruns_arrange(struct result_files *files, struct problems *problems)
         for (size_t i = 0; i < reruns.table_count; i++)
             if (reruns.tables[i].is_read)
                 assign_table(&reruns, &reruns.tables[i]);
-        warn_of_runs(&reruns, problems);
+        files->seem_several_runs = warn_of_runs(&reruns, problems);
         keep_files(&reruns);
     }
     note_sources(files, problems);

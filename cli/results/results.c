@@ -131,6 +131,7 @@ static bool find_tables(struct results *results, const char *path)
     if (files->count > 0 && !directory_has_file(path, SYSINFO_FILE_NAME))
         read_sysinfo_below(results);
     reruns_arrange(files, results->problems);
+    results->description.seems_several_runs = files->seem_several_runs;
     if (!is_own)
         result_files_note_unused(files, results->problems);
     if (files->count == 0) {

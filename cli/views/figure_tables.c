@@ -77,6 +77,23 @@ static enum measure_depth choose_depth(struct figure_tables *tables)
     return depth;
 }
 
+/* Whether, in a report too long to show all groups, a metric that is shown has the very figures of this counter. */
+static bool is_repeated(const struct figure_tables *tables, const struct measure *counter)
+{
+    const struct report *report = tables->report;
+    for (size_t i = 0; i < report->measures.count && report->groups.count > MOST_COLUMNS; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        bool is_same = tables->is_wanted[i] && measure->metric && metric_uses(measure->metric, counter->index) &&
+                       is_worth_a_row(tables, measure, report->groups.items, 1);
+        for (size_t j = 0; j < MOST_COLUMNS && is_same; j++)
+            is_same = (float)measure_figure(measure, report->groups.items[j]).value ==
+                      (float)measure_figure(counter, report->groups.items[j]).value;
+        if (is_same)
+            return true;
+    }
+    return false;
+}
+
 /* A few counters were asked for by name, and are shown. Of a preset's many, the metrics speak for most. */
 static void choose_measures(struct figure_tables *tables)
 {
@@ -91,8 +108,9 @@ static void choose_measures(struct figure_tables *tables)
         unused += is_unused;
     }
     for (size_t i = measures->count - counters; i < measures->count && !shows_all; i++) {
-        tables->is_wanted[i] = counters <= FEW_COUNTERS ? !measures->items[i].is_superseded
-                                                        : tables->is_wanted[i] && unused <= FEW_COUNTERS;
+        tables->is_wanted[i] = counters <= FEW_COUNTERS
+                                   ? !measures->items[i].is_superseded && !is_repeated(tables, &measures->items[i])
+                                   : tables->is_wanted[i] && unused <= FEW_COUNTERS;
         tables->hidden_counters += !tables->is_wanted[i];
     }
 }

@@ -193,6 +193,9 @@ static void add_caveats(struct report *report)
                          format_string("Only %s of the dispatches have times", quantity(report->times.count, "").text));
     if (description->has_field[FIELD_RUN])
         string_list_add(&report->notes, "The result holds several runs, which are taken together");
+    if (description->seems_several_runs)
+        string_list_add(&report->notes,
+                        "Several runs seem to be added up; to see one alone, give its files a folder of their own");
     if (description->is_summary)
         string_list_add(&report->notes, "This is a summary of times, without single dispatches or counters");
 }

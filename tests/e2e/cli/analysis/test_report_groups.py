@@ -61,6 +61,12 @@ def test_the_median_of_many_scattered_times_is_exact_with_or_without_room_for_a_
     assert not list((tmp_path / "tmp").iterdir())
 
 
+def test_a_report_of_many_kernels_leaves_out_only_the_counters_that_a_metric_repeats(tmp_path):
+    rows = [row(n, f"k{n}", SQ_WAVES=16 + n, TCC_HIT=30, TCC_MISS=10) for n in range(6)]
+    text = report(result_of(tmp_path, rows))
+    assert "SQ_WAVES" not in text and "Waves" in text and "TCC_HIT" in text and "TCC_MISS" in text
+
+
 @pytest.mark.parametrize("recording", ["mi200-mixbench", "mi325x-fp8-gemm", "mi300x-copy/strided", "rdna-llama"])
 def test_the_default_report_of_a_recording_is_one_screen(recording):
     text = report(reference_data() / "cards" / recording)

@@ -132,6 +132,8 @@ def test_another_program_is_not_taken_for_a_pass(tmp_path):
     found, said = totals(tmp_path)
     assert (found["solve"], found["sort"], found["init"]) == ((1, 900), (1, 700), (2, 20))
     assert "several runs, which are added up: a and b" in said
+    notes = json.loads(pmctap("report", tmp_path, "--format", "json", cwd=tmp_path).stdout)["notes"]
+    assert any("Several runs seem to be added up" in note for note in notes)
 
 
 def test_each_pass_keeps_its_own_accumulator(tmp_path):
