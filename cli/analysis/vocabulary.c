@@ -271,8 +271,15 @@ static void bind_variant(struct attempt *attempt, const char *formula)
 {
     struct formula_set *set = attempt->model;
     set->provider = (struct provider){find_operand, attempt};
-    while (!(attempt->variant->formula = formula_set_add_text(set, formula)) && attempt->wanted >> attempt->footing > 1)
-        attempt->footing += 1 + __builtin_ctz(attempt->wanted >> (attempt->footing + 1));
+    for (;;) {
+        set->has_fallen_to_number = false;
+        attempt->variant->formula = formula_set_add_text(set, formula);
+        /* A recorded metric is better than the number that stands in for it. */
+        unsigned further = attempt->wanted & ~(attempt->variant->formula ? 1U << ON_MISSING_TERMS : 0);
+        if ((attempt->variant->formula && !set->has_fallen_to_number) || further >> attempt->footing <= 1)
+            break;
+        attempt->footing += 1 + __builtin_ctz(further >> (attempt->footing + 1));
+    }
     if (attempt->variant->formula)
         take_stock(attempt, attempt->variant->formula, false);
     attempt->variant->needed_count = attempt->variant->input_count;

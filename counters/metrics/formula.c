@@ -146,6 +146,7 @@ static struct formula *bind_either(struct binder *binder, const struct expressio
     if (first && formula_fits_one_pass(binder->set, first))
         return first;
     struct formula *second = bind_if_possible(binder, expression, node->right);
+    binder->set->has_fallen_to_number |= !first && expression->nodes[node->right].operation == OPERATION_NUMBER;
     return !first || (second && formula_fits_one_pass(binder->set, second)) ? second : first;
 }
 

@@ -101,7 +101,8 @@ struct formula_set {
     size_t counter_count;
     struct formula **formulas;
     size_t formula_count;
-    size_t last_sq_counter; /* what an accumulator would add up, counting from 1; 0 for none */
+    size_t last_sq_counter;    /* what an accumulator would add up, counting from 1; 0 for none */
+    bool has_fallen_to_number; /* an either(a, 0) lacked its a; for the caller to clear */
     /* Of the last call that failed. */
     char *error;
     enum severity severity;

@@ -7,6 +7,8 @@ from harness import BUILD, ROOT, gpu, run
 
 PAGE = (ROOT / "docs" / "tutorial.md").read_text()
 TIME_AND_ALL_AFTER = re.compile(r"[\d.]+ [mun]?s\b.*")
+# It follows the code that each release's compiler makes.
+OCCUPANCY = re.compile(r"(?<=Waves fill )[\d.]+")
 WITHOUT_COPY_KERNELS = {"44 rows": "40 rows", "4 launch shapes": "2 launch shapes"}
 
 
@@ -18,7 +20,7 @@ def steps():
 
 def comparable(line):
     """Times differ from run to run, and with them the widths of columns and the order of rows."""
-    return TIME_AND_ALL_AFTER.sub("TIME", " ".join(line.split()))
+    return TIME_AND_ALL_AFTER.sub("TIME", OCCUPANCY.sub("SHARE", " ".join(line.split())))
 
 
 def test_every_command_prints_what_the_page_shows(tmp_path):

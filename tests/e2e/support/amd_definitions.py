@@ -93,7 +93,8 @@ class Fingerprints(dict):
         simds, arrays, lanes = (4, 1, 64) if chip.generation == 9 else (2, 2, 32)
         super().__init__(REDUCTIONS, simd_count=simds * chip.units, simd_per_cu=simds, wave_front_size=lanes,
                          array_count=chip.xccs * chip.engines * arrays, simd_arrays_per_engine=arrays,
-                         HIGH_RES="SQ_ACCUM_PREV_HIRES", LOW_RES="SQ_ACCUM_PREV",
+                         HIGH_RES="SQ_ACCUM_PREV_HIRES" if chip.generation == 9 else "SQ_ACCUM_PREV",
+                         LOW_RES="SQ_ACCUM_PREV",
                          reduce=lambda samples, reduction: Samples([reduction(samples)]),
                          accumulate=lambda level, accumulator: self[accumulator])
         self.definitions = definitions(chip.arch)

@@ -108,6 +108,12 @@ def test_atomics_miss_the_l1_under_either_name(tmp_path):
     pmctap("check", recording, "--expect", "rules", cwd=tmp_path)
 
 
+def test_a_recorded_metric_comes_before_the_number_that_would_stand_in_for_it(tmp_path):
+    write_process(tmp_path / "out", [row(0, FETCH_SIZE=2.0)])
+    (tmp_path / "mine").write_text("metric moved either(memory_read, 0) + either(memory_written, 0)\n")
+    assert values(as_json(tmp_path / "out", "--definitions", tmp_path / "mine")["groups"][0])["moved"] == 2048
+
+
 def test_a_tolerance_gates_a_metric_of_a_table_that_names_no_gpu(tmp_path):
     for name, counts in ("before.csv", "3,1"), ("after.csv", "2,2"):
         (tmp_path / name).write_text(f"Kernel_Name,Grid_Size,Workgroup_Size,TCC_HIT,TCC_MISS\nk,64,64,{counts}\n")
