@@ -146,7 +146,7 @@ def test_amds_definition_files_are_read_whole(tmp_path, file, arch, formula):
     path = reference_data() / "counters" / file
     result = run([PMCTAP, "list", "--arch", arch, "--definitions", path, "^TCC_HIT_sum$"], tmp_path)
     assert f"= {formula}" in result.stdout and result.stderr == ""
-    passes = {"gfx908": 11, "gfx950": 15}.get(arch, 14)
+    passes = {"gfx908": 11, "gfx950": 17}.get(arch, 15)
     plan = run([PMCTAP, "run", "--dry-run", "--arch", arch, "--definitions", path, "-c", "full"], tmp_path).stdout
     assert plan.startswith(f"{arch}: {passes} passes")
 
