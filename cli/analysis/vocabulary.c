@@ -283,7 +283,7 @@ static void bind_variant(struct attempt *attempt, const char *formula)
     if (attempt->variant->formula)
         take_stock(attempt, attempt->variant->formula, false);
     attempt->variant->needed_count = attempt->variant->input_count;
-    if (attempt->has_bound)
+    if (attempt->variant->formula && attempt->has_bound)
         take_stock(attempt, attempt->variant->formula, true);
     set->provider = (struct provider){0};
 }

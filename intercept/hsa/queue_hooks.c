@@ -89,9 +89,7 @@ static enum watching watch(struct hsa_gpu *gpu, const struct queue_request *requ
     bool is_stand_in = relay && request->type == HSA_QUEUE_TYPE_COOPERATIVE;
     OWNED char *why = NULL;
     struct queue *queue = queue_create(gpu, handle, ring, &why);
-    if (!queue || !collector_start(&why)) {
-        if (queue)
-            queue_destroy(queue);
+    if (!queue) {
         add_unseen(gpu, is_stand_in ? relay->target : handle, why);
         return NO_MEANS;
     }
@@ -242,8 +240,12 @@ static hsa_status_t create_with_fallback(struct hsa_gpu *gpu, const struct queue
     bool is_cooperative = request->type == HSA_QUEUE_TYPE_COOPERATIVE;
     hsa_status_t status = HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     pthread_mutex_lock(&creation_lock);
-    bool is_affordable = (is_cooperative && gpu->cooperative_queue) || can_afford(gpu, *request);
-    if (is_affordable)
+    OWNED char *why = NULL;
+    if (!(is_cooperative && gpu->cooperative_queue) && !can_afford(gpu, *request))
+        why = copy_string("the process has too little memory left for the larger queue that pmctap needs in its place; "
+                          "raise the limit (ulimit -v or -d)");
+    /* Before any queue, since on ROCm 7.2 destroying one that was only just made can hang. */
+    else if (collector_start(&why))
         status = is_cooperative ? create_cooperative(gpu, *request, handle) : create_ordinary(gpu, *request, handle);
     pthread_mutex_unlock(&creation_lock);
     if (status == HSA_STATUS_SUCCESS)
@@ -252,10 +254,7 @@ static hsa_status_t create_with_fallback(struct hsa_gpu *gpu, const struct queue
     if (status == HSA_STATUS_SUCCESS)
         lock_and_add_unseen(
             gpu, *handle,
-            is_affordable
-                ? "the runtime cannot create the larger intercept queue that pmctap needs in its place"
-                : "the process has too little memory left for the larger queue that pmctap needs in its place; "
-                  "raise the limit (ulimit -v or -d)");
+            why ? why : "the runtime cannot create the larger intercept queue that pmctap needs in its place");
     return status;
 }
 
