@@ -70,6 +70,7 @@ struct submission {
     uint64_t signal;
     uint64_t object;
     uint64_t dispatch_ns;
+    uint64_t correlation_id; /* Of the traced call that launched it, or 0. */
     struct kernel *kernel;
     struct region *region;     /* A reference of its own, or NULL. */
     struct launch_counts *cpu; /* Likewise, until it is delivered. */
@@ -79,7 +80,9 @@ struct submission {
     uint32_t gpu_id, queue_id, tid;
     uint32_t workgroup_size, lds_bytes, scratch_bytes;
     uint32_t journal_ticket;
-    uint16_t pass; /* Among those that its GPU counts. */
+    uint32_t grid[3];      /* X, Y and Z, in work-items. 0 for one that needs more than 32 bits. */
+    uint16_t workgroup[3]; /* Likewise. */
+    uint16_t pass;         /* Among those that its GPU counts. */
     uint16_t flags;
     bool is_paused;
 };

@@ -18,6 +18,7 @@ struct thread_launch {
     unsigned depth;
     uint32_t tid;
     const struct launch_options *options;
+    uint64_t correlation_id;
     const void *function;
     const char *call_site;
     struct launch_counts *counts;
@@ -168,6 +169,18 @@ void launch_end(bool succeeded)
         launch_note_arrival();
 }
 
+uint64_t launch_set_correlation(uint64_t id)
+{
+    uint64_t earlier = mine.correlation_id;
+    mine.correlation_id = id;
+    return earlier;
+}
+
+uint64_t launch_correlation(void)
+{
+    return mine.correlation_id;
+}
+
 /* `is_paused` is the calling thread's own state, which says nothing if the thread is HIP's. */
 static void describe_thread(struct submission *dispatch, bool is_paused)
 {
@@ -181,6 +194,7 @@ void launch_describe(struct submission *dispatch)
     struct range_state ranges = ranges_current();
     describe_thread(dispatch, ranges.is_paused);
     dispatch->region = region_retain(ranges.region);
+    dispatch->correlation_id = mine.correlation_id;
     dispatch->function = mine.function;
     dispatch->call_site = mine.call_site;
     dispatch->cpu = mine.counts;

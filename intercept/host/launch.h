@@ -9,6 +9,11 @@
 void launch_begin(const void *function);
 void launch_end(bool succeeded);
 
+/* The id of the traced call that the calling thread is in, or 0 for none. What the thread submits gets it as its
+ * `correlation_id`. The first returns the id that it replaces, for the caller to put back. */
+uint64_t launch_set_correlation(uint64_t id);
+uint64_t launch_correlation(void);
+
 /* Gives a dispatch that the calling thread submits now its tid, region, pause, function, call site and CPU counts. The
  * last three are empty outside a launch call. */
 void launch_describe(struct submission *dispatch);

@@ -118,24 +118,35 @@ bool packet_is_movable(const struct aql_packet *packet)
            (any.extended.format == FORMAT_PM4 && !may_need_their_queue(any.jump));
 }
 
+static void set_grid(struct submission *dispatch, const uint64_t sizes[3])
+{
+    dispatch->grid_size = sizes[0] * sizes[1] * sizes[2];
+    for (size_t axis = 0; axis < COUNT_OF(dispatch->grid); axis++)
+        dispatch->grid[axis] = sizes[axis] <= UINT32_MAX ? (uint32_t)sizes[axis] : 0;
+}
+
 hsa_signal_t packet_read_dispatch(const struct aql_packet *packet, struct submission *dispatch)
 {
     /* Both forms have the workgroup, the segment sizes, the object and the signal in the same places. */
     union any_packet any = {.plain = *packet};
     const hsa_kernel_dispatch_packet_t *common = &any.dispatch;
+    dispatch->workgroup[0] = common->workgroup_size_x;
+    dispatch->workgroup[1] = common->workgroup_size_y;
+    dispatch->workgroup[2] = common->workgroup_size_z;
     dispatch->workgroup_size = (uint32_t)common->workgroup_size_x * common->workgroup_size_y * common->workgroup_size_z;
     dispatch->lds_bytes = (common->group_segment_size + LDS_GRANULE - 1) / LDS_GRANULE * LDS_GRANULE;
     dispatch->scratch_bytes = common->private_segment_size;
     dispatch->object = common->kernel_object;
     dispatch->signal = common->completion_signal.handle;
     if (type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
-        dispatch->grid_size = (uint64_t)common->grid_size_x * common->grid_size_y * common->grid_size_z;
+        set_grid(dispatch, (uint64_t[]){common->grid_size_x, common->grid_size_y, common->grid_size_z});
         return (hsa_signal_t){0};
     }
     const struct extended_dispatch *extended = &any.extended;
-    dispatch->grid_size = (uint64_t)extended->cluster_count_x * extended->cluster_count_y * extended->cluster_count_z *
-                          extended->cluster_size[0] * extended->cluster_size[1] * extended->cluster_size[2] *
-                          dispatch->workgroup_size;
+    uint64_t sizes[] = {extended->cluster_count_x, extended->cluster_count_y, extended->cluster_count_z};
+    for (size_t axis = 0; axis < COUNT_OF(sizes); axis++)
+        sizes[axis] *= (uint64_t)extended->cluster_size[axis] * extended->workgroup_size[axis];
+    set_grid(dispatch, sizes);
     return extended->dependency;
 }
 
