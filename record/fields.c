@@ -5,9 +5,11 @@
 #include "record/record.h"
 
 enum {
-    KERNELS = 1 << RECORD_KERNEL,
-    GPU_WORK = KERNELS | 1 << RECORD_COPY,
-    ALL_KINDS = GPU_WORK | 1 << RECORD_HOST_CALL | 1 << RECORD_RANGE,
+    KERNELS = KIND_BIT(RECORD_KERNEL),
+    COPIES = KIND_BIT(RECORD_COPY),
+    HOST_CALLS = KIND_BIT(RECORD_HOST_CALL),
+    MPI_CALLS = KIND_BIT(RECORD_MPI_CALL),
+    GPU_WORK = KERNELS | COPIES,
 };
 
 #define IN(text) .member = offsetof(struct record, text)
@@ -37,6 +39,19 @@ const struct field_spec field_specs[FIELD_COUNT] = {
     [FIELD_COMPLETE_NS] = {TYPE_TIME, GPU_WORK, .names = {"CompleteNs"}},
     [FIELD_RANK] = {TYPE_NUMBER, ALL_KINDS, .names = {"MPI_Rank"}},
     [FIELD_PASS] = {TYPE_NUMBER, ALL_KINDS, .names = {"Pass"}},
+    [FIELD_GRID_X] = {TYPE_NUMBER, KERNELS, .names = {"Grid_Size_X"}},
+    [FIELD_GRID_Y] = {TYPE_NUMBER, KERNELS, .names = {"Grid_Size_Y"}},
+    [FIELD_GRID_Z] = {TYPE_NUMBER, KERNELS, .names = {"Grid_Size_Z"}},
+    [FIELD_WORKGROUP_X] = {TYPE_NUMBER, KERNELS, .names = {"Workgroup_Size_X"}},
+    [FIELD_WORKGROUP_Y] = {TYPE_NUMBER, KERNELS, .names = {"Workgroup_Size_Y"}},
+    [FIELD_WORKGROUP_Z] = {TYPE_NUMBER, KERNELS, .names = {"Workgroup_Size_Z"}},
+    [FIELD_CORRELATION_ID] = {TYPE_NUMBER, ALL_KINDS, .names = {"Correlation_Id"}},
+    [FIELD_STREAM_ID] = {TYPE_NUMBER, GPU_WORK | HOST_CALLS, .names = {"Stream_Id"}},
+    [FIELD_BYTES] = {TYPE_NUMBER, COPIES | HOST_CALLS | MPI_CALLS, .names = {"Bytes"}, "Size"},
+    [FIELD_BYTES_RECEIVED] = {TYPE_NUMBER, MPI_CALLS, .names = {"Bytes_Received"}},
+    [FIELD_SOURCE_GPU] = {TYPE_NUMBER, COPIES, .names = {"Source_GPU_ID", NULL, "Source_Agent_Id"}},
+    [FIELD_DESTINATION_GPU] = {TYPE_NUMBER, COPIES, .names = {"Destination_GPU_ID", NULL, "Destination_Agent_Id"}},
+    [FIELD_PEER] = {TYPE_NUMBER, MPI_CALLS, .names = {"Peer"}},
 
     [FIELD_KERNEL] = {TYPE_TEXT, ALL_KINDS, .names = {"Kernel_Name", "KernelName", NULL, "Name"}, IN(kernel)},
     [FIELD_REGION] = {TYPE_TEXT, ALL_KINDS, .names = {"Region"}, IN(region)},
@@ -47,21 +62,13 @@ const struct field_spec field_specs[FIELD_COUNT] = {
 
     [FIELD_COUNTER_NAME] = {TYPE_TEXT, KERNELS, .names = {"Counter_Name"}},
     [FIELD_COUNTER_VALUE] = {TYPE_NUMBER, KERNELS, .names = {"Counter_Value"}},
-    [FIELD_GRID_X] = {TYPE_NUMBER, KERNELS, .names = {"Grid_Size_X"}},
-    [FIELD_GRID_Y] = {TYPE_NUMBER, KERNELS, .names = {"Grid_Size_Y"}},
-    [FIELD_GRID_Z] = {TYPE_NUMBER, KERNELS, .names = {"Grid_Size_Z"}},
-    [FIELD_WORKGROUP_X] = {TYPE_NUMBER, KERNELS, .names = {"Workgroup_Size_X"}},
-    [FIELD_WORKGROUP_Y] = {TYPE_NUMBER, KERNELS, .names = {"Workgroup_Size_Y"}},
-    [FIELD_WORKGROUP_Z] = {TYPE_NUMBER, KERNELS, .names = {"Workgroup_Size_Z"}},
     [FIELD_DURATION] = {TYPE_TIME, ALL_KINDS, .names = {"DurationNs"}},
     [FIELD_CALLS] = {TYPE_NUMBER, ALL_KINDS, .names = {"Calls"}},
     [FIELD_TOTAL_DURATION] = {TYPE_TIME, ALL_KINDS, .names = {"TotalDurationNs"}},
     [FIELD_AVERAGE] = {TYPE_TIME, ALL_KINDS, .names = {"AverageNs"}},
     [FIELD_PERCENTAGE] = {TYPE_NUMBER, ALL_KINDS, .names = {"Percentage"}},
     [FIELD_GUID] = {TYPE_NUMBER, ALL_KINDS, .names = {"GUID"}},
-    [FIELD_CORRELATION_ID] = {TYPE_NUMBER, ALL_KINDS, .names = {"Correlation_Id"}},
     [FIELD_KERNEL_ID] = {TYPE_NUMBER, KERNELS, .names = {"Kernel_ID", NULL, "Kernel_Id"}},
-    [FIELD_STREAM_ID] = {TYPE_NUMBER, GPU_WORK, .names = {"Stream_Id"}},
     [FIELD_KIND] = {TYPE_TEXT, ALL_KINDS, .names = {"Kind"}},
 };
 
@@ -70,7 +77,40 @@ static const char *const ignored[] = {"fbar",   "XCC_Index", "MinNs", "MaxNs",
                                       "StdDev", "Unnamed:0", "key",   "ROCTX_Range"};
 
 const struct header_layout pmc_perf_header = {NAMING_PMC_PERF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED, TIME_FIELDS),
-                                              FIELD_LIST(OWN_FIELDS)};
+                                              FIELD_LIST(OWN_FIELDS, SHAPE_FIELDS)};
+
+#define SPAN_FIELDS FIELD_PID, FIELD_TID, FIELD_START_NS, FIELD_END_NS, FIELD_REGION
+#define FURTHER_FIELDS FIELD_STREAM_ID, FIELD_CALL_SITE, FIELD_FLAGS, FIELD_RANK, FIELD_HOST, FIELD_RUN
+
+const struct header_layout copies_header = {
+    NAMING_PMC_PERF,
+    FIELD_LIST(FIELD_KERNEL, FIELD_BYTES, FIELD_SOURCE_GPU, FIELD_DESTINATION_GPU, FIELD_CORRELATION_ID, SPAN_FIELDS),
+    FIELD_LIST(FURTHER_FIELDS)};
+/* Its measured columns are the CPU's counts of a graph's launch. */
+const struct header_layout hip_calls_header = {
+    NAMING_PMC_PERF, FIELD_LIST(FIELD_KERNEL, FIELD_BYTES, FIELD_CORRELATION_ID, SPAN_FIELDS, FIELD_MEASURED),
+    FIELD_LIST(FURTHER_FIELDS)};
+const struct header_layout mpi_calls_header = {
+    NAMING_PMC_PERF, FIELD_LIST(FIELD_KERNEL, FIELD_BYTES, FIELD_BYTES_RECEIVED, FIELD_PEER, SPAN_FIELDS),
+    FIELD_LIST(FURTHER_FIELDS)};
+const struct header_layout ranges_header = {NAMING_PMC_PERF, FIELD_LIST(FIELD_KERNEL, SPAN_FIELDS),
+                                            FIELD_LIST(FURTHER_FIELDS)};
+const struct header_layout causes_header = {NAMING_PMC_PERF, FIELD_LIST(FIELD_DISPATCH_ID, FIELD_CORRELATION_ID),
+                                            FIELD_LIST(FIELD_PID, FIELD_RANK, FIELD_HOST, FIELD_RUN)};
+
+const struct kind_spec kind_specs[RECORD_KIND_COUNT] = {
+    [RECORD_KERNEL] = {"kernels", "kernels", NULL, "Kernel_Name", &pmc_perf_header},
+    [RECORD_COPY] = {"copies", "copies", "copies.csv", "Direction", &copies_header},
+    [RECORD_HOST_CALL] = {"hip_calls", "HIP calls", "hip_calls.csv", "Function", &hip_calls_header},
+    [RECORD_MPI_CALL] = {"mpi_calls", "MPI calls", "mpi_calls.csv", "Function", &mpi_calls_header},
+    [RECORD_RANGE] = {"ranges", "ranges", "ranges.csv", "Name", &ranges_header},
+};
+
+const char *copy_direction(bool is_from_gpu, bool is_to_gpu)
+{
+    static const char *const names[2][2] = {{"host-to-host", "host-to-device"}, {"device-to-host", "device-to-device"}};
+    return names[is_from_gpu][is_to_gpu];
+}
 
 const char *field_name(enum field field)
 {
@@ -94,9 +134,13 @@ static bool is_spelt(const char *name, size_t length, const char *spelling)
     return spelling && *spelling == '\0';
 }
 
-static enum field look_up(const char *name, size_t length)
+static enum field look_up(enum record_kind kind, const char *name, size_t length)
 {
+    if (is_spelt(name, length, kind_specs[kind].name_column))
+        return FIELD_KERNEL;
     for (enum field field = 0; field < FIELD_COUNT; field++) {
+        if (!(field_specs[field].kinds & KIND_BIT(kind)))
+            continue;
         bool is_it = is_spelt(name, length, field_specs[field].other_spelling);
         for (enum naming naming = 0; naming < NAMING_COUNT; naming++)
             is_it = is_it || is_spelt(name, length, field_specs[field].names[naming]);
@@ -109,15 +153,20 @@ static enum field look_up(const char *name, size_t length)
     return FIELD_MEASURED;
 }
 
-enum field field_of_column(const char *name)
+enum field field_of_kind_column(enum record_kind kind, const char *name)
 {
     size_t length = strlen(name), stem = length;
     while (stem > 0 && ascii_is_digit(name[stem - 1]))
         stem--;
     /* rocprof-compute's join leaves each further pass's copy of a fixed column, as wave_size_1. */
-    if (stem == 0 || (stem < length && name[stem - 1] == '_' && look_up(name, stem) != FIELD_MEASURED))
+    if (stem == 0 || (stem < length && name[stem - 1] == '_' && look_up(kind, name, stem) != FIELD_MEASURED))
         return FIELD_IGNORED;
-    return look_up(name, length);
+    return look_up(kind, name, length);
+}
+
+enum field field_of_column(const char *name)
+{
+    return field_of_kind_column(RECORD_KERNEL, name);
 }
 
 enum field field_of_value(const char *name)
@@ -136,9 +185,12 @@ static void add_columns(struct column_header *header, const enum field *field, e
 {
     for (; field && *field != FIELD_COUNT; field++) {
         const struct field_spec *spec = *field == FIELD_MEASURED ? NULL : &field_specs[*field];
-        if (spec && (!(spec->kinds & 1U << kind) || (has_field && !has_field[*field])))
+        if (spec && (!(spec->kinds & KIND_BIT(kind)) || (has_field && !has_field[*field])))
             continue;
-        header->names[header->count] = !spec ? NULL : spec->names[naming] ? spec->names[naming] : field_name(*field);
+        const char *name = !spec ? NULL : spec->names[naming] ? spec->names[naming] : field_name(*field);
+        header->names[header->count] = *field == FIELD_KERNEL && kind != RECORD_KERNEL && naming != NAMING_STATS
+                                           ? kind_specs[kind].name_column
+                                           : name;
         header->fields[header->count++] = *field;
     }
 }

@@ -4,7 +4,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum record_kind { RECORD_KERNEL, RECORD_COPY, RECORD_HOST_CALL, RECORD_RANGE };
+enum record_kind {
+    RECORD_KERNEL,
+    RECORD_COPY,
+    RECORD_HOST_CALL, /* of HIP; in other tools' files also of HSA and RCCL */
+    RECORD_MPI_CALL,
+    RECORD_RANGE, /* another tool's mark is one that ends as it starts */
+    RECORD_KIND_COUNT,
+};
+
+/* A set of kinds is an unsigned with these bits. */
+#define KIND_BIT(kind) (1U << (kind))
+enum { KERNELS_ALONE = KIND_BIT(RECORD_KERNEL), ALL_KINDS = KIND_BIT(RECORD_KIND_COUNT) - 1 };
 
 enum field {
     /* A record's whole numbers. */
@@ -30,6 +41,19 @@ enum field {
     FIELD_COMPLETE_NS,
     FIELD_RANK,
     FIELD_PASS,
+    FIELD_GRID_X,
+    FIELD_GRID_Y,
+    FIELD_GRID_Z,
+    FIELD_WORKGROUP_X,
+    FIELD_WORKGROUP_Y,
+    FIELD_WORKGROUP_Z,
+    FIELD_CORRELATION_ID, /* of a host call, from 1 in its process; a kernel or copy has that of its cause */
+    FIELD_STREAM_ID,
+    FIELD_BYTES, /* copied, allocated or sent */
+    FIELD_BYTES_RECEIVED,
+    FIELD_SOURCE_GPU, /* these two as GPU_ID, and empty for the host */
+    FIELD_DESTINATION_GPU,
+    FIELD_PEER, /* a rank in MPI_COMM_WORLD; empty where there is no single one */
     NUMBER_FIELD_COUNT,
     /* Its texts. */
     FIELD_KERNEL = NUMBER_FIELD_COUNT,
@@ -42,21 +66,13 @@ enum field {
     /* Columns of other tools, which a reader folds into a record and a writer derives from one. */
     FIELD_COUNTER_NAME = RECORD_FIELD_COUNT,
     FIELD_COUNTER_VALUE,
-    FIELD_GRID_X,
-    FIELD_GRID_Y,
-    FIELD_GRID_Z,
-    FIELD_WORKGROUP_X,
-    FIELD_WORKGROUP_Y,
-    FIELD_WORKGROUP_Z,
     FIELD_DURATION,
     FIELD_CALLS,
     FIELD_TOTAL_DURATION,
     FIELD_AVERAGE,
     FIELD_PERCENTAGE,
     FIELD_GUID,
-    FIELD_CORRELATION_ID,
     FIELD_KERNEL_ID,
-    FIELD_STREAM_ID,
     FIELD_KIND,
     FIELD_COUNT,
     FIELD_IGNORED = FIELD_COUNT, /* a column that is neither a field nor a measurement */
@@ -101,8 +117,10 @@ extern const struct field_spec field_specs[FIELD_COUNT];
 /* Its name in pmc_perf.csv. */
 const char *field_name(enum field field);
 
-/* Whatever the tool, the letter case, and the blanks, hyphens and underscores. */
+/* In a table of kernels, whatever the tool, the letter case, and the blanks, hyphens and underscores. */
 enum field field_of_column(const char *name);
+/* Likewise in a table of that kind. */
+enum field field_of_kind_column(enum record_kind kind, const char *name);
 /* What a name in a formula means if no column has it: one of a record's numbers, FIELD_DURATION, or FIELD_IGNORED. */
 enum field field_of_value(const char *name);
 /* Whether `name` is in that way pmc_perf's name of the field, as dispatch-id is and Index is not. */
@@ -115,6 +133,7 @@ bool field_is_named(enum field field, const char *name);
         FIELD_GRID_SIZE, FIELD_WORKGROUP_SIZE, RESOURCE_FIELDS, FIELD_WAVE_SIZE, FIELD_SIGNAL, FIELD_OBJECT
 #define TIME_FIELDS FIELD_DISPATCH_NS, FIELD_START_NS, FIELD_END_NS, FIELD_COMPLETE_NS
 #define OWN_FIELDS FIELD_REGION, FIELD_CALL_SITE, FIELD_FLAGS, FIELD_RANK, FIELD_HOST, FIELD_PASS, FIELD_RUN
+#define SHAPE_FIELDS FIELD_GRID_X, FIELD_GRID_Y, FIELD_GRID_Z, FIELD_WORKGROUP_X, FIELD_WORKGROUP_Y, FIELD_WORKGROUP_Z
 
 /* The columns that a kind of table can have. Each list is a FIELD_LIST, or NULL. */
 struct header_layout {
@@ -122,7 +141,24 @@ struct header_layout {
     const enum field *always, *optional;
 };
 
-extern const struct header_layout pmc_perf_header;
+extern const struct header_layout pmc_perf_header, copies_header, hip_calls_header, mpi_calls_header, ranges_header;
+
+/* Which call launched each kernel. Its header is one for RECORD_KERNEL. */
+#define CAUSES_FILE_NAME "causes.csv"
+extern const struct header_layout causes_header;
+
+struct kind_spec {
+    const char *key;         /* in JSON: "hip_calls" */
+    const char *plural;      /* for people: "HIP calls" */
+    const char *file_name;   /* in a process's folder, and of the joined table. NULL for kernels, which have several. */
+    const char *name_column; /* what its tables call FIELD_KERNEL */
+    const struct header_layout *header;
+};
+
+extern const struct kind_spec kind_specs[RECORD_KIND_COUNT];
+
+/* The name of a copy: "host-to-device" and so on. */
+const char *copy_direction(bool is_from_gpu, bool is_to_gpu);
 
 /* The columns of one table, in their order. */
 struct column_header {

@@ -10,12 +10,13 @@
 struct record {
     enum record_kind kind; /* which says what fields it can have */
 
-    /* Whole, without ".kd" in any of its spellings. Lives as long as the results. */
+    /* Its name, which lives as long as the results: a kernel's, whole and without ".kd" in any of its spellings, a
+     * copy_direction(), a call's function, or a range's own text. */
     const char *kernel;
-    size_t kernel_index; /* counts the distinct names from 0, in order of appearance */
+    size_t kernel_index; /* counts the distinct names of its kind from 0, in order of appearance */
 
     /* "" where the result has none. These, and the cells below, are valid until the next record. */
-    const char *region;
+    const char *region; /* the path of the ranges around it; a range's ends with itself */
     const char *call_site;
     const char *flags;
     const char *host;
@@ -27,6 +28,7 @@ struct record {
     /* NULL unless the result is several tables of another tool. Then it names the process, such as "node1/4711", and is
      * the same in each pass of it, as its pid is not. Lives as long as the results. */
     const char *process;
+    size_t process_index; /* changes, and only upwards, where the records of another process begin */
 
     bool is_later_pass; /* it only adds counters to a dispatch already given, as another tool never joined them */
     uint64_t calls;     /* that it adds to a total: several in a summary's row, and none in a later pass */
@@ -51,8 +53,18 @@ static inline void record_set_text(struct record *record, enum field field, cons
     *(const char **)((char *)record + field_specs[field].member) = text;
 }
 
-/* Whether it has a place in time: a summary's rows and another tool's later passes have none. */
-static inline bool dispatch_is_placed(const struct record *dispatch)
+/* One of the SHAPE_FIELDS. Where only the product is recorded, that stands as X, and the others are 1. */
+static inline struct cell record_extent(const struct record *record, enum field field)
 {
-    return !dispatch->is_later_pass && dispatch->has_duration && dispatch->numbers[FIELD_START_NS].kind != CELL_EMPTY;
+    enum field x = field < FIELD_WORKGROUP_X ? FIELD_GRID_X : FIELD_WORKGROUP_X;
+    struct cell product = record->numbers[x == FIELD_GRID_X ? FIELD_GRID_SIZE : FIELD_WORKGROUP_SIZE];
+    if (record->numbers[field].kind != CELL_EMPTY)
+        return record->numbers[field];
+    return field == x ? product : count_cell(1);
+}
+
+/* Whether it has a place in time: a summary's rows and another tool's later passes have none. */
+static inline bool record_is_placed(const struct record *record)
+{
+    return !record->is_later_pass && record->has_duration && record->numbers[FIELD_START_NS].kind != CELL_EMPTY;
 }

@@ -32,9 +32,10 @@ struct results_description {
     struct result_counter *counters;
     size_t counter_count;
 
-    bool has_field[FIELD_COUNT];
-    bool is_summary;         /* --stats alone: a row for each kernel, and no spread, shape or timeline */
-    bool seems_several_runs; /* another tool's processes that did not run together are added up */
+    unsigned kinds;              /* the KIND_BIT of each that was traced, even if it has no record */
+    bool has_field[FIELD_COUNT]; /* of its kernels; but Region, MPI_Rank, Host and Run_ID of any kind */
+    bool is_summary;             /* --stats alone: a row for each kernel, and no spread, shape or timeline */
+    bool seems_several_runs;     /* another tool's processes that did not run together are added up */
 
     const struct process *processes; /* pmctap's, of the chosen runs; none for another tool's result */
     size_t process_count;
@@ -45,7 +46,7 @@ struct results_description {
 
     /* These grow while records are read, and are final at the end. */
     struct gaps missing; /* none for a whole result */
-    uint64_t rows_read;
+    uint64_t rows_read;  /* these two count kernels */
     uint64_t rows_selected;
 };
 
@@ -58,4 +59,4 @@ static inline size_t description_find_column(const struct results_description *d
     return RESULTS_NONE;
 }
 
-enum results_status { RESULTS_DISPATCH, RESULTS_END, RESULTS_FAILED };
+enum results_status { RESULTS_RECORD, RESULTS_END, RESULTS_FAILED };

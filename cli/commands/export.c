@@ -86,7 +86,7 @@ static void compute_metrics(const struct added_metrics *added, struct results *r
 static void preview_records(const struct export_job *job, void *writer)
 {
     struct results *results = results_open(job->path, &job->invocation->settings, NULL);
-    for (const struct record *record; results && results_next(results, &record) == RESULTS_DISPATCH;)
+    for (const struct record *record; results && results_next(results, &record) == RESULTS_RECORD;)
         job->format->preview(writer, record);
     results_close(results);
 }
@@ -102,7 +102,7 @@ static bool write_records(struct export_job *job, struct results *results, const
         preview_records(job, writer);
     const struct record *record;
     enum results_status status;
-    while ((status = results_next(results, &record)) == RESULTS_DISPATCH && output_file_flush(&job->output)) {
+    while ((status = results_next(results, &record)) == RESULTS_RECORD && output_file_flush(&job->output)) {
         job->has_later_passes |= record->is_later_pass;
         compute_metrics(added, results, record);
         job->format->put(writer, record);

@@ -9,7 +9,8 @@ void record_buffer_destroy(struct record_buffer *buffer)
     for (size_t i = 0; i < COUNT_OF(buffer->texts); i++)
         text_destroy(&buffer->texts[i]);
     string_map_destroy(&buffer->column_names);
-    string_map_destroy(&buffer->kernels);
+    for (size_t i = 0; i < COUNT_OF(buffer->names); i++)
+        string_map_destroy(&buffer->names[i]);
     string_map_destroy(&buffer->long_texts);
     free(buffer->columns);
 }
@@ -38,6 +39,37 @@ struct slice bare_kernel_name(struct slice name)
     return name;
 }
 
+void record_buffer_begin(struct record_buffer *buffer, enum record_kind kind)
+{
+    struct record *record = &buffer->record;
+    *record = (struct record){.kind = kind, .calls = 1, .columns = record->columns, .counters = record->counters};
+    for (enum field field = NUMBER_FIELD_COUNT; field < RECORD_FIELD_COUNT; field++)
+        record_set_text(record, field, "");
+    if (buffer->columns)
+        memset(buffer->columns, 0, buffer->column_names.count * sizeof *buffer->columns);
+}
+
+void record_buffer_set_times(struct record_buffer *buffer, struct cell start, struct cell end)
+{
+    struct record *record = &buffer->record;
+    record->numbers[FIELD_START_NS] = start;
+    record->numbers[FIELD_END_NS] = end;
+    record->has_duration = start.kind != CELL_EMPTY && end.count >= start.count && end.count > 0;
+    record->duration_ns = record->has_duration ? (double)(end.count - start.count) : 0;
+}
+
+/* rocprofv3 has MEMORY_COPY_HOST_TO_DEVICE, and its first versions HOST_TO_DEVICE. */
+static struct slice own_direction(struct slice name)
+{
+    static const char *const theirs[2][2] = {{"HOST_TO_HOST", "HOST_TO_DEVICE"},
+                                             {"DEVICE_TO_HOST", "DEVICE_TO_DEVICE"}};
+    for (size_t from = 0; from < 2; from++)
+        for (size_t to = 0; to < 2; to++)
+            if (memmem(name.text, name.length, theirs[from][to], strlen(theirs[from][to])))
+                return slice_of(copy_direction(from, to));
+    return name;
+}
+
 /* Whoever groups by a text keeps a copy of each distinct one, and a small gzip can hold gigabytes of them. */
 bool record_buffer_set_text(struct record_buffer *buffer, enum field field, struct slice text)
 {
@@ -45,10 +77,11 @@ bool record_buffer_set_text(struct record_buffer *buffer, enum field field, stru
     const char *kept = "";
     bool is_new = false;
     if (field == FIELD_KERNEL) {
-        text = bare_kernel_name(text);
-        const struct string_map_entry *kernel = string_map_insert(&buffer->kernels, text.text, text.length, &is_new);
-        buffer->record.kernel_index = kernel - buffer->kernels.entries;
-        kept = kernel->key;
+        enum record_kind kind = buffer->record.kind;
+        text = kind == RECORD_KERNEL ? bare_kernel_name(text) : kind == RECORD_COPY ? own_direction(text) : text;
+        const struct string_map_entry *name = string_map_insert(&buffer->names[kind], text.text, text.length, &is_new);
+        buffer->record.kernel_index = name - buffer->names[kind].entries;
+        kept = name->key;
     } else if (text.length > 0) {
         struct text *copy = &buffer->texts[field - NUMBER_FIELD_COUNT];
         copy->length = 0;

@@ -18,8 +18,11 @@ struct record_buffer {
     struct cell *columns;           /* for the owner to allocate, once all sources have named theirs */
     const char *accumulator;        /* NULL, or what the open source's SQ_ACCUM_PREV_HIRES is to be called */
 
+    /* Those that anybody will look at. It is set after open() and before next(), which may pass over the others. */
+    unsigned wanted_kinds;
+
     struct text texts[RECORD_FIELD_COUNT - NUMBER_FIELD_COUNT];
-    struct string_map kernels;
+    struct string_map names[RECORD_KIND_COUNT];
     struct string_map long_texts; /* the hashes of the distinct ones */
     size_t name_bytes;
 };
@@ -31,7 +34,13 @@ struct slice record_buffer_column_name(const struct record_buffer *buffer, struc
 /* Finds or adds such a column. */
 size_t record_buffer_column(struct record_buffer *buffer, struct slice name);
 
-/* Gives the record a copy. False once the distinct texts pass their limit. */
+/* Starts a record of that kind, of one call and with every field and column empty. */
+void record_buffer_begin(struct record_buffer *buffer, enum record_kind kind);
+/* Gives the record its start, its end, and the duration that follows from them. */
+void record_buffer_set_times(struct record_buffer *buffer, struct cell start, struct cell end);
+
+/* Gives the record, whose kind must be set, a copy. Any tool's word for a copy's direction becomes ours.
+ * False once the distinct texts pass their limit. */
 bool record_buffer_set_text(struct record_buffer *buffer, enum field field, struct slice text);
 
 /* Without ".kd" in any of its spellings. */
@@ -50,7 +59,16 @@ struct format_input {
 /* What each reader's state starts with. */
 struct record_source {
     const struct format *format;
+    unsigned kinds; /* those that were traced, even if they have no record */
+    /* Of its kernels. Without FIELD_REGION, the results work out every record's from the ranges and the calls. */
     bool has_field[FIELD_COUNT];
+
+    /* For a file that describes its own processes: open() sets them, and close() frees them. The results take their
+     * `command` and `gpus` (model, id and index), of which `id` is what the records have as GPU_ID. */
+    struct process *processes;
+    size_t process_count;
+    size_t process; /* which of them the current record is of; one's records all come before the next one's */
+
     uint64_t torn_line; /* after the last record: where the file was cut short, or 0 */
 };
 
@@ -64,8 +82,9 @@ struct record_sink {
 };
 
 struct format {
-    const char *title; /* for people; NULL if it is not read */
-    bool is_summary;   /* it has a record for each kernel, not for each dispatch */
+    const char *title;      /* for people; NULL if it is not read */
+    bool is_summary;        /* it has a record for each kernel, not for each dispatch */
+    unsigned written_kinds; /* those that put() takes besides kernels */
 
     bool (*recognise)(struct format_input *input);
     /* Names all its columns to the buffer, or returns NULL after a problem. */

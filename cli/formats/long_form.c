@@ -8,7 +8,7 @@
 #include <math.h>
 
 struct long_reader {
-    struct wide_reader rows;
+    struct pmc_perf_reader rows;
     struct text key, next_key;
     struct string_map seen; /* a bit for each Dispatch_ID of each process */
     size_t first_counter;
@@ -34,7 +34,7 @@ static bool find_counters(struct long_reader *reader)
     struct table_place first = table_place(reader->rows.table);
     reader->first_counter = counter_of_row(decoder, true);
     enum table_status status;
-    while ((status = wide_reader_move(&reader->rows)) == TABLE_ROW) {
+    while ((status = pmc_perf_reader_move(&reader->rows)) == TABLE_ROW) {
         counter_of_row(decoder, true);
         if (decoder->buffer->column_names.count > TABLE_COLUMN_LIMIT)
             return decoder_refuse(decoder, FIELD_COUNTER_NAME, "is one counter more than a table may have columns");
@@ -45,7 +45,7 @@ static bool find_counters(struct long_reader *reader)
 struct record_source *long_form_open(struct format_input *input)
 {
     struct long_reader *reader = allocate(1, sizeof *reader);
-    if (wide_reader_begin(&reader->rows, input) && (!reader->rows.row_is_unused || find_counters(reader)))
+    if (pmc_perf_reader_begin(&reader->rows, input) && (!reader->rows.row_is_unused || find_counters(reader)))
         return &reader->rows.decoder.source;
     source_close(&reader->rows.decoder.source);
     return NULL;
@@ -57,7 +57,7 @@ void long_form_close(struct record_source *source)
     text_destroy(&reader->key);
     text_destroy(&reader->next_key);
     string_map_destroy(&reader->seen);
-    wide_form_close(source);
+    pmc_perf_close(source);
 }
 
 /* The cells that name the row's process and, with `names_dispatch`, its dispatch. */
@@ -116,7 +116,7 @@ static bool add_rows_of_dispatch(struct long_reader *reader)
 {
     make_key(&reader->rows.decoder, true, &reader->key);
     do {
-        enum table_status status = add_value(reader) ? wide_reader_move(&reader->rows) : TABLE_FAILED;
+        enum table_status status = add_value(reader) ? pmc_perf_reader_move(&reader->rows) : TABLE_FAILED;
         if (status != TABLE_ROW)
             return status == TABLE_END;
         make_key(&reader->rows.decoder, true, &reader->next_key);
@@ -129,8 +129,8 @@ enum results_status long_form_next(struct record_source *source)
 {
     struct long_reader *reader = (struct long_reader *)source;
     struct record_buffer *buffer = reader->rows.decoder.buffer;
-    enum results_status status = wide_form_next(source);
-    if (status != RESULTS_DISPATCH)
+    enum results_status status = pmc_perf_next(source);
+    if (status != RESULTS_RECORD)
         return status;
     buffer->record.is_later_pass = was_seen(reader, buffer->record.numbers[FIELD_DISPATCH_ID].count);
     memset(buffer->columns, 0, buffer->column_names.count * sizeof *buffer->columns);
@@ -140,7 +140,7 @@ enum results_status long_form_next(struct record_source *source)
     for (size_t i = 0; reader->has_empty_value && i < buffer->column_names.count; i++)
         if (buffer->columns[i].kind == CELL_REAL && isnan(buffer->columns[i].real))
             buffer->columns[i] = (struct cell){.kind = CELL_EMPTY};
-    return RESULTS_DISPATCH;
+    return RESULTS_RECORD;
 }
 
 struct long_writer {

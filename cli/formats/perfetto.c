@@ -210,7 +210,7 @@ static void follow_ranges(struct perfetto_writer *trace, const struct record *di
 static void put_dispatch(void *context, const struct record *dispatch)
 {
     struct perfetto_writer *trace = context;
-    if (!dispatch_is_placed(dispatch)) {
+    if (!record_is_placed(dispatch)) {
         trace->left_out++;
         return;
     }
@@ -228,7 +228,7 @@ static void put_dispatch(void *context, const struct record *dispatch)
 static void find_origin(void *context, const struct record *dispatch)
 {
     struct perfetto_writer *trace = context;
-    if (!dispatch_is_placed(dispatch))
+    if (!record_is_placed(dispatch))
         return;
     bool added;
     struct string_map_entry *entry = string_map_insert(&trace->origins, dispatch->host, strlen(dispatch->host), &added);

@@ -11,7 +11,7 @@ struct remark_column {
     char *first_cell;
 };
 
-static bool is_totals(struct wide_reader *reader)
+static bool is_totals(struct pmc_perf_reader *reader)
 {
     const struct row_decoder *decoder = &reader->decoder;
     if (!pasted_is_totals(decoder_cell(decoder, FIELD_KERNEL), decoder_cell(decoder, FIELD_DISPATCH_ID)))
@@ -25,16 +25,16 @@ static bool is_totals(struct wide_reader *reader)
 }
 
 /* Far from its folder, a table of pmctap's is still known by a last column that no other tool writes. */
-static bool has_own_header(const struct wide_reader *reader)
+static bool has_own_header(const struct pmc_perf_reader *reader)
 {
     const char *last = table_column_name(reader->table, table_column_count(reader->table) - 1);
     bool is_own = false;
-    for (const enum field *field = FIELD_LIST(OWN_FIELDS); *field != FIELD_COUNT; field++)
+    for (const enum field *field = pmc_perf_header.optional; *field != FIELD_COUNT; field++)
         is_own |= strcmp(last, field_name(*field)) == 0;
     return is_own && decoder_has(&reader->decoder, FIELD_COMPLETE_NS) && !table_has_decimal_commas(reader->table);
 }
 
-enum table_status wide_reader_move(struct wide_reader *reader)
+enum table_status pmc_perf_reader_move(struct pmc_perf_reader *reader)
 {
     struct table *table = reader->table;
     enum table_status status = TABLE_ROW;
@@ -56,7 +56,7 @@ enum table_status wide_reader_move(struct wide_reader *reader)
 }
 
 /* FIELD_COUNT if there is none. */
-static enum field find_missing_field(const struct wide_reader *reader)
+static enum field find_missing_field(const struct pmc_perf_reader *reader)
 {
     static const enum field pairs[][2] = {
         {FIELD_START_NS, FIELD_END_NS}, {FIELD_COUNTER_NAME, FIELD_COUNTER_VALUE}, {FIELD_CALLS, FIELD_TOTAL_DURATION}};
@@ -73,7 +73,7 @@ static enum field find_missing_field(const struct wide_reader *reader)
     return needs_id && !decoder_has(decoder, FIELD_DISPATCH_ID) ? FIELD_DISPATCH_ID : FIELD_COUNT;
 }
 
-bool wide_reader_begin(struct wide_reader *reader, struct format_input *input)
+bool pmc_perf_reader_begin(struct pmc_perf_reader *reader, struct format_input *input)
 {
     struct row_decoder *decoder = &reader->decoder;
     decoder_init(decoder, input->format, input->buffer);
@@ -90,13 +90,13 @@ bool wide_reader_begin(struct wide_reader *reader, struct format_input *input)
     if (missing != FIELD_COUNT)
         return table_refuse(reader->table, format_string("the header has no %s column, which a profiler's result needs",
                                                          field_name(missing)));
-    enum table_status status = wide_reader_move(reader);
+    enum table_status status = pmc_perf_reader_move(reader);
     reader->row_is_unused = status == TABLE_ROW;
     reader->first_line = table_line(reader->table);
     return status != TABLE_FAILED;
 }
 
-static void add_measured(struct wide_reader *reader, size_t place, struct string_map *seen)
+static void add_measured(struct pmc_perf_reader *reader, size_t place, struct string_map *seen)
 {
     const char *name = table_column_name(reader->table, place), *path = table_path(reader->table);
     struct row_decoder *decoder = &reader->decoder;
@@ -112,10 +112,10 @@ static void add_measured(struct wide_reader *reader, size_t place, struct string
     }
 }
 
-struct record_source *wide_form_open(struct format_input *input)
+struct record_source *pmc_perf_open(struct format_input *input)
 {
-    struct wide_reader *reader = allocate(1, sizeof *reader);
-    if (!wide_reader_begin(reader, input)) {
+    struct pmc_perf_reader *reader = allocate(1, sizeof *reader);
+    if (!pmc_perf_reader_begin(reader, input)) {
         source_close(&reader->decoder.source);
         return NULL;
     }
@@ -126,7 +126,7 @@ struct record_source *wide_form_open(struct format_input *input)
     return &reader->decoder.source;
 }
 
-static bool holds_no_number(const struct wide_reader *reader, const struct remark_column *remarks)
+static bool holds_no_number(const struct pmc_perf_reader *reader, const struct remark_column *remarks)
 {
     struct slice cell = reader->decoder.cells[remarks->place];
     struct cell number;
@@ -138,19 +138,19 @@ static bool holds_no_number(const struct wide_reader *reader, const struct remar
     return table_refuse_cell(reader->table, table_column_name(reader->table, remarks->place), cell, fault);
 }
 
-enum results_status wide_form_next(struct record_source *source)
+enum results_status pmc_perf_next(struct record_source *source)
 {
-    struct wide_reader *reader = (struct wide_reader *)source;
-    enum results_status status = decoder_read(&reader->decoder, wide_reader_move(reader));
-    for (size_t i = 0; status == RESULTS_DISPATCH && i < reader->remark_count; i++)
+    struct pmc_perf_reader *reader = (struct pmc_perf_reader *)source;
+    enum results_status status = decoder_read(&reader->decoder, pmc_perf_reader_move(reader));
+    for (size_t i = 0; status == RESULTS_RECORD && i < reader->remark_count; i++)
         if (!holds_no_number(reader, &reader->remarks[i]))
             return RESULTS_FAILED;
     return status;
 }
 
-void wide_form_close(struct record_source *source)
+void pmc_perf_close(struct record_source *source)
 {
-    OWNED struct wide_reader *reader = (struct wide_reader *)source;
+    OWNED struct pmc_perf_reader *reader = (struct pmc_perf_reader *)source;
     for (size_t i = 0; i < reader->remark_count; i++)
         free(reader->remarks[i].first_cell);
     free(reader->remarks);
@@ -164,4 +164,4 @@ static bool is_any_table(struct format_input *input)
 }
 
 /* The library writes it too, so its writer is in writers/. */
-const struct format pmc_perf_format = {.title = "pmc_perf", .recognise = is_any_table, WIDE_FORM_READER};
+const struct format pmc_perf_format = {.title = "pmc_perf", .recognise = is_any_table, PMC_PERF_READER};

@@ -3,13 +3,13 @@
 
 #include "cli/formats/row_decoder.h"
 
-struct record_source *wide_form_open(struct format_input *input);
-enum results_status wide_form_next(struct record_source *source);
-void wide_form_close(struct record_source *source);
-#define WIDE_FORM_READER .open = wide_form_open, .next = wide_form_next, .close = wide_form_close
+struct record_source *pmc_perf_open(struct format_input *input);
+enum results_status pmc_perf_next(struct record_source *source);
+void pmc_perf_close(struct record_source *source);
+#define PMC_PERF_READER .open = pmc_perf_open, .next = pmc_perf_next, .close = pmc_perf_close
 
 /* For the reader of another form to start with. */
-struct wide_reader {
+struct pmc_perf_reader {
     struct row_decoder decoder;
     struct table *table;
     struct problems *problems;
@@ -21,5 +21,5 @@ struct wide_reader {
 };
 
 /* Takes over the input's table, finds the fields, and looks at the first row. The caller closes it either way. */
-bool wide_reader_begin(struct wide_reader *reader, struct format_input *input);
-enum table_status wide_reader_move(struct wide_reader *reader);
+bool pmc_perf_reader_begin(struct pmc_perf_reader *reader, struct format_input *input);
+enum table_status pmc_perf_reader_move(struct pmc_perf_reader *reader);

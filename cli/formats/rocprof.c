@@ -287,7 +287,7 @@ static bool is_rocprofv2s(struct format_input *input)
 const struct format rocprof_format = {
     .title = "rocprof",
     .recognise = is_rocprofs,
-    WIDE_FORM_READER,
+    PMC_PERF_READER,
     .begin = begin_rows,
     .put = put_row,
     .end = end,
@@ -297,10 +297,10 @@ const struct format rocprof_stats_format = {
     .title = "rocprof --stats summary",
     .is_summary = true,
     .recognise = is_stats,
-    WIDE_FORM_READER,
+    PMC_PERF_READER,
     .begin = begin_stats,
     .put = add_to_stats,
     .end = end_stats,
 };
 
-const struct format rocprofv2_format = {.title = "rocprofv2", .recognise = is_rocprofv2s, WIDE_FORM_READER};
+const struct format rocprofv2_format = {.title = "rocprofv2", .recognise = is_rocprofv2s, PMC_PERF_READER};

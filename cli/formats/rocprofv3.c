@@ -71,4 +71,4 @@ const struct format rocprofv3_counters_format = {
 };
 
 const struct format rocprofv3_trace_format = {
-    .title = "rocprofv3 kernel trace", .recognise = has_agents, WIDE_FORM_READER};
+    .title = "rocprofv3 kernel trace", .recognise = has_agents, PMC_PERF_READER};

@@ -13,7 +13,7 @@ static const struct {
 
 void decoder_init(struct row_decoder *decoder, const struct format *format, struct record_buffer *buffer)
 {
-    *decoder = (struct row_decoder){.source.format = format, .buffer = buffer};
+    *decoder = (struct row_decoder){.source = {.format = format, .kinds = KERNELS_ALONE}, .buffer = buffer};
     for (enum field field = 0; field < FIELD_COUNT; field++)
         decoder->places[field] = TABLE_NO_COLUMN;
 }
@@ -205,5 +205,5 @@ enum results_status decoder_read(struct row_decoder *decoder, enum table_status 
         return RESULTS_END;
     bool is_read = moved == TABLE_ROW && read_texts(decoder) && read_numbers(decoder, &decoder->buffer->record) &&
                    read_measured(decoder);
-    return is_read ? RESULTS_DISPATCH : RESULTS_FAILED;
+    return is_read ? RESULTS_RECORD : RESULTS_FAILED;
 }

@@ -73,6 +73,7 @@ static void describe_source(struct results *results, const struct record_source 
     struct results_description *description = &results->description;
     description->is_own = results->folder.process_count > 0 || results->sysinfo.pmctap_version;
     description->format = description->is_own ? "pmctap" : source->format->title;
+    description->kinds |= source->kinds;
     description->is_summary |= source->format->is_summary;
     for (enum field field = 0; field < FIELD_COUNT; field++)
         description->has_field[field] |= source->has_field[field];
@@ -290,6 +291,7 @@ struct results *results_open(const char *path, const struct settings *settings, 
     struct results *results = allocate(1, sizeof *results);
     *results = (struct results){.path = copy_string(path), .problems = problems, .runs = runs_asked_for(settings)};
     results->description.path = results->path;
+    results->buffer.wanted_kinds = KERNELS_ALONE;
     results->directory = is_directory(path) ? copy_string(path) : path_directory(path);
     bool is_found = is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path);
     if (!is_found || (!results->source && !open_files(results)) ||
@@ -330,6 +332,11 @@ void results_close(struct results *results)
 const struct results_description *results_describe(const struct results *results)
 {
     return &results->description;
+}
+
+void results_want(struct results *results, unsigned kinds)
+{
+    results->buffer.wanted_kinds = kinds;
 }
 
 bool name_means_counter(const char *name, const char *counter)
@@ -418,6 +425,11 @@ static bool open_next_source(struct results *results)
 static bool complete_record(struct results *results, struct record *dispatch)
 {
     const struct result_file *file = results->files.count > 0 ? &results->files.items[results->file] : NULL;
+    if (!(results->buffer.wanted_kinds & KIND_BIT(dispatch->kind)))
+        return false;
+    dispatch->process_index = results->file;
+    if (dispatch->kind != RECORD_KERNEL)
+        return true;
     level_files_read(&results->levels, dispatch, results->buffer.columns, results->problems);
     if (file && !results->are_own_files &&
         !call_ledger_enter(&results->ledger, file, results->source->format->is_summary, dispatch))
@@ -444,7 +456,7 @@ enum results_status results_next(struct results *results, const struct record **
         enum results_status status = results->source->format->next(results->source);
         if (status == RESULTS_FAILED || (status == RESULTS_END && !open_next_source(results)))
             return RESULTS_FAILED;
-        if (status == RESULTS_DISPATCH && complete_record(results, &results->buffer.record))
+        if (status == RESULTS_RECORD && complete_record(results, &results->buffer.record))
             return status;
     }
     return RESULTS_END;

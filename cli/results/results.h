@@ -24,5 +24,17 @@ bool name_means_counter(const char *name, const char *counter);
 void results_add_column(struct results *results, const char *name);
 void results_fill_added(struct results *results, size_t n, struct cell value);
 
-/* Gives the next selected record. pmctap's own results come process by process, each in Dispatch_ID order. */
+/* Before any record is read: the kinds to give, as KIND_BITs. Without this they are KERNELS_ALONE. */
+void results_want(struct results *results, unsigned kinds);
+
+/* Gives the next selected record.
+ *
+ * Records come process by process, with all kinds of one process together, and `process_index` says where the next
+ * begins. Within a process neither kinds nor times have an order, so a sweep in time keeps what it needs of one process
+ * and sorts that. pmctap's own kernels are in Dispatch_ID order. A table of another tool that mixes the kernels of
+ * several processes counts as one here.
+ *
+ * Of a program that ran once for each pass, only one pass gives kinds other than kernels. A copy's GPU_ID and device
+ * are its destination's, or else its source's. --ranks and --regions select among all kinds, --gpus among kernels and
+ * copies, and the other options among kernels alone. */
 enum results_status results_next(struct results *results, const struct record **record);

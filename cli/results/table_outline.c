@@ -33,7 +33,7 @@ static void add_process(struct table_outline *outline, const struct record *reco
     }
     outline->calls += record->calls;
     outline->has_several_processes |= outline->pid != numbers[FIELD_PID].count;
-    if (!dispatch_is_placed(record))
+    if (!record_is_placed(record))
         return;
     if (outline->end_ns == 0 || numbers[FIELD_START_NS].count < outline->start_ns)
         outline->start_ns = numbers[FIELD_START_NS].count;
@@ -59,10 +59,11 @@ struct table_outline table_outline_read(const char *path)
     const struct record *record = &buffer.record;
     outline_columns(&outline, &buffer.column_names);
     buffer.columns = allocate(buffer.column_names.count, sizeof *buffer.columns);
-    while (source && source->format->next(source) == RESULTS_DISPATCH) {
+    while (source && source->format->next(source) == RESULTS_RECORD) {
         bool is_runtimes = strncmp(record->kernel, RUNTIME_KERNEL_PREFIX, strlen(RUNTIME_KERNEL_PREFIX)) == 0;
         add_process(&outline, record);
-        add_kernel(is_runtimes ? &runtimes : &outline, record, buffer.kernels.entries[record->kernel_index].hash);
+        add_kernel(is_runtimes ? &runtimes : &outline, record,
+                   buffer.names[RECORD_KERNEL].entries[record->kernel_index].hash);
     }
     source_close(source);
     if (outline.kernels.count == 0) {

@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!results)
         return 0;
     struct aggregate *aggregate = aggregate_create(results, &(struct aggregate_options){.medians = true});
-    for (const struct record *dispatch; results_next(results, &dispatch) == RESULTS_DISPATCH;)
+    for (const struct record *dispatch; results_next(results, &dispatch) == RESULTS_RECORD;)
         aggregate_add(aggregate, dispatch);
     size_t count;
     aggregate_finish(aggregate, &count, NULL);

@@ -84,7 +84,7 @@ bool baseline_from_results(struct baseline *baseline, const char *path, const st
     struct aggregate *aggregate = check_aggregate_create(results);
     const struct record *dispatch;
     enum results_status status;
-    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH)
+    while ((status = results_next(results, &dispatch)) == RESULTS_RECORD)
         aggregate_add(aggregate, dispatch);
 
     size_t count;

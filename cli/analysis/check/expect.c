@@ -217,7 +217,7 @@ bool check_rules(const struct rules *rules, struct results *results, struct voca
     struct aggregate *aggregate = check_aggregate_create(results);
     const struct record *dispatch;
     enum results_status status;
-    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+    while ((status = results_next(results, &dispatch)) == RESULTS_RECORD) {
         aggregate_add(aggregate, dispatch);
         struct sample sample = {.dispatch = dispatch, .is_polluted = dispatch_is_polluted(dispatch)};
         struct rule_list matching = rule_index_find(&index, dispatch->kernel, dispatch->kernel_index);

@@ -73,7 +73,7 @@ static bool read_dispatches(struct report *report, bool with_timeline, struct pr
     size_t first = report->groups.aggregate == report->kernels.aggregate;
     const struct record *dispatch;
     enum results_status status;
-    while ((status = results_next(report->results, &dispatch)) == RESULTS_DISPATCH) {
+    while ((status = results_next(report->results, &dispatch)) == RESULTS_RECORD) {
         for (size_t i = first; i < COUNT_OF(all); i++)
             if (all[i]->aggregate)
                 aggregate_add(all[i]->aggregate, dispatch);

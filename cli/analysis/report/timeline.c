@@ -91,7 +91,7 @@ static void shrink(struct timeline *timeline)
 
 void timeline_add(struct timeline *timeline, const struct record *dispatch)
 {
-    if (!dispatch_is_placed(dispatch))
+    if (!record_is_placed(dispatch))
         return;
     const struct lane *lane = find_lane(timeline, dispatch);
     if (!lane) {
@@ -154,7 +154,7 @@ void stretches_add(struct stretches *stretches, const struct record *dispatch)
 {
     const struct cell *numbers = dispatch->numbers;
     struct stretch *stretch = &stretches->current;
-    if (!dispatch_is_placed(dispatch) || dispatch->duration_ns > SHORT_KERNEL_NS) {
+    if (!record_is_placed(dispatch) || dispatch->duration_ns > SHORT_KERNEL_NS) {
         stretches_finish(stretches);
         return;
     }

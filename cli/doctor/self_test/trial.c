@@ -145,7 +145,7 @@ void trial_read_rows(struct test_trial *trial, const char *output, const char *c
         trial->has_column[i] =
             places[i] != RESULTS_NONE || (results && counters[i] && had_column(results_describe(results), counters[i]));
     }
-    for (const struct record *dispatch; results && results_next(results, &dispatch) == RESULTS_DISPATCH;) {
+    for (const struct record *dispatch; results && results_next(results, &dispatch) == RESULTS_RECORD;) {
         trial->row_count += strncmp(dispatch->kernel, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
         struct trial_row *row = place_of(trial, dispatch, &first_free);
         if (!row)

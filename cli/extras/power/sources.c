@@ -236,7 +236,7 @@ static bool read_dispatches(struct frame *frame, struct results *results, const 
     const struct record *dispatch;
     enum results_status status;
     uint64_t polluted = 0;
-    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+    while ((status = results_next(results, &dispatch)) == RESULTS_RECORD) {
         if (dispatch_is_polluted(dispatch)) {
             polluted++;
             continue;
@@ -338,7 +338,7 @@ static bool set_dispatch_sums(struct frame *frame, struct results *results, cons
     const struct record *dispatch;
     enum results_status status;
     uint64_t polluted = 0;
-    while ((status = results_next(results, &dispatch)) == RESULTS_DISPATCH) {
+    while ((status = results_next(results, &dispatch)) == RESULTS_RECORD) {
         polluted += dispatch_is_polluted(dispatch);
         for (size_t i = 0; i < description->counter_count; i++)
             sums[i] +=

@@ -181,7 +181,7 @@ static bool write_tables(struct output_file *files, size_t count, const struct r
     }
     const struct record *record;
     enum results_status status = RESULTS_END;
-    while (results && (status = results_next(results, &record)) == RESULTS_DISPATCH && output_file_flush(files))
+    while (results && (status = results_next(results, &record)) == RESULTS_RECORD && output_file_flush(files))
         for (size_t i = 0; i < count; i++)
             formats[i]->put(writers[i], record);
     for (size_t i = 0; i < count; i++)

@@ -8,9 +8,10 @@ static void every_name_leads_back_to_its_own_field(void **state)
     for (enum field field = 0; field < FIELD_COUNT; field++) {
         const struct field_spec *spec = &field_specs[field];
         assert_true(field_is_named(field, field_name(field)));
+        enum record_kind kind = __builtin_ctz(spec->kinds);
         for (enum naming naming = 0; naming < NAMING_COUNT; naming++)
-            assert_true(!spec->names[naming] || field_of_column(spec->names[naming]) == field);
-        assert_true(!spec->other_spelling || field_of_column(spec->other_spelling) == field);
+            assert_true(!spec->names[naming] || field_of_kind_column(kind, spec->names[naming]) == field);
+        assert_true(!spec->other_spelling || field_of_kind_column(kind, spec->other_spelling) == field);
         assert_int_equal(spec->member != 0, field >= NUMBER_FIELD_COUNT && field < RECORD_FIELD_COUNT);
     }
 }
@@ -28,6 +29,7 @@ static void other_columns_are_counters_or_nothing(void **state)
                  {"12", FIELD_IGNORED},
                  {"SQ_WAVES", FIELD_MEASURED},
                  {"SQ_WAVES_LT_64", FIELD_MEASURED},
+                 {"bytes", FIELD_MEASURED},
                  {"pid2", FIELD_MEASURED}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_int_equal(field_of_column(cases[i].name), cases[i].field);

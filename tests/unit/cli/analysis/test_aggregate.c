@@ -21,7 +21,7 @@ static void sum_up(struct summed *summed, const char *table, struct aggregate_op
     summed->results = results_in_memory(table, strlen(table), &summed->problems);
     assert_non_null(summed->results);
     summed->aggregate = aggregate_create(summed->results, &options);
-    for (const struct record *dispatch; results_next(summed->results, &dispatch) == RESULTS_DISPATCH;)
+    for (const struct record *dispatch; results_next(summed->results, &dispatch) == RESULTS_RECORD;)
         aggregate_add(summed->aggregate, dispatch);
     summed->groups = aggregate_finish(summed->aggregate, &summed->count, &summed->problems);
 }

@@ -31,7 +31,7 @@ static void open_recording(const char *name)
 
 static bool next_dispatch(void)
 {
-    if (results_next(results, &dispatch) == RESULTS_DISPATCH)
+    if (results_next(results, &dispatch) == RESULTS_RECORD)
         return true;
     results_close(results);
     return false;

@@ -13,7 +13,7 @@ static void assert_written(const char *table, const struct format *format, const
     struct text text = {0};
     struct record_sink sink = {.description = results_describe(results), .style = style, .out = &text};
     void *writer = format->begin(&sink);
-    for (const struct record *read; results_next(results, &read) == RESULTS_DISPATCH;) {
+    for (const struct record *read; results_next(results, &read) == RESULTS_RECORD;) {
         struct record record = *read;
         record.was_counted = was_counted;
         format->put(writer, &record);

@@ -50,7 +50,7 @@ static void assert_rocprof_writes(const char *folder, const struct rocprof_style
     SCOPED(text) text = {0};
     struct record_sink sink = {.description = results_describe(results), .style = style, .out = &text};
     void *writer = rocprof_format.begin(&sink);
-    for (const struct record *record; results_next(results, &record) == RESULTS_DISPATCH;)
+    for (const struct record *record; results_next(results, &record) == RESULTS_RECORD;)
         rocprof_format.put(writer, record);
     assert_true(rocprof_format.end(writer, true));
     assert_contains(text_string(&text), header_end);
@@ -82,7 +82,7 @@ static void a_joined_table_may_be_saved_again_by_a_spreadsheet(void **state)
         struct results *results = results_open(*state, NULL, NULL);
         assert_non_null(results);
         double sum = 0;
-        for (const struct record *record; results_next(results, &record) == RESULTS_DISPATCH;) {
+        for (const struct record *record; results_next(results, &record) == RESULTS_RECORD;) {
             assert_string_equal(record->kernel, "f(a, b)");
             sum += (double)cell_value(&record->columns[0]);
         }
