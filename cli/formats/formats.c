@@ -12,6 +12,7 @@ void record_buffer_destroy(struct record_buffer *buffer)
     for (size_t i = 0; i < COUNT_OF(buffer->names); i++)
         string_map_destroy(&buffer->names[i]);
     string_map_destroy(&buffer->long_texts);
+    string_map_destroy(&buffer->store);
     free(buffer->columns);
 }
 

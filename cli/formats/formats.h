@@ -25,6 +25,7 @@ struct record_buffer {
     struct string_map names[RECORD_KIND_COUNT];
     struct string_map long_texts; /* the hashes of the distinct ones */
     size_t name_bytes;
+    struct string_map store; /* for what a source wants to outlive it */
 };
 
 void record_buffer_destroy(struct record_buffer *buffer);
@@ -63,11 +64,13 @@ struct record_source {
     /* Of its kernels. Without FIELD_REGION, the results work out every record's from the ranges and the calls. */
     bool has_field[FIELD_COUNT];
 
-    /* For a file that describes its own processes: open() sets them, and close() frees them. The results take their
-     * `command` and `gpus` (model, id and index), of which `id` is what the records have as GPU_ID. */
+    /* For a file that describes its own processes: open() sets them, in the buffer's store. The results take their
+     * `command`, `rocm_version` and `gpus`, whose `id` is what the records have as GPU_ID. */
     struct process *processes;
     size_t process_count;
     size_t process; /* which of them the current record is of; one's records all come before the next one's */
+    bool is_own;    /* exported from pmctap's own result, so that `processes` are whole and become the description's */
+    struct gaps missing; /* that the file itself tells of; close() frees them */
 
     uint64_t torn_line; /* after the last record: where the file was cut short, or 0 */
 };
@@ -78,7 +81,8 @@ struct record_sink {
     const void *style; /* a format's own options, or NULL */
     struct text *out;
     struct problems *problems;
-    bool wants_preview; /* for begin() to set */
+    bool (*flush)(struct record_sink *sink); /* NULL, or empties `out`, for an end() that has much to write */
+    bool wants_preview;                      /* for begin() to set */
 };
 
 struct format {
