@@ -29,6 +29,9 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
         "passes", "PMCTAP_PASSES", "rotate|replay|ranks", "rotate",
         "How to get more counters than fit at once; only replay runs the program again",
         .kind = KIND_CHOICE, .group = GROUP_LIBRARY},
+    [SETTING_TRACE] = {
+        "trace", "PMCTAP_TRACE", "copies,hip,mpi", NULL, "Also give rows to any of: copies, HIP calls, MPI calls",
+        .kind = KIND_CHOICES, .group = GROUP_LIBRARY},
     [SETTING_KERNELS] = {
         "kernels", "PMCTAP_KERNELS", "RE", NULL, "Only kernels whose name matches, or is this one from the report",
         .kind = KIND_PATTERN, .group = GROUP_SELECTION},
@@ -134,6 +137,26 @@ static bool is_word(const char *words, const char *value)
     return found != NULL;
 }
 
+static bool is_listed(const char *list, const char *word)
+{
+    SCOPED(string_list) words = {0};
+    string_list_split(&words, list, ", ");
+    for (size_t i = 0; i < words.count; i++)
+        if (ascii_compare(words.items[i], word) == 0)
+            return true;
+    return false;
+}
+
+static char *check_choices(const char *choices, const char *value)
+{
+    SCOPED(string_list) words = {0};
+    string_list_split(&words, value, ", ");
+    for (size_t i = 0; i < words.count; i++)
+        if (!is_listed(choices, words.items[i]))
+            return format_string("'%.200s' is unknown; write one or more of %s", words.items[i], choices);
+    return words.count > 0 ? NULL : format_string("write one or more of %s", choices);
+}
+
 /* NULL, or what is wrong with the value. The caller frees it. */
 static char *check_value(const struct setting_spec *spec, const char *value)
 {
@@ -149,6 +172,8 @@ static char *check_value(const struct setting_spec *spec, const char *value)
         return format_string("write a whole number from 0 to %llu", (unsigned long long)spec->limit);
     case KIND_CHOICE:
         return is_word(spec->argument, value) ? NULL : format_string("write one of %s", spec->argument);
+    case KIND_CHOICES:
+        return check_choices(spec->argument, value);
     case KIND_SET:
         error = number_set_parse(&set, value);
         return error ? copy_string(error) : NULL;
@@ -249,6 +274,11 @@ uint64_t settings_number(const struct settings *settings, enum setting setting)
 bool settings_is(const struct settings *settings, enum setting setting, const char *choice)
 {
     return strcmp(settings_text(settings, setting), choice) == 0;
+}
+
+bool settings_has(const struct settings *settings, enum setting setting, const char *choice)
+{
+    return settings->given[setting] && is_listed(settings->given[setting], choice);
 }
 
 bool settings_select_nothing(const struct settings *settings, enum setting allowed, const char *data,

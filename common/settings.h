@@ -13,6 +13,7 @@ enum setting {
     SETTING_INPUT,
     SETTING_OUTPUT,
     SETTING_PASSES,
+    SETTING_TRACE,
     SETTING_KERNELS,
     SETTING_EXCLUDE_KERNELS,
     SETTING_REGIONS,
@@ -54,12 +55,13 @@ enum setting_group {
     GROUP_VARIABLE = 32, /* About the machine or the site, and so no option; see settings_variable. */
 };
 
-enum setting_kind { KIND_FLAG, KIND_TEXT, KIND_PATH, KIND_NUMBER, KIND_CHOICE, KIND_SET, KIND_PATTERN };
+enum setting_kind { KIND_FLAG, KIND_TEXT, KIND_PATH, KIND_NUMBER, KIND_CHOICE, KIND_CHOICES, KIND_SET, KIND_PATTERN };
 
 struct setting_spec {
     const char *option;
     const char *variable;
-    const char *argument; /* Its name in --help; for a choice, the words joined by '|'. NULL for a flag. */
+    const char *argument; /* Its name in --help; for a choice, the words joined by '|', and for several by ','. NULL for
+                             a flag. */
     const char *fallback; /* The value when none is given, or NULL. */
     const char *help;
     uint64_t limit; /* The largest number allowed. */
@@ -92,6 +94,9 @@ uint64_t settings_number(const struct settings *settings, enum setting setting);
 
 /* Whether a choice has that value. */
 bool settings_is(const struct settings *settings, enum setting setting, const char *choice);
+
+/* Whether that is among several choices. */
+bool settings_has(const struct settings *settings, enum setting setting, const char *choice);
 
 /* For data that cannot be selected from, which `data` names: a selection option other than `allowed`, which may be
  * SETTING_COUNT, is a PROBLEM_MISTAKE. Returns whether there is none. */

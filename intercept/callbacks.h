@@ -5,11 +5,14 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "record/fields.h"
+
 /* Marks an intercepted symbol. Nothing else leaves the library. */
 #define EXPORTED __attribute__((visibility("default")))
 
 struct cpu_counters;
 struct selection;
+struct traced_row;
 
 /* What the hooks around a launch are to do. */
 struct launch_options {
@@ -17,6 +20,7 @@ struct launch_options {
     bool since_last;
     bool call_sites;
     bool start_paused;
+    unsigned traced_kinds; /* A bit for each record_kind besides kernels. */
     const struct selection *selection;
 };
 
@@ -28,6 +32,8 @@ enum way_to_end {
     ENDING_EXEC_FAILED,
     ENDING_ABORT,
 };
+
+enum row_fate { ROW_ENDED, ROW_CANCELLED, ROW_ABANDONED };
 
 struct intercept_callbacks {
     /* MPI is up. Called once, on the thread that started it. */
@@ -47,6 +53,11 @@ struct intercept_callbacks {
     /* Kernels may run that the recorder never hears of, which makes the result partial; a warning should say why. Any
      * thread, the packet handler too. */
     void (*miss_kernels)(void);
+
+    /* For trace.c. Each row that comes to be owed is settled once, which returns whether its references were taken
+     * over. Both preserve errno. */
+    bool (*owe_row)(enum record_kind kind);
+    bool (*settle_row)(const struct traced_row *row, enum row_fate fate);
 
     void (*ending)(enum way_to_end ending);
 

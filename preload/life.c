@@ -75,6 +75,12 @@ static void ending(enum way_to_end ending)
     writer_do(recording->writer, tasks[ending]);
 }
 
+static bool owe_row(enum record_kind kind)
+{
+    (void)kind;
+    return false;
+}
+
 const struct intercept_callbacks intercept_callbacks = {
     .mpi_started = mpi_started,
     .mpi_finalizing = mpi_finalizing,
@@ -82,6 +88,7 @@ const struct intercept_callbacks intercept_callbacks = {
     .options = options,
     .warn = warn,
     .miss_kernels = recording_miss_kernels,
+    .owe_row = owe_row,
     .ending = ending,
     .killing = journal_await_rows,
 };
