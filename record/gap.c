@@ -26,6 +26,10 @@ static const char *const code_words[] = {
     [GAP_TABLE_SHORT] = "table_short",
     [GAP_TABLE_TORN] = "table_torn",
     [GAP_WRITER_SHORT] = "writer_short",
+    [GAP_COPIES_LOST] = "copies_lost",
+    [GAP_HIP_CALLS_LOST] = "hip_calls_lost",
+    [GAP_MPI_CALLS_LOST] = "mpi_calls_lost",
+    [GAP_RANGES_LOST] = "ranges_lost",
     NULL,
 };
 
@@ -125,12 +129,31 @@ static void append_number(struct text *text, const char *before, int64_t number)
         text_format(text, "%s%" PRId64, before, number);
 }
 
-static char *describe_process(const struct gap *gap)
+static struct text name_process(const struct gap *gap)
 {
     struct text text = {0};
     append_number(&text, "rank ", gap->rank);
     text_format(&text, gap->rank != NOT_GIVEN ? " (%s)" : "the process of %s", gap->path);
     append_number(&text, " in pass ", gap->pass);
+    return text;
+}
+
+static char *describe_traced_loss(const struct gap *gap)
+{
+    struct text text = name_process(gap);
+    const char *kind = kind_specs[gap_kind(gap->code)].plural;
+    if (gap->details & GAP_LOSS_UNKNOWN)
+        text_format(&text, " left %" PRIu64 " of its %s, and how many are missing is unknown", gap->rows, kind);
+    else
+        text_format(&text, " lost %s%" PRIu64 " of its %" PRIu64 " %s",
+                    gap->details & GAP_LOSS_AT_LEAST ? "at least " : "", gap->rows_missing,
+                    gap->rows + gap->rows_missing, kind);
+    return text_release(&text);
+}
+
+static char *describe_process(const struct gap *gap)
+{
+    struct text text = name_process(gap);
     if (gap->code == GAP_UNDESCRIBED)
         text_append(&text, " has no readable " PROCESS_FILE_NAME ", so whether its rows are all there is unknown");
     else if (gap->code == GAP_UNFINISHED)
@@ -175,6 +198,11 @@ char *gap_describe(const struct gap *gap)
     case GAP_ROWS_LOST:
     case GAP_UNSEEN_KERNELS:
         return describe_process(gap);
+    case GAP_COPIES_LOST:
+    case GAP_HIP_CALLS_LOST:
+    case GAP_MPI_CALLS_LOST:
+    case GAP_RANGES_LOST:
+        return describe_traced_loss(gap);
     case GAP_MORE_PROCESSES:
         return format_string(
             "%" PRIu64 " more did not finish or are not whole, with at least %" PRIu64 " row%s missing%s%s", gap->count,

@@ -3,6 +3,7 @@
 
 #include "common/problems.h"
 #include "common/string_list.h"
+#include "record/fields.h"
 #include "record/member.h"
 
 /* With the members of struct gap that each uses. */
@@ -29,7 +30,25 @@ enum gap_code {
     GAP_TABLE_SHORT,    /* rows, rows_missing */
     GAP_TABLE_TORN,     /* count: the line */
     GAP_WRITER_SHORT,   /* the process that wrote it is not whole */
+
+    /* Of one process and one kind besides kernels: path, rank, pass, details, rows_missing, and its `rows`. */
+    GAP_COPIES_LOST,
+    GAP_HIP_CALLS_LOST,
+    GAP_MPI_CALLS_LOST,
+    GAP_RANGES_LOST,
 };
+
+/* The code for what a process has lost of that kind. */
+static inline enum gap_code gap_code_of_loss(enum record_kind kind)
+{
+    return kind == RECORD_KERNEL ? GAP_ROWS_LOST : GAP_COPIES_LOST + (kind - RECORD_COPY);
+}
+
+/* The kind that a gap's rows are of. */
+static inline enum record_kind gap_kind(enum gap_code code)
+{
+    return code < GAP_COPIES_LOST ? RECORD_KERNEL : RECORD_COPY + (code - GAP_COPIES_LOST);
+}
 
 enum gap_detail {
     GAP_MAY_STILL_RUN = 1,

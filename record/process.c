@@ -79,6 +79,16 @@ static const struct member totals_members[] = {
     {0},
 };
 
+#define TRACED(kind)                                                                                                   \
+    MEMBER_OBJECT, AT(process, traced[kind].is_traced), .members = (const struct member[])                             \
+    {                                                                                                                  \
+        {"rows_written", MEMBER_COUNT, AT(process, traced[kind].rows_written)},                                        \
+            {"rows_lost", MEMBER_COUNT, AT(process, traced[kind].rows_lost)},                                          \
+        {                                                                                                              \
+            0                                                                                                          \
+        }                                                                                                              \
+    }
+
 const struct member process_members[] = {
     {"format_version", MEMBER_COUNT, AT(process, format_version)},
     {"pmctap_version", MEMBER_TEXT, AT(process, pmctap_version)},
@@ -105,11 +115,23 @@ const struct member process_members[] = {
     {"dispatches", MEMBER_COUNT, AT(process, dispatches)},
     {"rows_written", MEMBER_COUNT, AT(process, rows_written)},
     {"rows_lost", MEMBER_COUNT, AT(process, rows_lost)},
+    {"copies", TRACED(RECORD_COPY)},
+    {"hip_calls", TRACED(RECORD_HOST_CALL)},
+    {"mpi_calls", TRACED(RECORD_MPI_CALL)},
+    {"ranges", TRACED(RECORD_RANGE)},
     {"finished", MEMBER_FLAG, AT(process, finished)},
     {"unseen_kernels", MEMBER_FLAG, AT(process, has_unseen_kernels)},
     {"run", MEMBER_OBJECT, AT(process, totals.is_planned), .members = totals_members},
     {0},
 };
+
+uint64_t process_rows_lost(const struct process *process)
+{
+    uint64_t lost = process->rows_lost;
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        lost += process->traced[kind].rows_lost;
+    return lost;
+}
 
 struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t id)
 {

@@ -5,6 +5,7 @@
 #include "common/string_list.h"
 #include "record/cell.h"
 #include "record/device.h"
+#include "record/fields.h"
 #include "record/member.h"
 
 #define PROCESS_FILE_NAME "process.json"
@@ -69,6 +70,12 @@ struct process_totals {
     size_t event_count, domain_count, meter_count;
 };
 
+/* The rows of one kind besides kernels, whose file is kind_specs' file_name. */
+struct traced_count {
+    bool is_traced; /* --trace names it; of ranges, the process has had one */
+    uint64_t rows_written, rows_lost;
+};
+
 /* In the library, a text that is unknown is NULL. In the command it is "", texts are equal only if their addresses are,
  * and all memory belongs to the output folder. Signed numbers may be NOT_GIVEN. */
 struct process {
@@ -89,6 +96,7 @@ struct process {
     size_t uncounted_count;
     struct string_list notes, warnings;
     uint64_t dispatches, rows_written, rows_lost;
+    struct traced_count traced[RECORD_KIND_COUNT]; /* that of kernels stays empty */
     bool finished, has_unseen_kernels;
     struct process_totals totals;
 
@@ -106,6 +114,8 @@ struct process {
 
 extern const struct member process_members[];
 
+/* Of all kinds. */
+uint64_t process_rows_lost(const struct process *process);
 /* NULL if there is none. */
 struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t id);
 /* Its cells are empty if that domain was not read. */

@@ -23,7 +23,7 @@ struct journal {
     bool is_shared, is_saved;
     uint64_t saved_progress;
     uint32_t saved_doubts;
-    _Atomic uint64_t begun;
+    _Atomic uint64_t begun, owed[RECORD_KIND_COUNT], cancelled[RECORD_KIND_COUNT];
     char apart[CACHE_LINE];
     _Atomic uint64_t ended;
     char room[sizeof(struct shared_journal) + CACHE_LINE];
@@ -41,6 +41,7 @@ struct journal *journal_create(void)
     journal->names_used = 1;
     struct journal_head *head = &page_of(journal)->head;
     memcpy(head->magic, JOURNAL_MAGIC, sizeof head->magic);
+    head->has_kinds = true;
     head->pid = (uint32_t)getpid();
     head->token = clock_now();
     return journal;
@@ -90,6 +91,29 @@ void journal_end(struct journal *journal, uint32_t ticket, uint64_t dispatch_id)
         atomic_store_explicit(owner, 0, memory_order_relaxed);
 }
 
+void journal_owe(struct journal *journal, enum record_kind kind, uint64_t count)
+{
+    uint64_t owed = journal->owed[kind] += count;
+    raise_to(&page_of(journal)->head.owed[kind], owed);
+}
+
+void journal_cancel(struct journal *journal, enum record_kind kind, uint64_t count)
+{
+    uint64_t cancelled = journal->cancelled[kind] += count;
+    raise_to(&page_of(journal)->head.cancelled[kind], cancelled);
+}
+
+uint64_t journal_owed(const struct journal *journal, enum record_kind kind)
+{
+    uint64_t cancelled = journal->cancelled[kind];
+    return journal->owed[kind] - cancelled;
+}
+
+void journal_hold(struct journal *journal)
+{
+    page_of(journal)->head.is_holding = true;
+}
+
 static void publish_doubts(struct journal *journal)
 {
     uint32_t doubts;
@@ -126,6 +150,7 @@ uint64_t journal_ended(const struct journal *journal)
 void journal_flushed(struct journal *journal, uint64_t ended)
 {
     page_of(journal)->head.is_awaited = false;
+    page_of(journal)->head.is_holding = false;
     page_of(journal)->head.flushed = ended;
 }
 
@@ -156,6 +181,10 @@ static void share(struct journal *journal)
         journal->is_shared = true;
         raise_to(&map->page.head.begun, journal->begun);
         raise_to(&map->page.head.ended, journal->ended);
+        for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++) {
+            raise_to(&map->page.head.owed[kind], journal->owed[kind]);
+            raise_to(&map->page.head.cancelled[kind], journal->cancelled[kind]);
+        }
         publish_doubts(journal);
     }
     close(descriptor);
@@ -168,12 +197,17 @@ bool journal_shrink(int descriptor)
 
 static bool write_head(const struct journal_page *page, enum journal_standing standing, int descriptor)
 {
-    struct journal_head head = {.standing = standing,
+    struct journal_head head = {.has_kinds = page->head.has_kinds,
+                                .standing = standing,
                                 .doubts = page->head.doubts,
                                 .pid = page->head.pid,
                                 .token = page->head.token,
                                 .ended = page->head.ended,
                                 .begun = page->head.begun};
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++) {
+        head.cancelled[kind] = page->head.cancelled[kind];
+        head.owed[kind] = page->head.owed[kind];
+    }
     memcpy(head.magic, JOURNAL_MAGIC, sizeof head.magic);
     return pwrite(descriptor, &head, sizeof head, 0) == sizeof head;
 }
@@ -187,9 +221,17 @@ bool journal_page_write(const struct journal_page *page, enum journal_standing s
            write_head(page, standing, descriptor);
 }
 
+static uint64_t progress(const struct journal *journal)
+{
+    uint64_t sum = journal->begun + journal->ended;
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        sum += journal->owed[kind] + journal->cancelled[kind];
+    return sum;
+}
+
 bool journal_has_news(const struct journal *journal)
 {
-    return !journal->is_saved || journal->saved_progress != journal->begun + journal->ended ||
+    return !journal->is_saved || journal->saved_progress != progress(journal) ||
            journal->saved_doubts != journal->doubts;
 }
 
@@ -201,7 +243,7 @@ uint64_t journal_root(void)
 
 void journal_save(struct journal *journal, const char *path, int descriptor)
 {
-    journal->saved_progress = journal->begun + journal->ended;
+    journal->saved_progress = progress(journal);
     journal->saved_doubts = journal->doubts;
     snprintf(journal->current->copy_path, sizeof journal->current->copy_path, "%s", path);
     journal->current->root = journal->current->root ? journal->current->root : journal_root();

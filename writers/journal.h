@@ -11,6 +11,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "record/fields.h"
+
 #define JOURNAL_FILE_NAME "in_flight"
 
 enum journal_standing {
@@ -41,6 +43,14 @@ uint32_t journal_begin(struct journal *journal, uint64_t dispatch_id, uint32_t n
 
 /* That dispatch has finished on the GPU, and its row, if any, has been handed to the writer. Any thread. */
 void journal_end(struct journal *journal, uint32_t ticket, uint64_t dispatch_id);
+
+/* Rows of another kind have begun, or are not owed after all. Any thread. */
+void journal_owe(struct journal *journal, enum record_kind kind, uint64_t count);
+void journal_cancel(struct journal *journal, enum record_kind kind, uint64_t count);
+uint64_t journal_owed(const struct journal *journal, enum record_kind kind);
+
+/* Some of those have ended, and wait in memory until the next journal_flushed. Any thread. */
+void journal_hold(struct journal *journal);
 
 /* Any thread. */
 void journal_set_doubt(struct journal *journal, enum journal_doubt doubt, bool holds);
@@ -79,7 +89,8 @@ struct unfinished_dispatch {
 struct journal_contents {
     enum journal_standing standing;
     unsigned doubts;
-    uint64_t rows_expected; /* Less the whole rows in the CSVs, this is the number missing. */
+    uint64_t rows_expected;                      /* Less the whole rows in the CSVs, this is the number missing. */
+    uint64_t traced_expected[RECORD_KIND_COUNT]; /* Likewise for the other kinds, with those that are still open. */
     uint64_t unfinished_total;
     struct unfinished_dispatch *unfinished; /* The oldest of them, in order of Dispatch_ID. */
     size_t unfinished_count;

@@ -21,16 +21,20 @@ struct journal_entry {
 /* `begun` and `ended` have a cache line each, as two threads write them. */
 struct journal_head {
     char magic[sizeof JOURNAL_MAGIC - 1];
-    uint32_t reserved;
-    uint32_t standing; /* An enum journal_standing. */
+    uint32_t has_kinds; /* 0 in older journals, where `owed`, `cancelled` and `is_holding` are padding. */
+    uint32_t standing;  /* An enum journal_standing. */
     _Atomic uint32_t doubts;
     uint32_t pid;
     uint64_t token;           /* With `pid`, names the shared file. */
     _Atomic uint64_t flushed; /* What `ended` was when the rows were last written. */
     _Atomic uint32_t is_awaited;
+    _Atomic uint32_t is_holding;
     _Alignas(64) _Atomic uint64_t begun;
+    _Atomic uint64_t owed[RECORD_KIND_COUNT]; /* These two only grow, and kernels are in neither. */
     _Alignas(64) _Atomic uint64_t ended;
+    _Atomic uint64_t cancelled[RECORD_KIND_COUNT];
 };
+_Static_assert(sizeof(struct journal_head) == 192, "journals are told by their size");
 
 /* The file in_flight. Where the disk is short it holds only the head. */
 struct journal_page {

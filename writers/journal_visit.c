@@ -93,15 +93,23 @@ void journal_sweep(void)
     for_each_shared(sweep_one, 0);
 }
 
+static uint64_t all_begun(const struct journal_head *head)
+{
+    uint64_t sum = head->begun;
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        sum += head->owed[kind];
+    return sum;
+}
+
 /* A process that goes on launching would lose rows whenever the signal came, so it is not waited for. */
 static void wait_until_flushed(struct journal_head *head)
 {
     const uint64_t patience = 2 * SECOND;
     const uint64_t standstill = 500 * MILLISECOND;
-    uint64_t begun = head->begun;
+    uint64_t begun = head->begun, all = all_begun(head);
     uint64_t ended = head->ended;
     uint64_t start = clock_now();
-    for (uint64_t moved = start; head->flushed < begun && head->begun == begun;) {
+    for (uint64_t moved = start; (head->flushed < begun || head->is_holding) && all_begun(head) == all;) {
         uint64_t now = clock_now();
         moved = head->ended != ended ? now : moved;
         ended = head->ended;
@@ -146,6 +154,10 @@ static void decode(const struct journal_page *page, enum journal_standing standi
                                           .doubts = page->head.doubts,
                                           .rows_expected = begun,
                                           .unfinished_total = begun > ended ? begun - ended : 0};
+    for (enum record_kind kind = RECORD_COPY; page->head.has_kinds && kind < RECORD_KIND_COUNT; kind++) {
+        uint64_t cancelled = page->head.cancelled[kind], owed = page->head.owed[kind];
+        contents->traced_expected[kind] = owed > cancelled ? owed - cancelled : 0;
+    }
     for (size_t i = 0; i < ENTRY_COUNT && contents->unfinished_total > 0; i++) {
         uint64_t owner = page->entries[i].dispatch_id_plus_one;
         uint32_t name = page->entries[i].name;
