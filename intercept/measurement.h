@@ -48,6 +48,13 @@ struct launch_counts {
     uint64_t values[];
 };
 
+static inline struct launch_counts *launch_counts_retain(struct launch_counts *counts)
+{
+    if (counts)
+        atomic_fetch_add_explicit(&counts->references, 1, memory_order_relaxed);
+    return counts;
+}
+
 static inline void launch_counts_release(struct launch_counts *counts)
 {
     if (counts && atomic_fetch_sub_explicit(&counts->references, 1, memory_order_acq_rel) == 1)
@@ -74,6 +81,7 @@ struct submission {
     struct kernel *kernel;
     struct region *region;     /* A reference of its own, or NULL. */
     struct launch_counts *cpu; /* Likewise, until it is delivered. */
+    struct traced_copy *copy;  /* Likewise, to the copy of which it may be a piece. */
     const void *function;      /* By which the program launched it, or NULL. */
     const char *call_site;
     struct kernel_registers registers;
@@ -85,6 +93,7 @@ struct submission {
     uint16_t pass;         /* Among those that its GPU counts. */
     uint16_t flags;
     bool is_paused;
+    bool is_only_timed; /* Gets no row: only its copy wants its times. */
 };
 
 struct measurement {

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "counters/cpu/papi.h"
 #include "intercept/host/launch.h"
+#include "intercept/host/traced_copy.h"
 
 struct parked_row {
     struct parked_row *next;
@@ -40,6 +41,7 @@ bool delivery_choose(struct source_gpu *gpu, struct submission *dispatch)
 void delivery_drop(struct submission *dispatch)
 {
     region_release(dispatch->region);
+    traced_copy_release(dispatch->copy);
     launch_counts_release(dispatch->cpu);
 }
 

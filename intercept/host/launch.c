@@ -10,6 +10,7 @@
 #include "counters/cpu/papi.h"
 #include "intercept/callbacks.h"
 #include "intercept/host/call_site.h"
+#include "intercept/host/traced_copy.h"
 #include "record/selection.h"
 
 enum { UNWANTED_BITS = 9 };
@@ -116,7 +117,7 @@ void launch_expect(size_t count)
         free(all[i]);
 }
 
-void launch_begin(const void *function)
+static void begin(const void *function, bool wants_counts)
 {
     if (mine.depth++ > 0)
         return;
@@ -128,13 +129,23 @@ void launch_begin(const void *function)
     if (options && (options->call_sites || options->cpu_counters) && may_get_row(function, options)) {
         if (options->call_sites)
             mine.call_site = call_site_capture();
-        if (options->cpu_counters && function && !memory_is_short())
+        if (options->cpu_counters && wants_counts && !memory_is_short())
             mine.counts = counts_create(options);
         /* Last, so that none of our own work is counted. */
         if (mine.counts && !options->since_last)
             mine.has_reading = cpu_counters_read(options->cpu_counters, mine.reading);
     }
     errno = saved_errno;
+}
+
+void launch_begin(const void *function)
+{
+    begin(function, function != NULL);
+}
+
+void launch_begin_several(void)
+{
+    begin(NULL, true);
 }
 
 static void close_window(const struct launch_options *options)
@@ -169,6 +180,18 @@ void launch_end(bool succeeded)
         launch_note_arrival();
 }
 
+struct launch_counts *launch_end_several(bool succeeded)
+{
+    struct launch_counts *counts = mine.depth == 1 ? launch_counts_retain(mine.counts) : NULL;
+    launch_end(succeeded);
+    return counts;
+}
+
+const char *launch_call_site(void)
+{
+    return mine.call_site;
+}
+
 uint64_t launch_set_correlation(uint64_t id)
 {
     uint64_t earlier = mine.correlation_id;
@@ -197,9 +220,8 @@ void launch_describe(struct submission *dispatch)
     dispatch->correlation_id = mine.correlation_id;
     dispatch->function = mine.function;
     dispatch->call_site = mine.call_site;
-    dispatch->cpu = mine.counts;
-    if (mine.counts)
-        atomic_fetch_add_explicit(&mine.counts->references, 1, memory_order_relaxed);
+    dispatch->cpu = mine.function ? launch_counts_retain(mine.counts) : NULL;
+    dispatch->copy = traced_copy_join();
     if (mine.depth > 0)
         raise_flag(&any_tied);
 }

@@ -9,6 +9,14 @@
 void launch_begin(const void *function);
 void launch_end(bool succeeded);
 
+/* The same for a call of several kernels that has a row of its own, which gets the CPU's counts: a reference, or NULL.
+ */
+void launch_begin_several(void);
+struct launch_counts *launch_end_several(bool succeeded);
+
+/* That of the launch call that the calling thread is in, or NULL. */
+const char *launch_call_site(void);
+
 /* The id of the traced call that the calling thread is in, or 0 for none. What the thread submits gets it as its
  * `correlation_id`. The first returns the id that it replaces, for the caller to put back. */
 uint64_t launch_set_correlation(uint64_t id);
