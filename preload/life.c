@@ -6,6 +6,7 @@
 #include "intercept/host/launch.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
+#include "preload/traced_rows.h"
 #include "preload/writer.h"
 
 /* A set-uid program must not write where its caller chooses, the working directory included. */
@@ -75,12 +76,6 @@ static void ending(enum way_to_end ending)
     writer_do(recording->writer, tasks[ending]);
 }
 
-static bool owe_row(enum record_kind kind)
-{
-    (void)kind;
-    return false;
-}
-
 const struct intercept_callbacks intercept_callbacks = {
     .mpi_started = mpi_started,
     .mpi_finalizing = mpi_finalizing,
@@ -88,7 +83,8 @@ const struct intercept_callbacks intercept_callbacks = {
     .options = options,
     .warn = warn,
     .miss_kernels = recording_miss_kernels,
-    .owe_row = owe_row,
+    .owe_row = traced_rows_owe,
+    .settle_row = traced_rows_settle,
     .ending = ending,
     .killing = journal_await_rows,
 };
@@ -110,6 +106,8 @@ static void drop_inherited(void)
     recording_after_fork();
     launch_after_fork();
     ranges_after_fork();
+    trace_after_fork();
+    traced_rows_after_fork();
     gpu_after_fork();
 }
 

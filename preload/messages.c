@@ -27,13 +27,21 @@ static bool may_print(void)
     return held_file_is_intact(&setup_get()->standard_error) || isatty(STDERR_FILENO);
 }
 
+static bool has_asked_rows(const struct recording *recording)
+{
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_RANGE; kind++)
+        if (journal_owed(recording->journal, kind) > 0)
+            return true;
+    return false;
+}
+
 /* A helper that only asks whether there is a GPU may have its output parsed. */
 static bool has_cause_to_speak(const struct recording *recording)
 {
     /* Then nothing tells whether it launches. */
     if (recording->request && !gpu_has_called())
         return true;
-    return recording->dispatches > 0 || launch_any_seen() ||
+    return recording->dispatches > 0 || launch_any_seen() || has_asked_rows(recording) ||
            journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS) ||
            recording->setup->settings.given[SETTING_RUN_COUNTERS];
 }
@@ -77,17 +85,20 @@ void messages_print_summary(struct recording *recording, const struct folder *fo
     bool in_job = process->rank != JOB_UNKNOWN && process->ranks != 1;
     bool is_due = is_supervised(recording)
                       ? save_error != 0
-                      : save_error || process->rows_lost || (leads(recording) && !is_quiet(recording));
+                      : save_error || process_rows_lost(process) || (leads(recording) && !is_quiet(recording));
     bool has_only_totals = recording->totals && process->dispatches == 0;
     if (has_only_totals)
         text_append(&line, "run totals");
     else
         text_format(&line, "%" PRIu64 " row%s", process->rows_written, plural(process->rows_written));
+    size_t without_traced = line.length;
+    process_append_traced(&line, process->traced);
+    has_only_totals &= line.length == without_traced;
     if (in_job)
         text_format(&line, " of rank %" PRId64, process->rank);
     text_format(&line, " in %s%s", folder->path, has_only_totals ? "/" PROCESS_FILE_NAME : "");
-    if (process->rows_lost > 0)
-        text_format(&line, ", and %" PRIu64 " lost", process->rows_lost);
+    if (process_rows_lost(process) > 0)
+        text_format(&line, ", and %" PRIu64 " lost", process_rows_lost(process));
     if (save_error != 0)
         text_format(&line, "; its process.json is out of date: %s", strerror(save_error));
     if (in_job && leads(recording))

@@ -114,6 +114,7 @@ static void describe(struct recording *recording, struct text *text)
     recording->process.dispatches = recording->dispatches;
     struct process process = recording->process;
     process.has_unseen_kernels = journal_has_doubt(recording->journal, DOUBT_UNSEEN_KERNELS);
+    process.traced[RECORD_RANGE].is_traced = journal_owed(recording->journal, RECORD_RANGE) > 0;
     process.totals = run_totals_so_far(recording->totals);
     list_problems(&process, &recording->problems);
     list_problems(&process, &recording->last_words);
@@ -171,13 +172,13 @@ bool folder_conclude(struct folder *folder, struct recording *recording)
     if (!folder_reach(folder, recording))
         return false;
     OWNED char *path = folder_file(folder, JOURNAL_FILE_NAME);
-    if (!saved || recording->process.rows_lost > 0)
+    if (!saved || process_rows_lost(&recording->process) > 0)
         journal_seal(recording->journal, journal_descriptor(folder, path));
     if (lacks_room)
         journal_shrink(journal_descriptor(folder, path));
     folder_let_go(folder);
     saved = saved || folder_save_info(folder, recording);
-    if (saved && recording->process.rows_lost == 0) {
+    if (saved && process_rows_lost(&recording->process) == 0) {
         journal_withdraw(recording->journal);
         unlink(path);
     }

@@ -10,11 +10,12 @@
 #include "counters/cpu/papi.h"
 #include "intercept/host/call_site.h"
 #include "preload/gpu_life.h"
+#include "preload/traced_rows.h"
 #include "preload/writer.h"
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct recording *_Atomic current;
-static bool was_tried;
+static atomic_bool was_tried;
 static atomic_bool gpu_is_set_up;
 
 static void read_command(struct string_list *command)
@@ -55,6 +56,8 @@ static void describe_process(struct process *process, const struct setup *setup,
     process->replay_pass = settings->given[SETTING_PASS] ? (int64_t)settings_number(settings, SETTING_PASS) : NOT_GIVEN;
     process->passes = process->replay_pass >= 0 ? "replay" : settings_text(settings, SETTING_PASSES);
     read_command(&process->arguments);
+    for (enum record_kind kind = 0; kind < RECORD_RANGE; kind++)
+        process->traced[kind].is_traced = setup->options.traced_kinds & KIND_BIT(kind);
 
     for (size_t i = 0; i < setup->problems.count; i++)
         problems_put(problems, &setup->problems.items[i]);
@@ -115,6 +118,7 @@ struct recording *recording_start(int rank, int size, struct run_totals *totals)
     }
     was_tried = true;
     pthread_mutex_unlock(&start_lock);
+    traced_rows_adopt(current);
     return current;
 }
 
@@ -152,6 +156,11 @@ struct recording *recording_start_for_gpu(void)
 struct recording *recording_current(void)
 {
     return atomic_load_explicit(&current, memory_order_acquire);
+}
+
+bool recording_is_refused(void)
+{
+    return was_tried && !current;
 }
 
 struct recording *recording_of_this_process(void)

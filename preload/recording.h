@@ -21,7 +21,8 @@ struct recording {
 
     _Atomic uint64_t dispatches;
     _Atomic uint64_t rows_expected;
-    _Atomic uint64_t writer_steps; /* Stands still while the disk does. */
+    _Atomic uint64_t abandoned[RECORD_KIND_COUNT]; /* Traced rows that have ended, and will never be written. */
+    _Atomic uint64_t writer_steps;                 /* Stands still while the disk does. */
     atomic_bool saw_unpaused, saw_counts, saw_nonzero;
     atomic_bool takes_no_rows; /* The disk is full, or the process has as good as ended. */
 
@@ -43,6 +44,9 @@ struct recording *recording_of_this_process(void);
 
 /* Without that check, and so without a system call. */
 struct recording *recording_current(void);
+
+/* Whether it has been tried, and this process records nothing. */
+bool recording_is_refused(void);
 
 /* Takes the problems over, for process.json and to be printed. */
 void recording_report(struct recording *recording, struct problems *problems);

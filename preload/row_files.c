@@ -10,11 +10,16 @@
 #include "writers/csv.h"
 #include "writers/pmc_perf.h"
 
+/* The optional columns, in the groups in which a file has them. */
+enum { WITH_REGION = 1, WITH_CALL_SITE = 2, WITH_FLAGS = 4, WITH_SHAPE = 8, WITH_STREAM = 16 };
+
 struct row_file {
     char *name;
-    const struct row_layout *layout;
-    bool has_field[FIELD_COUNT]; /* of those that are optional */
+    enum record_kind kind;           /* RECORD_KIND_COUNT for the causes, which count as no kind's rows. */
+    const struct row_layout *layout; /* Of kernels. */
+    unsigned options;
     struct column_header header;
+    size_t measured_count;
     bool is_in_info, is_listed, exists;
     size_t info_index;
     struct held_file held;
@@ -25,29 +30,71 @@ struct row_file {
     size_t row_count, row_capacity;
 };
 
+static struct column_header header_with(const struct header_layout *layout, enum record_kind kind, unsigned options)
+{
+    bool has_field[FIELD_COUNT] = {[FIELD_REGION] = options & WITH_REGION,
+                                   [FIELD_CALL_SITE] = options & WITH_CALL_SITE,
+                                   [FIELD_FLAGS] = options & WITH_FLAGS,
+                                   [FIELD_STREAM_ID] = options & WITH_STREAM};
+    for (const enum field *field = FIELD_LIST(SHAPE_FIELDS); *field != FIELD_COUNT; field++)
+        has_field[*field] = options & WITH_SHAPE;
+    return header_of_layout(layout, kind, has_field);
+}
+
+/* Takes `name` over. */
+static struct row_file *add_file(struct row_files *files, char *name, enum record_kind kind,
+                                 struct column_header header, const struct string_list *measured)
+{
+    struct row_file *file = allocate(1, sizeof *file);
+    file->name = name;
+    file->kind = kind;
+    file->header = header;
+    file->measured_count = measured->count;
+    csv_append_header(&file->pending, &file->header, measured->items, measured->count, csv_append_text);
+    *APPEND(files->files, files->count) = file;
+    return file;
+}
+
+static void add_row(struct row_file *file, const struct record *record)
+{
+    pmc_perf_append_row(&file->pending, &file->header, record, file->measured_count);
+    if (file->row_count == file->row_capacity) {
+        file->row_capacity = 2 * file->row_capacity + 1;
+        file->row_ends = reallocate(file->row_ends, file->row_capacity, sizeof *file->row_ends);
+    }
+    file->row_ends[file->row_count++] = file->pending.length;
+}
+
 /* A header never changes, so a row that needs another column starts the next file. */
 static struct row_file *file_for(struct row_files *files, const struct measurement *measurement, bool wants_call_sites)
 {
     const struct submission *dispatch = &measurement->dispatch;
     struct row_layout *layout = measurement->layout;
-    bool has_field[FIELD_COUNT] = {[FIELD_REGION] = dispatch->region,
-                                   [FIELD_CALL_SITE] = dispatch->call_site || wants_call_sites,
-                                   [FIELD_FLAGS] = dispatch->flags};
-    bool fits = layout->file != NULL;
-    for (enum field field = FIELD_REGION; layout->file && field <= FIELD_FLAGS; field++) {
-        fits &= layout->file->has_field[field] || !has_field[field];
-        has_field[field] |= layout->file->has_field[field];
+    bool is_flat =
+        dispatch->grid[1] <= 1 && dispatch->grid[2] <= 1 && dispatch->workgroup[1] <= 1 && dispatch->workgroup[2] <= 1;
+    unsigned options = (layout->file ? layout->file->options : 0) | (dispatch->region ? WITH_REGION : 0) |
+                       (dispatch->call_site || wants_call_sites ? WITH_CALL_SITE : 0) |
+                       (dispatch->flags ? WITH_FLAGS : 0) | (is_flat ? 0 : WITH_SHAPE);
+    if (!layout->file || layout->file->options != options) {
+        layout->file = add_file(files, format_string("pmc_perf_%zu.csv", files->kernel_file_count++), RECORD_KERNEL,
+                                header_with(&pmc_perf_header, RECORD_KERNEL, options), &layout->counters);
+        layout->file->layout = layout;
+        layout->file->options = options;
     }
-    if (fits)
-        return layout->file;
-    struct row_file *file = allocate(1, sizeof *file);
-    file->name = format_string("pmc_perf_%zu.csv", files->count);
-    file->layout = layout;
-    memcpy(file->has_field, has_field, sizeof has_field);
-    file->header = header_of_layout(&pmc_perf_header, RECORD_KERNEL, has_field);
-    csv_append_header(&file->pending, &file->header, layout->counters.items, layout->counters.count, csv_append_text);
-    *APPEND(files->files, files->count) = layout->file = file;
-    return file;
+    return layout->file;
+}
+
+static struct row_file *add_traced_file(struct row_files *files, enum record_kind kind,
+                                        const struct launch_options *launches)
+{
+    bool is_hip = kind == RECORD_HOST_CALL;
+    SCOPED(string_list) measured = {0};
+    for (size_t i = 0; is_hip && launches->cpu_counters && i < cpu_counters_count(launches->cpu_counters); i++)
+        string_list_add(&measured, cpu_counters_name(launches->cpu_counters, i));
+    unsigned options =
+        WITH_STREAM | (is_hip && launches->call_sites ? WITH_CALL_SITE : 0) | (kind == RECORD_COPY ? WITH_FLAGS : 0);
+    return add_file(files, copy_string(kind_specs[kind].file_name), kind,
+                    header_with(kind_specs[kind].header, kind, options), &measured);
 }
 
 /* An event without samples gives empty cells, so those that were not measured are left out. */
@@ -125,7 +172,14 @@ static struct record record_of(struct row_files *files, const struct measurement
                     [FIELD_DISPATCH_NS] = count_cell(dispatch->dispatch_ns),
                     [FIELD_START_NS] = count_if(has_times, measurement->start_ns),
                     [FIELD_END_NS] = count_if(has_times, measurement->end_ns),
-                    [FIELD_COMPLETE_NS] = count_cell(measurement->complete_ns)},
+                    [FIELD_COMPLETE_NS] = count_cell(measurement->complete_ns),
+                    [FIELD_GRID_X] = count_cell(dispatch->grid[0]),
+                    [FIELD_GRID_Y] = count_cell(dispatch->grid[1]),
+                    [FIELD_GRID_Z] = count_cell(dispatch->grid[2]),
+                    [FIELD_WORKGROUP_X] = count_cell(dispatch->workgroup[0]),
+                    [FIELD_WORKGROUP_Y] = count_cell(dispatch->workgroup[1]),
+                    [FIELD_WORKGROUP_Z] = count_cell(dispatch->workgroup[2]),
+                    [FIELD_CORRELATION_ID] = count_cell(dispatch->correlation_id)},
         .columns = evaluate(files, measurement),
     };
 }
@@ -133,13 +187,48 @@ static struct record record_of(struct row_files *files, const struct measurement
 void row_files_add(struct row_files *files, const struct measurement *measurement, const struct recording *recording)
 {
     struct record record = record_of(files, measurement, (uint64_t)recording->process.pid);
-    struct row_file *file = file_for(files, measurement, recording->options.call_sites);
-    pmc_perf_append_row(&file->pending, &file->header, &record, measurement->layout->counters.count);
-    if (file->row_count == file->row_capacity) {
-        file->row_capacity = 2 * file->row_capacity + 1;
-        file->row_ends = reallocate(file->row_ends, file->row_capacity, sizeof *file->row_ends);
-    }
-    file->row_ends[file->row_count++] = file->pending.length;
+    add_row(file_for(files, measurement, recording->options.call_sites), &record);
+    if (measurement->dispatch.correlation_id == 0)
+        return;
+    if (!files->causes)
+        files->causes = add_file(files, copy_string(CAUSES_FILE_NAME), RECORD_KIND_COUNT,
+                                 header_with(&causes_header, RECORD_KERNEL, 0), &(struct string_list){0});
+    add_row(files->causes, &record);
+}
+
+static struct cell traced_cell(uint64_t number)
+{
+    return count_if(number != TRACE_UNKNOWN, number);
+}
+
+void row_files_add_traced(struct row_files *files, const struct traced_row *row, const struct recording *recording)
+{
+    if (!files->traced[row->kind])
+        files->traced[row->kind] = add_traced_file(files, row->kind, &recording->options);
+    struct row_file *file = files->traced[row->kind];
+    struct cell counts[CPU_COUNTER_LIMIT];
+    for (size_t i = 0; i < file->measured_count; i++)
+        counts[i] = row->cpu && i < row->cpu->count ? count_cell(row->cpu->values[i]) : count_if(false, 0);
+    add_row(file, &(struct record){
+                      .kind = row->kind,
+                      .kernel = row->name,
+                      .region = row->region ? row->region->path : "",
+                      .call_site = row->call_site ? row->call_site : "",
+                      .flags = row->flags ? flags_spell(&files->flags, row->flags) : "",
+                      .numbers = {[FIELD_PID] = count_cell((uint64_t)recording->process.pid),
+                                  [FIELD_TID] = count_cell(row->tid),
+                                  [FIELD_START_NS] = traced_cell(row->start_ns),
+                                  [FIELD_END_NS] = traced_cell(row->end_ns),
+                                  [FIELD_CORRELATION_ID] = count_if(row->correlation_id != 0, row->correlation_id),
+                                  [FIELD_STREAM_ID] = traced_cell(row->stream_id),
+                                  [FIELD_BYTES] = traced_cell(row->bytes),
+                                  [FIELD_BYTES_RECEIVED] = traced_cell(row->bytes_received),
+                                  [FIELD_SOURCE_GPU] = traced_cell(row->source_gpu),
+                                  [FIELD_DESTINATION_GPU] = traced_cell(row->destination_gpu),
+                                  [FIELD_PEER] = traced_cell(row->peer)},
+                      .columns = counts,
+                  });
+    files->added[row->kind]++;
 }
 
 static void add_to_info(struct row_file *file, struct recording *recording)
@@ -164,7 +253,7 @@ static bool make_writable(struct row_file *file, struct folder *folder, struct r
 {
     if (held_file_is_intact(&file->held))
         return true;
-    if (!file->is_in_info)
+    if (file->layout && !file->is_in_info)
         add_to_info(file, recording);
     /* Listed before it holds a row, so that whoever reads the folder after a kill knows what it is. */
     file->is_listed = file->is_listed || folder_save_info(folder, recording);
@@ -213,8 +302,12 @@ static void drop_written(struct row_file *file, size_t rows, struct recording *r
     for (size_t i = 0; i < file->row_count; i++)
         file->row_ends[i] = file->row_ends[rows + i] - bytes;
     pthread_mutex_lock(&recording->lock);
-    recording->process.files[file->info_index].rows += rows;
-    recording->process.rows_written += rows;
+    if (file->kind == RECORD_KERNEL) {
+        recording->process.files[file->info_index].rows += rows;
+        recording->process.rows_written += rows;
+    } else if (file->kind < RECORD_KIND_COUNT) {
+        recording->process.traced[file->kind].rows_written += rows;
+    }
     pthread_mutex_unlock(&recording->lock);
 }
 
@@ -271,8 +364,8 @@ static const char *way_out(int error)
 
 void row_files_explain(const struct row_files *files, const struct folder *folder, struct problems *problems)
 {
-    problems_add(problems, PROBLEM_WARNING, NULL,
-                 "counting has stopped for as long as rows cannot be written to %s: %s; %s", folder->root,
+    problems_add(problems, PROBLEM_WARNING, NULL, "%s stopped for as long as rows cannot be written to %s: %s; %s",
+                 files->count > files->kernel_file_count ? "counting and tracing have" : "counting has", folder->root,
                  strerror(files->error), way_out(files->error));
 }
 

@@ -1,9 +1,9 @@
-/* The pmc_perf_<n>.csv files of a process. For the writer thread. */
+/* The CSV files of a process, of every kind. For the writer thread. */
 #pragma once
 
 #include "common/text.h"
 #include "counters/plan/plan.h"
-#include "intercept/measurement.h"
+#include "intercept/host/trace.h"
 #include "preload/own_folder.h"
 
 /* The columns of one pass on one GPU model. Made before its first row, and read-only after that but for `file`. */
@@ -21,7 +21,9 @@ struct row_layout {
 /* Start from {0}. */
 struct row_files {
     struct row_file **files;
-    size_t count;
+    size_t count, kernel_file_count;
+    struct row_file *traced[RECORD_KIND_COUNT], *causes;
+    uint64_t added[RECORD_KIND_COUNT];
     struct cell *cells;
     size_t cell_capacity;
     struct text flags;
@@ -29,6 +31,7 @@ struct row_files {
 };
 
 void row_files_add(struct row_files *files, const struct measurement *measurement, const struct recording *recording);
+void row_files_add_traced(struct row_files *files, const struct traced_row *row, const struct recording *recording);
 
 /* Appends the rows that were added to their files, and keeps the recording's process up to date. Those that cannot be
  * written wait for the next call. */

@@ -1,6 +1,7 @@
 #include "preload/writer.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/row_files.h"
+#include "preload/traced_queue.h"
 
 enum writer_state { WRITING, SUSPENDED, FINISHED };
 
@@ -31,6 +33,7 @@ struct record_queue {
 struct writer {
     struct recording *recording;
     struct record_queue queue;
+    struct traced_queue traced;
     uint64_t delay;
 
     _Atomic uint32_t wakeups;
@@ -38,13 +41,15 @@ struct writer {
     _Atomic uint64_t asked, served;
     _Atomic uint64_t stuck_at; /* The step, plus 1, for which somebody has waited in vain. */
     atomic_bool is_refused, has_left, has_dropped;
+    pthread_mutex_t stand_in; /* Held by whoever does the thread's work after it has left. */
 
     struct folder folder;
     struct row_files files;
     struct messages messages;
     enum writer_state state;
     uint64_t next_round;
-    bool needs_save, was_full;
+    bool needs_save, was_full, has_told_of_drops;
+    uint64_t open_ranges; /* At the end. They are not lost, as they never became whole. */
 };
 
 static void wake(struct writer *writer)
@@ -72,12 +77,21 @@ static uint64_t rows_deadline(struct writer *writer)
     size_t length = writer->state == SUSPENDED ? 0 : queue->waiting.length;
     uint64_t deadline = length == 0 ? UINT64_MAX : length >= QUEUE_BYTES / 2 ? 0 : queue->oldest_ns + writer->delay;
     pthread_mutex_unlock(&queue->lock);
-    return deadline;
+    uint64_t traced = writer->state == SUSPENDED ? UINT64_MAX : traced_queue_deadline(&writer->traced, writer->delay);
+    return traced < deadline ? traced : deadline;
 }
 
 static size_t size_of(const struct measurement *record)
 {
     return record_size(record->sample_count + record->cpu_count);
+}
+
+static void take_traced(void *context, const struct traced_row *row)
+{
+    struct writer *writer = context;
+    if (writer->state != FINISHED)
+        row_files_add_traced(&writer->files, row, writer->recording);
+    traced_row_release(row);
 }
 
 /* Makes rows of all that are waiting. What finishes after the end has been counted as lost already. */
@@ -98,6 +112,7 @@ static void take_records(struct writer *writer)
         region_release(record->dispatch.region);
         offset += size_of(record);
     }
+    traced_queue_take(&writer->traced, take_traced, writer);
 }
 
 static void write_rows(struct writer *writer)
@@ -113,6 +128,19 @@ static void write_rows(struct writer *writer)
         recording_report(recording, &problems);
         writer->was_full = true;
     }
+    if (writer->has_dropped && !writer->has_told_of_drops) {
+        writer->has_told_of_drops = true;
+        recording_warn(recording, "rows were dropped while the output folder's disk did not answer; give --output "
+                                  "(PMCTAP_OUTPUT) a folder on another");
+    }
+}
+
+/* How many rows of that kind have begun, and not ended. */
+static uint64_t count_open(const struct writer *writer, enum record_kind kind)
+{
+    uint64_t settled = writer->files.added[kind] + writer->recording->abandoned[kind];
+    uint64_t owed = journal_owed(writer->recording->journal, kind);
+    return owed > settled ? owed - settled : 0;
 }
 
 static void set_state(struct writer *writer, enum writer_state state)
@@ -121,10 +149,31 @@ static void set_state(struct writer *writer, enum writer_state state)
     bool finished = state != WRITING;
     writer->state = state;
     recording->takes_no_rows = state == FINISHED || row_files_are_full(&writer->files);
+    journal_owe(recording->journal, RECORD_RANGE, writer->open_ranges);
+    writer->open_ranges = finished ? count_open(writer, RECORD_RANGE) : 0;
+    journal_cancel(recording->journal, RECORD_RANGE, writer->open_ranges);
     pthread_mutex_lock(&recording->lock);
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        struct traced_count *count = &recording->process.traced[kind];
+        uint64_t owed = journal_owed(recording->journal, kind);
+        count->rows_lost = finished && owed > count->rows_written ? owed - count->rows_written : 0;
+    }
     recording->process.finished = finished;
     recording->process.rows_lost = finished ? recording->rows_expected - recording->process.rows_written : 0;
     pthread_mutex_unlock(&recording->lock);
+}
+
+static void report_open_rows(const struct writer *writer, struct problems *problems)
+{
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_RANGE; kind++)
+        if (count_open(writer, kind) > 0)
+            problems_add(problems, PROBLEM_WARNING, NULL,
+                         "some %s have no row, as the process ended before they did; have it wait for them",
+                         kind_specs[kind].plural);
+    if (writer->open_ranges > 0)
+        problems_add(problems, PROBLEM_NOTE, NULL, "%" PRIu64 " %s never closed, and so left out of %s",
+                     writer->open_ranges, writer->open_ranges == 1 ? "range was" : "ranges were",
+                     kind_specs[RECORD_RANGE].file_name);
 }
 
 static void report_last_words(struct writer *writer)
@@ -137,6 +186,7 @@ static void report_last_words(struct writer *writer)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");
+    report_open_rows(writer, problems);
     run_totals_stop(recording->totals, problems);
     gpu_explain_silence(recording, problems);
 }
@@ -178,6 +228,8 @@ static void keep_writing(struct writer *writer, unsigned tasks, uint64_t now)
         (is_round && (writer->files.error || journal_is_awaited(recording->journal)))) {
         write_rows(writer);
         journal_flushed(recording->journal, ended);
+        if (writer->traced.oldest_ns != 0)
+            journal_hold(recording->journal);
     }
     if (!is_round)
         return;
@@ -274,11 +326,25 @@ static void wait_until_served(struct writer *writer)
     }
 }
 
+/* Does not wait for long, as a signal handler may have interrupted the holder. */
+static void stand_in(struct writer *writer, uint64_t now)
+{
+    int saved_errno = errno, cancel_state;
+    struct timespec limit = {.tv_sec = time(NULL) + 3};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (pthread_mutex_timedlock(&writer->stand_in, &limit) == 0) {
+        writer_serve(writer, now);
+        pthread_mutex_unlock(&writer->stand_in);
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
 void writer_do(struct writer *writer, enum writer_task task)
 {
     writer_ask(writer, task);
     if (writer->has_left)
-        writer_serve(writer, clock_now());
+        stand_in(writer, clock_now());
     else
         wait_until_served(writer);
 }
@@ -288,6 +354,7 @@ void writer_create(struct recording *recording)
     struct writer *writer = recording->writer = allocate(1, sizeof *writer);
     writer->recording = recording;
     pthread_mutex_init(&writer->queue.lock, NULL);
+    pthread_mutex_init(&writer->stand_in, NULL);
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -317,16 +384,6 @@ bool writer_start(struct writer *writer)
     return writer->served > 0 && !writer->is_refused;
 }
 
-static void drop(struct writer *writer, const struct measurement *record)
-{
-    region_release(record->dispatch.region);
-    if (!atomic_exchange(&writer->has_dropped, true))
-        recording_warn(
-            writer->recording,
-            "rows were dropped while the output folder's disk did not answer; give --output (PMCTAP_OUTPUT) a "
-            "folder on another");
-}
-
 static bool wait_for_room(struct record_queue *queue, uint64_t patience)
 {
     struct timespec now;
@@ -338,9 +395,12 @@ static bool wait_for_room(struct record_queue *queue, uint64_t patience)
     return queue->waiting.length < QUEUE_BYTES;
 }
 
-/* Copies `record` in, unless the queue stays full for `patience`. */
-static bool try_to_push(struct writer *writer, const struct measurement *record, uint64_t patience)
+/* Copies a row in, unless its queue stays full for `patience`. */
+typedef bool push_function(struct writer *writer, const void *row, uint64_t patience);
+
+static bool push_measurement(struct writer *writer, const void *row, uint64_t patience)
 {
+    const struct measurement *record = row;
     struct record_queue *queue = &writer->queue;
     pthread_mutex_lock(&queue->lock);
     if (queue->waiting.length >= QUEUE_BYTES && !wait_for_room(queue, patience)) {
@@ -358,21 +418,57 @@ static bool try_to_push(struct writer *writer, const struct measurement *record,
     return true;
 }
 
-void writer_push(struct writer *writer, const struct measurement *record)
+static bool push_traced(struct writer *writer, const void *row, uint64_t patience)
+{
+    enum push_outcome outcome;
+    for (uint64_t start = 0; (outcome = traced_queue_push(&writer->traced, row)) == QUEUE_IS_FULL;) {
+        start = start ? start : clock_now();
+        if (clock_now() - start >= patience)
+            return false;
+        wake(writer);
+        clock_nap(100 * MICROSECOND);
+    }
+    if (outcome == PUSHED_WITH_NEW_DEADLINE) {
+        journal_hold(writer->recording->journal);
+        wake(writer);
+    }
+    /* Nobody would come back for it. */
+    if (writer->has_left)
+        stand_in(writer, clock_now() + writer->delay);
+    return true;
+}
+
+/* Waits while the disk is behind, and gives up if that stands still. */
+static bool push_patiently(struct writer *writer, push_function *push, const void *row)
 {
     /* In many short waits, so that the time for which the whole process was stopped does not count. */
     enum { WAITS = 100 };
     const uint64_t wait = 100 * MILLISECOND;
-    uint64_t steps = writer->recording->writer_steps;
-    for (int waits = 0; !try_to_push(writer, record, is_stuck(writer) ? 0 : wait);) {
+    uint64_t steps = 0;
+    for (int waits = 0; !push(writer, row, waits == 0 || is_stuck(writer) ? 0 : wait);) {
         if (is_stuck(writer)) {
-            drop(writer, record);
-            return;
+            writer->has_dropped = true;
+            return false;
         }
         uint64_t latest = writer->recording->writer_steps;
-        waits = latest == steps ? waits + 1 : 0;
+        waits = latest == steps ? waits + 1 : 1;
         steps = latest;
-        if (waits >= WAITS)
+        if (waits > WAITS)
             writer->stuck_at = steps + 1;
+    }
+    return true;
+}
+
+void writer_push(struct writer *writer, const struct measurement *record)
+{
+    if (!push_patiently(writer, push_measurement, record))
+        region_release(record->dispatch.region);
+}
+
+void writer_push_traced(struct writer *writer, const struct traced_row *row)
+{
+    if (!push_patiently(writer, push_traced, row)) {
+        writer->recording->abandoned[row->kind]++;
+        traced_row_release(row);
     }
 }

@@ -2,7 +2,7 @@
  * cannot end the program, and an ending in a signal handler needs only to wait for it. */
 #pragma once
 
-#include "intercept/measurement.h"
+#include "intercept/host/trace.h"
 #include "preload/recording.h"
 
 enum writer_task {
@@ -32,3 +32,6 @@ void writer_do(struct writer *writer, enum writer_task task);
 /* Waits while the disk is behind. If that stands still, the row is dropped, and so counts as lost. For the collector
  * thread. */
 void writer_push(struct writer *writer, const struct measurement *record);
+
+/* Likewise for any thread, and takes the row's references over. Preserves errno. */
+void writer_push_traced(struct writer *writer, const struct traced_row *row);

@@ -99,11 +99,11 @@ const struct header_layout causes_header = {NAMING_PMC_PERF, FIELD_LIST(FIELD_DI
                                             FIELD_LIST(FIELD_PID, FIELD_RANK, FIELD_HOST, FIELD_RUN)};
 
 const struct kind_spec kind_specs[RECORD_KIND_COUNT] = {
-    [RECORD_KERNEL] = {"kernels", "kernels", NULL, "Kernel_Name", &pmc_perf_header},
-    [RECORD_COPY] = {"copies", "copies", "copies.csv", "Direction", &copies_header},
-    [RECORD_HOST_CALL] = {"hip_calls", "HIP calls", "hip_calls.csv", "Function", &hip_calls_header},
-    [RECORD_MPI_CALL] = {"mpi_calls", "MPI calls", "mpi_calls.csv", "Function", &mpi_calls_header},
-    [RECORD_RANGE] = {"ranges", "ranges", "ranges.csv", "Name", &ranges_header},
+    [RECORD_KERNEL] = {"kernels", "kernels", NULL, "Kernel_Name", &pmc_perf_header, "kernel"},
+    [RECORD_COPY] = {"copies", "copies", "copies.csv", "Direction", &copies_header, "copy"},
+    [RECORD_HOST_CALL] = {"hip_calls", "HIP calls", "hip_calls.csv", "Function", &hip_calls_header, "HIP call"},
+    [RECORD_MPI_CALL] = {"mpi_calls", "MPI calls", "mpi_calls.csv", "Function", &mpi_calls_header, "MPI call"},
+    [RECORD_RANGE] = {"ranges", "ranges", "ranges.csv", "Name", &ranges_header, "range"},
 };
 
 const char *copy_direction(bool is_from_gpu, bool is_to_gpu)

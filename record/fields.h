@@ -153,6 +153,7 @@ struct kind_spec {
     const char *file_name;   /* in a process's folder, and of the joined table. NULL for kernels, which have several. */
     const char *name_column; /* what its tables call FIELD_KERNEL */
     const struct header_layout *header;
+    const char *singular;
 };
 
 extern const struct kind_spec kind_specs[RECORD_KIND_COUNT];

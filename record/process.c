@@ -1,5 +1,6 @@
 #include "record/process.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { PASS_LIMIT = 1 << 16, RANK_LIMIT = 1 << 24 };
@@ -131,6 +132,16 @@ uint64_t process_rows_lost(const struct process *process)
     for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
         lost += process->traced[kind].rows_lost;
     return lost;
+}
+
+void process_append_traced(struct text *text, const struct traced_count traced[RECORD_KIND_COUNT])
+{
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        uint64_t rows = traced[kind].rows_written;
+        if (rows > 0)
+            text_format(text, ", %" PRIu64 " %s", rows,
+                        rows == 1 ? kind_specs[kind].singular : kind_specs[kind].plural);
+    }
 }
 
 struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t id)

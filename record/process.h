@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/string_list.h"
+#include "common/text.h"
 #include "record/cell.h"
 #include "record/device.h"
 #include "record/fields.h"
@@ -116,6 +117,8 @@ extern const struct member process_members[];
 
 /* Of all kinds. */
 uint64_t process_rows_lost(const struct process *process);
+/* Appends ", 3 copies, 1 range" for the kinds that have rows written. */
+void process_append_traced(struct text *text, const struct traced_count traced[RECORD_KIND_COUNT]);
 /* NULL if there is none. */
 struct numbered_gpu *process_find_gpu(const struct process *process, uint64_t id);
 /* Its cells are empty if that domain was not read. */

@@ -23,7 +23,7 @@ static const struct launch_options *options(void)
 
 bool trace_is_on(enum record_kind kind)
 {
-    return options()->traced_kinds & 1U << kind;
+    return options()->traced_kinds & KIND_BIT(kind);
 }
 
 static bool is_selected(struct range_state around)
@@ -49,7 +49,6 @@ bool trace_begin(struct traced_row *row, enum record_kind kind, const char *name
         .bytes_received = TRACE_UNKNOWN,
         .peer = TRACE_UNKNOWN,
         .stream_id = TRACE_UNKNOWN,
-        .gpu_id = TRACE_UNKNOWN,
         .source_gpu = TRACE_UNKNOWN,
         .destination_gpu = TRACE_UNKNOWN,
     };

@@ -28,7 +28,8 @@ struct traced_row {
     /* The hook's, which start as TRACE_UNKNOWN or NULL. A kind's file shows those that it has columns for. */
     uint64_t end_ns;
     uint64_t bytes, bytes_received, peer;
-    uint64_t stream_id, gpu_id, source_gpu, destination_gpu;
+    uint64_t stream_id, source_gpu, destination_gpu;
+    uint16_t flags;            /* Of a copy: any of enum dispatch_flag, and at first 0. */
     const char *call_site;     /* Lives as long as the process. */
     struct launch_counts *cpu; /* Of a call that has returned. The row takes this reference over. */
 };
