@@ -26,9 +26,16 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
         "Where results go; may hold %j (job), %h (host), %r (rank), %p (pid) and %q{VAR}",
         .kind = KIND_PATH, .group = GROUP_LIBRARY, .letter = 'o'},
     [SETTING_PASSES] = {
-        "passes", "PMCTAP_PASSES", "rotate|replay|ranks", "rotate",
-        "How to get more counters than fit at once; only replay runs the program again",
+        "passes", "PMCTAP_PASSES", "rotate|kernel|replay|ranks", "rotate",
+        "How to get more counters than fit at once; kernel runs each kernel again, and replay the program",
         .kind = KIND_CHOICE, .group = GROUP_LIBRARY},
+    [SETTING_CACHE] = {
+        "cache", "PMCTAP_CACHE", "flush|keep", "flush", "Whether --passes kernel empties the caches before each run",
+        .kind = KIND_CHOICE, .group = GROUP_LIBRARY},
+    [SETTING_COUNT_FIRST] = {
+        "count-first", "PMCTAP_COUNT_FIRST", "N", NULL,
+        "Count only the first N launches of each kernel and launch shape; the others get their times alone",
+        .limit = 1000000, .kind = KIND_NUMBER, .group = GROUP_LIBRARY},
     [SETTING_TRACE] = {
         "trace", "PMCTAP_TRACE", "copies,hip,mpi", NULL, "Also give rows to any of: copies, HIP calls, MPI calls",
         .kind = KIND_CHOICES, .group = GROUP_LIBRARY},

@@ -23,12 +23,27 @@ struct source_gpu {
 
     /* Set by gpu_callbacks.prepare. */
     struct chip chip;
-    const struct source_pass **passes; /* NULL for a pass that is timing only. */
+    const struct source_pass **passes; /* NULL for a pass that is timing only, as the two after the last are. */
     size_t pass_count;
+    const struct pass *whole_pass;   /* If its kernels are to be replayed; else NULL. */
+    const uint32_t *first_of_whole;  /* The first_sample of that: the passes' samples follow each other. */
+    bool flushes_caches;             /* Before each run of a replayed kernel. */
     bool counts;                     /* Some pass has counters. */
     struct board *board;             /* Where it takes turns with other processes, or NULL. */
     struct gpu_recording *recording; /* The recorder's. */
 };
+
+/* Two more values for a dispatch's `pass`. The recorder chooses the first, for a row with times alone. A source that
+ * has replayed a kernel puts the second in the place of the pass that was chosen. */
+static inline uint16_t pass_of_times(const struct source_gpu *gpu)
+{
+    return (uint16_t)gpu->pass_count;
+}
+
+static inline uint16_t pass_of_replay(const struct source_gpu *gpu)
+{
+    return (uint16_t)(gpu->pass_count + 1);
+}
 
 /* preload/gpu/recorder.c lists them. A call that fails gives the reason in `*why`, which the caller frees. */
 struct gpu_source {

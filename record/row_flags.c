@@ -6,7 +6,8 @@
 
 /* In the order of their bits. */
 static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",   "power-level",
-                                    "overflow",   "disabled-units", "waves-differ", "clock-skew"};
+                                    "overflow",   "disabled-units", "waves-differ", "clock-skew",
+                                    "host-timed", "by-kernel",      "passes-differ"};
 
 const char *flags_spell(struct text *text, unsigned flags)
 {

@@ -4,14 +4,17 @@
 #include "common/text.h"
 
 enum dispatch_flag {
-    FLAG_OVERLAPPED = 1,      /* Another kernel of this process may have run at the same time. */
-    FLAG_SHARED_GPU = 2,      /* Another process was using the GPU. */
-    FLAG_OTHER_TOOL = 4,      /* Another profiler in this process took the kernel's times or its counters. */
-    FLAG_POWER_LEVEL = 8,     /* The GPU's power state may have stopped counters. */
-    FLAG_OVERFLOW = 16,       /* A counter may have run past its width. */
-    FLAG_DISABLED_UNITS = 32, /* Counters were read from units that may not be the working ones. */
-    FLAG_WAVES_DIFFER = 64,   /* The waves counted are not the grid's. */
-    FLAG_CLOCK_SKEW = 128,    /* The times were moved far, to lie between the submission and the collection. */
+    FLAG_OVERLAPPED = 1,       /* Another kernel of this process may have run at the same time. */
+    FLAG_SHARED_GPU = 2,       /* Another process was using the GPU. */
+    FLAG_OTHER_TOOL = 4,       /* Another profiler in this process took the kernel's times or its counters. */
+    FLAG_POWER_LEVEL = 8,      /* The GPU's power state may have stopped counters. */
+    FLAG_OVERFLOW = 16,        /* A counter may have run past its width. */
+    FLAG_DISABLED_UNITS = 32,  /* Counters were read from units that may not be the working ones. */
+    FLAG_WAVES_DIFFER = 64,    /* The waves counted are not the grid's. */
+    FLAG_CLOCK_SKEW = 128,     /* The times were moved far, to lie between the submission and the collection. */
+    FLAG_HOST_TIMED = 256,     /* A copy's times are those of the host's call: the GPU gave none. */
+    FLAG_BY_KERNEL = 512,      /* A copy that HIP did with kernels, whose own rows hold the same time. */
+    FLAG_PASSES_DIFFER = 1024, /* The runs of a replayed kernel did not all do the same. */
     FLAGS_WITH_UNMEASURED = FLAG_POWER_LEVEL | FLAG_OVERFLOW | FLAG_DISABLED_UNITS,
     FLAGS_OF_POLLUTION = FLAG_OVERLAPPED | FLAG_SHARED_GPU | FLAG_WAVES_DIFFER, /* The counts may hold other work. */
 };

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "counters/plan/packing.h"
 #include "counters/plan/plan_columns.h"
+#include "counters/plan/whole_pass.h"
 
 /* An accumulated level means something only per instruction or cycle of the very same pass. */
 static const struct {
@@ -17,7 +18,7 @@ static const struct {
     {"SQ_INST_LEVEL_VMEM", "SQ_INSTS_VMEM"},
 };
 
-static bool belongs_with_level(const char *column, const char *level)
+bool column_belongs_with_level(const char *column, const char *level)
 {
     for (size_t i = 0; i < COUNT_OF(level_divisors); i++)
         if (strcmp(level_divisors[i].level, level) == 0 && strcmp(level_divisors[i].divisor, column) == 0)
@@ -60,7 +61,7 @@ static struct column_batch column_batch_create(const struct formula_set *set, co
         int level = wanted_column_level(set, &batch.columns[i]);
         for (size_t other = 0; level != NO_COUNTER && other < batch.count; other++)
             if (!batch.columns[other].formula->is_metric &&
-                belongs_with_level(batch.columns[other].formula->name, set->counters[level].name))
+                column_belongs_with_level(batch.columns[other].formula->name, set->counters[level].name))
                 batch.group_of[other] = i;
     }
     for (size_t i = 0; i < batch.count; i++)
@@ -115,7 +116,8 @@ static void fill_pass(struct pass *pass, const struct formula_set *set, const st
         if (group->pass != number || !column->formula)
             continue;
         const char *name = pass->plan->columns[column->position].name;
-        *APPEND(pass->columns, pass->column_count) = (struct pass_column){name, column->position, column->formula};
+        *APPEND(pass->columns, pass->column_count) =
+            (struct pass_column){name, column->position, column->formula, pass->places};
         if (strcmp(name, FINE_ACCUMULATOR) == 0 && wanted_column_level(set, column) != NO_COUNTER)
             pass->level_counter = set->counters[wanted_column_level(set, column)].name;
         for (const struct need *need = group->needs.items; need && need < group->needs.items + group->needs.count;
@@ -125,6 +127,8 @@ static void fill_pass(struct pass *pass, const struct formula_set *set, const st
                 accumulator = (size_t)need->counter;
         }
     }
+    if (pass->plan->must_repeat)
+        pass_add_witness(pass);
     for (size_t counter = 0; counter < set->counter_count; counter++) {
         if (counter == accumulator)
             continue;
@@ -163,6 +167,8 @@ struct plan *plan_create(const struct request *request, const struct chip *chip,
     struct formula_set *set = &plan->set;
     *set = (struct formula_set){.chip = *chip, .catalog = catalog, .channels_span_xccs = request->channels_span_xccs};
     struct wanted_columns wanted = plan_add_columns(plan, set, request, problems);
+    if (request->is_for_one_dispatch)
+        plan->must_repeat = counters_find_repeating(set);
     set->catalog = NULL;
     catalog_destroy(catalog);
 
@@ -171,19 +177,29 @@ struct plan *plan_create(const struct request *request, const struct chip *chip,
             add_passes(plan, &wanted, job, &request->jobs[job], problems);
     if (plan->pass_count == 0)
         add_passes(plan, &wanted, 0, &(struct request_job){0}, problems);
+    if (request->is_for_one_dispatch)
+        plan->whole = whole_pass_create(plan);
     free(wanted.items);
     return plan;
+}
+
+static void pass_release(struct pass *pass)
+{
+    free(pass->events);
+    free(pass->columns);
+    free(pass->places);
 }
 
 void plan_destroy(struct plan *plan)
 {
     if (!plan)
         return;
-    for (size_t i = 0; i < plan->pass_count; i++) {
-        free(plan->passes[i].events);
-        free(plan->passes[i].columns);
-        free(plan->passes[i].places);
-    }
+    for (size_t i = 0; i < plan->pass_count; i++)
+        pass_release(&plan->passes[i]);
+    if (plan->whole)
+        pass_release(plan->whole);
+    free(plan->whole);
+    free(plan->must_repeat);
     for (size_t i = 0; i < plan->column_count; i++) {
         free(plan->columns[i].name);
         free(plan->columns[i].joined_formula);
@@ -197,7 +213,8 @@ void plan_destroy(struct plan *plan)
 
 void pass_evaluate(const struct pass *pass, const uint64_t *samples, const uint32_t *first_sample, struct cell *cells)
 {
-    const struct samples all = {.places = pass->places, .values = samples, .first = first_sample};
-    for (size_t i = 0; i < pass->column_count; i++)
+    for (size_t i = 0; i < pass->column_count; i++) {
+        const struct samples all = {.places = pass->columns[i].places, .values = samples, .first = first_sample};
         cells[i] = formula_evaluate(&pass->plan->set, pass->columns[i].formula, &all);
+    }
 }

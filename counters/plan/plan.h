@@ -23,6 +23,7 @@ struct pass_column {
     const char *name;
     size_t position; /* in the plan's columns; ascending within a pass */
     struct formula *formula;
+    const struct counter_place *places; /* its pass's */
 };
 
 struct pass {
@@ -51,6 +52,8 @@ struct plan {
     size_t column_count;
     bool has_fixed_passes; /* pass k is the request's job k */
     bool is_fewest;        /* proven: no plan that keeps each metric's inputs together has fewer passes */
+    struct pass *whole;    /* NULL unless the request is for one dispatch; see whole_pass.h */
+    bool *must_repeat;     /* likewise; for each of the set's counters, whether like runs give the same total */
     struct formula_set set;
     struct string_list strings;
 };
@@ -58,6 +61,9 @@ struct plan {
 /* Never NULL. A name that cannot be counted on this chip is left out, with a problem whose subject it is. */
 struct plan *plan_create(const struct request *request, const struct chip *chip, struct problems *problems);
 void plan_destroy(struct plan *plan);
+
+/* Whether that column shares the pass of the accumulator of `level`, which means something only beside it. */
+bool column_belongs_with_level(const char *column, const char *level);
 
 /* Fills one cell for each of the pass's columns. The samples of event e are samples[first_sample[e]] up to
  * samples[first_sample[e + 1]], XCC by XCC and within one shader engine by shader engine. A column that needs an event

@@ -29,9 +29,10 @@ struct request {
     size_t job_count;
     const char **cpu_events; /* the distinct names that are PAPI's, in that order */
     size_t cpu_event_count;
-    bool is_default;         /* nothing was asked for, so the list adapts to the machine */
-    bool has_fixed_passes;   /* each job is one pass, and must fit it */
-    bool channels_span_xccs; /* NAME[i] is the sum of that channel in all XCCs, where else each has its own number */
+    bool is_default;          /* nothing was asked for, so the list adapts to the machine */
+    bool has_fixed_passes;    /* each job is one pass, and must fit it */
+    bool is_for_one_dispatch; /* all passes will count the same dispatch, so the plan is to have its `whole` */
+    bool channels_span_xccs;  /* NAME[i] is the sum of that channel in all XCCs, where else each has its own number */
     struct definitions definitions; /* beyond the built-in ones */
     struct string_list strings;
 

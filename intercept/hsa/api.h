@@ -71,6 +71,12 @@ struct queue_descriptor {
 
 _Static_assert(sizeof(struct queue_descriptor) == 96, "the size of version 1");
 
+/* hsa_amd_memory_access_desc_t, likewise from ROCm 6. */
+struct memory_access {
+    hsa_access_permission_t permissions;
+    hsa_agent_t agent;
+};
+
 /* The memory orders in which the write index can be changed, each with a slot of its own. */
 enum { ADD_FORMS = 4, SWAP_FORMS = 4, STORE_FORMS = 2 };
 
@@ -91,6 +97,8 @@ struct hsa_functions {
     __typeof__(hsa_queue_store_write_index_relaxed) *store_write_index[STORE_FORMS];
     __typeof__(hsa_queue_cas_write_index_relaxed) *swap_write_index[SWAP_FORMS];
     __typeof__(hsa_queue_add_write_index_relaxed) *add_write_index[ADD_FORMS];
+    FUNCTION(memory_allocate);
+    FUNCTION(memory_free);
     FUNCTION(memory_copy);
     FUNCTION(signal_destroy);
     FUNCTION(signal_load_scacquire);
@@ -107,7 +115,9 @@ struct hsa_functions {
                                                hsa_status_t (*)(hsa_executable_t, hsa_executable_symbol_t, void *),
                                                void *);
     FUNCTION(amd_profiling_set_profiler_enabled);
+    FUNCTION(amd_profiling_async_copy_enable);
     FUNCTION(amd_profiling_get_dispatch_time);
+    FUNCTION(amd_profiling_get_async_copy_time);
     FUNCTION(amd_queue_cu_set_mask);
     FUNCTION(amd_queue_set_priority);
     FUNCTION(amd_memory_pool_get_info);
@@ -115,7 +125,17 @@ struct hsa_functions {
     FUNCTION(amd_memory_pool_allocate);
     FUNCTION(amd_memory_pool_free);
     FUNCTION(amd_memory_async_copy);
+    FUNCTION(amd_memory_async_copy_rect);
     FUNCTION(amd_memory_fill);
+    FUNCTION(amd_memory_lock);
+    FUNCTION(amd_memory_lock_to_pool);
+    FUNCTION(amd_memory_unlock);
+    FUNCTION(amd_interop_map_buffer);
+    FUNCTION(amd_interop_unmap_buffer);
+    FUNCTION(amd_ipc_memory_create);
+    FUNCTION(amd_ipc_memory_attach);
+    FUNCTION(amd_ipc_memory_detach);
+    FUNCTION(amd_svm_attributes_set);
     FUNCTION(amd_pointer_info);
     FUNCTION(amd_agents_allow_access);
     FUNCTION(amd_signal_create);
@@ -127,6 +147,18 @@ struct hsa_functions {
                                                     hsa_agent_t from_agent, size_t bytes, uint32_t count,
                                                     const hsa_signal_t *dependencies, hsa_signal_t completion,
                                                     int engine, bool is_forced);
+
+    /* NULL in the releases before they came, from ROCm 5.6 to 7. A handle of virtual memory is 64 bits. */
+    hsa_status_t (*amd_portable_export_dmabuf)(const void *memory, size_t bytes, int *descriptor, uint64_t *offset);
+    hsa_status_t (*amd_portable_export_dmabuf_v2)(const void *memory, size_t bytes, int *descriptor, uint64_t *offset,
+                                                  uint64_t flags);
+    hsa_status_t (*amd_vmem_handle_create)(hsa_amd_memory_pool_t pool, size_t bytes, int type, uint64_t flags,
+                                           uint64_t *handle);
+    hsa_status_t (*amd_vmem_map)(void *address, size_t bytes, size_t offset, uint64_t handle, uint64_t flags);
+    hsa_status_t (*amd_vmem_unmap)(void *address, size_t bytes);
+    hsa_status_t (*amd_vmem_set_access)(void *address, size_t bytes, const struct memory_access *rights, size_t count);
+    hsa_status_t (*amd_vmem_export_shareable_handle)(int *descriptor, uint64_t handle, uint64_t flags);
+    hsa_status_t (*amd_vmem_import_shareable_handle)(int descriptor, uint64_t *handle);
 
     /* These two are NULL in runtimes before 2026. */
     hsa_status_t (*amd_queue_create)(hsa_agent_t agent, struct queue_descriptor *descriptors, uint32_t count);

@@ -12,6 +12,7 @@
 #include "common/memory.h"
 #include "intercept/board.h"
 #include "intercept/host/delivery.h"
+#include "intercept/host/traced_copy.h"
 #include "intercept/hsa/copies.h"
 #include "intercept/hsa/rows.h"
 #include "intercept/hsa/turns.h"
@@ -176,10 +177,8 @@ static void *run(void *unused)
     return unused;
 }
 
-bool collector_start(char **why)
+static bool start_thread(char **why)
 {
-    if (collector.is_running)
-        return true;
     if (hsa.amd_signal_create(PROGRESS_AT_START, 0, NULL, 0, &collector.alarm) != HSA_STATUS_SUCCESS) {
         *why = copy_string("the runtime has no signal left");
         return false;
@@ -194,6 +193,17 @@ bool collector_start(char **why)
     return error == 0;
 }
 
+bool collector_start(char **why)
+{
+    static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+    if (collector.is_running)
+        return true;
+    pthread_mutex_lock(&start_lock);
+    bool runs = collector.is_running || start_thread(why);
+    pthread_mutex_unlock(&start_lock);
+    return runs;
+}
+
 void collector_stop(void)
 {
     if (!collector.is_running)
@@ -204,6 +214,7 @@ void collector_stop(void)
     collector.is_running = false;
     hsa.signal_destroy(collector.alarm);
     delivery_flush(UINT64_MAX);
+    traced_copies_flush();
 }
 
 void collector_add_queue(struct queue *queue)
@@ -300,7 +311,7 @@ static const struct drain_limits drain_limits[] = {
 
 static uint64_t rows_settled(void)
 {
-    return deliveries.delivered + collector.abandoned;
+    return deliveries.delivered + collector.abandoned + traced_copies_settled();
 }
 
 /* Returns whether the target was reached. */

@@ -3,7 +3,7 @@
 
 #include "intercept/hsa/queue.h"
 
-/* Starts it unless it runs. One thread at a time. */
+/* Starts it unless it runs. Any thread. */
 bool collector_start(char **why);
 
 /* For when the runtime shuts down, once every queue has been removed and destroyed. */

@@ -258,8 +258,7 @@ static hsa_status_t create_with_fallback(struct hsa_gpu *gpu, const struct queue
     return status;
 }
 
-/* HIP and AMD's OpenCL take a ring's size from the queue. The HSA specification lets others count on their own. */
-static bool reads_queue_size(const void *caller)
+bool caller_is_clr(const void *caller)
 {
     Dl_info library;
     const char *name = dladdr(caller, &library) && library.dli_fname ? basename(library.dli_fname) : "";
@@ -277,7 +276,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                     data,
                                     private_segment_size,
                                     group_segment_size,
-                                    reads_queue_size(__builtin_return_address(0))};
+                                    caller_is_clr(__builtin_return_address(0))};
     struct hsa_gpu *gpu = recorded_gpu(agent);
     /* A bad request must fail as it would have, which enlarging it could prevent. */
     if (!gpu || !handle || size == 0 || (size & (size - 1)) != 0 || size > gpu->largest_ring)
@@ -359,7 +358,7 @@ static hsa_status_t create_described_queues(hsa_agent_t agent, struct queue_desc
     for (uint32_t i = 0; gpu && i < count; i++) {
         if (!descriptors[i].queue || descriptors[i].engine != QUEUE_ENGINE_COMPUTE)
             continue;
-        hsa_status_t replaced = replace_described(gpu, &descriptors[i], reads_queue_size(__builtin_return_address(0)));
+        hsa_status_t replaced = replace_described(gpu, &descriptors[i], caller_is_clr(__builtin_return_address(0)));
         status = status == HSA_STATUS_SUCCESS ? replaced : status;
     }
     return status;

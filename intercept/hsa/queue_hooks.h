@@ -10,6 +10,10 @@ void queue_hooks_add(struct hsa_functions *hooks);
  * that have not finished by then are lost. */
 void queue_hooks_destroy_all(void);
 
+/* Whether that return address is in HIP or AMD's OpenCL. They take a ring's size from the queue, where the HSA
+ * specification lets others count on their own. */
+bool caller_is_clr(const void *caller);
+
 /* reserve.c hooks the write index. That runs on the thread that launches, which the packet handler may not, so it ties
  * that thread's context to the packet. It is also the only place where the program may wait for us. */
 void reserve_add_hooks(struct hsa_functions *hooks);

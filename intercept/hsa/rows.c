@@ -7,35 +7,18 @@
 #include "counters/cpu/papi.h"
 #include "intercept/board.h"
 #include "intercept/host/delivery.h"
+#include "intercept/hsa/gpu_times.h"
 
-static uint64_t to_nanoseconds(uint64_t ticks)
-{
-    static uint64_t frequency;
-    if (frequency == 0)
-        hsa.system_get_info(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &frequency);
-    if (frequency == SECOND || frequency == 0)
-        return ticks;
-    return ticks / frequency * SECOND + ticks % frequency * SECOND / frequency;
-}
-
-/* The runtime maps the GPU's clock to the host's by a fit that drifts, which can put a kernel before its submission or
- * after the present. Both ends move alike, so the duration stays as measured. */
 static void read_times(const struct queue *queue, const struct entry *entry, struct measurement *record)
 {
-    hsa_signal_t signal = queue->slots.timing[entry->slot];
     hsa_amd_profiling_dispatch_time_t time;
-    if (hsa.amd_profiling_get_dispatch_time(queue->gpu->agent, signal, &time) != HSA_STATUS_SUCCESS || time.end == 0 ||
-        time.start > time.end)
+    if (hsa.amd_profiling_get_dispatch_time(queue->gpu->agent, queue->slots.timing[entry->slot], &time) !=
+        HSA_STATUS_SUCCESS)
         return;
-    const uint64_t told = to_nanoseconds(time.start);
-    uint64_t start = told;
-    uint64_t duration = to_nanoseconds(time.end) - start;
-    if (start + duration > record->complete_ns)
-        start = duration < record->complete_ns ? record->complete_ns - duration : 0;
-    record->start_ns = start > entry->dispatch.dispatch_ns ? start : entry->dispatch.dispatch_ns;
-    record->end_ns = record->start_ns + duration;
-    if (record->start_ns > told + MILLISECOND || told > record->start_ns + MILLISECOND)
-        record->dispatch.flags |= FLAG_CLOCK_SKEW;
+    struct gpu_times times = gpu_times_fit(time.start, time.end, entry->dispatch.dispatch_ns, record->complete_ns);
+    record->start_ns = times.start_ns;
+    record->end_ns = times.end_ns;
+    record->dispatch.flags |= times.is_skewed ? FLAG_CLOCK_SKEW : 0;
     record->complete_ns = record->end_ns > record->complete_ns ? record->end_ns : record->complete_ns;
 }
 

@@ -187,7 +187,8 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
     entry->arguments = (struct kernel_arguments){packet_arguments(packet), known->argument_bytes};
     entry->has_row = delivery_choose(&gpu->shared, dispatch);
     if (entry->has_row) {
-        entry->is_counted = gpu->shared.passes[dispatch->pass] && !known->kernel->waits_by_design;
+        entry->is_counted =
+            !dispatch->is_only_timed && gpu->shared.passes[dispatch->pass] && !known->kernel->waits_by_design;
         entry->holds_signal = dispatch->signal != 0;
         atomic_store_explicit(&entry->tampering, queue->is_joined ? witness_presumption() : 0, memory_order_relaxed);
     }

@@ -14,6 +14,7 @@ struct rotor {
     uint64_t seed;
     uint32_t turn;
     uint32_t first_pass;
+    uint32_t launches; /* Of a shape, as far as they got a pass. */
 };
 
 /* One kernel on one GPU model. */
@@ -111,12 +112,24 @@ static struct kernel_rotation *passes_of(const struct kernel *kernel, const stru
     return kernel->history->passes = passes;
 }
 
-static bool choose_pass(const struct gpu_model *model, const struct selection_candidate *candidate,
+/* Under --count-first. However few that asks for, every pass gets a launch, unless a replay gives them all. */
+static void limit_counting(const struct source_gpu *gpu, struct rotor *shape, struct submission *dispatch)
+{
+    bool is_wanted = shape->launches < gpu->recording->model->counted_launches;
+    if (is_wanted || shape->launches < gpu->pass_count)
+        shape->launches++;
+    else
+        dispatch->pass = pass_of_times(gpu);
+}
+
+static bool choose_pass(const struct source_gpu *gpu, const struct selection_candidate *candidate,
                         struct submission *dispatch)
 {
+    const struct gpu_model *model = gpu->recording->model;
     struct kernel_rotation *passes = passes_of(dispatch->kernel, model);
     uint32_t count = (uint32_t)model->pass_count;
-    struct rotor *shape = count > 1 ? rotor_of_shape(&passes->rotor, dispatch, count) : NULL;
+    struct rotor *shape =
+        count > 1 || model->counted_launches > 0 ? rotor_of_shape(&passes->rotor, dispatch, count) : NULL;
     for (uint32_t ahead = 0; ahead + 1 < 2 * count; ahead++) {
         uint32_t pass = shape ? rotor_pass(shape, ahead, count) : 0;
         /* A pass's own filters go by the iterations of the whole selection. */
@@ -127,6 +140,8 @@ static bool choose_pass(const struct gpu_model *model, const struct selection_ca
             passes->rotor.turn += ahead + 1;
             if (shape)
                 shape->turn += ahead + 1;
+            if (shape && model->counted_launches > 0)
+                limit_counting(gpu, shape, dispatch);
             return true;
         }
     }
@@ -150,7 +165,7 @@ static enum choice choose_locked(struct recording *recording, const struct sourc
                                             .id = count_cell(dispatch->id),
                                             .gpu = count_cell((uint64_t)gpu->info.index)};
     enum selection_verdict verdict = model ? selection_judge(selection, &candidate, &history->runs) : SELECTION_LEAVES;
-    if (verdict != SELECTION_TAKES || !choose_pass(model, &candidate, dispatch))
+    if (verdict != SELECTION_TAKES || !choose_pass(gpu, &candidate, dispatch))
         return verdict == SELECTION_IS_OVER ? PASSED_OVER_FOR_GOOD : PASSED_OVER;
 
     atomic_fetch_add_explicit(&recording->rows_expected, 1, memory_order_relaxed);

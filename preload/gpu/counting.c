@@ -6,6 +6,8 @@
 #include "common/text.h"
 #include "counters/cpu/papi.h"
 
+enum { EXTRA_PASSES = 2 };
+
 static bool ask_block(void *context, const char *name, struct chip_block *block)
 {
     const struct source_gpu *gpu = context;
@@ -60,6 +62,17 @@ static bool passes_select_alike(const struct plan *plan)
     return true;
 }
 
+static bool can_replay_kernels(const struct gpu_model *model, bool alike, struct problems *problems)
+{
+    const char *why = !alike ? "the input file's jobs select different dispatches; give them the same filters"
+                      : chip_has_disabled_wgps(&model->chip)
+                          ? "this GPU has disabled WGPs, so each pass must be checked by itself; use --passes replay"
+                          : NULL;
+    if (why)
+        problems_add(problems, PROBLEM_WARNING, NULL, "no kernel is replayed, and the passes rotate: %s", why);
+    return !why;
+}
+
 /* Sets each pass's number and filters, and the plan's pass as the one to count. A rank's pass goes by its place
  * among the selected ranks. */
 static void choose_passes(struct gpu_model *model, bool can_count, struct recording *recording,
@@ -74,13 +87,17 @@ static void choose_passes(struct gpu_model *model, bool can_count, struct record
     pthread_mutex_unlock(&recording->lock);
     size_t first = by_rank ? place % model->planned_passes : by_replay ? (size_t)recording->process.replay_pass : 0;
     model->pass_count = by_rank || by_replay ? 1 : model->planned_passes;
-    if (model->pass_count > 1 && alike)
+    model->replays_kernels = plan->whole && can_count && can_replay_kernels(model, alike, problems);
+    if (model->pass_count > 1 && alike && !plan->whole)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "these counters need %zu passes on %s, so each dispatch of a kernel counts the next pass; to have "
-                     "all of them for every dispatch, use pmctap run --passes replay",
+                     "all of them for every dispatch, use --passes kernel, or pmctap run --passes replay",
                      model->pass_count, model->chip.device.arch);
 
-    model->passes = allocate(model->pass_count, sizeof *model->passes);
+    model->passes = allocate(model->pass_count + EXTRA_PASSES, sizeof *model->passes);
+    for (size_t i = model->pass_count; i < model->pass_count + EXTRA_PASSES; i++)
+        model->passes[i].layout = (struct row_layout){
+            .arch = model->chip.device.arch, .pass_number = (size_t)NOT_GIVEN, .own_selection = !alike};
     for (size_t i = 0; i < model->pass_count; i++) {
         /* A replay for another GPU's sake may go on past this one's last pass. */
         const struct pass *pass = first + i < model->planned_passes ? &plan->passes[first + i] : NULL;
@@ -99,7 +116,7 @@ static void build_passes(struct source_gpu *gpu, struct gpu_model *model, bool i
                          struct problems *problems)
 {
     gpu->pass_count = model->pass_count;
-    gpu->passes = allocate(model->pass_count, sizeof *gpu->passes);
+    gpu->passes = allocate(model->pass_count + EXTRA_PASSES, sizeof *gpu->passes);
     for (size_t i = 0; i < model->pass_count; i++) {
         struct row_layout *layout = &model->passes[i].layout;
         OWNED char *why = layout->pass && obstacle ? copy_string(obstacle) : NULL;
@@ -119,6 +136,31 @@ static void build_passes(struct source_gpu *gpu, struct gpu_model *model, bool i
                 made ? screen_create(layout->pass, made->first_sample, &model->chip, gpu->info.model.clock_mhz) : NULL;
         }
     }
+}
+
+/* Only a GPU that can count every pass. */
+static void build_whole_pass(struct source_gpu *gpu, struct gpu_model *model, const struct settings *settings)
+{
+    for (size_t i = 0; i < gpu->pass_count; i++) {
+        if (!model->replays_kernels || !gpu->passes[i])
+            return;
+    }
+    struct model_pass *whole = &model->passes[pass_of_replay(gpu)];
+    const struct pass *pass = model->plan->whole;
+    if (!whole->layout.pass) {
+        uint32_t *first = allocate(pass->event_count + 1, sizeof *first), *next = first;
+        for (size_t i = 0; i < gpu->pass_count; i++) {
+            const uint32_t *own = gpu->passes[i]->first_sample;
+            for (size_t event = 0; event < model->plan->passes[i].event_count; event++, next++)
+                next[1] = next[0] + own[event + 1] - own[event];
+        }
+        whole->layout.pass = pass;
+        whole->layout.first_sample = first;
+        whole->screen = screen_create(pass, first, &model->chip, gpu->info.model.clock_mhz);
+    }
+    gpu->whole_pass = pass;
+    gpu->first_of_whole = whole->layout.first_sample;
+    gpu->flushes_caches = settings_is(settings, SETTING_CACHE, "flush");
 }
 
 static bool is_refused(const char *name, const struct problems *problems)
@@ -162,13 +204,18 @@ static struct gpu_model *model_create(struct source_gpu *gpu, const char *obstac
     bool can_count = request_has_gpu_names(recording->request) && !obstacle;
     chip.ask_block = can_count ? ask_block : NULL;
     chip.ask_context = gpu;
-    model->plan = plan_create(recording->request, &chip, problems);
+    const struct settings *settings = &recording->setup->settings;
+    struct request request = *recording->request;
+    request.is_for_one_dispatch = strcmp(recording->process.passes, "kernel") == 0;
+    model->plan = plan_create(&request, &chip, problems);
+    model->counted_launches = settings->given[SETTING_COUNT_FIRST] ? settings_number(settings, SETTING_COUNT_FIRST) : 0;
     for (size_t i = 0; obstacle && i < model->plan->pass_count; i++)
         warn_not_counted(&model->plan->passes[i], obstacle, problems);
 
     choose_passes(model, can_count, recording, problems);
     build_passes(gpu, model, true, obstacle, problems);
-    for (size_t i = 0; i < model->pass_count; i++)
+    build_whole_pass(gpu, model, settings);
+    for (size_t i = 0; i < model->pass_count + EXTRA_PASSES; i++)
         lay_out_columns(&model->passes[i].layout, model->plan, recording->options.cpu_counters);
     list_counted(model, can_count, recording, problems);
     return model;
@@ -182,9 +229,9 @@ struct gpu_model *model_for(struct source_gpu *gpu, struct recording *recording,
     struct gpu_model *model = recording->models;
     while (model && !are_alike(&model->chip.device, &gpu->chip.device))
         model = model->next;
-    if (model)
-        build_passes(gpu, model, false, obstacle, problems);
-    else
-        model = recording->models = model_create(gpu, obstacle, recording, problems);
+    if (!model)
+        return recording->models = model_create(gpu, obstacle, recording, problems);
+    build_passes(gpu, model, false, obstacle, problems);
+    build_whole_pass(gpu, model, &recording->setup->settings);
     return model;
 }

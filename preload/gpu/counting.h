@@ -16,8 +16,10 @@ struct gpu_model {
     struct chip chip;
     struct plan *plan;
     size_t planned_passes;
-    struct model_pass *passes;
+    struct model_pass *passes; /* And two more, for pass_of_times and pass_of_replay. */
     size_t pass_count;
+    bool replays_kernels;
+    uint32_t counted_launches; /* Of each kernel and launch shape, or 0 for all. */
 };
 
 struct gpu_recording {
