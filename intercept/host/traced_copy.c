@@ -16,7 +16,7 @@ struct traced_copy {
     uint64_t returned_ns;
 
     /* What the pieces tell. */
-    atomic_bool is_shared, has_pieces, lacks_times;
+    atomic_bool is_shared, has_pieces, lacks_times, is_lost;
     atomic_uint flags;
     const struct numbered_gpu *_Atomic gpu;
     _Atomic uint64_t start_ns, end_ns;
@@ -45,10 +45,10 @@ struct copy_place traced_copies_locate(const void *memory, bool is_presumed_on_g
     return is_known ? place : (struct copy_place){is_presumed_on_gpu, NULL};
 }
 
-struct traced_copy *traced_copy_begin(void)
+struct traced_copy *traced_copy_begin(struct range_state around)
 {
     struct traced_row row;
-    if (!trace_begin(&row, RECORD_COPY, "", ranges_current()))
+    if (!trace_begin(&row, RECORD_COPY, "", around))
         return NULL;
     if (memory_is_short()) {
         trace_abandon(&row);
@@ -86,18 +86,23 @@ static void put(struct traced_copy *copy)
     row->name = copy_direction(copy->from.is_gpu, copy->to.is_gpu);
     row->source_gpu = from ? (uint64_t)from->id : TRACE_UNKNOWN;
     row->destination_gpu = to ? (uint64_t)to->id : TRACE_UNKNOWN;
+    row->flags = (uint16_t)copy->flags;
     if (copy->has_pieces) {
         row->start_ns = copy->lacks_times ? TRACE_UNKNOWN : copy->start_ns;
         row->end_ns = copy->lacks_times ? TRACE_UNKNOWN : copy->end_ns;
     } else {
         row->end_ns = copy->returned_ns;
+        row->flags |= FLAG_HOST_TIMED;
     }
     trace_put(row);
 }
 
 static void finish(struct traced_copy *copy)
 {
-    put(copy);
+    if (copy->is_lost)
+        trace_abandon(&copy->row);
+    else
+        put(copy);
     settled += copy->is_expected;
     free(copy);
 }
@@ -151,7 +156,11 @@ bool traced_copies_are_entered(void)
 struct traced_copy *traced_copy_join(void)
 {
     /* Every launch comes by, and a thread-local variable costs a library a call. */
-    struct traced_copy *copy = atomic_load_explicit(&any_entered, memory_order_relaxed) ? mine.copy : NULL;
+    return atomic_load_explicit(&any_entered, memory_order_relaxed) ? traced_copy_retain(mine.copy) : NULL;
+}
+
+struct traced_copy *traced_copy_retain(struct traced_copy *copy)
+{
     if (copy) {
         copy->references++;
         copy->is_shared = true;
@@ -166,6 +175,12 @@ void traced_copy_release(struct traced_copy *copy)
     copy->next = finished;
     while (!atomic_compare_exchange_weak(&finished, &copy->next, copy))
         continue;
+}
+
+void traced_copy_abandon(struct traced_copy *copy)
+{
+    copy->is_lost = true;
+    traced_copy_release(copy);
 }
 
 bool traced_copy_is_shared(const struct traced_copy *copy)

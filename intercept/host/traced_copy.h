@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "intercept/host/launch.h"
+
 struct numbered_gpu;
 struct traced_copy;
 struct traced_row;
@@ -27,7 +29,7 @@ void traced_copies_use(const struct copy_runtime *runtime);
 struct copy_place traced_copies_locate(const void *memory, bool is_presumed_on_gpu);
 
 /* NULL if it gets no row. It is owed from now, until one of the next two gives the caller's reference up. */
-struct traced_copy *traced_copy_begin(void);
+struct traced_copy *traced_copy_begin(struct range_state around);
 void traced_copy_end(struct traced_copy *copy, struct copy_place to, struct copy_place from, uint64_t bytes);
 void traced_copy_cancel(struct traced_copy *copy);
 
@@ -40,9 +42,13 @@ void traced_copies_enter(struct traced_copy *copy);
 void traced_copies_leave(void);
 bool traced_copies_are_entered(void);
 
-/* A reference to the copy that the calling thread has entered, or NULL; and giving one back, which never waits. */
+/* A piece's reference: to the copy that the calling thread has entered, if any, or to `copy`. */
 struct traced_copy *traced_copy_join(void);
+struct traced_copy *traced_copy_retain(struct traced_copy *copy);
+
+/* These give one back, and never wait. The second is for a piece whose end will never be known: the row is lost. */
 void traced_copy_release(struct traced_copy *copy);
+void traced_copy_abandon(struct traced_copy *copy);
 
 /* Whether the GPU has been given anything to do during the call. */
 bool traced_copy_is_shared(const struct traced_copy *copy);

@@ -6,12 +6,15 @@
 #include "common/visible_devices.h"
 #include "counters/cpu/papi.h"
 #include "intercept/host/delivery.h"
+#include "intercept/host/hip_call.h"
 #include "intercept/host/launch.h"
+#include "intercept/host/traced_copy.h"
 #include "intercept/hsa/tool.h"
 #include "preload/gpu/counting.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/writer.h"
+#include "record/call_sorts.h"
 
 static const struct gpu_source *const sources[] = {&hsa_source};
 
@@ -130,8 +133,38 @@ static void note_whether_zero(struct recording *recording, const struct measurem
     }
 }
 
+/* A copy needs the times of its kernels, even of those that get no row. */
+static enum choice choose(struct source_gpu *gpu, struct submission *dispatch)
+{
+    enum choice choice = chooser_choose(gpu, dispatch);
+    if (!dispatch->copy)
+        return choice;
+    if (!kernel_is_copy(dispatch->kernel->name)) {
+        traced_copy_release(dispatch->copy);
+        dispatch->copy = NULL;
+        return choice;
+    }
+    dispatch->is_only_timed = choice != CHOSEN;
+    return CHOSEN;
+}
+
+static void add_to_copy(const struct source_gpu *gpu, struct measurement *record)
+{
+    struct submission *dispatch = &record->dispatch;
+    unsigned flags = (dispatch->flags & FLAG_CLOCK_SKEW) | (dispatch->is_only_timed ? 0 : FLAG_BY_KERNEL);
+    traced_copy_add_piece(dispatch->copy, &gpu->info, record->start_ns, record->end_ns, flags);
+    traced_copy_release(dispatch->copy);
+    dispatch->copy = NULL;
+}
+
 static void deliver(struct source_gpu *gpu, struct measurement *record)
 {
+    if (record->dispatch.copy)
+        add_to_copy(gpu, record);
+    if (record->dispatch.is_only_timed) {
+        region_release(record->dispatch.region);
+        return;
+    }
     struct recording *recording = recording_current();
     const struct gpu_model *model = gpu->recording->model;
     struct model_pass *pass = &model->passes[record->dispatch.pass];
@@ -150,7 +183,7 @@ static void deliver(struct source_gpu *gpu, struct measurement *record)
 const struct gpu_callbacks gpu_callbacks = {
     .discovered = discovered,
     .prepare = prepare,
-    .choose = chooser_choose,
+    .choose = choose,
     .deliver = deliver,
 };
 
@@ -226,5 +259,7 @@ void gpu_after_fork(void)
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         sources[i]->after_fork();
     delivery_after_fork();
+    hip_calls_after_fork();
+    traced_copies_after_fork();
     leave_neighbours();
 }
