@@ -1,4 +1,5 @@
-/* What HIP's descriptions of copies and arrays amount to. For calls that have succeeded, so that the pointers are good. */
+/* What HIP's descriptions of copies and arrays amount to. For calls that have succeeded, so that the pointers are good.
+ */
 #pragma once
 
 #include <hip/hip_runtime_api.h>

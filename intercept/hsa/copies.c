@@ -2,6 +2,7 @@
 
 #include "intercept/hsa/copy_kernels.h"
 #include "intercept/hsa/copy_rows.h"
+#include "intercept/hsa/queue.h"
 #include "intercept/hsa/queue_hooks.h"
 
 static const hsa_signal_t no_signal;
@@ -39,7 +40,8 @@ static hsa_status_t copy_now(void *to, const void *from, size_t bytes)
 static hsa_status_t copy_later(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent, size_t bytes,
                                uint32_t count, const hsa_signal_t *dependencies, hsa_signal_t completion)
 {
-    struct copy_in_call call = {.asked = {to, from, to_agent, from_agent, bytes, count, dependencies, completion, false}};
+    struct copy_in_call call = {
+        .asked = {to, from, to_agent, from_agent, bytes, count, dependencies, completion, false}};
     begin(&call, true);
     return end(&call, hsa.amd_memory_async_copy(to, to_agent, from, from_agent, bytes, call.asked.dependency_count,
                                                 call.asked.dependencies, completion));

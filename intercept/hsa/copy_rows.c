@@ -95,8 +95,8 @@ static void settle(struct copy_piece *piece)
     free(piece);
 }
 
-/* With the lock held. Settles the pieces that have ended. Those that remain on the signal `used` lose their times, or if
- * it is going are settled without. Returns whether any was settled. */
+/* With the lock held. Settles the pieces that have ended. Those that remain on the signal `used` lose their times, or
+ * if it is going are settled without. Returns whether any was settled. */
 static bool sweep(struct copy_piece *_Atomic *bucket, hsa_signal_t used, bool is_going)
 {
     bool has_settled = false;

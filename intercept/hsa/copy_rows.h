@@ -16,8 +16,8 @@ void copy_rows_end(struct traced_copy *copy, const struct async_copy *asked, boo
 /* Has `copy` do a copy that the program waits for. The GPU tells no times of those. */
 hsa_status_t copy_rows_wait_for(__typeof__(hsa_memory_copy) *copy, void *to, const void *from, size_t bytes);
 
-/* For the packet handler, before the dispatch is chosen. If it is one of the kernels with which HIP and OpenCL copy, and
- * no call has claimed it, it becomes a copy of its own. */
+/* For the packet handler, before the dispatch is chosen. If it is one of the kernels with which HIP and OpenCL copy,
+ * and no call has claimed it, it becomes a copy of its own. */
 void copy_rows_see_kernel(struct submission *dispatch, struct kernel_arguments arguments);
 
 /* The program is about to store into the signal, or to destroy it. */

@@ -237,10 +237,11 @@ void gpu_explain_silence(const struct recording *recording, struct problems *pro
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "HIP submitted the kernels from a thread of its own, so rows have that thread's tid and no CPU "
                      "counters, call sites or pushed ranges; unset AMD_DIRECT_DISPATCH=0");
-    else if (!launch_any_seen() && recording->rows_expected > 0 && (options->cpu_counters || options->call_sites))
+    else if (!launch_any_seen() && recording->rows_expected > 0 && options->cpu_counters && !options->since_last)
         problems_add(problems, PROBLEM_NOTE, NULL,
-                     "no kernel came through HIP's exported launch functions (as with dlsym, Triton or plain HSA), so "
-                     "CPU counters and call sites are empty; --run-counters counts the CPU over the whole run");
+                     "no kernel came through HIP's exported launch functions (as with ctypes, Triton, OpenMP, OpenCL "
+                     "or plain HSA), so CPU counters are empty; --cpu-window since-last counts from each launch to "
+                     "the next, and --run-counters over the whole run");
     const char *failure = options->cpu_counters ? cpu_counters_failure(options->cpu_counters) : NULL;
     if (failure)
         problems_add(problems, PROBLEM_WARNING, NULL, "%s", failure);
