@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 zlib libdw)
+pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 zlib libdw sqlite3 yajl)
 
 set(left_out "main\\.c$|manual/")
 if(NOT PMCTAP_GPU)

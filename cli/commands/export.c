@@ -77,7 +77,8 @@ static void compute_metrics(const struct added_metrics *added, struct results *r
 {
     for (size_t i = 0; i < added->count; i++) {
         struct cell cell = {.kind = CELL_REAL};
-        if (metric_of_sample(added->items[i], (struct sample){.dispatch = record}, &cell.real) != FORMULA_OK)
+        if (record->kind != RECORD_KERNEL ||
+            metric_of_sample(added->items[i], (struct sample){.dispatch = record}, &cell.real) != FORMULA_OK)
             cell = (struct cell){.kind = CELL_EMPTY};
         results_fill_added(results, i, cell);
     }
@@ -86,15 +87,25 @@ static void compute_metrics(const struct added_metrics *added, struct results *r
 static void preview_records(const struct export_job *job, void *writer)
 {
     struct results *results = results_open(job->path, &job->invocation->settings, NULL);
+    if (results)
+        results_want(results, KERNELS_ALONE | job->format->written_kinds);
     for (const struct record *record; results && results_next(results, &record) == RESULTS_RECORD;)
         job->format->preview(writer, record);
     results_close(results);
 }
 
+static bool flush_sink(struct record_sink *sink)
+{
+    return output_file_flush((struct output_file *)((char *)sink->out - offsetof(struct output_file, text)));
+}
+
 static bool write_records(struct export_job *job, struct results *results, const struct added_metrics *added)
 {
-    struct record_sink sink = {
-        .description = results_describe(results), .out = &job->output.text, .problems = &job->problems};
+    struct record_sink sink = {.description = results_describe(results),
+                               .out = &job->output.text,
+                               .problems = &job->problems,
+                               .flush = flush_sink};
+    results_want(results, KERNELS_ALONE | job->format->written_kinds);
     void *writer = job->format->begin(&sink);
     if (!writer)
         return false;
