@@ -89,7 +89,7 @@ ONE(hipStreamCreateWithPriority, JOB_OTHER, NO_STREAM, CREATED, MADE FLAGS (int,
 ONE(hipExtStreamCreateWithCUMask, JOB_OTHER, NO_STREAM, CREATED, MADE (uint32_t, words)(const uint32_t *, mask))
 ONE(hipStreamDestroy, JOB_OTHER, stream, NOTHING, STREAM)
 
-/* Copies. An array or a symbol has no address that tells its GPU, so it is passed on as NULL. */
+/* Copies. An array has no address that tells its GPU, so it is passed on as NULL. */
 
 #define TO (void *, to)
 #define FROM (const void *, from)
@@ -99,6 +99,7 @@ ONE(hipStreamDestroy, JOB_OTHER, stream, NOTHING, STREAM)
 #define FROM_ARRAY FROM (size_t, from_x)
 #define TO_2D_ARRAY TO_ARRAY (size_t, to_y)
 #define FROM_2D_ARRAY FROM_ARRAY (size_t, from_y)
+#define SYMBOL(symbol) hip_shapes_symbol(&call, symbol)
 #define SHAPE (const void *, shape)
 
 AND_ASYNC(TWINS, hipMemcpy, JOB_COPY, COPIED(to, from, size, kind), TO FROM SIZE KIND)
@@ -108,8 +109,8 @@ AND_ASYNC(ONE, hipMemcpyDtoH, JOB_COPY, COPIED(to, from, size, hipMemcpyDeviceTo
 AND_ASYNC(ONE, hipMemcpyDtoD, JOB_COPY, COPIED(to, from, size, hipMemcpyDeviceToDevice), TO FROM SIZE)
 AND_ASYNC(ONE, hipMemcpyPeer, JOB_COPY, COPIED(to, from, size, hipMemcpyDeviceToDevice),
           TO (int, to_device) FROM (int, from_device) SIZE)
-AND_ASYNC(TWINS, hipMemcpyToSymbol, JOB_COPY, COPIED(NULL, from, size, kind), TO FROM SIZE (size_t, offset) KIND)
-AND_ASYNC(TWINS, hipMemcpyFromSymbol, JOB_COPY, COPIED(to, NULL, size, kind), TO FROM SIZE (size_t, offset) KIND)
+AND_ASYNC(TWINS, hipMemcpyToSymbol, JOB_COPY, COPIED(SYMBOL(to), from, size, kind), TO FROM SIZE (size_t, offset) KIND)
+AND_ASYNC(TWINS, hipMemcpyFromSymbol, JOB_COPY, COPIED(to, SYMBOL(from), size, kind), TO FROM SIZE (size_t, offset) KIND)
 
 AND_ASYNC(TWINS, hipMemcpy2D, JOB_COPY, COPIED(to, from, width * height, kind), TO_ROWS FROM_ROWS AREA KIND)
 AND_ASYNC(ONE, hipMemcpyParam2D, JOB_COPY, hip_shapes_driver_2d(&call, shape), SHAPE)

@@ -67,6 +67,14 @@ void hip_shapes_driver_3d(struct hip_call *call, const void *shape)
         copied_by_driver(call, &copy->to, &copy->from, copy->width * copy->height * copy->depth, false);
 }
 
+const void *hip_shapes_symbol(const struct hip_call *call, const void *symbol)
+{
+    static const struct binding *_Atomic bindings;
+    hipError_t (*ask)(void **, const void *) = hip_call_sibling(call, &bindings, "hipGetSymbolAddress");
+    void *address = NULL;
+    return call->copy && ask && ask(&address, symbol) == hipSuccess ? address : NULL;
+}
+
 uint64_t hip_shapes_array(const hipChannelFormatDesc *element, hipExtent extent)
 {
     uint64_t bytes = (uint64_t)(element->x + element->y + element->z + element->w) / CHAR_BIT;

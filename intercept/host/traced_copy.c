@@ -16,8 +16,8 @@ struct traced_copy {
     uint64_t returned_ns;
 
     /* What the pieces tell. */
-    atomic_bool is_shared, has_pieces, lacks_times, is_lost;
-    atomic_uint flags;
+    atomic_bool is_shared, has_pieces, lacks_times;
+    atomic_uint awaited, flags;
     const struct numbered_gpu *_Atomic gpu;
     _Atomic uint64_t start_ns, end_ns;
 };
@@ -99,7 +99,7 @@ static void put(struct traced_copy *copy)
 
 static void finish(struct traced_copy *copy)
 {
-    if (copy->is_lost)
+    if (copy->awaited > 0 && !copy->is_cancelled)
         trace_abandon(&copy->row);
     else
         put(copy);
@@ -177,10 +177,14 @@ void traced_copy_release(struct traced_copy *copy)
         continue;
 }
 
-void traced_copy_abandon(struct traced_copy *copy)
+void traced_copy_await_piece(struct traced_copy *copy)
 {
-    copy->is_lost = true;
-    traced_copy_release(copy);
+    copy->awaited++;
+}
+
+void traced_copy_withdraw_piece(struct traced_copy *copy)
+{
+    copy->awaited--;
 }
 
 bool traced_copy_is_shared(const struct traced_copy *copy)
@@ -191,6 +195,7 @@ bool traced_copy_is_shared(const struct traced_copy *copy)
 void traced_copy_add_piece(struct traced_copy *copy, const struct numbered_gpu *gpu, uint64_t start_ns, uint64_t end_ns,
                            unsigned flags)
 {
+    copy->awaited--;
     copy->has_pieces = true;
     copy->gpu = gpu;
     copy->flags |= flags;

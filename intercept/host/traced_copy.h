@@ -46,14 +46,17 @@ bool traced_copies_are_entered(void);
 struct traced_copy *traced_copy_join(void);
 struct traced_copy *traced_copy_retain(struct traced_copy *copy);
 
-/* These give one back, and never wait. The second is for a piece whose end will never be known: the row is lost. */
+/* Gives one back. Never waits. */
 void traced_copy_release(struct traced_copy *copy);
-void traced_copy_abandon(struct traced_copy *copy);
 
 /* Whether the GPU has been given anything to do during the call. */
 bool traced_copy_is_shared(const struct traced_copy *copy);
 
-/* A piece has ended on that GPU. Its times are 0 if it has none, and then the whole copy has none. */
+/* The GPU is being given a piece, or was not after all. The row is lost if a piece is never added. */
+void traced_copy_await_piece(struct traced_copy *copy);
+void traced_copy_withdraw_piece(struct traced_copy *copy);
+
+/* An awaited piece has ended on that GPU. Its times are 0 if it has none, and then the whole copy has none. */
 void traced_copy_add_piece(struct traced_copy *copy, const struct numbered_gpu *gpu, uint64_t start_ns, uint64_t end_ns,
                            unsigned flags);
 

@@ -99,6 +99,7 @@ static struct sweep sweep_all(void)
     pthread_mutex_lock(&collector.lock);
     for (size_t i = 0; i < hsa_gpu_count; i++)
         sweep_gpu(&hsa_gpus[i], &sweep);
+    sweep.collected |= copies_collect();
     if (deliveries.parked > 0)
         delivery_flush(clock_now() - (collector.drains > 0 ? launch_patience_at_end : launch_patience));
     pthread_mutex_unlock(&collector.lock);

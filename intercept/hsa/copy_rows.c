@@ -173,6 +173,7 @@ static void add_piece(struct traced_copy *copy, const struct async_copy *asked)
                                  .limit = limit,
                                  .submitted_ns = clock_now(),
                                  .is_timed = has_times && gpu && !before && limit <= 1};
+    traced_copy_await_piece(copy);
     *bucket = piece;
 }
 
@@ -188,6 +189,7 @@ static void take_back_piece(const struct traced_copy *copy, hsa_signal_t signal)
         before->next = piece->next;
     else
         *bucket_of(signal) = piece->next;
+    traced_copy_withdraw_piece(piece->copy);
     traced_copy_release(piece->copy);
     free(piece);
 }
@@ -275,7 +277,7 @@ void copy_rows_forget(void)
         for (struct copy_piece *next = atomic_exchange(&buckets[i], NULL); next;) {
             struct copy_piece *piece = next;
             next = piece->next;
-            traced_copy_abandon(piece->copy);
+            traced_copy_release(piece->copy);
             free(piece);
         }
     }

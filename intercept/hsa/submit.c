@@ -5,6 +5,7 @@
 #include "intercept/host/delivery.h"
 #include "intercept/host/launch.h"
 #include "intercept/hsa/collector.h"
+#include "intercept/hsa/copy_rows.h"
 #include "intercept/hsa/packet.h"
 #include "intercept/hsa/queue_hooks.h"
 #include "intercept/hsa/tool.h"
@@ -185,6 +186,7 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
     dispatch->queue_index = index;
     entry->may_poll = known->may_poll;
     entry->arguments = (struct kernel_arguments){packet_arguments(packet), known->argument_bytes};
+    copy_rows_see_kernel(dispatch, entry->arguments);
     entry->has_row = delivery_choose(&gpu->shared, dispatch);
     if (entry->has_row) {
         entry->is_counted =

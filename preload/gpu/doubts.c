@@ -33,6 +33,9 @@ static const struct {
     {FLAG_WAVES_DIFFER,
      "SQ_WAVES differs from the waves of the grid, so those rows are flagged waves-differ; something "
      "else, such as a desktop, may be using the GPU; see pmctap doctor --self-test"},
+    {FLAG_PASSES_DIFFER,
+     "some replayed kernels did not do the same in each run, as happens with atomics, clocks and races, so their rows "
+     "are flagged passes-differ; each count was measured, but a ratio of two from different passes may be off"},
 };
 
 /* The most that one cycle adds to an SQ counter of one WGP: so much for the WGP, and so much for each wave on it. The

@@ -144,6 +144,7 @@ static enum choice choose(struct source_gpu *gpu, struct submission *dispatch)
         dispatch->copy = NULL;
         return choice;
     }
+    traced_copy_await_piece(dispatch->copy);
     dispatch->is_only_timed = choice != CHOSEN;
     return CHOSEN;
 }

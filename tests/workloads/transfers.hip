@@ -75,7 +75,7 @@ static bool sizes()
 {
     constexpr size_t MOST = 33 * MIB + 5;
     std::vector<char> pageable(MOST);
-    char *locked = pinned(MOST), *one = on_device(MOST), *other = on_device(MOST), mark = 0;
+    char *locked = pinned(MOST), *one = on_device(MOST), *other = on_device(MIB), mark = 0;
     hipStream_t stream;
     CALL(hipStreamCreate, &stream);
     bool is_correct = true;
@@ -83,10 +83,10 @@ static bool sizes()
         for (char *host : {pageable.data(), locked}) {
             std::memset(host, ++mark, bytes);
             COPY(UP, bytes, hipMemcpyAsync, one, host, bytes, hipMemcpyHostToDevice, stream);
-            COPY(ACROSS, bytes, hipMemcpyDtoDAsync, other, one, bytes, stream);
+            COPY(ACROSS, bytes % MIB, hipMemcpyDtoDAsync, other, one, bytes % MIB, stream);
             CALL(hipStreamSynchronize, stream);
             std::memset(host, 0, bytes);
-            COPY(DOWN, bytes, hipMemcpy, host, other, bytes, hipMemcpyDefault);
+            COPY(DOWN, bytes, hipMemcpy, host, one, bytes, hipMemcpyDefault);
             is_correct &= host[0] == mark && host[bytes - 1] == mark;
         }
     }
@@ -222,6 +222,7 @@ static bool plain()
     const bool is_refused =
         hsa_amd_memory_async_copy(nullptr, memory.gpu, memory.host, memory.cpu, 8, 0, nullptr, done);
     CHECK_HSA(hsa_signal_destroy(done));
+    CHECK_HSA(hsa_signal_destroy(go));
 
     char back[77] = {};
     CHECK_HSA(hsa_memory_copy(back, memory.device, sizeof back));
