@@ -26,7 +26,7 @@ static void print_overview(FILE *out)
     list_commands(out, false);
     fputs("\nPrograms beside it:\n", out);
     list_commands(out, true);
-    fputs("\nEach explains itself with --help. To start: pmctap run -- ./your-program\n", out);
+    fputs("\nEach explains itself with --help. To start: pmctap diagnose -- ./your-program\n", out);
 }
 
 /* The command that this binary stands for under the name `path`: "pmctap-rocprof", or just "rocprof". */

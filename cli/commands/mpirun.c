@@ -1,9 +1,20 @@
+#include "cli/commands/diagnose.h"
 #include "cli/launch/profile.h"
-#include "cli/options/command.h"
+#include "common/memory.h"
+
+static const struct command_option options[] = {
+    {.name = "diagnose", .help = "Count what a verdict needs and print the report, as pmctap diagnose does"},
+    DIAGNOSE_OPTIONS,
+};
 
 static int run(struct invocation *invocation)
 {
-    return profile(invocation, true);
+    if (invocation_value(invocation, "diagnose"))
+        return diagnose(invocation, true);
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (invocation_value(invocation, options[i].name))
+            return usage_error(invocation->command, "--%s is for the report of --diagnose", options[i].name);
+    return profile(invocation, true, NULL);
 }
 
 const struct command mpirun_command = {
@@ -17,6 +28,8 @@ const struct command mpirun_command = {
         "profiled. If pmctap cannot tell the launcher's options from the program, put -- before the program.\n\n"
         "Exits as the launcher did; with 125 for a failure of its own, and with 126 or 127 when the launcher "
         "cannot start.",
+    .options = options,
+    .option_count = COUNT_OF(options),
     .unknown_option_hint = "name the launcher before its options, as in: pmctap-mpirun -- mpirun -n 4 ./app",
     .setting_groups = GROUP_LIBRARY | GROUP_SELECTION | GROUP_LAUNCHER,
     .is_launcher = true,

@@ -16,7 +16,7 @@ static int run(struct invocation *invocation)
         return status;
     }
     /* Preloading mpirun itself would not reach the ranks on other nodes. */
-    return profile(invocation, words && job_command_is_known(words));
+    return profile(invocation, words && job_command_is_known(words), NULL);
 }
 
 const struct command run_command = {

@@ -16,7 +16,9 @@
 static const struct ending refused = {.status = EXIT_LAUNCHER_FAILED};
 
 struct profiled_run {
+    const struct invocation *invocation;
     struct settings *settings;
+    results_reader *afterwards;
     struct target target;
     struct prepared_request request;
     struct output_claim output;
@@ -50,6 +52,11 @@ static struct ending become_rank(struct profiled_run *run, const struct job *job
             problems_add(&run->problems, PROBLEM_WARNING, NULL,
                          "--%s does nothing in one rank of several; put pmctap-mpirun before the launcher for that",
                          setting_specs[idle_here[i]].option);
+    if (run->afterwards)
+        problems_add(&run->problems, PROBLEM_WARNING, NULL,
+                     "one rank cannot report on its job; afterwards run pmctap report %s, or else put pmctap-mpirun "
+                     "--diagnose before the launcher",
+                     settings_text(run->settings, SETTING_OUTPUT));
     if (job->rank == 0)
         problems_report(&run->problems, run->settings);
     problems_destroy(&run->problems);
@@ -151,6 +158,19 @@ static struct ending replay(struct profiled_run *run, bool *is_whole)
     return ending;
 }
 
+static bool read_afterwards(struct profiled_run *run)
+{
+    SCOPED(string_list) folders = {0};
+    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
+    if (folders.count == 1)
+        return run->afterwards(run->invocation, folders.items[0]);
+    problems_add(&run->problems, PROBLEM_WARNING, NULL,
+                 "no report, since the results are in %zu folders; pmctap report reads each, and an --output without "
+                 "%%h, %%r or %%p keeps them in one",
+                 folders.count);
+    return false;
+}
+
 /* Joins and sums up. Returns whether the launcher did its part, which under --strict includes a whole result. */
 static bool conclude(struct profiled_run *run, struct ending ending, bool is_whole)
 {
@@ -163,6 +183,8 @@ static bool conclude(struct profiled_run *run, struct ending ending, bool is_who
         merge_summary_print(&summary, settings_flag(run->settings, SETTING_QUIET));
     else
         explain_no_results(&run->target, &run->output, run->settings, ending, &run->problems);
+    if (is_sound && summary.processes > 0 && run->afterwards)
+        is_sound = read_afterwards(run);
     is_whole = is_whole && summary.processes > 0 && !summary.incomplete;
 
     bool fails_strict = is_sound && !is_whole && settings_flag(run->settings, SETTING_STRICT);
@@ -207,9 +229,9 @@ static struct ending check_and_run(struct profiled_run *run)
     return ending;
 }
 
-int profile(struct invocation *invocation, bool is_job)
+int profile(struct invocation *invocation, bool is_job, results_reader *afterwards)
 {
-    struct profiled_run run = {.settings = &invocation->settings,
+    struct profiled_run run = {invocation, &invocation->settings, afterwards,
                                .target = {.words = invocation->operands.items, .is_job = is_job}};
     if (!run.target.words && !settings_flag(run.settings, SETTING_DRY_RUN))
         return usage_error(invocation->command, "no %s to run", is_job ? "job" : "program");

@@ -5,6 +5,10 @@
 
 #include <stdbool.h>
 
-/* The operands are a program, or with `is_job` a launcher's command line. Returns the status to exit with, unless it
- * becomes the program, as one rank of several, or dies of the signal that killed the program. */
-int profile(struct invocation *invocation, bool is_job);
+/* Reads the results in `folder`, and returns whether it could. */
+typedef bool results_reader(const struct invocation *invocation, const char *folder);
+
+/* The operands are a program, or with `is_job` a launcher's command line. `afterwards`, unless NULL, gets whatever
+ * results there are, however the program ended. Returns the status to exit with, unless it becomes the program, as one
+ * rank of several, or dies of the signal that killed the program. */
+int profile(struct invocation *invocation, bool is_job, results_reader *afterwards);

@@ -44,6 +44,8 @@ struct command {
     size_t option_count;
     const char *unknown_option_hint; /* Said of an option that is not like any of its own; or NULL. */
     unsigned setting_groups;         /* The enum setting_group bits of the settings that are options here. */
+    /* NULL, or for each setting its default here, where that is not the usual one. `run` sees to them. */
+    const char *const *fallbacks;
     /* Starts a program: options end at the first operand, PMCTAP_ variables count, and bad usage exits with 125. */
     bool is_launcher;
     /* Gets every word as an operand, --help too. Its options are listed for the manual only. */

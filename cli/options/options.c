@@ -24,8 +24,10 @@ struct listed_option *options_list(const struct command *command)
     for (size_t i = 0; i < command->option_count; i++)
         next++->option = command->options[i];
     for (const struct setting_spec *spec = setting_specs; spec < setting_specs + SETTING_COUNT; spec++) {
+        const char *own = command->fallbacks ? command->fallbacks[spec - setting_specs] : NULL;
         if (spec->group & command->setting_groups)
-            *next++ = (struct listed_option){{spec->option, spec->argument, spec->help, spec->letter}, spec};
+            *next++ = (struct listed_option){
+                {spec->option, spec->argument, spec->help, spec->letter}, spec, own ? own : spec->fallback};
     }
     return list;
 }
@@ -264,9 +266,8 @@ const char *command_options_note(const struct command *command)
 
 char *option_help(const struct listed_option *listed)
 {
-    const char *fallback = listed->setting ? listed->setting->fallback : NULL;
     const char *help = listed->option.help;
-    return fallback ? format_string("%s (default: %s)", help, fallback) : copy_string(help);
+    return listed->fallback ? format_string("%s (default: %s)", help, listed->fallback) : copy_string(help);
 }
 
 void command_print_help(const struct command *command, FILE *stream)

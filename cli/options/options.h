@@ -20,6 +20,7 @@ bool problems_report(struct problems *problems, const struct settings *settings)
 struct listed_option {
     struct command_option option;
     const struct setting_spec *setting; /* NULL for the command's own. */
+    const char *fallback;
 };
 
 /* The command's own options, then its settings, up to one without a name. The caller frees the list. */
