@@ -93,6 +93,7 @@ struct submission {
     uint16_t pass;         /* Among those that its GPU counts. */
     uint16_t flags;
     bool is_paused;
+    bool is_spare;      /* Its pass counts only if its kernel turns out not to be replayable. */
     bool is_only_timed; /* Gets no row: only its copy wants its times. */
 };
 

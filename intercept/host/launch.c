@@ -41,7 +41,7 @@ static struct {
 
 enum { MODE_UNKNOWN, MODE_DIRECT, MODE_DEFERRED };
 
-static bool is_deferred(void)
+bool launch_is_deferred(void)
 {
     if (deferred.mode == MODE_UNKNOWN) {
         const char *direct = secure_getenv("AMD_DIRECT_DISPATCH");
@@ -124,7 +124,7 @@ static void begin(const void *function, bool wants_counts)
     int saved_errno = errno;
     const struct launch_options *options = mine.options = intercept_callbacks.gpu_used();
     mine.function = function;
-    if (options && is_deferred())
+    if (options && launch_is_deferred())
         defer_launch(ranges_current().is_paused);
     if (options && (options->call_sites || options->cpu_counters) && may_get_row(function, options)) {
         if (options->call_sites)

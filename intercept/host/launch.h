@@ -32,6 +32,9 @@ void launch_describe_unknown(struct submission *dispatch);
 /* So many launches may be on their way at once. Their memory is touched now, not in step with them. */
 void launch_expect(size_t count);
 
+/* Whether a thread of HIP's submits the kernels, some time after their launches (AMD_DIRECT_DISPATCH=0). */
+bool launch_is_deferred(void);
+
 /* One of the program's kernels has reached its source. Any thread. */
 void launch_note_arrival(void);
 
