@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum { LEAST_SLOTS = 4, LEAST_BLOCK_SLOTS = 32, MOST_BLOCK_SLOTS = 8192, SLOTS_OF_A_WIDE_VALUE = 3, MOST_BINS = 1024 };
@@ -39,20 +38,27 @@ static bool file_may_reach(uint64_t size)
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
-static bool write_block(struct kept_values *kept)
+bool value_store_write(struct value_store *store, const struct iovec *pieces, int count)
 {
-    struct value_store *store = kept->store;
     if (!store->has_file && !store->lacks_room)
         store->has_file = (store->file = scratch_file_open()) >= 0;
+    size_t size = 0;
+    for (int i = 0; i < count; i++)
+        size += pieces[i].iov_len;
+    store->lacks_room = store->lacks_room || !store->has_file || !file_may_reach(store->file_size + size) ||
+                        pwritev(store->file, pieces, count, (off_t)store->file_size) != (ssize_t)size;
+    store->file_size += store->lacks_room ? 0 : size;
+    return !store->lacks_room;
+}
+
+static bool write_block(struct kept_values *kept)
+{
+    struct block_place place = {kept->store->file_size, kept->slot_count};
     struct iovec block[] = {{&kept->last_block, sizeof kept->last_block},
                             {kept->slots, kept->slot_count * sizeof *kept->slots}};
-    size_t size = block[0].iov_len + block[1].iov_len;
-    store->lacks_room = store->lacks_room || !store->has_file || !file_may_reach(store->file_size + size) ||
-                        pwritev(store->file, block, COUNT_OF(block), (off_t)store->file_size) != (ssize_t)size;
-    if (store->lacks_room)
+    if (!value_store_write(kept->store, block, COUNT_OF(block)))
         return false;
-    kept->last_block = (struct block_place){store->file_size, kept->slot_count};
-    store->file_size += size;
+    kept->last_block = place;
     kept->slot_count = 0;
     return true;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 /* Shared by many distributions, which it must outlive. Start from {.budget = BYTES}. */
 struct value_store {
@@ -15,6 +16,8 @@ struct value_store {
 };
 
 void value_store_destroy(struct value_store *store);
+/* Appends to its file, at `file_size`. False for good once there is no room. */
+bool value_store_write(struct value_store *store, const struct iovec *pieces, int count);
 
 /* Zeroed, it is empty. Values are long doubles, which hold any 64-bit count exactly. */
 struct distribution {

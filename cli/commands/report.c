@@ -23,7 +23,7 @@ static const struct command_option options[] = {
     {.name = "definitions",
      .argument = "FILE",
      .help = "More metrics and findings, in any of ROCm's formats or pmctap's"},
-    {.name = "all", .help = "In text and Markdown, leave out no group, counter or finding"},
+    {.name = "all", .help = "In text and Markdown, leave out no group, rank, call, counter or finding"},
 };
 
 /* A NULL `path` is standard output. */
@@ -135,7 +135,7 @@ static int run_report(struct invocation *invocation)
 const struct command report_command = {
     .name = "report",
     .usage = "PATH [--by GROUPS] [--section NAME] [--baseline PATH] [--format FORMAT] [--html FILE]",
-    .summary = "Rank kernels by time, say what bounds each, and what to mend first",
+    .summary = "Say where the time goes, what bounds each kernel, and what to mend first",
     .details = "PATH is an output folder, joined or not, or a file or folder of rocprof, rocprofv2, rocprofv3 or "
                "rocprof-compute. Metrics are those that the recorded counters allow; -c diagnose records those that a "
                "verdict needs. Text and Markdown are short, with short names. CSV "

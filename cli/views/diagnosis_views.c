@@ -109,7 +109,7 @@ void show_diagnosis(struct renderer *out, const struct report *report, bool show
 
 void show_bound_members(struct renderer *out, const struct report *report, const struct group *group)
 {
-    SCOPED(bound) bound = bound_of_group(report, group);
+    SCOPED(bound) bound = group->shape_count > 0 ? bound_of_group(report, group) : (struct bound){0};
     RENDER(out, {"bound", AS_TEXT(bound.word)}, {"bound_text", AS_TEXT(bound.text)},
            {"settle_with", AS_TEXT(bound.settle_with)});
     render_object(out, "bound_figures");
@@ -138,7 +138,8 @@ void show_findings_member(struct renderer *out, const struct report *report)
                    {"text", AS_TEXT(finding->text)}, {"saving_ns", AS_NUMBER(finding->saving_ns)},
                    {"grid_size", AS_NUMBER(size_or_none(shape->grid_size))},
                    {"workgroup_size", AS_NUMBER(size_or_none(shape->workgroup_size))},
-                   {"calls", AS_NUMBER(size_or_none(shape->calls))});
+                   {"calls", AS_NUMBER(size_or_none(shape->calls))},
+                   {"rank", AS_NUMBER(finding->rank.kind == CELL_EMPTY ? NAN : cell_value(&finding->rank))});
     }
     render_end(out);
 }

@@ -4,6 +4,7 @@
 #include "cli/analysis/report/bound.h"
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "cli/views/breakdown_views.h"
 #include "cli/views/comparison_views.h"
 #include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
@@ -45,7 +46,10 @@ static void show_totals(struct renderer *out, const struct report *report)
         text_format(&line, " on %s rank%s", quantity(ranks, "").text, plural(ranks));
     if (report->times.count > 0)
         text_format(&line, ", %s in all", quantity(report->times.total_ns, "ns").text);
-    render_note(out, NOTE_FIELD("Kernels:"), "%s", report->groups.count > 0 ? text_string(&line) : "none");
+    render_note(out, NOTE_FIELD("Kernels:"), "%s",
+                report->groups.count > 0                           ? text_string(&line)
+                : breakdown_has(&report->breakdown, RECORD_KERNEL) ? "none"
+                                                                   : "untraced");
 }
 
 static void show_result(struct renderer *out, const char *role, const struct report *report, bool shows_all)
@@ -225,18 +229,32 @@ void show_report_prose(struct renderer *out, const struct presentation *presenta
     const struct report *report = presentation->report;
     if (!render_is_terminal(out))
         render_note(out, NOTE_HEADING(2), "pmctap report");
+    bool is_of_sections = presentation->shows_roofline || (presentation->sections && presentation->sections->count > 0);
+    const struct breakdown *breakdown = &report->breakdown;
+    bool shows_ranks = presentation->shows_all || view_is_of_processes(report->view);
+    bool has_table =
+        breakdown_is_traced(breakdown) || (breakdown->process_count > 1 && (shows_ranks || report->ranks.count > 1));
     show_result(out, "Result:", report, presentation->shows_all);
+    if (!is_of_sections && has_table && !presentation->baseline)
+        show_wall_table(out, breakdown, shows_ranks);
+    else if (!is_of_sections)
+        show_wall_line(out, breakdown);
     if (presentation->baseline) {
         render_break(out);
         show_result(out, "Baseline:", presentation->baseline, presentation->shows_all);
+        if (!is_of_sections)
+            show_wall_line(out, &presentation->baseline->breakdown);
         show_comparison_prose(out, presentation);
     } else {
+        show_regions(out, report, presentation->shows_all);
         show_ranking(out, report, presentation->shows_all);
     }
-    if (presentation->shows_roofline || (presentation->sections && presentation->sections->count > 0)) {
+    if (is_of_sections) {
         show_chosen_sections(out, presentation);
         return;
     }
+    if (!presentation->baseline)
+        show_copies_and_calls(out, &report->breakdown, presentation->shows_all);
     show_diagnosis(out, report, presentation->shows_all);
     if (!presentation->baseline)
         show_figure_tables(out, presentation);

@@ -3,6 +3,7 @@
 
 #include "cli/analysis/report/bound.h"
 #include "cli/analysis/report/comparison.h"
+#include "cli/views/breakdown_views.h"
 #include "cli/views/section_tables.h"
 #include "common/memory.h"
 
@@ -139,6 +140,84 @@ static void put_run_measure(const struct sheet *sheet, const struct run_measure 
                                     NULL, reading_of(now), reading_of(run_measure_find(old, now->owner))});
 }
 
+/* Either may be NaN. */
+static void put_pair(const struct sheet *sheet, struct figure_row row, long double now, long double before)
+{
+    row.now = (struct figure){now, .measured = !isnan(now)};
+    row.before = (struct figure){before, .measured = !isnan(before)};
+    put_row(sheet, row);
+}
+
+/* The baseline's in the same place, if that has the same rank. */
+static const struct wall_split *earlier_split(const struct sheet *sheet, size_t place)
+{
+    const struct breakdown *old = sheet->baseline ? &sheet->baseline->breakdown : NULL;
+    return old && place < old->process_count &&
+                   old->processes[place].rank.count == sheet->report->breakdown.processes[place].rank.count
+               ? &old->processes[place].split
+               : NULL;
+}
+
+static void put_wall_times(const struct sheet *sheet)
+{
+    const struct breakdown *breakdown = &sheet->report->breakdown;
+    for (size_t i = 0; i < breakdown->process_count; i++) {
+        const struct wall_split *now = &breakdown->processes[i].split, *old = earlier_split(sheet, i);
+        struct figure_row row = {"wall", breakdown->processes[i].name, "wall_time", .unit = "ns"};
+        put_pair(sheet, row, now->wall, old ? old->wall : NAN);
+        for (enum wall_part part = 0; part < WALL_PART_COUNT; part++) {
+            row.key = wall_part_key(part);
+            put_pair(sheet, row, breakdown_part(breakdown, now, part),
+                     old ? breakdown_part(&sheet->baseline->breakdown, old, part) : NAN);
+        }
+    }
+    if (breakdown->process_count > 0 && breakdown_has(breakdown, RECORD_HOST_CALL))
+        put_pair(sheet, (struct figure_row){"own_code", "", "gpu_idle_time", .unit = "ns"}, breakdown->total.own_code,
+                 NAN);
+}
+
+static const struct activity *earlier_activity(const struct sheet *sheet, const struct activity *now)
+{
+    static const struct activity none = {.total_ns = NAN};
+    const struct activities *old = sheet->baseline ? &sheet->baseline->breakdown.activities : NULL;
+    const struct activity *found =
+        old && now->kind == RECORD_RANGE ? activities_find_range(old, now->name, strlen(now->name)) : NULL;
+    for (size_t i = 0; old && now->kind != RECORD_RANGE && !found && i < old->count; i++)
+        found = old->items[i].kind == now->kind && strcmp(old->items[i].name, now->name) == 0 ? &old->items[i] : NULL;
+    return found ? found : &none;
+}
+
+static void put_activity(const struct sheet *sheet, const struct activity *now)
+{
+    const struct activity *old = earlier_activity(sheet, now);
+    bool is_range = now->kind == RECORD_RANGE;
+    const struct {
+        const char *key, *unit;
+        long double now, before;
+    } figures[] = {
+        {is_range ? "ranges" : "count", is_range ? "ranges" : "calls", now->calls,
+         old->name ? (long double)old->calls : NAN},
+        {is_range ? "inclusive_time" : "time", "ns", now->total_ns, old->total_ns},
+        {"bytes", "bytes", cell_or_nan(now->bytes), cell_or_nan(old->bytes)},
+        {"bytes_received", "bytes", cell_or_nan(now->bytes_received), cell_or_nan(old->bytes_received)},
+        {"gpu_idle_time", "ns", now->idle_ns > 0 ? now->idle_ns : NAN, old->idle_ns > 0 ? old->idle_ns : NAN},
+    };
+    const char *by =
+        is_range && sheet->report->view->grouping == GROUP_BY_REGION ? "region" : kind_specs[now->kind].key;
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        put_pair(sheet, (struct figure_row){by, now->name, figures[i].key, .unit = figures[i].unit}, figures[i].now,
+                 figures[i].before);
+}
+
+static void put_activities(const struct sheet *sheet)
+{
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        SCOPED(activity_list) list = activities_of_kind(&sheet->report->breakdown.activities, kind);
+        for (size_t i = 0; i < list.count; i++)
+            put_activity(sheet, list.items[i]);
+    }
+}
+
 bool *choose_by_section(const struct presentation *presentation, const struct report *report)
 {
     bool *is_chosen = allocate(report->measures.count, sizeof *is_chosen);
@@ -166,4 +245,10 @@ void show_report_rows(struct renderer *out, const struct presentation *presentat
         put_group(&sheet, comparison->groups.items[i].now, comparison->groups.items[i].before);
     for (size_t i = 0; i < report->run.measure_count; i++)
         put_run_measure(&sheet, &report->run.measures[i]);
+    /* Unless more was traced or asked for, every row is about a group or a total of the run. */
+    bool has_more = breakdown_is_traced(&report->breakdown) || presentation->shows_all;
+    if (has_more || view_is_of_processes(report->view))
+        put_wall_times(&sheet);
+    if (has_more || report->view->grouping == GROUP_BY_REGION)
+        put_activities(&sheet);
 }

@@ -1,6 +1,8 @@
 /* The report for programs. */
 #include "cli/views/views.h"
 
+#include "cli/render/width.h"
+#include "cli/views/breakdown_views.h"
 #include "cli/views/comparison_views.h"
 #include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
@@ -97,27 +99,48 @@ static void put_identity(struct renderer *out, enum grouping grouping, const str
         RENDER(out, {"host", AS_TEXT(where->host)});
 }
 
+static void put_group(struct renderer *out, const struct report *report, const struct group *group,
+                      const char *short_name, const bool *is_chosen)
+{
+    const struct region_total *region = regions_find(&report->regions, group->name);
+    SCOPED(string_list) lacking = {0};
+    render_object(out, NULL);
+    RENDER(out, {"name", AS_TEXT(group->name)}, {"short_name", AS_TEXT(short_name)}, {"calls", AS_NUMBER(group->calls)},
+           {"flagged", AS_NUMBER(group->flagged)}, {"time_share", AS_REAL(report_share(report, group))});
+    put_identity(out, report->view->grouping, group);
+    if (region)
+        show_region_members(out, region);
+    show_bound_members(out, report, group);
+    show_roofline_member(out, &report->roofline, group);
+    put_figures(out, report, group, false, is_chosen, &lacking);
+    put_figures(out, report, group, true, is_chosen, &lacking);
+    RENDER(out, {"lacking", AS_LIST(&lacking)});
+    render_end(out);
+}
+
+/* A range in which nothing was launched is a group without dispatches. */
 static void put_groups(struct renderer *out, const struct report *report, const bool *is_chosen)
 {
     SCOPED(string_list) names = {0};
     name_groups(report->view, report->groups.items, report->groups.count, SHORT_NAME_WIDTH, &names);
     render_table(out, "groups");
-    for (size_t i = 0; i < report->groups.count; i++) {
-        const struct group *group = report->groups.items[i];
-        SCOPED(string_list) lacking = {0};
-        render_object(out, NULL);
-        RENDER(out, {"name", AS_TEXT(group->name)}, {"short_name", AS_TEXT(names.items[i])},
-               {"calls", AS_NUMBER(group->calls)}, {"flagged", AS_NUMBER(group->flagged)},
-               {"time_share", AS_REAL(report_share(report, group))});
-        put_identity(out, report->view->grouping, group);
-        show_bound_members(out, report, group);
-        show_roofline_member(out, &report->roofline, group);
-        put_figures(out, report, group, false, is_chosen, &lacking);
-        put_figures(out, report, group, true, is_chosen, &lacking);
-        RENDER(out, {"lacking", AS_LIST(&lacking)});
-        render_end(out);
+    for (size_t i = 0; i < report->groups.count; i++)
+        put_group(out, report, report->groups.items[i], names.items[i], is_chosen);
+    for (size_t i = 0; i < report->regions.count; i++) {
+        const struct region_total *region = &report->regions.items[i];
+        OWNED char *name = fit_to_width(region->path, SHORT_NAME_WIDTH);
+        if (region->ranges && !region->group)
+            put_group(out, report, &(struct group){.name = (char *)region->path}, name, is_chosen);
     }
     render_end(out);
+}
+
+static size_t count_groups(const struct report *report)
+{
+    size_t count = report->groups.count;
+    for (size_t i = 0; i < report->regions.count; i++)
+        count += report->regions.items[i].ranges && !report->regions.items[i].group;
+    return count;
 }
 
 static void put_ranks(struct renderer *out, const struct report *report)
@@ -163,7 +186,7 @@ void show_report_summary(struct renderer *out, const struct report *report)
            {"notes", AS_LIST(&report->notes)}, {"dispatches", AS_NUMBER(report->calls)},
            {"flagged", AS_NUMBER(report->flagged)}, {"kernel_count", AS_NUMBER(report->kernels.count)},
            {"total_time", AS_NUMBER(report->times.count > 0 ? report->times.total_ns : NAN)},
-           {"by", AS_TEXT(report->view->name)}, {"group_count", AS_NUMBER(report->groups.count)});
+           {"by", AS_TEXT(report->view->name)});
     put_ranks(out, report);
     put_whole_run(out, &report->run);
     show_findings_member(out, report);
@@ -192,6 +215,8 @@ static void put_report(struct renderer *out, const struct presentation *presenta
 {
     OWNED bool *is_chosen = choose_by_section(presentation, report);
     show_report_summary(out, report);
+    show_breakdown_members(out, &report->breakdown, SIZE_MAX);
+    RENDER(out, {"group_count", AS_NUMBER(count_groups(report))});
     put_groups(out, report, is_chosen);
     render_object(out, "measures");
     put_meanings(out, report, false, is_chosen);

@@ -17,6 +17,7 @@ enum {
     OUTLIER_SHARE_PERCENT = 25,
     SLOW_RANK_PERCENT = 120,
     LAUNCH_BOUND_PERCENT = 10,
+    WAITING_PERCENT = 10,
 };
 
 /* Counters of requests, which an even spread of addresses shares out evenly. Stalls and levels are never even. */
@@ -161,11 +162,64 @@ static bool check_ranks(struct subject *subject, struct finding *finding)
     OWNED char *name = culprit ? report_kernel_name(report, culprit, NAME_WIDTH) : NULL;
     OWNED char *place =
         name ? format_string(" The largest difference, %s, is in %s.", quantity(excess, "ns").text, name) : NULL;
+    finding->rank = count_cell((uint64_t)slowest->rank);
     finding->saving_ns = slowest->times.total_ns - median->times.total_ns;
     describe(finding, factor, "Rank %s is slow. Its kernels take %s in %s calls, %.1f times the %s rank's %s in %s.%s",
              slowest->name, quantity(slowest->times.total_ns, "ns").text, quantity(slowest->calls, "").text, factor,
              count == 2 ? "other" : "median", quantity(median->times.total_ns, "ns").text,
              quantity(median->calls, "").text, place ? place : "");
+    return true;
+}
+
+static int compare_waiting(const void *left, const void *right)
+{
+    double a = (*(const struct process_split *const *)left)->split.waiting;
+    double b = (*(const struct process_split *const *)right)->split.waiting;
+    return (a > b) - (a < b);
+}
+
+static double excess_in(const struct process_split *late, const struct process_split *usual, enum wall_part part)
+{
+    return late->split.parts[part] - usual->split.parts[part];
+}
+
+/* The late rank is the one that hardly waits. It is alone in that if the next waits at least half as much longer as the
+ * median does. */
+static bool check_waiting(struct subject *subject, struct finding *finding)
+{
+    static const char *const places[WALL_PART_COUNT] = {
+        [WALL_KERNELS] = "in kernels", [WALL_COPIES] = "in copies", [WALL_IDLE] = "on the host, with an idle GPU"};
+    const struct breakdown *breakdown = &subject->report->breakdown;
+    OWNED const struct process_split **ranks = allocate(breakdown->process_count, sizeof *ranks);
+    size_t count = 0;
+    for (size_t i = 0; i < breakdown->process_count; i++)
+        if (breakdown->processes[i].has_mpi && breakdown->processes[i].rank.kind != CELL_EMPTY)
+            ranks[count++] = &breakdown->processes[i];
+    if (count < 2 || subject->report->description->has_field[FIELD_RUN])
+        return false;
+    qsort(ranks, count, sizeof *ranks, compare_waiting);
+    const struct process_split *late = ranks[0], *usual = ranks[(count + 1) / 2];
+    double lead = usual->split.waiting - late->split.waiting;
+    double excess = lead - fmax(0, excess_in(late, usual, WALL_COUNTING));
+    /* MPI's own start and end are neither waiting nor work. */
+    double length =
+        usual->split.wall - usual->split.parts[WALL_COUNTING] - usual->split.parts[WALL_MPI] + usual->split.waiting;
+    if (!(excess > late->split.waiting) || 100 * excess < WAITING_PERCENT * length ||
+        2 * (ranks[1]->split.waiting - late->split.waiting) < lead)
+        return true;
+    enum wall_part worst = WALL_KERNELS;
+    for (enum wall_part part = 0; part < WALL_PART_COUNT; part++)
+        worst = places[part] && excess_in(late, usual, part) > excess_in(late, usual, worst) ? part : worst;
+    OWNED char *cause = 2 * excess_in(late, usual, worst) < excess
+                            ? copy_string("")
+                            : format_string(" It spends %s more %s.",
+                                            quantity(excess_in(late, usual, worst), "ns").text, places[worst]);
+    finding->rank = late->rank;
+    finding->saving_ns = excess;
+    describe(finding, excess,
+             "Ranks wait for rank %" PRIu64 ". The %s rank's GPU idles for %s in MPI, and its own for %s.%s",
+             late->rank.count, count == 2 ? "other" : "median", quantity(usual->split.waiting, "ns").text,
+             quantity(late->split.waiting, "ns").text, cause);
     return true;
 }
 
@@ -198,7 +252,7 @@ const struct detector *detector_find(const char *kind)
     static const struct detector detectors[] = {
         {"uneven-channels", false, check_channels}, {"few-waves", false, check_waves},
         {"outlier", false, check_outlier},          {"slow-rank", true, check_ranks},
-        {"launch-bound", true, check_launches},
+        {"launch-bound", true, check_launches},     {"late-rank", true, check_waiting},
     };
     for (size_t i = 0; i < COUNT_OF(detectors); i++)
         if (strcmp(detectors[i].kind, kind) == 0)

@@ -25,7 +25,9 @@ static bool is_listed(const struct finding *items, size_t count, const struct fi
 /* No mending saves more than the dispatches take. */
 static double total_saving(const struct shape *shape, double saving_ns)
 {
-    return !shape || shape->times.count == 0 || isnan(saving_ns)
+    if (!shape)
+        return saving_ns > 0 ? saving_ns : NAN;
+    return shape->times.count == 0 || isnan(saving_ns)
                ? NAN
                : fmin(fmax(saving_ns, 0) * (double)shape->times.count, shape->times.total_ns);
 }
@@ -36,7 +38,7 @@ static void try_finding(struct report *report, const struct diagnostic *diagnost
     const char *kind = diagnostic->head->name;
     const struct detector *detector = diagnostic_has_condition(diagnostic) ? NULL : detector_find(kind);
     struct finding finding = {kind, part ? part->kernel : NULL, subject->shape, part, .saving_ns = NAN};
-    if ((detector && detector->is_of_whole_run) != !part ||
+    if ((detector ? detector->is_of_whole_run : diagnostic->is_of_run) != !part ||
         is_listed(report->findings, report->finding_count, &finding))
         return;
     bool applies = diagnostic_applies(diagnostic, subject);

@@ -13,6 +13,7 @@ struct finding {
     char *text;               /* sentences, which name neither the kernel nor the saving */
     double value;             /* the figure that gave rise to it */
     double saving_ns;         /* what mending it could save at most, in all of the shape's calls; or NaN */
+    struct cell rank;         /* the one that it names, if any */
     bool is_masked;           /* among those `sought`: it is there, but a verdict or another finding took its place */
 };
 

@@ -1,6 +1,7 @@
 #include "cli/analysis/report/rulebook.h"
 
 #include "cli/analysis/report/summary.h"
+#include "cli/analysis/wall/run_figures.h"
 #include "cli/render/quantity.h"
 #include "common/memory.h"
 #include "common/text_file.h"
@@ -99,6 +100,15 @@ static char *read_clause(const struct rulebook *rulebook, struct diagnostic *dia
     return NULL;
 }
 
+static bool speaks_of_run(const struct clause *head)
+{
+    const struct string_list *names = head->phrase_count > 0 ? &head->phrases->condition.names : NULL;
+    for (size_t i = 0; names && i < names->count; i++)
+        if (!run_figure_unit(names->items[i]))
+            return false;
+    return names && names->count > 0;
+}
+
 /* A slip in a name would else look like a kernel without that fault, or take a sentence away unnoticed. */
 static void warn_if_unbound(struct vocabulary *vocabulary, const struct clause *own, struct problems *problems)
 {
@@ -132,9 +142,10 @@ static bool read_diagnostics(struct rulebook *rulebook, const struct definitions
         if (!open || line->kind < DEFINITION_FINDING)
             continue;
         OWNED char *fault = read_clause(rulebook, open, line, is_detected);
+        open->is_of_run = kind == DEFINITION_FINDING && speaks_of_run(open->clauses);
         if (fault)
             problems_add(problems, PROBLEM_MISTAKE, NULL, "%s:%u: %s", line->file, line->line, fault);
-        else if (source == own)
+        else if (source == own && !open->is_of_run)
             warn_if_unbound(rulebook->vocabulary, &open->clauses[open->clause_count - 1], problems);
         is_sound &= !fault;
     }
@@ -190,7 +201,7 @@ void rulebook_destroy(struct rulebook *rulebook)
 
 static struct figure figure_of(struct subject *subject, const struct metric *metric)
 {
-    if (!metric || !subject->shape)
+    if (!metric)
         return (struct figure){0};
     for (size_t i = 0; i < subject->known_count; i++)
         if (subject->known[i].metric == metric)
@@ -203,10 +214,21 @@ static struct figure figure_of(struct subject *subject, const struct metric *met
     return figure;
 }
 
+static bool evaluate_for_run(const struct report *report, const struct string_list *terms, double *values)
+{
+    for (size_t i = 0; i < terms->count; i++)
+        if (isnan(values[i] =
+                      run_formula_value(&report->breakdown, vocabulary_catalog(report->vocabulary), terms->items[i])))
+            return false;
+    return true;
+}
+
 /* Sets a value for each term. False if one has none. */
 static bool evaluate(struct subject *subject, struct phrase *phrase, double *values)
 {
     const struct string_list *terms = &phrase->condition.terms;
+    if (!subject->shape)
+        return evaluate_for_run(subject->report, terms, values);
     for (size_t i = 0; i < terms->count && !phrase->is_bound; i++)
         if (!(phrase->metrics[i] = metric_find_formula(subject->report->vocabulary, terms->items[i], FOR_TOTALS)))
             break;
@@ -315,7 +337,9 @@ static void say(struct subject *subject, const struct clause *sentence, struct t
         if (phrase->condition.terms.count == 1 && evaluate(subject, phrase, &value)) {
             const char *formula = phrase->condition.terms.items[0];
             const struct definition *shown = catalog_find_shown(catalog, formula);
-            const char *unit = shown ? shown->unit : catalog_unit(catalog, formula);
+            const char *unit = !subject->shape ? run_figure_unit(formula)
+                               : shown         ? shown->unit
+                                               : catalog_unit(catalog, formula);
             text_append(out, phrase->zero && value == 0 ? phrase->zero : quantity(value, unit ? unit : "").text);
             if (shown && bound)
                 quote(bound, shown, value);

@@ -11,6 +11,7 @@ struct diagnostic {
     const char *settle_with;       /* or NULL */
     struct clause *clauses;        /* the head's first */
     size_t clause_count;
+    bool is_of_run; /* its condition speaks of the whole run, by the names of run_figures.h */
 };
 
 /* Both lists are in the order in which they are tried. The user's replace the built-in ones of their name. */

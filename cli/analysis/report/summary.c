@@ -45,10 +45,16 @@ bool view_is_of_kernels(const struct view *view)
     return view->grouping == GROUP_BY_KERNEL || view->grouping == GROUP_BY_SHAPE || view->grouping == GROUP_BY_DISPATCH;
 }
 
+bool view_is_of_processes(const struct view *view)
+{
+    return view->grouping == GROUP_BY_RANK || view->grouping == GROUP_BY_PROCESS;
+}
+
 static bool can_group(const struct report *report)
 {
     return report->view->grouping == GROUP_BY_KERNEL || report->description->has_field[report->view->field] ||
            (report->view->grouping == GROUP_BY_PROCESS && !report->description->is_summary) ||
+           (report->view->grouping == GROUP_BY_REGION && breakdown_has(&report->breakdown, RECORD_RANGE)) ||
            (report->view->grouping == GROUP_BY_RANK && report->run.measure_count > 0);
 }
 
@@ -67,22 +73,32 @@ static void create_aggregates(struct report *report)
                                                                           .memory_budget = RANKS_MEMORY_BUDGET});
 }
 
-static bool read_dispatches(struct report *report, bool with_timeline, struct problems *problems)
+static void add_record(struct report *report, const struct record *record, bool with_timeline)
+{
+    breakdown_add(&report->breakdown, record);
+    if (with_timeline)
+        timeline_add(&report->timelines[record->kind], record);
+    if (record->kind != RECORD_KERNEL)
+        return;
+    aggregate_add(report->kernels.aggregate, record);
+    if (report->groups.aggregate != report->kernels.aggregate)
+        aggregate_add(report->groups.aggregate, record);
+    if (report->ranks.aggregate)
+        aggregate_add(report->ranks.aggregate, record);
+    stretches_add(&report->stretches, record);
+    if (*record->flags && report->flags.count < FLAG_LIMIT)
+        string_list_add_once(&report->flags, record->flags);
+}
+
+static bool read_records(struct report *report, bool with_timeline, struct problems *problems)
 {
     struct groups *all[] = {&report->groups, &report->kernels, &report->ranks};
     size_t first = report->groups.aggregate == report->kernels.aggregate;
-    const struct record *dispatch;
+    const struct record *record;
     enum results_status status;
-    while ((status = results_next(report->results, &dispatch)) == RESULTS_RECORD) {
-        for (size_t i = first; i < COUNT_OF(all); i++)
-            if (all[i]->aggregate)
-                aggregate_add(all[i]->aggregate, dispatch);
-        stretches_add(&report->stretches, dispatch);
-        if (with_timeline)
-            timeline_add(&report->timeline, dispatch);
-        if (*dispatch->flags && report->flags.count < FLAG_LIMIT)
-            string_list_add_once(&report->flags, dispatch->flags);
-    }
+    results_want(report->results, ALL_KINDS);
+    while ((status = results_next(report->results, &record)) == RESULTS_RECORD)
+        add_record(report, record, with_timeline);
     size_t earlier = problems->count;
     for (size_t i = first; i < COUNT_OF(all); i++)
         if (all[i]->aggregate)
@@ -95,8 +111,13 @@ static bool read_dispatches(struct report *report, bool with_timeline, struct pr
     if (report->view->grouping == GROUP_BY_RANK)
         report->ranks = (struct groups){.items = same->items, .count = same->count};
     stretches_finish(&report->stretches);
-    timeline_finish(&report->timeline);
-    return status == RESULTS_END;
+    for (size_t kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        timeline_finish(&report->timelines[kind]);
+    if (status != RESULTS_END || !breakdown_finish(&report->breakdown, problems))
+        return false;
+    if (report->view->grouping == GROUP_BY_REGION)
+        regions_init(&report->regions, &report->breakdown.activities, report->groups.items, report->groups.count);
+    return true;
 }
 
 static void add_up(struct report *report)
@@ -191,6 +212,11 @@ static void add_caveats(struct report *report)
     if (report->times.count > 0 && report->times.count < report->calls)
         string_list_take(&report->notes,
                          format_string("Only %s of the dispatches have times", quantity(report->times.count, "").text));
+    if (report->breakdown.activities.ranges_left_out > 0)
+        string_list_take(&report->notes,
+                         format_string("Ranges have over %s names, so %s of them are left out; --regions selects fewer",
+                                       quantity(RANGE_PATH_LIMIT, "").text,
+                                       quantity(report->breakdown.activities.ranges_left_out, "").text));
     if (description->has_field[FIELD_RUN])
         string_list_add(&report->notes, "The result holds several runs, which are taken together");
     if (description->seems_several_runs)
@@ -208,6 +234,7 @@ struct report *report_create(const char *path, const struct report_request *requ
     struct report *report = allocate(1, sizeof *report);
     *report = (struct report){.view = request->view, .results = results, .description = results_describe(results)};
     whole_run_gather(&report->run, report->description, request->settings);
+    breakdown_init(&report->breakdown, report->description, request->settings);
     bool is_possible = can_group(report);
     if (is_possible)
         create_aggregates(report);
@@ -215,7 +242,7 @@ struct report *report_create(const char *path, const struct report_request *requ
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no %s to report by; %s", path, report->view->plural,
                      report->view->remedy);
     report->vocabulary = vocabulary_create(results, request->definitions, problems);
-    if (is_possible && report->vocabulary && read_dispatches(report, request->with_timeline, problems)) {
+    if (is_possible && report->vocabulary && read_records(report, request->with_timeline, problems)) {
         vocabulary_judge_clocks(report->vocabulary, report->kernels.items, report->kernels.count);
         measures_init(&report->measures, report->description, report->vocabulary, view_is_of_kernels(report->view),
                       problems);
@@ -238,7 +265,10 @@ void report_destroy(struct report *report)
     string_list_destroy(&report->gaps);
     string_list_destroy(&report->flags);
     whole_run_destroy(&report->run);
-    timeline_destroy(&report->timeline);
+    for (size_t kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        timeline_destroy(&report->timelines[kind]);
+    regions_destroy(&report->regions);
+    breakdown_destroy(&report->breakdown);
     roofline_destroy(&report->roofline);
     measures_destroy(&report->measures);
     vocabulary_destroy(report->vocabulary);

@@ -3,9 +3,11 @@
 
 #include "cli/analysis/report/findings.h"
 #include "cli/analysis/report/measures.h"
+#include "cli/analysis/report/regions.h"
 #include "cli/analysis/report/roofline.h"
 #include "cli/analysis/report/timeline.h"
 #include "cli/analysis/report/whole_run.h"
+#include "cli/analysis/wall/breakdown.h"
 
 /* What the dispatches are grouped by. */
 struct view {
@@ -23,6 +25,7 @@ struct view {
 const struct view *view_find(const char *name);
 /* Whether each of its groups has one kernel. */
 bool view_is_of_kernels(const struct view *view);
+bool view_is_of_processes(const struct view *view);
 
 struct groups {
     struct aggregate *aggregate; /* or NULL */
@@ -43,7 +46,9 @@ struct report {
     struct times times;       /* count and total only */
     struct string_list flags; /* the distinct ones */
     struct stretches stretches;
-    struct timeline timeline;
+    struct timeline timelines[RECORD_KIND_COUNT];
+    struct breakdown breakdown;
+    struct regions regions; /* by region */
     struct whole_run run;
     struct string_list gaps;  /* why the result is partial */
     struct string_list notes; /* what else a reader must know */

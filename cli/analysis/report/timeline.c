@@ -5,42 +5,61 @@
 
 #include <inttypes.h>
 
-enum { FIRST_SLICE_NS = 1024, FEWEST_SLICES = 256, SPAN_CAPACITY = 2 * TIMELINE_SPAN_LIMIT, LAST_HALVING = 31 };
+enum { FIRST_SLICE_NS = 1024, FEWEST_SLICES = 256, DEEPEST_RANGE_LANE = 5, LAST_HALVING = 31 };
 
 /* A launch costs some microseconds. After a longer gap, the host was busy with something else. */
 enum { SHORT_KERNEL_NS = 20000, LONGEST_GAP_NS = 1000000, FEWEST_DISPATCHES = 100 };
 
-static char *name_lane(const struct record *dispatch)
+static char *name_owner(const struct record *record)
 {
-    const struct cell *rank = &dispatch->numbers[FIELD_RANK], *pid = &dispatch->numbers[FIELD_PID],
-                      *gpu = &dispatch->numbers[FIELD_GPU_ID];
-    struct text name = {0};
-    if (rank->kind != CELL_EMPTY)
-        text_format(&name, "rank %" PRIu64 ", ", rank->count);
-    else if (pid->kind != CELL_EMPTY)
-        text_format(&name, "pid %" PRIu64 ", ", pid->count);
-    text_append(&name, "GPU");
-    if (gpu->kind != CELL_EMPTY)
-        text_format(&name, " %" PRIu64, gpu->count);
-    return text_release(&name);
+    const struct cell *rank = &record->numbers[FIELD_RANK], *pid = &record->numbers[FIELD_PID];
+    return rank->kind != CELL_EMPTY  ? format_string("rank %" PRIu64, rank->count)
+           : pid->kind != CELL_EMPTY ? format_string("pid %" PRIu64, pid->count)
+                                     : copy_string(record->process ? record->process : "");
 }
 
-static struct lane *find_lane(struct timeline *timeline, const struct record *dispatch)
+/* What sets a process's lanes of one kind apart. */
+static uint64_t lane_number(const struct record *record)
 {
-    uint64_t key[] = {hash_bytes(dispatch->host, strlen(dispatch->host)), dispatch->numbers[FIELD_RANK].count,
-                      dispatch->numbers[FIELD_PID].count, dispatch->numbers[FIELD_GPU_ID].count};
+    if (record->kind != RECORD_RANGE)
+        return record->kind == RECORD_KERNEL ? record->numbers[FIELD_GPU_ID].count : 0;
+    uint64_t depth = 0;
+    for (size_t i = strlen(record->region), own = strlen(record->kernel); i > own && depth < DEEPEST_RANGE_LANE; i--)
+        depth += record->region[i - own - 1] == '/';
+    return depth;
+}
+
+static char *name_lane(const struct record *record, uint64_t number)
+{
+    if (record->kind == RECORD_KERNEL)
+        return record->numbers[FIELD_GPU_ID].kind == CELL_EMPTY ? copy_string("GPU")
+                                                                : format_string("GPU %" PRIu64, number);
+    return number > 0 ? format_string("%s %" PRIu64, kind_specs[record->kind].plural, number + 1)
+                      : copy_string(kind_specs[record->kind].plural);
+}
+
+static size_t limit_for(const struct record *record, size_t limit)
+{
+    return record->kind == RECORD_KERNEL ? limit : limit / 2;
+}
+
+static struct lane *find_lane(struct timeline *timeline, const struct record *record)
+{
+    uint64_t number = lane_number(record);
+    uint64_t key[] = {hash_bytes(record->host, strlen(record->host)), record->numbers[FIELD_RANK].count,
+                      record->numbers[FIELD_PID].count, (uintptr_t)record->process, number};
     const struct string_map_entry *entry = string_map_find(&timeline->lanes_by_key, key, sizeof key);
     if (entry)
         return &timeline->lanes[entry - timeline->lanes_by_key.entries];
-    if (timeline->lane_count == TIMELINE_LANE_LIMIT)
+    if (timeline->lane_count == limit_for(record, TIMELINE_LANE_LIMIT))
         return NULL;
     string_map_insert(&timeline->lanes_by_key, key, sizeof key, NULL);
     bool is_new;
     struct string_map_entry *origin =
-        string_map_insert(&timeline->origins, dispatch->host, strlen(dispatch->host), &is_new);
+        string_map_insert(&timeline->origins, record->host, strlen(record->host), &is_new);
     origin->number = is_new ? UINT64_MAX : origin->number;
     struct lane *lane = APPEND(timeline->lanes, timeline->lane_count);
-    *lane = (struct lane){name_lane(dispatch), origin - timeline->origins.entries};
+    *lane = (struct lane){name_owner(record), name_lane(record, number), origin - timeline->origins.entries};
     return lane;
 }
 
@@ -51,15 +70,15 @@ static int compare_spans(const void *left, const void *right)
         return a->lane < b->lane ? -1 : 1;
     if (a->slice != b->slice)
         return a->slice < b->slice ? -1 : 1;
-    return (a->kernel > b->kernel) - (a->kernel < b->kernel);
+    return (a->name > b->name) - (a->name < b->name);
 }
 
 static void merge_slices(struct timeline *timeline)
 {
-    size_t kept = 0, kernels_kept = timeline->kernel_count >> timeline->kernel_halvings;
+    size_t kept = 0, names_kept = timeline->name_count >> timeline->name_halvings;
     for (struct span *span = timeline->spans; span < timeline->spans + timeline->span_count; span++) {
         span->slice = span->start_ns / timeline->slice_ns;
-        span->kernel = span->kernel < kernels_kept ? span->kernel : TIMELINE_ANY_KERNEL;
+        span->name = span->name < names_kept ? span->name : TIMELINE_ANY_NAME;
     }
     qsort(timeline->spans, timeline->span_count, sizeof *timeline->spans, compare_spans);
     for (const struct span *span = timeline->spans; span < timeline->spans + timeline->span_count; span++) {
@@ -72,67 +91,73 @@ static void merge_slices(struct timeline *timeline)
         into->end_ns = span->end_ns > into->end_ns ? span->end_ns : into->end_ns;
         into->busy_ns += span->busy_ns;
         into->count += span->count;
+        into->detail.count += span->detail.count;
+        into->detail.kind = span->detail.kind == CELL_EMPTY ? CELL_EMPTY : into->detail.kind;
     }
     timeline->span_count = kept;
 }
 
-/* Time gives way first. Before it gets too coarse to draw, the kernels that appeared last lose their names. */
+/* Time gives way first. Before it gets too coarse to draw, the names that appeared last are dropped. */
 static void shrink(struct timeline *timeline)
 {
     timeline->slice_ns = timeline->slice_ns ? timeline->slice_ns : FIRST_SLICE_NS;
-    for (merge_slices(timeline); timeline->span_count > TIMELINE_SPAN_LIMIT; merge_slices(timeline)) {
+    for (merge_slices(timeline); timeline->span_count > timeline->span_limit; merge_slices(timeline)) {
         if (timeline->longest_ns / timeline->slice_ns < FEWEST_SLICES &&
-            timeline->kernel_count >> timeline->kernel_halvings > 0 && timeline->kernel_halvings < LAST_HALVING)
-            timeline->kernel_halvings++;
+            timeline->name_count >> timeline->name_halvings > 0 && timeline->name_halvings < LAST_HALVING)
+            timeline->name_halvings++;
         else
             timeline->slice_ns *= 2;
     }
 }
 
-void timeline_add(struct timeline *timeline, const struct record *dispatch)
+void timeline_add(struct timeline *timeline, const struct record *record)
 {
-    if (!record_is_placed(dispatch))
+    if (!record_is_placed(record))
         return;
-    const struct lane *lane = find_lane(timeline, dispatch);
+    const struct lane *lane = find_lane(timeline, record);
     if (!lane) {
         timeline->left_out++;
         return;
     }
-    while (timeline->kernel_count <= dispatch->kernel_index)
-        *APPEND(timeline->kernels, timeline->kernel_count) = NULL;
-    timeline->kernels[dispatch->kernel_index] = dispatch->kernel;
+    while (timeline->name_count <= record->kernel_index)
+        *APPEND(timeline->names, timeline->name_count) = NULL;
+    timeline->names[record->kernel_index] = record->kernel;
 
-    uint64_t start = dispatch->numbers[FIELD_START_NS].count, end = dispatch->numbers[FIELD_END_NS].count;
+    uint64_t start = record->numbers[FIELD_START_NS].count, end = record->numbers[FIELD_END_NS].count;
     uint64_t *origin = &timeline->origins.entries[lane->clock].number;
     end = end > start ? end : start;
     *origin = start < *origin ? start : *origin;
     timeline->longest_ns = end - *origin > timeline->longest_ns ? end - *origin : timeline->longest_ns;
+    timeline->span_limit = limit_for(record, TIMELINE_SPAN_LIMIT);
     if (!timeline->spans)
-        timeline->spans = allocate(SPAN_CAPACITY, sizeof *timeline->spans);
-    timeline->spans[timeline->span_count++] = (struct span){start,
-                                                            end,
-                                                            end - start,
-                                                            1,
-                                                            lane - timeline->lanes,
-                                                            .kernel = dispatch->kernel_index,
-                                                            .id = dispatch->numbers[FIELD_DISPATCH_ID]};
-    if (timeline->span_count == SPAN_CAPACITY)
+        timeline->spans = allocate(2 * timeline->span_limit, sizeof *timeline->spans);
+    timeline->spans[timeline->span_count++] =
+        (struct span){start,
+                      end,
+                      end - start,
+                      1,
+                      lane - timeline->lanes,
+                      .name = record->kernel_index,
+                      .detail = record->numbers[record->kind == RECORD_KERNEL ? FIELD_DISPATCH_ID : FIELD_BYTES]};
+    if (timeline->span_count == 2 * timeline->span_limit)
         shrink(timeline);
 }
 
 void timeline_finish(struct timeline *timeline)
 {
-    if (timeline->slice_ns > 0 || timeline->span_count > TIMELINE_SPAN_LIMIT)
+    if (timeline->slice_ns > 0 || timeline->span_count > timeline->span_limit)
         shrink(timeline);
 }
 
 void timeline_destroy(struct timeline *timeline)
 {
-    for (size_t i = 0; i < timeline->lane_count; i++)
+    for (size_t i = 0; i < timeline->lane_count; i++) {
+        free(timeline->lanes[i].owner);
         free(timeline->lanes[i].name);
+    }
     free(timeline->lanes);
     free(timeline->spans);
-    free(timeline->kernels);
+    free(timeline->names);
     string_map_destroy(&timeline->origins);
     string_map_destroy(&timeline->lanes_by_key);
 }

@@ -1,45 +1,47 @@
-/* When each GPU was busy, with what, and where it waited for launches, in bounded memory. */
+/* When the records of one kind ran, and where the GPU waited for launches, in bounded memory. */
 #pragma once
 
 #include "common/string_map.h"
 #include "record/record.h"
 
-enum { TIMELINE_SPAN_LIMIT = 40000, TIMELINE_LANE_LIMIT = 256, TIMELINE_ANY_KERNEL = INT32_MAX };
+/* The limits are those of kernels. Each other kind has half of them. */
+enum { TIMELINE_SPAN_LIMIT = 40000, TIMELINE_LANE_LIMIT = 256, TIMELINE_ANY_NAME = INT32_MAX };
 
-/* One GPU of one process. */
+/* Of one process: a GPU's kernels, the copies, the calls of a kind, or the ranges at one depth. */
 struct lane {
-    char *name;
+    char *owner;  /* "rank 3", "pid 4711" or "" */
+    char *name;   /* "GPU 2", "copies" */
     size_t clock; /* into `origins`: each host has its own */
 };
 
-/* A dispatch or, once there are too many, a kernel's dispatches that started in one slice of time. */
+/* A record or, once there are too many, those of one name that started in one slice of time. */
 struct span {
     uint64_t start_ns, end_ns, busy_ns;
     uint32_t count, lane;
-    uint32_t kernel; /* a dispatch's kernel_index, or TIMELINE_ANY_KERNEL */
+    uint32_t name; /* its place in `names`, or TIMELINE_ANY_NAME */
     uint64_t slice;
-    struct cell id; /* the Dispatch_ID, of a span that is one dispatch */
+    struct cell detail; /* the Dispatch_ID of a kernel that is alone in it; of other kinds, the bytes */
 };
 
-/* Start from {0}. */
+/* Start from {0}, and give it one kind. */
 struct timeline {
     struct lane *lanes;
     size_t lane_count;
     struct span *spans;
-    size_t span_count;
-    const char **kernels; /* by kernel_index; NULL for one that has no span */
-    size_t kernel_count;
+    size_t span_count, span_limit;
+    const char **names; /* by kernel_index; NULL for one that has no span */
+    size_t name_count;
     struct string_map origins; /* host -> its first start */
-    uint64_t slice_ns;         /* 0 while each span is one dispatch */
-    uint64_t left_out;         /* dispatches of the lanes past the limit */
+    uint64_t slice_ns;         /* 0 while each span is one record */
+    uint64_t left_out;         /* records of the lanes past the limit */
 
     struct string_map lanes_by_key;
-    unsigned kernel_halvings;
+    unsigned name_halvings;
     uint64_t longest_ns;
 };
 
-void timeline_add(struct timeline *timeline, const struct record *dispatch);
-/* Leaves at most TIMELINE_SPAN_LIMIT spans. */
+void timeline_add(struct timeline *timeline, const struct record *record);
+/* Leaves at most `span_limit` spans. */
 void timeline_finish(struct timeline *timeline);
 void timeline_destroy(struct timeline *timeline);
 

@@ -56,9 +56,10 @@ function absentCards(cards) {
 function buildPage() {
   const hasGroups = report.groups.length > 0;
   const cards = [report.comparison && comparisonCards(),
-                 hasGroups && verdictCard(), findingsCard(),
+                 wallCard(), idleCard(), hasGroups && verdictCard(), findingsCard(),
                  hasGroups && [groupsCard(), rooflineCard(), speedOfLightCard(), memoryCard(), sectionsCard()],
-                 timelineCard(), channelsCard(), ranksCard(), wholeRunCard()].flat().filter(Boolean);
+                 timelineCard(), totalsCards(), channelsCard(), ranksCard(),
+                 wholeRunCard()].flat().filter(Boolean);
   document.title = `pmctap: ${report.path}`;
   document.body.append(pageHeader(), navigation(cards), element("main", {}, cards),
                        element("footer", {}, hasGroups && absentCards(cards),

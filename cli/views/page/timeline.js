@@ -1,52 +1,87 @@
-// The timeline: for each GPU and pixel, how much of the time each kernel ran. Drag to move it; the wheel zooms.
+// The timeline: for each lane and pixel, how much of the time each name ran. Drag to move it; the wheel zooms.
 
 const SPAN_FIELDS = 7;
 const SPANS_IN_A_TIP = 5;
 const AXIS_HEIGHT = 20;
 const SHORTEST_VIEW_NS = 500;
+const TIMELINES = [report.timeline, ...report.other_timelines];
+// A process's lanes, from the top.
+const LANE_ORDER = ["ranges", "mpi_calls", "hip_calls", "copies", "kernels"];
+// What is no kernel has shades of its kind's colour.
+const KIND_SHADES = {
+  copies: ["#e0a030", "#b97c14", "#efc46e"], mpi_calls: ["#b0569c", "#d08fc2", "#853a75"],
+  hip_calls: ["#7c889e", "#aab3c4", "#566177", "#93a0b8"], ranges: ["#9cc5bb", "#b9d4a8", "#a9c3d9"],
+};
 
 function labelWidth(canvas) {
-  return canvas.clientWidth < 600 ? 72 : 130;
+  return canvas.clientWidth < 600 ? 72 : 140;
+}
+
+function lanesOf({kind, lanes: names, names: spanNames, spans: numbers}) {
+  const colours = KIND_SHADES[kind] ?? COLOURS, isOfKernels = colours === COLOURS;
+  const lanes = names.map(name => ({name, kind, colours, owner: name.slice(0, name.lastIndexOf(", ") + 1), spans: []}));
+  for (let i = 0; i < numbers.length; i += SPAN_FIELDS) {
+    const [lane, place, start, length, busy, count, detail] = numbers.slice(i, i + SPAN_FIELDS);
+    lanes[lane].spans.push({
+      kernel: isOfKernels ? place : undefined, name: (isOfKernels ? report.kernels : spanNames)[place] ?? "others",
+      colour: isOfKernels ? colourNumber(place) : place % colours.length,
+      start, end: start + Math.max(length, 1), busy: Math.max(busy, 1), count, detail});
+  }
+  lanes.forEach(lane => lane.spans.sort((a, b) => a.start - b.start));
+  return lanes;
 }
 
 function readLanes() {
-  const lanes = report.timeline.lanes.map(name => ({name, spans: []})), numbers = report.timeline.spans;
-  for (let i = 0; i < numbers.length; i += SPAN_FIELDS) {
-    const [lane, kernel, start, length, busy, count, id] = numbers.slice(i, i + SPAN_FIELDS);
-    lanes[lane].spans.push({kernel, start, end: start + Math.max(length, 1), busy: Math.max(busy, 1), count, id});
-  }
-  lanes.forEach(lane => lane.spans.sort((a, b) => a.start - b.start));
-  return lanes.sort((a, b) => a.name.localeCompare(b.name, "en", {numeric: true}));
+  const compare = new Intl.Collator("en", {numeric: true}).compare;
+  return TIMELINES.flatMap(lanesOf).sort((a, b) =>
+      compare(a.owner, b.owner) || LANE_ORDER.indexOf(a.kind) - LANE_ORDER.indexOf(b.kind) || compare(a.name, b.name));
 }
 
 // For each pixel and colour, the busy part of the pixel's time.
 function laneLoads(lane, view, pixels) {
-  const loads = new Float32Array(pixels * COLOURS.length), scale = pixels / view.length;
+  const loads = new Float32Array(pixels * lane.colours.length), scale = pixels / view.length;
   for (const span of lane.spans) {
     // A wide span gets clean edges.
     const snap = (span.end - span.start) * scale > 3 ? Math.round : x => x;
     const from = Math.max(0, snap((span.start - view.start) * scale));
     const to = Math.min(pixels, snap((span.end - view.start) * scale));
-    const density = span.busy / (span.end - span.start), colour = colourNumber(span.kernel);
+    const density = span.busy / (span.end - span.start);
     for (let pixel = Math.floor(from); from < to && pixel < to; pixel++)
-      loads[pixel * COLOURS.length + colour] += density * (Math.min(to, pixel + 1) - Math.max(from, pixel));
+      loads[pixel * lane.colours.length + span.colour] += density * (Math.min(to, pixel + 1) - Math.max(from, pixel));
   }
   return loads;
 }
 
 // A pixel with any work in it gets a sliver, so that short kernels can be found. Changing colour is slow, so it is
 // the outer loop.
-function drawLane(context, loads, left, bottom, height) {
-  const totals = new Float32Array(loads.length / COLOURS.length), tops = new Float32Array(totals.length).fill(bottom);
-  loads.forEach((load, i) => totals[Math.floor(i / COLOURS.length)] += load);
-  COLOURS.forEach((style, colour) => {
+function drawLane(context, colours, loads, left, bottom, height) {
+  const totals = new Float32Array(loads.length / colours.length), tops = new Float32Array(totals.length).fill(bottom);
+  loads.forEach((load, i) => totals[Math.floor(i / colours.length)] += load);
+  colours.forEach((style, colour) => {
     context.fillStyle = style;
     totals.forEach((total, pixel) => {
-      const part = loads[pixel * COLOURS.length + colour] / total * Math.max(2, height * Math.min(1, total));
+      const part = loads[pixel * colours.length + colour] / total * Math.max(2, height * Math.min(1, total));
       if (part > 0)
         context.fillRect(left + pixel, tops[pixel] -= part, 1, part);
     });
   });
+}
+
+// Kernels have a legend. The others are named where a single one is wide enough, and parted from their neighbours.
+function nameSpans(context, lane, view, left, pixels, middle) {
+  const x = time => left + clamp((time - view.start) / view.length, 0, 1) * pixels;
+  let free = 0;
+  for (const span of lane.spans) {
+    const from = x(span.start), width = x(span.end) - from;
+    if (width < 8 || from < free || span.busy < 0.9 * (span.end - span.start))
+      continue;
+    context.fillStyle = "#0005";
+    context.fillRect(Math.round(from), middle - 5, 1, 10);
+    context.fillStyle = lane.kind === "ranges" || lane.kind === "copies" ? "#1b2230" : "#fff";
+    if (context.measureText(span.name).width + 6 <= width)
+      context.fillText(span.name, from + 4, middle);
+    free = from + width - 1;
+  }
 }
 
 // Enough decimals to tell neighbouring ticks apart, however far into the run they lie.
@@ -80,7 +115,9 @@ function drawTimeline(canvas, lanes, view, laneHeight) {
   lanes.forEach((lane, i) => {
     const bottom = AXIS_HEIGHT + (i + 1) * laneHeight;
     label(lane.name, 0, bottom - laneHeight / 2);
-    drawLane(context, laneLoads(lane, view, pixels), left, bottom - 1, laneHeight - 3);
+    drawLane(context, lane.colours, laneLoads(lane, view, pixels), left, bottom - 1, laneHeight - 3);
+    if (lane.kind !== "kernels")
+      nameSpans(context, lane, view, left, pixels, bottom - laneHeight / 2 + 1);
   });
   if (view.span && view.span.end >= view.start) {
     const [from, to] = [view.span.start, view.span.end].map(time => clamp((time - view.start) / view.length, 0, 2));
@@ -92,9 +129,10 @@ function drawTimeline(canvas, lanes, view, laneHeight) {
 }
 
 function describeSpan(span) {
-  const which = span.count > 1 ? `in ${quantity(span.count)} dispatches`
-                               : span.id !== null && `(Dispatch_ID ${span.id})`;
-  return sentences(`${report.kernels[span.kernel] ?? "others"}: ${quantity(span.busy, "ns")}`, which);
+  const isKernel = span.kernel !== undefined;
+  return sentences(`${span.name}: ${quantity(span.busy, "ns")}`,
+                   span.count > 1 && `in ${quantity(span.count)} ${isKernel ? "dispatches" : "calls"}`,
+                   span.detail !== null && `(${isKernel ? `Dispatch_ID ${span.detail}` : quantity(span.detail, "bytes")})`);
 }
 
 // The longest first.
@@ -110,10 +148,14 @@ function describeSpans(spans) {
 }
 
 function timelineRemarks({slice, hosts, left_out: leftOut}) {
+  const othersSlice = Math.max(...report.other_timelines.map(one => one.slice));
+  const othersLeftOut = report.other_timelines.reduce((sum, one) => sum + one.left_out, 0);
   return remark(
-      "Height is how busy the GPU was. Drag to move; Ctrl and the wheel, or a double click, zoom.",
+      "Height is how busy a lane was. Drag to move; Ctrl and the wheel, or a double click, zoom.",
       slice > 0 && `Dispatches are merged in slices of ${quantity(slice, "ns")}; --dispatches selects fewer.`,
-      hosts > 1 && "Each host's time starts with its own first dispatch.",
+      othersSlice > 0 && `Other rows are merged in slices of up to ${quantity(othersSlice, "ns")}.`,
+      othersLeftOut > 0 && `${quantity(othersLeftOut)} rows of further processes are left out; --ranks selects them.`,
+      hosts > 1 && "Each host's time starts with its own first row.",
       report.kernels.length < report.kernel_count &&
           `Only the first ${quantity(report.kernels.length)} kernels are named.`,
       leftOut > 0 && `${quantity(leftOut)} dispatches on further GPUs are left out; --ranks selects them.`);

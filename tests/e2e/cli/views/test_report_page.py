@@ -172,7 +172,7 @@ def test_every_kernel_of_mixbench_has_a_row_a_verdict_and_a_name_of_its_own(reco
     seen = recorded["mixbench"]
     assert len(set(seen["names"])) == 167
     assert "benchmark_func<HIP_vector_type<float, 2u>, 256, 8u, 512u>" in seen["names"]
-    assert seen["cards"][0] == "verdict" and seen["names"][0] in seen["verdict"]
+    assert seen["cards"][:2] == ["wall", "verdict"] and seen["names"][0] in seen["verdict"]
     bounds = dict(zip(seen["names"], seen["bounds"]))
     assert [bounds[f"benchmark_func<double, 256, 8u, {n}u>"] for n in (1, 512)] == ["memory", "compute"]
 
@@ -218,7 +218,7 @@ def test_a_tip_goes_when_something_scrolls(recorded):
 
 def test_a_pair_leads_with_its_change_and_its_columns_have_heads(recorded):
     mended, spoilt = recorded["mended"], recorded["spoilt"]
-    assert mended["cards"][:3] == ["changes", "fates", "verdict"] and "new" not in mended["row"]
+    assert mended["cards"][:4] == ["changes", "fates", "wall", "verdict"] and "new" not in mended["row"]
     assert any("mended" in fate and "conflict" in fate for fate in mended["fates"])
     assert mended["heads"][1:] == ["Baseline", "This run", "Change"]
     assert mended["conflicts"][2:] == ["0%", "-100.0%"] and spoilt["conflicts"][1::2] == ["0%", "from 0"]
