@@ -1,6 +1,7 @@
 #include "cli/analysis/wall/activities.h"
 
 #include "common/memory.h"
+#include "record/row_flags.h"
 
 #include <math.h>
 #include <string.h>
@@ -73,7 +74,7 @@ void activities_destroy(struct activities *activities)
 
 bool copy_is_host_timed(const struct record *copy)
 {
-    return strstr(copy->flags, "host-timed");
+    return flags_parse(copy->flags) & FLAG_HOST_TIMED;
 }
 
 double activity_rate(const struct activity *activity)

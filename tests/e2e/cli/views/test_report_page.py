@@ -10,6 +10,7 @@ import pytest
 
 from generated_results import MI100, pmctap, row, write_process
 from harness import reference_data, run
+from timed_runs import kernel, ranged, span, write_step, write_timed
 
 HOSTILE = "</script><img src=x onerror=\"document.title='taken'\"><!--"
 # Goes before the page's own script, to hear of its errors.
