@@ -277,6 +277,18 @@ JOB = """
                          bars: all("#peaks .share").map(node => node.dataset.key)});"""
 
 
+STEP = """
+    seen.parts = all("#wall .parts span").map(node => node.dataset.tip);
+    seen.idle = texts("#idle .share");
+    seen.copies = cells(one("#copies tbody tr"));
+    seen.lanes = [0, 1, 2, 3, 4, 5, 6, 7].map(lane => {
+      key(one("canvas"), lane ? "ArrowDown" : "ArrowRight");
+      key(one("canvas"), "Home");
+      return text("#timeline .readout");
+    });
+    seen.images = all("img").length;"""
+
+
 @pytest.fixture(scope="module")
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
@@ -290,10 +302,15 @@ def generated(tmp_path_factory):
     others = [(f"kernel{n}", 100_000) for n in range(20_000)]
     write_times(folder / "before.csv", [*others, ("slowed", 93_000)])
     write_times(folder / "after.csv", [*others, ("slowed", 2_090_000)])
+    write_step(folder / "step", rank=0)
+    write_timed(folder / "step", [kernel(0, 500)], rank=1, pid=8, copies=[], hip_calls=[], mpi_calls=[],
+                ranges=[ranged([HOSTILE, "inner"], 100, 200), ranged([HOSTILE], 0, 500)])
+    write_timed(folder / "calls", mpi_calls=[span("MPI_Send", 0, 30, 8)])
     figures = 'seen.figures = [figure("l2_hit_rate")[1], figure("mean_time")[1]];'
     return browse(
         folder, job=frame(page_of(folder, "job"), JOB),
         ranks=frame(page_of(folder, "job", "--by", "rank"), 'seen.swatches = all("#groups .swatch").length;'),
+        step=frame(page_of(folder, "step"), STEP), calls=frame(page_of(folder, "calls"), ""),
         alike=frame(page_of(folder, "alike"), figures), unlike=frame(page_of(folder, "unlike"), figures),
         cpu=frame(page_of(folder, "cpu", "--baseline", "cpu"), 'seen.run = texts("#run td");'),
         many=frame(page_of(folder, "after.csv", "--baseline", "before.csv"), """
@@ -314,6 +331,32 @@ def test_what_was_not_measured_is_not_drawn_as_zero(generated):
     seen = generated["job"]
     assert seen["wires"][:-1] == ["not measured"] * 7 and seen["hatched"] == 7 and "1 KiB read" in seen["wires"][-1]
     assert seen["bars"] == ["memory_bandwidth_of_peak"] and "roofline" not in seen["cards"]
+
+
+def test_the_page_has_the_split_and_a_lane_for_each_kind(generated):
+    seen = generated["step"]
+    assert seen["parts"] == ["rank 0\nKernels: 300 µs, 30.0%", "rank 0\nCopies: 150 µs, 15.0%",
+                             "rank 0\nMPI: 200 µs, 20.0%", "rank 0\nIdle GPU: 350 µs, 35.0%",
+                             "rank 1\nKernels: 500 µs, 100%"]
+    assert seen["idle"][:2] == ["MPI_Allreduce200 µs", "range I/O150 µs"] and seen["images"] == 0
+    assert seen["copies"] == ["host-to-device", "1", "200 µs", "3.81 MiB", "20 GB/s"]
+    assert seen["lanes"][:5] == [
+        "I/O: 150 µs, from 800 µs on rank 0, ranges", "MPI_Allreduce: 250 µs (16 B), from 550 µs on rank 0, MPI calls",
+        "hipMalloc: 100 µs (1 MiB), from 0 ns on rank 0, HIP calls",
+        "host-to-device: 200 µs (3.81 MiB), from 100 µs on rank 0, copies",
+        "work: 200 µs (Dispatch_ID 0), from 250 µs on rank 0, GPU 2"]
+    assert seen["lanes"][6] == "inner: 100 µs, from 100 µs on rank 1, ranges 2"
+    assert generated["calls"]["cards"] == ["wall", "idle", "timeline", "mpi"]
+
+
+def test_many_calls_are_merged_and_leave_the_kernels_as_they_are(tmp_path):
+    count = 50_000
+    write_timed(tmp_path / "out", [kernel(0, 5), kernel(6, 9)],
+                hip_calls=[span("hipMemcpy", 3 * n, 3 * n + 2, 8) for n in range(count)])
+    data = data_of(page_of(tmp_path, "out"))
+    [spans] = [one["spans"] for one in data["other_timelines"] if one["kind"] == "hip_calls"]
+    assert len(spans) <= 7 * 20_000 and data["timeline"]["slice"] == 0
+    assert (sum(spans[4::7]), sum(spans[5::7]), sum(spans[6::7])) == (2000 * count, count, 8 * count)
 
 
 def test_a_rank_has_no_kernels_colour(generated):
