@@ -1,12 +1,9 @@
-#include "cli/analysis/aggregate.h"
+#include "cli/analysis/aggregate_inside.h"
 
 #include "cli/formats/csv/slice.h"
 #include "common/memory.h"
-#include "common/string_map.h"
-#include "record/row_flags.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* What a string_map and the allocator spend on an entry, roughly. */
 enum { ENTRY_OVERHEAD = 160 };
@@ -16,23 +13,6 @@ enum { VALUES_SHARE = 8 };
 struct shape_key {
     uint64_t group, kernel, grid_size, workgroup_size;
     const struct device *device;
-};
-
-struct aggregate {
-    const struct results_description *description;
-    struct aggregate_options options;
-    size_t counter_count;
-    size_t *channel_offsets; /* for each counter, where its block in a shape's channel_sums starts */
-    size_t channel_sum_count;
-    struct string_map groups_by_key, shapes_by_key;
-    struct string_map places; /* the names of hosts and runs */
-    struct group **groups;    /* by dispatch, a heap with the shortest on top */
-    size_t group_count;
-    struct group **parts;
-    size_t part_count;
-    size_t bytes;
-    struct value_store values;
-    uint64_t mixed_calls, dropped_dispatches, unmatched_rows;
 };
 
 struct aggregate *aggregate_create(const struct results *results, const struct aggregate_options *options)
@@ -288,119 +268,13 @@ static struct shape *add_dispatch(struct aggregate *aggregate, const struct reco
     return shape;
 }
 
-/* Chan's rule for the spread of two samples together. */
-static void add_times(struct times *times, uint64_t count, double total_ns, double squared_deviations)
-{
-    if (count > 0 && times->count > 0) {
-        double distance = total_ns / count - times->total_ns / times->count;
-        squared_deviations += distance * distance * count * times->count / (count + times->count);
-    }
-    times->count += count;
-    times->total_ns += total_ns;
-    times->squared_deviations += squared_deviations;
-}
-
-/* Only where GPU models differ may a dispatch lack channels, and then the last ones. */
-static bool has_all_channels(const struct aggregate *aggregate, const struct result_counter *counter,
-                             const struct cell *columns)
-{
-    size_t count = counter->channel_count;
-    while (aggregate->description->device_count > 1 && count > 1 &&
-           columns[counter->channels[count - 1]].kind == CELL_EMPTY)
-        count--;
-    for (size_t i = 0; i < count; i++)
-        if (columns[counter->channels[i]].kind == CELL_EMPTY)
-            return false;
-    return count > 0;
-}
-
-static void add_channels(double *block, const struct result_counter *counter, const struct cell *columns)
-{
-    block[0]++;
-    for (size_t i = 0; i < counter->channel_count; i++) {
-        const struct cell *cell = &columns[counter->channels[i]];
-        block[1 + i] += cell->kind == CELL_COUNT ? (double)cell->count : cell->kind == CELL_REAL ? cell->real : 0;
-    }
-}
-
-static void add_sample(struct tally *tally, long double value, double duration_ns)
-{
-    bool is_first = tally->count++ == 0;
-    if (is_first || value < tally->least)
-        tally->least = value;
-    if (is_first || value > tally->greatest)
-        tally->greatest = value;
-    if (is_first || duration_ns < tally->shortest_ns)
-        tally->shortest_ns = (float)duration_ns;
-    if (is_first || duration_ns > tally->longest_ns)
-        tally->longest_ns = (float)duration_ns;
-    tally->sum += value;
-    tally->duration_ns += duration_ns;
-}
-
-static void add_counters(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch,
-                         bool is_polluted)
-{
-    double duration_ns = dispatch->has_duration ? dispatch->duration_ns : NAN;
-    bool has_count = false;
-    for (size_t i = 0; i < aggregate->counter_count; i++) {
-        if (dispatch->counters[i].kind == CELL_EMPTY)
-            continue;
-        if (is_polluted) {
-            shape->counters[i].was_polluted = true;
-            continue;
-        }
-        long double value = cell_value(&dispatch->counters[i]);
-        add_sample(&shape->counters[i], value, duration_ns);
-        has_count = true;
-        if (shape->distributions)
-            distribution_add(&shape->distributions[i], value, &aggregate->values);
-        const struct result_counter *counter = &aggregate->description->counters[i];
-        if (has_all_channels(aggregate, counter, dispatch->columns))
-            add_channels(shape->channel_sums + aggregate->channel_offsets[i], counter, dispatch->columns);
-    }
-    if (has_count && dispatch->has_duration && !dispatch->is_later_pass) {
-        shape->counted++;
-        shape->counted_ns += duration_ns;
-    }
-}
-
-static void add_attributes(struct shape *shape, const struct record *dispatch)
-{
-    for (size_t i = 0; i < LAUNCH_FIELD_COUNT; i++) {
-        const struct cell *cell = &dispatch->numbers[FIELD_GRID_SIZE + i];
-        if (cell->kind != CELL_EMPTY) {
-            shape->attributes[i].calls += dispatch->calls;
-            shape->attributes[i].sum += (double)cell->count * dispatch->calls;
-        }
-    }
-}
-
-bool dispatch_is_polluted(const struct record *dispatch)
-{
-    return flags_parse(dispatch->flags) & FLAGS_OF_POLLUTION;
-}
-
 void aggregate_add(struct aggregate *aggregate, const struct record *dispatch)
 {
     struct shape *shape = aggregate->options.grouping != GROUP_BY_DISPATCH ? find_shape(aggregate, dispatch)
                           : dispatch->is_later_pass                        ? find_earlier_dispatch(aggregate, dispatch)
                                                                            : add_dispatch(aggregate, dispatch);
-    if (!shape)
-        return;
-    bool is_polluted = dispatch_is_polluted(dispatch);
-    shape->calls += dispatch->calls;
-    shape->rows++;
-    shape->polluted += is_polluted;
-    shape->flagged += *dispatch->flags != '\0';
-    aggregate->mixed_calls += shape->mixed ? dispatch->calls : 0;
-    add_attributes(shape, dispatch);
-    if (dispatch->has_duration && dispatch->calls > 0 && !(is_polluted && aggregate->options.clean_times)) {
-        add_times(&shape->times, dispatch->calls, dispatch->duration_ns, 0);
-        if (!aggregate->description->is_summary)
-            distribution_add(&shape->times.distribution, dispatch->duration_ns, &aggregate->values);
-    }
-    add_counters(aggregate, shape, dispatch, is_polluted);
+    if (shape)
+        shape_add(aggregate, shape, dispatch);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -428,7 +302,7 @@ static void sum_shapes(struct group *group)
         group->calls += shape->calls;
         group->flagged += shape->flagged;
         group->polluted += shape->polluted;
-        add_times(&group->times, shape->times.count, shape->times.total_ns, shape->times.squared_deviations);
+        times_add(&group->times, shape->times.count, shape->times.total_ns, shape->times.squared_deviations);
         if (group->shape_count == 1)
             group->times.distribution = shape->times.distribution;
         else
@@ -515,90 +389,7 @@ struct group *const *aggregate_split(struct aggregate *aggregate, size_t *part_c
     return aggregate->parts;
 }
 
-/* The dispatches behind the least measured of the counters; 0 if the shape lacks one. */
-static uint64_t least_measured(const struct shape *shape, const size_t *counters, size_t count)
-{
-    uint64_t least = shape->counters ? UINT64_MAX : 0;
-    for (size_t i = 0; i < count && least > 0; i++)
-        least = shape->counters[counters[i]].count < least ? shape->counters[counters[i]].count : least;
-    return count == 0 ? shape->calls : least;
-}
-
-/* Counting can slow a kernel, so rates use the time of the counted dispatches: of all of them, so that rates add up. */
-static double mean_duration(const struct shape *shape, bool is_for_counters)
-{
-    if (is_for_counters && shape->counted > 0)
-        return shape->counted_ns / shape->counted;
-    return shape->times.count > 0 ? shape->times.total_ns / shape->times.count : NAN;
-}
-
-bool group_estimate(const struct group *group, const size_t *counters, size_t count, long double *totals,
-                    struct estimate *estimate)
-{
-    *estimate = (struct estimate){0};
-    for (size_t i = 0; i < count; i++)
-        totals[i] = 0;
-    for (size_t i = 0; i < group->shape_count; i++) {
-        const struct shape *shape = group->shapes[i];
-        uint64_t measured = least_measured(shape, counters, count);
-        if (measured == 0 || shape->calls == 0)
-            continue;
-        if (shape->mixed && measured < shape->calls)
-            return false;
-        for (size_t j = 0; j < count; j++) {
-            const struct tally *tally = &shape->counters[counters[j]];
-            totals[j] += tally->count == shape->calls ? tally->sum : tally->sum / tally->count * shape->calls;
-            estimate->is_rough |= tally->is_estimate;
-        }
-        for (size_t j = 0; j < LAUNCH_FIELD_COUNT; j++) {
-            estimate->attributes[j].calls += shape->attributes[j].calls;
-            estimate->attributes[j].sum += shape->attributes[j].sum;
-        }
-        estimate->calls += shape->calls;
-        estimate->measured += measured < shape->calls ? measured : shape->calls;
-        estimate->duration_ns += mean_duration(shape, count > 0) * shape->calls;
-    }
-    return estimate->calls > 0;
-}
-
-bool group_channels(const struct aggregate *aggregate, const struct group *group, size_t counter, double *means)
-{
-    size_t count = counter < aggregate->counter_count ? aggregate->description->counters[counter].channel_count : 0;
-    uint64_t calls = 0;
-    for (size_t i = 0; i < count; i++)
-        means[i] = 0;
-    for (size_t i = 0; i < group->shape_count && count > 0; i++) {
-        const struct shape *shape = group->shapes[i];
-        const double *block = shape->channel_sums + aggregate->channel_offsets[counter];
-        if (shape->mixed && block[0] > 0 && block[0] < shape->calls)
-            return false;
-        for (size_t j = 0; j < count && block[0] > 0; j++)
-            means[j] += block[1 + j] / block[0] * shape->calls;
-        calls += block[0] > 0 ? shape->calls : 0;
-    }
-    for (size_t i = 0; i < count && calls > 0; i++)
-        means[i] /= calls;
-    return calls > 0;
-}
-
-struct attribute_sum attribute_of(const struct attribute_sum *attributes, enum field field)
-{
-    size_t index = (size_t)field - FIELD_GRID_SIZE;
-    return index < LAUNCH_FIELD_COUNT ? attributes[index] : (struct attribute_sum){0};
-}
-
-double attribute_mean(const struct attribute_sum *attributes, enum field field)
-{
-    struct attribute_sum total = attribute_of(attributes, field);
-    return total.calls > 0 ? total.sum / total.calls : NAN;
-}
-
 bool kernel_is_runtimes_own(const char *kernel)
 {
     return strncmp(kernel, RUNTIME_KERNEL_PREFIX, strlen(RUNTIME_KERNEL_PREFIX)) == 0;
-}
-
-double times_deviation(const struct times *times)
-{
-    return times->distribution.count < 2 ? NAN : sqrt(times->squared_deviations / (times->count - 1));
 }

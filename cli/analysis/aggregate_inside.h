@@ -1,0 +1,26 @@
+/* The inside of an aggregate: aggregate.c finds each dispatch its group and shape, tallies.c adds it to that shape, and
+ * estimates.c says what the tallies come to. */
+#pragma once
+
+#include "cli/analysis/aggregate.h"
+#include "common/string_map.h"
+
+struct aggregate {
+    const struct results_description *description;
+    struct aggregate_options options;
+    size_t counter_count;
+    size_t *channel_offsets; /* for each counter, where its block in a shape's channel_sums starts */
+    size_t channel_sum_count;
+    struct string_map groups_by_key, shapes_by_key;
+    struct string_map places; /* the names of hosts and runs */
+    struct group **groups;    /* by dispatch, a heap with the shortest on top */
+    size_t group_count;
+    struct group **parts;
+    size_t part_count;
+    size_t bytes;
+    struct value_store values;
+    uint64_t mixed_calls, dropped_dispatches, unmatched_rows;
+};
+
+void shape_add(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch);
+void times_add(struct times *times, uint64_t count, double total_ns, double squared_deviations);

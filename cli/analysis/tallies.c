@@ -1,0 +1,119 @@
+#include "cli/analysis/aggregate_inside.h"
+#include "record/row_flags.h"
+
+#include <math.h>
+
+/* Chan's rule for the spread of two samples together. */
+void times_add(struct times *times, uint64_t count, double total_ns, double squared_deviations)
+{
+    if (count > 0 && times->count > 0) {
+        double distance = total_ns / count - times->total_ns / times->count;
+        squared_deviations += distance * distance * count * times->count / (count + times->count);
+    }
+    times->count += count;
+    times->total_ns += total_ns;
+    times->squared_deviations += squared_deviations;
+}
+
+/* Only where GPU models differ may a dispatch lack channels, and then the last ones. */
+static bool has_all_channels(const struct aggregate *aggregate, const struct result_counter *counter,
+                             const struct cell *columns)
+{
+    size_t count = counter->channel_count;
+    while (aggregate->description->device_count > 1 && count > 1 &&
+           columns[counter->channels[count - 1]].kind == CELL_EMPTY)
+        count--;
+    for (size_t i = 0; i < count; i++)
+        if (columns[counter->channels[i]].kind == CELL_EMPTY)
+            return false;
+    return count > 0;
+}
+
+static void add_channels(double *block, const struct result_counter *counter, const struct cell *columns)
+{
+    block[0]++;
+    for (size_t i = 0; i < counter->channel_count; i++) {
+        const struct cell *cell = &columns[counter->channels[i]];
+        block[1 + i] += cell->kind == CELL_COUNT ? (double)cell->count : cell->kind == CELL_REAL ? cell->real : 0;
+    }
+}
+
+static void add_sample(struct tally *tally, long double value, double duration_ns)
+{
+    bool is_first = tally->count++ == 0;
+    if (is_first || value < tally->least)
+        tally->least = value;
+    if (is_first || value > tally->greatest)
+        tally->greatest = value;
+    if (is_first || duration_ns < tally->shortest_ns)
+        tally->shortest_ns = (float)duration_ns;
+    if (is_first || duration_ns > tally->longest_ns)
+        tally->longest_ns = (float)duration_ns;
+    tally->sum += value;
+    tally->duration_ns += duration_ns;
+}
+
+static void add_counters(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch,
+                         bool is_polluted)
+{
+    double duration_ns = dispatch->has_duration ? dispatch->duration_ns : NAN;
+    bool has_count = false;
+    for (size_t i = 0; i < aggregate->counter_count; i++) {
+        if (dispatch->counters[i].kind == CELL_EMPTY)
+            continue;
+        if (is_polluted) {
+            shape->counters[i].was_polluted = true;
+            continue;
+        }
+        long double value = cell_value(&dispatch->counters[i]);
+        add_sample(&shape->counters[i], value, duration_ns);
+        has_count = true;
+        if (shape->distributions)
+            distribution_add(&shape->distributions[i], value, &aggregate->values);
+        const struct result_counter *counter = &aggregate->description->counters[i];
+        if (has_all_channels(aggregate, counter, dispatch->columns))
+            add_channels(shape->channel_sums + aggregate->channel_offsets[i], counter, dispatch->columns);
+    }
+    if (has_count && dispatch->has_duration && !dispatch->is_later_pass) {
+        shape->counted++;
+        shape->counted_ns += duration_ns;
+    }
+}
+
+static void add_attributes(struct shape *shape, const struct record *dispatch)
+{
+    for (size_t i = 0; i < LAUNCH_FIELD_COUNT; i++) {
+        const struct cell *cell = &dispatch->numbers[FIELD_GRID_SIZE + i];
+        if (cell->kind != CELL_EMPTY) {
+            shape->attributes[i].calls += dispatch->calls;
+            shape->attributes[i].sum += (double)cell->count * dispatch->calls;
+        }
+    }
+}
+
+bool dispatch_is_polluted(const struct record *dispatch)
+{
+    return flags_parse(dispatch->flags) & FLAGS_OF_POLLUTION;
+}
+
+void shape_add(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch)
+{
+    bool is_polluted = dispatch_is_polluted(dispatch);
+    shape->calls += dispatch->calls;
+    shape->rows++;
+    shape->polluted += is_polluted;
+    shape->flagged += *dispatch->flags != '\0';
+    aggregate->mixed_calls += shape->mixed ? dispatch->calls : 0;
+    add_attributes(shape, dispatch);
+    if (dispatch->has_duration && dispatch->calls > 0 && !(is_polluted && aggregate->options.clean_times)) {
+        times_add(&shape->times, dispatch->calls, dispatch->duration_ns, 0);
+        if (!aggregate->description->is_summary)
+            distribution_add(&shape->times.distribution, dispatch->duration_ns, &aggregate->values);
+    }
+    add_counters(aggregate, shape, dispatch, is_polluted);
+}
+
+double times_deviation(const struct times *times)
+{
+    return times->distribution.count < 2 ? NAN : sqrt(times->squared_deviations / (times->count - 1));
+}
