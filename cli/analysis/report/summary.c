@@ -212,11 +212,7 @@ static void add_caveats(struct report *report)
     if (report->times.count > 0 && report->times.count < report->calls)
         string_list_take(&report->notes,
                          format_string("Only %s of the dispatches have times", quantity(report->times.count, "").text));
-    if (report->breakdown.activities.ranges_left_out > 0)
-        string_list_take(&report->notes,
-                         format_string("Ranges have over %s names, so %s of them are left out; --regions selects fewer",
-                                       quantity(RANGE_PATH_LIMIT, "").text,
-                                       quantity(report->breakdown.activities.ranges_left_out, "").text));
+    activities_add_notes(&report->breakdown.activities, &report->notes);
     if (description->has_field[FIELD_RUN])
         string_list_add(&report->notes, "The result holds several runs, which are taken together");
     if (description->seems_several_runs)

@@ -1,5 +1,6 @@
 #include "cli/analysis/wall/activities.h"
 
+#include "cli/render/quantity.h"
 #include "common/memory.h"
 #include "record/row_flags.h"
 
@@ -37,6 +38,18 @@ static void add_bytes(struct cell *sum, struct cell more)
         *sum = exact_cell((sum->kind == CELL_EMPTY ? 0 : cell_value(sum)) + cell_value(&more));
 }
 
+static void add_copy(struct activities *activities, struct activity *direction, const struct record *copy)
+{
+    bool has_size = copy->numbers[FIELD_BYTES].kind != CELL_EMPTY, is_host_timed = copy_is_host_timed(copy);
+    activities->untimed_copies += copy->has_duration ? 0 : copy->calls;
+    activities->unsized_copies += has_size ? 0 : copy->calls;
+    activities->host_timed_copies += is_host_timed;
+    if (has_size && copy->has_duration && !is_host_timed) {
+        direction->rated_bytes += (double)copy->numbers[FIELD_BYTES].count;
+        direction->rated_ns += copy->duration_ns;
+    }
+}
+
 size_t activities_add(struct activities *activities, const struct record *record)
 {
     size_t place = find_activity(activities, record);
@@ -49,15 +62,13 @@ size_t activities_add(struct activities *activities, const struct record *record
     activity->calls += record->calls;
     add_bytes(&activity->bytes, bytes);
     add_bytes(&activity->bytes_received, record->numbers[FIELD_BYTES_RECEIVED]);
+    if (record->kind == RECORD_COPY)
+        add_copy(activities, activity, record);
     if (!record->has_duration)
         return place;
     activity->total_ns = isnan(activity->total_ns) ? 0 : activity->total_ns;
     if (record->kind != RECORD_RANGE || !record_is_placed(record))
         activity->total_ns += record->duration_ns;
-    if (bytes.kind != CELL_EMPTY && record->kind == RECORD_COPY && !copy_is_host_timed(record)) {
-        activity->rated_bytes += (double)bytes.count;
-        activity->rated_ns += record->duration_ns;
-    }
     if (bytes.kind != CELL_EMPTY && bytes.count < SMALL_COPY_BYTES) {
         activity->small_calls += record->calls;
         activity->small_ns += record->duration_ns;
@@ -70,6 +81,23 @@ void activities_destroy(struct activities *activities)
     free(activities->items);
     string_map_destroy(&activities->by_index);
     string_map_destroy(&activities->by_path);
+}
+
+static void note_count(struct string_list *notes, uint64_t count, const char *what)
+{
+    if (count > 0)
+        string_list_take(notes, format_string("%s: %s", what, quantity(count, "").text));
+}
+
+void activities_add_notes(const struct activities *activities, struct string_list *notes)
+{
+    bool has_sizes = false;
+    for (size_t i = 0; i < activities->count; i++)
+        has_sizes |= activities->items[i].kind == RECORD_COPY && activities->items[i].bytes.kind != CELL_EMPTY;
+    note_count(notes, activities->untimed_copies, "Copies without times, which the totals lack");
+    note_count(notes, has_sizes ? activities->unsized_copies : 0, "Copies of unknown size, which the bytes lack");
+    note_count(notes, activities->host_timed_copies, "Copies with the times of their calls, which may include waiting");
+    note_count(notes, activities->ranges_left_out, "Ranges left out, as there are too many names (see --regions)");
 }
 
 bool copy_is_host_timed(const struct record *copy)

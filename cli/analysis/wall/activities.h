@@ -1,6 +1,7 @@
 /* Copies by direction, calls by name, and ranges by path, each added up over all processes. */
 #pragma once
 
+#include "common/string_list.h"
 #include "common/string_map.h"
 #include "record/call_sorts.h"
 #include "record/record.h"
@@ -26,13 +27,17 @@ struct activities {
     struct activity *items; /* in order of appearance */
     size_t count;
     struct string_map by_index, by_path; /* to their places */
-    uint64_t ranges_left_out;            /* with paths past the limit */
+    uint64_t untimed_copies, unsized_copies, host_timed_copies;
+    uint64_t ranges_left_out; /* with paths past the limit */
 };
 
 /* Takes any kind but a kernel. Returns its place among the items, or SIZE_MAX if it is left out. The time of a placed
  * range is not added: that needs them in order. */
 size_t activities_add(struct activities *activities, const struct record *record);
 void activities_destroy(struct activities *activities);
+
+/* Adds what a reader of their totals must know. */
+void activities_add_notes(const struct activities *activities, struct string_list *notes);
 
 bool copy_is_host_timed(const struct record *copy);
 /* Of copies, in GB/s; or NaN. */

@@ -99,6 +99,7 @@ def test_a_copy_with_the_hosts_times_gets_only_what_nothing_else_explains(tmp_pa
     result = as_json(out)
     assert parts(result["wall"]) == [300, 100, None, 0, 0]
     assert (result["wall"]["hidden_copy_time"], result["copies"][0]["gb_per_s"]) == (0, None)
+    assert result["notes"] == ["Copies with the times of their calls, which may include waiting: 1"]
 
 
 @pytest.mark.parametrize("limit", ["unlimited", "600"])
@@ -195,7 +196,7 @@ def test_a_synchronise_after_every_launch_and_its_twins(tmp_path, every, work, t
 
 
 def test_a_user_can_define_a_finding_about_the_whole_run(tmp_path):
-    (tmp_path / "own").write_text("finding chatty mpi_time > wall_time / 10\nsaves mpi_time\nsay MPI takes {mpi_time}.\n")
+    (tmp_path / "own").write_text("finding chatty mpi_time > wall_time / 10\nsay MPI takes {mpi_time}.\n")
     out = write_step(tmp_path / "out")
     assert findings(out, "--definitions", "own")["chatty"]["text"] == "MPI takes 200 us."
     assert pmctap("report", out, "--definitions", "own", cwd=tmp_path).stderr == ""
