@@ -97,7 +97,8 @@ static bool sizes()
 static bool shapes()
 {
     constexpr size_t PITCH = 256, WIDTH = 100, HEIGHT = 8;
-    char host[PITCH * HEIGHT] = {5}, back[PITCH * HEIGHT] = {};
+    // ROCm 7.2 can abort when it has pinned one page twice.
+    alignas(4096) static char host[PITCH * HEIGHT] = {5}, back[PITCH * HEIGHT];
     char *locked = pinned(sizeof host), *one = on_device(sizeof host), *other = on_device(sizeof host);
     COPY(UP, WIDTH * HEIGHT, hipMemcpy2D, one, PITCH, host, PITCH, WIDTH, HEIGHT, hipMemcpyHostToDevice);
     COPY(ACROSS, WIDTH * HEIGHT, hipMemcpy2D, other, PITCH, one, PITCH, WIDTH, HEIGHT, hipMemcpyDeviceToDevice);
