@@ -85,7 +85,7 @@ void *hip_call_sibling(const struct hip_call *call, const struct binding *_Atomi
 /* Where a thread of HIP's does the work, nothing ties it to the call, and each piece has to count as a copy. */
 static bool claims_copies(enum hip_job job)
 {
-    return job != JOB_COPY_SEVERAL && job != JOB_LAUNCH_SEVERAL && trace_is_on(RECORD_COPY);
+    return job != JOB_COPY_SEVERAL && job != JOB_LAUNCH_SEVERAL && trace_is_on(RECORD_COPY) && !launch_is_deferred();
 }
 
 static void begin_rows(struct hip_call *call, const char *name)
