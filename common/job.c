@@ -336,3 +336,8 @@ bool job_is_launcher(const char *path)
             return true;
     return false;
 }
+
+const char *job_rank_variable(size_t n)
+{
+    return n < COUNT_OF(launchers) ? launchers[n].rank_variable : NULL;
+}

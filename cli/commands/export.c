@@ -9,6 +9,8 @@
 #include "common/memory.h"
 #include "common/paths.h"
 
+#include <unistd.h>
+
 #define NAME_OF(name, format, help) name
 #define HELP_OF(name, format, help) " " name " " help
 #define ROW_OF(name, format, help) {name, format},
@@ -172,6 +174,8 @@ static int run_export(struct invocation *invocation)
     job.adds_metrics = invocation_value(invocation, "metrics") || invocation_value(invocation, "definitions");
     if (job.adds_metrics && (!job.format || job.format->is_summary || job.is_stall_trace))
         return usage_error(invocation->command, "--metrics and --definitions go with an export of single dispatches");
+    if (job.format == &rocpd_format && is_standard_output(target) && isatty(STDOUT_FILENO))
+        return usage_error(invocation->command, "--format rocpd is a database, and not for a terminal; add -o FILE.db");
     if (target && output_would_replace(target, job.path))
         return usage_error(invocation->command, "-o %s would replace the result that is read; choose another name",
                            target);

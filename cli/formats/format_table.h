@@ -4,13 +4,14 @@
 #include "cli/formats/formats.h"
 #include "cli/formats/tool_files.h"
 
-extern const struct format long_format, perfetto_format, pmc_perf_format, rocprof_format, rocprof_stats_format,
-    rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format;
+extern const struct format long_format, perfetto_format, pmc_perf_format, rocpd_format, rocprofv3_json_format,
+    rocprof_format, rocprof_stats_format, rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format;
 
 /* The first that recognises a file reads it, so one that goes by the first bytes belongs above those of CSV. */
 static const struct format *const read_formats[] = {
-    &rocprofv3_counters_format, &long_format,     &rocprof_stats_format, &rocprofv3_trace_format, &rocprof_format,
-    &rocprofv2_format,          &pmc_perf_format,
+    &rocpd_format,   &rocprofv3_json_format, &rocprofv3_counters_format,
+    &long_format,    &rocprof_stats_format,  &rocprofv3_trace_format,
+    &rocprof_format, &rocprofv2_format,      &pmc_perf_format,
 };
 
 /* What export --format takes, and what its help says of each. MuMMI's is not made of records. */
@@ -20,6 +21,8 @@ static const struct format *const read_formats[] = {
     ROW("rocprof-stats", &rocprof_stats_format, "its summary of times.") BETWEEN \
     ROW("rocprofv3", &rocprofv3_counters_format, \
         "is its counter_collection.csv, or kernel_trace.csv for a result without counters.") BETWEEN \
+    ROW("rocprofv3-json", &rocprofv3_json_format, "is its results.json and") BETWEEN \
+    ROW("rocpd", &rocpd_format, "its database, both with copies, calls and ranges.") BETWEEN \
     ROW("long", &long_format, "is rocprof-compute's form with a row for each dispatch and counter.") BETWEEN \
     ROW("mummi", NULL, "is a run's PAPI and E-AMOM rows.") BETWEEN \
     ROW("perfetto", &perfetto_format, "is a trace for ui.perfetto.dev, and also draws a cycle-level trace.")
