@@ -6,6 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/memory.h"
+#include "common/string_list.h"
+
 static uintptr_t dynamic_value(const struct link_map *library, Elf64_Sxword tag)
 {
     for (const Elf64_Dyn *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
@@ -31,27 +34,92 @@ static bool write_slot(void **slot, void *value)
     return true;
 }
 
-bool import_redirect(void *handle, const char *name, void *replacement)
+static void visit_imports(const struct link_map *library, void (*visit)(const struct import *import, void *context),
+                          void *context)
 {
-    /* The second table is for libraries built with -fno-plt. */
-    static const struct {
-        Elf64_Sxword start, size;
-    } tables[] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
-
-    struct link_map *library;
-    if (dlinfo(handle, RTLD_DI_LINKMAP, &library) != 0)
-        return false;
     const Elf64_Sym *symbols = dynamic_table(library, DT_SYMTAB);
     const char *names = dynamic_table(library, DT_STRTAB);
-    bool redirected = false;
-    for (size_t table = 0; symbols && names && table < sizeof tables / sizeof *tables; table++) {
-        const Elf64_Rela *relocations = dynamic_table(library, tables[table].start);
-        size_t count = relocations ? dynamic_value(library, tables[table].size) / sizeof *relocations : 0;
-        for (size_t i = 0; i < count; i++) {
-            size_t symbol = ELF64_R_SYM(relocations[i].r_info);
-            if (symbol && strcmp(names + symbols[symbol].st_name, name) == 0)
-                redirected |= write_slot((void **)(library->l_addr + relocations[i].r_offset), replacement);
+    /* The second table is for addresses, and for libraries built with -fno-plt. Its first entries have no symbol. */
+    for (int is_lazy = 1; symbols && names && is_lazy >= 0; is_lazy--) {
+        const Elf64_Rela *relocations = dynamic_table(library, is_lazy ? DT_JMPREL : DT_RELA);
+        size_t count =
+            relocations ? dynamic_value(library, is_lazy ? DT_PLTRELSZ : DT_RELASZ) / sizeof *relocations : 0;
+        for (size_t i = is_lazy ? 0 : dynamic_value(library, DT_RELACOUNT); i < count; i++) {
+            const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+            if (symbol != symbols)
+                visit(&(struct import){.name = names + symbol->st_name,
+                                       .slot = (void **)(library->l_addr + relocations[i].r_offset),
+                                       .is_defined_here = symbol->st_shndx != SHN_UNDEF,
+                                       .is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK,
+                                       .is_lazy = is_lazy},
+                      context);
         }
     }
-    return redirected;
+}
+
+struct redirection {
+    const char *name;
+    void *replacement;
+    bool is_done;
+};
+
+static void redirect_if_named(const struct import *import, void *context)
+{
+    struct redirection *redirection = context;
+    if (strcmp(import->name, redirection->name) == 0)
+        redirection->is_done |= write_slot(import->slot, redirection->replacement);
+}
+
+bool import_redirect(void *handle, const char *name, void *replacement)
+{
+    struct link_map *library;
+    struct redirection redirection = {name, replacement, false};
+    if (dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0)
+        visit_imports(library, redirect_if_named, &redirection);
+    return redirection.is_done;
+}
+
+struct import_search {
+    bool (*is_wanted)(const struct import *import);
+    const char *path;
+    struct string_list paths, names;
+};
+
+static void note_if_wanted(const struct import *import, void *context)
+{
+    struct import_search *search = context;
+    if (!import->is_defined_here && search->is_wanted(import)) {
+        string_list_add(&search->paths, search->path);
+        string_list_add(&search->names, import->name);
+    }
+}
+
+/* The linker's list holds still during this callback. */
+static int search_libraries(struct dl_phdr_info *first, size_t size, void *context)
+{
+    (void)first;
+    (void)size;
+    struct import_search *search = context;
+    for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
+        search->path = library->l_name;
+        visit_imports(library, note_if_wanted, search);
+    }
+    return 1;
+}
+
+void imports_search(bool (*is_wanted)(const struct import *import), void (*act)(void *handle, const char *name))
+{
+    struct import_search search = {.is_wanted = is_wanted};
+    dl_iterate_phdr(search_libraries, &search);
+    for (size_t i = 0; i < search.names.count; i++) {
+        /* This waits for one that is still being loaded. */
+        void *handle = dlopen(*search.paths.items[i] ? search.paths.items[i] : NULL, RTLD_LAZY | RTLD_NOLOAD);
+        if (handle) {
+            act(handle, search.names.items[i]);
+            dlclose(handle);
+        }
+        dlerror(); /* our misses are not for the program to find */
+    }
+    string_list_destroy(&search.paths);
+    string_list_destroy(&search.names);
 }

@@ -2,65 +2,20 @@
  *
  * No MPI header is used, as one binary serves all. Both the MPI_ and the PMPI_ forms are wrapped, because several
  * Fortran bindings call only the second. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdint.h>
-#include <string.h>
 
 #include "common/job.h"
-#include "common/memory.h"
 #include "common/next_symbol.h"
 #include "intercept/callbacks.h"
-
-enum {
-    MPI_SUCCEEDED = 0,
-    MPI_FAILED = 1, /* the classes' numbers differ between MPIs, but 0 is always success */
-    VERSION_TEXT_SIZE = 32768,
-    MPICH_WORLD = 0x44000000,
-    STANDARD_ABI_WORLD = 0x101,
-};
+#include "intercept/host/mpi_call.h"
 
 typedef int init_function(int *argc, char ***argv);
 typedef int init_thread_function(int *argc, char ***argv, int required, int *provided);
 typedef int finalize_function(void);
 
-/* What the members of the MPICH ABI initiative call themselves. */
-static const char *const mpich_family[] = {"MPICH", "MVAPICH", "Intel(R) MPI", "ParaStation"};
-
 /* An MPI_ call often comes back as its PMPI_ form, through the MPI itself or through another tool. */
 static _Thread_local int nesting;
-
-static bool has_standard_abi(void)
-{
-    int (*get_version)(int *, int *) = (int (*)(int *, int *))next_symbol("PMPI_Abi_get_version");
-    int major, minor;
-    return get_version && get_version(&major, &minor) == MPI_SUCCEEDED && major >= 1;
-}
-
-static bool has_mpich_abi(void)
-{
-    int (*get_version)(char *, int *) = (int (*)(char *, int *))next_symbol("PMPI_Get_library_version");
-    OWNED char *version = allocate(VERSION_TEXT_SIZE, 1);
-    int length;
-    bool found = false;
-    if (get_version && get_version(version, &length) == MPI_SUCCEEDED)
-        for (size_t i = 0; i < COUNT_OF(mpich_family); i++)
-            found |= strstr(version, mpich_family[i]) != NULL;
-    return found;
-}
-
-/* MPI_COMM_WORLD, or 0 for an unknown MPI, which would abort on a wrong handle. Integer and pointer handles travel in
- * the same register. */
-static uintptr_t find_world(void)
-{
-    if (has_standard_abi())
-        return STANDARD_ABI_WORLD;
-    if (has_mpich_abi())
-        return MPICH_WORLD;
-    /* The executable may hold the live copy of this object, so the global order comes first. */
-    void *world = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
-    return (uintptr_t)(world ? world : next_symbol("ompi_mpi_comm_world"));
-}
 
 static bool ask_world(uintptr_t world, const char *question, int *answer)
 {
@@ -73,11 +28,13 @@ static int after_init(int status)
     if (--nesting > 0 || status != MPI_SUCCEEDED)
         return status;
     int saved_errno = errno;
-    uintptr_t world = find_world();
+    enum mpi_family family = mpi_find_family();
+    mpi_handle world = mpi_find_world(family);
     struct job job;
     if (!world || !ask_world(world, "PMPI_Comm_rank", &job.rank) || !ask_world(world, "PMPI_Comm_size", &job.size))
         job_describe(&job);
     intercept_callbacks.mpi_started(job.rank, job.size);
+    mpi_start_tracing(family);
     errno = saved_errno;
     return status;
 }
@@ -101,6 +58,7 @@ static int finalize(const char *name)
     finalize_function *real = (finalize_function *)next_symbol(name);
     if (nesting++ == 0) {
         int saved_errno = errno;
+        mpi_stop_tracing();
         intercept_callbacks.mpi_finalizing();
         errno = saved_errno;
     }
