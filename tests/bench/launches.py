@@ -47,6 +47,7 @@ CASES = [
     ALL_COLUMNS,
     Case("all filtered out", {"KERNELS": "no_such_kernel"}, writes_rows=False),
     Case("paused", {"START_PAUSED": "1"}, writes_rows=False),
+    Case("HIP calls traced", {"COUNTERS": "none", "TRACE": "hip"}),
     Case("call sites", {"COUNTERS": "none", "CALL_SITES": "1"}),
 ]
 PEER_CASES = [
@@ -117,17 +118,23 @@ class Bench:
             if json.loads(path.read_text())["not_counted"]:
                 sys.exit(f"{case.name}: not everything was counted; see {path}")
 
-    def measure(self, case: Case, shape: Shape, launches: int) -> Sample:
+    def say(self, command: list[str]) -> dict[str, int]:
+        """Runs a workload into an empty folder, and gives the figures that it prints."""
         shutil.rmtree(self.scratch / "out", ignore_errors=True)
         (self.scratch / "out").mkdir()
+        result = subprocess.run(command, cwd=self.scratch, capture_output=True, text=True, timeout=900)
+        lines = [line for line in result.stdout.splitlines() if "elapsed=" in line]
+        if result.returncode != 0 or not lines:
+            sys.exit(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")
+        return {name: int(value) for name, value in (word.split("=") for word in lines[0].split())}
+
+    def measure(self, case: Case, shape: Shape, launches: int) -> Sample:
+        # Here too, so that removing the last case's rows is not timed.
+        shutil.rmtree(self.scratch / "out", ignore_errors=True)
         command = self.command(case, shape, launches)
         cpu_before, started = children_cpu_s(), time.monotonic_ns()
-        result = subprocess.run(command, cwd=self.scratch, capture_output=True, text=True, timeout=900)
+        said = self.say(command)
         command_s, cpu_s = (time.monotonic_ns() - started) / 1e9, children_cpu_s() - cpu_before
-        lines = [line for line in result.stdout.splitlines() if line.startswith("launches=")]
-        if result.returncode != 0 or not lines:
-            sys.exit(f"{case.name} failed:\n{result.stdout}{result.stderr}")
-        said = {name: int(value) for name, value in (word.split("=") for word in lines[0].split())}
         self.check_rows(case, said["launches"] + said["warm_up"])
         return Sample(said["elapsed"] / said["launches"] / 1e3, said["launching"] / said["launches"] / 1e3,
                       (said["ready_at"] - started) / 1e6, command_s, cpu_s, said["peak_kib"] / MIB)
@@ -211,13 +218,41 @@ def print_growth(bench: Bench) -> None:
               f"{ours.median(lambda s: s.peak_mib) - bare.median(lambda s: s.peak_mib):20.1f}", flush=True)
 
 
+def print_row_costs(bench: Bench, calls: int, rounds: int) -> None:
+    """Each kind by the cheapest call that has such a row: bare, under pmctap without --trace, and with it."""
+    workloads = bench.build / "tests" / "workloads"
+    on_gpu = [str(bench.build / "bin" / "vgpu"), "--"]
+    kinds = [("mpi_calls", "mpi", [], ["mpi_messages.mpich", "cost"], calls),
+             ("ranges", "", [], ["mpi_ranges.mpich", "init", "cost"], calls),
+             ("hip_calls", "hip", on_gpu, ["launches", "waits"], calls),
+             ("copies", "copies", on_gpu, ["launches", "copies"], calls // 100)]
+    print("\nA row of each kind    bare us  untraced us  traced us  x untraced  adds us  adds thread us")
+    for kind, option, prefix, (program, *words), count in kinds:
+        ours = ["env", f"LD_PRELOAD={bench.library}", "PMCTAP_OUTPUT=out", "PMCTAP_COUNTERS=none"]
+        # Ranges need no option, so only a pause leaves them without rows.
+        ways = [[], ours + ([] if option else ["PMCTAP_START_PAUSED=1"]), ours + [f"PMCTAP_TRACE={option}"]]
+        command = [str(workloads / program), *words, str(count)] + (["1"] if prefix else [])
+        taken: list[list[tuple[float, float]]] = [[] for _ in ways]
+        for _ in range(rounds):
+            for way, samples in zip(ways, taken):
+                said = bench.say(prefix + way + command)
+                samples.append((said["elapsed"] / count / 1e3, said["launching"] / count / 1e3))
+            [info] = [json.loads(path.read_text())[kind] for path in bench.scratch.glob("out/*/process.json")]
+            if info["rows_written"] < count or info["rows_lost"]:
+                sys.exit(f"{kind}: {info} for {count} calls")
+        bare, untraced, traced = [statistics.median(wall for wall, _ in samples) for samples in taken]
+        _, busy_untraced, busy = [statistics.median(cpu for _, cpu in samples) for samples in taken]
+        print(f"  {kind:<17}{bare:10.3f}{untraced:13.3f}{traced:11.3f}{traced / untraced:12.2f}"
+              f"{traced - untraced:9.3f}{busy - busy_untraced:16.3f}", flush=True)
+
+
 def print_cpu_side(build: Path) -> None:
     print("\nCPU counters, beside a region of PAPI's high-level interface:", flush=True)
     subprocess.run([build / "tests" / "bench" / "bench_cpu_counters"], check=True, timeout=300)
 
 
 def main() -> None:
-    parts = [shape.mode if shape.threads == 1 else "threads" for shape in SHAPES] + ["start", "growth", "cpu"]
+    parts = [shape.mode if shape.threads == 1 else "threads" for shape in SHAPES] + ["start", "growth", "rows", "cpu"]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--peer", type=Path, metavar="PATH", help="a rocprof (version 1) to measure beside pmctap")
@@ -238,6 +273,8 @@ def main() -> None:
             print_start(bench, options.rounds)
         if "growth" in options.only:
             print_growth(bench)
+        if "rows" in options.only:
+            print_row_costs(bench, 25 * options.launches, options.rounds)
         if "cpu" in options.only:
             print_cpu_side(options.build)
 

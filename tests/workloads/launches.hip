@@ -1,8 +1,9 @@
 // Launches empty kernels as fast as it can, and prints how long that took, in nanoseconds.
 //
-//   launches plain|sync|graph|idle LAUNCHES THREADS
+//   launches plain|sync|graph|idle|waits|copies LAUNCHES THREADS
 //
 // sync waits for each kernel, graph replays a graph of 256, and idle ends by waiting for a line on standard input.
+// In place of launches, waits synchronises an idle stream, and copies sends the GPU a block that needs its copy engine.
 #include "tests/workloads/checked.h"
 
 #include <pthread.h>
@@ -13,6 +14,7 @@
 
 constexpr int GRAPH_NODES = 256;
 constexpr int THREAD_LIMIT = 8;
+constexpr size_t COPY_BYTES = 128 << 10;
 // HIP keeps some hundred bytes for each launch until the program waits.
 constexpr long LAUNCHES_BETWEEN_WAITS = 20000;
 
@@ -69,6 +71,12 @@ static void *work(void *context)
     Worker &worker = *static_cast<Worker *>(context);
     const hipGraphExec_t graph = in_mode("graph") ? capture_graph(worker) : nullptr;
     const long between_waits = in_mode("sync") ? 1 : LAUNCHES_BETWEEN_WAITS;
+    const bool waits = in_mode("waits"), copies = in_mode("copies");
+    void *from = nullptr, *to = nullptr;
+    if (copies) {
+        CHECK(hipHostMalloc(&from, COPY_BYTES));
+        CHECK(hipMalloc(&to, COPY_BYTES));
+    }
     pthread_barrier_wait(&all_ready);
     worker.start = now();
     const long cpu_before = now(CLOCK_THREAD_CPUTIME_ID);
@@ -77,6 +85,10 @@ static void *work(void *context)
             CHECK(hipStreamSynchronize(worker.stream));
         if (graph)
             CHECK(hipGraphLaunch(graph, worker.stream));
+        else if (waits)
+            CHECK(hipStreamSynchronize(worker.stream));
+        else if (copies)
+            CHECK(hipMemcpyAsync(to, from, COPY_BYTES, hipMemcpyHostToDevice, worker.stream));
         else
             launch(worker);
     }
@@ -90,7 +102,7 @@ int main(int argc, char **argv)
 {
     const int threads = argc == 4 ? std::atoi(argv[3]) : 0;
     if (threads < 1 || threads > THREAD_LIMIT) {
-        std::fprintf(stderr, "usage: launches plain|sync|graph|idle LAUNCHES THREADS\n");
+        std::fprintf(stderr, "usage: launches plain|sync|graph|idle|waits|copies LAUNCHES THREADS\n");
         return 2;
     }
     mode = argv[1];

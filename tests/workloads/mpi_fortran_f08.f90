@@ -2,5 +2,6 @@
 program through_f08
     use mpi_f08
     implicit none
+    type(MPI_Request) :: request
     include 'print_rank.inc'
 end program

@@ -2,5 +2,6 @@
 program through_header
     implicit none
     include 'mpif.h'
+    integer :: request
     include 'print_rank.inc'
 end program

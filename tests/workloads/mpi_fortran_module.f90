@@ -2,5 +2,6 @@
 program through_module
     use mpi
     implicit none
+    integer :: request
     include 'print_rank.inc'
 end program

@@ -180,7 +180,7 @@ static void time_calls(long calls)
     long start = now(CLOCK_MONOTONIC), busy = now(CLOCK_THREAD_CPUTIME_ID);
     for (long i = 0; i < calls; i++)
         MPI_Send(out, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
-    printf("elapsed=%ld busy=%ld\n", now(CLOCK_MONOTONIC) - start, now(CLOCK_THREAD_CPUTIME_ID) - busy);
+    printf("elapsed=%ld launching=%ld\n", now(CLOCK_MONOTONIC) - start, now(CLOCK_THREAD_CPUTIME_ID) - busy);
 }
 
 int main(int argc, char **argv)

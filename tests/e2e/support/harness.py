@@ -166,6 +166,10 @@ class Process:
         rows = [row for path in self.folder.glob("pmc_perf_*.csv") for row in read_rows(path)]
         return sorted(rows, key=lambda row: int(row["Dispatch_ID"]))
 
+    def traced(self, kind):
+        """The rows of "ranges", "mpi_calls" and so on."""
+        return read_rows(self.folder / f"{kind}.csv")
+
 
 def processes(output):
     return [Process(path.parent) for path in sorted(Path(output).glob("*/process.json"))]
