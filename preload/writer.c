@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "intercept/host/mpi_call.h"
 #include "intercept/thread.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
@@ -163,13 +164,18 @@ static void set_state(struct writer *writer, enum writer_state state)
     pthread_mutex_unlock(&recording->lock);
 }
 
-static void report_open_rows(const struct writer *writer, struct problems *problems)
+static void explain_traced_rows(const struct writer *writer, struct problems *problems)
 {
     for (enum record_kind kind = RECORD_COPY; kind < RECORD_RANGE; kind++)
         if (count_open(writer, kind) > 0)
             problems_add(problems, PROBLEM_WARNING, NULL,
                          "some %s have no row, as the process ended before they did; have it wait for them",
                          kind_specs[kind].plural);
+    const struct process *process = &writer->recording->process;
+    if (process->traced[RECORD_MPI_CALL].is_traced && process->ranks > 1 && !mpi_has_started())
+        problems_add(problems, PROBLEM_NOTE, NULL,
+                     "no MPI calls were traced, as MPI_Init was not seen; if the program uses MPI, link that as a "
+                     "shared library");
     if (writer->open_ranges > 0)
         problems_add(problems, PROBLEM_NOTE, NULL, "%" PRIu64 " %s never closed, and so left out of %s",
                      writer->open_ranges, writer->open_ranges == 1 ? "range was" : "ranges were",
@@ -186,7 +192,7 @@ static void report_last_words(struct writer *writer)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");
-    report_open_rows(writer, problems);
+    explain_traced_rows(writer, problems);
     run_totals_stop(recording->totals, problems);
     gpu_explain_silence(recording, problems);
 }

@@ -106,3 +106,6 @@ void mpi_hide_empty_wrappers(void);
 /* For when MPI has started, and for when it is about to end. */
 void mpi_start_tracing(enum mpi_family family);
 void mpi_stop_tracing(void);
+
+/* Whether that start has been seen under --trace mpi. */
+bool mpi_has_started(void);

@@ -16,7 +16,7 @@
 
 enum { CALLER_BITS = 13, CALLER_PROBES = 8 };
 
-static atomic_bool is_tracing;
+static atomic_bool has_started, is_tracing;
 
 /* A call often comes back in its PMPI_ form, and MPI may make others on the way. */
 static _Thread_local bool is_inside;
@@ -190,6 +190,7 @@ void mpi_start_tracing(enum mpi_family family)
 {
     if (!trace_is_on(RECORD_MPI_CALL))
         return;
+    has_started = true;
     if (!mpi_abi_adopt(family)) {
         intercept_callbacks.warn("not tracing MPI calls: this MPI has the ABI of neither Open MPI nor MPICH; leave mpi "
                                  "out of --trace");
@@ -197,6 +198,11 @@ void mpi_start_tracing(enum mpi_family family)
     }
     imports_search(is_not_exported, redirect);
     is_tracing = true;
+}
+
+bool mpi_has_started(void)
+{
+    return has_started;
 }
 
 void mpi_stop_tracing(void)
