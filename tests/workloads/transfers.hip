@@ -121,6 +121,38 @@ static bool shapes()
            back[32] == 5;
 }
 
+// The layouts of these descriptions changed with HIP 6, so a program can use them only on the HIP that it was built
+// for.
+static bool described()
+{
+    int version = 0;
+    CHECK(hipRuntimeGetVersion(&version));
+    if (version / 10000000 != HIP_VERSION_MAJOR)
+        return true;
+    char *host = pinned(4096), *device = on_device(4096);
+    host[0] = 4;
+    hip_Memcpy2D flat = {};
+    flat.srcMemoryType = hipMemoryTypeHost;
+    flat.srcHost = host;
+    flat.dstMemoryType = hipMemoryTypeDevice;
+    flat.dstDevice = device;
+    flat.srcPitch = flat.dstPitch = 64;
+    flat.WidthInBytes = 20;
+    flat.Height = 7;
+    COPY(UP, 140, hipMemcpyParam2D, &flat);
+    HIP_MEMCPY3D box = {};
+    box.srcMemoryType = hipMemoryTypeDevice;
+    box.srcDevice = device;
+    box.dstMemoryType = hipMemoryTypeHost;
+    box.dstHost = host + 2048;
+    box.srcPitch = box.dstPitch = 64;
+    box.srcHeight = box.dstHeight = box.Height = 3;
+    box.WidthInBytes = 20;
+    box.Depth = 2;
+    COPY(DOWN, 120, hipDrvMemcpy3D, &box);
+    return host[2048] == 4;
+}
+
 // Copies happen when the graph is launched, and not when they are captured.
 static bool graph()
 {
@@ -261,7 +293,8 @@ static bool peers()
 
 int main(int argc, char **argv)
 {
-    const Scenario scenarios[] = {{"usual", usual},   {"sizes", sizes}, {"shapes", shapes}, {"graph", graph},
-                                  {"events", events}, {"plain", plain}, {"stuck", stuck},   {"peers", peers}};
+    const Scenario scenarios[] = {{"usual", usual},         {"sizes", sizes}, {"shapes", shapes},
+                                  {"described", described}, {"graph", graph}, {"events", events},
+                                  {"plain", plain},         {"stuck", stuck}, {"peers", peers}};
     return argc > 1 ? run_scenarios(scenarios, argc, argv) : 2;
 }

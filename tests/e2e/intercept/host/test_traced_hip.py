@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from cpu_support import CLOCK
 from harness import PMCTAP, TIMEOUT, gpu, preloaded, processes, read_rows, run, started, with_variables, workload
 
 UP, DOWN, ACROSS = "host-to-device", "device-to-host", "device-to-device"
@@ -45,8 +46,8 @@ def duration(row):
 
 @pytest.fixture(scope="module", name="whole")
 def whole_fixture(tmp_path_factory):
-    return Traced(tmp_path_factory.mktemp("whole"), transfers("usual", "shapes", "graph", "events"), trace="copies,hip",
-                  counters="perf::TASK-CLOCK")
+    return Traced(tmp_path_factory.mktemp("whole"), transfers("usual", "shapes", "described", "graph", "events"),
+                  trace="copies,hip", counters=f"TCC_WRITE,{CLOCK}")
 
 
 @pytest.mark.runtime
@@ -96,9 +97,9 @@ def test_kernels_and_copies_name_the_call_that_caused_them(whole):
 
 
 def test_a_graphs_cpu_counts_are_on_its_call(whole):
-    if "perf::TASK-CLOCK" not in whole.process.info["counted"]:
+    if CLOCK not in whole.process.info["counted"]:
         pytest.skip("the kernel offers no counters here")
-    counted = [row["Function"] for row in whole.table("hip_calls") if int(row["perf::TASK-CLOCK"] or 0) > 0]
+    counted = [row["Function"] for row in whole.table("hip_calls") if int(row[CLOCK] or 0) > 0]
     assert counted == ["hipGraphLaunch"] * 2
 
 
