@@ -208,23 +208,26 @@ void traced_copy_add_piece(struct traced_copy *copy, const struct numbered_gpu *
         continue;
 }
 
+static int compare_beginnings(const void *one, const void *other)
+{
+    const uint64_t first = (*(struct traced_copy *const *)one)->row.start_ns;
+    const uint64_t second = (*(struct traced_copy *const *)other)->row.start_ns;
+    return (first > second) - (first < second);
+}
+
 void traced_copies_flush(void)
 {
     if (!finished)
         return;
-    struct traced_copy *oldest = NULL;
-    for (struct traced_copy *next = atomic_exchange(&finished, NULL); next;) {
-        struct traced_copy *copy = next;
-        next = copy->next;
-        copy->next = oldest;
-        oldest = copy;
-    }
+    OWNED struct traced_copy **copies = NULL;
+    size_t count = 0;
+    for (struct traced_copy *copy = atomic_exchange(&finished, NULL); copy; copy = copy->next)
+        *APPEND(copies, count) = copy;
+    if (count > 1)
+        qsort(copies, count, sizeof *copies, compare_beginnings);
     deliveries.is_in_recorder = true;
-    while (oldest) {
-        struct traced_copy *copy = oldest;
-        oldest = copy->next;
-        finish(copy);
-    }
+    for (size_t i = 0; i < count; i++)
+        finish(copies[i]);
     deliveries.is_in_recorder = false;
 }
 
