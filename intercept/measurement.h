@@ -20,7 +20,7 @@ struct kernel {
     struct kernel_history *history; /* The recorder's. */
 };
 
-/* The roctx ranges around a launch, outermost first, joined by '/'. */
+/* The ranges around a launch, outermost first, joined by '/'. */
 struct region {
     _Atomic uint32_t references;
     bool is_selected;
@@ -40,11 +40,29 @@ static inline void region_release(struct region *region)
         free(region);
 }
 
+/* Where a thread's next launch begins to count, under --cpu-window since-last. */
+struct cpu_window {
+    _Atomic uint32_t references;
+    atomic_flag is_busy;
+    uint64_t number; /* Of `reading` among its thread's, from 1. */
+    uint64_t reading[];
+};
+
+static inline void cpu_window_release(struct cpu_window *window)
+{
+    if (window && atomic_fetch_sub_explicit(&window->references, 1, memory_order_acq_rel) == 1)
+        free(window);
+}
+
 /* The CPU's counts of one launch call, which its thread and its dispatches share. */
 struct launch_counts {
     _Atomic uint32_t references;
     atomic_bool has_returned; /* The rest may be read only then. */
     uint16_t count;           /* 0 if they could not be read. */
+    /* Outside a launch call, nobody knows yet whether the packet is a kernel. Until launch_note_kernel, `values` are
+     * then only the reading of this `number`, and this is a reference. */
+    struct cpu_window *window;
+    uint64_t number;
     uint64_t values[];
 };
 
@@ -57,8 +75,10 @@ static inline struct launch_counts *launch_counts_retain(struct launch_counts *c
 
 static inline void launch_counts_release(struct launch_counts *counts)
 {
-    if (counts && atomic_fetch_sub_explicit(&counts->references, 1, memory_order_acq_rel) == 1)
+    if (counts && atomic_fetch_sub_explicit(&counts->references, 1, memory_order_acq_rel) == 1) {
+        cpu_window_release(counts->window);
         free(counts);
+    }
 }
 
 struct kernel_registers {
@@ -79,6 +99,7 @@ struct submission {
     uint64_t dispatch_ns;
     uint64_t correlation_id; /* Of the traced call that launched it, or 0. */
     struct kernel *kernel;
+    struct kernel *label;      /* The name that the program has given this launch, or NULL. */
     struct region *region;     /* A reference of its own, or NULL. */
     struct launch_counts *cpu; /* Likewise, until it is delivered. */
     struct traced_copy *copy;  /* Likewise, to the copy of which it may be a piece. */

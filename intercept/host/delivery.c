@@ -26,7 +26,7 @@ bool delivery_choose(struct source_gpu *gpu, struct submission *dispatch)
         dispatch->cpu = NULL;
         dispatch->function = NULL;
     } else {
-        launch_note_arrival();
+        launch_note_kernel(dispatch);
     }
     enum choice choice = gpu_callbacks.choose(gpu, dispatch);
     if (choice == PASSED_OVER_FOR_GOOD && dispatch->function)

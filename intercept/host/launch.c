@@ -1,6 +1,7 @@
 #include "intercept/host/launch.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include "counters/cpu/papi.h"
 #include "intercept/callbacks.h"
 #include "intercept/host/call_site.h"
+#include "intercept/host/delivery.h"
+#include "intercept/host/ranges.h"
 #include "intercept/host/traced_copy.h"
 #include "record/selection.h"
 
@@ -23,11 +26,17 @@ struct thread_launch {
     const void *function;
     const char *call_site;
     struct launch_counts *counts;
-    bool has_reading; /* `reading` is where the next window starts. */
+    struct kernel *label;
+    bool has_reading; /* `reading` is where the launch call began. */
     uint64_t reading[CPU_COUNTER_LIMIT];
+    struct cpu_window *window;
+    uint64_t readings;
+    struct submission *adopted; /* Of the launch that this thread is submitting for another. */
 };
 
 static _Thread_local struct thread_launch mine;
+static const struct launch_options *_Atomic queue_options; /* Once there is a queue. */
+static atomic_bool has_worker;
 static const void *_Atomic unwanted[1 << UNWANTED_BITS];
 static atomic_bool any_seen;
 static atomic_bool any_tied;
@@ -70,7 +79,7 @@ static void defer_launch(bool is_paused)
     deferred.on_their_way++;
 }
 
-void launch_note_arrival(void)
+static void note_arrival(void)
 {
     int64_t left = deferred.on_their_way;
     while (left > 0 && !atomic_compare_exchange_weak(&deferred.on_their_way, &left, left - 1))
@@ -91,7 +100,7 @@ static const void *_Atomic *unwanted_place(const void *function)
 
 static bool may_get_row(const void *function, const struct launch_options *options)
 {
-    if (function && atomic_load_explicit(unwanted_place(function), memory_order_relaxed) == function)
+    if (function && !mine.label && atomic_load_explicit(unwanted_place(function), memory_order_relaxed) == function)
         return false;
     struct range_state ranges = ranges_current();
     return !ranges.is_paused && (ranges.region ? ranges.region->is_selected : !options->selection->regions);
@@ -108,6 +117,9 @@ static struct launch_counts *counts_create(const struct launch_options *options)
 void launch_expect(size_t count)
 {
     const struct launch_options *options = intercept_callbacks.gpu_used();
+    queue_options = options;
+    if (options && call_site_is_runtimes_thread())
+        has_worker = true;
     if (!options || !options->cpu_counters)
         return;
     OWNED struct launch_counts **all = allocate(count, sizeof *all);
@@ -148,21 +160,75 @@ void launch_begin_several(void)
     begin(NULL, true);
 }
 
+static void forget_window(void *unused)
+{
+    (void)unused;
+    cpu_window_release(mine.window);
+    mine.window = NULL;
+}
+
+static pthread_key_t window_key;
+static bool has_window_key;
+
+static void create_window_key(void)
+{
+    has_window_key = pthread_key_create(&window_key, forget_window) == 0;
+}
+
+/* Reads the calling thread's counters for its window. No difference may be taken across a reading that failed. */
+static bool read_for_window(const struct launch_options *options, uint64_t *values)
+{
+    if (!cpu_counters_read(options->cpu_counters, values) || memory_is_short()) {
+        forget_window(NULL);
+        return false;
+    }
+    if (!mine.window) {
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        pthread_once(&once, create_window_key);
+        mine.window = allocate(1, sizeof *mine.window + CPU_COUNTER_LIMIT * sizeof *values);
+        mine.window->references = 1;
+        if (has_window_key)
+            pthread_setspecific(window_key, &mine);
+    }
+    mine.readings++;
+    return true;
+}
+
+/* Ends the window at a reading, which becomes the counts since the one before. False if there is none, as for a
+ * thread's first launch, or if a later launch has come first. Any thread; never waits. */
+static bool move_window(struct cpu_window *window, uint64_t number, uint64_t *values, size_t count)
+{
+    if (atomic_flag_test_and_set_explicit(&window->is_busy, memory_order_acquire))
+        return false;
+    bool is_next = number > window->number, has_start = window->number > 0;
+    for (size_t i = 0; is_next && i < count; i++) {
+        values[i] -= window->reading[i];
+        window->reading[i] += values[i];
+    }
+    window->number = is_next ? number : window->number;
+    atomic_flag_clear_explicit(&window->is_busy, memory_order_release);
+    return is_next && has_start;
+}
+
 static void close_window(const struct launch_options *options)
 {
-    uint64_t now[CPU_COUNTER_LIMIT];
-    bool has_now = cpu_counters_read(options->cpu_counters, now);
-    size_t count = has_now ? cpu_counters_count(options->cpu_counters) : 0;
+    uint64_t values[CPU_COUNTER_LIMIT];
+    size_t count = cpu_counters_count(options->cpu_counters);
+    bool has_counts;
+    if (options->since_last) {
+        has_counts = read_for_window(options, values) && move_window(mine.window, mine.readings, values, count);
+    } else {
+        has_counts = cpu_counters_read(options->cpu_counters, values) && mine.has_reading;
+        for (size_t i = 0; has_counts && i < count; i++)
+            values[i] -= mine.reading[i];
+    }
     struct launch_counts *counts = mine.counts;
     if (counts) {
-        counts->count = mine.has_reading ? (uint16_t)count : 0;
-        for (size_t i = 0; i < counts->count; i++)
-            counts->values[i] = now[i] - mine.reading[i];
+        counts->count = has_counts ? (uint16_t)count : 0;
+        memcpy(counts->values, values, counts->count * sizeof *values);
         atomic_store_explicit(&counts->has_returned, true, memory_order_release);
         launch_counts_release(counts);
     }
-    memcpy(mine.reading, now, count * sizeof *now);
-    mine.has_reading = has_now && options->since_last;
 }
 
 void launch_end(bool succeeded)
@@ -177,7 +243,7 @@ void launch_end(bool succeeded)
     if (succeeded)
         raise_flag(&any_seen);
     else
-        launch_note_arrival();
+        note_arrival();
 }
 
 struct launch_counts *launch_end_several(bool succeeded)
@@ -212,18 +278,146 @@ static void describe_thread(struct submission *dispatch, bool is_paused)
     *dispatch = (struct submission){.tid = current_tid(), .is_paused = is_paused};
 }
 
+struct kernel *launch_set_label(struct kernel *label)
+{
+    struct kernel *earlier = mine.label;
+    mine.label = label;
+    return earlier;
+}
+
+/* A reading that ends the thread's window if its packet turns out to be a kernel of the program's. */
+static struct launch_counts *take_reading(const struct launch_options *options)
+{
+    uint64_t values[CPU_COUNTER_LIMIT];
+    if (!read_for_window(options, values))
+        return NULL;
+    struct launch_counts *counts = counts_create(options);
+    counts->count = (uint16_t)cpu_counters_count(options->cpu_counters);
+    memcpy(counts->values, values, counts->count * sizeof *values);
+    counts->number = mine.readings;
+    counts->window = mine.window;
+    mine.window->references++;
+    atomic_store_explicit(&counts->has_returned, true, memory_order_relaxed);
+    return counts;
+}
+
+static void settle_reading(struct launch_counts *counts)
+{
+    if (!counts || !counts->window)
+        return;
+    if (!move_window(counts->window, counts->number, counts->values, counts->count))
+        counts->count = 0;
+    cpu_window_release(counts->window);
+    counts->window = NULL;
+}
+
+static bool counts_since_last(const struct launch_options *options)
+{
+    return options->since_last && options->cpu_counters;
+}
+
+/* Whether there is any that costs something to take, or that could be another launch's. */
+static bool has_context(const struct launch_options *options, struct range_state ranges)
+{
+    return options && (options->call_sites || counts_since_last(options) || ranges.region);
+}
+
+/* For a launch that has passed no wrapper, or a packet that is none. */
+static void describe_unwrapped(struct submission *dispatch, struct range_state ranges)
+{
+    const struct launch_options *options = atomic_load_explicit(&queue_options, memory_order_acquire);
+    if (!has_context(options, ranges) || call_site_is_runtimes_thread())
+        return;
+    int saved_errno = errno;
+    dispatch->region = region_retain(ranges.region);
+    if (counts_since_last(options))
+        dispatch->cpu = take_reading(options);
+    if (options->call_sites && may_get_row(NULL, options))
+        dispatch->call_site = call_site_capture();
+    errno = saved_errno;
+}
+
+static void copy_context(struct submission *to, const struct submission *from)
+{
+    *to = *from;
+    to->copy = NULL;
+    region_retain(to->region);
+    launch_counts_retain(to->cpu);
+}
+
 void launch_describe(struct submission *dispatch)
 {
+    if (mine.adopted) {
+        copy_context(dispatch, mine.adopted);
+        return;
+    }
     struct range_state ranges = ranges_current();
     describe_thread(dispatch, ranges.is_paused);
-    dispatch->region = region_retain(ranges.region);
     dispatch->correlation_id = mine.correlation_id;
+    dispatch->label = mine.label;
+    dispatch->copy = traced_copy_join();
+    if (mine.depth == 0) {
+        describe_unwrapped(dispatch, ranges);
+        return;
+    }
+    dispatch->region = region_retain(ranges.region);
     dispatch->function = mine.function;
     dispatch->call_site = mine.call_site;
     dispatch->cpu = mine.function ? launch_counts_retain(mine.counts) : NULL;
-    dispatch->copy = traced_copy_join();
-    if (mine.depth > 0)
-        raise_flag(&any_tied);
+    raise_flag(&any_tied);
+}
+
+bool launch_needs_handing_over(void)
+{
+    return has_worker && !memory_is_short() &&
+           (has_context(queue_options, ranges_current()) || mine.label || ranges_were_ever_paused());
+}
+
+struct submission *launch_hand_over(void)
+{
+    struct submission *context = allocate(1, sizeof *context);
+    launch_describe(context);
+    settle_reading(context->cpu);
+    return context;
+}
+
+static void context_destroy(struct submission *context)
+{
+    if (context)
+        delivery_drop(context);
+    free(context);
+}
+
+static void disown(void)
+{
+    context_destroy(mine.adopted);
+    mine.adopted = NULL;
+}
+
+void launch_adopt(const struct submission *context)
+{
+    disown();
+    mine.adopted = allocate(1, sizeof *mine.adopted);
+    copy_context(mine.adopted, context);
+}
+
+void launch_take_back(struct submission *context)
+{
+    disown();
+    context_destroy(context);
+}
+
+void launch_note_kernel(struct submission *dispatch)
+{
+    note_arrival();
+    settle_reading(dispatch->cpu);
+    if (mine.adopted)
+        disown();
+    if (dispatch->label && !dispatch->kernel->waits_by_design) {
+        dispatch->kernel = dispatch->label;
+        /* Under another label it may be wanted. */
+        dispatch->function = NULL;
+    }
 }
 
 void launch_describe_unknown(struct submission *dispatch)
@@ -264,6 +458,8 @@ void launch_after_fork(void)
 {
     /* HIP 5.2 may fork inside a launch, to run its compiler. */
     mine = (struct thread_launch){.depth = mine.depth};
+    queue_options = NULL;
+    has_worker = false;
     any_seen = false;
     any_tied = false;
     deferred.on_their_way = 0;

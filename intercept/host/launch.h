@@ -22,21 +22,34 @@ const char *launch_call_site(void);
 uint64_t launch_set_correlation(uint64_t id);
 uint64_t launch_correlation(void);
 
-/* Gives a dispatch that the calling thread submits now its tid, region, pause, function, call site and CPU counts. The
- * last three are empty outside a launch call. */
+/* The kernel whose name the calling thread's launches are to have, or NULL. Returns the one that it replaces. */
+struct kernel *launch_set_label(struct kernel *label);
+
+/* Gives a packet that the calling thread submits now its tid, region, pause, label, call site and CPU counts, and
+ * within a launch call its function. A runtime's own thread has none of a launch's context, unless it has adopted it.
+ */
 void launch_describe(struct submission *dispatch);
 
 /* For where the calling thread may be another launch's: gives it only a tid and the pause. */
 void launch_describe_unknown(struct submission *dispatch);
 
-/* So many launches may be on their way at once. Their memory is touched now, not in step with them. */
+/* For a runtime that always submits from a thread of its own. Whether one has been seen to, and a launch now would have
+ * any context; the calling thread's context; the same given to the next kernel that the calling thread submits; and its
+ * end, which also ends the calling thread's adoption. */
+bool launch_needs_handing_over(void);
+struct submission *launch_hand_over(void);
+void launch_adopt(const struct submission *context);
+void launch_take_back(struct submission *context);
+
+/* A queue is being made, and so many launches may be on their way to it at once. Their memory is touched now, not in
+ * step with them. */
 void launch_expect(size_t count);
 
 /* Whether a thread of HIP's submits the kernels, some time after their launches (AMD_DIRECT_DISPATCH=0). */
 bool launch_is_deferred(void);
 
-/* One of the program's kernels has reached its source. Any thread. */
-void launch_note_arrival(void);
+/* A packet has reached its source, and is one of the program's kernels. Completes its context. Any thread. */
+void launch_note_kernel(struct submission *dispatch);
 
 /* No later launch of `function` will get a row, so its CPU counts and call site need not be taken. Any thread. */
 void launch_mark_unwanted(const void *function);
@@ -53,7 +66,7 @@ uint32_t current_tid(void);
 
 void launch_after_fork(void);
 
-/* From roctx.c: the ranges around the calling thread, and whether the program has paused it. */
+/* From ranges.c: the ranges around the calling thread, and whether the program has paused it. */
 struct range_state {
     struct region *region; /* NULL outside any range. Valid until the thread's next roctx call; retain it to keep it. */
     bool is_paused;

@@ -1,272 +1,133 @@
 /* The roctx entry points. Each is passed on to the program's own roctx library, if it has one. */
-#include <errno.h>
-#include <pthread.h>
+#include <dlfcn.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/next_symbol.h"
-#include "common/text.h"
 #include "intercept/callbacks.h"
-#include "intercept/host/launch.h"
-#include "record/selection.h"
+#include "intercept/host/ranges.h"
+#include "intercept/host/stand_ins.h"
 
-/* A program that opens ranges and never closes them must not make every row longer without end. The ranges beyond
- * these limits are left out of the path, but still select by their names. */
-enum { DEPTH_LIMIT = 64, SHOWN_RANGE_LIMIT = 64, NAME_LIMIT = 4096 };
+enum roctx_call { PUSH, POP, START, STOP, PAUSE, RESUME, CALL_COUNT };
 
-/* From roctxRangeStartA: it belongs to no thread, and so encloses the launches of all. */
-struct started_range {
-    struct started_range *older;
-    uint64_t id;
-    bool is_selected;
-    char name[];
+static const char *const call_names[CALL_COUNT] = {
+    "roctxRangePushA", "roctxRangePop",      "roctxRangeStartA",
+    "roctxRangeStop",  "roctxProfilerPause", "roctxProfilerResume",
 };
 
-struct thread_pause {
-    uint64_t tid;
-    bool is_paused;
-};
-
-enum pause_state { AS_AT_START, PAUSED, RESUMED };
-
-static struct {
-    pthread_mutex_t lock;
-    _Atomic uint64_t changes;
-    struct started_range *newest;
-    size_t selected_count;
-    uint64_t last_id;
-    enum pause_state pause;
-    struct thread_pause *exceptions;
-    size_t exception_count;
-} shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .changes = 1};
-
-struct thread_ranges {
-    struct range_state state;
-    uint64_t changes_seen;
-    struct text pushed; /* "/outer/inner" */
-    size_t depth;
-    size_t selected_level; /* Of the first range beyond DEPTH_LIMIT that selects, or 0. */
-    size_t starts[DEPTH_LIMIT];
-};
-
-static _Thread_local struct thread_ranges mine;
-static pthread_key_t cleanup_key;
-static bool has_cleanup_key;
-
-static void forget_thread(void *unused)
-{
-    (void)unused;
-    region_release(mine.state.region);
-    text_destroy(&mine.pushed);
-    mine = (struct thread_ranges){0};
-}
-
-static void create_cleanup_key(void)
-{
-    has_cleanup_key = pthread_key_create(&cleanup_key, forget_thread) == 0;
-}
-
-static bool selects(const char *path)
-{
-    int saved_errno = errno;
-    bool is_selected = selection_takes_region(intercept_callbacks.options()->selection, path);
-    errno = saved_errno;
-    return is_selected;
-}
-
-static struct region *region_create(const char *path, bool is_selected)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_cleanup_key);
-    if (has_cleanup_key)
-        pthread_setspecific(cleanup_key, &mine);
-
-    size_t size = strlen(path) + 1;
-    struct region *region = allocate(1, sizeof *region + size);
-    memcpy(region->path, path, size);
-    region->references = 1;
-    region->is_selected = is_selected || selects(path);
-    return region;
-}
-
-static void append_open_ranges(struct text *path, const struct started_range *newest, size_t most)
-{
-    if (!newest || most == 0)
-        return;
-    append_open_ranges(path, newest->older, most - 1);
-    text_append_char(path, '/');
-    text_append(path, newest->name);
-}
-
-static void refresh(void)
-{
-    int saved_errno = errno;
-    const struct launch_options *options = intercept_callbacks.options();
-    SCOPED(text) path = {0};
-    pthread_mutex_lock(&shared.lock);
-    mine.changes_seen = shared.changes;
-    bool is_selected = shared.selected_count > 0 || mine.selected_level > 0;
-    if (!memory_is_short())
-        append_open_ranges(&path, shared.newest, SHOWN_RANGE_LIMIT);
-    mine.state.is_paused = shared.pause == AS_AT_START ? options->start_paused : shared.pause == PAUSED;
-    for (size_t i = 0; i < shared.exception_count; i++) {
-        if (shared.exceptions[i].tid == current_tid())
-            mine.state.is_paused = shared.exceptions[i].is_paused;
-    }
-    pthread_mutex_unlock(&shared.lock);
-
-    if (mine.pushed.length > 0 && !memory_is_short())
-        text_append_bytes(&path, mine.pushed.bytes, mine.pushed.length);
-    region_release(mine.state.region);
-    mine.state.region = path.length > 0 ? region_create(text_string(&path) + 1, is_selected) : NULL;
-    errno = saved_errno;
-}
-
-struct range_state ranges_current(void)
-{
-    if (mine.changes_seen != atomic_load_explicit(&shared.changes, memory_order_acquire))
-        refresh();
-    return mine.state;
-}
-
-void ranges_after_fork(void)
-{
-    pthread_mutex_init(&shared.lock, NULL);
-}
-
-static void publish_and_unlock(void)
-{
-    shared.changes++;
-    pthread_mutex_unlock(&shared.lock);
-    refresh();
-}
+/* A process may have several libraries: the old one, the SDK's, and copies that came with Python packages. The first
+ * route is that of our exported functions, and the others are for those that the program asks dlsym for. */
+enum { EXPORTED_ROUTE, ROUTE_COUNT = 5 };
+static void *_Atomic routes[ROUTE_COUNT][CALL_COUNT];
 
 /* Looks once only, since most programs that get here without a roctx library call very often. */
-static void *find_real(void *_Atomic *cache, const char *name)
+static void *find_real(size_t route, enum roctx_call call)
 {
     static char none;
-    void *real = *cache;
+    void *real = routes[route][call];
     if (!real) {
-        real = next_symbol(name);
-        *cache = real ? real : &none;
+        real = next_symbol(call_names[call]);
+        routes[route][call] = real ? real : &none;
     }
     return real == &none ? NULL : real;
 }
 
-static void push(const char *name)
+/* Each library numbers its ranges by itself. */
+static const void *issuer_of(size_t route, enum roctx_call call)
 {
-    if (mine.depth < DEPTH_LIMIT) {
-        mine.starts[mine.depth] = mine.pushed.length;
-        text_append_char(&mine.pushed, '/');
-        text_append_bytes(&mine.pushed, name, strnlen(name, NAME_LIMIT));
-        refresh();
-    } else if (mine.selected_level == 0) {
-        OWNED char *shortened = copy_bytes(name, strnlen(name, NAME_LIMIT));
-        if (selects(shortened)) {
-            mine.selected_level = mine.depth;
-            refresh();
-        }
-    }
+    static void *_Atomic known[ROUTE_COUNT][CALL_COUNT];
+    void *real = find_real(route, call);
+    Dl_info library;
+    if (real && !known[route][call] && dladdr(real, &library))
+        known[route][call] = library.dli_fbase;
+    return known[route][call];
 }
 
-EXPORTED int roctxRangePushA(const char *name)
+static int push(size_t route, const char *name)
 {
-    static void *_Atomic cache;
-    int (*real)(const char *) = find_real(&cache, __func__);
-    if (!memory_is_short())
-        push(name ? name : "");
-    int level = (int)mine.depth++;
-    return real ? real(name) : level;
+    int (*real)(const char *) = find_real(route, PUSH);
+    int level = ranges_passing_on ? 0 : ranges_push(name ? name : "");
+    if (real)
+        PASS_ON(level = real(name));
+    return level;
 }
 
-EXPORTED int roctxRangePop(void)
+static int pop(size_t route)
 {
-    static void *_Atomic cache;
-    int (*real)(void) = find_real(&cache, __func__);
-    int level = mine.depth > 0 ? (int)--mine.depth : -1;
-    if (level >= 0 && level < DEPTH_LIMIT && !memory_is_short()) {
-        mine.pushed.length = mine.starts[level];
-        refresh();
-    } else if (level >= DEPTH_LIMIT && (size_t)level == mine.selected_level) {
-        mine.selected_level = 0;
-        refresh();
-    }
-    return real ? real() : level;
+    int (*real)(void) = find_real(route, POP);
+    int level = ranges_passing_on ? 0 : ranges_pop();
+    if (real)
+        PASS_ON(level = real());
+    return level;
 }
 
-static struct started_range *started_range_create(const char *name)
+static uint64_t start(size_t route, const char *name)
 {
-    size_t length = strnlen(name, NAME_LIMIT);
-    struct started_range *range = allocate(1, sizeof *range + length + 1);
-    memcpy(range->name, name, length);
-    range->is_selected = selects(range->name);
-    return range;
-}
-
-EXPORTED uint64_t roctxRangeStartA(const char *name)
-{
-    static void *_Atomic cache;
-    uint64_t (*real)(const char *) = find_real(&cache, __func__);
-    uint64_t id = real ? real(name) : 0;
-    struct started_range *range = memory_is_short() ? NULL : started_range_create(name ? name : "");
-    pthread_mutex_lock(&shared.lock);
-    id = real ? id : ++shared.last_id;
-    if (range) {
-        range->id = id;
-        range->older = shared.newest;
-        shared.newest = range;
-        shared.selected_count += range->is_selected;
-    }
-    publish_and_unlock();
+    static _Atomic uint64_t last_id;
+    uint64_t (*real)(const char *) = find_real(route, START);
+    uint64_t id;
+    PASS_ON(id = real ? real(name) : ++last_id);
+    if (!ranges_passing_on)
+        ranges_start(name ? name : "", issuer_of(route, START), id);
     return id;
 }
 
-EXPORTED void roctxRangeStop(uint64_t id)
+static void stop(size_t route, uint64_t id)
 {
-    static void *_Atomic cache;
-    void (*real)(uint64_t) = find_real(&cache, __func__);
-    pthread_mutex_lock(&shared.lock);
-    struct started_range **link = &shared.newest;
-    while (*link && (*link)->id != id)
-        link = &(*link)->older;
-    struct started_range *range = *link;
-    if (range) {
-        *link = range->older;
-        shared.selected_count -= range->is_selected;
-    }
-    publish_and_unlock();
-    free(range);
+    void (*real)(uint64_t) = find_real(route, STOP);
+    if (!ranges_passing_on)
+        ranges_stop(issuer_of(route, STOP), id);
     if (real)
-        real(id);
+        PASS_ON(real(id));
 }
 
-/* A thread id of 0 stands for the whole process. */
-static int set_paused(uint64_t tid, bool is_paused, int (*real)(uint64_t))
+static int set_paused(size_t route, enum roctx_call call, uint64_t tid)
 {
-    pthread_mutex_lock(&shared.lock);
-    if (tid == 0) {
-        shared.pause = is_paused ? PAUSED : RESUMED;
-        shared.exception_count = 0;
-    } else {
-        size_t i = 0;
-        while (i < shared.exception_count && shared.exceptions[i].tid != tid)
-            i++;
-        if (i == shared.exception_count)
-            APPEND(shared.exceptions, shared.exception_count)->tid = tid;
-        shared.exceptions[i].is_paused = is_paused;
-    }
-    publish_and_unlock();
+    int (*real)(uint64_t) = find_real(route, call);
+    ranges_set_paused(tid, call == PAUSE);
     return real ? real(tid) : 0;
 }
 
-EXPORTED int roctxProfilerPause(uint64_t tid)
-{
-    static void *_Atomic cache;
-    return set_paused(tid, true, find_real(&cache, __func__));
-}
+// clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define ROUTE(linkage, prefix, route)                                                                                  \
+    linkage int prefix##RangePushA(const char *name) { return push(route, name); }                                     \
+    linkage int prefix##RangePop(void) { return pop(route); }                                                          \
+    linkage uint64_t prefix##RangeStartA(const char *name) { return start(route, name); }                              \
+    linkage void prefix##RangeStop(uint64_t id) { stop(route, id); }                                                   \
+    linkage int prefix##ProfilerPause(uint64_t tid) { return set_paused(route, PAUSE, tid); }                          \
+    linkage int prefix##ProfilerResume(uint64_t tid) { return set_paused(route, RESUME, tid); }
+// NOLINTEND(bugprone-macro-parentheses)
 
-EXPORTED int roctxProfilerResume(uint64_t tid)
+#define FUNCTIONS(prefix)                                                                                              \
+    {prefix##RangePushA, prefix##RangePop, prefix##RangeStartA, prefix##RangeStop, prefix##ProfilerPause,              \
+     prefix##ProfilerResume}
+
+ROUTE(EXPORTED, roctx, EXPORTED_ROUTE)
+ROUTE(static, first, 1)
+ROUTE(static, second, 2)
+ROUTE(static, third, 3)
+ROUTE(static, fourth, 4)
+
+static void *const stand_ins[ROUTE_COUNT][CALL_COUNT] = {
+    [1] = FUNCTIONS(first), FUNCTIONS(second), FUNCTIONS(third), FUNCTIONS(fourth),
+};
+// clang-format on
+
+void *roctx_stand_in(const char *name, void *real)
 {
-    static void *_Atomic cache;
-    return set_paused(tid, false, find_real(&cache, __func__));
+    size_t call = 0;
+    while (call < CALL_COUNT && strcmp(name, call_names[call]) != 0)
+        call++;
+    if (call == CALL_COUNT || !real)
+        return real;
+    for (size_t route = EXPORTED_ROUTE + 1; route < ROUTE_COUNT; route++) {
+        void *taken = NULL;
+        if (atomic_compare_exchange_strong(&routes[route][call], &taken, real) || taken == real)
+            return stand_ins[route][call];
+    }
+    intercept_callbacks.warn("some roctx calls are not seen, as the program has opened more than %d roctx libraries; "
+                             "have its parts share one",
+                             ROUTE_COUNT - 1);
+    return real;
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "intercept/host/call_site.h"
 #include "intercept/host/launch.h"
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/queue_hooks.h"
@@ -87,6 +88,7 @@ void reserve_add_hooks(struct hsa_functions *hooks)
         .swap_write_index = {swap_0, swap_1, swap_2, swap_3},
         .store_write_index = {store_0, store_1},
     };
+    call_sites_prepare();
     memcpy(hooks->add_write_index, mine.add_write_index, sizeof mine.add_write_index);
     memcpy(hooks->swap_write_index, mine.swap_write_index, sizeof mine.swap_write_index);
     memcpy(hooks->store_write_index, mine.store_write_index, sizeof mine.store_write_index);

@@ -1,10 +1,14 @@
-/* A program that asks dlsym whether it has some function of HIP, HSA or MPI must not take our wrapper for it. */
+/* What a program finds when it asks by name. One that asks dlsym whether it has some function of HIP, HSA or MPI must
+ * not take our wrapper for it, and one that asks a library's handle must not get round us. */
 #include <dlfcn.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 
 #include "common/memory.h"
 #include "common/next_symbol.h"
 #include "intercept/callbacks.h"
+#include "intercept/host/hip.h"
+#include "intercept/host/stand_ins.h"
 
 #ifdef __x86_64__
 #define FIRST_GLIBC "GLIBC_2.2.5"
@@ -12,8 +16,25 @@
 #define FIRST_GLIBC "GLIBC_2.17"
 #endif
 
-/* Not roctx's, which we answer ourselves. */
-static const char *const wrapped_prefixes[] = {"hip", "__hip", "_Z24hip", "hsa_init", "MPI_", "PMPI_"};
+struct function_family {
+    const char *prefix;
+    bool needs_library; /* Our exported wrapper is of no use without the real one. */
+    void *(*stand_in)(const char *name, void *real);
+};
+
+static const struct function_family families[] = {
+#if PMCTAP_GPU
+    {"hip", true, hip_stand_in},
+    {"_Z24hip", true, hip_stand_in},
+    {"__hip", true, NULL},
+    {"hsa_init", true, NULL},
+#endif
+    {"MPI_", true, NULL},
+    {"PMPI_", true, NULL},
+    {"clEnqueueNDRangeKernel", true, opencl_stand_in},
+    {"roctx", false, roctx_stand_in},
+    {"kokkosp_", false, kokkos_stand_in},
+};
 
 /* The linker's marks around our code. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))), _etext[] __attribute__((visibility("hidden")));
@@ -24,16 +45,19 @@ static bool is_our_code(const void *address)
 }
 
 /* Without strncmp: a sanitizer comes here to find the real one. */
-static bool may_be_wrapped(const char *name)
+static bool begins_with(const char *name, const char *prefix)
 {
-    for (size_t i = 0; i < COUNT_OF(wrapped_prefixes); i++) {
-        size_t same = 0;
-        while (wrapped_prefixes[i][same] && wrapped_prefixes[i][same] == name[same])
-            same++;
-        if (!wrapped_prefixes[i][same])
-            return true;
-    }
-    return false;
+    while (*prefix && *prefix == *name)
+        prefix++, name++;
+    return !*prefix;
+}
+
+static const struct function_family *family_of(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (begins_with(name, families[i].prefix))
+            return &families[i];
+    return NULL;
 }
 
 static __typeof__(dlsym) *_Atomic real;
@@ -43,15 +67,48 @@ static __attribute__((noinline)) bool would_find_empty_wrapper(void *handle, con
     return is_our_code(real(handle == RTLD_NEXT ? RTLD_DEFAULT : handle, name)) && !next_symbol(name);
 }
 
+/* NULL unless one of ours is to take the place of what the library has. */
+static __attribute__((noinline)) void *find_stand_in(const struct function_family *family, void *handle,
+                                                     const char *name)
+{
+    void *found = real(handle, name);
+    void *given = is_our_code(found) ? found : family->stand_in(name, found);
+    dlerror(); /* a miss that we have answered is not for the program to find */
+    return given != found ? given : NULL;
+}
+
 EXPORTED void *dlsym(void *handle, const char *name)
 {
     if (!real)
         real = ((__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC))(RTLD_NEXT, "dlsym");
-    if (may_be_wrapped(name) && !is_our_code(__builtin_return_address(0)) && would_find_empty_wrapper(handle, name)) {
+    const struct function_family *family = is_our_code(__builtin_return_address(0)) ? NULL : family_of(name);
+    if (family && family->needs_library && would_find_empty_wrapper(handle, name)) {
         /* This fails, and leaves dlerror its message. */
         real(RTLD_NEXT, name);
         return NULL;
     }
+    bool is_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
+    void *stand_in = family && family->stand_in && is_library ? find_stand_in(family, handle, name) : NULL;
+    if (stand_in)
+        return stand_in;
     /* glibc searches from its caller's place, so this must be compiled as a jump. */
     return real(handle, name);
+}
+
+static __typeof__(getenv) *_Atomic real_getenv;
+
+/* Not on the first call, which may come from a malloc that dlsym would call again. */
+__attribute__((constructor)) static void find_getenv(void)
+{
+    real_getenv = (__typeof__(getenv) *)dlsym(RTLD_NEXT, "getenv");
+}
+
+EXPORTED char *getenv(const char *name)
+{
+    char *value = real_getenv ? real_getenv(name) : secure_getenv(name);
+    if (!value && !real_getenv && getauxval(AT_SECURE)) {
+        find_getenv();
+        return real_getenv(name);
+    }
+    return !value && begins_with(name, "KOKKOS_") ? kokkos_default_variable(name) : value;
 }
