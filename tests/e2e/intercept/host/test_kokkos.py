@@ -1,0 +1,56 @@
+"""With Debian's Kokkos: its own package, or else that of Trilinos, which is older and has another variable."""
+from pathlib import Path
+
+import pytest
+
+from fingerprint import programs_own
+from harness import PMCTAP, ROOT, compile_c, gpu, processes, read_rows, run, workload
+from python_programs import hip_library
+
+IS_OWN_PACKAGE = Path("/usr/include/Kokkos_Core.hpp").exists()
+FLAGS = "-std=c++20 -fopenmp -lkokkoscore" if IS_OWN_PACKAGE else "-I/usr/include/trilinos -ltrilinos_kokkoscore"
+VARIABLE, OPTION = (("KOKKOS_TOOLS_LIBS", "--kokkos-tools-libs") if IS_OWN_PACKAGE
+                    else ("KOKKOS_PROFILE_LIBRARY", "--kokkos-tools-library"))
+OPENMP = {"OMP_NUM_THREADS": 1, "OMP_PROC_BIND": "false"}
+LABELLED = [("axpy", "solve"), ("axpy", "solve"), ('dot, "x"', "solve/check"), ("offsets", "solve"), ("module_a", "")]
+
+pytestmark = [pytest.mark.runtime,
+              pytest.mark.skipif(not IS_OWN_PACKAGE and not Path("/usr/include/trilinos/Kokkos_Core.hpp").exists(),
+                                 reason="needs libkokkos-dev or libtrilinos-kokkos-dev")]
+
+# Like Kokkos's own connector, it turns regions into roctx ranges.
+TOOL = """
+#include <stdio.h>
+__attribute__((weak)) int roctxRangePushA(const char *), roctxRangePop(void);
+void kokkosp_begin_parallel_for(const char *name, unsigned device, unsigned long *id) { *id = 7; puts(name); }
+void kokkosp_end_parallel_for(unsigned long id) { printf("end %lu\\n", id); }
+void kokkosp_push_profile_region(const char *name) { puts(name); if (roctxRangePushA) roctxRangePushA(name); }
+void kokkosp_pop_profile_region(void) { if (roctxRangePop) roctxRangePop(); }
+void kokkosp_finalize_library(void) { puts("finalized"); }
+"""
+
+
+def profile(folder, name, command, *options, env=None):
+    """Holds what it prints against a run alone, and gives each launch's name and region."""
+    alone, under = (run([*gpu(), *prefix, *command], folder, {**OPENMP, **(env or {})})
+                    for prefix in ([], [PMCTAP, "run", "-c", "none", "-o", name, *options, "--"]))
+    assert alone.stdout == under.stdout and alone.stdout.endswith("0 launches failed\n")
+    assert alone.stderr.splitlines() == [line for line in under.stderr.splitlines() if not line.startswith("pmctap:")]
+    rows = programs_own(read_rows(folder / name / "pmc_perf.csv"))
+    return under.stdout, [(row["Kernel_Name"], row.get("Region", "")) for row in rows]
+
+
+def test_labels_name_kernels_and_regions_are_ranges_also_beside_the_users_tool(tmp_path):
+    run(["g++", ROOT / "tests" / "software" / "kokkos.cpp", *FLAGS.split(), hip_library(), "-o", "kokkos",
+         "-Wl,--allow-shlib-undefined"], tmp_path)
+    command = ["./kokkos", workload("module")]
+    assert profile(tmp_path, "plain", command)[1] == LABELLED
+    [process] = processes(tmp_path / "plain")
+    assert [row["Region"] for row in read_rows(process.folder / "ranges.csv")] == ["solve/check", "solve"]
+    assert profile(tmp_path, "filtered", command, "--kernels", "offsets")[1] == [("offsets", "solve")]
+    assert {name for name, _ in profile(tmp_path, "off", command, env={VARIABLE: ""})[1]} == {"module_a"}
+
+    tool = compile_c(tmp_path / "tool.so", TOOL, "-shared", "-fPIC")
+    for name, words, env in [("variable", [], {VARIABLE: tool}), ("option", [f"{OPTION}={tool}"], {})]:
+        printed, launches = profile(tmp_path, name, command + words, env=env)
+        assert printed.startswith("solve\naxpy\nend 7\naxpy\nend 7\ncheck\nfinalized\n") and launches == LABELLED

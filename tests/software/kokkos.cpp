@@ -1,0 +1,47 @@
+// Debian's Kokkos has no HIP back end, so the bodies of these loops launch, where that back end would.
+//
+//     kokkos MODULE [Kokkos's options]
+#include <Kokkos_Core.hpp>
+#include <cstdio>
+
+extern "C" {
+int hipModuleLoad(void **module, const char *path);
+int hipModuleGetFunction(void **kernel, void *module, const char *name);
+int hipHostMalloc(void **memory, size_t size, unsigned flags);
+int hipModuleLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsigned wide, unsigned high, unsigned deep,
+                          unsigned lds, void *stream, void **values, void **extra);
+int hipDeviceSynchronize();
+}
+
+static void *kernel, *total;
+static int failures;
+
+static void launch(unsigned grid)
+{
+    void *values[] = {&total, &grid};
+    failures += hipModuleLaunchKernel(kernel, grid, 1, 1, 1, 1, 1, 0, nullptr, values, nullptr) != 0;
+}
+
+int main(int argc, char **argv)
+{
+    Kokkos::initialize(argc, argv);
+    void *module;
+    if (hipModuleLoad(&module, argv[1]) || hipModuleGetFunction(&kernel, module, "module_a") ||
+        hipHostMalloc(&total, sizeof(unsigned), 0))
+        return 2;
+    const Kokkos::RangePolicy<Kokkos::Serial> once(0, 1);
+    Kokkos::Profiling::pushRegion("solve");
+    for (unsigned grid = 1; grid <= 2; grid++)
+        Kokkos::parallel_for("axpy", once, [=](int) { launch(grid); });
+    Kokkos::Profiling::pushRegion("check");
+    int sum;
+    Kokkos::parallel_reduce(
+        "dot, \"x\"", once, [](int, int &) { launch(3); }, sum);
+    Kokkos::Profiling::popRegion();
+    Kokkos::parallel_scan("offsets", once, [](int, int &, bool) { launch(4); });
+    Kokkos::Profiling::popRegion();
+    launch(5);
+    failures += hipDeviceSynchronize() != 0;
+    Kokkos::finalize();
+    std::printf("%d launches failed\n", failures);
+}
