@@ -11,7 +11,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     test_packages=(python3-pytest python3-pytest-xdist python3-yaml python3-mpi4py gfortran libopenmpi-dev openmpi-bin
         libmpich-dev mpich git strace papi-tools binutils tcl)
     # For tests that no ROCm release bears on, and that skip without.
-    desktop_packages=(chromium locales)
+    desktop_packages=(chromium locales python3-pandas libtrilinos-kokkos-dev)
     # The exit status for packages that cannot be had, as against tests that fail.
     unavailable=69
     rocm7_root=${PMCTAP_TEST_ROOT:-${XDG_CACHE_HOME:-$HOME/.cache}/pmctap/rocm7}

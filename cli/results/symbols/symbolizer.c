@@ -1,7 +1,6 @@
 /* libdw is used without libdwfl, whose search for debugging files asks the servers in DEBUGINFOD_URLS. */
 #include "cli/results/symbols/symbolizer.h"
 
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
@@ -11,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/formats/demangle.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/problems.h"
@@ -232,12 +232,9 @@ enum { HEXADECIMAL = 16, ADDRESS_DIGITS_LIMIT = 16, OPEN_BINARIES_LIMIT = 64 };
 
 static const char hex_digits[] = "0123456789abcdefABCDEF";
 
-typedef char *demangler(const char *name, char *buffer, size_t *length, int *status);
-
 struct symbolizer {
     struct string_map names;    /* cell -> char * */
     struct string_map binaries; /* path@build-id -> struct binary *, or NULL */
-    demangler *demangle;
 };
 
 struct raw_frame {
@@ -316,19 +313,6 @@ static struct binary *find_binary(struct symbolizer *symbolizer, const char *mod
     return binary;
 }
 
-static char *readable_name(struct symbolizer *symbolizer, const char *function)
-{
-    if (strncmp(function, "_Z", strlen("_Z")) != 0)
-        return copy_string(function);
-    if (!symbolizer->demangle) {
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-        symbolizer->demangle = library ? (demangler *)dlsym(library, "__cxa_demangle") : NULL;
-    }
-    int status;
-    char *name = symbolizer->demangle ? symbolizer->demangle(function, NULL, NULL, &status) : NULL;
-    return name ? name : copy_string(function);
-}
-
 /* The stub that the compiler writes for each kernel, and the launch templates of HIP's headers. */
 static bool is_hips_own(const struct source_frame *frame)
 {
@@ -340,10 +324,9 @@ static bool is_hips_own(const struct source_frame *frame)
     return frame->file && strstr(frame->file, "/include/hip/");
 }
 
-static char *describe(struct symbolizer *symbolizer, const struct source_frame *frame, const char *path,
-                      uint64_t address)
+static char *describe(const struct source_frame *frame, const char *path, uint64_t address)
 {
-    OWNED char *function = frame->function ? readable_name(symbolizer, frame->function) : NULL;
+    OWNED char *function = frame->function ? demangle(frame->function) : NULL;
     struct text text = {0};
     if (frame->file && frame->line > 0)
         text_format(&text, "%s at %s:%d", function ? function : path_name(path), frame->file, frame->line);
@@ -373,7 +356,7 @@ static char *name_frame(struct symbolizer *symbolizer, const struct raw_frame *r
     size_t own = 0;
     while (own < count && !is_last_resort && is_hips_own(&frames[own]))
         own++;
-    return own < count ? describe(symbolizer, &frames[own], path, raw->address) : NULL;
+    return own < count ? describe(&frames[own], path, raw->address) : NULL;
 }
 
 static char *name_cell(struct symbolizer *symbolizer, const char *cell, struct problems *problems)
