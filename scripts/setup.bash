@@ -9,7 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     build_packages=(gcc g++ make cmake pkg-config libpapi-dev libunwind-dev libjansson-dev libyaml-dev zlib1g-dev
         libdw-dev libsqlite3-dev libyajl-dev liblapacke-dev libcmocka-dev libdrm-dev)
     test_packages=(python3-pytest python3-pytest-xdist python3-yaml python3-mpi4py gfortran libopenmpi-dev openmpi-bin
-        libmpich-dev mpich git strace papi-tools binutils tcl)
+        libmpich-dev mpich git strace papi-tools binutils tcl sqlite3)
     # For tests that no ROCm release bears on, and that skip without.
     desktop_packages=(chromium locales python3-pandas libtrilinos-kokkos-dev)
     # The exit status for packages that cannot be had, as against tests that fail.
