@@ -69,12 +69,12 @@ const struct field_spec field_specs[FIELD_COUNT] = {
     [FIELD_PERCENTAGE] = {TYPE_NUMBER, ALL_KINDS, .names = {"Percentage"}},
     [FIELD_GUID] = {TYPE_NUMBER, ALL_KINDS, .names = {"GUID"}},
     [FIELD_KERNEL_ID] = {TYPE_NUMBER, KERNELS, .names = {"Kernel_ID", NULL, "Kernel_Id"}},
-    [FIELD_KIND] = {TYPE_TEXT, ALL_KINDS, .names = {"Kind"}},
+    [FIELD_KIND] = {TYPE_TEXT, ALL_KINDS, .names = {"Kind"}, "Domain"},
 };
 
 /* Numbers that are no measurements, and pandas' name for a column without one. */
-static const char *const ignored[] = {"fbar",   "XCC_Index", "MinNs", "MaxNs",
-                                      "StdDev", "Unnamed:0", "key",   "ROCTX_Range"};
+static const char *const ignored[] = {"fbar",      "XCC_Index", "MinNs",       "MaxNs",         "StdDev",
+                                      "Unnamed:0", "key",       "ROCTX_Range", "Graph_Exec_Id", "Graph_Node_Id"};
 
 const struct header_layout pmc_perf_header = {NAMING_PMC_PERF, FIELD_LIST(DISPATCH_FIELDS, FIELD_MEASURED, TIME_FIELDS),
                                               FIELD_LIST(OWN_FIELDS, SHAPE_FIELDS)};

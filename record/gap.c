@@ -140,8 +140,11 @@ static struct text name_process(const struct gap *gap)
 
 static char *describe_traced_loss(const struct gap *gap)
 {
-    struct text text = name_process(gap);
     const char *kind = kind_specs[gap_kind(gap->code)].plural;
+    if (gap->count > 0)
+        return format_string("%" PRIu64 " more lost at least %" PRIu64 " of their %s", gap->count, gap->rows_missing,
+                             kind);
+    struct text text = name_process(gap);
     if (gap->details & GAP_LOSS_UNKNOWN)
         text_format(&text, " left %" PRIu64 " of its %s, and how many are missing is unknown", gap->rows, kind);
     else

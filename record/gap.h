@@ -31,7 +31,8 @@ enum gap_code {
     GAP_TABLE_TORN,     /* count: the line */
     GAP_WRITER_SHORT,   /* the process that wrote it is not whole */
 
-    /* Of one process and one kind besides kernels: path, rank, pass, details, rows_missing, and its `rows`. */
+    /* Of one process and one kind besides kernels: path, rank, pass, details, rows_missing, and its `rows`. Or of
+     * `count` further processes: rows_missing. */
     GAP_COPIES_LOST,
     GAP_HIP_CALLS_LOST,
     GAP_MPI_CALLS_LOST,

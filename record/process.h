@@ -75,6 +75,7 @@ struct process_totals {
 struct traced_count {
     bool is_traced; /* --trace names it; of ranges, the process has had one */
     uint64_t rows_written, rows_lost;
+    uint64_t rows_found; /* in the command: in its file, once that has been surveyed */
 };
 
 /* In the library, a text that is unknown is NULL. In the command it is "", texts are equal only if their addresses are,

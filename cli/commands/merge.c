@@ -31,7 +31,8 @@ const struct command merge_command = {
     .name = "merge",
     .usage = "DIR",
     .summary = "Join the processes and passes of an output folder into one table",
-    .details = "Writes pmc_perf.csv and sysinfo.csv in DIR, and SQ_<name>.csv for each LEVEL counter. The process "
+    .details = "Writes pmc_perf.csv and sysinfo.csv in DIR, SQ_<name>.csv for each LEVEL counter, and a table for each "
+               "other kind of row, such as copies.csv. The process "
                "folders stay as they are, so it can be run again at any time. It names the ranks that were killed or "
                "left nothing, the rows that are missing and the kernels that were in flight.",
     .options = options,

@@ -5,13 +5,13 @@
 #include "cli/formats/tool_files.h"
 
 extern const struct format long_format, perfetto_format, pmc_perf_format, rocpd_format, rocprofv3_json_format,
-    rocprof_format, rocprof_stats_format, rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format;
+    rocprof_format, rocprof_stats_format, rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format,
+    trace_format;
 
 /* The first that recognises a file reads it, so one that goes by the first bytes belongs above those of CSV. */
 static const struct format *const read_formats[] = {
-    &rocpd_format,   &rocprofv3_json_format, &rocprofv3_counters_format,
-    &long_format,    &rocprof_stats_format,  &rocprofv3_trace_format,
-    &rocprof_format, &rocprofv2_format,      &pmc_perf_format,
+    &rocpd_format,         &rocprofv3_json_format,  &trace_format,   &rocprofv3_counters_format, &long_format,
+    &rocprof_stats_format, &rocprofv3_trace_format, &rocprof_format, &rocprofv2_format,          &pmc_perf_format,
 };
 
 /* What export --format takes, and what its help says of each. MuMMI's is not made of records. */
@@ -32,6 +32,9 @@ static const struct format *const read_formats[] = {
 static const struct format *const freely_named_formats[] = {&rocprof_format, &rocprofv2_format};
 
 #define AGENTS_FILE_NAME "agent_info.csv"
+#define TRACE_FILE_NAMES                                                                                               \
+    "hip_api_trace.csv|hsa_api_trace.csv|rccl_api_trace.csv|rocdecode_api_trace.csv|rocjpeg_api_trace.csv|marker_api_" \
+    "trace.csv|regions_trace.csv|memory_copy_trace.csv"
 #define PASS_FOLDERS "@(pmc|pass)_+([0-9])"
 
 /* What the tools call their files. The first row that matches counts. */
@@ -42,12 +45,19 @@ static const struct tool_file tool_files[] = {
     {"@(sysinfo|roofline|pmc_dispatch_info|pmc_kernel_top).csv", HOLDS_SURROUNDINGS, .family = FAMILY_NONE},
 
     /* rocprofv3 */
-    {"*counter_collection.csv", HOLDS_KERNELS, FAMILY_ROCPROFV3, "counter_collection.csv", .shares_stem = true},
-    {"*kernel_trace.csv", HOLDS_KERNELS, FAMILY_ROCPROFV3, "kernel_trace.csv", .shares_stem = true},
-    {"*kernel_stats.csv", HOLDS_KERNELS, FAMILY_SUMMARIES, "kernel_stats.csv", .shares_stem = true},
+    {"*spm_counter_collection*.csv", HOLDS_NO_KERNELS, .family = FAMILY_NONE},
+    {"*counter_collection.csv", HOLDS_KERNELS, FAMILY_ROCPROFV3, "counter_collection.csv",
+     .stem_ends = "counter_collection.csv"},
+    {"*counter_collection_trace.csv", HOLDS_KERNELS, FAMILY_ROCPROFV3, .stem_ends = "counter_collection_trace.csv"},
+    {"*kernel_trace.csv", HOLDS_KERNELS, FAMILY_ROCPROFV3, "kernel_trace.csv", .stem_ends = "kernel_trace.csv"},
+    {"*kernel_stats.csv", HOLDS_KERNELS, FAMILY_SUMMARIES, "kernel_stats.csv", .stem_ends = "kernel_stats.csv"},
+    {"*results.db", HOLDS_WHOLE_RUN, FAMILY_ROCPROFV3, "results.db", .stem_ends = "results.db"},
+    {"*results.json", HOLDS_WHOLE_RUN, FAMILY_ROCPROFV3, "results.json", .stem_ends = "results.json"},
+    {"*.@(db|rocpd|json)", HOLDS_WHOLE_RUN, .family = FAMILY_ROCPROFV3},
+    {"*@(" TRACE_FILE_NAMES ")", HOLDS_TRACE, FAMILY_TRACES, .stem_ends = "@(" TRACE_FILE_NAMES ")"},
     {"*" AGENTS_FILE_NAME, HOLDS_AGENTS, .family = FAMILY_NONE},
-    {"*@(_api|memory_copy|memory_allocation|scratch_memory)_@(trace|stats).csv", HOLDS_NO_KERNELS,
-     .family = FAMILY_NONE},
+    {"*@(_api|memory_copy|memory_allocation|scratch_memory|graph_launch|hip_event)_@(trace|stats).csv",
+     HOLDS_NO_KERNELS, .family = FAMILY_NONE},
     {"?(*_)@(domain_stats|pc_sampling_*).csv", HOLDS_NO_KERNELS, .family = FAMILY_NONE},
 
     /* rocprof and rocprofv2 */
@@ -60,7 +70,7 @@ static const struct tool_file tool_files[] = {
     {"@(SQ*|timestamps).csv", HOLDS_FURTHER_PASS, FAMILY_NONE, .has_sysinfo = true},
     {"@(pmc_perf|results_)*.csv", HOLDS_ANYTHING, FAMILY_NONE, .has_sysinfo = true},
     {"*.csv", HOLDS_ANYTHING, .family = FAMILY_NONE},
-    {"@(*.@(json|db|pftrace|otf2)|*_trace.txt)", HOLDS_OTHER_FORMAT, .family = FAMILY_NONE},
+    {"@(*.@(pftrace|otf2)|*_trace.txt)", HOLDS_OTHER_FORMAT, .family = FAMILY_NONE},
 };
 
 /* The names of rows that are no kernels. rocprof lists barriers and copies among the kernels of results.stats.csv. */

@@ -16,6 +16,24 @@ void record_buffer_destroy(struct record_buffer *buffer)
     free(buffer->columns);
 }
 
+void held_record_destroy(struct held_record *held)
+{
+    for (size_t i = 0; i < COUNT_OF(held->texts); i++)
+        text_destroy(&held->texts[i]);
+    free(held->columns);
+}
+
+void record_buffer_swap(struct record_buffer *buffer, struct held_record *held)
+{
+    struct held_record other = *held;
+    held->record = buffer->record;
+    held->columns = buffer->columns;
+    memcpy(held->texts, buffer->texts, sizeof held->texts);
+    buffer->record = other.record;
+    buffer->columns = other.columns;
+    memcpy(buffer->texts, other.texts, sizeof other.texts);
+}
+
 struct slice record_buffer_column_name(const struct record_buffer *buffer, struct slice name)
 {
     return buffer->accumulator && slice_equals(name, ACCUMULATOR_COLUMN) ? slice_of(buffer->accumulator) : name;
@@ -109,16 +127,17 @@ static void recognise(struct format_input *input, const char *path)
 static bool holds_no_kernels(struct format_input *input, const char *path)
 {
     const struct tool_file *file = tool_file_of(path);
-    return file && file->content == HOLDS_NO_KERNELS && input->table &&
+    return file && file->content == HOLDS_NO_KERNELS && input->table && input->format != &trace_format &&
            !(input_has_field(input, FIELD_KERNEL) && input_has_field(input, FIELD_GRID_SIZE));
 }
 
-/* The format that would read it, without a word about its faults; NULL if it is no table of kernels. */
-static const struct format *peek_format(const char *path)
+/* The format that would read it, without a word about its faults; NULL for a table that is not of kernels. */
+static const struct format *peek_format(const char *path, bool *is_table)
 {
     struct format_input input = {0};
     recognise(&input, path);
-    const struct format *format = input.format && input_has_field(&input, FIELD_KERNEL) ? input.format : NULL;
+    *is_table = input.table != NULL;
+    const struct format *format = !*is_table || input_has_field(&input, FIELD_KERNEL) ? input.format : NULL;
     table_close(input.table);
     window_close(&input.window);
     return format;
@@ -127,11 +146,13 @@ static const struct format *peek_format(const char *path)
 static bool refuses_other_format(const char *path, struct problems *problems)
 {
     const struct tool_file *file = tool_file_of(path);
-    if (!file || file->content != HOLDS_OTHER_FORMAT || !is_regular_file(path) || peek_format(path))
+    bool is_table;
+    if (!file || (file->content != HOLDS_OTHER_FORMAT && file->content != HOLDS_WHOLE_RUN) || !is_regular_file(path) ||
+        peek_format(path, &is_table))
         return false;
     problems_add(problems, PROBLEM_MISTAKE, NULL,
-                 "%s is not a profiler's result in CSV, and only those are read; rocprofv3 writes them with "
-                 "--output-format csv",
+                 "%s is not a profiler's result in CSV, rocpd or rocprofv3's JSON, and only those are read; rocprofv3 "
+                 "writes them with --output-format csv, rocpd or json",
                  path);
     return true;
 }
@@ -162,9 +183,22 @@ void refuse_as_no_kernels(const char *path, struct problems *problems)
                  path);
 }
 
+bool is_self_describing_result(const char *path, bool trusts_start)
+{
+    bool is_table;
+    if (!peek_format(path, &is_table) || is_table)
+        return false;
+    SCOPED(record_buffer) buffer = {0};
+    struct record_source *source = trusts_start ? NULL : source_open(path, false, &buffer, NULL);
+    bool opens = source != NULL;
+    source_close(source);
+    return trusts_start || opens;
+}
+
 bool is_freely_named_result(const char *path)
 {
-    const struct format *format = peek_format(path);
+    bool is_table;
+    const struct format *format = peek_format(path, &is_table);
     for (size_t i = 0; i < COUNT_OF(freely_named_formats); i++)
         if (format == freely_named_formats[i])
             return true;

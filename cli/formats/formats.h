@@ -11,6 +11,15 @@
 
 enum { RECORD_NAMES_MIB_LIMIT = 64 };
 
+/* A record with what it points to, while it waits outside its buffer. Start from {0}. */
+struct held_record {
+    struct record record;
+    struct cell *columns; /* for the owner to allocate */
+    struct text texts[RECORD_FIELD_COUNT - NUMBER_FIELD_COUNT];
+};
+
+void held_record_destroy(struct held_record *held);
+
 /* What the sources of one result read into, whatever their format. Start from {0}. */
 struct record_buffer {
     struct record record;
@@ -29,6 +38,8 @@ struct record_buffer {
 };
 
 void record_buffer_destroy(struct record_buffer *buffer);
+/* Exchanges the two records, so that a second source can be read between two records of the first. */
+void record_buffer_swap(struct record_buffer *buffer, struct held_record *held);
 
 /* The result's name for a column of the open source. */
 struct slice record_buffer_column_name(const struct record_buffer *buffer, struct slice name);
@@ -68,8 +79,9 @@ struct record_source {
      * `command`, `rocm_version` and `gpus`, whose `id` is what the records have as GPU_ID. */
     struct process *processes;
     size_t process_count;
-    size_t process; /* which of them the current record is of; one's records all come before the next one's */
-    bool is_own;    /* exported from pmctap's own result, so that `processes` are whole and become the description's */
+    const char *process_key; /* NULL, or what the tables beside this one know the current record's process by */
+    size_t process;          /* which of them the current record is of; one's records all come before the next one's */
+    bool is_own; /* exported from pmctap's own result, so that `processes` are whole and become the description's */
     struct gaps missing; /* that the file itself tells of; close() frees them */
 
     uint64_t torn_line; /* after the last record: where the file was cut short, or 0 */
@@ -112,6 +124,8 @@ struct record_source *source_open(const char *path, bool is_own, struct record_b
 void source_close(struct record_source *source);
 void refuse_as_no_kernels(const char *path, struct problems *problems);
 
+/* Whether it is a database or a document with results. That takes opening it unless `trusts_start`. */
+bool is_self_describing_result(const char *path, bool trusts_start);
 /* Whether the file's header is that of a tool whose results can have any name. */
 bool is_freely_named_result(const char *path);
 

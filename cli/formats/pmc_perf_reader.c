@@ -1,6 +1,7 @@
 #include "cli/formats/pmc_perf_reader.h"
 
 #include "cli/formats/csv/pasted.h"
+#include "cli/formats/format_table.h"
 #include "common/memory.h"
 
 #include <inttypes.h>
@@ -14,13 +15,16 @@ struct remark_column {
 static bool is_totals(struct pmc_perf_reader *reader)
 {
     const struct row_decoder *decoder = &reader->decoder;
-    if (!pasted_is_totals(decoder_cell(decoder, FIELD_KERNEL), decoder_cell(decoder, FIELD_DISPATCH_ID)))
+    enum field id = decoder->kind == RECORD_KERNEL    ? FIELD_DISPATCH_ID
+                    : decoder_has(decoder, FIELD_PID) ? FIELD_PID
+                                                      : FIELD_CORRELATION_ID;
+    if (!pasted_is_totals(decoder_cell(decoder, FIELD_KERNEL), decoder_cell(decoder, id)))
         return false;
     if (!reader->has_skipped_rows)
         problems_add(reader->problems, PROBLEM_WARNING, NULL,
-                     "%s:%" PRIu64
-                     ": a row with neither a kernel's name nor a Dispatch_ID is left out, as any others are",
-                     table_path(reader->table), table_line(reader->table));
+                     "%s:%" PRIu64 ": a row with neither a %sname nor a %s is left out, as any others are",
+                     table_path(reader->table), table_line(reader->table),
+                     decoder->kind == RECORD_KERNEL ? "kernel's " : "", field_name(id));
     return reader->has_skipped_rows = true;
 }
 
@@ -73,19 +77,34 @@ static enum field find_missing_field(const struct pmc_perf_reader *reader)
     return needs_id && !decoder_has(decoder, FIELD_DISPATCH_ID) ? FIELD_DISPATCH_ID : FIELD_COUNT;
 }
 
-bool pmc_perf_reader_begin(struct pmc_perf_reader *reader, struct format_input *input)
+void pmc_perf_reader_init(struct pmc_perf_reader *reader, struct format_input *input, enum record_kind kind)
 {
+    static const enum field by_guid[] = {FIELD_GUID, FIELD_COUNT};
+    static const enum field by_own_fields[] = {FIELD_RUN, FIELD_RANK, FIELD_HOST, FIELD_PID, FIELD_COUNT};
+    /* The first rocpd heads a counter's Guid with Pid. */
+    size_t misnamed = input_has_column(input, "Process_Id") ? table_find_column(input->table, "Pid") : TABLE_NO_COLUMN;
     struct row_decoder *decoder = &reader->decoder;
     decoder_init(decoder, input->format, input->buffer);
+    decoder->kind = kind;
     decoder->is_pasted = true;
     decoder->origin = reader->table = input->table;
     reader->problems = input->problems;
     for (size_t i = 0; i < table_column_count(reader->table); i++) {
         const char *name = table_column_name(reader->table, i);
-        enum field field = field_of_column(name);
+        enum field field = i == misnamed ? FIELD_GUID : field_of_kind_column(kind, name);
         if (field < FIELD_COUNT && (!decoder_has(decoder, field) || field_is_named(field, name)))
             decoder_add_field(decoder, field, i);
     }
+    /* One table of rocpd's holds the processes of all its databases, one after the other. */
+    if (decoder_has(decoder, FIELD_GUID) && input->format != &long_format)
+        decoder->key_fields = by_guid;
+    else if (input->is_own)
+        decoder->key_fields = by_own_fields;
+}
+
+bool pmc_perf_reader_begin(struct pmc_perf_reader *reader, struct format_input *input)
+{
+    pmc_perf_reader_init(reader, input, RECORD_KERNEL);
     enum field missing = find_missing_field(reader);
     if (missing != FIELD_COUNT)
         return table_refuse(reader->table, format_string("the header has no %s column, which a profiler's result needs",
@@ -120,8 +139,11 @@ struct record_source *pmc_perf_open(struct format_input *input)
         return NULL;
     }
     SCOPED(string_map) seen = {0};
+    /* Beside a Kind, as rocpd has it, a Duration is no user's metric. */
+    size_t duration =
+        decoder_has(&reader->decoder, FIELD_KIND) ? table_find_column(reader->table, "Duration") : TABLE_NO_COLUMN;
     for (size_t i = 0; i < table_column_count(reader->table); i++)
-        if (field_of_column(table_column_name(reader->table, i)) == FIELD_MEASURED)
+        if (i != duration && field_of_column(table_column_name(reader->table, i)) == FIELD_MEASURED)
             add_measured(reader, i, &seen);
     return &reader->decoder.source;
 }

@@ -20,6 +20,8 @@ struct pmc_perf_reader {
     uint64_t first_line; /* of the first record */
 };
 
-/* Takes over the input's table, finds the fields, and looks at the first row. The caller closes it either way. */
+/* Takes over the input's table, and finds the fields of that kind. The caller closes the reader. */
+void pmc_perf_reader_init(struct pmc_perf_reader *reader, struct format_input *input, enum record_kind kind);
+/* The same for kernels; it also asks for the columns that they need, and looks at the first row. */
 bool pmc_perf_reader_begin(struct pmc_perf_reader *reader, struct format_input *input);
 enum table_status pmc_perf_reader_move(struct pmc_perf_reader *reader);

@@ -13,7 +13,8 @@ static const struct {
 
 void decoder_init(struct row_decoder *decoder, const struct format *format, struct record_buffer *buffer)
 {
-    *decoder = (struct row_decoder){.source = {.format = format, .kinds = KERNELS_ALONE}, .buffer = buffer};
+    *decoder =
+        (struct row_decoder){.source = {.format = format, .kinds = KERNELS_ALONE, .process_key = ""}, .buffer = buffer};
     for (enum field field = 0; field < FIELD_COUNT; field++)
         decoder->places[field] = TABLE_NO_COLUMN;
 }
@@ -22,10 +23,13 @@ void decoder_release(struct row_decoder *decoder)
 {
     free(decoder->measured);
     text_destroy(&decoder->scratch);
+    text_destroy(&decoder->process_key);
 }
 
 void decoder_add_field(struct row_decoder *decoder, enum field field, size_t place)
 {
+    if (field < NUMBER_FIELD_COUNT && !decoder_has(decoder, field))
+        decoder->numbers[decoder->number_count++] = field;
     decoder->places[field] = place;
     decoder->source.has_field[field] = true;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
@@ -111,7 +115,7 @@ static bool has_thousands_point(struct slice cell)
 static bool read_count(const struct row_decoder *decoder, enum field field, struct cell *number, double *fractions)
 {
     struct slice cell = decoder_cell(decoder, field);
-    if (field == FIELD_GPU_ID)
+    if (field == FIELD_GPU_ID || field == FIELD_SOURCE_GPU || field == FIELD_DESTINATION_GPU)
         cell = without_leading_word(cell);
     fractions[field] = 0;
     if (!slice_number(cell, false, number) && number->kind != CELL_REAL)
@@ -127,16 +131,15 @@ static bool read_count(const struct row_decoder *decoder, enum field field, stru
     return !fault || decoder_refuse(decoder, field, fault);
 }
 
-static bool read_product(const struct row_decoder *decoder, enum field x, struct cell *product, double *fractions)
+static bool read_product(const struct row_decoder *decoder, enum field x, const struct cell *numbers,
+                         struct cell *product)
 {
     enum { DIMENSIONS = 3 };
     if (product->kind != CELL_EMPTY || !decoder_has(decoder, x))
         return true;
     *product = count_cell(1);
     for (enum field field = x; field < x + DIMENSIONS && product->kind != CELL_EMPTY; field++) {
-        struct cell size = count_cell(1);
-        if (decoder_has(decoder, field) && !read_count(decoder, field, &size, fractions))
-            return false;
+        struct cell size = decoder_has(decoder, field) ? numbers[field] : count_cell(1);
         if (size.kind == CELL_EMPTY)
             *product = size;
         else if (__builtin_mul_overflow(product->count, size.count, &product->count))
@@ -163,23 +166,24 @@ static bool read_numbers(const struct row_decoder *decoder, struct record *recor
 {
     double fractions[FIELD_COUNT];
     struct cell *numbers = record->numbers;
-    for (enum field field = 0; field < NUMBER_FIELD_COUNT; field++)
-        if (!read_count(decoder, field, &numbers[field], fractions))
+    memset(numbers, 0, sizeof record->numbers);
+    fractions[FIELD_START_NS] = fractions[FIELD_END_NS] = 0;
+    for (const enum field *field = decoder->numbers; field < decoder->numbers + decoder->number_count; field++)
+        if (!read_count(decoder, *field, &numbers[*field], fractions))
             return false;
+    if (numbers[FIELD_CORRELATION_ID].count == 0)
+        numbers[FIELD_CORRELATION_ID].kind = CELL_EMPTY;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        if (!read_product(decoder, sizes[i].x, &numbers[sizes[i].size], fractions))
+        if (!read_product(decoder, sizes[i].x, numbers, &numbers[sizes[i].size]))
             return false;
     record->is_later_pass = false;
     if (!decoder_has(decoder, FIELD_START_NS))
         return read_stated_duration(decoder, record, fractions);
 
-    const struct cell *start = &numbers[FIELD_START_NS], *end = &numbers[FIELD_END_NS];
     record->calls = 1;
-    record->has_duration = start->kind != CELL_EMPTY && end->count >= start->count && end->count > 0;
-    record->duration_ns = 0;
+    record_buffer_set_times(decoder->buffer, numbers[FIELD_START_NS], numbers[FIELD_END_NS]);
     if (record->has_duration)
-        record->duration_ns =
-            fmax(0, (double)(end->count - start->count) + fractions[FIELD_END_NS] - fractions[FIELD_START_NS]);
+        record->duration_ns = fmax(0, record->duration_ns + fractions[FIELD_END_NS] - fractions[FIELD_START_NS]);
     return true;
 }
 
@@ -199,11 +203,33 @@ static bool read_measured(const struct row_decoder *decoder)
     return true;
 }
 
+void decoder_note_process(struct row_decoder *decoder)
+{
+    if (!decoder->key_fields)
+        return;
+    struct text *key = &decoder->scratch, *known = &decoder->process_key;
+    key->length = 0;
+    for (const enum field *field = decoder->key_fields; *field != FIELD_COUNT; field++) {
+        struct slice cell = decoder_cell(decoder, *field);
+        if (field != decoder->key_fields)
+            text_append_char(key, ',');
+        text_append_bytes(key, cell.text, cell.length);
+    }
+    if (key->length == known->length && (key->length == 0 || memcmp(key->bytes, known->bytes, key->length) == 0))
+        return;
+    known->length = 0;
+    text_append_bytes(known, key->bytes, key->length);
+    decoder->source.process_key = text_string(known);
+    decoder->source.process++;
+}
+
 enum results_status decoder_read(struct row_decoder *decoder, enum table_status moved)
 {
-    if (moved == TABLE_END)
-        return RESULTS_END;
-    bool is_read = moved == TABLE_ROW && read_texts(decoder) && read_numbers(decoder, &decoder->buffer->record) &&
-                   read_measured(decoder);
-    return is_read ? RESULTS_RECORD : RESULTS_FAILED;
+    if (moved != TABLE_ROW)
+        return moved == TABLE_END ? RESULTS_END : RESULTS_FAILED;
+    struct record *record = &decoder->buffer->record;
+    record->kind = decoder->kind;
+    decoder_note_process(decoder);
+    return read_texts(decoder) && read_numbers(decoder, record) && read_measured(decoder) ? RESULTS_RECORD
+                                                                                          : RESULTS_FAILED;
 }

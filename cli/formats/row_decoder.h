@@ -11,7 +11,12 @@ struct measured_column {
 struct row_decoder {
     struct record_source source;
     struct record_buffer *buffer;
-    size_t places[FIELD_COUNT]; /* in the row, or TABLE_NO_COLUMN */
+    enum record_kind kind;                  /* of the current row */
+    size_t places[FIELD_COUNT];             /* in the row, or TABLE_NO_COLUMN */
+    enum field numbers[NUMBER_FIELD_COUNT]; /* those of a record's that have a place */
+    size_t number_count;
+    const enum field *key_fields; /* NULL, or a FIELD_LIST of those that tell the table's processes apart */
+    struct text process_key;
     struct measured_column *measured;
     size_t measured_count;
     bool is_pasted;
@@ -44,6 +49,9 @@ static inline struct slice decoder_cell(const struct row_decoder *decoder, enum 
 
 /* Adds a mistake that names the cell, and returns false. */
 bool decoder_refuse(const struct row_decoder *decoder, enum field field, const char *fault);
+
+/* Brings the source's `process` and `process_key` up to the current row, as decoder_read() does too. */
+void decoder_note_process(struct row_decoder *decoder);
 
 /* Makes the buffer's record of the row, if moving on to it gave TABLE_ROW. */
 enum results_status decoder_read(struct row_decoder *decoder, enum table_status moved);

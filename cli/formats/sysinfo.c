@@ -75,6 +75,12 @@ static void read_figures(const struct table *table, struct device *device)
                                               (double)device->memory_clock_mhz * HBM_CHANNEL_BYTES);
 }
 
+/* A column that only a result with that kind has, for its rows. The caller frees the name. */
+static char *traced_column(enum record_kind kind)
+{
+    return format_string("pmctap_%s", kind_specs[kind].key);
+}
+
 static void read_row(const struct table *table, struct sysinfo *sysinfo)
 {
     sysinfo->command = find_text(sysinfo, table, "command", NULL);
@@ -84,6 +90,11 @@ static void read_row(const struct table *table, struct sysinfo *sysinfo)
     sysinfo->run_id = find_text(sysinfo, table, "pmctap_run_id", NULL);
     sysinfo->rows = slice_count(find_cell(table, "pmctap_rows", NULL), 0);
     sysinfo->processes = slice_count(find_cell(table, "pmctap_processes", NULL), 0);
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        OWNED char *column = traced_column(kind);
+        struct slice rows = find_cell(table, column, NULL);
+        sysinfo->traced[kind] = (struct traced_count){rows.length > 0, .rows_written = slice_count(rows, 0)};
+    }
     const char *digest = find_text(sysinfo, table, "pmctap_sources", NULL);
     sysinfo->digest = digest && *digest == 'x' ? strtoull(digest + 1, NULL, HEXADECIMAL) : 0;
     read_gaps(table, &sysinfo->missing);
@@ -167,6 +178,13 @@ static void put_origin(struct two_lines *lines, const struct sysinfo *sysinfo)
     put_text(lines, "pmctap_processes", "");
     if (sysinfo->run_id)
         text_append_decimal(&lines->row, sysinfo->processes);
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        if (!sysinfo->traced[kind].is_traced)
+            continue;
+        OWNED char *column = traced_column(kind);
+        put_text(lines, column, "");
+        text_append_decimal(&lines->row, sysinfo->traced[kind].rows_written);
+    }
 }
 
 static void put_gaps(struct two_lines *lines, const struct gaps *gaps)

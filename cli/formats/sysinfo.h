@@ -9,11 +9,12 @@
 struct sysinfo {
     struct device device; /* arch is "" if the file names none */
     const char *workload, *command, *start_time, *host, *rocm_version;
-    const char *pmctap_version; /* NULL if another tool wrote it */
-    uint64_t digest;            /* of the process folders that were joined */
-    uint64_t rows;              /* of the joined table */
-    const char *run_id;         /* of a table of one run */
-    uint64_t processes;         /* how many described process folders that run had */
+    const char *pmctap_version;                    /* NULL if another tool wrote it */
+    uint64_t digest;                               /* of the process folders that were joined */
+    uint64_t rows;                                 /* of the joined table */
+    struct traced_count traced[RECORD_KIND_COUNT]; /* the joined tables of the other kinds, and their rows */
+    const char *run_id;                            /* of a table of one run */
+    uint64_t processes;                            /* how many described process folders that run had */
     struct gaps missing;
     struct string_list store; /* the texts that sysinfo_read() gives */
 };

@@ -24,27 +24,50 @@ const struct tool_file *tool_file_of(const char *path)
 char *tool_file_stem(const char *path)
 {
     const struct tool_file *file = tool_file_of(path);
-    return file && file->shares_stem ? copy_bytes(path, strstr(path_name(path), file->usual_name) - path) : NULL;
+    OWNED char *ending = file && file->stem_ends ? format_string("%s?(.gz)", file->stem_ends) : NULL;
+    for (const char *at = path_name(path); ending && *at; at++)
+        if (matches(ending, at))
+            return copy_bytes(path, at - path);
+    return NULL;
+}
+
+static char *find_with_stem(const char *stem, const char *name)
+{
+    static const char *const endings[] = {"", ".gz"};
+    for (size_t i = 0; stem && i < COUNT_OF(endings); i++) {
+        char *path = format_string("%s%s%s", stem, name, endings[i]);
+        if (is_regular_file(path))
+            return path;
+        free(path);
+    }
+    return NULL;
 }
 
 char *tool_file_agents(const char *path)
 {
-    static const char *const endings[] = {"", ".gz"};
     OWNED char *stem = tool_file_stem(path);
-    for (size_t i = 0; stem && i < COUNT_OF(endings); i++) {
-        char *agents = format_string("%s" AGENTS_FILE_NAME "%s", stem, endings[i]);
-        if (is_regular_file(agents))
-            return agents;
-        free(agents);
+    return find_with_stem(stem, AGENTS_FILE_NAME);
+}
+
+struct string_list tool_file_traces(const char *path)
+{
+    SCOPED(string_list) names = {0};
+    string_list_split(&names, TRACE_FILE_NAMES, "|");
+    struct string_list traces = {0};
+    OWNED char *stem = tool_file_stem(path);
+    for (size_t i = 0; stem && i < names.count; i++) {
+        char *trace = find_with_stem(stem, names.items[i]);
+        if (trace)
+            string_list_take(&traces, trace);
     }
-    return NULL;
+    return traces;
 }
 
 char *tool_file_names(void)
 {
     SCOPED(string_list) names = {0};
     for (size_t i = 0; i < COUNT_OF(tool_files); i++)
-        if (tool_files[i].content == HOLDS_KERNELS)
+        if (tool_files[i].usual_name)
             string_list_add(&names, tool_files[i].usual_name);
     return string_list_join(&names, ", ");
 }

@@ -1,6 +1,8 @@
 /* What the profilers call their files, and the rows in them that are no kernels. The names are in format_table.h. */
 #pragma once
 
+#include "common/string_list.h"
+
 #include <stdbool.h>
 
 /* A folder's result is its tables of the first family that it has. */
@@ -10,11 +12,14 @@ enum file_family {
     FAMILY_ROCPROFV3,
     FAMILY_ROCPROF,
     FAMILY_SUMMARIES,
+    FAMILY_TRACES, /* rocprofv3's copies, calls and ranges, which go with its kernels where there are any */
     FAMILY_NONE,
 };
 
 enum file_content {
     HOLDS_KERNELS,
+    HOLDS_WHOLE_RUN,    /* all kinds and its GPUs, if it is a result at all */
+    HOLDS_TRACE,        /* copies, calls or ranges */
     HOLDS_FURTHER_PASS, /* part of the joined table or of the passes beside it */
     HOLDS_SURROUNDINGS, /* describes or restates the tables beside it */
     HOLDS_AGENTS,       /* the GPUs of one process */
@@ -28,7 +33,7 @@ struct tool_file {
     enum file_content content;
     enum file_family family;
     const char *usual_name; /* for a message that lists what is looked for, or NULL */
-    bool shares_stem;       /* the files of one process differ only from `usual_name` on */
+    const char *stem_ends;  /* NULL, or a pattern: the files of one process differ only from there on */
     bool has_sysinfo;       /* a sysinfo.csv beside it describes it */
 };
 
@@ -43,6 +48,9 @@ char *tool_file_stem(const char *path);
 char *tool_file_agents(const char *path);
 /* The usual names of results, for a message. */
 char *tool_file_names(void);
+
+/* The tables of copies, calls and ranges that the table's process left beside it. */
+struct string_list tool_file_traces(const char *path);
 
 /* Whether it is one of the folders that a tool makes for its passes. */
 bool is_pass_folder(const char *name);

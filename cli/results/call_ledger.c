@@ -48,7 +48,6 @@ bool call_ledger_enter(struct call_ledger *ledger, const struct result_file *fil
     }
     if (!ledger->is_kernel[record->kernel_index])
         return false;
-    record->process = file->process;
     if (file->pass != NOT_GIVEN) {
         record->is_later_pass |= repeats_earlier_pass(ledger, file, record);
         enter_shape(ledger, record);

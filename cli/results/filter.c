@@ -17,7 +17,7 @@ bool filter_init(struct record_filter *filter, const struct settings *settings,
         {SETTING_REGIONS, description->has_field[FIELD_REGION], "roctx ranges"},
         {SETTING_DISPATCHES, description->has_field[FIELD_DISPATCH_ID], "Dispatch_ID"},
         {SETTING_ITERATIONS, !description->is_summary, "single dispatches"},
-        {SETTING_GPUS, description->has_field[FIELD_GPU_ID], "GPU_ID"},
+        {SETTING_GPUS, description->has_field[FIELD_GPU_ID] || (description->kinds & KIND_BIT(RECORD_COPY)), "GPU_ID"},
         {SETTING_RANKS, description->has_field[FIELD_RANK], "MPI ranks"},
     };
     if (!settings)
@@ -54,6 +54,7 @@ static bool takes_region(struct record_filter *filter, const char *region)
 static uint64_t *runs_of(struct record_filter *filter, const struct record *record, size_t source)
 {
     uint64_t key[] = {source,
+                      (uintptr_t)record->process,
                       record->numbers[FIELD_RANK].count,
                       record->numbers[FIELD_PID].count,
                       record->kernel_index,
@@ -61,6 +62,12 @@ static uint64_t *runs_of(struct record_filter *filter, const struct record *reco
                       hash_bytes(record->host, strlen(record->host)),
                       hash_bytes(record->run, strlen(record->run))};
     return &string_map_insert(&filter->runs, key, sizeof key, NULL)->number;
+}
+
+bool filter_takes_other(struct record_filter *filter, const struct record *record)
+{
+    return selection_takes_cell(&filter->selection.ranks, record->numbers[FIELD_RANK]) &&
+           (!filter->selection.regions || takes_region(filter, record->region));
 }
 
 bool filter_takes(struct record_filter *filter, const struct record *record, uint64_t gpu_index, size_t source)

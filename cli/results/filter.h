@@ -1,4 +1,4 @@
-/* The selection options, applied to recorded dispatches. */
+/* The selection options, applied to records. */
 #pragma once
 
 #include "common/string_map.h"
@@ -20,5 +20,7 @@ bool filter_init(struct record_filter *filter, const struct settings *settings,
                  const struct results_description *description, struct problems *problems);
 void filter_release(struct record_filter *filter);
 
+/* For a record that is no kernel, and but for --gpus. */
+bool filter_takes_other(struct record_filter *filter, const struct record *record);
 /* Must see every dispatch, in order. `source` tells apart files whose processes may have the same id. */
 bool filter_takes(struct record_filter *filter, const struct record *dispatch, uint64_t gpu_index, size_t source);

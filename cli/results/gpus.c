@@ -43,6 +43,15 @@ void gpu_directory_add_processes(struct gpu_directory *directory, const struct o
     }
 }
 
+void gpu_directory_add_source(struct gpu_directory *directory, const struct process *processes, size_t count,
+                              size_t source)
+{
+    for (size_t i = 0; i < count; i++)
+        for (const struct numbered_gpu *gpu = processes[i].gpus; gpu < processes[i].gpus + processes[i].gpu_count;
+             gpu++)
+            add_gpu(directory, (struct gpu_key){source, ANY, i, gpu->id}, gpu);
+}
+
 static struct slice agent_cell(const struct table *table, const char *name)
 {
     return table_cell(table, table_find_column(table, name));
@@ -81,7 +90,11 @@ void gpu_directory_add_agents(struct gpu_directory *directory, const char *path,
     static const struct table_options options = {.is_header = is_agents_header, .header_hint = "no Agent_Type column"};
     SCOPED(problems) faults = {0};
     struct table *table = table_open(path, &options, &faults);
+    uint32_t last_node = 0;
     for (int64_t index = 0; table && table_next(table) == TABLE_ROW;) {
+        /* rocpd lists them again for each process. */
+        index = agent_figure(table, "Node_Id") < last_node ? 0 : index;
+        last_node = agent_figure(table, "Node_Id");
         if (!slice_is(agent_cell(table, "Agent_Type"), "GPU"))
             continue;
         struct numbered_gpu gpu = {read_agent(table), agent_figure(table, "Logical_Node_Id"), .index = index++};
@@ -101,20 +114,23 @@ void gpu_directory_destroy(struct gpu_directory *directory)
     free(directory->gpus);
 }
 
-uint64_t gpu_directory_identify(const struct gpu_directory *directory, size_t source, struct record *dispatch)
+uint64_t gpu_directory_identify(const struct gpu_directory *directory, size_t source, size_t process,
+                                struct record *record)
 {
-    const struct cell *numbers = dispatch->numbers;
+    const struct cell *numbers = record->numbers;
     uint64_t id = numbers[FIELD_GPU_ID].count;
-    const struct gpu_key keys[] = {{source, numbers[FIELD_RANK].count, numbers[FIELD_PID].count, id},
-                                   {source, ANY, ANY, id}};
+    const struct gpu_key keys[] = {
+        process != RESULTS_NONE ? (struct gpu_key){source, ANY, process, id}
+                                : (struct gpu_key){source, numbers[FIELD_RANK].count, numbers[FIELD_PID].count, id},
+        {source, ANY, ANY, id}};
     for (size_t i = 0; i < COUNT_OF(keys) && directory->gpu_count > 0 && numbers[FIELD_GPU_ID].kind != CELL_EMPTY;
          i++) {
         const struct string_map_entry *entry = string_map_find(&directory->by_key, &keys[i], sizeof keys[i]);
         if (entry) {
-            dispatch->device = &directory->devices.items[directory->gpus[entry->number].device];
+            record->device = &directory->devices.items[directory->gpus[entry->number].device];
             return directory->gpus[entry->number].index;
         }
     }
-    dispatch->device = directory->devices.count == 1 ? directory->devices.items : NULL;
+    record->device = directory->devices.count == 1 ? directory->devices.items : NULL;
     return id;
 }

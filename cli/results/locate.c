@@ -31,8 +31,20 @@ static void found_files_destroy(struct found_files *found)
     free(found->items);
 }
 
+/* rocprof keeps a database and a JSON trace of its own, named like its table. */
+static bool is_whole_run(const char *path, const struct tool_file *kind)
+{
+    const char *name = path_name(path);
+    OWNED char *table = format_string("%.*s.csv", (int)(strrchr(name, '.') - path), path);
+    if (kind->stem_ends && is_regular_file(table))
+        return is_self_describing_result(path, false);
+    return is_self_describing_result(path, kind->stem_ends != NULL);
+}
+
 static enum file_family family_of(const char *path, const struct tool_file *kind, bool is_near)
 {
+    if (kind->content == HOLDS_WHOLE_RUN)
+        return is_whole_run(path, kind) ? kind->family : FAMILY_NONE;
     /* An export looks like the result that it repeats. */
     bool is_free = is_near && (kind->content == HOLDS_ANYTHING || kind->content == HOLDS_FURTHER_PASS) &&
                    !authorship_allows_replacing(path, FILE_FOR_PEOPLE) && is_freely_named_result(path);
@@ -63,7 +75,7 @@ static bool is_folders_own(const struct found_file *file)
 static bool has_own_result(const struct found_files *found)
 {
     for (const struct found_file *file = found->items; file < found->items + found->count; file++)
-        if (file->is_at_top && file->family != FAMILY_NONE)
+        if (file->is_at_top && file->family < FAMILY_TRACES)
             return true;
     return false;
 }
@@ -79,8 +91,8 @@ static enum file_family first_family(const struct found_files *found, bool own_o
 
 void result_files_add(struct result_files *files, const char *path)
 {
-    *APPEND(files->items, files->count) =
-        (struct result_file){.path = copy_string(path), .agent_info = tool_file_agents(path), .pass = NOT_GIVEN};
+    *APPEND(files->items, files->count) = (struct result_file){
+        .path = copy_string(path), .agent_info = tool_file_agents(path), .pass = NOT_GIVEN, .gives_traces = true};
 }
 
 static bool is_packed_twin(const char *path)
@@ -109,12 +121,29 @@ static void place_other(struct result_files *files, const struct found_file *fil
     /* What else lies in the folders below is no profiler's. */
     if (file->family == FAMILY_NONE && content != HOLDS_NO_KERNELS && !is_beside && !file->is_near && files->count > 0)
         return;
-    enum unused_reason reason = file->family == FAMILY_SUMMARIES                         ? UNUSED_SUMMARY
-                                : file->family != FAMILY_NONE                            ? UNUSED_OTHER_RESULT
-                                : content == HOLDS_NO_KERNELS || content == HOLDS_AGENTS ? UNUSED_NO_KERNELS
-                                : content == HOLDS_OTHER_FORMAT                          ? UNUSED_FORMAT
-                                                                                         : UNUSED_UNKNOWN;
+    enum unused_reason reason = file->family == FAMILY_SUMMARIES                              ? UNUSED_SUMMARY
+                                : file->family != FAMILY_NONE                                 ? UNUSED_OTHER_RESULT
+                                : content == HOLDS_NO_KERNELS || content == HOLDS_AGENTS      ? UNUSED_NO_KERNELS
+                                : content == HOLDS_OTHER_FORMAT || content == HOLDS_WHOLE_RUN ? UNUSED_FORMAT
+                                                                                              : UNUSED_UNKNOWN;
     string_list_add(&files->unused[reason], file->path);
+}
+
+/* Returns the file, whose description of the GPUs and whose traces are then in use too. */
+static struct result_file *take_file(struct result_files *files, const struct found_file *found,
+                                     struct string_map *in_use)
+{
+    result_files_add(files, found->path);
+    struct result_file *file = &files->items[files->count - 1];
+    SCOPED(string_list) companions = {0};
+    if (files->family != FAMILY_SUMMARIES && found->kind->content != HOLDS_WHOLE_RUN)
+        companions = tool_file_traces(file->path);
+    if (file->agent_info)
+        string_list_add(&companions, file->agent_info);
+    string_map_insert(in_use, file->path, directory_length(file->path), NULL);
+    for (size_t i = 0; i < companions.count; i++)
+        string_map_insert(in_use, companions.items[i], strlen(companions.items[i]), NULL);
+    return file;
 }
 
 static void choose_files(struct result_files *files, const struct found_files *found)
@@ -124,17 +153,20 @@ static void choose_files(struct result_files *files, const struct found_files *f
     files->family = first_family(found, hides);
     OWNED bool *is_placed = allocate(found->count, sizeof *is_placed);
     SCOPED(string_map) in_use = {0};
-    for (size_t i = 0; i < found->count && files->family != FAMILY_NONE; i++) {
-        const struct found_file *file = &found->items[i];
-        is_placed[i] = (!hides || is_folders_own(file)) && file->family == files->family;
-        if (is_placed[i] && is_packed_twin(file->path)) {
-            string_list_add(&files->unused[UNUSED_REPEAT], file->path);
-        } else if (is_placed[i]) {
-            result_files_add(files, file->path);
-            const char *agents = files->items[files->count - 1].agent_info;
-            string_map_insert(&in_use, file->path, directory_length(file->path), NULL);
-            if (agents)
-                string_map_insert(&in_use, agents, strlen(agents), NULL);
+    /* The traces come second, as most belong to a table of kernels. */
+    const enum file_family families[] = {files->family == FAMILY_TRACES ? FAMILY_ROCPROFV3 : files->family,
+                                         FAMILY_TRACES};
+    size_t family_count = families[0] == FAMILY_NONE ? 0 : families[0] == FAMILY_ROCPROFV3 ? 2 : 1;
+    for (const enum file_family *family = families; family < families + family_count; family++) {
+        for (size_t i = 0; i < found->count; i++) {
+            const struct found_file *file = &found->items[i];
+            if ((hides && !is_folders_own(file)) || file->family != *family)
+                continue;
+            is_placed[i] = true;
+            if (is_packed_twin(file->path))
+                string_list_add(&files->unused[UNUSED_REPEAT], file->path);
+            else if (!string_map_find(&in_use, file->path, strlen(file->path)))
+                take_file(files, file, &in_use)->lacks_kernels = *family == FAMILY_TRACES;
         }
     }
     for (size_t i = 0; i < found->count; i++)
@@ -210,8 +242,8 @@ char *result_files_list(const struct result_files *files, const struct string_li
 void result_files_note_unused(const struct result_files *files, struct problems *problems)
 {
     static const char *const reasons[UNUSED_REASON_COUNT] = {
-        [UNUSED_NO_KERNELS] = "API calls, copies and other records that are not kernels",
-        [UNUSED_FORMAT] = "only CSV is read",
+        [UNUSED_NO_KERNELS] = "a kind of table that is not read",
+        [UNUSED_FORMAT] = "only CSV, rocpd and rocprofv3's JSON are read",
         [UNUSED_SUMMARY] = "a summary adds nothing to single dispatches",
         [UNUSED_REPEAT] = "the same dispatches again",
         [UNUSED_OTHER_RESULT] = "another result, which is read if you name it",
@@ -230,7 +262,8 @@ void note_results_beside_own(const char *folder, struct problems *problems)
     SCOPED(result_files) files = {.folder = folder};
     find_files(&top, folder, 1, 1, true);
     for (const struct found_file *file = top.items; file < top.items + top.count; file++)
-        if (file->family > FAMILY_PASS_FILES && file->family != FAMILY_NONE)
+        if (file->family > FAMILY_PASS_FILES && file->family != FAMILY_NONE &&
+            !(file->kind->content == HOLDS_WHOLE_RUN && authorship_allows_replacing(file->path, FILE_FOR_PEOPLE)))
             string_list_add(&files.unused[UNUSED_OTHER_RESULT], file->path);
     result_files_note_unused(&files, problems);
 }
@@ -241,7 +274,11 @@ bool output_would_replace(const char *target, const char *input)
     if (is_regular_file(target) && is_directory(input))
         result_files_locate(&files, input, true);
     bool would = is_same_file(target, input);
-    for (size_t i = 0; i < files.count; i++)
-        would |= is_same_file(target, files.items[i].path);
+    for (size_t i = 0; i < files.count; i++) {
+        SCOPED(string_list) traces = tool_file_traces(files.items[i].path);
+        string_list_add(&traces, files.items[i].path);
+        for (size_t j = 0; j < traces.count; j++)
+            would |= is_same_file(target, traces.items[j]);
+    }
     return would;
 }

@@ -9,12 +9,14 @@
 
 struct result_file {
     char *path;
-    char *agent_info; /* the path of rocprofv3's description of the GPUs, or NULL */
+    char *agent_info;   /* the path of rocprofv3's description of the GPUs, or NULL */
+    bool lacks_kernels; /* it stands for the traces of a process that left no table of kernels */
 
     /* As reruns_arrange() leaves them. */
     int64_t pass; /* from 0, or NOT_GIVEN if there are no passes. Later ones repeat the dispatches of the first. */
     size_t program;
     bool is_traced;    /* the first pass of its program has a trace */
+    bool gives_traces; /* what it has or lies beside it of kinds besides kernels counts */
     char *process;     /* for its records, or NULL */
     char *accumulator; /* for the record buffer, or NULL */
 };

@@ -89,7 +89,8 @@ static void read_path(struct rerun *process, const struct result_files *files, c
     }
     process->root = process->root ? process->root : string_list_join(&rest, "/");
     process->label = copy_string(label);
-    size_t length = stem ? strlen(path_name(stem)) : (size_t)(strstr(file, ".csv") - file);
+    size_t length = stem ? strlen(path_name(stem))
+                         : (size_t)((strstr(file, ".csv") ? strstr(file, ".csv") : strrchr(file, '.')) - file);
     length -= length > 0 && file[length - 1] == '_';
     if (length > 0)
         string_list_take(&rest, copy_bytes(file, length));
@@ -126,6 +127,27 @@ static void add_table(struct reruns *reruns, struct outlined_file *table, struct
     table->process = process;
 }
 
+/* A database says most, then a document, then the tables. */
+static int worth_of_format(const struct outlined_file *table)
+{
+    return !table->outline.is_whole_run ? 0 : strstr(path_name(table->file.path), ".json") ? 1 : 2;
+}
+
+/* Whether another file has that run in a better format, or in as good a one and comes first. */
+static bool is_in_other_format(const struct reruns *reruns, const struct outlined_file *table)
+{
+    OWNED char *stem = tool_file_stem(table->file.path);
+    for (const struct outlined_file *whole = reruns->tables; whole < reruns->tables + reruns->table_count; whole++) {
+        int lead = worth_of_format(whole) - worth_of_format(table);
+        if (!whole->outline.is_whole_run || lead < 0 || (lead == 0 && whole >= table))
+            continue;
+        OWNED char *other_stem = tool_file_stem(whole->file.path);
+        if (table_outline_repeats(&table->outline, &whole->outline, stem && same_string(stem, other_stem)))
+            return true;
+    }
+    return false;
+}
+
 static void find_processes(struct reruns *reruns)
 {
     SCOPED(string_map) by_stem = {0};
@@ -133,8 +155,13 @@ static void find_processes(struct reruns *reruns)
         struct outlined_file *table = &reruns->tables[i];
         *table = (struct outlined_file){reruns->files->items[i], .is_read = true};
         table->outline = table_outline_read(table->file.path);
+    }
+    for (size_t i = 0; i < reruns->table_count; i++) {
+        struct outlined_file *table = &reruns->tables[i];
+        table->is_read = !is_in_other_format(reruns, table);
         for (size_t j = 0; j < i && table->is_read; j++)
-            table->is_read = !is_copy(table, &reruns->tables[j]);
+            table->is_read =
+                worth_of_format(table) != worth_of_format(&reruns->tables[j]) || !is_copy(table, &reruns->tables[j]);
         if (table->is_read)
             add_table(reruns, table, &by_stem);
     }
@@ -242,6 +269,18 @@ static const struct rerun *find_leader(const struct reruns *reruns, const struct
     return count == 1 ? any : alike_count == 1 ? alike : process;
 }
 
+/* A process without kernels is of no program, so only its pass folder shows that it ran again for other counters. */
+static bool repeats_without_kernels(const struct reruns *reruns, const struct rerun *process)
+{
+    const struct rerun *first = NULL;
+    for (const struct rerun *other = reruns->items; other < reruns->items + reruns->count; other++)
+        if (leads(other) && strcmp(other->root, process->root) == 0 &&
+            (!first || (first->outline->calls == 0 && other->outline->calls > 0)))
+            first = other;
+    return process->outline->calls == 0 && process->outline->end_ns > 0 && first &&
+           strcmp(first->label, process->label) != 0;
+}
+
 static void assign_table(struct reruns *reruns, struct outlined_file *table)
 {
     struct rerun *process = table->process, *program = process->program, *pass = process->pass;
@@ -249,7 +288,8 @@ static void assign_table(struct reruns *reruns, struct outlined_file *table)
     bool counters_have_all =
         counted && (!trace || (counted->outline.end_ns > 0 && counted->outline.calls >= trace->outline.calls));
     bool gives_calls = leads(process) && table == (counters_have_all ? counted : trace);
-    table->is_read = gives_calls || table == counted;
+    table->is_read = (gives_calls || table == counted) && !repeats_without_kernels(reruns, process);
+    table->file.gives_traces = gives_calls;
     if (table->is_read && !gives_calls && pass->pass_number == 0)
         pass->pass_number = ++program->last_pass_number;
     table->file.pass = gives_calls ? 0 : pass->pass_number;
@@ -292,9 +332,9 @@ static bool warn_of_runs(const struct reruns *reruns, struct problems *problems)
 {
     for (const struct rerun *one = reruns->items; one < reruns->items + reruns->count; one++) {
         const struct rerun *apart = NULL;
-        for (const struct rerun *other = one + 1; leads(one) && !apart && other < reruns->items + reruns->count;
-             other++)
-            if (leads(other) && one->outline->end_ns > 0 && other->outline->end_ns > 0 &&
+        for (const struct rerun *other = one + 1;
+             leads(one) && one->outline->calls > 0 && !apart && other < reruns->items + reruns->count; other++)
+            if (leads(other) && other->outline->calls > 0 && one->outline->end_ns > 0 && other->outline->end_ns > 0 &&
                 !table_outlines_overlap(one->outline, other->outline) && lie_together(path_of(one), path_of(other)))
                 apart = other;
         if (!apart)

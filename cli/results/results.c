@@ -1,5 +1,6 @@
 #include "cli/results/results.h"
 
+#include "cli/formats/format_table.h"
 #include "cli/formats/sysinfo.h"
 #include "cli/results/call_ledger.h"
 #include "cli/results/counters.h"
@@ -7,6 +8,8 @@
 #include "cli/results/gpus.h"
 #include "cli/results/level_files.h"
 #include "cli/results/locate.h"
+#include "cli/results/merge/cleanup.h"
+#include "cli/results/process_walk.h"
 #include "cli/results/reruns.h"
 #include "cli/results/runs/earlier_join.h"
 #include "cli/results/runs/join.h"
@@ -33,7 +36,16 @@ struct results {
     struct result_files files; /* none when the process folders are joined on the fly */
     bool are_own_files;
     size_t file;
-    struct record_source *source; /* NULL after the last */
+    struct side_tables *sides; /* for each file, or one for the process folders */
+    size_t side_count;
+    struct record_source *source; /* NULL for a file that lacks kernels */
+    struct process_walk *walk;    /* over that source and its sides, once reading has begun */
+    size_t processes_walked;
+    bool is_over;
+    unsigned wanted_kinds;
+    struct gaps other_gaps;   /* of the kinds that nobody has asked for yet */
+    struct gaps walk_gaps;    /* that the current walk has found */
+    struct process described; /* the first that a file describes */
     struct level_files levels;
     struct call_ledger ledger;
     struct record_buffer buffer;
@@ -45,8 +57,12 @@ struct results {
 
 static void add_gaps(struct results *results, const struct gaps *gaps)
 {
-    gaps_add_all(&results->description.missing, gaps);
-    gaps_warn(gaps, results->problems);
+    for (struct gap *gap = gaps->items; gap < gaps->items + gaps->count; gap++) {
+        bool counts = gap_kind(gap->code) == RECORD_KERNEL || (results->wanted_kinds & KIND_BIT(gap_kind(gap->code)));
+        gaps_add(counts ? &results->description.missing : &results->other_gaps, *gap);
+        if (counts)
+            gaps_warn(&(struct gaps){gap, 1}, results->problems);
+    }
 }
 
 static void add_gap(struct results *results, struct gap gap)
@@ -71,12 +87,43 @@ static bool is_joined_table(const char *path)
 static void describe_source(struct results *results, const struct record_source *source)
 {
     struct results_description *description = &results->description;
-    description->is_own = results->folder.process_count > 0 || results->sysinfo.pmctap_version;
-    description->format = description->is_own ? "pmctap" : source->format->title;
-    description->kinds |= source->kinds;
+    description->is_own =
+        results->folder.process_count > 0 || results->sysinfo.pmctap_version || (source && source->is_own);
+    if (description->is_own)
+        description->format = "pmctap";
+    else if (source || !description->format)
+        description->format = (source ? source->format : &trace_format)->title;
+    if (!source)
+        return;
     description->is_summary |= source->format->is_summary;
+    description->kinds |= source->kinds & KERNELS_ALONE;
     for (enum field field = 0; field < FIELD_COUNT; field++)
         description->has_field[field] |= source->has_field[field];
+}
+
+static void describe_sides(struct results *results, const struct record_source *source, const struct side_tables *sides,
+                           bool gives_traces)
+{
+    struct results_description *description = &results->description;
+    unsigned kinds = sides->kinds | (source ? source->kinds : 0);
+    description->kinds |= gives_traces ? kinds : 0;
+    description->has_field[FIELD_REGION] |= (kinds & KIND_BIT(RECORD_RANGE)) != 0;
+    description->has_field[FIELD_CORRELATION_ID] |= (kinds & KIND_BIT(RECORD_HOST_CALL)) != 0;
+    for (const enum field *field = FIELD_LIST(FIELD_RANK, FIELD_HOST, FIELD_RUN); *field != FIELD_COUNT; field++)
+        description->has_field[*field] |= sides->has_field[*field];
+}
+
+/* What a database or a document says of itself. */
+static void describe_own_processes(struct results *results, const struct record_source *source, size_t file)
+{
+    gpu_directory_add_source(&results->gpus, source->processes, source->process_count, file);
+    add_gaps(results, &source->missing);
+    if (source->process_count > 0 && !results->described.command)
+        results->described = source->processes[0];
+    if (source->is_own && results->files.count == 1) {
+        results->description.processes = source->processes;
+        results->description.process_count = source->process_count;
+    }
 }
 
 static bool join_on_the_fly(struct results *results)
@@ -88,6 +135,9 @@ static bool join_on_the_fly(struct results *results)
     add_gaps(results, &results->survey.missing);
     results->source = join_open_source(&results->folder, &results->survey.columns, &results->buffer, results->problems);
     describe_source(results, results->source);
+    side_tables_of_processes(APPEND(results->sides, results->side_count), &results->folder, &results->survey.columns);
+    side_tables_name_columns(results->sides, &results->buffer);
+    describe_sides(results, results->source, results->sides, true);
     /* A job may have run totals and no rows. */
     results->description.has_field[FIELD_RANK] |=
         processes_have_ranks(results->folder.processes, results->folder.process_count);
@@ -129,6 +179,13 @@ static bool find_tables(struct results *results, const char *path)
     struct result_files *files = &results->files;
     bool is_own = results->sysinfo.pmctap_version != NULL;
     result_files_locate(files, path, is_own);
+    SCOPED(string_list) traces = files->count == 0 && is_own ? folder_joined_traces(path) : (struct string_list){0};
+    if (traces.count > 0) {
+        OWNED char *absent = path_join(path, JOINED_FILE_NAME);
+        result_files_add(files, absent);
+        files->items[0].lacks_kernels = true;
+        files->family = FAMILY_JOINED;
+    }
     if (files->count > 0 && !directory_has_file(path, SYSINFO_FILE_NAME))
         read_sysinfo_below(results);
     reruns_arrange(files, results->problems);
@@ -206,24 +263,46 @@ static bool find_around_file(struct results *results, const char *path)
     return true;
 }
 
-static struct record_source *open_file(struct results *results, size_t file)
+static bool open_source(struct results *results, size_t index, struct record_source **source)
 {
-    results->buffer.accumulator = results->files.items[file].accumulator;
-    return source_open(results->files.items[file].path, results->are_own_files, &results->buffer, results->problems);
+    const struct result_file *file = &results->files.items[index];
+    bool is_own = results->are_own_files || results->sides[index].is_own;
+    results->buffer.accumulator = file->accumulator;
+    *source = file->lacks_kernels ? NULL : source_open(file->path, is_own, &results->buffer, results->problems);
+    return *source || file->lacks_kernels;
+}
+
+/* The side tables are found first, as those of a merge show the kernels to be pmctap's. */
+static bool open_file(struct results *results, size_t index, struct record_source **source)
+{
+    const struct result_file *file = &results->files.items[index];
+    const struct tool_file *kind = tool_file_of(file->path);
+    struct side_tables *sides = APPEND(results->sides, results->side_count);
+    OWNED char *directory = path_directory(file->path);
+    if (is_joined_table(file->path))
+        side_tables_of_merge(sides, directory);
+    else if (file->lacks_kernels || (kind && kind->family == FAMILY_ROCPROFV3 && kind->content == HOLDS_KERNELS))
+        side_tables_of_tool(sides, file->path, results->problems);
+    if (!open_source(results, index, source))
+        return false;
+    side_tables_name_columns(sides, &results->buffer);
+    describe_source(results, *source);
+    describe_sides(results, *source, sides, file->gives_traces);
+    if (*source)
+        describe_own_processes(results, *source, index);
+    results->description.has_field[FIELD_PASS] |= file->pass > 0;
+    if (file->agent_info && !(*source && (*source)->process_count > 0))
+        gpu_directory_add_agents(&results->gpus, file->agent_info, index, results->problems);
+    return true;
 }
 
 /* Every file names its columns before the first row is given. The first stays open, since it may be a pipe. */
 static bool open_files(struct results *results)
 {
     for (size_t i = 0; i < results->files.count; i++) {
-        const struct result_file *file = &results->files.items[i];
-        struct record_source *source = open_file(results, i);
-        if (!source)
+        struct record_source *source;
+        if (!open_file(results, i, &source))
             return false;
-        describe_source(results, source);
-        results->description.has_field[FIELD_PASS] |= file->pass > 0;
-        if (file->agent_info)
-            gpu_directory_add_agents(&results->gpus, file->agent_info, i, results->problems);
         if (i == 0)
             results->source = source;
         else
@@ -231,7 +310,8 @@ static bool open_files(struct results *results)
     }
     const char *first = results->files.items[0].path;
     results->buffer.accumulator = results->files.items[0].accumulator;
-    if (results->files.count == 1 && is_joined_table(first) && !results->source->has_field[FIELD_COUNTER_NAME])
+    if (results->files.count == 1 && is_joined_table(first) && results->source &&
+        !results->source->has_field[FIELD_COUNTER_NAME])
         level_files_open(&results->levels, first, &results->buffer);
     return true;
 }
@@ -249,13 +329,17 @@ static void describe_surroundings(struct results *results)
     if (results->gpus.devices.count == 0 && *results->sysinfo.device.arch)
         device_list_add(&results->gpus.devices, &results->sysinfo.device);
     description->folder = results->directory;
-    description->processes = folder->processes;
-    description->process_count = folder->process_count;
+    if (folder->process_count > 0) {
+        description->processes = folder->processes;
+        description->process_count = folder->process_count;
+    }
     description->devices = results->gpus.devices.items;
     description->device_count = results->gpus.devices.count;
-    description->rocm_version = first_given(folder->rocm_version, results->sysinfo.rocm_version);
+    description->rocm_version =
+        first_given(first_given(folder->rocm_version, results->described.rocm_version), results->sysinfo.rocm_version);
     description->command =
-        first_given(folder->process_count > 0 ? folder->processes[0].command : NULL, results->sysinfo.command);
+        first_given(folder->process_count > 0 ? folder->processes[0].command : results->described.command,
+                    results->sysinfo.command);
     if (description->has_field[FIELD_RUN] && folder->run_count < 2)
         problems_add(results->problems, PROBLEM_WARNING, NULL, "%s holds several runs, whose rows are taken together",
                      results->path);
@@ -291,10 +375,10 @@ struct results *results_open(const char *path, const struct settings *settings, 
     struct results *results = allocate(1, sizeof *results);
     *results = (struct results){.path = copy_string(path), .problems = problems, .runs = runs_asked_for(settings)};
     results->description.path = results->path;
-    results->buffer.wanted_kinds = KERNELS_ALONE;
+    results->wanted_kinds = KERNELS_ALONE;
     results->directory = is_directory(path) ? copy_string(path) : path_directory(path);
     bool is_found = is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path);
-    if (!is_found || (!results->source && !open_files(results)) ||
+    if (!is_found || (results->files.count > 0 && !open_files(results)) ||
         !filter_init(&results->filter, settings, &results->description, problems)) {
         results_close(results);
         return NULL;
@@ -308,7 +392,13 @@ void results_close(struct results *results)
 {
     if (!results)
         return;
+    walk_close(results->walk);
     source_close(results->source);
+    for (size_t i = 0; i < results->side_count; i++)
+        side_tables_destroy(&results->sides[i]);
+    free(results->sides);
+    gaps_destroy(&results->other_gaps);
+    gaps_destroy(&results->walk_gaps);
     level_files_close(&results->levels);
     call_ledger_destroy(&results->ledger);
     filter_release(&results->filter);
@@ -336,7 +426,14 @@ const struct results_description *results_describe(const struct results *results
 
 void results_want(struct results *results, unsigned kinds)
 {
-    results->buffer.wanted_kinds = kinds;
+    SCOPED(gaps) others = results->other_gaps;
+    results->other_gaps = (struct gaps){0};
+    results->wanted_kinds = kinds;
+    add_gaps(results, &others);
+    if (results->files.count == 0 && kinds != KERNELS_ALONE) {
+        survey_traces(&results->survey, &results->folder, results->problems);
+        add_gaps(results, &results->survey.traces_missing);
+    }
 }
 
 bool name_means_counter(const char *name, const char *counter)
@@ -394,14 +491,48 @@ static void report_at_end(struct results *results)
                          : "");
 }
 
+static const struct result_file *current_file(const struct results *results)
+{
+    return results->files.count > 0 ? &results->files.items[results->file] : NULL;
+}
+
+static bool begin_walk(struct results *results)
+{
+    const struct result_file *file = current_file(results);
+    if (!(results->description.kinds & results->wanted_kinds) && !results->description.is_own) {
+        refuse_as_no_kernels(results->path, results->problems);
+        return false;
+    }
+    results->buffer.wanted_kinds = results->wanted_kinds & (!file || file->gives_traces ? ALL_KINDS : KERNELS_ALONE);
+    results->walk = walk_open(&(struct walk_plan){.source = results->source,
+                                                  .path = file && is_regular_file(file->path) ? file->path : NULL,
+                                                  .sides = &results->sides[results->file],
+                                                  .buffer = &results->buffer,
+                                                  .column_count = results->description.column_count,
+                                                  .process_count = &results->processes_walked,
+                                                  .missing = &results->walk_gaps,
+                                                  .problems = results->problems});
+    return results->walk != NULL;
+}
+
+static void end_walk(struct results *results)
+{
+    if (results->source && results->source->torn_line > 0)
+        add_gap(results,
+                (struct gap){GAP_TABLE_TORN, .count = results->source->torn_line, .path = current_file(results)->path});
+    add_gaps(results, &results->walk_gaps);
+    gaps_destroy(&results->walk_gaps);
+    walk_close(results->walk);
+    source_close(results->source);
+    results->walk = NULL;
+    results->source = NULL;
+}
+
 static bool open_next_source(struct results *results)
 {
-    if (results->source->torn_line > 0)
-        add_gap(results, (struct gap){GAP_TABLE_TORN, .count = results->source->torn_line,
-                                      .path = results->files.items[results->file].path});
-    source_close(results->source);
-    results->source = NULL;
+    end_walk(results);
     if (++results->file >= results->files.count) {
+        results->is_over = true;
         if (results->description.rows_read == 0 && results->ledger.has_host_calls) {
             refuse_as_no_kernels(results->path, results->problems);
             return false;
@@ -409,27 +540,28 @@ static bool open_next_source(struct results *results)
         report_at_end(results);
         return true;
     }
-    memset(results->buffer.columns, 0, results->description.column_count * sizeof *results->buffer.columns);
-    results->source = open_file(results, results->file);
-    /* The cells were allocated for the columns that it had at first. */
-    if (results->source &&
-        results->buffer.column_names.count + results->added.count != results->description.column_count) {
-        problems_add(results->problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again",
-                     results->files.items[results->file].path);
+    record_buffer_begin(&results->buffer, RECORD_KERNEL);
+    if (!open_source(results, results->file, &results->source))
         return false;
-    }
-    return results->source != NULL;
+    /* The cells were allocated for the columns that it had at first. */
+    bool fits = results->buffer.column_names.count + results->added.count == results->description.column_count;
+    if (!fits)
+        problems_add(results->problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again",
+                     current_file(results)->path);
+    return fits;
 }
 
-/* Returns whether it is selected. */
-static bool complete_record(struct results *results, struct record *dispatch)
+static uint64_t identify_gpu(const struct results *results, struct record *record)
 {
-    const struct result_file *file = results->files.count > 0 ? &results->files.items[results->file] : NULL;
-    if (!(results->buffer.wanted_kinds & KIND_BIT(dispatch->kind)))
-        return false;
-    dispatch->process_index = results->file;
-    if (dispatch->kind != RECORD_KERNEL)
-        return true;
+    const struct record_source *source = results->source;
+    return gpu_directory_identify(&results->gpus, results->file,
+                                  source && source->process_count > 0 ? source->process : RESULTS_NONE, record);
+}
+
+/* These three return whether it is selected. */
+static bool complete_kernel(struct results *results, struct record *dispatch)
+{
+    const struct result_file *file = current_file(results);
     level_files_read(&results->levels, dispatch, results->buffer.columns, results->problems);
     if (file && !results->are_own_files &&
         !call_ledger_enter(&results->ledger, file, results->source->format->is_summary, dispatch))
@@ -441,23 +573,52 @@ static bool complete_record(struct results *results, struct record *dispatch)
         dispatch->numbers[FIELD_PASS] = count_cell(file->pass);
     if (dispatch->is_later_pass)
         dispatch->calls = 0;
-    uint64_t gpu_index = gpu_directory_identify(&results->gpus, results->file, dispatch);
-    if (!filter_takes(&results->filter, dispatch, gpu_index, results->file))
+    if (!filter_takes(&results->filter, dispatch, identify_gpu(results, dispatch), results->file))
         return false;
-    result_counters_evaluate(&results->description, dispatch->columns, dispatch->device, results->counters);
     results->description.rows_selected++;
     return true;
 }
 
-enum results_status results_next(struct results *results, const struct record **record)
+/* --gpus takes a copy by either of its ends. */
+static bool complete_copy(struct results *results, struct record *copy)
 {
-    *record = &results->buffer.record;
-    while (results->source) {
-        enum results_status status = results->source->format->next(results->source);
-        if (status == RESULTS_FAILED || (status == RESULTS_END && !open_next_source(results)))
+    const struct number_set *gpus = &results->filter.selection.gpus;
+    bool is_taken = gpus->count == 0;
+    copy->device = NULL;
+    for (enum field end = FIELD_SOURCE_GPU; end <= FIELD_DESTINATION_GPU; end++) {
+        if (copy->numbers[end].kind == CELL_EMPTY)
+            continue;
+        copy->numbers[FIELD_GPU_ID] = copy->numbers[end];
+        is_taken |= selection_takes_cell(gpus, count_cell(identify_gpu(results, copy)));
+    }
+    return is_taken;
+}
+
+static bool complete_record(struct results *results, struct record *record)
+{
+    const struct result_file *file = current_file(results);
+    if (file && file->process)
+        record->process = file->process;
+    if (record->kind == RECORD_KERNEL)
+        return complete_kernel(results, record);
+    return (record->kind != RECORD_COPY || complete_copy(results, record)) &&
+           filter_takes_other(&results->filter, record);
+}
+
+enum results_status results_next(struct results *results, const struct record **given)
+{
+    struct record *record = &results->buffer.record;
+    *given = record;
+    while (!results->is_over) {
+        enum results_status status = results->walk || begin_walk(results) ? walk_next(results->walk) : RESULTS_FAILED;
+        if (status == RESULTS_FAILED || (status == RESULTS_END && !open_next_source(results))) {
+            results->is_over = true;
             return RESULTS_FAILED;
-        if (status == RESULTS_RECORD && complete_record(results, &results->buffer.record))
+        }
+        if (status == RESULTS_RECORD && complete_record(results, record)) {
+            result_counters_evaluate(&results->description, record->columns, record->device, results->counters);
             return status;
+        }
     }
     return RESULTS_END;
 }

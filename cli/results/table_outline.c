@@ -31,7 +31,9 @@ static void add_process(struct table_outline *outline, const struct record *reco
         outline->tid = numbers[FIELD_TID].count;
         outline->gpu = numbers[FIELD_GPU_ID].count;
     }
-    outline->calls += record->calls;
+    outline->calls += record->kind == RECORD_KERNEL ? record->calls : 0;
+    if (numbers[FIELD_TID].count > 0)
+        string_map_insert(&outline->threads, &numbers[FIELD_TID].count, sizeof(uint64_t), NULL);
     outline->has_several_processes |= outline->pid != numbers[FIELD_PID].count;
     if (!record_is_placed(record))
         return;
@@ -50,22 +52,43 @@ static void add_kernel(struct table_outline *outline, const struct record *recor
         1 + (record->has_duration ? (uint64_t)fmin(record->duration_ns, 0x1p53) : 0);
 }
 
+/* Returns the kinds that the file has. */
+static unsigned read_kinds(struct table_outline *outline, struct table_outline *runtimes, const char *path,
+                           unsigned kinds)
+{
+    SCOPED(record_buffer) buffer = {.wanted_kinds = kinds};
+    struct record_source *source = source_open(path, false, &buffer, NULL);
+    if (!source)
+        return 0;
+    const struct record *record = &buffer.record;
+    if (kinds == KERNELS_ALONE)
+        outline_columns(outline, &buffer.column_names);
+    buffer.record.columns = buffer.columns = allocate(buffer.column_names.count, sizeof *buffer.columns);
+    size_t first = SIZE_MAX;
+    while ((source->kinds & kinds) && source->format->next(source) == RESULTS_RECORD) {
+        if (!(kinds & KIND_BIT(record->kind)))
+            continue;
+        bool is_runtimes = strncmp(record->kernel, RUNTIME_KERNEL_PREFIX, strlen(RUNTIME_KERNEL_PREFIX)) == 0;
+        first = first == SIZE_MAX ? source->process : first;
+        outline->has_several_processes |= source->process != first;
+        add_process(outline, record);
+        if (record->kind == RECORD_KERNEL)
+            add_kernel(is_runtimes ? runtimes : outline, record,
+                       buffer.names[RECORD_KERNEL].entries[record->kernel_index].hash);
+    }
+    kinds = source->kinds;
+    outline->is_whole_run = source->process_count > 0;
+    source_close(source);
+    return kinds;
+}
+
 struct table_outline table_outline_read(const char *path)
 {
     struct table_outline outline = {0};
     SCOPED(table_outline) runtimes = {0};
-    SCOPED(record_buffer) buffer = {0};
-    struct record_source *source = source_open(path, false, &buffer, NULL);
-    const struct record *record = &buffer.record;
-    outline_columns(&outline, &buffer.column_names);
-    buffer.columns = allocate(buffer.column_names.count, sizeof *buffer.columns);
-    while (source && source->format->next(source) == RESULTS_RECORD) {
-        bool is_runtimes = strncmp(record->kernel, RUNTIME_KERNEL_PREFIX, strlen(RUNTIME_KERNEL_PREFIX)) == 0;
-        add_process(&outline, record);
-        add_kernel(is_runtimes ? &runtimes : &outline, record,
-                   buffer.names[RECORD_KERNEL].entries[record->kernel_index].hash);
-    }
-    source_close(source);
+    unsigned others = read_kinds(&outline, &runtimes, path, KERNELS_ALONE) & ~KERNELS_ALONE;
+    if (outline.calls == 0 && others != 0)
+        read_kinds(&outline, &runtimes, path, others);
     if (outline.kernels.count == 0) {
         outline.shapes = runtimes.shapes;
         outline.kernels = runtimes.kernels;
@@ -76,6 +99,7 @@ struct table_outline table_outline_read(const char *path)
 
 void table_outline_destroy(struct table_outline *outline)
 {
+    string_map_destroy(&outline->threads);
     free(outline->level_counter);
     string_map_destroy(&outline->shapes);
     string_map_destroy(&outline->kernels);
@@ -102,6 +126,23 @@ double table_outline_likeness(const struct table_outline *one, const struct tabl
             string_map_insert(&common, shape->key + offsetof(struct outlined_shape, kernel), sizeof(uint64_t), NULL);
     }
     return fmax(share_in(&one->kernels, &common), share_in(&other->kernels, &common));
+}
+
+/* No two runs have a thread and a timestamp in common. A table of counters may lack dispatches, or have no times. */
+bool table_outline_repeats(const struct table_outline *other, const struct table_outline *whole, bool is_named_alike)
+{
+    bool shares_thread = other->threads.count == 0;
+    for (const struct string_map_entry *at = other->threads.entries; at < other->threads.entries + other->threads.count;
+         at++)
+        shares_thread |= string_map_find(&whole->threads, at->key, at->length) != NULL;
+    if (!shares_thread || whole->end_ns == 0 || (other->counters != 0 && other->counters != whole->counters))
+        return false;
+    /* Calls start before the first kernel, and end after the last. */
+    if (other->calls == 0 && whole->calls > 0)
+        return is_named_alike && table_outlines_overlap(other, whole);
+    return other->start_ns == whole->start_ns || other->end_ns == whole->end_ns ||
+           (is_named_alike &&
+            (other->end_ns == 0 || (other->start_ns > whole->start_ns && other->end_ns < whole->end_ns)));
 }
 
 bool table_outlines_overlap(const struct table_outline *one, const struct table_outline *other)

@@ -3,6 +3,7 @@
 #include "cli/files/authorship.h"
 #include "cli/files/output_file.h"
 #include "cli/formats/sysinfo.h"
+#include "cli/results/runs/traced_files.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"
@@ -38,7 +39,8 @@ bool folder_holds_processes(const char *folder)
 
 bool folder_holds_results(const char *folder)
 {
-    return directory_has_file(folder, JOINED_FILE_NAME) || folder_holds_processes(folder);
+    SCOPED(string_list) traces = folder_joined_traces(folder);
+    return directory_has_file(folder, JOINED_FILE_NAME) || traces.count > 0 || folder_holds_processes(folder);
 }
 
 /* Reads the process folders directly in `path`, and none further down. */
@@ -83,11 +85,49 @@ bool folder_seems_unfinished(const char *folder)
     return time_of_join(folder) == 0 && is_recent_and_unjoined(time_of_change(folder, "."), folder);
 }
 
+void list_trace_names(unsigned kinds, struct string_list *names)
+{
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+        if (kinds & KIND_BIT(kind))
+            string_list_add(names, kind_specs[kind].file_name);
+    if (kinds & KIND_BIT(RECORD_HOST_CALL))
+        string_list_add(names, CAUSES_FILE_NAME);
+}
+
+static void list_traced(const struct traced_count *traced, struct string_list *names)
+{
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+        list_trace_names(traced[kind].is_traced ? KIND_BIT(kind) : 0, names);
+}
+
+struct string_list folder_joined_traces(const char *folder)
+{
+    SCOPED(sysinfo) sysinfo = {0};
+    SCOPED(string_list) listed = {0};
+    struct string_list names = {0};
+    sysinfo_read(folder, &sysinfo, NULL);
+    list_traced(sysinfo.traced, &listed);
+    for (size_t i = 0; i < listed.count; i++)
+        if (directory_has_file(folder, listed.items[i]))
+            string_list_add(&names, listed.items[i]);
+    return names;
+}
+
+static struct string_list list_process_tables(const struct process *process)
+{
+    struct string_list names = {0};
+    for (size_t i = 0; i < process->file_count; i++)
+        string_list_add(&names, process->files[i].name);
+    list_traced(process->traced, &names);
+    return names;
+}
+
 static time_t time_of_last_write(const struct process *process)
 {
     time_t last = time_of_change(process->path, ".");
-    for (size_t i = 0; i < process->file_count; i++) {
-        time_t changed = time_of_change(process->path, process->files[i].name);
+    SCOPED(string_list) names = list_process_tables(process);
+    for (size_t i = 0; i < names.count; i++) {
+        time_t changed = time_of_change(process->path, names.items[i]);
         last = changed > last ? changed : last;
     }
     return last;
@@ -122,8 +162,9 @@ enum folder_use folder_find_use(const char *folder)
     return use;
 }
 
-static void list_joined_names(const struct output_folder *contents, struct string_list *names)
+static void list_joined_names(const struct output_folder *contents, unsigned kinds, struct string_list *names)
 {
+    list_trace_names(kinds, names);
     string_list_add(names, JOINED_FILE_NAME);
     string_list_add(names, RUN_TABLE_FILE_NAME);
     for (size_t i = 0; i < contents->process_count; i++) {
@@ -152,7 +193,8 @@ static bool is_ours_or_absent(const char *folder, const char *name)
     SCOPED(sysinfo) sysinfo = {0};
     bool was_joined = sysinfo_read(folder, &sysinfo, NULL) && sysinfo.pmctap_version;
     OWNED char *path = path_join(folder, name);
-    return authorship_allows_replacing(path, FILE_OF_RESULTS) ||
+    SCOPED(string_list) traces = folder_joined_traces(folder);
+    return authorship_allows_replacing(path, FILE_OF_RESULTS) || !string_list_add_once(&traces, name) ||
            (was_joined && is_regular_file(path) &&
             (strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0 ||
              starts_with(path, "Dispatch_ID,")));
@@ -161,7 +203,7 @@ static bool is_ours_or_absent(const char *folder, const char *name)
 bool folder_may_be_joined(const char *folder, const struct output_folder *contents, struct problems *problems)
 {
     SCOPED(string_list) names = {0}, others = {0};
-    list_joined_names(contents, &names);
+    list_joined_names(contents, folder_traced_kinds(contents), &names);
     /* The run's table is written only where there are totals, and asks for itself. */
     for (size_t i = names.count; i-- > 0;)
         if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && !is_ours_or_absent(folder, names.items[i]))
@@ -199,7 +241,7 @@ static bool list_own_entries(const char *folder, const struct output_folder *con
                              struct problems *problems)
 {
     SCOPED(string_list) joined = {0};
-    list_joined_names(contents, &joined);
+    list_joined_names(contents, ALL_KINDS, &joined);
     for (size_t i = 0; i < joined.count; i++) {
         OWNED char *path = path_join(folder, joined.items[i]);
         temporary_remove_abandoned(path);
@@ -258,8 +300,9 @@ static void remove_file(const char *folder, const char *name, struct problems *p
 
 static void remove_process(const struct process *process, struct problems *problems)
 {
-    for (size_t i = 0; i < process->file_count; i++)
-        remove_file(process->path, process->files[i].name, problems);
+    SCOPED(string_list) names = list_process_tables(process);
+    for (size_t i = 0; i < names.count; i++)
+        remove_file(process->path, names.items[i], problems);
     remove_file(process->path, JOURNAL_FILE_NAME, problems);
     remove_file(process->path, PROCESS_FILE_NAME, problems);
     OWNED char *description = path_join(process->path, PROCESS_FILE_NAME);
@@ -274,7 +317,7 @@ void folder_remove_hidden(const char *folder, struct problems *problems)
     SCOPED(output_folder) contents = {0};
     SCOPED(string_list) joined = {0};
     if (!is_link(hidden) && is_directory(hidden) && read_own_processes(hidden, &contents, problems)) {
-        list_joined_names(&contents, &joined);
+        list_joined_names(&contents, ALL_KINDS, &joined);
         for (size_t i = 0; i < joined.count; i++)
             remove_file(hidden, joined.items[i], problems);
         for (size_t i = 0; i < contents.process_count; i++)

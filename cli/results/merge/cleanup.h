@@ -18,6 +18,11 @@ enum folder_use folder_find_use(const char *folder);
 /* For where no lock can tell of a launcher: whether it has changed in the last minutes, and was never joined. */
 bool folder_seems_unfinished(const char *folder);
 
+/* Adds the names of the tables of those kinds, but for kernels. */
+void list_trace_names(unsigned kinds, struct string_list *names);
+/* The names of such tables that the last join has left in `folder`. */
+struct string_list folder_joined_traces(const char *folder);
+
 /* False, with the cause, if a join of `contents` in `folder` would replace a file that pmctap did not write. */
 bool folder_may_be_joined(const char *folder, const struct output_folder *contents, struct problems *problems);
 

@@ -4,7 +4,9 @@
 #include "cli/files/output_file.h"
 #include "cli/formats/sysinfo.h"
 #include "cli/results/merge/cleanup.h"
+#include "cli/results/merge/joined_traces.h"
 #include "cli/results/runs/join.h"
+#include "cli/results/runs/traced_files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "writers/csv.h"
@@ -86,12 +88,12 @@ static bool open_file(struct join_writer *writer, const char *folder, size_t acc
     return true;
 }
 
-static void append_text_cell(struct join_writer *writer, struct text *out, struct slice cell)
+static void append_text_cell(struct text *out, struct slice cell, struct text *scratch)
 {
     cell = slice_unguarded(cell);
-    writer->scratch.length = 0;
-    text_append_bytes(&writer->scratch, cell.text, cell.length);
-    csv_append_text(out, text_string(&writer->scratch));
+    scratch->length = 0;
+    text_append_bytes(scratch, cell.text, cell.length);
+    csv_append_text(out, text_string(scratch));
 }
 
 /* Copies a cell unless it has a character that no number has. */
@@ -109,14 +111,18 @@ static bool append_number_cell(struct text *out, struct slice cell)
 
 /* The cells stay the text that the library wrote: turning them into numbers and back would take most of a merge's time.
  */
+void append_joined_cell(struct text *out, struct slice cell, size_t column, struct text *scratch)
+{
+    bool is_text = column >= FIELD_KERNEL && column < RECORD_FIELD_COUNT;
+    if (is_text || !append_number_cell(out, cell))
+        append_text_cell(out, cell, scratch);
+}
+
 static bool write_row(struct join_writer *writer, struct joined_file *file, const struct slice *cells)
 {
     struct text *out = &file->output.text;
     for (size_t i = 0; i < file->column_count; i++) {
-        size_t column = file->columns[i];
-        bool is_text = column >= FIELD_KERNEL && column < RECORD_FIELD_COUNT;
-        if (is_text || !append_number_cell(out, cells[column]))
-            append_text_cell(writer, out, cells[column]);
+        append_joined_cell(out, cells[file->columns[i]], file->columns[i], &writer->scratch);
         text_append_char(out, ',');
     }
     csv_end_row(out);
@@ -188,7 +194,7 @@ static const struct process *first_with_gpu(const struct output_folder *folder)
 }
 
 static bool write_sysinfo(const char *path, const struct output_folder *folder, const struct survey *survey,
-                          struct problems *problems)
+                          const struct traced_count *traced, struct problems *problems)
 {
     const struct process *process = first_with_gpu(folder);
     OWNED char *absolute = realpath(path, NULL);
@@ -202,6 +208,7 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
                               .rows = survey->rows,
                               .run_id = folder->run_count == 1 ? process->run_id : NULL,
                               .missing = survey->missing};
+    memcpy(sysinfo.traced, traced, sizeof sysinfo.traced);
     for (size_t i = 0; i < folder->process_count; i++)
         sysinfo.processes += folder->processes[i].is_described;
     if (process->gpu_count > 0)
@@ -221,19 +228,43 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
     return output_file_close(&file, true, problems);
 }
 
-static bool set_table_aside(const char *folder, struct problems *problems)
+static char *path_aside(const char *folder, const char *name, unsigned number)
 {
-    OWNED char *path = path_join(folder, JOINED_FILE_NAME), *aside = NULL;
-    for (unsigned number = 1; !aside || access(aside, F_OK) == 0; number++) {
-        free(aside);
-        aside = format_string("%.*s.%u.csv", (int)(strlen(path) - strlen(".csv")), path, number);
+    return format_string("%s/%.*s.%u.csv", folder, (int)(strlen(name) - strlen(".csv")), name, number);
+}
+
+static bool set_tables_aside(const char *folder, struct problems *problems)
+{
+    SCOPED(string_list) names = folder_joined_traces(folder);
+    string_list_add(&names, JOINED_FILE_NAME);
+    unsigned number = 0;
+    for (bool is_taken = true; is_taken;) {
+        OWNED char *aside = path_aside(folder, JOINED_FILE_NAME, ++number);
+        is_taken = access(aside, F_OK) == 0;
     }
-    bool ok = rename(path, aside) == 0;
-    if (ok)
+    for (size_t i = 0; i < names.count; i++) {
+        OWNED char *path = path_join(folder, names.items[i]), *aside = path_aside(folder, names.items[i], number);
+        if (rename(path, aside) != 0) {
+            problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot keep %s as %s: %s", path, aside, strerror(errno));
+            return false;
+        }
         problems_add(problems, PROBLEM_NOTE, NULL, "the table of an older run is kept as %s", aside);
-    else
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot keep %s as %s: %s", path, aside, strerror(errno));
-    return ok;
+    }
+    return true;
+}
+
+/* Tables of kinds that these processes lack are those of a run that is now left out, and would be taken for theirs. */
+static void remove_older_tables(const char *path, const struct output_folder *folder, const struct survey *survey)
+{
+    SCOPED(string_list) names = folder_joined_traces(path), current = {0};
+    list_trace_names(folder_traced_kinds(folder), &current);
+    if (survey->rows == 0)
+        string_list_add(&names, JOINED_FILE_NAME);
+    for (size_t i = 0; i < names.count; i++) {
+        OWNED char *table = path_join(path, names.items[i]);
+        if (string_list_add_once(&current, names.items[i]))
+            unlink(table);
+    }
 }
 
 /* Those of a run that is now left out would be paired with the new rows. Its process folders can give them again. */
@@ -260,11 +291,14 @@ static void remove_older_level_tables(const char *path, const struct output_fold
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
                         bool keeps_old_table, struct problems *problems)
 {
+    struct traced_count traced[RECORD_KIND_COUNT] = {0};
     if (!folder_may_be_joined(path, output_folder_whole(folder), problems) ||
-        (keeps_old_table && !set_table_aside(path, problems)) ||
-        !write_tables(path, folder, &survey->columns, problems))
+        (keeps_old_table && !set_tables_aside(path, problems)) ||
+        (survey->rows > 0 && !write_tables(path, folder, &survey->columns, problems)) ||
+        !write_joined_traces(path, folder, survey, traced, problems))
         return false;
     remove_older_level_tables(path, folder, &survey->columns);
+    remove_older_tables(path, folder, survey);
     /* sysinfo.csv comes last, because its digest tells readers that the tables are up to date. */
-    return write_sysinfo(path, folder, survey, problems);
+    return write_sysinfo(path, folder, survey, traced, problems);
 }

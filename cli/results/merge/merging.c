@@ -32,7 +32,7 @@ static void take_processes(struct merge_summary *summary, const struct output_fo
     SCOPED(string_map) ranks = {0};
     for (size_t i = 0; i < folder->process_count; i++) {
         const struct process *process = &folder->processes[i];
-        summary->processes += i == 0 || !processes_are_replays(process - 1, process);
+        summary->processes += process_leads(folder, process);
         if (process->rank != NOT_GIVEN)
             string_map_insert(&ranks, &process->rank, sizeof process->rank, NULL);
         if (process->passes_needed > summary->passes_needed)
@@ -59,11 +59,13 @@ static bool join(const struct output_folder *folder, struct survey *survey, stru
                      summary->folder);
     if (earlier.knows_more)
         return !earlier.lacks_rows;
-    if (survey->rows > 0) {
-        if (!write_joined_files(summary->folder, folder, survey, earlier.holds_older_runs, &summary->problems))
-            return false;
+    bool has_rows = survey->rows > 0;
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+        has_rows |= summary->traced[kind].rows_written > 0;
+    if (has_rows && !write_joined_files(summary->folder, folder, survey, earlier.holds_older_runs, &summary->problems))
+        return false;
+    if (survey->rows > 0)
         summary->table = path_join(summary->folder, JOINED_FILE_NAME);
-    }
     return write_run_table(summary->folder, folder, &summary->has_run_table, &summary->problems);
 }
 
@@ -81,6 +83,11 @@ static bool summarise(struct output_folder *folder, enum merge_mode mode, struct
     struct earlier_join earlier = {0};
     if (folder->process_count > 0)
         earlier = earlier_join_judge(folder, summary->folder, runs_of(mode), &survey.missing);
+    survey_traces(&survey, folder, &summary->problems);
+    gaps_add_all(&survey.missing, &survey.traces_missing);
+    for (size_t i = 0; i < folder->process_count; i++)
+        for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+            summary->traced[kind].rows_written += folder->processes[i].traced[kind].rows_found;
     gaps_warn(&survey.missing, &summary->problems);
     summary->rows = survey.rows;
     summary->rows_missing = survey.rows_missing > earlier.rows_gone ? survey.rows_missing : earlier.rows_gone;
@@ -127,6 +134,10 @@ static char *describe_outcome(const struct merge_summary *summary)
     else if (summary->processes > 1)
         text_format(&line, " from %zu processes", summary->processes);
     text_format(&line, " in %s", has_only_totals ? run_table : summary->table ? summary->table : summary->folder);
+    SCOPED(text) others = {0};
+    process_append_traced(&others, summary->traced);
+    if (others.length > 0)
+        text_format(&line, "; also%s", text_string(&others) + strlen(","));
     if (summary->has_run_table && !has_only_totals)
         text_format(&line, "; run totals in %s", run_table);
     if (summary->rows_missing > 0)

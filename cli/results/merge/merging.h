@@ -4,7 +4,7 @@
 #include "cli/results/runs/folder.h"
 
 enum merge_mode {
-    MERGE_JOIN,          /* writes pmc_perf.csv, sysinfo.csv and SQ_<name>.csv, each replaced atomically */
+    MERGE_JOIN,          /* writes the joined tables and sysinfo.csv, each replaced atomically */
     MERGE_SURVEY,        /* reads everything and writes nothing */
     MERGE_JOIN_ALL_RUNS, /* the others take only the newest run of each command */
 };
@@ -12,11 +12,12 @@ enum merge_mode {
 struct merge_summary {
     char *folder;
     struct output_folder contents;
-    char *table;                 /* the joined table's path; NULL after a survey, or if there was no row to write */
-    uint64_t rows;               /* of the joined table */
-    uint64_t rows_missing;       /* dispatches known to have no row */
-    size_t processes;            /* replay passes of one count once; 0 if the library left nothing */
-    size_t ranks;                /* distinct MPI ranks among them */
+    char *table;           /* the joined table's path; NULL after a survey, or if there was no row to write */
+    uint64_t rows;         /* of the joined table */
+    uint64_t rows_missing; /* dispatches known to have no row */
+    struct traced_count traced[RECORD_KIND_COUNT]; /* the rows of the other kinds, as `rows_written` */
+    size_t processes;                              /* replay passes of one count once; 0 if the library left nothing */
+    size_t ranks;                                  /* distinct MPI ranks among them */
     unsigned passes_needed;      /* the most that a GPU in use, or --run-counters, needs; at least 1 */
     bool has_run_table;          /* the totals of --run-counters were written too */
     bool keeps_earlier_table;    /* which has what the process folders have lost */

@@ -100,6 +100,16 @@ static void take_digest(struct output_folder *folder, struct process *process)
         add_to_digest(process, process->files[i].name, size);
         process->bytes += size;
     }
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        OWNED char *path = path_join(process->path, kind_specs[kind].file_name);
+        struct stat status;
+        /* A process that did not finish may not have said what it traced. */
+        if ((process->finished && !process->traced[kind].is_traced) || stat(path, &status) != 0)
+            continue;
+        process->traced[kind].is_traced = true;
+        add_to_digest(process, kind_specs[kind].file_name, status.st_size);
+        process->bytes += status.st_size;
+    }
     folder->digest += process->digest;
 }
 
@@ -247,6 +257,16 @@ bool processes_have_ranks(const struct process *processes, size_t count)
         if (processes[i].rank != NOT_GIVEN)
             return true;
     return false;
+}
+
+bool process_leads(const struct output_folder *folder, const struct process *process)
+{
+    return process == folder->processes || !processes_are_replays(process - 1, process);
+}
+
+char *process_key_of(const struct output_folder *folder, const struct process *process)
+{
+    return format_string("%td", process - folder->processes);
 }
 
 bool processes_are_replays(const struct process *one, const struct process *other)

@@ -43,6 +43,10 @@ bool processes_have_ranks(const struct process *processes, size_t count);
 
 /* Whether two processes are replay passes of the same one. */
 bool processes_are_replays(const struct process *one, const struct process *other);
+/* Whether it is no later replay pass of another. Only such a process gives kinds besides kernels. */
+bool process_leads(const struct output_folder *folder, const struct process *process);
+/* The `process_key` that the join gives the records of a leading process. The caller frees it. */
+char *process_key_of(const struct output_folder *folder, const struct process *process);
 
 /* choice.c: which process folders make up a result. Each process counts once, and of several runs of one command the
  * newest. */

@@ -223,6 +223,56 @@ uint64_t find_gaps(const struct output_folder *folder, struct gaps *gaps)
     return missing;
 }
 
+/* Sets a gap for each kind besides kernels, and returns the KIND_BITs of those that are to be told. */
+static unsigned find_traced_losses(const struct process *process, struct gap losses[RECORD_KIND_COUNT])
+{
+    SCOPED(journal_contents) journal = {0};
+    OWNED char *path = path_join(process->path, JOURNAL_FILE_NAME);
+    bool has_journal = !process->finished && journal_read(path, &journal);
+    bool lags = has_journal && journal.standing == JOURNAL_LAGGING;
+    unsigned traced = 0, short_kinds = 0;
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        const struct traced_count *count = &process->traced[kind];
+        uint64_t owed = process->finished ? count->rows_written + count->rows_lost : journal.traced_expected[kind];
+        struct gap *gap = &losses[kind];
+        *gap = (struct gap){
+            gap_code_of_loss(kind),       .rows_missing = owed > count->rows_found ? owed - count->rows_found : 0,
+            .rows = count->rows_found,    .rank = process->rank,
+            .pass = process->replay_pass, .pid = process->pid,
+            .path = process->path};
+        if (!process->finished)
+            gap->details = !has_journal || (lags && gap->rows_missing == 0) ? GAP_LOSS_UNKNOWN
+                           : lags                                           ? GAP_LOSS_AT_LEAST
+                                                                            : 0;
+        traced |= count->is_traced || owed > 0 ? KIND_BIT(kind) : 0;
+        short_kinds |= gap->rows_missing > 0 || gap->details != 0 ? KIND_BIT(kind) : 0;
+    }
+    bool is_short = (short_kinds & traced) || journal.rows_expected > rows_on_disk(process);
+    return traced & (is_short && !process->finished ? ALL_KINDS : short_kinds);
+}
+
+void find_traced_gaps(const struct output_folder *folder, struct gaps *gaps)
+{
+    struct gap losses[RECORD_KIND_COUNT], others[RECORD_KIND_COUNT] = {0};
+    for (size_t i = 0, short_count = 0; i < folder->process_count; i++) {
+        const struct process *process = &folder->processes[i];
+        unsigned kinds = process_leads(folder, process) ? find_traced_losses(process, losses) : 0;
+        short_count += kinds != 0;
+        for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+            if ((kinds & KIND_BIT(kind)) && short_count <= DETAILED_PROCESS_LIMIT) {
+                gaps_add(gaps, losses[kind]);
+            } else if (kinds & KIND_BIT(kind)) {
+                others[kind].code = losses[kind].code;
+                others[kind].count++;
+                others[kind].rows_missing += losses[kind].rows_missing;
+            }
+        }
+    }
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+        if (others[kind].count > 0)
+            gaps_add(gaps, others[kind]);
+}
+
 void note_stopped_processes(const struct output_folder *folder, struct problems *problems)
 {
     size_t count = 0;

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "counters/metrics/formula.h"
 #include "counters/plan/request.h"
+#include "record/row_flags.h"
 #include "writers/csv.h"
 
 #include <math.h>
@@ -274,16 +275,15 @@ static struct slice number_field(struct text *text, int64_t number)
     return field_of_text(text);
 }
 
-/* A flag from any pass taints the joined row. */
-static void add_flags(struct text *flags, struct slice more)
+/* A flag from any pass taints the joined row. Those of a single pass stay as they are spelt. */
+static struct slice join_flags(struct join *join)
 {
-    for (const char *flag = more.text, *end = more.text + more.length; flag < end;) {
-        const char *bar = memchr(flag, '|', end - flag);
-        size_t length = (bar ? bar : end) - flag;
-        if (!memmem(text_string(flags), flags->length, flag, length))
-            text_format(flags, "%s%.*s", flags->length > 0 ? "|" : "", (int)length, flag);
-        flag += length + 1;
-    }
+    if (join->row.pass_count == 1)
+        return process_table_field(join->row.first, FIELD_FLAGS);
+    unsigned flags = 0;
+    for (size_t i = 0; i < join->row.pass_count; i++)
+        flags |= join->row.parts[i] ? process_table_flags(join->row.parts[i]) : 0;
+    return slice_of(flags_spell(&join->flags, flags));
 }
 
 /* Only counters come from the later passes: a time that the first one lacks is not to be had from another run. */
@@ -298,7 +298,6 @@ static void add_part(struct join *join, const struct process_table *part)
             (was_counted || cells[i].length > 0))
             join->cells[column] = cells[i];
     }
-    add_flags(&join->flags, process_table_field(part, FIELD_FLAGS));
     if (!join->row.first)
         join->row.first = part;
 }
@@ -332,7 +331,6 @@ static void name_call_site(struct join *join)
 static void fill_row(struct join *join)
 {
     memset(join->cells, 0, join->cell_count * sizeof *join->cells);
-    join->flags.length = 0;
     join->row.first = NULL;
     for (size_t i = 0; i < join->row.pass_count; i++)
         if (join->row.parts[i])
@@ -342,7 +340,7 @@ static void fill_row(struct join *join)
 
     const struct process *process = join->row.first->process;
     int64_t pass = process->replay_pass != NOT_GIVEN ? process->replay_pass : join->row.first->file->pass;
-    join->cells[FIELD_FLAGS] = field_of_text(&join->flags);
+    join->cells[FIELD_FLAGS] = join_flags(join);
     join->cells[FIELD_RANK] = number_field(&join->rank, process->rank);
     join->cells[FIELD_PASS] = number_field(&join->pass, pass);
     join->cells[FIELD_HOST] = slice_of(process->host);
@@ -372,6 +370,7 @@ enum table_status join_next(struct join *join, const struct joined_row **row)
 struct join_source {
     struct row_decoder decoder;
     struct join *join;
+    char *process_key;
     bool *is_of_gpu, *was_counted; /* by the buffer's columns */
 };
 
@@ -383,6 +382,12 @@ static enum results_status next_record(struct record_source *state)
     enum table_status status = join_next(source->join, &row);
     if (status == TABLE_ROW && row->first) {
         decoder->origin = row->first->table;
+        size_t process = row->passes - source->join->folder->processes;
+        if (!source->process_key || process != state->process) {
+            free(source->process_key);
+            state->process_key = source->process_key = process_key_of(source->join->folder, row->passes);
+            state->process = process;
+        }
         for (const struct measured_column *at = decoder->measured, *end = at + decoder->measured_count; at < end; at++)
             source->was_counted[at->to] = source->is_of_gpu[at->to] & (row->cells[at->from].text != NULL);
     }
@@ -394,6 +399,7 @@ static void close_source(struct record_source *state)
     OWNED struct join_source *source = (struct join_source *)state;
     join_destroy(source->join);
     decoder_release(&source->decoder);
+    free(source->process_key);
     free(source->is_of_gpu);
     free(source->was_counted);
 }

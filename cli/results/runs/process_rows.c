@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/paths.h"
 #include "counters/plan/request.h"
+#include "record/row_flags.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -25,8 +26,12 @@ size_t join_columns_find(const struct join_columns *columns, const char *name)
 void join_columns_init(struct join_columns *columns, const struct output_folder *folder)
 {
     *columns = (struct join_columns){0};
-    for (enum field field = 0; field < RECORD_FIELD_COUNT; field++)
-        join_columns_add(columns, field_name(field));
+    for (enum field field = 0; field < RECORD_FIELD_COUNT; field++) {
+        /* A metric may be called like a field of another kind. */
+        OWNED char *name =
+            format_string("%s%s", field_specs[field].kinds & KERNELS_ALONE ? "" : "\n", field_name(field));
+        join_columns_add(columns, name);
+    }
     for (size_t i = 0; i < folder->counted.count; i++)
         join_columns_add(columns, folder->counted.entries[i].key);
 }
@@ -158,14 +163,16 @@ uint64_t process_table_count(const struct process_table *table, enum field field
     return slice_count(process_table_field(table, field), 0);
 }
 
+unsigned process_table_flags(const struct process_table *table)
+{
+    struct slice cell = process_table_field(table, FIELD_FLAGS);
+    OWNED char *words = cell.length > 0 ? slice_copy(cell) : NULL;
+    return words ? flags_parse(words) : 0;
+}
+
 bool process_table_is_doubted(const struct process_table *table)
 {
-    static const char *const causes[] = {"other-tool", "power-level", "overflow", "disabled-units"};
-    struct slice flags = process_table_field(table, FIELD_FLAGS);
-    for (size_t i = 0; i < COUNT_OF(causes) && flags.length > 0; i++)
-        if (memmem(flags.text, flags.length, causes[i], strlen(causes[i])))
-            return true;
-    return false;
+    return process_table_flags(table) & (FLAG_OTHER_TOOL | FLAGS_WITH_UNMEASURED);
 }
 
 bool process_table_was_counted(const struct process_table *table)

@@ -60,6 +60,8 @@ struct slice process_table_field(const struct process_table *table, enum field f
 /* 0 for a cell that is no count. */
 uint64_t process_table_count(const struct process_table *table, enum field field);
 
+/* As flags_parse(). */
+unsigned process_table_flags(const struct process_table *table);
 /* Whether a flag says that the library may have withheld single counts, which it could not believe. */
 bool process_table_is_doubted(const struct process_table *table);
 /* Whether a GPU counter's cell in this row can be empty for no cause but its formula. */

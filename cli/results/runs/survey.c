@@ -2,6 +2,7 @@
 
 #include "cli/results/runs/gaps.h"
 #include "cli/results/runs/join.h"
+#include "cli/results/runs/traced_files.h"
 #include "common/memory.h"
 #include "common/string_list.h"
 
@@ -123,25 +124,28 @@ static void report_seldom_kernels(struct scan *scan)
     string_map_destroy(&scan->kernels);
 }
 
-/* Rank, host, pass and run get a column where they tell rows apart. */
+/* Rank, host, pass and run get a column where they tell rows of any kind apart. */
 static void choose_own_columns(struct survey *survey, const struct output_folder *folder)
 {
     struct join_column *columns = survey->columns.items;
     const struct process *first = NULL;
     for (size_t i = 0; i < folder->process_count; i++) {
         const struct process *process = &folder->processes[i];
-        for (size_t j = 0; j < process->file_count; j++) {
-            const struct process_file *file = &process->files[j];
-            if (file->rows == 0)
-                continue;
-            first = first ? first : process;
-            columns[FIELD_RANK].is_filled |= process->rank != NOT_GIVEN;
-            columns[FIELD_HOST].is_filled |=
-                *process->host && (process->rank != NOT_GIVEN || process->host != first->host);
-            columns[FIELD_RUN].is_filled |= process->run != first->run;
-            columns[FIELD_PASS].is_filled |= process->replay_pass == NOT_GIVEN && file->pass != NOT_GIVEN &&
-                                             (file->pass > 0 || process->passes_needed > 1);
+        bool has_rows = false;
+        for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+            has_rows |=
+                process->traced[kind].is_traced && (process->traced[kind].rows_written > 0 || !process->finished);
+        for (const struct process_file *file = process->files; file < process->files + process->file_count; file++) {
+            has_rows |= file->rows > 0;
+            columns[FIELD_PASS].is_filled |= file->rows > 0 && process->replay_pass == NOT_GIVEN &&
+                                             file->pass != NOT_GIVEN && (file->pass > 0 || process->passes_needed > 1);
         }
+        if (!has_rows)
+            continue;
+        first = first ? first : process;
+        columns[FIELD_RANK].is_filled |= process->rank != NOT_GIVEN;
+        columns[FIELD_HOST].is_filled |= *process->host && (process->rank != NOT_GIVEN || process->host != first->host);
+        columns[FIELD_RUN].is_filled |= process->run != first->run;
     }
 }
 
@@ -290,14 +294,24 @@ void survey_note_blank_columns(const struct survey *survey, struct problems *pro
                      empty);
 }
 
+void survey_traces(struct survey *survey, struct output_folder *folder, struct problems *problems)
+{
+    if (survey->has_surveyed_traces)
+        return;
+    survey->has_surveyed_traces = true;
+    traced_files_count(folder, problems);
+    find_traced_gaps(folder, &survey->traces_missing);
+}
+
 bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems)
 {
     *survey = (struct survey){.lacks_counters = folder->lacks_counters};
     join_columns_init(&survey->columns, folder);
     struct scan scan = {.survey = survey, .problems = problems};
-    bool has_replays = false;
+    bool has_replays = false, has_unfinished = false;
     for (size_t i = 0; i < folder->process_count; i++) {
         struct process *process = &folder->processes[i];
+        has_unfinished |= !process->finished;
         has_replays |= process->replay_pass != NOT_GIVEN;
         for (size_t j = 0; j < process->file_count; j++)
             scan_file(&scan, process, &process->files[j]);
@@ -309,7 +323,9 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     /* Only a join tells whether a joined metric gets a value. */
     if ((has_replays || folder->joined_metric_count > 0) && !survey_replays(survey, folder, problems))
         return false;
-    if (survey->missing.count == 0)
+    if (has_unfinished)
+        survey_traces(survey, folder, problems);
+    if (survey->missing.count == 0 && survey->traces_missing.count == 0)
         note_stopped_processes(folder, problems);
     if (survey->rows > 0)
         report_empty_counters(survey, folder, problems);
@@ -320,4 +336,5 @@ void survey_destroy(struct survey *survey)
 {
     join_columns_destroy(&survey->columns);
     gaps_destroy(&survey->missing);
+    gaps_destroy(&survey->traces_missing);
 }

@@ -11,11 +11,15 @@ struct survey {
     uint64_t emptied_rows; /* from which the library withheld counts */
     struct gaps missing;   /* rows, ranks and passes */
     bool lacks_counters;
+    bool has_surveyed_traces;
+    struct gaps traces_missing; /* of the other kinds */
 };
 
 /* Reads every row. Adds notes and warnings, but not the gaps, to `problems`. The caller releases `survey` either way.
  */
 bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems);
+/* The same for the kinds besides kernels, of which survey_folder() may have read nothing. */
+void survey_traces(struct survey *survey, struct output_folder *folder, struct problems *problems);
 void survey_destroy(struct survey *survey);
 
 /* For those who get the joined table: a note on the counters that it leaves out. */

@@ -1,0 +1,51 @@
+#include "cli/results/runs/traced_files.h"
+
+#include "cli/results/runs/process_rows.h"
+#include "common/memory.h"
+#include "common/paths.h"
+
+static bool is_traced_header(const struct slice *cells, size_t count)
+{
+    bool is_known = false;
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+        is_known |= slice_is(cells[0], kind_specs[kind].name_column);
+    return (is_known && count > 1) || own_table_options.is_header(cells, count);
+}
+
+struct table *traced_file_open(const char *path, struct problems *problems)
+{
+    struct table_options options = own_table_options;
+    options.is_header = is_traced_header;
+    return table_open(path, &options, problems);
+}
+
+unsigned folder_traced_kinds(const struct output_folder *folder)
+{
+    unsigned kinds = 0;
+    for (size_t i = 0; i < folder->process_count; i++)
+        for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+            kinds |= folder->processes[i].traced[kind].is_traced ? KIND_BIT(kind) : 0;
+    return kinds;
+}
+
+/* A kind without rows may have no file, and a killed process may have left one without a header. */
+static void count_rows(struct process *process, enum record_kind kind, struct problems *problems)
+{
+    SCOPED(problems) faults = {0};
+    OWNED char *path = path_join(process->path, kind_specs[kind].file_name);
+    struct table *table = is_regular_file(path) ? traced_file_open(path, &faults) : NULL;
+    process->traced[kind].rows_found = 0;
+    while (table && table_next(table) == TABLE_ROW)
+        process->traced[kind].rows_found++;
+    for (size_t i = 0; i < faults.count && (table || process->finished); i++)
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s", faults.items[i].text);
+    table_close(table);
+}
+
+void traced_files_count(struct output_folder *folder, struct problems *problems)
+{
+    for (struct process *process = folder->processes; process < folder->processes + folder->process_count; process++)
+        for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+            if (process->traced[kind].is_traced && process_leads(folder, process))
+                count_rows(process, kind, problems);
+}
