@@ -147,8 +147,7 @@ static bool refuses_other_format(const char *path, struct problems *problems)
 {
     const struct tool_file *file = tool_file_of(path);
     bool is_table;
-    if (!file || (file->content != HOLDS_OTHER_FORMAT && file->content != HOLDS_WHOLE_RUN) || !is_regular_file(path) ||
-        peek_format(path, &is_table))
+    if (!file || file->content != HOLDS_OTHER_FORMAT || !is_regular_file(path) || peek_format(path, &is_table))
         return false;
     problems_add(problems, PROBLEM_MISTAKE, NULL,
                  "%s is not a profiler's result in CSV, rocpd or rocprofv3's JSON, and only those are read; rocprofv3 "

@@ -3,6 +3,7 @@
 #include "cli/formats/csv/pasted.h"
 #include "cli/formats/format_table.h"
 #include "common/memory.h"
+#include "counters/plan/whole_pass.h"
 
 #include <inttypes.h>
 
@@ -124,7 +125,11 @@ static void add_measured(struct pmc_perf_reader *reader, size_t place, struct st
             (struct remark_column){place, slice_copy(decoder->cells[place])};
         problems_add(reader->problems, PROBLEM_NOTE, NULL, "%s: column %s holds text, and is left out", path, name);
     } else if (string_map_insert(seen, name, strlen(name), NULL)->number++ == 0) {
-        decoder_add_measured(decoder, name, place);
+        /* A process's table with several accumulators names each by its LEVEL counter. */
+        bool names_level = strncmp(name, ACCUMULATOR_PREFIX, strlen(ACCUMULATOR_PREFIX)) == 0;
+        OWNED char *accumulator =
+            names_level ? format_string("%s" ACCUMULATOR_SUFFIX, name + strlen(ACCUMULATOR_PREFIX)) : NULL;
+        decoder_add_measured(decoder, accumulator ? accumulator : name, place);
     } else {
         problems_add(reader->problems, PROBLEM_WARNING, NULL, "%s has several columns named %s; only the first is read",
                      path, name);

@@ -4,6 +4,8 @@
 #include "cli/results/nesting.h"
 #include "common/memory.h"
 
+#include <inttypes.h>
+
 /* Reads each process's ranges and host calls ahead of the walk. It keeps silent: faults are the walk's to report. */
 struct range_scout {
     struct record_buffer buffer;
@@ -101,6 +103,21 @@ void walk_close(struct process_walk *walk)
     free(walk);
 }
 
+/* NULL where the record's own fields tell its process from the others of the source. */
+static const char *name_process(const struct process_walk *walk, const char *key)
+{
+    const struct record_source *source = walk->plan.source;
+    struct string_map *store = &walk->plan.buffer->store;
+    if (source && source->process_count > 1 && !source->is_own && !source->has_field[FIELD_RANK]) {
+        const struct process *process = &source->processes[source->process];
+        const char *host = process->host ? process->host : "";
+        OWNED char *name = format_string("%s%s%" PRIu64, host, *host ? "/" : "", walk->pid.count);
+        return store_string(store, name);
+    }
+    bool has_guid = *key && !walk->plan.sides->is_own && (!source || source->has_field[FIELD_GUID]);
+    return has_guid && walk->pid.kind == CELL_EMPTY ? store_string(store, key) : NULL;
+}
+
 static void begin_process(struct process_walk *walk, const char *key, bool is_of_source)
 {
     const struct walk_plan *plan = &walk->plan;
@@ -116,9 +133,7 @@ static void begin_process(struct process_walk *walk, const char *key, bool is_of
     walk->pid = is_of_source ? plan->buffer->record.numbers[FIELD_PID] : (struct cell){CELL_EMPTY};
     if (walk->pid.kind == CELL_EMPTY)
         walk->pid = side_reader_pid(walk->sides);
-    bool has_guid_alone = walk->pid.kind == CELL_EMPTY && *key && !plan->sides->is_own &&
-                          (!plan->source || plan->source->has_field[FIELD_GUID]);
-    walk->name = has_guid_alone ? store_string(&plan->buffer->store, key) : NULL;
+    walk->name = name_process(walk, key);
     record_buffer_swap(plan->buffer, &walk->held);
 }
 

@@ -21,6 +21,6 @@ struct process_walk;
 struct process_walk *walk_open(const struct walk_plan *plan);
 void walk_close(struct process_walk *walk);
 
-/* Puts the next record of the buffer's wanted kinds there, with its process_index, and with the Region that another
- * tool's ranges give it. Its `process` is NULL unless nothing but a Guid tells that. */
+/* Puts the next record of the buffer's wanted kinds there, with its process_index, the Region that another tool's
+ * ranges give it, and a `process` if the source has several that need a name. */
 enum results_status walk_next(struct process_walk *walk);

@@ -11,7 +11,6 @@
 #include "writers/journal.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -167,13 +166,9 @@ static void list_joined_names(const struct output_folder *contents, unsigned kin
     list_trace_names(kinds, names);
     string_list_add(names, JOINED_FILE_NAME);
     string_list_add(names, RUN_TABLE_FILE_NAME);
-    for (size_t i = 0; i < contents->process_count; i++) {
-        for (size_t j = 0; j < contents->processes[i].file_count; j++) {
-            OWNED char *name = format_string("%s.csv", contents->processes[i].files[j].level_counter);
-            if (fnmatch("SQ*", name, FNM_PATHNAME) == 0)
-                string_list_add_once(names, name);
-        }
-    }
+    SCOPED(string_list) levels = folder_level_counters(contents);
+    for (size_t i = 0; i < levels.count; i++)
+        string_list_take(names, format_string("%s.csv", levels.items[i]));
     /* Last, as it speaks for the others. */
     string_list_add(names, SYSINFO_FILE_NAME);
 }

@@ -12,7 +12,6 @@
 #include "writers/csv.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -271,19 +270,13 @@ static void remove_older_tables(const char *path, const struct output_folder *fo
 static void remove_older_level_tables(const char *path, const struct output_folder *folder,
                                       const struct join_columns *columns)
 {
-    SCOPED(string_map) names = {0};
-    for (size_t i = 0; folder->whole && i < folder->whole->process_count; i++) {
-        const struct process *process = &folder->whole->processes[i];
-        for (const struct process_file *file = process->files; file < process->files + process->file_count; file++)
-            string_map_insert(&names, file->level_counter, strlen(file->level_counter), NULL);
-    }
-    for (const struct join_column *column = columns->items; column < columns->items + columns->count; column++)
-        if (column->level_counter && column->is_filled)
-            string_map_insert(&names, column->level_counter, strlen(column->level_counter), NULL)->number = true;
+    SCOPED(string_list) names = folder->whole ? folder_level_counters(folder->whole) : (struct string_list){0};
     for (size_t i = 0; i < names.count; i++) {
-        OWNED char *table = format_string("%s/%s.csv", path, names.entries[i].key);
-        if (!names.entries[i].number && fnmatch("SQ*", names.entries[i].key, FNM_PATHNAME) == 0 &&
-            authorship_allows_replacing(table, FILE_OF_RESULTS))
+        bool is_current = false;
+        for (const struct join_column *column = columns->items; column < columns->items + columns->count; column++)
+            is_current |= column->is_filled && same_string(column->level_counter, names.items[i]);
+        OWNED char *table = format_string("%s/%s.csv", path, names.items[i]);
+        if (!is_current && authorship_allows_replacing(table, FILE_OF_RESULTS))
             unlink(table);
     }
 }

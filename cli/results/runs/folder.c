@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/paths.h"
 #include "counters/metrics/chip.h"
+#include "counters/plan/whole_pass.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -257,6 +258,32 @@ bool processes_have_ranks(const struct process *processes, size_t count)
         if (processes[i].rank != NOT_GIVEN)
             return true;
     return false;
+}
+
+bool process_file_is_passless(const struct process *process, const struct process_file *file)
+{
+    return file->pass == NOT_GIVEN && strcmp(process->passes, "kernel") == 0;
+}
+
+static void add_level_counter(struct string_list *names, const char *name)
+{
+    if (fnmatch("SQ*", name, FNM_PATHNAME) == 0)
+        string_list_add_once(names, name);
+}
+
+struct string_list folder_level_counters(const struct output_folder *folder)
+{
+    struct string_list names = {0};
+    for (size_t i = 0; i < folder->process_count; i++) {
+        const struct process *process = &folder->processes[i];
+        for (const struct process_file *file = process->files; file < process->files + process->file_count; file++) {
+            add_level_counter(&names, file->level_counter);
+            for (size_t j = 0; j < file->columns.count; j++)
+                if (strncmp(file->columns.items[j], ACCUMULATOR_PREFIX, strlen(ACCUMULATOR_PREFIX)) == 0)
+                    add_level_counter(&names, file->columns.items[j] + strlen(ACCUMULATOR_PREFIX));
+        }
+    }
+    return names;
 }
 
 bool process_leads(const struct output_folder *folder, const struct process *process)

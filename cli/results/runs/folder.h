@@ -43,6 +43,11 @@ bool processes_have_ranks(const struct process *processes, size_t count);
 
 /* Whether two processes are replay passes of the same one. */
 bool processes_are_replays(const struct process *one, const struct process *other);
+/* Under --passes kernel: whether the file is of no single pass, as its rows have the counters of all or of none. */
+bool process_file_is_passless(const struct process *process, const struct process_file *file);
+/* The LEVEL counters that its processes accumulate, each once. */
+struct string_list folder_level_counters(const struct output_folder *folder);
+
 /* Whether it is no later replay pass of another. Only such a process gives kinds besides kernels. */
 bool process_leads(const struct output_folder *folder, const struct process *process);
 /* The `process_key` that the join gives the records of a leading process. The caller frees it. */

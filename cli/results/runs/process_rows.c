@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/paths.h"
 #include "counters/plan/request.h"
+#include "counters/plan/whole_pass.h"
 #include "record/row_flags.h"
 
 #include <fnmatch.h>
@@ -61,24 +62,37 @@ static void add_companion(struct join_column *accumulator, size_t column)
     *APPEND(accumulator->companions, accumulator->companion_count) = column;
 }
 
-/* For each column of `table`, the joined one, which is added if need be. The caller frees the result. */
-static size_t *join_columns_map(struct join_columns *columns, const struct table *table,
-                                const struct process_file *file)
+/* The hardware accumulates the counter before it, which a file with several names in the column. NULL for any other
+ * column. That name becomes a file's, so it has to be a plain one. */
+static const char *level_of_column(const struct table *table, size_t column, const struct process_file *file)
 {
-    size_t count = table_column_count(table), accumulator = TABLE_NO_COLUMN;
+    const char *name = table_column_name(table, column), *level = NULL;
+    if (strncmp(name, ACCUMULATOR_PREFIX, strlen(ACCUMULATOR_PREFIX)) == 0)
+        level = name + strlen(ACCUMULATOR_PREFIX);
+    else if (strcmp(name, ACCUMULATOR_COLUMN) == 0)
+        level = *file->level_counter || column == 0 ? file->level_counter : table_column_name(table, column - 1);
+    return level && fnmatch("SQ+([A-Za-z0-9_:])", level, FNM_EXTMATCH) == 0 ? level : NULL;
+}
+
+/* For each column of the table, the joined one, which is added if need be. The caller frees the result. */
+static size_t *join_columns_map(struct join_columns *columns, const struct process_table *table)
+{
+    size_t count = table_column_count(table->table);
     size_t *map = allocate(count, sizeof *map);
     for (size_t i = 0; i < count; i++) {
-        const char *name = table_column_name(table, i);
-        /* The hardware accumulates the counter before it. That name becomes a file's, so it has to be a plain one. */
-        const char *level = *file->level_counter || i == 0 ? file->level_counter : table_column_name(table, i - 1);
-        if (strcmp(name, ACCUMULATOR_COLUMN) == 0 && fnmatch("SQ+([A-Za-z0-9_:])", level, FNM_EXTMATCH) == 0)
-            map[i] = accumulator = add_accumulator(columns, level);
-        else
-            map[i] = join_columns_add(columns, name);
+        const char *level = level_of_column(table->table, i, table->file);
+        map[i] =
+            level ? add_accumulator(columns, level) : join_columns_add(columns, table_column_name(table->table, i));
     }
-    for (size_t i = 0; i < count && accumulator != TABLE_NO_COLUMN; i++)
-        if (map[i] >= RECORD_FIELD_COUNT)
-            add_companion(&columns->items[accumulator], map[i]);
+    bool has_all_passes = process_file_is_passless(table->process, table->file);
+    for (size_t at = 0; at < count; at++) {
+        struct join_column *accumulator = &columns->items[map[at]];
+        for (size_t i = 0; i < count && accumulator->level_counter; i++)
+            if (map[i] >= RECORD_FIELD_COUNT &&
+                (!has_all_passes || i == at ||
+                 column_belongs_with_level(columns->items[map[i]].name, accumulator->level_counter)))
+                add_companion(accumulator, map[i]);
+    }
     return map;
 }
 
@@ -122,7 +136,7 @@ bool process_table_open(struct process_table *table, const struct process *proce
         .process = process, .file = file, .table = table_open(path, &own_table_options, problems)};
     if (!table->table)
         return false;
-    table->map = join_columns_map(columns, table->table, file);
+    table->map = join_columns_map(columns, table);
     for (enum field field = 0; field < RECORD_FIELD_COUNT; field++)
         table->places[field] = TABLE_NO_COLUMN;
     for (size_t i = 0; i < table_column_count(table->table); i++)

@@ -5,6 +5,7 @@
 #include "cli/results/runs/traced_files.h"
 #include "common/memory.h"
 #include "common/string_list.h"
+#include "counters/plan/request.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,8 +22,10 @@ struct scan {
     struct survey *survey;
     struct problems *problems;
     struct string_map kernels; /* to seen_passes */
-    size_t *unfilled;          /* the current file's columns that no row has filled yet */
+    bool replays_kernels;
+    size_t *unfilled; /* the current file's columns that no row has filled yet */
     size_t unfilled_count;
+    bool has_all_passes; /* each row of that file has */
 };
 
 static void note_pass(struct scan *scan, const struct process_table *row)
@@ -38,6 +41,8 @@ static void note_pass(struct scan *scan, const struct process_table *row)
         passes->needed = needed;
     }
     int64_t pass = row->file->pass;
+    if (scan->has_all_passes)
+        passes->seen_count = passes->needed;
     if (pass != NOT_GIVEN && pass < passes->needed && !passes->seen[pass]) {
         passes->seen[pass] = true;
         passes->seen_count++;
@@ -71,11 +76,18 @@ static bool was_emptied(const struct process_table *row)
 static void scan_rows(struct scan *scan, struct process_table *table, struct process_file *file)
 {
     const struct process *process = table->process;
-    bool rotates = process->passes_needed > 1 && strcmp(process->passes, "rotate") == 0 && !process->has_own_selection;
+    bool replays_kernels = strcmp(process->passes, "kernel") == 0;
+    bool rotates = process->passes_needed > 1 && (replays_kernels || strcmp(process->passes, "rotate") == 0) &&
+                   !process->has_own_selection;
+    scan->replays_kernels |= replays_kernels;
+    scan->has_all_passes = false;
     scan->unfilled_count = table_column_count(table->table);
     scan->unfilled = reallocate(scan->unfilled, scan->unfilled_count, sizeof *scan->unfilled);
-    for (size_t i = 0; i < scan->unfilled_count; i++)
+    for (size_t i = 0; i < scan->unfilled_count; i++) {
         scan->unfilled[i] = i;
+        scan->has_all_passes |= process_file_is_passless(process, file) && table->map[i] >= RECORD_FIELD_COUNT &&
+                                !request_names_papi(table_column_name(table->table, i));
+    }
 
     file->is_sorted = true;
     for (uint64_t last_id = 0; process_table_next(table) == TABLE_ROW; last_id = table->dispatch_id) {
@@ -118,9 +130,10 @@ static void report_seldom_kernels(struct scan *scan)
     }
     if (seldom > 0)
         problems_add(scan->problems, PROBLEM_NOTE, NULL,
-                     "%zu kernel%s ran too seldom for all passes: %s%s; --passes replay gets every counter for "
+                     "%zu kernel%s ran too seldom for all passes: %s%s; --passes %s gets every counter for "
                      "every dispatch",
-                     seldom, plural(seldom), text_string(&names), seldom > NAMED_LIMIT ? ", ..." : "");
+                     seldom, plural(seldom), text_string(&names), seldom > NAMED_LIMIT ? ", ..." : "",
+                     scan->replays_kernels ? "replay" : "kernel or replay");
     string_map_destroy(&scan->kernels);
 }
 
@@ -266,7 +279,9 @@ static const char *advise_on_passes(const struct output_folder *folder)
     if (strcmp(process->passes, "ranks") == 0)
         return "no rank counted all that it takes; --passes ranks needs a rank for each pass, and --passes replay does "
                "not";
-    return "no dispatch was counted in the passes needed; --passes replay gets them all";
+    if (strcmp(process->passes, "kernel") == 0)
+        return "no dispatch was counted in the passes needed; --passes replay gets them all";
+    return "no dispatch was counted in the passes needed; --passes kernel or replay gets them all";
 }
 
 static void report_empty_counters(struct survey *survey, const struct output_folder *folder, struct problems *problems)
