@@ -131,13 +131,14 @@ static bool holds_no_kernels(struct format_input *input, const char *path)
            !(input_has_field(input, FIELD_KERNEL) && input_has_field(input, FIELD_GRID_SIZE));
 }
 
-/* The format that would read it, without a word about its faults; NULL for a table that is not of kernels. */
+/* The format that would read it, without a word about its faults; NULL for a table of no records. */
 static const struct format *peek_format(const char *path, bool *is_table)
 {
     struct format_input input = {0};
     recognise(&input, path);
     *is_table = input.table != NULL;
-    const struct format *format = !*is_table || input_has_field(&input, FIELD_KERNEL) ? input.format : NULL;
+    const struct format *format =
+        !*is_table || input.format == &trace_format || input_has_field(&input, FIELD_KERNEL) ? input.format : NULL;
     table_close(input.table);
     window_close(&input.window);
     return format;
@@ -180,6 +181,12 @@ void refuse_as_no_kernels(const char *path, struct problems *problems)
                  "%s holds API calls, copies or other records that are not kernels; name the file of the kernels "
                  "beside it, or the folder",
                  path);
+}
+
+bool is_trace_table(const char *path)
+{
+    bool is_table;
+    return peek_format(path, &is_table) == &trace_format;
 }
 
 bool is_self_describing_result(const char *path, bool trusts_start)

@@ -124,6 +124,8 @@ struct record_source *source_open(const char *path, bool is_own, struct record_b
 void source_close(struct record_source *source);
 void refuse_as_no_kernels(const char *path, struct problems *problems);
 
+/* Whether its header is that of a table of copies, calls or ranges. */
+bool is_trace_table(const char *path);
 /* Whether it is a database or a document with results. That takes opening it unless `trusts_start`. */
 bool is_self_describing_result(const char *path, bool trusts_start);
 /* Whether the file's header is that of a tool whose results can have any name. */

@@ -45,6 +45,8 @@ static enum file_family family_of(const char *path, const struct tool_file *kind
 {
     if (kind->content == HOLDS_WHOLE_RUN)
         return is_whole_run(path, kind) ? kind->family : FAMILY_NONE;
+    if (kind->content == HOLDS_TRACE)
+        return is_trace_table(path) ? kind->family : FAMILY_NONE;
     /* An export looks like the result that it repeats. */
     bool is_free = is_near && (kind->content == HOLDS_ANYTHING || kind->content == HOLDS_FURTHER_PASS) &&
                    !authorship_allows_replacing(path, FILE_FOR_PEOPLE) && is_freely_named_result(path);

@@ -105,14 +105,14 @@ void side_tables_destroy(struct side_tables *tables)
 }
 
 /* Rows of one process that follow each other in one table. */
-struct stretch {
+struct row_stretch {
     size_t table;
     struct table_place start; /* unless it is the whole table */
     uint64_t rows;
 };
 
 struct side_process {
-    struct stretch *stretches;
+    struct row_stretch *stretches;
     size_t stretch_count;
     struct cell pid;
     bool was_entered;
@@ -134,12 +134,12 @@ struct side_reader {
 
     const struct side_process *process; /* NULL if it has no rows here */
     size_t next_stretch;
-    struct stretch rest; /* of the current stretch */
+    struct row_stretch rest; /* of the current stretch */
     struct dispatch_cause *causes;
     size_t cause_count;
 };
 
-static struct side_process *add_stretch(struct side_reader *reader, const char *key, struct stretch stretch)
+static struct side_process *add_stretch(struct side_reader *reader, const char *key, struct row_stretch stretch)
 {
     struct string_map_entry *entry = string_map_insert(&reader->processes, key, strlen(key), NULL);
     struct side_process *process = entry->pointer = entry->pointer ? entry->pointer : allocate(1, sizeof *process);
@@ -160,7 +160,7 @@ static enum table_status find_stretches(struct side_reader *reader, size_t table
 {
     struct pmc_perf_reader *open = reader->open[table];
     struct row_decoder *decoder = &open->decoder;
-    struct stretch *stretch = NULL;
+    struct row_stretch *stretch = NULL;
     enum table_status status;
     for (size_t current = 0; (status = pmc_perf_reader_move(open)) == TABLE_ROW; stretch->rows++, ++*rows) {
         decoder_note_process(decoder);
@@ -168,7 +168,7 @@ static enum table_status find_stretches(struct side_reader *reader, size_t table
             continue;
         current = decoder->source.process;
         struct side_process *process = add_stretch(reader, decoder->source.process_key,
-                                                   (struct stretch){table, .start = table_place(open->table)});
+                                                   (struct row_stretch){table, .start = table_place(open->table)});
         stretch = &process->stretches[process->stretch_count - 1];
         uint64_t pid = slice_count(slice_trim(decoder_cell(decoder, FIELD_PID)), 0);
         process->pid = pid > 0 ? count_cell(pid) : process->pid;
@@ -200,7 +200,7 @@ static bool index_table(struct side_reader *reader, size_t table)
         OWNED char *key = process_key_of(reader->tables->folder, side->process);
         uint64_t found = side->kinds == 0 ? ALL_ROWS : side->process->traced[__builtin_ctz(side->kinds)].rows_found;
         if (found > 0)
-            add_stretch(reader, key, (struct stretch){table, .rows = found});
+            add_stretch(reader, key, (struct row_stretch){table, .rows = found});
         return true;
     }
     uint64_t rows = 0;

@@ -45,7 +45,7 @@ def test_rotated_passes_leave_empty_cells_and_name_kernels_that_ran_too_seldom(o
     rows, said = merge(out)
     assert cells(rows, "A", "B", "Pass") == [("1", "", "0"), ("", "2", "1"), ("3", "", "0"), ("4", "", "0")]
     assert list(rows[0])[17:19] == ["B", "A"]
-    assert "1 kernel ran too seldom for all passes: once got 1 of 2; --passes replay" in said
+    assert "1 kernel ran too seldom for all passes: once got 1 of 2; --passes kernel or replay" in said
 
 
 def test_the_joined_table_has_no_wholly_empty_column(out):

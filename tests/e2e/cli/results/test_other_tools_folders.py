@@ -163,7 +163,7 @@ def test_every_file_is_used_or_named(tmp_path):
     assert [name for name in [*others, "old/6_kernel_trace.csv"] if name not in said] == []
     for pid in range(100, 120):
         write(tmp_path / f"{pid}_hip_api_trace.csv", "")
-    assert "*_hip_api_trace.csv (21 files)" in totals(tmp_path)[1]
+    assert "*_hip_api_trace.csv (20 files)" in totals(tmp_path)[1]
 
 
 def test_another_tools_result_is_named_where_pmctaps_own_is_read(tmp_path):
@@ -184,9 +184,9 @@ def test_statistics_of_anything_but_kernels_are_refused(tmp_path, name, row):
     assert "are not kernels" in done.stderr and done.stdout == ""
 
 
-def test_a_result_that_is_not_csv_is_refused_with_the_way_out(tmp_path):
-    (tmp_path / "7_results.json.gz").write_bytes(gzip.compress(json.dumps({"rows": [0] * 30000}).encode()))
-    assert "--output-format csv" in pmctap("report", "7_results.json.gz", cwd=tmp_path, status=2).stderr
+def test_a_result_of_another_format_is_refused_with_the_way_out(tmp_path):
+    (tmp_path / "7_results.pftrace.gz").write_bytes(gzip.compress(json.dumps({"rows": [0] * 30000}).encode()[1:]))
+    assert "--output-format csv" in pmctap("report", "7_results.pftrace.gz", cwd=tmp_path, status=2).stderr
 
 
 def test_a_joined_tables_one_accumulator_does_not_hide_those_beside_it(tmp_path):
