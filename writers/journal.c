@@ -93,13 +93,13 @@ void journal_end(struct journal *journal, uint32_t ticket, uint64_t dispatch_id)
 
 void journal_owe(struct journal *journal, enum record_kind kind, uint64_t count)
 {
-    uint64_t owed = journal->owed[kind] += count;
+    uint64_t owed = atomic_fetch_add(&journal->owed[kind], count) + count;
     raise_to(&page_of(journal)->head.owed[kind], owed);
 }
 
 void journal_cancel(struct journal *journal, enum record_kind kind, uint64_t count)
 {
-    uint64_t cancelled = journal->cancelled[kind] += count;
+    uint64_t cancelled = atomic_fetch_add(&journal->cancelled[kind], count) + count;
     raise_to(&page_of(journal)->head.cancelled[kind], cancelled);
 }
 

@@ -228,6 +228,40 @@ static void after_a_long_spell_without_space_counting_goes_on_and_the_gap_is_cou
     assert_info_holds("File too large; raise the limit on file size");
 }
 
+static void a_lone_call_is_on_disk_within_100_ms(void **state)
+{
+    (void)state;
+    serve();
+    journal_owe(bench->recording.journal, RECORD_MPI_CALL, 1);
+    writer_push_traced(bench->recording.writer, &(struct traced_row){.kind = RECORD_MPI_CALL, .name = "MPI_Send"});
+    bench->now = clock_now();
+    bench->due = writer_serve(bench->recording.writer, bench->now);
+    assert_true(bench->due <= bench->now + promise || bench->recording.process.traced[RECORD_MPI_CALL].rows_written);
+    let_pass(promise);
+    OWNED char *table = contents_of("mpi_calls.csv");
+    assert_contains(table, "\nMPI_Send,");
+}
+
+static void a_journal_from_before_there_were_kinds_owes_only_kernels(void **state)
+{
+    (void)state;
+    /* Its head of 192 bytes, with rubbish for padding. */
+    unsigned char head[192];
+    memset(head, 0x55, sizeof head);
+    memset(head, 0, 44);
+    memcpy(head, "pmctapJ1", sizeof "pmctapJ1");
+    memcpy(head + 64, &(uint64_t){7}, sizeof(uint64_t));
+    memcpy(head + 128, &(uint64_t){7}, sizeof(uint64_t));
+    memset(head + 136, 0, 56);
+    OWNED char *path = format_string("%s/in_flight", bench->root);
+    assert_true(replace_file(path, (const char *)head, sizeof head));
+    SCOPED(journal_contents) contents = {0};
+    assert_true(journal_read(path, &contents));
+    assert_int_equal(contents.rows_expected, 7);
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        assert_int_equal(contents.traced_expected[kind], 0);
+}
+
 int main(void)
 {
     /* The real thread takes no signals. */
@@ -239,6 +273,8 @@ int main(void)
         ON_BENCH(a_spell_without_descriptors_loses_nothing_even_at_the_start),
         ON_BENCH(a_short_spell_without_space_loses_nothing_and_tears_no_row),
         ON_BENCH(after_a_long_spell_without_space_counting_goes_on_and_the_gap_is_counted),
+        ON_BENCH(a_lone_call_is_on_disk_within_100_ms),
+        ON_BENCH(a_journal_from_before_there_were_kinds_owes_only_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
