@@ -25,8 +25,10 @@ target_link_libraries(pmctap PRIVATE pmctap_cli)
 
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/libexec/pmctap")
 file(CREATE_LINK pmctap "${PROJECT_BINARY_DIR}/bin/pmctap-mpirun" SYMBOLIC)
-file(CREATE_LINK pmctap "${PROJECT_BINARY_DIR}/bin/pmctap-rocprof" SYMBOLIC)
-file(CREATE_LINK ../../bin/pmctap-rocprof "${PROJECT_BINARY_DIR}/libexec/pmctap/rocprof" SYMBOLIC)
+foreach(tool rocprof rocprofv3)
+    file(CREATE_LINK pmctap "${PROJECT_BINARY_DIR}/bin/pmctap-${tool}" SYMBOLIC)
+    file(CREATE_LINK ../../bin/pmctap-${tool} "${PROJECT_BINARY_DIR}/libexec/pmctap/${tool}" SYMBOLIC)
+endforeach()
 
 # The manual pages and the completion come from the same tables as --help, through a program that the build runs.
 if(NOT CMAKE_CROSSCOMPILING)

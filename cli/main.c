@@ -15,7 +15,7 @@ static void list_commands(FILE *stream, bool are_programs)
     render_streamed_table(out, NULL, (struct table_style){.indent = 2, .gap = 1, .is_bare = true});
     for (const struct command *const *next = all_commands; *next; next++)
         if (!(*next)->program != are_programs)
-            RENDER_ROW(out, {AS_TEXT(are_programs ? (*next)->program : (*next)->name), .width = 15},
+            RENDER_ROW(out, {AS_TEXT(are_programs ? (*next)->program : (*next)->name), .width = are_programs ? 17 : 15},
                        {AS_TEXT((*next)->summary)});
     render_close(out, NULL);
 }

@@ -11,8 +11,11 @@ install(FILES "${PROJECT_BINARY_DIR}/modulefiles/${PROJECT_VERSION}" DESTINATION
 
 if(PMCTAP_CLI)
     install(TARGETS pmctap RUNTIME DESTINATION bin)
-    install(FILES "${PROJECT_BINARY_DIR}/bin/pmctap-mpirun" "${PROJECT_BINARY_DIR}/bin/pmctap-rocprof" DESTINATION bin)
-    install(FILES "${PROJECT_BINARY_DIR}/libexec/pmctap/rocprof" DESTINATION libexec/pmctap)
+    install(FILES "${PROJECT_BINARY_DIR}/bin/pmctap-mpirun" DESTINATION bin)
+    foreach(tool rocprof rocprofv3)
+        install(FILES "${PROJECT_BINARY_DIR}/bin/pmctap-${tool}" DESTINATION bin)
+        install(FILES "${PROJECT_BINARY_DIR}/libexec/pmctap/${tool}" DESTINATION libexec/pmctap)
+    endforeach()
     install(DIRECTORY counters/metrics/data/presets/ DESTINATION share/doc/pmctap/presets)
     if(TARGET manual)
         install(DIRECTORY "${PROJECT_BINARY_DIR}/share/" DESTINATION share)

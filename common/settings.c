@@ -125,6 +125,9 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_SUPERVISED] = {
         "supervised", "PMCTAP_SUPERVISED", NULL, NULL, "A launcher will print the messages, from process.json",
         .kind = KIND_FLAG, .group = GROUP_INTERNAL},
+    [SETTING_MANGLED_NAMES] = {
+        "mangled-names", "PMCTAP_MANGLED_NAMES", NULL, NULL, "Leave the kernels' names mangled",
+        .kind = KIND_FLAG, .group = GROUP_INTERNAL},
 };
 // clang-format on
 

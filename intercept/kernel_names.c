@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/settings.h"
 #include "common/string_map.h"
 
 /* The part of ROCm's code object manager that demangles. Its data objects are 64-bit handles, and 0 is success. */
@@ -21,6 +22,13 @@ typedef char *(*cxa_demangler)(const char *mangled, char *buffer, size_t *length
 
 static const struct comgr *_Atomic comgr;
 static _Atomic cxa_demangler cxa_demangle;
+static _Atomic bool keeps_mangled;
+
+/* At load, since the program may change its environment at any time later. */
+__attribute__((constructor)) static void read_setting(void)
+{
+    keeps_mangled = settings_variable(SETTING_MANGLED_NAMES) != NULL;
+}
 
 /* HIP has loaded comgr by the time it loads a kernel. We never do: it brings all of LLVM. */
 static void *find_loaded(const char *const *names)
@@ -93,7 +101,7 @@ static char *demangle(const char *symbol)
         length -= strlen(".kd");
     OWNED char *plain = copy_bytes(symbol, length);
     /* Without this check, a C kernel called "f" would come out as "float". */
-    if (strncmp(plain, "_Z", strlen("_Z")) != 0)
+    if (keeps_mangled || strncmp(plain, "_Z", strlen("_Z")) != 0)
         return copy_string(plain);
 
     int status = 0;

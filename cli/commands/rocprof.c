@@ -1,35 +1,24 @@
-#include "cli/files/scratch.h"
-#include "cli/launch/no_results.h"
 #include "cli/launch/request/prepared_request.h"
 #include "cli/launch/request/visible_gpus.h"
 #include "cli/launch/rocprof/flags.h"
 #include "cli/launch/rocprof/output_files.h"
-#include "cli/launch/target.h"
+#include "cli/launch/rocprof/stand_in.h"
 #include "cli/options/command.h"
 #include "cli/options/options.h"
-#include "cli/results/merge/merging.h"
 #include "cli/views/gpu_listing.h"
-#include "common/files.h"
-#include "common/job.h"
 #include "common/memory.h"
-#include "common/output_path.h"
 #include "common/text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 struct runner {
+    struct stand_in stand_in; /* first, since the converter is given this */
     const struct rocprof_flags *flags;
-    struct settings *settings;
     struct string_list shell_line;
-    struct target target;
     struct prepared_request request;
     struct rocprof_output output;
-    char *folder; /* of the library's own results */
-    bool keeps_folder, has_begun;
-    struct problems problems;
 };
 
 /* rocprof looks in the working directory first, and its shell is bash. */
@@ -43,70 +32,43 @@ static void choose_target(struct runner *runner)
         string_list_take(&runner->shell_line, format_string("PATH=.:$PATH; %s", text));
         words = runner->shell_line.items;
     }
-    runner->target =
-        (struct target){.words = words, .is_job = job_command_is_known(words), .search = SEARCH_HERE_THEN_PATH};
-}
-
-/* Each rank's results are whole without the others'. */
-static bool prepare_output(struct runner *runner)
-{
-    struct job job;
-    job_describe(&job);
-    bool is_one_of_several = !runner->target.is_job && job.launcher && job.size != 1;
-    if (is_one_of_several)
-        settings_set_number(runner->settings, SETTING_RANKS, (size_t)job.rank);
-    return rocprof_output_prepare(&runner->output, is_one_of_several ? &job : NULL, &runner->problems);
-}
-
-static bool make_folder(struct runner *runner)
-{
-    const struct rocprof_flags *flags = runner->flags;
-    const char *place = flags->data_folder ? flags->data_folder : flags->temporary_folder;
-    /* The other nodes of a job have a /tmp of their own. */
-    if (!place)
-        place = runner->target.is_job ? "." : scratch_place();
-    runner->folder = make_directories(place) ? scratch_folder_create(place, "rpl_data_") : NULL;
-    if (!runner->folder)
-        problems_add(&runner->problems, PROBLEM_MISTAKE, NULL,
-                     "cannot make a folder in %s: %s; name another place with -d or -t", place,
-                     directory_failure(errno));
-    else if (flags->data_folder)
-        scratch_folder_publish(runner->folder);
-    return runner->folder != NULL;
+    stand_in_aim(&runner->stand_in, words, SEARCH_HERE_THEN_PATH);
 }
 
 static bool prepare(struct runner *runner)
 {
+    struct stand_in *stand_in = &runner->stand_in;
+    struct problems *problems = &stand_in->problems;
+    const struct rocprof_flags *flags = runner->flags;
     choose_target(runner);
-    runner->request = prepared_request_create(runner->settings, NULL, true, &runner->problems);
-    if (problems_any(&runner->problems, PROBLEM_MISTAKE) || !target_prepare(&runner->target, &runner->problems) ||
-        !prepare_output(runner) || !make_folder(runner) ||
-        (program_exists(runner->target.words[0], runner->target.search) &&
-         !rocprof_output_free_names(&runner->output, &runner->problems)))
+    runner->request = prepared_request_create(stand_in->settings, NULL, true, problems);
+    if (problems_any(problems, PROBLEM_MISTAKE) || !target_prepare(&stand_in->target, problems) ||
+        !rocprof_output_prepare(&runner->output, stand_in->is_one_of_several ? &stand_in->job : NULL, problems) ||
+        !stand_in_begin(stand_in, flags->data_folder ? flags->data_folder : flags->temporary_folder,
+                        "name another place with -d or -t") ||
+        (program_exists(stand_in->target.words[0], stand_in->target.search) &&
+         !rocprof_output_free_names(&runner->output, problems)))
         return false;
-    prepared_request_settle(&runner->request, runner->settings);
-    OWNED char *pattern = output_path_escape(runner->folder);
-    settings_begin_run(runner->settings, pattern);
-    settings_set(runner->settings, SETTING_PASSES, "replay", NULL);
+    prepared_request_settle(&runner->request, stand_in->settings);
+    settings_set(stand_in->settings, SETTING_PASSES, "replay", NULL);
     return true;
 }
 
 /* Like rocprof, it goes on after a run that failed, since many programs never exit with 0. */
-static struct ending run_lines(struct runner *runner)
+static struct ending run_lines(struct stand_in *stand_in, size_t count)
 {
-    size_t count = runner->request.request->job_count;
     struct replayed_input *input = count > 1 ? replayed_input_create() : NULL;
     struct ending ending;
     size_t line = 0;
     do {
         if (count > 1)
-            problems_add(&runner->problems, PROBLEM_NOTE, NULL, "pass %zu of %zu", line + 1, count);
-        problems_report(&runner->problems, runner->settings);
-        settings_set_number(runner->settings, SETTING_PASS, line++);
-        ending = target_run(&runner->target, runner->settings, input, &runner->problems);
+            problems_add(&stand_in->problems, PROBLEM_NOTE, NULL, "pass %zu of %zu", line + 1, count);
+        problems_report(&stand_in->problems, stand_in->settings);
+        settings_set_number(stand_in->settings, SETTING_PASS, line++);
+        ending = target_run(&stand_in->target, stand_in->settings, input, &stand_in->problems);
         if (ending.started && ending.status != 0 && count > 1) {
             OWNED char *how = ending_describe(ending);
-            problems_add(&runner->problems, PROBLEM_WARNING, NULL, "pass %zu of %zu %s", line, count, how);
+            problems_add(&stand_in->problems, PROBLEM_WARNING, NULL, "pass %zu of %zu %s", line, count, how);
         }
     } while (line < count && ending.started && !ending.stop_signal);
     replayed_input_destroy(input);
@@ -115,38 +77,19 @@ static struct ending run_lines(struct runner *runner)
 }
 
 /* The survey has said all that the reader would warn of, so the reader is heard only if it fails. */
-static bool convert(struct runner *runner, const struct merge_summary *summary)
+static bool convert(struct stand_in *stand_in, const struct merge_summary *summary)
 {
+    struct runner *runner = (struct runner *)stand_in;
     SCOPED(problems) reading = {0};
-    const char *folder = summary->rows > 0 ? runner->folder : NULL;
-    bool is_written = rocprof_output_write(&runner->output, folder, &reading, &runner->problems);
+    const char *folder = summary->rows > 0 ? stand_in->folder : NULL;
+    bool is_written = rocprof_output_write(&runner->output, folder, &reading, &stand_in->problems);
     if (!is_written)
         problems_print(&reading, PROBLEM_WARNING);
     OWNED char *products = string_list_join(&summary->products, ", ");
     if (is_written && summary->processes > 0)
-        problems_add(&runner->problems, PROBLEM_NOTE, NULL, "%" PRIu64 " row%s in %s%s%s", summary->rows,
+        problems_add(&stand_in->problems, PROBLEM_NOTE, NULL, "%" PRIu64 " row%s in %s%s%s", summary->rows,
                      plural(summary->rows), runner->output.path, *products ? "; on " : "", products);
     return is_written;
-}
-
-/* Returns whether the profiler did its part. */
-static bool conclude(struct runner *runner, struct ending ending)
-{
-    problems_report(&runner->problems, runner->settings);
-    SCOPED(merge_summary) summary = {0};
-    bool is_sound = merge_folder(runner->folder, MERGE_SURVEY, &summary);
-    bool has_all_counters = !summary.contents.lacks_counters;
-    problems_report(&summary.problems, runner->settings);
-    if (is_sound && summary.processes == 0)
-        explain_no_results(&runner->target, NULL, runner->settings, ending, &runner->problems);
-    runner->has_begun = summary.processes > 0 || !ending_is_false_start(ending, runner->target.is_job);
-    is_sound = is_sound && (!runner->has_begun || convert(runner, &summary));
-    if (!is_sound) {
-        problems_add(&runner->problems, PROBLEM_WARNING, NULL,
-                     "the results stay in %s; pmctap export --format rocprof converts them", runner->folder);
-        runner->keeps_folder = true;
-    }
-    return is_sound && has_all_counters;
 }
 
 /* A run for each line of the input, into a temporary folder, and then the conversion. Returns the last run's status, or
@@ -154,26 +97,16 @@ static bool conclude(struct runner *runner, struct ending ending)
 static int rocprof_profile(const struct rocprof_flags *flags, struct settings *settings)
 {
     struct runner runner = {
-        .flags = flags, .settings = settings, .output.flags = flags, .keeps_folder = flags->data_folder != NULL};
+        {.settings = settings, .keeps_folder = flags->data_folder != NULL}, flags, .output.flags = flags};
     struct ending ending = {.status = EXIT_FAILURE};
-    sigset_t mask, stops = stop_signal_set();
-    sigprocmask(SIG_BLOCK, NULL, &mask);
     if (prepare(&runner)) {
-        ending = run_lines(&runner);
-        /* The rows are in a temporary folder, which must be converted and removed first. */
-        sigprocmask(SIG_BLOCK, &stops, NULL);
-        if (ending.started && !conclude(&runner, ending) && ending.status == 0)
-            ending.status = EXIT_FAILURE;
+        ending = run_lines(&runner.stand_in, runner.request.request->job_count);
+        stand_in_conclude(&runner.stand_in, &ending, convert, "rocprof");
     }
-    problems_report(&runner.problems, settings);
-
-    if (runner.folder && !runner.keeps_folder)
-        scratch_folder_remove(runner.folder);
-    rocprof_output_destroy(&runner.output, runner.has_begun);
-    sigprocmask(SIG_SETMASK, &mask, NULL);
-    free(runner.folder);
+    rocprof_output_destroy(&runner.output, runner.stand_in.has_begun);
+    stand_in_end(&runner.stand_in);
     prepared_request_destroy(&runner.request);
-    target_destroy(&runner.target);
+    target_destroy(&runner.stand_in.target);
     string_list_destroy(&runner.shell_line);
     return ending_imitate(ending);
 }

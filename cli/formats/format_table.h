@@ -8,6 +8,8 @@ extern const struct format long_format, perfetto_format, pmc_perf_format, rocpd_
     rocprof_format, rocprof_stats_format, rocprofv2_format, rocprofv3_counters_format, rocprofv3_trace_format,
     trace_format;
 
+extern const struct format pftrace_format;
+
 /* The first that recognises a file reads it, so one that goes by the first bytes belongs above those of CSV. */
 static const struct format *const read_formats[] = {
     &rocpd_format,         &rocprofv3_json_format,  &trace_format,   &rocprofv3_counters_format, &long_format,
@@ -25,6 +27,7 @@ static const struct format *const read_formats[] = {
     ROW("rocpd", &rocpd_format, "its database, both with copies, calls and ranges.") BETWEEN \
     ROW("long", &long_format, "is rocprof-compute's form with a row for each dispatch and counter.") BETWEEN \
     ROW("mummi", NULL, "is a run's PAPI and E-AMOM rows.") BETWEEN \
+    ROW("pftrace", &pftrace_format, "is the next in Perfetto's own binary form, and") BETWEEN \
     ROW("perfetto", &perfetto_format, "is a trace for ui.perfetto.dev, and also draws a cycle-level trace.")
 /* clang-format on */
 

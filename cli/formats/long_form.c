@@ -147,16 +147,17 @@ struct long_writer {
     const struct record_sink *sink;
     const struct long_dialect *dialect;
     struct column_header header;
+    bool has_counters;
     uint64_t records;
     struct text before, after; /* a record's cells around the counter's name and value */
 };
 
-void *long_form_begin(struct record_sink *sink, const struct header_layout *layout, const struct long_dialect *dialect)
+void *long_form_begin(struct record_sink *sink, const struct column_header *header, const struct long_dialect *dialect)
 {
     struct long_writer *writer = allocate(1, sizeof *writer);
-    *writer = (struct long_writer){.sink = sink,
-                                   .dialect = dialect,
-                                   .header = header_of_layout(layout, RECORD_KERNEL, sink->description->has_field)};
+    *writer = (struct long_writer){.sink = sink, .dialect = dialect, .header = *header};
+    for (size_t i = 0; i < header->count; i++)
+        writer->has_counters |= header->fields[i] == FIELD_COUNTER_NAME;
     csv_append_header(sink->out, &writer->header, NULL, 0, dialect->append_text);
     return writer;
 }
@@ -164,6 +165,8 @@ void *long_form_begin(struct record_sink *sink, const struct header_layout *layo
 static void format_fields(struct long_writer *writer, const struct record *record)
 {
     struct text *out = &writer->before;
+    bool has_correlation =
+        writer->dialect->keeps_correlation && record->numbers[FIELD_CORRELATION_ID].kind != CELL_EMPTY;
     writer->before.length = writer->after.length = 0;
     for (size_t i = 0; i < writer->header.count; i++) {
         enum field field = writer->header.fields[i];
@@ -171,10 +174,10 @@ static void format_fields(struct long_writer *writer, const struct record *recor
             out = &writer->after;
             continue;
         }
-        if (field == FIELD_CORRELATION_ID || field == FIELD_KERNEL_ID)
+        if ((field == FIELD_CORRELATION_ID && !has_correlation) || field == FIELD_KERNEL_ID)
             text_append_decimal(out, (field == FIELD_KERNEL_ID ? record->kernel_index : writer->records) + 1);
         else if (field != FIELD_COUNTER_VALUE)
-            writer->dialect->append_field(out, record, field);
+            writer->dialect->append_field(out, record, field, writer->sink->style);
         text_append_char(out, ',');
     }
     csv_end_row(out);
@@ -188,7 +191,7 @@ void long_form_put(void *state, const struct record *record)
     size_t start = out->length;
     format_fields(writer, record);
     writer->records++;
-    for (size_t i = 0; i < description->column_count; i++) {
+    for (size_t i = 0; writer->has_counters && i < description->column_count; i++) {
         if (record->columns[i].kind == CELL_EMPTY)
             continue;
         text_append_bytes(out, writer->before.bytes, writer->before.length);
@@ -211,8 +214,9 @@ bool long_form_end(void *state, bool has_all)
     return has_all;
 }
 
-static void append_field(struct text *out, const struct record *record, enum field field)
+static void append_field(struct text *out, const struct record *record, enum field field, const void *style)
 {
+    (void)style;
     /* It only has to tell processes apart. */
     if (field == FIELD_GUID)
         text_append_decimal(out, record->numbers[FIELD_PID].count);
@@ -229,8 +233,10 @@ static const struct header_layout long_layout = {NAMING_PMC_PERF,
 
 static void *begin(struct record_sink *sink)
 {
-    static const struct long_dialect dialect = {csv_append_text, append_field, csv_append_cell};
-    return long_form_begin(sink, &long_layout, &dialect);
+    static const struct long_dialect dialect = {csv_append_text, append_field, csv_append_cell,
+                                                .keeps_correlation = false};
+    struct column_header header = header_of_layout(&long_layout, RECORD_KERNEL, sink->description->has_field);
+    return long_form_begin(sink, &header, &dialect);
 }
 
 static bool is_long(struct format_input *input)

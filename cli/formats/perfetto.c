@@ -1,294 +1,283 @@
-/* Records as a trace: a process for each rank, in it a track for each GPU and
- * queue, one for each thread's ranges, and one for each GPU and counter. */
+/* Records as a trace: a process for each rank, and in it tracks for each GPU's queues, copies and counters, and for
+ * each thread's ranges and calls. A flow leads from a call to the kernels and copies that it caused. */
 #include "cli/formats/perfetto.h"
 
 #include "cli/formats/formats.h"
+#include "cli/formats/lanes.h"
 #include "common/memory.h"
 #include "common/string_map.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-#define NS_PER_US 1000.0
+static const char *const categories[RECORD_KIND_COUNT] = {[RECORD_KERNEL] = "kernel",
+                                                          [RECORD_COPY] = "copy",
+                                                          [RECORD_HOST_CALL] = "hip",
+                                                          [RECORD_MPI_CALL] = "mpi",
+                                                          [RECORD_RANGE] = "range"};
 
-/* Only kernels have times, so a range is drawn from its first kernel's start to its last one's end. */
-struct drawn_range {
-    char *name;
-    uint64_t start_ns;
-};
-
-struct perfetto_track {
-    uint64_t process, number;
-    struct drawn_range *ranges; /* those still open, outermost first */
-    size_t depth;
-    uint64_t end_ns; /* of all on it so far */
-};
+static const enum field shown[] = {
+    FIELD_DISPATCH_ID, FIELD_TID,        FIELD_GRID_SIZE,       FIELD_WORKGROUP_SIZE, SHAPE_FIELDS,
+    RESOURCE_FIELDS,   FIELD_PASS,       FIELD_BYTES,           FIELD_BYTES_RECEIVED, FIELD_PEER,
+    FIELD_STREAM_ID,   FIELD_SOURCE_GPU, FIELD_DESTINATION_GPU, FIELD_CORRELATION_ID, FIELD_REGION,
+    FIELD_CALL_SITE,   FIELD_FLAGS};
 
 struct perfetto_writer {
     const struct record_sink *sink;
-    struct json_writer json;
+    const struct trace_encoding *encoding;
+    void *encoder;
+
+    /* What the preview finds. */
     struct string_map origins; /* each host's clock starts at its own boot */
-    struct string_map processes, tracks;
+    struct string_map pids;    /* by process_index, for the tables of a process that do not name it */
+    struct string_map ends;    /* a bit for each Correlation_Id that a call has, and one for each that GPU work has */
+
+    struct string_map processes, tracks, lanes;
     struct text name;
+    struct drawn_argument *arguments;
     uint64_t drawn, left_out;
 };
 
-void trace_event_begin(struct json_writer *json, const char *phase, const char *name, uint64_t process, uint64_t track)
+static struct cell pid_of(const struct perfetto_writer *trace, const struct record *record)
 {
-    json_put_object(json, NULL);
-    json_put_string(json, "ph", phase);
-    json_put_string(json, "name", name);
-    json_put_count(json, "pid", process);
-    if (track > 0)
-        json_put_count(json, "tid", track);
+    if (record->numbers[FIELD_PID].kind != CELL_EMPTY)
+        return record->numbers[FIELD_PID];
+    const struct string_map_entry *entry =
+        string_map_find(&trace->pids, &record->process_index, sizeof record->process_index);
+    return entry ? count_cell(entry->number) : record->numbers[FIELD_PID];
 }
 
-void trace_event_put_name(struct json_writer *json, const char *name, uint64_t process, uint64_t track)
+static uint64_t find_process(struct perfetto_writer *trace, const struct record *record)
 {
-    trace_event_begin(json, "M", track > 0 ? "thread_name" : "process_name", process, track);
-    json_put_object(json, "args");
-    json_put_string(json, "name", name);
-    json_put_end(json);
-    json_put_end(json);
-}
-
-static void begin_slice(struct perfetto_writer *trace, const char *category, const char *name,
-                        const struct perfetto_track *track, uint64_t start_ns, double duration_ns)
-{
-    trace_event_begin(&trace->json, "X", name, track->process, track->number);
-    json_put_string(&trace->json, "cat", category);
-    json_put_real(&trace->json, "ts", start_ns / NS_PER_US);
-    json_put_real(&trace->json, "dur", duration_ns / NS_PER_US);
-}
-
-static void put_cell(struct perfetto_writer *trace, const char *key, const struct cell *cell)
-{
-    if (cell->kind == CELL_COUNT)
-        json_put_count(&trace->json, key, cell->count);
-    else if (cell->kind == CELL_REAL)
-        json_put_real(&trace->json, key, cell->real);
-}
-
-static uint64_t find_process(struct perfetto_writer *trace, const struct record *dispatch)
-{
-    const struct cell *rank = &dispatch->numbers[FIELD_RANK], *pid = &dispatch->numbers[FIELD_PID];
+    struct cell rank = record->numbers[FIELD_RANK], pid = pid_of(trace, record);
     struct text *name = &trace->name;
     name->length = 0;
-    if (rank->kind != CELL_EMPTY)
-        text_format(name, "rank %" PRIu64, rank->count);
+    if (rank.kind != CELL_EMPTY)
+        text_format(name, "rank %" PRIu64, rank.count);
     else
         text_append(name, "process");
-    if (*dispatch->host)
-        text_format(name, " on %s", dispatch->host);
-    if (pid->kind != CELL_EMPTY)
-        text_format(name, " (pid %" PRIu64 ")", pid->count);
+    if (*record->host)
+        text_format(name, " on %s", record->host);
+    if (pid.kind != CELL_EMPTY)
+        text_format(name, " (pid %" PRIu64 ")", pid.count);
+    else if (record->process)
+        text_format(name, " %s", record->process);
     bool added;
     struct string_map_entry *entry = string_map_insert(&trace->processes, name->bytes, name->length, &added);
     if (added) {
         entry->number = trace->processes.count;
-        trace_event_put_name(&trace->json, text_string(&trace->name), entry->number, 0);
+        trace->encoding->name(trace->encoder, text_string(name), entry->number, 0, false);
     }
     return entry->number;
 }
 
-/* The track of that process that is called trace->name. */
-static struct perfetto_track *find_track(struct perfetto_writer *trace, uint64_t process)
+/* The entry for what is called trace->name in that process. */
+static struct string_map_entry *find_named(struct perfetto_writer *trace, struct string_map *map, uint64_t process)
 {
-    size_t length = trace->name.length;
     text_append_bytes(&trace->name, (const char *)&process, sizeof process);
-    struct string_map_entry *entry = string_map_insert(&trace->tracks, trace->name.bytes, trace->name.length, NULL);
-    trace->name.length = length;
-    if (!entry->pointer) {
-        /* Above any process's number, since a thread that has its process's is drawn as the main one. */
-        const uint64_t first_number = 1 << 24;
-        struct perfetto_track *track = entry->pointer = allocate(1, sizeof *track);
-        *track = (struct perfetto_track){.process = process, .number = first_number + trace->tracks.count};
-        trace_event_put_name(&trace->json, text_string(&trace->name), process, track->number);
+    struct string_map_entry *entry = string_map_insert(map, trace->name.bytes, trace->name.length, NULL);
+    trace->name.length -= sizeof process;
+    return entry;
+}
+
+static uint64_t find_track(struct perfetto_writer *trace, uint64_t process, bool is_counter)
+{
+    /* Above any process's number, since a thread that has its process's is drawn as the main one. */
+    const uint64_t first_number = 1 << 24;
+    struct string_map_entry *entry = find_named(trace, &trace->tracks, process);
+    if (entry->number == 0) {
+        entry->number = first_number + trace->tracks.count;
+        trace->encoding->name(trace->encoder, text_string(&trace->name), process, entry->number, is_counter);
     }
-    return entry->pointer;
+    return entry->number;
 }
 
-static void name_gpu(struct perfetto_writer *trace, const struct record *dispatch)
+static void append_numbered(struct text *name, const char *words, struct cell number)
 {
-    trace->name.length = 0;
-    text_append(&trace->name, "GPU");
-    if (dispatch->numbers[FIELD_GPU_ID].kind != CELL_EMPTY)
-        text_format(&trace->name, " %" PRIu64, dispatch->numbers[FIELD_GPU_ID].count);
+    if (number.kind != CELL_EMPTY)
+        text_format(name, "%s %" PRIu64, words, number.count);
 }
 
-/* Slices of one track must nest, so a kernel that overlaps the one before it gets a further track. */
-static struct perfetto_track *find_queue_track(struct perfetto_writer *trace, const struct record *dispatch,
-                                               uint64_t process, uint64_t start_ns)
+static bool is_gpu_work(const struct record *record)
 {
-    enum { LANE_LIMIT = 64 };
-    name_gpu(trace, dispatch);
-    if (dispatch->numbers[FIELD_QUEUE_ID].kind != CELL_EMPTY)
-        text_format(&trace->name, " queue %" PRIu64, dispatch->numbers[FIELD_QUEUE_ID].count);
-    size_t length = trace->name.length;
-    struct perfetto_track *track = find_track(trace, process);
-    for (int lane = 2; track->end_ns > start_ns && lane <= LANE_LIMIT; lane++) {
-        trace->name.length = length;
-        text_format(&trace->name, " (%d)", lane);
-        track = find_track(trace, process);
-    }
-    return track;
+    return record->kind == RECORD_KERNEL || record->kind == RECORD_COPY;
 }
 
-static void put_kernel(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
-                       uint64_t start_ns)
+static void begin_name(struct text *name, const struct record *record)
 {
-    static const enum field shown[] = {FIELD_DISPATCH_ID, FIELD_TID,     FIELD_GRID_SIZE, FIELD_WORKGROUP_SIZE,
-                                       FIELD_LDS,         FIELD_SCRATCH, FIELD_ARCH_VGPR, FIELD_ACCUM_VGPR,
-                                       FIELD_SGPR,        FIELD_PASS,    FIELD_REGION,    FIELD_CALL_SITE,
-                                       FIELD_FLAGS};
+    name->length = 0;
+    text_append(name, is_gpu_work(record) ? "GPU" : kind_specs[record->kind].plural);
+    if (is_gpu_work(record))
+        append_numbered(name, "", record->numbers[FIELD_GPU_ID]);
+    else
+        append_numbered(name, " of thread", record->numbers[FIELD_TID]);
+}
+
+/* A slice that cannot share a track with those before it gets a further one. */
+static uint64_t find_slice_track(struct perfetto_writer *trace, const struct record *record,
+                                 const struct drawn_event *slice)
+{
+    begin_name(&trace->name, record);
+    append_numbered(&trace->name, " queue", record->numbers[FIELD_QUEUE_ID]);
+    if (record->kind == RECORD_COPY)
+        text_format(&trace->name, " %s", record->kernel);
+    struct string_map_entry *entry = find_named(trace, &trace->lanes, slice->process);
+    if (!entry->pointer)
+        entry->pointer = allocate(1, sizeof(struct slice_lanes));
+    uint64_t end_ns = slice->start_ns + (uint64_t)ceil(slice->duration_ns);
+    size_t lane = lanes_place(entry->pointer, slice->start_ns, end_ns, !is_gpu_work(record));
+    if (lane > 0)
+        text_format(&trace->name, " (%zu)", lane + 1);
+    return find_track(trace, slice->process, false);
+}
+
+enum { IDS_PER_WORD = 32, CALL_END = 1, GPU_END = 2 };
+
+/* Adds the record's own end of a flow, and gives the ends that are known. */
+static unsigned note_flow_end(struct perfetto_writer *trace, const struct record *record)
+{
+    struct cell id = record->numbers[FIELD_CORRELATION_ID];
+    if (id.kind == CELL_EMPTY || !(trace->sink->description->kinds & KIND_BIT(RECORD_HOST_CALL)) ||
+        !(is_gpu_work(record) || record->kind == RECORD_HOST_CALL))
+        return 0;
+    const uint64_t key[] = {record->process_index, id.count / IDS_PER_WORD};
+    uint64_t *word = &string_map_insert(&trace->ends, key, sizeof key, NULL)->number;
+    unsigned shift = id.count % IDS_PER_WORD * 2;
+    *word |= (uint64_t)(is_gpu_work(record) ? GPU_END : CALL_END) << shift;
+    return *word >> shift & (CALL_END | GPU_END);
+}
+
+static uint64_t flow_of(struct perfetto_writer *trace, const struct record *record, uint64_t process)
+{
+    enum { ID_BITS = 40 };
+    bool has_both_ends = note_flow_end(trace, record) == (CALL_END | GPU_END);
+    return has_both_ends ? process << ID_BITS ^ record->numbers[FIELD_CORRELATION_ID].count : 0;
+}
+
+static size_t list_arguments(const struct perfetto_writer *trace, const struct record *record)
+{
     const struct results_description *description = trace->sink->description;
-    struct perfetto_track *track = find_queue_track(trace, dispatch, process, start_ns);
-    track->end_ns = start_ns + (uint64_t)dispatch->duration_ns;
-    begin_slice(trace, "kernel", dispatch->kernel, track, start_ns, dispatch->duration_ns);
-    json_put_object(&trace->json, "args");
-    for (size_t i = 0; i < COUNT_OF(shown); i++) {
-        if (shown[i] < NUMBER_FIELD_COUNT)
-            put_cell(trace, field_name(shown[i]), &dispatch->numbers[shown[i]]);
-        else if (*record_text(dispatch, shown[i]))
-            json_put_string(&trace->json, field_name(shown[i]), record_text(dispatch, shown[i]));
+    struct drawn_argument *next = trace->arguments;
+    for (const enum field *field = shown; field < shown + COUNT_OF(shown); field++) {
+        if (*field < NUMBER_FIELD_COUNT && record->numbers[*field].kind != CELL_EMPTY)
+            *next++ = (struct drawn_argument){field_name(*field), .cell = record->numbers[*field]};
+        else if (*field >= NUMBER_FIELD_COUNT && *record_text(record, *field))
+            *next++ = (struct drawn_argument){field_name(*field), .text = record_text(record, *field)};
     }
-    for (size_t i = 0; i < description->counter_count; i++)
-        put_cell(trace, description->counters[i].name, &dispatch->counters[i]);
-    json_put_end(&trace->json);
-    json_put_end(&trace->json);
+    for (size_t i = 0; record->counters && i < description->counter_count; i++)
+        if (record->counters[i].kind != CELL_EMPTY)
+            *next++ = (struct drawn_argument){description->counters[i].name, .cell = record->counters[i]};
+    return (size_t)(next - trace->arguments);
 }
 
-/* A viewer makes a track of each argument, named after the event and the argument. */
-static void put_counters(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
-                         uint64_t start_ns)
+static void put_counters(struct perfetto_writer *trace, const struct record *dispatch, struct drawn_event event)
 {
     const struct results_description *description = trace->sink->description;
     for (size_t i = 0; i < description->counter_count; i++) {
         if (dispatch->counters[i].kind == CELL_EMPTY)
             continue;
-        name_gpu(trace, dispatch);
+        begin_name(&trace->name, dispatch);
         text_format(&trace->name, " %s", description->counters[i].name);
-        trace_event_begin(&trace->json, "C", text_string(&trace->name), process, 0);
-        json_put_real(&trace->json, "ts", start_ns / NS_PER_US);
-        json_put_object(&trace->json, "args");
-        put_cell(trace, "per dispatch", &dispatch->counters[i]);
-        json_put_end(&trace->json);
-        json_put_end(&trace->json);
+        event.track = find_track(trace, event.process, true);
+        event.name = text_string(&trace->name);
+        event.arguments = &(struct drawn_argument){"per dispatch", .cell = dispatch->counters[i]};
+        event.argument_count = 1;
+        trace->encoding->value(trace->encoder, &event);
     }
 }
 
-static void close_ranges(struct perfetto_writer *trace, struct perfetto_track *track, size_t kept)
-{
-    for (; track->depth > kept; track->depth--) {
-        struct drawn_range *range = &track->ranges[track->depth - 1];
-        begin_slice(trace, "range", range->name, track, range->start_ns, (double)(track->end_ns - range->start_ns));
-        json_put_end(&trace->json);
-        free(range->name);
-    }
-}
-
-static void follow_ranges(struct perfetto_writer *trace, const struct record *dispatch, uint64_t process,
-                          uint64_t start_ns)
-{
-    trace->name.length = 0;
-    text_format(&trace->name, "ranges of thread %" PRIu64, dispatch->numbers[FIELD_TID].count);
-    struct perfetto_track *track = find_track(trace, process);
-    SCOPED(string_list) names = {0};
-    string_list_split(&names, dispatch->region, "/");
-    size_t kept = 0;
-    while (kept < track->depth && kept < names.count && strcmp(track->ranges[kept].name, names.items[kept]) == 0)
-        kept++;
-    close_ranges(trace, track, kept);
-
-    uint64_t end_ns = start_ns + (uint64_t)dispatch->duration_ns;
-    start_ns = start_ns > track->end_ns ? start_ns : track->end_ns;
-    track->ranges = reallocate(track->ranges, names.count + 1, sizeof *track->ranges);
-    for (; track->depth < names.count; track->depth++)
-        track->ranges[track->depth] = (struct drawn_range){copy_string(names.items[track->depth]), start_ns};
-    track->end_ns = end_ns > start_ns ? end_ns : start_ns;
-}
-
-static void put_dispatch(void *context, const struct record *dispatch)
+static void put(void *context, const struct record *record)
 {
     struct perfetto_writer *trace = context;
-    if (!record_is_placed(dispatch)) {
+    if (!record_is_placed(record)) {
         trace->left_out++;
         return;
     }
     trace->drawn++;
-    uint64_t start_ns = dispatch->numbers[FIELD_START_NS].count, process = find_process(trace, dispatch);
-    const struct string_map_entry *origin = string_map_find(&trace->origins, dispatch->host, strlen(dispatch->host));
+    struct drawn_event slice = {.category = categories[record->kind],
+                                .name = record->kernel,
+                                .process = find_process(trace, record),
+                                .start_ns = record->numbers[FIELD_START_NS].count,
+                                .duration_ns = record->duration_ns,
+                                .starts_flow = !is_gpu_work(record),
+                                .arguments = trace->arguments,
+                                .argument_count = list_arguments(trace, record)};
+    const struct string_map_entry *origin = string_map_find(&trace->origins, record->host, strlen(record->host));
     if (origin && trace->origins.count > 1)
-        start_ns -= origin->number;
-    put_kernel(trace, dispatch, process, start_ns);
-    put_counters(trace, dispatch, process, start_ns);
-    if (trace->sink->description->has_field[FIELD_REGION])
-        follow_ranges(trace, dispatch, process, start_ns);
+        slice.start_ns -= origin->number;
+    slice.track = find_slice_track(trace, record, &slice);
+    slice.flow = flow_of(trace, record, slice.process);
+    trace->encoding->slice(trace->encoder, &slice);
+    if (record->kind == RECORD_KERNEL)
+        put_counters(trace, record, slice);
 }
 
-static void find_origin(void *context, const struct record *dispatch)
+static void preview(void *context, const struct record *record)
 {
     struct perfetto_writer *trace = context;
-    if (!record_is_placed(dispatch))
+    if (!record_is_placed(record))
         return;
+    note_flow_end(trace, record);
+    if (record->numbers[FIELD_PID].kind != CELL_EMPTY)
+        string_map_insert(&trace->pids, &record->process_index, sizeof record->process_index, NULL)->number =
+            record->numbers[FIELD_PID].count;
     bool added;
-    struct string_map_entry *entry = string_map_insert(&trace->origins, dispatch->host, strlen(dispatch->host), &added);
-    uint64_t start_ns = dispatch->numbers[FIELD_START_NS].count;
+    struct string_map_entry *entry = string_map_insert(&trace->origins, record->host, strlen(record->host), &added);
+    uint64_t start_ns = record->numbers[FIELD_START_NS].count;
     entry->number = added || start_ns < entry->number ? start_ns : entry->number;
     if (added && trace->origins.count > 1)
         problems_add(trace->sink->problems, PROBLEM_NOTE, NULL,
-                     "hosts share no clock, so each host's first kernel is drawn at time 0");
+                     "hosts share no clock, so each host's first row is drawn at time 0");
 }
 
-static void put_footer(struct perfetto_writer *trace)
+static void *begin(struct record_sink *sink, const struct trace_encoding *encoding)
 {
-    const struct results_description *description = trace->sink->description;
-    json_put_string(&trace->json, "displayTimeUnit", "ns");
-    json_put_object(&trace->json, "otherData");
-    json_put_string(&trace->json, "command", description->command);
-    json_put_array(&trace->json, "gpus");
-    for (size_t i = 0; i < description->device_count; i++)
-        json_put_string(&trace->json, NULL, description->devices[i].product);
-    json_put_end(&trace->json);
-    SCOPED(string_list) missing = {0};
-    gaps_describe(&description->missing, &missing);
-    json_put_strings(&trace->json, "missing", &missing);
-    json_put_end(&trace->json);
-}
-
-static void *begin(struct record_sink *sink)
-{
+    const struct results_description *description = sink->description;
     struct perfetto_writer *trace = allocate(1, sizeof *trace);
-    *trace = (struct perfetto_writer){.sink = sink, .json = {.out = sink->out, .indented_levels = 2}};
-    sink->wants_preview = sink->description->has_field[FIELD_HOST];
-    json_put_object(&trace->json, NULL);
-    json_put_array(&trace->json, "traceEvents");
+    *trace = (struct perfetto_writer){
+        .sink = sink,
+        .encoding = encoding,
+        .encoder = encoding->begin(sink->out),
+        .arguments = allocate(COUNT_OF(shown) + description->counter_count, sizeof *trace->arguments)};
+    sink->wants_preview = description->has_field[FIELD_HOST] || (description->kinds & ~KERNELS_ALONE);
     return trace;
+}
+
+static void *begin_json(struct record_sink *sink)
+{
+    return begin(sink, &trace_events_encoding);
+}
+
+static void *begin_pftrace(struct record_sink *sink)
+{
+    return begin(sink, &pftrace_encoding);
 }
 
 static bool end(void *context, bool has_all)
 {
     OWNED struct perfetto_writer *trace = context;
     bool ok = has_all;
-    for (size_t i = 0; i < trace->tracks.count; i++) {
-        OWNED struct perfetto_track *track = trace->tracks.entries[i].pointer;
-        close_ranges(trace, track, 0);
-        free(track->ranges);
-    }
-    json_put_end(&trace->json);
-    put_footer(trace);
-    json_put_end(&trace->json);
-
+    trace->encoding->end(trace->encoder, trace->sink->description);
     if (ok && trace->left_out > 0) {
         ok = trace->drawn > 0;
         problems_add(trace->sink->problems, ok ? PROBLEM_WARNING : PROBLEM_MISTAKE, NULL,
                      "%s: %" PRIu64 " rows cannot be on a timeline: they have no times, or those of another pass",
                      trace->sink->description->path, trace->left_out);
     }
-    string_map_destroy(&trace->origins);
-    string_map_destroy(&trace->processes);
-    string_map_destroy(&trace->tracks);
+    for (size_t i = 0; i < trace->lanes.count; i++) {
+        OWNED struct slice_lanes *lanes = trace->lanes.entries[i].pointer;
+        lanes_destroy(lanes);
+    }
+    struct string_map *maps[] = {&trace->origins,   &trace->pids,   &trace->ends,
+                                 &trace->processes, &trace->tracks, &trace->lanes};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        string_map_destroy(maps[i]);
     text_destroy(&trace->name);
+    free(trace->arguments);
     return ok;
 }
 
-const struct format perfetto_format = {.begin = begin, .preview = find_origin, .put = put_dispatch, .end = end};
+const struct format perfetto_format = {
+    .written_kinds = ALL_KINDS, .begin = begin_json, .preview = preview, .put = put, .end = end};
+const struct format pftrace_format = {
+    .written_kinds = ALL_KINDS, .begin = begin_pftrace, .preview = preview, .put = put, .end = end};

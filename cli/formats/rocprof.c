@@ -52,18 +52,21 @@ static size_t length_before_lists(const char *name)
     return length;
 }
 
-char *rocprof_kernel_name(const char *name, bool basename_only)
+char *rocprof_basename(const char *name)
 {
-    /* rocprof demangles the descriptor's symbol, suffix and all. A C name has nothing to demangle. */
-    if (!strchr(name, '('))
-        return format_string("%s.kd", name);
-    if (!basename_only)
-        return format_string("%s [clone .kd]", name);
     size_t end = length_before_lists(name);
     size_t start = end;
     while (start > 0 && name[start - 1] != ' ' && name[start - 1] != ':')
         start--;
     return copy_bytes(name + start, end - start);
+}
+
+char *rocprof_kernel_name(const char *name, bool basename_only)
+{
+    /* rocprof demangles the descriptor's symbol, suffix and all. A C name has nothing to demangle. */
+    if (!strchr(name, '('))
+        return format_string("%s.kd", name);
+    return basename_only ? rocprof_basename(name) : format_string("%s [clone .kd]", name);
 }
 
 static struct kernel_total *find_kernel(struct rocprof_writer *writer, const struct record *record)

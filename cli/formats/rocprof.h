@@ -12,5 +12,8 @@ struct rocprof_style {
     bool basenames;
 };
 
+/* A name without its type, scopes and lists, as rocprof and rocprofv3 shorten it. The caller frees it. */
+char *rocprof_basename(const char *name);
+
 /* A demangled name without ".kd" as rocprof spells it, or as --basenames on does. The caller frees it. */
 char *rocprof_kernel_name(const char *name, bool basename_only);

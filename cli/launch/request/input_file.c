@@ -66,8 +66,7 @@ static void parse_xml(struct request *request, const char *text, const char *pat
     string_list_destroy(&input.strings);
 }
 
-/* Brackets, commas and blanks only separate numbers and a-b pairs. */
-static char *convert_iterations(const char *text)
+char *set_from_iteration_range(const char *text)
 {
     SCOPED(string_list) parts = {0};
     string_list_split(&parts, text, "[], \t\n");
@@ -128,7 +127,7 @@ static bool add_job(struct request *request, struct job_reader *reader)
     struct selection_spec selection = {0};
     selection.kernels = read_filter(reader, "kernel_include_regex", pattern_from_ecmascript);
     selection.exclude_kernels = read_filter(reader, "kernel_exclude_regex", pattern_from_ecmascript);
-    selection.iterations = read_filter(reader, "kernel_iteration_range", convert_iterations);
+    selection.iterations = read_filter(reader, "kernel_iteration_range", set_from_iteration_range);
     if (!request_add_job(request, &selection, reader->origin, reader->problems))
         return false;
 

@@ -8,3 +8,7 @@ void input_file_read(struct request *request, const char *path, struct problems 
 
 /* The same for a text from text_file.h. The form follows from the ending of `path`, or else from the text. */
 void input_file_parse(struct request *request, const char *text, const char *path, struct problems *problems);
+
+/* rocprofv3's range of iterations, in which brackets, commas and blanks only separate, as a SET. The caller frees it.
+ */
+char *set_from_iteration_range(const char *text);

@@ -23,7 +23,7 @@ struct flag {
 };
 
 #define MEMBER(name) .member = offsetof(struct rocprof_flags, name)
-#define TRACING "pmctap counts and times kernels, and traces no API calls or copies; leave it out, or use rocprofv3"
+#define TRACING "pmctap-rocprof only counts and times kernels; leave it out, or use pmctap-rocprofv3"
 
 static const struct flag flags_known[] = {
     {"-i", FLAG_PATH, MEMBER(input)},

@@ -1,10 +1,9 @@
 #include "cli/launch/rocprof/output_files.h"
 
-#include "cli/files/authorship.h"
-#include "cli/files/numbered.h"
 #include "cli/files/output_file.h"
 #include "cli/files/process_folders.h"
 #include "cli/formats/rocprof.h"
+#include "cli/launch/rocprof/stand_in.h"
 #include "cli/results/results.h"
 #include "common/files.h"
 #include "common/memory.h"
@@ -16,8 +15,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SIGNATURE_LIMIT = 256 };
-
 /* out.csv becomes out<infix>.csv. */
 static char *with_infix(const char *path, const char *infix)
 {
@@ -27,31 +24,6 @@ static char *with_infix(const char *path, const char *infix)
 static bool is_there(const char *path)
 {
     return lstat(path, &(struct stat){0}) == 0;
-}
-
-static bool refuse_file(const char *path, struct problems *problems)
-{
-    problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot write %s: %s; choose another file with -o", path,
-                 directory_failure(errno));
-    return false;
-}
-
-/* Scripts expect to get the name, so a file that is not pmctap's moves aside. */
-static bool make_room(const char *path, struct problems *problems)
-{
-    if (authorship_allows_replacing(path, FILE_OF_RESULTS))
-        return true;
-    OWNED char *aside = numbered_move_aside(path);
-    bool has_room = aside || errno == ENOENT || refuse_file(path, problems);
-    if (aside)
-        problems_add(problems, PROBLEM_WARNING, NULL, "%s was not as pmctap wrote it, and is now %s", path, aside);
-    return has_room;
-}
-
-/* The caller frees it. */
-static char *hidden_name(const char *path, const char *purpose)
-{
-    return format_string("%.*s.%s.pmctap-%s", (int)(path_name(path) - path), path, path_name(path), purpose);
 }
 
 /* The results CSV of that name, and the statistics if they are asked for. */
@@ -69,13 +41,13 @@ static bool hide_earlier(struct rocprof_output *output, const char *path, struct
 {
     SCOPED(string_list) files = files_of(output, path);
     for (char **file = files.items; *file; file++) {
-        OWNED char *hidden = hidden_name(*file, "replaced");
-        if (!make_room(*file, problems))
+        OWNED char *hidden = stand_in_hidden_name(*file, "replaced");
+        if (!stand_in_make_room(*file, problems))
             return false;
         if (rename(*file, hidden) == 0)
             string_list_add(&output->hidden, *file);
         else if (errno != ENOENT)
-            return refuse_file(*file, problems);
+            return stand_in_refuse_file(*file, problems);
     }
     return true;
 }
@@ -84,7 +56,7 @@ static bool is_free_for_results(const char *path, struct problems *problems)
 {
     if (is_directory(path)) {
         errno = EISDIR;
-        return refuse_file(path, problems);
+        return stand_in_refuse_file(path, problems);
     }
     if (!is_place_of_results(path))
         return true;
@@ -116,24 +88,13 @@ bool rocprof_output_prepare(struct rocprof_output *output, const struct job *job
     for (char **file = files.items; ok && *file; file++)
         ok = is_free_for_results(*file, problems);
     if (job) {
-        char id[RUN_ID_SIZE];
         OWNED char *infix = format_string(".rank%d", job->rank);
         output->rank_path = with_infix(output->path, infix);
-        output->signature =
-            format_string("job %s of %d, rank %d", job_run_id(id) ? id : "unknown", job->size, job->rank);
+        output->signature = stand_in_signature(job);
     }
     OWNED char *folder = path_directory(output->path);
-    return ok && ((make_directories(folder) && access(folder, W_OK) == 0) || refuse_file(output->path, problems));
-}
-
-/* Where nothing makes ranks wait for each other, one may have finished before this one starts. */
-static bool is_taken_by_other_rank(const struct rocprof_output *output)
-{
-    OWNED char *path = hidden_name(output->path, "rank");
-    SCOPED(text) content = {0};
-    read_file(path, SIGNATURE_LIMIT, &content);
-    const char *taker = text_string(&content), *own = output->signature;
-    return strncmp(taker, own, (size_t)(strrchr(own, ' ') - own)) == 0 && strcmp(taker, own) != 0;
+    return ok &&
+           ((make_directories(folder) && access(folder, W_OK) == 0) || stand_in_refuse_file(output->path, problems));
 }
 
 bool rocprof_output_free_names(struct rocprof_output *output, struct problems *problems)
@@ -141,7 +102,7 @@ bool rocprof_output_free_names(struct rocprof_output *output, struct problems *p
     if (!output->rank_path)
         return true;
     /* In this order, since a rank signs before it takes the name. */
-    bool is_earlier = is_there(output->path) && !is_taken_by_other_rank(output);
+    bool is_earlier = is_there(output->path) && !stand_in_is_signed_by_other_rank(output->path, output->signature);
     return (!is_earlier || hide_earlier(output, output->path, problems)) &&
            hide_earlier(output, output->rank_path, problems);
 }
@@ -157,7 +118,7 @@ static bool take_name(const char *path)
 /* The first rank to finish takes the name that all were given. */
 static void choose_name(struct rocprof_output *output)
 {
-    OWNED char *signature_path = hidden_name(output->path, "rank");
+    OWNED char *signature_path = stand_in_hidden_name(output->path, "rank");
     if (!is_there(output->path) && replace_file(signature_path, output->signature, strlen(output->signature)) &&
         take_name(output->path))
         return;
@@ -216,7 +177,7 @@ bool rocprof_output_write(struct rocprof_output *output, const char *folder, str
     SCOPED(string_list) paths = files_of(output, output->path);
     bool is_written = true;
     for (char **path = paths.items; is_written && *path; path++)
-        is_written = make_room(*path, said);
+        is_written = stand_in_make_room(*path, said);
     is_written = is_written && write_files(&paths, output->flags, results, problems);
     results_close(results);
     return is_written;
@@ -226,7 +187,7 @@ void rocprof_output_destroy(struct rocprof_output *output, bool has_begun)
 {
     for (size_t i = 0; i < output->hidden.count; i++) {
         /* If the name is taken, another rank has run. */
-        OWNED char *hidden = hidden_name(output->hidden.items[i], "replaced");
+        OWNED char *hidden = stand_in_hidden_name(output->hidden.items[i], "replaced");
         if (has_begun || (!take_name(output->hidden.items[i]) && errno == EEXIST))
             unlink(hidden);
         else

@@ -26,6 +26,7 @@ def test_a_moved_installation_profiles_a_program_and_a_job(prefix, tmp_path):
     assert len(read_rows(tmp_path / "one/pmc_perf.csv")) == 3
     assert {row["MPI_Rank"] for row in read_rows(tmp_path / "job/pmc_perf.csv")} == {"0", "1"}
     assert "-i FILE" in run([prefix / "libexec/pmctap/rocprof", "-h"], tmp_path, status=1).stdout
+    assert "--pmc" in run([prefix / "libexec/pmctap/rocprofv3", "-h"], tmp_path).stdout
 
 
 def test_a_sites_presets_are_found_beside_the_command_and_the_library(prefix, tmp_path):
@@ -41,7 +42,7 @@ def test_a_sites_presets_are_found_beside_the_command_and_the_library(prefix, tm
 def test_nothing_of_the_tests_is_installed_and_no_file_names_the_build(prefix):
     files = [path for path in prefix.rglob("*") if not path.is_dir()]
     assert sorted(path.name for path in files if path.parent.name in ("bin", "lib")) == [
-        "libpmctap.so", "pmctap", "pmctap-mpirun", "pmctap-rocprof"]
+        "libpmctap.so", "pmctap", "pmctap-mpirun", "pmctap-rocprof", "pmctap-rocprofv3"]
     for path in files:
         if path.parent.name in ("bin", "lib"):
             assert "PATH" not in run(["readelf", "--dynamic", path], prefix).stdout
