@@ -102,13 +102,13 @@ static bool take_filters(const struct v3_job *job, struct settings *settings, st
 
 static bool plan_counters(const struct v3_job *job, struct settings *settings, struct problems *problems)
 {
-    const char *counters = v3_job_counters(job);
-    OWNED char *definitions = counters ? definitions_of(&job->flags) : NULL;
-    settings_set(settings, SETTING_COUNTERS, counters ? counters : "none", NULL);
+    OWNED char *counters = v3_job_bare_counters(job);
+    OWNED char *definitions = v3_job_counters(job) ? definitions_of(&job->flags) : NULL;
+    settings_set(settings, SETTING_COUNTERS, counters, NULL);
     if (definitions)
         settings_set(settings, SETTING_DEFINITIONS, definitions, NULL);
     SCOPED(prepared_request) request = prepared_request_create(settings, NULL, false, problems);
-    if (request.pass_count > 1 && !job->takes_turns && request.request->job_count == 1)
+    if (request.pass_count > 1 && !job->takes_turns)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "%s: these counters need %zu passes; share them out among as many, as pmctap run --dry-run -c "
                      "shows, or let pmctap run count them all",

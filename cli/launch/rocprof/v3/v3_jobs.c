@@ -1,6 +1,7 @@
 #include "cli/launch/rocprof/v3/v3_jobs.h"
 
 #include "cli/formats/document.h"
+#include "common/ascii.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "counters/plan/request.h"
@@ -185,6 +186,39 @@ const char *v3_job_counters(const struct v3_job *job)
 {
     const char *names = v3_text(&job->flags, V3_PMC, "");
     return names[strspn(names, " ,")] ? names : NULL;
+}
+
+/* Cuts off the name's :device=N, and gives the bits that it stands for. */
+static uint64_t take_device(char *name)
+{
+    static const char qualifier[] = ":device=";
+    char *ending = strstr(name, qualifier);
+    uint64_t device;
+    if (!ending || !parse_decimal(ending + strlen(qualifier), &device))
+        return UINT64_MAX;
+    *ending = '\0';
+    return device < V3_DEVICE_LIMIT ? 1ULL << device : 0;
+}
+
+char *v3_job_bare_counters(const struct v3_job *job)
+{
+    SCOPED(string_list) names = {0};
+    string_list_split(&names, v3_job_counters(job) ? v3_job_counters(job) : "none", " ,");
+    for (size_t i = 0; i < names.count; i++)
+        take_device(names.items[i]);
+    return string_list_join(&names, ",");
+}
+
+uint64_t v3_job_devices_of(const struct v3_job *job, const char *column)
+{
+    SCOPED(string_list) names = {0};
+    string_list_split(&names, v3_text(&job->flags, V3_PMC, ""), " ,");
+    uint64_t devices = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        uint64_t own = take_device(names.items[i]);
+        devices |= ascii_compare(names.items[i], column) == 0 ? own : 0;
+    }
+    return devices ? devices : UINT64_MAX;
 }
 
 bool v3_job_renames(const struct v3_job *job)

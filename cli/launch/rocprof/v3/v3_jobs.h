@@ -3,6 +3,8 @@
 
 #include "cli/launch/rocprof/v3/v3_flags.h"
 
+enum { V3_DEVICE_LIMIT = 64 };
+
 struct v3_job {
     struct v3_flags flags; /* its own and the command line's. V3_PMC has one value at most. */
     char *origin;          /* "in.yaml, job 2", or NULL for the command line's */
@@ -28,6 +30,10 @@ void v3_jobs_destroy(struct v3_jobs *jobs);
 unsigned v3_job_traces(const struct v3_job *job);
 /* Its counters, or NULL. */
 const char *v3_job_counters(const struct v3_job *job);
+/* The same without any :device=N. The caller frees it. */
+char *v3_job_bare_counters(const struct v3_job *job);
+/* A bit for each GPU, as the process numbers them, on which that column is asked for. */
+uint64_t v3_job_devices_of(const struct v3_job *job, const char *column);
 bool v3_job_renames(const struct v3_job *job);
 bool v3_job_mangles(const struct v3_job *job);
 bool v3_job_writes(const struct v3_job *job, const char *format);

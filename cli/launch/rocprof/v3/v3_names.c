@@ -198,11 +198,10 @@ bool v3_check_place(const struct v3_job *job, char *const *command, struct probl
     while (command[process.arguments.count])
         process.arguments.count++;
     OWNED char *prefix = prefix_of(job, &process), *folder = folder_of(prefix);
-    while (access(folder, F_OK) != 0 && errno == ENOENT && strcmp(folder, ".") != 0) {
-        OWNED char *missing = folder;
-        folder = path_directory(missing);
-    }
-    OWNED char *inside = path_join(folder, ".");
+    for (char *slash; access(folder, F_OK) != 0 && errno == ENOENT && (slash = strrchr(folder, '/'));)
+        slash[slash == folder] = '\0';
+    bool is_below_here = access(folder, F_OK) != 0 && errno == ENOENT;
+    OWNED char *inside = path_join(is_below_here ? "." : folder, ".");
     return access(inside, W_OK | X_OK) == 0 || refuse_place(folder, problems);
 }
 

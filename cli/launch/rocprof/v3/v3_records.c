@@ -28,6 +28,7 @@ struct v3_records {
     struct string_map names; /* that kernels have been given */
     struct record record;
     struct cell *columns, *counters;
+    uint64_t *devices; /* for each column, those that it is asked for on */
 };
 
 static const char *take_filter(struct string_list *strings, const struct string_list *values,
@@ -88,6 +89,9 @@ struct v3_records *v3_records_open(const char *folder, const struct v3_job *job,
     selection_create(&records->selection, v3_job_filters_early(job) ? &(struct selection_spec){0} : &filters, NULL);
     records->columns = allocate(records->description.column_count, sizeof *records->columns);
     records->counters = allocate(records->description.counter_count, sizeof *records->counters);
+    records->devices = allocate(records->description.column_count, sizeof *records->devices);
+    for (size_t i = 0; i < records->description.column_count; i++)
+        records->devices[i] = v3_job_devices_of(job, records->description.columns[i]);
     return records;
 }
 
@@ -103,6 +107,7 @@ void v3_records_close(struct v3_records *records)
         free(records->kernels[i].name);
     free(records->kernels);
     free(records->columns);
+    free(records->devices);
     free(records->counters);
     free(records);
 }
@@ -134,17 +139,29 @@ static const char *innermost_range(const struct v3_records *records, const char 
     return range ? region + range->number : slash ? slash + 1 : region;
 }
 
+static uint64_t device_bit(const struct v3_records *records, const struct record *record)
+{
+    const struct numbered_gpu *gpu = process_find_gpu(records->description.processes, record->numbers[FIELD_GPU_ID].count);
+    return gpu && gpu->index >= 0 && gpu->index < V3_DEVICE_LIMIT ? 1ULL << gpu->index : UINT64_MAX;
+}
+
 /* Like rocprofv3, it gives 0 for a metric that divides by zero. */
 static void choose_counters(struct v3_records *records, struct record *record, bool is_selected)
 {
-    for (size_t i = 0; i < records->description.column_count; i++) {
+    const struct results_description *description = &records->description;
+    uint64_t device = is_selected ? device_bit(records, record) : 0;
+    for (size_t i = 0; i < description->column_count; i++) {
         bool is_zero = record->was_counted && record->was_counted[i] && record->columns[i].kind == CELL_EMPTY;
-        records->columns[i] = !is_selected ? (struct cell){0}
-                              : is_zero    ? (struct cell){.kind = CELL_REAL}
-                                           : record->columns[i];
+        struct cell value = is_zero ? (struct cell){.kind = CELL_REAL} : record->columns[i];
+        records->columns[i] = records->devices[i] & device ? value : (struct cell){0};
+    }
+    for (size_t i = 0; i < description->counter_count; i++) {
+        size_t column = description->counters[i].total_columns[0];
+        bool is_kept = column == RESULTS_NONE ? is_selected : (records->devices[column] & device) != 0;
+        records->counters[i] = is_kept ? record->counters[i] : (struct cell){0};
     }
     record->columns = records->columns;
-    record->counters = is_selected ? record->counters : records->counters;
+    record->counters = records->counters;
     record->was_counted = NULL;
 }
 
