@@ -1,7 +1,9 @@
-/* A job's command line and rocprof's, as words between zero bytes; and the first word as rocprof's defaults file. */
+/* A job's command line, rocprof's and rocprofv3's, as words between zero bytes; and the first word as rocprof's
+ * defaults file, as rocprofv3's input, and as a name with keys. */
 #include "cli/formats/rocprof.h"
 #include "cli/launch/job_command.h"
 #include "cli/launch/rocprof/flags.h"
+#include "cli/launch/rocprof/v3/v3_names.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -29,6 +31,19 @@ static void try_rocprof(const struct string_list *words)
     free(rocprof_kernel_name(words->items[0], true));
 }
 
+static void try_rocprofv3(const struct string_list *words)
+{
+    static const char *const paths[] = {"in.txt", "in.yaml", "in.json"};
+    SCOPED(v3_flags) flags = {0};
+    v3_flags_parse(&flags, words->items + 1, NULL);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        SCOPED(v3_jobs) jobs = {0};
+        if (v3_jobs_parse(&jobs, words->items[0], paths[i], NULL) && v3_jobs_complete(&jobs, &flags, NULL))
+            free(v3_job_bare_counters(jobs.items));
+    }
+    free(v3_expand_keys(words->items[0], &(struct process){.host = "", .start_time = "", .arguments = *words}));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *bytes = allocate(size + 1, 1);
@@ -40,6 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         string_list_add(&words, bytes + at);
     try_job(&words);
     try_rocprof(&words);
+    try_rocprofv3(&words);
     percent_decode(bytes);
     string_list_destroy(&words);
     free(bytes);

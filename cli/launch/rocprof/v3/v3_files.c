@@ -18,8 +18,8 @@ static const struct {
     const char *name, *ending;
     const struct format *format;
 } whole_formats[] = {
-//TMP    {"rocpd", "results.db", &rocpd_format},
-//TMP    {"json", "results.json", &rocprofv3_json_format},
+    {"rocpd", "results.db", &rocpd_format},
+    {"json", "results.json", &rocprofv3_json_format},
     {"pftrace", "results.pftrace", &pftrace_format},
 };
 

@@ -141,7 +141,8 @@ static const char *innermost_range(const struct v3_records *records, const char 
 
 static uint64_t device_bit(const struct v3_records *records, const struct record *record)
 {
-    const struct numbered_gpu *gpu = process_find_gpu(records->description.processes, record->numbers[FIELD_GPU_ID].count);
+    const struct process *process = records->description.process_count > 0 ? records->description.processes : NULL;
+    const struct numbered_gpu *gpu = process ? process_find_gpu(process, record->numbers[FIELD_GPU_ID].count) : NULL;
     return gpu && gpu->index >= 0 && gpu->index < V3_DEVICE_LIMIT ? 1ULL << gpu->index : UINT64_MAX;
 }
 

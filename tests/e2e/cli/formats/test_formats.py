@@ -175,7 +175,7 @@ def test_no_export_hands_a_spreadsheet_a_formula(tmp_path, form):
     assert [cell[:5] for cell in read_rows(tmp_path / "out.csv")[0].values() if "1+1" in cell] == ["'=1+1"]
 
 
-def test_perfetto_has_tracks_for_ranks_queues_ranges_and_counters(tmp_path):
+def test_perfetto_has_tracks_for_ranks_queues_and_counters_and_invents_no_range(tmp_path):
     regions = ["step/halo", "step/solve", "step/solve", ""]
     for rank in (0, 1):
         rows = [{**row(i, HOSTILE_NAMES[i], SQ_WAVES=i, Region=region), "queue-id": i % 2}
@@ -187,8 +187,7 @@ def test_perfetto_has_tracks_for_ranks_queues_ranges_and_counters(tmp_path):
     slices = [(names[second, event["tid"]], event["name"], round(event["ts"] - EPOCH / 1000, 3), event["dur"])
               for event in events if event["ph"] == "X" and event["pid"] == second]
     assert sorted(slices) == sorted(
-        [(f"GPU 2 queue {i % 2}", HOSTILE_NAMES[i].replace("'=", "="), 10 * i, 0.5) for i in range(4)] +
-        [("ranges of thread 7", *one) for one in [("step", 0, 20.5), ("halo", 0, 0.5), ("solve", 10, 10.5)]])
+        [(f"GPU 2 queue {i % 2}", HOSTILE_NAMES[i].replace("'=", "="), 10 * i, 0.5) for i in range(4)])
     counters = [event for event in events if event["ph"] == "C" and event["pid"] == second]
     assert [(event["name"], *event["args"].values()) for event in counters] == [("GPU 2 SQ_WAVES", i) for i in range(4)]
 
