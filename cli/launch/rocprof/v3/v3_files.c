@@ -25,11 +25,11 @@ static const struct {
 
 /* A file of records, which is begun with the first that it takes. */
 struct record_file {
+    struct record_sink sink; /* first, since flush() is given this */
     const struct format *format;
     const char *ending;
     unsigned kinds;
     struct output_file file;
-    struct record_sink sink;
     void *writer;
 };
 
@@ -72,7 +72,8 @@ static bool write_text(struct v3_conversion *conversion, const char *ending, str
 
 static void add_file(struct v3_conversion *conversion, const struct format *format, const char *ending, unsigned kinds)
 {
-    conversion->files[conversion->file_count++] = (struct record_file){format, ending, .kinds = kinds};
+    conversion->files[conversion->file_count++] =
+        (struct record_file){.format = format, .ending = ending, .kinds = kinds};
 }
 
 static const char *domain_ending(struct v3_conversion *conversion, enum record_kind kind, const char *sort)
@@ -102,6 +103,11 @@ static void preview(const struct v3_conversion *conversion, const struct record_
     v3_records_close(records);
 }
 
+static bool flush(struct record_sink *sink)
+{
+    return output_file_flush(&((struct record_file *)sink)->file);
+}
+
 static bool begin_file(struct v3_conversion *conversion, struct record_file *file, enum record_kind kind)
 {
     if (!open_file(conversion, file->ending, &file->file))
@@ -109,7 +115,7 @@ static bool begin_file(struct v3_conversion *conversion, struct record_file *fil
     bool is_csv = strstr(file->ending, ".csv");
     file->sink =
         (struct record_sink){v3_records_describe(conversion->records), is_csv ? &conversion->agents.style : NULL,
-                             &file->file.text, .problems = &conversion->stand_in->problems};
+                             &file->file.text, .problems = &conversion->stand_in->problems, .flush = flush};
     file->writer = file->format->begin ? file->format->begin(&file->sink) : rocprofv3_trace_begin(&file->sink, kind);
     if (!file->writer)
         return output_file_close(&file->file, false, file->sink.problems);

@@ -139,12 +139,12 @@ def test_grids_keep_their_axes(tmp_path):
     assert list(kernel.values())[-6:] == ["5", "7", "3", "15", "14", "12"]
 
 
-@pytest.mark.parametrize("ending, status", [("exit:3", 3), (f"raise:{int(signal.SIGTERM)}", -signal.SIGTERM)])
+@pytest.mark.parametrize("ending, status", [("exit 3", 3), ("kill $$", -signal.SIGTERM)])
 def test_the_programs_ending_is_ours_and_stops_the_passes(tmp_path, ending, status):
     (tmp_path / "pass_1").mkdir()
     (tmp_path / "pass_1/x_agent_info.csv").write_text("the user's")
-    result = rocprofv3(tmp_path, "--pmc", "SQ_WAVES", "--pmc", "GRBM_COUNT", "--selected-regions", "-f", "csv", "-o", "x",
-                       *scripted(f"launch resume launch:2 sync rows:2 {ending}"), status=status)
+    result = rocprofv3(tmp_path, "--pmc", "SQ_WAVES", "--pmc", "GRBM_COUNT", "--selected-regions", "-f", "csv", "-ox",
+                       "--", "sh", "-c", f'"$@"; {ending}', *scripted("launch resume launch:2"), status=status)
     assert "the rest were not run" in result.stderr and not (tmp_path / "pass_2").exists()
     assert len(own_kernels(tmp_path / "pass_1/x_counter_collection.csv")) == 2
     assert (tmp_path / "pass_1/x_agent_info.csv.1").read_text() == "the user's"
