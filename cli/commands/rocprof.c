@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 struct runner {
-    struct stand_in stand_in; /* first, since the converter is given this */
+    struct tool_stand_in stand_in; /* first, since the converter is given this */
     const struct rocprof_flags *flags;
     struct string_list shell_line;
     struct prepared_request request;
@@ -37,7 +37,7 @@ static void choose_target(struct runner *runner)
 
 static bool prepare(struct runner *runner)
 {
-    struct stand_in *stand_in = &runner->stand_in;
+    struct tool_stand_in *stand_in = &runner->stand_in;
     struct problems *problems = &stand_in->problems;
     const struct rocprof_flags *flags = runner->flags;
     choose_target(runner);
@@ -55,7 +55,7 @@ static bool prepare(struct runner *runner)
 }
 
 /* Like rocprof, it goes on after a run that failed, since many programs never exit with 0. */
-static struct ending run_lines(struct stand_in *stand_in, size_t count)
+static struct ending run_lines(struct tool_stand_in *stand_in, size_t count)
 {
     struct replayed_input *input = count > 1 ? replayed_input_create() : NULL;
     struct ending ending;
@@ -77,7 +77,7 @@ static struct ending run_lines(struct stand_in *stand_in, size_t count)
 }
 
 /* The survey has said all that the reader would warn of, so the reader is heard only if it fails. */
-static bool convert(struct stand_in *stand_in, const struct merge_summary *summary)
+static bool convert(struct tool_stand_in *stand_in, const struct merge_summary *summary)
 {
     struct runner *runner = (struct runner *)stand_in;
     SCOPED(problems) reading = {0};

@@ -13,7 +13,7 @@
 enum { EXIT_BAD_FLAG = 2 };
 
 struct v3_runner {
-    struct stand_in stand_in; /* first, since the converter is given this */
+    struct tool_stand_in stand_in; /* first, since the converter is given this */
     const struct v3_job *job;
 };
 
@@ -137,12 +137,12 @@ static bool prepare_job(const struct v3_job *job, const struct settings *given, 
            plan_counters(job, settings, problems);
 }
 
-static bool convert(struct stand_in *stand_in, const struct merge_summary *summary)
+static bool convert(struct tool_stand_in *stand_in, const struct merge_summary *summary)
 {
     return v3_write_files(((struct v3_runner *)stand_in)->job, &summary->contents, stand_in);
 }
 
-static bool is_left_out(const struct stand_in *stand_in)
+static bool is_left_out(const struct tool_stand_in *stand_in)
 {
     SCOPED(number_set) ranks = {0};
     number_set_parse(&ranks, stand_in->settings->given[SETTING_RANKS]);
@@ -151,7 +151,7 @@ static bool is_left_out(const struct stand_in *stand_in)
 
 static struct ending run_job(struct v3_runner *runner, struct replayed_input *input)
 {
-    struct stand_in *stand_in = &runner->stand_in;
+    struct tool_stand_in *stand_in = &runner->stand_in;
     struct ending ending = {.status = EXIT_FAILURE};
     /* Under those settings the library keeps out of such a rank. */
     bool records = !is_left_out(stand_in);

@@ -14,14 +14,14 @@
 
 enum { SIGNATURE_LIMIT = 256 };
 
-void stand_in_aim(struct stand_in *stand_in, char *const *words, enum program_search search)
+void stand_in_aim(struct tool_stand_in *stand_in, char *const *words, enum program_search search)
 {
     stand_in->target = (struct target){.words = words, .is_job = job_command_is_known(words), .search = search};
     job_describe(&stand_in->job);
     stand_in->is_one_of_several = !stand_in->target.is_job && stand_in->job.launcher && stand_in->job.size != 1;
 }
 
-bool stand_in_begin(struct stand_in *stand_in, const char *place, const char *advice)
+bool stand_in_begin(struct tool_stand_in *stand_in, const char *place, const char *advice)
 {
     /* The other nodes of a job have a /tmp of their own. */
     if (!place)
@@ -42,7 +42,7 @@ bool stand_in_begin(struct stand_in *stand_in, const char *place, const char *ad
     return true;
 }
 
-void stand_in_conclude(struct stand_in *stand_in, struct ending *ending, stand_in_converter *convert,
+void stand_in_conclude(struct tool_stand_in *stand_in, struct ending *ending, stand_in_converter *convert,
                        const char *export_format)
 {
     /* The rows are in a temporary folder, which must be converted and removed first. */
@@ -68,7 +68,7 @@ void stand_in_conclude(struct stand_in *stand_in, struct ending *ending, stand_i
         ending->status = EXIT_FAILURE;
 }
 
-void stand_in_end(struct stand_in *stand_in)
+void stand_in_end(struct tool_stand_in *stand_in)
 {
     problems_report(&stand_in->problems, stand_in->settings);
     if (stand_in->folder && !stand_in->keeps_folder)

@@ -6,7 +6,7 @@
 #include "common/job.h"
 
 /* The caller sets `settings` and `keeps_folder`, zeroes the rest, and destroys the target. */
-struct stand_in {
+struct tool_stand_in {
     struct settings *settings;
     bool keeps_folder;
     struct target target;
@@ -20,22 +20,22 @@ struct stand_in {
 };
 
 /* Sets the target, and finds this process's place in a job. */
-void stand_in_aim(struct stand_in *stand_in, char *const *words, enum program_search search);
+void stand_in_aim(struct tool_stand_in *stand_in, char *const *words, enum program_search search);
 
 /* Makes a folder in `place`, or in the usual one for NULL, and makes the settings those of a run into it. `advice` says
  * how to choose another place. */
-bool stand_in_begin(struct stand_in *stand_in, const char *place, const char *advice);
+bool stand_in_begin(struct tool_stand_in *stand_in, const char *place, const char *advice);
 
 /* Returns whether it has written all. */
-typedef bool stand_in_converter(struct stand_in *stand_in, const struct merge_summary *summary);
+typedef bool stand_in_converter(struct tool_stand_in *stand_in, const struct merge_summary *summary);
 
 /* After the run: prints what the processes had to say, and converts. If the profiler has not done its part, a status of
  * 0 becomes 1. Signals that ask to stop wait from here until stand_in_end. */
-void stand_in_conclude(struct stand_in *stand_in, struct ending *ending, stand_in_converter *convert,
+void stand_in_conclude(struct tool_stand_in *stand_in, struct ending *ending, stand_in_converter *convert,
                        const char *export_format);
 
 /* Prints the problems, and removes the folder unless it is to be kept. Another run may begin. */
-void stand_in_end(struct stand_in *stand_in);
+void stand_in_end(struct tool_stand_in *stand_in);
 
 /* Scripts expect to get the name, so a file there that is not pmctap's moves aside. */
 bool stand_in_make_room(const char *path, struct problems *problems);

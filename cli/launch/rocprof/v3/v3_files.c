@@ -1,5 +1,6 @@
 #include "cli/launch/rocprof/v3/v3_files.h"
 
+#include "cli/files/authorship.h"
 #include "cli/files/output_file.h"
 #include "cli/formats/format_table.h"
 #include "cli/formats/rocprofv3_stats.h"
@@ -37,7 +38,7 @@ struct record_file {
 struct v3_conversion {
     const struct v3_job *job;
     const struct process *process;
-    struct stand_in *stand_in;
+    struct tool_stand_in *stand_in;
     struct string_list *prefixes;
     const char *prefix; /* NULL until there is something to write */
     struct v3_records *records;
@@ -48,6 +49,14 @@ struct v3_conversion {
     struct string_list endings, written;
 };
 
+/* In an earlier run this rank may not have got the name. What it wrote then would pass for a part of this run. */
+static void remove_earlier(const struct v3_conversion *conversion, const char *ending)
+{
+    OWNED char *path = format_string("%s.rank%d_%s", conversion->prefix, conversion->stand_in->job.rank, ending);
+    if (conversion->stand_in->is_one_of_several && authorship_allows_replacing(path, FILE_OF_RESULTS))
+        unlink(path);
+}
+
 static bool open_file(struct v3_conversion *conversion, const char *ending, struct output_file *file)
 {
     struct problems *problems = &conversion->stand_in->problems;
@@ -57,6 +66,7 @@ static bool open_file(struct v3_conversion *conversion, const char *ending, stru
     if (!conversion->prefix)
         return false;
     OWNED char *path = format_string("%s_%s", conversion->prefix, ending);
+    remove_earlier(conversion, ending);
     string_list_add(&conversion->written, ending);
     return stand_in_make_room(path, problems) && output_file_open(file, path, false, problems);
 }
@@ -265,7 +275,7 @@ static bool has_rows(const struct process *process)
     return has_any;
 }
 
-bool v3_write_files(const struct v3_job *job, const struct output_folder *folder, struct stand_in *stand_in)
+bool v3_write_files(const struct v3_job *job, const struct output_folder *folder, struct tool_stand_in *stand_in)
 {
     SCOPED(string_list) prefixes = {0};
     bool ok = true;

@@ -8,4 +8,4 @@
 bool v3_check_summaries(const struct v3_job *job, struct problems *problems);
 
 /* A file appears whole or not at all, and as in rocprofv3 only if it has a row. Returns whether all are in place. */
-bool v3_write_files(const struct v3_job *job, const struct output_folder *folder, struct stand_in *stand_in);
+bool v3_write_files(const struct v3_job *job, const struct output_folder *folder, struct tool_stand_in *stand_in);

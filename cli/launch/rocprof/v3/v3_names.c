@@ -226,7 +226,7 @@ static bool sign(const char *prefix, const struct job *job)
     return close(file) == 0 && is_ours;
 }
 
-const char *v3_take_prefix(const struct v3_job *job, const struct process *process, struct stand_in *stand_in,
+const char *v3_take_prefix(const struct v3_job *job, const struct process *process, struct tool_stand_in *stand_in,
                            struct string_list *taken)
 {
     OWNED char *wanted = prefix_of(job, process), *folder = folder_of(wanted);

@@ -13,7 +13,7 @@ bool v3_check_place(const struct v3_job *job, char *const *command, struct probl
 /* What the paths of that process's files start with, up to the underscore. Makes the folder. Where another rank has the
  * name, or another process that is in `taken`, it gets .rank<R> or .pid<P>. NULL after a problem; else it is in
  * `taken`. */
-const char *v3_take_prefix(const struct v3_job *job, const struct process *process, struct stand_in *stand_in,
+const char *v3_take_prefix(const struct v3_job *job, const struct process *process, struct tool_stand_in *stand_in,
                            struct string_list *taken);
 
 /* Whether the process ran on this machine. */

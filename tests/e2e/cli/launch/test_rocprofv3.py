@@ -164,6 +164,15 @@ def test_every_rank_keeps_its_rows(tmp_path, is_inside, flags, waves):
     assert len(list(tmp_path.iterdir())) == 2 * len(waves) + (is_inside and len(waves) == 3)
 
 
+def test_ranks_of_a_second_run_leave_nothing_of_the_first(tmp_path):
+    for step, order in enumerate([(0, 1), (1, 0)]):
+        for rank in order:
+            rocprofv3(tmp_path, "--kernel-trace", "-o", "x", *scripted("launch"), env={
+                "SLURM_JOB_ID": 7, "SLURM_STEP_ID": step, "SLURM_PROCID": rank, "SLURM_NTASKS": 2,
+                "SLURM_STEP_NUM_TASKS": 2})
+    assert files(tmp_path) == ["x.rank0_results.db", "x_results.db"]
+
+
 def test_the_list_names_counters_and_metrics(tmp_path):
     listing = rocprofv3(tmp_path, "-L").stdout
     assert listing.startswith("GPU:0\nName:gfx")
