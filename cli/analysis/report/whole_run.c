@@ -92,7 +92,9 @@ void whole_run_gather(struct whole_run *run, const struct results_description *d
                       const struct settings *settings)
 {
     const struct process *processes = description->processes;
-    size_t count = is_directory(description->path) ? description->process_count : 0;
+    bool is_table = !is_directory(description->path) &&
+                    (has_extension(description->path, ".csv") || has_extension(description->path, ".csv.gz"));
+    size_t count = is_table ? 0 : description->process_count;
     SCOPED(number_set) selected = {0};
     number_set_parse(&selected, settings_text(settings, SETTING_RANKS));
     for (size_t i = 0; i < count; i++) {

@@ -36,7 +36,8 @@ struct whole_run {
     struct string_list not_counted; /* names */
 };
 
-/* Finds nothing unless the result is a folder of pmctap's. Of the selection, --ranks counts. */
+/* Finds nothing unless the result is a folder of pmctap's, or a database exported from one. Of the selection, --ranks
+ * counts. */
 void whole_run_gather(struct whole_run *run, const struct results_description *description,
                       const struct settings *settings);
 void whole_run_destroy(struct whole_run *run);
