@@ -61,7 +61,7 @@ struct database_writer {
         int given;
     } rows[ROW_TYPE_COUNT];
     struct string_map strings, nodes, taken_ids;
-    uint64_t spare_ids;
+    uint64_t spare_ids, symbol_count;
     struct text json;
 
     /* Of the current process. */
@@ -239,6 +239,7 @@ static uint64_t symbol_id(struct database_writer *writer, const struct record *r
     for (size_t i = 0; i < COUNT_OF(symbol.resources); i++)
         give_number(writer, ADD_SYMBOL, symbol.resources[i]);
     struct json_writer json = begin_object(writer);
+    json_put_count(&json, "kernel_id", ++writer->symbol_count);
     sdk_put_symbol_names(&json, record->kernel);
     json_put_end(&json);
     give_json(writer, ADD_SYMBOL);

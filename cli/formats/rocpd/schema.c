@@ -127,6 +127,13 @@ static const char *const views[][2] = {
      " FROM rocpd_region r" RECORD WITH("string", "s", "r.name_id")},
     {"region_args", IDENTITY ", a.type, a.name, a.value FROM rocpd_region r"
      " JOIN rocpd_arg a ON a.event_id = r.event_id AND a.guid = r.guid" PROCESS},
+    {"events_args", "r.event_id, c.string category, e.stack_id, e.parent_stack_id, e.correlation_id,"
+     " r.position arg_position, r.type arg_type, r.name arg_name, r.value arg_value, e.call_stack, e.line_info,"
+     " r.extdata FROM rocpd_arg r" EVENT},
+    {"stream_args", "r.id argument_id, r.event_id, r.position arg_position, r.type arg_type, r.value arg_value,"
+     " m.id stream_id, m.nid, p.pid, m.name stream_name, m.extdata FROM rocpd_arg r"
+     WITH("info_stream", "m", "json_extract(r.extdata, '$.stream_id')") WITH("info_process", "p", "m.pid")
+     " WHERE r.name = 'stream'"},
     {"samples", "r.id, r.guid, c.string category, s.string name, k.nid, p.pid, t.tid, r.timestamp, " EVENT_DETAILS
      " FROM rocpd_sample r" WITH("track", "k", "r.track_id") WITH("info_process", "p", "k.pid")
      WITH("info_thread", "t", "k.tid") WITH("string", "s", "k.name_id") EVENT},

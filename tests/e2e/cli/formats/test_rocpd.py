@@ -70,7 +70,7 @@ def test_every_form_of_a_recording_gives_its_kernels_counters_copies_calls_and_r
     path = FORMS[form](tmp_path)
     assert cells(exported(path, tmp_path), "Index", "KernelName", "gpu-id", "pid", "tid", "grd", "wgr", "lds",
                  "arch_vgpr", "BeginNs", "EndNs") == [
-        (str(dispatch), ("fill" if kernel == 2 else STEP) + " [clone .kd]", "2", "500", "501", "512", "64", "1024", "8",
+        (str(dispatch), "fill.kd" if kernel == 2 else STEP + " [clone .kd]", "2", "500", "501", "512", "64", "1024", "8",
          str(start), str(end)) for dispatch, kernel, start, end, _, _ in DISPATCHES]
     assert counts(path) == {(1, "SQ_WAVES"): "6", (1, "Ratio"): "0.25", (2, "SQ_WAVES"): str(2**53 + 1)}
     whole = as_json(path)
@@ -91,7 +91,7 @@ def test_a_pipe_is_read_and_leaves_no_temporary_file(tmp_path, form):
     (tmp_path / "tmp").mkdir()
     piped = run(["sh", "-c", f"cat {path} | {PMCTAP} export /dev/stdin --format rocprof-stats"], cwd=tmp_path,
                 env={"TMPDIR": str(tmp_path / "tmp")})
-    assert '"fill [clone .kd]",1,700,' in piped.stdout and list((tmp_path / "tmp").iterdir()) == []
+    assert '"fill.kd",1,700,' in piped.stdout and list((tmp_path / "tmp").iterdir()) == []
 
 
 @pytest.mark.parametrize("suffix", [None, ""])
@@ -110,13 +110,13 @@ def test_a_json_of_several_processes_keeps_their_names_apart(tmp_path):
     other = json_process(600)
     other["kernel_symbols"][1]["formatted_kernel_name"] = "other"
     rows = exported(write_json(tmp_path / "results.json", json_process(), other), tmp_path)
-    assert [(pid, name.split()[0]) for pid, name in cells(rows, "pid", "KernelName")][1::3] == [("500", "fill"),
+    assert [(pid, name.split(".")[0]) for pid, name in cells(rows, "pid", "KernelName")][1::3] == [("500", "fill"),
                                                                                                   ("600", "other")]
 
 
 def test_a_dispatch_is_kept_when_the_tables_that_describe_it_are_gone(tmp_path):
     path = write_database(tmp_path / "a.db", {"kernel_dispatch": tables(500, None)["kernel_dispatch"]})
-    assert [(name.split(" [")[0], end) for name, end in cells(exported(path, tmp_path), "KernelName", "EndNs")] == [
+    assert [(name.split(".")[0], end) for name, end in cells(exported(path, tmp_path), "KernelName", "EndNs")] == [
         ("kernel 1", "2500"), ("kernel 2", "3700"), ("kernel 1", "4100")]
 
 
