@@ -36,8 +36,8 @@ static const struct format *const freely_named_formats[] = {&rocprof_format, &ro
 
 #define AGENTS_FILE_NAME "agent_info.csv"
 #define TRACE_FILE_NAMES                                                                                               \
-    "hip_api_trace.csv|hsa_api_trace.csv|rccl_api_trace.csv|rocdecode_api_trace.csv|rocjpeg_api_trace.csv|marker_api_" \
-    "trace.csv|regions_trace.csv|memory_copy_trace.csv"
+    "hip_api_trace.csv|hsa_api_trace.csv|rccl_api_trace.csv|rocdecode_api_trace.csv|rocjpeg_api_trace.csv|"            \
+    "marker_api_trace.csv|regions_trace.csv|memory_copy_trace.csv"
 #define PASS_FOLDERS "@(pmc|pass)_+([0-9])"
 
 /* What the tools call their files. The first row that matches counts. */

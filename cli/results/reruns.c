@@ -127,10 +127,14 @@ static void add_table(struct reruns *reruns, struct outlined_file *table, struct
     table->process = process;
 }
 
-/* A database says most, then a document, then the tables. */
-static int worth_of_format(const struct outlined_file *table)
+/* Which says most of a run. */
+enum format_worth { CONVERTED_TABLE, PROFILERS_TABLE, DOCUMENT, DATABASE };
+
+static enum format_worth worth_of_format(const struct outlined_file *table)
 {
-    return !table->outline.is_whole_run ? 0 : strstr(path_name(table->file.path), ".json") ? 1 : 2;
+    if (!table->outline.is_whole_run)
+        return table->outline.is_converted ? CONVERTED_TABLE : PROFILERS_TABLE;
+    return strstr(path_name(table->file.path), ".json") ? DOCUMENT : DATABASE;
 }
 
 /* Whether another file has that run in a better format, or in as good a one and comes first. */
@@ -138,8 +142,8 @@ static bool is_in_other_format(const struct reruns *reruns, const struct outline
 {
     OWNED char *stem = tool_file_stem(table->file.path);
     for (const struct outlined_file *whole = reruns->tables; whole < reruns->tables + reruns->table_count; whole++) {
-        int lead = worth_of_format(whole) - worth_of_format(table);
-        if (!whole->outline.is_whole_run || lead < 0 || (lead == 0 && whole >= table))
+        int lead = (int)worth_of_format(whole) - (int)worth_of_format(table);
+        if (lead < 0 || (lead == 0 && (whole >= table || !whole->outline.is_whole_run)))
             continue;
         OWNED char *other_stem = tool_file_stem(whole->file.path);
         if (table_outline_repeats(&table->outline, &whole->outline, stem && same_string(stem, other_stem)))

@@ -4,7 +4,6 @@
 #include "cli/formats/tool_files.h"
 #include "cli/formats/trace_reader.h"
 #include "cli/results/runs/site_names.h"
-#include "cli/results/runs/traced_files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -15,10 +14,8 @@ static struct pmc_perf_reader *open_table(const struct side_tables *tables, cons
 {
     struct table_options options = result_table_options;
     options.is_own = tables->is_own;
-    if (side->kinds == 0)
-        options.is_header = own_table_options.is_header;
-    struct table *table =
-        side->process ? traced_file_open(side->path, problems) : table_open(side->path, &options, problems);
+    options.is_header = tables->is_own ? own_table_options.is_header : options.is_header;
+    struct table *table = table_open(side->path, side->process ? &own_table_options : &options, problems);
     if (!table || side->kinds != 0)
         return table ? trace_reader_open(table, tables->is_own, buffer, problems) : NULL;
     struct pmc_perf_reader *causes = allocate(1, sizeof *causes);

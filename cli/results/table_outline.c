@@ -1,6 +1,6 @@
 #include "cli/results/table_outline.h"
 
-#include "cli/formats/formats.h"
+#include "cli/formats/format_table.h"
 #include "common/memory.h"
 
 #include <math.h>
@@ -78,6 +78,7 @@ static unsigned read_kinds(struct table_outline *outline, struct table_outline *
     }
     kinds = source->kinds;
     outline->is_whole_run = source->process_count > 0;
+    outline->is_converted = source->has_field[FIELD_GUID] && source->format != &long_format;
     source_close(source);
     return kinds;
 }

@@ -11,6 +11,7 @@ struct table_outline {
     uint64_t pid, tid, gpu;    /* of its first row */
     bool has_several_processes;
     bool is_whole_run;         /* a database or document, with all kinds */
+    bool is_converted;         /* from databases, by rocpd */
     struct string_map threads; /* the ids of all */
 
     /* These leave out the runtime's own kernels, which any program has, unless there are no others. */
@@ -27,7 +28,7 @@ void table_outline_destroy(struct table_outline *outline);
  * table is wholly like the full one. Unless `by_name`, a kernel must also have a launch shape in common. */
 double table_outline_likeness(const struct table_outline *one, const struct table_outline *other, bool by_name);
 
-/* Whether `whole`, which is a whole run, has what `other` has. `is_named_alike`: their files have one stem. */
+/* Whether `whole` has what `other` has, in another format. `is_named_alike`: their files have one stem. */
 bool table_outline_repeats(const struct table_outline *other, const struct table_outline *whole, bool is_named_alike);
 
 /* Whether both have timestamps, and no program could have ended and another started between them. */

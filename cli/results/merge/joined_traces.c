@@ -30,8 +30,9 @@ static struct table *open_part(const struct trace_join *join, const struct joine
 {
     OWNED char *path = path_join(process->path, joined->name);
     enum record_kind kind = joined->kind == RECORD_KERNEL ? RECORD_HOST_CALL : joined->kind;
-    return process->traced[kind].is_traced && process_leads(join->folder, process) ? traced_file_open(path, NULL)
-                                                                                   : NULL;
+    return process->traced[kind].is_traced && process_leads(join->folder, process)
+               ? table_open(path, &own_table_options, NULL)
+               : NULL;
 }
 
 static void add_column(struct joined_trace *joined, const char *name)

@@ -110,7 +110,10 @@ size_t join_columns_count_accumulators(const struct join_columns *columns, size_
 
 static bool is_process_header(const struct slice *cells, size_t count)
 {
-    return count > 1 && slice_is(cells[0], field_name(FIELD_DISPATCH_ID));
+    bool is_known = slice_is(cells[0], field_name(FIELD_DISPATCH_ID));
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
+        is_known |= slice_is(cells[0], kind_specs[kind].name_column);
+    return is_known && count > 1;
 }
 
 const struct table_options own_table_options = {.is_header = is_process_header,

@@ -45,9 +45,10 @@ struct process_table {
     uint64_t rows_without_id;
 };
 
-/* For a process's files. */
+/* For a process's files of any kind. */
 extern const struct table_options own_table_options;
-/* Opens what an earlier merge wrote, and finds each field's column. NULL, without a word, if that fails. */
+/* Opens one of those, or what an earlier merge wrote, and finds each field's column. NULL, without a word, if that
+ * fails. */
 struct table *joined_table_open(const char *path, size_t places[RECORD_FIELD_COUNT]);
 
 /* The caller closes it either way. */

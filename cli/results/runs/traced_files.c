@@ -4,21 +4,6 @@
 #include "common/memory.h"
 #include "common/paths.h"
 
-static bool is_traced_header(const struct slice *cells, size_t count)
-{
-    bool is_known = false;
-    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
-        is_known |= slice_is(cells[0], kind_specs[kind].name_column);
-    return (is_known && count > 1) || own_table_options.is_header(cells, count);
-}
-
-struct table *traced_file_open(const char *path, struct problems *problems)
-{
-    struct table_options options = own_table_options;
-    options.is_header = is_traced_header;
-    return table_open(path, &options, problems);
-}
-
 unsigned folder_traced_kinds(const struct output_folder *folder)
 {
     unsigned kinds = 0;
@@ -33,7 +18,7 @@ static void count_rows(struct process *process, enum record_kind kind, struct pr
 {
     SCOPED(problems) faults = {0};
     OWNED char *path = path_join(process->path, kind_specs[kind].file_name);
-    struct table *table = is_regular_file(path) ? traced_file_open(path, &faults) : NULL;
+    struct table *table = is_regular_file(path) ? table_open(path, &own_table_options, &faults) : NULL;
     process->traced[kind].rows_found = 0;
     while (table && table_next(table) == TABLE_ROW)
         process->traced[kind].rows_found++;

@@ -1,11 +1,7 @@
 /* The files of copies, calls and ranges in the process folders. */
 #pragma once
 
-#include "cli/formats/csv/table.h"
 #include "cli/results/runs/folder.h"
-
-/* Of those, and of causes.csv. It passes over damaged rows. */
-struct table *traced_file_open(const char *path, struct problems *problems);
 
 /* The KIND_BITs of what any process has traced. */
 unsigned folder_traced_kinds(const struct output_folder *folder);

@@ -3,7 +3,7 @@ import csv
 
 from generated_results import EPOCH, row, write_process
 
-COLUMNS = {"copies": ["Direction", "Bytes", "Source_GPU", "Destination_GPU", "Correlation_Id"],
+COLUMNS = {"copies": ["Direction", "Bytes", "Source_GPU_ID", "Destination_GPU_ID", "Correlation_Id"],
            "hip_calls": ["Function", "Bytes", "Correlation_Id"],
            "mpi_calls": ["Function", "Bytes", "Bytes_Received", "Peer"], "ranges": ["Name"]}
 SPAN = ["pid", "tid", "Start_Timestamp", "End_Timestamp", "Region", "Flags"]
