@@ -14,7 +14,7 @@ static struct pmc_perf_reader *open_table(const struct side_tables *tables, cons
 {
     struct table_options options = result_table_options;
     options.is_own = tables->is_own;
-    options.is_header = tables->is_own ? own_table_options.is_header : options.is_header;
+    options.is_header = side->kinds == 0 ? own_table_options.is_header : options.is_header;
     struct table *table = table_open(side->path, side->process ? &own_table_options : &options, problems);
     if (!table || side->kinds != 0)
         return table ? trace_reader_open(table, tables->is_own, buffer, problems) : NULL;

@@ -20,8 +20,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!results)
         return 0;
     struct aggregate *aggregate = aggregate_create(results, &(struct aggregate_options){.medians = true});
-    for (const struct record *dispatch; results_next(results, &dispatch) == RESULTS_RECORD;)
-        aggregate_add(aggregate, dispatch);
+    results_want(results, ALL_KINDS);
+    for (const struct record *record; results_next(results, &record) == RESULTS_RECORD;)
+        if (record->kind == RECORD_KERNEL)
+            aggregate_add(aggregate, record);
     size_t count;
     aggregate_finish(aggregate, &count, NULL);
     aggregate_destroy(aggregate);
