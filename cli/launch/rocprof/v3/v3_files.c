@@ -9,7 +9,6 @@
 #include "cli/launch/rocprof/v3/v3_records.h"
 #include "common/ascii.h"
 #include "common/memory.h"
-#include "common/paths.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -271,7 +270,7 @@ static bool has_rows(const struct process *process)
 {
     bool has_any = process->file_count > 0;
     for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)
-        has_any = has_any || directory_has_file(process->path, kind_specs[kind].file_name);
+        has_any = has_any || process->traced[kind].rows_found > 0;
     return has_any;
 }
 

@@ -221,9 +221,10 @@ uint64_t v3_job_devices_of(const struct v3_job *job, const char *column)
     return devices ? devices : UINT64_MAX;
 }
 
+/* Kokkos's labels name its kernels as it is, and a region around one must not take their place. */
 bool v3_job_renames(const struct v3_job *job)
 {
-    return v3_truth(&job->flags, V3_RENAME, v3_truth(&job->flags, V3_KOKKOS_TRACE, false));
+    return v3_truth(&job->flags, V3_RENAME, false) && !v3_truth(&job->flags, V3_KOKKOS_TRACE, false);
 }
 
 bool v3_job_mangles(const struct v3_job *job)

@@ -79,6 +79,9 @@ def write_kind(folder, name, header, rows):
     lines = [f"{header},pid,tid,Start_Timestamp,End_Timestamp"]
     lines += [",".join(map(str, [*cells, 7, 9, EPOCH + start, EPOCH + end])) for *cells, start, end in rows]
     (folder / name).write_text("\n".join(lines) + "\n")
+    info = json.loads((folder / "process.json").read_text())
+    info[name.removesuffix(".csv")] = {"rows_written": len(rows), "rows_lost": 0}
+    (folder / "process.json").write_text(json.dumps(info))
 
 
 def test_every_kind_has_its_track_and_calls_lead_to_what_they_caused(tmp_path, export):
