@@ -115,7 +115,8 @@ def test_no_slice_is_lost_however_they_overlap(tmp_path, export):
     dice = random.Random(1)
     spans = [(f"r{i}", *sorted(dice.randrange(40) for _ in range(2))) for i in range(300)]
     kernels = [{**row(i, f"k{i}"), "Start_Timestamp": EPOCH + i, "End_Timestamp": EPOCH + 1000 + i} for i in range(99)]
-    write_kind(write_process(tmp_path / "out", kernels), "ranges.csv", "Name", spans)
+    write_kind(write_process(tmp_path / "out", kernels), "ranges.csv", "Name,Region",
+               [(one[0], *one) for one in spans])
     assert sorted((one.name, one.start - EPOCH, one.end - EPOCH) for one in export("out")) == sorted(
         spans + [(f"k{i}", i, 1000 + i) for i in range(99)])
 
