@@ -29,7 +29,7 @@ int main(int argc, char **argv)
     if (hipModuleLoad(&module, argv[1]) || hipModuleGetFunction(&kernel, module, "module_a") ||
         hipHostMalloc(&total, sizeof(unsigned), 0))
         return 2;
-    const Kokkos::RangePolicy<Kokkos::Serial> once(0, 1);
+    const Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace> once(0, 1);
     Kokkos::Profiling::pushRegion("solve");
     for (unsigned grid = 1; grid <= 2; grid++)
         Kokkos::parallel_for("axpy", once, [=](int) { launch(grid); });
@@ -38,7 +38,10 @@ int main(int argc, char **argv)
     Kokkos::parallel_reduce(
         "dot, \"x\"", once, [](int, int &) { launch(3); }, sum);
     Kokkos::Profiling::popRegion();
-    Kokkos::parallel_scan("offsets", once, [](int, int &, bool) { launch(4); });
+    Kokkos::parallel_scan("offsets", once, [](int, int &, bool is_final) {
+        if (is_final)
+            launch(4);
+    });
     Kokkos::Profiling::popRegion();
     launch(5);
     failures += hipDeviceSynchronize() != 0;

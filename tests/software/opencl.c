@@ -6,6 +6,8 @@
 
 enum { STEP = 1024, ROUNDS = 3, COUNT = STEP * ROUNDS };
 
+__attribute__((weak)) int roctxRangePushA(const char *name), roctxRangePop(void);
+
 static const char *source = "kernel void add_index(global int *y) { y[get_global_id(0)] += get_global_id(0); }";
 
 static void check(cl_int status, const char *what)
@@ -57,7 +59,11 @@ int main(void)
     cl_event events[ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++) {
         size_t grid = (round + 1) * STEP;
+        if (roctxRangePushA)
+            roctxRangePushA((const char *[]){"first", "second", "third"}[round]);
         check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &grid, NULL, 0, NULL, &events[round]), "launch");
+        if (roctxRangePop)
+            roctxRangePop();
     }
     check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof y, y, 0, NULL, NULL), "read the buffer");
 

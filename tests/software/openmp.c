@@ -4,6 +4,8 @@
 
 enum { COUNT = 4096, ROUNDS = 3 };
 
+__attribute__((weak)) int roctxRangePushA(const char *name), roctxRangePop(void);
+
 static int x[COUNT];
 static int y[COUNT];
 
@@ -12,9 +14,13 @@ int main(void)
     for (int i = 0; i < COUNT; i++)
         x[i] = i;
     for (int round = 0; round < ROUNDS; round++) {
+        if (roctxRangePushA)
+            roctxRangePushA((const char *[]){"first", "second", "third"}[round]);
 #pragma omp target teams distribute parallel for num_teams(4) map(to : x) map(tofrom : y)
         for (int i = 0; i < COUNT; i++)
             y[i] += omp_is_initial_device() ? 0 : 2 * x[i];
+        if (roctxRangePop)
+            roctxRangePop();
     }
     int wrong = 0;
     for (int i = 0; i < COUNT; i++)

@@ -29,7 +29,7 @@ class Program:
     skip_kernels: bool = False
     env: dict = field(default_factory=dict)
     varying: str = ""  # a pattern for what differs from run to run
-    uses_hip: bool = True
+    site: str = ""  # how the line of its source begins that launches, three times and each in a range
 
 
 def rocblas_bench(arguments):
@@ -43,7 +43,7 @@ def backend_ops(operation, parameters):
 
 
 def compiled(compiler, source, flags):
-    return [compiler, "-O2", HERE / source, *flags.split(), "-o", "program"]
+    return [compiler, "-O2", "-g", HERE / source, *flags.split(), "-o", "program"]
 
 
 QUICK = [
@@ -58,14 +58,15 @@ QUICK = [
                        "--seed", "1"],
             verdict="Number of successful tests: 1", kernels={"fft_rtc_fwd_len": 1},
             varying=GTEST_TIMES + "|Host memory limit.*|Test suite took.*"),
-    Program("openmp-gcc", ["./program"], uses_hip=False,
+    Program("openmp-gcc", ["./program"], site="#pragma omp target",
             build=compiled("gcc", "openmp.c", "-fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx90a"),
             verdict="^0 of 4096 elements are wrong", kernels={"main._omp_fn.0": 3}),
     # Debian's LLVM 22 has no OpenMP runtime for the GPU.
-    Program("openmp-llvm", ["./program"], arch="gfx942", uses_hip=False,
+    Program("openmp-llvm", ["./program"], arch="gfx942", site="#pragma omp target",
             build=compiled("clang-21", "openmp.c", "-fopenmp --offload-arch=gfx942"),
             verdict="^0 of 4096 elements are wrong", kernels={"__omp_offloading_": 3}),
-    Program("opencl", ["./program"], arch="gfx942", uses_hip=False, build=compiled("gcc", "opencl.c", "-lOpenCL"),
+    Program("opencl", ["./program"], arch="gfx942", site="check(clEnqueueNDRangeKernel",
+            build=compiled("gcc", "opencl.c", "-lOpenCL"),
             verdict="^0 of 3072 elements are wrong; 3 launches were timed", kernels={"add_index": 3}),
 ]
 

@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from harness import PMCTAP, gpu, processes, run
+from cpu_support import CLOCK
+from harness import PMCTAP, gpu, processes, read_rows, run
 from programs import QUICK, SLOW
 from virtual_chips import CHIPS, fingerprints, instances
 
@@ -52,18 +53,34 @@ def profile(program, folder, name, options, output_alone):
     return rows
 
 
+def check_context(program, rows):
+    """Of a program that launches without HIP."""
+    source = next(word for word in program.build if str(word).endswith(".c"))
+    lines = [text.strip() for text in source.read_text().splitlines()]
+    line = next(number for number, text in enumerate(lines, 1) if text.startswith(program.site))
+    rows = [row for row in rows if any(part in row["Kernel_Name"] for part in program.kernels)]
+    assert [row["Region"] for row in rows] == ["first", "second", "third"]
+    # Clang gives the call that offloads no line.
+    site = "main (program+0x" if "clang" in program.build[0] else f"main at {source}:{line}"
+    assert all(row["Call_Site"].startswith(site) for row in rows), rows
+    assert all(row[CLOCK] for row in rows[1:])
+
+
 @pytest.mark.parametrize("program", QUICK + SLOW if EVERYTHING else QUICK, ids=lambda program: program.name)
 def test_it_runs_as_alone_and_each_dispatch_has_its_row(tmp_path, program):
     if program.build:
         run(program.build, tmp_path)
     output_alone, _ = observe(program, tmp_path, "alone")
 
-    rows = profile(program, tmp_path, "counted", ["-c", "SQ_WAVES,TCC_WRITE", "--call-sites"], output_alone)
+    options = ["-c", f"SQ_WAVES,TCC_WRITE,{CLOCK}", "--cpu-window", "since-last", "--call-sites"]
+    rows = profile(program, tmp_path, "counted", options, output_alone)
     for row in rows:
         expected = expected_counts(program.arch, int(row["Grid_Size"]))
         assert {column: int(row[column]) for column in expected} == expected and not row.get("Flags"), row
         if any(part in row["Kernel_Name"] for part in program.kernels):
-            assert bool(row["Call_Site"]) == program.uses_hip, row
+            assert row["Call_Site"], row
+    if program.site:
+        check_context(program, read_rows(tmp_path / "counted" / "pmc_perf.csv"))
 
     if EVERYTHING:
         profile(program, tmp_path, "timed", ["-c", "none"], output_alone)

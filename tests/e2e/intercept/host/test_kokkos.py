@@ -4,11 +4,12 @@ from pathlib import Path
 import pytest
 
 from fingerprint import programs_own
-from harness import PMCTAP, ROOT, compile_c, gpu, processes, read_rows, run, workload
+from harness import PMCTAP, ROOT, compile_c, gpu, messages, processes, read_rows, run, workload
 from python_programs import hip_library
 
-IS_OWN_PACKAGE = Path("/usr/include/Kokkos_Core.hpp").exists()
-FLAGS = "-std=c++20 -fopenmp -lkokkoscore" if IS_OWN_PACKAGE else "-I/usr/include/trilinos -ltrilinos_kokkoscore"
+IS_OWN_PACKAGE = Path("/usr/include/kokkos/Kokkos_Core.hpp").exists()
+FLAGS = ("-I/usr/include/kokkos -std=c++20 -fopenmp -lkokkoscore" if IS_OWN_PACKAGE
+         else "-I/usr/include/trilinos -ltrilinos_kokkoscore")
 VARIABLE, OPTION = (("KOKKOS_TOOLS_LIBS", "--kokkos-tools-libs") if IS_OWN_PACKAGE
                     else ("KOKKOS_PROFILE_LIBRARY", "--kokkos-tools-library"))
 OPENMP = {"OMP_NUM_THREADS": 1, "OMP_PROC_BIND": "false"}
@@ -31,11 +32,10 @@ void kokkosp_finalize_library(void) { puts("finalized"); }
 
 
 def profile(folder, name, command, *options, env=None):
-    """Holds what it prints against a run alone, and gives each launch's name and region."""
-    alone, under = (run([*gpu(), *prefix, *command], folder, {**OPENMP, **(env or {})})
-                    for prefix in ([], [PMCTAP, "run", "-c", "none", "-o", name, *options, "--"]))
-    assert alone.stdout == under.stdout and alone.stdout.endswith("0 launches failed\n")
-    assert alone.stderr.splitlines() == [line for line in under.stderr.splitlines() if not line.startswith("pmctap:")]
+    """What it prints, which must be no warning of Kokkos's, and each launch's name and region."""
+    under = run([*gpu(), PMCTAP, "run", "-c", "none", "-o", name, *options, "--", *command], folder,
+                {**OPENMP, **(env or {})})
+    assert under.stderr.splitlines() == messages(under)
     rows = programs_own(read_rows(folder / name / "pmc_perf.csv"))
     return under.stdout, [(row["Kernel_Name"], row.get("Region", "")) for row in rows]
 
@@ -44,7 +44,7 @@ def test_labels_name_kernels_and_regions_are_ranges_also_beside_the_users_tool(t
     run(["g++", ROOT / "tests" / "software" / "kokkos.cpp", *FLAGS.split(), hip_library(), "-o", "kokkos",
          "-Wl,--allow-shlib-undefined"], tmp_path)
     command = ["./kokkos", workload("module")]
-    assert profile(tmp_path, "plain", command)[1] == LABELLED
+    assert profile(tmp_path, "plain", command) == ("0 launches failed\n", LABELLED)
     [process] = processes(tmp_path / "plain")
     assert [row["Region"] for row in read_rows(process.folder / "ranges.csv")] == ["solve/check", "solve"]
     assert profile(tmp_path, "filtered", command, "--kernels", "offsets")[1] == [("offsets", "solve")]
@@ -52,5 +52,5 @@ def test_labels_name_kernels_and_regions_are_ranges_also_beside_the_users_tool(t
 
     tool = compile_c(tmp_path / "tool.so", TOOL, "-shared", "-fPIC")
     for name, words, env in [("variable", [], {VARIABLE: tool}), ("option", [f"{OPTION}={tool}"], {})]:
-        printed, launches = profile(tmp_path, name, command + words, env=env)
-        assert printed.startswith("solve\naxpy\nend 7\naxpy\nend 7\ncheck\nfinalized\n") and launches == LABELLED
+        assert profile(tmp_path, name, command + words, env=env) == \
+            ("solve\naxpy\nend 7\naxpy\nend 7\ncheck\nfinalized\n0 launches failed\n", LABELLED)
