@@ -113,17 +113,24 @@ static const char *const launcher_programs[] = {
     "mpirun", "mpiexec", "orterun", "orted",           "prterun",
     "prted",  "srun",    "flux",    "hydra_pmi_proxy", "hydra_bstrap_proxy"};
 
-static int number_in(const char *variable)
+/* `environment` is NULL for this process's own. */
+static const char *value_in(const struct job_environment *environment, const char *variable)
 {
-    uint64_t number = 0;
-    return variable && parse_decimal(secure_getenv(variable), &number) && number <= INT_MAX ? (int)number : JOB_UNKNOWN;
+    return environment ? environment->find(environment->variables, variable) : secure_getenv(variable);
 }
 
-static const struct launcher *find_launcher(void)
+static int number_in(const struct job_environment *environment, const char *variable)
+{
+    uint64_t number = 0;
+    return variable && parse_decimal(value_in(environment, variable), &number) && number <= INT_MAX ? (int)number
+                                                                                                    : JOB_UNKNOWN;
+}
+
+static const struct launcher *find_launcher(const struct job_environment *environment)
 {
     for (const struct launcher *launcher = launchers; launcher < launchers + COUNT_OF(launchers); launcher++)
-        if (number_in(launcher->rank_variable) != JOB_UNKNOWN &&
-            (!launcher->proof_variable || number_in(launcher->proof_variable) != JOB_UNKNOWN))
+        if (number_in(environment, launcher->rank_variable) != JOB_UNKNOWN &&
+            (!launcher->proof_variable || number_in(environment, launcher->proof_variable) != JOB_UNKNOWN))
             return launcher;
     return NULL;
 }
@@ -133,23 +140,25 @@ static bool is_slurm(const struct launcher *launcher)
     return launcher && strcmp(launcher->name, "Slurm") == 0;
 }
 
-static int size_under(const struct launcher *launcher)
+static int size_under(const struct job_environment *environment, const struct launcher *launcher)
 {
-    int size = launcher ? number_in(launcher->size_variable) : JOB_UNKNOWN;
-    return size == JOB_UNKNOWN && is_slurm(launcher) ? number_in("SLURM_NTASKS") : size;
+    int size = launcher ? number_in(environment, launcher->size_variable) : JOB_UNKNOWN;
+    return size == JOB_UNKNOWN && is_slurm(launcher) ? number_in(environment, "SLURM_NTASKS") : size;
 }
 
 /* Batch scripts export RANK and WORLD_SIZE by hand, alike for all tasks. So those count only where they tell of more
  * processes than the `outer` launcher has started. */
-static const struct launcher *find_worker_launcher(const struct launcher *outer)
+static const struct launcher *find_worker_launcher(const struct job_environment *environment,
+                                                   const struct launcher *outer)
 {
-    int outer_size = size_under(outer);
+    int outer_size = size_under(environment, outer);
     for (size_t i = 0; i < COUNT_OF(worker_launchers); i++) {
         const struct launcher *launcher = &worker_launchers[i];
-        int rank = number_in(launcher->rank_variable), size = number_in(launcher->size_variable);
-        bool has_local_size = number_in(launcher->local_size_variable) != JOB_UNKNOWN;
+        int rank = number_in(environment, launcher->rank_variable),
+            size = number_in(environment, launcher->size_variable);
+        bool has_local_size = number_in(environment, launcher->local_size_variable) != JOB_UNKNOWN;
         bool is_innermost = !outer || (outer_size == JOB_UNKNOWN ? has_local_size : size > outer_size) ||
-                            (size == outer_size && secure_getenv("TORCHELASTIC_RUN_ID"));
+                            (size == outer_size && value_in(environment, "TORCHELASTIC_RUN_ID"));
         if (rank != JOB_UNKNOWN && rank < size && (has_local_size || !launcher->local_size_variable) && is_innermost)
             return launcher;
     }
@@ -163,7 +172,7 @@ static void write_job_id(const struct launcher *launcher, char id[JOB_ID_SIZE])
         job = secure_getenv(scheduler_job_variables[i]);
     /* Under an mpirun the step is its daemons', which ranks on mpirun's own node do not have. */
     if (job && is_slurm(launcher))
-        snprintf(id, JOB_ID_SIZE, "%s.%d", job, number_in(launcher->proof_variable));
+        snprintf(id, JOB_ID_SIZE, "%s.%d", job, number_in(NULL, launcher->proof_variable));
     else
         snprintf(id, JOB_ID_SIZE, "%s", job ? job : "");
     for (char *letter = id; *letter; letter++)
@@ -174,14 +183,14 @@ static void write_job_id(const struct launcher *launcher, char id[JOB_ID_SIZE])
 void job_describe(struct job *job)
 {
     static const struct launcher none = {0};
-    const struct launcher *found = find_launcher();
-    const struct launcher *workers = find_worker_launcher(found);
+    const struct launcher *found = find_launcher(NULL);
+    const struct launcher *workers = find_worker_launcher(NULL, found);
     const struct launcher *launcher = workers ? workers : found ? found : &none;
     *job = (struct job){.launcher = launcher->name,
-                        .rank = number_in(launcher->rank_variable),
-                        .size = launcher == &none ? JOB_UNKNOWN : size_under(launcher),
-                        .local_rank = number_in(launcher->local_rank_variable),
-                        .local_size = number_in(launcher->local_size_variable)};
+                        .rank = number_in(NULL, launcher->rank_variable),
+                        .size = launcher == &none ? JOB_UNKNOWN : size_under(NULL, launcher),
+                        .local_rank = number_in(NULL, launcher->local_rank_variable),
+                        .local_size = number_in(NULL, launcher->local_size_variable)};
     if (job->size <= job->rank)
         job->size = JOB_UNKNOWN;
     write_job_id(found, job->id);
@@ -294,10 +303,10 @@ static bool hash_workers(uint64_t *hash, const struct launcher *launcher, const 
 
 static bool hash_job(uint64_t *hash)
 {
-    const struct launcher *launcher = find_launcher(), *workers = find_worker_launcher(launcher);
+    const struct launcher *launcher = find_launcher(NULL), *workers = find_worker_launcher(NULL, launcher);
     struct job job;
     job_describe(&job);
-    if (!launcher || (launcher->starts_shells && size_under(launcher) == 1))
+    if (!launcher || (launcher->starts_shells && size_under(NULL, launcher) == 1))
         return workers && job.size > 1 && hash_workers(hash, workers, &job);
     return hash_identity(hash, launcher) || (launcher->has_hydra_proxy && hash_hydra_proxy(hash, &job));
 }
@@ -337,7 +346,8 @@ bool job_is_launcher(const char *path)
     return false;
 }
 
-const char *job_rank_variable(size_t n)
+int job_rank_in(const struct job_environment *environment)
 {
-    return n < COUNT_OF(launchers) ? launchers[n].rank_variable : NULL;
+    const struct launcher *outer = find_launcher(environment), *worker = find_worker_launcher(environment, outer);
+    return outer || worker ? number_in(environment, (worker ? worker : outer)->rank_variable) : JOB_UNKNOWN;
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /* With which a process that has the library hands its run to those that it starts. */
 #define PARENT_RUN_VARIABLE "PMCTAP_PARENT_RUN"
@@ -32,5 +31,11 @@ void fresh_run_id(char id[RUN_ID_SIZE]);
 /* Whether the program at `path` starts ranks and is not one itself, like mpirun and its daemons. */
 bool job_is_launcher(const char *path);
 
-/* The variable that the n-th launcher has a rank in, for another tool's copy of an environment. NULL after the last. */
-const char *job_rank_variable(size_t n);
+/* Another process's, as a profiler has saved it. */
+struct job_environment {
+    const char *(*find)(const void *variables, const char *name); /* NULL if it is not set */
+    const void *variables;
+};
+
+/* May be JOB_UNKNOWN. */
+int job_rank_in(const struct job_environment *environment);

@@ -85,16 +85,16 @@ static void believe_export(struct database_source *reader, struct found_processe
     found->whole_count = found->count;
 }
 
+static const char *find_variable(const void *variables, const char *name)
+{
+    return json_string_value(json_object_get(variables, name));
+}
+
 static struct cell rank_in(const char *environment)
 {
     json_auto_t *variables = json_loads(environment, 0, NULL);
-    uint64_t rank;
-    for (size_t i = 0; job_rank_variable(i); i++) {
-        const char *value = json_string_value(json_object_get(variables, job_rank_variable(i)));
-        if (value && parse_decimal(value, &rank) && rank <= INT32_MAX)
-            return count_cell(rank);
-    }
-    return (struct cell){0};
+    int rank = job_rank_in(&(struct job_environment){find_variable, variables});
+    return rank == JOB_UNKNOWN ? (struct cell){0} : count_cell(rank);
 }
 
 /* The places that an export states count from `first`. */

@@ -72,6 +72,7 @@ void written_process_begin(struct written_process *process, const struct results
                            const struct record *record)
 {
     process->count++;
+    process->first_ns = process->last_ns = 0;
     process->described = find_process(description, record);
     process->common = (struct record){.process_index = record->process_index};
     for (enum field field = NUMBER_FIELD_COUNT; field < RECORD_FIELD_COUNT; field++)
@@ -106,11 +107,18 @@ uint64_t own_state(struct record *stated, const struct record *record, enum fiel
     return number;
 }
 
-void own_state_times(struct record *stated, const struct record *record)
+void own_state_times(struct record *stated, const struct record *record, struct written_process *process)
 {
-    uint64_t start = own_state(stated, record, FIELD_START_NS);
-    if (own_state(stated, record, FIELD_END_NS) < start || !record->has_duration)
-        stated->numbers[FIELD_END_NS] = count_cell(start);
+    uint64_t start = own_state(stated, record, FIELD_START_NS), end = own_state(stated, record, FIELD_END_NS);
+    if (!record->has_duration || end < start) {
+        start = start > 0 ? start : fitting(record->numbers[FIELD_DISPATCH_NS]);
+        start = end = start > 0 ? start : process->last_ns;
+        stated->numbers[FIELD_START_NS] = stated->numbers[FIELD_END_NS] = count_cell(start);
+    }
+    if (process->last_ns == 0 || start < process->first_ns)
+        process->first_ns = start;
+    if (end > process->last_ns)
+        process->last_ns = end;
 }
 
 uint64_t own_state_extent(struct record *stated, const struct record *record, enum field field)
@@ -143,12 +151,14 @@ static struct cell read_number(const json_t *value)
                                                                                      : (struct cell){0};
 }
 
-/* A reader empties a kernel's numbers that the result does not have. */
+/* A reader empties a kernel's numbers that the result does not have, and works out a copy's GPU_ID. */
 static bool differs(const struct results_description *description, const struct record *record,
                     const struct record *stated, enum field field)
 {
     if (field >= NUMBER_FIELD_COUNT)
         return field != FIELD_KERNEL && strcmp(record_text(record, field), record_text(stated, field)) != 0;
+    if (record->kind == RECORD_COPY && field == FIELD_GPU_ID)
+        return false;
     bool is_emptied = record->kind == RECORD_KERNEL && !description->has_field[field];
     return !are_same_cells(record->numbers[field], is_emptied ? (struct cell){0} : stated->numbers[field]);
 }

@@ -17,6 +17,7 @@ struct written_process {
     const struct process *described; /* or NULL */
     struct record common;            /* what a reader gives all its records: pid, rank, host and run */
     struct text host, run;
+    uint64_t first_ns, last_ns; /* of its records so far; 0 until one has a time */
 };
 
 bool written_process_has(const struct written_process *process, const struct results_description *description,
@@ -30,8 +31,9 @@ const char *written_process_host(const struct written_process *process);
 /* A writer starts `stated` as a copy of its process's `common`, and notes there what a reader will make of AMD's
  * members. This does so for one field, and returns the number to write: 0 if it is unknown. */
 uint64_t own_state(struct record *stated, const struct record *record, enum field field);
-/* The same for the start and the end, which then give no time that was not measured. */
-void own_state_times(struct record *stated, const struct record *record);
+/* The same for the start and the end. A record without them takes no time, and lies among the others and not at the
+ * start of the clock, where it would stretch every timeline. */
+void own_state_times(struct record *stated, const struct record *record, struct written_process *process);
 /* The same for one of the SHAPE_FIELDS, and so for their product. */
 uint64_t own_state_extent(struct record *stated, const struct record *record, enum field field);
 

@@ -31,7 +31,6 @@ struct results_json_writer {
 
     /* Of the current process. */
     struct written_process process;
-    uint64_t first_ns, last_ns;
     struct spooled_array arrays[ARRAY_COUNT];
     struct string_map operations[SDK_DOMAIN_COUNT], symbols;
     struct sdk_agents agents;
@@ -254,8 +253,8 @@ static void put_metadata(struct results_json_writer *writer)
     json_put_string(json, "hostname", process->count > 0 ? written_process_host(process) : "");
     json_put_end(json);
     json_put_count(json, "pid", process->common.numbers[FIELD_PID].count);
-    json_put_count(json, "init_time", writer->first_ns < writer->last_ns ? writer->first_ns : writer->last_ns);
-    json_put_count(json, "fini_time", writer->last_ns);
+    json_put_count(json, "init_time", process->first_ns);
+    json_put_count(json, "fini_time", process->last_ns);
     json_put_strings(json, "command",
                      process->described ? &process->described->arguments
                                         : &(struct string_list){(char **)&command, *command != '\0'});
@@ -347,8 +346,6 @@ static void begin_process(struct results_json_writer *writer, const struct recor
     if (writer->process.count > 0)
         finish_process(writer, false);
     written_process_begin(&writer->process, writer->sink->description, record);
-    writer->first_ns = UINT64_MAX;
-    writer->last_ns = 0;
     for (size_t i = 0; i < COUNT_OF(dispatches); i++)
         operation_number(writer, SDK_KERNELS, dispatches[i]);
     for (size_t i = 0; i < SDK_DIRECTION_COUNT; i++)
@@ -365,19 +362,6 @@ static void begin_process(struct results_json_writer *writer, const struct recor
     json_put_end(&json);
 }
 
-static void state_interval(struct results_json_writer *writer, const struct record *record)
-{
-    struct record *stated = &writer->stated;
-    own_state(stated, record, FIELD_CORRELATION_ID);
-    own_state_times(stated, record);
-    if (record->has_duration && stated->numbers[FIELD_START_NS].count < writer->first_ns)
-        writer->first_ns = stated->numbers[FIELD_START_NS].count;
-    if (stated->numbers[FIELD_END_NS].count > writer->last_ns)
-        writer->last_ns = stated->numbers[FIELD_END_NS].count;
-    if (record->kind == RECORD_RANGE)
-        put_message(writer, record);
-}
-
 static void put(void *state, const struct record *record)
 {
     struct results_json_writer *writer = state;
@@ -385,7 +369,10 @@ static void put(void *state, const struct record *record)
         begin_process(writer, record);
     struct record *stated = &writer->stated;
     *stated = writer->process.common;
-    state_interval(writer, record);
+    own_state(stated, record, FIELD_CORRELATION_ID);
+    own_state_times(stated, record, &writer->process);
+    if (record->kind == RECORD_RANGE)
+        put_message(writer, record);
     enum sdk_domain domain = sdk_domain_of(record);
     struct json_writer json = begin_item(writer, domain);
     json_put_count(&json, "kind", sdk_domains[domain].number);

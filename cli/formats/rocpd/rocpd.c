@@ -66,7 +66,7 @@ struct database_writer {
 
     /* Of the current process. */
     struct written_process process;
-    uint64_t node, id, first_ns, last_ns;
+    uint64_t node, id;
     struct sdk_agents agents;
     struct string_map known; /* by a row type and what tells its rows apart, their ids */
     uint64_t *counter_ids;   /* by column, or 0 */
@@ -246,16 +246,17 @@ static uint64_t symbol_id(struct database_writer *writer, const struct record *r
     return *id = add_row(writer, ADD_SYMBOL);
 }
 
-static uint64_t counter_id(struct database_writer *writer, size_t column, uint64_t agent)
+static uint64_t counter_id(struct database_writer *writer, const struct record *record, size_t column, uint64_t agent)
 {
     if (writer->counter_ids[column] > 0)
         return writer->counter_ids[column];
     const char *name = writer->sink->description->columns[column];
     bool is_of_cpu = strncmp(name, "PAPI_", strlen("PAPI_")) == 0 || strstr(name, "::");
     const char *words[] = {name, name, is_of_cpu ? "CPU" : "GPU", is_of_cpu ? "papi" : "rocm", "ABS"};
+    /* A call has no GPU, and so the host stands at either end of it. */
+    agent = agent > 0 ? agent : agent_id(writer, record, FIELD_SOURCE_GPU);
     give_process(writer, ADD_PMC);
-    database_bind_cell(writer->rows[ADD_PMC].insert, ++writer->rows[ADD_PMC].given,
-                       agent > 0 ? count_cell(agent) : (struct cell){0});
+    give_number(writer, ADD_PMC, agent);
     for (size_t i = 0; i < COUNT_OF(words); i++)
         give_text(writer, ADD_PMC, words[i]);
     return writer->counter_ids[column] = add_row(writer, ADD_PMC);
@@ -273,7 +274,7 @@ static void add_counts(struct database_writer *writer, const struct record *reco
                 ? NULL
                 : format_string("{\"" OWN_MEMBER "\":{\"" EXACT_COUNT_KEY "\":\"%" PRIu64 "\"}}", cell->count);
         give_number(writer, ADD_COUNT, event);
-        give_number(writer, ADD_COUNT, counter_id(writer, i, agent));
+        give_number(writer, ADD_COUNT, counter_id(writer, record, i, agent));
         sqlite3_bind_double(writer->rows[ADD_COUNT].insert, ++writer->rows[ADD_COUNT].given, value);
         give_text(writer, ADD_COUNT, exact ? exact : "{}");
         add_row(writer, ADD_COUNT);
@@ -299,10 +300,9 @@ static void finish_process(struct database_writer *writer)
 {
     const struct written_process *process = &writer->process;
     const struct cell *rank = &process->common.numbers[FIELD_RANK];
-    uint64_t first = writer->first_ns < writer->last_ns ? writer->first_ns : writer->last_ns;
-    const uint64_t numbers[] = {writer->id, writer->node,   process->common.numbers[FIELD_PID].count,
-                                0,          first,          writer->last_ns,
-                                first,      writer->last_ns};
+    uint64_t first = process->first_ns, last = process->last_ns;
+    const uint64_t numbers[] = {writer->id, writer->node, process->common.numbers[FIELD_PID].count, 0, first, last,
+                                first,      last};
     OWNED char *digits = rank->kind == CELL_EMPTY ? NULL : format_string("%" PRIu64, rank->count);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         give_number(writer, ADD_PROCESS, numbers[i]);
@@ -324,8 +324,6 @@ static void begin_process(struct database_writer *writer, const struct record *r
     written_process_begin(&writer->process, description, record);
     writer->node = node_id(writer, written_process_host(&writer->process));
     writer->id = take_id(writer, ADD_PROCESS, record->numbers[FIELD_PID].count);
-    writer->first_ns = UINT64_MAX;
-    writer->last_ns = 0;
     free(writer->agents.items);
     writer->agents = (struct sdk_agents){0};
     string_map_destroy(&writer->known);
@@ -344,10 +342,8 @@ static uint64_t begin_record(struct database_writer *writer, enum row_type type,
     give_object(writer, ADD_EVENT, "message", record->kind == RECORD_RANGE ? record->kernel : NULL);
     uint64_t event = add_row(writer, ADD_EVENT);
 
-    own_state_times(&writer->stated, record);
+    own_state_times(&writer->stated, record, &writer->process);
     uint64_t start = writer->stated.numbers[FIELD_START_NS].count, end = writer->stated.numbers[FIELD_END_NS].count;
-    writer->first_ns = record->has_duration && start < writer->first_ns ? start : writer->first_ns;
-    writer->last_ns = end > writer->last_ns ? end : writer->last_ns;
     give_process(writer, type);
     give_number(writer, type, thread_id(writer, record));
     give_number(writer, type, start);

@@ -32,7 +32,7 @@ def tables(pid, rank):
         "string": [{"id": number, "string": text} for number, text in enumerate(strings)],
         "info_node": [{"id": 9, "hostname": "node1"}],
         "info_process": [{"id": pid, "nid": 9, "pid": pid, "command": "./app 7",
-                          "environment": json.dumps({} if rank is None else {"SLURM_PROCID": str(rank)})}],
+                          "environment": json.dumps({} if rank is None else {"PMIX_RANK": str(rank)})}],
         "info_thread": [{"id": 1, "tid": pid + 1}],
         "info_agent": [{"id": number, "pid": pid, "type": kind, "logical_index": 2 * number, "type_index": 0,
                         "name": name, "product_name": "Test GPU", "extdata": json.dumps(GPU)}

@@ -234,7 +234,7 @@ def test_a_run_that_is_exported_and_read_back_gives_the_same_report(tmp_path, fo
     for options in [[], ["--by", "rank"], ["--by", "region"], ["--by", "site"], ["--ranks", "2"]]:
         first, second = as_json(folder, *options), as_json(path, *options)
         assert {**second, "path": first["path"]} == first
-    assert first["missing"] and first["kernels"]
+        assert first["gaps"] and (first["copies"] or "--ranks" in options)
     for table in ["long", "rocprof"]:
         first, second = (pmctap("export", one, "--format", table, cwd=tmp_path).stdout for one in [folder, path])
         assert first == second
