@@ -91,7 +91,8 @@ def dispatch_data(dispatch, kernel, start, end, correlation):
     return {"correlation_id": {"internal": correlation, "external": 0}, "start_timestamp": start, "end_timestamp": end,
             "dispatch_info": {"agent_id": {"handle": BIG}, "queue_id": {"handle": 1}, "kernel_id": kernel,
                               "dispatch_id": dispatch, "private_segment_size": 0, "group_segment_size": 600,
-                              "workgroup_size": dict(zip("xyz", (32, 2, 1))), "grid_size": dict(zip("xyz", (64, 4, 2)))}}
+                              "workgroup_size": dict(zip("xyz", (32, 2, 1))),
+                              "grid_size": dict(zip("xyz", (64, 4, 2)))}}
 
 
 def json_process(pid=500):

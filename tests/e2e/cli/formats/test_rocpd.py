@@ -70,8 +70,8 @@ def test_every_form_of_a_recording_gives_its_kernels_counters_copies_calls_and_r
     path = FORMS[form](tmp_path)
     assert cells(exported(path, tmp_path), "Index", "KernelName", "gpu-id", "pid", "tid", "grd", "wgr", "lds",
                  "arch_vgpr", "BeginNs", "EndNs") == [
-        (str(dispatch), "fill.kd" if kernel == 2 else STEP + " [clone .kd]", "2", "500", "501", "512", "64", "1024", "8",
-         str(start), str(end)) for dispatch, kernel, start, end, _, _ in DISPATCHES]
+        (str(dispatch), "fill.kd" if kernel == 2 else STEP + " [clone .kd]", "2", "500", "501", "512", "64", "1024",
+         "8", str(start), str(end)) for dispatch, kernel, start, end, _, _ in DISPATCHES]
     assert counts(path) == {(1, "SQ_WAVES"): "6", (1, "Ratio"): "0.25", (2, "SQ_WAVES"): str(2**53 + 1)}
     whole = as_json(path)
     assert whole["command"] == "./app 7"
@@ -110,8 +110,8 @@ def test_a_json_of_several_processes_keeps_their_names_apart(tmp_path):
     other = json_process(600)
     other["kernel_symbols"][1]["formatted_kernel_name"] = "other"
     rows = exported(write_json(tmp_path / "results.json", json_process(), other), tmp_path)
-    assert [(pid, name.split(".")[0]) for pid, name in cells(rows, "pid", "KernelName")][1::3] == [("500", "fill"),
-                                                                                                  ("600", "other")]
+    assert [(pid, name.split(".")[0]) for pid, name in cells(rows, "pid", "KernelName")][1::3] == [
+        ("500", "fill"), ("600", "other")]
 
 
 def test_a_dispatch_is_kept_when_the_tables_that_describe_it_are_gone(tmp_path):
@@ -194,7 +194,8 @@ def test_a_damaged_database_is_refused_with_the_cause(tmp_path, spoil, cause):
     ("CREATE VIEW kernels AS WITH RECURSIVE n(name) AS (SELECT 1 UNION ALL SELECT name FROM n) SELECT * FROM n",
      "may never end"),
     ("CREATE TABLE t AS SELECT 1 x" + " UNION ALL SELECT 1" * 99 +
-     "; CREATE VIEW kernels AS SELECT 'k' name FROM t a, t b, t c, t d, t e, t f WHERE a.x + c.x + f.x < b.x - d.x - e.x",
+     "; CREATE VIEW kernels AS SELECT 'k' name FROM t a, t b, t c, t d, t e, t f "
+     "WHERE a.x + c.x + f.x < b.x - d.x - e.x",
      "may never end")], ids=["unrelated", "rpd", "later", "recursive", "endless"])
 def test_an_unknown_database_is_refused_with_what_it_is(tmp_path, sql, cause):
     sqlite3.connect(tmp_path / "a.db").executescript(sql).connection.close()
