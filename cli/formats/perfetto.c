@@ -8,7 +8,6 @@
 #include "common/string_map.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 static const char *const categories[RECORD_KIND_COUNT] = {[RECORD_KERNEL] = "kernel",
                                                           [RECORD_COPY] = "copy",
@@ -124,8 +123,9 @@ static uint64_t find_slice_track(struct perfetto_writer *trace, const struct rec
     struct string_map_entry *entry = find_named(trace, &trace->lanes, slice->process);
     if (!entry->pointer)
         entry->pointer = allocate(1, sizeof(struct slice_lanes));
-    uint64_t end_ns = slice->start_ns + (uint64_t)ceil(slice->duration_ns);
-    size_t lane = lanes_place(entry->pointer, slice->start_ns, end_ns, !is_gpu_work(record));
+    uint64_t start_ns = trace->encoding->as_read(slice->start_ns);
+    uint64_t end_ns = start_ns + trace->encoding->as_read(slice->duration_ns);
+    size_t lane = lanes_place(entry->pointer, start_ns, end_ns, !is_gpu_work(record));
     if (lane > 0)
         text_format(&trace->name, " (%zu)", lane + 1);
     return find_track(trace, slice->process, false);

@@ -24,6 +24,8 @@ struct drawn_event {
 };
 
 struct trace_encoding {
+    /* The whole nanoseconds that a viewer will make of a start or a duration. */
+    uint64_t (*as_read)(long double ns);
     void *(*begin)(struct text *out);
     void (*name)(void *state, const char *name, uint64_t process, uint64_t track, bool is_counter);
     void (*slice)(void *state, const struct drawn_event *slice);

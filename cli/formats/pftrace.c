@@ -93,6 +93,11 @@ static void end_event(struct pftrace_writer *writer, enum event_type type, uint6
     end_packet(writer, PACKET_EVENT);
 }
 
+static uint64_t as_read(long double ns)
+{
+    return (uint64_t)ns;
+}
+
 static void *begin(struct text *out)
 {
     struct pftrace_writer *writer = allocate(1, sizeof *writer);
@@ -138,7 +143,7 @@ static void put_slice(void *state, const struct drawn_event *slice)
     if (slice->flow)
         put_fixed(&writer->message, EVENT_FLOW, &slice->flow);
     end_event(writer, SLICE_BEGIN, slice->track, slice->start_ns);
-    end_event(writer, SLICE_END, slice->track, slice->start_ns + (uint64_t)slice->duration_ns);
+    end_event(writer, SLICE_END, slice->track, slice->start_ns + as_read(slice->duration_ns));
 }
 
 static void put_value(void *state, const struct drawn_event *value)
@@ -157,4 +162,4 @@ static void end(void *state, const struct results_description *description)
     text_destroy(&writer->part);
 }
 
-const struct trace_encoding pftrace_encoding = {begin, put_name, put_slice, put_value, end};
+const struct trace_encoding pftrace_encoding = {as_read, begin, put_name, put_slice, put_value, end};

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define NS_PER_US 1000.0
 
@@ -24,6 +25,13 @@ void trace_event_put_name(struct json_writer *json, const char *name, uint64_t p
     json_put_string(json, "name", name);
     json_put_end(json);
     json_put_end(json);
+}
+
+/* Microseconds in a double lose nanoseconds once a machine has been up for some months. */
+static uint64_t as_read(long double ns)
+{
+    double us = (double)ns / NS_PER_US;
+    return us == trunc(us) ? (uint64_t)us * (uint64_t)NS_PER_US : (uint64_t)llround(us * NS_PER_US);
 }
 
 static void *begin(struct text *out)
@@ -98,4 +106,4 @@ static void end(void *state, const struct results_description *description)
     json_put_end(json);
 }
 
-const struct trace_encoding trace_events_encoding = {begin, put_name, put_slice, put_value, end};
+const struct trace_encoding trace_events_encoding = {as_read, begin, put_name, put_slice, put_value, end};

@@ -59,8 +59,9 @@ static void set(struct v3_agent *agent, const char *name, uint64_t number)
 
 static void set_ratio(struct v3_agent *agent, const char *name, const char *above, const char *below)
 {
-    if (get(agent, below) > 0)
-        set(agent, name, get(agent, above) / get(agent, below));
+    uint64_t divisor = get(agent, below);
+    if (divisor > 0)
+        set(agent, name, get(agent, above) / divisor);
 }
 
 static void derive_for_gpu(struct v3_agent *agent)

@@ -209,7 +209,7 @@ static size_t find_flag(const char *spelling, struct problems *problems)
     struct short_list names = {.limit = 4};
     for (size_t index = 0; index < ALL_FLAGS; index++) {
         struct command_option option = option_at(index);
-        if (is_long ? strncmp(option.name, spelling + 2, strlen(spelling + 2)) == 0 : option.letter == spelling[1]) {
+        if (is_long ? strstr(option.name, spelling + 2) == option.name : option.letter == spelling[1]) {
             found = index;
             short_list_add(&names, option.name);
         }

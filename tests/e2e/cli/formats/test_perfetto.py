@@ -3,6 +3,7 @@ import json
 import random
 import struct
 from collections import defaultdict, namedtuple
+from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 
@@ -12,11 +13,15 @@ from harness import PMCTAP, gpu, run, workload
 Slice = namedtuple("Slice", "process track name start end flow arguments")
 
 
+def nanoseconds(us):
+    return int(us) * 1000 if us == int(us) else int(Decimal(us * 1000).to_integral(ROUND_HALF_UP))
+
+
 def read_json(path):
     events = json.loads(path.read_text())["traceEvents"]
     names = {(event["pid"], event.get("tid")): event["args"]["name"] for event in events if event["ph"] == "M"}
-    slices = [Slice(names[one["pid"], None], names[one["pid"], one["tid"]], one["name"], round(one["ts"] * 1000),
-                    round(one["ts"] * 1000) + round(one["dur"] * 1000), one.get("bind_id"), one["args"])
+    slices = [Slice(names[one["pid"], None], names[one["pid"], one["tid"]], one["name"], nanoseconds(one["ts"]),
+                    nanoseconds(one["ts"]) + nanoseconds(one["dur"]), one.get("bind_id"), one["args"])
               for one in events if one["ph"] == "X"]
     for one in events:
         assert (one.get("flow_out", False), one.get("flow_in", False)) == (
@@ -119,6 +124,13 @@ def test_no_slice_is_lost_however_they_overlap(tmp_path, export):
                [(one[0], *one) for one in spans])
     assert sorted((one.name, one.start - EPOCH, one.end - EPOCH) for one in export("out")) == sorted(
         spans + [(f"k{i}", i, 1000 + i) for i in range(99)])
+
+
+def test_kernels_that_touch_do_not_overlap_once_their_times_are_rounded(tmp_path, export):
+    year = 365 * 86400 * 10**9
+    write_process(tmp_path / "out", [{**row(i), "Start_Timestamp": year + 1001 * i,
+                                      "End_Timestamp": year + 1001 * (i + 1)} for i in range(20)])
+    assert [one.end - one.start for one in export("out")] == [1001] * 20
 
 
 def test_a_programs_ranges_are_its_own(tmp_path, export):
