@@ -1,7 +1,8 @@
-/* The functions of HIP 5.2 to 7.2 that cost time. hip.c reads this twice. A name that no HIP has must not be here: a weak
- * reference would find it.
+/* The functions of HIP 5.2 to 7.2 that cost time. hip.c reads this twice. A name that no HIP has must not be here: a
+ * weak reference would find it.
  *
- * A line has a function's name and job, its stream, what its arguments tell once it has succeeded, and its parameters. */
+ * A line has a function's name and job, its stream, what its arguments tell once it has succeeded, and its
+ * parameters. */
 
 #define ONE(name, job, stream, facts, list) WRAPPER(name, #name, name, job, NULL, stream, facts, list)
 #define LAUNCH(name, stream, list) WRAPPER(name, #name, name, JOB_LAUNCH, kernel, stream, NOTHING, list)
@@ -33,7 +34,8 @@
 /* Launches */
 
 #define BY_BLOCKS (const void *, kernel)(dim3, blocks)(dim3, block)(void **, values)
-#define BY_SIZES (hipFunction_t, kernel)(uint32_t, x)(uint32_t, y)(uint32_t, z)(uint32_t, wide)(uint32_t, high)(uint32_t, deep)
+#define BY_SIZES \
+    (hipFunction_t, kernel)(uint32_t, x)(uint32_t, y)(uint32_t, z)(uint32_t, wide)(uint32_t, high)(uint32_t, deep)
 #define VALUES (void **, values)(void **, extra)
 #define EVENTS (hipEvent_t, start)(hipEvent_t, stop)
 #define BY_ITEMS BY_SIZES (size_t, lds) STREAM VALUES EVENTS
@@ -52,9 +54,11 @@ LAUNCH(hipHccModuleLaunchKernel, stream, BY_ITEMS)
 LAUNCH(hipModuleLaunchKernelExt, stream, BY_ITEMS)
 
 /* Older programs import these two with C++ linkage. */
-WRAPPER(mangled_ext_launch, "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j",
+WRAPPER(mangled_ext_launch,
+        "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j",
         hipExtModuleLaunchKernel, JOB_LAUNCH, kernel, stream, NOTHING, BY_ITEMS FLAGS)
-WRAPPER(mangled_hcc_launch, "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_",
+WRAPPER(mangled_hcc_launch,
+        "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_",
         hipHccModuleLaunchKernel, JOB_LAUNCH, kernel, stream, NOTHING, BY_ITEMS)
 
 ONE(hipLaunchCooperativeKernelMultiDevice, JOB_LAUNCH_SEVERAL, NO_STREAM, NOTHING, DEVICES)
@@ -110,7 +114,8 @@ AND_ASYNC(ONE, hipMemcpyDtoD, JOB_COPY, COPIED(to, from, size, hipMemcpyDeviceTo
 AND_ASYNC(ONE, hipMemcpyPeer, JOB_COPY, COPIED(to, from, size, hipMemcpyDeviceToDevice),
           TO (int, to_device) FROM (int, from_device) SIZE)
 AND_ASYNC(TWINS, hipMemcpyToSymbol, JOB_COPY, COPIED(SYMBOL(to), from, size, kind), TO FROM SIZE (size_t, offset) KIND)
-AND_ASYNC(TWINS, hipMemcpyFromSymbol, JOB_COPY, COPIED(to, SYMBOL(from), size, kind), TO FROM SIZE (size_t, offset) KIND)
+AND_ASYNC(TWINS, hipMemcpyFromSymbol, JOB_COPY, COPIED(to, SYMBOL(from), size, kind),
+          TO FROM SIZE (size_t, offset) KIND)
 
 AND_ASYNC(TWINS, hipMemcpy2D, JOB_COPY, COPIED(to, from, width * height, kind), TO_ROWS FROM_ROWS AREA KIND)
 AND_ASYNC(ONE, hipMemcpyParam2D, JOB_COPY, hip_shapes_driver_2d(&call, shape), SHAPE)
@@ -121,9 +126,12 @@ AND_ASYNC(ONE, hipDrvMemcpy3D, JOB_COPY, hip_shapes_driver_3d(&call, shape), SHA
 
 ONE(hipMemcpyToArray, JOB_COPY, NULL, COPIED(NULL, from, size, kind), TO_2D_ARRAY FROM SIZE KIND)
 TWINS(hipMemcpyFromArray, JOB_COPY, NULL, COPIED(to, NULL, size, kind), TO FROM_2D_ARRAY SIZE KIND)
-AND_ASYNC(TWINS, hipMemcpy2DToArray, JOB_COPY, COPIED(NULL, from, width * height, kind), TO_2D_ARRAY FROM_ROWS AREA KIND)
-AND_ASYNC(TWINS, hipMemcpy2DFromArray, JOB_COPY, COPIED(to, NULL, width * height, kind), TO_ROWS FROM_2D_ARRAY AREA KIND)
-ONE(hipMemcpy2DArrayToArray, JOB_COPY, NULL, COPIED(NULL, NULL, width * height, kind), TO_2D_ARRAY FROM_2D_ARRAY AREA KIND)
+AND_ASYNC(TWINS, hipMemcpy2DToArray, JOB_COPY, COPIED(NULL, from, width * height, kind),
+          TO_2D_ARRAY FROM_ROWS AREA KIND)
+AND_ASYNC(TWINS, hipMemcpy2DFromArray, JOB_COPY, COPIED(to, NULL, width * height, kind),
+          TO_ROWS FROM_2D_ARRAY AREA KIND)
+ONE(hipMemcpy2DArrayToArray, JOB_COPY, NULL, COPIED(NULL, NULL, width * height, kind),
+    TO_2D_ARRAY FROM_2D_ARRAY AREA KIND)
 AND_ASYNC(ONE, hipMemcpyHtoA, JOB_COPY, COPIED(NULL, from, size, hipMemcpyHostToDevice), TO_ARRAY FROM SIZE)
 AND_ASYNC(ONE, hipMemcpyAtoH, JOB_COPY, COPIED(to, NULL, size, hipMemcpyDeviceToHost), TO FROM_ARRAY SIZE)
 ONE(hipMemcpyDtoA, JOB_COPY, NULL, COPIED(NULL, from, size, hipMemcpyDeviceToDevice), TO_ARRAY FROM SIZE)
@@ -131,7 +139,8 @@ ONE(hipMemcpyAtoD, JOB_COPY, NULL, COPIED(to, NULL, size, hipMemcpyDeviceToDevic
 ONE(hipMemcpyAtoA, JOB_COPY, NULL, COPIED(NULL, NULL, size, hipMemcpyDeviceToDevice), TO_ARRAY FROM_ARRAY SIZE)
 
 ONE(hipMemcpyBatchAsync, JOB_COPY_SEVERAL, stream, BYTES(hip_shapes_sum(sizes, count)),
-    TO FROM (const size_t *, sizes)(size_t, count)(void *, attributes)(size_t *, starts)(size_t, attribute_count) RESULT STREAM)
+    TO FROM (const size_t *, sizes)(size_t, count)(void *, attributes)
+    (size_t *, starts)(size_t, attribute_count) RESULT STREAM)
 ONE(hipMemcpy3DBatchAsync, JOB_COPY_SEVERAL, stream, NOTHING, (size_t, count) SHAPE RESULT (uint64_t, flags) STREAM)
 ONE(hipMemPrefetchAsync, JOB_OTHER, stream, BYTES(size), MEMORY SIZE (int, device) STREAM)
 ONE(hipMemPrefetchAsync_v2, JOB_OTHER, stream, BYTES(size), MEMORY SIZE (uint64_t, location) FLAGS STREAM)
@@ -173,7 +182,8 @@ ONE(hipMallocFromPoolAsync, JOB_OTHER, stream, BYTES(size), RESULT SIZE HANDLE S
 ONE(hipMallocPitch, JOB_OTHER, NO_STREAM, BYTES(width * height), RESULT (size_t *, pitch) AREA)
 ONE(hipMemAllocPitch, JOB_OTHER, NO_STREAM, BYTES(width * height), RESULT (size_t *, pitch) AREA (unsigned, element))
 ONE(hipMalloc3D, JOB_OTHER, NO_STREAM, VOLUME_BYTES, RESULT VOLUME)
-ONE(hipMallocArray, JOB_OTHER, NO_STREAM, BYTES(hip_shapes_array(shape, (hipExtent){width, height, 0})), RESULT SHAPE AREA FLAGS)
+ONE(hipMallocArray, JOB_OTHER, NO_STREAM, BYTES(hip_shapes_array(shape, (hipExtent){width, height, 0})),
+    RESULT SHAPE AREA FLAGS)
 ONE(hipMalloc3DArray, JOB_OTHER, NO_STREAM, BYTES(hip_shapes_array(shape, extent)), RESULT SHAPE VOLUME FLAGS)
 ONE(hipMallocMipmappedArray, JOB_OTHER, NO_STREAM, NOTHING, RESULT SHAPE VOLUME (unsigned, levels) FLAGS)
 ONE(hipArrayCreate, JOB_OTHER, NO_STREAM, NOTHING, RESULT SHAPE)
@@ -191,7 +201,8 @@ ONE(hipFreeAsync, JOB_OTHER, stream, NOTHING, MEMORY STREAM)
 /* Modules */
 
 #define CODE (const void *, code)
-#define OPTIONS (void *, jit)(void **, jit_values)(unsigned, jit_count)(void *, options)(void **, values)(unsigned, count)
+#define OPTIONS \
+    (void *, jit)(void **, jit_values)(unsigned, jit_count)(void *, options)(void **, values)(unsigned, count)
 
 ONE(hipModuleLoad, JOB_OTHER, NO_STREAM, NOTHING, RESULT CODE)
 ONE(hipModuleLoadData, JOB_OTHER, NO_STREAM, NOTHING, RESULT CODE)
