@@ -15,6 +15,7 @@ enum {
     CALL_WIDTH = 28,
     MARKDOWN_WIDTH = 72,
     TRIFLE_DIVISOR = 100,
+    STARTING_DIVISOR = 4,
 };
 
 static const char *fitted(struct renderer *out, const char *name, size_t terminal_width)
@@ -98,6 +99,10 @@ static void say_host(struct text *words, const struct breakdown *breakdown)
     text_append(words, "While the GPU idled, the host was in ");
     say_list(words, &items);
     text_append(words, ". ");
+    /* HIP starts within its first calls, whichever they are. */
+    if (has_calls && STARTING_DIVISOR * breakdown->total.starting >= idle)
+        text_format(words, "%s of that was start-up, before the GPU's first work. ",
+                    quantity(100 * breakdown->total.starting / idle, "%").text);
 }
 
 static void say_overlaps(struct text *words, const struct breakdown *breakdown)

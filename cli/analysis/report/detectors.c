@@ -217,9 +217,10 @@ static bool check_waiting(struct subject *subject, struct finding *finding)
     finding->rank = late->rank;
     finding->saving_ns = excess;
     describe(finding, excess,
-             "Ranks wait for rank %" PRIu64 ". The %s rank's GPU idles for %s in MPI, and its own for %s.%s",
+             "Ranks wait for rank %" PRIu64 ". The %s rank's GPU idles for %s in MPI, and that of rank %" PRIu64
+             " for %s.%s",
              late->rank.count, count == 2 ? "other" : "median", quantity(usual->split.waiting, "ns").text,
-             quantity(late->split.waiting, "ns").text, cause);
+             late->rank.count, quantity(late->split.waiting, "ns").text, cause);
     return true;
 }
 

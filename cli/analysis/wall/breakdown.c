@@ -180,6 +180,7 @@ static void add_split(struct wall_split *total, const struct wall_split *more)
     total->hidden_copies += more->hidden_copies;
     total->hidden_mpi += more->hidden_mpi;
     total->own_code += more->own_code;
+    total->starting += more->starting;
     total->waiting += more->waiting;
     total->working += more->working;
     total->gpus += more->gpus;

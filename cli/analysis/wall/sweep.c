@@ -57,7 +57,8 @@ static void step(struct wall_sweep *sweep, uint64_t next)
     split->hidden_mpi += mpi && part < WALL_COUNTING ? length : 0;
     split->waiting += mpi && part == WALL_MPI && mpi->sort != SORT_OTHER ? length : 0;
     if (part < WALL_COUNTING) {
-        split->working += length + (sweep->has_worked ? sweep->unworked : 0);
+        split->working += length;
+        *(sweep->has_worked ? &split->working : &split->starting) += sweep->unworked;
         sweep->has_worked = true;
         sweep->unworked = 0;
     } else if (part > WALL_COUNTING) {

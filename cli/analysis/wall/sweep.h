@@ -20,6 +20,7 @@ struct wall_split {
     double wall;                      /* from its first row to its last, and the sum of the parts */
     double hidden_copies, hidden_mpi; /* that went to an earlier part */
     double own_code;                  /* of WALL_IDLE: outside of all calls and ranges */
+    double starting;                  /* of WALL_MPI and WALL_IDLE: before the first kernel or copy, if there is one */
     double waiting;                   /* of WALL_MPI: in messages, collectives and waits */
     double working;                   /* from the first kernel or copy to the last, less WALL_COUNTING */
     double gpus, gpu_kernels;         /* that ran kernels; the time for which each did, added up */

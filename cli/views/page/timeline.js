@@ -9,8 +9,8 @@ const TIMELINES = [report.timeline, ...report.other_timelines];
 const LANE_ORDER = ["ranges", "mpi_calls", "hip_calls", "copies", "kernels"];
 // What is no kernel has shades of its kind's colour.
 const KIND_SHADES = {
-  copies: ["#e0a030", "#b97c14", "#efc46e"], mpi_calls: ["#b0569c", "#d08fc2", "#853a75"],
-  hip_calls: ["#7c889e", "#aab3c4", "#566177", "#93a0b8"], ranges: ["#9cc5bb", "#b9d4a8", "#a9c3d9"],
+  copies: ["#e0a030", "#efc46e", "#d18b45"], mpi_calls: ["#d08fc2", "#e3b8da", "#c37fb4"],
+  hip_calls: ["#aab3c4", "#c8cfdb", "#93a0b8", "#b4b0d4"], ranges: ["#9cc5bb", "#b9d4a8", "#a9c3d9"],
 };
 
 function labelWidth(canvas) {
@@ -77,7 +77,7 @@ function nameSpans(context, lane, view, left, pixels, middle) {
       continue;
     context.fillStyle = "#0005";
     context.fillRect(Math.round(from), middle - 5, 1, 10);
-    context.fillStyle = lane.kind === "ranges" || lane.kind === "copies" ? "#1b2230" : "#fff";
+    context.fillStyle = "#1b2230";
     if (context.measureText(span.name).width + 6 <= width)
       context.fillText(span.name, from + 4, middle);
     free = from + width - 1;
@@ -130,9 +130,10 @@ function drawTimeline(canvas, lanes, view, laneHeight) {
 
 function describeSpan(span) {
   const isKernel = span.kernel !== undefined;
+  const detail = isKernel ? `Dispatch_ID ${span.detail}` : quantity(span.detail, "bytes");
   return sentences(`${span.name}: ${quantity(span.busy, "ns")}`,
                    span.count > 1 && `in ${quantity(span.count)} ${isKernel ? "dispatches" : "calls"}`,
-                   span.detail !== null && `(${isKernel ? `Dispatch_ID ${span.detail}` : quantity(span.detail, "bytes")})`);
+                   span.detail !== null && `(${detail})`);
 }
 
 // The longest first.

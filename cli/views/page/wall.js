@@ -1,7 +1,8 @@
 // Where the time goes: each process's wall time, what the host did while the GPU idled, and copies, calls and ranges.
 
-const WALL_PARTS = [["kernel_time", "Kernels", "--bar"], ["copy_time", "Copies", "--copy"], ["mpi_time", "MPI", "--mpi"],
-                    ["idle_time", "Idle GPU", "--line"], ["counting_time", "Counting", "--counting"]];
+const WALL_PARTS = [["kernel_time", "Kernels", "--bar"], ["copy_time", "Copies", "--copy"],
+                    ["mpi_time", "MPI", "--mpi"], ["idle_time", "Idle GPU", "--line"],
+                    ["counting_time", "Counting", "--counting"]];
 const PROCESSES_SHOWN = 8;
 const ACTIVITIES_SHOWN = 6;
 
@@ -29,7 +30,8 @@ function wallRemarks(wall) {
   const lacks = kind => !report.traced.includes(kind);
   return remark(
       wall.hidden_copy_time > 0 && `Copies also ran beside kernels, for ${wallShare(wall, "hidden_copy_time")}.`,
-      wall.hidden_mpi_time > 0 && `MPI calls also ran beside the GPU's work, for ${wallShare(wall, "hidden_mpi_time")}.`,
+      wall.hidden_mpi_time > 0 &&
+          `MPI calls also ran beside the GPU's work, for ${wallShare(wall, "hidden_mpi_time")}.`,
       wall.processes.some(process => process.gpus > 1) &&
           "A process has several GPUs, and idles only if all do; on average each ran kernels for " +
               `${quantity(wall.gpu_busy_share, "%")}.`,
@@ -70,7 +72,10 @@ function idleCard() {
                               element("span", {}, nameOf(one).slice(0, 120)), meter(100 * one.time / idle),
                               element("span", {class: "figure"}, quantity(one.time, "ns")));
   return card({id: "idle", title: "While the GPU idled", size: "narrow", subject: "the host was in"},
-              growingList(report.wall.host_while_idle, ACTIVITIES_SHOWN, line));
+              growingList(report.wall.host_while_idle, ACTIVITIES_SHOWN, line),
+              remark(report.wall.start_up_time > 0 &&
+                     `${quantity(report.wall.start_up_time, "ns")} of that was start-up, ` +
+                         "before the GPU's first work."));
 }
 
 // A column is a title, a key and a unit. The first holds names.

@@ -1,11 +1,12 @@
 """Where the time goes: the split of wall time, copies and calls, the findings about them, and ranges."""
 import random
 import re
+from collections import Counter
 
 import pytest
 
 from generated_results import pmctap
-from harness import PMCTAP, run
+from harness import PMCTAP, gpu, run, workload
 from reports import as_json, as_rows, line_of, report
 from timed_runs import kernel, ranged, span, write_step, write_timed
 
@@ -41,6 +42,7 @@ def test_every_form_has_the_split_the_copies_and_the_calls(tmp_path):
         ("hipMemcpy", "copy", 4_000_000), ("hipMalloc", "allocate", 1 << 20), ("hipFree", "allocate", None)]
     assert result["mpi_calls"] == [{"name": "MPI_Allreduce", "calls": 1, "bytes": 16, "total_time": 250_000,
                                     "bytes_received": 24, "sort": "collective"}]
+    assert result["wall"]["start_up_time"] == 100_000
     assert (result["dispatches"], result["total_time"]) == (2, 300_000)
 
     text = report(out)
@@ -125,6 +127,21 @@ def test_calls_without_kernels_get_a_report(tmp_path):
     out = write_timed(tmp_path / "out", rank=0, mpi_calls=[span("MPI_Send", 0, 30, 8), span("MPI_Send", 60, 100, 8)])
     assert line_of(report(out, "--html", "page.html"), "MPI_Send") == ["2", "70.0 us", "16 B", "-"]
     assert as_json(out)["wall"]["mpi_time"] == 70_000 and as_rows(out)
+
+
+@pytest.mark.runtime
+def test_a_real_run_has_the_copies_that_the_program_asked_for(tmp_path):
+    printed = run([*gpu(), PMCTAP, "run", "--trace", "copies,hip", "-o", "out", "--", workload("transfers"), "usual"],
+                  tmp_path).stdout
+    calls, sizes = Counter(), Counter()
+    for direction, size in re.findall(r"^copy (\S+) (\d+)", printed, re.MULTILINE):
+        calls[direction] += 1
+        sizes[direction] += int(size)
+    result = as_json(tmp_path / "out")
+    assert len(calls) == 3 and {one["direction"]: (one["calls"], one["bytes"]) for one in result["copies"]} == {
+        direction: (calls[direction], sizes[direction]) for direction in calls}
+    kernels, copies, mpi, idle, counting = parts(result["wall"])
+    assert mpi is None and min(kernels, copies, idle, counting) > 0 and "hipMalloc" in dict(host(result))
 
 
 def job(output, work, **more):

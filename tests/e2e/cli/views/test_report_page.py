@@ -304,7 +304,7 @@ def generated(tmp_path_factory):
     write_times(folder / "after.csv", [*others, ("slowed", 2_090_000)])
     write_step(folder / "step", rank=0)
     write_timed(folder / "step", [kernel(0, 500)], rank=1, pid=8, copies=[], hip_calls=[], mpi_calls=[],
-                ranges=[ranged([HOSTILE, "inner"], 100, 200), ranged([HOSTILE], 0, 500)])
+                ranges=[ranged(["outer", HOSTILE], 100, 200), ranged(["outer"], 0, 500)])
     write_timed(folder / "calls", mpi_calls=[span("MPI_Send", 0, 30, 8)])
     figures = 'seen.figures = [figure("l2_hit_rate")[1], figure("mean_time")[1]];'
     return browse(
@@ -345,7 +345,7 @@ def test_the_page_has_the_split_and_a_lane_for_each_kind(generated):
         "hipMalloc: 100 µs (1 MiB), from 0 ns on rank 0, HIP calls",
         "host-to-device: 200 µs (3.81 MiB), from 100 µs on rank 0, copies",
         "work: 200 µs (Dispatch_ID 0), from 250 µs on rank 0, GPU 2"]
-    assert seen["lanes"][6] == "inner: 100 µs, from 100 µs on rank 1, ranges 2"
+    assert seen["lanes"][6].endswith("<!--: 100 µs, from 100 µs on rank 1, ranges 2")
     assert generated["calls"]["cards"] == ["wall", "idle", "timeline", "mpi"]
 
 
