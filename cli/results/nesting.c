@@ -29,7 +29,7 @@ void nesting_add(struct nesting *nesting, const struct record *record)
         return;
     if (id > 0)
         *APPEND(nesting->causes, nesting->cause_count) = (struct nested_cause){id, tid, start};
-    if (record->kind == RECORD_RANGE && record->duration_ns > 0)
+    if (record->kind == RECORD_RANGE)
         *APPEND(nesting->ranges, nesting->range_count) =
             (struct nested_range){tid, start, numbers[FIELD_END_NS].count, id, .name = record->kernel};
 }

@@ -1,61 +1,18 @@
 #include "cli/results/results.h"
 
 #include "cli/formats/format_table.h"
-#include "cli/formats/sysinfo.h"
-#include "cli/results/call_ledger.h"
 #include "cli/results/counters.h"
-#include "cli/results/filter.h"
-#include "cli/results/gpus.h"
-#include "cli/results/level_files.h"
-#include "cli/results/locate.h"
 #include "cli/results/merge/cleanup.h"
-#include "cli/results/process_walk.h"
 #include "cli/results/reruns.h"
+#include "cli/results/results_state.h"
 #include "cli/results/runs/earlier_join.h"
 #include "cli/results/runs/join.h"
-#include "cli/results/runs/survey.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
-#include <inttypes.h>
 #include <strings.h>
 
-struct results {
-    struct results_description description;
-    char *path, *directory;
-    struct problems *problems;
-    enum runs runs;
-
-    /* What lies around the rows. */
-    struct output_folder folder;
-    struct survey survey;
-    struct sysinfo sysinfo;
-    struct gpu_directory gpus;
-    uint64_t rows_promised; /* by the join that wrote the table */
-
-    struct result_files files; /* none when the process folders are joined on the fly */
-    bool are_own_files;
-    size_t file;
-    struct side_tables *sides; /* for each file, or one for the process folders */
-    size_t side_count;
-    struct record_source *source; /* NULL for a file that lacks kernels */
-    struct process_walk *walk;    /* over that source and its sides, once reading has begun */
-    size_t processes_walked;
-    bool is_over;
-    unsigned wanted_kinds;
-    struct gaps other_gaps;   /* of the kinds that nobody has asked for yet */
-    struct gaps walk_gaps;    /* that the current walk has found */
-    struct process described; /* the first that a file describes */
-    struct level_files levels;
-    struct call_ledger ledger;
-    struct record_buffer buffer;
-    struct cell *counters;
-    struct string_list added; /* the last columns, which no source has */
-    struct record_filter filter;
-    uint64_t backward_times;
-};
-
-static void add_gaps(struct results *results, const struct gaps *gaps)
+void results_add_gaps(struct results *results, const struct gaps *gaps)
 {
     for (struct gap *gap = gaps->items; gap < gaps->items + gaps->count; gap++) {
         bool counts = gap_kind(gap->code) == RECORD_KERNEL || (results->wanted_kinds & KIND_BIT(gap_kind(gap->code)));
@@ -65,9 +22,9 @@ static void add_gaps(struct results *results, const struct gaps *gaps)
     }
 }
 
-static void add_gap(struct results *results, struct gap gap)
+void results_add_gap(struct results *results, struct gap gap)
 {
-    add_gaps(results, &(struct gaps){&gap, 1});
+    results_add_gaps(results, &(struct gaps){&gap, 1});
 }
 
 /* What the merge that wrote the table has said of it. */
@@ -75,7 +32,7 @@ static void believe_sysinfo(struct results *results)
 {
     results->are_own_files = results->sysinfo.pmctap_version != NULL;
     results->rows_promised = results->sysinfo.rows;
-    add_gaps(results, &results->sysinfo.missing);
+    results_add_gaps(results, &results->sysinfo.missing);
 }
 
 static bool is_joined_table(const char *path)
@@ -93,10 +50,10 @@ static void describe_source(struct results *results, const struct record_source 
         description->format = "pmctap";
     else if (source || !description->format)
         description->format = (source ? source->format : &trace_format)->title;
+    description->kinds |= description->is_own || (source && (source->kinds & KERNELS_ALONE)) ? KERNELS_ALONE : 0;
     if (!source)
         return;
     description->is_summary |= source->format->is_summary;
-    description->kinds |= source->kinds & KERNELS_ALONE;
     for (enum field field = 0; field < FIELD_COUNT; field++)
         description->has_field[field] |= source->has_field[field];
 }
@@ -117,7 +74,7 @@ static void describe_sides(struct results *results, const struct record_source *
 static void describe_own_processes(struct results *results, const struct record_source *source, size_t file)
 {
     gpu_directory_add_source(&results->gpus, source->processes, source->process_count, file);
-    add_gaps(results, &source->missing);
+    results_add_gaps(results, &source->missing);
     if (source->process_count > 0 && !results->described.command)
         results->described = source->processes[0];
     if (source->is_own && results->files.count == 1) {
@@ -132,7 +89,7 @@ static bool join_on_the_fly(struct results *results)
         return false;
     survey_note_blank_columns(&results->survey, results->problems);
     earlier_join_judge(&results->folder, results->path, results->runs, &results->survey.missing);
-    add_gaps(results, &results->survey.missing);
+    results_add_gaps(results, &results->survey.missing);
     results->source = join_open_source(&results->folder, &results->survey.columns, &results->buffer, results->problems);
     describe_source(results, results->source);
     side_tables_of_processes(APPEND(results->sides, results->side_count), &results->folder, &results->survey.columns);
@@ -235,7 +192,7 @@ static bool judge_joined_table(struct results *results, const char *path, const 
     } else if (folder->process_count > 0) {
         struct earlier_join earlier = earlier_join_judge(folder, directory, RUNS_ALL, NULL);
         if (!earlier.knows_more || earlier.lacks_rows)
-            add_gap(results, (struct gap){GAP_TABLE_OUTDATED, .path = path});
+            results_add_gap(results, (struct gap){GAP_TABLE_OUTDATED, .path = path});
     }
     return true;
 }
@@ -259,11 +216,11 @@ static bool find_around_file(struct results *results, const char *path)
         return false;
     const struct process *process = &results->folder.processes[0];
     if (!process->finished || process->rows_lost > 0 || process->has_unseen_kernels)
-        add_gap(results, (struct gap){GAP_WRITER_SHORT, .path = path});
+        results_add_gap(results, (struct gap){GAP_WRITER_SHORT, .path = path});
     return true;
 }
 
-static bool open_source(struct results *results, size_t index, struct record_source **source)
+bool results_open_source(struct results *results, size_t index, struct record_source **source)
 {
     const struct result_file *file = &results->files.items[index];
     bool is_own = results->are_own_files || results->sides[index].is_own;
@@ -283,7 +240,7 @@ static bool open_file(struct results *results, size_t index, struct record_sourc
         side_tables_of_merge(sides, directory);
     else if (file->lacks_kernels || (kind && kind->family == FAMILY_ROCPROFV3 && kind->content == HOLDS_KERNELS))
         side_tables_of_tool(sides, file->path, results->problems);
-    if (!open_source(results, index, source))
+    if (!results_open_source(results, index, source))
         return false;
     side_tables_name_columns(sides, &results->buffer);
     describe_source(results, *source);
@@ -429,10 +386,10 @@ void results_want(struct results *results, unsigned kinds)
     SCOPED(gaps) others = results->other_gaps;
     results->other_gaps = (struct gaps){0};
     results->wanted_kinds = kinds;
-    add_gaps(results, &others);
+    results_add_gaps(results, &others);
     if (results->files.count == 0 && kinds != KERNELS_ALONE) {
         survey_traces(&results->survey, &results->folder, results->problems);
-        add_gaps(results, &results->survey.traces_missing);
+        results_add_gaps(results, &results->survey.traces_missing);
     }
 }
 
@@ -469,156 +426,4 @@ void results_fill_added(struct results *results, size_t n, struct cell value)
     size_t from_end = results->added.count - n;
     results->buffer.columns[results->description.column_count - from_end] = value;
     results->counters[results->description.counter_count - from_end] = value;
-}
-
-static void report_at_end(struct results *results)
-{
-    const struct results_description *description = &results->description;
-    if (description->rows_read < results->rows_promised)
-        add_gap(results, (struct gap){GAP_TABLE_SHORT, .rows = description->rows_read,
-                                      .rows_missing = results->rows_promised - description->rows_read,
-                                      .path = results->files.items[0].path});
-    call_ledger_note(&results->ledger, results->path, results->problems);
-    if (results->backward_times > 0)
-        problems_add(results->problems, PROBLEM_WARNING, NULL,
-                     "%s: %" PRIu64 " row%s an end before the start, and so no time", results->path,
-                     results->backward_times, results->backward_times == 1 ? " has" : "s have");
-    if (description->rows_read > 0 && description->rows_selected == 0)
-        problems_add(results->problems, PROBLEM_WARNING, NULL,
-                     "the selection takes none of the %" PRIu64 " rows of %s%s", description->rows_read, results->path,
-                     results->filter.selection.gpus.count > 0 && results->gpus.gpu_count == 0
-                         ? "; it does not say how its GPUs are numbered, so --gpus goes by its GPU_ID column"
-                         : "");
-}
-
-static const struct result_file *current_file(const struct results *results)
-{
-    return results->files.count > 0 ? &results->files.items[results->file] : NULL;
-}
-
-static bool begin_walk(struct results *results)
-{
-    const struct result_file *file = current_file(results);
-    if (!(results->description.kinds & results->wanted_kinds) && !results->description.is_own) {
-        refuse_as_no_kernels(results->path, results->problems);
-        return false;
-    }
-    results->buffer.wanted_kinds = results->wanted_kinds & (!file || file->gives_traces ? ALL_KINDS : KERNELS_ALONE);
-    results->walk = walk_open(&(struct walk_plan){.source = results->source,
-                                                  .path = file && is_regular_file(file->path) ? file->path : NULL,
-                                                  .sides = &results->sides[results->file],
-                                                  .buffer = &results->buffer,
-                                                  .column_count = results->description.column_count,
-                                                  .process_count = &results->processes_walked,
-                                                  .missing = &results->walk_gaps,
-                                                  .problems = results->problems});
-    return results->walk != NULL;
-}
-
-static void end_walk(struct results *results)
-{
-    if (results->source && results->source->torn_line > 0)
-        add_gap(results,
-                (struct gap){GAP_TABLE_TORN, .count = results->source->torn_line, .path = current_file(results)->path});
-    add_gaps(results, &results->walk_gaps);
-    gaps_destroy(&results->walk_gaps);
-    walk_close(results->walk);
-    source_close(results->source);
-    results->walk = NULL;
-    results->source = NULL;
-}
-
-static bool open_next_source(struct results *results)
-{
-    end_walk(results);
-    if (++results->file >= results->files.count) {
-        results->is_over = true;
-        if (results->description.rows_read == 0 && results->ledger.has_host_calls) {
-            refuse_as_no_kernels(results->path, results->problems);
-            return false;
-        }
-        report_at_end(results);
-        return true;
-    }
-    record_buffer_begin(&results->buffer, RECORD_KERNEL);
-    if (!open_source(results, results->file, &results->source))
-        return false;
-    /* The cells were allocated for the columns that it had at first. */
-    bool fits = results->buffer.column_names.count + results->added.count == results->description.column_count;
-    if (!fits)
-        problems_add(results->problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again",
-                     current_file(results)->path);
-    return fits;
-}
-
-static uint64_t identify_gpu(const struct results *results, struct record *record)
-{
-    const struct record_source *source = results->source;
-    return gpu_directory_identify(&results->gpus, results->file,
-                                  source && source->process_count > 0 ? source->process : RESULTS_NONE, record);
-}
-
-/* These three return whether it is selected. */
-static bool complete_kernel(struct results *results, struct record *dispatch)
-{
-    const struct result_file *file = current_file(results);
-    level_files_read(&results->levels, dispatch, results->buffer.columns, results->problems);
-    if (file && !results->are_own_files &&
-        !call_ledger_enter(&results->ledger, file, results->source->format->is_summary, dispatch))
-        return false;
-    results->description.rows_read++;
-    const struct cell *start = &dispatch->numbers[FIELD_START_NS], *end = &dispatch->numbers[FIELD_END_NS];
-    results->backward_times += end->kind != CELL_EMPTY && end->count < start->count;
-    if (file && file->pass != NOT_GIVEN)
-        dispatch->numbers[FIELD_PASS] = count_cell(file->pass);
-    if (dispatch->is_later_pass)
-        dispatch->calls = 0;
-    if (!filter_takes(&results->filter, dispatch, identify_gpu(results, dispatch), results->file))
-        return false;
-    results->description.rows_selected++;
-    return true;
-}
-
-/* --gpus takes a copy by either of its ends. */
-static bool complete_copy(struct results *results, struct record *copy)
-{
-    const struct number_set *gpus = &results->filter.selection.gpus;
-    bool is_taken = gpus->count == 0;
-    copy->device = NULL;
-    for (enum field end = FIELD_SOURCE_GPU; end <= FIELD_DESTINATION_GPU; end++) {
-        if (copy->numbers[end].kind == CELL_EMPTY)
-            continue;
-        copy->numbers[FIELD_GPU_ID] = copy->numbers[end];
-        is_taken |= selection_takes_cell(gpus, count_cell(identify_gpu(results, copy)));
-    }
-    return is_taken;
-}
-
-static bool complete_record(struct results *results, struct record *record)
-{
-    const struct result_file *file = current_file(results);
-    if (file && file->process)
-        record->process = file->process;
-    if (record->kind == RECORD_KERNEL)
-        return complete_kernel(results, record);
-    return (record->kind != RECORD_COPY || complete_copy(results, record)) &&
-           filter_takes_other(&results->filter, record);
-}
-
-enum results_status results_next(struct results *results, const struct record **given)
-{
-    struct record *record = &results->buffer.record;
-    *given = record;
-    while (!results->is_over) {
-        enum results_status status = results->walk || begin_walk(results) ? walk_next(results->walk) : RESULTS_FAILED;
-        if (status == RESULTS_FAILED || (status == RESULTS_END && !open_next_source(results))) {
-            results->is_over = true;
-            return RESULTS_FAILED;
-        }
-        if (status == RESULTS_RECORD && complete_record(results, record)) {
-            result_counters_evaluate(&results->description, record->columns, record->device, results->counters);
-            return status;
-        }
-    }
-    return RESULTS_END;
 }

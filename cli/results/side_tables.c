@@ -3,6 +3,7 @@
 #include "cli/formats/sysinfo.h"
 #include "cli/formats/tool_files.h"
 #include "cli/formats/trace_reader.h"
+#include "cli/results/runs/process_rows.h"
 #include "cli/results/runs/site_names.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -339,7 +340,7 @@ static void complete_from_process(struct side_reader *reader, const struct proce
     record->host = tables->columns->items[FIELD_HOST].is_filled ? process->host : "";
     record->run = tables->columns->items[FIELD_RUN].is_filled ? process->run_id : "";
     if (*record->call_site && !reader->site_names)
-        reader->site_names = site_names_create(tables->folder, tables->columns);
+        reader->site_names = site_names_create(tables->folder);
     if (*record->call_site)
         record->call_site = site_names_find(reader->site_names, record->call_site, reader->problems);
 }

@@ -232,15 +232,36 @@ static char *path_aside(const char *folder, const char *name, unsigned number)
     return format_string("%s/%.*s.%u.csv", folder, (int)(strlen(name) - strlen(".csv")), name, number);
 }
 
+static bool is_number_taken(const char *folder, const struct string_list *names, unsigned number)
+{
+    bool is_taken = false;
+    for (size_t i = 0; i < names->count; i++) {
+        OWNED char *aside = path_aside(folder, names->items[i], number);
+        is_taken |= access(aside, F_OK) == 0;
+    }
+    return is_taken;
+}
+
+/* A run without kernels has no table for earlier_join_judge() to go by, so its process folders are counted. */
+static bool traces_outlive_folders(const char *path, const struct output_folder *whole)
+{
+    SCOPED(sysinfo) sysinfo = {0};
+    if (directory_has_file(path, JOINED_FILE_NAME) || !sysinfo_read(path, &sysinfo, NULL))
+        return false;
+    uint64_t found = 0;
+    for (size_t i = 0; i < whole->process_count; i++)
+        found += same_string(whole->processes[i].run_id, sysinfo.run_id);
+    return found < sysinfo.processes;
+}
+
 static bool set_tables_aside(const char *folder, struct problems *problems)
 {
     SCOPED(string_list) names = folder_joined_traces(folder);
-    string_list_add(&names, JOINED_FILE_NAME);
-    unsigned number = 0;
-    for (bool is_taken = true; is_taken;) {
-        OWNED char *aside = path_aside(folder, JOINED_FILE_NAME, ++number);
-        is_taken = access(aside, F_OK) == 0;
-    }
+    if (directory_has_file(folder, JOINED_FILE_NAME))
+        string_list_add(&names, JOINED_FILE_NAME);
+    unsigned number = 1;
+    while (is_number_taken(folder, &names, number))
+        number++;
     for (size_t i = 0; i < names.count; i++) {
         OWNED char *path = path_join(folder, names.items[i]), *aside = path_aside(folder, names.items[i], number);
         if (rename(path, aside) != 0) {
@@ -285,6 +306,7 @@ bool write_joined_files(const char *path, const struct output_folder *folder, st
                         bool keeps_old_table, struct problems *problems)
 {
     struct traced_count traced[RECORD_KIND_COUNT] = {0};
+    keeps_old_table |= traces_outlive_folders(path, output_folder_whole(folder));
     if (!folder_may_be_joined(path, output_folder_whole(folder), problems) ||
         (keeps_old_table && !set_tables_aside(path, problems)) ||
         (survey->rows > 0 && !write_tables(path, folder, &survey->columns, problems)) ||

@@ -72,7 +72,7 @@ static void append_fact(struct text *out, const struct process *process, enum fi
 static void append_site(struct trace_join *join, struct text *out, struct slice cell)
 {
     if (!join->site_names)
-        join->site_names = site_names_create(join->folder, join->kernel_columns);
+        join->site_names = site_names_create(join->folder);
     cell = slice_unguarded(cell);
     join->scratch.length = 0;
     text_append_bytes(&join->scratch, cell.text, cell.length);

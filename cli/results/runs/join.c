@@ -220,7 +220,7 @@ struct join *join_create(const struct output_folder *folder, struct join_columns
     struct join *join = allocate(1, sizeof *join);
     *join = (struct join){.folder = folder, .columns = columns, .problems = problems};
     if (name_call_sites && columns->items[FIELD_CALL_SITE].is_filled)
-        join->site_names = site_names_create(folder, columns);
+        join->site_names = site_names_create(folder);
     prepare_metrics(join);
     join->cell_count = columns->count;
     join->row.cells = join->cells = allocate(join->cell_count, sizeof *join->cells);

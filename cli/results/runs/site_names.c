@@ -1,6 +1,6 @@
 #include "cli/results/runs/site_names.h"
 
-#include "cli/results/runs/folder.h"
+#include "cli/results/runs/process_rows.h"
 #include "cli/results/symbols/symbolizer.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -11,7 +11,8 @@ struct site_names {
 };
 
 /* What tells a row from all others, in a process's file and in a joined table alike. */
-static const enum field key_fields[] = {FIELD_PID, FIELD_DISPATCH_ID, FIELD_DISPATCH_NS, FIELD_START_NS};
+static const enum field key_fields[] = {FIELD_PID,         FIELD_TID,         FIELD_CORRELATION_ID,
+                                        FIELD_DISPATCH_ID, FIELD_DISPATCH_NS, FIELD_START_NS};
 
 static void make_key(struct text *key, const struct table *table, const size_t *places)
 {
@@ -24,20 +25,23 @@ static void make_key(struct text *key, const struct table *table, const size_t *
 }
 
 /* `first_calls` gets the key of the file's first row from each site, with the site's place in `known`. */
-static void note_first_calls(struct site_names *names, struct process_table *file, struct string_map *first_calls)
+static void note_first_calls(struct site_names *names, const char *path, struct string_map *first_calls)
 {
+    size_t columns[RECORD_FIELD_COUNT];
+    struct table *table = joined_table_open(path, columns);
     SCOPED(string_map) seen = {0};
     SCOPED(text) key = {0};
-    while (file->places[FIELD_CALL_SITE] != TABLE_NO_COLUMN && process_table_next(file) == TABLE_ROW) {
-        struct slice site = slice_unguarded(process_table_field(file, FIELD_CALL_SITE));
+    while (table && columns[FIELD_CALL_SITE] != TABLE_NO_COLUMN && table_next(table) == TABLE_ROW) {
+        struct slice site = slice_unguarded(table_cell(table, columns[FIELD_CALL_SITE]));
         bool is_first;
         string_map_insert(&seen, site.text, site.length, &is_first);
         if (!is_first)
             continue;
-        make_key(&key, file->table, file->places);
+        make_key(&key, table, columns);
         const struct string_map_entry *entry = string_map_insert(&names->known, site.text, site.length, NULL);
         string_map_insert(first_calls, key.bytes, key.length, NULL)->number = entry - names->known.entries;
     }
+    table_close(table);
 }
 
 static void read_names(struct site_names *names, const char *path, const struct string_map *first_calls)
@@ -59,22 +63,20 @@ static void read_names(struct site_names *names, const char *path, const struct 
     table_close(table);
 }
 
-struct site_names *site_names_create(const struct output_folder *folder, struct join_columns *columns)
+struct site_names *site_names_create(const struct output_folder *folder)
 {
     struct site_names *names = allocate(1, sizeof *names);
     names->symbolizer = symbolizer_create();
     const struct string_list *directories = &output_folder_whole(folder)->joined_folders;
     SCOPED(string_map) first_calls = {0};
     for (size_t i = 0; directories->count > 0 && i < folder->process_count; i++) {
-        const struct process *process = &folder->processes[i];
-        for (size_t j = 0; j < process->file_count; j++) {
-            SCOPED(process_table) file = {0};
-            if (process->files[j].rows > 0 && process_table_open(&file, process, &process->files[j], columns, NULL))
-                note_first_calls(names, &file, &first_calls);
-        }
+        SCOPED(string_list) tables = directory_paths(folder->processes[i].path, "*.csv");
+        for (size_t j = 0; j < tables.count; j++)
+            note_first_calls(names, tables.items[j], &first_calls);
     }
     for (size_t i = 0; i < directories->count; i++) {
-        SCOPED(string_list) tables = directory_paths(directories->items[i], "pmc_perf?(.+([0-9])).csv");
+        SCOPED(string_list) tables =
+            directory_paths(directories->items[i], "@(pmc_perf|copies|*_calls|ranges)?(.+([0-9])).csv");
         for (size_t j = 0; j < tables.count; j++)
             read_names(names, tables.items[j], &first_calls);
     }

@@ -1,12 +1,11 @@
 /* Names for a folder's call sites. Those that earlier merges found outlive the binaries that they came from. */
 #pragma once
 
-#include "cli/results/runs/process_rows.h"
+#include "cli/results/runs/folder.h"
 
 struct site_names;
 
-/* The folder must have been surveyed, which gives `columns`. */
-struct site_names *site_names_create(const struct output_folder *folder, struct join_columns *columns);
+struct site_names *site_names_create(const struct output_folder *folder);
 void site_names_destroy(struct site_names *names);
 
 /* As symbolizer_name(). */

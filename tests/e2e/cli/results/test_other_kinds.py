@@ -17,7 +17,8 @@ KINDS = ["copies", "hip_calls", "mpi_calls", "ranges"]
 
 def write_rank(out, rank, kernels=2, pid=None, **info):
     pid = pid or 10 + rank
-    write_timed(out, [kernel(100 * n, 100 * n + 10, Region="step") for n in range(kernels)], pid=pid, rank=rank, info=info,
+    rows = [kernel(100 * n, 100 * n + 10, Region="step") for n in range(kernels)]
+    write_timed(out, rows, pid=pid, rank=rank, info=info,
                 copies=[span("host-to-device", 1, 3, 1000 + rank, Destination_GPU_ID=2, Correlation_Id=1)],
                 hip_calls=[span("hipMemcpy", 0, 4, 1000 + rank, Correlation_Id=1),
                            span("hipLaunchKernel", 5, 6, Correlation_Id=2, Region="step")],
@@ -77,6 +78,9 @@ def test_a_run_without_kernels_is_joined_and_read(out):
     shutil.rmtree(folder)
     assert counts(out) == counts(out, "--ranks", "0") == (0, 1, 2, 1)
     assert counts(out / "mpi_calls.csv") == (0, 0, 0, 1)
+    write_rank(out, 1, run_id="two")
+    pmctap("merge", out, cwd=out)
+    assert [read_rows(out / name)[0]["Bytes"] for name in ["copies.1.csv", "copies.csv"]] == ["1000", "1001"]
 
 
 def test_replay_passes_give_the_calls_of_the_first(out):
@@ -128,6 +132,17 @@ def test_a_users_file_of_that_name_is_left_alone(out):
     assert (out / "ranges.csv").read_text() == "mine\n"
 
 
+def test_the_call_sites_of_calls_outlive_their_binaries(out):
+    calls = write_rank(out, 0) / "hip_calls.csv"
+    header, *lines = calls.read_text().splitlines()
+    calls.write_text(f"{header},Call_Site\n" + "".join(f"{line},/gone/app@ab+0x1{n}\n" for n, line in enumerate(lines)))
+    pmctap("merge", out, cwd=out)
+    [first, second] = [one["Call_Site"] for one in read_rows(out / "hip_calls.csv")]
+    (out / "hip_calls.csv").write_text((out / "hip_calls.csv").read_text().replace(first, "main at app.c:7"))
+    pmctap("merge", out, cwd=out)
+    assert [one["Call_Site"] for one in read_rows(out / "hip_calls.csv")] == ["main at app.c:7", second]
+
+
 def test_sizes_by_axis_survive_a_merge(out):
     shape = {f"{size}_Size_{axis}": n for size in ["Grid", "Workgroup"] for axis, n in zip("XYZ", [16, 8, 2])}
     write_process(out, [row(0)], [row(1, grid=256, **shape)], counted=[])
@@ -141,7 +156,8 @@ def write_csv(path, header, rows, guid=None):
     is_new = not path.exists()
     with open(path, "a", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows([["Guid"] * bool(guid) + header.split()] * is_new + [[guid] * bool(guid) + one for one in rows])
+        writer.writerows([["Guid"] * bool(guid) + header.split()] * is_new)
+        writer.writerows([guid] * bool(guid) + one for one in rows)
 
 
 def write_traces(stem, pid=500, guid=None, kernels=True, counter=None, later=0):
@@ -150,7 +166,8 @@ def write_traces(stem, pid=500, guid=None, kernels=True, counter=None, later=0):
         return [[*one[:-2], one[-2] + later, one[-1] + later] for one in rows]
 
     def write(name, header, rows):
-        write_csv(stem.with_name(f"{stem.name}_{name}.csv"), header + " Start_Timestamp End_Timestamp", timed(rows), guid)
+        path = stem.with_name(f"{stem.name}_{name}.csv")
+        write_csv(path, header + " Start_Timestamp End_Timestamp", timed(rows), guid)
 
     dispatches = [["Agent 2", pid + 1, number, name, cause, 64, start, end] for number, name, cause, start, end in
                   [(1, STEP, 3, 2000, 2500), (2, "fill", 4, 3000, 3700), (3, STEP, 9, 4000, 4100)]]
@@ -165,7 +182,7 @@ def write_traces(stem, pid=500, guid=None, kernels=True, counter=None, later=0):
     calls = [["HIP_RUNTIME_API", name, pid, pid + 1, *more] for name, *more in
              [("hipMemcpy", 1, 1000, 1800), ("hipLaunchKernel", 3, 1900, 1950), ("hipLaunchKernel", 4, 2600, 2650)]]
     markers = [["MARKER_CORE_RANGE_API", name, pid, *more] for name, *more in
-               [("inner", pid + 1, 2, 1850, 1990), ("other thread", pid + 2, 7, 1, 9000), ("outer", pid + 1, 8, 1820, 2700)]]
+               [("inner", pid + 1, 2, 1850, 1990), ("other", pid + 2, 7, 1, 9000), ("outer", pid + 1, 8, 1820, 2700)]]
     for name, rows in [("regions", calls + markers)] if guid else [("hip_api", calls), ("marker_api", markers)]:
         write(name + "_trace", "Domain Function Process_Id Thread_Id Correlation_Id", rows)
 
@@ -185,6 +202,15 @@ def test_rocprofv3s_traces_go_with_their_kernels_and_give_them_regions(out):
     assert "passed over" not in pmctap("report", out, cwd=out).stderr
     assert "are not kernels" in pmctap("export", out / "node/600_hip_api_trace.csv", "--format", "rocprof", cwd=out,
                                        status=2).stderr
+
+
+def test_traces_may_have_come_through_a_spreadsheet(out):
+    write_traces(out / "500")
+    for path in out.iterdir():
+        lines = [";".join(f'"{cell}"' for cell in cells) for cells in csv.reader(path.read_text().splitlines())]
+        path.write_bytes("\r\n".join(["\ufeffMy run", "", *lines, "Total" + ";" * lines[0].count(";"), ""]).encode()
+                         if "kernel" not in path.name else path.read_bytes())
+    assert counts(out) == (3, 1, 3, 0) and regions(out) == ["outer/inner", "outer", ""]
 
 
 def test_passes_of_another_tool_give_calls_once(out):
