@@ -12,6 +12,7 @@ static const struct command_option options[] = {DIAGNOSE_OPTIONS};
 static const char *const fallbacks[SETTING_COUNT] = {
     [SETTING_COUNTERS] = "diagnose",
     [SETTING_PASSES] = "kernel",
+    [SETTING_COUNT_FIRST] = "3",
 };
 
 static void pass_on(struct string_list *words, const struct command_option *option, const char *value)
@@ -34,7 +35,7 @@ static bool print_report(const struct invocation *invocation, const char *folder
     return options_parse(&report, &report_command, words.items) == PARSE_RUN && report_command.run(&report) == 0;
 }
 
-int diagnose(struct invocation *invocation, bool is_job)
+int profile_and_report(struct invocation *invocation, bool is_job)
 {
     struct settings *settings = &invocation->settings;
     if (settings->given[SETTING_INPUT])
@@ -55,7 +56,7 @@ int diagnose(struct invocation *invocation, bool is_job)
 static int run(struct invocation *invocation)
 {
     char *const *words = invocation->operands.items;
-    return diagnose(invocation, words && job_command_is_known(words));
+    return profile_and_report(invocation, words && job_command_is_known(words));
 }
 
 const struct command diagnose_command = {

@@ -12,4 +12,4 @@
 // clang-format on
 
 /* Like profile. */
-int diagnose(struct invocation *invocation, bool is_job);
+int profile_and_report(struct invocation *invocation, bool is_job);

@@ -10,7 +10,7 @@ static const struct command_option options[] = {
 static int run(struct invocation *invocation)
 {
     if (invocation_value(invocation, "diagnose"))
-        return diagnose(invocation, true);
+        return profile_and_report(invocation, true);
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (invocation_value(invocation, options[i].name))
             return usage_error(invocation->command, "--%s is for the report of --diagnose", options[i].name);
