@@ -36,6 +36,8 @@ static const struct {
      FILE_FOR_PEOPLE, true},
     {"?(Run_ID,)?(MPI_Rank,)Host,pid,Command,*", FILE_OF_RESULTS, false},
     {"?(\")@(Index|Name|Dispatch_ID)?(\"),?(\")@(KernelName|Calls|Kernel_Name)*", FILE_OF_RESULTS, true},
+    {"@(\"@(Kind|Domain|Correlation_Id|Node_Id)\",\"|SQLite format 3|{*\"rocprofiler-sdk-tool\":)*", FILE_OF_RESULTS,
+     true},
 };
 
 static struct mark mark_of(int descriptor, enum file_role role, char head[HEAD_BYTES + 1])
