@@ -22,13 +22,8 @@ static void launch(unsigned grid)
     failures += hipModuleLaunchKernel(kernel, grid, 1, 1, 1, 1, 1, 0, nullptr, values, nullptr) != 0;
 }
 
-int main(int argc, char **argv)
+static void solve()
 {
-    Kokkos::initialize(argc, argv);
-    void *module;
-    if (hipModuleLoad(&module, argv[1]) || hipModuleGetFunction(&kernel, module, "module_a") ||
-        hipHostMalloc(&total, sizeof(unsigned), 0))
-        return 2;
     const Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace> once(0, 1);
     Kokkos::Profiling::pushRegion("solve");
     for (unsigned grid = 1; grid <= 2; grid++)
@@ -43,6 +38,16 @@ int main(int argc, char **argv)
             launch(4);
     });
     Kokkos::Profiling::popRegion();
+}
+
+int main(int argc, char **argv)
+{
+    Kokkos::initialize(argc, argv);
+    void *module;
+    if (hipModuleLoad(&module, argv[1]) || hipModuleGetFunction(&kernel, module, "module_a") ||
+        hipHostMalloc(&total, sizeof(unsigned), 0))
+        return 2;
+    solve();
     launch(5);
     failures += hipDeviceSynchronize() != 0;
     Kokkos::finalize();

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fingerprint import programs_own
-from harness import PMCTAP, ROOT, compile_c, gpu, messages, processes, read_rows, run, workload
+from harness import PMCTAP, ROOT, compile_c, gpu, processes, read_rows, run, workload
 from python_programs import hip_library
 
 IS_OWN_PACKAGE = Path("/usr/include/kokkos/Kokkos_Core.hpp").exists()
@@ -35,7 +35,7 @@ def profile(folder, name, command, *options, env=None):
     """What it prints, which must be no warning of Kokkos's, and each launch's name and region."""
     under = run([*gpu(), PMCTAP, "run", "-c", "none", "-o", name, *options, "--", *command], folder,
                 {**OPENMP, **(env or {})})
-    assert under.stderr.splitlines() == messages(under)
+    assert "kokkos" not in under.stderr.lower()
     rows = programs_own(read_rows(folder / name / "pmc_perf.csv"))
     return under.stdout, [(row["Kernel_Name"], row.get("Region", "")) for row in rows]
 

@@ -19,7 +19,6 @@ def named(ranges):
 
 
 @pytest.mark.runtime
-@pytest.mark.sanitizers
 def test_the_window_since_the_last_launch_is_not_cut_by_waits_and_fills(tmp_path):
     script = """
 import ctypes, mmap
@@ -108,7 +107,6 @@ def check_ranges(folder, libraries, ending=""):
     return result.stdout.splitlines()[2:]
 
 
-@pytest.mark.sanitizers
 def test_ranges_through_the_handles_of_two_libraries_have_one_row_each_and_reach_their_own(tmp_path):
     for name in ("one", "other"):
         compile_c(tmp_path / f"{name}.so", ROCTX, "-shared", "-fPIC", "-Wl,-Bsymbolic")

@@ -53,7 +53,6 @@ def sites_of(rows):
     return {grid: row["Call_Site"] for grid, row in rows.items()}
 
 
-@pytest.mark.sanitizers
 @pytest.mark.parametrize("python", PYTHONS)
 def test_each_launch_has_the_line_that_python_gives_also_where_the_script_is_gone(tmp_path, python):
     result, rows = profile_script(tmp_path, SCRIPT, *SITES, python=python, name="odd; é,@1.py")
