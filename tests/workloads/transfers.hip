@@ -140,17 +140,18 @@ static bool described()
     flat.WidthInBytes = 20;
     flat.Height = 7;
     COPY(UP, 140, hipMemcpyParam2D, &flat);
+    alignas(4096) static char back[4096];
     HIP_MEMCPY3D box = {};
     box.srcMemoryType = hipMemoryTypeDevice;
     box.srcDevice = device;
     box.dstMemoryType = hipMemoryTypeHost;
-    box.dstHost = host + 2048;
+    box.dstHost = back;
     box.srcPitch = box.dstPitch = 64;
     box.srcHeight = box.dstHeight = box.Height = 3;
     box.WidthInBytes = 20;
     box.Depth = 2;
     COPY(DOWN, 120, hipDrvMemcpy3D, &box);
-    return host[2048] == 4;
+    return back[0] == 4;
 }
 
 // Copies happen when the graph is launched, and not when they are captured.
