@@ -140,18 +140,18 @@ static bool complete_record(struct results *results, struct record *record)
            filter_takes_other(&results->filter, record);
 }
 
-enum results_status results_next(struct results *results, const struct record **given)
+enum results_status results_next(struct results *results, const struct record **record)
 {
-    struct record *record = &results->buffer.record;
-    *given = record;
+    struct record *current = &results->buffer.record;
+    *record = current;
     while (!results->is_over) {
         enum results_status status = results->walk || begin_walk(results) ? walk_next(results->walk) : RESULTS_FAILED;
         if (status == RESULTS_FAILED || (status == RESULTS_END && !open_next_source(results))) {
             results->is_over = true;
             return RESULTS_FAILED;
         }
-        if (status == RESULTS_RECORD && complete_record(results, record)) {
-            result_counters_evaluate(&results->description, record->columns, record->device, results->counters);
+        if (status == RESULTS_RECORD && complete_record(results, current)) {
+            result_counters_evaluate(&results->description, current->columns, current->device, results->counters);
             return status;
         }
     }
