@@ -226,9 +226,11 @@ static void note_omissions(struct database_source *reader)
 {
     const struct database *database = &reader->database;
     struct short_list others = {.limit = CATEGORIES_SHOWN};
-    for (size_t i = 0; i < reader->categories.count; i++)
-        if (reader->categories.entries[i].number == RECORD_KIND_COUNT)
-            short_list_add(&others, reader->categories.entries[i].key);
+    for (size_t i = 0; i < reader->categories.count; i++) {
+        const struct string_map_entry *category = &reader->categories.entries[i];
+        if (category->number == RECORD_KIND_COUNT)
+            short_list_add(&others, category->length > 0 ? category->key : "no category");
+    }
     OWNED char *names = short_list_release(&others);
     if (others.count > 0)
         problems_add(database->problems, PROBLEM_NOTE, NULL,

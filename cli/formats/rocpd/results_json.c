@@ -14,6 +14,8 @@
 /* After those of the domains. */
 enum { ARRAY_COUNTS = SDK_DOMAIN_COUNT, ARRAY_MESSAGES, ARRAY_SYMBOLS, ARRAY_COUNT };
 enum { SPILL_BYTES = 256 << 10, DISPATCH_COMPLETE = 2, THREAD_RANGE = 1 };
+/* An object's `size` is that of a struct of the SDK's. Tools only tell it from 0, which marks an unused place. */
+enum { STRUCT_BYTES = 88 };
 
 /* A range's text is found by its correlation id, so it gets one above any call's. */
 static const uint64_t first_range_id = 1ULL << 40;
@@ -101,7 +103,9 @@ static uint64_t symbol_id(struct results_json_writer *writer, const struct recor
     if (!is_new)
         return id;
     struct json_writer json = begin_item(writer, ARRAY_SYMBOLS);
+    json_put_count(&json, "size", STRUCT_BYTES);
     json_put_count(&json, "kernel_id", id);
+    sdk_put_zeros(&json, NULL, "kernarg_segment_size kernarg_segment_alignment");
     json_put_count(&json, "code_object_id", agent);
     json_put_string(&json, "kernel_name", record->kernel);
     json_put_count(&json, "kernel_object", record->numbers[FIELD_OBJECT].count);
@@ -128,6 +132,7 @@ static void put_dispatch_info(struct results_json_writer *writer, struct json_wr
     struct record *stated = &writer->stated;
     uint64_t agent = agent_handle(writer, record, FIELD_GPU_ID);
     json_put_object(json, "dispatch_info");
+    json_put_count(json, "size", STRUCT_BYTES);
     put_handle(json, "agent_id", agent);
     put_handle(json, "queue_id", own_state(stated, record, FIELD_QUEUE_ID));
     json_put_count(json, "kernel_id", symbol_id(writer, record, agent));
@@ -142,9 +147,11 @@ static void put_dispatch_info(struct results_json_writer *writer, struct json_wr
 
 static void put_interval(struct json_writer *json, const struct record *stated)
 {
+    json_put_count(json, "size", STRUCT_BYTES);
     json_put_object(json, "correlation_id");
     json_put_count(json, "internal", stated->numbers[FIELD_CORRELATION_ID].count);
     json_put_count(json, "external", 0);
+    json_put_count(json, "ancestor", 0);
     json_put_end(json);
     json_put_count(json, "start_timestamp", stated->numbers[FIELD_START_NS].count);
     json_put_count(json, "end_timestamp", stated->numbers[FIELD_END_NS].count);
@@ -163,6 +170,9 @@ static void put_counts(struct results_json_writer *writer, const struct record *
     put_interval(&json, &writer->stated);
     put_dispatch_info(writer, &json, record);
     json_put_end(&json);
+    json_put_count(&json, "arch_vgpr_count", writer->stated.numbers[FIELD_ARCH_VGPR].count);
+    json_put_count(&json, "sgpr_count", writer->stated.numbers[FIELD_SGPR].count);
+    json_put_count(&json, "lds_block_size_v", writer->stated.numbers[FIELD_LDS].count);
     json_put_array(&json, "records");
     for (; column < count; column++) {
         const struct cell *cell = &record->columns[column];
@@ -272,6 +282,7 @@ static void put_counters(struct results_json_writer *writer, uint64_t agent)
         put_handle(json, "agent_id", agent);
         put_handle(json, "id", i + 1);
         json_put_string(json, "name", description->columns[i]);
+        sdk_put_zeros(json, NULL, "is_constant is_derived");
         json_put_string(json, "description", "");
         json_put_string(json, "block", "");
         json_put_string(json, "expression", "");
@@ -295,7 +306,9 @@ static void put_agents(struct results_json_writer *writer)
     json_put_array(json, "code_objects");
     for (size_t id = 0; id <= writer->agents.count; id++) {
         json_put_object(json, NULL);
+        json_put_count(json, "size", id > 0 ? STRUCT_BYTES : 0);
         json_put_count(json, "code_object_id", id);
+        sdk_put_zeros(json, NULL, "load_base load_size load_delta storage_type");
         put_handle(json, "agent_id", id);
         json_put_string(json, "uri", "");
         json_put_end(json);
@@ -355,8 +368,9 @@ static void begin_process(struct results_json_writer *writer, const struct recor
     /* Tools find a symbol by its place, and ids count from 1. */
     string_map_insert(&writer->symbols, "", 0, NULL);
     struct json_writer json = begin_item(writer, ARRAY_SYMBOLS);
-    json_put_count(&json, "kernel_id", 0);
-    json_put_count(&json, "code_object_id", 0);
+    sdk_put_zeros(&json, NULL,
+                  "size kernel_id code_object_id kernel_object kernarg_segment_size kernarg_segment_alignment "
+                  "group_segment_size private_segment_size arch_vgpr_count accum_vgpr_count sgpr_count");
     json_put_string(&json, "kernel_name", "");
     sdk_put_symbol_names(&json, "");
     json_put_end(&json);

@@ -129,7 +129,7 @@ static const char *member_of(const struct device_figure *figure, char name[NAME_
     return name;
 }
 
-static void put_zeros(struct json_writer *json, const char *object, const char *words)
+void sdk_put_zeros(struct json_writer *json, const char *object, const char *words)
 {
     SCOPED(string_list) names = {0};
     string_list_split(&names, words, " ");
@@ -143,22 +143,24 @@ static void put_zeros(struct json_writer *json, const char *object, const char *
 
 static void put_unknown_members(struct json_writer *json)
 {
-    put_zeros(json, NULL,
-              "cpu_cores_count mem_banks_count caches_count io_links_count cpu_core_id_base simd_id_base "
-              "lds_size_in_kb gds_size_in_kb num_gws array_count cu_per_simd_array max_slots_scratch_cu vendor_id "
-              "device_id location_id domain drm_render_minor num_sdma_engines num_sdma_xgmi_engines "
-              "num_sdma_queues_per_engine num_cp_queues max_engine_clk_ccompute cu_per_engine family_id grid_max_size "
-              "local_mem_size hive_id gpu_id");
-    put_zeros(json, "sdma_fw_version", "uCodeSDMA uCodeRes");
-    put_zeros(json, "fw_version", "uCode Major Minor Stepping");
-    put_zeros(json, "capability",
-              "HotPluggable HSAMMUPresent SharedWithGraphics QueueSizePowerOfTwo QueueSize32bit QueueIdleEvent VALimit "
-              "WatchPointsSupported WatchPointsTotalBits DoorbellType AQLQueueDoubleMap DebugTrapSupported "
-              "WaveLaunchTrapOverrideSupported WaveLaunchModeSupported PreciseMemoryOperationsSupported "
-              "DEPRECATED_SRAM_EDCSupport Mem_EDCSupport RASEventNotify ASICRevision SRAM_EDCSupport SVMAPISupported "
-              "CoherentHostAccess DebugSupportedFirmware PreciseALUOperationsSupported PerQueueResetSupported");
-    put_zeros(json, "workgroup_max_dim", "x y z");
-    put_zeros(json, "grid_max_dim", "x y z");
+    sdk_put_zeros(
+        json, NULL,
+        "cpu_cores_count mem_banks_count caches_count io_links_count cpu_core_id_base simd_id_base "
+        "lds_size_in_kb gds_size_in_kb num_gws array_count cu_per_simd_array max_slots_scratch_cu vendor_id "
+        "device_id location_id domain drm_render_minor num_sdma_engines num_sdma_xgmi_engines "
+        "num_sdma_queues_per_engine num_cp_queues max_engine_clk_ccompute cu_per_engine family_id grid_max_size "
+        "local_mem_size hive_id gpu_id");
+    sdk_put_zeros(json, "sdma_fw_version", "uCodeSDMA uCodeRes");
+    sdk_put_zeros(json, "fw_version", "uCode Major Minor Stepping");
+    sdk_put_zeros(
+        json, "capability",
+        "HotPluggable HSAMMUPresent SharedWithGraphics QueueSizePowerOfTwo QueueSize32bit QueueIdleEvent VALimit "
+        "WatchPointsSupported WatchPointsTotalBits DoorbellType AQLQueueDoubleMap DebugTrapSupported "
+        "WaveLaunchTrapOverrideSupported WaveLaunchModeSupported PreciseMemoryOperationsSupported "
+        "DEPRECATED_SRAM_EDCSupport Mem_EDCSupport RASEventNotify ASICRevision SRAM_EDCSupport SVMAPISupported "
+        "CoherentHostAccess DebugSupportedFirmware PreciseALUOperationsSupported PerQueueResetSupported");
+    sdk_put_zeros(json, "workgroup_max_dim", "x y z");
+    sdk_put_zeros(json, "grid_max_dim", "x y z");
     static const char *const lists[] = {"mem_banks", "caches", "io_links"};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         json_put_array(json, lists[i]);

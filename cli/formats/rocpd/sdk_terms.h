@@ -50,6 +50,9 @@ size_t sdk_agent_of(struct sdk_agents *agents, const struct process *process, co
 
 const char *sdk_agent_name(const struct sdk_agent *agent);
 
+/* Members that are not known, by their names with blanks between; in an object of their own unless that is NULL. */
+void sdk_put_zeros(struct json_writer *json, const char *object, const char *words);
+
 /* With every member that AMD's readers insist on. As in AMD's own, a figure that is unknown is 0. */
 void sdk_put_agent(struct json_writer *json, const struct sdk_agent *agent, uint64_t handle);
 
