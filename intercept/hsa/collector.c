@@ -14,6 +14,7 @@
 #include "intercept/host/delivery.h"
 #include "intercept/host/traced_copy.h"
 #include "intercept/hsa/copies.h"
+#include "intercept/hsa/replayer.h"
 #include "intercept/hsa/rows.h"
 #include "intercept/hsa/turns.h"
 #include "intercept/thread.h"
@@ -99,6 +100,8 @@ static struct sweep sweep_all(void)
     pthread_mutex_lock(&collector.lock);
     for (size_t i = 0; i < hsa_gpu_count; i++)
         sweep_gpu(&hsa_gpus[i], &sweep);
+    if (replayer_advance_copies())
+        sweep.urgency = URGENCY_HANDOVER;
     sweep.collected |= copies_collect();
     if (deliveries.parked > 0)
         delivery_flush(clock_now() - (collector.drains > 0 ? launch_patience_at_end : launch_patience));
@@ -133,7 +136,7 @@ static bool sleep_if_idle(void)
         if (!arm_if_idle(&hsa_gpus[i]))
             return false;
     }
-    if (copies_are_pending() || deliveries.parked > 0)
+    if (copies_are_pending() || replayer_has_copies() || deliveries.parked > 0)
         return false;
     if (!collector.must_stop)
         hsa.signal_wait_scacquire(collector.alarm, HSA_SIGNAL_CONDITION_NE, before, UINT64_MAX, HSA_WAIT_STATE_BLOCKED);
@@ -241,6 +244,7 @@ void collector_remove_queue(struct queue *queue)
     if (has_rows_left(queue))
         collector_drain(DRAIN_FINISHED);
     pthread_mutex_lock(&collector.lock);
+    replayer_leave(queue);
     /* The drain counts the rows of all queues, so others that are busy can end it before this one's are in. */
     while (rows_collect(queue).entries > 0)
         continue;
@@ -316,7 +320,7 @@ static uint64_t rows_settled(void)
 }
 
 /* Returns whether the target was reached. */
-static bool wait_for_rows(uint64_t target, struct drain_limits limits)
+static bool wait_for_rows(uint64_t target, struct drain_limits limits, bool is_exit)
 {
     const uint64_t disk_patience = 60 * SECOND;
     uint64_t settled = rows_settled();
@@ -339,6 +343,8 @@ static bool wait_for_rows(uint64_t target, struct drain_limits limits)
             sweeps = collector.sweeps;
             standstill = on_disk = 0;
         }
+        if (is_exit && (standstill > limits.standstill / 2 || whole > limits.whole / 2))
+            replayer_give_up();
         /* On a busy machine the collector may simply not have run yet. */
         bool has_looked = collector.sweeps >= sweeps + 2;
         if ((standstill > limits.standstill && has_looked) || whole > limits.whole || on_disk > disk_patience)
@@ -351,7 +357,8 @@ void collector_drain(enum drain drain)
 {
     /* An exit passes several points that drain, and must not wait for the same stuck kernel at each. */
     static atomic_bool gave_up_at_exit;
-    if (drain == DRAIN_AT_EXIT)
+    bool is_exit = drain == DRAIN_AT_EXIT;
+    if (is_exit)
         collector.is_exiting = true;
     if (!collector.is_running)
         return;
@@ -359,7 +366,7 @@ void collector_drain(enum drain drain)
     /* The packet that was to wake the collector may be stuck in its queue. */
     if (rows_settled() < expected.rows)
         collector_wake();
-    if (!wait_for_rows(expected.rows, drain_limits[gave_up_at_exit ? DRAIN_FINISHED : drain]) && drain == DRAIN_AT_EXIT)
+    if (!wait_for_rows(expected.rows, drain_limits[gave_up_at_exit ? DRAIN_FINISHED : drain], is_exit) && is_exit)
         gave_up_at_exit = true;
     collector.drains--;
 }

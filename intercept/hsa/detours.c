@@ -87,6 +87,16 @@ void detours_set_cu_mask(struct queue *queue, uint32_t bits, const uint32_t *mas
     pthread_mutex_unlock(&side_lock);
 }
 
+bool detours_copy_cu_mask(const struct queue *queue, hsa_queue_t *other)
+{
+    pthread_mutex_lock(&side_lock);
+    bool has_mask = queue->cu_mask_bits > 0;
+    if (has_mask)
+        hsa.amd_queue_cu_set_mask(other, queue->cu_mask_bits, queue->cu_mask);
+    pthread_mutex_unlock(&side_lock);
+    return has_mask;
+}
+
 void detours_inactivate(struct queue *queue)
 {
     pthread_mutex_lock(&side_lock);

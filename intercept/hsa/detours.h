@@ -31,4 +31,7 @@ void detours_set_priority(struct queue *queue, hsa_amd_queue_priority_t priority
 void detours_set_cu_mask(struct queue *queue, uint32_t bits, const uint32_t *mask);
 void detours_inactivate(struct queue *queue);
 
+/* Gives `other` the CU mask that the program has set, and returns whether it has set any. Any thread. */
+bool detours_copy_cu_mask(const struct queue *queue, hsa_queue_t *other);
+
 void detours_destroy(struct queue *queue);

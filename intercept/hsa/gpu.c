@@ -59,17 +59,27 @@ static void describe(hsa_agent_t agent, struct source_gpu *gpu)
                                   (location >> 8) & 0xff, (location >> 3) & 0x1f, location & 7);
 }
 
-static hsa_status_t take_kernarg_pool(hsa_amd_memory_pool_t pool, void *found)
+static hsa_status_t take_pool_with(uint32_t flag, hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_t *found)
 {
     hsa_amd_segment_t segment = HSA_AMD_SEGMENT_GROUP;
     uint32_t flags = 0;
     hsa.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &segment);
     if (segment == HSA_AMD_SEGMENT_GLOBAL)
         hsa.amd_memory_pool_get_info(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags);
-    if (!(flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT))
+    if (!(flags & flag))
         return HSA_STATUS_SUCCESS;
-    *(hsa_amd_memory_pool_t *)found = pool;
+    *found = pool;
     return HSA_STATUS_INFO_BREAK;
+}
+
+static hsa_status_t take_kernarg_pool(hsa_amd_memory_pool_t pool, void *found)
+{
+    return take_pool_with(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT, pool, found);
+}
+
+static hsa_status_t take_coarse_pool(hsa_amd_memory_pool_t pool, void *found)
+{
+    return take_pool_with(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED, pool, found);
 }
 
 static hsa_status_t add_agent(hsa_agent_t agent, void *context)
@@ -86,6 +96,7 @@ static hsa_status_t add_agent(hsa_agent_t agent, void *context)
     gpu->agent = agent;
     gpu->largest_ring = ask_number(agent, HSA_AGENT_INFO_QUEUE_MAX_SIZE);
     describe(agent, &gpu->shared);
+    hsa.amd_agent_iterate_memory_pools(agent, take_coarse_pool, &gpu->own_pool);
     if (hsa.agent_get_info(agent, (hsa_agent_info_t)AGENT_INFO_NEAREST_CPU, &cpu) == HSA_STATUS_SUCCESS && cpu.handle)
         hsa.amd_agent_iterate_memory_pools(cpu, take_kernarg_pool, &gpu->host_pool);
     return HSA_STATUS_SUCCESS;

@@ -12,10 +12,12 @@ struct hsa_gpu {
     hsa_agent_t agent;
     uint32_t largest_ring;
     hsa_amd_memory_pool_t host_pool;
+    hsa_amd_memory_pool_t own_pool; /* Its coarse-grained memory, or 0. */
 
     atomic_bool is_prepared;
     bool is_recorded;                /* If not, its queues are left alone. */
     atomic_bool takes_turns;         /* It counts, and counters see the whole device. */
+    atomic_uint unseen_queues;       /* Those of `unseen` that no replay can hold back. */
     struct queue *cooperative_queue; /* Ours, with a relay to the runtime's. */
 
     /* Never held while waiting, or while calling the runtime for more than a signal's value. */

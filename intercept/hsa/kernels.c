@@ -17,12 +17,13 @@
 #include "intercept/hsa/turns.h"
 #include "intercept/kernel_names.h"
 
-enum { AT_ARGUMENT_BYTES = 8, AT_CODE_OFFSET = 16, SCANNED_WORDS = 1 << 16 };
+enum { AT_CODE_OFFSET = 16, SCANNED_WORDS = 1 << 16 };
 
 struct loaded_kernel {
     struct kernel *kernel; /* NULL until its first dispatch: libraries load thousands that never run. */
     const uint32_t *code;  /* The host's copy, until it has been looked through. */
     size_t code_words;
+    uint32_t argument_bytes;
     bool may_poll;
     bool has_descriptor;
     uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES];
@@ -84,7 +85,7 @@ static struct known_object look_up(uint64_t object, const struct chip *chip)
     if (loaded && loaded->has_descriptor) {
         known.registers = kernel_registers_decode(loaded->descriptor, chip);
         known.may_poll = loaded->may_poll;
-        memcpy(&known.argument_bytes, loaded->descriptor + AT_ARGUMENT_BYTES, sizeof known.argument_bytes);
+        known.argument_bytes = loaded->argument_bytes;
     }
     OWNED char *address = loaded ? NULL : format_string("unnamed kernel at 0x%" PRIx64, object);
     known.kernel = loaded ? loaded->kernel : kernel_of_symbol(address);
@@ -157,6 +158,8 @@ static hsa_status_t add_symbol(hsa_executable_t executable, hsa_executable_symbo
     hsa.executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, &length);
     struct loaded_kernel *loaded = allocate(1, sizeof *loaded + length + 1);
     hsa.executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME, loaded->symbol);
+    hsa.executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE,
+                                   &loaded->argument_bytes);
 
     /* The object itself is in the GPU's memory, which the host may be unable to read. */
     const void *descriptor = host_copy(loader, object);

@@ -50,9 +50,12 @@ struct entry {
     bool is_diverted;  /* See detours.h. */
     bool holds_signal; /* Ours is on the kernel in place of the program's, which the collector completes. */
     bool is_spoiled;   /* Another kernel was let into its window, so its counts mean nothing. */
+    bool is_held;      /* For a replay: it has a gate of its own, and one behind it whose mark follows `done_mark`. */
+    bool is_sheltered; /* The replay holds the runtime's copies back, so they do not disturb it. */
     uint16_t slot;
     uint32_t board_stamp;
     struct kernel_arguments arguments;
+    struct replay_order *replay; /* If it should be replayed; see replayer.h. */
     uint64_t done_mark; /* Or 0, if the slot's timing signal tells. With a detour, the mark before tells its start. */
     struct gate_batch batch; /* If has_gate. */
     struct submission dispatch;
@@ -83,7 +86,7 @@ struct queue {
     struct slots slots;
     hsa_signal_t progress;
     hsa_signal_t gates[GATE_COUNT]; /* Used in rotation. 1 is closed. */
-    hsa_signal_t resumes[2];        /* Likewise, for behind a kernel whose signal we hold. */
+    hsa_signal_t resumes[2];        /* Likewise, for behind a kernel that is held, or whose signal is. */
 
     /* What the program has asked of its queue, for the one on which detours run. Under the lock in detours.c. */
     struct queue_request request;
@@ -95,6 +98,7 @@ struct queue {
     /* The packet handler's. */
     struct kernel_cache kernels;
     uint64_t witnessed_from;
+    uint64_t arguments_page; /* The last one that the replayer was told of. */
     /* A run is a kernel that may poll, and those behind it without the barrier bit. These marks tell that the first has
      * started, or 0 outside a run, and that our last packet in it has passed. */
     uint64_t run_start_mark, run_end_mark;
@@ -112,6 +116,7 @@ struct queue {
     bool may_wait;                  /* Something since the last dispatch may hold the queue up. */
     struct detour *_Atomic detours; /* Whether there is any may be asked without the lock. */
     struct detour *last_detour;
+    bool is_being_saved; /* A held kernel has its turn, and its gate is still closed. */
     bool needs_enable;
     bool needs_alarm; /* The collector may be asleep. */
     /* The last marks of admitted kernels: of any that others wait for, of counted ones, of those that wait by design,
@@ -125,6 +130,17 @@ struct queue {
     struct kernel *suspect; /* Others were let past it at `let_past_at`, having waited for `waited`. */
     uint64_t let_past_at, waited;
 };
+
+/* The mark that ends the kernel's turn. */
+static inline uint64_t entry_last_mark(const struct entry *entry)
+{
+    return entry->done_mark + entry->is_held;
+}
+
+static inline bool entry_has_resume(const struct entry *entry)
+{
+    return entry->holds_signal || entry->is_held;
+}
 
 /* How many entries the table has that holds that index. */
 static inline size_t queue_table_size(const struct queue *queue, uint64_t index)

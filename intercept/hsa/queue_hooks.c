@@ -27,6 +27,7 @@ static void add_unseen(struct hsa_gpu *gpu, const hsa_queue_t *handle, const cha
 {
     if (handle && !memory_is_short())
         *APPEND(unseen, unseen_count) = (struct unseen_queue){gpu, handle};
+    gpu->unseen_queues++;
     turns_begin_unseen(gpu);
     /* It is the collector that tells other processes. */
     OWNED char *failure = NULL;
@@ -57,6 +58,7 @@ static void remove_unseen(const hsa_queue_t *handle)
     pthread_mutex_lock(&creation_lock);
     struct unseen_queue *found = find_unseen(handle);
     if (found) {
+        found->gpu->unseen_queues--;
         turns_end_unseen(found->gpu);
         *found = unseen[--unseen_count];
     }

@@ -8,6 +8,7 @@
 #include "intercept/board.h"
 #include "intercept/host/delivery.h"
 #include "intercept/hsa/gpu_times.h"
+#include "intercept/hsa/replayer.h"
 
 static void read_times(const struct queue *queue, const struct entry *entry, struct measurement *record)
 {
@@ -31,7 +32,10 @@ static struct measurement *read_record(const struct queue *queue, const struct e
     unsigned tampering = entry->tampering & (entry->is_counted ? TAMPERED_TIMES | TAMPERED_COUNTS : TAMPERED_TIMES);
     bool has_counts = entry->is_counted && !entry->is_spoiled && !(tampering & TAMPERED_COUNTS);
     const struct source_pass *pass = has_counts ? gpu->shared.passes[entry->dispatch.pass] : NULL;
-    size_t bytes = record_size((pass ? pass->sample_count : 0) + CPU_COUNTER_LIMIT);
+    size_t samples = entry->replay ? gpu->shared.first_of_whole[gpu->shared.whole_pass->event_count]
+                     : pass        ? pass->sample_count
+                                   : 0;
+    size_t bytes = record_size(samples + CPU_COUNTER_LIMIT);
     if (!record || bytes > record_bytes) {
         record = reallocate(record, bytes, 1);
         record_bytes = bytes;
@@ -65,10 +69,12 @@ void rows_pass_signal_on(hsa_signal_t from, hsa_signal_t to)
     hsa.signal_subtract_screlease(to, 1);
 }
 
-/* The next kernel with a held signal waits on the other of the two signals, which the queue is now known to be past. */
-static void release_signal(struct queue *queue, const struct entry *entry)
+/* The next kernel with a gate behind it waits on the other of the two signals, which the queue is now known to be past.
+ */
+static void resume(struct queue *queue, const struct entry *entry)
 {
-    rows_pass_signal_on(queue->slots.timing[entry->slot], (hsa_signal_t){entry->dispatch.signal});
+    if (entry->holds_signal)
+        rows_pass_signal_on(queue->slots.timing[entry->slot], (hsa_signal_t){entry->dispatch.signal});
     hsa.signal_store_screlease(queue->resumes[(queue->holds_released + 1) % COUNT_OF(queue->resumes)], 1);
     hsa.signal_store_screlease(queue->resumes[queue->holds_released++ % COUNT_OF(queue->resumes)], 0);
 }
@@ -79,12 +85,14 @@ static void free_slot(struct queue_walk *walk, const struct entry *entry)
     walk->slots_freed++;
 }
 
-static void collect_row(struct queue_walk *walk, const struct entry *entry)
+static void collect_row(struct queue_walk *walk, struct entry *entry)
 {
     struct queue *queue = walk->queue;
     struct measurement *record = read_record(queue, entry);
-    if (entry->holds_signal)
-        release_signal(queue, entry);
+    if (entry->replay)
+        replayer_conclude(queue, entry, record);
+    if (entry_has_resume(entry))
+        resume(queue, entry);
     free_slot(walk, entry);
     delivery_put(&queue->gpu->shared, record);
 }
@@ -93,7 +101,8 @@ static bool can_collect(const struct queue *queue, struct entry *entry, uint64_t
 {
     bool finished = entry->done_mark != 0 ? entry->done_mark <= progress
                                           : hsa.signal_load_scacquire(queue->slots.timing[entry->slot]) <= 0;
-    if (!finished || !entry->has_row || entry->holds_signal || entry->was_awaited)
+    finished = finished && (!entry->is_held || replayer_has_finished(entry));
+    if (!finished || !entry->has_row || entry_has_resume(entry) || entry->was_awaited)
         return finished;
     /* Most such launches have returned by the next sweep, which is cheaper than parking. */
     entry->was_awaited = delivery_must_wait(&entry->dispatch);
@@ -120,7 +129,7 @@ struct harvest rows_collect(struct queue *queue)
         if (!is_tracked)
             continue;
         walk.retired = walk.index;
-        harvest.released_signal |= entry->holds_signal;
+        harvest.released_signal |= entry_has_resume(entry);
         if (entry->has_gate)
             hsa.signal_store_screlease(queue->gates[walk.gates_closed++ % GATE_COUNT], 1);
         if (entry->has_row)
@@ -147,6 +156,7 @@ size_t rows_abandon(struct queue *queue)
         struct entry *entry = queue_entry(queue, index);
         if (entry->handled == index + 1 && entry->has_row) {
             delivery_drop(&entry->dispatch);
+            replayer_abandon(entry);
             count++;
         }
     }

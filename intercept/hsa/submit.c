@@ -8,6 +8,7 @@
 #include "intercept/hsa/copy_rows.h"
 #include "intercept/hsa/packet.h"
 #include "intercept/hsa/queue_hooks.h"
+#include "intercept/hsa/replayer.h"
 #include "intercept/hsa/tool.h"
 #include "intercept/hsa/turns.h"
 #include "intercept/hsa/witness.h"
@@ -30,6 +31,11 @@ static struct aql_packet *put(struct rewrite *out, const struct aql_packet *pack
 static void put_barrier(struct rewrite *out, hsa_signal_t dependency, hsa_signal_t completion, bool after_earlier)
 {
     out->packets[out->count++] = barrier_packet(dependency, completion, after_earlier);
+}
+
+static void fence_last(struct rewrite *out)
+{
+    out->packets[out->count - 1].header = with_system_fences(out->packets[out->count - 1].header);
 }
 
 /* Through the GPU, so that the launching thread makes no system call. */
@@ -73,6 +79,8 @@ static void put_kernel(struct queue *queue, struct entry *entry, const struct aq
         last->completion_signal = queue->slots.timing[entry->slot];
     if (window)
         last->header |= HEADER_BARRIER_BIT;
+    if (entry->is_held)
+        fence_last(out);
     if (is_witnessed(queue, entry))
         out->packets[out->count++] = witness_after(queue, entry, last);
     for (size_t i = 0; window && i < window->end_count; i++)
@@ -83,8 +91,11 @@ static void put_kernel(struct queue *queue, struct entry *entry, const struct aq
     else if (entry->done_mark != 0)
         put_barrier(out, no_signal, queue->progress, true);
     /* The program takes a later packet's end to mean that this one's signal has fired. */
-    if (entry->holds_signal)
-        put_barrier(out, queue->resumes[queue->holds_written++ % COUNT_OF(queue->resumes)], no_signal, true);
+    if (entry_has_resume(entry))
+        put_barrier(out, queue->resumes[queue->holds_written++ % COUNT_OF(queue->resumes)],
+                    entry->is_held ? queue->progress : no_signal, true);
+    if (entry->is_held)
+        fence_last(out);
 }
 
 /* Whether the packet could run beside a kernel that may be waiting for it, but for our packets between them. */
@@ -120,8 +131,9 @@ static bool number_marks(struct queue *queue, struct entry *entry, const struct 
         queue->run_start_mark = queue->marks_written;
     bool marks_end = takes_turns || entry->holds_signal || entry->is_diverted || is_witnessed(queue, entry);
     entry->done_mark = marks_end ? ++queue->marks_written : 0;
+    queue->marks_written += entry->is_held;
     if (marks_end)
-        queue->run_end_mark = entry->done_mark;
+        queue->run_end_mark = entry_last_mark(entry);
     return begins_run || entry->is_diverted;
 }
 
@@ -134,7 +146,11 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
         put(out, &queue->slots.enable);
     queue->needs_enable = false;
 
+    /* Its memory is saved only once the kernels before it have ended. */
+    queue->may_wait |= entry->is_held;
     uint64_t ready_mark = put_ready_mark(queue, dependency, out);
+    if (entry->is_held)
+        fence_last(out);
     bool marks_start = number_marks(queue, entry, packet);
     entry->has_slot = entry->has_row || entry->is_diverted;
     if (entry->has_slot)
@@ -143,7 +159,7 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
     if (gate.handle != 0)
         put_barrier(out, gate, no_signal, takes_turns);
     put_kernel(queue, entry, packet, marks_start, out);
-    queue->may_wait = entry->holds_signal || entry->dispatch.kernel->waits_by_design;
+    queue->may_wait = entry_has_resume(entry) || entry->dispatch.kernel->waits_by_design;
     queue->untracked = 0;
 }
 
@@ -205,7 +221,7 @@ static struct entry *claim_entry(struct queue *queue, uint64_t index)
     entry->handled = index + 1;
     entry->was_awaited = entry->has_gate = entry->is_tracked = entry->is_dispatch = false;
     entry->has_row = entry->is_counted = entry->holds_signal = entry->is_spoiled = false;
-    entry->has_slot = entry->is_diverted = false;
+    entry->has_slot = entry->is_diverted = entry->is_held = entry->is_sheltered = false;
     atomic_store_explicit(&entry->is_disturbed, false, memory_order_relaxed);
     return entry;
 }
@@ -260,6 +276,8 @@ static void submit_packet(struct queue *queue, const struct aql_packet *packet, 
     turns_skip_to(queue, index);
     entry->is_diverted = kind == PACKET_DISPATCH && makes_detour && divert(queue, entry, packet, &dependency);
     entry->holds_signal &= !entry->is_diverted;
+    if (kind == PACKET_DISPATCH && queue->gpu->shared.whole_pass)
+        replayer_order(queue, entry, packet);
     entry->is_dispatch = entry->is_tracked =
         kind == PACKET_DISPATCH && (entry->has_row || entry->is_diverted || queue->gpu->takes_turns);
     if (entry->is_dispatch)

@@ -14,6 +14,7 @@
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/copies.h"
 #include "intercept/hsa/queue_hooks.h"
+#include "intercept/hsa/replayer.h"
 #include "intercept/hsa/turns.h"
 #include "intercept/hsa/witness.h"
 
@@ -106,6 +107,7 @@ static hsa_status_t add_user(void)
 static void give_all_back(void)
 {
     queue_hooks_destroy_all();
+    replayer_stop();
     collector_stop();
     copies_forget();
 }
@@ -123,8 +125,10 @@ static hsa_status_t drop_user(void)
 /* Kernels may run on any GPU from now on, and get neither a row nor a turn. */
 static void miss_kernels_for_good(const char *why)
 {
-    for (size_t i = 0; i < hsa_gpu_count; i++)
+    for (size_t i = 0; i < hsa_gpu_count; i++) {
+        hsa_gpus[i].unseen_queues++;
         turns_begin_unseen(&hsa_gpus[i]);
+    }
     intercept_callbacks.miss_kernels();
     intercept_callbacks.warn("%s", why);
 }
@@ -151,6 +155,7 @@ static bool attach(struct root_table *table)
         copies_add_hooks(&hooks);
         reserve_add_hooks(&hooks);
         aqlprofile_add_hooks(&hooks);
+        replayer_add_hooks(&hooks);
     }
     is_active = true;
     users = 0;

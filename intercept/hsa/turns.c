@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "intercept/board.h"
+#include "intercept/hsa/replayer.h"
 
 enum {
     /* A longer batch saves gates and handovers, and keeps other queues waiting longer. */
@@ -60,7 +61,7 @@ static bool take_turn(struct queue *queue, const struct entry *head, uint64_t no
 {
     struct hsa_gpu *gpu = queue->gpu;
     bool overtakes = false;
-    if (head->batch.has_counted && uploads > 0)
+    if ((head->batch.has_counted && uploads > 0) || replayer_keeps_back(gpu, head))
         return false;
     for (struct queue *other = gpu->takes_turns ? gpu->queues : NULL; other; other = other->next) {
         if (other == queue)
@@ -102,12 +103,13 @@ static void admit_dispatch(struct queue *queue, struct entry *entry)
         entry->dispatch.flags |= FLAG_OVERLAPPED;
         return;
     }
-    queue->busy_mark = entry->done_mark;
+    queue->busy_mark = entry_last_mark(entry);
     if (!entry->is_counted)
         return;
-    queue->counted_mark = entry->done_mark;
+    queue->counted_mark = entry_last_mark(entry);
     entry->board_stamp = board_stamp(queue->gpu->shared.board);
-    entry->dispatch.flags |= queue->gpu->unseen > 0 ? FLAG_OVERLAPPED : 0;
+    entry->is_sheltered = entry->is_held;
+    entry->dispatch.flags |= queue->gpu->unseen > 0 && !entry->is_sheltered ? FLAG_OVERLAPPED : 0;
     for (struct queue *other = queue->gpu->queues; other; other = other->next) {
         if (other != queue && !has_passed(other, other->spoiled_mark))
             spoil(entry);
@@ -125,7 +127,8 @@ static struct entry *dispatch_at(const struct queue *queue, uint64_t index)
 
 static void admit_batch(struct queue *queue)
 {
-    admit_dispatch(queue, queue_entry(queue, queue->admitted++));
+    struct entry *head = queue_entry(queue, queue->admitted++);
+    admit_dispatch(queue, head);
     for (; queue->admitted < queue->submitted; queue->admitted++) {
         struct entry *entry = dispatch_at(queue, queue->admitted);
         if (entry && entry->has_gate)
@@ -133,7 +136,11 @@ static void admit_batch(struct queue *queue)
         if (entry)
             admit_dispatch(queue, entry);
     }
-    hsa.signal_store_screlease(queue->gates[queue->gates_opened++ % GATE_COUNT], 0);
+    hsa_signal_t gate = queue->gates[queue->gates_opened++ % GATE_COUNT];
+    if (head->is_held)
+        replayer_begin(queue, head, gate);
+    else
+        hsa.signal_store_screlease(gate, 0);
 }
 
 static bool join_last_batch(struct queue *queue, const struct entry *entry)
@@ -261,11 +268,13 @@ void turns_end_upload(void)
     uploads--;
 }
 
-static void flag_unfinished(struct queue *queue)
+static void flag_unfinished(struct queue *queue, bool is_copy)
 {
-    uint64_t index = queue->collected;
-    for (struct entry *entry; (entry = next_unfinished(queue, &index));)
-        entry->is_disturbed = entry->is_counted;
+    for (uint64_t index = queue->collected; index < queue->admitted; index++) {
+        struct entry *entry = dispatch_at(queue, index);
+        if (entry && (entry->is_sheltered ? !is_copy : !has_passed(queue, entry->done_mark)))
+            entry->is_disturbed = entry->is_counted;
+    }
 }
 
 bool turns_admit_upload(struct hsa_gpu *gpu, uint64_t since, uint64_t now)
@@ -279,7 +288,7 @@ bool turns_admit_upload(struct hsa_gpu *gpu, uint64_t since, uint64_t now)
         const struct entry *running = next_unfinished(queue, &index);
         if (now - since < (running && running->may_poll ? upload_patience : usual_patience))
             return false;
-        flag_unfinished(queue);
+        flag_unfinished(queue, false);
         queue->disturbed_mark = mark;
     }
     return take_board_turn(gpu, false, now);
@@ -292,7 +301,7 @@ void turns_begin_unseen(struct hsa_gpu *gpu)
     pthread_mutex_lock(&gpu->lock);
     gpu->unseen++;
     for (struct queue *queue = gpu->queues; queue; queue = queue->next)
-        flag_unfinished(queue);
+        flag_unfinished(queue, true);
     tell_board(gpu, clock_now());
     pthread_mutex_unlock(&gpu->lock);
 }
@@ -305,6 +314,30 @@ void turns_end_unseen(struct hsa_gpu *gpu)
     gpu->unseen--;
     tell_board(gpu, clock_now());
     pthread_mutex_unlock(&gpu->lock);
+}
+
+void turns_end_shelter(struct queue *queue, struct entry *entry)
+{
+    struct hsa_gpu *gpu = queue->gpu;
+    pthread_mutex_lock(&gpu->lock);
+    if (entry->is_sheltered && (gpu->unseen_queues > 0 || (gpu->unseen > 0 && !has_passed(queue, entry->done_mark))))
+        entry->is_disturbed = true;
+    entry->is_sheltered = false;
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+enum gpu_use turns_find_use(struct hsa_gpu *gpu)
+{
+    enum gpu_use use = gpu->unseen_queues > 0 ? GPU_UNWATCHED : GPU_IDLE;
+    pthread_mutex_lock(&gpu->lock);
+    for (struct queue *queue = gpu->queues; queue && use != GPU_UNWATCHED; queue = queue->next) {
+        if (!gpu->takes_turns)
+            use = GPU_UNWATCHED;
+        else if (!has_passed(queue, queue->busy_mark) || !has_passed(queue, queue->waiting_mark))
+            use = GPU_BUSY;
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    return use;
 }
 
 /* The first of the queue's own kernels that would be running by now without us. */
@@ -382,7 +415,7 @@ static struct kernel *watch_queue(struct queue *queue, uint64_t now)
     learn_patience(queue, now);
     bool moved = queue->marks_passed != queue->watched_marks;
     queue->watched_marks = queue->marks_passed;
-    if (moved || !blocks_anyone(queue, now)) {
+    if (moved || queue->is_being_saved || !blocks_anyone(queue, now)) {
         queue->blocking_since = 0;
         return NULL;
     }

@@ -39,6 +39,14 @@ bool turns_admit_upload(struct hsa_gpu *gpu, uint64_t since, uint64_t now);
 void turns_begin_unseen(struct hsa_gpu *gpu);
 void turns_end_unseen(struct hsa_gpu *gpu);
 
+/* The replay of that held kernel is about to let copies go on. Takes the lock itself, like the next. */
+void turns_end_shelter(struct queue *queue, struct entry *entry);
+
+enum gpu_use { GPU_IDLE, GPU_BUSY, GPU_UNWATCHED };
+
+/* Whether kernels that have had their turn are still on the GPU, or some may be that took none. */
+enum gpu_use turns_find_use(struct hsa_gpu *gpu);
+
 /* Kernels that wait for each other never finish while they take turns. Once one has kept others waiting for too long,
  * this lets them in, and returns it; else NULL. */
 struct kernel *turns_watch(struct hsa_gpu *gpu, uint64_t now);

@@ -116,6 +116,7 @@ static struct kernel_rotation *passes_of(const struct kernel *kernel, const stru
 static void limit_counting(const struct source_gpu *gpu, struct rotor *shape, struct submission *dispatch)
 {
     bool is_wanted = shape->launches < gpu->recording->model->counted_launches;
+    dispatch->is_spare = !is_wanted;
     if (is_wanted || shape->launches < gpu->pass_count)
         shape->launches++;
     else

@@ -21,6 +21,7 @@ struct address_space {
     struct allocation *allocations; /* sorted by address */
     size_t count;
     size_t capacity;
+    bool has_xnack;       /* the GPUs reach all of the process's memory */
     uint64_t revocations; /* grows whenever a translation may have become wrong */
 };
 

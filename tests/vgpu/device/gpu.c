@@ -7,6 +7,7 @@
 #include "tests/vgpu/shader/shader.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static bool translate_for_shader(void *context, uint64_t address, struct shader_mapping *mapping)
 {
@@ -58,6 +59,14 @@ const struct allocation *gpu_look_up(struct gpu *gpu, uint64_t address)
     if (address - recent->address < recent->size)
         return recent;
     const struct allocation *allocation = address_space_find(gpu->space, address);
+    uint64_t page = address >> GPU_PAGE_SHIFT << GPU_PAGE_SHIFT;
+    const struct allocation ordinary = {.address = page,
+                                        .size = 1 << GPU_PAGE_SHIFT,
+                                        .host = host_pointer(page),
+                                        .mapped_gpus = UINT32_MAX,
+                                        .rights = ACCESS_READ | ACCESS_WRITE};
+    if (!allocation && gpu->space->has_xnack && msync(ordinary.host, ordinary.size, MS_ASYNC) == 0)
+        allocation = &ordinary;
     if (!allocation || !(allocation->mapped_gpus >> gpu->index & 1))
         return NULL;
     *recent = *allocation;

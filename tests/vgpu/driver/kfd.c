@@ -70,13 +70,14 @@ static int allocate_wave_sync(const struct kfd_call *call)
     return 0;
 }
 
-/* A negative mode is a question. Faults are never retried. */
+/* A negative mode is a question. */
 static int set_xnack_mode(const struct kfd_call *call)
 {
     struct kfd_ioctl_set_xnack_mode_args *request = call->arguments;
-    if (request->xnack_enabled > 0)
-        return EPERM;
-    request->xnack_enabled = 0;
+    struct address_space *space = &call->driver->machine->space;
+    if (request->xnack_enabled >= 0)
+        space->has_xnack = request->xnack_enabled;
+    request->xnack_enabled = space->has_xnack;
     return 0;
 }
 

@@ -1,0 +1,66 @@
+/* Pieces of the program's memory during one replay: what they held, what the first run changed, and putting either
+ * back. Changes are found by a 64-bit digest of each page. All memory comes from the stash. */
+#pragma once
+
+#include "intercept/hsa/replay/refusal.h"
+#include "intercept/hsa/replay/stash.h"
+
+enum area_role {
+    AREA_RESTORED, /* A GPU's memory, which only work that we hold back should write. */
+    AREA_SHADOWED, /* The host's, which a CPU may use at any time. The later runs get a copy in its place. */
+    AREA_WATCHED,  /* The host's, behind a pointer that we cannot change. The kernel must not write it. */
+    AREA_GUARDED,  /* A GPU's, to which the kernel has no pointer that we could find. Likewise. */
+    AREA_CONSTANT,
+};
+
+struct page_run {
+    size_t first, end;
+};
+
+struct page_runs {
+    struct page_run *items;
+    size_t count;
+};
+
+struct area {
+    const struct extent *extent;
+    size_t bytes; /* From the extent's start. */
+    enum area_role role;
+    uint64_t *before, *after; /* The digests around the first run. */
+    struct placed saved;      /* What it held before. */
+    struct page_runs changed; /* By the first run. */
+    struct placed result;     /* What those pages held after it, one run of them after another. */
+    struct page_runs strayed; /* Changed by later runs alone. */
+    char *shadow;
+};
+
+struct areas {
+    struct area *items;
+    size_t count;
+    uint64_t shadow_digest; /* Of what the last run wrote there. */
+    bool has_shadow_digest;
+    bool differ;    /* Two runs have written different things. */
+    bool is_result; /* Memory is known to be as the first run left it. */
+};
+
+void areas_destroy(struct areas *areas);
+
+/* Saves the area as its role needs, and shows each piece of it to `look`, which may be NULL. */
+typedef void word_reader(void *context, const uint64_t *words, size_t count);
+enum refusal area_save(struct area *area, word_reader *look, void *context);
+
+/* Has the later runs use a copy of a watched area. */
+enum refusal area_shadow(struct hsa_gpu *gpu, struct area *area);
+
+/* After the first run: finds and keeps what it changed. Writes nothing of the program's. */
+enum refusal areas_keep_result(struct areas *areas);
+
+/* Before each later run: makes memory as it was before the first. */
+bool areas_rewind(struct areas *areas);
+
+/* After each later run: sets `differ` if it wrote other things. A thorough look also finds the pages that only this run
+ * changed. They are the kernel's work if it `may_vary` or has differed, and else somebody else's. */
+bool areas_compare(struct areas *areas, bool is_thorough, bool may_vary);
+
+/* After a thorough look: makes memory as the first run left it. */
+bool areas_put_result_back(struct areas *areas);

@@ -1,0 +1,225 @@
+#include "intercept/hsa/replay/attempt.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "intercept/hsa/packet.h"
+#include "intercept/hsa/replay/reach.h"
+#include "intercept/hsa/replay/stage.h"
+#include "intercept/hsa/replay/traffic.h"
+#include "intercept/hsa/replayer.h"
+#include "intercept/hsa/turns.h"
+
+/* How long others may be held back: until what they have started has ended, and during the first run of a kernel that
+ * may be waiting for them, or of any other. */
+static const uint64_t quiet_patience = 3 * SECOND;
+static const uint64_t polling_patience = 3 * SECOND;
+static const uint64_t usual_patience = 70 * SECOND;
+/* A later run may take so many times as long as the first, and so much more. */
+static const uint64_t slowest_rerun = 10;
+static const uint64_t rerun_grace = 5 * SECOND;
+
+static void open_gate(const struct attempt *attempt)
+{
+    pthread_mutex_lock(&attempt->queue->gpu->lock);
+    attempt->queue->is_being_saved = false;
+    pthread_mutex_unlock(&attempt->queue->gpu->lock);
+    hsa.signal_store_screlease(attempt->gate, 0);
+}
+
+void attempt_skip(const struct attempt *attempt)
+{
+    turns_end_shelter(attempt->queue, attempt->entry);
+    open_gate(attempt);
+}
+
+/* Whether kernels that we could not hold back have met this one. */
+static bool had_company(const struct attempt *attempt)
+{
+    const struct entry *entry = attempt->entry;
+    pthread_mutex_lock(&attempt->queue->gpu->lock);
+    bool had_company = entry->is_spoiled || entry->is_disturbed || entry->dispatch.flags & FLAG_OVERLAPPED ||
+                       attempt->queue->gpu->unseen_queues > 0;
+    pthread_mutex_unlock(&attempt->queue->gpu->lock);
+    return had_company;
+}
+
+static bool has_open_memory(const struct memory_survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++) {
+        if (survey->extents[i].traits & EXTENT_OPEN)
+            return true;
+    }
+    return false;
+}
+
+/* The worst state of the other GPUs. */
+static enum gpu_use use_of_peers(const struct hsa_gpu *gpu)
+{
+    enum gpu_use worst = GPU_IDLE;
+    for (struct hsa_gpu *peer = hsa_gpus; peer < hsa_gpus + hsa_gpu_count; peer++) {
+        enum gpu_use use = peer == gpu ? GPU_IDLE : turns_find_use(peer);
+        worst = use > worst ? use : worst;
+    }
+    return worst;
+}
+
+/* Kernels on other GPUs matter only in a program that lets them into each other's memory. */
+static enum refusal wait_for_quiet(const struct attempt *attempt)
+{
+    const struct hsa_gpu *gpu = attempt->queue->gpu;
+    bool holds_peers = hsa_gpu_count > 1 && has_open_memory(ledger_survey());
+    attempt->signs->sole_gpu = holds_peers ? gpu : NULL;
+    for (uint64_t nap = 0, waited = 0; !traffic_is_quiet() || (holds_peers && use_of_peers(gpu) == GPU_BUSY);
+         waited += nap) {
+        if (attempt->signs->stop != REFUSAL_NONE || waited > quiet_patience)
+            return attempt->signs->stop != REFUSAL_NONE ? attempt->signs->stop : REFUSAL_NEVER_QUIET;
+        nap_longer(&nap);
+    }
+    return REFUSAL_NONE;
+}
+
+static enum refusal flush_caches(const struct attempt *attempt, const struct kernel_reach *reach)
+{
+    struct hsa_gpu *gpu = attempt->queue->gpu;
+    return gpu->shared.flushes_caches && reach->has_gpu_memory ? stage_flush_caches(gpu) : REFUSAL_NONE;
+}
+
+static enum refusal prepare(const struct attempt *attempt, struct kernel_reach *reach)
+{
+    const struct entry *entry = attempt->entry;
+    struct hsa_gpu *gpu = attempt->queue->gpu;
+    enum refusal refusal = had_company(attempt) ? REFUSAL_OVERLAPS : wait_for_quiet(attempt);
+    if (refusal != REFUSAL_NONE)
+        return refusal;
+    struct reach_request request = {.gpu = gpu,
+                                    .survey = ledger_survey(),
+                                    .object = entry->dispatch.object,
+                                    .arguments = entry->arguments,
+                                    .may_poll = entry->may_poll,
+                                    .is_runtimes_own = entry->dispatch.kernel->is_runtimes_own,
+                                    .guarded_bytes = attempt->guarded_bytes};
+    stash_begin(request.survey, entry->dispatch.scratch_bytes);
+    refusal = reach_save(reach, &request);
+    if (refusal == REFUSAL_NONE && reach->has_open_memory &&
+        (!attempt->signs->sole_gpu || use_of_peers(gpu) != GPU_IDLE))
+        return REFUSAL_UNWATCHED_PEER;
+    /* What the kernel cannot reach, they may go on with. */
+    if (!reach->has_open_memory)
+        attempt->signs->sole_gpu = NULL;
+    refusal = refusal != REFUSAL_NONE ? refusal : stage_open(attempt->queue);
+    return refusal != REFUSAL_NONE ? refusal : flush_caches(attempt, reach);
+}
+
+static enum refusal wait_for_first_run(const struct attempt *attempt)
+{
+    const uint64_t patience = attempt->entry->may_poll ? polling_patience : usual_patience;
+    for (uint64_t nap = 0, waited = 0; queue_read_progress(attempt->queue) < attempt->entry->done_mark; waited += nap) {
+        if (attempt->signs->stop != REFUSAL_NONE || attempt->queue->is_inactive)
+            return attempt->signs->stop != REFUSAL_NONE ? attempt->signs->stop : REFUSAL_ENDING;
+        if (waited > patience && (attempt->signs->keeps_others_back || traffic_is_waiting()))
+            return REFUSAL_WAITS;
+        if (had_company(attempt))
+            break;
+        nap_longer(&nap);
+    }
+    return !had_company(attempt) ? REFUSAL_NONE : attempt->entry->is_spoiled ? REFUSAL_WAITS : REFUSAL_OVERLAPS;
+}
+
+static struct aql_packet packet_for_reruns(const struct aql_packet *original, uint64_t arguments)
+{
+    /* The extended form has its arguments there too, and the signal that it waits for in the reserved word. */
+    union {
+        struct aql_packet plain;
+        hsa_kernel_dispatch_packet_t dispatch;
+    } packet = {*original};
+    packet.dispatch.header = with_system_fences(packet.dispatch.header) | HEADER_BARRIER_BIT;
+    packet.dispatch.kernarg_address = (void *)(uintptr_t)arguments;
+    packet.dispatch.reserved2 = 0;
+    return packet.plain;
+}
+
+/* The passes that the first run did not count, and then a run without counters. */
+static enum refusal run_again(const struct attempt *attempt, struct kernel_reach *reach, uint64_t patience)
+{
+    const struct entry *entry = attempt->entry;
+    const struct slots *slots = &attempt->queue->slots;
+    struct hsa_gpu *gpu = attempt->queue->gpu;
+    struct replay_order *order = entry->replay;
+    struct kernel_run run = {packet_for_reruns(&order->packet, reach->arguments), .patience = patience};
+    uint64_t *samples = order->samples;
+    for (size_t number = 0; number <= gpu->shared.pass_count; number++) {
+        const struct source_pass *pass = gpu->shared.passes[number];
+        uint64_t *own_samples = samples;
+        samples += pass ? pass->sample_count : 0;
+        if (number == entry->dispatch.pass)
+            continue;
+        run.window = pass ? &slots->windows[number * slots->count + entry->slot] : NULL;
+        enum refusal refusal = attempt->signs->stop;
+        refusal = refusal != REFUSAL_NONE || areas_rewind(&reach->areas) ? refusal : REFUSAL_RUNTIME_FAILED;
+        refusal = refusal != REFUSAL_NONE ? refusal : flush_caches(attempt, reach);
+        refusal = refusal != REFUSAL_NONE ? refusal : stage_run(gpu, &run);
+        if (refusal != REFUSAL_NONE)
+            return refusal;
+        if (pass && (!aqlprofile_read(pass, run.window, own_samples) || !areas_compare(&reach->areas, false, true)))
+            return REFUSAL_RUNTIME_FAILED;
+    }
+    order->time = run.time;
+    return REFUSAL_NONE;
+}
+
+static enum refusal replay_and_put_back(const struct attempt *attempt, struct kernel_reach *reach, uint64_t patience)
+{
+    struct entry *entry = attempt->entry;
+    const struct source_gpu *gpu = &attempt->queue->gpu->shared;
+    entry->replay->samples = allocate(gpu->first_of_whole[gpu->whole_pass->event_count], sizeof(uint64_t));
+    enum refusal refusal = run_again(attempt, reach, patience);
+    /* A kernel that sees nothing but the GPU's memory, and no other wave's work, does the same each time. */
+    bool may_vary = entry->may_poll || reach->has_host_memory || refusal != REFUSAL_NONE;
+    bool is_seen = reach->areas.is_result || areas_compare(&reach->areas, true, may_vary);
+    if (!areas_put_result_back(&reach->areas) || !is_seen) {
+        intercept_callbacks.warn("the runtime refused a copy after %.200s was replayed, so the program's results may "
+                                 "be wrong; run it again without --passes kernel",
+                                 entry->dispatch.kernel->name);
+        return REFUSAL_RUNTIME_FAILED;
+    }
+    entry->replay->runs_differ = reach->areas.differ;
+    return refusal;
+}
+
+/* Copies within a peer's memory are kernels there, which other processes must hear of. */
+static void tell_peers(const struct attempt *attempt, void (*tell)(struct hsa_gpu *gpu), const struct areas *areas)
+{
+    for (size_t i = 0; i < areas->count; i++) {
+        struct hsa_gpu *owner = areas->items[i].extent->owner;
+        tell(owner != attempt->queue->gpu ? owner : NULL);
+    }
+}
+
+enum refusal attempt_replay(const struct attempt *attempt)
+{
+    struct kernel_reach reach = {0};
+    traffic_hold();
+    enum refusal refusal = prepare(attempt, &reach);
+    uint64_t opened_at = clock_now();
+    if (refusal == REFUSAL_NONE)
+        open_gate(attempt);
+    else
+        attempt_skip(attempt);
+    refusal = refusal != REFUSAL_NONE ? refusal : wait_for_first_run(attempt);
+    if (refusal == REFUSAL_NONE) {
+        uint64_t patience = rerun_grace + slowest_rerun * (clock_now() - opened_at);
+        tell_peers(attempt, turns_begin_unseen, &reach.areas);
+        refusal = areas_keep_result(&reach.areas);
+        refusal = refusal != REFUSAL_NONE ? refusal : replay_and_put_back(attempt, &reach, patience);
+        tell_peers(attempt, turns_end_unseen, &reach.areas);
+    }
+    attempt->signs->sole_gpu = NULL;
+    turns_end_shelter(attempt->queue, attempt->entry);
+    traffic_release();
+    areas_destroy(&reach.areas);
+    stash_release();
+    stage_end_replay();
+    return refusal;
+}

@@ -1,0 +1,29 @@
+/* Why a dispatch was not replayed. */
+#pragma once
+
+enum refusal {
+    REFUSAL_NONE,
+    REFUSAL_COOPERATIVE,
+    REFUSAL_OTHER_TOOL,
+    REFUSAL_UNKNOWN_CODE,
+    REFUSAL_OVERLAPS,
+    REFUSAL_TALKS_TO_HOST,
+    REFUSAL_TALKS_TO_PEER,
+    REFUSAL_UNWATCHED_PEER,
+    REFUSAL_SHARED_MEMORY,
+    REFUSAL_SYSTEM_MEMORY,
+    REFUSAL_RUNTIMES_MEMORY,
+    REFUSAL_NO_ROOM,
+    REFUSAL_ROOM_WANTED,
+    REFUSAL_HOST_CHANGED,
+    REFUSAL_CHANGED_ELSEWHERE,
+    REFUSAL_OTHERS_WRITE,
+    REFUSAL_NEVER_QUIET,
+    REFUSAL_WAITS,
+    REFUSAL_NO_END,
+    REFUSAL_ENDING,
+    REFUSAL_RUNTIME_FAILED,
+};
+
+/* The cause and the way out, to follow the kernel's name. */
+const char *refusal_explain(enum refusal refusal);
