@@ -217,6 +217,9 @@ static void launch_kernel(struct aql_queue *aql, const union packet *packet)
     counters_kernel_began(gpu->counters, &flight->size);
     if (*setup->dispatch_log)
         log_dispatch(aql, flight);
+    /* Emptying the caches before each run of a replay would take most of a test's time. */
+    if (!counters_are_running(gpu->counters) && runtime_kernel_is_long_fill(gpu, dispatch))
+        flight->executing = !runtime_kernel_step(gpu, dispatch);
     if (!flight->executing) {
         if (gpu->model)
             model_skip_dispatch(gpu->model, packet);

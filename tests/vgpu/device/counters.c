@@ -193,6 +193,11 @@ static uint64_t count_of(const struct counter_bank *bank, const struct counter *
                           : counter->origin;
 }
 
+bool counters_are_running(struct counters *counters)
+{
+    return counters_bank(counters, 0)->counting;
+}
+
 static void begin_counting(struct counter_bank *bank)
 {
     for (unsigned i = 0; i < bank->selected_count; i++) {

@@ -169,9 +169,25 @@ static const struct {
 };
 
 /* HSA's kernels have no names. The grid of its two copies is four times that of its fill. */
+static bool has_grid_of_fill(const struct gpu *gpu, const hsa_kernel_dispatch_packet_t *dispatch)
+{
+    return dispatch->grid_size_x ==
+           gpu->chip->xccs * gpu->chip->compute_units * gpu->chip->simds_per_unit * HSA_FILL_ITEMS_PER_SIMD;
+}
+
+bool runtime_kernel_is_long_fill(struct gpu *gpu, const hsa_kernel_dispatch_packet_t *dispatch)
+{
+    enum { LONG_BYTES = 4 << 20 };
+    if (!has_grid_of_fill(gpu, dispatch) || kernel_name(gpu, dispatch->kernel_object))
+        return false;
+    const union arguments *with =
+        gpu_reach(gpu, (uintptr_t)dispatch->kernarg_address, sizeof with->hsa_fill, ACCESS_READ);
+    return with && with->hsa_fill.end - with->hsa_fill.start >= LONG_BYTES;
+}
+
 static void run_hsa_kernel(struct gpu *gpu, const hsa_kernel_dispatch_packet_t *dispatch, const union arguments *with)
 {
-    if (dispatch->grid_size_x == gpu->chip->compute_units * gpu->chip->simds_per_unit * HSA_FILL_ITEMS_PER_SIMD) {
+    if (has_grid_of_fill(gpu, dispatch)) {
         repeat(gpu, with->hsa_fill.start, with->hsa_fill.end - with->hsa_fill.start,
                (uintptr_t)dispatch->kernarg_address + offsetof(union arguments, hsa_fill.value), sizeof(uint32_t));
         return;
