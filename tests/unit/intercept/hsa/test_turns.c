@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/board.h"
+#include "intercept/hsa/replayer.h"
 #include "intercept/hsa/turns.h"
 #include "tests/unit/intercept/hsa/own_boards.h"
 #include "tests/unit/unit.h"
@@ -28,6 +29,20 @@ static struct {
     struct stream first, second;
     bool first_is_stopped;
 } world;
+
+static const struct entry *replayed;
+
+bool replayer_keeps_back(const struct hsa_gpu *gpu, const struct entry *head)
+{
+    (void)gpu, (void)head;
+    return false;
+}
+
+void replayer_begin(struct queue *queue, struct entry *entry, hsa_signal_t gate)
+{
+    (void)queue, (void)gate;
+    replayed = entry;
+}
 
 static hsa_signal_value_t load_signal(hsa_signal_t signal)
 {
@@ -323,6 +338,39 @@ static void an_upload_waits_for_a_slow_kernel_but_not_long_for_one_that_polls(vo
     }
 }
 
+static void nothing_is_let_past_a_kernel_between_its_first_run_and_the_end_of_its_replay(void **state)
+{
+    (void)state;
+    for (int is_two_processes = 0; is_two_processes <= 1; is_two_processes++) {
+        struct kernel waiter = {.is_waiter = true}, other = {0};
+        struct queue *queue = &world.first.queue;
+        begin(is_two_processes);
+        struct entry *held = queue_entry(queue, 0);
+        *held = (struct entry){.handled = 1,
+                               .is_dispatch = true,
+                               .is_counted = true,
+                               .is_held = true,
+                               .done_mark = 2,
+                               .dispatch.kernel = &waiter};
+        turns_place(queue, 1, now);
+        queue->submitted++;
+        world.first.progress--;
+        sweep();
+        assert_ptr_equal(replayed, held);
+        world.first.progress--;
+        launch(&world.second, &other, false);
+        turns_begin_unseen(queue->gpu);
+        turns_end_unseen(queue->gpu);
+        for (uint64_t start = now; now < start + 100 * SECOND;)
+            sweep();
+        assert_false(runs(&world.second));
+        assert_true(is_clean(&world.first, held));
+        finish(&world.first);
+        assert_true(runs(&world.second));
+        end();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -335,6 +383,7 @@ int main(void)
         cmocka_unit_test(a_stopped_process_is_passed_and_flags_only_if_it_had_a_kernel_running),
         cmocka_unit_test(a_copy_flags_the_kernels_that_it_meets_and_no_others),
         cmocka_unit_test(an_upload_waits_for_a_slow_kernel_but_not_long_for_one_that_polls),
+        cmocka_unit_test(nothing_is_let_past_a_kernel_between_its_first_run_and_the_end_of_its_replay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
