@@ -9,7 +9,8 @@ from collections import Counter
 import pytest
 
 from cpu_support import CLOCK
-from harness import PMCTAP, TIMEOUT, gpu, preloaded, processes, read_rows, run, started, with_variables, workload
+from harness import (PMCTAP, TIMEOUT, compile_c, gpu, preloaded, processes, read_rows, run, started, with_variables,
+                     workload)
 
 UP, DOWN, ACROSS = "host-to-device", "device-to-host", "device-to-device"
 MIB = 1 << 20
@@ -160,3 +161,14 @@ assert hip.hipDeviceSynchronize() == 0"""
     assert [(row["Function"], row["Bytes"]) for row in traced.table("hip_calls")] == [
         ("hipMalloc", "5000"), ("hipMemcpyHtoD", "5000"), ("hipDeviceSynchronize", "")]
     assert traced.sizes() == {(UP, "5000"): 1}
+
+
+def test_dlsym_gives_each_of_two_hips_its_own_function_and_none_that_it_lacks(tmp_path):
+    libraries = [compile_c(tmp_path / f"libhip{status}.so", f"int hipFree(void *memory) {{ return {status}; }}",
+                           "-shared", "-fPIC") for status in (3, 4)]
+    script = """import ctypes, sys
+hips = [ctypes.CDLL(path) for path in sys.argv[1:]]
+print([hip.hipFree(None) for hip in hips * 2], [hasattr(hip, "hipMalloc") for hip in hips])"""
+    traced = Traced(tmp_path, [sys.executable, "-c", script, *libraries], trace="hip")
+    assert traced.result.stdout == "[3, 4, 3, 4] [False, False]\n"
+    assert [row["Function"] for row in traced.table("hip_calls")] == ["hipFree"] * 2

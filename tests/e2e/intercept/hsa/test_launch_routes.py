@@ -91,7 +91,7 @@ def test_hip_opened_late_and_privately_by_python_gives_every_row(tmp_path):
                       counters=f"{COUNTERS},{CLOCK}")
     outcome.assert_whole()
     assert {row[CLOCK] for row in outcome.rows} == {""}
-    assert "CPU counters and call sites are empty" in outcome.messages
+    assert "CPU counters are empty" in outcome.messages
 
 
 @pytest.mark.parametrize("producer, counters", [("add", COUNTERS), ("swap", COUNTERS), ("store", COUNTERS),
