@@ -1,6 +1,6 @@
 if(PMCTAP_GPU)
     pmctap_folder_library(pmctap_intercept)
 else()
-    pmctap_folder_library(pmctap_intercept EXCLUDE "/intercept/(hsa/|host/hip)")
+    pmctap_folder_library(pmctap_intercept EXCLUDE "/intercept/(hsa/|host/(hip|opencl))")
 endif()
 target_link_libraries(pmctap_intercept PUBLIC pmctap_counters)

@@ -28,10 +28,10 @@ static const struct function_family families[] = {
     {"_Z24hip", true, hip_stand_in},
     {"__hip", true, NULL},
     {"hsa_init", true, NULL},
+    {"clEnqueueNDRangeKernel", true, opencl_stand_in},
 #endif
     {"MPI_", true, NULL},
     {"PMPI_", true, NULL},
-    {"clEnqueueNDRangeKernel", true, opencl_stand_in},
     {"roctx", false, roctx_stand_in},
     {"kokkosp_", false, kokkos_stand_in},
 };

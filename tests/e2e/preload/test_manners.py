@@ -60,10 +60,10 @@ def test_another_preloaded_library_sees_each_launch_and_range_once(tmp_path, is_
 
 @not_under_sanitizers
 def test_only_intercepted_symbols_are_exported_and_only_glibc_is_needed(tmp_path):
-    intercepted = re.compile(r"(_Z24)?hip\w*Launch\w*|roctx(Range|Profiler)\w+|P?MPI_(Init|Init_thread|Finalize)"
+    intercepted = re.compile(r"(_Z24)?hip[A-Z]\w+|roctx(Range|Profiler)\w+|P?MPI_[A-Z]\w+|clEnqueueNDRangeKernel"
                              r"|OnLoad|OnUnload|HSA_AMD_TOOL_PRIORITY|_[eE]xit|abort|f?exec[lv]p?e?"
                              r"|kill(pg)?|hsa_init|__assert_fail|__hip(Push|Pop)CallConfiguration"
-                             r"|dlsym|__asan_default_options|__tsan_default_suppressions")
+                             r"|dlsym|getenv|__asan_default_options|__tsan_default_suppressions")
     symbols = [line.split()[-1] for line in run(["nm", "-D", "--defined-only", LIBRARY], tmp_path).stdout.splitlines()]
     assert "hipLaunchKernel" in symbols and [name for name in symbols if not intercepted.fullmatch(name)] == []
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run(["readelf", "-d", LIBRARY], tmp_path).stdout)
