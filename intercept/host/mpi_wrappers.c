@@ -22,7 +22,7 @@ static atomic_bool has_started, is_tracing;
 static _Thread_local bool is_inside;
 
 /* Return addresses, doubled, plus 1 for the program's own. */
-static _Atomic uintptr_t known_callers[1 << CALLER_BITS];
+static _Atomic uintptr_t *known_callers;
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -57,7 +57,7 @@ static bool is_programs_own(const struct mpi_function *function, const char *sym
     size_t first = ((uint64_t)(uintptr_t)caller * 0x9e3779b97f4a7c15U) >> (64 - CALLER_BITS);
     _Atomic uintptr_t *place = NULL;
     for (size_t i = 0; i < CALLER_PROBES; i++) {
-        place = &known_callers[(first + i) % COUNT_OF(known_callers)];
+        place = &known_callers[(first + i) % (1 << CALLER_BITS)];
         uintptr_t known = atomic_load_explicit(place, memory_order_relaxed);
         if (known >> 1 == (uintptr_t)caller)
             return known & 1;
@@ -114,6 +114,8 @@ static inline void *shortcut(const struct binding *_Atomic *bindings, const void
 
 #define LINKAGE_MPI3 EXPORTED
 #define LINKAGE_MPI4 static
+#define SHORTCUT_MPI3 shortcut(&bindings, __builtin_return_address(0))
+#define SHORTCUT_MPI4 NULL
 
 #define WRAP(symbol, standard, name, suffix, arity, roles, ...)                                                        \
     _Static_assert(sizeof(roles) == (arity) + 1, #symbol " needs a role for each argument");                           \
@@ -122,7 +124,7 @@ static inline void *shortcut(const struct binding *_Atomic *bindings, const void
     LINKAGE_##standard int symbol(ARGUMENTS_##arity(uintptr_t))                                                        \
     {                                                                                                                  \
         static const struct binding *_Atomic bindings;                                                                 \
-        __typeof__(symbol) *real = shortcut(&bindings, __builtin_return_address(0));                                   \
+        __typeof__(symbol) *real = SHORTCUT_##standard;                                                                \
         if (real)                                                                                                      \
             return real(ARGUMENTS_##arity());                                                                          \
         return call(&symbol##_wrapper, &bindings, __builtin_return_address(0),                                         \
@@ -196,6 +198,7 @@ void mpi_start_tracing(enum mpi_family family)
                                  "out of --trace");
         return;
     }
+    known_callers = allocate(1 << CALLER_BITS, sizeof *known_callers);
     imports_search(is_not_exported, redirect);
     is_tracing = true;
 }
