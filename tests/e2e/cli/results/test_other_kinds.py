@@ -204,6 +204,14 @@ def test_rocprofv3s_traces_go_with_their_kernels_and_give_them_regions(out):
                                        status=2).stderr
 
 
+def test_without_calls_a_kernel_has_the_id_of_its_innermost_range(out):
+    write_traces(out / "500")
+    (out / "500_hip_api_trace.csv").unlink()
+    kernels = out / "500_kernel_trace.csv"
+    kernels.write_text(kernels.read_text().replace('",3,64', '",2,64').replace('",9,64', '",8,64'))
+    assert regions(out) == ["outer/inner", "", "outer"]
+
+
 def test_traces_may_have_come_through_a_spreadsheet(out):
     write_traces(out / "500")
     for path in out.iterdir():
