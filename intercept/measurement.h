@@ -59,7 +59,7 @@ struct launch_counts {
     _Atomic uint32_t references;
     atomic_bool has_returned; /* The rest may be read only then. */
     uint16_t count;           /* 0 if they could not be read. */
-    /* Outside a launch call, nobody knows yet whether the packet is a kernel. Until launch_note_kernel, `values` are
+    /* Outside a launch call, nobody knows yet whether the packet is a kernel. Until cpu_window_settle, `values` are
      * then only the reading of this `number`, and this is a reference. */
     struct cpu_window *window;
     uint64_t number;

@@ -1,7 +1,6 @@
 #include "intercept/host/launch.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "counters/cpu/papi.h"
 #include "intercept/callbacks.h"
 #include "intercept/host/call_site.h"
+#include "intercept/host/cpu_window.h"
 #include "intercept/host/delivery.h"
 #include "intercept/host/ranges.h"
 #include "intercept/host/traced_copy.h"
@@ -29,8 +29,6 @@ struct thread_launch {
     struct kernel *label;
     bool has_reading; /* `reading` is where the launch call began. */
     uint64_t reading[CPU_COUNTER_LIMIT];
-    struct cpu_window *window;
-    uint64_t readings;
     struct submission *adopted; /* Of the launch that this thread is submitting for another. */
 };
 
@@ -160,63 +158,13 @@ void launch_begin_several(void)
     begin(NULL, true);
 }
 
-static void forget_window(void *unused)
-{
-    (void)unused;
-    cpu_window_release(mine.window);
-    mine.window = NULL;
-}
-
-static pthread_key_t window_key;
-static bool has_window_key;
-
-static void create_window_key(void)
-{
-    has_window_key = pthread_key_create(&window_key, forget_window) == 0;
-}
-
-/* Reads the calling thread's counters for its window. No difference may be taken across a reading that failed. */
-static bool read_for_window(const struct launch_options *options, uint64_t *values)
-{
-    if (!cpu_counters_read(options->cpu_counters, values) || memory_is_short()) {
-        forget_window(NULL);
-        return false;
-    }
-    if (!mine.window) {
-        static pthread_once_t once = PTHREAD_ONCE_INIT;
-        pthread_once(&once, create_window_key);
-        mine.window = allocate(1, sizeof *mine.window + CPU_COUNTER_LIMIT * sizeof *values);
-        mine.window->references = 1;
-        if (has_window_key)
-            pthread_setspecific(window_key, &mine);
-    }
-    mine.readings++;
-    return true;
-}
-
-/* Ends the window at a reading, which becomes the counts since the one before. False if there is none, as for a
- * thread's first launch, or if a later launch has come first. Any thread; never waits. */
-static bool move_window(struct cpu_window *window, uint64_t number, uint64_t *values, size_t count)
-{
-    if (atomic_flag_test_and_set_explicit(&window->is_busy, memory_order_acquire))
-        return false;
-    bool is_next = number > window->number, has_start = window->number > 0;
-    for (size_t i = 0; is_next && i < count; i++) {
-        values[i] -= window->reading[i];
-        window->reading[i] += values[i];
-    }
-    window->number = is_next ? number : window->number;
-    atomic_flag_clear_explicit(&window->is_busy, memory_order_release);
-    return is_next && has_start;
-}
-
 static void close_window(const struct launch_options *options)
 {
     uint64_t values[CPU_COUNTER_LIMIT];
     size_t count = cpu_counters_count(options->cpu_counters);
     bool has_counts;
     if (options->since_last) {
-        has_counts = read_for_window(options, values) && move_window(mine.window, mine.readings, values, count);
+        has_counts = cpu_window_close(options->cpu_counters, values);
     } else {
         has_counts = cpu_counters_read(options->cpu_counters, values) && mine.has_reading;
         for (size_t i = 0; has_counts && i < count; i++)
@@ -285,32 +233,6 @@ struct kernel *launch_set_label(struct kernel *label)
     return earlier;
 }
 
-/* A reading that ends the thread's window if its packet turns out to be a kernel of the program's. */
-static struct launch_counts *take_reading(const struct launch_options *options)
-{
-    uint64_t values[CPU_COUNTER_LIMIT];
-    if (!read_for_window(options, values))
-        return NULL;
-    struct launch_counts *counts = counts_create(options);
-    counts->count = (uint16_t)cpu_counters_count(options->cpu_counters);
-    memcpy(counts->values, values, counts->count * sizeof *values);
-    counts->number = mine.readings;
-    counts->window = mine.window;
-    mine.window->references++;
-    atomic_store_explicit(&counts->has_returned, true, memory_order_relaxed);
-    return counts;
-}
-
-static void settle_reading(struct launch_counts *counts)
-{
-    if (!counts || !counts->window)
-        return;
-    if (!move_window(counts->window, counts->number, counts->values, counts->count))
-        counts->count = 0;
-    cpu_window_release(counts->window);
-    counts->window = NULL;
-}
-
 static bool counts_since_last(const struct launch_options *options)
 {
     return options->since_last && options->cpu_counters;
@@ -330,8 +252,10 @@ static void describe_unwrapped(struct submission *dispatch, struct range_state r
         return;
     int saved_errno = errno;
     dispatch->region = region_retain(ranges.region);
-    if (counts_since_last(options))
-        dispatch->cpu = take_reading(options);
+    if (counts_since_last(options) && !memory_is_short()) {
+        dispatch->cpu = counts_create(options);
+        cpu_window_read(options->cpu_counters, dispatch->cpu);
+    }
     if (options->call_sites && may_get_row(NULL, options))
         dispatch->call_site = call_site_capture();
     errno = saved_errno;
@@ -377,7 +301,7 @@ struct submission *launch_hand_over(void)
 {
     struct submission *context = allocate(1, sizeof *context);
     launch_describe(context);
-    settle_reading(context->cpu);
+    cpu_window_settle(context->cpu);
     return context;
 }
 
@@ -410,7 +334,7 @@ void launch_take_back(struct submission *context)
 void launch_note_kernel(struct submission *dispatch)
 {
     note_arrival();
-    settle_reading(dispatch->cpu);
+    cpu_window_settle(dispatch->cpu);
     if (mine.adopted)
         disown();
     if (dispatch->label && !dispatch->kernel->waits_by_design) {
@@ -458,6 +382,7 @@ void launch_after_fork(void)
 {
     /* HIP 5.2 may fork inside a launch, to run its compiler. */
     mine = (struct thread_launch){.depth = mine.depth};
+    cpu_window_after_fork();
     queue_options = NULL;
     has_worker = false;
     any_seen = false;
