@@ -166,7 +166,7 @@ void *kokkos_stand_in(const char *name, void *real)
 }
 
 /* The constants of the program or library that has `inside` among them. */
-struct constants {
+struct constants_search {
     const char *inside;
     const char *start;
     size_t size;
@@ -175,7 +175,7 @@ struct constants {
 static int find_constants(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
-    struct constants *constants = context;
+    struct constants_search *constants = context;
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
         uintptr_t start = object->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_LOAD && (uintptr_t)constants->inside - start < segment->p_filesz) {
@@ -201,7 +201,7 @@ static bool asks_for_its_tool(const char *name)
     bool is_newer = strcmp(name, newer) == 0;
     if ((!is_newer && strcmp(name, older) != 0) || secure_getenv(newer) || secure_getenv(older))
         return false;
-    struct constants asker = {.inside = name};
+    struct constants_search asker = {.inside = name};
     dl_iterate_phdr(find_constants, &asker);
     SCOPED(text) command = {0};
     read_file("/proc/self/cmdline", COMMAND_LIMIT, &command);
