@@ -207,6 +207,8 @@ static struct gpu_model *model_create(struct source_gpu *gpu, const char *obstac
     const struct settings *settings = &recording->setup->settings;
     struct request request = *recording->request;
     request.is_for_one_dispatch = strcmp(recording->process.passes, "kernel") == 0;
+    if (settings->given[SETTING_CACHE] && !request.is_for_one_dispatch)
+        problems_add(problems, PROBLEM_WARNING, NULL, "--cache does nothing without --passes kernel; leave it out");
     model->plan = plan_create(&request, &chip, problems);
     model->counted_launches = settings->given[SETTING_COUNT_FIRST] ? settings_number(settings, SETTING_COUNT_FIRST) : 0;
     for (size_t i = 0; obstacle && i < model->plan->pass_count; i++)

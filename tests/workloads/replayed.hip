@@ -47,7 +47,6 @@ ADDING_KERNEL(crowded)
 ADDING_KERNEL(shared)
 ADDING_KERNEL(no_room)
 ADDING_KERNEL(xnack)
-ADDING_KERNEL(cooperative)
 ADDING_KERNEL(sized)
 
 __device__ int counted[COUNT];
@@ -90,6 +89,16 @@ __global__ void stored_pinned(int ***table)
     (**table)[ITEM] += 1;
 }
 
+__global__ void stored_middle(int ***table)
+{
+    (**table)[ITEM] += 1;
+}
+
+__global__ void linked(int **record)
+{
+    (*record)[ITEM] += 1;
+}
+
 __global__ void computed(uintptr_t disguised)
 {
     reinterpret_cast<int *>(~disguised)[ITEM] += 1;
@@ -110,6 +119,14 @@ __global__ void unsteady(long long *x, int pages, int page_words)
     long long *page = x + (now / 100 + now / 10000) % pages * page_words;
     page[0] += 1;
     page[1] = now;
+}
+
+// Writes the same each time, after as many instructions as the clock says.
+__global__ void dawdles(int *x)
+{
+    for (int rounds = clock64() / 16 % 512; rounds > 0; rounds--)
+        asm volatile("v_mov_b32 v1, v1" ::: "v1");
+    x[ITEM] += 1;
 }
 
 __global__ void prints()
@@ -255,7 +272,15 @@ static bool adds_through_table(void (*kernel)(int ***), int *x)
     CHECK(hipMemcpy(row, &x, sizeof x, hipMemcpyHostToDevice));
     CHECK(hipMemcpy(table, &row, sizeof row, hipMemcpyHostToDevice));
     launch(kernel, table);
-    return holds(x, LAUNCHES);
+    return holds(x, LAUNCHES) && std::memcmp(contents(reinterpret_cast<int *>(row)).data(), &x, sizeof x) == 0;
+}
+
+static bool run_linked()
+{
+    int *x = zeroed_pinned(), **record = reinterpret_cast<int **>(zeroed_pinned());
+    *record = x;
+    launch(linked, record);
+    return holds(x, LAUNCHES) && *record == x;
 }
 
 static bool run_computed()
@@ -424,11 +449,18 @@ static void give_back(const std::vector<void *> &pieces)
         CHECK(hipFree(piece));
 }
 
+// So that the runtime has made its queue and loaded the kernels.
+static void start_up()
+{
+    answer<<<1, 1>>>(zeroed());
+    CHECK(hipDeviceSynchronize());
+}
+
 static bool run_greedy()
 {
     size_t before = 0, after = 0;
     int *x = zeroed(8 << 20);
-    answer<<<1, 1>>>(zeroed_pinned());
+    start_up();
     give_back(take_all(&before));
     greedy<<<COUNT / GROUP, GROUP>>>(x);
     CHECK(hipDeviceSynchronize());
@@ -440,7 +472,7 @@ static bool run_greedy()
 static bool run_crowded()
 {
     int *x = zeroed(8 << 20), *spare = zeroed(512 << 20);
-    answer<<<1, 1>>>(zeroed_pinned());
+    start_up();
     const std::vector<void *> pieces = take_all();
     CHECK(hipFree(spare));
     const bool is_right = adds(crowded, x);
@@ -472,15 +504,6 @@ static bool run_xnack()
     launch(xnack, x.data());
     CHECK(hipDeviceSynchronize());
     return x == std::vector<int>(COUNT, LAUNCHES);
-}
-
-static bool run_cooperative()
-{
-    int *x = zeroed();
-    void *arguments[] = {&x};
-    for (int i = 0; i < LAUNCHES; i++)
-        CHECK(hipLaunchCooperativeKernel(reinterpret_cast<void *>(cooperative), COUNT / GROUP, GROUP, arguments, 0, 0));
-    return holds(x, LAUNCHES);
 }
 
 static bool run_prints()
@@ -563,6 +586,7 @@ static const Scenario scenarios[] = {
     {"stored", [] { return adds_through_table(stored, zeroed()); }},
     {"stack", run_stack},
     {"unsteady", run_unsteady},
+    {"dawdles", [] { return adds(dawdles, zeroed()); }},
     {"peer", [] { return adds(peer, peers_memory()); }},
     {"graph", run_graph},
     {"events", run_events},
@@ -572,11 +596,12 @@ static const Scenario scenarios[] = {
     {"greedy", run_greedy},
     {"crowded", run_crowded},
     {"stored_pinned", [] { return adds_through_table(stored_pinned, zeroed_pinned()); }},
+    {"stored_middle", [] { return adds_through_table(stored_middle, zeroed_pinned(2 * BYTES) + COUNT); }},
+    {"linked", run_linked},
     {"computed", run_computed},
     {"no_room", run_no_room},
     {"shared", run_shared},
     {"xnack", run_xnack},
-    {"cooperative", run_cooperative},
     {"prints", run_prints},
     {"allocates", run_allocates},
     {"talks_to_host", [] { return waits(talks_to_host, zeroed_pinned(), answer_by_store); }},

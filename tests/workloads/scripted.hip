@@ -128,6 +128,24 @@ static void fill_and_copy(Step &step)
     require(result == std::string(SIZE, BYTE), "filling and copying");
 }
 
+// Launches that add up in the GPU's memory, between two copies in their stream.
+static void add_on_device(Step &step)
+{
+    unsigned *total, found = 0, expected = 0;
+    CHECK(hipMalloc(&total, sizeof *total));
+    CHECK(hipMemcpyAsync(total, &found, sizeof found, hipMemcpyHostToDevice, step.stream()));
+    for (int i = 0; i < step.number(); i++) {
+        Launch launch(step.choices);
+        launch.total = total;
+        CHECK(hipLaunchKernel(launch.function(), launch.blocks, launch.block, launch.values, 0, launch.stream));
+        launch.announce(false);
+        expected += launch.grid;
+    }
+    CHECK(hipMemcpyAsync(&found, total, sizeof found, hipMemcpyDeviceToHost, step.stream()));
+    CHECK(hipStreamSynchronize(step.stream()));
+    require(found == expected, "every kernel adding once on the device");
+}
+
 // Prints "took NANOSECONDS" by the program's own events, which lie around the kernel or, with "on", on it.
 static void time_kernel(Step &step)
 {
@@ -184,6 +202,7 @@ static Steps launching_steps()
         {"load-module", [](Step &step) { module_function(*std::make_unique<Launch>(step.choices)); }},
         {"module", load_launch_unload},
         {"fill-and-copy", fill_and_copy},
+        {"add-on-device", add_on_device},
         {"time", time_kernel},
         {"sync", synchronise},
         {"sync-stream", [](Step &step) { CHECK(hipStreamSynchronize(step.stream())); }},

@@ -59,7 +59,7 @@ static bool take_digests(const struct area *area, struct page_run run, uint64_t 
         for (size_t page = part.first; page < part.end; page++)
             digests[page] = digest_page(words + (page - part.first) * PAGE_WORDS);
         if (look)
-            look(context, words, (part.end - part.first) * PAGE_WORDS);
+            look(context, part.first * PAGE_BYTES, words, (part.end - part.first) * PAGE_WORDS);
     }
     return true;
 }
@@ -212,6 +212,17 @@ static bool restore_saved(const struct area *area, const struct page_runs *runs)
     return is_done;
 }
 
+static bool redirect(const struct areas *areas, bool to_shadows)
+{
+    bool is_done = true;
+    for (size_t i = 0; i < areas->redirection_count; i++) {
+        const struct redirection *pointer = &areas->redirections[i];
+        is_done &= stash_restore(pointer->holder, pointer->offset,
+                                 (struct placed){(char *)&pointer->values[to_shadows], NULL}, sizeof(uint64_t));
+    }
+    return is_done;
+}
+
 bool areas_rewind(struct areas *areas)
 {
     bool is_done = true;
@@ -220,7 +231,7 @@ bool areas_rewind(struct areas *areas)
         if (area->role == AREA_RESTORED)
             is_done &= restore_saved(area, &area->changed) && restore_saved(area, &area->strayed);
     }
-    return is_done;
+    return is_done && redirect(areas, true);
 }
 
 /* Also makes them ready for the next run. The first run used the program's own memory, so it is not compared. */
@@ -269,7 +280,7 @@ static void blame_kernel(struct areas *areas)
 
 bool areas_compare(struct areas *areas, bool is_thorough, bool may_vary)
 {
-    bool is_first = !areas->has_shadow_digest, is_done = true;
+    bool is_first = !areas->has_shadow_digest, is_done = redirect(areas, false);
     compare_shadows(areas);
     for (const struct area *area = areas->items; area && area < areas->items + areas->count; area++) {
         if (area->role == AREA_RESTORED && !is_thorough && (is_first || changed_bytes(area) <= COMPARED_BYTES))
@@ -312,4 +323,5 @@ void areas_destroy(struct areas *areas)
         free(areas->items[i].strayed.items);
     }
     free(areas->items);
+    free(areas->redirections);
 }

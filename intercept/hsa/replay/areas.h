@@ -8,7 +8,7 @@
 enum area_role {
     AREA_RESTORED, /* A GPU's memory, which only work that we hold back should write. */
     AREA_SHADOWED, /* The host's, which a CPU may use at any time. The later runs get a copy in its place. */
-    AREA_WATCHED,  /* The host's, behind a pointer that we cannot change. The kernel must not write it. */
+    AREA_WATCHED,  /* The host's, behind a stored pointer that we dare not change. The kernel must not write it. */
     AREA_GUARDED,  /* A GPU's, to which the kernel has no pointer that we could find. Likewise. */
     AREA_CONSTANT,
 };
@@ -34,9 +34,18 @@ struct area {
     char *shadow;
 };
 
+/* A pointer to the host's memory that lies in a GPU's, and leads to the shadow during the later runs. */
+struct redirection {
+    const struct extent *holder;
+    size_t offset;
+    uint64_t *values; /* The program's and ours, where a GPU can copy them from. */
+};
+
 struct areas {
     struct area *items;
     size_t count;
+    struct redirection *redirections;
+    size_t redirection_count;
     uint64_t shadow_digest; /* Of what the last run wrote there. */
     bool has_shadow_digest;
     bool differ;    /* Two runs have written different things. */
@@ -46,7 +55,7 @@ struct areas {
 void areas_destroy(struct areas *areas);
 
 /* Saves the area as its role needs, and shows each piece of it to `look`, which may be NULL. */
-typedef void word_reader(void *context, const uint64_t *words, size_t count);
+typedef void word_reader(void *context, size_t offset, const uint64_t *words, size_t count);
 enum refusal area_save(struct area *area, word_reader *look, void *context);
 
 /* Has the later runs use a copy of a watched area. */

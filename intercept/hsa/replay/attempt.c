@@ -18,7 +18,7 @@ static const uint64_t polling_patience = 3 * SECOND;
 static const uint64_t usual_patience = 70 * SECOND;
 /* A later run may take so many times as long as the first, and so much more. */
 static const uint64_t slowest_rerun = 10;
-static const uint64_t rerun_grace = 5 * SECOND;
+static const uint64_t rerun_grace = 3 * SECOND;
 
 static void open_gate(const struct attempt *attempt)
 {
@@ -80,10 +80,11 @@ static enum refusal wait_for_quiet(const struct attempt *attempt)
     return REFUSAL_NONE;
 }
 
-static enum refusal flush_caches(const struct attempt *attempt, const struct kernel_reach *reach)
+static void flush_caches(const struct attempt *attempt, const struct kernel_reach *reach)
 {
     struct hsa_gpu *gpu = attempt->queue->gpu;
-    return gpu->shared.flushes_caches && reach->has_gpu_memory ? stage_flush_caches(gpu) : REFUSAL_NONE;
+    if (gpu->shared.flushes_caches && reach->has_gpu_memory)
+        stage_flush_caches(gpu);
 }
 
 static enum refusal prepare(const struct attempt *attempt, struct kernel_reach *reach)
@@ -109,7 +110,9 @@ static enum refusal prepare(const struct attempt *attempt, struct kernel_reach *
     if (!reach->has_open_memory)
         attempt->signs->sole_gpu = NULL;
     refusal = refusal != REFUSAL_NONE ? refusal : stage_open(attempt->queue);
-    return refusal != REFUSAL_NONE ? refusal : flush_caches(attempt, reach);
+    if (refusal == REFUSAL_NONE)
+        flush_caches(attempt, reach);
+    return refusal;
 }
 
 static enum refusal wait_for_first_run(const struct attempt *attempt)
@@ -156,10 +159,12 @@ static enum refusal run_again(const struct attempt *attempt, struct kernel_reach
         if (number == entry->dispatch.pass)
             continue;
         run.window = pass ? &slots->windows[number * slots->count + entry->slot] : NULL;
-        enum refusal refusal = attempt->signs->stop;
-        refusal = refusal != REFUSAL_NONE || areas_rewind(&reach->areas) ? refusal : REFUSAL_RUNTIME_FAILED;
-        refusal = refusal != REFUSAL_NONE ? refusal : flush_caches(attempt, reach);
-        refusal = refusal != REFUSAL_NONE ? refusal : stage_run(gpu, &run);
+        if (attempt->signs->stop != REFUSAL_NONE)
+            return attempt->signs->stop;
+        if (!areas_rewind(&reach->areas))
+            return REFUSAL_RUNTIME_FAILED;
+        flush_caches(attempt, reach);
+        enum refusal refusal = stage_run(gpu, &run);
         if (refusal != REFUSAL_NONE)
             return refusal;
         if (pass && (!aqlprofile_read(pass, run.window, own_samples) || !areas_compare(&reach->areas, false, true)))

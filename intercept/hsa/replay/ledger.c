@@ -30,6 +30,16 @@ const struct extent *survey_find(const struct memory_survey *survey, uint64_t ad
     return place > 0 && address < extent_end(&survey->extents[place - 1]) ? &survey->extents[place - 1] : NULL;
 }
 
+const struct extent *survey_find_near(const struct memory_survey *survey, uint64_t address)
+{
+    enum { LEAD_BYTES = 4096 };
+    size_t place = place_after(survey, address);
+    if (place > 0 && address <= extent_end(&survey->extents[place - 1]))
+        return &survey->extents[place - 1];
+    return place < survey->count && survey->extents[place].address - address <= LEAD_BYTES ? &survey->extents[place]
+                                                                                           : NULL;
+}
+
 void ledger_add(const struct extent *extent)
 {
     /* No dispatch is chosen any more. */

@@ -59,6 +59,9 @@ const struct memory_survey *ledger_survey(void);
 /* NULL if none holds that address. */
 const struct extent *survey_find(const struct memory_survey *survey, uint64_t address);
 
+/* The same, but also for an address just past one, or up to a page before it, as for an array that counts from 1. */
+const struct extent *survey_find_near(const struct memory_survey *survey, uint64_t address);
+
 /* Keeps an extent of the survey from being freed, until the second call. False, and not pinned, if it has been. Hold it
  * only for work that ends by itself. */
 bool ledger_pin(const struct extent *extent);

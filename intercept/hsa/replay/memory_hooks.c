@@ -20,7 +20,8 @@ static struct hsa_gpu *owner_of(void *memory)
 {
     hsa_amd_pointer_info_t info = {.size = sizeof info};
     hsa.amd_pointer_info(memory, &info, NULL, NULL, NULL);
-    return gpus_find(info.agentOwner);
+    bool is_hosts = info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || info.type == HSA_EXT_POINTER_TYPE_LOCKED;
+    return is_hosts ? NULL : gpus_find(info.agentOwner);
 }
 
 static unsigned traits_of_pool(hsa_amd_memory_pool_t pool)
@@ -84,17 +85,28 @@ static hsa_status_t allocate_in_region(hsa_region_t region, size_t bytes, void *
 
 RELEASE_HOOK(memory_free)
 RELEASE_HOOK(amd_memory_pool_free)
-RELEASE_HOOK(amd_memory_unlock)
 RELEASE_HOOK(amd_ipc_memory_detach)
 RELEASE_HOOK(amd_interop_unmap_buffer)
 
-/* Some libraries lock the GPU's own memory, which the ledger has already. The extra extent is dropped from surveys. */
+/* Some libraries lock a GPU's own memory, which the ledger has already. */
+static hsa_status_t unlock_memory(void *memory)
+{
+    if (memory && tool_is_active() && !owner_of(memory))
+        ledger_remove((uintptr_t)memory);
+    return hsa.amd_memory_unlock(memory);
+}
+
 static void note_lock(void *on_host, size_t bytes, hsa_amd_memory_pool_t pool, const void *on_gpu)
 {
     struct extent extent = plain_extent(on_host, bytes);
-    extent.address = (uintptr_t)on_gpu;
+    /* From a whole word on, so that its pointers are found. */
+    size_t skew = extent.on_host % sizeof(void *);
+    extent.address = (uintptr_t)on_gpu - skew;
+    extent.on_host -= skew;
+    extent.bytes += skew;
     extent.pool = pool;
-    ledger_add(&extent);
+    if (!owner_of(on_host))
+        ledger_add(&extent);
 }
 
 static hsa_status_t lock_memory(void *memory, size_t bytes, hsa_agent_t *agents, int count, void **on_gpu)
@@ -287,7 +299,7 @@ void memory_hooks_add(struct hsa_functions *hooks, void (*make_room)(bool is_wan
     hooks->amd_memory_pool_free = amd_memory_pool_free;
     hooks->amd_memory_lock = lock_memory;
     hooks->amd_memory_lock_to_pool = lock_to_pool;
-    hooks->amd_memory_unlock = amd_memory_unlock;
+    hooks->amd_memory_unlock = unlock_memory;
     hooks->amd_svm_attributes_set = set_svm_attributes;
     hooks->amd_agents_allow_access = allow_access;
     hooks->amd_ipc_memory_create = create_ipc_handle;

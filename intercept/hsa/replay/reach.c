@@ -5,24 +5,22 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "intercept/hsa/queue.h"
+#include "intercept/hsa/replay/shadows.h"
 
 enum {
-    /* A pointer may lie so far before its array, as for one that counts from 1. */
-    LEAD_BYTES = PAGE_BYTES,
     /* What one more copy costs, in bytes copied. */
     LEAST_GUARDED = 64 << 10,
+    STORED_POINTER_LIMIT = 256,
     ARGUMENT_LIMIT = 1 << 20,
     MAPS_LIMIT = 64 << 20,
 };
-
-/* How an extent has been reached. */
-enum { BY_ARGUMENT = 1, BY_MEMORY = 2 };
 
 struct reach_search {
     const struct reach_request *request;
     const struct memory_survey *survey;
     struct kernel_reach *reach;
-    unsigned char *ways;         /* For each extent. */
+    struct ways_in ways;
+    size_t scanned;              /* The area whose words are being followed. */
     struct memory_survey system; /* What else the kernel could write, under XNACK. */
     uint64_t lowest, highest;
     enum refusal refusal;
@@ -30,7 +28,8 @@ struct reach_search {
 
 static void reach_search_destroy(struct reach_search *search)
 {
-    free(search->ways);
+    free(search->ways.of_extents);
+    free(search->ways.pointers);
     free(search->system.extents);
 }
 
@@ -89,7 +88,7 @@ static bool add_alone(struct reach_search *search, const struct extent *extent, 
 {
     const struct reach_request *request = search->request;
     struct kernel_reach *reach = search->reach;
-    unsigned char *ways = &search->ways[extent - search->survey->extents];
+    unsigned char *ways = &search->ways.of_extents[extent - search->survey->extents];
     bool is_new = *ways == 0;
     *ways |= way;
     if (!is_new || extent->bytes == 0)
@@ -127,40 +126,41 @@ static bool add_module(struct reach_search *search, uint64_t address)
     for (size_t i = 0; i < search->survey->count; i++) {
         const struct extent *extent = &search->survey->extents[i];
         if (address - extent->code < extent->code_bytes) {
-            add(search, extent, BY_MEMORY);
+            add(search, extent, BY_ANY_WORD);
             found = true;
         }
     }
     return found;
 }
 
-static void follow(struct reach_search *search, uint64_t word)
+static void refuse_system_memory(struct reach_search *search, uint64_t word)
 {
-    const struct extent *extent = survey_find(search->survey, word);
-    if (extent)
-        add(search, extent, BY_MEMORY);
-    else if (search->refusal == REFUSAL_NONE && survey_find(&search->system, word))
+    if (search->refusal == REFUSAL_NONE && survey_find(&search->system, word))
         search->refusal = REFUSAL_SYSTEM_MEMORY;
 }
 
-static void follow_words(void *context, const uint64_t *words, size_t count)
+/* A word that holds the very start of the host's memory is surely a pointer. Any other may be two numbers. */
+static void follow(struct reach_search *search, size_t offset, uint64_t word)
+{
+    const struct extent *extent = survey_find(search->survey, word);
+    struct ways_in *ways = &search->ways;
+    bool is_known = extent && !extent->owner && word == extent->address && ways->pointer_count < STORED_POINTER_LIMIT;
+    if (is_known)
+        *APPEND(ways->pointers, ways->pointer_count) = (struct stored_pointer){search->scanned, offset, extent};
+    if (extent)
+        add(search, extent, is_known ? BY_KNOWN_POINTER : BY_ANY_WORD);
+    else
+        refuse_system_memory(search, word);
+}
+
+static void follow_words(void *context, size_t offset, const uint64_t *words, size_t count)
 {
     struct reach_search *search = context;
     const uint64_t lowest = search->lowest, span = search->highest - lowest;
     for (size_t i = 0; i < count; i++) {
         if (words[i] - lowest < span)
-            follow(search, words[i]);
+            follow(search, offset + i * sizeof *words, words[i]);
     }
-}
-
-/* Also takes a pointer just past an array, or a little before it. */
-static const struct extent *meant_by(const struct memory_survey *survey, uint64_t word)
-{
-    const struct extent *extent = survey_find(survey, word);
-    extent = extent ? extent : survey_find(survey, word - 1);
-    for (uint64_t lead = 1; !extent && lead <= LEAD_BYTES; lead *= 2)
-        extent = survey_find(survey, word + lead);
-    return extent;
 }
 
 /* Signals lie there. A queue is among the hidden arguments, and is only read. */
@@ -180,10 +180,10 @@ static void follow_argument(struct reach_search *search, uint64_t word)
     if (!extent && search->refusal == REFUSAL_NONE && is_runtimes_memory(word))
         search->refusal = REFUSAL_RUNTIMES_MEMORY;
     if (!extent)
-        follow(search, word);
-    extent = meant_by(search->survey, word);
+        refuse_system_memory(search, word);
+    extent = survey_find_near(search->survey, word);
     if (extent)
-        add(search, extent, BY_ARGUMENT);
+        add(search, extent, BY_KNOWN_POINTER);
 }
 
 static uint64_t word_at(const char *bytes)
@@ -201,7 +201,7 @@ static void follow_arguments(struct reach_search *search, const char *arguments)
         if (at % sizeof(uint64_t) == 0)
             follow_argument(search, word_at(arguments + at));
         else if (extent)
-            add(search, extent, BY_MEMORY);
+            add(search, extent, BY_ANY_WORD);
     }
 }
 
@@ -211,31 +211,12 @@ static void save_areas(struct reach_search *search, size_t first, word_reader *l
     struct areas *areas = &search->reach->areas;
     for (size_t i = first; i < areas->count && search->refusal == REFUSAL_NONE; i++) {
         struct area area = areas->items[i];
+        search->scanned = i;
         bool is_needed = look || area.role != AREA_CONSTANT;
         enum refusal refusal = is_needed ? area_save(&area, look, search) : REFUSAL_NONE;
         areas->items[i] = area;
         search->refusal = search->refusal == REFUSAL_NONE ? refusal : search->refusal;
     }
-}
-
-static void cast_shadows(struct reach_search *search, char *arguments)
-{
-    const struct reach_request *request = search->request;
-    struct areas *areas = &search->reach->areas;
-    OWNED uint64_t *shifts = allocate(request->arguments.bytes / sizeof(uint64_t) + 1, sizeof *shifts);
-    for (struct area *area = areas->items; area && area < areas->items + areas->count; area++) {
-        if (area->extent->owner || search->ways[area->extent - search->survey->extents] != BY_ARGUMENT)
-            continue;
-        if ((search->refusal = area_shadow(request->gpu, area)) != REFUSAL_NONE)
-            return;
-        search->reach->arguments = (uintptr_t)arguments;
-        for (size_t i = 0; i < request->arguments.bytes / sizeof(uint64_t); i++) {
-            if (meant_by(search->survey, word_at(arguments + i * sizeof(uint64_t))) == area->extent)
-                shifts[i] = (uintptr_t)area->shadow - area->extent->address;
-        }
-    }
-    for (size_t i = 0; i < request->arguments.bytes / sizeof(uint64_t); i++)
-        ((uint64_t *)(void *)arguments)[i] += shifts[i];
 }
 
 struct guard_candidate {
@@ -268,7 +249,7 @@ static void add_guards(struct reach_search *search, const char *arguments)
     size_t count = 0, first = areas->count;
     for (size_t i = 0; i < search->survey->count; i++) {
         const struct extent *extent = &search->survey->extents[i];
-        if (search->ways[i] == 0 && extent->owner == request->gpu &&
+        if (search->ways.of_extents[i] == 0 && extent->owner == request->gpu &&
             !(extent->traits & (EXTENT_SHARED | EXTENT_CONSTANT | EXTENT_ARGUMENTS)))
             candidates[count++] =
                 (struct guard_candidate){distance_from_arguments(extent, arguments, request->arguments.bytes), extent};
@@ -308,7 +289,7 @@ enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *
     search = {.request = request,
               .survey = request->survey,
               .reach = reach,
-              .ways = allocate(request->survey->count + 1, 1),
+              .ways.of_extents = allocate(request->survey->count + 1, 1),
               .lowest = UINT64_MAX};
     if (reaches_system_memory(request->gpu) && !list_writable_mappings(&search.system))
         return REFUSAL_SYSTEM_MEMORY;
@@ -323,6 +304,6 @@ enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *
     if (search.refusal == REFUSAL_NONE && !request->is_runtimes_own)
         add_guards(&search, arguments);
     if (search.refusal == REFUSAL_NONE)
-        cast_shadows(&search, arguments);
+        return shadows_cast(reach, request, &search.ways, (uint64_t *)(void *)arguments);
     return search.refusal;
 }

@@ -23,8 +23,9 @@ static const char *const explanations[] = {
                         "problem, or use --passes replay",
     [REFUSAL_ROOM_WANTED] = "the program needed the room that the copy of its memory took; profile a smaller problem, "
                             "or use --passes replay",
-    [REFUSAL_HOST_CHANGED] = "host memory that it reaches through a stored pointer changed while it ran, and a CPU may "
-                             "have done that; pass the pointer as an argument, or use --passes replay",
+    [REFUSAL_HOST_CHANGED] =
+        "host memory that it reaches through a stored pointer into its middle changed while it ran, and a CPU may "
+        "have done that; pass the pointer as an argument, or use --passes replay",
     [REFUSAL_CHANGED_ELSEWHERE] = "memory that none of its pointers lead to changed while it ran, so it computes its "
                                   "addresses, or a CPU or network card wrote there" USE_REPLAY,
     [REFUSAL_OTHERS_WRITE] = "a CPU or network card is writing to its memory" USE_REPLAY,

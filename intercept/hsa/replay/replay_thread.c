@@ -39,10 +39,12 @@ static struct {
     pthread_mutex_t lock; /* Taken after a GPU's. */
     pthread_cond_t has_work;
     pthread_t thread;
-    bool is_running, must_stop;
+    atomic_bool is_running;
+    bool must_stop;
     struct attempt attempt;
     const struct queue *_Atomic busy_with;
-    atomic_uint room_wanted;
+    atomic_uint room_wanted; /* By so many allocations, during which no replay begins. */
+    _Atomic uint64_t room_asked, room_given;
     atomic_bool has_given_up;
     struct attempt_signs signs;
     struct string_map histories;
@@ -90,39 +92,45 @@ static void serve(struct attempt attempt)
     replayer.busy_with = NULL;
 }
 
+static void give_memory_back(void)
+{
+    stage_close_all();
+    stash_give_back();
+}
+
 static void *run(void *unused)
 {
     prctl(PR_SET_TIMERSLACK, MICROSECOND);
     pthread_mutex_lock(&replayer.lock);
     while (!replayer.must_stop) {
-        if (replayer.busy_with)
+        uint64_t asked = replayer.room_asked;
+        if (replayer.busy_with) {
             serve(replayer.attempt);
-        else
+        } else if (replayer.room_given < asked) {
+            pthread_mutex_unlock(&replayer.lock);
+            give_memory_back();
+            pthread_mutex_lock(&replayer.lock);
+            replayer.room_given = asked;
+        } else {
             pthread_cond_wait(&replayer.has_work, &replayer.lock);
+        }
     }
     pthread_mutex_unlock(&replayer.lock);
     return unused;
 }
 
-static void give_memory_back(void)
-{
-    pthread_mutex_lock(&replayer.lock);
-    if (!replayer.busy_with) {
-        stage_close_all();
-        stash_give_back();
-    }
-    pthread_mutex_unlock(&replayer.lock);
-}
-
 static void make_room(bool is_wanted)
 {
     replayer.room_wanted += is_wanted ? 1 : -1;
-    for (uint64_t nap = 0, waited = 0; is_wanted && replayer.busy_with && waited < room_patience; waited += nap) {
-        replayer.signs.stop = REFUSAL_ROOM_WANTED;
+    if (!is_wanted || !replayer.is_running)
+        return;
+    pthread_mutex_lock(&replayer.lock);
+    uint64_t asked = ++replayer.room_asked;
+    replayer.signs.stop = REFUSAL_ROOM_WANTED;
+    pthread_cond_signal(&replayer.has_work);
+    pthread_mutex_unlock(&replayer.lock);
+    for (uint64_t nap = 0, waited = 0; replayer.room_given < asked && waited < room_patience; waited += nap)
         nap_longer(&nap);
-    }
-    if (is_wanted)
-        give_memory_back();
 }
 
 void replayer_add_hooks(struct hsa_functions *hooks)

@@ -25,11 +25,20 @@ size_t room_on_gpu(const struct hsa_gpu *gpu, size_t in_use, uint32_t scratch_pe
 
 /* The files of the two versions of control groups. */
 static const struct {
-    const char *line_part, *folder, *limit, *usage;
+    const char *line_part, *folder, *limit, *usage, *idle_cache;
 } group_forms[] = {
-    {"0::", "fs/cgroup", "memory.max", "memory.current"},
-    {":memory:", "fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes"},
+    {"0::", "fs/cgroup", "memory.max", "memory.current", "\ninactive_file "},
+    {":memory:", "fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "\ntotal_inactive_file "},
 };
+
+/* The number after `key` in that file, or 0. */
+static uint64_t read_figure(const char *path, const char *key)
+{
+    SCOPED(text) content = {0};
+    read_file(path, FILE_LIMIT, &content);
+    const char *line = strstr(text_string(&content), key);
+    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
+}
 
 static uint64_t free_in_groups(const char *groups, size_t form, uint64_t least)
 {
@@ -41,8 +50,13 @@ static uint64_t free_in_groups(const char *groups, size_t form, uint64_t least)
         OWNED char *folder = format_string("%s/%s%s", sysfs_root(), group_forms[form].folder, group);
         OWNED char *limit_file = format_string("%s/%s", folder, group_forms[form].limit);
         OWNED char *usage_file = format_string("%s/%s", folder, group_forms[form].usage);
+        OWNED char *details_file = format_string("%s/memory.stat", folder);
         uint64_t limit = 0, usage = 0;
-        if (sysfs_number(limit_file, &limit) && sysfs_number(usage_file, &usage) && limit < least + usage)
+        if (!sysfs_number(limit_file, &limit) || !sysfs_number(usage_file, &usage))
+            continue;
+        uint64_t idle_cache = read_figure(details_file, group_forms[form].idle_cache);
+        usage -= idle_cache < usage ? idle_cache : 0;
+        if (limit < least + usage)
             least = limit > usage ? limit - usage : 0;
     }
     return least;
@@ -50,11 +64,9 @@ static uint64_t free_in_groups(const char *groups, size_t form, uint64_t least)
 
 size_t room_on_host(void)
 {
-    SCOPED(text) machine = {0}, groups = {0};
-    read_file("/proc/meminfo", FILE_LIMIT, &machine);
+    SCOPED(text) groups = {0};
     read_file("/proc/self/cgroup", FILE_LIMIT, &groups);
-    const char *line = strstr(text_string(&machine), "MemAvailable:");
-    uint64_t least = line ? strtoull(line + strlen("MemAvailable:"), NULL, 10) * KIB : 0;
+    uint64_t least = read_figure("/proc/meminfo", "MemAvailable:") * KIB;
     for (size_t form = 0; form < COUNT_OF(group_forms); form++)
         least = free_in_groups(text_string(&groups), form, least);
     return least / 2;

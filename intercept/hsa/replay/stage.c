@@ -18,7 +18,7 @@ struct stage {
 };
 
 static struct stage *stages; /* For each GPU. */
-static struct placed filler;
+static void *filler;
 
 static struct stage *stage_of(const struct hsa_gpu *gpu)
 {
@@ -95,19 +95,18 @@ enum refusal stage_open(struct queue *queue)
 }
 
 /* No fence takes the GPU's own memory out of the L2 of an MI200 or later. */
-enum refusal stage_flush_caches(struct hsa_gpu *gpu)
+void stage_flush_caches(struct hsa_gpu *gpu)
 {
     const struct device *device = &gpu->shared.info.model;
     size_t bytes = (size_t)device->l2_bytes * device->xccs * 3 / 2;
-    if (bytes == 0)
-        return REFUSAL_NONE;
-    if (!filler.memory)
-        filler = stash_take_near(gpu, bytes);
-    if (!filler.gpu)
-        return REFUSAL_NO_ROOM;
-    return unheld.amd_memory_fill(filler.memory, 0, bytes / sizeof(uint32_t)) == HSA_STATUS_SUCCESS
-               ? REFUSAL_NONE
-               : REFUSAL_RUNTIME_FAILED;
+    static bool has_warned;
+    filler = filler || bytes == 0 ? filler : stash_take_on_gpu(gpu, bytes, true);
+    if ((filler && unheld.amd_memory_fill(filler, 0, bytes / sizeof(uint32_t)) == HSA_STATUS_SUCCESS) || has_warned)
+        return;
+    has_warned = true;
+    intercept_callbacks.warn("some kernels were replayed as under --cache keep, since %s",
+                             bytes == 0 ? "the runtime does not tell the size of the L2"
+                                        : "the GPU had no memory left with which to empty its L2; leave 64 MB free");
 }
 
 enum refusal stage_run(struct hsa_gpu *gpu, struct kernel_run *run)
@@ -134,7 +133,7 @@ enum refusal stage_run(struct hsa_gpu *gpu, struct kernel_run *run)
 
 void stage_end_replay(void)
 {
-    filler = (struct placed){0};
+    filler = NULL;
 }
 
 void stage_close_all(void)

@@ -7,8 +7,9 @@
 /* Makes it ready for a kernel of that queue, whose compute units it keeps to. */
 enum refusal stage_open(struct queue *queue);
 
-/* Fills the L2 with memory of ours, from the stash. The smaller caches are emptied by each run's own fence. */
-enum refusal stage_flush_caches(struct hsa_gpu *gpu);
+/* Fills the L2 with memory of ours, from the stash, or warns. The smaller caches are emptied by each run's own fence.
+ */
+void stage_flush_caches(struct hsa_gpu *gpu);
 
 struct kernel_run {
     struct aql_packet packet;

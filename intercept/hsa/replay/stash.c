@@ -98,7 +98,7 @@ void *stash_take_pinned(struct hsa_gpu *gpu, hsa_amd_memory_pool_t pool, size_t 
     return add_piece(memory, bytes, pool, NULL);
 }
 
-static void *take_on_gpu(struct hsa_gpu *gpu, size_t bytes)
+void *stash_take_on_gpu(struct hsa_gpu *gpu, size_t bytes, bool may_use_reserve)
 {
     void *memory = gpu->own_pool.handle ? reuse(gpu->own_pool, bytes) : NULL;
     if (memory || gpu->own_pool.handle == 0)
@@ -108,7 +108,7 @@ static void *take_on_gpu(struct hsa_gpu *gpu, size_t bytes)
         in_use += stash.survey->extents[i].owner == gpu ? stash.survey->extents[i].bytes : 0;
     for (size_t i = 0; i < stash.count; i++)
         in_use += stash.pieces[i].gpu == gpu ? stash.pieces[i].bytes : 0;
-    if (bytes > room_on_gpu(gpu, in_use, stash.scratch_per_item) ||
+    if ((!may_use_reserve && bytes > room_on_gpu(gpu, in_use, stash.scratch_per_item)) ||
         hsa.amd_memory_pool_allocate(gpu->own_pool, bytes, 0, &memory) != HSA_STATUS_SUCCESS)
         return NULL;
     return add_piece(memory, bytes, gpu->own_pool, gpu);
@@ -116,7 +116,7 @@ static void *take_on_gpu(struct hsa_gpu *gpu, size_t bytes)
 
 struct placed stash_take_near(struct hsa_gpu *gpu, size_t bytes)
 {
-    char *memory = take_on_gpu(gpu, bytes);
+    char *memory = stash_take_on_gpu(gpu, bytes, false);
     return memory ? (struct placed){memory, gpu}
                   : (struct placed){stash_take_pinned(gpu, (hsa_amd_memory_pool_t){0}, bytes), NULL};
 }

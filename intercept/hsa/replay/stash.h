@@ -16,6 +16,9 @@ struct placed stash_take_near(struct hsa_gpu *gpu, size_t bytes);
 void *stash_take_pinned(struct hsa_gpu *gpu, hsa_amd_memory_pool_t pool, size_t bytes);
 void *stash_take_plain(size_t bytes);
 
+/* On that GPU or not at all. A few megabytes may come out of what is left for others. */
+void *stash_take_on_gpu(struct hsa_gpu *gpu, size_t bytes, bool may_use_reserve);
+
 /* Begins a replay. A GPU keeps room for the scratch memory of that kernel, which the runtime has yet to allocate. */
 void stash_begin(const struct memory_survey *survey, uint32_t scratch_per_item);
 

@@ -81,11 +81,16 @@ static hsa_status_t start(struct kept_copy *copy)
 }
 
 /* Others may count its signal down too. `going` is about to be set or destroyed, and tells nothing after that. */
-static bool has_ended(const struct kept_copy *copy, hsa_signal_t going)
+static bool has_ended(struct kept_copy *copy, hsa_signal_t going)
 {
-    hsa_signal_value_t value = hsa.signal_load_scacquire(copy->order.completion);
-    return copy->order.completion.handle == going.handle ||
-           (value < copy->value_before && (value < 1 || clock_now() >= copy->surely_over_at));
+    hsa_signal_t *signal = &copy->order.completion;
+    bool has_had_time = clock_now() >= copy->surely_over_at;
+    if (signal->handle == 0)
+        return has_had_time;
+    hsa_signal_value_t value = hsa.signal_load_scacquire(*signal);
+    if (signal->handle == going.handle)
+        signal->handle = 0;
+    return value < copy->value_before && (value < 1 || has_had_time);
 }
 
 /* With the lock held, like the next two. */

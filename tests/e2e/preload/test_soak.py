@@ -6,9 +6,11 @@ import re
 import pytest
 
 from cpu_support import CLOCK
-from fingerprint import COUNTERS, assert_own_counts, profile, survives_cooperative_launch, tally
+from fingerprint import COLUMNS, COUNTERS, assert_own_counts, fingerprint, flags, profile, survives_cooperative_launch, tally
+from harness import ON_HARDWARE
 
-FIRST, _, LAST = os.environ.get("PMCTAP_TEST_SOAK_SEEDS", "1-8").partition("-")
+# With these, a dispatch needs three passes.
+MORE_EVENTS = {f"TCC[0]:{event}": event for event in range(20, 29)}
 ROUTES = ["chevrons", "chevrons", "dlsym", "hipLaunchKernel_spt", "hipExtLaunchKernel", "hipModuleLaunchKernel",
           "mangled-hipExtModuleLaunchKernel", "hipGraphLaunch", "hipLaunchCooperativeKernel"]
 # libunwind cleans up after a thread once ThreadSanitizer has, which then crashes.
@@ -28,9 +30,14 @@ ENDINGS = {
 }
 
 
-def random_step(choose, gpus):
+def seeds(usually):
+    first, _, last = os.environ.get("PMCTAP_TEST_SOAK_SEEDS", usually).partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def random_step(choose, gpus, replays):
     steps = {
-        f"launch:{choose.choice([1, 1, 2, 5, 40, 300])}": 8,
+        f"launch:{choose.choice([1, 1, 2, 3, 5, 20] if replays else [1, 1, 2, 5, 40, 300])}": 8,
         f"stream:{choose.randint(1, 6)}": 4,
         f"device:{choose.randrange(gpus)}": 1,
         f"route:{choose.choice(ROUTES)} launch:{choose.randint(1, 6)} route:chevrons": 4,
@@ -44,17 +51,20 @@ def random_step(choose, gpus):
         "fill-and-copy": 0.5,
         f"module:{choose.choice('bc')}": 0.3,
     }
+    if replays:
+        steps[f"add-on-device:{choose.randint(1, 4)}"] = 3
     return choose.choices(list(steps), list(steps.values()))[0]
 
 
-def random_program(choose, gpus):
+def random_program(choose, gpus, replays):
     """Returns the script and its ending. Only an ending that kills may overtake the threads."""
     ending = choose.choice(list(ENDINGS))
     threads = [f"thread [ kernel:{thread} stream:{choose.randint(1, 6)} "
-               + " ".join(random_step(choose, gpus) for _ in range(choose.randint(5, 40))) + " ]"
+               + " ".join(random_step(choose, gpus, replays) for _ in range(choose.randint(5, 40))) + " ]"
                for thread in range(choose.randint(1, 6))]
     overtakes = not ENDINGS[ending][1] and choose.random() < 0.5
-    last = f"sleep:{choose.randint(0, 100)}" if overtakes else f"join launch:{choose.randint(1, 200)}"
+    most = 30 if replays else 200
+    last = f"sleep:{choose.randint(0, 100)}" if overtakes else f"join launch:{choose.randint(1, most)}"
     return " ".join(["grid-sizes:251 launch", *threads, last, "say:ending", ending]), ending
 
 
@@ -71,26 +81,60 @@ def whole_rows(outcome):
     return outcome.rows
 
 
-@pytest.mark.sanitizers
-@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
-def test_a_random_program_ends_as_it_would_with_right_rows_and_none_missing_unsaid(tmp_path, seed):
+def run_random_program(folder, seed, replays):
+    """Returns the outcome, and whether every launch must have its row."""
     choose = random.Random(seed)
     gpus = choose.choice([1, 1, 2, 3])
-    script, ending = random_program(choose, gpus)
+    script, ending = random_program(choose, gpus, replays)
     if not survives_cooperative_launch():
         script = script.replace("hipLaunchCooperativeKernel", "hipLaunchKernel")
     print(script)
     status, is_whole = ENDINGS[ending]
     on = {"arch": choose.choice(["gfx908", "gfx90a", "gfx908,gfx90a"][:gpus + 1]), "gpus": gpus,
           "kernel_ns": choose.choice([0, 20000, 100000])}
-    outcome = profile(tmp_path, script, on=on, status=status, counters=f"{COUNTERS},{CLOCK}",
-                      cpu_window=choose.choice(["launch", "since-last"]), call_sites=choose.choice(CALL_SITES))
-    if is_whole:
-        outcome.assert_whole()
-        return
+    settings = {"counters": f"{COUNTERS},{CLOCK}", "cpu_window": choose.choice(["launch", "since-last"]),
+                "call_sites": choose.choice(CALL_SITES)}
+    if replays:
+        settings.update(counters=f"{COUNTERS},{','.join(MORE_EVENTS)},{CLOCK}", passes="kernel",
+                        cache=choose.choice(["flush", "keep"]))
+    return profile(folder, script, on=on, status=status, **settings), is_whole
+
+
+def assert_none_missing_unsaid(outcome):
     missing = owned_up_to(outcome)
     rows = whole_rows(outcome)
-    assert_own_counts(rows)
     assert len({row["Dispatch_ID"] for row in rows}) == len(rows)
     outcome.result.stdout = outcome.result.stdout.partition("ending\n")[0]
     assert sum((outcome.launched - tally(rows)).values()) <= missing
+
+
+@pytest.mark.sanitizers
+@pytest.mark.parametrize("seed", seeds(usually="1-8"))
+def test_a_random_program_ends_as_it_would_with_right_rows_and_none_missing_unsaid(tmp_path, seed):
+    outcome, is_whole = run_random_program(tmp_path, seed, replays=False)
+    if is_whole:
+        outcome.assert_whole()
+    else:
+        assert_none_missing_unsaid(outcome)
+        assert_own_counts(outcome.rows)
+
+
+@pytest.mark.sanitizers
+@pytest.mark.parametrize("seed", seeds(usually="1-3"))
+def test_so_does_one_whose_kernels_are_replayed(tmp_path, seed):
+    outcome, is_whole = run_random_program(tmp_path, seed, replays=True)
+    if is_whole:
+        outcome.assert_finished()
+        assert tally(outcome.rows) == outcome.launched
+        assert all("cooperative launch" in warning for warning in outcome.info["warnings"])
+    else:
+        assert_none_missing_unsaid(outcome)
+    # Only on the cooperative queue of each GPU.
+    rotated = [row for row in outcome.rows if not {*COLUMNS, *MORE_EVENTS} <= set(row)]
+    assert len({(row["GPU_ID"], row["queue-id"]) for row in rotated}) <= len(outcome.info["devices"]) or not is_whole
+    for row in outcome.rows:
+        grid = int(row["Grid_Size"])
+        expected = {**{column: fingerprint(column, grid) for column in COLUMNS},
+                    **{column: grid * 10**8 + 9 * 10**6 + event * 1000 for column, event in MORE_EVENTS.items()}}
+        assert all(row[column] == str(expected[column]) for column in expected if column in row) or ON_HARDWARE, row
+        assert not flags(row), row

@@ -1,0 +1,78 @@
+#include "intercept/hsa/replay/shadows.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+static bool can_be_shadowed(const struct memory_survey *survey, const struct ways_in *ways, const struct extent *extent)
+{
+    return !extent->owner && ways->of_extents[extent - survey->extents] == BY_KNOWN_POINTER;
+}
+
+/* A pointer that lies where we must not write cannot be changed, and nor can those that it leads to. */
+static void rule_out_fixed_pointers(const struct areas *areas, const struct memory_survey *survey, struct ways_in *ways)
+{
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (size_t i = 0; i < ways->pointer_count; i++) {
+            const struct stored_pointer *pointer = &ways->pointers[i];
+            const struct area *holder = &areas->items[pointer->holder];
+            if (holder->role == AREA_RESTORED || holder->extent->code != 0 ||
+                can_be_shadowed(survey, ways, holder->extent) || !can_be_shadowed(survey, ways, pointer->target))
+                continue;
+            ways->of_extents[pointer->target - survey->extents] |= BY_ANY_WORD;
+            has_changed = true;
+        }
+    }
+}
+
+/* What to add to a pointer to that extent, which may be NULL. */
+static uint64_t shift_of(const struct areas *areas, const struct extent *extent)
+{
+    for (size_t i = 0; extent && !extent->owner && i < areas->count; i++) {
+        if (areas->items[i].extent == extent && areas->items[i].role == AREA_SHADOWED)
+            return (uintptr_t)areas->items[i].shadow - extent->address;
+    }
+    return 0;
+}
+
+static enum refusal redirect_stored(struct areas *areas, struct hsa_gpu *gpu, const struct ways_in *ways)
+{
+    if (ways->pointer_count == 0)
+        return REFUSAL_NONE;
+    uint64_t *values = stash_take_pinned(gpu, (hsa_amd_memory_pool_t){0}, 2 * ways->pointer_count * sizeof *values);
+    for (size_t i = 0; values && i < ways->pointer_count; i++, values += 2) {
+        const struct stored_pointer *pointer = &ways->pointers[i];
+        const struct area *holder = &areas->items[pointer->holder];
+        values[0] = pointer->target->address;
+        values[1] = values[0] + shift_of(areas, pointer->target);
+        if (holder->role == AREA_SHADOWED) {
+            memcpy(holder->saved.memory + pointer->offset, &values[1], sizeof *values);
+            memcpy(holder->shadow + pointer->offset, &values[1], sizeof *values);
+        } else if (values[1] != values[0]) {
+            *APPEND(areas->redirections, areas->redirection_count) =
+                (struct redirection){holder->extent, pointer->offset, values};
+        }
+    }
+    return values ? REFUSAL_NONE : REFUSAL_NO_ROOM;
+}
+
+enum refusal shadows_cast(struct kernel_reach *reach, const struct reach_request *request, struct ways_in *ways,
+                          uint64_t *arguments)
+{
+    struct areas *areas = &reach->areas;
+    rule_out_fixed_pointers(areas, request->survey, ways);
+    for (size_t i = 0; i < areas->count; i++) {
+        enum refusal refusal = can_be_shadowed(request->survey, ways, areas->items[i].extent)
+                                   ? area_shadow(request->gpu, &areas->items[i])
+                                   : REFUSAL_NONE;
+        if (refusal != REFUSAL_NONE)
+            return refusal;
+    }
+    for (size_t i = 0; i < request->arguments.bytes / sizeof *arguments; i++) {
+        uint64_t shift = shift_of(areas, survey_find_near(request->survey, arguments[i]));
+        arguments[i] += shift;
+        reach->arguments = shift != 0 ? (uintptr_t)arguments : reach->arguments;
+    }
+    return redirect_stored(areas, request->gpu, ways);
+}
