@@ -41,7 +41,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Found at run time. ROCm is left out: a site's own must not get Debian's beside it.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpapi7.0 | libpapi-dev, libunwind8, liblapacke")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpapi7.0 | libpapi-dev, libunwind8, liblapacke, libstdc++6")
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "/build[^/]*/" "/pmctap-out[^/]*/" __pycache__ "_cache/")
 include(CPack)
