@@ -200,12 +200,20 @@ static uint64_t take_device(char *name)
     return device < V3_DEVICE_LIMIT ? 1ULL << device : 0;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
 char *v3_job_bare_counters(const struct v3_job *job)
 {
     SCOPED(string_list) names = {0};
     string_list_split(&names, v3_job_counters(job) ? v3_job_counters(job) : "none", " ,");
     for (size_t i = 0; i < names.count; i++)
         take_device(names.items[i]);
+    /* The accumulator has to stay behind its LEVEL counter. */
+    if (string_list_find(&names, ACCUMULATOR_COLUMN) < 0)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
     return string_list_join(&names, ",");
 }
 

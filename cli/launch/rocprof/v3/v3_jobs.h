@@ -30,7 +30,7 @@ void v3_jobs_destroy(struct v3_jobs *jobs);
 unsigned v3_job_traces(const struct v3_job *job);
 /* Its counters, or NULL. */
 const char *v3_job_counters(const struct v3_job *job);
-/* The same without any :device=N. The caller frees it. */
+/* The same without any :device=N, and in the order of rocprofv3's rows. The caller frees it. */
 char *v3_job_bare_counters(const struct v3_job *job);
 /* A bit for each GPU, as the process numbers them, on which that column is asked for. */
 uint64_t v3_job_devices_of(const struct v3_job *job, const char *column);

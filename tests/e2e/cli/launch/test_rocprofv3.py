@@ -48,7 +48,7 @@ def test_the_default_is_a_database_named_by_host_and_pid(tmp_path):
 
 
 def test_tables_have_the_real_tools_columns_and_filters_spare_the_trace(tmp_path):
-    rocprofv3(tmp_path, "--pmc", "SQ_WAVES,TCC_WRITE_sum", "--kernel-trace", "--kernel-include-regex", r"^vec\w+",
+    rocprofv3(tmp_path, "--pmc", "TCC_WRITE_sum,SQ_WAVES", "--kernel-trace", "--kernel-include-regex", r"^vec\w+",
               "--kernel-iteration-range", "[2-3]", "-fcsv", "-o=out", *VCOPY)
     assert files(tmp_path) == ["out_agent_info.csv", "out_counter_collection.csv", "out_kernel_trace.csv"]
     header, *lines = (tmp_path / "out_counter_collection.csv").read_text().splitlines()
@@ -130,7 +130,7 @@ def test_passes_of_the_command_line_come_before_those_of_a_text_and_may_name_a_d
     counted = [cells(read_rows(tmp_path / folder / "x_counter_collection.csv"), "Kernel_Name", "Counter_Name")
                for folder in ("pass_1", "pmc_2")]
     assert counted == [[("I/O", "SQ_WAVES"), ("a", "SQ_WAVES")],
-                       [("I/O", "GRBM_COUNT"), ("a", "SQ_WAVES"), ("a", "GRBM_COUNT")]]
+                       [("I/O", "GRBM_COUNT"), ("a", "GRBM_COUNT"), ("a", "SQ_WAVES")]]
 
 
 def test_grids_keep_their_axes(tmp_path):
