@@ -165,12 +165,11 @@ def test_every_rank_keeps_its_rows(tmp_path, is_inside, flags, waves):
 
 
 def test_ranks_of_a_second_run_leave_nothing_of_the_first(tmp_path):
-    for step, order in enumerate([(0, 1), (1, 0)]):
-        for rank in order:
-            rocprofv3(tmp_path, "--kernel-trace", "-o", "x", *scripted("launch"), env={
-                "SLURM_JOB_ID": 7, "SLURM_STEP_ID": step, "SLURM_PROCID": rank, "SLURM_NTASKS": 2,
-                "SLURM_STEP_NUM_TASKS": 2})
-    assert files(tmp_path) == ["x.rank0_results.db", "x_results.db"]
+    for step, rank, expected in [(0, 0, ["x"]), (0, 1, ["x.rank1", "x"]), (1, 1, ["x"])]:
+        rocprofv3(tmp_path, "--kernel-trace", "-o", "x", *VCOPY, env={
+            "SLURM_JOB_ID": 7, "SLURM_STEP_ID": step, "SLURM_PROCID": rank, "SLURM_NTASKS": 2,
+            "SLURM_STEP_NUM_TASKS": 2})
+        assert files(tmp_path) == [f"{name}_results.db" for name in expected]
 
 
 def test_the_list_names_counters_and_metrics(tmp_path):
