@@ -263,14 +263,12 @@ void show_regions(struct renderer *out, const struct report *report, bool shows_
             hidden++;
             continue;
         }
-        bool has_times =
-            region->inclusive_calls == 0 ? breakdown_has(&report->breakdown, RECORD_KERNEL) : report->times.count > 0;
         RENDER_ROW(out, {.heading = "Range", AS_TEXT(fitted(out, region->path, CALL_WIDTH))},
                    {.heading = "Count", AS_NUMBER(region_ranges(region)), .unit = ""},
                    {.heading = "Inclusive", AS_NUMBER(region_time(region)), .unit = "ns"},
                    {.heading = "Mean", AS_NUMBER(region_time(region) / region_ranges(region)), .unit = "ns"},
                    {.heading = "Launched", AS_NUMBER(region->inclusive_calls), .unit = ""},
-                   {.heading = "Kernels", AS_NUMBER(has_times ? region->inclusive_kernel_ns : NAN), .unit = "ns"});
+                   {.heading = "Kernels", AS_NUMBER(region->inclusive_kernel_ns), .unit = "ns"});
     }
     render_end(out);
     if (hidden > 0)

@@ -36,7 +36,7 @@ static void add_group(struct regions *regions, const struct group *group)
 }
 
 void regions_init(struct regions *regions, const struct activities *activities, struct group *const *groups,
-                  size_t group_count)
+                  size_t group_count, bool has_kernel_times)
 {
     SCOPED(activity_list) ranges = activities_of_kind(activities, RECORD_RANGE);
     *regions = (struct regions){0};
@@ -44,6 +44,8 @@ void regions_init(struct regions *regions, const struct activities *activities, 
         find_or_add(regions, ranges.items[i]->name, strlen(ranges.items[i]->name))->ranges = ranges.items[i];
     for (size_t i = 0; i < group_count && ranges.count > 0; i++)
         add_group(regions, groups[i]);
+    for (size_t i = 0; i < regions->count && !has_kernel_times; i++)
+        regions->items[i].inclusive_kernel_ns = NAN;
 }
 
 void regions_destroy(struct regions *regions)

@@ -10,7 +10,7 @@ struct region_total {
     const struct group *group;     /* of the dispatches whose innermost range it is; or NULL */
     /* Of those, and of the dispatches of all ranges within it. */
     uint64_t inclusive_calls;
-    double inclusive_kernel_ns;
+    double inclusive_kernel_ns; /* NaN if the result has no times of kernels */
 };
 
 struct regions {
@@ -21,7 +21,7 @@ struct regions {
 
 /* The groups are by region. They and `activities` must outlive it. */
 void regions_init(struct regions *regions, const struct activities *activities, struct group *const *groups,
-                  size_t group_count);
+                  size_t group_count, bool has_kernel_times);
 void regions_destroy(struct regions *regions);
 
 /* NULL if there is none. */

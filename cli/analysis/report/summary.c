@@ -116,7 +116,9 @@ static bool read_records(struct report *report, bool with_timeline, struct probl
     if (status != RESULTS_END || !breakdown_finish(&report->breakdown, problems))
         return false;
     if (report->view->grouping == GROUP_BY_REGION)
-        regions_init(&report->regions, &report->breakdown.activities, report->groups.items, report->groups.count);
+        regions_init(&report->regions, &report->breakdown.activities, report->groups.items, report->groups.count,
+                     breakdown_has(&report->breakdown, RECORD_KERNEL) &&
+                         (report->kernels.count == 0 || report->kernels.items[0]->times.count > 0));
     return true;
 }
 

@@ -129,6 +129,26 @@ def test_calls_without_kernels_get_a_report(tmp_path):
     assert as_json(out)["wall"]["mpi_time"] == 70_000 and as_rows(out)
 
 
+def test_rocprofv3s_traces_are_split_too_and_its_counting_is_owned_up_to(tmp_path):
+    times = "Start_Timestamp,End_Timestamp"
+    (tmp_path / "7_counter_collection.csv").write_text(
+        f"Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Process_Id,Thread_Id,Grid_Size,Kernel_Name,Workgroup_Size,"
+        f"Counter_Name,Counter_Value,{times}\n2,1,Agent 2,1,7,7,64,work,64,SQ_WAVES,1,5000,6000\n"
+        "4,2,Agent 2,1,7,7,64,work,64,SQ_WAVES,1,9000,11000\n")
+    assert parts(as_json(tmp_path)["wall"]) == [3, None, None, 3, None]
+    assert "The idle time includes what counting added" in prose(tmp_path)
+    (tmp_path / "7_memory_copy_trace.csv").write_text(
+        f"Kind,Direction,Stream_Id,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,{times}\n"
+        "MEMORY_COPY,MEMORY_COPY_HOST_TO_DEVICE,0,Agent 0,Agent 2,1,2000,3000\n")
+    (tmp_path / "7_hip_api_trace.csv").write_text(
+        f"Domain,Function,Process_Id,Thread_Id,Correlation_Id,{times}\nHIP_RUNTIME_API,hipMemcpy,7,7,1,1000,3000\n"
+        "HIP_RUNTIME_API,hipDeviceSynchronize,7,7,3,4000,8000\n")
+    result = as_json(tmp_path)
+    assert parts(result["wall"]) == [3, 1, None, 3, 3] and host(result) == [("own_code", 2), ("hipMemcpy", 1)]
+    assert result["copies"] == [{"direction": "host-to-device", "calls": 1, "bytes": None, "total_time": 1000,
+                                 "gb_per_s": None}]
+
+
 @pytest.mark.runtime
 def test_a_real_run_has_the_copies_that_the_program_asked_for(tmp_path):
     printed = run([*gpu(), PMCTAP, "run", "--trace", "copies,hip", "-o", "out", "--", workload("transfers"), "usual"],
