@@ -12,7 +12,8 @@ enum {
     CALLS_SHOWN = 4,
     REGIONS_SHOWN = 10,
     PROCESS_WIDTH = 20,
-    CALL_WIDTH = 28,
+    CALL_WIDTH = 36,
+    RANGE_WIDTH = 28,
     MARKDOWN_WIDTH = 72,
     TRIFLE_DIVISOR = 100,
     STARTING_DIVISOR = 4,
@@ -80,7 +81,7 @@ static void say_host(struct text *words, const struct breakdown *breakdown)
     SCOPED(string_list) items = {0};
     double idle = breakdown->total.parts[WALL_MPI] + breakdown->total.parts[WALL_IDLE];
     double own = breakdown->total.own_code, rest = idle;
-    bool has_calls = breakdown_has(breakdown, RECORD_HOST_CALL);
+    bool has_calls = breakdown->has_hip;
     if (!(idle > 0) || (list.count == 0 && !has_calls))
         return;
     for (size_t i = 0; items.count < ACTIVITIES_NAMED;) {
@@ -100,7 +101,7 @@ static void say_host(struct text *words, const struct breakdown *breakdown)
     say_list(words, &items);
     text_append(words, ". ");
     /* HIP starts within its first calls, whichever they are. */
-    if (has_calls && STARTING_DIVISOR * breakdown->total.starting >= idle)
+    if (breakdown_has(breakdown, RECORD_HOST_CALL) && STARTING_DIVISOR * breakdown->total.starting >= idle)
         text_format(words, "%s of that was start-up, before the GPU's first work. ",
                     quantity(100 * breakdown->total.starting / idle, "%").text);
 }
@@ -209,14 +210,12 @@ void show_wall_table(struct renderer *out, const struct breakdown *breakdown, bo
     put_sentences(out, NOTE_SENTENCE, &words);
 }
 
-static void put_activity(struct renderer *out, const struct activity *activity, const char *name)
+static void put_activity(struct renderer *out, const char *heading, const struct activity *activity, const char *name)
 {
-    static const char *const headings[RECORD_KIND_COUNT] = {
-        [RECORD_COPY] = "Copy", [RECORD_HOST_CALL] = "HIP call", [RECORD_MPI_CALL] = "MPI call"};
     bool is_mpi = activity->kind == RECORD_MPI_CALL;
     long double bytes = cell_or_nan(activity->bytes);
     render_object(out, NULL);
-    RENDER(out, {.heading = headings[activity->kind], AS_TEXT(fitted(out, name, CALL_WIDTH))},
+    RENDER(out, {.heading = heading, AS_TEXT(fitted(out, name, CALL_WIDTH))},
            {.heading = "Calls", AS_NUMBER(activity->calls), .unit = ""},
            {.heading = "Total", AS_NUMBER(activity->total_ns), .unit = "ns"},
            {.heading = is_mpi ? "Sent" : "Bytes", AS_NUMBER(bytes), .unit = "bytes"});
@@ -230,18 +229,22 @@ static void put_activity(struct renderer *out, const struct activity *activity, 
 static void show_activities(struct renderer *out, const struct breakdown *breakdown, enum record_kind kind,
                             bool shows_all)
 {
+    const char *heading = kind == RECORD_COPY       ? "Copy"
+                          : kind == RECORD_MPI_CALL ? "MPI call"
+                          : breakdown->has_hip      ? "HIP call"
+                                                    : "Runtime call";
     SCOPED(activity_list) list = activities_of_kind(&breakdown->activities, kind);
     size_t shown = shows_all || list.count <= CALLS_SHOWN + 1 ? list.count : CALLS_SHOWN;
     struct activity rest = {kind, .total_ns = 0};
     render_table(out, NULL);
     for (size_t i = 0; i < shown; i++)
-        put_activity(out, list.items[i], list.items[i]->name);
+        put_activity(out, heading, list.items[i], list.items[i]->name);
     for (size_t i = shown; i < list.count; i++) {
         rest.calls += list.items[i]->calls;
         rest.total_ns += list.items[i]->total_ns;
     }
     if (shown < list.count)
-        put_activity(out, &rest, render_words(out, "(%s more)", quantity(list.count - shown, "").text));
+        put_activity(out, heading, &rest, render_words(out, "(%s more)", quantity(list.count - shown, "").text));
     render_end(out);
 }
 
@@ -263,7 +266,7 @@ void show_regions(struct renderer *out, const struct report *report, bool shows_
             hidden++;
             continue;
         }
-        RENDER_ROW(out, {.heading = "Range", AS_TEXT(fitted(out, region->path, CALL_WIDTH))},
+        RENDER_ROW(out, {.heading = "Range", AS_TEXT(fitted(out, region->path, RANGE_WIDTH))},
                    {.heading = "Count", AS_NUMBER(region_ranges(region)), .unit = ""},
                    {.heading = "Inclusive", AS_NUMBER(region_time(region)), .unit = "ns"},
                    {.heading = "Mean", AS_NUMBER(region_time(region) / region_ranges(region)), .unit = "ns"},

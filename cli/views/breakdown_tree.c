@@ -28,7 +28,7 @@ static void put_host(struct renderer *out, const struct breakdown *breakdown, si
 {
     SCOPED(activity_list) list = activities_while_idle(&breakdown->activities);
     double own = breakdown->total.own_code;
-    bool has_calls = breakdown_has(breakdown, RECORD_HOST_CALL);
+    bool has_calls = breakdown->has_hip;
     render_table(out, "host_while_idle");
     for (size_t i = 0; i < limit && (i < list.count || own > 0);) {
         const struct activity *next = i < list.count && list.items[i]->idle_ns > own ? list.items[i++] : NULL;

@@ -171,7 +171,7 @@ static void put_wall_times(const struct sheet *sheet)
                      old ? breakdown_part(&sheet->baseline->breakdown, old, part) : NAN);
         }
     }
-    if (breakdown->process_count > 0 && breakdown_has(breakdown, RECORD_HOST_CALL))
+    if (breakdown->process_count > 0 && breakdown->has_hip)
         put_pair(sheet, (struct figure_row){"own_code", "", "gpu_idle_time", .unit = "ns"}, breakdown->total.own_code,
                  NAN);
 }

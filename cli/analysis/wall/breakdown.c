@@ -96,7 +96,7 @@ static void add_counting(struct breakdown *breakdown, const struct record *dispa
     struct cell submitted = dispatch->numbers[FIELD_DISPATCH_NS], complete = dispatch->numbers[FIELD_COMPLETE_NS];
     breakdown->processes[kernel.owner].is_counted = true;
     if (submitted.kind == CELL_EMPTY || submitted.count == 0) {
-        breakdown->hides_counting |= !breakdown_has(breakdown, RECORD_HOST_CALL);
+        breakdown->hides_counting = true;
         return;
     }
     struct interval before = kernel, after = kernel;
@@ -200,9 +200,20 @@ static void drop_processes(struct breakdown *breakdown)
     breakdown->process_count = 0;
 }
 
+static bool traces_hip(const struct breakdown *breakdown)
+{
+    SCOPED(activity_list) calls = activities_of_kind(&breakdown->activities, RECORD_HOST_CALL);
+    for (size_t i = 0; i < calls.count; i++)
+        if (strncmp(calls.items[i]->name, "hip", strlen("hip")) == 0)
+            return true;
+    return calls.count == 0 && breakdown_has(breakdown, RECORD_HOST_CALL);
+}
+
 bool breakdown_finish(struct breakdown *breakdown, struct problems *problems)
 {
     sweep_open_processes(breakdown);
+    breakdown->has_hip = traces_hip(breakdown);
+    breakdown->hides_counting &= !breakdown->has_hip;
     for (size_t i = 0; i < breakdown->process_count && !breakdown->is_selected_from; i++)
         add_split(&breakdown->total, &breakdown->processes[i].split);
     if (breakdown->total.wall > 0) {

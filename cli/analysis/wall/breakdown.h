@@ -20,6 +20,7 @@ struct breakdown {
     struct process_split *processes; /* by rank; none without times, or if a selection leaves out kernels */
     size_t process_count;
     struct wall_split total;
+    bool has_hip;          /* its calls were traced, and not only those of HSA or RCCL */
     bool hides_counting;   /* some of the time that this took cannot be told from WALL_IDLE */
     uint64_t unrecorded;   /* dispatches that were not selected to get a row, and so look like idle time */
     uint64_t copy_kernels; /* they count as copies where copies were traced, and else as kernels */

@@ -100,7 +100,7 @@ static void gather(const struct breakdown *breakdown, double *values)
         values[FIGURE_KERNELS + part] = breakdown_part(breakdown, total, part);
     if (breakdown_has(breakdown, RECORD_COPY))
         add_copies(breakdown, RECORD_COPY, values);
-    if (!breakdown_has(breakdown, RECORD_HOST_CALL))
+    if (!breakdown->has_hip)
         return;
     add_copies(breakdown, RECORD_HOST_CALL, values);
     values[FIGURE_LAUNCHES] = total->launches;

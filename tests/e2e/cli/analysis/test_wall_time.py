@@ -69,6 +69,8 @@ def test_what_was_not_traced_is_never_zero(tmp_path):
     out = write_timed(tmp_path / "out", kernels, copies=[span("device-to-device", 300, 400, 64)], mpi_calls=[])
     assert parts(as_json(out)["wall"]) == [100, 100, 0, 200, 0] and host(as_json(out)) == [("untraced", 200)]
     assert "--trace hip records it" in prose(out)
+    below_hip = write_timed(tmp_path / "hsa", kernels, hip_calls=[span("hsa_signal_create", 100, 150)])
+    assert host(as_json(below_hip)) == [("untraced", 150), ("hsa_signal_create", 50)]
 
 
 def test_kernels_that_are_left_out_do_not_pass_for_an_idle_gpu(tmp_path):
