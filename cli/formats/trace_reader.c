@@ -46,6 +46,8 @@ static unsigned find_kinds(const struct pmc_perf_reader *reader)
     struct row_decoder rows = reader->decoder;
     struct table *table = table_open(path, &result_table_options, NULL);
     unsigned kinds = 0;
+    if (table)
+        table_expect_raw_text(table, rows.places[FIELD_KERNEL]);
     while (table && kinds != CALLS_AND_RANGES && table_next(table) == TABLE_ROW) {
         rows.cells = table_row(table);
         kinds |= KIND_BIT(kind_of_row(&rows));
@@ -60,6 +62,8 @@ static struct record_source *open_trace(struct format_input *input)
     struct row_decoder *decoder = &reader->decoder;
     pmc_perf_reader_init(reader, input, kind_of_table(input));
     decoder->is_pasted = !input->is_own;
+    if (has_domains(decoder))
+        table_expect_raw_text(reader->table, decoder->places[FIELD_KERNEL]);
     decoder->source.kinds = has_domains(decoder) ? find_kinds(reader) : KIND_BIT(decoder->kind);
     for (size_t i = 0; input->is_own && i < table_column_count(reader->table); i++) {
         const char *name = table_column_name(reader->table, i);

@@ -244,7 +244,7 @@ char *result_files_list(const struct result_files *files, const struct string_li
 void result_files_note_unused(const struct result_files *files, struct problems *problems)
 {
     static const char *const reasons[UNUSED_REASON_COUNT] = {
-        [UNUSED_NO_KERNELS] = "a kind of table that is not read",
+        [UNUSED_NO_KERNELS] = "statistics of calls or copies, or another kind of table that is not read",
         [UNUSED_FORMAT] = "only CSV, rocpd and rocprofv3's JSON are read",
         [UNUSED_SUMMARY] = "a summary adds nothing to single dispatches",
         [UNUSED_REPEAT] = "the same dispatches again",

@@ -309,6 +309,18 @@ static int compare_files(const void *left, const void *right)
     return a->pass != b->pass ? (a->pass > b->pass) - (a->pass < b->pass) : strverscmp(a->path, b->path);
 }
 
+/* Where another format is read, the traces beside the table are passed over with it. */
+static void note_repeat(const struct reruns *reruns, const struct outlined_file *table)
+{
+    struct string_list *repeats = &reruns->files->unused[UNUSED_REPEAT];
+    SCOPED(string_list) traces = {0};
+    if (!table->process && !table->outline.is_whole_run)
+        traces = tool_file_traces(table->file.path);
+    string_list_add_once(repeats, table->file.path);
+    for (size_t i = 0; i < traces.count; i++)
+        string_list_add_once(repeats, traces.items[i]);
+}
+
 static void keep_files(struct reruns *reruns)
 {
     struct result_files *files = reruns->files;
@@ -318,7 +330,7 @@ static void keep_files(struct reruns *reruns)
     files->count = 0;
     for (struct outlined_file *table = reruns->tables; table < reruns->tables + reruns->table_count; table++) {
         if (!table->is_read) {
-            string_list_add(&files->unused[UNUSED_REPEAT], table->file.path);
+            note_repeat(reruns, table);
             result_file_destroy(&table->file);
             continue;
         }

@@ -9,7 +9,11 @@ bool lines_peek(struct line_reader *lines, size_t skipped)
     struct window *window = &lines->window;
     do {
         const char *start = window->bytes + window->at + skipped, *end = window->bytes + window->length, *next = end;
-        lines->status = split_row(&lines->splitter, lines->skip_prefix ? lines->skip_prefix(start) : start, end, &next);
+        const char *row = lines->skip_prefix ? lines->skip_prefix(start) : start;
+        lines->status = split_row(&lines->splitter, row, end, &next);
+        if (lines->raw_count > 0 && (lines->status == SPLIT_OPEN_QUOTE || lines->splitter.count != lines->raw_count) &&
+            split_around_text(&lines->splitter, row, end, lines->raw_column, lines->raw_count, &next))
+            lines->status = SPLIT_WHOLE;
         lines->length = next - start;
         bool wants_more = lines->status == SPLIT_NO_LINE_END || lines->status == SPLIT_OPEN_QUOTE;
         if (!wants_more || window->ended || lines->length > TABLE_ROW_BYTE_LIMIT)

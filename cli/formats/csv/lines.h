@@ -8,6 +8,7 @@ struct line_reader {
     struct window window;
     struct problems *problems;
     const char *(*skip_prefix)(const char *line); /* passes what stands in front of each row; may be NULL */
+    size_t raw_column, raw_count;                 /* unless the count is 0: as split_around_text() takes them */
 
     /* The row that was split last. */
     struct splitter splitter;

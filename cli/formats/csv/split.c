@@ -157,6 +157,43 @@ enum split_status split_row(struct splitter *splitter, const char *text, const c
     return stop < end ? SPLIT_WHOLE : SPLIT_NO_LINE_END;
 }
 
+static struct slice without_quotes(const char *start, const char *end)
+{
+    bool is_quoted = end - start >= 2 && *start == '"' && end[-1] == '"';
+    return (struct slice){start + is_quoted, end - start - (is_quoted ? 2 : 0)};
+}
+
+bool split_around_text(struct splitter *splitter, const char *text, const char *end, size_t column, size_t count,
+                       const char **next)
+{
+    struct slice cells[BLOCK];
+    const char *line_end = memchr(text, splitter->line_end, end - text);
+    if (!line_end || count > BLOCK)
+        return false;
+    const char *left = text, *right = line_end - (line_end > text && line_end[-1] == '\r');
+    for (size_t i = 0; i < count - 1; i++) {
+        bool is_before = i < column;
+        const char *separator = (is_before ? memchr : memrchr)(left, splitter->separator, right - left);
+        if (!separator)
+            return false;
+        if (is_before) {
+            cells[i] = without_quotes(left, separator);
+            left = separator + 1;
+        } else {
+            cells[count - 1 - (i - column)] = (struct slice){separator + 1, right - separator - 1};
+            right = separator;
+        }
+    }
+    cells[column] = without_quotes(left, right);
+    if (cells[column].text == left)
+        return false;
+    memcpy(splitter->cells, cells, count * sizeof *cells);
+    splitter->count = count;
+    splitter->inner_line_ends = 0;
+    *next = line_end + 1;
+    return true;
+}
+
 void splitter_destroy(struct splitter *splitter)
 {
     free(splitter->cells);

@@ -28,6 +28,10 @@ enum split_status {
 /* Splits the row that starts at `text`, and sets `*next` past its line end. The text is not changed. A quote inside a
  * quoted cell need not be doubled, unless the cell could end there: rocprofv3 does not double them. */
 enum split_status split_row(struct splitter *splitter, const char *text, const char *end, const char **next);
+/* For a row that split_row() could not make sense of: takes its first line as `count` cells, of which only that at
+ * `column` may hold separators and quotes. False, with nothing changed, unless that cell then stands in quotes. */
+bool split_around_text(struct splitter *splitter, const char *text, const char *end, size_t column, size_t count,
+                       const char **next);
 void splitter_destroy(struct splitter *splitter);
 
 static inline const char *skip_spaces(const char *at)

@@ -115,6 +115,12 @@ static enum table_status end_torn(struct table *table)
     return TABLE_END;
 }
 
+void table_expect_raw_text(struct table *table, size_t column)
+{
+    table->lines.raw_column = column;
+    table->lines.raw_count = table->names.count;
+}
+
 enum table_status table_next(struct table *table)
 {
     struct line_reader *lines = &table->lines;

@@ -51,6 +51,9 @@ const char *table_column_name(const struct table *table, size_t column);
 size_t table_find_column(const struct table *table, const char *name);
 #define TABLE_NO_COLUMN SIZE_MAX
 
+/* The writer put that column's text between quotes without a care for those in it, and only numbers follow it. */
+void table_expect_raw_text(struct table *table, size_t column);
+
 enum table_status table_next(struct table *table);
 /* The current row: a cell for each column, without its quotes. Valid until the table moves on. */
 const struct slice *table_row(const struct table *table);

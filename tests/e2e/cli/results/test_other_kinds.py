@@ -212,6 +212,14 @@ def test_without_calls_a_kernel_has_the_id_of_its_innermost_range(out):
     assert regions(out) == ["outer/inner", "", "outer"]
 
 
+@pytest.mark.parametrize("name", ['solve, "all"', 'a","b', '"'])
+def test_rocprofv3_does_not_double_the_quotes_in_a_ranges_name(out, name):
+    write_traces(out / "500")
+    markers = out / "500_marker_api_trace.csv"
+    markers.write_text(markers.read_text().replace("inner", name).replace("outer", name))
+    assert regions(out) == [f"{name}/{name}", name, ""] and counts(out) == (3, 1, 3, 0)
+
+
 def test_traces_may_have_come_through_a_spreadsheet(out):
     write_traces(out / "500")
     for path in out.iterdir():
