@@ -9,7 +9,7 @@ PAGE = (ROOT / "docs" / "tutorial.md").read_text()
 TIME_AND_ALL_AFTER = re.compile(r"[\d.]+ [mun]?s\b.*")
 # It follows the code that each release's compiler makes.
 OCCUPANCY = re.compile(r"(?<=Waves fill )[\d.]+")
-WITHOUT_COPY_KERNELS = {"44 rows": "40 rows", "4 launch shapes": "2 launch shapes"}
+WITHOUT_COPY_KERNELS = {"4 launch shapes": "2 launch shapes"}
 
 
 def steps():
@@ -35,8 +35,8 @@ def test_every_command_prints_what_the_page_shows(tmp_path):
             variables["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
         result = run([*shell, command], tmp_path, variables)
         printed = result.stdout + result.stderr
-        times = tmp_path / "times" / "pmc_perf.csv"
-        if times.exists() and "__amd_rocclr_copyBuffer" not in times.read_text():
+        rows = tmp_path / "before" / "pmc_perf.csv"
+        if rows.exists() and "__amd_rocclr_copyBuffer" not in rows.read_text():
             for with_them, without in WITHOUT_COPY_KERNELS.items():
                 shown = [line.replace(with_them, without) for line in shown]
         lines = {comparable(line) for line in printed.splitlines()}
