@@ -104,6 +104,16 @@ const struct known_object *kernels_find(struct kernel_cache *cache, uint64_t obj
     return known;
 }
 
+char *kernels_symbol(uint64_t object)
+{
+    pthread_mutex_lock(&lock);
+    const struct string_map_entry *entry = string_map_find(&by_object, &object, sizeof object);
+    const struct loaded_kernel *loaded = entry ? entry->pointer : NULL;
+    char *symbol = copy_string(loaded ? loaded->symbol : "");
+    pthread_mutex_unlock(&lock);
+    return symbol;
+}
+
 /* 0 for a symbol that is no kernel. */
 static uint64_t kernel_object_of(hsa_executable_symbol_t symbol)
 {

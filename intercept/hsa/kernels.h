@@ -26,6 +26,9 @@ void kernels_add_hooks(struct hsa_functions *hooks, bool records);
  * that no executable holds is named by its address. */
 const struct known_object *kernels_find(struct kernel_cache *cache, uint64_t object, const struct chip *chip);
 
+/* The object's symbol, or "". The caller frees it. */
+char *kernels_symbol(uint64_t object);
+
 /* The registers that a kernel descriptor allocates on that chip. */
 struct kernel_registers kernel_registers_decode(const uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES],
                                                 const struct chip *chip);

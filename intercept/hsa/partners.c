@@ -25,11 +25,30 @@ static const struct {
     {0xFF80FF00, 0xBE801E00}, /* s_swappc_b64: a call of code that we do not see */
 };
 
+/* A second word must not be taken for an instruction: many a negative number looks like a scalar load. */
+static size_t words_of_instruction(uint32_t word)
+{
+    enum { LITERAL = 255, SDWA = 249, DPP = 250 };
+    enum { MADMK_F32 = 23, MADAK_F32 = 24, MADMK_F16 = 36, MADAK_F16 = 37 };
+    enum { SCALAR = 2, LONG = 3, SOPK = 0xB, SOP1 = 0x17D, SOPC = 0x17E, SETREG_IMM32 = 0x174, INTERPOLATION = 0x35 };
+    uint32_t form = word >> 23, source = word & 0x1FF, operation = word >> 25;
+    bool has_first = (uint8_t)word == LITERAL, has_second = (uint8_t)(word >> 8) == LITERAL;
+    if (word >> 30 == LONG)
+        return word >> 26 == INTERPOLATION ? 1 : 2;
+    if (word >> 30 == SCALAR && (word >> 28 != SOPK || form == SOPC))
+        return has_first || has_second ? 2 : 1;
+    if (word >> 30 == SCALAR)
+        return (form == SOP1 && has_first) || form == SETREG_IMM32 ? 2 : 1;
+    bool has_constant =
+        operation == MADMK_F32 || operation == MADAK_F32 || operation == MADMK_F16 || operation == MADAK_F16;
+    return has_constant || source == LITERAL || source == SDWA || source == DPP ? 2 : 1;
+}
+
 bool partners_may_poll(const uint32_t *code, size_t count, const struct chip *chip)
 {
     if (!chip->has_gfx9_instructions)
         return true;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i += words_of_instruction(code[i])) {
         for (size_t kind = 0; kind < COUNT_OF(polling); kind++) {
             if ((code[i] & polling[kind].mask) == polling[kind].value)
                 return true;

@@ -3,9 +3,6 @@
 
 #include "intercept/hsa/api.h"
 
-/* They go around those that `hooks` has. If an allocation of the program's fails, `make_room` is called with true, the
+/* If an allocation of the program's fails, `make_room` is called with true, the
  * allocation is tried once more, and it is called with false. */
 void memory_hooks_add(struct hsa_functions *hooks, void (*make_room)(bool is_wanted));
-
-/* module_hooks.c: the same for the variables of code objects. */
-void module_hooks_add(struct hsa_functions *hooks);

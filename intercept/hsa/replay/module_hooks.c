@@ -1,16 +1,89 @@
 /* A code object's segments hold variables that no symbol names, so those come from its program headers. Its constants
  * matter for the pointers that the host may store there, by their symbols. */
+#include "intercept/hsa/replay/module_hooks.h"
+
 #include <elf.h>
 #include <string.h>
 
 #include <hsa/hsa_ven_amd_loader.h>
 
+#include "common/memory.h"
+#include "common/string_map.h"
+#include "intercept/hsa/kernels.h"
 #include "intercept/hsa/replay/ledger.h"
-#include "intercept/hsa/replay/memory_hooks.h"
 #include "intercept/hsa/tool.h"
 
 static __typeof__(hsa.executable_freeze) next_freeze;
 static __typeof__(hsa.executable_destroy) next_destroy;
+
+/* The host's copy of a code object's note. */
+struct module_metadata {
+    struct module_metadata *next;
+    struct extent module;
+    const void *start;
+    size_t bytes;
+    struct string_map kernels; /* From those objects that have been asked for to their layouts. */
+};
+
+static pthread_mutex_t metadata_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct module_metadata *all_metadata;
+
+static void add_metadata(const struct extent *module, const char *notes, size_t bytes)
+{
+    enum { NOTE_OF_METADATA = 32, NOTE_ALIGNMENT = 4 };
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= bytes && !memory_is_short();) {
+        const Elf64_Nhdr *note = (const void *)(notes + at);
+        size_t content = at + sizeof *note + note->n_namesz + -note->n_namesz % NOTE_ALIGNMENT;
+        at = content + note->n_descsz + -note->n_descsz % NOTE_ALIGNMENT;
+        if (note->n_type != NOTE_OF_METADATA || content + note->n_descsz > bytes)
+            continue;
+        struct module_metadata *metadata = allocate(1, sizeof *metadata);
+        pthread_mutex_lock(&metadata_lock);
+        *metadata = (struct module_metadata){all_metadata, *module, notes + content, .bytes = note->n_descsz};
+        all_metadata = metadata;
+        pthread_mutex_unlock(&metadata_lock);
+    }
+}
+
+/* That of all executables for 0. */
+static void remove_metadata(uint64_t executable)
+{
+    pthread_mutex_lock(&metadata_lock);
+    for (struct module_metadata **link = &all_metadata, *metadata; (metadata = *link);) {
+        if (executable != 0 && metadata->module.key != executable) {
+            link = &metadata->next;
+            continue;
+        }
+        *link = metadata->next;
+        for (size_t i = 0; i < metadata->kernels.count; i++)
+            free(metadata->kernels.entries[i].pointer);
+        string_map_destroy(&metadata->kernels);
+        free(metadata);
+    }
+    pthread_mutex_unlock(&metadata_lock);
+}
+
+struct argument_layout module_argument_layout(uint64_t object)
+{
+    struct argument_layout layout = {0};
+    pthread_mutex_lock(&metadata_lock);
+    for (struct module_metadata *next = all_metadata; next; next = next->next) {
+        if (object - next->module.code >= next->module.code_bytes)
+            continue;
+        struct string_map_entry *entry = string_map_insert(&next->kernels, &object, sizeof object, NULL);
+        if (!entry->pointer) {
+            OWNED char *symbol = kernels_symbol(object);
+            entry->pointer = allocate(1, sizeof layout);
+            *(struct argument_layout *)entry->pointer = argument_layout_find(next->start, next->bytes, symbol);
+        }
+        /* Linking may leave several notes, of which one has the kernel. */
+        const struct argument_layout *known = entry->pointer;
+        for (size_t i = 0; i < COUNT_OF(layout.no_pointers); i++)
+            layout.no_pointers[i] |= known->no_pointers[i];
+    }
+    pthread_mutex_unlock(&metadata_lock);
+    return layout;
+}
 
 /* Constants lie together, before the segments that can be written. */
 struct constants {
@@ -59,6 +132,10 @@ static void add_parts(const struct extent *module, const Elf64_Ehdr *header, uin
     const Elf64_Phdr *segments = (const void *)((const char *)header + header->e_phoff);
     struct constants constants = {module->code, module->code + module->code_bytes, UINT64_MAX, 0};
     for (const Elf64_Phdr *segment = segments; segment < segments + header->e_phnum; segment++) {
+        uint64_t offset = segment->p_vaddr + shift - module->code;
+        if (segment->p_type == PT_NOTE && offset < module->code_bytes &&
+            segment->p_memsz <= module->code_bytes - offset)
+            add_metadata(module, (const char *)header + offset, segment->p_memsz);
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
             continue;
         uint64_t first = segment->p_vaddr + shift;
@@ -112,14 +189,17 @@ static hsa_status_t freeze_module(hsa_executable_t executable, const char *optio
 
 static hsa_status_t destroy_module(hsa_executable_t executable)
 {
-    if (tool_is_active())
+    if (tool_is_active() && executable.handle != 0) {
         ledger_remove_module(executable);
+        remove_metadata(executable.handle);
+    }
     return next_destroy(executable);
 }
 
 /* The end comes from beneath the other hook, which may first wait for the module's kernels and their replays. */
 void module_hooks_add(struct hsa_functions *hooks)
 {
+    remove_metadata(0);
     next_freeze = hooks->executable_freeze;
     hooks->executable_freeze = freeze_module;
     next_destroy = hsa.executable_destroy;

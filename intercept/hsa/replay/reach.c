@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "intercept/hsa/queue.h"
+#include "intercept/hsa/replay/module_hooks.h"
 #include "intercept/hsa/replay/shadows.h"
 
 enum {
@@ -299,10 +300,14 @@ enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *
     char *arguments = request->arguments.bytes <= ARGUMENT_LIMIT ? copy_arguments(request) : NULL;
     if (!arguments || (!request->is_runtimes_own && !add_module(&search, request->object)))
         return REFUSAL_UNKNOWN_CODE;
-    follow_arguments(&search, arguments);
+    OWNED char *pointers = copy_bytes(arguments, request->arguments.bytes);
+    struct argument_layout layout = module_argument_layout(request->object);
+    argument_layout_keep_pointers(&layout, (uint64_t *)(void *)pointers, request->arguments.bytes / sizeof(uint64_t));
+    search.ways.arguments = (const uint64_t *)(const void *)pointers;
+    follow_arguments(&search, pointers);
     save_areas(&search, 0, request->is_runtimes_own ? NULL : follow_words);
     if (search.refusal == REFUSAL_NONE && !request->is_runtimes_own)
-        add_guards(&search, arguments);
+        add_guards(&search, pointers);
     if (search.refusal == REFUSAL_NONE)
         return shadows_cast(reach, request, &search.ways, (uint64_t *)(void *)arguments);
     return search.refusal;

@@ -11,6 +11,7 @@
 #include "intercept/hsa/gpu_times.h"
 #include "intercept/hsa/replay/attempt.h"
 #include "intercept/hsa/replay/memory_hooks.h"
+#include "intercept/hsa/replay/module_hooks.h"
 #include "intercept/hsa/replay/stage.h"
 #include "intercept/hsa/replay/stash.h"
 #include "intercept/hsa/replay/traffic.h"

@@ -70,7 +70,7 @@ enum refusal shadows_cast(struct kernel_reach *reach, const struct reach_request
             return refusal;
     }
     for (size_t i = 0; i < request->arguments.bytes / sizeof *arguments; i++) {
-        uint64_t shift = shift_of(areas, survey_find_near(request->survey, arguments[i]));
+        uint64_t shift = shift_of(areas, survey_find_near(request->survey, ways->arguments[i]));
         arguments[i] += shift;
         reach->arguments = shift != 0 ? (uintptr_t)arguments : reach->arguments;
     }

@@ -15,6 +15,7 @@ struct stored_pointer {
 /* How a kernel reaches its memory. */
 struct ways_in {
     unsigned char *of_extents;       /* For each of the survey's. */
+    const uint64_t *arguments;       /* With 0 for those that are no pointers. */
     struct stored_pointer *pointers; /* The known ones to the host's memory, apart from the arguments. */
     size_t pointer_count;
 };

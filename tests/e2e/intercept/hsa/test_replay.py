@@ -118,7 +118,8 @@ def runs_on_the_device(folder, *options):
     log = folder / "dispatches"
     log.write_text("")
     run([*gpu(arch="gfx908")[:-1], "--dispatch-log", log, "--", PMCTAP, "run", "--overwrite", "-c", ",".join(EVENTS),
-         "--passes", "kernel", *options, "--", workload("vcopy"), "--elements", 256, "--launches", 5], folder)
+         "--passes", "kernel", "--kernels", "vecCopy", *options, "--", workload("vcopy"), "--elements", 256,
+         "--launches", 5], folder)
     lines = [line.split() for line in log.read_text().splitlines()]
     return sum(line[4] == "program" for line in lines), sum(line[3:5] == [str(120 * 64), "hsa"] for line in lines)
 
