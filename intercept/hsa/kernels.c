@@ -24,7 +24,7 @@ struct loaded_kernel {
     const uint32_t *code;  /* The host's copy, until it has been looked through. */
     size_t code_words;
     uint32_t argument_bytes;
-    bool may_poll;
+    bool may_poll, reads_clock;
     bool has_descriptor;
     uint8_t descriptor[KERNEL_DESCRIPTOR_BYTES];
     char symbol[];
@@ -80,11 +80,13 @@ static struct known_object look_up(uint64_t object, const struct chip *chip)
     if (loaded && loaded->code) {
         loaded->may_poll =
             !loaded->kernel->is_runtimes_own && partners_may_poll(loaded->code, loaded->code_words, chip);
+        loaded->reads_clock = partners_reads_clock(loaded->code, loaded->code_words, chip);
         loaded->code = NULL;
     }
     if (loaded && loaded->has_descriptor) {
         known.registers = kernel_registers_decode(loaded->descriptor, chip);
         known.may_poll = loaded->may_poll;
+        known.reads_clock = loaded->reads_clock;
         known.argument_bytes = loaded->argument_bytes;
     }
     OWNED char *address = loaded ? NULL : format_string("unnamed kernel at 0x%" PRIx64, object);

@@ -8,7 +8,7 @@ struct known_object {
     struct kernel *kernel;
     struct kernel_registers registers;
     uint32_t argument_bytes;
-    bool may_poll;
+    bool may_poll, reads_clock;
 };
 
 enum { KERNEL_CACHE_SIZE = 256, KERNEL_DESCRIPTOR_BYTES = 64 };

@@ -11,10 +11,12 @@ enum { KERNEL_ALIGNMENT_WORDS = 64, ARGUMENT_WORDS = 64 };
 static const uint32_t s_endpgm = 0xBF810000;
 static const uint32_t s_nop = 0xBF800000;
 
-/* The first words of gfx9's instructions that get past a compute unit's cache. */
-static const struct {
+struct instruction_form {
     uint32_t mask, value;
-} polling[] = {
+};
+
+/* The first words of gfx9's instructions that get past a compute unit's cache. */
+static const struct instruction_form polling[] = {
     {0xFDE10000, 0xDC410000}, /* A flat or global load with glc, which gfx94x calls sc0 */
     {0xFFE00000, 0xDE400000}, /* The same with sc1 */
     {0xFD010000, 0xDD010000}, /* An atomic operation that returns a value */
@@ -23,6 +25,11 @@ static const struct {
     {0xFDF80000, 0xE0F80000}, /* buffer_wbinvl1, as in a fence */
     {0xFDFC0000, 0xE0A40000}, /* buffer_inv, likewise */
     {0xFF80FF00, 0xBE801E00}, /* s_swappc_b64: a call of code that we do not see */
+};
+
+static const struct instruction_form varying[] = {
+    {0xFFF80000, 0xC0900000}, /* s_memtime and s_memrealtime */
+    {0xFF800000, 0xB8800000}, /* s_getreg_b32, which tells where a wave runs */
 };
 
 /* A second word must not be taken for an instruction: many a negative number looks like a scalar load. */
@@ -44,13 +51,14 @@ static size_t words_of_instruction(uint32_t word)
     return has_constant || source == LITERAL || source == SDWA || source == DPP ? 2 : 1;
 }
 
-bool partners_may_poll(const uint32_t *code, size_t count, const struct chip *chip)
+static bool has_any(const uint32_t *code, size_t count, const struct chip *chip, const struct instruction_form *forms,
+                    size_t form_count)
 {
     if (!chip->has_gfx9_instructions)
         return true;
     for (size_t i = 0; i < count; i += words_of_instruction(code[i])) {
-        for (size_t kind = 0; kind < COUNT_OF(polling); kind++) {
-            if ((code[i] & polling[kind].mask) == polling[kind].value)
+        for (size_t kind = 0; kind < form_count; kind++) {
+            if ((code[i] & forms[kind].mask) == forms[kind].value)
                 return true;
         }
         /* A kernel may have several ends. Padding or the next kernel follows the last. */
@@ -59,6 +67,16 @@ bool partners_may_poll(const uint32_t *code, size_t count, const struct chip *ch
             break;
     }
     return false;
+}
+
+bool partners_may_poll(const uint32_t *code, size_t count, const struct chip *chip)
+{
+    return has_any(code, count, chip, polling, COUNT_OF(polling));
+}
+
+bool partners_reads_clock(const uint32_t *code, size_t count, const struct chip *chip)
+{
+    return has_any(code, count, chip, varying, COUNT_OF(varying));
 }
 
 /* Through the kernel, since the memory may be the GPU's alone, or just have been freed. */

@@ -46,7 +46,7 @@ struct entry {
     bool has_row;
     bool has_slot; /* For its row or its detour. */
     bool is_counted;
-    bool may_poll;
+    bool may_poll, reads_clock;
     bool is_diverted;  /* See detours.h. */
     bool holds_signal; /* Ours is on the kernel in place of the program's, which the collector completes. */
     bool is_spoiled;   /* Another kernel was let into its window, so its counts mean nothing. */

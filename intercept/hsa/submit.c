@@ -201,6 +201,7 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
     dispatch->queue_id = queue->id;
     dispatch->queue_index = index;
     entry->may_poll = known->may_poll;
+    entry->reads_clock = known->reads_clock;
     entry->arguments = (struct kernel_arguments){packet_arguments(packet), known->argument_bytes};
     copy_rows_see_kernel(dispatch, entry->arguments);
     entry->has_row = delivery_choose(&gpu->shared, dispatch);

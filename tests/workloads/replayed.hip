@@ -42,6 +42,7 @@ ADDING_KERNEL(events)
 ADDING_KERNEL(beside_copies)
 ADDING_KERNEL(beside_stores)
 ADDING_KERNEL(beside_frees)
+ADDING_KERNEL(beside_network)
 ADDING_KERNEL(greedy)
 ADDING_KERNEL(crowded)
 ADDING_KERNEL(shared)
@@ -406,6 +407,18 @@ static bool run_beside_stores()
     });
 }
 
+// The CPU stands in for a network card, which writes into the kernel's allocation during its first run.
+static bool run_beside_network()
+{
+    volatile int *x = zeroed(4 * BYTES);
+    beside_network<<<1, 1>>>(const_cast<int *>(x));
+    while (x[0] == 0)
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+    x[COUNT] = 7;
+    CHECK(hipDeviceSynchronize());
+    return x[0] == 1 && x[COUNT] == 7;
+}
+
 // Through HSA, since hipFree waits for all kernels.
 static bool run_beside_frees()
 {
@@ -593,6 +606,7 @@ static const Scenario scenarios[] = {
     {"beside_copies", run_beside_copies},
     {"beside_stores", run_beside_stores},
     {"beside_frees", run_beside_frees},
+    {"beside_network", run_beside_network},
     {"greedy", run_greedy},
     {"crowded", run_crowded},
     {"stored_pinned", [] { return adds_through_table(stored_pinned, zeroed_pinned()); }},

@@ -216,7 +216,7 @@ static bool redirect(const struct areas *areas, bool to_shadows)
 {
     bool is_done = true;
     for (size_t i = 0; i < areas->redirection_count; i++) {
-        const struct redirection *pointer = &areas->redirections[i];
+        const struct redirected_pointer *pointer = &areas->redirections[i];
         is_done &= stash_restore(pointer->holder, pointer->offset,
                                  (struct placed){(char *)&pointer->values[to_shadows], NULL}, sizeof(uint64_t));
     }
@@ -253,50 +253,78 @@ static void compare_shadows(struct areas *areas)
     areas->has_shadow_digest = true;
 }
 
-/* Leaves in `latest` the digests that differ from `after` on the pages that this run alone has changed. */
-static bool look_everywhere(const struct area *area, bool *differs)
+/* What a later run has made of the pages that the first one changed. */
+struct repetition {
+    bool has_left_some, has_changed_some;
+};
+
+static bool check_repetition(const struct area *area, struct repetition *found)
 {
-    if (!take_digests(area, all_pages(area), latest(area), NULL, NULL))
+    bool has_moved = false;
+    if (!look_at_changes(area, &has_moved))
         return false;
-    for (size_t i = 0; i < area->changed.count; i++) {
-        struct page_run run = area->changed.items[i];
-        size_t bytes = (run.end - run.first) * sizeof *area->after;
-        *differs |= memcmp(latest(area) + run.first, area->after + run.first, bytes) != 0;
-        memcpy(latest(area) + run.first, area->after + run.first, bytes);
+    for (size_t i = 0; has_moved && i < area->changed.count; i++) {
+        for (size_t page = area->changed.items[i].first; page < area->changed.items[i].end; page++) {
+            uint64_t digest = latest(area)[page];
+            if (digest != area->after[page])
+                *(digest == area->before[page] ? &found->has_left_some : &found->has_changed_some) = true;
+        }
     }
     return true;
 }
 
-static void blame_kernel(struct areas *areas)
+static enum refusal find_strays(struct areas *areas)
 {
     for (struct area *area = areas->items; area && area < areas->items + areas->count; area++) {
         if (area->role != AREA_RESTORED)
             continue;
+        if (!take_digests(area, all_pages(area), latest(area), NULL, NULL))
+            return REFUSAL_RUNTIME_FAILED;
+        for (const struct page_run *run = area->changed.items; run && run < area->changed.items + area->changed.count;
+             run++) {
+            size_t bytes = (run->end - run->first) * sizeof *area->after;
+            areas->differ |= memcmp(latest(area) + run->first, area->after + run->first, bytes) != 0;
+            memcpy(latest(area) + run->first, area->after + run->first, bytes);
+        }
         free(area->strayed.items);
         area->strayed = find_runs(area, area->after, latest(area));
         areas->differ |= area->strayed.count > 0;
     }
+    return REFUSAL_NONE;
 }
 
-bool areas_compare(struct areas *areas, bool is_thorough, bool may_vary)
+static enum refusal compare(struct areas *areas, bool is_last)
 {
-    bool is_first = !areas->has_shadow_digest, is_done = redirect(areas, false);
+    bool checks_all = is_last || !areas->has_shadow_digest;
+    if (!redirect(areas, false))
+        return REFUSAL_RUNTIME_FAILED;
     compare_shadows(areas);
+    if (areas->differ || (is_last && areas->may_vary))
+        return find_strays(areas);
+    struct repetition found = {0};
     for (const struct area *area = areas->items; area && area < areas->items + areas->count; area++) {
-        if (area->role == AREA_RESTORED && !is_thorough && (is_first || changed_bytes(area) <= COMPARED_BYTES))
-            is_done &= look_at_changes(area, &areas->differ);
+        bool is_checked = area->role == AREA_RESTORED && (checks_all || changed_bytes(area) <= COMPARED_BYTES);
+        if (is_checked && !check_repetition(area, &found))
+            return REFUSAL_RUNTIME_FAILED;
     }
+    /* Then the first run did not write them either. */
+    if (found.has_left_some && !found.has_changed_some && !areas->may_vary)
+        return REFUSAL_OTHERS_WRITE;
     /* A kernel that writes other things may write other places too. */
-    if (!is_thorough && !areas->differ)
-        return is_done;
-    for (const struct area *area = areas->items; area && area < areas->items + areas->count; area++) {
-        if (area->role == AREA_RESTORED)
-            is_done &= look_everywhere(area, &areas->differ);
-    }
-    if (is_done && (may_vary || areas->differ))
-        blame_kernel(areas);
-    areas->is_result = is_done && !areas->differ;
-    return is_done;
+    areas->differ = found.has_left_some || found.has_changed_some;
+    return areas->differ ? find_strays(areas) : REFUSAL_NONE;
+}
+
+enum refusal areas_compare(struct areas *areas)
+{
+    return compare(areas, false);
+}
+
+enum refusal areas_compare_last(struct areas *areas)
+{
+    enum refusal refusal = areas->is_result ? REFUSAL_NONE : compare(areas, true);
+    areas->is_result = refusal == REFUSAL_NONE && !areas->differ;
+    return refusal;
 }
 
 bool areas_put_result_back(struct areas *areas)

@@ -23,7 +23,7 @@ struct page_runs {
 };
 
 struct area {
-    const struct extent *extent;
+    const struct memory_extent *extent;
     size_t bytes; /* From the extent's start. */
     enum area_role role;
     uint64_t *before, *after; /* The digests around the first run. */
@@ -35,8 +35,8 @@ struct area {
 };
 
 /* A pointer to the host's memory that lies in a GPU's, and leads to the shadow during the later runs. */
-struct redirection {
-    const struct extent *holder;
+struct redirected_pointer {
+    const struct memory_extent *holder;
     size_t offset;
     uint64_t *values; /* The program's and ours, where a GPU can copy them from. */
 };
@@ -44,10 +44,11 @@ struct redirection {
 struct areas {
     struct area *items;
     size_t count;
-    struct redirection *redirections;
+    struct redirected_pointer *redirections;
     size_t redirection_count;
     uint64_t shadow_digest; /* Of what the last run wrote there. */
     bool has_shadow_digest;
+    bool may_vary;  /* The kernel has the means to write other places in another run. */
     bool differ;    /* Two runs have written different things. */
     bool is_result; /* Memory is known to be as the first run left it. */
 };
@@ -67,9 +68,11 @@ enum refusal areas_keep_result(struct areas *areas);
 /* Before each later run: makes memory as it was before the first. */
 bool areas_rewind(struct areas *areas);
 
-/* After each later run: sets `differ` if it wrote other things. A thorough look also finds the pages that only this run
- * changed. They are the kernel's work if it `may_vary` or has differed, and else somebody else's. */
-bool areas_compare(struct areas *areas, bool is_thorough, bool may_vary);
+/* After each later run: sets `differ` if it wrote other things. Pages that only later runs have changed are the
+ * kernel's work if it may vary or has differed, and else somebody else's, and are left alone. The second is for after
+ * the last run, ended or not. */
+enum refusal areas_compare(struct areas *areas);
+enum refusal areas_compare_last(struct areas *areas);
 
-/* After a thorough look: makes memory as the first run left it. */
+/* Makes memory as the first run left it. */
 bool areas_put_result_back(struct areas *areas);

@@ -20,7 +20,7 @@ static const uint64_t usual_patience = 70 * SECOND;
 static const uint64_t slowest_rerun = 10;
 static const uint64_t rerun_grace = 3 * SECOND;
 
-static void open_gate(const struct attempt *attempt)
+static void open_gate(const struct replay_attempt *attempt)
 {
     pthread_mutex_lock(&attempt->queue->gpu->lock);
     attempt->queue->is_being_saved = false;
@@ -28,14 +28,14 @@ static void open_gate(const struct attempt *attempt)
     hsa.signal_store_screlease(attempt->gate, 0);
 }
 
-void attempt_skip(const struct attempt *attempt)
+void attempt_skip(const struct replay_attempt *attempt)
 {
     turns_end_shelter(attempt->queue, attempt->entry);
     open_gate(attempt);
 }
 
 /* Whether kernels that we could not hold back have met this one. */
-static bool had_company(const struct attempt *attempt)
+static bool had_company(const struct replay_attempt *attempt)
 {
     const struct entry *entry = attempt->entry;
     pthread_mutex_lock(&attempt->queue->gpu->lock);
@@ -66,7 +66,7 @@ static enum gpu_use use_of_peers(const struct hsa_gpu *gpu)
 }
 
 /* Kernels on other GPUs matter only in a program that lets them into each other's memory. */
-static enum refusal wait_for_quiet(const struct attempt *attempt)
+static enum refusal wait_for_quiet(const struct replay_attempt *attempt)
 {
     const struct hsa_gpu *gpu = attempt->queue->gpu;
     bool holds_peers = hsa_gpu_count > 1 && has_open_memory(ledger_survey());
@@ -80,14 +80,14 @@ static enum refusal wait_for_quiet(const struct attempt *attempt)
     return REFUSAL_NONE;
 }
 
-static void flush_caches(const struct attempt *attempt, const struct kernel_reach *reach)
+static void flush_caches(const struct replay_attempt *attempt, const struct kernel_reach *reach)
 {
     struct hsa_gpu *gpu = attempt->queue->gpu;
     if (gpu->shared.flushes_caches && reach->has_gpu_memory)
         stage_flush_caches(gpu);
 }
 
-static enum refusal prepare(const struct attempt *attempt, struct kernel_reach *reach)
+static enum refusal prepare(const struct replay_attempt *attempt, struct kernel_reach *reach)
 {
     const struct entry *entry = attempt->entry;
     struct hsa_gpu *gpu = attempt->queue->gpu;
@@ -115,7 +115,7 @@ static enum refusal prepare(const struct attempt *attempt, struct kernel_reach *
     return refusal;
 }
 
-static enum refusal wait_for_first_run(const struct attempt *attempt)
+static enum refusal wait_for_first_run(const struct replay_attempt *attempt)
 {
     const uint64_t patience = attempt->entry->may_poll ? polling_patience : usual_patience;
     for (uint64_t nap = 0, waited = 0; queue_read_progress(attempt->queue) < attempt->entry->done_mark; waited += nap) {
@@ -144,7 +144,7 @@ static struct aql_packet packet_for_reruns(const struct aql_packet *original, ui
 }
 
 /* The passes that the first run did not count, and then a run without counters. */
-static enum refusal run_again(const struct attempt *attempt, struct kernel_reach *reach, uint64_t patience)
+static enum refusal run_again(const struct replay_attempt *attempt, struct kernel_reach *reach, uint64_t patience)
 {
     const struct entry *entry = attempt->entry;
     const struct slots *slots = &attempt->queue->slots;
@@ -165,36 +165,40 @@ static enum refusal run_again(const struct attempt *attempt, struct kernel_reach
             return REFUSAL_RUNTIME_FAILED;
         flush_caches(attempt, reach);
         enum refusal refusal = stage_run(gpu, &run);
+        if (refusal == REFUSAL_NONE && pass)
+            refusal =
+                aqlprofile_read(pass, run.window, own_samples) ? areas_compare(&reach->areas) : REFUSAL_RUNTIME_FAILED;
         if (refusal != REFUSAL_NONE)
             return refusal;
-        if (pass && (!aqlprofile_read(pass, run.window, own_samples) || !areas_compare(&reach->areas, false, true)))
-            return REFUSAL_RUNTIME_FAILED;
     }
     order->time = run.time;
     return REFUSAL_NONE;
 }
 
-static enum refusal replay_and_put_back(const struct attempt *attempt, struct kernel_reach *reach, uint64_t patience)
+static enum refusal replay_and_put_back(const struct replay_attempt *attempt, struct kernel_reach *reach,
+                                        uint64_t patience)
 {
     struct entry *entry = attempt->entry;
     const struct source_gpu *gpu = &attempt->queue->gpu->shared;
     entry->replay->samples = allocate(gpu->first_of_whole[gpu->whole_pass->event_count], sizeof(uint64_t));
+    reach->areas.may_vary = entry->may_poll || entry->reads_clock || reach->has_host_memory;
     enum refusal refusal = run_again(attempt, reach, patience);
-    /* A kernel that sees nothing but the GPU's memory, and no other wave's work, does the same each time. */
-    bool may_vary = entry->may_poll || reach->has_host_memory || refusal != REFUSAL_NONE;
-    bool is_seen = reach->areas.is_result || areas_compare(&reach->areas, true, may_vary);
-    if (!areas_put_result_back(&reach->areas) || !is_seen) {
+    /* A run that was cut short may have written what a whole one takes back. */
+    reach->areas.may_vary |= refusal == REFUSAL_NO_END || refusal == REFUSAL_RUNTIME_FAILED;
+    enum refusal last = refusal == REFUSAL_OTHERS_WRITE ? REFUSAL_NONE : areas_compare_last(&reach->areas);
+    if (!areas_put_result_back(&reach->areas) || last == REFUSAL_RUNTIME_FAILED) {
         intercept_callbacks.warn("the runtime refused a copy after %.200s was replayed, so the program's results may "
                                  "be wrong; run it again without --passes kernel",
                                  entry->dispatch.kernel->name);
         return REFUSAL_RUNTIME_FAILED;
     }
     entry->replay->runs_differ = reach->areas.differ;
-    return refusal;
+    return refusal != REFUSAL_NONE ? refusal : last;
 }
 
 /* Copies within a peer's memory are kernels there, which other processes must hear of. */
-static void tell_peers(const struct attempt *attempt, void (*tell)(struct hsa_gpu *gpu), const struct areas *areas)
+static void tell_peers(const struct replay_attempt *attempt, void (*tell)(struct hsa_gpu *gpu),
+                       const struct areas *areas)
 {
     for (size_t i = 0; i < areas->count; i++) {
         struct hsa_gpu *owner = areas->items[i].extent->owner;
@@ -202,7 +206,7 @@ static void tell_peers(const struct attempt *attempt, void (*tell)(struct hsa_gp
     }
 }
 
-enum refusal attempt_replay(const struct attempt *attempt)
+enum refusal attempt_replay(const struct replay_attempt *attempt)
 {
     struct kernel_reach reach = {0};
     traffic_hold();

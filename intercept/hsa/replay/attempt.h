@@ -22,7 +22,7 @@ struct attempt_signs {
     _Atomic enum refusal stop; /* Why to give up as soon as possible. */
 };
 
-struct attempt {
+struct replay_attempt {
     struct queue *queue;
     struct entry *entry;
     hsa_signal_t gate;
@@ -31,7 +31,7 @@ struct attempt {
 };
 
 /* Opens the gate whatever happens, and may return before the first run has ended. */
-enum refusal attempt_replay(const struct attempt *attempt);
+enum refusal attempt_replay(const struct replay_attempt *attempt);
 
 /* Lets the kernel run once, as it is. */
-void attempt_skip(const struct attempt *attempt);
+void attempt_skip(const struct replay_attempt *attempt);

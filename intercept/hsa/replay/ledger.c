@@ -24,13 +24,13 @@ static size_t place_after(const struct memory_survey *survey, uint64_t address)
     return low;
 }
 
-const struct extent *survey_find(const struct memory_survey *survey, uint64_t address)
+const struct memory_extent *survey_find(const struct memory_survey *survey, uint64_t address)
 {
     size_t place = place_after(survey, address);
     return place > 0 && address < extent_end(&survey->extents[place - 1]) ? &survey->extents[place - 1] : NULL;
 }
 
-const struct extent *survey_find_near(const struct memory_survey *survey, uint64_t address)
+const struct memory_extent *survey_find_near(const struct memory_survey *survey, uint64_t address)
 {
     enum { LEAD_BYTES = 4096 };
     size_t place = place_after(survey, address);
@@ -40,7 +40,7 @@ const struct extent *survey_find_near(const struct memory_survey *survey, uint64
                                                                                            : NULL;
 }
 
-void ledger_add(const struct extent *extent)
+void ledger_add(const struct memory_extent *extent)
 {
     /* No dispatch is chosen any more. */
     if (memory_is_short())
@@ -56,15 +56,15 @@ void ledger_add(const struct extent *extent)
     pthread_mutex_unlock(&lock);
 }
 
-static bool matches(const struct extent *extent, uint64_t address, uint64_t bytes)
+static bool matches(const struct memory_extent *extent, uint64_t address, uint64_t bytes)
 {
     return bytes == 0 ? extent->key == address : extent->address < address + bytes && address < extent_end(extent);
 }
 
 static void remove_at(size_t place)
 {
-    struct extent *extent = &all.extents[place];
-    struct extent *twin = (struct extent *)survey_find(&surveyed, extent->address);
+    struct memory_extent *extent = &all.extents[place];
+    struct memory_extent *twin = (struct memory_extent *)survey_find(&surveyed, extent->address);
     if (twin && twin->owner)
         twin->traits |= EXTENT_GONE;
     memmove(extent, extent + 1, (--all.count - place) * sizeof *extent);
@@ -105,7 +105,7 @@ void ledger_remove_range(uint64_t address, uint64_t bytes)
     remove_matches(address, bytes, true);
 }
 
-bool ledger_change(uint64_t address, uint64_t bytes, void (*change)(struct extent *extent, const void *context),
+bool ledger_change(uint64_t address, uint64_t bytes, void (*change)(struct memory_extent *extent, const void *context),
                    const void *context)
 {
     bool found = false;
@@ -122,7 +122,7 @@ bool ledger_change(uint64_t address, uint64_t bytes, void (*change)(struct exten
     return found;
 }
 
-static void add_traits(struct extent *extent, const void *traits)
+static void add_traits(struct memory_extent *extent, const void *traits)
 {
     extent->traits |= *(const unsigned *)traits;
 }
@@ -138,7 +138,7 @@ void ledger_clear(void)
 }
 
 /* Registered ranges may overlap, and a pointer to the end of one is also one to the start of the next. */
-static bool join_host_memory(struct extent *last, const struct extent *next)
+static bool join_host_memory(struct memory_extent *last, const struct memory_extent *next)
 {
     if (last->owner || next->owner || next->address > extent_end(last) ||
         next->on_host - next->address != last->on_host - last->address)
@@ -155,8 +155,8 @@ const struct memory_survey *ledger_survey(void)
     pthread_mutex_lock(&lock);
     surveyed.extents = reallocate(surveyed.extents, capacity + 1, sizeof *surveyed.extents);
     surveyed.count = 0;
-    for (const struct extent *next = all.extents; next && next < all.extents + all.count; next++) {
-        struct extent *last = surveyed.count > 0 ? &surveyed.extents[surveyed.count - 1] : NULL;
+    for (const struct memory_extent *next = all.extents; next && next < all.extents + all.count; next++) {
+        struct memory_extent *last = surveyed.count > 0 ? &surveyed.extents[surveyed.count - 1] : NULL;
         if (next->traits & EXTENT_NO_ACCESS || (last && join_host_memory(last, next)))
             continue;
         /* Managed memory is unmapped without a word to the runtime, so its addresses may have gone to other memory. */
@@ -171,7 +171,7 @@ const struct memory_survey *ledger_survey(void)
     return &surveyed;
 }
 
-bool ledger_pin(const struct extent *extent)
+bool ledger_pin(const struct memory_extent *extent)
 {
     /* A mutex is not fair, and pins follow each other closely. */
     while (removals_waiting > 0)

@@ -14,7 +14,7 @@ enum extent_trait {
     EXTENT_GONE = 128,       /* In a survey: freed since. */
 };
 
-struct extent {
+struct memory_extent {
     uint64_t address, bytes;
     struct hsa_gpu *owner;      /* NULL for the host's memory. */
     uint64_t on_host;           /* Where the CPU has the host's memory. */
@@ -24,12 +24,12 @@ struct extent {
     unsigned traits;
 };
 
-static inline uint64_t extent_end(const struct extent *extent)
+static inline uint64_t extent_end(const struct memory_extent *extent)
 {
     return extent->address + extent->bytes;
 }
 
-void ledger_add(const struct extent *extent);
+void ledger_add(const struct memory_extent *extent);
 
 /* These come before the memory is freed, and wait while it is pinned. The first takes one extent with that key, the
  * second those of an executable, and the third all that overlap. */
@@ -39,7 +39,7 @@ void ledger_remove_range(uint64_t address, uint64_t bytes);
 
 /* Calls `change` for each extent that overlaps the range, or with 0 bytes for each that has `address` as its key.
  * Returns whether there was any. */
-bool ledger_change(uint64_t address, uint64_t bytes, void (*change)(struct extent *extent, const void *context),
+bool ledger_change(uint64_t address, uint64_t bytes, void (*change)(struct memory_extent *extent, const void *context),
                    const void *context);
 
 /* The same, to add traits. */
@@ -49,7 +49,7 @@ void ledger_clear(void);
 
 /* The ledger at one moment: in order, with neighbouring host memory joined, and without what no GPU may use. */
 struct memory_survey {
-    struct extent *extents;
+    struct memory_extent *extents;
     size_t count;
 };
 
@@ -57,12 +57,12 @@ struct memory_survey {
 const struct memory_survey *ledger_survey(void);
 
 /* NULL if none holds that address. */
-const struct extent *survey_find(const struct memory_survey *survey, uint64_t address);
+const struct memory_extent *survey_find(const struct memory_survey *survey, uint64_t address);
 
 /* The same, but also for an address just past one, or up to a page before it, as for an array that counts from 1. */
-const struct extent *survey_find_near(const struct memory_survey *survey, uint64_t address);
+const struct memory_extent *survey_find_near(const struct memory_survey *survey, uint64_t address);
 
 /* Keeps an extent of the survey from being freed, until the second call. False, and not pinned, if it has been. Hold it
  * only for work that ends by itself. */
-bool ledger_pin(const struct extent *extent);
+bool ledger_pin(const struct memory_extent *extent);
 void ledger_unpin(void);

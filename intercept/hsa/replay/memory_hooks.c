@@ -31,15 +31,15 @@ static unsigned traits_of_pool(hsa_amd_memory_pool_t pool)
     return flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED ? 0 : EXTENT_FINE_GRAINED;
 }
 
-static struct extent plain_extent(const void *memory, size_t bytes)
+static struct memory_extent plain_extent(const void *memory, size_t bytes)
 {
     uint64_t address = (uintptr_t)memory;
-    return (struct extent){.address = address, .bytes = bytes, .on_host = address, .key = address};
+    return (struct memory_extent){.address = address, .bytes = bytes, .on_host = address, .key = address};
 }
 
 static void note_allocation(void *memory, size_t bytes, hsa_amd_memory_pool_t pool)
 {
-    struct extent extent = plain_extent(memory, bytes);
+    struct memory_extent extent = plain_extent(memory, bytes);
     extent.owner = owner_of(memory);
     extent.pool = pool;
     extent.traits = traits_of_pool(pool);
@@ -98,7 +98,7 @@ static hsa_status_t unlock_memory(void *memory)
 
 static void note_lock(void *on_host, size_t bytes, hsa_amd_memory_pool_t pool, const void *on_gpu)
 {
-    struct extent extent = plain_extent(on_host, bytes);
+    struct memory_extent extent = plain_extent(on_host, bytes);
     /* From a whole word on, so that its pointers are found. */
     size_t skew = extent.on_host % sizeof(void *);
     extent.address = (uintptr_t)on_gpu - skew;
@@ -126,9 +126,9 @@ static hsa_status_t lock_to_pool(void *memory, size_t bytes, hsa_agent_t *agents
     return status;
 }
 
-static void grow_to(struct extent *extent, const void *context)
+static void grow_to(struct memory_extent *extent, const void *context)
 {
-    const struct extent *wanted = context;
+    const struct memory_extent *wanted = context;
     if (!extent->owner && extent->address <= wanted->address && extent_end(wanted) > extent_end(extent))
         extent->bytes = extent_end(wanted) - extent->address;
 }
@@ -137,13 +137,13 @@ static void grow_to(struct extent *extent, const void *context)
 static hsa_status_t set_svm_attributes(void *memory, size_t bytes, hsa_amd_svm_attribute_pair_t *pairs, size_t count)
 {
     hsa_status_t status = hsa.amd_svm_attributes_set(memory, bytes, pairs, count);
-    struct extent extent = plain_extent(memory, bytes);
+    struct memory_extent extent = plain_extent(memory, bytes);
     if (counts(status) && !ledger_change(extent.address, 1, grow_to, &extent))
         ledger_add(&extent);
     return status;
 }
 
-static void open_to(struct extent *extent, const void *agent)
+static void open_to(struct memory_extent *extent, const void *agent)
 {
     struct hsa_gpu *gpu = gpus_find(*(const hsa_agent_t *)agent);
     if (gpu && extent->traits & EXTENT_NO_ACCESS) {
@@ -187,7 +187,7 @@ static hsa_status_t export_dmabuf_v2(const void *memory, size_t bytes, int *desc
 
 static void note_import(void *memory, size_t bytes)
 {
-    struct extent extent = plain_extent(memory, bytes);
+    struct memory_extent extent = plain_extent(memory, bytes);
     extent.owner = owner_of(memory);
     extent.traits = EXTENT_SHARED;
     ledger_add(&extent);
@@ -251,10 +251,10 @@ static hsa_status_t map_handle(void *address, size_t bytes, size_t offset, uint6
 {
     hsa_status_t status = hsa.amd_vmem_map(address, bytes, offset, handle, flags);
     if (counts(status))
-        ledger_add(&(struct extent){.address = (uintptr_t)address,
-                                    .bytes = bytes,
-                                    .key = handle,
-                                    .traits = change_handle(handle, ~0U, 0) | EXTENT_MAPPED | EXTENT_NO_ACCESS});
+        ledger_add(&(struct memory_extent){.address = (uintptr_t)address,
+                                           .bytes = bytes,
+                                           .key = handle,
+                                           .traits = change_handle(handle, ~0U, 0) | EXTENT_MAPPED | EXTENT_NO_ACCESS});
     return status;
 }
 
@@ -266,7 +266,7 @@ static hsa_status_t unmap_handles(void *address, size_t bytes)
 }
 
 /* The owner of a mapping is a GPU that may use it, and so can copy it. */
-static void set_right(struct extent *extent, const void *context)
+static void set_right(struct memory_extent *extent, const void *context)
 {
     const struct memory_access *right = context;
     bool writes = right->permissions & HSA_ACCESS_PERMISSION_WO;

@@ -19,7 +19,7 @@ static __typeof__(hsa.executable_destroy) next_destroy;
 /* The host's copy of a code object's note. */
 struct module_metadata {
     struct module_metadata *next;
-    struct extent module;
+    struct memory_extent module;
     const void *start;
     size_t bytes;
     struct string_map kernels; /* From those objects that have been asked for to their layouts. */
@@ -28,7 +28,7 @@ struct module_metadata {
 static pthread_mutex_t metadata_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module_metadata *all_metadata;
 
-static void add_metadata(const struct extent *module, const char *notes, size_t bytes)
+static void add_metadata(const struct memory_extent *module, const char *notes, size_t bytes)
 {
     enum { NOTE_OF_METADATA = 32, NOTE_ALIGNMENT = 4 };
     for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= bytes && !memory_is_short();) {
@@ -110,7 +110,7 @@ static hsa_status_t add_constant(hsa_executable_t executable, hsa_executable_sym
     return HSA_STATUS_SUCCESS;
 }
 
-static void add_part(struct extent part, uint64_t first, uint64_t end, unsigned traits)
+static void add_part(struct memory_extent part, uint64_t first, uint64_t end, unsigned traits)
 {
     part.address = first / sizeof(void *) * sizeof(void *);
     part.bytes = end - part.address;
@@ -127,7 +127,7 @@ static const Elf64_Phdr *find_segment(const Elf64_Phdr *segments, size_t count, 
     return NULL;
 }
 
-static void add_parts(const struct extent *module, const Elf64_Ehdr *header, uint64_t shift)
+static void add_parts(const struct memory_extent *module, const Elf64_Ehdr *header, uint64_t shift)
 {
     const Elf64_Phdr *segments = (const void *)((const char *)header + header->e_phoff);
     struct constants constants = {module->code, module->code + module->code_bytes, UINT64_MAX, 0};
@@ -159,7 +159,7 @@ static hsa_status_t add_code_object(hsa_executable_t executable, hsa_loaded_code
     const hsa_ven_amd_loader_1_01_pfn_t *loader = context;
     __typeof__(hsa_ven_amd_loader_loaded_code_object_get_info) *ask =
         loader->hsa_ven_amd_loader_loaded_code_object_get_info;
-    struct extent module = {.key = executable.handle};
+    struct memory_extent module = {.key = executable.handle};
     hsa_agent_t agent = {0};
     uint64_t shift = 0;
     const void *start = NULL;

@@ -52,7 +52,7 @@ static bool list_writable_mappings(struct memory_survey *system)
         char *rest = NULL;
         uint64_t first = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
         if (strncmp(rest, " rw", strlen(" rw")) == 0)
-            *APPEND(system->extents, system->count) = (struct extent){.address = first, .bytes = end - first};
+            *APPEND(system->extents, system->count) = (struct memory_extent){.address = first, .bytes = end - first};
     }
     return true;
 }
@@ -66,7 +66,7 @@ static void widen_bounds(struct reach_search *search, const struct memory_survey
     search->highest = end > search->highest ? end : search->highest;
 }
 
-static enum refusal judge_extent(const struct reach_request *request, const struct extent *extent)
+static enum refusal judge_extent(const struct reach_request *request, const struct memory_extent *extent)
 {
     if (extent->traits & EXTENT_SHARED)
         return REFUSAL_SHARED_MEMORY;
@@ -77,7 +77,7 @@ static enum refusal judge_extent(const struct reach_request *request, const stru
     return REFUSAL_NONE;
 }
 
-static enum area_role role_of(const struct reach_request *request, const struct extent *extent)
+static enum area_role role_of(const struct reach_request *request, const struct memory_extent *extent)
 {
     bool holds_arguments = extent->traits & EXTENT_ARGUMENTS;
     if (extent->traits & EXTENT_CONSTANT || (holds_arguments && extent->owner && request->is_runtimes_own))
@@ -85,7 +85,7 @@ static enum area_role role_of(const struct reach_request *request, const struct 
     return extent->owner && !holds_arguments ? AREA_RESTORED : AREA_WATCHED;
 }
 
-static bool add_alone(struct reach_search *search, const struct extent *extent, unsigned char way)
+static bool add_alone(struct reach_search *search, const struct memory_extent *extent, unsigned char way)
 {
     const struct reach_request *request = search->request;
     struct kernel_reach *reach = search->reach;
@@ -104,19 +104,19 @@ static bool add_alone(struct reach_search *search, const struct extent *extent, 
     return true;
 }
 
-static bool are_one_array(const struct extent *left, const struct extent *right)
+static bool are_one_array(const struct memory_extent *left, const struct memory_extent *right)
 {
     return left->traits & right->traits & EXTENT_MAPPED && extent_end(left) == right->address;
 }
 
-static void add(struct reach_search *search, const struct extent *extent, unsigned char way)
+static void add(struct reach_search *search, const struct memory_extent *extent, unsigned char way)
 {
-    const struct extent *first = search->survey->extents, *last = first + search->survey->count - 1;
+    const struct memory_extent *first = search->survey->extents, *last = first + search->survey->count - 1;
     if (!add_alone(search, extent, way))
         return;
-    for (const struct extent *left = extent; left > first && are_one_array(left - 1, left); left--)
+    for (const struct memory_extent *left = extent; left > first && are_one_array(left - 1, left); left--)
         add_alone(search, left - 1, way);
-    for (const struct extent *right = extent; right < last && are_one_array(right, right + 1); right++)
+    for (const struct memory_extent *right = extent; right < last && are_one_array(right, right + 1); right++)
         add_alone(search, right + 1, way);
 }
 
@@ -125,7 +125,7 @@ static bool add_module(struct reach_search *search, uint64_t address)
 {
     bool found = false;
     for (size_t i = 0; i < search->survey->count; i++) {
-        const struct extent *extent = &search->survey->extents[i];
+        const struct memory_extent *extent = &search->survey->extents[i];
         if (address - extent->code < extent->code_bytes) {
             add(search, extent, BY_ANY_WORD);
             found = true;
@@ -143,7 +143,7 @@ static void refuse_system_memory(struct reach_search *search, uint64_t word)
 /* A word that holds the very start of the host's memory is surely a pointer. Any other may be two numbers. */
 static void follow(struct reach_search *search, size_t offset, uint64_t word)
 {
-    const struct extent *extent = survey_find(search->survey, word);
+    const struct memory_extent *extent = survey_find(search->survey, word);
     struct ways_in *ways = &search->ways;
     bool is_known = extent && !extent->owner && word == extent->address && ways->pointer_count < STORED_POINTER_LIMIT;
     if (is_known)
@@ -175,7 +175,7 @@ static bool is_runtimes_memory(uint64_t word)
 
 static void follow_argument(struct reach_search *search, uint64_t word)
 {
-    const struct extent *extent = survey_find(search->survey, word);
+    const struct memory_extent *extent = survey_find(search->survey, word);
     if (word == 0 || queue_find((const hsa_queue_t *)(uintptr_t)word) || (!extent && add_module(search, word)))
         return;
     if (!extent && search->refusal == REFUSAL_NONE && is_runtimes_memory(word))
@@ -198,7 +198,7 @@ static uint64_t word_at(const char *bytes)
 static void follow_arguments(struct reach_search *search, const char *arguments)
 {
     for (size_t at = 0; at + sizeof(uint64_t) <= search->request->arguments.bytes; at++) {
-        const struct extent *extent = survey_find(search->survey, word_at(arguments + at));
+        const struct memory_extent *extent = survey_find(search->survey, word_at(arguments + at));
         if (at % sizeof(uint64_t) == 0)
             follow_argument(search, word_at(arguments + at));
         else if (extent)
@@ -222,7 +222,7 @@ static void save_areas(struct reach_search *search, size_t first, word_reader *l
 
 struct guard_candidate {
     uint64_t distance;
-    const struct extent *extent;
+    const struct memory_extent *extent;
 };
 
 static int compare_distances(const void *left, const void *right)
@@ -231,7 +231,7 @@ static int compare_distances(const void *left, const void *right)
     return (one->distance > other->distance) - (one->distance < other->distance);
 }
 
-static uint64_t distance_from_arguments(const struct extent *extent, const char *arguments, size_t bytes)
+static uint64_t distance_from_arguments(const struct memory_extent *extent, const char *arguments, size_t bytes)
 {
     uint64_t least = UINT64_MAX;
     for (size_t at = 0; at + sizeof(uint64_t) <= bytes; at += sizeof(uint64_t)) {
@@ -249,7 +249,7 @@ static void add_guards(struct reach_search *search, const char *arguments)
     OWNED struct guard_candidate *candidates = allocate(search->survey->count + 1, sizeof *candidates);
     size_t count = 0, first = areas->count;
     for (size_t i = 0; i < search->survey->count; i++) {
-        const struct extent *extent = &search->survey->extents[i];
+        const struct memory_extent *extent = &search->survey->extents[i];
         if (search->ways.of_extents[i] == 0 && extent->owner == request->gpu &&
             !(extent->traits & (EXTENT_SHARED | EXTENT_CONSTANT | EXTENT_ARGUMENTS)))
             candidates[count++] =
@@ -269,7 +269,7 @@ static void add_guards(struct reach_search *search, const char *arguments)
 static char *copy_arguments(const struct reach_request *request)
 {
     struct kernel_arguments arguments = request->arguments;
-    const struct extent *extent = survey_find(request->survey, arguments.address);
+    const struct memory_extent *extent = survey_find(request->survey, arguments.address);
     char *copy = stash_take_pinned(request->gpu, (hsa_amd_memory_pool_t){0}, arguments.bytes + PAGE_BYTES);
     if (!copy || arguments.bytes == 0 || arguments.address == 0)
         return copy ? memset(copy, 0, arguments.bytes) : NULL;

@@ -28,7 +28,8 @@ static const char *const explanations[] = {
         "have done that; pass the pointer as an argument, or use --passes replay",
     [REFUSAL_CHANGED_ELSEWHERE] = "memory that none of its pointers lead to changed while it ran, so it computes its "
                                   "addresses, or a CPU or network card wrote there" USE_REPLAY,
-    [REFUSAL_OTHERS_WRITE] = "a CPU or network card is writing to its memory" USE_REPLAY,
+    [REFUSAL_OTHERS_WRITE] =
+        "a CPU or network card wrote to the GPU's memory beside it, in an allocation that it uses" USE_REPLAY,
     [REFUSAL_NEVER_QUIET] = "copies, or kernels on a peer GPU, did not end while it waited for them" USE_REPLAY,
     [REFUSAL_WAITS] = "it kept other work waiting for too long, and may wait for that work" USE_REPLAY,
     [REFUSAL_NO_END] = "it did not end when it was run again, so it waits for something outside the GPU" USE_REPLAY,

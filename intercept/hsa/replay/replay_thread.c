@@ -42,7 +42,7 @@ static struct {
     pthread_t thread;
     atomic_bool is_running;
     bool must_stop;
-    struct attempt attempt;
+    struct replay_attempt attempt;
     const struct queue *_Atomic busy_with;
     atomic_uint room_wanted; /* By so many allocations, during which no replay begins. */
     _Atomic uint64_t room_asked, room_given;
@@ -72,7 +72,7 @@ static void learn(struct replay_history *history, enum refusal refusal, bool was
 }
 
 /* With the lock held, which it lets go of meanwhile. */
-static void serve(struct attempt attempt)
+static void serve(struct replay_attempt attempt)
 {
     struct replay_order *order = attempt.entry->replay;
     struct replay_history *history = history_of(attempt.entry->dispatch.kernel);
@@ -209,7 +209,7 @@ void replayer_begin(struct queue *queue, struct entry *entry, hsa_signal_t gate)
     pthread_mutex_lock(&replayer.lock);
     replayer.signs.keeps_others_back = false;
     replayer.signs.stop = REFUSAL_NONE;
-    replayer.attempt = (struct attempt){queue, entry, gate, .signs = &replayer.signs};
+    replayer.attempt = (struct replay_attempt){queue, entry, gate, .signs = &replayer.signs};
     replayer.busy_with = queue;
     pthread_cond_signal(&replayer.has_work);
     pthread_mutex_unlock(&replayer.lock);

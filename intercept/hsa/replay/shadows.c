@@ -4,7 +4,8 @@
 
 #include "common/memory.h"
 
-static bool can_be_shadowed(const struct memory_survey *survey, const struct ways_in *ways, const struct extent *extent)
+static bool can_be_shadowed(const struct memory_survey *survey, const struct ways_in *ways,
+                            const struct memory_extent *extent)
 {
     return !extent->owner && ways->of_extents[extent - survey->extents] == BY_KNOWN_POINTER;
 }
@@ -27,7 +28,7 @@ static void rule_out_fixed_pointers(const struct areas *areas, const struct memo
 }
 
 /* What to add to a pointer to that extent, which may be NULL. */
-static uint64_t shift_of(const struct areas *areas, const struct extent *extent)
+static uint64_t shift_of(const struct areas *areas, const struct memory_extent *extent)
 {
     for (size_t i = 0; extent && !extent->owner && i < areas->count; i++) {
         if (areas->items[i].extent == extent && areas->items[i].role == AREA_SHADOWED)
@@ -51,7 +52,7 @@ static enum refusal redirect_stored(struct areas *areas, struct hsa_gpu *gpu, co
             memcpy(holder->shadow + pointer->offset, &values[1], sizeof *values);
         } else if (values[1] != values[0]) {
             *APPEND(areas->redirections, areas->redirection_count) =
-                (struct redirection){holder->extent, pointer->offset, values};
+                (struct redirected_pointer){holder->extent, pointer->offset, values};
         }
     }
     return values ? REFUSAL_NONE : REFUSAL_NO_ROOM;

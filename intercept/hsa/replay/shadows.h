@@ -9,7 +9,7 @@ enum way_in { BY_KNOWN_POINTER = 1, BY_ANY_WORD = 2 };
 struct stored_pointer {
     size_t holder; /* Among the areas. */
     size_t offset;
-    const struct extent *target;
+    const struct memory_extent *target;
 };
 
 /* How a kernel reaches its memory. */

@@ -180,7 +180,7 @@ static bool copy_and_wait(struct placed to, struct placed from, size_t bytes)
     return hsa.signal_load_scacquire(stash.done) == 0;
 }
 
-static struct placed place_in(const struct extent *extent, size_t offset)
+static struct placed place_in(const struct memory_extent *extent, size_t offset)
 {
     return (struct placed){(char *)(uintptr_t)extent->address + offset, extent->owner};
 }
@@ -202,7 +202,7 @@ bool read_host_memory(void *to, uint64_t from, size_t bytes)
     return true;
 }
 
-bool stash_save(struct placed to, const struct extent *from, size_t offset, size_t bytes)
+bool stash_save(struct placed to, const struct memory_extent *from, size_t offset, size_t bytes)
 {
     if (!from->owner)
         return read_host_memory(to.memory, from->on_host + offset, bytes);
@@ -216,7 +216,7 @@ bool stash_save(struct placed to, const struct extent *from, size_t offset, size
     return is_done;
 }
 
-bool stash_restore(const struct extent *to, size_t offset, struct placed from, size_t bytes)
+bool stash_restore(const struct memory_extent *to, size_t offset, struct placed from, size_t bytes)
 {
     if (!ledger_pin(to))
         return true;
@@ -225,7 +225,7 @@ bool stash_restore(const struct extent *to, size_t offset, struct placed from, s
     return is_done;
 }
 
-const void *stash_stage(const struct extent *from, size_t offset, size_t bytes)
+const void *stash_stage(const struct memory_extent *from, size_t offset, size_t bytes)
 {
     if (!stash.staged)
         stash.staged =

@@ -27,13 +27,13 @@ void stash_release(void);
 void stash_give_back(void);
 
 /* These wait until the copy is done. Memory that the program has freed reads as zeros, and is not written. */
-bool stash_save(struct placed to, const struct extent *from, size_t offset, size_t bytes);
-bool stash_restore(const struct extent *to, size_t offset, struct placed from, size_t bytes);
+bool stash_save(struct placed to, const struct memory_extent *from, size_t offset, size_t bytes);
+bool stash_restore(const struct memory_extent *to, size_t offset, struct placed from, size_t bytes);
 
 /* Brings up to STAGED_BYTES to the CPU, followed by zeros up to a whole page. Valid until the next call; NULL on
  * failure. */
 enum { STAGED_BYTES = 4 << 20, PAGE_BYTES = 4096 };
-const void *stash_stage(const struct extent *from, size_t offset, size_t bytes);
+const void *stash_stage(const struct memory_extent *from, size_t offset, size_t bytes);
 
 /* Reads the host's memory, of which the program may have unmapped any page: those read as zeros. False if the system
  * lets us read none. */

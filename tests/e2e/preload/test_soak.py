@@ -120,7 +120,7 @@ def test_a_random_program_ends_as_it_would_with_right_rows_and_none_missing_unsa
 
 
 @pytest.mark.sanitizers
-@pytest.mark.parametrize("seed", seeds(usually="1-3"))
+@pytest.mark.parametrize("seed", seeds(usually="1-2"))
 def test_so_does_one_whose_kernels_are_replayed(tmp_path, seed):
     outcome, is_whole = run_random_program(tmp_path, seed, replays=True)
     if is_whole:

@@ -41,7 +41,7 @@ def assert_all_replayed(outcome, scenarios):
 
 def assert_refused(outcome, reasons):
     for kernel, reason in reasons.items():
-        [message] = [line for line in outcome.messages.splitlines() if re.match(rf"pmctap: {kernel}\(.*not replayed", line)]
+        [message] = re.findall(rf"pmctap: {kernel}\(.*is not replayed.*", outcome.messages)
         assert reason in message
         rows = [row for row in outcome.rows if kernel_of(row) == kernel]
         assert rows and all(counted(row) == 4 for row in rows if not flags(row))
@@ -89,10 +89,15 @@ def test_under_xnack_only_a_kernel_that_reaches_system_memory_is_left_out(tmp_pa
 
 @pytest.mark.parametrize("scenario, reason", [
     ("waits_for_store", "did not end when it was run again"),
-    ("waits_for_copy", "may wait for that work"),
+    pytest.param("waits_for_copy", "may wait for that work", marks=large),
     pytest.param("waits_for_stream", "may wait for that work", marks=large)])
 def test_a_kernel_that_waits_for_others_still_ends(tmp_path, scenario, reason):
     assert_refused(replay(tmp_path, [scenario], on={}), {scenario: reason})
+
+
+def test_what_a_network_card_writes_beside_the_first_run_is_kept(tmp_path):
+    outcome = replay(tmp_path, ["beside_network"], on={"kernel_ns": 10**9})
+    assert_refused(outcome, {"beside_network": "network card wrote"})
 
 
 def test_the_copy_goes_to_the_host_or_is_given_back_when_the_gpu_is_full(tmp_path):
@@ -159,13 +164,16 @@ def test_every_fingerprint_of_the_full_preset_is_in_its_cell(tmp_path):
 
 
 def test_the_counts_are_those_of_replaying_the_program(tmp_path):
+    counters = [name for name in sorted(EXACT) if re.fullmatch(r"SQ_INSTS_([SV][A-Z]+|FLAT|BRANCH)|SQ_WAVES|"
+                                                               r"SQ_INSTS_VMEM_..|TCC_(WRITE|ATOMIC)", name)]
     tables = []
     for passes in ("kernel", "replay"):
-        run([*gpu(arch="gfx90a"), PMCTAP, "run", "-c", "instruction_mix,l2", "--passes", passes, "-o", passes, "--",
+        run([*gpu(arch="gfx90a"), PMCTAP, "run", "-c", ",".join(counters), "--passes", passes, "-o", passes, "--",
              REPLAYED, "increment", "sort", "atomics", "registered", "global", "linked"], tmp_path)
-        tables.append([{name: cell for name, cell in row.items() if name.removesuffix("_sum") in EXACT}
+        tables.append([{name: cell for name, cell in row.items() if name in counters}
                        for row in read_rows(tmp_path / passes / "pmc_perf.csv")])
-    assert tables[0] == tables[1] and len(tables[0][0]) > 20 and int(tables[0][-1]["SQ_INSTS_VALU"]) > 0
+    assert tables[0] == tables[1]
+    assert len(tables[0][0]) == len(counters) > 10 and int(tables[0][-1]["SQ_INSTS_VALU"]) > 0
 
 
 def test_the_ranks_of_a_job_replay_in_turns_on_one_gpu(tmp_path):

@@ -75,7 +75,7 @@ static int begin(void **state)
     return 0;
 }
 
-static const struct extent *found(uint64_t address)
+static const struct memory_extent *found(uint64_t address)
 {
     return survey_find(ledger_survey(), address);
 }
@@ -93,7 +93,7 @@ static void a_mapping_counts_from_when_a_gpu_may_use_it_until_it_is_unmapped(voi
     hooks.amd_vmem_set_access(at(ON_GPU), PAGE, &rights[1], 1);
     hooks.amd_vmem_export_shareable_handle(NULL, 72, 0);
     assert_int_equal(found(ON_GPU)->traits, EXTENT_MAPPED | EXTENT_OPEN);
-    const struct extent *second = found(ON_GPU + PAGE);
+    const struct memory_extent *second = found(ON_GPU + PAGE);
     assert_int_equal(second->traits, EXTENT_MAPPED | EXTENT_SHARED);
     hooks.amd_vmem_unmap(at(ON_GPU), 2 * (size_t)PAGE);
     assert_false(ledger_pin(second));
