@@ -24,34 +24,47 @@ const void *dynamic_table(const struct link_map *library, Elf64_Sxword tag)
     return (const void *)(address && address < library->l_addr ? address + library->l_addr : address);
 }
 
-/* The page stays writable: with lazy binding it has to, and it may hold other data. */
-static bool write_slot(void **slot, void *value)
+struct slot_write {
+    void **slot, *value;
+};
+
+/* The linker's lock, which is held during this callback, keeps two of our threads from one page. */
+static int write_if_own(struct dl_phdr_info *object, size_t size, void *context)
 {
-    uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
-    if (mprotect((void *)((uintptr_t)slot & ~(page_size - 1)), page_size, PROT_READ | PROT_WRITE) != 0)
-        return false;
-    *slot = value;
-    return true;
+    (void)size;
+    const struct slot_write *write = context;
+    const uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)write->slot & -page_size;
+    bool is_data = false, is_sealed = false;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        const uintptr_t start = object->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        is_data |=
+            segment->p_type == PT_LOAD && segment->p_flags & PF_W && (uintptr_t)write->slot - start < end - start;
+        is_sealed |= segment->p_type == PT_GNU_RELRO && page >= (start & -page_size) && page < (end & -page_size);
+    }
+    if (!is_data || (is_sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0))
+        return 0;
+    *write->slot = write->value;
+    if (is_sealed)
+        mprotect((void *)page, page_size, PROT_READ);
+    return 1;
 }
 
-static void visit_imports(const struct link_map *library, void (*visit)(const struct import *import, void *context),
-                          void *context)
+static void visit_imports(const struct link_map *library, enum import_scope scope,
+                          void (*visit)(const struct import *import, void *context), void *context)
 {
     const Elf64_Sym *symbols = dynamic_table(library, DT_SYMTAB);
     const char *names = dynamic_table(library, DT_STRTAB);
     /* The second table is for addresses, and for libraries built with -fno-plt. Its first entries have no symbol. */
-    for (int is_lazy = 1; symbols && names && is_lazy >= 0; is_lazy--) {
+    for (int is_lazy = scope == ALL_IMPORTS; symbols && names && is_lazy >= 0; is_lazy--) {
         const Elf64_Rela *relocations = dynamic_table(library, is_lazy ? DT_JMPREL : DT_RELA);
         size_t count =
             relocations ? dynamic_value(library, is_lazy ? DT_PLTRELSZ : DT_RELASZ) / sizeof *relocations : 0;
         for (size_t i = is_lazy ? 0 : dynamic_value(library, DT_RELACOUNT); i < count; i++) {
             const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
-            if (symbol != symbols)
+            if (symbol != symbols && (scope == ALL_IMPORTS || ELF64_ST_BIND(symbol->st_info) == STB_WEAK))
                 visit(&(struct import){.name = names + symbol->st_name,
                                        .slot = (void **)(library->l_addr + relocations[i].r_offset),
-                                       .is_defined_here = symbol->st_shndx != SHN_UNDEF,
-                                       .is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK,
-                                       .is_lazy = is_lazy},
+                                       .is_defined_here = symbol->st_shndx != SHN_UNDEF},
                       context);
         }
     }
@@ -67,7 +80,8 @@ static void redirect_if_named(const struct import *import, void *context)
 {
     struct redirection *redirection = context;
     if (strcmp(import->name, redirection->name) == 0)
-        redirection->is_done |= write_slot(import->slot, redirection->replacement);
+        redirection->is_done |=
+            dl_iterate_phdr(write_if_own, &(struct slot_write){import->slot, redirection->replacement}) != 0;
 }
 
 bool import_redirect(void *handle, const char *name, void *replacement)
@@ -75,11 +89,12 @@ bool import_redirect(void *handle, const char *name, void *replacement)
     struct link_map *library;
     struct redirection redirection = {name, replacement, false};
     if (dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0)
-        visit_imports(library, redirect_if_named, &redirection);
+        visit_imports(library, ALL_IMPORTS, redirect_if_named, &redirection);
     return redirection.is_done;
 }
 
 struct import_search {
+    enum import_scope scope;
     bool (*is_wanted)(const struct import *import);
     const char *path;
     struct string_list paths, names;
@@ -102,14 +117,15 @@ static int search_libraries(struct dl_phdr_info *first, size_t size, void *conte
     struct import_search *search = context;
     for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
         search->path = library->l_name;
-        visit_imports(library, note_if_wanted, search);
+        visit_imports(library, search->scope, note_if_wanted, search);
     }
     return 1;
 }
 
-void imports_search(bool (*is_wanted)(const struct import *import), void (*act)(void *handle, const char *name))
+void imports_search(enum import_scope scope, bool (*is_wanted)(const struct import *import),
+                    void (*act)(void *handle, const char *name))
 {
-    struct import_search search = {.is_wanted = is_wanted};
+    struct import_search search = {.scope = scope, .is_wanted = is_wanted};
     dl_iterate_phdr(search_libraries, &search);
     for (size_t i = 0; i < search.names.count; i++) {
         /* This waits for one that is still being loaded. */

@@ -8,17 +8,20 @@
 const void *dynamic_table(const struct link_map *library, Elf64_Sxword tag);
 
 /* From now on the library behind `handle` calls `replacement` where it would have called `name`. Its
- * table stays writable. Returns false if the library does not import `name` or cannot be changed. */
+ * pages keep their protection. Returns false if the library does not import `name` or cannot be changed. */
 bool import_redirect(void *handle, const char *name, void *replacement);
 
 /* A library's reference to a symbol. */
 struct import {
     const char *name;
     void **slot;
-    bool is_defined_here, is_weak;
-    bool is_lazy; /* It is only called, and may be bound at the first call. */
+    bool is_defined_here;
 };
+
+/* The second are the weak references whose address the library may test. They are bound when it is loaded. */
+enum import_scope { ALL_IMPORTS, WEAK_ADDRESSES };
 
 /* Calls `act` with the library's handle for each import, of any loaded library or the program, that `is_wanted`.
  * Unlike `act`, that must not use the dynamic linker. */
-void imports_search(bool (*is_wanted)(const struct import *import), void (*act)(void *handle, const char *name));
+void imports_search(enum import_scope scope, bool (*is_wanted)(const struct import *import),
+                    void (*act)(void *handle, const char *name));

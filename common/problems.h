@@ -15,7 +15,7 @@ enum problem_cause {
     CAUSE_OTHER,
     CAUSE_UNKNOWN_NAME, /* This chip has no counter or metric of that name. */
     CAUSE_UNKNOWN_CHIP, /* It may have, but the catalog lacks the whole chip. */
-    CAUSE_GAP,          /* The result is partial; record/gap.h has the code and the numbers. */
+    CAUSE_GAP,          /* Rows are missing; record/gap.h has the code and the numbers. */
 };
 
 struct problem {

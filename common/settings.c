@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/ascii.h"
+#include "common/job.h"
 #include "common/memory.h"
 #include "common/name_filter.h"
 #include "common/number_set.h"
@@ -253,7 +254,7 @@ void settings_read_environment(struct settings *settings, struct problems *probl
             setting++;
         if (setting < SETTING_COUNT && setting_specs[setting].group != GROUP_READER)
             settings_set(settings, setting, equals + 1, problems);
-        else
+        else if (strcmp(name, PARENT_RUN_VARIABLE) != 0)
             warn_if_misspelt(name, problems);
     }
 }

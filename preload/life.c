@@ -4,7 +4,6 @@
 
 #include "common/memory.h"
 #include "intercept/host/launch.h"
-#include "intercept/host/mpi_call.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/traced_rows.h"
@@ -139,7 +138,6 @@ static void start_run_totals(void)
 __attribute__((constructor)) static void start(void)
 {
     int saved_errno = errno;
-    mpi_hide_empty_wrappers();
     if (may_record()) {
         setup_get();
         gpu_at_start();

@@ -91,6 +91,14 @@ void gaps_destroy(struct gaps *gaps)
     *gaps = (struct gaps){0};
 }
 
+bool gaps_make_partial(const struct gaps *gaps)
+{
+    for (size_t i = 0; i < gaps->count; i++)
+        if (gap_makes_partial(&gaps->items[i]))
+            return true;
+    return false;
+}
+
 static void append_loss(struct text *text, const struct gap *gap)
 {
     uint64_t owed = gap->rows + gap->rows_missing;

@@ -68,7 +68,13 @@ struct gap {
     const char *path, *names;
 };
 
-/* Start from {0}. A result is whole exactly when it has none. */
+/* Ranges come unasked, and a server that is stopped is within one. So their loss is told, and the result is whole. */
+static inline bool gap_makes_partial(const struct gap *gap)
+{
+    return gap->code != GAP_RANGES_LOST;
+}
+
+/* Start from {0}. */
 struct gaps {
     struct gap *items;
     size_t count;
@@ -81,6 +87,8 @@ extern const struct member gaps_members[];
 void gaps_add(struct gaps *gaps, struct gap gap);
 void gaps_add_all(struct gaps *gaps, const struct gaps *more);
 void gaps_destroy(struct gaps *gaps);
+
+bool gaps_make_partial(const struct gaps *gaps);
 
 /* The thing, the cause and the way out. The caller frees it. */
 char *gap_describe(const struct gap *gap);

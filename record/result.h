@@ -45,8 +45,9 @@ struct results_description {
     const char *command;
 
     /* These grow while records are read, and are final at the end. */
-    struct gaps missing; /* none for a whole result */
-    uint64_t rows_read;  /* these two count kernels */
+    struct gaps missing;     /* none for a whole result */
+    struct gaps lost_ranges; /* which leave it whole */
+    uint64_t rows_read;      /* these two count kernels */
     uint64_t rows_selected;
 };
 

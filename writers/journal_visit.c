@@ -101,7 +101,12 @@ static uint64_t all_begun(const struct journal_head *head)
     return sum;
 }
 
-/* A process that goes on launching would lose rows whenever the signal came, so it is not waited for. */
+/* Rows that go on coming would be lost whenever the signal came, so those are not waited for. */
+static bool has_rows_to_await(const struct journal_head *head, uint64_t begun, uint64_t all)
+{
+    return (head->flushed < begun && head->begun == begun) || (head->is_holding && all_begun(head) == all);
+}
+
 static void wait_until_flushed(struct journal_head *head)
 {
     const uint64_t patience = 2 * SECOND;
@@ -109,7 +114,7 @@ static void wait_until_flushed(struct journal_head *head)
     uint64_t begun = head->begun, all = all_begun(head);
     uint64_t ended = head->ended;
     uint64_t start = clock_now();
-    for (uint64_t moved = start; (head->flushed < begun || head->is_holding) && all_begun(head) == all;) {
+    for (uint64_t moved = start; has_rows_to_await(head, begun, all);) {
         uint64_t now = clock_now();
         moved = head->ended != ended ? now : moved;
         ended = head->ended;

@@ -190,7 +190,9 @@ static void put_origin(struct two_lines *lines, const struct sysinfo *sysinfo)
 static void put_gaps(struct two_lines *lines, const struct gaps *gaps)
 {
     SCOPED(string_list) sentences = {0};
-    gaps_describe(gaps, &sentences);
+    for (size_t i = 0; i < gaps->count; i++)
+        if (gap_makes_partial(&gaps->items[i]))
+            string_list_take(&sentences, gap_describe(&gaps->items[i]));
     OWNED char *joined = string_list_join(&sentences, SENTENCE_SEPARATOR);
     put_text(lines, SENTENCES_COLUMN, joined);
     if (gaps->count == 0)

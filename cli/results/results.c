@@ -16,7 +16,8 @@ void results_add_gaps(struct results *results, const struct gaps *gaps)
 {
     for (struct gap *gap = gaps->items; gap < gaps->items + gaps->count; gap++) {
         bool counts = gap_kind(gap->code) == RECORD_KERNEL || (results->wanted_kinds & KIND_BIT(gap_kind(gap->code)));
-        gaps_add(counts ? &results->description.missing : &results->other_gaps, *gap);
+        struct gaps *told = gap_makes_partial(gap) ? &results->description.missing : &results->description.lost_ranges;
+        gaps_add(counts ? told : &results->other_gaps, *gap);
         if (counts)
             gaps_warn(&(struct gaps){gap, 1}, results->problems);
     }
@@ -361,6 +362,7 @@ void results_close(struct results *results)
     filter_release(&results->filter);
     result_counters_release(&results->description);
     gaps_destroy(&results->description.missing);
+    gaps_destroy(&results->description.lost_ranges);
     record_buffer_destroy(&results->buffer);
     result_files_destroy(&results->files);
     gpu_directory_destroy(&results->gpus);

@@ -100,9 +100,6 @@ int mpi_call_traced(const struct mpi_function *function, void *real, uintptr_t *
 
 /* From mpi_wrappers.c. */
 
-/* For a process that starts: its weak references to traced functions that it lacks become NULL, as without us. */
-void mpi_hide_empty_wrappers(void);
-
 /* For when MPI has started, and for when it is about to end. */
 void mpi_start_tracing(enum mpi_family family);
 void mpi_stop_tracing(void);

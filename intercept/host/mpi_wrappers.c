@@ -137,12 +137,13 @@ static inline void *shortcut(const struct binding *_Atomic *bindings, const void
 #include "intercept/host/mpi_functions.h"
 #undef FUNCTION
 
-#define ENTRY_MPI3(symbol) {&symbol##_wrapper, NULL},
+#define ENTRY_MPI3(symbol)
 #define ENTRY_MPI4(symbol) {&symbol##_wrapper, symbol},
 #define FUNCTION(standard, name, suffix, ...) ENTRY_##standard(MPI_##name##suffix) ENTRY_##standard(PMPI_##name##suffix)
+/* Those that are not exported. */
 static const struct mpi_entry {
     const struct mpi_wrapper *wrapper;
-    void *replacement; /* For one that is not exported. */
+    void *replacement;
 } entries[] = {
 #include "intercept/host/mpi_functions.h"
 };
@@ -156,29 +157,9 @@ static const struct mpi_entry *entry_of(const char *symbol)
     return NULL;
 }
 
-static bool may_be_empty(const struct import *import)
-{
-    const struct mpi_entry *entry = import->is_weak && !import->is_lazy ? entry_of(import->name) : NULL;
-    return entry && !entry->replacement && *import->slot;
-}
-
-static void hide_if_empty(void *library, const char *symbol)
-{
-    Dl_info found, ours;
-    if (dladdr(dlsym(RTLD_DEFAULT, symbol), &found) && dladdr(entries, &ours) && found.dli_fbase == ours.dli_fbase &&
-        !next_symbol(symbol))
-        import_redirect(library, symbol, NULL);
-}
-
-void mpi_hide_empty_wrappers(void)
-{
-    imports_search(may_be_empty, hide_if_empty);
-}
-
 static bool is_not_exported(const struct import *import)
 {
-    const struct mpi_entry *entry = entry_of(import->name);
-    return entry && entry->replacement;
+    return entry_of(import->name) != NULL;
 }
 
 /* As the linker would if it were exported: a tool that is loaded before us keeps its calls. */
@@ -199,7 +180,7 @@ void mpi_start_tracing(enum mpi_family family)
         return;
     }
     known_callers = allocate(1 << CALLER_BITS, sizeof *known_callers);
-    imports_search(is_not_exported, redirect);
+    imports_search(ALL_IMPORTS, is_not_exported, redirect);
     is_tracing = true;
 }
 

@@ -34,7 +34,7 @@ struct kernel_history {
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 /* Of fixed size, since a program may give every launch a grid of its own. */
-static struct rotor shapes[ROTATION_SETS][ROTATION_WAYS];
+static struct rotor (*shapes)[ROTATION_WAYS];
 
 static uint64_t draw(uint64_t seed, uint64_t one, uint64_t other)
 {
@@ -72,6 +72,7 @@ static uint32_t rotor_pass(const struct rotor *rotor, uint32_t ahead, uint32_t p
 static struct rotor *rotor_of_shape(const struct rotor *kernel, const struct submission *dispatch, uint32_t pass_count)
 {
     uint64_t seed = draw(kernel->seed, dispatch->grid_size, dispatch->workgroup_size);
+    shapes = shapes ? shapes : allocate(ROTATION_SETS, sizeof *shapes);
     /* The most recently used comes first. */
     struct rotor *set = shapes[seed % ROTATION_SETS];
     size_t way = 0;

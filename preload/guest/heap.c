@@ -14,7 +14,7 @@ enum {
     RESERVE_BYTES = 24 << 20,
     CHUNK_BYTES = 8 << 20,
     /* All that a process has which records nothing. */
-    FIRST_CHUNK_BYTES = 256 << 10,
+    FIRST_CHUNK_BYTES = 64 << 10,
     FIRST_RESERVE_BYTES = 768 << 10,
     SMALLEST_ORDER = 4,
     ORDER_LIMIT = 48,

@@ -1,9 +1,12 @@
-/* What a program finds when it asks by name. One that asks dlsym whether it has some function of HIP, HSA or MPI must
- * not take our wrapper for it, and one that asks a library's handle must not get round us. */
+/* What a program finds when it asks by name. One that asks dlsym or a weak reference whether it has some function of
+ * HIP, HSA, OpenCL or MPI must not take our wrapper for it, and one that asks a library's handle must not get round us.
+ */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdint.h>
 #include <sys/auxv.h>
 
+#include "common/dynamic_section.h"
 #include "common/memory.h"
 #include "common/next_symbol.h"
 #include "intercept/callbacks.h"
@@ -93,6 +96,25 @@ EXPORTED void *dlsym(void *handle, const char *name)
         return stand_in;
     /* glibc searches from its caller's place, so this must be compiled as a jump. */
     return real(handle, name);
+}
+
+static bool is_bound_to_wrapper(const struct import *import)
+{
+    const struct function_family *family = is_our_code(*import->slot) ? family_of(import->name) : NULL;
+    return family && family->needs_library;
+}
+
+static void unbind_if_empty(void *library, const char *name)
+{
+    if (!next_symbol(name))
+        import_redirect(library, name, NULL);
+}
+
+__attribute__((constructor)) static void hide_empty_wrappers(void)
+{
+    int saved_errno = errno;
+    imports_search(WEAK_ADDRESSES, is_bound_to_wrapper, unbind_if_empty);
+    errno = saved_errno;
 }
 
 static __typeof__(getenv) *_Atomic real_getenv;

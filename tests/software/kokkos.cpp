@@ -1,8 +1,13 @@
 // Debian's Kokkos has no HIP back end, so the bodies of these loops launch, where that back end would.
 //
 //     kokkos MODULE [Kokkos's options]
+//
+// The program itself names the tool that is in TOOL_IN_CODE, and with CALLBACK_IN_CODE it is its own. SHOW_FENCES
+// prints those that Kokkos adds for a tool.
 #include <Kokkos_Core.hpp>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 extern "C" {
 int hipModuleLoad(void **module, const char *path);
@@ -40,9 +45,34 @@ static void solve()
     Kokkos::Profiling::popRegion();
 }
 
+static void initialize(int argc, char **argv)
+{
+    namespace tools = Kokkos::Tools::Experimental;
+    if (std::getenv("CALLBACK_IN_CODE"))
+        tools::set_push_region_callback([](const char *name) { std::puts(name); });
+    if (const char *tool = std::getenv("TOOL_IN_CODE")) {
+#if KOKKOS_VERSION >= 30700
+        Kokkos::initialize(Kokkos::InitializationSettings().set_tools_libs(tool));
+#else
+        Kokkos::InitArguments settings;
+        settings.tool_lib = tool;
+        Kokkos::initialize(settings);
+#endif
+    } else {
+        Kokkos::initialize(argc, argv);
+    }
+#if KOKKOS_VERSION >= 30700
+    if (std::getenv("SHOW_FENCES"))
+        tools::set_begin_fence_callback([](const char *name, uint32_t, uint64_t *) {
+            if (std::strstr(name, "Tool Fence"))
+                std::puts("fence");
+        });
+#endif
+}
+
 int main(int argc, char **argv)
 {
-    Kokkos::initialize(argc, argv);
+    initialize(argc, argv);
     void *module;
     if (hipModuleLoad(&module, argv[1]) || hipModuleGetFunction(&kernel, module, "module_a") ||
         hipHostMalloc(&total, sizeof(unsigned), 0))

@@ -189,6 +189,7 @@ static void add_caveats(struct report *report)
 {
     const struct results_description *description = report->description;
     gaps_describe(&description->missing, &report->gaps);
+    gaps_describe(&description->lost_ranges, &report->notes);
     if (report->run.unfinished > 0)
         string_list_take(&report->gaps,
                          gap_describe(&(struct gap){GAP_TOTALS_UNREAD, .count = report->run.unfinished}));

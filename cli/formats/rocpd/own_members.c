@@ -234,7 +234,10 @@ void own_put_result(struct json_writer *json, const char *key, const struct resu
                                 .process_count = description->process_count};
     json_put_object(json, key);
     json_put_struct(json, "result", result_members, &result);
-    json_put_struct(json, "missing", gaps_members, &description->missing);
+    SCOPED(gaps) missing = {0};
+    gaps_add_all(&missing, &description->missing);
+    gaps_add_all(&missing, &description->lost_ranges);
+    json_put_struct(json, "missing", gaps_members, &missing);
     json_put_end(json);
 }
 

@@ -91,7 +91,7 @@ static bool summarise(struct output_folder *folder, enum merge_mode mode, struct
     gaps_warn(&survey.missing, &summary->problems);
     summary->rows = survey.rows;
     summary->rows_missing = survey.rows_missing > earlier.rows_gone ? survey.rows_missing : earlier.rows_gone;
-    summary->is_partial = survey.missing.count > 0;
+    summary->is_partial = gaps_make_partial(&survey.missing);
     summary->incomplete = summary->is_partial || survey.lacks_counters;
     return ok && (!joins || join(folder, &survey, earlier, summary));
 }

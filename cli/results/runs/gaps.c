@@ -247,7 +247,7 @@ static unsigned find_traced_losses(const struct process *process, struct gap los
         traced |= count->is_traced || owed > 0 ? KIND_BIT(kind) : 0;
         short_kinds |= gap->rows_missing > 0 || gap->details != 0 ? KIND_BIT(kind) : 0;
     }
-    bool is_short = (short_kinds & traced) || journal.rows_expected > rows_on_disk(process);
+    bool is_short = (short_kinds & traced & ~KIND_BIT(RECORD_RANGE)) || journal.rows_expected > rows_on_disk(process);
     return traced & (is_short && !process->finished ? ALL_KINDS : short_kinds);
 }
 

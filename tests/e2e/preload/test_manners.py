@@ -149,9 +149,22 @@ for scope in ctypes.CDLL(None), ctypes.CDLL(None, handle=0):
 
 
 @not_under_sanitizers
-def test_a_wrapper_that_a_weak_reference_finds_without_its_library_fails_and_does_nothing_else(tmp_path):
-    names = "hipLaunchKernel hipGraphLaunch __hipPopCallConfiguration hsa_init MPI_Init MPI_Init_thread MPI_Finalize"
-    declarations = "".join(f"__attribute__((weak)) int {name}(long, ...);" for name in names.split())
-    calls = "".join(f"if (!{name} || {name}(0, 0L, 0L, 0L) == 0) return 1;" for name in names.split())
-    program = compile_c(tmp_path / "program", f"{declarations} int main(void) {{ {calls} return 0; }}", "-fPIE", "-pie")
-    assert run([program], tmp_path, preloaded()).stderr == "" and list(tmp_path.iterdir()) == [program]
+def test_weak_references_stay_null_and_read_only_and_a_later_librarys_fail_harmlessly(tmp_path):
+    names = ("hipLaunchKernel hipGraphLaunch hipMalloc __hipPopCallConfiguration hsa_init MPI_Init MPI_Init_thread "
+             "MPI_Finalize PMPI_Send clEnqueueNDRangeKernel").split()
+    declarations = "".join(f"__attribute__((weak)) int {name}(long, ...);" for name in names)
+    calls = "".join(f"if (!{name} || {name}(0, 0L, 0L, 0L) == 0) return 1;" for name in names)
+    later = compile_c(tmp_path / "later.so", f"{declarations} int call(void) {{ {calls} return 0; }}", "-shared", "-fPIC")
+    program = compile_c(tmp_path / "program", f"""#include <dlfcn.h>
+        #include <stdio.h>
+        {declarations}
+        int main(int count, char **words) {{
+            FILE *maps = fopen("/proc/self/maps", "r");
+            for (int letter; (letter = getc(maps)) != EOF;) putchar(letter);
+            return {" || ".join(names)} || (count > 1 && ((int (*)(void))dlsym(dlopen(words[1], RTLD_NOW), "call"))());
+        }}""", "-fPIE", "-pie", "-Wl,-z,relro,-z,now")
+    alone, under = run([program], tmp_path), run([program, later], tmp_path, preloaded())
+    assert under.stderr == "" and sorted(tmp_path.iterdir()) == [later, program]
+    rights = [[line.split()[1:3] for line in result.stdout.splitlines() if line.endswith(str(program))]
+              for result in (alone, under)]
+    assert rights[0] == rights[1] != []

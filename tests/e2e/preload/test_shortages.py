@@ -26,7 +26,7 @@ def test_a_program_that_takes_all_memory_keeps_its_rows(tmp_path):
 def test_a_process_that_records_nothing_keeps_its_address_space(tmp_path):
     alone, profiled = (int(run(["grep", "VmSize", "/proc/self/status"], tmp_path, variables).stdout.split()[1])
                        for variables in ({}, preloaded()))
-    assert profiled - alone < 3072
+    assert profiled - alone < 2048
 
 
 def test_when_the_reserve_runs_low_later_kernels_count_as_lost(tmp_path):

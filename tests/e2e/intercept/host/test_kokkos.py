@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fingerprint import programs_own
-from harness import PMCTAP, ROOT, compile_c, gpu, processes, read_rows, run, workload
+from harness import LIBRARY, PMCTAP, ROOT, compile_c, gpu, processes, read_rows, run, workload
 from python_programs import hip_library
 
 IS_OWN_PACKAGE = Path("/usr/include/kokkos/Kokkos_Core.hpp").exists()
@@ -44,13 +44,22 @@ def test_labels_name_kernels_and_regions_are_ranges_also_beside_the_users_tool(t
     run(["g++", ROOT / "tests" / "software" / "kokkos.cpp", *FLAGS.split(), hip_library(), "-o", "kokkos",
          "-Wl,--allow-shlib-undefined"], tmp_path)
     command = ["./kokkos", workload("module")]
-    assert profile(tmp_path, "plain", command) == ("0 launches failed\n", LABELLED)
+    assert profile(tmp_path, "plain", command, env={"SHOW_FENCES": 1}) == ("0 launches failed\n", LABELLED)
     [process] = processes(tmp_path / "plain")
     assert [row["Region"] for row in read_rows(process.folder / "ranges.csv")] == ["solve/check", "solve"]
     assert profile(tmp_path, "filtered", command, "--kernels", "offsets")[1] == [("offsets", "solve")]
     assert {name for name, _ in profile(tmp_path, "off", command, env={VARIABLE: ""})[1]} == {"module_a"}
 
     tool = compile_c(tmp_path / "tool.so", TOOL, "-shared", "-fPIC")
-    for name, words, env in [("variable", [], {VARIABLE: tool}), ("option", [f"{OPTION}={tool}"], {})]:
+    for name, words, env in [("variable", [], {VARIABLE: tool}), ("option", [f"{OPTION}={tool}"], {}),
+                             ("code", [], {"TOOL_IN_CODE": tool})]:
         assert profile(tmp_path, name, command + words, env=env) == \
             ("solve\naxpy\nend 7\naxpy\nend 7\ncheck\nfinalized\n0 launches failed\n", LABELLED)
+
+    output, launches = profile(tmp_path, "callback", command, env={"CALLBACK_IN_CODE": 1})
+    assert output == "solve\ncheck\n0 launches failed\n" and set(launches) == {("module_a", "")}
+    # Neither pmctap, when it is named, nor a tool that does not look at kernels brings fences.
+    idle = compile_c(tmp_path / "idle.so", "void kokkosp_finalize_library(void) {}", "-shared", "-fPIC")
+    for library in LIBRARY, idle:
+        assert profile(tmp_path, library.stem + "-named", command, env={VARIABLE: library, "SHOW_FENCES": 1}) == \
+            ("0 launches failed\n", LABELLED)
