@@ -3,6 +3,9 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS libpmctap LIBRARY DESTINATION lib)
+if(TARGET pmctap-sdk)
+    install(TARGETS pmctap-sdk LIBRARY DESTINATION lib)
+endif()
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/pmctap)
 install(DIRECTORY docs DESTINATION share/doc/pmctap)
 

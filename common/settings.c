@@ -80,6 +80,10 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_PAPI_LIB] = {
         "papi-lib", "PMCTAP_PAPI_LIB", "FILE", NULL, "The PAPI library to use in place of the one found",
         .kind = KIND_PATH, .group = GROUP_LIBRARY},
+    [SETTING_BACKEND] = {
+        "backend", "PMCTAP_BACKEND", "auto|direct|sdk", "auto",
+        "Whether to count through aqlprofile itself, or through rocprofiler-sdk",
+        .kind = KIND_CHOICE, .group = GROUP_LIBRARY},
     [SETTING_AQLPROFILE_LIB] = {
         "aqlprofile-lib", "PMCTAP_AQLPROFILE_LIB", "FILE", NULL,
         "The aqlprofile library to use in place of the one found",

@@ -1,0 +1,140 @@
+/* pmctap as a client of rocprofiler-sdk. */
+#include "intercept/sdk/plugin/client.h"
+
+#include <dlfcn.h>
+
+#include <rocprofiler-sdk/callback_tracing.h>
+#include <rocprofiler-sdk/context.h>
+#include <rocprofiler-sdk/intercept_table.h>
+#include <rocprofiler-sdk/registration.h>
+#include <rocprofiler-sdk/rocprofiler.h>
+
+#define VISIBLE __attribute__((visibility("default")))
+
+const struct sdk_listener *listener;
+
+static void *sdk;
+static rocprofiler_context_id_t tracing;
+
+static rocprofiler_status_t lacking(void)
+{
+    return ROCPROFILER_STATUS_ERROR_NOT_IMPLEMENTED;
+}
+
+void *client_function(const char *name)
+{
+    void *function = dlsym(sdk, name);
+    dlerror(); /* our miss is not for the program to find */
+    return function ? function : (void *)lacking;
+}
+
+const char *client_failure(rocprofiler_status_t status)
+{
+    if (status == ROCPROFILER_STATUS_SUCCESS)
+        return NULL;
+    bool has_words = (void *)SDK(rocprofiler_get_status_string) != (void *)lacking;
+    const char *words = has_words ? SDK(rocprofiler_get_status_string)(status) : NULL;
+    return words ? words : "it gives no reason";
+}
+
+struct agent_search {
+    uint32_t node;
+    const rocprofiler_agent_v0_t *found;
+};
+
+static rocprofiler_status_t take_agent(rocprofiler_agent_version_t version, const void **agents, size_t count,
+                                       void *context)
+{
+    (void)version;
+    struct agent_search *search = context;
+    for (size_t i = 0; i < count; i++) {
+        const rocprofiler_agent_v0_t *agent = agents[i];
+        if (agent->type == ROCPROFILER_AGENT_TYPE_GPU && (uint32_t)agent->logical_node_id == search->node)
+            search->found = agent;
+    }
+    return ROCPROFILER_STATUS_SUCCESS;
+}
+
+const rocprofiler_agent_v0_t *client_agent(uint32_t node)
+{
+    /* An SDK refuses a size above its own, and this one is enough for what we read. */
+    size_t size = offsetof(rocprofiler_agent_v0_t, logical_node_type_id);
+    struct agent_search search = {.node = node};
+    SDK(rocprofiler_query_available_agents)(ROCPROFILER_AGENT_INFO_VERSION_0, take_agent, size, &search);
+    return search.found;
+}
+
+static void see_dispatch(rocprofiler_callback_tracing_record_t record, rocprofiler_user_data_t *data, void *unused)
+{
+    (void)data;
+    (void)unused;
+    const rocprofiler_callback_tracing_kernel_dispatch_data_t *dispatch = record.payload;
+    if (record.operation == ROCPROFILER_KERNEL_DISPATCH_COMPLETE)
+        listener->completed(dispatch->dispatch_info.dispatch_id);
+    else if (record.operation == ROCPROFILER_KERNEL_DISPATCH_ENQUEUE &&
+             record.phase == ROCPROFILER_CALLBACK_PHASE_ENTER)
+        listener->enqueued(dispatch->dispatch_info.dispatch_id);
+}
+
+static void see_table(rocprofiler_intercept_table_t type, uint64_t version, uint64_t instance, void **tables,
+                      uint64_t count, void *unused)
+{
+    (void)type, (void)version, (void)instance, (void)tables, (void)count, (void)unused;
+    listener->got_table();
+}
+
+/* Services can be added only now. Their contexts start once the library has chosen this back end. */
+static int initialize(rocprofiler_client_finalize_t finalize, void *unused)
+{
+    (void)finalize;
+    (void)unused;
+    rocprofiler_status_t status = SDK(rocprofiler_create_context)(&tracing);
+    if (status == ROCPROFILER_STATUS_SUCCESS)
+        status = SDK(rocprofiler_configure_callback_tracing_service)(
+            tracing, ROCPROFILER_CALLBACK_TRACING_KERNEL_DISPATCH, NULL, 0, see_dispatch, NULL);
+    if (status == ROCPROFILER_STATUS_SUCCESS && listener->may_count())
+        status = counting_initialize();
+    listener->initialized(client_failure(status));
+    return 0;
+}
+
+/* The caller is the SDK to use: a Python wheel brings its own. Without the library there is no listener, as in a child
+ * that has inherited ROCP_TOOL_LIBRARIES alone. */
+VISIBLE rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t version, const char *version_text,
+                                                                   uint32_t priority, rocprofiler_client_id_t *client)
+{
+    (void)priority;
+    enum { MAJOR_UNIT = 10000 };
+    static rocprofiler_tool_configure_result_t result = {.size = sizeof result, .initialize = initialize};
+    Dl_info caller;
+    if (!listener || sdk || !dladdr(__builtin_return_address(0), &caller))
+        return NULL;
+    sdk = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (!sdk || !listener->configuring(version / MAJOR_UNIT, version_text))
+        return NULL;
+    client->name = "pmctap";
+    SDK(rocprofiler_at_intercept_table_registration)(see_table, ROCPROFILER_HSA_TABLE, NULL);
+    return &result;
+}
+
+static void connect_to(const struct sdk_listener *library)
+{
+    listener = library;
+}
+
+static const char *start_tracing(void)
+{
+    return client_failure(SDK(rocprofiler_start_context)(tracing));
+}
+
+VISIBLE const struct sdk_plugin pmctap_sdk_plugin = {
+    .version = PMCTAP_VERSION,
+    .size = sizeof(struct sdk_plugin),
+    .listener_size = sizeof(struct sdk_listener),
+    .connect = connect_to,
+    .start_tracing = start_tracing,
+    .start_counting = counting_start,
+    .define = counting_define,
+    .find_counter = counting_find,
+    .make_configuration = counting_configure,
+};
