@@ -8,7 +8,7 @@
 #define CDNA .generation = CHIP_GFX9, .arrays_per_engine = 1, .simds_per_unit = 4, .wave_size = 64, \
     .compute_queues = 24, .sdma_engines = 2, .sdma_queues_per_engine = 8
 #define CDNA_XCC CDNA, .shader_engines = 4, .waves_per_simd = 8, .l1_kib = 32, .l2_kib = 4096, .l2_channels = 16, \
-    .l3_kib = 262144, .cache_line_bytes = 128, .memory_bits = 8192
+    .l3_kib = 262144, .cache_line_bytes = 128, .memory_bits = 8192, .best_sampling = BY_SNAPSHOT
 #define MI300 CDNA_XCC, .units_per_array = 10, .compute_units = 38, .lds_kib = 64, .clock_mhz = 2100, \
     .memory_clock_mhz = 1300
 #define GFX942 MI300, .arch = "gfx942", .architecture = SHADER_GFX940, .target_version = 90402, .firmware_version = 177
@@ -26,7 +26,8 @@ static const struct virtual_chip chips[] = {
      .target_version = 90010, .device_id = 0x740c, .partitions = 1, .xccs = 1, .shader_engines = 8,
      .units_per_array = 13, .compute_units = 104, .waves_per_simd = 8, .lds_kib = 64, .clock_mhz = 1700,
      .l1_kib = 16, .l2_kib = 8192, .l2_channels = 32, .cache_line_bytes = 64, .memory_clock_mhz = 1600,
-     .memory_bits = 4096, .memory_gib = 64, .sdma_xgmi_engines = 6, .firmware_version = 65},
+     .memory_bits = 4096, .memory_gib = 64, .sdma_xgmi_engines = 6, .firmware_version = 65,
+     .best_sampling = BY_HOST_TRAP},
 
     {MI300, .name = "gfx940", .arch = "gfx940", .product = PRODUCT("Instinct MI300A"), .architecture = SHADER_GFX940,
      .target_version = 90400, .device_id = 0x74a0, .partitions = 1, .xccs = 6, .memory_gib = 128,

@@ -10,6 +10,9 @@
 /* The major version in gfxNNN. */
 enum chip_generation { CHIP_GFX9 = 9, CHIP_GFX11 = 11, CHIP_GFX12 = 12 };
 
+/* The ways to sample program counters, by the driver's numbers. A chip that has one has those before it. */
+enum virtual_sampling { BY_NO_MEANS, BY_HOST_TRAP, BY_SNAPSHOT };
+
 struct virtual_chip {
     const char *name; /* the value of --arch */
     const char *arch;
@@ -46,6 +49,7 @@ struct virtual_chip {
     uint32_t sdma_xgmi_engines;
     uint32_t sdma_queues_per_engine;
     uint32_t firmware_version;
+    enum virtual_sampling best_sampling;
 };
 
 /* Finds the chip whose `name` is the first `length` bytes of `name`, or returns NULL. */

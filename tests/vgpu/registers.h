@@ -8,10 +8,14 @@
 
 enum pm4_opcode {
     PM4_NOP = 0x10,
+    PM4_ATOMIC_MEM = 0x1e,
     PM4_PRED_EXEC = 0x23,
+    PM4_WRITE_DATA = 0x37,
+    PM4_WAIT_REG_MEM = 0x3c,
     PM4_INDIRECT_BUFFER = 0x3f,
     PM4_COPY_DATA = 0x40,
     PM4_EVENT_WRITE = 0x46,
+    PM4_DMA_DATA = 0x50,
     PM4_ACQUIRE_MEM = 0x58,
     PM4_SET_SH_REG = 0x76,
     PM4_SET_UCONFIG_REG = 0x79,
@@ -34,8 +38,16 @@ enum {
     PM4_COPY_COUNTER_REGISTER = 4,
     PM4_COPY_FROM_IMMEDIATE = 5,
     PM4_COPY_TO_MEMORY = 5,
+    PM4_COPY_FROM_ATOMIC = 6,
     PM4_COPY_64_BITS = 1 << 16,
     PM4_COPY_STREAMING = 1 << 13 | 1 << 25,
+
+    /* The forms with which the runtime empties its buffers of samples. */
+    PM4_ATOMIC_SWAP_64 = 39,
+    PM4_WAIT_FOR_EQUAL_MEMORY = 0x13,
+    PM4_WRITE_TO_L2 = 2 << 8 | 1 << 20,
+    PM4_DMA_THROUGH_L2 = 3 << 20 | 3 << 29,
+    PM4_DMA_BYTES_MASK = 0x3ffffff,
 };
 
 /* AMD's own AQL packets are of the vendor-specific type, with one of these in their third byte. */

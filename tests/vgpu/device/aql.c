@@ -95,6 +95,8 @@ static struct flight *flight_at(struct aql_queue *aql, unsigned age)
 
 static void break_queue(struct aql_queue *aql, int64_t error)
 {
+    if (aql->queue.gpu->sampling.method)
+        host_stop("a queue's error cannot reach a runtime that samples");
     aql->broken = true;
     signal_raise(aql->queue.gpu, descriptor(aql)->queue_inactive_signal.handle, error);
 }
@@ -231,11 +233,13 @@ static void launch_kernel(struct aql_queue *aql, const union packet *packet)
         flight->run = shader_run_create(gpu->shader);
     if (!flight->run)
         host_stop("out of memory");
-    shader_run_start(flight->run, &(struct shader_dispatch){.packet = packet,
-                                                            .packet_address = aql->queue.ring_address +
-                                                                              slot_offset(aql, flight->index),
-                                                            .queue_address = descriptor_address(aql),
-                                                            .dispatch_id = flight->index});
+    shader_run_start(flight->run, &(struct shader_dispatch){
+                                      .packet = packet,
+                                      .packet_address = aql->queue.ring_address + slot_offset(aql, flight->index),
+                                      .queue_address = descriptor_address(aql),
+                                      .dispatch_id = flight->index,
+                                      .packet_slot = slot_offset(aql, flight->index) / sizeof *packet,
+                                      .doorbell = aql->queue.id});
 }
 
 static void report_failure(struct aql_queue *aql, const struct flight *flight, enum shader_status status)

@@ -17,6 +17,7 @@ struct event {
     bool auto_reset;
     bool is_set;
     uint32_t type;
+    uint64_t age;      /* 1 more than how often it has fired */
     uint64_t fired_at; /* on the clock of `struct events` */
 };
 
@@ -72,6 +73,7 @@ static void fire(struct events *events, uint32_t id)
 {
     struct event *event = &events->table[id];
     event->fired_at = ++events->clock;
+    event->age++;
     event->is_set = true;
     for (struct waiter *waiter = events->waiters; waiter; waiter = waiter->next) {
         if (!waits_for(waiter, id))
@@ -92,7 +94,7 @@ int events_add(struct events *events, struct kfd_ioctl_create_event_args *reques
         id++;
     if (id < end) {
         events->table[id] =
-            (struct event){.exists = true, .auto_reset = request->auto_reset, .type = request->event_type};
+            (struct event){.exists = true, .auto_reset = request->auto_reset, .type = request->event_type, .age = 1};
         request->event_id = request->event_trigger_data = id;
         request->event_slot_index = has_mailbox ? id : 0;
         request->event_page_offset = has_mailbox; /* The caller has the page already, and only tests this for 0. */
@@ -167,14 +169,23 @@ void events_report_fault(struct events *events, const struct kfd_hsa_memory_exce
         host_stop("memory fault at address %#llx", fault->va);
 }
 
-/* Makes the events that were set before the wait count as fired during it. */
+/* From version 1.14 a waiter may say at which age it last saw a signal. Older headers have no name for the field. */
+static uint64_t age_seen(const struct event *event, const struct kfd_event_data *data)
+{
+    uint64_t age;
+    memcpy(&age, data, sizeof age);
+    return event->type == KFD_IOC_EVENT_SIGNAL ? age : 0;
+}
+
+/* Makes the events that were set before the wait, or have aged since, count as fired during it. */
 static void take_set_events(struct events *events, const struct waiter *waiter)
 {
     for (uint32_t i = 0; i < waiter->count; i++) {
         struct event *event = find(events, waiter->list[i].event_id);
-        if (event && event->is_set) {
+        uint64_t seen = event ? age_seen(event, &waiter->list[i]) : 0;
+        if (event && (event->is_set || (seen && seen != event->age))) {
             event->fired_at = ++events->clock;
-            event->is_set = !event->auto_reset;
+            event->is_set &= !event->auto_reset;
         }
     }
 }
@@ -201,6 +212,8 @@ static void leave(struct events *events, const struct waiter *waiter, struct kfd
         const struct event *event = find(events, list[i].event_id);
         if (event && event->type == KFD_IOC_EVENT_MEMORY && event->fired_at > waiter->since)
             list[i].memory_exception_data = events->fault;
+        else if (event && event->fired_at > waiter->since && age_seen(event, &list[i]))
+            memcpy(&list[i], &event->age, sizeof event->age);
     }
 }
 

@@ -6,6 +6,13 @@
 
 enum { GPU_TICK_NS = 10, GPU_RECENT_ALLOCATIONS = 64, GPU_PAGE_SHIFT = 12 };
 
+struct gpu_sampling {
+    uint64_t handler_memory; /* the trap handler's, which the runtime names */
+    enum virtual_sampling method;
+    uint64_t interval;
+    bool is_on;
+};
+
 struct gpu {
     unsigned index;
     const struct virtual_chip *chip;
@@ -16,6 +23,7 @@ struct gpu {
     struct shader *shader; /* NULL on RDNA */
     struct counters *counters;
     struct kernel_names *kernel_names;
+    struct gpu_sampling sampling;
     bool faulted; /* it then does nothing more */
 
     uint64_t recent_revocations;

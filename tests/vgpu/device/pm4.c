@@ -3,6 +3,7 @@
 #include "tests/vgpu/device/counters.h"
 #include "tests/vgpu/device/host.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum { TYPE_SHIFT = 30, COUNT_SHIFT = 16, COUNT_MASK = 0x3fff, OPCODE_SHIFT = 8, REGISTER_MASK = 0xffff };
@@ -15,6 +16,7 @@ struct engine {
     uint64_t window_address;
     uint64_t window_size;
     char *window;
+    uint64_t swapped_out; /* by the last atomic */
 };
 
 static void store(struct engine *engine, uint64_t address, uint32_t value)
@@ -29,6 +31,17 @@ static void store(struct engine *engine, uint64_t address, uint32_t value)
         engine->window = window;
     }
     memcpy(engine->window + (address - engine->window_address), &value, sizeof value);
+}
+
+static uint64_t pair_at(const uint32_t *dwords)
+{
+    return (uint64_t)dwords[1] << 32 | dwords[0];
+}
+
+static void store_pair(struct engine *engine, uint64_t address, uint64_t value)
+{
+    store(engine, address, (uint32_t)value);
+    store(engine, address + sizeof(uint32_t), value >> 32);
 }
 
 static bool is_register(unsigned place)
@@ -46,8 +59,30 @@ static void copy_data(struct engine *engine, const uint32_t *packet)
               counter_bank_read(engine->bank, packet[2]));
     else if (narrow && source == PM4_COPY_FROM_IMMEDIATE && is_register(target))
         counter_bank_write(engine->bank, packet[4], packet[2]);
+    else if (!narrow && source == PM4_COPY_FROM_ATOMIC && target == PM4_COPY_TO_L2)
+        store_pair(engine, pair_at(&packet[4]), engine->swapped_out);
     else
         host_stop("unknown form of PM4 COPY_DATA (%08x)", packet[1]);
+}
+
+/* A sample is stored whole between two packets, so what the runtime waits for has always come about. */
+static void access_memory(struct engine *engine, uint8_t opcode, const uint32_t *packet)
+{
+    uint64_t address = pair_at(&packet[2]);
+    if (opcode == PM4_ATOMIC_MEM && packet[1] == PM4_ATOMIC_SWAP_64) {
+        _Atomic uint64_t *word = gpu_reach(engine->gpu, address, sizeof *word, ACCESS_WRITE);
+        engine->swapped_out = word ? atomic_exchange(word, pair_at(&packet[4])) : 0;
+    } else if (opcode == PM4_WAIT_REG_MEM && packet[1] == PM4_WAIT_FOR_EQUAL_MEMORY) {
+        const uint32_t *word = gpu_reach(engine->gpu, address, sizeof *word, ACCESS_READ);
+        if (word && (*word & packet[5]) != packet[4])
+            host_stop("PM4 WAIT_REG_MEM would wait for %u to become %u", *word, packet[4]);
+    } else if (opcode == PM4_WRITE_DATA && packet[1] == PM4_WRITE_TO_L2) {
+        store(engine, address, packet[4]);
+    } else if (opcode == PM4_DMA_DATA && packet[1] == PM4_DMA_THROUGH_L2) {
+        gpu_copy(engine->gpu, pair_at(&packet[4]), address, packet[6] & PM4_DMA_BYTES_MASK);
+    } else {
+        host_stop("unknown form of PM4 packet (%08x %08x)", packet[0], packet[1]);
+    }
 }
 
 /* For the packets that are rare. Returns the dwords to pass over: the packet's, and those meant for other XCCs. */
@@ -65,6 +100,12 @@ static uint32_t execute_other(struct engine *engine, const uint32_t *packet, uin
         if (packet[1] >> (PM4_PRED_EXEC_XCC_SHIFT + engine->xcc) & 1)
             return length;
         return length + (packet[1] & PM4_PRED_EXEC_COUNT_MASK);
+    case PM4_ATOMIC_MEM:
+    case PM4_WAIT_REG_MEM:
+    case PM4_WRITE_DATA:
+    case PM4_DMA_DATA:
+        access_memory(engine, packet[0] >> OPCODE_SHIFT, packet);
+        return length;
     case PM4_NOP:
     case PM4_SET_SH_REG:
     case PM4_EVENT_WRITE:

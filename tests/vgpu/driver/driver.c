@@ -3,6 +3,7 @@
 #include "tests/vgpu/device/host.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -28,6 +29,11 @@ const struct setup *driver_setup(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_setup);
     return &the_setup;
+}
+
+bool driver_claims_sampling(void)
+{
+    return getenv("ROCPROFILER_PC_SAMPLING_BETA_ENABLED") != NULL;
 }
 
 uint64_t driver_doorbell_offset(unsigned gpu)

@@ -24,6 +24,11 @@ struct driver {
 /* The machine that the environment asks for. Stops the process if that makes no sense. */
 const struct setup *driver_setup(void);
 
+/* rocprofiler-sdk samples only on a driver of version 1.16, and the runtime only on one that serves debuggers. Such a
+ * driver also shares memory through dma-buf and reports a queue's errors another way, which this one does not. So it
+ * makes those claims only to a process that has turned the SDK's sampling on. */
+bool driver_claims_sampling(void);
+
 /* The process's driver, made on first use. A forked child gets its own. */
 struct driver *driver_get(void);
 

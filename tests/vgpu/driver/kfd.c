@@ -6,11 +6,13 @@
 
 #include <errno.h>
 
-/* From 1.14 on the runtimes would expect events to have ages. */
-enum { VERSION_MAJOR = 1, VERSION_MINOR = 11 };
+enum { VERSION_MAJOR = 1, VERSION_MINOR = 11, VERSION_MINOR_FOR_SAMPLING = 16 };
 
-/* A request that AMD's own driver has, and Linux's lacks. */
-enum { IPC_EXPORT_HANDLE = 0x81 };
+/* Requests that AMD's own driver has, and Linux's lacks. */
+enum { IPC_EXPORT_HANDLE = 0x81, PC_SAMPLE = 0x85 };
+
+/* One that older headers lack. */
+enum { RUNTIME_ENABLE = 0x25 };
 
 /* With all of the process's addresses open to the GPU, libhsakmt picks them by plain mmap. */
 #define LOWEST_ADDRESS UINT64_C(0x10000)
@@ -24,8 +26,8 @@ static int accept(const struct kfd_call *call)
 
 static int get_version(const struct kfd_call *call)
 {
-    *(struct kfd_ioctl_get_version_args *)call->arguments =
-        (struct kfd_ioctl_get_version_args){VERSION_MAJOR, VERSION_MINOR};
+    *(struct kfd_ioctl_get_version_args *)call->arguments = (struct kfd_ioctl_get_version_args){
+        VERSION_MAJOR, driver_claims_sampling() ? VERSION_MINOR_FOR_SAMPLING : VERSION_MINOR};
     return 0;
 }
 
@@ -139,7 +141,7 @@ static const struct handler {
     [_IOC_NR(AMDKFD_IOC_ACQUIRE_VM)] = {accept, false},
     [_IOC_NR(AMDKFD_IOC_SET_MEMORY_POLICY)] = {accept, false},
     [_IOC_NR(AMDKFD_IOC_SET_SCRATCH_BACKING_VA)] = {accept, false},
-    [_IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER)] = {accept, false},
+    [_IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER)] = {kfd_set_trap_handler, true},
     [_IOC_NR(AMDKFD_IOC_SET_CU_MASK)] = {accept, false},
     [_IOC_NR(AMDKFD_IOC_CREATE_EVENT)] = {create_event, false},
     [_IOC_NR(AMDKFD_IOC_DESTROY_EVENT)] = {destroy_event, false},
@@ -155,6 +157,8 @@ static const struct handler {
     [_IOC_NR(AMDKFD_IOC_CREATE_QUEUE)] = {kfd_create_queue, true},
     [_IOC_NR(AMDKFD_IOC_UPDATE_QUEUE)] = {kfd_update_queue, true},
     [_IOC_NR(AMDKFD_IOC_DESTROY_QUEUE)] = {kfd_destroy_queue, true},
+    [RUNTIME_ENABLE] = {accept, false},
+    [PC_SAMPLE] = {kfd_sample, true},
 };
 
 int kfd_ioctl(const struct kfd_call *call, unsigned number)

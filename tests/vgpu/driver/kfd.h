@@ -23,3 +23,5 @@ int kfd_available_memory(const struct kfd_call *call);
 int kfd_create_queue(const struct kfd_call *call);
 int kfd_update_queue(const struct kfd_call *call);
 int kfd_destroy_queue(const struct kfd_call *call);
+int kfd_set_trap_handler(const struct kfd_call *call);
+int kfd_sample(const struct kfd_call *call);

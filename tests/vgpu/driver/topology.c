@@ -2,6 +2,7 @@
 
 #include "tests/vgpu/device/gpu.h"
 #include "tests/vgpu/driver/cards.h"
+#include "tests/vgpu/driver/driver.h"
 #include "tests/vgpu/driver/files.h"
 
 #include <inttypes.h>
@@ -14,6 +15,7 @@ enum {
     PCI_BUS_SHIFT = 8,
     CAPABILITY_AQL_DOORBELLS = 2 << 12,
     CAPABILITY_SRAM_ECC = 1 << 26,
+    CAPABILITY_DEBUG_FIRMWARE = 1 << 29,
     HEAP_SYSTEM = 0,
     HEAP_VISIBLE_VRAM = 1,
     CACHE_OF_GPU_DATA = 9,
@@ -180,7 +182,8 @@ static void add_gpu_properties(struct file *file, const struct virtual_chip *chi
         {"max_engine_clk_fcompute", chip->clock_mhz},
         {"local_mem_size", 0},
         {"fw_version", chip->firmware_version},
-        {"capability", CAPABILITY_AQL_DOORBELLS | (chip->generation == CHIP_GFX9 ? CAPABILITY_SRAM_ECC : 0)},
+        {"capability", CAPABILITY_AQL_DOORBELLS | (chip->generation == CHIP_GFX9 ? CAPABILITY_SRAM_ECC : 0) |
+                           (driver_claims_sampling() ? CAPABILITY_DEBUG_FIRMWARE : 0)},
         {"sdma_fw_version", 18},
         {"unique_id", card.unique_id + ((uint64_t)card.partition << 8)},
         {"num_xcc", chip->xccs},

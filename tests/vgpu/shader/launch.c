@@ -194,7 +194,7 @@ static void reset_wave(struct wave *wave, struct workgroup *group, unsigned lane
     wave->group = group;
     wave->state = WAVE_READY;
     wave->pc = launch->entry;
-    wave->fetched_block = wave->issue_steps = wave->wait_steps = wave->awaited_round = 0;
+    wave->fetched_block = wave->issue_steps = wave->wait_steps = wave->unseen_wait_steps = wave->awaited_round = 0;
     wave->mode = bit_field(launch->resources, FLOAT_MODE_SHIFT, FLOAT_MODE_WIDTH);
     wave_set_pair(wave, REGISTER_EXEC, low_ones(lanes));
     memcpy(wave->scalars, launch->user_registers, sizeof launch->user_registers);

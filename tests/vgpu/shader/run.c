@@ -176,7 +176,8 @@ static uint32_t continue_turn(struct shader_run *run, uint32_t budget)
     struct wave *wave = (*run->turn)->waves[run->wave_turn];
     uint32_t executed = 0;
     if (wave->state == WAVE_READY) {
-        executed = wave_execute(wave, MIN(budget, TURN_INSTRUCTIONS - run->turn_spent));
+        const uint32_t limit = MIN(budget, TURN_INSTRUCTIONS - run->turn_spent);
+        executed = run->shader->sampler ? wave_execute_sampled(wave, limit) : wave_execute(wave, limit);
         run->turn_spent += executed;
         if (wave->state == WAVE_READY && run->turn_spent < TURN_INSTRUCTIONS)
             return executed;

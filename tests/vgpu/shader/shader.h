@@ -34,6 +34,7 @@ struct shader_dispatch {
     uint64_t packet_address; /* kernels read the packet here, so its slot must not be reused before the run ends */
     uint64_t queue_address;  /* of the amd_queue_t */
     uint64_t dispatch_id;
+    uint32_t packet_slot, doorbell; /* by which a sample names its dispatch */
 };
 
 enum shader_status {
@@ -78,3 +79,35 @@ const struct shader_failure *shader_run_failure(const struct shader_run *run);
  * mailbox (device printf does). `event_id` is the low 8 bits of that id on some runtimes, so look at the mailboxes. */
 typedef void shader_interrupt(void *context, uint32_t event_id);
 void shader_on_interrupt(struct shader *shader, shader_interrupt *interrupt);
+
+/* The values of the chip's snapshot register. */
+enum issue_type {
+    ISSUE_VALU,
+    ISSUE_MATRIX,
+    ISSUE_SCALAR,
+    ISSUE_BUFFER,
+    ISSUE_LDS,
+    ISSUE_FLAT,
+    ISSUE_MESSAGE = 7,
+    ISSUE_BRANCH_NOT_TAKEN = 9,
+    ISSUE_BRANCH_TAKEN,
+    ISSUE_OTHER = 12,
+    ISSUE_NOTHING
+};
+enum issue_stall { STALL_WAITCNT = 2, STALL_INTERNAL, STALL_BARRIER, STALL_PIPE = 6, STALL_OTHER };
+
+/* A wave at one moment. */
+struct shader_sample {
+    const struct shader_dispatch *dispatch;
+    uint64_t pc, exec;
+    uint32_t group[3];
+    unsigned wave_in_group, waves;
+    unsigned xcc, shader_engine, unit;
+    bool issued;
+    enum issue_type type;   /* if it did */
+    enum issue_stall stall; /* if not */
+};
+
+/* Calls `sampler` once in `cycles` of the waves' modelled time, on average. NULL ends that. */
+typedef void shader_sampler(void *context, const struct shader_sample *sample);
+void shader_sample_every(struct shader *shader, uint64_t cycles, shader_sampler *sampler);

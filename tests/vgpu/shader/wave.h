@@ -40,8 +40,9 @@ struct wave {
     uint64_t pc; /* of the next instruction, while one executes */
     uint64_t fetched_block;
     uint64_t issue_steps, wait_steps;
-    uint64_t serial;        /* within the dispatch */
-    uint64_t awaited_round; /* of the grid-wide barrier; 0 when not there */
+    uint64_t unseen_wait_steps; /* those that no sample has had a chance to meet */
+    uint64_t serial;            /* within the dispatch */
+    uint64_t awaited_round;     /* of the grid-wide barrier; 0 when not there */
     uint32_t mode;
     bool scc;
     struct buffer stacks; /* lane after lane */
@@ -95,6 +96,8 @@ struct shader {
     struct tally unmodelled; /* takes the counts when there is no model */
     shader_translate *translate;
     shader_interrupt *interrupt;
+    shader_sampler *sampler;
+    uint64_t sample_steps, steps_to_sample, sample_noise;
     void *context;
     unsigned mappings_found; /* in this step */
     struct shader_mapping mappings[REMEMBERED_MAPPINGS];
@@ -165,6 +168,8 @@ void wave_fault(struct wave *wave, uint64_t address, bool writing);
 
 /* Executes up to `limit` instructions, for as long as the wave is ready. Returns how many. */
 uint32_t wave_execute(struct wave *wave, uint32_t limit);
+/* Likewise, for a shader that has a sampler. */
+uint32_t wave_execute_sampled(struct wave *wave, uint32_t limit);
 
 /* Each of these returns false after ending the run. */
 bool launch_prepare(struct shader_run *run);
