@@ -35,14 +35,15 @@ void attempt_skip(const struct replay_attempt *attempt)
 }
 
 /* Whether kernels that we could not hold back have met this one. */
-static bool had_company(const struct replay_attempt *attempt)
+static enum refusal find_company(const struct replay_attempt *attempt)
 {
     const struct entry *entry = attempt->entry;
-    pthread_mutex_lock(&attempt->queue->gpu->lock);
-    bool had_company = entry->is_spoiled || entry->is_disturbed || entry->dispatch.flags & FLAG_OVERLAPPED ||
-                       attempt->queue->gpu->unseen_queues > 0;
-    pthread_mutex_unlock(&attempt->queue->gpu->lock);
-    return had_company;
+    struct hsa_gpu *gpu = attempt->queue->gpu;
+    pthread_mutex_lock(&gpu->lock);
+    bool was_let_past = attempt->queue->spoiled_mark >= entry->done_mark;
+    bool has_company = entry->is_disturbed || entry->dispatch.flags & FLAG_OVERLAPPED || gpu->unseen_queues > 0;
+    pthread_mutex_unlock(&gpu->lock);
+    return was_let_past ? REFUSAL_WAITS : has_company ? REFUSAL_OVERLAPS : REFUSAL_NONE;
 }
 
 static bool has_open_memory(const struct memory_survey *survey)
@@ -91,7 +92,8 @@ static enum refusal prepare(const struct replay_attempt *attempt, struct kernel_
 {
     const struct entry *entry = attempt->entry;
     struct hsa_gpu *gpu = attempt->queue->gpu;
-    enum refusal refusal = had_company(attempt) ? REFUSAL_OVERLAPS : wait_for_quiet(attempt);
+    enum refusal refusal = find_company(attempt);
+    refusal = refusal != REFUSAL_NONE ? refusal : wait_for_quiet(attempt);
     if (refusal != REFUSAL_NONE)
         return refusal;
     struct reach_request request = {.gpu = gpu,
@@ -123,11 +125,11 @@ static enum refusal wait_for_first_run(const struct replay_attempt *attempt)
             return attempt->signs->stop != REFUSAL_NONE ? attempt->signs->stop : REFUSAL_ENDING;
         if (waited > patience && (attempt->signs->keeps_others_back || traffic_is_waiting()))
             return REFUSAL_WAITS;
-        if (had_company(attempt))
+        if (find_company(attempt) != REFUSAL_NONE)
             break;
         nap_longer(&nap);
     }
-    return !had_company(attempt) ? REFUSAL_NONE : attempt->entry->is_spoiled ? REFUSAL_WAITS : REFUSAL_OVERLAPS;
+    return find_company(attempt);
 }
 
 static struct aql_packet packet_for_reruns(const struct aql_packet *original, uint64_t arguments)

@@ -4,7 +4,7 @@
 
 #include "common/memory.h"
 
-/* The first is taken before the second, and guards the survey's EXTENT_GONE. */
+/* The first is taken before the second, and guards the survey's `is_gone`. */
 static pthread_mutex_t pin_lock = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
 static struct memory_survey all, surveyed;
 static size_t capacity;
@@ -66,7 +66,7 @@ static void remove_at(size_t place)
     struct memory_extent *extent = &all.extents[place];
     struct memory_extent *twin = (struct memory_extent *)survey_find(&surveyed, extent->address);
     if (twin && twin->owner)
-        twin->traits |= EXTENT_GONE;
+        twin->is_gone = true;
     memmove(extent, extent + 1, (--all.count - place) * sizeof *extent);
 }
 
@@ -177,7 +177,7 @@ bool ledger_pin(const struct memory_extent *extent)
     while (removals_waiting > 0)
         sched_yield();
     pthread_mutex_lock(&pin_lock);
-    bool is_there = !(extent->traits & EXTENT_GONE);
+    bool is_there = !extent->is_gone;
     if (!is_there)
         pthread_mutex_unlock(&pin_lock);
     return is_there;

@@ -11,7 +11,6 @@ enum extent_trait {
     EXTENT_MAPPED = 16,      /* Virtual memory, which the program may use as one with the mappings beside it. */
     EXTENT_NO_ACCESS = 32,   /* A mapping that no GPU may use yet. */
     EXTENT_ARGUMENTS = 64,   /* Kernels' arguments lie in it, so the host writes it at any time. */
-    EXTENT_GONE = 128,       /* In a survey: freed since. */
 };
 
 struct memory_extent {
@@ -22,6 +21,7 @@ struct memory_extent {
     uint64_t key;               /* What it is given up by: an address, a handle of virtual memory, or an executable. */
     uint64_t code, code_bytes;  /* For a module's variables, the whole of its code object. */
     unsigned traits;
+    bool is_gone; /* In a survey, and for ledger_pin alone: freed since. */
 };
 
 static inline uint64_t extent_end(const struct memory_extent *extent)

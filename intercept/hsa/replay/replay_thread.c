@@ -33,7 +33,8 @@ struct replay_history {
     uint64_t refusals; /* In a row. */
     uint64_t next_try; /* When they have become so many. */
     enum refusal last;
-    bool was_replayed, was_explained;
+    bool was_replayed;
+    uint32_t explained; /* A bit for each refusal that has had its message. */
 };
 
 static struct {
@@ -258,8 +259,8 @@ void replayer_conclude(const struct queue *queue, struct entry *entry, struct me
     pthread_mutex_lock(&replayer.lock);
     struct replay_history *history = history_of(entry->dispatch.kernel);
     bool is_superfluous = entry->dispatch.is_spare && history->was_replayed;
-    bool explains = order->refusal != REFUSAL_NONE && !history->was_explained;
-    history->was_explained |= explains;
+    bool explains = order->refusal != REFUSAL_NONE && !(history->explained & 1U << order->refusal);
+    history->explained |= 1U << order->refusal;
     pthread_mutex_unlock(&replayer.lock);
     if (order->is_replayed && record->sample_count > 0)
         add_later_runs(gpu, order, record);

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from cpu_support import CLOCK
-from fingerprint import COLUMNS, COUNTERS, assert_own_counts, fingerprint, flags, profile, survives_cooperative_launch, tally
-from harness import ON_HARDWARE
+from fingerprint import (COLUMNS, COUNTERS, assert_own_counts, fingerprint, flags, profile, survives_cooperative_launch,
+                         tally)
+from harness import ON_HARDWARE, rocm_major
 
 # With these, a dispatch needs three passes.
 MORE_EVENTS = {f"TCC[0]:{event}": event for event in range(20, 29)}
@@ -108,6 +109,14 @@ def assert_none_missing_unsaid(outcome):
     assert sum((outcome.launched - tally(rows)).values()) <= missing
 
 
+def assert_all_replayed_that_can_be(outcome):
+    """ROCm 5 makes a small copy with the CPU, which may be taken for the work of a kernel that runs just then."""
+    others = [warning for warning in outcome.info["warnings"] if "cooperative launch" not in warning]
+    assert all(rocm_major() == 5 and "a CPU or network card wrote there" in warning for warning in others), others
+    queues = {(row["GPU_ID"], row["queue-id"]) for row in outcome.rows if not {*COLUMNS, *MORE_EVENTS} <= set(row)}
+    assert others or len(queues) == len({gpu for gpu, _ in queues}), "only a GPU's cooperative queue rotates"
+
+
 @pytest.mark.sanitizers
 @pytest.mark.parametrize("seed", seeds(usually="1-8"))
 def test_a_random_program_ends_as_it_would_with_right_rows_and_none_missing_unsaid(tmp_path, seed):
@@ -126,12 +135,9 @@ def test_so_does_one_whose_kernels_are_replayed(tmp_path, seed):
     if is_whole:
         outcome.assert_finished()
         assert tally(outcome.rows) == outcome.launched
-        assert all("cooperative launch" in warning for warning in outcome.info["warnings"])
+        assert_all_replayed_that_can_be(outcome)
     else:
         assert_none_missing_unsaid(outcome)
-    # Only on the cooperative queue of each GPU.
-    rotated = [row for row in outcome.rows if not {*COLUMNS, *MORE_EVENTS} <= set(row)]
-    assert len({(row["GPU_ID"], row["queue-id"]) for row in rotated}) <= len(outcome.info["devices"]) or not is_whole
     for row in outcome.rows:
         grid = int(row["Grid_Size"])
         expected = {**{column: fingerprint(column, grid) for column in COLUMNS},
