@@ -88,6 +88,18 @@ static void flush_caches(const struct replay_attempt *attempt, const struct kern
         stage_flush_caches(gpu);
 }
 
+/* GCC's kernels read more than they declare, from a piece of memory that each launch has to itself. */
+static struct kernel_arguments arguments_of(const struct replay_attempt *attempt, const struct memory_survey *survey)
+{
+    enum { UNDECLARED_BYTES = 128 };
+    struct kernel_arguments arguments = attempt->entry->arguments;
+    const struct memory_extent *piece = survey_find(survey, arguments.address);
+    bool is_of_clr = attempt->queue->request.may_be_enlarged;
+    if (!is_of_clr && piece && piece->address == arguments.address && arguments.bytes < UNDECLARED_BYTES)
+        arguments.bytes = UNDECLARED_BYTES;
+    return arguments;
+}
+
 static enum refusal prepare(const struct replay_attempt *attempt, struct kernel_reach *reach)
 {
     const struct entry *entry = attempt->entry;
@@ -96,10 +108,11 @@ static enum refusal prepare(const struct replay_attempt *attempt, struct kernel_
     refusal = refusal != REFUSAL_NONE ? refusal : wait_for_quiet(attempt);
     if (refusal != REFUSAL_NONE)
         return refusal;
+    const struct memory_survey *survey = ledger_survey();
     struct reach_request request = {.gpu = gpu,
-                                    .survey = ledger_survey(),
+                                    .survey = survey,
                                     .object = entry->dispatch.object,
-                                    .arguments = entry->arguments,
+                                    .arguments = arguments_of(attempt, survey),
                                     .may_poll = entry->may_poll,
                                     .is_runtimes_own = entry->dispatch.kernel->is_runtimes_own,
                                     .guarded_bytes = attempt->guarded_bytes};
