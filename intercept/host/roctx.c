@@ -8,11 +8,11 @@
 #include "intercept/host/ranges.h"
 #include "intercept/host/stand_ins.h"
 
-enum roctx_call { PUSH, POP, START, STOP, PAUSE, RESUME, CALL_COUNT };
+enum roctx_call { PUSH, POP, START, STOP, PAUSE, RESUME, MARK, CALL_COUNT };
 
 static const char *const call_names[CALL_COUNT] = {
-    "roctxRangePushA", "roctxRangePop",      "roctxRangeStartA",
-    "roctxRangeStop",  "roctxProfilerPause", "roctxProfilerResume",
+    "roctxRangePushA",    "roctxRangePop",       "roctxRangeStartA", "roctxRangeStop",
+    "roctxProfilerPause", "roctxProfilerResume", "roctxMarkA",
 };
 
 /* A process may have several libraries: the old one, the SDK's, and copies that came with Python packages. The first
@@ -81,6 +81,18 @@ static void stop(size_t route, uint64_t id)
         PASS_ON(real(id));
 }
 
+/* It is a range with nothing in it. */
+static void mark(size_t route, const char *name)
+{
+    void (*real)(const char *) = find_real(route, MARK);
+    if (!ranges_passing_on) {
+        ranges_push(name ? name : "");
+        ranges_pop();
+    }
+    if (real)
+        PASS_ON(real(name));
+}
+
 static int set_paused(size_t route, enum roctx_call call, uint64_t tid)
 {
     int (*real)(uint64_t) = find_real(route, call);
@@ -95,13 +107,14 @@ static int set_paused(size_t route, enum roctx_call call, uint64_t tid)
     linkage int prefix##RangePop(void) { return pop(route); }                                                          \
     linkage uint64_t prefix##RangeStartA(const char *name) { return start(route, name); }                              \
     linkage void prefix##RangeStop(uint64_t id) { stop(route, id); }                                                   \
+    linkage void prefix##MarkA(const char *name) { mark(route, name); }                                                \
     linkage int prefix##ProfilerPause(uint64_t tid) { return set_paused(route, PAUSE, tid); }                          \
     linkage int prefix##ProfilerResume(uint64_t tid) { return set_paused(route, RESUME, tid); }
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define FUNCTIONS(prefix)                                                                                              \
     {prefix##RangePushA, prefix##RangePop, prefix##RangeStartA, prefix##RangeStop, prefix##ProfilerPause,              \
-     prefix##ProfilerResume}
+     prefix##ProfilerResume, prefix##MarkA}
 
 ROUTE(EXPORTED, roctx, EXPORTED_ROUTE)
 ROUTE(static, first, 1)

@@ -60,7 +60,7 @@ def test_another_preloaded_library_sees_each_launch_and_range_once(tmp_path, is_
 
 @not_under_sanitizers
 def test_only_intercepted_symbols_are_exported_and_only_glibc_is_needed(tmp_path):
-    intercepted = re.compile(r"(_Z24)?hip[A-Z]\w+|roctx(Range|Profiler)\w+|P?MPI_[A-Z]\w+|clEnqueueNDRangeKernel"
+    intercepted = re.compile(r"(_Z24)?hip[A-Z]\w+|roctx(Range|Profiler|Mark)\w+|P?MPI_[A-Z]\w+|clEnqueueNDRangeKernel"
                              r"|OnLoad|OnUnload|HSA_AMD_TOOL_PRIORITY|_[eE]xit|abort|f?exec[lv]p?e?"
                              r"|kill(pg)?|hsa_init|__assert_fail|__hip(Push|Pop)CallConfiguration"
                              r"|dlsym|getenv|__asan_default_options|__tsan_default_suppressions")

@@ -70,13 +70,14 @@ static unsigned long last_id;
 int roctxRangePushA(const char *name) { return calls++, level++; }
 int roctxRangePop(void) { return calls++, --level; }
 unsigned long roctxRangeStartA(const char *name) { return calls++, ++last_id; }
+void roctxMarkA(const char *name) { calls += 100; }
 void roctxRangeStop(unsigned long id) { roctxRangePushA("its own"), roctxRangePop(); }
 """
 
 RANGES = """
 import ctypes, os, threading
 one, other = (ctypes.CDLL(name) for name in os.environ["ROCTX"].split())
-one.roctxRangePushA(b"before HIP"), one.roctxRangePop()
+one.roctxRangePushA(b"before HIP"), other.roctxMarkA(b"mark"), one.roctxRangePop()
 from ctypes_hip import hip, launch
 first, second = one.roctxRangeStartA(b"first"), other.roctxRangeStartA(b"second")
 launch(1)
@@ -99,6 +100,7 @@ def check_ranges(folder, libraries, ending=""):
         {1: "first/second", 2: "second", 3: "step/I/O", 4: "step/I/O"}
     ranges = ranges_of(folder)
     assert named(ranges) == [("I/O", "step/I/O")] * 2 + [("before HIP", "before HIP"), ("first", "first"),
+                                                         ("mark", "before HIP/mark"),
                                                          ("second", "first/second")] + [("step", "step")] * 2
     steps = [row for row in ranges if row["Name"] == "step"]
     times = [int(time) for step, grid in zip(steps, (3, 4))
@@ -111,7 +113,7 @@ def test_ranges_through_the_handles_of_two_libraries_have_one_row_each_and_reach
     for name in ("one", "other"):
         compile_c(tmp_path / f"{name}.so", ROCTX, "-shared", "-fPIC", "-Wl,-Bsymbolic")
     counts = 'print(*(ctypes.c_int.in_dll(library, "calls").value for library in (one, other)))'
-    assert check_ranges(tmp_path, ["./one.so", "./other.so"], counts) == ["13 3"]
+    assert check_ranges(tmp_path, ["./one.so", "./other.so"], counts) == ["13 103"]
 
 
 @pytest.mark.runtime
