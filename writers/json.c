@@ -102,6 +102,12 @@ void json_put_count(struct json_writer *json, const char *key, uint64_t number)
     text_append_decimal(json->out, number);
 }
 
+void json_put_signed(struct json_writer *json, const char *key, int number)
+{
+    start_value(json, key);
+    text_format(json->out, "%d", number);
+}
+
 void json_put_optional(struct json_writer *json, const char *key, int64_t number)
 {
     if (number < 0)

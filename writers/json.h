@@ -32,6 +32,7 @@ void json_put_end(struct json_writer *json);
 void json_put_string(struct json_writer *json, const char *key, const char *string);
 void json_put_strings(struct json_writer *json, const char *key, const struct string_list *strings);
 void json_put_count(struct json_writer *json, const char *key, uint64_t number);
+void json_put_signed(struct json_writer *json, const char *key, int number);
 
 /* A negative number gives null. */
 void json_put_optional(struct json_writer *json, const char *key, int64_t number);

@@ -105,6 +105,8 @@ struct format {
     bool (*recognise)(struct format_input *input);
     /* Names all its columns to the buffer, or returns NULL after a problem. */
     struct record_source *(*open)(struct format_input *input);
+    /* NULL, or gives a second source on what an unread one has loaded, without counts. That one must outlive it. */
+    struct record_source *(*open_twin)(struct record_source *source, struct record_buffer *buffer);
     /* Sets the buffer's record but for its device and counters, and those columns that this source has. */
     enum results_status (*next)(struct record_source *source);
     void (*close)(struct record_source *source);

@@ -7,6 +7,7 @@
 #include "common/paths.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 /* As deep as a folder for each pass and one for each host put a table, with one to spare. */
 enum { SEARCH_DEPTH = 4 };
@@ -38,7 +39,10 @@ static bool is_whole_run(const char *path, const struct tool_file *kind)
     OWNED char *table = format_string("%.*s.csv", (int)(strrchr(name, '.') - path), path);
     if (kind->stem_ends && is_regular_file(table))
         return is_self_describing_result(path, false);
-    return is_self_describing_result(path, kind->stem_ends != NULL);
+    /* An empty one is what a killed rank leaves, and reading it says so. */
+    struct stat status;
+    return (kind->stem_ends && stat(path, &status) == 0 && status.st_size == 0) ||
+           is_self_describing_result(path, kind->stem_ends != NULL);
 }
 
 static enum file_family family_of(const char *path, const struct tool_file *kind, bool is_near)
@@ -245,7 +249,8 @@ void result_files_note_unused(const struct result_files *files, struct problems 
 {
     static const char *const reasons[UNUSED_REASON_COUNT] = {
         [UNUSED_NO_KERNELS] = "statistics of calls or copies, or another kind of table that is not read",
-        [UNUSED_FORMAT] = "only CSV, rocpd and rocprofv3's JSON are read",
+        [UNUSED_FORMAT] =
+            "only CSV, rocpd and rocprofv3's JSON are read; if it should be one, name it to see its fault",
         [UNUSED_SUMMARY] = "a summary adds nothing to single dispatches",
         [UNUSED_REPEAT] = "the same dispatches again",
         [UNUSED_OTHER_RESULT] = "another result, which is read if you name it",

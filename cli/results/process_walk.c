@@ -44,6 +44,8 @@ static struct range_scout *scout_open(const struct walk_plan *plan)
     buffer->wanted_kinds = KIND_BIT(RECORD_RANGE) | KIND_BIT(RECORD_HOST_CALL);
     if (plan->sides->kinds & KIND_BIT(RECORD_RANGE))
         scout->sides = side_reader_open(plan->sides, buffer, NULL, NULL);
+    else if (plan->source && plan->source->format->open_twin)
+        scout->source = plan->source->format->open_twin(plan->source, buffer);
     else if (plan->path)
         scout->source = source_open(plan->path, false, buffer, NULL);
     buffer->record.columns = buffer->columns = allocate(buffer->column_names.count, sizeof *buffer->columns);

@@ -1,6 +1,7 @@
 /* The part of baseline.h that writes and reads the baseline file. */
 #include "cli/analysis/check/baseline.h"
 
+#include "cli/formats/formats.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -33,7 +34,7 @@ bool is_baseline_file(const char *path)
     /* A tool that sorts keys puts the version last, so all that can be told from the start is that it is JSON. */
     char buffer[START_SIZE];
     const char *start = read_start(path, buffer);
-    return start && (*start == '{' || has_extension(path, ".json"));
+    return start && (*start == '{' || has_extension(path, ".json")) && !is_self_describing_result(path, true);
 }
 
 bool baseline_read_file(const char *path, struct text *content)

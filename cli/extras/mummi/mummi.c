@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "cli/formats/formats.h"
 #include "cli/render/render.h"
 #include "cli/results/results.h"
 #include "cli/results/runs/owner_totals.h"
@@ -153,10 +154,10 @@ bool mummi_take_totals(struct mummi_runs *runs, const struct results_description
 static bool read_runs(struct mummi_runs *runs, const char *path, const char *missing, const struct settings *settings,
                       struct problems *problems)
 {
-    if (!is_directory(path))
+    if (!is_directory(path) && !(is_regular_file(path) && is_self_describing_result(path, true)))
         return mummi_read_page(runs, path, missing, problems);
     if (missing)
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s is a folder, and --missing is for saved MuMMI pages", path);
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s is a result, and --missing is for saved MuMMI pages", path);
     struct results *results = missing ? NULL : results_open(path, settings, problems);
     bool has_totals = results && mummi_take_totals(runs, results_describe(results), problems);
     results_close(results);

@@ -4,6 +4,7 @@
 #include "cli/analysis/vocabulary.h"
 #include "cli/extras/mummi/mummi.h"
 #include "cli/formats/csv/table.h"
+#include "cli/formats/formats.h"
 #include "cli/results/results.h"
 #include "cli/results/runs/owner_totals.h"
 #include "common/memory.h"
@@ -442,9 +443,9 @@ static struct table *open_table(const char *path, bool can_reread, struct proble
 
 static bool read_path(struct frame *frame, const char *path, const struct sources *sources, struct problems *problems)
 {
-    if (is_directory(path))
-        return read_result(frame, path, sources, problems);
     bool can_reread = is_regular_file(path);
+    if (is_directory(path) || (can_reread && is_self_describing_result(path, true)))
+        return read_result(frame, path, sources, problems);
     SCOPED(mummi_runs) runs = {0};
     if (can_reread && mummi_is_page(path) && !is_regular_mummi_table(path))
         return settings_select_nothing(sources->settings, SETTING_COUNT, "a MuMMI page", problems) &&

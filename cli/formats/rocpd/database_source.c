@@ -51,19 +51,24 @@ static void find_column(sqlite3_context *context, int count, sqlite3_value **arg
         sqlite3_result_int64(context, entry - buffer->column_names.entries);
 }
 
-/* No index leads from a dispatch to its counts, and none can be added to the file. */
+/* No index leads from a dispatch to its counts, and none can be added to the file. This comes before any rows are read,
+ * since a new table aborts the queries that are under way. */
+static bool create_totals(struct database_source *reader)
+{
+    struct database *database = &reader->database;
+    sqlite3_create_function(database->handle, "column_of", 1, SQLITE_UTF8, reader->buffer, find_column, NULL, NULL);
+    sqlite3_create_function(database->handle, "total_of", 2, SQLITE_UTF8, NULL, NULL, add_instance, give_total);
+    database_run(database, NULL,
+                 "CREATE TEMP TABLE totals (scope, item, place, total, PRIMARY KEY (item, scope, place))"
+                 " WITHOUT ROWID");
+    reader->counts = database_prepare(
+        database, NULL, "SELECT place, total FROM temp.totals WHERE scope = coalesce(?, '') AND item = ?");
+    return !database->has_failed;
+}
+
 static void sum_up_counts(struct database_source *reader, const struct database_part *part)
 {
     struct database *database = &reader->database;
-    if (!reader->counts) {
-        sqlite3_create_function(database->handle, "column_of", 1, SQLITE_UTF8, reader->buffer, find_column, NULL, NULL);
-        sqlite3_create_function(database->handle, "total_of", 2, SQLITE_UTF8, NULL, NULL, add_instance, give_total);
-        database_run(database, NULL,
-                     "CREATE TEMP TABLE totals (scope, item, place, total, PRIMARY KEY (item, scope, place))"
-                     " WITHOUT ROWID");
-        reader->counts = database_prepare(
-            database, NULL, "SELECT place, total FROM temp.totals WHERE scope = coalesce(?, '') AND item = ?");
-    }
     OWNED char *fill = format_string("INSERT OR IGNORE INTO temp.totals SELECT coalesce(scope, ''), item,"
                                      " column_of(name), total_of(value, extdata) FROM (%s) GROUP BY 2, 1, 3",
                                      part->layout->counts);
@@ -84,7 +89,7 @@ static void enter_part(struct database_source *reader)
     const struct database_part *part = &reader->parts[reader->part];
     unsigned wanted = reader->buffer->wanted_kinds ? reader->buffer->wanted_kinds : KERNELS_ALONE;
     reader->database.steps = 0;
-    if (reader->has_counts && wanted & KERNELS_ALONE)
+    if (reader->counts && wanted & KERNELS_ALONE)
         sum_up_counts(reader, part);
     for (size_t query = 0; query < QUERY_COUNT; query++) {
         const struct surveyed_query *surveyed = &reader->queries[reader->part][query];
@@ -187,7 +192,7 @@ static bool read_record(struct database_source *reader, const struct row_cursor 
 {
     struct record_buffer *buffer = reader->buffer;
     struct record *record = &buffer->record;
-    const struct own_process *owner = &reader->owners[sqlite3_column_int64(cursor->rows, ROW_OWNER)];
+    const struct own_process *owner = &reader->original->owners[sqlite3_column_int64(cursor->rows, ROW_OWNER)];
     if (owner->place >= reader->source.process_count)
         return database_refuse(&reader->database, "changed while it was read; try again");
     reader->source.process = owner->place;
@@ -239,12 +244,13 @@ static struct database_source *create_reader(const struct format_input *input)
     struct database_source *reader = allocate(1, sizeof *reader);
     reader->source.format = input->format;
     reader->buffer = input->buffer;
+    reader->original = reader;
     return reader;
 }
 
 static struct record_source *finish_opening(struct database_source *reader, bool has_parts)
 {
-    if (has_parts && database_survey(reader))
+    if (has_parts && database_survey(reader) && (!reader->has_counts || create_totals(reader)))
         return &reader->source;
     database_source_close(&reader->source);
     return NULL;
@@ -265,15 +271,35 @@ struct record_source *rocprofv3_json_open(struct format_input *input)
                                       json_tables_load(&reader->database, &input->window));
 }
 
+struct record_source *database_source_open_twin(struct record_source *source, struct record_buffer *buffer)
+{
+    const struct database_source *original = (struct database_source *)source;
+    struct database_source *twin = allocate(1, sizeof *twin);
+    *twin = (struct database_source){*source,
+                                     buffer,
+                                     original->database,
+                                     original->parts,
+                                     original->part_count,
+                                     .queries = original->queries,
+                                     .is_export = original->is_export,
+                                     .original = original};
+    twin->database.problems = NULL;
+    return &twin->source;
+}
+
 void database_source_close(struct record_source *source)
 {
     OWNED struct database_source *reader = (struct database_source *)source;
-    database_close(&reader->database);
-    gaps_destroy(&source->missing);
-    string_map_destroy(&reader->owner_keys);
+    for (size_t query = 0; query < QUERY_COUNT; query++)
+        sqlite3_finalize(reader->cursors[query].rows);
     string_map_destroy(&reader->categories);
     string_map_destroy(&reader->demangled);
     string_map_destroy(&reader->own_fields);
+    if (reader->original != reader)
+        return;
+    database_close(&reader->database);
+    gaps_destroy(&source->missing);
+    string_map_destroy(&reader->owner_keys);
     text_destroy(&reader->key);
     free(reader->parts);
     free(reader->queries);

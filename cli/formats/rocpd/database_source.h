@@ -31,6 +31,7 @@ struct database_source {
     struct string_map categories; /* the number is the kind */
     struct text key;
 
+    const struct database_source *original; /* itself, or of a twin, that which owns the connection and the survey */
     struct row_cursor cursors[QUERY_COUNT];
     bool is_in_part;
     sqlite3_stmt *counts;
@@ -46,5 +47,6 @@ enum record_kind database_row_kind(struct database_source *reader, size_t query,
 /* The parts of the two formats that read. */
 struct record_source *rocpd_open(struct format_input *input);
 struct record_source *rocprofv3_json_open(struct format_input *input);
+struct record_source *database_source_open_twin(struct record_source *source, struct record_buffer *buffer);
 enum results_status database_source_next(struct record_source *source);
 void database_source_close(struct record_source *source);

@@ -450,6 +450,7 @@ const struct format rocprofv3_json_format = {
     .written_kinds = ALL_KINDS,
     .recognise = recognise,
     .open = rocprofv3_json_open,
+    .open_twin = database_source_open_twin,
     .next = database_source_next,
     .close = database_source_close,
     .begin = begin,

@@ -503,6 +503,7 @@ const struct format rocpd_format = {
     .written_kinds = ALL_KINDS,
     .recognise = recognise,
     .open = rocpd_open,
+    .open_twin = database_source_open_twin,
     .next = database_source_next,
     .close = database_source_close,
     .begin = begin,

@@ -161,6 +161,12 @@ static void put_unknown_members(struct json_writer *json)
         "CoherentHostAccess DebugSupportedFirmware PreciseALUOperationsSupported PerQueueResetSupported");
     sdk_put_zeros(json, "workgroup_max_dim", "x y z");
     sdk_put_zeros(json, "grid_max_dim", "x y z");
+    sdk_put_zeros(json, "runtime_visibility", "hsa hip rccl rocdecode");
+    json_put_object(json, "uuid");
+    sdk_put_zeros(json, "bytes",
+                  "value0 value1 value2 value3 value4 value5 value6 value7 value8 value9 value10 value11 value12 "
+                  "value13 value14 value15");
+    json_put_end(json);
     static const char *const lists[] = {"mem_banks", "caches", "io_links"};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         json_put_array(json, lists[i]);
@@ -211,8 +217,8 @@ void sdk_put_agent(struct json_writer *json, const struct sdk_agent *agent, uint
     json_put_count(json, "node_id", agent->gpu.id);
     json_put_count(json, "logical_node_id", agent->gpu.id);
     json_put_count(json, "logical_node_type_id", agent->gpu.index);
-    if (agent->is_gpu)
-        json_put_count(json, "gpu_index", agent->gpu.index);
+    /* `rocpd convert` aborts on an agent that lacks any member. */
+    json_put_signed(json, "gpu_index", agent->is_gpu ? (int)agent->gpu.index : -1);
     put_figures(json, &agent->gpu.model);
     put_unknown_members(json);
     json_put_end(json);

@@ -92,6 +92,25 @@ def test_a_pipe_is_read_and_leaves_no_temporary_file(tmp_path, form):
     piped = run(["sh", "-c", f"cat {path} | {PMCTAP} export /dev/stdin --format rocprof-stats"], cwd=tmp_path,
                 env={"TMPDIR": str(tmp_path / "tmp")})
     assert '"fill.kd",1,700,' in piped.stdout and list((tmp_path / "tmp").iterdir()) == []
+    piped = run(["sh", "-c", f"cat {path} | {PMCTAP} report /dev/stdin --by region --format json"], cwd=tmp_path)
+    assert ("it's \"I/O\"", 1) in cells(json.loads(piped.stdout)["groups"], "name", "calls")
+
+
+@pytest.mark.parametrize("form", ["schema 3", "JSON"])
+def test_it_serves_as_a_baseline_and_is_checked_and_modelled(tmp_path, form):
+    path = FORMS[form](tmp_path)
+    assert as_json(path, "--baseline", path)["groups"]
+    pmctap("check", path, "--baseline", "kept.json", "--update", cwd=tmp_path)
+    for baseline in "kept.json", path:
+        pmctap("check", path, "--baseline", baseline, cwd=tmp_path)
+    pmctap("check", path, "--baseline", path, "--update", cwd=tmp_path, status=2)
+    assert "SQ_WAVES" in pmctap("model", path, "--target", "absent", cwd=tmp_path, status=2).stderr
+
+
+def test_the_empty_file_of_a_killed_rank_is_not_passed_over(tmp_path):
+    FORMS["schema 3"](tmp_path)
+    (tmp_path / "9_results.db").touch()
+    assert "9_results.db:1: the file is empty" in refusal(tmp_path)
 
 
 @pytest.mark.parametrize("suffix", [None, ""])
@@ -253,6 +272,8 @@ def test_the_views_of_an_export_give_the_runs_totals(tmp_path):
     assert ask(path, "SELECT category, count(*), sum(duration) FROM regions_and_samples GROUP BY 1") == [
         ("HIP_RUNTIME_API", 6, 600_000), ("MARKER_CORE_RANGE_API", 2, 300_000), ("MPI_API", 2, 500_000)]
     assert ask(path, "SELECT hostname, pid FROM processes ORDER BY 1, 2") == [("node", 7), ("node", 8), ("other", 7)]
+    assert ask(path, "SELECT DISTINCT type, json_extract(extdata, '$.gpu_index'), json_type(extdata, '$.gpu_index') "
+                     "FROM rocpd_info_agent ORDER BY 1") == [("CPU", -1, "integer"), ("GPU", 0, "integer")]
     views = ask(path, "SELECT name FROM sqlite_master WHERE type = 'view'")
     assert ask(path, " UNION ALL ".join(f"SELECT count(*) FROM {view}" for view, in views))
 
