@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/output_path.h"
@@ -17,6 +18,12 @@ static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct recording *_Atomic current;
 static atomic_bool was_tried;
 static atomic_bool gpu_is_set_up;
+static _Atomic uint64_t birth_ns;
+
+__attribute__((constructor)) static void note_birth(void)
+{
+    birth_ns = clock_now();
+}
 
 static void read_command(struct string_list *command)
 {
@@ -49,6 +56,7 @@ static void describe_process(struct process *process, const struct setup *setup,
     process->format_version = PROCESS_FORMAT_VERSION;
     process->pmctap_version = PMCTAP_VERSION;
     process->start_time = copy_string(start_time);
+    process->start_ns = count_cell(birth_ns ? birth_ns : clock_now());
     process->run_id = run_id(setup);
     process->host = output_host_name();
     process->pid = getpid();
@@ -204,4 +212,5 @@ void recording_after_fork(void)
     current = NULL;
     was_tried = false;
     gpu_is_set_up = false;
+    note_birth();
 }

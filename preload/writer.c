@@ -160,6 +160,7 @@ static void set_state(struct writer *writer, enum writer_state state)
         count->rows_lost = finished && owed > count->rows_written ? owed - count->rows_written : 0;
     }
     recording->process.finished = finished;
+    recording->process.end_ns = finished ? count_cell(clock_now()) : (struct cell){CELL_EMPTY};
     recording->process.rows_lost = finished ? recording->rows_expected - recording->process.rows_written : 0;
     pthread_mutex_unlock(&recording->lock);
 }

@@ -96,6 +96,8 @@ const struct member process_members[] = {
     {"run_id", MEMBER_TEXT, AT(process, run_id)},
     {"command", MEMBER_TEXTS, AT(process, arguments)},
     {"start_time", MEMBER_TEXT, AT(process, start_time)},
+    {"start_ns", MEMBER_CELL, AT(process, start_ns)},
+    {"end_ns", MEMBER_CELL, AT(process, end_ns)},
     {"host", MEMBER_TEXT, AT(process, host)},
     {"pid", MEMBER_NUMBER, AT(process, pid)},
     {"rank", MEMBER_NUMBER, AT(process, rank), .limit = RANK_LIMIT},

@@ -84,6 +84,7 @@ struct process {
     uint64_t format_version;
     const char *pmctap_version, *rocm_version;
     const char *run_id, *start_time, *host;
+    struct cell start_ns, end_ns; /* of its life, on the clock of its rows; one that was killed has no end */
     struct string_list arguments;
     int64_t pid, rank, ranks, replay_pass;
     const char *selected_ranks, *passes;

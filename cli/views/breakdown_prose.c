@@ -16,7 +16,8 @@ enum {
     RANGE_WIDTH = 28,
     MARKDOWN_WIDTH = 72,
     TRIFLE_DIVISOR = 100,
-    STARTING_DIVISOR = 4,
+    IDLING_DIVISOR = 20,
+    ENDS_DIVISOR = 4,
 };
 
 static const char *fitted(struct renderer *out, const char *name, size_t terminal_width)
@@ -75,14 +76,13 @@ static void say_list(struct text *words, const struct string_list *items)
         text_format(words, "%s%s", i == 0 ? "" : i + 1 < items->count ? ", " : " and ", items->items[i]);
 }
 
-static void say_host(struct text *words, const struct breakdown *breakdown)
+static void say_host(struct text *words, const struct breakdown *breakdown, double idle)
 {
     SCOPED(activity_list) list = activities_while_idle(&breakdown->activities);
     SCOPED(string_list) items = {0};
-    double idle = breakdown->total.parts[WALL_MPI] + breakdown->total.parts[WALL_IDLE];
     double own = breakdown->total.own_code, rest = idle;
     bool has_calls = breakdown->has_hip;
-    if (!(idle > 0) || (list.count == 0 && !has_calls))
+    if (list.count == 0 && !has_calls)
         return;
     for (size_t i = 0; items.count < ACTIVITIES_NAMED;) {
         const struct activity *next = i < list.count && list.items[i]->idle_ns > own ? list.items[i++] : NULL;
@@ -100,10 +100,28 @@ static void say_host(struct text *words, const struct breakdown *breakdown)
     text_append(words, "While the GPU idled, the host was in ");
     say_list(words, &items);
     text_append(words, ". ");
-    /* HIP starts within its first calls, whichever they are. */
-    if (breakdown_has(breakdown, RECORD_HOST_CALL) && STARTING_DIVISOR * breakdown->total.starting >= idle)
-        text_format(words, "%s of that was start-up, before the GPU's first work. ",
-                    quantity(100 * breakdown->total.starting / idle, "%").text);
+}
+
+static void say_idling(struct text *words, const struct breakdown *breakdown)
+{
+    const struct wall_split *total = &breakdown->total;
+    double idle = total->parts[WALL_MPI] + total->parts[WALL_IDLE];
+    if (IDLING_DIVISOR * idle < total->wall)
+        return;
+    say_host(words, breakdown, idle);
+    SCOPED(string_list) ends = {0};
+    if (ENDS_DIVISOR * total->starting >= idle)
+        string_list_take(&ends, format_string("%s before its first work",
+                                              quantity(total->starting / (double)breakdown->process_count, "ns").text));
+    if (ENDS_DIVISOR * total->ending >= idle)
+        string_list_take(&ends, format_string("%s after its last%s",
+                                              quantity(total->ending / (double)breakdown->process_count, "ns").text,
+                                              ends.count > 0 ? "" : " work"));
+    text_append(words, ends.count == 0                ? ""
+                       : breakdown->process_count > 1 ? "On average the GPU idled for "
+                                                      : "The GPU idled for ");
+    say_list(words, &ends);
+    text_append(words, ends.count > 0 ? ". " : "");
 }
 
 static void say_overlaps(struct text *words, const struct breakdown *breakdown)
@@ -127,7 +145,7 @@ static void say_overlaps(struct text *words, const struct breakdown *breakdown)
 static void say_doubts(struct text *words, const struct breakdown *breakdown)
 {
     if (breakdown->unrecorded > 0)
-        text_format(words, "The idle time includes %s dispatch%s not selected to get a row. ",
+        text_format(words, "The idle time includes %s dispatch%s without a row. ",
                     quantity(breakdown->unrecorded, "").text, breakdown->unrecorded == 1 ? "" : "es");
     if (breakdown->hides_counting)
         text_append(words, "The idle time includes what counting added. ");
@@ -183,7 +201,7 @@ void show_wall_line(struct renderer *out, const struct breakdown *breakdown)
     text_append(&words, untraced.count > 0 ? "; " : "");
     say_list(&words, &untraced);
     text_append(&words, untraced.count > 0 ? " untraced. " : ". ");
-    say_host(&words, breakdown);
+    say_idling(&words, breakdown);
     say_overlaps(&words, breakdown);
     say_doubts(&words, breakdown);
     put_sentences(out, NOTE_FIELD("Wall:"), &words);
@@ -201,7 +219,7 @@ void show_wall_table(struct renderer *out, const struct breakdown *breakdown, bo
             put_split(out, breakdown, breakdown->processes[i].name, &breakdown->processes[i].split, 1);
     render_end(out);
     SCOPED(text) words = {0};
-    say_host(&words, breakdown);
+    say_idling(&words, breakdown);
     say_overlaps(&words, breakdown);
     say_doubts(&words, breakdown);
     say_untraced(&words, breakdown);

@@ -20,8 +20,8 @@ static void put_times(struct renderer *out, const struct breakdown *breakdown, c
         RENDER(out, {wall_part_key(part), AS_NUMBER(breakdown_part(breakdown, split, part))});
     RENDER(out, {"hidden_copy_time", AS_NUMBER(breakdown_has(breakdown, RECORD_COPY) ? split->hidden_copies : NAN)},
            {"hidden_mpi_time", AS_NUMBER(breakdown_has(breakdown, RECORD_MPI_CALL) ? split->hidden_mpi : NAN)},
-           {"start_up_time", AS_NUMBER(split->starting)}, {"gpus", AS_NUMBER(split->gpus)},
-           {"gpu_busy_share", AS_REAL(100 * split->gpu_kernels / split->gpu_wall)});
+           {"start_up_time", AS_NUMBER(split->starting)}, {"wind_down_time", AS_NUMBER(split->ending)},
+           {"gpus", AS_NUMBER(split->gpus)}, {"gpu_busy_share", AS_REAL(100 * split->gpu_kernels / split->gpu_wall)});
 }
 
 static void put_host(struct renderer *out, const struct breakdown *breakdown, size_t limit)

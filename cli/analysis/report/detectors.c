@@ -200,10 +200,11 @@ static bool check_waiting(struct subject *subject, struct finding *finding)
     qsort(ranks, count, sizeof *ranks, compare_waiting);
     const struct process_split *late = ranks[0], *usual = ranks[(count + 1) / 2];
     double lead = usual->split.waiting - late->split.waiting;
-    double excess = lead - fmax(0, excess_in(late, usual, WALL_COUNTING));
+    double excess = lead - fmax(0, excess_in(late, usual, WALL_COUNTING)) -
+                    fmax(0, late->split.starting_runtime - usual->split.starting_runtime);
     /* MPI's own start and end are neither waiting nor work. */
-    double length =
-        usual->split.wall - usual->split.parts[WALL_COUNTING] - usual->split.parts[WALL_MPI] + usual->split.waiting;
+    double length = usual->split.wall - usual->split.rowless - usual->split.parts[WALL_COUNTING] -
+                    usual->split.parts[WALL_MPI] + usual->split.waiting;
     if (!(excess > late->split.waiting) || 100 * excess < WAITING_PERCENT * length ||
         2 * (ranks[1]->split.waiting - late->split.waiting) < lead)
         return true;

@@ -4,6 +4,7 @@
 #include "cli/analysis/report/summary.h"
 #include "common/memory.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 /* A kernel's longest shape is always examined, and the next ones if they too have that share, of the kernel's time. */
@@ -96,6 +97,12 @@ static void rank(struct report *report)
     }
 }
 
+/* RCCL's kernels mostly wait for other ranks, and leave compute units to the program on purpose. */
+static bool is_programs_to_mend(const char *kernel)
+{
+    return !kernel_is_runtimes_own(kernel) && fnmatch("?(void )@(nccl|rccl|msccl)*Kernel*", kernel, FNM_EXTMATCH) != 0;
+}
+
 bool report_add_findings(struct report *report, struct problems *problems)
 {
     if (!(report->rulebook = rulebook_create(report->vocabulary, is_detected, problems)))
@@ -105,7 +112,7 @@ bool report_add_findings(struct report *report, struct problems *problems)
         const struct group *kernel = report->kernels.items[i];
         double share = report_share(report, kernel);
         if ((isnan(share) ? i < UNTIMED_KERNELS_EXAMINED : share >= LEAST_SHARE_PERCENT) &&
-            !kernel_is_runtimes_own(kernel->name))
+            is_programs_to_mend(kernel->name))
             examine_kernel(report, kernel);
     }
     rank(report);

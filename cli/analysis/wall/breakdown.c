@@ -13,6 +13,37 @@ static bool is_cpu_event(const char *name)
     return strncmp(name, "PAPI_", strlen("PAPI_")) == 0 || strstr(name, "::");
 }
 
+struct life_key {
+    int64_t pid, rank, namesakes; /* the last counts those before it, as of other hosts, runs or programs */
+};
+
+static void list_life(struct breakdown *breakdown, const struct process *process)
+{
+    struct life_key key = {process->pid, process->rank, 0};
+    while (string_map_find(&breakdown->lives, &key, sizeof key))
+        key.namesakes++;
+    string_map_insert(&breakdown->lives, &key, sizeof key, NULL)->pointer = (void *)process;
+}
+
+/* The process that lived when `split` had its first row; NULL if none is known to. */
+static const struct process *find_life(const struct breakdown *breakdown, const struct process_split *split,
+                                       uint64_t first_ns)
+{
+    struct life_key key = {(int64_t)split->pid.count,
+                           split->rank.kind == CELL_EMPTY ? NOT_GIVEN : (int64_t)split->rank.count, 0};
+    const struct process *found = NULL;
+    for (const struct string_map_entry *entry; (entry = string_map_find(&breakdown->lives, &key, sizeof key));
+         key.namesakes++) {
+        const struct process *process = entry->pointer;
+        if (process->start_ns.count <= first_ns &&
+            (process->end_ns.kind != CELL_COUNT || process->end_ns.count >= first_ns) &&
+            (!*split->host || strcmp(split->host, process->host) == 0) &&
+            (!found || process->start_ns.count > found->start_ns.count))
+            found = process;
+    }
+    return found;
+}
+
 void breakdown_init(struct breakdown *breakdown, const struct results_description *description,
                     const struct settings *settings)
 {
@@ -24,10 +55,12 @@ void breakdown_init(struct breakdown *breakdown, const struct results_descriptio
     for (size_t i = 0; i < description->counter_count; i++)
         breakdown->is_gpu_counter[i] = !is_cpu_event(description->counters[i].name);
     for (const struct process *process = description->processes;
-         process < description->processes + description->process_count; process++)
-        if (process->finished && process->replay_pass <= 0 &&
-            process->dispatches > process->rows_written + process->rows_lost)
-            breakdown->unrecorded += process->dispatches - process->rows_written - process->rows_lost;
+         process < description->processes + description->process_count; process++) {
+        if (process->start_ns.kind == CELL_COUNT)
+            list_life(breakdown, process);
+        if (process->finished && process->replay_pass <= 0 && process->dispatches > process->rows_written)
+            breakdown->unrecorded += process->dispatches - process->rows_written;
+    }
 }
 
 bool breakdown_has(const struct breakdown *breakdown, enum record_kind kind)
@@ -47,6 +80,9 @@ static void sweep_open_processes(struct breakdown *breakdown)
         uint32_t owner = interval.owner;
         struct process_split *process = &breakdown->processes[owner];
         struct wall_sweep sweep = {&process->split, &breakdown->activities, .is_counted = process->is_counted};
+        const struct process *life = find_life(breakdown, process, interval.start_ns);
+        sweep.born_ns = life ? life->start_ns.count : 0;
+        sweep.ended_ns = life && life->end_ns.kind == CELL_COUNT ? life->end_ns.count : 0;
         for (; has_more && interval.owner == owner; has_more = intervals_take(&breakdown->intervals, &interval))
             sweep_add(&sweep, &interval);
         sweep_finish(&sweep);
@@ -181,6 +217,9 @@ static void add_split(struct wall_split *total, const struct wall_split *more)
     total->hidden_mpi += more->hidden_mpi;
     total->own_code += more->own_code;
     total->starting += more->starting;
+    total->ending += more->ending;
+    total->starting_runtime += more->starting_runtime;
+    total->rowless += more->rowless;
     total->waiting += more->waiting;
     total->working += more->working;
     total->gpus += more->gpus;
@@ -233,6 +272,7 @@ void breakdown_destroy(struct breakdown *breakdown)
     drop_processes(breakdown);
     free(breakdown->processes);
     free(breakdown->is_gpu_counter);
+    string_map_destroy(&breakdown->lives);
     activities_destroy(&breakdown->activities);
     intervals_destroy(&breakdown->intervals);
     string_map_destroy(&breakdown->open_by_pid);

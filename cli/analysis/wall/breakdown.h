@@ -22,7 +22,7 @@ struct breakdown {
     struct wall_split total;
     bool has_hip;          /* its calls were traced, and not only those of HSA or RCCL */
     bool hides_counting;   /* some of the time that this took cannot be told from WALL_IDLE */
-    uint64_t unrecorded;   /* dispatches that were not selected to get a row, and so look like idle time */
+    uint64_t unrecorded;   /* dispatches without a row, which look like idle time */
     uint64_t copy_kernels; /* they count as copies where copies were traced, and else as kernels */
     double copy_kernel_ns;
 
@@ -32,6 +32,7 @@ struct breakdown {
     struct intervals intervals;
     size_t process_index, first_open; /* of the records at hand, and their first among `processes` */
     struct string_map open_by_pid;
+    struct string_map lives; /* by a struct life_key, the description's processes */
     bool is_unreadable;
 };
 

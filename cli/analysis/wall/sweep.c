@@ -63,6 +63,7 @@ static void step(struct wall_sweep *sweep, uint64_t next)
         sweep->unworked = 0;
     } else if (part > WALL_COUNTING) {
         sweep->unworked += length;
+        split->starting_runtime += call && !sweep->has_worked ? length : 0;
         *(host ? &host->idle_ns : &split->own_code) += length;
     }
 }
@@ -118,11 +119,14 @@ static void follow_launches(struct wall_sweep *sweep, const struct interval *cal
 void sweep_add(struct wall_sweep *sweep, const struct interval *interval)
 {
     unsigned role = interval->role;
-    if (!sweep->has_begun)
+    if (!sweep->has_begun && sweep->born_ns == 0)
         sweep->now = interval->start_ns;
+    else if (sweep->now < sweep->born_ns)
+        sweep->now = sweep->born_ns;
     while (sweep->now < interval->start_ns)
         step(sweep, interval->start_ns);
     if (role < ROLE_COUNTING) {
+        sweep->split->rowless += sweep->has_begun ? 0 : sweep->unworked;
         sweep->has_begun = true;
         sweep->end = interval->end_ns > sweep->end ? interval->end_ns : sweep->end;
     }
@@ -143,6 +147,11 @@ void sweep_finish(struct wall_sweep *sweep)
     struct wall_split *split = sweep->split;
     while (sweep->now < sweep->end)
         step(sweep, sweep->end);
+    double until_last_row = sweep->unworked;
+    while (sweep->now < sweep->ended_ns)
+        step(sweep, sweep->ended_ns);
+    split->rowless += sweep->unworked - until_last_row;
+    split->ending = sweep->has_worked ? sweep->unworked : 0;
     split->gpus = (double)sweep->gpus.count;
     split->gpu_wall = split->gpus * split->wall;
     for (size_t i = 0; i < sweep->threads.count; i++) {

@@ -17,14 +17,16 @@ enum wall_part {
 /* Of one process, or of several added up. All are doubles, and times are in nanoseconds. */
 struct wall_split {
     double parts[WALL_PART_COUNT];
-    double wall;                      /* from its first row to its last, and the sum of the parts */
+    double wall;                      /* its life and all of its rows, and the sum of the parts */
     double hidden_copies, hidden_mpi; /* that went to an earlier part */
     double own_code;                  /* of WALL_IDLE: outside of all calls and ranges */
-    double starting;                  /* of WALL_MPI and WALL_IDLE: before the first kernel or copy, if there is one */
-    double waiting;                   /* of WALL_MPI: in messages, collectives and waits */
-    double working;                   /* from the first kernel or copy to the last, less WALL_COUNTING */
-    double gpus, gpu_kernels;         /* that ran kernels; the time for which each did, added up */
-    double gpu_wall;                  /* their number times `wall` */
+    double starting, ending;  /* of WALL_MPI and WALL_IDLE: before the first kernel or copy, and after the last */
+    double starting_runtime;  /* of `starting`: in calls of the runtime, which starts within its first */
+    double rowless;           /* before the first row and after the last */
+    double waiting;           /* of WALL_MPI: in messages, collectives and waits */
+    double working;           /* from the first kernel or copy to the last, less WALL_COUNTING */
+    double gpus, gpu_kernels; /* that ran kernels; the time for which each did, added up */
+    double gpu_wall;          /* their number times `wall` */
     /* Calls that launch; those that their thread then waited for, without a copy or MPI call before the next; and how
      * long the GPU idled from each of the latter to the next. */
     double launches, synchronised, synchronised_idle;
@@ -35,11 +37,12 @@ struct open_intervals {
     size_t count, capacity;
 };
 
-/* Start from the first three members. */
+/* Start from the first five members. */
 struct wall_sweep {
     struct wall_split *split;
     struct activities *activities; /* get their `idle_ns`, and ranges their time */
     bool is_counted;
+    uint64_t born_ns, ended_ns; /* 0 where unknown */
 
     bool has_begun, has_worked;
     uint64_t now, end, until[ROLE_COUNT];

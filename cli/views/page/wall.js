@@ -37,6 +37,9 @@ function wallRemarks(wall) {
               `${quantity(wall.gpu_busy_share, "%")}.`,
       wall.copy_kernels > 0 && `HIP's copy kernels, ${quantity(wall.copy_kernel_time, "ns")} in all, count as ` +
                                    (lacks("copies") ? "kernels." : "copies."),
+      wall.start_up_time + wall.wind_down_time > 0 &&
+          `For ${wallShare(wall, "start_up_time")} the GPU had not yet begun to work, ` +
+              `and for ${wallShare(wall, "wind_down_time")} it had finished.`,
       wall.counting_time > 0 && "Counting is the idle time that the counters may have caused; -c none has none.",
       wall.idle_includes_counting && "The idle time includes what counting added.",
       wall.unrecorded_dispatches > 0 &&
@@ -52,7 +55,7 @@ function wallCard() {
     return null;
   const count = wall.process_count;
   const longest = wall.processes.reduce((most, process) => Math.max(most, process.wall_time), wall.wall_time / count);
-  return card({id: "wall", title: "Wall time", size: hasIdleCard() ? "wide" : null, subject: "from first row to last"},
+  return card({id: "wall", title: "Wall time", size: hasIdleCard() ? "wide" : null},
               count > PROCESSES_SHOWN && wallBar(`mean of ${quantity(count)}`, wall, longest, count),
               growingList(wall.processes, PROCESSES_SHOWN, process => wallBar(process.name, process, longest)),
               wallLegend(wall), wallRemarks(wall));
@@ -72,10 +75,7 @@ function idleCard() {
                               element("span", {}, nameOf(one).slice(0, 120)), meter(100 * one.time / idle),
                               element("span", {class: "figure"}, quantity(one.time, "ns")));
   return card({id: "idle", title: "While the GPU idled", size: "narrow", subject: "the host was in"},
-              growingList(report.wall.host_while_idle, ACTIVITIES_SHOWN, line),
-              remark(report.wall.start_up_time > 0 &&
-                     `${quantity(report.wall.start_up_time, "ns")} of that was start-up, ` +
-                         "before the GPU's first work."));
+              growingList(report.wall.host_while_idle, ACTIVITIES_SHOWN, line));
 }
 
 // A column is a title, a key and a unit. The first holds names.

@@ -134,7 +134,7 @@ def test_the_counters_of_diagnose_give_the_verdicts_of_all(tmp_path, path):
 
 def test_a_trace_names_what_would_settle_it():
     text = pmctap("report", reference_data() / "cards/rdna-llama/prefill_kernel_trace.csv", cwd=ROOT).stdout
-    assert " ".join(text.split()).count("run with -c diagnose") == 1
+    assert " ".join(text.split()).count("under pmctap diagnose") == 1
 
 
 def test_a_finding_that_a_verdict_masked_is_not_new_afterwards():

@@ -1,6 +1,8 @@
 """Where the time goes: the split of wall time, copies and calls, the findings about them, and ranges."""
+import json
 import random
 import re
+import time
 from collections import Counter
 
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from generated_results import pmctap
 from harness import PMCTAP, gpu, run, workload
 from reports import as_json, as_rows, line_of, report
-from timed_runs import kernel, ranged, span, write_step, write_timed
+from timed_runs import at, kernel, ranged, span, write_step, write_timed
 
 PARTS = ["kernel_time", "copy_time", "mpi_time", "idle_time", "counting_time"]
 
@@ -74,10 +76,34 @@ def test_what_was_not_traced_is_never_zero(tmp_path):
 
 
 def test_kernels_that_are_left_out_do_not_pass_for_an_idle_gpu(tmp_path):
-    out = write_step(tmp_path / "out", info={"dispatches": 5})
-    assert "The idle time includes 3 dispatches not selected" in prose(out)
+    out = write_step(tmp_path / "out", info={"dispatches": 5, "rows_lost": 1})
+    assert "The idle time includes 3 dispatches without a row" in prose(out)
     chosen = as_json(out, "--dispatches", "0")
     assert chosen["wall"] is None and len(chosen["copies"]) == 2
+
+
+@pytest.mark.parametrize("life, expected, said", [
+    ({"start_ns": at(-600), "end_ns": at(1400)}, [600, 1000], "for 600 us before its first work and 1.00 ms after its"),
+    ({"start_ns": at(-600)}, [600, 0], "for 600 us before its first work."),
+    ({"start_ns": at(-900), "end_ns": at(-600)}, [0, 0], "400 us: 100% kernels")])
+def test_wall_time_is_the_life_of_the_process_that_had_the_rows(tmp_path, life, expected, said):
+    out = write_timed(tmp_path / "out", [kernel(0, 400)], info=life)
+    pmctap("export", out, "--format", "rocpd", "-o", "run.db", cwd=tmp_path)
+    for path in out, tmp_path / "run.db":
+        wall = as_json(path)["wall"]
+        assert [wall["start_up_time"] / 1000, wall["wind_down_time"] / 1000] == expected
+        assert parts(wall) == [400, None, None, sum(expected), 0] and said in prose(path)
+
+
+def test_a_gpu_that_hardly_idles_needs_no_explaining(tmp_path):
+    assert "idled" not in prose(write_timed(tmp_path / "out", [kernel(2, 1000)], hip_calls=[span("hipMalloc", 0, 2)]))
+
+
+@pytest.mark.parametrize("name, is_advised", [("ncclDevKernel_Generic_1(ncclDevKernelArgsStorage<4096ul>)", False),
+                                              ("reduceKernel(ncclComm*)", True)])
+def test_rccls_kernels_get_no_advice(tmp_path, name, is_advised):
+    out = write_timed(tmp_path / "out", [kernel(0, 1000, name, Scratch_Per_Workitem=520)])
+    assert bool(as_json(out)["findings"]) == is_advised
 
 
 def test_several_gpus_and_streams_are_not_added_up(tmp_path):
@@ -153,6 +179,7 @@ def test_rocprofv3s_traces_are_split_too_and_its_counting_is_owned_up_to(tmp_pat
 
 @pytest.mark.runtime
 def test_a_real_run_has_the_copies_that_the_program_asked_for(tmp_path):
+    before = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
     printed = run([*gpu(), PMCTAP, "run", "--trace", "copies,hip", "-o", "out", "--", workload("transfers"), "usual"],
                   tmp_path).stdout
     calls, sizes = Counter(), Counter()
@@ -164,14 +191,17 @@ def test_a_real_run_has_the_copies_that_the_program_asked_for(tmp_path):
         direction: (calls[direction], sizes[direction]) for direction in calls}
     kernels, copies, mpi, idle, counting = parts(result["wall"])
     assert mpi is None and min(kernels, copies, idle, counting) > 0 and "hipMalloc" in dict(host(result))
+    (process,) = (json.loads(path.read_text()) for path in tmp_path.glob("out/*/process.json"))
+    assert before < process["start_ns"] < process["end_ns"] < time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    assert result["wall"]["wall_time"] == process["end_ns"] - process["start_ns"]
 
 
 def job(output, work, **more):
     """Each rank works for its time, and then all meet."""
     end = max(work) + 10
-    for rank, time in enumerate(work):
-        write_timed(output, [kernel(0, time, **more)], pid=100 + rank, rank=rank,
-                    mpi_calls=[span("MPI_Init", -5000 + 100 * rank, 0), span("MPI_Barrier", time, end)])
+    for rank, length in enumerate(work):
+        write_timed(output, [kernel(0, length, **more)], pid=100 + rank, rank=rank,
+                    mpi_calls=[span("MPI_Init", -5000 + 100 * rank, 0), span("MPI_Barrier", length, end)])
     return output
 
 
@@ -198,6 +228,13 @@ def test_a_rank_that_counting_held_up_is_not_late(tmp_path, cells, is_late):
         write_timed(tmp_path / "out", [kernel(start, start + 300, submitted=0, **cells)], pid=100 + rank, rank=rank,
                     mpi_calls=[span("MPI_Init", -1, 0), span("MPI_Barrier", start + 300, 910)])
     assert ("late-rank" in findings(tmp_path / "out")) == is_late
+
+
+def test_a_rank_whose_runtime_started_slowly_is_not_late(tmp_path):
+    for rank, start in enumerate([100, 700]):
+        write_timed(tmp_path / "out", [kernel(start, start + 200)], pid=100 + rank, rank=rank,
+                    hip_calls=[span("hipMalloc", 0, start)], mpi_calls=[span("MPI_Barrier", start + 200, 910)])
+    assert "late-rank" not in findings(tmp_path / "out")
 
 
 @pytest.mark.parametrize("count, size, copy, work, overlaps, expected", [
