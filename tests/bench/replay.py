@@ -23,8 +23,8 @@ def launches(build: Path, sizes: tuple[float, ...], options: list[str]) -> list[
     with tempfile.TemporaryDirectory() as folder:
         command = [build / "bin/vgpu", "--counters", "fingerprint", "--", build / "bin/pmctap", "run", "--quiet",
                    "-c", COUNTERS, *options, "--", build / "tests/workloads/replayed", "sized"]
-        result = subprocess.run(command, cwd=folder, env={**os.environ, **variables}, check=True, text=True,
-                                capture_output=True)
+        result = subprocess.run([str(word) for word in command], cwd=folder, env={**os.environ, **variables},
+                                check=True, text=True, capture_output=True)
     if "not replayed" in result.stderr:
         raise SystemExit(result.stderr)
     return [float(line.split()[1]) for line in result.stdout.splitlines() if line.startswith("took")]

@@ -571,10 +571,16 @@ static void answer_by_copy(int *flags, hipStream_t)
     hsa_memory_copy(&flags[1], one, sizeof *one);
 }
 
+static size_t size_given(const char *variable, size_t otherwise)
+{
+    const char *value = std::getenv(variable);
+    return value ? std::stoull(value) : otherwise;
+}
+
 static bool run_sized()
 {
-    const size_t bytes = std::stoull(getenv("BYTES")), written = std::stoull(getenv("WRITTEN"));
-    const size_t others = std::stoull(getenv("OTHER_BYTES"));
+    const size_t bytes = size_given("BYTES", BYTES), written = size_given("WRITTEN", BYTES);
+    const size_t others = size_given("OTHER_BYTES", 0);
     int *x = zeroed(bytes);
     if (others > 0)
         zeroed(others);
