@@ -45,12 +45,11 @@ static inline uint16_t pass_of_replay(const struct source_gpu *gpu)
     return (uint16_t)(gpu->pass_count + 1);
 }
 
-/* preload/gpu/recorder.c lists them. A call that fails gives the reason in `*why`, which the caller frees. */
+/* A back end, of which preload/gpu/backend.c chooses one for the process. A call that fails gives the reason in `*why`,
+ * which the caller frees. */
 struct gpu_source {
-    /* Sees to it that the runtime will call the source. Comes before the program's main. */
-    void (*announce)(void);
-    /* Whether the runtime has ever done so, whether or not the source then accepted it. */
-    bool (*was_called)(void);
+    const char *name; /* As --backend has it. */
+    bool can_replay;
 
     /* These three come from within gpu_callbacks.prepare, and the other two only if the first has succeeded. It loads
      * what counters need: from the file `library`, or if that is NULL from where it is usually found. */
@@ -62,8 +61,6 @@ struct gpu_source {
     void (*drain)(enum way_to_end ending);
     /* At the end: adds a warning for each cause of missing rows that only the source knows. */
     void (*explain)(struct problems *problems);
-    /* The child drops what it inherited, and stops none of it. */
-    void (*after_fork)(void);
 };
 
 enum choice {
@@ -74,7 +71,11 @@ enum choice {
 
 /* What a source tells the recorder, beyond intercept_callbacks. preload/ defines the table. */
 struct gpu_callbacks {
-    /* The runtime has started, perhaps anew, and has these GPUs. */
+    /* The runtime is about to start, and is to find all sources. */
+    void (*announce)(void);
+
+    /* It has started, perhaps anew, with these GPUs and this table of functions. The first chooses their source. */
+    const struct gpu_source *(*settle)(struct source_gpu *first, void *table);
     void (*discovered)(struct source_gpu *first);
 
     /* Before a GPU's first dispatch, and for one GPU at a time. False if its dispatches are to be left alone. */

@@ -106,6 +106,8 @@ const struct member process_members[] = {
     {"passes", MEMBER_TEXT, AT(process, passes)},
     {"replay_pass", MEMBER_NUMBER, AT(process, replay_pass), .limit = PASS_LIMIT},
     {"rocm_version", MEMBER_TEXT, AT(process, rocm_version)},
+    {"backend", MEMBER_TEXT, AT(process, backend)},
+    {"backend_reason", MEMBER_TEXT, AT(process, backend_reason)},
     {"devices", MEMBER_LIST, ARRAY_AT(process, gpus, gpu_count), .members = gpu_members},
     {"files", MEMBER_LIST, ARRAY_AT(process, files, file_count), .members = file_members},
     {"requested", MEMBER_TEXTS, AT(process, requested)},

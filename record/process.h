@@ -83,6 +83,7 @@ struct traced_count {
 struct process {
     uint64_t format_version;
     const char *pmctap_version, *rocm_version;
+    const char *backend, *backend_reason; /* once a GPU runtime has started */
     const char *run_id, *start_time, *host;
     struct cell start_ns, end_ns; /* of its life, on the clock of its rows; one that was killed has no end */
     struct string_list arguments;

@@ -47,6 +47,8 @@ int profile_and_report(struct invocation *invocation, bool is_job)
         OWNED char *both = format_string("%s,%s", fallbacks[SETTING_COUNTERS], settings->given[SETTING_COUNTERS]);
         settings_set(settings, SETTING_COUNTERS, both, NULL);
     }
+    if (!settings->given[SETTING_PASSES] && settings_is(settings, SETTING_BACKEND, "sdk"))
+        settings_set(settings, SETTING_PASSES, "rotate", NULL);
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         if (!settings->given[setting])
             settings_set(settings, setting, fallbacks[setting], NULL);

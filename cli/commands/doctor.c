@@ -43,7 +43,7 @@ static void check_papi(const char *papi_lib, struct diagnoses *diagnoses)
 static void take_library_settings(const struct invocation *invocation, struct settings *settings)
 {
     settings_set(settings, SETTING_SYSFS_ROOT, getenv(setting_specs[SETTING_SYSFS_ROOT].variable), NULL);
-    static const enum setting libraries[] = {SETTING_PAPI_LIB, SETTING_AQLPROFILE_LIB};
+    static const enum setting libraries[] = {SETTING_PAPI_LIB, SETTING_AQLPROFILE_LIB, SETTING_BACKEND};
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
         const struct setting_spec *spec = &setting_specs[libraries[i]];
         const char *value = invocation_value(invocation, spec->option);

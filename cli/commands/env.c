@@ -1,3 +1,4 @@
+#include "cli/launch/backend_check.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/output_claim.h"
 #include "cli/launch/request/prepared_request.h"
@@ -91,6 +92,7 @@ static int run(struct invocation *invocation)
     take_own_option(invocation, SETTING_ARCH, &problems);
     take_own_option(invocation, SETTING_DEFINITIONS, &problems);
     SCOPED(prepared_request) prepared = prepared_request_create(settings, NULL, false, &problems);
+    backend_check(settings, &problems);
     bool is_ready = !problems_any(&problems, PROBLEM_MISTAKE) && print_preload(&problems);
     if (is_ready) {
         if (!library_can_read(settings, prepared.request))

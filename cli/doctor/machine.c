@@ -1,6 +1,7 @@
 #include "cli/doctor/machine.h"
 
 #include "cli/files/scratch.h"
+#include "cli/launch/backend_check.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/request/visible_gpus.h"
 #include "cli/launch/supervisor.h"
@@ -251,7 +252,23 @@ static char *check_hip(const char *runtime, struct diagnoses *diagnoses)
     return path;
 }
 
-static bool check_aqlprofile(const struct settings *settings, const char *runtime, struct diagnoses *diagnoses)
+static bool check_sdk(const struct settings *settings, struct diagnoses *diagnoses)
+{
+    if (!PMCTAP_GPU || settings_is(settings, SETTING_BACKEND, "direct"))
+        return false;
+    OWNED char *why = NULL, *path = backend_find_sdk(&why);
+    if (path)
+        diagnose(diagnoses, GRADE_OK, "SDK", "%s", path);
+    else if (settings_is(settings, SETTING_BACKEND, "sdk"))
+        diagnose(diagnoses, GRADE_PROBLEM, "SDK", "%s", why);
+    else
+        diagnose(diagnoses, GRADE_OK, "SDK", "not in use, so all goes through the direct back end: %.*s",
+                 (int)strcspn(why, ";"), why);
+    return path != NULL;
+}
+
+static bool check_aqlprofile(const struct settings *settings, const char *runtime, bool has_sdk,
+                             struct diagnoses *diagnoses)
 {
     if (!PMCTAP_GPU) /* such a build has no aqlprofile_library_open() to link */
         return false;
@@ -260,12 +277,14 @@ static bool check_aqlprofile(const struct settings *settings, const char *runtim
     OWNED char *path = rocm_library_file(library);
     if (library) {
         diagnose(diagnoses, GRADE_OK, "aqlprofile", "%s", path ? path : "found");
+    } else if (has_sdk) {
+        diagnose(diagnoses, GRADE_NOTE, "aqlprofile", "counting goes through rocprofiler-sdk: %s", why);
     } else {
         diagnose(diagnoses, GRADE_PROBLEM, "aqlprofile", "kernels are timed, but not counted: %s", why);
         prescribe(diagnoses,
                   "sudo apt-get install hsa-amd-aqlprofile    # or dnf; Debian calls it libhsa-amd-aqlprofile64-1");
     }
-    return library != NULL;
+    return library || has_sdk;
 }
 
 /* By process.json's words. Counting works without the lock, so none is a problem. */
@@ -316,8 +335,12 @@ static void read_probe(const char *folder, struct diagnoses *diagnoses)
     }
     for (size_t i = 0; i < summary.products.count; i++)
         diagnose(diagnoses, GRADE_OK, "GPU", "%s", summary.products.items[i]);
-    for (size_t i = 0; i < summary.contents.process_count; i++)
-        check_profiler_lock(&summary.contents.processes[i], diagnoses);
+    for (size_t i = 0; i < summary.contents.process_count; i++) {
+        const struct process *process = &summary.contents.processes[i];
+        if (*process->backend)
+            diagnose(diagnoses, GRADE_OK, "back end", "%s: %s", process->backend, process->backend_reason);
+        check_profiler_lock(process, diagnoses);
+    }
 }
 
 static void run_probe(char *runtime, const char *folder, struct settings *settings, struct diagnoses *diagnoses)
@@ -370,7 +393,7 @@ struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct
         diagnose(diagnoses, GRADE_PROBLEM, "runtime", "no libhsa-runtime64.so.1 on the library path or in ROCM_PATH");
         prescribe(diagnoses, "module load rocm    # or: sudo apt-get install libamdhip64-dev");
     }
-    rocm.has_aqlprofile = check_aqlprofile(settings, runtime, diagnoses);
+    rocm.has_aqlprofile = check_aqlprofile(settings, runtime, check_sdk(settings, diagnoses), diagnoses);
     settings_set(settings, SETTING_COUNTERS, rocm.has_aqlprofile ? PROBE_COUNTER : "none", NULL);
     if (rocm.can_run)
         try_runtime(runtime, settings, diagnoses);

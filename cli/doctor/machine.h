@@ -14,9 +14,9 @@ void check_perf_events(const char *root, struct diagnoses *diagnoses);
 void check_mpi(struct diagnoses *diagnoses);
 
 struct rocm {
-    char *hip;    /* its library, which the caller frees; or NULL */
-    bool can_run; /* there is a runtime, and a GPU for it */
-    bool has_aqlprofile;
+    char *hip;           /* its library, which the caller frees; or NULL */
+    bool can_run;        /* there is a runtime, and a GPU for it */
+    bool has_aqlprofile; /* as a library of its own, or in rocprofiler-sdk */
 };
 
 /* Opens the first of `names`, which ends with NULL, that loads: beside the file `neighbour`, which may be NULL, so that

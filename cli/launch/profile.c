@@ -1,5 +1,6 @@
 #include "cli/launch/profile.h"
 
+#include "cli/launch/backend_check.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/no_results.h"
 #include "cli/launch/output_claim.h"
@@ -207,6 +208,7 @@ static struct ending run_in_claimed_folder(struct profiled_run *run)
 static struct ending check_and_run(struct profiled_run *run)
 {
     run->request = prepared_request_create(run->settings, NULL, false, &run->problems);
+    backend_check(run->settings, &run->problems);
     if (run->target.words)
         target_prepare(&run->target, &run->problems);
     if (problems_any(&run->problems, PROBLEM_MISTAKE))

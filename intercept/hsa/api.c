@@ -58,6 +58,7 @@ static const struct slot slots[] = {
     {SLOT(amd_profiling_async_copy_enable, AMD, 3)},
     {SLOT(amd_profiling_get_dispatch_time, AMD, 4)},
     {SLOT(amd_profiling_get_async_copy_time, AMD, 5)},
+    {SLOT(amd_signal_async_handler, AMD, 7)},
     {SLOT(amd_queue_cu_set_mask, AMD, 10)},
     {SLOT(amd_memory_pool_get_info, AMD, 11)},
     {SLOT(amd_agent_iterate_memory_pools, AMD, 12)},

@@ -139,6 +139,7 @@ struct hsa_functions {
     FUNCTION(amd_pointer_info);
     FUNCTION(amd_agents_allow_access);
     FUNCTION(amd_signal_create);
+    FUNCTION(amd_signal_async_handler);
     __typeof__(hsa_queue_create) *amd_queue_intercept_create;
     hsa_status_t (*amd_queue_intercept_register)(hsa_queue_t *queue, packet_handler handler, void *context);
 

@@ -27,6 +27,7 @@ static struct {
 } library;
 
 static bool has_been_opened; /* Since the runtime's last start. */
+static char *failure;
 
 struct aql_pass {
     struct source_pass shared; /* First, so that one pointer serves for both. */
@@ -73,9 +74,13 @@ static hsa_status_t get_extension_table(uint16_t extension, uint16_t major, size
     return HSA_STATUS_SUCCESS;
 }
 
-void aqlprofile_add_hooks(struct hsa_functions *hooks)
+void aqlprofile_restart(void)
 {
     has_been_opened = false;
+}
+
+void aqlprofile_add_hooks(struct hsa_functions *hooks)
+{
     hooks->iterate_agents = iterate_known_agents;
     hooks->system_get_major_extension_table = get_extension_table;
 }
@@ -91,6 +96,15 @@ static bool close_library(char **why)
         copy_string("the program has shut the HSA runtime down and started it again, which aqlprofile cannot follow; "
                     "have it call hsa_init once more at its start, to keep the runtime up");
     return false;
+}
+
+void aqlprofile_close(void)
+{
+    if (library.handle)
+        dlclose(library.handle);
+    free(failure);
+    library.handle = failure = NULL;
+    has_been_opened = false;
 }
 
 static bool open_library(const char *path, char **why)
@@ -137,7 +151,6 @@ static bool find_block(hsa_agent_t agent, const char *name, hsa_ven_amd_aqlprofi
 
 bool aqlprofile_open(struct source_gpu *gpu, const char *path, char **why)
 {
-    static char *failure;
     if (!has_been_opened && !failure)
         open_library(path, &failure);
     has_been_opened = true;

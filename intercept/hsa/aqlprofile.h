@@ -14,8 +14,12 @@ struct counter_window {
     const void *memory;
 };
 
-/* For each start of the runtime. */
+/* For each start of the runtime. Opening it needs the hooks. */
+void aqlprofile_restart(void);
 void aqlprofile_add_hooks(struct hsa_functions *hooks);
+
+/* Forgets the library, and that it could not be opened, so that another can be. */
+void aqlprofile_close(void);
 
 /* As in struct gpu_source. */
 bool aqlprofile_open(struct source_gpu *gpu, const char *path, char **why);

@@ -124,16 +124,21 @@ static bool launch(struct queue *queue, struct detour *detour)
         (detour->entry &&
          hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS))
         return false;
-    struct aql_packet packet = detour->packet;
-    detour->signal = packet.completion_signal = signal;
+    struct aql_packet packets[2];
+    size_t count = 0;
+    if (queue->is_layered && detour->entry && detour->entry->has_row && lower_layer->covers(queue->side->target))
+        queue_issue_ticket(queue, detour->entry, &packets[count++]);
+    packets[count] = detour->packet;
+    detour->signal = packets[count++].completion_signal = signal;
     detour->is_launched = true;
-    relay_send(queue->side, &packet, 1);
+    relay_send(queue->side, packets, count);
     return true;
 }
 
 static bool note_finish(struct detour *detour)
 {
-    if (detour->has_finished || hsa.signal_load_scacquire(detour->signal) > (detour->entry ? 0 : 1))
+    if (detour->has_finished || hsa.signal_load_scacquire(detour->signal) > (detour->entry ? 0 : 1) ||
+        (detour->entry && !entry_conclude(detour->entry, detour->signal)))
         return false;
     detour->has_finished = true;
     if (detour->packet.completion_signal.handle != 0)

@@ -102,7 +102,7 @@ static hsa_status_t add_agent(hsa_agent_t agent, void *context)
     return HSA_STATUS_SUCCESS;
 }
 
-void gpus_discover(const struct gpu_source *source)
+void gpus_discover(void)
 {
     hsa_amd_memory_pool_t any_host_pool = {0};
     /* The recorder still has those of an earlier start. */
@@ -112,7 +112,6 @@ void gpus_discover(const struct gpu_source *source)
     for (size_t i = 0; i < hsa_gpu_count; i++) {
         struct hsa_gpu *gpu = &hsa_gpus[i];
         gpu->shared.next = i + 1 < hsa_gpu_count ? &gpu[1].shared : NULL;
-        gpu->shared.source = source;
         /* It is held for very short times, so spinning for it saves the launching thread a system call. */
         gpu->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
         if (gpu->host_pool.handle == 0)

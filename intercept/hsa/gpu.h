@@ -32,7 +32,7 @@ struct hsa_gpu {
 extern struct hsa_gpu *hsa_gpus;
 extern size_t hsa_gpu_count;
 
-void gpus_discover(const struct gpu_source *source);
+void gpus_discover(void);
 
 /* NULL if the agent is none of them. */
 struct hsa_gpu *gpus_find(hsa_agent_t agent);

@@ -39,6 +39,7 @@ union any_packet {
     struct extended_dispatch extended;
     hsa_barrier_and_packet_t barrier;
     struct pm4_jump jump;
+    struct marker marker;
 };
 
 _Static_assert(sizeof(union any_packet) == 64, "an AQL packet has 64 bytes");
@@ -164,4 +165,17 @@ struct aql_packet barrier_packet(hsa_signal_t dependency, hsa_signal_t completio
             .completion_signal = completion,
         }};
     return any.plain;
+}
+
+struct aql_packet marker_packet(struct marker marker)
+{
+    marker.format = FORMAT_MARKER;
+    return (union any_packet){.marker = marker}.plain;
+}
+
+struct marker marker_in(const struct aql_packet *packet)
+{
+    struct marker marker = (union any_packet){.plain = *packet}.marker;
+    bool is_marker = type_of(packet) == HSA_PACKET_TYPE_VENDOR_SPECIFIC && marker.format == FORMAT_MARKER;
+    return is_marker ? marker : (struct marker){0};
 }

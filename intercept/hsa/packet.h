@@ -35,3 +35,23 @@ uint64_t packet_arguments(const struct aql_packet *packet);
 /* Waits for `dependency` to be 0 and then takes 1 from `completion`; either may be null. If `after_earlier`, it first
  * waits for the queue's earlier kernels. Later packets always wait for it. */
 struct aql_packet barrier_packet(hsa_signal_t dependency, hsa_signal_t completion, bool after_earlier);
+
+/* amd_aql_intercept_marker_t, with our own use of its free words. From ROCm 6.1 the runtime calls back as it drops one
+ * on the way from an intercept queue to the hardware's ring. */
+struct marker {
+    uint16_t header;
+    uint8_t format;
+    uint8_t reserved[5];
+    void (*callback)(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index);
+    void *queue, *subject;
+    uint64_t object;
+    hsa_signal_t signal;
+    bool has_spares;
+    uint64_t unused;
+};
+
+_Static_assert(sizeof(struct marker) == sizeof(struct aql_packet), "an AQL packet has 64 bytes");
+
+struct aql_packet marker_packet(struct marker marker);
+/* One without a callback if the packet is no marker. */
+struct marker marker_in(const struct aql_packet *packet);

@@ -19,6 +19,8 @@ enum {
     LARGEST_SAFE_BATCH = 256,
 };
 
+const struct lower_layer *lower_layer;
+
 /* A key of 0 marks a free place. Only queues with a relay are kept by their doorbell. */
 static struct registry {
     _Atomic size_t used;
@@ -133,7 +135,7 @@ static bool build_windows(struct slots *slots, const struct hsa_gpu *gpu, char *
 static bool create_slots(struct slots *slots, const struct hsa_gpu *gpu, char **why)
 {
     size_t slot_bytes = 0;
-    for (size_t i = 0; i < gpu->shared.pass_count; i++)
+    for (size_t i = 0; !lower_layer && i < gpu->shared.pass_count; i++)
         slot_bytes += aqlprofile_window_bytes(gpu->shared.passes[i]);
     slots->count = MOST_SLOTS;
     while (slots->count > FEWEST_SLOTS && slots->count * slot_bytes > WINDOW_BUDGET)
@@ -150,7 +152,7 @@ static bool create_slots(struct slots *slots, const struct hsa_gpu *gpu, char **
 /* How many of the program's packets may be on their way at once. */
 static size_t capacity_for(uint32_t ring)
 {
-    return (ring - RING_RESERVE) / PACKET_GROWTH;
+    return (ring - RING_RESERVE) / (PACKET_GROWTH + (lower_layer ? lower_layer->growth : 0));
 }
 
 bool queue_is_affordable(uint32_t ring, size_t spare)

@@ -11,6 +11,7 @@
 
 #include "intercept/hsa/aqlprofile.h"
 #include "intercept/hsa/kernels.h"
+#include "intercept/hsa/lower_layer.h"
 #include "intercept/hsa/partners.h"
 #include "intercept/hsa/relay.h"
 
@@ -54,6 +55,7 @@ struct entry {
     bool is_sheltered; /* The replay holds the runtime's copies back, so they do not disturb it. */
     uint16_t slot;
     uint32_t board_stamp;
+    struct ticket *ticket; /* If the lower layer times it. */
     struct kernel_arguments arguments;
     struct replay_order *replay; /* If it should be replayed; see replayer.h. */
     uint64_t done_mark; /* Or 0, if the slot's timing signal tells. With a detour, the mark before tells its start. */
@@ -76,6 +78,7 @@ struct queue {
     struct hsa_gpu *gpu;
     uint32_t id;
     bool is_joined;        /* Another tool made it, and gets the packets after us. */
+    bool is_layered;       /* The lower layer gets them, and so there are no windows. */
     struct relay *relay;   /* If the kernels run on another queue. */
     struct entry *entries; /* By write index, modulo `capacity`. */
     size_t capacity;
@@ -156,6 +159,23 @@ static inline struct entry *queue_entry(const struct queue *queue, uint64_t inde
 static inline const struct counter_window *queue_window(const struct queue *queue, const struct entry *entry)
 {
     return &queue->slots.windows[entry->dispatch.pass * queue->slots.count + entry->slot];
+}
+
+/* Gives the entry its ticket, and makes the packet that goes directly before its kernel. */
+static inline void queue_issue_ticket(const struct queue *queue, struct entry *entry, struct aql_packet *packet)
+{
+    bool counts = entry->is_counted && !entry->is_spoiled;
+    entry->ticket =
+        lower_layer->issue(counts ? queue->gpu->shared.passes[entry->dispatch.pass] : NULL, &entry->dispatch, packet);
+}
+
+/* Once the GPU is past the kernel: whether `signal`, which we had put on it, has all the times that it will get. */
+static inline bool entry_conclude(struct entry *entry, hsa_signal_t signal)
+{
+    enum ticket_state state = entry->ticket ? lower_layer->conclude(entry->ticket, signal) : TICKET_TIMED;
+    if (state == TICKET_UNTIMED)
+        entry->tampering |= TAMPERED_TIMES;
+    return state != TICKET_PENDING;
 }
 
 /* The number of the last mark that has passed. Any thread. */

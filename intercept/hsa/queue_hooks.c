@@ -95,7 +95,8 @@ static enum watching watch(struct hsa_gpu *gpu, const struct queue_request *requ
         add_unseen(gpu, is_stand_in ? relay->target : handle, why);
         return NO_MEANS;
     }
-    queue->is_joined = is_joined;
+    queue->is_layered = lower_layer && lower_layer->covers(relay ? relay->target : handle);
+    queue->is_joined = is_joined && !queue->is_layered;
     queue->request = *request;
     if (hsa.amd_queue_intercept_register(handle, submit_packets, queue) != HSA_STATUS_SUCCESS) {
         queue_destroy(queue);
@@ -106,6 +107,9 @@ static enum watching watch(struct hsa_gpu *gpu, const struct queue_request *requ
         relay->front = handle;
     if (is_stand_in)
         handle->type = HSA_QUEUE_TYPE_COOPERATIVE;
+    if (lower_layer && !queue->is_layered && gpu->shared.counts)
+        intercept_callbacks.warn("the kernels of one queue are timed, but not counted: rocprofiler-sdk does not "
+                                 "intercept it; use --backend direct");
     queue->id = next_queue_id++;
     hsa.amd_profiling_set_profiler_enabled(relay ? relay->target : handle, 1);
     collector_add_queue(queue);
@@ -160,7 +164,7 @@ static hsa_status_t create_ordinary(struct hsa_gpu *gpu, struct queue_request re
     struct queue_request large = enlarged(gpu, request);
     /* An old runtime aborts when a ring is full, so there another tool's queue is always enlarged. */
     bool joins_large = request.may_be_enlarged || !hsa_has_mature_interception();
-    if (hsa_queues_are_hooked() &&
+    if (hsa_queues_are_hooked() && (joins_large || !lower_layer) &&
         call_creator(hsa.queue_create, gpu->agent, joins_large ? &large : &request, handle) == HSA_STATUS_SUCCESS) {
         if (join(gpu, &request, *handle, joins_large))
             return HSA_STATUS_SUCCESS;

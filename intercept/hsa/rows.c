@@ -23,6 +23,20 @@ static void read_times(const struct queue *queue, const struct entry *entry, str
     record->complete_ns = record->end_ns > record->complete_ns ? record->end_ns : record->complete_ns;
 }
 
+static bool read_samples(const struct queue *queue, const struct entry *entry, const struct source_pass *pass,
+                         uint64_t *samples)
+{
+    if (queue->is_layered)
+        return entry->ticket && lower_layer->read(entry->ticket, samples);
+    return aqlprofile_read(pass, queue_window(queue, entry), samples);
+}
+
+static void release_ticket(struct entry *entry)
+{
+    if (entry->ticket)
+        lower_layer->release(entry->ticket);
+}
+
 /* Valid until the next call. */
 static struct measurement *read_record(const struct queue *queue, const struct entry *entry)
 {
@@ -44,7 +58,7 @@ static struct measurement *read_record(const struct queue *queue, const struct e
     record->dispatch.flags |= tampering ? FLAG_OTHER_TOOL : 0;
     record->dispatch.flags |= entry->is_disturbed ? FLAG_OVERLAPPED : 0;
     record->dispatch.flags |= pass && board_was_disturbed(gpu->shared.board, entry->board_stamp) ? FLAG_SHARED_GPU : 0;
-    if (pass && aqlprofile_read(pass, queue_window(queue, entry), record->values))
+    if (pass && read_samples(queue, entry, pass, record->values))
         record->sample_count = pass->sample_count;
     if (!(tampering & TAMPERED_TIMES))
         read_times(queue, entry, record);
@@ -93,15 +107,20 @@ static void collect_row(struct queue_walk *walk, struct entry *entry)
         replayer_conclude(queue, entry, record);
     if (entry_has_resume(entry))
         resume(queue, entry);
+    release_ticket(entry);
     free_slot(walk, entry);
     delivery_put(&queue->gpu->shared, record);
 }
 
-static bool can_collect(const struct queue *queue, struct entry *entry, uint64_t progress)
+static bool can_collect(const struct queue *queue, struct entry *entry, uint64_t progress, struct harvest *harvest)
 {
     bool finished = entry->done_mark != 0 ? entry->done_mark <= progress
                                           : hsa.signal_load_scacquire(queue->slots.timing[entry->slot]) <= 0;
     finished = finished && (!entry->is_held || replayer_has_finished(entry));
+    if (finished && entry->ticket && !entry_conclude(entry, queue->slots.timing[entry->slot])) {
+        harvest->released_signal |= entry_has_resume(entry);
+        return false;
+    }
     if (!finished || !entry->has_row || entry_has_resume(entry) || entry->was_awaited)
         return finished;
     /* Most such launches have returned by the next sweep, which is cheaper than parking. */
@@ -123,7 +142,7 @@ struct harvest rows_collect(struct queue *queue)
     while (walk.index < end) {
         struct entry *entry = queue_entry(queue, walk.index);
         bool is_tracked = entry->handled == walk.index + 1 && entry->is_tracked;
-        if (is_tracked && !can_collect(queue, entry, progress))
+        if (is_tracked && !can_collect(queue, entry, progress, &harvest))
             break;
         walk.index++;
         if (!is_tracked)
@@ -157,6 +176,7 @@ size_t rows_abandon(struct queue *queue)
         if (entry->handled == index + 1 && entry->has_row) {
             delivery_drop(&entry->dispatch);
             replayer_abandon(entry);
+            release_ticket(entry);
             count++;
         }
     }

@@ -65,13 +65,15 @@ static bool is_witnessed(const struct queue *queue, const struct entry *entry)
 static void put_kernel(struct queue *queue, struct entry *entry, const struct aql_packet *packet, bool marks_start,
                        struct rewrite *out)
 {
-    const struct counter_window *window = entry->is_counted ? queue_window(queue, entry) : NULL;
+    const struct counter_window *window = entry->is_counted && !queue->is_layered ? queue_window(queue, entry) : NULL;
     if (window)
         put(out, &window->start)->completion_signal = marks_start ? queue->progress : no_signal;
     else if (marks_start)
         put_barrier(out, no_signal, queue->progress, queue->gpu->takes_turns || packet->header & HEADER_BARRIER_BIT);
     if (is_witnessed(queue, entry))
         out->packets[out->count++] = witness_before(queue);
+    if (queue->is_layered && entry->has_row && !entry->is_diverted)
+        queue_issue_ticket(queue, entry, &out->packets[out->count++]);
     struct aql_packet *last = put(out, packet);
     if (entry->is_diverted)
         *last = barrier_packet(queue->slots.timing[entry->slot], no_signal, false);
@@ -129,7 +131,8 @@ static bool number_marks(struct queue *queue, struct entry *entry, const struct 
     queue->marks_written += begins_run || entry->is_diverted;
     if (begins_run)
         queue->run_start_mark = queue->marks_written;
-    bool marks_end = takes_turns || entry->holds_signal || entry->is_diverted || is_witnessed(queue, entry);
+    bool marks_end =
+        takes_turns || entry->holds_signal || entry->is_diverted || is_witnessed(queue, entry) || queue->is_layered;
     entry->done_mark = marks_end ? ++queue->marks_written : 0;
     queue->marks_written += entry->is_held;
     if (marks_end)
@@ -206,8 +209,8 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
     copy_rows_see_kernel(dispatch, entry->arguments);
     entry->has_row = delivery_choose(&gpu->shared, dispatch);
     if (entry->has_row) {
-        entry->is_counted =
-            !dispatch->is_only_timed && gpu->shared.passes[dispatch->pass] && !known->kernel->waits_by_design;
+        entry->is_counted = !dispatch->is_only_timed && gpu->shared.passes[dispatch->pass] &&
+                            !known->kernel->waits_by_design && (queue->is_layered || !lower_layer);
         entry->holds_signal = dispatch->signal != 0;
         atomic_store_explicit(&entry->tampering, queue->is_joined ? witness_presumption() : 0, memory_order_relaxed);
     }
@@ -220,6 +223,7 @@ static struct entry *claim_entry(struct queue *queue, uint64_t index)
     if (atomic_load_explicit(&entry->reserved, memory_order_acquire) != index + 1)
         launch_describe_unknown(&entry->dispatch);
     entry->handled = index + 1;
+    entry->ticket = NULL;
     entry->was_awaited = entry->has_gate = entry->is_tracked = entry->is_dispatch = false;
     entry->has_row = entry->is_counted = entry->holds_signal = entry->is_spoiled = false;
     entry->has_slot = entry->is_diverted = entry->is_held = entry->is_sheltered = false;

@@ -49,7 +49,7 @@ static char *quoted_own_path(void)
     return text_release(&quoted);
 }
 
-static void announce(void)
+void tool_announce(void)
 {
     /* A set-uid program records nothing, so its runtime has no need of us. */
     if (getauxval(AT_SECURE))
@@ -77,7 +77,7 @@ EXPORTED hsa_status_t hsa_init(void)
         return HSA_STATUS_ERROR;
     if (!is_active) {
         intercept_callbacks.options();
-        announce();
+        gpu_callbacks.announce();
     }
     threads_starting++;
     hsa_status_t status = real();
@@ -133,6 +133,19 @@ static void miss_kernels_for_good(const char *why)
     intercept_callbacks.warn("%s", why);
 }
 
+/* The recorder may start the SDK, which puts its own functions into the table. */
+static void settle_source(struct root_table *table)
+{
+    aqlprofile_restart();
+    lower_layer = NULL;
+    const struct gpu_source *source = gpu_callbacks.settle(hsa_gpus ? &hsa_gpus->shared : NULL, table);
+    hsa_bind(table);
+    if (lower_layer)
+        lower_layer->attach();
+    for (size_t i = 0; i < hsa_gpu_count; i++)
+        hsa_gpus[i].shared.source = source;
+}
+
 static bool attach(struct root_table *table)
 {
     bool records = intercept_callbacks.gpu_used() != NULL;
@@ -141,7 +154,8 @@ static bool attach(struct root_table *table)
         return false;
     }
     witness_prepare();
-    gpus_discover(&hsa_source);
+    gpus_discover();
+    settle_source(table);
     const char *direct = secure_getenv("DEBUG_CLR_DIRECT_DOORBELL");
     if (direct && strcmp(direct, "0") != 0)
         miss_kernels_for_good("DEBUG_CLR_DIRECT_DOORBELL hides kernels from every profiler; unset it");
@@ -155,8 +169,9 @@ static bool attach(struct root_table *table)
         copies_add_hooks(&hooks);
         reserve_add_hooks(&hooks);
         aqlprofile_add_hooks(&hooks);
-        replayer_add_hooks(&hooks);
     }
+    if (records && !lower_layer)
+        replayer_add_hooks(&hooks);
     is_active = true;
     users = 0;
     hsa_install(&hooks);
@@ -198,9 +213,22 @@ bool tool_is_active(void)
     return atomic_load_explicit(&is_active, memory_order_acquire);
 }
 
-static bool has_been_called(void)
+bool tool_was_called(void)
 {
     return was_called;
+}
+
+/* While the source is being settled, the hooks that aqlprofile needs are not in the table yet, and must not stay. */
+static bool open_gpu(struct source_gpu *gpu, const char *library, char **why)
+{
+    if (is_active)
+        return aqlprofile_open(gpu, library, why);
+    struct hsa_functions hooks = {0};
+    aqlprofile_add_hooks(&hooks);
+    hsa_install(&hooks);
+    bool is_open = aqlprofile_open(gpu, library, why);
+    hsa_install(&hsa);
+    return is_open;
 }
 
 static void drain(enum way_to_end ending)
@@ -219,7 +247,7 @@ static void explain(struct problems *problems)
                      (uint64_t)unknown_packets);
 }
 
-static void after_fork(void)
+void tool_after_fork(void)
 {
     is_active = false;
     pthread_mutex_init(&users_lock, NULL);
@@ -228,12 +256,11 @@ static void after_fork(void)
 }
 
 const struct gpu_source hsa_source = {
-    .announce = announce,
-    .was_called = has_been_called,
-    .open = aqlprofile_open,
+    .name = "direct",
+    .can_replay = true,
+    .open = open_gpu,
     .describe_block = aqlprofile_describe_block,
     .prepare = aqlprofile_prepare,
     .drain = drain,
     .explain = explain,
-    .after_fork = after_fork,
 };

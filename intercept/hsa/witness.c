@@ -4,26 +4,6 @@
 
 #include "intercept/hsa/packet.h"
 
-/* amd_aql_intercept_marker_t, with our own use of its free words. */
-struct marker {
-    uint16_t header;
-    uint8_t format;
-    uint8_t reserved[5];
-    void (*callback)(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index);
-    struct queue *queue;
-    struct entry *entry;
-    uint64_t object;
-    hsa_signal_t signal;
-    uint64_t unused[2];
-};
-
-union marker_packet {
-    struct marker marker;
-    struct aql_packet plain;
-};
-
-_Static_assert(sizeof(struct marker) == sizeof(struct aql_packet), "an AQL packet has 64 bytes");
-
 static unsigned presumption;
 
 /* An old runtime knows no markers. But the profilers of its time open aqlprofile as they load, if they can count. */
@@ -44,14 +24,14 @@ unsigned witness_presumption(void)
 static void note_start(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index)
 {
     (void)hardware;
-    marker->queue->witnessed_from = next_index;
+    ((struct queue *)marker->queue)->witnessed_from = next_index;
 }
 
 /* Headers say nothing here: the first is not written yet, and the GPU may have reset others. */
 static void judge(const struct marker *marker, hsa_queue_t *hardware, uint64_t next_index)
 {
     const hsa_kernel_dispatch_packet_t *ring = hardware->base_address;
-    uint64_t first = marker->queue->witnessed_from;
+    uint64_t first = ((struct queue *)marker->queue)->witnessed_from;
     const hsa_kernel_dispatch_packet_t *kernel = &ring[first % hardware->size];
     bool adds_commands = false;
     unsigned tampering = TAMPERED_TIMES | TAMPERED_COUNTS;
@@ -65,21 +45,19 @@ static void judge(const struct marker *marker, hsa_queue_t *hardware, uint64_t n
     /* Even a barrier before the kernel would keep our window open while it waits. */
     if (first < next_index && kernel->kernel_object == marker->object && !adds_commands)
         tampering &= ~TAMPERED_COUNTS;
-    marker->entry->tampering = tampering;
+    ((struct entry *)marker->subject)->tampering = tampering;
 }
 
 struct aql_packet witness_before(struct queue *queue)
 {
-    return (union marker_packet){.marker = {.format = FORMAT_MARKER, .callback = note_start, .queue = queue}}.plain;
+    return marker_packet((struct marker){.callback = note_start, .queue = queue});
 }
 
 struct aql_packet witness_after(struct queue *queue, struct entry *entry, const struct aql_packet *kernel)
 {
-    struct marker marker = {.format = FORMAT_MARKER,
-                            .callback = judge,
-                            .queue = queue,
-                            .entry = entry,
-                            .object = entry->dispatch.object,
-                            .signal = kernel->completion_signal};
-    return (union marker_packet){.marker = marker}.plain;
+    return marker_packet((struct marker){.callback = judge,
+                                         .queue = queue,
+                                         .subject = entry,
+                                         .object = entry->dispatch.object,
+                                         .signal = kernel->completion_signal});
 }

@@ -7,8 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SDK_PLUGIN_FILE "libpmctap-sdk.so"
-
 /* One of the SDK's counters on one GPU. It has a value for each place in each instance of its block. */
 struct sdk_counter {
     uint64_t id;
@@ -25,7 +23,7 @@ struct sdk_value {
 /* The library's side. A `dispatch` is the SDK's number for one. */
 struct sdk_listener {
     /* The SDK starts, on whichever thread first needs it. False if pmctap is to be no client of it. */
-    bool (*configuring)(uint32_t major, const char *version);
+    bool (*configuring)(void *sdk, uint32_t major, const char *version);
     bool (*may_count)(void);
     void (*initialized)(const char *failure); /* NULL if all went well. */
     void (*got_table)(void);                  /* The HSA runtime's. */
@@ -50,6 +48,7 @@ struct sdk_plugin {
     const char *(*start_counting)(void);
     /* Gives the SDK counters in its YAML, beside its own or in their place. False once it has read its own. */
     bool (*define)(const char *yaml, bool keeps_own);
+    /* By its own name, or any one by the name of its block. */
     bool (*find_counter)(uint32_t node, const char *name, struct sdk_counter *counter);
     const char *(*make_configuration)(uint32_t node, const struct sdk_counter *counters, size_t count,
                                       uint64_t *configuration);

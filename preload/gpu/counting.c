@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "counters/cpu/papi.h"
+#include "preload/gpu/backend.h"
 
 enum { EXTRA_PASSES = 2 };
 
@@ -75,7 +76,7 @@ static bool can_replay_kernels(const struct gpu_model *model, bool alike, struct
 
 /* Sets each pass's number and filters, and the plan's pass as the one to count. A rank's pass goes by its place
  * among the selected ranks. */
-static void choose_passes(struct gpu_model *model, bool can_count, struct recording *recording,
+static void choose_passes(struct gpu_model *model, bool can_count, bool can_replay, struct recording *recording,
                           struct problems *problems)
 {
     const struct plan *plan = model->plan;
@@ -91,8 +92,9 @@ static void choose_passes(struct gpu_model *model, bool can_count, struct record
     if (model->pass_count > 1 && alike && !plan->whole)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "these counters need %zu passes on %s, so each dispatch of a kernel counts the next pass; to have "
-                     "all of them for every dispatch, use --passes kernel, or pmctap run --passes replay",
-                     model->pass_count, model->chip.device.arch);
+                     "all of them for every dispatch, use %spmctap run --passes replay%s",
+                     model->pass_count, model->chip.device.arch, can_replay ? "--passes kernel, or " : "",
+                     can_replay ? "" : ", since the back end on rocprofiler-sdk replays no kernels");
 
     model->passes = allocate(model->pass_count + EXTRA_PASSES, sizeof *model->passes);
     for (size_t i = model->pass_count; i < model->pass_count + EXTRA_PASSES; i++)
@@ -207,14 +209,14 @@ static struct gpu_model *model_create(struct source_gpu *gpu, const char *obstac
     const struct settings *settings = &recording->setup->settings;
     struct request request = *recording->request;
     request.is_for_one_dispatch = strcmp(recording->process.passes, "kernel") == 0;
-    if (settings->given[SETTING_CACHE] && !request.is_for_one_dispatch)
+    if (settings->given[SETTING_CACHE] && !settings_is(settings, SETTING_PASSES, "kernel"))
         problems_add(problems, PROBLEM_WARNING, NULL, "--cache does nothing without --passes kernel; leave it out");
     model->plan = plan_create(&request, &chip, problems);
     model->counted_launches = settings->given[SETTING_COUNT_FIRST] ? settings_number(settings, SETTING_COUNT_FIRST) : 0;
     for (size_t i = 0; obstacle && i < model->plan->pass_count; i++)
         warn_not_counted(&model->plan->passes[i], obstacle, problems);
 
-    choose_passes(model, can_count, recording, problems);
+    choose_passes(model, can_count, gpu->source->can_replay, recording, problems);
     build_passes(gpu, model, true, obstacle, problems);
     build_whole_pass(gpu, model, settings);
     for (size_t i = 0; i < model->pass_count + EXTRA_PASSES; i++)
@@ -227,7 +229,7 @@ struct gpu_model *model_for(struct source_gpu *gpu, struct recording *recording,
 {
     OWNED char *obstacle = NULL;
     if (request_has_gpu_names(recording->request))
-        gpu->source->open(gpu, recording->setup->settings.given[SETTING_AQLPROFILE_LIB], &obstacle);
+        backend_open(gpu, &obstacle);
     struct gpu_model *model = recording->models;
     while (model && !are_alike(&model->chip.device, &gpu->chip.device))
         model = model->next;

@@ -9,14 +9,12 @@
 #include "intercept/host/hip_call.h"
 #include "intercept/host/launch.h"
 #include "intercept/host/traced_copy.h"
-#include "intercept/hsa/tool.h"
+#include "preload/gpu/backend.h"
 #include "preload/gpu/counting.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/writer.h"
 #include "record/call_sorts.h"
-
-static const struct gpu_source *const sources[] = {&hsa_source};
 
 static struct source_gpu *gpus;
 
@@ -182,6 +180,8 @@ static void deliver(struct source_gpu *gpu, struct measurement *record)
 }
 
 const struct gpu_callbacks gpu_callbacks = {
+    .announce = backend_announce,
+    .settle = backend_settle,
     .discovered = discovered,
     .prepare = prepare,
     .choose = choose,
@@ -190,14 +190,13 @@ const struct gpu_callbacks gpu_callbacks = {
 
 void gpu_at_start(void)
 {
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        sources[i]->announce();
+    backend_announce();
 }
 
 void gpu_at_ending(enum way_to_end ending)
 {
-    for (size_t i = 0; i < COUNT_OF(sources) && ending != ENDING_EXEC_FAILED; i++)
-        sources[i]->drain(ending);
+    if (ending != ENDING_EXEC_FAILED)
+        backend_drain(ending);
 }
 
 static void explain_missing_rows(const struct recording *recording, struct problems *problems)
@@ -218,8 +217,7 @@ static void explain_missing_rows(const struct recording *recording, struct probl
                      "no rows: the filters matched none of the dispatches; check --kernels, --exclude-kernels, "
                      "--regions, --dispatches, --iterations, --gpus and the input file's filters against a run "
                      "without them");
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        sources[i]->explain(problems);
+    backend_explain(problems);
 }
 
 void gpu_explain_silence(const struct recording *recording, struct problems *problems)
@@ -250,16 +248,12 @@ void gpu_explain_silence(const struct recording *recording, struct problems *pro
 
 bool gpu_has_called(void)
 {
-    bool has_called = false;
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        has_called |= sources[i]->was_called();
-    return has_called;
+    return backend_was_called();
 }
 
 void gpu_after_fork(void)
 {
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        sources[i]->after_fork();
+    backend_after_fork();
     delivery_after_fork();
     hip_calls_after_fork();
     traced_copies_after_fork();

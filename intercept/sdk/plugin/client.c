@@ -110,7 +110,7 @@ VISIBLE rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t vers
     if (!listener || sdk || !dladdr(__builtin_return_address(0), &caller))
         return NULL;
     sdk = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    if (!sdk || !listener->configuring(version / MAJOR_UNIT, version_text))
+    if (!sdk || !listener->configuring(sdk, version / MAJOR_UNIT, version_text))
         return NULL;
     client->name = "pmctap";
     SDK(rocprofiler_at_intercept_table_registration)(see_table, ROCPROFILER_HSA_TABLE, NULL);

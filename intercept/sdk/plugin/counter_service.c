@@ -116,7 +116,8 @@ static rocprofiler_status_t take_named(rocprofiler_agent_id_t agent, rocprofiler
     for (size_t i = 0; i < count && !search->is_found; i++) {
         rocprofiler_counter_info_v0_t brief = {0};
         SDK(rocprofiler_query_counter_info)(counters[i], ROCPROFILER_COUNTER_INFO_VERSION_0, &brief);
-        search->is_found = brief.name && !brief.is_derived && strcmp(brief.name, search->name) == 0 &&
+        bool is_named = brief.name && (strcmp(brief.name, search->name) == 0 || strcmp(brief.block, search->name) == 0);
+        search->is_found = is_named && !brief.is_derived &&
                            SDK(rocprofiler_query_counter_info)(counters[i], ROCPROFILER_COUNTER_INFO_VERSION_1,
                                                                &search->info) == ROCPROFILER_STATUS_SUCCESS;
     }

@@ -7,7 +7,8 @@ from harness import ROOT
 
 BASE = ["common", "record", "counters/metrics", "counters/plan", "counters/cpu", "counters/gpu"]
 # A folder may include those before it in its own list. One that is not listed goes with the nearest above it.
-LIBRARY = [*BASE, "intercept", "intercept/host", "intercept/hsa", "writers", "preload"]
+LIBRARY = [*BASE, "intercept", "intercept/host", "intercept/hsa", "intercept/sdk", "writers", "preload"]
+SOURCE_FOLDERS = ["intercept/hsa", "intercept/sdk"]
 COMMAND = [*BASE, "writers", "cli/files", "cli/render", "cli/options", "cli/formats", "cli/results", "cli/analysis",
            "cli/views", "cli/launch", "cli/doctor", "cli/extras", "cli/commands", "cli/manual", "cli"]
 
@@ -50,9 +51,12 @@ def test_no_folders_include_each_other_at_any_depth():
 
 def test_only_the_list_of_sources_reaches_into_one():
     assert [(str(file), str(header)) for file, header in INCLUDES
-            if layer(header) == "intercept/hsa" != layer(file)] == [("preload/gpu/recorder.c", "intercept/hsa/tool.h")]
+            if layer(header) in SOURCE_FOLDERS and layer(file) not in SOURCE_FOLDERS] == [
+        ("preload/gpu/backend.c", "intercept/hsa/tool.h"), ("preload/gpu/backend.c", "intercept/sdk/sdk_source.h")]
     assert [str(file) for file, text in SOURCES.items() if layer(file).startswith(("intercept", "preload"))
-            and layer(file) != "intercept/hsa" and "#include <hsa/" in text] == []
+            and layer(file) not in SOURCE_FOLDERS and "#include <hsa/" in text] == []
+    assert {str(file.parent) for file, text in SOURCES.items() if "#include <rocprofiler-sdk/" in text} == {
+        "intercept/sdk/plugin"}
 
 
 def test_no_two_files_share_a_name():

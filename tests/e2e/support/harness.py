@@ -24,6 +24,8 @@ VGPU = BUILD / "bin" / "vgpu"
 ON_HARDWARE = os.environ.get("PMCTAP_TEST_HARDWARE") == "1"
 # Folders that hold another ROCm runtime or another aqlprofile, to go first on the library path.
 RUNTIME_PATH = os.environ.get("PMCTAP_TEST_LIBRARY_PATH", "")
+# An installed rocprofiler-sdk, which puts every test on that back end.
+SDK = os.environ.get("PMCTAP_TEST_SDK")
 AQLPROFILE = "libhsa-amd-aqlprofile64.so"
 # Tests that run side by side get GPUs of their own, or pmctap would rightly take those for shared.
 PCI_DOMAIN = zlib.crc32(bytes(BUILD)) % 1000 * 64 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
@@ -32,6 +34,14 @@ TIMEOUT = 120
 CONFIGURATION = tempfile.TemporaryDirectory()
 
 large = pytest.mark.skipif(not os.environ.get("PMCTAP_TEST_LARGE"), reason="slow; set PMCTAP_TEST_LARGE=1")
+
+real_sdk = pytest.mark.skipif(not SDK, reason="PMCTAP_TEST_SDK does not name an installed rocprofiler-sdk")
+
+
+def direct_only(reason):
+    """For a test of what the SDK's back end refuses, or of the direct one's insides."""
+    return pytest.mark.skipif(bool(SDK), reason=f"not on --backend sdk: {reason}")
+
 
 # Both MPIs stay on this machine, and run as root and with more ranks than cores.
 MPI_ENVIRONMENT = {
@@ -89,6 +99,9 @@ def environment(extra=None):
     variables.update(MPI_ENVIRONMENT, VGPU_PCI_DOMAIN=str(PCI_DOMAIN), XDG_CONFIG_HOME=CONFIGURATION.name)
     if RUNTIME_PATH:
         variables["LD_LIBRARY_PATH"] = ":".join(filter(None, [RUNTIME_PATH, variables.get("LD_LIBRARY_PATH")]))
+    if SDK:
+        variables.update(PMCTAP_BACKEND="sdk", LD_LIBRARY_PATH=":".join(
+            filter(None, [variables.get("LD_LIBRARY_PATH"), f"{SDK}/lib"])))
     variables.update({name: str(value) for name, value in (extra or {}).items()})
     return variables
 

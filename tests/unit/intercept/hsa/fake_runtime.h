@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "intercept/hsa/collector.h"
+#include "intercept/hsa/tool.h"
 #include "tests/unit/unit.h"
 
 bool OnLoad(struct root_table *table, uint64_t version, uint64_t failed_count, const char *const *failed_names);
@@ -107,8 +108,17 @@ static void keep_row(struct source_gpu *gpu, struct measurement *record)
     fake.row_count++;
 }
 
-const struct gpu_callbacks gpu_callbacks = {
-    .discovered = keep_gpus, .prepare = prepare_one_pass, .choose = choose_all, .deliver = keep_row};
+static const struct gpu_source *settle_source(struct source_gpu *first, void *table)
+{
+    (void)first, (void)table;
+    return &hsa_source;
+}
+
+const struct gpu_callbacks gpu_callbacks = {.settle = settle_source,
+                                            .discovered = keep_gpus,
+                                            .prepare = prepare_one_pass,
+                                            .choose = choose_all,
+                                            .deliver = keep_row};
 
 static hsa_status_t not_provided(void)
 {

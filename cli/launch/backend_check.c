@@ -1,0 +1,41 @@
+#include "cli/launch/backend_check.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "cli/launch/handover.h"
+#include "common/memory.h"
+#include "counters/gpu/sdk_library.h"
+
+static char *file_of(void *library)
+{
+    const struct link_map *map = NULL;
+    return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
+}
+
+char *backend_find_sdk(char **why)
+{
+    if (!PMCTAP_GPU) { /* such a build has no sdk_library_open() to link */
+        *why = copy_string("this pmctap was built without GPU support; build it with ROCm's headers");
+        return NULL;
+    }
+    SCOPED(problems) problems = {0};
+    OWNED char *library = installed_library(&problems);
+    if (!sdk_plugin_open(library ? library : LIBRARY_NAME, why))
+        return NULL;
+    OWNED char *runtime = file_of(dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_LOCAL));
+    return file_of(sdk_library_open(runtime, why));
+}
+
+void backend_check(const struct settings *settings, struct problems *problems)
+{
+    if (!settings_is(settings, SETTING_BACKEND, "sdk"))
+        return;
+    if (settings_is(settings, SETTING_PASSES, "kernel"))
+        problems_add(problems, PROBLEM_MISTAKE, NULL,
+                     "--backend sdk replays no kernels, so it takes no --passes kernel; use --passes rotate or "
+                     "replay, or leave --backend out");
+    OWNED char *why = NULL, *sdk = backend_find_sdk(&why);
+    if (!sdk)
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "--backend sdk: %s", why);
+}

@@ -1,0 +1,123 @@
+#include "counters/gpu/sdk_library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/paths.h"
+
+#define SDK_FILE "librocprofiler-sdk.so.1"
+
+void *sdk_plugin_open(const char *library, char **why)
+{
+    OWNED char *real = realpath(library, NULL);
+    OWNED char *folder = path_directory(real ? real : library);
+    OWNED char *beside = path_join(folder, SDK_PLUGIN_FILE);
+    bool is_beside = access(beside, F_OK) == 0;
+    void *plugin = dlopen(is_beside ? beside : SDK_PLUGIN_FILE, RTLD_NOW | RTLD_LOCAL);
+    const char *error = dlerror();
+    if (!plugin && is_beside)
+        *why = format_string("pmctap's plug-in for rocprofiler-sdk does not load (%s); build it again", error);
+    else if (!plugin)
+        *why = copy_string("this pmctap has no " SDK_PLUGIN_FILE
+                           "; build it with ROCM_PATH naming a ROCm that has the headers of rocprofiler-sdk 1");
+    return plugin;
+}
+
+struct string_list sdk_variables_note(void)
+{
+    struct string_list names = {0};
+    for (char **variable = environ; variable && *variable; variable++)
+        string_list_take(&names, copy_bytes(*variable, strcspn(*variable, "=")));
+    return names;
+}
+
+void sdk_variables_restore(const struct string_list *before)
+{
+    SCOPED(string_list) now = sdk_variables_note();
+    for (size_t i = 0; i < now.count; i++) {
+        const char *name = now.items[i];
+        bool is_sdks = strncmp(name, "GLOG_", strlen("GLOG_")) == 0 ||
+                       strncmp(name, "GOOGLE_LOG", strlen("GOOGLE_LOG")) == 0 ||
+                       strcmp(name, "ROCPROFILER_REGISTER_FORCE_LOAD") == 0;
+        if (is_sdks && string_list_find(before, name) < 0)
+            unsetenv(name);
+    }
+}
+
+static void list_files(struct string_list *files, const char *runtime_path)
+{
+    const char *rocm = secure_getenv("ROCM_PATH");
+    OWNED char *beside = runtime_path && runtime_path[0] == '/' ? path_directory(runtime_path) : NULL;
+    if (beside)
+        string_list_take(files, path_join(beside, SDK_FILE));
+    if (rocm && rocm[0] == '/')
+        string_list_take(files, path_join(rocm, "lib/" SDK_FILE));
+    string_list_add(files, SDK_FILE);
+    string_list_add(files, "/opt/rocm/lib/" SDK_FILE);
+}
+
+static void *search(const char *runtime_path, char **why)
+{
+    SCOPED(string_list) files = {0};
+    list_files(&files, runtime_path);
+    void *sdk = dlopen(SDK_FILE, RTLD_NOW | RTLD_NOLOAD);
+    OWNED char *broken = NULL;
+    for (size_t i = 0; i < files.count && !sdk; i++) {
+        const char *file = files.items[i];
+        sdk = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+        const char *error = dlerror();
+        /* The linker's message starts with the file at fault: the one that it found, or one that this needs. */
+        if (error && !broken && (strncmp(error, file, strlen(file)) != 0 || (*file == '/' && access(file, F_OK) == 0)))
+            broken = copy_string(error);
+    }
+    if (!sdk && broken)
+        *why = format_string("rocprofiler-sdk does not load (%s); install the one that goes with this ROCm", broken);
+    else if (!sdk)
+        *why = copy_string("rocprofiler-sdk 1, " SDK_FILE ", was not found; install AMD's package rocprofiler-sdk of "
+                           "ROCm 7 or later, or set ROCM_PATH to a ROCm that has it");
+    return sdk;
+}
+
+void *sdk_library_open(const char *runtime_path, char **why)
+{
+    SCOPED(string_list) variables = sdk_variables_note();
+    void *sdk = search(runtime_path, why);
+    sdk_variables_restore(&variables);
+    if (!sdk)
+        return NULL;
+    int (*get_version)(uint32_t *, uint32_t *, uint32_t *) = dlsym(sdk, "rocprofiler_get_version");
+    uint32_t major = 0, minor = 0, patch = 0;
+    bool is_known = get_version && get_version(&major, &minor, &patch) == 0 && major == 1 &&
+                    dlsym(sdk, "rocprofiler_force_configure") && dlsym(sdk, "rocprofiler_set_api_table");
+    dlerror(); /* our misses are not for the program to find */
+    if (!is_known)
+        *why = format_string("%s is of version %u.%u, and pmctap knows only version 1 of rocprofiler-sdk; install "
+                             "that, or use a newer pmctap",
+                             SDK_FILE, major, minor);
+    return is_known ? sdk : NULL;
+}
+
+bool sdk_library_defines(void *sdk, const char *arch)
+{
+    enum { DEFINITIONS_LIMIT = 64 << 20 };
+    const struct link_map *map = NULL;
+    if (dlinfo(sdk, RTLD_DI_LINKMAP, &map) != 0)
+        return false;
+    OWNED char *libraries = path_directory(map->l_name);
+    const char *named = secure_getenv("ROCPROFILER_METRICS_PATH");
+    OWNED char *folder = named ? copy_string(named) : path_join(libraries, "../share/rocprofiler-sdk");
+    SCOPED(string_list) names = {0};
+    directory_list(folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        OWNED char *path = path_join(folder, names.items[i]);
+        SCOPED(text) content = {0};
+        if (has_extension(path, ".yaml") && read_file(path, DEFINITIONS_LIMIT, &content) &&
+            strstr(text_string(&content), arch))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,26 @@
+/* How pmctap becomes a client of rocprofiler-sdk, and what it knows of the others. One thread at a time. */
+#pragma once
+
+#include "intercept/sdk/plugin.h"
+
+/* Loads the plug-in, where the SDK will find it if another client starts the SDK. Comes before the program's main. If
+ * pmctap never `joins`, it still learns what the others do. */
+void sdk_client_announce(bool joins, bool may_count);
+
+struct sdk_company {
+    bool has_plugin;
+    bool has_other_client; /* The SDK is in the HSA runtime, and not by our doing. */
+    bool other_client_counts;
+};
+
+/* From within the runtime's call of OnLoad, like the next. */
+struct sdk_company sdk_client_company(void);
+
+/* Sees to it that the SDK runs, has pmctap for a client, and has the runtime's `table`. Returns NULL, or else why not
+ * and the way out. */
+const char *sdk_client_start(void *table);
+
+/* Once it has started. */
+extern const struct sdk_plugin *sdk_plugin;
+extern void *sdk_handle;
+bool sdk_client_is_alone(void);

@@ -1,0 +1,19 @@
+/* The sources of GPU rows, and which of them counts in this process. */
+#pragma once
+
+#include "intercept/gpu_source.h"
+
+/* As in struct gpu_callbacks. */
+void backend_announce(void);
+const struct gpu_source *backend_settle(struct source_gpu *first, void *table);
+
+/* As the source's `open`, but false too where another profiler in the process counts. */
+bool backend_open(struct source_gpu *gpu, char **why);
+
+/* Those of the sources that are at work. */
+void backend_drain(enum way_to_end ending);
+void backend_explain(struct problems *problems);
+
+/* Whether a runtime has ever loaded us. */
+bool backend_was_called(void);
+void backend_after_fork(void);
