@@ -106,6 +106,10 @@ static int run(struct invocation *invocation)
     if (timeout && (!parse_decimal(timeout, &patience) || patience == 0 || patience > LONGEST_PATIENCE_SECONDS))
         return usage_error(invocation->command, "--timeout cannot be '%s': write whole seconds from 1 to %d", timeout,
                            LONGEST_PATIENCE_SECONDS);
+    const char *backend = invocation_value(invocation, "backend");
+    OWNED char *choice = backend ? find_choice(setting_specs[SETTING_BACKEND].argument, backend) : NULL;
+    if (backend && !choice)
+        return usage_error(invocation->command, "--backend cannot be '%s': write auto, direct or sdk", backend);
     if (wants_self_test && !PMCTAP_GPU) {
         message("this pmctap has no self-test, as it was built with -DPMCTAP_GPU=OFF; build it again without that");
         return EXIT_CANNOT_JUDGE;
@@ -120,6 +124,7 @@ static int run(struct invocation *invocation)
         status = self_test(&(struct self_test_options){.diagnoses = &diagnoses,
                                                        .rocm = &rocm,
                                                        .aqlprofile_lib = settings->given[SETTING_AQLPROFILE_LIB],
+                                                       .backend = settings->given[SETTING_BACKEND],
                                                        .output = output,
                                                        .patience_seconds = (unsigned)patience});
     free(rocm.hip);
@@ -137,6 +142,7 @@ static const struct command_option options[] = {
      .help = "Give up a check of the self-test after this long (default: 60)"},
     {.name = "papi-lib", .argument = "FILE", .help = "Check this PAPI library in place of the one found"},
     {.name = "aqlprofile-lib", .argument = "FILE", .help = "Check this aqlprofile library in place of the one found"},
+    {.name = "backend", .argument = "auto|direct|sdk", .help = "Check this back end (default: auto)"},
 };
 
 const struct command doctor_command = {

@@ -48,6 +48,7 @@ static struct test_trial run_program(struct self_test *test, struct errand erran
     settings_set(&settings, SETTING_OUTPUT, pattern, NULL);
     settings_set(&settings, SETTING_COUNTERS, counters, NULL);
     settings_set(&settings, SETTING_QUIET, "1", NULL);
+    settings_set(&settings, SETTING_BACKEND, test->options->backend, NULL);
     if (test->options->rocm->has_aqlprofile)
         settings_set(&settings, SETTING_AQLPROFILE_LIB, test->options->aqlprofile_lib, NULL);
     settings_set(&settings, SETTING_SYSFS_ROOT, getenv(setting_specs[SETTING_SYSFS_ROOT].variable), NULL);

@@ -7,7 +7,8 @@
 struct self_test_options {
     const struct diagnoses *diagnoses; /* the doctor's */
     const struct rocm *rocm;
-    const char *aqlprofile_lib; /* these two may be NULL */
+    const char *aqlprofile_lib; /* these three may be NULL */
+    const char *backend;
     const char *output;
     unsigned patience_seconds; /* for each run */
 };
