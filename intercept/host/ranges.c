@@ -39,6 +39,7 @@ struct thread_pause {
 };
 
 enum pause_state { AS_AT_START, PAUSED, RESUMED };
+enum { NEVER_CHANGED = 1 };
 
 static struct {
     pthread_mutex_t lock;
@@ -49,7 +50,7 @@ static struct {
     enum pause_state pause;
     struct thread_pause *exceptions;
     size_t exception_count;
-} shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .changes = 1};
+} shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .changes = NEVER_CHANGED};
 
 struct thread_ranges {
     struct range_state state;
@@ -135,24 +136,35 @@ static void append_open_ranges(struct text *path, const struct started_range *ne
     text_append(path, newest->name);
 }
 
-/* `name` is that of the range which has just been opened, or empty. */
-static void refresh(const char *name)
+/* Appends the started ranges, and sets the thread's pause. Returns whether any of them selects. */
+static bool read_shared(struct text *path)
 {
-    int saved_errno = errno;
-    const struct launch_options *options = intercept_callbacks.options();
-    SCOPED(text) path = {0};
+    const bool starts_paused = intercept_callbacks.options()->start_paused;
+    mine.state.is_paused = starts_paused;
+    mine.changes_seen = NEVER_CHANGED;
+    /* Threads that only push and pop need not wait for each other. */
+    if (shared.changes == NEVER_CHANGED)
+        return false;
     pthread_mutex_lock(&shared.lock);
     mine.changes_seen = shared.changes;
-    bool is_selected = shared.selected_count > 0 || mine.selected_level > 0;
+    bool is_selected = shared.selected_count > 0;
     if (!memory_is_short())
-        append_open_ranges(&path, shared.newest, SHOWN_RANGE_LIMIT);
-    mine.state.is_paused = shared.pause == AS_AT_START ? options->start_paused : shared.pause == PAUSED;
+        append_open_ranges(path, shared.newest, SHOWN_RANGE_LIMIT);
+    mine.state.is_paused = shared.pause == AS_AT_START ? starts_paused : shared.pause == PAUSED;
     for (size_t i = 0; i < shared.exception_count; i++) {
         if (shared.exceptions[i].tid == current_tid())
             mine.state.is_paused = shared.exceptions[i].is_paused;
     }
     pthread_mutex_unlock(&shared.lock);
+    return is_selected;
+}
 
+/* `name` is that of the range which has just been opened, or empty. */
+static void refresh(const char *name)
+{
+    int saved_errno = errno;
+    SCOPED(text) path = {0};
+    bool is_selected = read_shared(&path) || mine.selected_level > 0;
     if (mine.pushed.length > 0 && !memory_is_short())
         text_append_bytes(&path, mine.pushed.bytes, mine.pushed.length);
     region_release(mine.state.region);

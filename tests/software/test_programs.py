@@ -73,6 +73,7 @@ def test_it_runs_as_alone_and_each_dispatch_has_its_row(tmp_path, program):
     output_alone, _ = observe(program, tmp_path, "alone")
 
     options = ["-c", f"SQ_WAVES,TCC_WRITE,{CLOCK}", "--cpu-window", "since-last", "--call-sites"]
+    options += ["--trace", "copies"] * bool(program.copies)
     rows = profile(program, tmp_path, "counted", options, output_alone)
     for row in rows:
         expected = expected_counts(program.arch, int(row["Grid_Size"]))
@@ -81,6 +82,10 @@ def test_it_runs_as_alone_and_each_dispatch_has_its_row(tmp_path, program):
             assert row["Call_Site"], row
     if program.site:
         check_context(program, read_rows(tmp_path / "counted" / "pmc_perf.csv"))
+    if program.copies:
+        # Runtimes copy a few words of their own.
+        copies = [row for row in read_rows(tmp_path / "counted" / "copies.csv") if int(row["Bytes"]) > 1024]
+        assert Counter((row["Direction"], row["Bytes"]) for row in copies) == program.copies
 
     if EVERYTHING:
         profile(program, tmp_path, "timed", ["-c", "none"], output_alone)

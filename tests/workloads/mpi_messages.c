@@ -1,4 +1,4 @@
-/* Known messages between three ranks. Usage: mpi_messages [known | threads | stuck | cost CALLS] */
+/* Known messages between three ranks. Usage: mpi_messages [known | neighbours | threads | stuck | cost CALLS] */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -127,6 +127,29 @@ static void exchange_known(void)
     MPI_Comm_free(&reversed);
 }
 
+/* On a ring, and then twice by a persistent collective where MPI has those. */
+static void meet_neighbours(void)
+{
+    MPI_Comm ring;
+    MPI_Request request;
+    MPI_Cart_create(MPI_COMM_WORLD, 1, (int[]){RANKS}, (int[]){1}, 0, &ring);
+    out[0] = out[1] = rank + 1;
+    MPI_Neighbor_allgather(out, 1, MPI_INT, in, 1, MPI_INT, ring);
+    MPI_Ineighbor_alltoallw(out, (int[]){1, 1}, (MPI_Aint[]){0, 4}, (MPI_Datatype[]){MPI_INT, MPI_INT}, in + 2,
+                            (int[]){1, 1}, (MPI_Aint[]){0, 4}, (MPI_Datatype[]){MPI_INT, MPI_INT}, ring, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    printf("all add up to %d\n", rank + 1 + in[0] + in[3]);
+#if MPI_VERSION >= 4
+    MPI_Allgather_init(out, 5, MPI_INT, in, 5, MPI_INT, ring, MPI_INFO_NULL, &request);
+    for (int i = 0; i < 2; i++) {
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+    printf("persisted\n");
+#endif
+}
+
 /* Each thread has many receives under way, of its own messages. */
 static void *talk_to_self(void *argument)
 {
@@ -191,6 +214,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (strcmp(mode, "threads") == 0)
         run_threads();
+    else if (strcmp(mode, "neighbours") == 0)
+        meet_neighbours();
     else if (strcmp(mode, "stuck") == 0)
         get_stuck();
     else if (strcmp(mode, "cost") == 0)

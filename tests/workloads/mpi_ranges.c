@@ -87,6 +87,9 @@ static void end_in_handler(int number)
 
 static void await_alarm(void)
 {
+    /* The first calls take the dynamic linker's lock. */
+    roctxRangePushA("before");
+    roctxRangePop();
     signal(SIGALRM, end_in_handler);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 2000}, NULL);
     for (;;) {

@@ -45,6 +45,8 @@ def test_too_many_early_ranges_are_counted_as_lost(tmp_path):
     result, process = record(tmp_path, "ranges 65540 init ranges 1")
     assert process.info["ranges"] == {"rows_written": 65537, "rows_lost": 4}
     assert "only the first 65536 ranges" in process.info["warnings"][0]
+    said = run([PMCTAP, "merge", "pmctap-out"], tmp_path).stderr
+    assert "lost 4 of its 65541 ranges" in said and "partial" not in said
 
 
 def test_a_range_that_is_never_closed_is_noted_and_no_loss(tmp_path):
@@ -94,11 +96,11 @@ def test_a_full_disk_stops_the_tracing_and_every_row_is_accounted_for(tmp_path):
     assert "tracing have stopped" in process.info["warnings"][0] and "ulimit -f" in process.info["warnings"][0]
 
 
-def test_after_a_kill_each_kinds_losses_are_stated(tmp_path):
+def test_after_a_kill_an_open_range_is_the_only_loss(tmp_path):
     variables = preloaded(trace="mpi", flush_interval=3600000)
     with started([PROGRAM, "init", "barrier", "ranges", 3, "open", "stay"], tmp_path, variables) as program:
         # A sender under pmctap has the waiting rows written first.
         run([sys.executable, "-c", f"import os; os.kill({program.pid}, {signal.SIGKILL:d})"], tmp_path, preloaded())
         os.waitid(os.P_PID, program.pid, os.WEXITED | os.WNOWAIT)
     said = run([PMCTAP, "merge", "pmctap-out"], tmp_path, status=None).stderr
-    assert "lost 1 of its 4 ranges" in said and "lost 0 of its 1 MPI calls" in said
+    assert "lost 1 of its 4 ranges" in said and "MPI calls" not in said and "partial" not in said

@@ -1,4 +1,5 @@
 """A result is partial exactly when something may be missing."""
+import json
 import os
 import re
 import resource
@@ -11,7 +12,7 @@ import pytest
 
 from cpu_support import only_process
 from fingerprint import SCRIPTED, grids, profile
-from harness import PMCTAP, processes, rocm_major, run
+from harness import PMCTAP, processes, read_rows, rocm_major, run
 from pauses import PAUSE, STUCK, at_pause, await_rows, pausing_for_rows
 
 NO_VERDICT = 3
@@ -86,6 +87,45 @@ def test_a_server_can_be_judged_once_it_has_been_stopped_while_idle(tmp_path):
     assert not shared_journals(outcome.info["pid"])
     shutil.copytree(outcome.output, tmp_path / "copy")
     judge(tmp_path, 0, "copy")
+
+
+def test_a_server_that_is_stopped_within_a_range_is_whole_and_the_range_is_told_of(tmp_path):
+    def stop():
+        await_rows(tmp_path, 4)
+        os.kill(only_process(tmp_path).info["pid"], signal.SIGTERM)
+
+    with at_pause(tmp_path, stop):
+        outcome = profile(tmp_path, f"push:serve launch:4 sync {PAUSE} await-file:never", status=-signal.SIGTERM)
+    lost = "lost 1 of its 1 ranges"
+    for joins in False, True:
+        said = outcome.merge() if joins else lost
+        assert lost in said and "partial" not in said
+        judge(tmp_path, 0)
+        report = json.loads(run([PMCTAP, "report", "--format", "json", "pmctap-out"], tmp_path).stdout)
+        assert not report["partial"] and [note for note in report["notes"] if lost in note]
+    assert read_rows(outcome.output / "sysinfo.csv")[0]["pmctap_missing"] == ""
+
+
+BUSY_WORKER = """import ctypes, sys
+hip, own, memory = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(None), ctypes.c_void_p()
+assert hip.hipMalloc(ctypes.byref(memory), ctypes.c_size_t(64)) == 0
+assert hip.hipMemset(memory, 0, ctypes.c_size_t(64)) == hip.hipDeviceSynchronize() == 0
+own.roctxRangePushA(b"first")
+own.roctxRangePop()
+print("idle", flush=True)
+while True:
+    own.roctxRangePushA(b"poll")
+    own.usleep(100)
+    own.roctxRangePop()
+"""
+
+
+def test_a_worker_that_goes_on_opening_ranges_is_killed_with_its_kernels_rows_written(tmp_path):
+    hip = re.search(r"libamdhip64\S* => (\S+)", run(["ldd", SCRIPTED], tmp_path).stdout)[1]
+    outcome = profile(tmp_path, [sys.executable, "-c", PARENT, "kill", 9, sys.executable, "-c", BUSY_WORKER, hip],
+                      flush_interval=60000)
+    assert outcome.said("child") == ["-9"] and any("fillBuffer" in row["Kernel_Name"] for row in outcome.rows)
+    assert "partial" not in outcome.merge()
 
 
 def test_rows_that_a_kill_found_in_memory_are_missing(tmp_path):

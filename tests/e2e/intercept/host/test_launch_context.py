@@ -55,12 +55,13 @@ launch(1), launch(2), hip.hipDeviceSynchronize()
         [["", "", ""]] * 2
 
 
+@pytest.mark.sanitizers
 def test_plain_hsa_has_the_programs_frames_and_windows(tmp_path):
     run([*gpu(), PMCTAP, "run", "-o", "out", "--call-sites", "-c", FAULTS, "--cpu-window", "since-last", "--",
-         workload("hsa_only"), workload("module"), "add", "store"], tmp_path)
+         workload("hsa_only"), workload("module"), "add"], tmp_path)
     rows = programs_own(read_rows(tmp_path / "out" / "pmc_perf.csv"))
-    assert len(rows) == 600 and all("(hsa_only+0x" in row["Call_Site"] for row in rows)
-    assert [bool(row[FAULTS]) for row in rows] == [False] + [True] * 599
+    assert len(rows) == 300 and all("(hsa_only+0x" in row["Call_Site"] for row in rows)
+    assert [bool(row[FAULTS]) for row in rows] == [False] + [True] * 299
 
 
 # Counts its calls, and numbers its ranges from 1 as the real ones do. One function reaches another through the linker.

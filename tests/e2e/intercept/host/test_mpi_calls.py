@@ -65,6 +65,16 @@ def test_known_messages_give_exactly_their_rows_also_beside_another_tool(tmp_pat
 
 
 @pytest.mark.parametrize("mpi", MPIS)
+def test_neighbourhood_and_persistent_collectives(tmp_path, mpi):
+    result, found = trace(tmp_path, mpi, 3, [workload(f"mpi_messages.{mpi}"), "neighbours"])
+    assert result.stdout.count("all add up to 6") == 3
+    persistent = [("Allgather_init", _, _, _), *[("Start", 20, 60, _), ("Wait", _, _, _)] * 2]
+    for process in found:
+        assert calls(process) == [("Neighbor_allgather", _, _, _), ("Ineighbor_alltoallw", _, _, _), ("Wait", _, _, _),
+                                  *persistent * ("persisted" in result.stdout)]
+
+
+@pytest.mark.parametrize("mpi", MPIS)
 @pytest.mark.parametrize("binding", ["header", "module", "f08"])
 def test_each_fortran_binding_gives_each_call_once(tmp_path, mpi, binding):
     for rank, process in enumerate(trace(tmp_path, mpi, 2, [workload(f"mpi_fortran_{binding}.{mpi}")])[1]):
@@ -81,6 +91,7 @@ def test_mpi4py_through_the_launcher(tmp_path):
                                                                                   [("Recv", _, 7, 0)]]
 
 
+@pytest.mark.sanitizers
 def test_threads_with_many_requests_each(tmp_path):
     [process] = trace(tmp_path, "mpich", 1, [workload("mpi_messages.mpich"), "threads"])[1]
     assert collections.Counter(calls(process)) == {("Irecv", _, _, 0): 6000, ("Send", 4, _, 0): 6000,
