@@ -24,29 +24,27 @@ const void *dynamic_table(const struct link_map *library, Elf64_Sxword tag)
     return (const void *)(address && address < library->l_addr ? address + library->l_addr : address);
 }
 
-struct slot_write {
-    void **slot, *value;
-};
-
-/* The linker's lock, which is held during this callback, keeps two of our threads from one page. */
-static int write_if_own(struct dl_phdr_info *object, size_t size, void *context)
+/* The segments come from the library's own header, as dl_iterate_phdr does not show another namespace's. */
+static bool write_slot(const struct link_map *library, void **slot, void *value)
 {
-    (void)size;
-    const struct slot_write *write = context;
-    const uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)write->slot & -page_size;
+    Dl_info place;
+    if (!dladdr(slot, &place))
+        return false;
+    const ElfW(Ehdr) *header = place.dli_fbase;
+    const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
+    const uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)slot & -page_size;
     bool is_data = false, is_sealed = false;
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
-        const uintptr_t start = object->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
-        is_data |=
-            segment->p_type == PT_LOAD && segment->p_flags & PF_W && (uintptr_t)write->slot - start < end - start;
+    for (const ElfW(Phdr) *segment = segments; segment < segments + header->e_phnum; segment++) {
+        const uintptr_t start = library->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        is_data |= segment->p_type == PT_LOAD && segment->p_flags & PF_W && (uintptr_t)slot - start < end - start;
         is_sealed |= segment->p_type == PT_GNU_RELRO && page >= (start & -page_size) && page < (end & -page_size);
     }
     if (!is_data || (is_sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0))
-        return 0;
-    *write->slot = write->value;
+        return false;
+    *slot = value;
     if (is_sealed)
         mprotect((void *)page, page_size, PROT_READ);
-    return 1;
+    return true;
 }
 
 static void visit_imports(const struct link_map *library, enum import_scope scope,
@@ -71,6 +69,7 @@ static void visit_imports(const struct link_map *library, enum import_scope scop
 }
 
 struct redirection {
+    struct link_map *library;
     const char *name;
     void *replacement;
     bool is_done;
@@ -80,16 +79,14 @@ static void redirect_if_named(const struct import *import, void *context)
 {
     struct redirection *redirection = context;
     if (strcmp(import->name, redirection->name) == 0)
-        redirection->is_done |=
-            dl_iterate_phdr(write_if_own, &(struct slot_write){import->slot, redirection->replacement}) != 0;
+        redirection->is_done |= write_slot(redirection->library, import->slot, redirection->replacement);
 }
 
 bool import_redirect(void *handle, const char *name, void *replacement)
 {
-    struct link_map *library;
-    struct redirection redirection = {name, replacement, false};
-    if (dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0)
-        visit_imports(library, ALL_IMPORTS, redirect_if_named, &redirection);
+    struct redirection redirection = {.name = name, .replacement = replacement};
+    if (dlinfo(handle, RTLD_DI_LINKMAP, &redirection.library) == 0)
+        visit_imports(redirection.library, ALL_IMPORTS, redirect_if_named, &redirection);
     return redirection.is_done;
 }
 
