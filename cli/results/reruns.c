@@ -344,6 +344,11 @@ static void keep_files(struct reruns *reruns)
 }
 
 /* Only the clock tells runs from ranks, and hosts have their own, which is why only neighbours are compared. */
+static bool are_other_ranks(const struct table_outline *one, const struct table_outline *other)
+{
+    return one->rank.kind != CELL_EMPTY && other->rank.kind != CELL_EMPTY && one->rank.count != other->rank.count;
+}
+
 static bool warn_of_runs(const struct reruns *reruns, struct problems *problems)
 {
     for (const struct rerun *one = reruns->items; one < reruns->items + reruns->count; one++) {
@@ -351,7 +356,8 @@ static bool warn_of_runs(const struct reruns *reruns, struct problems *problems)
         for (const struct rerun *other = one + 1;
              leads(one) && one->outline->calls > 0 && !apart && other < reruns->items + reruns->count; other++)
             if (leads(other) && other->outline->calls > 0 && one->outline->end_ns > 0 && other->outline->end_ns > 0 &&
-                !table_outlines_overlap(one->outline, other->outline) && lie_together(path_of(one), path_of(other)))
+                !table_outlines_overlap(one->outline, other->outline) &&
+                !are_other_ranks(one->outline, other->outline) && lie_together(path_of(one), path_of(other)))
                 apart = other;
         if (!apart)
             continue;

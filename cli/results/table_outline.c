@@ -29,6 +29,7 @@ static void add_process(struct table_outline *outline, const struct record *reco
     if (outline->calls == 0) {
         outline->pid = numbers[FIELD_PID].count;
         outline->tid = numbers[FIELD_TID].count;
+        outline->rank = numbers[FIELD_RANK];
         outline->gpu = numbers[FIELD_GPU_ID].count;
     }
     outline->calls += record->kind == RECORD_KERNEL ? record->calls : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/string_map.h"
+#include "record/cell.h"
 
 struct table_outline {
     uint64_t counters;   /* a hash of their names, in any order; 0 for none */
@@ -9,6 +10,7 @@ struct table_outline {
     uint64_t calls;
     uint64_t start_ns, end_ns; /* both 0 without timestamps */
     uint64_t pid, tid, gpu;    /* of its first row */
+    struct cell rank;          /* likewise */
     bool has_several_processes;
     bool is_whole_run;         /* a database or document, with all kinds */
     bool is_converted;         /* from databases, by rocpd */

@@ -85,8 +85,23 @@ static void give_number(struct database_writer *writer, enum row_type type, uint
     sqlite3_bind_int64(writer->rows[type].insert, ++writer->rows[type].given, (int64_t)number);
 }
 
+/* Python's sqlite3, which AMD's tools use, fails on a text that is no UTF-8. */
 static void give_text(struct database_writer *writer, enum row_type type, const char *text)
 {
+    SCOPED(text) mended = {0};
+    for (const char *at = text; *at;) {
+        size_t length = utf8_length(at);
+        if (length == 0) {
+            text_append_bytes(&mended, text, at - text);
+            text_append(&mended, "\ufffd");
+            text = at + 1;
+        }
+        at += length > 0 ? length : 1;
+    }
+    if (mended.length > 0) {
+        text_append(&mended, text);
+        text = text_string(&mended);
+    }
     sqlite3_bind_text(writer->rows[type].insert, ++writer->rows[type].given, text, -1, SQLITE_TRANSIENT);
 }
 

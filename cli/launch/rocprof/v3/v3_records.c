@@ -81,6 +81,7 @@ struct v3_records *v3_records_open(const char *folder, const struct v3_job *job,
     struct v3_records *records = allocate(1, sizeof *records);
     *records = (struct v3_records){job, results, .description = *results_describe(results)};
     unsigned kinds = records->description.kinds = v3_job_traces(job) | (v3_job_counters(job) ? KERNELS_ALONE : 0);
+    records->description.missing = (struct gaps){0};
     results_want(results, kinds);
     if (kinds != KERNELS_ALONE || v3_job_renames(job))
         survey(records, folder);
@@ -100,6 +101,7 @@ void v3_records_close(struct v3_records *records)
     if (!records)
         return;
     results_close(records->results);
+    gaps_destroy(&records->description.missing);
     selection_destroy(&records->selection);
     string_map_destroy(&records->ranges);
     string_map_destroy(&records->names);
@@ -201,6 +203,15 @@ bool v3_record_is_counted(const struct v3_records *records, const struct record 
     return false;
 }
 
+/* The other ranks have files of their own. */
+static void take_gaps(struct v3_records *records)
+{
+    const struct gaps *gaps = &results_describe(records->results)->missing;
+    for (size_t i = 0; i < gaps->count; i++)
+        if (gaps->items[i].code != GAP_ABSENT_RANKS)
+            gaps_add(&records->description.missing, gaps->items[i]);
+}
+
 enum results_status v3_records_next(struct v3_records *records, const struct record **record)
 {
     enum results_status status;
@@ -213,6 +224,7 @@ enum results_status v3_records_next(struct v3_records *records, const struct rec
         if ((v3_job_traces(records->job) & KIND_BIT(records->record.kind)) || v3_record_is_counted(records, *record))
             break;
     }
-    records->description.missing = results_describe(records->results)->missing;
+    if (status == RESULTS_END)
+        take_gaps(records);
     return status;
 }

@@ -125,6 +125,24 @@ def test_a_merged_database_keeps_its_processes_and_their_ranks_apart(tmp_path, s
     assert cells(read_rows(tmp_path / "one.csv"), "pid") == ["500"] * 3
 
 
+@pytest.mark.parametrize("ranks, is_doubted", [([0, 1], False), ([0, 0], True)])
+def test_ranks_that_use_their_gpus_at_different_times_are_one_run(tmp_path, ranks, is_doubted):
+    for step, rank in enumerate(ranks):
+        recording = tables(500 + step, rank)
+        for one in recording["kernel_dispatch"]:
+            one.update(start=one["start"] + step * 10**9, end=one["end"] + step * 10**9)
+        write_database(tmp_path / f"{step}_results.db", recording, 500 + step)
+    assert ("Several runs" in report(tmp_path)) == is_doubted
+
+
+def test_bytes_that_are_no_utf8_do_not_get_into_an_exported_database(tmp_path):
+    out = write_step(tmp_path / "out")
+    for table in out.glob("*/*.csv"):
+        table.write_bytes(table.read_bytes().replace(b"I/O", b"\xe9t\xc3\xa9\xff").replace(b"work", b"w\xf6rk"))
+    names = ask(export(out), "SELECT CAST(name AS BLOB) FROM (SELECT name FROM kernels UNION SELECT name FROM regions)")
+    assert {"w\ufffdrk()", "\ufffdt\xe9\ufffd"} < {name.decode() for name, in names}
+
+
 def test_a_json_of_several_processes_keeps_their_names_apart(tmp_path):
     other = json_process(600)
     other["kernel_symbols"][1]["formatted_kernel_name"] = "other"

@@ -164,6 +164,12 @@ def test_every_rank_keeps_its_rows(tmp_path, is_inside, flags, waves):
     assert len(list(tmp_path.iterdir())) == 2 * len(waves) + (is_inside and len(waves) == 3)
 
 
+def test_the_databases_of_a_job_are_one_whole_result(tmp_path):
+    run([*gpu(gpus=2), ROCPROFV3, "--kernel-trace", "--", *mpirun("mpich", 2), workload("mpi_vcopy.mpich")], tmp_path)
+    result = json.loads(run([PMCTAP, "report", ".", "--format", "json"], tmp_path).stdout)
+    assert result["gaps"] == [] and [one["rank"] for one in result["wall"]["processes"]] == [0, 1]
+
+
 def test_ranks_of_a_second_run_leave_nothing_of_the_first(tmp_path):
     for step, rank, expected in [(0, 0, ["x"]), (0, 1, ["x.rank1", "x"]), (1, 1, ["x"])]:
         rocprofv3(tmp_path, "--kernel-trace", "-o", "x", *VCOPY, env={
