@@ -139,8 +139,8 @@ def test_bytes_that_are_no_utf8_do_not_get_into_an_exported_database(tmp_path):
     out = write_step(tmp_path / "out")
     for table in out.glob("*/*.csv"):
         table.write_bytes(table.read_bytes().replace(b"I/O", b"\xe9t\xc3\xa9\xff").replace(b"work", b"w\xf6rk"))
-    names = ask(export(out), "SELECT CAST(name AS BLOB) FROM (SELECT name FROM kernels UNION SELECT name FROM regions)")
-    assert {"w\ufffdrk()", "\ufffdt\xe9\ufffd"} < {name.decode() for name, in names}
+    names = ask(export(out), "SELECT hex(name) FROM (SELECT name FROM kernels UNION SELECT name FROM regions)")
+    assert {"w\ufffdrk()", "\ufffdt\xe9\ufffd"} < {bytes.fromhex(name).decode() for name, in names}
 
 
 def test_a_json_of_several_processes_keeps_their_names_apart(tmp_path):
