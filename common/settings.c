@@ -40,6 +40,18 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_TRACE] = {
         "trace", "PMCTAP_TRACE", "copies,hip,mpi", NULL, "Also give rows to any of: copies, HIP calls, MPI calls",
         .kind = KIND_CHOICES, .group = GROUP_LIBRARY},
+    [SETTING_PC_SAMPLING] = {
+        "pc-sampling", "PMCTAP_PC_SAMPLING", NULL, NULL,
+        "Sample the kernels' instructions for report --by pc, in place of counting on the GPU",
+        .kind = KIND_FLAG, .group = GROUP_LIBRARY},
+    [SETTING_PC_METHOD] = {
+        "pc-method", "PMCTAP_PC_METHOD", "auto|stochastic|host-trap", "auto",
+        "How to sample; auto takes stochastic, which has stall reasons, where the GPU can",
+        .kind = KIND_CHOICE, .group = GROUP_LIBRARY},
+    [SETTING_PC_INTERVAL] = {
+        "pc-interval", "PMCTAP_PC_INTERVAL", "CYCLES", "1048576",
+        "The GPU's cycles between samples, rounded to what it offers",
+        .limit = 2147483648, .kind = KIND_NUMBER, .group = GROUP_LIBRARY},
     [SETTING_KERNELS] = {
         "kernels", "PMCTAP_KERNELS", "RE", NULL, "Only kernels whose name matches, or is this one from the report",
         .kind = KIND_PATTERN, .group = GROUP_SELECTION},

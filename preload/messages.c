@@ -93,6 +93,8 @@ void messages_print_summary(struct recording *recording, const struct folder *fo
         text_format(&line, "%" PRIu64 " row%s", process->rows_written, plural(process->rows_written));
     size_t without_traced = line.length;
     process_append_traced(&line, process->traced);
+    if (process->sampling.is_on)
+        text_format(&line, ", %" PRIu64 " PC sample%s", process->sampling.written, plural(process->sampling.written));
     has_only_totals &= line.length == without_traced;
     if (in_job)
         text_format(&line, " of rank %" PRId64, process->rank);

@@ -14,6 +14,7 @@
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
 #include "preload/row_files.h"
+#include "preload/sample_files.h"
 #include "preload/traced_queue.h"
 
 enum writer_state { WRITING, SUSPENDED, FINISHED };
@@ -46,6 +47,7 @@ struct writer {
 
     struct folder folder;
     struct row_files files;
+    struct sample_files samples;
     struct messages messages;
     enum writer_state state;
     uint64_t next_round;
@@ -194,6 +196,7 @@ static void report_last_words(struct writer *writer)
                      "some kernels have no row, as the process ended or destroyed their queue before they finished; "
                      "have it wait for them, with hipDeviceSynchronize");
     explain_traced_rows(writer, problems);
+    sample_files_explain(&writer->samples, &writer->folder, problems);
     run_totals_stop(recording->totals, problems);
     gpu_explain_silence(recording, problems);
 }
@@ -207,6 +210,7 @@ static void finish(struct writer *writer, enum writer_state state)
     folder_let_go(&writer->folder);
     write_rows(writer);
     row_files_close(&writer->files);
+    sample_files_write(&writer->samples, &writer->folder, recording);
     set_state(writer, state);
     report_last_words(writer);
     int error = folder_conclude(&writer->folder, recording) ? 0 : errno;
@@ -241,6 +245,7 @@ static void keep_writing(struct writer *writer, unsigned tasks, uint64_t now)
     if (!is_round)
         return;
     writer->next_round = now + round_interval;
+    writer->needs_save |= sample_files_write(&writer->samples, &writer->folder, recording);
     if (tasks != 0 || journal_has_news(recording->journal))
         folder_save_journal(&writer->folder, recording);
     if (tasks != 0 || writer->needs_save)

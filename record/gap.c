@@ -20,6 +20,7 @@ static const char *const code_words[] = {
     [GAP_ABSENT_PASSES] = "absent_passes",
     [GAP_REPLAYS_DIFFER] = "replays_differ",
     [GAP_TOTALS_UNREAD] = "totals_unread",
+    [GAP_SAMPLES_LOST] = "samples_lost",
     [GAP_ROWS_GONE] = "rows_gone",
     [GAP_FOLDERS_GONE] = "folders_gone",
     [GAP_TABLE_OUTDATED] = "table_outdated",
@@ -199,6 +200,18 @@ static char *describe_rows_gone(const struct gap *gap)
     return text_release(&text);
 }
 
+static char *describe_lost_samples(const struct gap *gap)
+{
+    struct text text = {0};
+    if (gap->count > 0)
+        text_format(&text, "%" PRIu64 " of %" PRIu64 " dispatches may lack PC samples", gap->count, gap->rows);
+    if (gap->more > 0)
+        text_format(&text, "%s%" PRIu64 " PC sample%s gone from the files since the run",
+                    gap->count > 0 ? ", and " : "", gap->more, gap->more == 1 ? " has" : "s have");
+    text_format(&text, " (first in %s)", gap->path);
+    return text_release(&text);
+}
+
 char *gap_describe(const struct gap *gap)
 {
     switch (gap->code) {
@@ -231,6 +244,8 @@ char *gap_describe(const struct gap *gap)
     case GAP_TOTALS_UNREAD:
         return format_string("the whole run's totals lack %" PRIu64 " process%s that ended early", gap->count,
                              gap->count == 1 ? "" : "es");
+    case GAP_SAMPLES_LOST:
+        return describe_lost_samples(gap);
     case GAP_ROWS_GONE:
         return describe_rows_gone(gap);
     case GAP_FOLDERS_GONE:

@@ -22,6 +22,7 @@ enum gap_code {
     GAP_ABSENT_PASSES,  /* count, names */
     GAP_REPLAYS_DIFFER, /* count: how many of the `rows` lack a pass; names: examples */
     GAP_TOTALS_UNREAD,  /* count: processes */
+    GAP_SAMPLES_LOST,   /* count: how many of the `rows` may lack PC samples; more: vanished ones; path of the first */
 
     /* Of the table at `path`. */
     GAP_ROWS_GONE,      /* rows_missing from the process folders; pid, rank and details of the first */

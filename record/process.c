@@ -80,6 +80,21 @@ static const struct member totals_members[] = {
     {0},
 };
 
+static const struct member sampled_gpu_members[] = {
+    {"gpu_id", MEMBER_COUNT, AT(sampled_gpu, id)},
+    {"method", MEMBER_TEXT, AT(sampled_gpu, method)},
+    {"interval", MEMBER_COUNT, AT(sampled_gpu, interval)},
+    {"unit", MEMBER_TEXT, AT(sampled_gpu, unit)},
+    {0},
+};
+
+static const struct member sampling_members[] = {
+    {"devices", MEMBER_LIST, ARRAY_AT(process, sampling.gpus, sampling.gpu_count), .members = sampled_gpu_members},
+    {"samples_written", MEMBER_COUNT, AT(process, sampling.written)},
+    {"samples_invalid", MEMBER_COUNT, AT(process, sampling.invalid)},
+    {0},
+};
+
 #define TRACED(kind)                                                                                                   \
     MEMBER_OBJECT, AT(process, traced[kind].is_traced), .members = (const struct member[])                             \
     {                                                                                                                  \
@@ -124,6 +139,7 @@ const struct member process_members[] = {
     {"hip_calls", TRACED(RECORD_HOST_CALL)},
     {"mpi_calls", TRACED(RECORD_MPI_CALL)},
     {"ranges", TRACED(RECORD_RANGE)},
+    {"pc_sampling", MEMBER_OBJECT, AT(process, sampling.is_on), .members = sampling_members},
     {"finished", MEMBER_FLAG, AT(process, finished)},
     {"unseen_kernels", MEMBER_FLAG, AT(process, has_unseen_kernels)},
     {"run", MEMBER_OBJECT, AT(process, totals.is_planned), .members = totals_members},

@@ -8,6 +8,7 @@
 #include "record/device.h"
 #include "record/fields.h"
 #include "record/member.h"
+#include "record/pc_samples.h"
 
 #define PROCESS_FILE_NAME "process.json"
 #define JOINED_FILE_NAME "pmc_perf.csv"
@@ -101,6 +102,7 @@ struct process {
     struct string_list notes, warnings;
     uint64_t dispatches, rows_written, rows_lost;
     struct traced_count traced[RECORD_KIND_COUNT]; /* that of kernels stays empty */
+    struct process_sampling sampling;
     bool finished, has_unseen_kernels;
     struct process_totals totals;
 

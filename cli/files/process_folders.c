@@ -87,7 +87,7 @@ bool is_place_of_results(const char *path)
     SCOPED(string_list) processes = {0}, joined = {0};
     if (strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0)
         process_folders_find(folder, &processes, &joined, NULL);
-    bool is_raw =
-        is_process_table_name(name) || strcmp(name, PROCESS_FILE_NAME) == 0 || strcmp(name, JOURNAL_FILE_NAME) == 0;
+    bool is_raw = is_process_table_name(name) || strcmp(name, PROCESS_FILE_NAME) == 0 ||
+                  strcmp(name, JOURNAL_FILE_NAME) == 0 || strcmp(name, SAMPLES_FILE_NAME) == 0;
     return is_raw ? is_process_folder(folder) : processes.count > 0;
 }

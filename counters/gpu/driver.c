@@ -63,6 +63,35 @@ enum profiler_lock driver_claim_counters(uint32_t driver_id)
     return lock;
 }
 
+/* kfd_pc_sample_info and kfd_ioctl_pc_sample_args, which only AMD's own driver has. Operation 0 is the question. */
+struct driver_offer {
+    uint64_t interval, least, most, flags;
+    uint32_t method, unit;
+};
+
+struct driver_question {
+    struct driver_offer *offers;
+    uint32_t offer_count, operation, gpu_id, session, flags, version;
+};
+
+int driver_ask_sampling(uint32_t driver_id, struct sampling_methods *methods)
+{
+    enum { OFFER_LIMIT = 16, METHOD_HOST_TRAP = 1, METHOD_STOCHASTIC = 2 };
+    int driver = open("/dev/kfd", O_RDWR | O_CLOEXEC);
+    if (driver < 0)
+        return ENODEV;
+    struct driver_offer offers[OFFER_LIMIT] = {{0}};
+    struct driver_question question = {offers, OFFER_LIMIT, .gpu_id = driver_id};
+    int error = ioctl(driver, _IOWR('K', 0x85, struct driver_question), &question) == 0 ? 0 : errno;
+    close(driver);
+    *methods = (struct sampling_methods){0};
+    for (size_t i = 0; i < OFFER_LIMIT; i++) {
+        methods->has_host_trap |= offers[i].method == METHOD_HOST_TRAP;
+        methods->has_stochastic |= offers[i].method == METHOD_STOCHASTIC;
+    }
+    return error;
+}
+
 /* A partition's number stands in for the PCI function, and only function 0 has a folder. */
 static char *package_line(const char *pci, const char *name)
 {

@@ -25,3 +25,10 @@ bool driver_is_partition(const char *pci, bool looks_partial);
 /* RDNA 3 and 4 read zero for most events unless root has fixed their power state. Returns whether a zero can be
  * believed, adds a warning if not, and changes nothing. */
 bool driver_check_power_state(const char *arch, const char *pci, struct problems *problems);
+
+struct sampling_methods {
+    bool has_host_trap, has_stochastic;
+};
+
+/* Asks how that GPU's program counters can be sampled just now. Returns 0 or the driver's errno. */
+int driver_ask_sampling(uint32_t driver_id, struct sampling_methods *methods);

@@ -262,8 +262,10 @@ void request_add_names(struct request *request, size_t job, const char *list, co
 void request_add_list(struct request *request, const struct settings *settings, struct problems *problems)
 {
     request->is_default = !settings->given[SETTING_COUNTERS];
+    bool only_samples = request->is_default && settings_flag(settings, SETTING_PC_SAMPLING);
+    const char *list = only_samples ? "none" : settings_text(settings, SETTING_COUNTERS);
     if (request_add_job(request, &(struct selection_spec){0}, NULL, problems))
-        request_add_names(request, request->job_count - 1, settings_text(settings, SETTING_COUNTERS), NULL, problems);
+        request_add_names(request, request->job_count - 1, list, NULL, problems);
 }
 
 void request_check_rivals(const struct settings *settings, struct problems *problems)

@@ -20,6 +20,42 @@ struct sdk_value {
     double count;
 };
 
+/* How one GPU is sampled. The texts are constants. */
+struct sdk_sampling {
+    uint32_t node, compute_units;
+    const char *failure; /* Why it is not, or NULL. */
+    bool is_stochastic;
+    const char *unit;
+    uint64_t interval, interval_ns;
+};
+
+struct sdk_code {
+    uint64_t number;        /* From 1. */
+    uint64_t first_address; /* In the object's own terms, of what the samples' offsets count from. */
+    const char *uri;
+    const void *bytes; /* NULL unless it was loaded from memory. */
+    size_t size;
+};
+
+struct sdk_sample {
+    uint64_t dispatch;
+    uint64_t code, offset;
+    const char *state; /* A constant: "issued" or why not, and "" for a host trap. */
+};
+
+/* The library's side of sampling program counters. */
+struct sdk_sample_listener {
+    bool may_trap, may_be_stochastic;
+    uint64_t cycles;
+
+    void (*configured)(const struct sdk_sampling *how); /* For each GPU, while the SDK starts. */
+    /* Any thread. */
+    void (*loaded)(const struct sdk_code *code);
+    void (*unloaded)(uint64_t number);
+    void (*sampled)(uint32_t node, const struct sdk_sample *samples, size_t count, uint64_t invalid);
+    void (*finalizing)(void); /* The last chance to flush. */
+};
+
 /* The library's side. A `dispatch` is the SDK's number for one. */
 struct sdk_listener {
     /* The SDK starts, on whichever thread first needs it. False if pmctap is to be no client of it. */
@@ -34,6 +70,8 @@ struct sdk_listener {
     /* Any thread, in either order. The kernel's own signal still exists during the first. */
     void (*completed)(uint64_t dispatch);
     void (*counted)(uint64_t dispatch, const struct sdk_value *values, size_t count);
+
+    const struct sdk_sample_listener *(*sampling)(void); /* NULL if nothing is to be sampled. */
 };
 
 /* The plug-in's side, which it exports as pmctap_sdk_plugin. Those that return a text return NULL, or why they failed.
@@ -52,4 +90,8 @@ struct sdk_plugin {
     bool (*find_counter)(uint32_t node, const char *name, struct sdk_counter *counter);
     const char *(*make_configuration)(uint32_t node, const struct sdk_counter *counters, size_t count,
                                       uint64_t *configuration);
+
+    const char *(*start_sampling)(void);
+    /* Returns once that GPU's samples so far have been given to the listener. May run beside the others. */
+    const char *(*flush_samples)(uint32_t node);
 };

@@ -1,9 +1,11 @@
 #include "cli/extras/instructions/pc_profile.h"
 
+#include "cli/extras/instructions/own_samples.h"
 #include "cli/formats/csv/table.h"
 #include "common/memory.h"
 #include "common/number_set.h"
 #include "common/paths.h"
+#include "record/process.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -26,8 +28,7 @@ enum { ISSUED };
 /* rocprofv3 writes <folder>/<host>/<pid>_pc_sampling_<method>.csv. */
 enum { FOLDER_DEPTH_LIMIT = 2 };
 
-/* The place with that key. A new one has the map's copy of the key as its name. */
-static struct pc_place *place_of(struct pc_places *places, const void *key, size_t length)
+struct pc_place *pc_place_of(struct pc_places *places, const void *key, size_t length)
 {
     const struct string_map_entry *entry = string_map_insert(&places->indices, key, length, NULL);
     if (places->count < places->indices.count)
@@ -35,13 +36,36 @@ static struct pc_place *place_of(struct pc_places *places, const void *key, size
     return &places->items[entry - places->indices.entries];
 }
 
-static bool has_room(const struct pc_profile *profile, struct problems *problems)
+bool pc_profile_has_room(const struct pc_profile *profile, struct problems *problems)
 {
     if (profile->instructions.count > INSTRUCTION_LIMIT)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "a report takes at most %d distinct instructions; give it a part of the recording",
                      INSTRUCTION_LIMIT);
     return profile->instructions.count <= INSTRUCTION_LIMIT;
+}
+
+bool pc_profile_find_kind(struct pc_profile *profile, struct slice name, size_t first, size_t *kind)
+{
+    for (*kind = first; *kind < profile->kinds.count; ++*kind)
+        if (slice_is(name, profile->kinds.items[*kind]))
+            return true;
+    if (profile->kinds.count == TRACE_KIND_LIMIT)
+        return false;
+    for (char *letter = string_list_take(&profile->kinds, slice_copy(name)); *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return true;
+}
+
+void pc_profile_add(struct pc_profile *profile, struct pc_place *instruction, size_t kind, uint64_t samples)
+{
+    const char *line = instruction->name, *kernel = instruction->kernel;
+    struct pc_place *places[] = {instruction, &profile->whole, pc_place_of(&profile->groups, line, strlen(line)),
+                                 kernel ? pc_place_of(&profile->kernels, kernel, strlen(kernel)) : NULL};
+    for (size_t i = 0; i < COUNT_OF(places) && places[i]; i++) {
+        places[i]->total += samples;
+        places[i]->amounts[kind] += samples;
+    }
 }
 
 /* Where a thread stood when it executed an instruction. */
@@ -133,7 +157,7 @@ static bool add_span(struct pc_profile *profile, struct loop_finder *loops, cons
                      span->start);
         return false;
     }
-    struct pc_place *place = place_of(&profile->instructions, &span->address, sizeof span->address);
+    struct pc_place *place = pc_place_of(&profile->instructions, &span->address, sizeof span->address);
     place->address = span->address;
     while (profile->groups.count <= span->thread_index)
         (void)APPEND(profile->groups.items, profile->groups.count);
@@ -144,7 +168,7 @@ static bool add_span(struct pc_profile *profile, struct loop_finder *loops, cons
     charge(place, span);
     charge(thread, span);
     charge(&profile->whole, span);
-    return has_room(profile, problems) &&
+    return pc_profile_has_room(profile, problems) &&
            (span->kind != TRACE_EXECUTE ||
             loop_finder_add(loops, span, (size_t)(place - profile->instructions.items), problems));
 }
@@ -228,14 +252,8 @@ static bool read_kind(struct pc_profile *profile, const struct sample_table *sam
     if (reason.length > prefix && strncasecmp(reason.text, REASON_PREFIX, prefix) == 0)
         reason = (struct slice){reason.text + prefix, reason.length - prefix};
     reason = reason.length > 0 ? reason : slice_of("unknown");
-    for (*kind = ISSUED + 1; *kind < profile->kinds.count; ++*kind)
-        if (slice_is(reason, profile->kinds.items[*kind]))
-            return true;
-    if (profile->kinds.count == TRACE_KIND_LIMIT)
-        return table_refuse_cell(samples->table, REASON_COLUMN, reason, "is one reason more than a report can take");
-    for (char *letter = string_list_take(&profile->kinds, slice_copy(reason)); *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return true;
+    return pc_profile_find_kind(profile, reason, ISSUED + 1, kind) ||
+           table_refuse_cell(samples->table, REASON_COLUMN, reason, "is one reason more than a report can take");
 }
 
 /* The files give no addresses, so an instruction is known by its text and its source line. Either may be empty. */
@@ -248,13 +266,9 @@ static void add_sample(struct pc_profile *profile, struct sample_table *samples,
     text_append_bytes(key, source.text, source.length);
     text_append_char(key, '\0');
     text_append_bytes(key, text.text, text.length);
-    struct pc_place *instruction = place_of(&profile->instructions, key->bytes, key->length);
+    struct pc_place *instruction = pc_place_of(&profile->instructions, key->bytes, key->length);
     instruction->instruction = instruction->name + source.length + 1;
-    struct pc_place *places[] = {instruction, place_of(&profile->groups, key->bytes, source.length), &profile->whole};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        places[i]->total++;
-        places[i]->amounts[kind]++;
-    }
+    pc_profile_add(profile, instruction, kind, 1);
 }
 
 static bool add_row(struct pc_profile *profile, struct sample_table *samples, const struct number_set *dispatches)
@@ -296,7 +310,7 @@ static bool add_table(struct pc_profile *profile, struct table *table, const str
 
     enum table_status status;
     while ((status = table_next(table)) == TABLE_ROW && add_row(profile, &samples, dispatches) &&
-           has_room(profile, problems)) {
+           pc_profile_has_room(profile, problems)) {
     }
     text_destroy(&samples.key);
     return status == TABLE_END;
@@ -336,8 +350,8 @@ static bool read_samples(struct pc_profile *profile, const char *path, const str
     }
     if (paths.count == 0)
         problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "%s holds no *pc_sampling*.csv; pmctap does not sample addresses itself, so record them with "
-                     "rocprofv3's --pc-sampling-method, or name a trace",
+                     "%s holds no PC samples; record them with pmctap run --pc-sampling and keep the process folders, "
+                     "or name rocprofv3's *pc_sampling*.csv or a trace",
                      path);
     else if (ok && profile->whole.total == 0)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s holds no samples%s", path,
@@ -350,6 +364,12 @@ static bool read_samples(struct pc_profile *profile, const char *path, const str
 bool pc_profile_read(struct pc_profile *profile, const char *path, const struct settings *settings,
                      struct problems *problems)
 {
+    if (has_own_samples(path))
+        return own_samples_read(profile, path, settings, problems);
+    OWNED char *folder = path_directory(path);
+    if ((strcmp(path_name(path), SAMPLES_FILE_NAME) == 0 || strcmp(path_name(path), JOINED_FILE_NAME) == 0) &&
+        has_own_samples(folder))
+        return own_samples_read(profile, folder, settings, problems);
     /* A pipe cannot be looked into first, and traces are what is too large to keep. */
     bool is_pipe = access(path, F_OK) == 0 && !is_regular_file(path) && !is_directory(path);
     if (!is_pipe && !is_stall_trace(path))
@@ -364,6 +384,9 @@ void pc_profile_destroy(struct pc_profile *profile)
 {
     free(profile->instructions.items);
     free(profile->groups.items);
+    free(profile->kernels.items);
+    string_map_destroy(&profile->kernels.indices);
+    string_map_destroy(&profile->kernel_names);
     string_map_destroy(&profile->instructions.indices);
     string_map_destroy(&profile->groups.indices);
     string_list_destroy(&profile->names);

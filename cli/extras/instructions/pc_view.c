@@ -1,13 +1,14 @@
 /* What report --by pc shows. */
 #include "cli/extras/instructions/pc_profile.h"
 
+#include "cli/render/width.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { FORMAT_VERSION = 1, ROWS_SHOWN = 20, LOOPS_SHOWN = 3 };
+enum { FORMAT_VERSION = 1, ROWS_SHOWN = 20, LOOPS_SHOWN = 3, KERNEL_WIDTH = 24 };
 
 static const char *const source_names[] = {
     [PC_TRACE] = "trace", [PC_HOST_TRAP] = "host-trap", [PC_STOCHASTIC] = "stochastic"};
@@ -17,6 +18,7 @@ struct pc_view {
     struct pc_profile *profile;
     bool is_trace, is_prose, shows_all;
     struct string_list event_keys; /* for each kind */
+    char **short_kernels;          /* in the order of the kernels' indices; NULL for whole names */
 };
 
 /* Headings that keep a table within a terminal. */
@@ -106,6 +108,14 @@ static const char *short_line(const struct pc_view *view, const char *line)
     return !*line ? "(no line)" : view->shows_all ? line : path_name(line);
 }
 
+static const char *short_kernel(const struct pc_view *view, const char *kernel)
+{
+    const struct string_map *kernels = &view->profile->kernels.indices;
+    return view->short_kernels
+               ? view->short_kernels[string_map_find(kernels, kernel, strlen(kernel)) - kernels->entries]
+               : NULL;
+}
+
 static void put_figures(const struct pc_view *view, const struct pc_place *place)
 {
     struct renderer *out = view->out;
@@ -137,7 +147,18 @@ static int largest_first(const void *left, const void *right)
     if (a->address != b->address)
         return a->address < b->address ? -1 : 1;
     int order = strverscmp(a->name, b->name);
+    order = order != 0 || !a->kernel ? order : strcmp(a->kernel, b->kernel);
     return order != 0 || !a->instruction ? order : strcmp(a->instruction, b->instruction);
+}
+
+static void put_origin(const struct pc_view *view, const struct pc_place *place)
+{
+    bool is_only_kernel = view->is_prose && view->profile->kernels.count == 1;
+    RENDER(
+        view->out,
+        {"kernel", is_only_kernel ? NULL : "Kernel", AS_TEXT(place->kernel),
+         .shown = short_kernel(view, place->kernel)},
+        {"address", "Address", AS_TEXT(place->address ? render_words(view->out, "0x%" PRIx64, place->address) : "")});
 }
 
 /* `name_key` and `heading` are those of the places' names. */
@@ -151,10 +172,14 @@ static void show_places(const struct pc_view *view, struct pc_places *places, co
     render_table(out, key);
     for (const struct pc_place *place = places->items; place && place < places->items + shown; place++) {
         render_object(out, NULL);
+        if (place->kernel)
+            put_origin(view, place);
         if (place->instruction)
             RENDER(out, {.heading = "Instruction", AS_TEXT(*place->instruction ? place->instruction : "(unknown)")});
-        RENDER(out, {name_key, heading, AS_TEXT(place->name),
-                     .shown = view->is_prose && !view->is_trace ? short_line(view, place->name) : NULL});
+        const char *shown_name = places == &view->profile->kernels   ? short_kernel(view, place->name)
+                                 : view->is_prose && !view->is_trace ? short_line(view, place->name)
+                                                                     : NULL;
+        RENDER(out, {name_key, heading, AS_TEXT(place->name), .shown = shown_name});
         if (place->instruction)
             RENDER(out, {"instruction", AS_TEXT(place->instruction)});
         put_figures(view, place);
@@ -216,6 +241,8 @@ static void show_samples(const struct pc_view *view)
 {
     struct pc_places *lines = &view->profile->groups;
     bool has_lines = lines->count > 1 || *lines->items[0].name;
+    if (view->profile->kernels.count > 0 && render_shape(view->out) != SHAPE_ROWS)
+        show_places(view, &view->profile->kernels, "kernels", "kernel", "Kernel");
     if (view->is_prose ? has_lines : render_shape(view->out) == SHAPE_TREE)
         show_places(view, lines, "lines", "line", "Source line");
     show_places(view, &view->profile->instructions, "instructions", "line", "Source line");
@@ -225,9 +252,24 @@ static void show_samples(const struct pc_view *view)
     }
 }
 
+static char **shorten_kernels(const struct string_map *kernels)
+{
+    if (kernels->count == 0)
+        return NULL;
+    OWNED const char **names = allocate(kernels->count, sizeof *names);
+    for (size_t i = 0; i < kernels->count; i++)
+        names[i] = kernels->entries[i].key;
+    char **short_names = allocate(kernels->count, sizeof *short_names);
+    short_kernel_names(names, kernels->count, KERNEL_WIDTH, short_names);
+    return short_names;
+}
+
 void pc_profile_show(struct renderer *out, struct pc_profile *profile, bool shows_all)
 {
-    struct pc_view view = {out, profile, profile->source == PC_TRACE, render_shape(out) == SHAPE_PROSE, shows_all, {0}};
+    struct pc_view view = {out, profile, profile->source == PC_TRACE, render_shape(out) == SHAPE_PROSE, shows_all,
+                           {0}, NULL};
+    if (view.is_prose && !shows_all)
+        view.short_kernels = shorten_kernels(&profile->kernels.indices);
     for (size_t i = 0; i < profile->kinds.count; i++)
         string_list_take(&view.event_keys,
                          format_string(render_shape(out) == SHAPE_ROWS ? "%s_events" : "%s", profile->kinds.items[i]));
@@ -238,4 +280,7 @@ void pc_profile_show(struct renderer *out, struct pc_profile *profile, bool show
         show_summary(&view);
     (view.is_trace ? show_trace : show_samples)(&view);
     string_list_destroy(&view.event_keys);
+    for (size_t i = 0; view.short_kernels && i < profile->kernels.count; i++)
+        free(view.short_kernels[i]);
+    free(view.short_kernels);
 }

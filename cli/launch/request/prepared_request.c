@@ -8,6 +8,7 @@
 #include "cli/formats/definitions/definition_files.h"
 #include "cli/formats/definitions/installed_rocm.h"
 #include "cli/launch/request/input_file.h"
+#include "cli/launch/request/sampling_check.h"
 #include "cli/launch/request/visible_gpus.h"
 #include "common/files.h"
 #include "common/memory.h"
@@ -263,6 +264,7 @@ struct prepared_request prepared_request_create(struct settings *settings, const
     for (size_t i = 0; is_readable && i < mistakes.count; i++)
         problems_put(problems, &mistakes.items[i]);
     note_corrections(request, problems);
+    sampling_check(settings, request, problems);
 
     if (request->cpu_event_count > 0 && !request->is_default)
         cpu_counters_check_names(request->cpu_events, request->cpu_event_count,

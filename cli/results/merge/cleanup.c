@@ -3,6 +3,7 @@
 #include "cli/files/authorship.h"
 #include "cli/files/output_file.h"
 #include "cli/formats/sysinfo.h"
+#include "cli/results/runs/sample_table.h"
 #include "cli/results/runs/traced_files.h"
 #include "common/files.h"
 #include "common/memory.h"
@@ -118,6 +119,7 @@ static struct string_list list_process_tables(const struct process *process)
     for (size_t i = 0; i < process->file_count; i++)
         string_list_add(&names, process->files[i].name);
     list_traced(process->traced, &names);
+    list_sample_files(process, &names);
     return names;
 }
 

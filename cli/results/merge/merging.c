@@ -118,6 +118,18 @@ bool merge_survey_folders(const char *const *folders, size_t count, struct merge
     return merge_folders(folders, count, MERGE_SURVEY, summary);
 }
 
+static void append_samples(struct text *text, const struct output_folder *folder)
+{
+    uint64_t samples = 0;
+    bool is_sampled = false;
+    for (size_t i = 0; i < folder->process_count; i++) {
+        samples += folder->processes[i].sampling.found;
+        is_sampled |= folder->processes[i].sampling.is_on;
+    }
+    if (is_sampled)
+        text_format(text, ", %" PRIu64 " PC sample%s", samples, plural(samples));
+}
+
 static char *describe_outcome(const struct merge_summary *summary)
 {
     if (summary->processes == 0)
@@ -136,6 +148,7 @@ static char *describe_outcome(const struct merge_summary *summary)
     text_format(&line, " in %s", has_only_totals ? run_table : summary->table ? summary->table : summary->folder);
     SCOPED(text) others = {0};
     process_append_traced(&others, summary->traced);
+    append_samples(&others, &summary->contents);
     if (others.length > 0)
         text_format(&line, "; also%s", text_string(&others) + strlen(","));
     if (summary->has_run_table && !has_only_totals)

@@ -2,6 +2,7 @@
 
 #include "cli/results/runs/gaps.h"
 #include "cli/results/runs/join.h"
+#include "cli/results/runs/sample_table.h"
 #include "cli/results/runs/traced_files.h"
 #include "common/memory.h"
 #include "common/string_list.h"
@@ -335,6 +336,7 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     report_seldom_kernels(&scan);
     choose_own_columns(survey, folder);
     survey->rows_missing = find_gaps(folder, &survey->missing);
+    sample_tables_survey(folder, &survey->missing);
     /* Only a join tells whether a joined metric gets a value. */
     if ((has_replays || folder->joined_metric_count > 0) && !survey_replays(survey, folder, problems))
         return false;

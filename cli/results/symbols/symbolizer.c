@@ -73,7 +73,7 @@ static enum binary_status open_elf(struct elf_file *file, const char *path, cons
     file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
     if (!file->elf)
         close(file->descriptor);
-    if (file->elf && elf_kind(file->elf) == ELF_K_ELF && has_build_id(file->elf, build_id))
+    if (file->elf && elf_kind(file->elf) == ELF_K_ELF && (!build_id || has_build_id(file->elf, build_id)))
         return BINARY_FOUND;
     close_elf(file);
     return BINARY_REBUILT;
@@ -117,7 +117,7 @@ static struct binary *binary_open(const char *path, const char *build_id, enum b
     return NULL;
 }
 
-static void binary_close(struct binary *binary)
+void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
@@ -377,4 +377,50 @@ const char *symbolizer_name(struct symbolizer *symbolizer, const char *cell, str
     if (is_new)
         entry->pointer = name_cell(symbolizer, cell, problems);
     return entry->pointer;
+}
+
+struct binary *binary_open_any(const char *path)
+{
+    elf_version(EV_CURRENT);
+    struct elf_file file = {0};
+    /* One that is cut short has lost its table of sections. */
+    if (open_elf(&file, path, NULL) != BINARY_FOUND || !elf_nextscn(file.elf, NULL)) {
+        close_elf(&file);
+        return NULL;
+    }
+    struct binary *binary = allocate(1, sizeof *binary);
+    *binary = (struct binary){.own = file, .dwarf = dwarf_begin_elf(file.elf, DWARF_C_READ, NULL)};
+    return binary;
+}
+
+/* Finding what was inlined takes a walk through the whole unit, so only a line of HIP's calls for that. */
+char *binary_line(struct binary *binary, uint64_t address)
+{
+    struct source_frame frames[INLINE_DEPTH_LIMIT] = {{0}};
+    Dwarf_Die unit, contents;
+    Dwarf_Line *line = find_unit(binary->dwarf, address, &unit, &contents) ? dwarf_getsrc_die(&unit, address) : NULL;
+    if (line && dwarf_lineno(line, &frames[0].line) == 0)
+        frames[0].file = dwarf_linesrc(line, NULL, NULL);
+    size_t count = is_hips_own(frames) ? binary_frames_at(binary, address, frames) : 1, own = 0;
+    while (own + 1 < count && is_hips_own(&frames[own]))
+        own++;
+    if (!frames[own].file || frames[own].line <= 0)
+        return copy_string("");
+    return format_string("%s:%d", frames[own].file, frames[own].line);
+}
+
+size_t binary_read(const struct binary *binary, uint64_t address, void *bytes, size_t size)
+{
+    Elf *elf = binary->own.elf;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+        GElf_Shdr header;
+        Elf_Data *code =
+            gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR ? elf_rawdata(section, NULL) : NULL;
+        if (!code || !code->d_buf || address - header.sh_addr >= code->d_size)
+            continue;
+        size_t offset = address - header.sh_addr, count = size < code->d_size - offset ? size : code->d_size - offset;
+        memcpy(bytes, (const char *)code->d_buf + offset, count);
+        return count;
+    }
+    return 0;
 }

@@ -94,6 +94,8 @@ static int initialize(rocprofiler_client_finalize_t finalize, void *unused)
             tracing, ROCPROFILER_CALLBACK_TRACING_KERNEL_DISPATCH, NULL, 0, see_dispatch, NULL);
     if (status == ROCPROFILER_STATUS_SUCCESS && listener->may_count())
         status = counting_initialize();
+    if (status == ROCPROFILER_STATUS_SUCCESS)
+        status = sampling_initialize();
     listener->initialized(client_failure(status));
     return 0;
 }
@@ -105,7 +107,8 @@ VISIBLE rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t vers
 {
     (void)priority;
     enum { MAJOR_UNIT = 10000 };
-    static rocprofiler_tool_configure_result_t result = {.size = sizeof result, .initialize = initialize};
+    static rocprofiler_tool_configure_result_t result = {
+        .size = sizeof result, .initialize = initialize, .finalize = sampling_finalize};
     Dl_info caller;
     if (!listener || sdk || !dladdr(__builtin_return_address(0), &caller))
         return NULL;
@@ -137,4 +140,6 @@ VISIBLE const struct sdk_plugin pmctap_sdk_plugin = {
     .define = counting_define,
     .find_counter = counting_find,
     .make_configuration = counting_configure,
+    .start_sampling = sampling_start,
+    .flush_samples = sampling_flush,
 };

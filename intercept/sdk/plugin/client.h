@@ -33,3 +33,9 @@ const char *counting_start(void);
 bool counting_define(const char *yaml, bool keeps_own);
 bool counting_find(uint32_t node, const char *name, struct sdk_counter *counter);
 const char *counting_configure(uint32_t node, const struct sdk_counter *counters, size_t count, uint64_t *made);
+
+/* sampling_service.c, likewise. */
+rocprofiler_status_t sampling_initialize(void);
+void sampling_finalize(void *unused);
+const char *sampling_start(void);
+const char *sampling_flush(uint32_t node);

@@ -1,0 +1,95 @@
+#include "preload/sample_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "intercept/sdk/sampled_code.h"
+
+static bool write_code(struct sample_batch *batch, const struct folder *folder)
+{
+    for (; batch->code_count > 0; batch->code_count--) {
+        struct sampled_code *code = &batch->code[batch->code_count - 1];
+        OWNED char *name = format_string(CODE_FILE_NAME, code->number);
+        OWNED char *path = folder_file(folder, name);
+        /* A file that has been cut short since it was loaded will never be whole. */
+        if (!replace_file(path, (const char *)code->mapping + code->skipped, code->size) && errno != EFAULT)
+            return false;
+        sampled_code_unmap(code);
+    }
+    return true;
+}
+
+/* All of them or none, so that the file ends with a whole dispatch. */
+static bool append_rows(struct sample_files *files, const struct folder *folder)
+{
+    static const char header[] = SAMPLES_HEADER "\n";
+    const struct text *rows = &files->waiting.rows;
+    OWNED char *path = folder_file(folder, SAMPLES_FILE_NAME);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (file < 0)
+        return false;
+    size_t header_length = files->size == 0 ? strlen(header) : 0;
+    bool ok = lseek(file, files->size, SEEK_SET) >= 0 && write_all(file, header, header_length) == header_length &&
+              write_all(file, rows->bytes, rows->length) == rows->length;
+    int error = errno;
+    files->size += ok ? (off_t)(header_length + rows->length) : 0;
+    ok = ftruncate(file, files->size) == 0 && ok;
+    close(file);
+    errno = error;
+    return ok;
+}
+
+static bool take_batch(struct sample_batch *batch, struct recording *recording)
+{
+    struct process_sampling *sampling = &recording->process.sampling;
+    *batch = samples_take();
+    bool has_news = !sampling->is_on || batch->gpu_count > 0 || batch->problems.count > 0;
+    pthread_mutex_lock(&recording->lock);
+    sampling->is_on = true;
+    sampling->invalid += batch->invalid;
+    for (size_t i = 0; i < batch->gpu_count; i++)
+        *APPEND(sampling->gpus, sampling->gpu_count) = batch->gpus[i];
+    pthread_mutex_unlock(&recording->lock);
+    free(batch->gpus);
+    if (batch->problems.count > 0)
+        recording_report(recording, &batch->problems);
+    return has_news;
+}
+
+static bool write_batch(struct sample_files *files, struct folder *folder, struct recording *recording)
+{
+    struct sample_batch *batch = &files->waiting;
+    bool is_empty = batch->code_count == 0 && batch->rows.length == 0;
+    if (!is_empty && !(folder_reach(folder, recording) && write_code(batch, folder) && append_rows(files, folder))) {
+        files->error = errno ? errno : EIO;
+        return false;
+    }
+    pthread_mutex_lock(&recording->lock);
+    recording->process.sampling.written += batch->samples;
+    pthread_mutex_unlock(&recording->lock);
+    text_destroy(&batch->rows);
+    free(batch->code);
+    *files = (struct sample_files){.size = files->size};
+    return true;
+}
+
+bool sample_files_write(struct sample_files *files, struct folder *folder, struct recording *recording)
+{
+    if (!settings_flag(&recording->setup->settings, SETTING_PC_SAMPLING) ||
+        (files->error && !write_batch(files, folder, recording)))
+        return false;
+    bool has_news = take_batch(&files->waiting, recording);
+    write_batch(files, folder, recording);
+    return has_news;
+}
+
+void sample_files_explain(const struct sample_files *files, const struct folder *folder, struct problems *problems)
+{
+    if (files->error)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "PC samples cannot be written to %s: %s; give --output (PMCTAP_OUTPUT) another folder",
+                     folder->root, strerror(files->error));
+}
