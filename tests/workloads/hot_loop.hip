@@ -1,4 +1,4 @@
-/* Kernels whose samples are known in advance. Usage: hot_loop [LAUNCHES [return|_exit|abort|kill]]
+/* Kernels whose samples are known in advance. Usage: hot_loop [LAUNCHES [return|_exit|abort|kill|fork]]
  *
  * Nearly all the time of `spin` goes to a loop whose instructions take equally long: three on one line, one on the
  * next, and those that count the rounds. `chase` does little but wait for loads. */
@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <sys/wait.h>
 #include <unistd.h>
 
 __global__ void spin(unsigned *out, unsigned rounds)
@@ -48,6 +49,8 @@ int main(int count, char **words)
         _exit(0);
     if (ending == "abort")
         abort();
+    if (ending == "fork" && fork() > 0)
+        wait(nullptr);
     if (ending == "kill")
         raise(SIGKILL);
 }
