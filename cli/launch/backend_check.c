@@ -29,13 +29,18 @@ char *backend_find_sdk(char **why)
 
 void backend_check(const struct settings *settings, struct problems *problems)
 {
-    if (!settings_is(settings, SETTING_BACKEND, "sdk"))
+    bool samples = settings_flag(settings, SETTING_PC_SAMPLING);
+    if (!samples && !settings_is(settings, SETTING_BACKEND, "sdk"))
         return;
+    if (settings_is(settings, SETTING_BACKEND, "direct"))
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "--backend direct cannot do --pc-sampling; leave --backend out");
     if (settings_is(settings, SETTING_PASSES, "kernel"))
-        problems_add(problems, PROBLEM_MISTAKE, NULL,
-                     "--backend sdk replays no kernels, so it takes no --passes kernel; use --passes rotate or "
-                     "replay, or leave --backend out");
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s",
+                     samples
+                         ? "--pc-sampling replays no kernels; leave --passes out"
+                         : "--backend sdk replays no kernels, so it takes no --passes kernel; use --passes rotate or "
+                           "replay, or leave --backend out");
     OWNED char *why = NULL, *sdk = backend_find_sdk(&why);
     if (!sdk)
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "--backend sdk: %s", why);
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s: %s", samples ? "--pc-sampling" : "--backend sdk", why);
 }

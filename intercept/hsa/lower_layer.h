@@ -19,6 +19,8 @@ struct lower_layer {
 
     /* Once `hsa` is bound. It may put functions of its own there. */
     void (*attach)(void);
+    /* The runtime is about to shut down, and all rows are in. */
+    void (*detach)(void);
     /* Whether it gets the packets of a queue from hsa.queue_create. */
     bool (*covers)(const hsa_queue_t *handle);
 

@@ -110,6 +110,8 @@ static void give_all_back(void)
     replayer_stop();
     collector_stop();
     copies_forget();
+    if (lower_layer)
+        lower_layer->detach();
 }
 
 /* By the time that ROCm 7.2 calls OnUnload, it neither tells a kernel's times nor takes anything back. */

@@ -357,7 +357,10 @@ void samples_stop(void)
 
 void samples_prepare(const struct settings *settings)
 {
-    sampler.is_on = settings_flag(settings, SETTING_PC_SAMPLING);
+    if (sampler.is_on || !settings_flag(settings, SETTING_PC_SAMPLING))
+        return;
+    sampler.is_on = true;
+    setenv("ROCPROFILER_PC_SAMPLING_BETA_ENABLED", "1", 1);
     sampler.period = longest_period;
     sampler.listener = (struct sdk_sample_listener){
         .may_trap = !settings_is(settings, SETTING_PC_METHOD, "stochastic"),
@@ -376,12 +379,14 @@ const struct sdk_sample_listener *samples_listener(void)
     return sampler.is_on ? &sampler.listener : NULL;
 }
 
-void samples_start(const struct sdk_plugin *plugin)
+void samples_start(const struct sdk_plugin *plugin, bool other_client_counts)
 {
     if (!sampler.is_on || sampler.plugin)
         return;
     sampler.plugin = plugin;
-    sampler.failure = plugin->start_sampling();
+    sampler.failure = other_client_counts ? "another profiler in this process counts, and the two together can hang "
+                                            "the GPU; run without that profiler"
+                                          : plugin->start_sampling();
 }
 
 void samples_after_fork(void)

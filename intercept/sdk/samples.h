@@ -16,7 +16,7 @@ void samples_prepare(const struct settings *settings);
 const struct sdk_sample_listener *samples_listener(void);
 
 /* Before the first dispatch. */
-void samples_start(const struct sdk_plugin *plugin);
+void samples_start(const struct sdk_plugin *plugin, bool other_client_counts);
 
 /* Any thread. The first is for a chosen dispatch, before it can run; the second takes any. */
 void samples_expect(uint64_t dispatch, uint64_t dispatch_id, uint32_t gpu_id);

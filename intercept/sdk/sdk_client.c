@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "counters/gpu/sdk_library.h"
 #include "intercept/hsa/aqlprofile.h"
+#include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_queues.h"
 #include "intercept/sdk/tickets.h"
 
@@ -145,6 +146,7 @@ static const struct sdk_listener listener = {
     .choose = tickets_choose,
     .completed = tickets_complete,
     .counted = tickets_count,
+    .sampling = samples_listener,
 };
 
 /* The SDK looks for more clients in all loaded libraries only if one is visible. It drops the last of a list that does

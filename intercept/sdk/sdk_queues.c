@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/hsa/packet.h"
+#include "intercept/sdk/samples.h"
 #include "intercept/sdk/serialiser.h"
 #include "intercept/sdk/tickets.h"
 
@@ -219,6 +220,7 @@ void sdk_queues_disarm_serialiser(void)
 const struct lower_layer sdk_layer = {
     .growth = SDK_GROWTH + SERIALISER_SPARES,
     .attach = attach,
+    .detach = samples_stop,
     .covers = covers,
     .issue = issue,
     .conclude = ticket_conclude,

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "counters/gpu/sdk_library.h"
 #include "intercept/hsa/aqlprofile.h"
+#include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_passes.h"
 #include "intercept/sdk/sdk_queues.h"
 #include "intercept/sdk/tickets.h"
@@ -14,9 +15,11 @@
 const char *sdk_source_start(void *table)
 {
     const char *obstacle = sdk_client_start(table);
-    if (!obstacle)
-        lower_layer = &sdk_layer;
-    return obstacle;
+    if (obstacle)
+        return obstacle;
+    lower_layer = &sdk_layer;
+    samples_start(sdk_plugin, sdk_client_company().other_client_counts);
+    return NULL;
 }
 
 /* The first SDKs link the separate aqlprofile, and later ones have a copy inside. NULL for those. */
@@ -90,8 +93,11 @@ static const struct source_pass *prepare(const struct source_gpu *gpu, const str
 /* The destructors of the libraries under the SDK come next. */
 static void drain(enum way_to_end ending)
 {
-    if (ending == ENDING_EXIT_BEGINS)
+    if (ending == ENDING_EXIT_BEGINS) {
         tickets_stop_counting();
+        samples_stop();
+    }
+    samples_drain();
 }
 
 static void explain(struct problems *problems)

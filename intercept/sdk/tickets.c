@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_passes.h"
 
 enum { BUCKETS = 4096, AWAITS_END = 1, AWAITS_COUNTS = 2 };
@@ -18,6 +19,8 @@ struct ticket {
     struct ticket *next; /* In its bucket, which has a reference for as long as anything is awaited. */
     _Atomic unsigned references, awaited;
     uint64_t id, dispatch; /* Ours, and the SDK's. */
+    uint32_t gpu_id;
+    bool gets_row;
     const struct source_pass *pass;
     const amd_signal_t *signal; /* The SDK's, or NULL. */
     atomic_bool has_our_signal, has_times, has_counts, is_void;
@@ -41,6 +44,8 @@ struct ticket *ticket_create(const struct source_pass *pass, const struct submis
     struct ticket *ticket = allocate(1, sizeof *ticket + (pass ? pass->sample_count : 0) * sizeof *ticket->samples);
     ticket->references = 2;
     ticket->id = dispatch->id;
+    ticket->gpu_id = dispatch->gpu_id;
+    ticket->gets_row = !dispatch->is_only_timed;
     ticket->pass = pass;
     return ticket;
 }
@@ -71,6 +76,8 @@ void ticket_enqueued(struct ticket *ticket, uint64_t dispatch)
     ticket_retain(ticket);
     ticket->dispatch = dispatch;
     ticket->awaited = AWAITS_END;
+    if (ticket->gets_row)
+        samples_expect(dispatch, ticket->id, ticket->gpu_id);
     pthread_mutex_lock(&lock);
     ticket->next = buckets[dispatch % BUCKETS];
     buckets[dispatch % BUCKETS] = ticket;
@@ -132,6 +139,8 @@ void tickets_complete(uint64_t dispatch)
         ticket->end_ticks = ticket->signal->end_ts;
         ticket->has_times = true;
     }
+    if (!ticket->is_void)
+        samples_see_end(dispatch);
     settle(ticket, AWAITS_END);
 }
 

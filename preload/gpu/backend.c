@@ -5,17 +5,27 @@
 #include "common/memory.h"
 #include "intercept/backend_choice.h"
 #include "intercept/hsa/tool.h"
+#include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_source.h"
 #include "preload/recording.h"
 
 static bool uses_sdk, other_client_counts;
 
+static bool is_sampling(void)
+{
+    return settings_flag(&setup_get()->settings, SETTING_PC_SAMPLING);
+}
+
 void backend_announce(void)
 {
     const struct settings *settings = &setup_get()->settings;
     tool_announce();
-    if (!getauxval(AT_SECURE))
-        sdk_client_announce(!settings_is(settings, SETTING_BACKEND, "direct"), true);
+    if (getauxval(AT_SECURE))
+        return;
+    bool joins = !settings_is(settings, SETTING_BACKEND, "direct");
+    if (joins)
+        samples_prepare(settings);
+    sdk_client_announce(joins, !is_sampling());
 }
 
 struct attempt {
@@ -47,6 +57,7 @@ const struct gpu_source *backend_settle(struct source_gpu *first, void *table)
     struct attempt attempt = {first, table, NULL};
     struct backend_choice choice = backend_choose(&(struct backend_facts){
         .asked = settings_text(&recording->setup->settings, SETTING_BACKEND),
+        .needs_sdk = is_sampling() ? "--pc-sampling" : NULL,
         .wants_counts = request_has_gpu_names(recording->request),
         .has_plugin = company.has_plugin,
         .has_other_client = company.has_other_client,
@@ -74,6 +85,10 @@ const struct gpu_source *backend_settle(struct source_gpu *first, void *table)
 
 bool backend_open(struct source_gpu *gpu, char **why)
 {
+    if (is_sampling()) {
+        *why = copy_string("counting beside --pc-sampling can hang the GPU; count in a run of its own");
+        return false;
+    }
     if (!other_client_counts)
         return gpu->source->open(gpu, setup_get()->settings.given[SETTING_AQLPROFILE_LIB], why);
     *why = copy_string("another profiler in this process counts through rocprofiler-sdk, and a GPU serves only one, so "
@@ -89,6 +104,7 @@ bool backend_was_called(void)
 void backend_after_fork(void)
 {
     tool_after_fork();
+    samples_after_fork();
     uses_sdk = false;
 }
 

@@ -128,6 +128,7 @@ def test_overwrite_removes_samples_and_code_objects_but_not_the_users_files(tmp_
     ("gfx90a", ["--pc-sampling", "--pc-method", "stochastic"], "it offers no stochastic sampling"),
     ("gfx90a,gfx908", ["--pc-sampling", "--gpus", "1"], "GPU 1 (gfx908)"),
     ("gfx90a", ["--pc-sampling", "-c", "TCC_HIT"], "cannot go with GPU counters"),
+    ("gfx90a", ["--pc-sampling", "--backend", "direct"], "--backend direct cannot do --pc-sampling"),
     ("gfx90a", ["--pc-interval", "4096"], "need --pc-sampling")])
 def test_what_cannot_be_sampled_is_refused_before_the_run(tmp_path, arch, options, words):
     assert words in run([*gpu(arch), PMCTAP, "run", *options, "touch", "ran"], tmp_path, status=125).stderr

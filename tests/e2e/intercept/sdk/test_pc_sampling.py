@@ -11,7 +11,8 @@ from harness import PMCTAP, ROOT, gpu, preloaded, processes, read_rows, real_sdk
 pytestmark = real_sdk
 
 HOT_LOOP = workload("hot_loop")
-SOURCE = (ROOT / "tests" / "workloads" / "hot_loop.hip").read_text().splitlines()
+SOURCE_FILE = ROOT / "tests" / "workloads" / "hot_loop.hip"
+SOURCE = SOURCE_FILE.read_text().splitlines()
 # Each of a launch's 4 waves goes round 8,192 times, and an instruction takes 4 cycles.
 CYCLES_AT_AN_INSTRUCTION = 4 * 8192 * 4
 
@@ -77,7 +78,9 @@ def test_after_a_kill_each_row_has_its_samples_or_is_said_to_lack_them(tmp_path)
 
 
 def test_code_objects_from_memory_are_copied(tmp_path):
-    sample(tmp_path, "--strict", program=[workload("hot_loop.compressed")])
+    """HIP unpacks a compressed one into memory."""
+    run(["hipcc", "-O2", "--offload-arch=gfx942", "--offload-compress", SOURCE_FILE, "-o", "packed"], tmp_path)
+    sample(tmp_path, "--strict", program=["./packed"])
     assert any(one["instruction"].startswith("v_not_b32") for one in report(tmp_path)["instructions"])
 
 

@@ -41,7 +41,7 @@ static int begin(void **state)
     samples_prepare(&settings);
     samples_listener()->configured(&(struct sdk_sampling){NODE, 1, NULL, true, "cycles", 256, 1000000});
     samples_listener()->configured(&(struct sdk_sampling){.node = DEAF_NODE, .failure = "it is deaf"});
-    samples_start(&plugin);
+    samples_start(&plugin, false);
     return 0;
 }
 
