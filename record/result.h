@@ -6,6 +6,8 @@
 #include "record/process.h"
 #include "record/record.h"
 
+#include <string.h>
+
 /* What one can ask for by a bare name. TCC_WRITE is the column TCC_WRITE, else TCC_WRITE_sum, else the sum of
  * TCC_WRITE[0] to TCC_WRITE[31]. Channels that are not all there have no sum: each is then a counter of its own,
  * named TCC_WRITE[3]. Any other column, a metric or a CPU event, is a counter under its own name. */
@@ -58,6 +60,12 @@ static inline size_t description_find_column(const struct results_description *d
         if (!description->is_blank[i] && ascii_compare(description->columns[i], name) == 0)
             return i;
     return RESULTS_NONE;
+}
+
+/* By its name, which is one of PAPI's presets or native events. */
+static inline bool column_is_of_cpu(const char *name)
+{
+    return strncmp(name, "PAPI_", strlen("PAPI_")) == 0 || strstr(name, "::");
 }
 
 enum results_status { RESULTS_RECORD, RESULTS_END, RESULTS_FAILED };

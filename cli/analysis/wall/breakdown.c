@@ -8,11 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool is_cpu_event(const char *name)
-{
-    return strncmp(name, "PAPI_", strlen("PAPI_")) == 0 || strstr(name, "::");
-}
-
 struct life_key {
     int64_t pid, rank, namesakes; /* the last counts those before it, as of other hosts, runs or programs */
 };
@@ -53,7 +48,7 @@ void breakdown_init(struct breakdown *breakdown, const struct results_descriptio
                                                             chosen.regions || chosen.dispatches || chosen.iterations};
     breakdown->is_gpu_counter = allocate(description->counter_count, sizeof *breakdown->is_gpu_counter);
     for (size_t i = 0; i < description->counter_count; i++)
-        breakdown->is_gpu_counter[i] = !is_cpu_event(description->counters[i].name);
+        breakdown->is_gpu_counter[i] = !column_is_of_cpu(description->counters[i].name);
     for (const struct process *process = description->processes;
          process < description->processes + description->process_count; process++) {
         if (process->start_ns.kind == CELL_COUNT)

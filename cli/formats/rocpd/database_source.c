@@ -221,6 +221,7 @@ enum results_status database_source_next(struct record_source *source)
 {
     struct database_source *reader = (struct database_source *)source;
     while (reader->part < reader->part_count && !reader->database.has_failed) {
+        reader->original->asked_part = reader->part;
         if (!reader->is_in_part)
             enter_part(reader);
         size_t query = next_query(reader);
@@ -273,7 +274,7 @@ struct record_source *rocprofv3_json_open(struct format_input *input)
 
 struct record_source *database_source_open_twin(struct record_source *source, struct record_buffer *buffer)
 {
-    const struct database_source *original = (struct database_source *)source;
+    struct database_source *original = (struct database_source *)source;
     struct database_source *twin = allocate(1, sizeof *twin);
     *twin = (struct database_source){*source,
                                      buffer,

@@ -30,8 +30,9 @@ struct database_source {
     size_t owner_count;
     struct string_map categories; /* the number is the kind */
     struct text key;
+    size_t asked_part; /* whose query runs just now, for this reader or its twin */
 
-    const struct database_source *original; /* itself, or of a twin, that which owns the connection and the survey */
+    struct database_source *original; /* itself, or of a twin, that which owns the connection and the survey */
     struct row_cursor cursors[QUERY_COUNT];
     bool is_in_part;
     sqlite3_stmt *counts;

@@ -20,7 +20,7 @@ static void find_owner(sqlite3_context *context, int count, sqlite3_value **argu
 {
     struct database_source *reader = sqlite3_user_data(context);
     struct cell pid = database_cell(arguments[count - 1]);
-    const uint64_t numbers[] = {reader->part, pid.kind == CELL_COUNT ? pid.count : UINT64_MAX};
+    const uint64_t numbers[] = {reader->asked_part, pid.kind == CELL_COUNT ? pid.count : UINT64_MAX};
     const char *guid = (const char *)sqlite3_value_text(arguments[0]);
     reader->key.length = 0;
     text_append_bytes(&reader->key, (const char *)numbers, sizeof numbers);
@@ -40,6 +40,7 @@ static void find_owner(sqlite3_context *context, int count, sqlite3_value **argu
 static sqlite3_stmt *query_part(struct database_source *reader, const char *sql)
 {
     reader->database.steps = 0;
+    reader->asked_part = reader->part;
     return database_prepare(&reader->database, &reader->parts[reader->part].names, sql);
 }
 

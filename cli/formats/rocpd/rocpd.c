@@ -266,7 +266,7 @@ static uint64_t counter_id(struct database_writer *writer, const struct record *
     if (writer->counter_ids[column] > 0)
         return writer->counter_ids[column];
     const char *name = writer->sink->description->columns[column];
-    bool is_of_cpu = strncmp(name, "PAPI_", strlen("PAPI_")) == 0 || strstr(name, "::");
+    bool is_of_cpu = column_is_of_cpu(name);
     const char *words[] = {name, name, is_of_cpu ? "CPU" : "GPU", is_of_cpu ? "papi" : "rocm", "ABS"};
     /* A call has no GPU, and so the host stands at either end of it. */
     agent = agent > 0 ? agent : agent_id(writer, record, FIELD_SOURCE_GPU);
