@@ -19,7 +19,8 @@ def test_kernels_are_ranked_by_time_with_calls_and_spread(tmp_path):
     assert "Test GPU, gfx908, 120 CUs, 1.23 TB/s" in text and "3 dispatches of 2 kernels, 10.0 us" in text
     assert line_of(text, "app::long_one<int>") == ["1", "6.00 us", "60.0%", "6.00 us", "-"]
     assert line_of(text, "often") == ["2", "4.00 us", "40.0%", "2.00 us", "70.7%"]
-    assert text.index("long_one") < text.index("often") and "Per dispatch" not in text and "pmctap diagnose" in text
+    assert text.index("long_one") < text.index("often") and "Per dispatch" not in text
+    assert "under pmctap diagnose" in " ".join(text.split())
 
 
 def test_metrics_are_ratios_of_totals_with_units(tmp_path):
