@@ -10,6 +10,7 @@
 #include "counters/gpu/sdk_library.h"
 #include "intercept/hsa/aqlprofile.h"
 #include "intercept/sdk/samples.h"
+#include "intercept/sdk/sdk_handlers.h"
 #include "intercept/sdk/sdk_queues.h"
 #include "intercept/sdk/tickets.h"
 
@@ -179,6 +180,30 @@ static void load_plugin(void)
     dlerror(); /* our misses are not for the program to find */
 }
 
+#define REGISTER_FUNCTION "rocprofiler_register_library_api_table"
+
+static int (*real_register)(const char *name, void *import, uint32_t version, void **tables, uint64_t count, void *id);
+
+static int register_table(const char *name, void *import, uint32_t version, void **tables, uint64_t count, void *id)
+{
+    sdk_handlers_offer(tables[0]);
+    int status = real_register(name, import, version, tables, count, id);
+    sdk_handlers_withdraw(tables[0]);
+    return status;
+}
+
+/* A runtime that was built with rocprofiler-register gives another client's SDK the table before it loads us. */
+static void get_before_register(void)
+{
+    void *runtime = dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    real_register = runtime ? dlsym(runtime, REGISTER_FUNCTION) : NULL;
+    if (real_register)
+        import_redirect(runtime, REGISTER_FUNCTION, (void *)register_table);
+    if (runtime)
+        dlclose(runtime);
+    dlerror(); /* our misses are not for the program to find */
+}
+
 void sdk_client_announce(bool joins, bool may_count)
 {
     client.joins = joins;
@@ -187,6 +212,8 @@ void sdk_client_announce(bool joins, bool may_count)
         load_plugin();
     if (sdk_plugin)
         join_list();
+    if (sdk_plugin && joins && !real_register)
+        get_before_register();
 }
 
 struct sdk_company sdk_client_company(void)
@@ -233,8 +260,10 @@ static void hand_table_over(void *table)
     hsa.system_get_info(HSA_SYSTEM_INFO_VERSION_MINOR, &minor);
     int (*set_table)(const char *, uint64_t, uint64_t, void **, uint64_t) =
         dlsym(sdk_handle, "rocprofiler_set_api_table");
+    sdk_handlers_offer(table);
     if (!set_table || set_table("hsa", (uint64_t)major * MAJOR_UNIT + (uint64_t)minor * MINOR_UNIT, 0, &table, 1) != 0)
         client.obstacle = copy_string("rocprofiler-sdk refuses this HSA runtime; install the two from one ROCm");
+    sdk_handlers_withdraw(table);
 }
 
 const char *sdk_client_start(void *table)

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "intercept/hsa/packet.h"
 #include "intercept/sdk/samples.h"
+#include "intercept/sdk/sdk_handlers.h"
 #include "intercept/sdk/serialiser.h"
 #include "intercept/sdk/tickets.h"
 
@@ -21,6 +22,7 @@ static const uint64_t destruction_patience = SECOND;
 struct sdk_queue {
     struct sdk_queue *next;
     const hsa_queue_t *handle;
+    bool is_cooperative;
     hsa_queue_t *_Atomic hardware; /* Known from the first kernel on. */
     /* Under the runtime's lock on the queue. */
     struct ticket *announced;
@@ -146,8 +148,10 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                  queue_error_callback callback, void *data, uint32_t private_segment_size,
                                  uint32_t group_segment_size, hsa_queue_t **handle)
 {
+    sdk_handlers_set_standing(true);
     hsa_status_t status =
         sdks_create(agent, size, type, callback, data, private_segment_size, group_segment_size, handle);
+    sdk_handlers_set_standing(false);
     if (status != HSA_STATUS_SUCCESS)
         return status;
     struct sdk_queue *queue = allocate(1, sizeof *queue);
@@ -156,6 +160,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
         return status;
     }
     queue->handle = *handle;
+    queue->is_cooperative = type == HSA_QUEUE_TYPE_COOPERATIVE;
     pthread_mutex_lock(&lock);
     queue->next = queues;
     queues = queue;
@@ -189,7 +194,8 @@ static bool runs_empty(const hsa_queue_t *hardware)
     return false;
 }
 
-/* The SDK waits for a queue's kernels with no time limit, where the runtime would cut them off. */
+/* The SDK waits for a queue's kernels with no time limit, where the runtime would cut them off. And it only forgets
+ * a queue, whose ring and scratch memory the runtime would then keep, and abort over as it shuts down. */
 static hsa_status_t destroy_queue(hsa_queue_t *handle)
 {
     pthread_mutex_lock(&lock);
@@ -197,9 +203,16 @@ static hsa_status_t destroy_queue(hsa_queue_t *handle)
     if (queue)
         *link = queue->next;
     pthread_mutex_unlock(&lock);
-    if (queue && queue->hardware && !runs_empty(queue->hardware))
-        return hsa.queue_inactivate(handle);
-    hsa_status_t status = sdks_destroy(handle);
+    if (!queue)
+        return sdks_destroy(handle);
+    bool is_empty = !queue->hardware || runs_empty(queue->hardware);
+    /* The intercept queue would take the runtime's one cooperative queue along, which the runtime then frees again. */
+    hsa_queue_t *runtimes = queue->is_cooperative ? queue->hardware : handle;
+    sdk_spared_queue = handle;
+    hsa_status_t status = is_empty ? sdks_destroy(handle) : hsa.queue_inactivate(handle);
+    sdk_spared_queue = NULL;
+    if (runtimes && under_sdk.queue_destroy)
+        status = under_sdk.queue_destroy(runtimes);
     free(queue);
     return status;
 }
@@ -220,7 +233,7 @@ void sdk_queues_disarm_serialiser(void)
 const struct lower_layer sdk_layer = {
     .growth = SDK_GROWTH + SERIALISER_SPARES,
     .attach = attach,
-    .detach = samples_stop,
+    .detach = sdk_handlers_stop,
     .covers = covers,
     .issue = issue,
     .conclude = ticket_conclude,

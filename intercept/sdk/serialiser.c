@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "intercept/hsa/packet.h"
+#include "intercept/sdk/sdk_handlers.h"
 
 /* It waits for a signal and then takes 1 from the same. Its header says nothing, since it may not be written yet. */
 static bool is_handshake(const struct aql_packet *packet)
@@ -42,7 +43,7 @@ static bool put_off_end(const struct aql_packet *kernel, struct aql_packet *last
         free(end);
         return false;
     }
-    if (hsa.amd_signal_async_handler(end->passed, HSA_SIGNAL_CONDITION_EQ, 0, report_end, end) != HSA_STATUS_SUCCESS) {
+    if (sdk_handlers_add(end->passed, HSA_SIGNAL_CONDITION_EQ, 0, report_end, end) != HSA_STATUS_SUCCESS) {
         hsa.signal_destroy(end->passed);
         free(end);
         return false;

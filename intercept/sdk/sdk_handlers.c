@@ -1,0 +1,190 @@
+#include "intercept/sdk/sdk_handlers.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "intercept/thread.h"
+
+/* As the collector does, it polls with naps that grow while nothing happens. */
+static const uint64_t shortest_nap = 10 * MICROSECOND;
+static const uint64_t longest_nap = MILLISECOND;
+enum { NAP_GROWTH = 16 };
+
+struct signal_watch {
+    struct signal_watch *next;
+    hsa_signal_t signal;
+    hsa_signal_condition_t condition;
+    hsa_signal_value_t value;
+    hsa_amd_signal_handler handler;
+    void *argument;
+};
+
+struct watch_list {
+    struct signal_watch *first, **end;
+};
+
+struct hsa_functions under_sdk;
+_Thread_local const hsa_queue_t *sdk_spared_queue;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_news = PTHREAD_COND_INITIALIZER;
+static struct watch_list standing = {.end = &standing.first}, passing = {.end = &passing.first};
+static pthread_t thread;
+static bool is_running, has_stopped;
+static hsa_signal_t being_handled; /* Until it is destroyed. */
+static _Thread_local bool adds_standing __attribute__((tls_model("initial-exec")));
+
+static void append(struct watch_list *list, struct signal_watch *watch)
+{
+    watch->next = NULL;
+    *list->end = watch;
+    list->end = &watch->next;
+}
+
+static struct signal_watch *take_out(struct watch_list *list, struct signal_watch **link)
+{
+    struct signal_watch *watch = *link;
+    *link = watch->next;
+    if (!watch->next)
+        list->end = link;
+    return watch;
+}
+
+static bool is_due(const struct signal_watch *watch)
+{
+    hsa_signal_value_t value = under_sdk.signal_load_scacquire(watch->signal);
+    switch (watch->condition) {
+    case HSA_SIGNAL_CONDITION_EQ:
+        return value == watch->value;
+    case HSA_SIGNAL_CONDITION_NE:
+        return value != watch->value;
+    case HSA_SIGNAL_CONDITION_LT:
+        return value < watch->value;
+    default:
+        return value >= watch->value;
+    }
+}
+
+/* With the lock held, which it gives up meanwhile. Returns whether a handler was due. */
+static bool handle_one(struct watch_list *list)
+{
+    struct signal_watch **link = &list->first;
+    while (*link && !is_due(*link))
+        link = &(*link)->next;
+    if (!*link)
+        return false;
+    struct signal_watch *watch = take_out(list, link);
+    being_handled = watch->signal;
+    pthread_mutex_unlock(&lock);
+    bool stays = watch->handler(under_sdk.signal_load_scacquire(watch->signal), watch->argument);
+    pthread_mutex_lock(&lock);
+    if (stays && being_handled.handle != 0)
+        append(list, watch);
+    else
+        free(watch);
+    return true;
+}
+
+static void *run(void *unused)
+{
+    prctl(PR_SET_TIMERSLACK, MICROSECOND);
+    pthread_mutex_lock(&lock);
+    for (uint64_t nap = shortest_nap; !has_stopped;) {
+        if (handle_one(&standing) || handle_one(&passing)) {
+            nap = shortest_nap;
+        } else if (!passing.first) {
+            pthread_cond_wait(&has_news, &lock);
+        } else {
+            pthread_mutex_unlock(&lock);
+            clock_nap(nap);
+            nap += nap < longest_nap ? nap / NAP_GROWTH : 0;
+            pthread_mutex_lock(&lock);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return unused;
+}
+
+hsa_status_t sdk_handlers_add(hsa_signal_t signal, hsa_signal_condition_t condition, hsa_signal_value_t value,
+                              hsa_amd_signal_handler handler, void *argument)
+{
+    if (!under_sdk.amd_signal_async_handler)
+        return hsa.amd_signal_async_handler(signal, condition, value, handler, argument);
+    pthread_mutex_lock(&lock);
+    is_running = is_running || (!has_stopped && start_quiet_thread(&thread, "pmctap-sdk", run, NULL) == 0);
+    bool is_taken = is_running;
+    if (is_taken) {
+        struct signal_watch *watch = allocate(1, sizeof *watch);
+        *watch = (struct signal_watch){NULL, signal, condition, value, handler, argument};
+        append(adds_standing ? &standing : &passing, watch);
+        pthread_cond_signal(&has_news);
+    }
+    pthread_mutex_unlock(&lock);
+    return is_taken ? HSA_STATUS_SUCCESS
+                    : under_sdk.amd_signal_async_handler(signal, condition, value, handler, argument);
+}
+
+/* The runtime would keep a signal alive for its handler. */
+static hsa_status_t destroy_signal(hsa_signal_t signal)
+{
+    pthread_mutex_lock(&lock);
+    if (signal.handle == being_handled.handle)
+        being_handled.handle = 0;
+    for (struct signal_watch **link = &standing.first; *link;) {
+        if ((*link)->signal.handle == signal.handle)
+            free(take_out(&standing, link));
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&lock);
+    return under_sdk.signal_destroy(signal);
+}
+
+/* Some SDKs destroy their queues and some do not, so for those that pmctap has asked for, that is left to pmctap. */
+static hsa_status_t destroy_other_queue(hsa_queue_t *handle)
+{
+    return handle == sdk_spared_queue ? HSA_STATUS_SUCCESS : under_sdk.queue_destroy(handle);
+}
+
+void sdk_handlers_offer(struct root_table *table)
+{
+    if (has_stopped || !hsa_bind(table))
+        return;
+    under_sdk = hsa;
+    hsa_install(&(struct hsa_functions){.amd_signal_async_handler = sdk_handlers_add,
+                                        .signal_destroy = destroy_signal,
+                                        .queue_destroy = destroy_other_queue});
+}
+
+/* What the SDK has wrapped for a client that traces HSA's calls stays as it is. */
+void sdk_handlers_withdraw(struct root_table *table)
+{
+    if (!under_sdk.signal_destroy || !hsa_bind(table))
+        return;
+    hsa_install(&(struct hsa_functions){
+        .amd_signal_async_handler =
+            hsa.amd_signal_async_handler == sdk_handlers_add ? under_sdk.amd_signal_async_handler : NULL,
+        .signal_destroy = hsa.signal_destroy == destroy_signal ? under_sdk.signal_destroy : NULL,
+        .queue_destroy = hsa.queue_destroy == destroy_other_queue ? under_sdk.queue_destroy : NULL,
+    });
+    hsa_bind(table);
+}
+
+void sdk_handlers_set_standing(bool are_standing)
+{
+    adds_standing = are_standing;
+}
+
+void sdk_handlers_stop(void)
+{
+    pthread_mutex_lock(&lock);
+    bool was_running = is_running;
+    has_stopped = true;
+    is_running = false;
+    pthread_cond_signal(&has_news);
+    pthread_mutex_unlock(&lock);
+    if (was_running)
+        pthread_join(thread, NULL);
+}
