@@ -38,11 +38,12 @@ hsa_signal_t detours_add_barrier(struct queue *queue, const struct aql_packet *p
     return queue->last_detour->signal = signal;
 }
 
-static void create_side_queue(struct queue *queue)
+static void create_side_queue(struct queue *queue, bool is_for_layer)
 {
     struct queue_request request = queue->request;
     request.size = SIDE_RING;
-    struct relay *side = queue->side = relay_open(queue->gpu->agent, &request);
+    struct relay *side = queue->sides[is_for_layer] =
+        (lower_layer && !is_for_layer ? relay_open_past_layer : relay_open)(queue->gpu->agent, &request);
     if (!side)
         return;
     side->front = queue->handle;
@@ -55,13 +56,13 @@ static void create_side_queue(struct queue *queue)
         relay_send(side, &queue->slots.enable, 1);
 }
 
-static bool open_side_queue(struct queue *queue)
+static bool open_side_queue(struct queue *queue, bool is_for_layer)
 {
     pthread_mutex_lock(&side_lock);
-    if (!queue->side && !queue->is_inactive)
-        create_side_queue(queue);
+    if (!queue->sides[is_for_layer] && !queue->is_inactive)
+        create_side_queue(queue, is_for_layer);
     pthread_mutex_unlock(&side_lock);
-    return queue->side && !queue->is_inactive;
+    return queue->sides[is_for_layer] && !queue->is_inactive;
 }
 
 void detours_set_priority(struct queue *queue, hsa_amd_queue_priority_t priority)
@@ -69,8 +70,10 @@ void detours_set_priority(struct queue *queue, hsa_amd_queue_priority_t priority
     pthread_mutex_lock(&side_lock);
     queue->has_priority = true;
     queue->priority = priority;
-    if (queue->side)
-        hsa.amd_queue_set_priority(queue->side->target, priority);
+    for (size_t i = 0; i < COUNT_OF(queue->sides); i++) {
+        if (queue->sides[i])
+            hsa.amd_queue_set_priority(queue->sides[i]->target, priority);
+    }
     pthread_mutex_unlock(&side_lock);
 }
 
@@ -82,8 +85,10 @@ void detours_set_cu_mask(struct queue *queue, uint32_t bits, const uint32_t *mas
     queue->cu_mask = reallocate(queue->cu_mask, words + 1, sizeof *mask);
     for (size_t i = 0; i < words; i++)
         queue->cu_mask[i] = mask[i];
-    if (queue->side)
-        hsa.amd_queue_cu_set_mask(queue->side->target, bits, mask);
+    for (size_t i = 0; i < COUNT_OF(queue->sides); i++) {
+        if (queue->sides[i])
+            hsa.amd_queue_cu_set_mask(queue->sides[i]->target, bits, mask);
+    }
     pthread_mutex_unlock(&side_lock);
 }
 
@@ -100,8 +105,10 @@ bool detours_copy_cu_mask(const struct queue *queue, hsa_queue_t *other)
 void detours_inactivate(struct queue *queue)
 {
     pthread_mutex_lock(&side_lock);
-    if (queue->side)
-        hsa.queue_inactivate(queue->side->target);
+    for (size_t i = 0; i < COUNT_OF(queue->sides); i++) {
+        if (queue->sides[i])
+            hsa.queue_inactivate(queue->sides[i]->target);
+    }
     queue->is_inactive = true;
     pthread_mutex_unlock(&side_lock);
 }
@@ -120,18 +127,22 @@ static bool admit(struct queue *queue, struct detour *detour)
 static bool launch(struct queue *queue, struct detour *detour)
 {
     hsa_signal_t signal = detour->signal;
-    if (!admit(queue, detour) || !open_side_queue(queue) ||
+    if (!admit(queue, detour))
+        return false;
+    const struct entry *entry = detour->entry;
+    bool is_for_layer = queue->is_layered && entry && entry->is_counted && !entry->is_spoiled;
+    if (!open_side_queue(queue, is_for_layer) ||
         (detour->entry &&
          hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal) != HSA_STATUS_SUCCESS))
         return false;
     struct aql_packet packets[2];
     size_t count = 0;
-    if (queue->is_layered && detour->entry && detour->entry->has_row && lower_layer->covers(queue->side->target))
+    if (is_for_layer && queue->sides[is_for_layer]->is_to_layer)
         queue_issue_ticket(queue, detour->entry, &packets[count++]);
     packets[count] = detour->packet;
     detour->signal = packets[count++].completion_signal = signal;
     detour->is_launched = true;
-    relay_send(queue->side, packets, count);
+    relay_send(queue->sides[is_for_layer], packets, count);
     return true;
 }
 
@@ -181,8 +192,10 @@ bool detours_advance(struct queue *queue)
     if (!queue->detours)
         return false;
     bool moved = false;
-    if (queue->side)
-        relay_send(queue->side, NULL, 0);
+    for (size_t i = 0; i < COUNT_OF(queue->sides); i++) {
+        if (queue->sides[i])
+            relay_send(queue->sides[i], NULL, 0);
+    }
     for (struct detour *detour = follow(queue, NULL); detour; detour = follow(queue, detour)) {
         moved |= detour->is_launched ? note_finish(detour) : launch(queue, detour);
         if (detour->entry ? !detour->is_launched : !detour->has_finished)
@@ -195,9 +208,11 @@ bool detours_advance(struct queue *queue)
 
 void detours_destroy(struct queue *queue)
 {
-    if (queue->side)
-        hsa.queue_destroy(queue->side->target);
-    relay_destroy(queue->side);
+    for (size_t i = 0; i < COUNT_OF(queue->sides); i++) {
+        if (queue->sides[i])
+            hsa.queue_destroy(queue->sides[i]->target);
+        relay_destroy(queue->sides[i]);
+    }
     free(queue->cu_mask);
     for (struct detour *detour; (detour = queue->detours); free(detour)) {
         queue->detours = detour->next;

@@ -98,6 +98,8 @@ void queue_store_signal(hsa_signal_t signal, hsa_signal_value_t value, void (*st
     pthread_mutex_lock(&queue->relay->doorbell_lock);
     ring_up_to_end(queue->handle, store);
     store(signal, value);
+    if (queue->relay->is_to_layer)
+        relay_send(queue->relay, NULL, 0);
     pthread_mutex_unlock(&queue->relay->doorbell_lock);
 }
 

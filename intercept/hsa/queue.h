@@ -128,7 +128,9 @@ struct queue {
 
     /* The collector's. */
     uint64_t holds_released;
-    struct relay *side; /* To the queue on which detours run. */
+    /* To the queue on which detours run. The lower layer would run them one at a time, so only those that it is to
+     * count go through it, on the second. */
+    struct relay *sides[2];
     uint64_t watched_marks, blocking_since, partner_sought_at;
     struct kernel *suspect; /* Others were let past it at `let_past_at`, having waited for `waited`. */
     uint64_t let_past_at, waited;

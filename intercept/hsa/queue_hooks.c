@@ -210,7 +210,8 @@ static hsa_status_t create_cooperative(struct hsa_gpu *gpu, struct queue_request
         gpu->cooperative_queue->relay->users++;
     } else {
         hsa_status_t status = call_creator(hsa.queue_create, gpu->agent, &request, handle);
-        if (status != HSA_STATUS_SUCCESS || join(gpu, &request, *handle, false))
+        /* The lower layer gets it only once, since it waits for that queue each time. */
+        if (status != HSA_STATUS_SUCCESS || (!lower_layer && join(gpu, &request, *handle, false)))
             return status;
         gpu->cooperative_queue = create_relayed(gpu, request, *handle);
     }

@@ -4,11 +4,16 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "intercept/hsa/lower_layer.h"
+
+/* With what the layer adds, so many fit into any ring of ours at once, which keeps each kernel's packets together. */
+enum { LAYER_WINDOW = 48 };
 
 struct relay *relay_create(hsa_queue_t *target)
 {
     struct relay *relay = allocate(1, sizeof *relay);
     relay->target = target;
+    relay->is_to_layer = target && lower_layer && lower_layer->covers(target);
     relay->users = 1;
     pthread_mutex_init(&relay->doorbell_lock, NULL);
     pthread_mutex_init(&relay->lock, NULL);
@@ -22,17 +27,29 @@ static void pass_error_on(hsa_status_t status, hsa_queue_t *source, void *contex
     relay->callback(status, relay->front, relay->data);
 }
 
-struct relay *relay_open(hsa_agent_t agent, const struct queue_request *request)
+static struct relay *open_with(__typeof__(hsa_queue_create) *create, hsa_agent_t agent,
+                               const struct queue_request *request)
 {
     struct relay *relay = relay_create(NULL);
     relay->callback = request->callback;
     relay->data = request->data;
-    if (hsa.queue_create(agent, request->size, HSA_QUEUE_TYPE_MULTI, request->callback ? pass_error_on : NULL, relay,
-                         request->private_segment_size, request->group_segment_size,
-                         &relay->target) == HSA_STATUS_SUCCESS)
+    if (create(agent, request->size, HSA_QUEUE_TYPE_MULTI, request->callback ? pass_error_on : NULL, relay,
+               request->private_segment_size, request->group_segment_size, &relay->target) == HSA_STATUS_SUCCESS) {
+        relay->is_to_layer = lower_layer && lower_layer->covers(relay->target);
         return relay;
+    }
     relay_destroy(relay);
     return NULL;
+}
+
+struct relay *relay_open(hsa_agent_t agent, const struct queue_request *request)
+{
+    return open_with(hsa.queue_create, agent, request);
+}
+
+struct relay *relay_open_past_layer(hsa_agent_t agent, const struct queue_request *request)
+{
+    return open_with(hsa.amd_queue_intercept_create, agent, request);
 }
 
 void relay_destroy(struct relay *relay)
@@ -43,10 +60,10 @@ void relay_destroy(struct relay *relay)
 }
 
 /* We are the ring's only producer. Returns how many of the packets it had room for. */
-static size_t write_to_ring(hsa_queue_t *target, const struct aql_packet *packets, size_t count)
+static size_t write_batch(hsa_queue_t *target, size_t window, const struct aql_packet *packets, size_t count)
 {
     uint64_t first = hsa.queue_load_write_index_relaxed(target);
-    size_t room = target->size - (first - hsa.queue_load_read_index_scacquire(target));
+    size_t room = window - (first - hsa.queue_load_read_index_scacquire(target));
     count = count < room ? count : room;
     if (count == 0)
         return 0;
@@ -62,6 +79,15 @@ static size_t write_to_ring(hsa_queue_t *target, const struct aql_packet *packet
     }
     hsa.signal_store_screlease(target->doorbell_signal, (hsa_signal_value_t)(first + count - 1));
     return count;
+}
+
+static size_t write_to_ring(const struct relay *relay, const struct aql_packet *packets, size_t count)
+{
+    size_t window = relay->is_to_layer && relay->target->size > LAYER_WINDOW ? LAYER_WINDOW : relay->target->size;
+    size_t sent = 0;
+    for (size_t batch = 1; batch > 0 && sent < count; sent += batch)
+        batch = write_batch(relay->target, window, packets + sent, count - sent);
+    return sent;
 }
 
 /* False if there is no memory. */
@@ -90,8 +116,8 @@ static size_t send_some(struct relay *relay, const struct aql_packet *packets, s
 {
     pthread_mutex_lock(&relay->lock);
     if (relay->sent < relay->count)
-        relay->sent += write_to_ring(relay->target, relay->backlog + relay->sent, relay->count - relay->sent);
-    size_t sent = relay->sent == relay->count && count > 0 ? write_to_ring(relay->target, packets, count) : 0;
+        relay->sent += write_to_ring(relay, relay->backlog + relay->sent, relay->count - relay->sent);
+    size_t sent = relay->sent == relay->count && count > 0 ? write_to_ring(relay, packets, count) : 0;
     if (sent < count && put_back(relay, packets + sent, count - sent))
         sent = count;
     pthread_mutex_unlock(&relay->lock);
@@ -103,4 +129,16 @@ void relay_send(struct relay *relay, const struct aql_packet *packets, size_t co
     for (size_t sent = send_some(relay, packets, count); sent < count;
          sent += send_some(relay, packets + sent, count - sent))
         clock_nap(50 * MICROSECOND);
+}
+
+void relay_send_from_handler(struct relay *relay, const struct aql_packet *packets, size_t count)
+{
+    bool is_kept = false;
+    if (relay->is_to_layer) {
+        pthread_mutex_lock(&relay->lock);
+        is_kept = put_back(relay, packets, count);
+        pthread_mutex_unlock(&relay->lock);
+    }
+    if (!is_kept)
+        relay_send(relay, packets, count);
 }

@@ -8,6 +8,8 @@
 #include "intercept/hsa/api.h"
 
 struct relay {
+    /* The target is an intercept queue. It takes few packets at a time, and none from within a packet handler. */
+    bool is_to_layer;
     hsa_queue_t *target;
     hsa_queue_t *front; /* The program's, in whose name its callback hears of the target's errors. */
     queue_error_callback callback;
@@ -30,3 +32,9 @@ void relay_destroy(struct relay *relay);
 /* What does not fit goes with a later call, which may bring no packets. Only if there is no memory to keep it in does
  * this wait for the GPU to make room. Any thread. */
 void relay_send(struct relay *relay, const struct aql_packet *packets, size_t count);
+
+/* Likewise, from within a packet handler. Those for the lower layer only join the backlog. */
+void relay_send_from_handler(struct relay *relay, const struct aql_packet *packets, size_t count);
+
+/* As relay_open, to a queue that the lower layer does not know of. */
+struct relay *relay_open_past_layer(hsa_agent_t agent, const struct queue_request *request);

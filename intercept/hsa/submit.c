@@ -234,7 +234,7 @@ static struct entry *claim_entry(struct queue *queue, uint64_t index)
 static void pass_on(struct queue *queue, const struct aql_packet *packets, size_t count, packet_writer writer)
 {
     if (queue->relay)
-        relay_send(queue->relay, packets, count);
+        relay_send_from_handler(queue->relay, packets, count);
     else
         writer(packets, count);
 }

@@ -21,7 +21,7 @@ static const uint64_t destruction_patience = SECOND;
 
 struct sdk_queue {
     struct sdk_queue *next;
-    const hsa_queue_t *handle;
+    hsa_queue_t *handle;
     bool is_cooperative;
     hsa_queue_t *_Atomic hardware; /* Known from the first kernel on. */
     /* Under the runtime's lock on the queue. */
@@ -38,7 +38,7 @@ static _Thread_local struct handing {
 _Atomic uint64_t kernels_left_serialised;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sdk_queue *queues;
+static struct sdk_queue *queues, *cut_off;
 static atomic_bool disarms;
 static __typeof__(hsa_queue_create) *sdks_create;
 static __typeof__(hsa_queue_destroy) *sdks_destroy;
@@ -194,8 +194,18 @@ static bool runs_empty(const hsa_queue_t *hardware)
     return false;
 }
 
-/* The SDK waits for a queue's kernels with no time limit, where the runtime would cut them off. And it only forgets
- * a queue, whose ring and scratch memory the runtime would then keep, and abort over as it shuts down. */
+/* The SDK only forgets a queue. The runtime would keep its ring and scratch memory, and abort over that as it shuts
+ * down. The intercept queue would take the runtime's one cooperative queue along, which the runtime then frees again.
+ */
+static hsa_status_t give_back(struct sdk_queue *queue)
+{
+    hsa_queue_t *runtimes = queue->is_cooperative ? queue->hardware : queue->handle;
+    free(queue);
+    return runtimes && under_sdk.queue_destroy ? under_sdk.queue_destroy(runtimes) : HSA_STATUS_SUCCESS;
+}
+
+/* The SDK waits for a queue's kernels with no time limit, where the runtime would cut them off. So it is not told of a
+ * queue that has some left, which must then exist for as long as the SDK may look at it. */
 static hsa_status_t destroy_queue(hsa_queue_t *handle)
 {
     pthread_mutex_lock(&lock);
@@ -204,17 +214,25 @@ static hsa_status_t destroy_queue(hsa_queue_t *handle)
         *link = queue->next;
     pthread_mutex_unlock(&lock);
     if (!queue)
-        return sdks_destroy(handle);
-    bool is_empty = !queue->hardware || runs_empty(queue->hardware);
-    /* The intercept queue would take the runtime's one cooperative queue along, which the runtime then frees again. */
-    hsa_queue_t *runtimes = queue->is_cooperative ? queue->hardware : handle;
+        return under_sdk.queue_destroy ? under_sdk.queue_destroy(handle) : sdks_destroy(handle);
+    if (queue->hardware && !runs_empty(queue->hardware)) {
+        pthread_mutex_lock(&lock);
+        queue->next = cut_off;
+        cut_off = queue;
+        pthread_mutex_unlock(&lock);
+        return hsa.queue_inactivate(handle);
+    }
     sdk_spared_queue = handle;
-    hsa_status_t status = is_empty ? sdks_destroy(handle) : hsa.queue_inactivate(handle);
+    sdks_destroy(handle);
     sdk_spared_queue = NULL;
-    if (runtimes && under_sdk.queue_destroy)
-        status = under_sdk.queue_destroy(runtimes);
-    free(queue);
-    return status;
+    return give_back(queue);
+}
+
+static void detach(void)
+{
+    sdk_handlers_stop();
+    for (struct sdk_queue *queue; (queue = cut_off); give_back(queue))
+        cut_off = queue->next;
 }
 
 static void attach(void)
@@ -233,7 +251,7 @@ void sdk_queues_disarm_serialiser(void)
 const struct lower_layer sdk_layer = {
     .growth = SDK_GROWTH + SERIALISER_SPARES,
     .attach = attach,
-    .detach = sdk_handlers_stop,
+    .detach = detach,
     .covers = covers,
     .issue = issue,
     .conclude = ticket_conclude,
