@@ -109,8 +109,6 @@ static void give_all_back(void)
     queue_hooks_destroy_all();
     replayer_stop();
     collector_stop();
-    if (lower_layer)
-        lower_layer->detach();
     copies_forget();
     if (lower_layer)
         lower_layer->detach();

@@ -230,6 +230,7 @@ static hsa_status_t destroy_queue(hsa_queue_t *handle)
 
 static void detach(void)
 {
+    samples_stop();
     sdk_handlers_stop();
     for (struct sdk_queue *queue; (queue = cut_off); give_back(queue))
         cut_off = queue->next;

@@ -6,7 +6,10 @@ import pytest
 
 from amd_definitions import Fingerprints, counter_cells
 from fingerprint import flags, kernel_of, profile, programs_own
-from harness import (PMCTAP, PMCTAP_MPIRUN, ROOT, gpu, large, messages, mpirun, processes, read_rows, run, workload)
+from harness import (PMCTAP, PMCTAP_MPIRUN, ROOT, direct_only, gpu, large, messages, mpirun, processes, read_rows, run,
+                     workload)
+
+pytestmark = direct_only("it replays no kernels")
 
 REPLAYED = workload("replayed")
 LAUNCHES = 2

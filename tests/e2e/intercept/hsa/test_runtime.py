@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from fingerprint import COUNTERS, flags, kernel_of, profile, programs_own, survives_cooperative_launch
-from harness import AQLPROFILE, BUILD, odd_machine, runtime_path_without_aqlprofile, workload
+from harness import AQLPROFILE, BUILD, SDK, direct_only, odd_machine, runtime_path_without_aqlprofile, workload
 from virtual_chips import from_other_runtime
 
 pytestmark = pytest.mark.runtime
