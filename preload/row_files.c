@@ -74,7 +74,8 @@ static struct row_file *file_for(struct row_files *files, const struct measureme
         dispatch->grid[1] <= 1 && dispatch->grid[2] <= 1 && dispatch->workgroup[1] <= 1 && dispatch->workgroup[2] <= 1;
     unsigned options = (layout->file ? layout->file->options : 0) | (dispatch->region ? WITH_REGION : 0) |
                        (dispatch->call_site || wants_call_sites ? WITH_CALL_SITE : 0) |
-                       (dispatch->flags ? WITH_FLAGS : 0) | (is_flat ? 0 : WITH_SHAPE);
+                       (dispatch->flags ? WITH_FLAGS : 0) |
+                       (is_flat || dispatch->kernel->is_runtimes_own ? 0 : WITH_SHAPE);
     if (!layout->file || layout->file->options != options) {
         layout->file = add_file(files, format_string("pmc_perf_%zu.csv", files->kernel_file_count++), RECORD_KERNEL,
                                 header_with(&pmc_perf_header, RECORD_KERNEL, options), &layout->counters);

@@ -11,8 +11,6 @@ BACKEND_OPS = "/usr/libexec/x86_64-linux-gnu/llama.cpp-tests/test-backend-ops"
 # RCCL's ranks meet through sockets, which stay on this machine.
 LOOPBACK = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_NET_PLUGIN": "none", "NCCL_RAS_ENABLE": "0"}
 
-MAPPED = {("host-to-device", "16384"): 6, ("device-to-host", "16384"): 3}
-
 GTEST_TIMES = r"\(\d+ ms( total)?\)"
 NUMBER = r" *[-+.\de]+"
 # Rates and times stand between the arguments and the errors. A slow start brings a further line.
@@ -63,11 +61,14 @@ QUICK = [
             varying=GTEST_TIMES + "|Host memory limit.*|Test suite took.*"),
     Program("openmp-gcc", ["./program"], site="#pragma omp target",
             build=compiled("gcc", "openmp.c", "-fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx90a"),
-            verdict="^0 of 4096 elements are wrong", kernels={"main._omp_fn.0": 3}, copies=MAPPED),
+            verdict="^0 of 4096 elements are wrong", kernels={"main._omp_fn.0": 3},
+            # It sends both arrays and their two addresses as one.
+            copies={("host-to-device", "32784"): 3, ("device-to-host", "16384"): 3}),
     # Debian's LLVM 22 has no OpenMP runtime for the GPU.
     Program("openmp-llvm", ["./program"], arch="gfx942", site="#pragma omp target",
             build=compiled("clang-21", "openmp.c", "-fopenmp --offload-arch=gfx942"),
-            verdict="^0 of 4096 elements are wrong", kernels={"__omp_offloading_": 3}, copies=MAPPED),
+            verdict="^0 of 4096 elements are wrong", kernels={"__omp_offloading_": 3},
+            copies={("host-to-device", "16384"): 6, ("device-to-host", "16384"): 3}),
     Program("opencl", ["./program"], arch="gfx942", site="check(clEnqueueNDRangeKernel",
             build=compiled("gcc", "opencl.c", "-lOpenCL"),
             verdict="^0 of 3072 elements are wrong; 3 launches were timed", kernels={"add_index": 3},

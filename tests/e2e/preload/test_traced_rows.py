@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from fingerprint import SANITIZED
+from fingerprint import SANITIZED, SANITIZER_OPTIONS
 from harness import PMCTAP, messages, preloaded, processes, run, started, with_variables, workload
 
 PROGRAM = workload("mpi_ranges.mpich")
 
 
 def record(folder, script, prefix=(), **settings):
-    result = run([*prefix, *with_variables(preloaded(**settings)), PROGRAM, *script.split()], folder)
+    result = run([*prefix, *with_variables(preloaded(**settings)), PROGRAM, *script.split()], folder, SANITIZER_OPTIONS)
     [process] = processes(folder / "pmctap-out")
     return result, process
 

@@ -15,6 +15,7 @@ SANITIZED = bool(os.environ.get("PMCTAP_TEST_SANITIZER"))
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "detect_leaks=0 use_sigaltstack=0 new_delete_type_mismatch=0 alloc_dealloc_mismatch=0",
     "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 report_thread_leaks=0 atexit_sleep_ms=0",
+    "UCX_MEM_EVENTS": "no",  # MPICH's hooks of mmap crash under TSan.
 }
 
 # A column's block number and event, and the (shader engine, instance) of the samples that it sums on gfx908 and gfx90a.

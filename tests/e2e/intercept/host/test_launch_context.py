@@ -55,7 +55,6 @@ launch(1), launch(2), hip.hipDeviceSynchronize()
         [["", "", ""]] * 2
 
 
-@pytest.mark.sanitizers
 def test_plain_hsa_has_the_programs_frames_and_windows(tmp_path):
     run([*gpu(), PMCTAP, "run", "-o", "out", "--call-sites", "-c", FAULTS, "--cpu-window", "since-last", "--",
          workload("hsa_only"), workload("module"), "add"], tmp_path)

@@ -91,7 +91,6 @@ def test_mpi4py_through_the_launcher(tmp_path):
                                                                                   [("Recv", _, 7, 0)]]
 
 
-@pytest.mark.sanitizers
 def test_threads_with_many_requests_each(tmp_path):
     [process] = trace(tmp_path, "mpich", 1, [workload("mpi_messages.mpich"), "threads"])[1]
     assert collections.Counter(calls(process)) == {("Irecv", _, _, 0): 6000, ("Send", 4, _, 0): 6000,

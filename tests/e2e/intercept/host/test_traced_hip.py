@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from cpu_support import CLOCK
+from fingerprint import SANITIZER_OPTIONS
 from harness import (PMCTAP, TIMEOUT, compile_c, gpu, preloaded, processes, read_rows, run, started, with_variables,
                      workload)
 
@@ -18,7 +19,7 @@ MIB = 1 << 20
 
 class Traced:
     def __init__(self, folder, command, device=None, variables=None, **settings):
-        variables = {**preloaded(**{"counters": "none", **settings}), **(variables or {})}
+        variables = {**SANITIZER_OPTIONS, **preloaded(**{"counters": "none", **settings}), **(variables or {})}
         self.result = run([*(device or gpu()), *with_variables(variables), *command], folder)
         (self.process,) = processes(folder / "pmctap-out")
 
@@ -95,6 +96,11 @@ def test_kernels_and_copies_name_the_call_that_caused_them(whole):
     by_kernel = [(row["Correlation_Id"], span(row)) for row in whole.table("copies") if "by-kernel" in row["Flags"]]
     assert len(by_kernel) >= 5
     assert sorted(by_kernel) == sorted((cause, span(row)) for cause, row in kernels if "_copy" in row["Kernel_Name"])
+
+
+def test_hips_own_kernels_of_two_dimensions_add_no_columns(whole):
+    assert any("copyBufferRect" in row["Kernel_Name"] for row in whole.process.rows)
+    assert not any("Grid_Size_X" in row for row in whole.process.rows)
 
 
 def test_a_graphs_cpu_counts_are_on_its_call(whole):
