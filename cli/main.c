@@ -3,8 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/analysis/report/report_sums.h"
 #include "cli/options/options.h"
 #include "cli/render/render.h"
+#include "cli/results/merge/joined_files.h"
+#include "cli/results/row_export.h"
+#include "cli/results/runs/row_scan.h"
+#include "cli/results/runs/traced_files.h"
+#include "cli/workers/team.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "common/text.h"
@@ -56,12 +62,28 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
+/* All that a rank may be asked to do. */
+static const struct task *const tasks[] = {&row_scan_task,   &trace_count_task, &join_task,
+                                           &trace_join_task, &parsing_task,     &aggregate_task,
+                                           &report_task,     &row_export_task,  NULL};
+
+static int run_command(struct invocation *invocation, char **words)
+{
+    const struct command *command = invocation->command;
+    if (command->is_shared_by_ranks && invocation->operands.count > 0 &&
+        !team_join(command->name, words, invocation->operands.items[0], tasks))
+        return EXIT_SUCCESS;
+    int status = command->run(invocation);
+    team_leave();
+    return status;
+}
+
 static int invoke(const struct command *command, char **words)
 {
     SCOPED(invocation) invocation = {0};
     enum parse_result result = options_parse(&invocation, command, words);
     if (result == PARSE_RUN)
-        return command->run(&invocation);
+        return run_command(&invocation, words);
     if (result == PARSE_REFUSED)
         return command_usage_status(command);
     command_print_help(command, stdout);

@@ -124,6 +124,12 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_RUNS] = {
         "runs", "PMCTAP_RUNS", "newest|all", "newest", "Which to read of a folder's runs of one command",
         .kind = KIND_CHOICE, .group = GROUP_READER},
+    [SETTING_WORKERS] = {
+        "workers", "PMCTAP_WORKERS", "N", NULL, "How many processes read a large result, if not one for each core",
+        .limit = 256, .kind = KIND_NUMBER, .group = GROUP_VARIABLE},
+    [SETTING_MPI_LIB] = {
+        "mpi-lib", "PMCTAP_MPI_LIB", "FILE", NULL, "The MPI with which the ranks of a job share a result",
+        .kind = KIND_PATH, .group = GROUP_VARIABLE},
     [SETTING_RENAMES] = {
         "renames", "PMCTAP_RENAMES", "FILE", NULL, "More CPU events that have changed their names",
         .kind = KIND_PATH, .group = GROUP_VARIABLE},
@@ -145,6 +151,9 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_MANGLED_NAMES] = {
         "mangled-names", "PMCTAP_MANGLED_NAMES", NULL, NULL, "Leave the kernels' names mangled",
         .kind = KIND_FLAG, .group = GROUP_INTERNAL},
+    [SETTING_SHARE_BYTES] = {
+        "share-bytes", "PMCTAP_SHARE_BYTES", "N", "2097152", "How much of a result a worker reads at a time",
+        .limit = 1 << 30, .kind = KIND_NUMBER, .group = GROUP_INTERNAL},
 };
 // clang-format on
 

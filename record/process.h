@@ -36,6 +36,8 @@ struct process_file {
     struct string_list columns;
     uint64_t rows;  /* in the command: found by the join's first reading; any more are left for the next join */
     bool is_sorted; /* by Dispatch_ID; found by that reading too */
+    struct file_mark *marks; /* where that reading went by workers, and cut the file; else NULL */
+    size_t mark_count;
 };
 
 /* A metric whose inputs are in several passes. */
@@ -116,6 +118,8 @@ struct process {
     size_t ordinal; /* among the processes of its run, rank and replay pass */
     uint64_t damaged_rows;
     uint64_t bytes, digest; /* of its files */
+    bool is_cut;            /* a worker's, with the rows of these ids alone, and each file's from its one mark on */
+    uint64_t first_id, last_id;
 };
 
 extern const struct member process_members[];

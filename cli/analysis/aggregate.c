@@ -171,14 +171,14 @@ static struct shape *shape_create(struct aggregate *aggregate, const struct reco
     return shape;
 }
 
-static struct shape *find_shape(struct aggregate *aggregate, const struct record *dispatch)
+struct shape *aggregate_find_shape(struct aggregate *aggregate, const struct record *dispatch, bool is_mixed)
 {
     struct shape_key key = {.group = find_group(aggregate, dispatch),
                             .kernel = dispatch->kernel_index,
                             .grid_size = dispatch->numbers[FIELD_GRID_SIZE].count,
                             .workgroup_size = dispatch->numbers[FIELD_WORKGROUP_SIZE].count,
                             .device = dispatch->device};
-    struct string_map_entry *entry = string_map_find(&aggregate->shapes_by_key, &key, sizeof key);
+    struct string_map_entry *entry = is_mixed ? NULL : string_map_find(&aggregate->shapes_by_key, &key, sizeof key);
     if (entry)
         return entry->pointer;
 
@@ -186,7 +186,7 @@ static struct shape *find_shape(struct aggregate *aggregate, const struct record
     bool keeps_kernel = by_shape || aggregate->options.grouping == GROUP_BY_KERNEL;
     /* A kernel needs one shape anyway. */
     bool is_first = keeps_kernel && !by_shape && aggregate->groups[key.group]->shape_count == 0;
-    bool mixed = !is_first && aggregate->bytes > aggregate->options.memory_budget;
+    bool mixed = is_mixed || (!is_first && aggregate->bytes > aggregate->options.memory_budget);
     if (mixed) {
         key.grid_size = key.workgroup_size = UINT64_MAX;
         key.kernel = keeps_kernel ? key.kernel : UINT64_MAX;
@@ -270,9 +270,10 @@ static struct shape *add_dispatch(struct aggregate *aggregate, const struct reco
 
 void aggregate_add(struct aggregate *aggregate, const struct record *dispatch)
 {
-    struct shape *shape = aggregate->options.grouping != GROUP_BY_DISPATCH ? find_shape(aggregate, dispatch)
-                          : dispatch->is_later_pass                        ? find_earlier_dispatch(aggregate, dispatch)
-                                                                           : add_dispatch(aggregate, dispatch);
+    struct shape *shape = aggregate->options.grouping != GROUP_BY_DISPATCH
+                              ? aggregate_find_shape(aggregate, dispatch, false)
+                          : dispatch->is_later_pass ? find_earlier_dispatch(aggregate, dispatch)
+                                                    : add_dispatch(aggregate, dispatch);
     if (shape)
         shape_add(aggregate, shape, dispatch);
 }

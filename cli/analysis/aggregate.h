@@ -8,7 +8,7 @@
 #pragma once
 
 #include "cli/analysis/distribution.h"
-#include "cli/results/results.h"
+#include "cli/results/summing.h"
 
 enum grouping {
     GROUP_BY_KERNEL,
@@ -107,6 +107,15 @@ struct aggregate;
 struct aggregate *aggregate_create(const struct results *results, const struct aggregate_options *options);
 void aggregate_destroy(struct aggregate *aggregate);
 void aggregate_add(struct aggregate *aggregate, const struct record *dispatch);
+
+/* Adds all records of its results, which must be kernels alone, by workers if they are many. Not by dispatch. */
+enum results_status aggregate_read(struct aggregate *aggregate, struct results *results);
+extern const struct task aggregate_task;
+
+/* A worker's sums go as a series of items, each after that number. False if a temporary file cannot be read. */
+bool aggregate_send(const struct aggregate *aggregate, uint64_t tag, struct reply *reply);
+/* Adds one item, whose tag has been read, from an aggregate with the same options. */
+void aggregate_take(struct aggregate *aggregate, struct wire *wire, const struct wired_names *names);
 
 /* Call it once, after the last dispatch. Gives the groups, the longest total time first, which live as long as the
  * aggregate. Adds a note to `problems` if shapes had to be mixed. */

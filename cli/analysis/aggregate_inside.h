@@ -20,7 +20,12 @@ struct aggregate {
     size_t bytes;
     struct value_store values;
     uint64_t mixed_calls, dropped_dispatches, unmatched_rows;
+    struct shape *last_taken; /* from a worker, whose values follow */
 };
 
+/* Finds or makes it. Not by dispatch. */
+struct shape *aggregate_find_shape(struct aggregate *aggregate, const struct record *dispatch, bool is_mixed);
 void shape_add(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch);
+/* The same for the sums of other dispatches, but for their distributions. */
+void shape_add_sums(struct aggregate *aggregate, struct shape *shape, const struct shape *more);
 void times_add(struct times *times, uint64_t count, double total_ns, double squared_deviations);

@@ -111,6 +111,67 @@ void distribution_include(struct distribution *whole, const struct distribution 
     widen(whole, part->least, part->greatest, part->count);
 }
 
+/* `count` times `value`, and then the slots. */
+struct values_part {
+    long double value;
+    uint64_t count;
+    const double *slots;
+    size_t slot_count;
+};
+
+bool distribution_in_parts(const struct distribution *distribution,
+                           void (*send)(void *context, const struct values_part *part), void *context)
+{
+    const struct kept_values *kept = distribution->kept;
+    if (!kept) {
+        if (distribution->count > 0)
+            send(context, &(struct values_part){distribution->least, .count = distribution->count});
+        return true;
+    }
+    send(context, &(struct values_part){kept->first, kept->first_count, kept->slots, kept->slot_count});
+    OWNED double *slots = kept->last_block.slot_count > 0 ? allocate(kept->capacity, sizeof *slots) : NULL;
+    for (struct block_place place = kept->last_block, earlier; place.slot_count > 0; place = earlier) {
+        struct iovec block[] = {{&earlier, sizeof earlier}, {slots, place.slot_count * sizeof *slots}};
+        if (preadv(kept->store->file, block, COUNT_OF(block), (off_t)place.offset) !=
+            (ssize_t)(block[0].iov_len + block[1].iov_len))
+            return false;
+        send(context, &(struct values_part){.slots = slots, .slot_count = place.slot_count});
+    }
+    return true;
+}
+
+void distribution_send_part(const struct values_part *part, struct wire *wire)
+{
+    text_append_bytes(wire->out, (const char *)part, sizeof *part);
+    text_append_bytes(wire->out, (const char *)part->slots, part->slot_count * sizeof *part->slots);
+}
+
+static double take_slot(struct wire *wire)
+{
+    double slot;
+    memcpy(&slot, wire_skip(wire, sizeof slot), sizeof slot);
+    return slot;
+}
+
+void distribution_take_part(struct distribution *distribution, struct wire *wire, struct value_store *store)
+{
+    struct values_part part;
+    WIRE(wire, part);
+    if (part.count > 0 && !distribution->kept && (distribution->count == 0 || distribution->least == part.value))
+        widen(distribution, part.value, part.value, part.count);
+    else
+        for (uint64_t i = 0; i < part.count; i++)
+            distribution_add(distribution, part.value, store);
+    for (const char *end = wire->at + part.slot_count * sizeof *part.slots; wire->at < end;) {
+        long double value = take_slot(wire);
+        if (isnan(value)) {
+            value = take_slot(wire);
+            value += take_slot(wire);
+        }
+        distribution_add(distribution, value, store);
+    }
+}
+
 /* Of the values within a range. Each bin has only its count and its two ends. */
 struct histogram {
     long double least, greatest, bins_per_unit;
@@ -127,31 +188,12 @@ static void count_value(struct histogram *histogram, long double value, uint64_t
     widen(&histogram->bins[place < (double)last ? (size_t)place : last], value, value, count);
 }
 
-static void count_slots(struct histogram *histogram, const double *slots, size_t count)
+static void count_part(void *histogram, const struct values_part *part)
 {
-    for (size_t i = 0; i < count; i += isnan(slots[i]) ? SLOTS_OF_A_WIDE_VALUE : 1)
+    const double *slots = part->slots;
+    count_value(histogram, part->value, part->count);
+    for (size_t i = 0; i < part->slot_count; i += isnan(slots[i]) ? SLOTS_OF_A_WIDE_VALUE : 1)
         count_value(histogram, isnan(slots[i]) ? (long double)slots[i + 1] + slots[i + 2] : slots[i], 1);
-}
-
-/* Of one that distribution_add() filled. */
-static bool count_values(struct histogram *histogram, const struct distribution *distribution)
-{
-    const struct kept_values *kept = distribution->kept;
-    if (!kept) {
-        count_value(histogram, distribution->least, distribution->count);
-        return true;
-    }
-    count_value(histogram, kept->first, kept->first_count);
-    count_slots(histogram, kept->slots, kept->slot_count);
-    OWNED double *slots = kept->last_block.slot_count > 0 ? allocate(kept->capacity, sizeof *slots) : NULL;
-    for (struct block_place place = kept->last_block, earlier; place.slot_count > 0; place = earlier) {
-        struct iovec block[] = {{&earlier, sizeof earlier}, {slots, place.slot_count * sizeof *slots}};
-        if (preadv(kept->store->file, block, COUNT_OF(block), (off_t)place.offset) !=
-            (ssize_t)(block[0].iov_len + block[1].iov_len))
-            return false;
-        count_slots(histogram, slots, place.slot_count);
-    }
-    return true;
 }
 
 /* The value at `position`, from 0, if all were sorted. Each round reads them all, and keeps the one bin that has it. */
@@ -164,9 +206,9 @@ static long double value_at(const struct distribution *distribution, uint64_t po
         OWNED struct distribution *bins = allocate(bin_count, sizeof *bins);
         struct histogram histogram = {range.least, range.greatest, bin_count / (range.greatest - range.least), bins,
                                       bin_count};
-        bool is_read = count_values(&histogram, distribution);
+        bool is_read = distribution_in_parts(distribution, count_part, &histogram);
         for (size_t i = 0; i < kept->part_count; i++)
-            is_read &= count_values(&histogram, kept->parts[i]);
+            is_read &= distribution_in_parts(kept->parts[i], count_part, &histogram);
         if (!is_read)
             return NAN;
         const struct distribution *bin = bins;

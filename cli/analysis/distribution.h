@@ -2,6 +2,8 @@
  * memory while they are few and the store's budget lasts, and else in a temporary file. */
 #pragma once
 
+#include "cli/workers/wire.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,6 +32,15 @@ void distribution_add(struct distribution *distribution, long double value, stru
 /* Takes in the values of `part` without copying them, so `part` must stay where and as it is. A distribution is filled
  * either by this or by distribution_add(). */
 void distribution_include(struct distribution *whole, const struct distribution *part);
+/* For one that distribution_add() filled: calls `send` for each of several parts, which that is to pass to
+ * distribution_send_part(). False if the temporary file cannot be read. */
+struct values_part;
+bool distribution_in_parts(const struct distribution *distribution,
+                           void (*send)(void *context, const struct values_part *part), void *context);
+void distribution_send_part(const struct values_part *part, struct wire *wire);
+/* As distribution_add() for each of its values. */
+void distribution_take_part(struct distribution *distribution, struct wire *wire, struct value_store *store);
+
 /* `fraction` is 0 for the least value, 0.5 for the median and 1 for the greatest. Not for an empty distribution. NaN if
  * the temporary file cannot be read. */
 long double distribution_quantile(const struct distribution *distribution, double fraction);

@@ -113,6 +113,45 @@ void shape_add(struct aggregate *aggregate, struct shape *shape, const struct re
     add_counters(aggregate, shape, dispatch, is_polluted);
 }
 
+static void add_tally(struct tally *tally, const struct tally *more)
+{
+    bool is_first = tally->count == 0;
+    tally->was_polluted |= more->was_polluted;
+    if (more->count == 0)
+        return;
+    if (is_first || more->least < tally->least)
+        tally->least = more->least;
+    if (is_first || more->greatest > tally->greatest)
+        tally->greatest = more->greatest;
+    if (is_first || more->shortest_ns < tally->shortest_ns)
+        tally->shortest_ns = more->shortest_ns;
+    if (is_first || more->longest_ns > tally->longest_ns)
+        tally->longest_ns = more->longest_ns;
+    tally->count += more->count;
+    tally->sum += more->sum;
+    tally->duration_ns += more->duration_ns;
+}
+
+void shape_add_sums(struct aggregate *aggregate, struct shape *shape, const struct shape *more)
+{
+    shape->calls += more->calls;
+    shape->rows += more->rows;
+    shape->polluted += more->polluted;
+    shape->flagged += more->flagged;
+    shape->counted += more->counted;
+    shape->counted_ns += more->counted_ns;
+    aggregate->mixed_calls += shape->mixed ? more->calls : 0;
+    times_add(&shape->times, more->times.count, more->times.total_ns, more->times.squared_deviations);
+    for (size_t i = 0; i < LAUNCH_FIELD_COUNT; i++) {
+        shape->attributes[i].calls += more->attributes[i].calls;
+        shape->attributes[i].sum += more->attributes[i].sum;
+    }
+    for (size_t i = 0; i < aggregate->counter_count; i++)
+        add_tally(&shape->counters[i], &more->counters[i]);
+    for (size_t i = 0; i < aggregate->channel_sum_count; i++)
+        shape->channel_sums[i] += more->channel_sums[i];
+}
+
 double times_deviation(const struct times *times)
 {
     return times->distribution.count < 2 ? NAN : sqrt(times->squared_deviations / (times->count - 1));

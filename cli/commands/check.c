@@ -236,5 +236,6 @@ const struct command check_command = {
     .options = options,
     .option_count = COUNT_OF(options),
     .setting_groups = GROUP_SELECTION | GROUP_READER,
+    .is_shared_by_ranks = true,
     .run = run_check,
 };

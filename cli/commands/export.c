@@ -5,7 +5,8 @@
 #include "cli/formats/format_table.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
-#include "cli/results/results.h"
+#include "cli/results/row_export.h"
+#include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
@@ -101,6 +102,23 @@ static bool flush_sink(struct record_sink *sink)
     return output_file_flush((struct output_file *)((char *)sink->out - offsetof(struct output_file, text)));
 }
 
+struct export_reading {
+    struct export_job *job;
+    struct results *results;
+    const struct added_metrics *added;
+};
+
+static enum results_status next_record(void *context, const struct record **record)
+{
+    const struct export_reading *reading = context;
+    enum results_status status = results_next(reading->results, record);
+    if (status == RESULTS_RECORD) {
+        reading->job->has_later_passes |= (*record)->is_later_pass;
+        compute_metrics(reading->added, reading->results, *record);
+    }
+    return status;
+}
+
 static bool write_records(struct export_job *job, struct results *results, const struct added_metrics *added)
 {
     struct record_sink sink = {.description = results_describe(results),
@@ -113,13 +131,12 @@ static bool write_records(struct export_job *job, struct results *results, const
         return false;
     if (sink.wants_preview && (is_directory(job->path) || is_regular_file(job->path)))
         preview_records(job, writer);
-    const struct record *record;
-    enum results_status status;
-    while ((status = results_next(results, &record)) == RESULTS_RECORD && output_file_flush(&job->output)) {
-        job->has_later_passes |= record->is_later_pass;
-        compute_metrics(added, results, record);
-        job->format->put(writer, record);
-    }
+    struct export_reading reading = {job, results, added};
+    enum results_status status =
+        row_export_run(&(struct row_export){results, job->format, &job->output, &job->problems, next_record, &reading});
+    for (const struct record *record; status == RESULTS_RECORD && output_file_flush(&job->output);)
+        if ((status = next_record(&reading, &record)) == RESULTS_RECORD)
+            job->format->put(writer, record);
     return job->format->end(writer, status == RESULTS_END);
 }
 
@@ -180,6 +197,8 @@ static int run_export(struct invocation *invocation)
         return usage_error(invocation->command, "-o %s would replace the result that is read; choose another name",
                            target);
 
+    if (is_standard_output(target) && isatty(STDOUT_FILENO))
+        progress_forbid();
     bool ok = output_file_open(&job.output, target, true, &job.problems) &&
               output_file_close(&job.output, export_path(&job, missing), &job.problems);
     problems_print(&job.problems, PROBLEM_NOTE);
@@ -196,5 +215,6 @@ const struct command export_command = {
     .options = options,
     .option_count = COUNT_OF(options),
     .setting_groups = GROUP_SELECTION | GROUP_READER,
+    .is_shared_by_ranks = true,
     .run = run_export,
 };

@@ -1,10 +1,15 @@
 #include "cli/options/command.h"
 #include "cli/results/merge/merging.h"
 #include "cli/results/runs/folder.h"
+#include "cli/workers/progress.h"
+#include "cli/workers/team.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
-static const struct command_option options[] = {{.name = "quiet", .help = "Warnings only"}};
+static const struct command_option options[] = {
+    {.name = "quiet", .help = "Warnings only"},
+    {.name = "only-together", .help = "Do nothing unless MPI lets the ranks of a job share the work"},
+};
 
 static int run_merge(struct invocation *invocation)
 {
@@ -15,6 +20,10 @@ static int run_merge(struct invocation *invocation)
         message("%s is no folder; merge takes the one that -o or PMCTAP_OUTPUT named, by default pmctap-out", folder);
         return EXIT_BAD_INPUT;
     }
+    if (invocation_value(invocation, "only-together") && !team_is_led())
+        return 0;
+    if (invocation_value(invocation, "quiet"))
+        progress_forbid();
     SCOPED(merge_summary) summary = {0};
     bool ok = merge_folder(folder, runs_asked_for(&invocation->settings) == RUNS_ALL ? MERGE_JOIN_ALL_RUNS : MERGE_JOIN,
                            &summary);
@@ -38,5 +47,6 @@ const struct command merge_command = {
     .options = options,
     .option_count = COUNT_OF(options),
     .setting_groups = GROUP_READER,
+    .is_shared_by_ranks = true,
     .run = run_merge,
 };

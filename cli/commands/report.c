@@ -144,5 +144,6 @@ const struct command report_command = {
     .options = options,
     .option_count = COUNT_OF(options),
     .setting_groups = GROUP_SELECTION | GROUP_READER,
+    .is_shared_by_ranks = true,
     .run = run_report,
 };

@@ -154,6 +154,14 @@ bool output_file_flush(struct output_file *file)
     return !file->error;
 }
 
+bool output_file_write(struct output_file *file, const void *bytes, size_t length)
+{
+    write_text(file);
+    if (!file->error && write_all(file->descriptor, bytes, length) < length)
+        file->error = errno;
+    return !file->error;
+}
+
 static bool may_take_its_place(const struct output_file *file, struct problems *problems)
 {
     if (!file->replaces || !file->is_for_people)

@@ -26,6 +26,9 @@ bool output_file_open(struct output_file *file, const char *path, bool is_for_pe
 /* Writes the text once there is enough of it. False from the first error on, which output_file_close() reports. */
 bool output_file_flush(struct output_file *file);
 
+/* The same for bytes that are not worth copying to the text. */
+bool output_file_write(struct output_file *file, const void *bytes, size_t length);
+
 /* Writes the rest and puts the file in place, or without `keep` leaves the old one. Returns whether it is in place. */
 bool output_file_close(struct output_file *file, bool keep, struct problems *problems);
 

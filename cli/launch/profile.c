@@ -2,6 +2,7 @@
 
 #include "cli/launch/backend_check.h"
 #include "cli/launch/handover.h"
+#include "cli/launch/joining_job.h"
 #include "cli/launch/no_results.h"
 #include "cli/launch/output_claim.h"
 #include "cli/launch/request/prepared_request.h"
@@ -9,6 +10,7 @@
 #include "cli/options/options.h"
 #include "cli/results/merge/cleanup.h"
 #include "cli/results/merge/merging.h"
+#include "cli/workers/progress.h"
 #include "common/job.h"
 #include "common/memory.h"
 
@@ -104,10 +106,24 @@ static bool has_results(const struct profiled_run *run)
     return false;
 }
 
+/* The handover clears the environment of pmctap's variables, and the join still needs these. */
+static struct ending run_target(struct profiled_run *run, struct replayed_input *input)
+{
+    static const enum setting kept[] = {SETTING_WORKERS, SETTING_MPI_LIB, SETTING_SHARE_BYTES};
+    SCOPED(settings) before = {0};
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        settings_set(&before, kept[i], getenv(setting_specs[kept[i]].variable), NULL);
+    struct ending ending = target_run(&run->target, run->settings, input, &run->problems);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        if (before.given[kept[i]])
+            setenv(setting_specs[kept[i]].variable, before.given[kept[i]], true);
+    return ending;
+}
+
 /* Only its end shows whether the run ever began, and so whether the earlier results may go. */
 static struct ending run_once(struct profiled_run *run, struct replayed_input *input)
 {
-    struct ending ending = target_run(&run->target, run->settings, input, &run->problems);
+    struct ending ending = run_target(run, input);
     if (run->output.moved_to || run->output.overwritten.count > 0) {
         run->is_withdrawn = ending_is_false_start(ending, run->target.is_job) && !has_results(run);
         output_claim_settle(&run->output, !run->is_withdrawn, &run->problems);
@@ -172,10 +188,28 @@ static bool read_afterwards(struct profiled_run *run)
     return false;
 }
 
+/* --strict needs the summary, which stays with whoever joins. */
+static bool join_by_job(struct profiled_run *run, struct ending ending)
+{
+    SCOPED(string_list) folders = {0};
+    if (!run->target.is_job || run->is_withdrawn || ending.stop_signal ||
+        settings_flag(run->settings, SETTING_NO_MERGE) || settings_flag(run->settings, SETTING_STRICT))
+        return false;
+    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
+    bool is_joined = folders.count == 1 && joining_job_run(&run->target, folders.items[0],
+                                                           settings_flag(run->settings, SETTING_QUIET), &run->problems);
+    problems_report(&run->problems, run->settings);
+    return is_joined;
+}
+
 /* Joins and sums up. Returns whether the launcher did its part, which under --strict includes a whole result. */
 static bool conclude(struct profiled_run *run, struct ending ending, bool is_whole)
 {
     problems_report(&run->problems, run->settings);
+    if (settings_flag(run->settings, SETTING_QUIET))
+        progress_forbid();
+    if (join_by_job(run, ending))
+        return !run->afterwards || read_afterwards(run);
     SCOPED(merge_summary) summary = {0};
     bool is_sound = gather(run, settings_flag(run->settings, SETTING_NO_MERGE) ? MERGE_SURVEY : MERGE_JOIN, &summary);
     if (!is_sound)

@@ -50,6 +50,8 @@ struct command {
     bool is_launcher;
     /* Gets every word as an operand, --help too. Its options are listed for the manual only. */
     bool parses_itself;
+    /* Under a launcher, ranks that give it the same words run it once, together. Its first operand is a result. */
+    bool is_shared_by_ranks;
     int (*run)(struct invocation *invocation);
 };
 

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+struct kernel_choice {
+    bool is_made, takes;
+};
+
 bool filter_init(struct record_filter *filter, const struct settings *settings,
                  const struct results_description *description, struct problems *problems)
 {
@@ -37,7 +41,7 @@ void filter_release(struct record_filter *filter)
 {
     selection_destroy(&filter->selection);
     string_map_destroy(&filter->runs);
-    free(filter->takes_kernel);
+    free(filter->kernels);
     free(filter->last_region);
 }
 
@@ -74,9 +78,11 @@ bool filter_takes(struct record_filter *filter, const struct record *record, uin
 {
     const struct selection *selection = &filter->selection;
     while (filter->kernel_count <= record->kernel_index)
-        *APPEND(filter->takes_kernel, filter->kernel_count) = selection_takes_kernel(selection, record->kernel);
-    if (!filter->takes_kernel[record->kernel_index] ||
-        !selection_takes_cell(&selection->ranks, record->numbers[FIELD_RANK]))
+        APPEND(filter->kernels, filter->kernel_count)->is_made = false;
+    struct kernel_choice *choice = &filter->kernels[record->kernel_index];
+    if (!choice->is_made)
+        *choice = (struct kernel_choice){true, selection_takes_kernel(selection, record->kernel)};
+    if (!choice->takes || !selection_takes_cell(&selection->ranks, record->numbers[FIELD_RANK]))
         return false;
     struct selection_candidate candidate = {.is_in_region = !selection->regions || takes_region(filter, record->region),
                                             .id = record->numbers[FIELD_DISPATCH_ID],

@@ -8,7 +8,7 @@
 /* Start from {0}, which takes everything. */
 struct record_filter {
     struct selection selection;
-    bool *takes_kernel; /* by kernel_index */
+    struct kernel_choice *kernels; /* by kernel_index */
     size_t kernel_count;
     char *last_region;
     bool takes_last_region;

@@ -107,6 +107,20 @@ void gpu_directory_add_agents(struct gpu_directory *directory, const char *path,
     table_close(table);
 }
 
+void gpu_directory_wire(struct gpu_directory *directory, struct wire *wire)
+{
+    struct device_list *devices = &directory->devices;
+    wire_map(wire, &directory->by_key);
+    WIRE(wire, devices->count);
+    WIRE(wire, directory->gpu_count);
+    if (!wire->out) {
+        devices->items = allocate(devices->count, sizeof *devices->items);
+        directory->gpus = allocate(directory->gpu_count, sizeof *directory->gpus);
+    }
+    wire_bytes(wire, devices->items, devices->count * sizeof *devices->items);
+    wire_bytes(wire, directory->gpus, directory->gpu_count * sizeof *directory->gpus);
+}
+
 void gpu_directory_destroy(struct gpu_directory *directory)
 {
     string_map_destroy(&directory->by_key);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/results/runs/folder.h"
+#include "cli/workers/wire.h"
 #include "record/result.h"
 
 /* Start from {0}. */
@@ -19,6 +20,8 @@ void gpu_directory_add_agents(struct gpu_directory *directory, const char *path,
 /* For a source that describes its own processes. */
 void gpu_directory_add_source(struct gpu_directory *directory, const struct process *processes, size_t count,
                               size_t source);
+/* The receiver's must be empty. */
+void gpu_directory_wire(struct gpu_directory *directory, struct wire *wire);
 void gpu_directory_destroy(struct gpu_directory *directory);
 
 /* Sets the record's device, and returns its GPU's number for --gpus: the GPU_ID itself if there is no other. `process`

@@ -152,7 +152,9 @@ static enum results_status read_record(struct process_walk *walk)
             if (walk->holds_record)
                 return RESULTS_RECORD;
         }
-        enum results_status status = walk->is_source_over ? RESULTS_END : source->format->next(source);
+        enum results_status status = walk->is_source_over ? RESULTS_END
+                                     : walk->plan.next    ? walk->plan.next(walk->plan.context)
+                                                          : source->format->next(source);
         if (status == RESULTS_FAILED ||
             (status == RESULTS_RECORD && walk->has_process && source->process == walk->source_process))
             return status;

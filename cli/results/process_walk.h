@@ -5,8 +5,10 @@
 
 /* All of it must outlive the walk. */
 struct walk_plan {
-    struct record_source *source; /* NULL if there are side tables alone */
-    const char *path;             /* of the source, if it can be read again; else NULL */
+    struct record_source *source;               /* NULL if there are side tables alone */
+    enum results_status (*next)(void *context); /* NULL, or what to call in place of the source's */
+    void *context;
+    const char *path; /* of the source, if it can be read again; else NULL */
     const struct side_tables *sides;
     struct record_buffer *buffer;
     size_t column_count;   /* that the buffer has room for */

@@ -2,6 +2,7 @@
 #include "cli/results/counters.h"
 #include "cli/results/results.h"
 #include "cli/results/results_state.h"
+#include "cli/workers/progress.h"
 #include "common/paths.h"
 
 #include <inttypes.h>
@@ -31,7 +32,14 @@ static const struct result_file *current_file(const struct results *results)
     return results->files.count > 0 ? &results->files.items[results->file] : NULL;
 }
 
-static bool begin_walk(struct results *results)
+void results_begin_progress(struct results *results)
+{
+    if (!results->shows_progress)
+        progress_begin("reading", results->files.count > 0 ? results->rows_promised : results->survey.rows);
+    results->shows_progress = true;
+}
+
+bool results_begin_walk(struct results *results, enum results_status (*next)(void *context), void *context)
 {
     const struct result_file *file = current_file(results);
     if (!(results->description.kinds & results->wanted_kinds)) {
@@ -40,6 +48,8 @@ static bool begin_walk(struct results *results)
     }
     results->buffer.wanted_kinds = results->wanted_kinds & (!file || file->gives_traces ? ALL_KINDS : KERNELS_ALONE);
     results->walk = walk_open(&(struct walk_plan){.source = results->source,
+                                                  .next = next,
+                                                  .context = context,
                                                   .path = file && is_regular_file(file->path) ? file->path : NULL,
                                                   .sides = &results->sides[results->file],
                                                   .buffer = &results->buffer,
@@ -50,6 +60,22 @@ static bool begin_walk(struct results *results)
     return results->walk != NULL;
 }
 
+static bool begin_walk(struct results *results)
+{
+    results_begin_progress(results);
+    results->shared = results->was_summed ? NULL : shared_reading_open(results);
+    return results_begin_walk(results, results->shared ? shared_reading_next : NULL, results->shared);
+}
+
+static enum results_status next_of_walk(struct results *results)
+{
+    if (results->has_failed)
+        return RESULTS_FAILED;
+    if (results->was_summed && results->files.count == 0)
+        return RESULTS_END;
+    return results->walk || begin_walk(results) ? walk_next(results->walk) : RESULTS_FAILED;
+}
+
 static void end_walk(struct results *results)
 {
     if (results->source && results->source->torn_line > 0)
@@ -58,7 +84,9 @@ static void end_walk(struct results *results)
     results_add_gaps(results, &results->walk_gaps);
     gaps_destroy(&results->walk_gaps);
     walk_close(results->walk);
+    shared_reading_close(results->shared);
     source_close(results->source);
+    results->shared = NULL;
     results->walk = NULL;
     results->source = NULL;
 }
@@ -102,6 +130,7 @@ static bool complete_kernel(struct results *results, struct record *dispatch)
         !call_ledger_enter(&results->ledger, file, results->source->format->is_summary, dispatch))
         return false;
     results->description.rows_read++;
+    progress_add(results->shows_progress);
     const struct cell *start = &dispatch->numbers[FIELD_START_NS], *end = &dispatch->numbers[FIELD_END_NS];
     results->backward_times += end->kind != CELL_EMPTY && end->count < start->count;
     if (file && file->pass != NOT_GIVEN)
@@ -145,9 +174,12 @@ enum results_status results_next(struct results *results, const struct record **
     struct record *current = &results->buffer.record;
     *record = current;
     while (!results->is_over) {
-        enum results_status status = results->walk || begin_walk(results) ? walk_next(results->walk) : RESULTS_FAILED;
+        enum results_status status = next_of_walk(results);
+        if (status != RESULTS_RECORD && results->is_share)
+            return status;
         if (status == RESULTS_FAILED || (status == RESULTS_END && !open_next_source(results))) {
             results->is_over = true;
+            progress_end();
             return RESULTS_FAILED;
         }
         if (status == RESULTS_RECORD && complete_record(results, current)) {
@@ -155,5 +187,6 @@ enum results_status results_next(struct results *results, const struct record **
             return status;
         }
     }
+    progress_end();
     return RESULTS_END;
 }

@@ -7,10 +7,13 @@
 #include "cli/results/results_state.h"
 #include "cli/results/runs/earlier_join.h"
 #include "cli/results/runs/join.h"
+#include "cli/results/runs/traced_files.h"
+#include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 
 void results_add_gaps(struct results *results, const struct gaps *gaps)
 {
@@ -162,6 +165,15 @@ static bool find_tables(struct results *results, const char *path)
     return files->count > 0;
 }
 
+/* Only process folders can be shared out with their traces and LEVEL counters. That is worth reading them twice. */
+static bool is_better_read_apart(const struct output_folder *folder)
+{
+    if (folder->process_count < 2 || !is_worth_a_job(folder_weight(folder)))
+        return false;
+    SCOPED(string_list) levels = folder_level_counters(folder);
+    return folder_traced_kinds(folder) != 0 || levels.count > 1;
+}
+
 static bool find_in_folder(struct results *results, const char *path)
 {
     if (!output_folder_choose(&results->folder, &path, 1, results->runs, results->problems))
@@ -172,7 +184,7 @@ static bool find_in_folder(struct results *results, const char *path)
         note_results_beside_own(path, results->problems);
     bool has_current_table =
         results->sysinfo.digest == results->folder.digest && directory_has_file(path, JOINED_FILE_NAME);
-    if (results->folder.process_count > 0 && !has_current_table)
+    if (results->folder.process_count > 0 && (!has_current_table || is_better_read_apart(&results->folder)))
         return join_on_the_fly(results);
 
     return find_tables(results, path);
@@ -221,10 +233,15 @@ static bool find_around_file(struct results *results, const char *path)
     return true;
 }
 
+bool results_file_is_own(const struct results *results, size_t index)
+{
+    return results->are_own_files || results->sides[index].is_own;
+}
+
 bool results_open_source(struct results *results, size_t index, struct record_source **source)
 {
     const struct result_file *file = &results->files.items[index];
-    bool is_own = results->are_own_files || results->sides[index].is_own;
+    bool is_own = results_file_is_own(results, index);
     results->buffer.accumulator = file->accumulator;
     *source = file->lacks_kernels ? NULL : source_open(file->path, is_own, &results->buffer, results->problems);
     return *source || file->lacks_kernels;
@@ -313,7 +330,7 @@ static void allocate_cells(struct results *results)
     buffer->record.counters = results->counters = allocate(description->counter_count, sizeof *results->counters);
 }
 
-static void describe_columns(struct results *results)
+void results_describe_columns(struct results *results)
 {
     struct results_description *description = &results->description;
     struct record_buffer *buffer = &results->buffer;
@@ -334,6 +351,9 @@ struct results *results_open(const char *path, const struct settings *settings, 
     *results = (struct results){.path = copy_string(path), .problems = problems, .runs = runs_asked_for(settings)};
     results->description.path = results->path;
     results->wanted_kinds = KERNELS_ALONE;
+    for (enum setting setting = 0; settings && setting < SETTING_COUNT; setting++)
+        if (setting_specs[setting].group == GROUP_SELECTION)
+            settings_set(&results->selection, setting, settings->given[setting], NULL);
     results->directory = is_directory(path) ? copy_string(path) : path_directory(path);
     bool is_found = is_directory(path) ? find_in_folder(results, path) : find_around_file(results, path);
     if (!is_found || (results->files.count > 0 && !open_files(results)) ||
@@ -342,7 +362,7 @@ struct results *results_open(const char *path, const struct settings *settings, 
         return NULL;
     }
     describe_surroundings(results);
-    describe_columns(results);
+    results_describe_columns(results);
     return results;
 }
 
@@ -350,7 +370,11 @@ void results_close(struct results *results)
 {
     if (!results)
         return;
+    if (results->shows_progress)
+        progress_end();
     walk_close(results->walk);
+    shared_reading_close(results->shared);
+    settings_destroy(&results->selection);
     source_close(results->source);
     for (size_t i = 0; i < results->side_count; i++)
         side_tables_destroy(&results->sides[i]);
@@ -383,6 +407,15 @@ const struct results_description *results_describe(const struct results *results
     return &results->description;
 }
 
+uint64_t results_bytes(const struct results *results)
+{
+    uint64_t bytes = results->files.count == 0 ? folder_weight(&results->folder) : 0;
+    struct stat status;
+    for (size_t i = 0; i < results->files.count; i++)
+        bytes += stat(results->files.items[i].path, &status) == 0 ? status.st_size : 0;
+    return bytes;
+}
+
 void results_want(struct results *results, unsigned kinds)
 {
     SCOPED(gaps) others = results->other_gaps;
@@ -390,7 +423,7 @@ void results_want(struct results *results, unsigned kinds)
     results->wanted_kinds = kinds;
     results_add_gaps(results, &others);
     if (results->files.count == 0 && kinds != KERNELS_ALONE) {
-        survey_traces(&results->survey, &results->folder, results->problems);
+        results->has_failed = !survey_traces(&results->survey, &results->folder, results->problems);
         results_add_gaps(results, &results->survey.traces_missing);
     }
 }

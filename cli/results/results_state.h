@@ -7,7 +7,9 @@
 #include "cli/results/gpus.h"
 #include "cli/results/level_files.h"
 #include "cli/results/process_walk.h"
+#include "cli/results/runs/folder_shares.h"
 #include "cli/results/runs/survey.h"
+#include "common/settings.h"
 
 struct results {
     struct results_description description;
@@ -30,7 +32,12 @@ struct results {
     struct record_source *source; /* NULL for a file that lacks kernels */
     struct process_walk *walk;    /* over that source and its sides, once reading has begun */
     size_t processes_walked;
+    struct shared_reading *shared; /* NULL unless workers parse the source */
     bool is_over;
+    bool has_failed; /* which results_next() is yet to tell */
+    bool was_summed; /* by shares: all of its process folders, or its table up to where the source stands */
+    bool is_share;   /* it is a worker's, and ends with its walk */
+    bool shows_progress;
     unsigned wanted_kinds;
     struct gaps other_gaps;   /* of the kinds that nobody has asked for yet */
     struct gaps walk_gaps;    /* that the current walk has found */
@@ -40,6 +47,7 @@ struct results {
     struct record_buffer buffer;
     struct cell *counters;
     struct string_list added; /* the last columns, which no source has */
+    struct settings selection;
     struct record_filter filter;
     uint64_t backward_times;
 };
@@ -50,3 +58,25 @@ void results_add_gap(struct results *results, struct gap gap);
 
 /* Of the file at that place, whose side tables have been found. `*source` is NULL if it lacks kernels. */
 bool results_open_source(struct results *results, size_t index, struct record_source **source);
+bool results_file_is_own(const struct results *results, size_t index);
+/* Once the buffer has the names of all. */
+void results_describe_columns(struct results *results);
+/* `next` stands in for the source's, if it is not NULL. */
+bool results_begin_walk(struct results *results, enum results_status (*next)(void *context), void *context);
+void results_begin_progress(struct results *results);
+
+/* What a worker needs of them. */
+void results_wire(struct results *results, struct wire *wire, bool with_selection);
+
+/* With which a worker's reply starts. */
+struct share_outcome {
+    bool is_sound;          /* else it has nothing more to be believed */
+    struct table_place end; /* of a table's range; the line counts from its start */
+    uint64_t rows_read, rows_selected, backward_times, name_bytes;
+};
+
+/* For the current source, before its first record. NULL if it is to be read without workers. */
+struct shared_reading *shared_reading_open(struct results *results);
+/* As that source's next(). */
+enum results_status shared_reading_next(void *reading);
+void shared_reading_close(struct shared_reading *reading);

@@ -128,7 +128,6 @@ struct side_reader {
     struct pmc_perf_reader **open; /* for each table, or NULL */
     struct string_map processes;   /* by key, to side_process */
     size_t first_unentered;
-    struct site_names *site_names;
 
     const struct side_process *process; /* NULL if it has no rows here */
     size_t next_stretch;
@@ -238,7 +237,6 @@ void side_reader_close(struct side_reader *reader)
         free(process->stretches);
     }
     string_map_destroy(&reader->processes);
-    site_names_destroy(reader->site_names);
     free(reader->open);
     free(reader->causes);
     free(reader);
@@ -339,10 +337,8 @@ static void complete_from_process(struct side_reader *reader, const struct proce
         record->numbers[FIELD_RANK] = count_cell(process->rank);
     record->host = tables->columns->items[FIELD_HOST].is_filled ? process->host : "";
     record->run = tables->columns->items[FIELD_RUN].is_filled ? process->run_id : "";
-    if (*record->call_site && !reader->site_names)
-        reader->site_names = site_names_create(tables->folder);
     if (*record->call_site)
-        record->call_site = site_names_find(reader->site_names, record->call_site, reader->problems);
+        record->call_site = site_names_find(site_names_of(tables->folder), record->call_site, reader->problems);
 }
 
 enum results_status side_reader_next(struct side_reader *reader)

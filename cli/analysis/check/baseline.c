@@ -82,10 +82,7 @@ bool baseline_from_results(struct baseline *baseline, const char *path, const st
     if (!results)
         return false;
     struct aggregate *aggregate = check_aggregate_create(results);
-    const struct record *dispatch;
-    enum results_status status;
-    while ((status = results_next(results, &dispatch)) == RESULTS_RECORD)
-        aggregate_add(aggregate, dispatch);
+    enum results_status status = aggregate_read(aggregate, results);
 
     size_t count;
     struct group *const *groups = aggregate_finish(aggregate, &count, NULL);

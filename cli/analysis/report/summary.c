@@ -1,5 +1,6 @@
 #include "cli/analysis/report/summary.h"
 
+#include "cli/analysis/report/report_sums.h"
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
 #include "common/memory.h"
@@ -7,14 +8,7 @@
 
 #include <math.h>
 
-enum {
-    FLAG_LIMIT = 32,
-    RANKS_MEMORY_BUDGET = 8 << 20,
-    DISPATCHES_MEMORY_BUDGET = 512 << 20,
-    NAMES_IN_A_NOTE = 6,
-    TOP_OF_THE_LIST = 20,
-    LEAST_KERNEL_WIDTH = 8
-};
+enum { NAMES_IN_A_NOTE = 6, TOP_OF_THE_LIST = 20, LEAST_KERNEL_WIDTH = 8 };
 
 static const struct view views[] = {
     {"kernel", "kernels", "", "Kernel", GROUP_BY_KERNEL, FIELD_KERNEL, "(no name)", NULL},
@@ -58,47 +52,11 @@ static bool can_group(const struct report *report)
            (report->view->grouping == GROUP_BY_RANK && report->run.measure_count > 0);
 }
 
-static void create_aggregates(struct report *report)
-{
-    enum grouping grouping = report->view->grouping;
-    struct aggregate_options options = {grouping,
-                                        .memory_budget = grouping == GROUP_BY_DISPATCH ? DISPATCHES_MEMORY_BUDGET : 0};
-    report->kernels.aggregate =
-        aggregate_create(report->results, &(struct aggregate_options){.grouping = GROUP_BY_KERNEL});
-    bool is_of_kernels = grouping == GROUP_BY_KERNEL || grouping == GROUP_BY_SHAPE;
-    report->groups.aggregate = is_of_kernels ? report->kernels.aggregate : aggregate_create(report->results, &options);
-    if (grouping != GROUP_BY_RANK && report->description->has_field[FIELD_RANK])
-        report->ranks.aggregate =
-            aggregate_create(report->results, &(struct aggregate_options){GROUP_BY_RANK, .times_only = true,
-                                                                          .memory_budget = RANKS_MEMORY_BUDGET});
-}
-
-static void add_record(struct report *report, const struct record *record, bool with_timeline)
-{
-    breakdown_add(&report->breakdown, record);
-    if (with_timeline)
-        timeline_add(&report->timelines[record->kind], record);
-    if (record->kind != RECORD_KERNEL)
-        return;
-    aggregate_add(report->kernels.aggregate, record);
-    if (report->groups.aggregate != report->kernels.aggregate)
-        aggregate_add(report->groups.aggregate, record);
-    if (report->ranks.aggregate)
-        aggregate_add(report->ranks.aggregate, record);
-    stretches_add(&report->stretches, record);
-    if (*record->flags && report->flags.count < FLAG_LIMIT)
-        string_list_add_once(&report->flags, record->flags);
-}
-
 static bool read_records(struct report *report, bool with_timeline, struct problems *problems)
 {
     struct groups *all[] = {&report->groups, &report->kernels, &report->ranks};
     size_t first = report->groups.aggregate == report->kernels.aggregate;
-    const struct record *record;
-    enum results_status status;
-    results_want(report->results, ALL_KINDS);
-    while ((status = results_next(report->results, &record)) == RESULTS_RECORD)
-        add_record(report, record, with_timeline);
+    enum results_status status = report_sums_read(report, with_timeline);
     size_t earlier = problems->count;
     for (size_t i = first; i < COUNT_OF(all); i++)
         if (all[i]->aggregate)
@@ -236,7 +194,7 @@ struct report *report_create(const char *path, const struct report_request *requ
     breakdown_init(&report->breakdown, report->description, request->settings);
     bool is_possible = can_group(report);
     if (is_possible)
-        create_aggregates(report);
+        report_sums_init(report);
     else
         problems_add(problems, PROBLEM_MISTAKE, NULL, "%s has no %s to report by; %s", path, report->view->plural,
                      report->view->remedy);
@@ -262,19 +220,13 @@ void report_destroy(struct report *report)
     report_drop_findings(report);
     string_list_destroy(&report->notes);
     string_list_destroy(&report->gaps);
-    string_list_destroy(&report->flags);
     whole_run_destroy(&report->run);
-    for (size_t kind = 0; kind < RECORD_KIND_COUNT; kind++)
-        timeline_destroy(&report->timelines[kind]);
     regions_destroy(&report->regions);
-    breakdown_destroy(&report->breakdown);
     roofline_destroy(&report->roofline);
     measures_destroy(&report->measures);
     vocabulary_destroy(report->vocabulary);
-    if (report->groups.aggregate != report->kernels.aggregate)
-        aggregate_destroy(report->groups.aggregate);
-    aggregate_destroy(report->kernels.aggregate);
-    aggregate_destroy(report->ranks.aggregate);
+    report_sums_release(report);
+    breakdown_destroy(&report->breakdown);
     results_close(report->results);
     free(report);
 }

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 enum { FIRST_SLICE_NS = 1024, FEWEST_SLICES = 256, DEEPEST_RANGE_LANE = 5, LAST_HALVING = 31 };
+enum { LANE_KEY_BYTES = 5 * sizeof(uint64_t) };
 
 /* A launch costs some microseconds. After a longer gap, the host was busy with something else. */
 enum { SHORT_KERNEL_NS = 20000, LONGEST_GAP_NS = 1000000, FEWEST_DISPATCHES = 100 };
@@ -38,28 +39,42 @@ static char *name_lane(const struct record *record, uint64_t number)
                       : copy_string(kind_specs[record->kind].plural);
 }
 
-static size_t limit_for(const struct record *record, size_t limit)
+static size_t limit_for(enum record_kind kind, size_t limit)
 {
-    return record->kind == RECORD_KERNEL ? limit : limit / 2;
+    return kind == RECORD_KERNEL ? limit : limit / 2;
+}
+
+bool timeline_is_full(const struct timeline *timeline, enum record_kind kind)
+{
+    return timeline->lane_count == limit_for(kind, TIMELINE_LANE_LIMIT);
+}
+
+/* A new one has no names yet. NULL if there is no room. */
+static struct lane *lane_of(struct timeline *timeline, enum record_kind kind, const void *key, const char *host)
+{
+    const struct string_map_entry *entry = string_map_find(&timeline->lanes_by_key, key, LANE_KEY_BYTES);
+    if (entry)
+        return &timeline->lanes[entry - timeline->lanes_by_key.entries];
+    if (timeline_is_full(timeline, kind))
+        return NULL;
+    string_map_insert(&timeline->lanes_by_key, key, LANE_KEY_BYTES, NULL);
+    bool is_new;
+    struct string_map_entry *origin = string_map_insert(&timeline->origins, host, strlen(host), &is_new);
+    origin->number = is_new ? UINT64_MAX : origin->number;
+    struct lane *lane = APPEND(timeline->lanes, timeline->lane_count);
+    lane->clock = origin - timeline->origins.entries;
+    return lane;
 }
 
 static struct lane *find_lane(struct timeline *timeline, const struct record *record)
 {
     uint64_t number = lane_number(record);
-    uint64_t key[] = {hash_bytes(record->host, strlen(record->host)), record->numbers[FIELD_RANK].count,
-                      record->numbers[FIELD_PID].count, (uintptr_t)record->process, number};
-    const struct string_map_entry *entry = string_map_find(&timeline->lanes_by_key, key, sizeof key);
-    if (entry)
-        return &timeline->lanes[entry - timeline->lanes_by_key.entries];
-    if (timeline->lane_count == limit_for(record, TIMELINE_LANE_LIMIT))
-        return NULL;
-    string_map_insert(&timeline->lanes_by_key, key, sizeof key, NULL);
-    bool is_new;
-    struct string_map_entry *origin =
-        string_map_insert(&timeline->origins, record->host, strlen(record->host), &is_new);
-    origin->number = is_new ? UINT64_MAX : origin->number;
-    struct lane *lane = APPEND(timeline->lanes, timeline->lane_count);
-    *lane = (struct lane){name_owner(record), name_lane(record, number), origin - timeline->origins.entries};
+    uint64_t key[LANE_KEY_BYTES / sizeof(uint64_t)] = {
+        hash_bytes(record->host, strlen(record->host)), record->numbers[FIELD_RANK].count,
+        record->numbers[FIELD_PID].count, (uintptr_t)record->process, number};
+    struct lane *lane = lane_of(timeline, record->kind, key, record->host);
+    if (lane && !lane->name)
+        *lane = (struct lane){name_owner(record), name_lane(record, number), lane->clock};
     return lane;
 }
 
@@ -110,6 +125,23 @@ static void shrink(struct timeline *timeline)
     }
 }
 
+static void add_span(struct timeline *timeline, enum record_kind kind, struct span span, const char *name)
+{
+    while (name && timeline->name_count <= span.name)
+        *APPEND(timeline->names, timeline->name_count) = NULL;
+    if (name)
+        timeline->names[span.name] = name;
+    uint64_t *origin = &timeline->origins.entries[timeline->lanes[span.lane].clock].number;
+    *origin = span.start_ns < *origin ? span.start_ns : *origin;
+    timeline->longest_ns = span.end_ns - *origin > timeline->longest_ns ? span.end_ns - *origin : timeline->longest_ns;
+    timeline->span_limit = limit_for(kind, TIMELINE_SPAN_LIMIT);
+    if (!timeline->spans)
+        timeline->spans = allocate(2 * timeline->span_limit, sizeof *timeline->spans);
+    timeline->spans[timeline->span_count++] = span;
+    if (timeline->span_count == 2 * timeline->span_limit)
+        shrink(timeline);
+}
+
 void timeline_add(struct timeline *timeline, const struct record *record)
 {
     if (!record_is_placed(record))
@@ -119,28 +151,54 @@ void timeline_add(struct timeline *timeline, const struct record *record)
         timeline->left_out++;
         return;
     }
-    while (timeline->name_count <= record->kernel_index)
-        *APPEND(timeline->names, timeline->name_count) = NULL;
-    timeline->names[record->kernel_index] = record->kernel;
-
     uint64_t start = record->numbers[FIELD_START_NS].count, end = record->numbers[FIELD_END_NS].count;
-    uint64_t *origin = &timeline->origins.entries[lane->clock].number;
     end = end > start ? end : start;
-    *origin = start < *origin ? start : *origin;
-    timeline->longest_ns = end - *origin > timeline->longest_ns ? end - *origin : timeline->longest_ns;
-    timeline->span_limit = limit_for(record, TIMELINE_SPAN_LIMIT);
-    if (!timeline->spans)
-        timeline->spans = allocate(2 * timeline->span_limit, sizeof *timeline->spans);
-    timeline->spans[timeline->span_count++] =
-        (struct span){start,
-                      end,
-                      end - start,
-                      1,
-                      lane - timeline->lanes,
-                      .name = record->kernel_index,
-                      .detail = record->numbers[record->kind == RECORD_KERNEL ? FIELD_DISPATCH_ID : FIELD_BYTES]};
-    if (timeline->span_count == 2 * timeline->span_limit)
-        shrink(timeline);
+    struct cell detail = record->numbers[record->kind == RECORD_KERNEL ? FIELD_DISPATCH_ID : FIELD_BYTES];
+    add_span(timeline, record->kind,
+             (struct span){start, end, end - start, 1, lane - timeline->lanes, record->kernel_index, .detail = detail},
+             record->kernel);
+}
+
+void timeline_send(struct timeline *timeline, struct wire *wire)
+{
+    wire_number(wire, timeline->left_out);
+    wire_number(wire, timeline->slice_ns);
+    for (size_t i = 0, count = wire_number(wire, timeline->lane_count); i < count; i++) {
+        wire_bytes(wire, timeline->lanes_by_key.entries[i].key, LANE_KEY_BYTES);
+        wire_text(wire, timeline->origins.entries[timeline->lanes[i].clock].key);
+        wire_text(wire, timeline->lanes[i].owner);
+        wire_text(wire, timeline->lanes[i].name);
+    }
+    wire_bytes(wire, timeline->spans, wire_number(wire, timeline->span_count) * sizeof *timeline->spans);
+}
+
+void timeline_take(struct timeline *timeline, enum record_kind kind, struct wire *wire, const struct wired_names *names)
+{
+    bool was_full = timeline_is_full(timeline, kind);
+    timeline->left_out += wire_number(wire, 0);
+    uint64_t slice_ns = wire_number(wire, 0);
+    timeline->slice_ns = slice_ns > timeline->slice_ns && !was_full ? slice_ns : timeline->slice_ns;
+    uint32_t places[TIMELINE_LANE_LIMIT] = {0};
+    for (size_t i = 0, count = wire_number(wire, 0); i < count; i++) {
+        const char *key = wire_skip(wire, LANE_KEY_BYTES), *host = wire_text(wire, NULL);
+        const char *owner = wire_text(wire, NULL), *name = wire_text(wire, NULL);
+        struct lane *lane = was_full ? NULL : lane_of(timeline, kind, key, host);
+        if (lane && !lane->name)
+            *lane = (struct lane){copy_string(owner), copy_string(name), lane->clock};
+        places[i] = lane ? lane - timeline->lanes : UINT32_MAX;
+    }
+    for (size_t left = wire_number(wire, 0); left > 0; left--) {
+        struct span span;
+        WIRE(wire, span);
+        struct wired_name name =
+            span.name == TIMELINE_ANY_NAME ? (struct wired_name){NULL, span.name} : names->items[kind][span.name];
+        span.name = name.kernel_index;
+        span.lane = places[span.lane];
+        if (span.lane == UINT32_MAX)
+            timeline->left_out += span.count;
+        else
+            add_span(timeline, kind, span, name.kernel);
+    }
 }
 
 void timeline_finish(struct timeline *timeline)
@@ -173,6 +231,14 @@ void stretches_finish(struct stretches *stretches)
             stretches->longest = *stretch;
     }
     stretches->current = (struct stretch){0};
+}
+
+void stretches_add_all(struct stretches *stretches, const struct stretches *more)
+{
+    stretches->dispatches += more->dispatches;
+    stretches->idle_ns += more->idle_ns;
+    if (more->longest.count > stretches->longest.count)
+        stretches->longest = more->longest;
 }
 
 void stretches_add(struct stretches *stretches, const struct record *dispatch)

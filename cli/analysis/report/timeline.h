@@ -1,6 +1,7 @@
 /* When the records of one kind ran, and where the GPU waited for launches, in bounded memory. */
 #pragma once
 
+#include "cli/results/record_wire.h"
 #include "common/string_map.h"
 #include "record/record.h"
 
@@ -41,6 +42,12 @@ struct timeline {
 };
 
 void timeline_add(struct timeline *timeline, const struct record *record);
+/* For a worker's, which has other processes than the whole. That has no room for them once it is full, and then the
+ * worker need only count what is left out. */
+bool timeline_is_full(const struct timeline *timeline, enum record_kind kind);
+void timeline_send(struct timeline *timeline, struct wire *wire);
+void timeline_take(struct timeline *timeline, enum record_kind kind, struct wire *wire,
+                   const struct wired_names *names);
 /* Leaves at most `span_limit` spans. */
 void timeline_finish(struct timeline *timeline);
 void timeline_destroy(struct timeline *timeline);
@@ -64,3 +71,5 @@ struct stretches {
 /* Takes dispatches process by process. One that the selection left out ends a stretch: it may have filled the gap. */
 void stretches_add(struct stretches *stretches, const struct record *dispatch);
 void stretches_finish(struct stretches *stretches);
+/* Those of other processes, which are finished. */
+void stretches_add_all(struct stretches *stretches, const struct stretches *more);

@@ -12,8 +12,12 @@ static size_t add_activity(struct activities *activities, const struct record *r
     bool is_call = record->kind == RECORD_HOST_CALL || record->kind == RECORD_MPI_CALL;
     size_t length = strlen(name), own_length = strlen(record->kernel);
     *APPEND(activities->items, activities->count) =
-        (struct activity){record->kind, is_call ? call_sort_of(name) : SORT_OTHER, name,
-                          .parent_length = length > own_length ? length - own_length - 1 : 0, .total_ns = NAN};
+        (struct activity){record->kind,
+                          is_call ? call_sort_of(name) : SORT_OTHER,
+                          name,
+                          record->kernel_index,
+                          .parent_length = length > own_length ? length - own_length - 1 : 0,
+                          .total_ns = NAN};
     return activities->count - 1;
 }
 
@@ -74,6 +78,26 @@ size_t activities_add(struct activities *activities, const struct record *record
         activity->small_ns += record->duration_ns;
     }
     return place;
+}
+
+void activities_add_sums(struct activities *activities, const struct record *example, const struct activity *more)
+{
+    size_t place = find_activity(activities, example);
+    if (place == SIZE_MAX) {
+        activities->ranges_left_out += more->calls;
+        return;
+    }
+    struct activity *activity = &activities->items[place];
+    activity->calls += more->calls;
+    if (!isnan(more->total_ns))
+        activity->total_ns = more->total_ns + (isnan(activity->total_ns) ? 0 : activity->total_ns);
+    add_bytes(&activity->bytes, more->bytes);
+    add_bytes(&activity->bytes_received, more->bytes_received);
+    activity->small_calls += more->small_calls;
+    activity->small_ns += more->small_ns;
+    activity->rated_bytes += more->rated_bytes;
+    activity->rated_ns += more->rated_ns;
+    activity->idle_ns += more->idle_ns;
 }
 
 void activities_destroy(struct activities *activities)

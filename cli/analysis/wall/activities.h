@@ -12,6 +12,7 @@ struct activity {
     enum record_kind kind;
     enum call_sort sort;
     const char *name;     /* of a range, its path */
+    size_t name_index;    /* the kernel_index of its first record */
     size_t parent_length; /* of a range: how much of that is the path around it */
     uint64_t calls;
     double total_ns; /* NaN if no call has a time. Ranges of one path and thread that overlap count once. */
@@ -34,6 +35,8 @@ struct activities {
 /* Takes any kind but a kernel. Returns its place among the items, or SIZE_MAX if it is left out. The time of a placed
  * range is not added: that needs them in order. */
 size_t activities_add(struct activities *activities, const struct record *record);
+/* The same for the sums of many records that are like `example`. */
+void activities_add_sums(struct activities *activities, const struct record *example, const struct activity *more);
 void activities_destroy(struct activities *activities);
 
 /* Adds what a reader of their totals must know. */

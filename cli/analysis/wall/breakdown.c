@@ -68,7 +68,7 @@ bool breakdown_is_traced(const struct breakdown *breakdown)
     return breakdown->description->kinds & ~(KERNELS_ALONE | KIND_BIT(RECORD_RANGE));
 }
 
-static void sweep_open_processes(struct breakdown *breakdown)
+void breakdown_sweep(struct breakdown *breakdown)
 {
     struct interval interval;
     for (bool has_more = intervals_take(&breakdown->intervals, &interval); has_more;) {
@@ -100,7 +100,7 @@ static size_t add_process(struct breakdown *breakdown, const struct record *reco
 static size_t find_process(struct breakdown *breakdown, const struct record *record)
 {
     if (record->process_index != breakdown->process_index)
-        sweep_open_processes(breakdown);
+        breakdown_sweep(breakdown);
     breakdown->process_index = record->process_index;
     if (breakdown->first_open == breakdown->process_count)
         return add_process(breakdown, record);
@@ -245,7 +245,7 @@ static bool traces_hip(const struct breakdown *breakdown)
 
 bool breakdown_finish(struct breakdown *breakdown, struct problems *problems)
 {
-    sweep_open_processes(breakdown);
+    breakdown_sweep(breakdown);
     breakdown->has_hip = traces_hip(breakdown);
     breakdown->hides_counting &= !breakdown->has_hip;
     for (size_t i = 0; i < breakdown->process_count && !breakdown->is_selected_from; i++)

@@ -41,6 +41,8 @@ void breakdown_init(struct breakdown *breakdown, const struct results_descriptio
                     const struct settings *settings);
 /* Takes every kind, in the order of results_next(). */
 void breakdown_add(struct breakdown *breakdown, const struct record *record);
+/* Completes the processes at hand, as the next process or the finish would. */
+void breakdown_sweep(struct breakdown *breakdown);
 /* False after a PROBLEM_MISTAKE. */
 bool breakdown_finish(struct breakdown *breakdown, struct problems *problems);
 void breakdown_destroy(struct breakdown *breakdown);

@@ -7,6 +7,7 @@
 #include "cli/results/merge/joined_traces.h"
 #include "cli/results/runs/join.h"
 #include "cli/results/runs/traced_files.h"
+#include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "writers/csv.h"
@@ -30,6 +31,8 @@ struct join_writer {
     size_t file_count;
     struct slice *cells;
     struct text scratch;
+    struct reply *reply; /* in a worker, whose files have only their text */
+    uint64_t unsent_rows;
 };
 
 static void add_column(struct join_writer *writer, struct joined_file *file, size_t column)
@@ -69,21 +72,48 @@ static void choose_columns(struct join_writer *writer, struct joined_file *file)
     }
 }
 
-static bool open_file(struct join_writer *writer, const char *folder, size_t accumulator, struct problems *problems)
+static void add_file(struct join_writer *writer, size_t accumulator)
 {
-    OWNED char *path = accumulator == TABLE_NO_COLUMN
-                           ? path_join(folder, JOINED_FILE_NAME)
-                           : format_string("%s/%s.csv", folder, writer->columns->items[accumulator].level_counter);
-    struct joined_file file = {.accumulator = accumulator};
-    if (!output_file_open(&file.output, path, false, problems))
-        return false;
-    choose_columns(writer, &file);
-    for (size_t i = 0; i < file.column_count; i++) {
-        csv_append_text(&file.output.text, writer->columns->items[file.columns[i]].name);
-        text_append_char(&file.output.text, ',');
+    struct joined_file *file = APPEND(writer->files, writer->file_count);
+    file->accumulator = accumulator;
+    choose_columns(writer, file);
+}
+
+static void join_writer_init(struct join_writer *writer, const struct join_columns *columns)
+{
+    writer->columns = columns;
+    writer->cells = allocate(columns->count, sizeof *writer->cells);
+    add_file(writer, TABLE_NO_COLUMN);
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].level_counter && columns->items[i].is_filled)
+            add_file(writer, i);
+}
+
+static void join_writer_destroy(struct join_writer *writer)
+{
+    for (size_t i = 0; i < writer->file_count; i++) {
+        text_destroy(&writer->files[i].output.text);
+        free(writer->files[i].columns);
     }
-    csv_end_row(&file.output.text);
-    *APPEND(writer->files, writer->file_count) = file;
+    text_destroy(&writer->scratch);
+    free(writer->files);
+    free(writer->cells);
+}
+
+static bool open_file(struct join_writer *writer, struct joined_file *file, const char *folder,
+                      struct problems *problems)
+{
+    OWNED char *path =
+        file->accumulator == TABLE_NO_COLUMN
+            ? path_join(folder, JOINED_FILE_NAME)
+            : format_string("%s/%s.csv", folder, writer->columns->items[file->accumulator].level_counter);
+    if (!output_file_open(&file->output, path, false, problems))
+        return false;
+    for (size_t i = 0; i < file->column_count; i++) {
+        csv_append_text(&file->output.text, writer->columns->items[file->columns[i]].name);
+        text_append_char(&file->output.text, ',');
+    }
+    csv_end_row(&file->output.text);
     return true;
 }
 
@@ -125,7 +155,7 @@ static bool write_row(struct join_writer *writer, struct joined_file *file, cons
         text_append_char(out, ',');
     }
     csv_end_row(out);
-    return output_file_flush(&file->output);
+    return writer->reply || output_file_flush(&file->output);
 }
 
 /* The row's own cells, with the counters of that accumulator's pass alone: its ratios hold only within the pass. */
@@ -148,6 +178,15 @@ static const struct slice *cells_of_level(struct join_writer *writer, const stru
     return writer->cells;
 }
 
+static void send_rows(struct join_writer *writer)
+{
+    wire_number(&writer->reply->wire, writer->unsent_rows);
+    for (size_t i = 0; i < writer->file_count; i++)
+        joined_text_send(&writer->files[i].output.text, writer->reply);
+    writer->unsent_rows = 0;
+    reply_may_end_piece(writer->reply);
+}
+
 static bool write_rows(struct join_writer *writer, struct join *join)
 {
     const struct joined_row *row;
@@ -159,28 +198,74 @@ static bool write_rows(struct join_writer *writer, struct join *join)
             if (!write_row(writer, file, is_main ? row->cells : cells_of_level(writer, row, file->accumulator)))
                 return false;
         }
+        progress_add(1);
+        writer->unsent_rows++;
+        if (writer->reply && writer->files->output.text.length >= JOINED_BATCH_BYTES)
+            send_rows(writer);
     }
     return status == TABLE_END;
 }
 
-static bool write_tables(const char *path, const struct output_folder *folder, struct join_columns *columns,
+void joined_text_send(struct text *text, struct reply *reply)
+{
+    wire_bytes(&reply->wire, text->bytes, wire_number(&reply->wire, text->length));
+    text->length = 0;
+}
+
+bool joined_text_take(struct output_file *file, struct wire *wire)
+{
+    size_t length = wire_number(wire, 0);
+    return output_file_write(file, wire_skip(wire, length), length);
+}
+
+static bool join_share(void *state, struct wire *request, struct reply *reply)
+{
+    struct folder_share *share = state;
+    folder_share_enter(share, request);
+    struct join *join = join_create(&share->folder, &share->columns, true, &reply->problems);
+    SCOPED(join_writer) writer = {.reply = reply};
+    join_writer_init(&writer, &share->columns);
+    bool ok = write_rows(&writer, join);
+    send_rows(&writer);
+    join_destroy(join);
+    return ok;
+}
+
+const struct task join_task = {"join", folder_task_begin, join_share, folder_task_end};
+
+static bool take_rows(struct join_writer *writer, struct sharing *sharing)
+{
+    bool ok = true;
+    for (struct wire *wire; ok && (wire = sharing_next(sharing));) {
+        while (ok && wire_has_more(wire)) {
+            progress_add(wire_number(wire, 0));
+            for (size_t i = 0; i < writer->file_count; i++)
+                ok &= joined_text_take(&writer->files[i].output, wire);
+        }
+    }
+    return sharing_end(sharing) && ok;
+}
+
+static bool write_tables(const char *path, const struct output_folder *folder, struct survey *survey,
                          struct problems *problems)
 {
-    struct join *join = join_create(folder, columns, true, problems);
-    struct join_writer writer = {.columns = columns, .cells = allocate(columns->count, sizeof *writer.cells)};
-    bool ok = open_file(&writer, path, TABLE_NO_COLUMN, problems);
-    for (size_t i = 0; ok && i < columns->count; i++)
-        if (columns->items[i].level_counter && columns->items[i].is_filled)
-            ok = open_file(&writer, path, i, problems);
-    ok = ok && write_rows(&writer, join);
-    for (size_t i = 0; i < writer.file_count; i++) {
+    struct join *join = join_create(folder, &survey->columns, true, problems);
+    SCOPED(join_writer) writer = {0};
+    join_writer_init(&writer, &survey->columns);
+    size_t opened = 0;
+    while (opened < writer.file_count && open_file(&writer, &writer.files[opened], path, problems))
+        opened++;
+    bool ok = opened == writer.file_count;
+    progress_begin("joining", survey->rows);
+    struct folder_cutter cutter = {folder, &survey->columns, .cuts_processes = true};
+    struct sharing *sharing = ok ? folder_sharing_begin(&join_task, &cutter, problems) : NULL;
+    ok = ok && (sharing ? take_rows(&writer, sharing) : write_rows(&writer, join));
+    progress_end();
+    for (size_t i = 0; i < opened; i++) {
         ok = output_file_close(&writer.files[i].output, ok, problems);
-        free(writer.files[i].columns);
+        writer.files[i].output.text = (struct text){0};
     }
     join_destroy(join);
-    text_destroy(&writer.scratch);
-    free(writer.files);
-    free(writer.cells);
     return ok;
 }
 
@@ -309,7 +394,7 @@ bool write_joined_files(const char *path, const struct output_folder *folder, st
     keeps_old_table |= traces_outlive_folders(path, output_folder_whole(folder));
     if (!folder_may_be_joined(path, output_folder_whole(folder), problems) ||
         (keeps_old_table && !set_tables_aside(path, problems)) ||
-        (survey->rows > 0 && !write_tables(path, folder, &survey->columns, problems)) ||
+        (survey->rows > 0 && !write_tables(path, folder, survey, problems)) ||
         !write_joined_traces(path, folder, survey, traced, problems))
         return false;
     remove_older_level_tables(path, folder, &survey->columns);

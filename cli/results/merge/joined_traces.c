@@ -4,6 +4,7 @@
 #include "cli/results/merge/joined_files.h"
 #include "cli/results/runs/site_names.h"
 #include "cli/results/runs/traced_files.h"
+#include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "writers/csv.h"
@@ -11,9 +12,9 @@
 struct trace_join {
     const struct output_folder *folder;
     struct join_columns *kernel_columns; /* which say what tells the processes apart */
-    struct site_names *site_names;       /* made when first needed */
     struct problems *problems;
     struct text scratch;
+    struct reply *reply; /* in a worker, whose table has only its text */
 };
 
 /* One joined table. */
@@ -71,12 +72,18 @@ static void append_fact(struct text *out, const struct process *process, enum fi
 
 static void append_site(struct trace_join *join, struct text *out, struct slice cell)
 {
-    if (!join->site_names)
-        join->site_names = site_names_create(join->folder);
     cell = slice_unguarded(cell);
     join->scratch.length = 0;
     text_append_bytes(&join->scratch, cell.text, cell.length);
-    csv_append_text(out, site_names_find(join->site_names, text_string(&join->scratch), join->problems));
+    csv_append_text(out, site_names_find(site_names_of(join->folder), text_string(&join->scratch), join->problems));
+}
+
+static void send_rows(struct joined_trace *joined, struct reply *reply)
+{
+    wire_number(&reply->wire, joined->rows);
+    joined_text_send(&joined->output.text, reply);
+    joined->rows = 0;
+    reply_may_end_piece(reply);
 }
 
 static bool copy_rows(struct trace_join *join, struct joined_trace *joined, const struct process *process,
@@ -88,7 +95,7 @@ static bool copy_rows(struct trace_join *join, struct joined_trace *joined, cons
     for (size_t i = 0; i < joined->columns.count; i++)
         places[i] = table_find_column(part, columns[i].key);
     bool ok = true;
-    for (; ok && table_next(part) == TABLE_ROW; joined->rows++) {
+    for (; ok && table_next(part) == TABLE_ROW; progress_add(1)) {
         const struct slice *cells = table_row(part);
         for (size_t i = 0; i < joined->columns.count; i++) {
             enum field field = columns[i].number;
@@ -101,9 +108,74 @@ static bool copy_rows(struct trace_join *join, struct joined_trace *joined, cons
             text_append_char(out, ',');
         }
         csv_end_row(out);
-        ok = output_file_flush(&joined->output);
+        joined->rows++;
+        if (!join->reply)
+            ok = output_file_flush(&joined->output);
+        else if (out->length >= JOINED_BATCH_BYTES)
+            send_rows(joined, join->reply);
     }
     return ok;
+}
+
+static bool copy_processes(struct trace_join *join, struct joined_trace *joined)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < join->folder->process_count; i++) {
+        struct table *part = open_part(join, joined, &join->folder->processes[i]);
+        ok = !part || copy_rows(join, joined, &join->folder->processes[i], part);
+        table_close(part);
+    }
+    return ok;
+}
+
+struct trace_cutter {
+    struct folder_cutter folder;
+    struct joined_trace *joined;
+};
+
+static void wire_table(struct wire *wire, struct joined_trace *joined)
+{
+    joined->name = wire_text(wire, joined->name);
+    WIRE(wire, joined->kind);
+    wire_map(wire, &joined->columns);
+}
+
+static bool ask_for_rows(void *context, struct wire *request)
+{
+    struct trace_cutter *cutter = context;
+    wire_table(request, cutter->joined);
+    return folder_ask(&cutter->folder, request);
+}
+
+static bool join_share(void *state, struct wire *request, struct reply *reply)
+{
+    struct folder_share *share = state;
+    struct joined_trace joined = {0};
+    wire_table(request, &joined);
+    folder_share_enter(share, request);
+    struct trace_join join = {&share->folder, &share->columns, &reply->problems, .reply = reply};
+    bool ok = copy_processes(&join, &joined);
+    send_rows(&joined, reply);
+    text_destroy(&joined.output.text);
+    string_map_destroy(&joined.columns);
+    text_destroy(&join.scratch);
+    return ok;
+}
+
+const struct task trace_join_task = {"join traces", folder_task_begin, join_share, folder_task_end};
+
+static bool take_rows(struct joined_trace *joined, struct sharing *sharing)
+{
+    bool ok = true;
+    for (struct wire *wire; ok && (wire = sharing_next(sharing));) {
+        while (ok && wire_has_more(wire)) {
+            uint64_t rows = wire_number(wire, 0);
+            joined->rows += rows;
+            progress_add(rows);
+            ok = joined_text_take(&joined->output, wire);
+        }
+    }
+    return sharing_end(sharing) && ok;
 }
 
 static bool write_table(struct trace_join *join, const char *folder, enum record_kind kind, uint64_t *rows)
@@ -118,12 +190,12 @@ static bool write_table(struct trace_join *join, const char *folder, enum record
         text_append_char(&joined.output.text, ',');
     }
     csv_end_row(&joined.output.text);
-    bool ok = true;
-    for (size_t i = 0; ok && i < join->folder->process_count; i++) {
-        struct table *part = open_part(join, &joined, &join->folder->processes[i]);
-        ok = !part || copy_rows(join, &joined, &join->folder->processes[i], part);
-        table_close(part);
-    }
+    progress_begin("joining the traces", 0);
+    struct trace_cutter cutter = {{join->folder, .columns = join->kernel_columns}, &joined};
+    struct shared_work work = {&trace_join_task, &cutter, folder_set_up, .ask = ask_for_rows};
+    struct sharing *sharing = folder_is_worth_sharing(join->folder) ? sharing_begin(&work, join->problems) : NULL;
+    bool ok = sharing ? take_rows(&joined, sharing) : copy_processes(join, &joined);
+    progress_end();
     *rows = joined.rows;
     string_map_destroy(&joined.columns);
     return output_file_close(&joined.output, ok, join->problems);
@@ -139,7 +211,6 @@ bool write_joined_traces(const char *path, const struct output_folder *folder, s
         written[kind].is_traced = kinds & KIND_BIT(kind);
         ok = !written[kind].is_traced || write_table(&join, path, kind, &written[kind].rows_written);
     }
-    site_names_destroy(join.site_names);
     text_destroy(&join.scratch);
     return ok;
 }

@@ -83,7 +83,7 @@ static bool summarise(struct output_folder *folder, enum merge_mode mode, struct
     struct earlier_join earlier = {0};
     if (folder->process_count > 0)
         earlier = earlier_join_judge(folder, summary->folder, runs_of(mode), &survey.missing);
-    survey_traces(&survey, folder, &summary->problems);
+    ok = ok && survey_traces(&survey, folder, &summary->problems);
     gaps_add_all(&survey.missing, &survey.traces_missing);
     for (size_t i = 0; i < folder->process_count; i++)
         for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++)

@@ -1,6 +1,7 @@
 #include "cli/results/runs/folder.h"
 
 #include "cli/formats/member_reader.h"
+#include "cli/results/runs/site_names.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -240,8 +241,12 @@ void output_folder_destroy(struct output_folder *folder)
     if (folder->whole)
         output_folder_destroy(folder->whole);
     free(folder->whole);
-    for (size_t i = 0; i < folder->process_count; i++)
+    site_names_destroy(folder->site_names);
+    for (size_t i = 0; i < folder->process_count; i++) {
+        for (size_t j = 0; j < folder->processes[i].file_count; j++)
+            free(folder->processes[i].files[j].marks);
         free(folder->processes[i].files);
+    }
     free(folder->processes);
     free(folder->devices.items);
     free(folder->joined_metrics);
@@ -293,7 +298,7 @@ bool process_leads(const struct output_folder *folder, const struct process *pro
 
 char *process_key_of(const struct output_folder *folder, const struct process *process)
 {
-    return format_string("%td", process - folder->processes);
+    return format_string("%zu", folder->processes_before + (process - folder->processes));
 }
 
 bool processes_are_replays(const struct process *one, const struct process *other)

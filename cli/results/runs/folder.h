@@ -23,6 +23,9 @@ struct output_folder {
     struct string_map store;           /* what its processes point to */
     struct string_list joined_folders; /* those searched that have a joined table */
     struct output_folder *whole;       /* all that was found, if this is a choice among it; else NULL */
+    struct site_names *site_names;     /* see site_names_of() */
+    bool traces_have_sites;            /* as their survey finds */
+    size_t processes_before;           /* in a worker's, which has a share of them */
 };
 
 /* Reads what process_folders_find() finds. Returns false for a folder that cannot be listed, or a format that is too

@@ -220,7 +220,7 @@ struct join *join_create(const struct output_folder *folder, struct join_columns
     struct join *join = allocate(1, sizeof *join);
     *join = (struct join){.folder = folder, .columns = columns, .problems = problems};
     if (name_call_sites && columns->items[FIELD_CALL_SITE].is_filled)
-        join->site_names = site_names_create(folder);
+        join->site_names = site_names_of(folder);
     prepare_metrics(join);
     join->cell_count = columns->count;
     join->row.cells = join->cells = allocate(join->cell_count, sizeof *join->cells);
@@ -230,7 +230,6 @@ struct join *join_create(const struct output_folder *folder, struct join_columns
 void join_destroy(struct join *join)
 {
     replay_close(join->replay);
-    site_names_destroy(join->site_names);
     for (size_t i = 0; i < join->metric_count; i++)
         text_destroy(&join->metrics[i].value);
     formula_set_destroy(&join->formulas);
@@ -426,8 +425,9 @@ struct record_source *join_open_source(const struct output_folder *folder, struc
     decoder_init(&source->decoder, &format, buffer);
     source->join = join_create(folder, columns, true, problems);
     source->decoder.cells = source->join->cells;
-    source->is_of_gpu = allocate(columns->count, sizeof *source->is_of_gpu);
-    buffer->record.was_counted = source->was_counted = allocate(columns->count, sizeof *source->was_counted);
+    size_t room = columns->count + buffer->column_names.count;
+    source->is_of_gpu = allocate(room, sizeof *source->is_of_gpu);
+    buffer->record.was_counted = source->was_counted = allocate(room, sizeof *source->was_counted);
     size_t last, accumulators = join_columns_count_accumulators(columns, &last);
     for (size_t i = 0; i < columns->count; i++) {
         if (i >= RECORD_FIELD_COUNT)

@@ -45,7 +45,7 @@ void join_columns_destroy(struct join_columns *columns)
     string_map_destroy(&columns->by_key);
 }
 
-static size_t add_accumulator(struct join_columns *columns, const char *level_counter)
+size_t join_columns_add_accumulator(struct join_columns *columns, const char *level_counter)
 {
     OWNED char *key = format_string(ACCUMULATOR_COLUMN " %s", level_counter);
     size_t index = join_columns_add(columns, key);
@@ -54,7 +54,7 @@ static size_t add_accumulator(struct join_columns *columns, const char *level_co
     return index;
 }
 
-static void add_companion(struct join_column *accumulator, size_t column)
+void join_column_add_companion(struct join_column *accumulator, size_t column)
 {
     for (size_t i = 0; i < accumulator->companion_count; i++)
         if (accumulator->companions[i] == column)
@@ -81,8 +81,8 @@ static size_t *join_columns_map(struct join_columns *columns, const struct proce
     size_t *map = allocate(count, sizeof *map);
     for (size_t i = 0; i < count; i++) {
         const char *level = level_of_column(table->table, i, table->file);
-        map[i] =
-            level ? add_accumulator(columns, level) : join_columns_add(columns, table_column_name(table->table, i));
+        map[i] = level ? join_columns_add_accumulator(columns, level)
+                       : join_columns_add(columns, table_column_name(table->table, i));
     }
     bool has_all_passes = process_file_is_passless(table->process, table->file);
     for (size_t at = 0; at < count; at++) {
@@ -91,7 +91,7 @@ static size_t *join_columns_map(struct join_columns *columns, const struct proce
             if (map[i] >= RECORD_FIELD_COUNT &&
                 (!has_all_passes || i == at ||
                  column_belongs_with_level(columns->items[map[i]].name, accumulator->level_counter)))
-                add_companion(accumulator, map[i]);
+                join_column_add_companion(accumulator, map[i]);
     }
     return map;
 }
@@ -257,28 +257,38 @@ static bool advance(struct process_rows *rows, struct file_cursor *cursor, bool 
             return false;
         }
         cursor->rows_read++;
-        cursor->has_row = table->dispatch_id >= cursor->greatest_id;
-        if (cursor->has_row)
-            cursor->greatest_id = table->dispatch_id;
-        else if (keep_late)
+        uint64_t id = table->dispatch_id;
+        bool is_late = id < cursor->greatest_id;
+        bool is_wanted = !rows->process->is_cut || (id >= rows->process->first_id && id <= rows->process->last_id);
+        cursor->greatest_id = is_late ? cursor->greatest_id : id;
+        cursor->has_row = is_wanted && !is_late;
+        if (is_wanted && is_late && keep_late)
             *APPEND(rows->late, rows->late_count) = process_table_place(table);
     }
     return true;
 }
 
+static bool rewind_cursor(struct process_rows *rows, struct file_cursor *cursor, const struct file_mark *start,
+                          bool keep_late)
+{
+    cursor->rows_read = 0;
+    cursor->greatest_id = start->greatest_id_before;
+    return table_seek(cursor->in_order.table, start->place) && advance(rows, cursor, keep_late);
+}
+
 static bool open_cursor(struct process_rows *rows, struct file_cursor *cursor, const struct process_file *file)
 {
+    bool is_cut = rows->process->is_cut;
     if (!process_table_open(&cursor->in_order, rows->process, file, rows->columns, rows->problems) ||
-        !advance(rows, cursor, false))
+        !(is_cut ? rewind_cursor(rows, cursor, file->marks, true) : advance(rows, cursor, false)))
         return false;
     if (file->is_sorted)
         return true;
-    struct table_place first = table_place(cursor->in_order.table);
+    struct file_mark start = is_cut ? *file->marks : (struct file_mark){.place = table_place(cursor->in_order.table)};
     while (cursor->has_row)
         if (!advance(rows, cursor, true))
             return false;
-    cursor->rows_read = cursor->greatest_id = 0;
-    return table_seek(cursor->in_order.table, first) && advance(rows, cursor, false);
+    return rewind_cursor(rows, cursor, &start, false);
 }
 
 struct process_rows *process_rows_open(const struct process *process, struct join_columns *columns,

@@ -28,6 +28,8 @@ void join_columns_destroy(struct join_columns *columns);
 
 /* Finds or adds a column. */
 size_t join_columns_add(struct join_columns *columns, const char *name);
+size_t join_columns_add_accumulator(struct join_columns *columns, const char *level_counter);
+void join_column_add_companion(struct join_column *accumulator, size_t column);
 /* TABLE_NO_COLUMN if there is none. */
 size_t join_columns_find(const struct join_columns *columns, const char *name);
 
@@ -67,6 +69,13 @@ unsigned process_table_flags(const struct process_table *table);
 bool process_table_is_doubted(const struct process_table *table);
 /* Whether a GPU counter's cell in this row can be empty for no cause but its formula. */
 bool process_table_was_counted(const struct process_table *table);
+
+/* A row of a large file, from which it can be read. */
+struct file_mark {
+    struct table_place place;
+    uint64_t rows_before, greatest_id_before;
+    uint64_t least_id; /* from it on; in a worker's reply, up to the next */
+};
 
 struct row_place {
     uint64_t dispatch_id;

@@ -63,7 +63,7 @@ static void read_names(struct site_names *names, const char *path, const struct 
     table_close(table);
 }
 
-struct site_names *site_names_create(const struct output_folder *folder)
+static struct site_names *site_names_create(const struct output_folder *folder)
 {
     struct site_names *names = allocate(1, sizeof *names);
     names->symbolizer = symbolizer_create();
@@ -81,6 +81,24 @@ struct site_names *site_names_create(const struct output_folder *folder)
             read_names(names, tables.items[j], &first_calls);
     }
     return names;
+}
+
+struct site_names *site_names_of(const struct output_folder *folder)
+{
+    if (!folder->site_names)
+        ((struct output_folder *)folder)->site_names = site_names_create(folder);
+    return folder->site_names;
+}
+
+void site_names_wire(struct site_names *names, struct wire *wire)
+{
+    for (size_t i = 0, count = wire_number(wire, names->known.count); i < count; i++) {
+        const char *cell = wire_text(wire, wire->out ? names->known.entries[i].key : NULL);
+        const char *name = wire_text(wire, wire->out ? names->known.entries[i].pointer : NULL);
+        struct string_map_entry *entry = wire->out ? NULL : string_map_insert(&names->known, cell, strlen(cell), NULL);
+        if (entry && name && !entry->pointer)
+            entry->pointer = copy_string(name);
+    }
 }
 
 void site_names_destroy(struct site_names *names)

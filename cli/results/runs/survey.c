@@ -2,131 +2,28 @@
 
 #include "cli/results/runs/gaps.h"
 #include "cli/results/runs/join.h"
+#include "cli/results/runs/row_scan.h"
 #include "cli/results/runs/sample_table.h"
 #include "cli/results/runs/traced_files.h"
 #include "common/memory.h"
 #include "common/string_list.h"
-#include "counters/plan/request.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { NAMED_LIMIT = 3, NAMED_COUNTER_LIMIT = 8 };
 
-/* The rotated passes in which one kernel was counted, by any process. */
-struct seen_passes {
-    unsigned needed, seen_count;
-    bool seen[];
-};
-
-struct scan {
-    struct survey *survey;
-    struct problems *problems;
-    struct string_map kernels; /* to seen_passes */
-    bool replays_kernels;
-    size_t *unfilled; /* the current file's columns that no row has filled yet */
-    size_t unfilled_count;
-    bool has_all_passes; /* each row of that file has */
-};
-
-static void note_pass(struct scan *scan, const struct process_table *row)
-{
-    const struct process *process = row->process;
-    struct slice name = process_table_field(row, FIELD_KERNEL);
-    struct string_map_entry *entry = string_map_insert(&scan->kernels, name.text, name.length, NULL);
-    struct seen_passes *passes = entry->pointer;
-    if (!passes) {
-        const struct numbered_gpu *gpu = process_find_gpu(process, process_table_count(row, FIELD_GPU_ID));
-        unsigned needed = gpu ? gpu->pass_count : 1;
-        entry->pointer = passes = allocate(1, sizeof *passes + needed * sizeof *passes->seen);
-        passes->needed = needed;
-    }
-    int64_t pass = row->file->pass;
-    if (scan->has_all_passes)
-        passes->seen_count = passes->needed;
-    if (pass != NOT_GIVEN && pass < passes->needed && !passes->seen[pass]) {
-        passes->seen[pass] = true;
-        passes->seen_count++;
-    }
-}
-
-static void note_filled_cells(struct scan *scan, const struct process_table *row)
-{
-    const struct slice *cells = table_row(row->table);
-    size_t kept = 0;
-    for (size_t i = 0; i < scan->unfilled_count; i++) {
-        size_t at = scan->unfilled[i];
-        struct join_column *column = &scan->survey->columns.items[row->map[at]];
-        column->was_counted = true;
-        column->is_filled |= cells[at].length > 0;
-        if (!column->is_filled)
-            scan->unfilled[kept++] = at;
-    }
-    scan->unfilled_count = kept;
-}
-
-/* Whether the library withheld a count that it could not believe. */
-static bool was_emptied(const struct process_table *row)
-{
-    bool has_cause = process_table_is_doubted(row), has_empty_counter = false;
-    for (size_t i = 0; has_cause && i < table_column_count(row->table); i++)
-        has_empty_counter |= row->map[i] >= RECORD_FIELD_COUNT && table_row(row->table)[i].length == 0;
-    return has_empty_counter;
-}
-
-static void scan_rows(struct scan *scan, struct process_table *table, struct process_file *file)
-{
-    const struct process *process = table->process;
-    bool replays_kernels = strcmp(process->passes, "kernel") == 0;
-    bool rotates = process->passes_needed > 1 && (replays_kernels || strcmp(process->passes, "rotate") == 0) &&
-                   !process->has_own_selection;
-    scan->replays_kernels |= replays_kernels;
-    scan->has_all_passes = false;
-    scan->unfilled_count = table_column_count(table->table);
-    scan->unfilled = reallocate(scan->unfilled, scan->unfilled_count, sizeof *scan->unfilled);
-    for (size_t i = 0; i < scan->unfilled_count; i++) {
-        scan->unfilled[i] = i;
-        scan->has_all_passes |= process_file_is_passless(process, file) && table->map[i] >= RECORD_FIELD_COUNT &&
-                                !request_names_papi(table_column_name(table->table, i));
-    }
-
-    file->is_sorted = true;
-    for (uint64_t last_id = 0; process_table_next(table) == TABLE_ROW; last_id = table->dispatch_id) {
-        file->rows++;
-        file->is_sorted &= table->dispatch_id >= last_id;
-        note_filled_cells(scan, table);
-        scan->survey->emptied_rows += was_emptied(table);
-        if (rotates)
-            note_pass(scan, table);
-    }
-}
-
-/* One damaged file must not cost the rows of all the others. A killed process may have left one without a header. */
-static void scan_file(struct scan *scan, struct process *process, struct process_file *file)
-{
-    SCOPED(problems) faults = {0};
-    SCOPED(process_table) table = {0};
-    bool opened = process_table_open(&table, process, file, &scan->survey->columns, &faults);
-    if (opened) {
-        scan_rows(scan, &table, file);
-        process->damaged_rows += table_bad_rows(table.table) + table.rows_without_id;
-    }
-    for (size_t i = 0; i < faults.count && (opened || process->finished); i++)
-        problems_add(scan->problems, PROBLEM_WARNING, NULL, "%s", faults.items[i].text);
-    scan->survey->rows += file->rows;
-}
-
-static void report_seldom_kernels(struct scan *scan)
+static void report_seldom_kernels(const struct row_scan *scan)
 {
     SCOPED(text) names = {0};
     size_t seldom = 0;
     for (size_t i = 0; i < scan->kernels.count; i++) {
         const struct string_map_entry *entry = &scan->kernels.entries[i];
-        OWNED struct seen_passes *passes = entry->pointer;
-        if (passes->seen_count < passes->needed && ++seldom <= NAMED_LIMIT) {
+        const struct seen_passes *passes = entry->pointer;
+        if (seen_passes_count(passes) < passes->needed && ++seldom <= NAMED_LIMIT) {
             text_append(&names, seldom > 1 ? ", " : "");
             append_kernel_name(&names, entry->key, entry->length);
-            text_format(&names, " got %u of %u", passes->seen_count, passes->needed);
+            text_format(&names, " got %u of %u", seen_passes_count(passes), passes->needed);
         }
     }
     if (seldom > 0)
@@ -135,7 +32,6 @@ static void report_seldom_kernels(struct scan *scan)
                      "every dispatch",
                      seldom, plural(seldom), text_string(&names), seldom > NAMED_LIMIT ? ", ..." : "",
                      scan->replays_kernels ? "replay" : "kernel or replay");
-    string_map_destroy(&scan->kernels);
 }
 
 /* Rank, host, pass and run get a column where they tell rows of any kind apart. */
@@ -310,29 +206,30 @@ void survey_note_blank_columns(const struct survey *survey, struct problems *pro
                      empty);
 }
 
-void survey_traces(struct survey *survey, struct output_folder *folder, struct problems *problems)
+bool survey_traces(struct survey *survey, struct output_folder *folder, struct problems *problems)
 {
-    if (survey->has_surveyed_traces)
-        return;
-    survey->has_surveyed_traces = true;
-    traced_files_count(folder, problems);
-    find_traced_gaps(folder, &survey->traces_missing);
+    if (!survey->has_surveyed_traces && traced_files_count(folder, &survey->columns, problems)) {
+        survey->has_surveyed_traces = true;
+        find_traced_gaps(folder, &survey->traces_missing);
+    }
+    return survey->has_surveyed_traces;
 }
 
 bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems)
 {
     *survey = (struct survey){.lacks_counters = folder->lacks_counters};
     join_columns_init(&survey->columns, folder);
-    struct scan scan = {.survey = survey, .problems = problems};
+    SCOPED(row_scan) scan = {&survey->columns, .problems = problems};
+    if (!row_scan_folder(&scan, folder))
+        return false;
+    survey->rows = scan.rows;
+    survey->emptied_rows = scan.emptied_rows;
     bool has_replays = false, has_unfinished = false;
     for (size_t i = 0; i < folder->process_count; i++) {
         struct process *process = &folder->processes[i];
         has_unfinished |= !process->finished;
         has_replays |= process->replay_pass != NOT_GIVEN;
-        for (size_t j = 0; j < process->file_count; j++)
-            scan_file(&scan, process, &process->files[j]);
     }
-    free(scan.unfilled);
     report_seldom_kernels(&scan);
     choose_own_columns(survey, folder);
     survey->rows_missing = find_gaps(folder, &survey->missing);
@@ -340,8 +237,8 @@ bool survey_folder(struct survey *survey, struct output_folder *folder, struct p
     /* Only a join tells whether a joined metric gets a value. */
     if ((has_replays || folder->joined_metric_count > 0) && !survey_replays(survey, folder, problems))
         return false;
-    if (has_unfinished)
-        survey_traces(survey, folder, problems);
+    if (has_unfinished && !survey_traces(survey, folder, problems))
+        return false;
     if (survey->missing.count == 0 && survey->traces_missing.count == 0)
         note_stopped_processes(folder, problems);
     if (survey->rows > 0)

@@ -19,7 +19,7 @@ struct survey {
  */
 bool survey_folder(struct survey *survey, struct output_folder *folder, struct problems *problems);
 /* The same for the kinds besides kernels, of which survey_folder() may have read nothing. */
-void survey_traces(struct survey *survey, struct output_folder *folder, struct problems *problems);
+bool survey_traces(struct survey *survey, struct output_folder *folder, struct problems *problems);
 void survey_destroy(struct survey *survey);
 
 /* For those who get the joined table: a note on the counters that it leaves out. */

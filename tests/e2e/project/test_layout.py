@@ -9,8 +9,8 @@ BASE = ["common", "record", "counters/metrics", "counters/plan", "counters/cpu",
 # A folder may include those before it in its own list. One that is not listed goes with the nearest above it.
 LIBRARY = [*BASE, "intercept", "intercept/host", "intercept/hsa", "intercept/sdk", "writers", "preload"]
 SOURCE_FOLDERS = ["intercept/hsa", "intercept/sdk"]
-COMMAND = [*BASE, "writers", "cli/files", "cli/render", "cli/options", "cli/formats", "cli/results", "cli/analysis",
-           "cli/views", "cli/launch", "cli/doctor", "cli/extras", "cli/commands", "cli/manual", "cli"]
+COMMAND = [*BASE, "writers", "cli/files", "cli/workers", "cli/render", "cli/options", "cli/formats", "cli/results",
+           "cli/analysis", "cli/views", "cli/launch", "cli/doctor", "cli/extras", "cli/commands", "cli/manual", "cli"]
 
 SOURCES = {path.relative_to(ROOT): path.read_text() for top in {folder.split("/")[0] for folder in LIBRARY + COMMAND}
            for path in (ROOT / top).rglob("*.[ch]")}

@@ -1,0 +1,30 @@
+/* Records on their way between the command and a worker. */
+#pragma once
+
+#include "cli/formats/formats.h"
+#include "cli/workers/wire.h"
+
+/* What the receiver makes of a name. */
+struct wired_name {
+    const char *kernel;
+    size_t kernel_index;
+};
+
+/* Each side's memory of the names that have passed, by the sender's kernel_index. Start from {0} for each share. */
+struct wired_names {
+    struct wired_name *items[RECORD_KIND_COUNT];
+    size_t counts[RECORD_KIND_COUNT];
+    struct record_buffer *buffer; /* NULL, or the receiver's, in which names get their place and their index */
+};
+
+void wired_names_destroy(struct wired_names *names);
+
+/* All of a buffer's names, in order. */
+void wired_names_send_all(const struct record_buffer *buffer, struct wire *wire);
+void wired_names_take_all(struct wired_names *names, struct wire *wire);
+
+/* With that many columns, but without device, process or counters. */
+void record_send(const struct record *record, size_t column_count, struct wired_names *names, struct wire *wire);
+/* Its texts lie in the message, and so does its name unless `names` have a buffer. */
+void record_take(struct record *record, struct cell *columns, size_t column_count, struct wired_names *names,
+                 struct wire *wire);

@@ -1,0 +1,168 @@
+/* The command's side of reading by workers: they send it either sums or parsed records. */
+#include "cli/results/results_state.h"
+#include "cli/results/summing.h"
+#include "cli/results/table_ranges.h"
+#include "cli/workers/progress.h"
+#include "common/memory.h"
+
+/* With fewer, the cores are better used by shares that cut through processes. */
+enum { FEWEST_WHOLE_PROCESSES = 8 };
+
+struct shared_reading {
+    struct results *results;
+    const struct summing *summing; /* NULL for records */
+    struct sharing *sharing;       /* NULL once the command reads on by itself */
+    struct folder_cutter folder;
+    struct table_cutter table;
+    struct table_place reached; /* the row up to which the shares of a table have been taken */
+    struct wired_names names;
+    struct wire *piece;
+};
+
+static void set_up(void *context, struct wire *setup)
+{
+    struct shared_reading *reading = context;
+    struct results *results = reading->results;
+    const struct result_file *file = results->files.count > 0 ? &results->files.items[results->file] : NULL;
+    wire_text(setup, file ? file->path : NULL);
+    wire_text(setup, file ? file->accumulator : NULL);
+    wire_number(setup, file && results_file_is_own(results, results->file));
+    results_wire(results, setup, reading->summing != NULL);
+    if (!file)
+        folder_set_up(&reading->folder, setup);
+}
+
+static bool ask(void *context, struct wire *request)
+{
+    struct shared_reading *reading = context;
+    uint64_t range[2] = {0};
+    if (reading->table.probe ? !table_cutter_next(&reading->table, range) : !folder_ask(&reading->folder, request))
+        return false;
+    WIRE(request, range);
+    if (reading->summing)
+        reading->summing->ask(reading->summing->context, request);
+    return true;
+}
+
+static struct shared_reading *reading_begin(struct results *results, const struct summing *summing)
+{
+    struct shared_reading *reading = allocate(1, sizeof *reading);
+    *reading =
+        (struct shared_reading){results, summing, .folder = {&results->folder, &results->survey.columns, !summing},
+                                .names.buffer = &results->buffer};
+    bool is_large = results->files.count == 0
+                        ? folder_has_shares(&reading->folder)
+                        : results->source && table_cutter_init(&reading->table, results->source,
+                                                               results_file_is_own(results, results->file), summing);
+    if (reading->table.probe)
+        reading->reached = table_source_place(results->source);
+    struct shared_work work = {summing ? summing->task : &parsing_task, reading, set_up, ask, summing != NULL};
+    reading->sharing = is_large ? sharing_begin(&work, results->problems) : NULL;
+    if (reading->sharing)
+        return reading;
+    shared_reading_close(reading);
+    return NULL;
+}
+
+struct shared_reading *shared_reading_open(struct results *results)
+{
+    return reading_begin(results, NULL);
+}
+
+void shared_reading_close(struct shared_reading *reading)
+{
+    if (!reading)
+        return;
+    if (reading->sharing)
+        sharing_end(reading->sharing);
+    table_cutter_destroy(&reading->table);
+    wired_names_destroy(&reading->names);
+    free(reading);
+}
+
+/* Whatever is amiss in a table is left to the command, which knows the line and what it has said before. */
+static bool begin_share(struct shared_reading *reading, struct wire *piece)
+{
+    struct share_outcome outcome;
+    WIRE(piece, outcome);
+    size_t name_bytes = reading->results->buffer.name_bytes + outcome.name_bytes;
+    if (!outcome.is_sound || (reading->table.probe && name_bytes > (size_t)RECORD_NAMES_MIB_LIMIT << 20))
+        return false;
+    reading->reached = (struct table_place){outcome.end.offset, reading->reached.line + outcome.end.line};
+    reading->results->description.rows_read += outcome.rows_read;
+    reading->results->description.rows_selected += outcome.rows_selected;
+    reading->results->backward_times += outcome.backward_times;
+    progress_add(outcome.rows_read);
+    wired_names_destroy(&reading->names);
+    return true;
+}
+
+/* RESULTS_END leaves the source of a table where the workers have stopped. */
+static enum results_status next_piece(struct shared_reading *reading)
+{
+    reading->piece = sharing_next(reading->sharing);
+    if (reading->piece && (!sharing_has_new_share(reading->sharing) || begin_share(reading, reading->piece)))
+        return RESULTS_RECORD;
+    bool ok = sharing_end(reading->sharing);
+    reading->sharing = NULL;
+    reading->piece = NULL;
+    return ok && (!reading->table.probe || table_source_seek(reading->results->source, reading->reached))
+               ? RESULTS_END
+               : RESULTS_FAILED;
+}
+
+static void take_record(struct shared_reading *reading)
+{
+    struct record_buffer *buffer = &reading->results->buffer;
+    struct row_decoder *decoder = (struct row_decoder *)reading->results->source;
+    const char *key = wire_text(reading->piece, NULL);
+    if (key && strcmp(key, text_string(&decoder->process_key)) != 0) {
+        decoder->process_key.length = 0;
+        text_append(&decoder->process_key, key);
+        decoder->source.process_key = text_string(&decoder->process_key);
+        decoder->source.process++;
+    }
+    record_take(&buffer->record, buffer->columns, buffer->column_names.count, &reading->names, reading->piece);
+}
+
+enum results_status shared_reading_next(void *context)
+{
+    struct shared_reading *reading = context;
+    struct record_source *source = reading->results->source;
+    while (reading->sharing && !(reading->piece && wire_has_more(reading->piece)))
+        if (next_piece(reading) == RESULTS_FAILED)
+            return RESULTS_FAILED;
+    if (!reading->sharing)
+        return reading->table.probe ? source->format->next(source) : RESULTS_END;
+    take_record(reading);
+    return RESULTS_RECORD;
+}
+
+/* The tables beside a joined one cannot be cut where it is. */
+static bool can_be_summed(const struct results *results)
+{
+    if (results->filter.selection.iterations.count > 0 || results->description.process_count < FEWEST_WHOLE_PROCESSES)
+        return false;
+    const struct result_file *file = results->files.items;
+    return results->files.count == 0 ||
+           (results->files.count == 1 && results->are_own_files && file->pass == NOT_GIVEN && !file->process &&
+            results->levels.count == 0 && !(results->sides->kinds & results->wanted_kinds));
+}
+
+void results_sum(struct results *results, const struct summing *summing)
+{
+    struct shared_reading *reading =
+        !results->has_failed && can_be_summed(results) ? reading_begin(results, summing) : NULL;
+    if (!reading)
+        return;
+    results_begin_progress(results);
+    enum results_status status;
+    while ((status = next_piece(reading)) == RESULTS_RECORD) {
+        if (sharing_has_new_share(reading->sharing))
+            wired_names_take_all(&reading->names, reading->piece);
+        summing->take(summing->context, reading->piece, &reading->names);
+    }
+    results->has_failed = status == RESULTS_FAILED;
+    results->was_summed = true;
+    shared_reading_close(reading);
+}
