@@ -154,7 +154,8 @@ def test_weak_references_stay_null_and_read_only_and_a_later_librarys_fail_harml
              "MPI_Finalize PMPI_Send clEnqueueNDRangeKernel").split()
     declarations = "".join(f"__attribute__((weak)) int {name}(long, ...);" for name in names)
     calls = "".join(f"if (!{name} || {name}(0, 0L, 0L, 0L) == 0) return 1;" for name in names)
-    later = compile_c(tmp_path / "later.so", f"{declarations} int call(void) {{ {calls} return 0; }}", "-shared", "-fPIC")
+    later = compile_c(tmp_path / "later.so", f"{declarations} int call(void) {{ {calls} return 0; }}",
+                      "-shared", "-fPIC")
     program = compile_c(tmp_path / "program", f"""#include <dlfcn.h>
         #include <stdio.h>
         {declarations}
