@@ -127,14 +127,14 @@ void launch_expect(size_t count)
         free(all[i]);
 }
 
-static void begin(const void *function, bool wants_counts)
+static inline __attribute__((always_inline)) void begin(const void *function, bool wants_counts)
 {
     if (mine.depth++ > 0)
         return;
     int saved_errno = errno;
     const struct launch_options *options = mine.options = intercept_callbacks.gpu_used();
     mine.function = function;
-    if (options && launch_is_deferred())
+    if (options && deferred.mode != MODE_DIRECT && launch_is_deferred())
         defer_launch(ranges_current().is_paused);
     if (options && (options->call_sites || options->cpu_counters) && may_get_row(function, options)) {
         if (options->call_sites)
