@@ -71,7 +71,7 @@ enum choice {
 
 /* What a source tells the recorder, beyond intercept_callbacks. preload/ defines the table. */
 struct gpu_callbacks {
-    /* The runtime is about to start, and is to find all sources. */
+    /* The runtime or rocprofiler-sdk is about to start, and is to find us. */
     void (*announce)(void);
 
     /* It has started, perhaps anew, with these GPUs and this table of functions. The first chooses their source. */

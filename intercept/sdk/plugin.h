@@ -11,9 +11,11 @@
 struct sdk_counter {
     uint64_t id;
     uint32_t instances;
+    uint32_t xccs;
     uint32_t places; /* Numbered XCC by XCC, and within one shader engine by shader engine. */
 };
 
+/* Those of one counter follow each other, in the order in which they were read. */
 struct sdk_value {
     uint64_t counter;
     uint32_t instance, place;

@@ -22,6 +22,7 @@ void *sdk_handle;
 static struct {
     void *configure; /* The plug-in's rocprofiler_configure. */
     char *obstacle;
+    bool (*prepare_counting)(void);
     bool joins, may_count;
     bool is_initialized, has_table, has_started, is_alone;
     atomic_bool other_counts;
@@ -88,7 +89,7 @@ static const char *visible_client(void)
     return configure && dladdr(configure, &library) ? library.dli_fname : NULL;
 }
 
-static bool has_listed_clients(void)
+bool sdk_client_is_expected(void)
 {
     const char *listed = secure_getenv(CLIENTS_VARIABLE);
     return listed && *listed;
@@ -123,7 +124,7 @@ static bool configuring(void *sdk, uint32_t major, const char *version)
 
 static bool may_count(void)
 {
-    return client.may_count;
+    return client.may_count && (!client.prepare_counting || client.prepare_counting());
 }
 
 static void initialized(const char *failure)
@@ -156,7 +157,7 @@ static void join_list(void)
 {
     Dl_info plugin;
     const char *listed = secure_getenv(CLIENTS_VARIABLE);
-    if (!has_listed_clients() || !dladdr(client.configure, &plugin) || strchr(plugin.dli_fname, ':') ||
+    if (!sdk_client_is_expected() || !dladdr(client.configure, &plugin) || strchr(plugin.dli_fname, ':') ||
         strstr(listed, plugin.dli_fname))
         return;
     OWNED char *list = format_string("%s:%s:", listed, plugin.dli_fname);
@@ -245,7 +246,7 @@ static void force_configuration(void)
     int status = 0;
     if (!is_initialized || is_initialized(&status) != 0 || status != 0)
         return;
-    client.is_alone = !visible_client() && !has_listed_clients();
+    client.is_alone = !visible_client() && !sdk_client_is_expected();
     if (client.is_alone)
         import_redirect(sdk_handle, "__cxa_atexit", (void *)drop_exit_handler);
     ((int (*)(void *))dlsym(sdk_handle, "rocprofiler_force_configure"))(client.configure);
@@ -266,13 +267,16 @@ static void hand_table_over(void *table)
     sdk_handlers_withdraw(table);
 }
 
-const char *sdk_client_start(void *table)
+const char *sdk_client_start(void *table, bool (*prepare_counting)(void))
 {
+    client.prepare_counting = prepare_counting;
     if (client.has_started)
         return "the program has shut the HSA runtime down and started it again, which rocprofiler-sdk cannot follow; "
                "have it call hsa_init once more at its start, to keep the runtime up";
     if (!client.obstacle && !hsa_has_mature_interception())
         return "this HSA runtime is older than any that rocprofiler-sdk works with; use ROCm 7";
+    if (!client.obstacle && !client.has_table && hsa_queues_are_hooked())
+        return "another tool in HSA_TOOLS_LIB makes the queues, and rocprofiler-sdk would pass it by; run without it";
     SCOPED(string_list) variables = sdk_variables_note();
     if (!client.obstacle && !client.is_initialized)
         force_configuration();

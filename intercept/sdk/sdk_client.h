@@ -3,9 +3,12 @@
 
 #include "intercept/sdk/plugin.h"
 
-/* Loads the plug-in, where the SDK will find it if another client starts the SDK. Comes before the program's main. If
- * pmctap never `joins`, it still learns what the others do. */
+/* Loads the plug-in, where the SDK will find it if another client starts the SDK. If pmctap never `joins`, it still
+ * learns what the others do. */
 void sdk_client_announce(bool joins, bool may_count);
+
+/* Whether the environment names clients, whose list the plug-in must join before the SDK reads it. */
+bool sdk_client_is_expected(void);
 
 struct sdk_company {
     bool has_plugin;
@@ -17,8 +20,9 @@ struct sdk_company {
 struct sdk_company sdk_client_company(void);
 
 /* Sees to it that the SDK runs, has pmctap for a client, and has the runtime's `table`. Returns NULL, or else why not
- * and the way out. */
-const char *sdk_client_start(void *table);
+ * and the way out. If it is this that starts the SDK, `prepare_counting` comes just before that reads its definitions,
+ * and tells whether anything is to be counted. */
+const char *sdk_client_start(void *table, bool (*prepare_counting)(void));
 
 /* Once it has started. */
 extern const struct sdk_plugin *sdk_plugin;

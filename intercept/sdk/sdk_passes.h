@@ -2,13 +2,17 @@
  * block and number, so that both back ends program the same and share the formulas. */
 #pragma once
 
+#include "common/text.h"
 #include "intercept/gpu_source.h"
 #include "intercept/sdk/plugin.h"
 
-/* As gpu_source.prepare. The SDK takes definitions only once, so the first call gives it those of the whole plan, and
- * what a later plan adds goes by the SDK's names. `keeps_own` if its own definitions may be needed at all. */
+/* Adds the plan's events to definitions in the SDK's YAML, which start from an empty text. */
+void sdk_passes_define(struct text *yaml, const struct plan *plan, const char *arch);
+
+/* As gpu_source.prepare. An event that the SDK has not been given goes by its name. One that it lacks gets no samples,
+ * and a warning. */
 const struct source_pass *sdk_pass_create(const struct sdk_plugin *plugin, const struct source_gpu *gpu,
-                                          const struct pass *pass, bool keeps_own, char **why);
+                                          const struct pass *pass, char **why);
 
 uint64_t sdk_pass_configuration(const struct source_pass *pass);
 

@@ -1,4 +1,5 @@
 #include "intercept/sdk/sdk_source.h"
+#include "intercept/hsa/tool.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -11,16 +12,6 @@
 #include "intercept/sdk/sdk_passes.h"
 #include "intercept/sdk/sdk_queues.h"
 #include "intercept/sdk/tickets.h"
-
-const char *sdk_source_start(void *table)
-{
-    const char *obstacle = sdk_client_start(table);
-    if (obstacle)
-        return obstacle;
-    lower_layer = &sdk_layer;
-    samples_start(sdk_plugin, sdk_client_company().other_client_counts);
-    return NULL;
-}
 
 /* The first SDKs link the separate aqlprofile, and later ones have a copy inside. NULL for those. */
 static const char *linked_aqlprofile(void)
@@ -43,7 +34,7 @@ static bool knows_gpu(struct source_gpu *gpu, char **why)
                              gpu->info.model.arch);
         return false;
     }
-    return !aqlprofile || aqlprofile_open(gpu, aqlprofile, why);
+    return !aqlprofile || hsa_source.open(gpu, aqlprofile, why);
 }
 
 static bool open_gpu(struct source_gpu *gpu, const char *library, char **why)
@@ -82,12 +73,54 @@ static bool describe_block(const struct source_gpu *gpu, const char *name, struc
 
 static const struct source_pass *prepare(const struct source_gpu *gpu, const struct pass *pass, char **why)
 {
-    bool keeps_own = !sdk_client_is_alone();
+    return sdk_pass_create(sdk_plugin, gpu, pass, why);
+}
+
+static const struct request *wanted;
+
+static bool ask_block(void *gpu, const char *name, struct chip_block *block)
+{
+    return describe_block(gpu, name, block);
+}
+
+/* The SDK takes definitions only as it starts, so each kind of GPU is planned for ahead of its first queue. Without its
+ * own definitions it starts much sooner. */
+static bool define_events(void)
+{
+    if (!request_has_gpu_names(wanted))
+        return false;
+    SCOPED(text) yaml = {0};
+    bool knows_any = false;
     for (size_t i = 0; i < hsa_gpu_count; i++) {
-        const struct device *model = &hsa_gpus[i].shared.info.model;
-        keeps_own |= strcmp(model->arch, gpu->info.model.arch) != 0;
+        struct source_gpu *gpu = &hsa_gpus[i].shared;
+        OWNED char *why = NULL;
+        if ((i > 0 && strcmp(gpu->info.model.arch, hsa_gpus[i - 1].shared.info.model.arch) == 0) ||
+            !knows_gpu(gpu, &why))
+            continue;
+        knows_any = true;
+        device_describe_chip(&gpu->info.model, &gpu->chip);
+        struct chip chip = gpu->chip;
+        chip.ask_block = ask_block;
+        chip.ask_context = gpu;
+        SCOPED(problems) later = {0};
+        struct plan *plan = plan_create(wanted, &chip, &later);
+        sdk_passes_define(&yaml, plan, gpu->info.model.arch);
+        plan_destroy(plan);
     }
-    return sdk_pass_create(sdk_plugin, gpu, pass, keeps_own, why);
+    if (knows_any)
+        sdk_plugin->define(text_string(&yaml), !sdk_client_is_alone());
+    return knows_any;
+}
+
+const char *sdk_source_start(void *table, const struct request *request)
+{
+    wanted = request;
+    const char *obstacle = sdk_client_start(table, define_events);
+    if (obstacle)
+        return obstacle;
+    lower_layer = &sdk_layer;
+    samples_start(sdk_plugin, sdk_client_company().other_client_counts);
+    return NULL;
 }
 
 /* The destructors of the libraries under the SDK come next. */

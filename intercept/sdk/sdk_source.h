@@ -8,4 +8,4 @@
 extern const struct gpu_source sdk_source;
 
 /* As sdk_client_start. If that succeeds, the queues that are made from now on go through the SDK. */
-const char *sdk_source_start(void *table);
+const char *sdk_source_start(void *table, const struct request *request);

@@ -16,6 +16,13 @@ static bool is_sampling(void)
     return settings_flag(&setup_get()->settings, SETTING_PC_SAMPLING);
 }
 
+void backend_at_start(void)
+{
+    tool_announce();
+    if (sdk_client_is_expected())
+        backend_announce();
+}
+
 void backend_announce(void)
 {
     const struct settings *settings = &setup_get()->settings;
@@ -45,7 +52,7 @@ static const char *find_direct_obstacle(void *context)
 
 static const char *start_sdk(void *context)
 {
-    return sdk_source_start(((struct attempt *)context)->table);
+    return sdk_source_start(((struct attempt *)context)->table, recording_current()->request);
 }
 
 const struct gpu_source *backend_settle(struct source_gpu *first, void *table)
@@ -53,6 +60,7 @@ const struct gpu_source *backend_settle(struct source_gpu *first, void *table)
     struct recording *recording = recording_current();
     if (!recording)
         return &hsa_source;
+    backend_announce();
     struct sdk_company company = sdk_client_company();
     struct attempt attempt = {first, table, NULL};
     struct backend_choice choice = backend_choose(&(struct backend_facts){

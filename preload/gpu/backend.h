@@ -3,6 +3,9 @@
 
 #include "intercept/gpu_source.h"
 
+/* Before the program's main. It opens no file in a process that may never use a GPU. */
+void backend_at_start(void);
+
 /* As in struct gpu_callbacks. */
 void backend_announce(void);
 const struct gpu_source *backend_settle(struct source_gpu *first, void *table);

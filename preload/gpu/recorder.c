@@ -190,7 +190,7 @@ const struct gpu_callbacks gpu_callbacks = {
 
 void gpu_at_start(void)
 {
-    backend_announce();
+    backend_at_start();
 }
 
 void gpu_at_ending(enum way_to_end ending)

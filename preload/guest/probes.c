@@ -10,6 +10,7 @@
 #include "common/memory.h"
 #include "common/next_symbol.h"
 #include "intercept/callbacks.h"
+#include "intercept/gpu_source.h"
 #include "intercept/host/hip.h"
 #include "intercept/host/stand_ins.h"
 
@@ -23,20 +24,30 @@ struct function_family {
     const char *prefix;
     bool needs_library; /* Our exported wrapper is of no use without the real one. */
     void *(*stand_in)(const char *name, void *real);
+    void (*before)(void);
 };
+
+#if PMCTAP_GPU
+/* rocprofiler-sdk is about to look for its clients, or rocprofiler-register for whether there are any. */
+static void announce_sources(void)
+{
+    gpu_callbacks.announce();
+}
+#endif
 
 static const struct function_family families[] = {
 #if PMCTAP_GPU
-    {"hip", true, hip_stand_in},
-    {"_Z24hip", true, hip_stand_in},
-    {"__hip", true, NULL},
-    {"hsa_init", true, NULL},
-    {"clEnqueueNDRangeKernel", true, opencl_stand_in},
+    {"hip", true, hip_stand_in, NULL},
+    {"_Z24hip", true, hip_stand_in, NULL},
+    {"__hip", true, NULL, NULL},
+    {"hsa_init", true, NULL, NULL},
+    {"clEnqueueNDRangeKernel", true, opencl_stand_in, NULL},
+    {"rocprofiler_configure", .before = announce_sources},
 #endif
-    {"MPI_", true, NULL},
-    {"PMPI_", true, NULL},
-    {"roctx", false, roctx_stand_in},
-    {"kokkosp_", false, kokkos_stand_in},
+    {"MPI_", true, NULL, NULL},
+    {"PMPI_", true, NULL, NULL},
+    {"roctx", false, roctx_stand_in, NULL},
+    {"kokkosp_", false, kokkos_stand_in, NULL},
 };
 
 /* The linker's marks around our code. */
@@ -85,6 +96,8 @@ EXPORTED void *dlsym(void *handle, const char *name)
     if (!real)
         real = ((__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC))(RTLD_NEXT, "dlsym");
     const struct function_family *family = is_our_code(__builtin_return_address(0)) ? NULL : family_of(name);
+    if (family && family->before)
+        family->before();
     if (family && family->needs_library && would_find_empty_wrapper(handle, name)) {
         /* This fails, and leaves dlerror its message. */
         real(RTLD_NEXT, name);

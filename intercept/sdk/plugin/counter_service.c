@@ -144,6 +144,7 @@ bool counting_find(uint32_t node, const char *name, struct sdk_counter *counter)
             *(known == INSTANCE ? &counter->instances : &counter->places) *= (uint32_t)dimension->instance_size;
         }
     }
+    counter->xccs = shape->sizes[XCC] > 0 ? (uint32_t)shape->sizes[XCC] : 1;
     shape->counter = counter->id;
     shape->next = shapes;
     shapes = shape;

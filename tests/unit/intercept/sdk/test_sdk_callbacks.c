@@ -12,7 +12,15 @@
 
 enum { RING = 32, OBJECT = 0x1000, CONFIGURATION = 5, TCC_HIT = 17, LEVEL = 70, FINE_LEVEL = 71 };
 
-const struct intercept_callbacks intercept_callbacks;
+static unsigned warnings;
+
+static void count_warning(const char *format, ...)
+{
+    (void)format;
+    warnings++;
+}
+
+const struct intercept_callbacks intercept_callbacks = {.warn = count_warning};
 const struct gpu_callbacks gpu_callbacks;
 
 static struct {
@@ -25,7 +33,8 @@ static struct {
     amd_signal_t ready, block, kernel, interrupt, ours, late;
     hsa_amd_signal_handler late_handler;
     void *late_argument;
-    char *yaml;
+    struct text yaml;
+    uint32_t named_instances;
 } sdk;
 
 static hsa_signal_t handle_of(amd_signal_t *signal)
@@ -33,21 +42,13 @@ static hsa_signal_t handle_of(amd_signal_t *signal)
     return (hsa_signal_t){(uintptr_t)signal};
 }
 
-static bool define(const char *yaml, bool keeps_own)
-{
-    (void)keeps_own;
-    free(sdk.yaml);
-    sdk.yaml = copy_string(yaml);
-    return true;
-}
-
 /* Two instances of TCC with one place each, and one of SQ with two places. */
 static bool find_counter(uint32_t node, const char *name, struct sdk_counter *counter)
 {
     (void)node;
-    *counter = strcmp(name, "PMCTAP_TCC_17") == 0          ? (struct sdk_counter){TCC_HIT, 2, 1}
-               : strcmp(name, "PMCTAP_SQ_7") == 0          ? (struct sdk_counter){LEVEL, 1, 2}
-               : strcmp(name, "PMCTAP_SQ_8589934599") == 0 ? (struct sdk_counter){FINE_LEVEL, 1, 2}
+    *counter = strcmp(name, "PMCTAP_TCC_17") == 0          ? (struct sdk_counter){TCC_HIT, sdk.named_instances, 1, 1}
+               : strcmp(name, "PMCTAP_SQ_7") == 0          ? (struct sdk_counter){LEVEL, 1, 1, 2}
+               : strcmp(name, "PMCTAP_SQ_8589934599") == 0 ? (struct sdk_counter){FINE_LEVEL, 1, 1, 2}
                                                            : (struct sdk_counter){0};
     return counter->id != 0;
 }
@@ -68,8 +69,7 @@ static bool describe_block(const struct source_gpu *gpu, const char *name, struc
 
 static const struct source_pass *make_pass(uint32_t level, char **why)
 {
-    static const struct sdk_plugin plugin = {
-        .define = define, .find_counter = find_counter, .make_configuration = make_configuration};
+    static const struct sdk_plugin plugin = {.find_counter = find_counter, .make_configuration = make_configuration};
     static const struct gpu_source source = {.describe_block = describe_block};
     struct pass_event events[] = {{"TCC", 0, 17, "TCC_HIT"},
                                   {"TCC", 1, 17, "TCC_HIT"},
@@ -78,8 +78,8 @@ static const struct source_pass *make_pass(uint32_t level, char **why)
     struct plan plan = {.pass_count = 1};
     struct pass pass = {.events = events, .event_count = COUNT_OF(events), .plan = &plan};
     plan.passes = &pass;
-    return sdk_pass_create(&plugin, &(struct source_gpu){.source = &source, .info.model.arch = "gfx90a"}, &pass, false,
-                           why);
+    sdk_passes_define(&sdk.yaml, &plan, "gfx90a");
+    return sdk_pass_create(&plugin, &(struct source_gpu){.source = &source, .info.model.arch = "gfx90a"}, &pass, why);
 }
 
 static const struct source_pass *pass;
@@ -185,6 +185,7 @@ static int set_up(void **state)
                                  .signal_subtract_screlease = subtract,
                                  .amd_signal_async_handler = add_handler};
     sdk.hardware = (hsa_queue_t){.base_address = sdk.ring, .size = RING};
+    sdk.named_instances = 2;
     sdk_layer.attach();
     sdk_queues_disarm_serialiser();
     hsa_queue_t *queue = NULL;
@@ -220,11 +221,12 @@ static void assert_signals_in_order(amd_signal_t *const *expected)
 static void events_are_defined_by_number_and_an_accumulator_by_its_level(void **state)
 {
     (void)state;
-    assert_contains(sdk.yaml, "architectures: [gfx90a]\n      block: TCC\n      event: 17\n");
-    assert_contains(sdk.yaml, "block: SQ\n      event: 8589934599\n"); /* 2 << 32 | 7 */
+    assert_contains(text_string(&sdk.yaml), "architectures: [gfx90a]\n      block: TCC\n      event: 17\n");
+    assert_contains(text_string(&sdk.yaml), "block: SQ\n      event: 8589934599\n"); /* 2 << 32 | 7 */
     OWNED char *why = NULL;
     assert_null(make_pass(8, &why));
-    assert_contains(why, "has no SQ_LEVEL_WAVES on gfx90a");
+    assert_contains(why, "not the three counters");
+    assert_int_equal(warnings, 2);
 }
 
 static void a_row_waits_for_times_and_counts_in_either_order_and_places_each_value(void **state)
@@ -266,6 +268,21 @@ static void values_that_are_missing_repeated_or_out_of_place_give_no_counts(void
     }
 }
 
+static void where_the_sdk_names_fewer_instances_than_it_reads_their_order_tells(void **state)
+{
+    (void)state;
+    sdk.named_instances = 1;
+    OWNED char *why = NULL;
+    static const struct source_pass *garbled;
+    garbled = make_pass(7, &why);
+    const struct sdk_value read[] = {{TCC_HIT, 0, 0, 10}, {TCC_HIT, 0, 0, 20},    {LEVEL, 0, 0, 30},
+                                     {LEVEL, 0, 1, 40},   {FINE_LEVEL, 0, 0, 50}, {FINE_LEVEL, 0, 1, 60}};
+    uint64_t samples[6];
+    assert_true(sdk_pass_place(garbled, read, COUNT_OF(read), samples));
+    assert_memory_equal(samples, ((uint64_t[]){10, 20, 30, 40, 50, 60}), sizeof samples);
+    assert_false(sdk_pass_place(garbled, read + 1, COUNT_OF(read) - 1, samples));
+}
+
 static void the_sdk_hears_of_an_uncounted_kernels_end_only_behind_its_barriers(void **state)
 {
     (void)state;
@@ -299,6 +316,7 @@ int main(void)
         cmocka_unit_test(events_are_defined_by_number_and_an_accumulator_by_its_level),
         cmocka_unit_test(a_row_waits_for_times_and_counts_in_either_order_and_places_each_value),
         cmocka_unit_test(values_that_are_missing_repeated_or_out_of_place_give_no_counts),
+        cmocka_unit_test(where_the_sdk_names_fewer_instances_than_it_reads_their_order_tells),
         cmocka_unit_test(the_sdk_hears_of_an_uncounted_kernels_end_only_behind_its_barriers),
         cmocka_unit_test(a_kernel_that_the_sdk_passes_over_keeps_its_times_and_is_owned_up_to),
     };
