@@ -6,7 +6,6 @@
 
 #include "common/files.h"
 #include "common/memory.h"
-#include "intercept/sdk/sampled_code.h"
 
 static bool write_code(struct sample_batch *batch, const struct folder *folder)
 {

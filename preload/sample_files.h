@@ -1,7 +1,7 @@
 /* The PC samples of a process, and the code objects that they point into. For the writer thread. */
 #pragma once
 
-#include "intercept/sdk/samples.h"
+#include "intercept/sample_batch.h"
 #include "preload/own_folder.h"
 
 /* Start from {0}. */

@@ -55,10 +55,3 @@ struct kept_code *kept_code_create(const struct sdk_code *loaded)
         copy_memory(loaded, &kept->code);
     return kept;
 }
-
-void sampled_code_unmap(struct sampled_code *code)
-{
-    if (code->mapping)
-        munmap(code->mapping, code->skipped + code->size);
-    code->mapping = NULL;
-}

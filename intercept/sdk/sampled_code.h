@@ -13,5 +13,3 @@ struct kept_code {
 /* Holds on to the bytes, which the program may free and whose file it may remove. A file is mapped, and memory copied.
  * The caller frees the result, but not its mapping. */
 struct kept_code *kept_code_create(const struct sdk_code *loaded);
-
-void sampled_code_unmap(struct sampled_code *code);

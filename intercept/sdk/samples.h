@@ -2,10 +2,8 @@
  * on once it has ended and the GPU's buffers have been emptied since. A `dispatch` is the SDK's number for one. */
 #pragma once
 
-#include "common/problems.h"
-#include "common/text.h"
+#include "intercept/sample_batch.h"
 #include "intercept/sdk/plugin.h"
-#include "record/pc_samples.h"
 
 struct settings;
 
@@ -29,25 +27,3 @@ void samples_drain(void);
 void samples_stop(void);
 
 void samples_after_fork(void);
-
-/* A code object that a sample points into. Its bytes are a mapping, which is for the taker to unmap. They may be a
- * file's, so leave reading them to system calls. */
-struct sampled_code {
-    uint64_t number;
-    void *mapping;
-    size_t skipped, size; /* The object lies `skipped` bytes into the mapping. */
-};
-
-/* What is ready to be written. Start from {0}. */
-struct sample_batch {
-    struct text rows; /* Of SAMPLES_FILE_NAME, for whole dispatches. */
-    uint64_t samples, invalid;
-    struct sampled_code *code;
-    size_t code_count;
-    struct sampled_gpu *gpus; /* Each comes once, with its first dispatch. */
-    size_t gpu_count;
-    struct problems problems;
-};
-
-/* Takes what has come about since the last call. One thread. */
-struct sample_batch samples_take(void);

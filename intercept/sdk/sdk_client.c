@@ -117,7 +117,8 @@ static bool configuring(void *sdk, uint32_t major, const char *version)
     }
     if (!client.is_alone)
         imports_search(ALL_IMPORTS, is_watched, watch);
-    if (!client.is_alone && client.joins)
+    /* Where it samples, the runtime's own would. */
+    if ((!client.is_alone || samples_listener()) && client.joins)
         on_exit(end_forked_child, NULL);
     return client.joins;
 }

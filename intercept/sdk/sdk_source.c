@@ -8,7 +8,6 @@
 #include "common/memory.h"
 #include "counters/gpu/sdk_library.h"
 #include "intercept/hsa/aqlprofile.h"
-#include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_passes.h"
 #include "intercept/sdk/sdk_queues.h"
 #include "intercept/sdk/tickets.h"

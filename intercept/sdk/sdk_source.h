@@ -3,6 +3,7 @@
 #pragma once
 
 #include "intercept/gpu_source.h"
+#include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_client.h"
 
 extern const struct gpu_source sdk_source;

@@ -5,7 +5,6 @@
 #include "common/memory.h"
 #include "intercept/backend_choice.h"
 #include "intercept/hsa/tool.h"
-#include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_source.h"
 #include "preload/recording.h"
 

@@ -49,8 +49,12 @@ int main(int count, char **words)
         _exit(0);
     if (ending == "abort")
         abort();
-    if (ending == "fork" && fork() > 0)
-        wait(nullptr);
+    for (int i = 0, status; ending == "fork" && i < 50; i++) {
+        if (fork() == 0)
+            return 0;
+        if (wait(&status) < 0 || status != 0)
+            return 1;
+    }
     if (ending == "kill")
         raise(SIGKILL);
 }

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 
 typedef uint64_t memory_reader(uint64_t address, char *bytes, uint64_t size, void *context);
 
@@ -22,6 +23,7 @@ struct code_object {
     struct binary *binary;
     uint64_t disassembler; /* 0 for none */
     char *text;            /* what it has printed */
+    uint64_t target;       /* of that branch, or 0 */
 };
 
 static bool load_comgr(void)
@@ -30,8 +32,8 @@ static bool load_comgr(void)
     void *library = comgr.create ? NULL : rocm_library_open(names, NULL);
     if (library)
         comgr = (struct disassembly_calls){dlsym(library, "amd_comgr_create_disassembly_info"),
-                               dlsym(library, "amd_comgr_disassemble_instruction"),
-                               dlsym(library, "amd_comgr_destroy_disassembly_info")};
+                                           dlsym(library, "amd_comgr_disassemble_instruction"),
+                                           dlsym(library, "amd_comgr_destroy_disassembly_info")};
     return comgr.create && comgr.disassemble && comgr.destroy;
 }
 
@@ -48,9 +50,10 @@ static void keep_text(const char *text, void *context)
     code->text = slice_copy(slice_trim(slice_of(text)));
 }
 
-static void ignore_target(uint64_t address, void *context)
+static void keep_target(uint64_t address, void *context)
 {
-    (void)address, (void)context;
+    struct code_object *code = context;
+    code->target = address;
 }
 
 struct code_object *code_object_open(const char *path, const char *arch, struct problems *problems)
@@ -66,7 +69,7 @@ struct code_object *code_object_open(const char *path, const char *arch, struct 
         problems_add(
             problems, PROBLEM_NOTE, NULL,
             "the instructions' text takes ROCm's libamd_comgr, which is not on the library path or in ROCM_PATH");
-    else if (comgr.create(isa, read_code, keep_text, ignore_target, &code->disassembler) != 0)
+    else if (comgr.create(isa, read_code, keep_text, keep_target, &code->disassembler) != 0)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "this machine's libamd_comgr does not know the instructions of %s; for their text, report with a "
                      "newer ROCm",
@@ -86,8 +89,11 @@ void code_object_close(struct code_object *code)
 char *code_object_instruction(struct code_object *code, uint64_t address)
 {
     uint64_t size;
+    code->target = 0;
     bool is_read = code->disassembler && comgr.disassemble(code->disassembler, address, code, &size) == 0;
-    return copy_string(is_read && code->text ? code->text : "");
+    if (!is_read || !code->text)
+        return copy_string("");
+    return code->target ? format_string("%s <0x%" PRIx64 ">", code->text, code->target) : copy_string(code->text);
 }
 
 char *code_object_line(struct code_object *code, uint64_t address)

@@ -13,8 +13,10 @@ static const char *find_obstacle(const struct visible_gpu *gpu, const struct set
 {
     OWNED char *path = format_string(KFD_TOPOLOGY_NODES "/%u/gpu_id", gpu->node);
     uint64_t driver_id;
-    struct sampling_methods methods;
-    int error = sysfs_number(path, &driver_id) ? driver_ask_sampling((uint32_t)driver_id, &methods) : ENOENT;
+    struct sampling_methods methods = {0};
+    /* A build without GPU support has no driver_ask_sampling() to link. */
+    int error =
+        PMCTAP_GPU && sysfs_number(path, &driver_id) ? driver_ask_sampling((uint32_t)driver_id, &methods) : ENOENT;
     if (error == EOPNOTSUPP)
         return "its driver cannot sample this GPU; that takes an MI200 or a later Instinct";
     if (error == EINVAL || error == ENOTTY)

@@ -23,7 +23,7 @@ def line(mark):
 
 def sample(folder, *options, arch="gfx942", program=(HOT_LOOP,), cycles=256, status=0):
     return run([*gpu(arch), PMCTAP, "run", "--pc-sampling", "--pc-interval", cycles, *options, "--", *program], folder,
-               env={"PMCTAP_BACKEND": "auto"}, status=status)
+               env={"PMCTAP_BACKEND": "auto"}, status=status, timeout=60)
 
 
 def report(folder, *options):
@@ -62,7 +62,7 @@ def test_only_selected_dispatches_have_samples(tmp_path):
     assert not any(one["instruction"].startswith("v_xor") for one in report(tmp_path)["instructions"])
 
 
-@pytest.mark.parametrize("ending, status", [("_exit", 0), ("abort", 128 + signal.SIGABRT), ("fork", 0)])
+@pytest.mark.parametrize("ending, status", [("_exit", 0), ("abort", -signal.SIGABRT), ("fork", 0)])
 def test_samples_survive_the_ending(tmp_path, ending, status):
     sample(tmp_path, program=[HOT_LOOP, 1, ending], status=status)
     found = report(tmp_path)
@@ -70,11 +70,11 @@ def test_samples_survive_the_ending(tmp_path, ending, status):
 
 
 def test_after_a_kill_each_row_has_its_samples_or_is_said_to_lack_them(tmp_path):
-    result = sample(tmp_path, "--flush-interval", 0, program=[HOT_LOOP, 20, "kill"], status=128 + signal.SIGKILL)
+    result = sample(tmp_path, "--flush-interval", 0, program=[HOT_LOOP, 20, "kill"], status=-signal.SIGKILL)
     [process] = processes(tmp_path / "pmctap-out")
     table = process.folder / "pc_samples.csv"
     lacking = len(process.rows) - sum(one["Completes"] == "1" for one in (read_rows(table) if table.exists() else []))
-    assert lacking <= 0 or f"{lacking} of {len(process.rows)} dispatches may lack PC samples" in result.stderr
+    assert (f"{lacking} of {len(process.rows)} dispatches may lack PC samples" in result.stderr) == (lacking > 0)
 
 
 def test_code_objects_from_memory_are_copied(tmp_path):
