@@ -5,7 +5,7 @@
 #include "cli/formats/format_table.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
-#include "cli/results/row_export.h"
+#include "cli/results/results.h"
 #include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -102,23 +102,6 @@ static bool flush_sink(struct record_sink *sink)
     return output_file_flush((struct output_file *)((char *)sink->out - offsetof(struct output_file, text)));
 }
 
-struct export_reading {
-    struct export_job *job;
-    struct results *results;
-    const struct added_metrics *added;
-};
-
-static enum results_status next_record(void *context, const struct record **record)
-{
-    const struct export_reading *reading = context;
-    enum results_status status = results_next(reading->results, record);
-    if (status == RESULTS_RECORD) {
-        reading->job->has_later_passes |= (*record)->is_later_pass;
-        compute_metrics(reading->added, reading->results, *record);
-    }
-    return status;
-}
-
 static bool write_records(struct export_job *job, struct results *results, const struct added_metrics *added)
 {
     struct record_sink sink = {.description = results_describe(results),
@@ -131,12 +114,13 @@ static bool write_records(struct export_job *job, struct results *results, const
         return false;
     if (sink.wants_preview && (is_directory(job->path) || is_regular_file(job->path)))
         preview_records(job, writer);
-    struct export_reading reading = {job, results, added};
-    enum results_status status =
-        row_export_run(&(struct row_export){results, job->format, &job->output, &job->problems, next_record, &reading});
-    for (const struct record *record; status == RESULTS_RECORD && output_file_flush(&job->output);)
-        if ((status = next_record(&reading, &record)) == RESULTS_RECORD)
-            job->format->put(writer, record);
+    const struct record *record;
+    enum results_status status;
+    while ((status = results_next(results, &record)) == RESULTS_RECORD && output_file_flush(&job->output)) {
+        job->has_later_passes |= record->is_later_pass;
+        compute_metrics(added, results, record);
+        job->format->put(writer, record);
+    }
     return job->format->end(writer, status == RESULTS_END);
 }
 

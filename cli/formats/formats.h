@@ -95,16 +95,12 @@ struct record_sink {
     struct problems *problems;
     bool (*flush)(struct record_sink *sink); /* NULL, or empties `out`, for an end() that has much to write */
     bool wants_preview;                      /* for begin() to set */
-    uint64_t records_before;                 /* that other writers have put, where the format has_separate_rows */
 };
 
 struct format {
     const char *title;      /* for people; NULL if it is not read */
     bool is_summary;        /* it has a record for each kernel, not for each dispatch */
     unsigned written_kinds; /* those that put() takes besides kernels */
-    /* put() needs nothing of earlier records but their number, end() adds nothing, and of the description only its
-     * fields and columns count. Workers may then write parts of it. */
-    bool has_separate_rows;
 
     bool (*recognise)(struct format_input *input);
     /* Names all its columns to the buffer, or returns NULL after a problem. */

@@ -155,8 +155,7 @@ struct long_writer {
 void *long_form_begin(struct record_sink *sink, const struct column_header *header, const struct long_dialect *dialect)
 {
     struct long_writer *writer = allocate(1, sizeof *writer);
-    *writer =
-        (struct long_writer){.sink = sink, .dialect = dialect, .header = *header, .records = sink->records_before};
+    *writer = (struct long_writer){.sink = sink, .dialect = dialect, .header = *header};
     for (size_t i = 0; i < header->count; i++)
         writer->has_counters |= header->fields[i] == FIELD_COUNTER_NAME;
     csv_append_header(sink->out, &writer->header, NULL, 0, dialect->append_text);
@@ -250,7 +249,6 @@ const struct format long_format = {
     .recognise = is_long,
     LONG_FORM_READER,
     .begin = begin,
-    .has_separate_rows = true,
     .put = long_form_put,
     .end = long_form_end,
 };

@@ -292,7 +292,6 @@ const struct format rocprof_format = {
     .recognise = is_rocprofs,
     PMC_PERF_READER,
     .begin = begin_rows,
-    .has_separate_rows = true,
     .put = put_row,
     .end = end,
 };

@@ -122,7 +122,6 @@ const struct format rocprofv3_counters_format = {
     .recognise = is_counter_collection,
     LONG_FORM_READER,
     .begin = begin,
-    .has_separate_rows = true,
     .put = long_form_put,
     .end = long_form_end,
 };

@@ -33,12 +33,10 @@ static struct wired_name *name_at(struct wired_names *names, enum record_kind ki
 static void take_name(struct wired_names *names, enum record_kind kind, size_t index, struct wire *wire)
 {
     struct wired_name *name = name_at(names, kind, index);
-    *name = (struct wired_name){wire_text(wire, NULL), index};
-    if (!names->buffer)
-        return;
+    const char *text = wire_text(wire, NULL);
     struct string_map *all = &names->buffer->names[kind];
     bool is_new;
-    const struct string_map_entry *entry = string_map_insert(all, name->kernel, strlen(name->kernel), &is_new);
+    const struct string_map_entry *entry = string_map_insert(all, text, strlen(text), &is_new);
     names->buffer->name_bytes += is_new ? entry->length + sizeof *entry : 0;
     *name = (struct wired_name){entry->key, entry - all->entries};
 }

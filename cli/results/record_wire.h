@@ -1,4 +1,4 @@
-/* Records on their way between the command and a worker. */
+/* Records on their way from a worker to the command. */
 #pragma once
 
 #include "cli/formats/formats.h"
@@ -14,7 +14,7 @@ struct wired_name {
 struct wired_names {
     struct wired_name *items[RECORD_KIND_COUNT];
     size_t counts[RECORD_KIND_COUNT];
-    struct record_buffer *buffer; /* NULL, or the receiver's, in which names get their place and their index */
+    struct record_buffer *buffer; /* the receiver's, in which names get their place and their index */
 };
 
 void wired_names_destroy(struct wired_names *names);
@@ -25,6 +25,6 @@ void wired_names_take_all(struct wired_names *names, struct wire *wire);
 
 /* With that many columns, but without device, process or counters. */
 void record_send(const struct record *record, size_t column_count, struct wired_names *names, struct wire *wire);
-/* Its texts lie in the message, and so does its name unless `names` have a buffer. */
+/* Its texts lie in the message, but for its name. */
 void record_take(struct record *record, struct cell *columns, size_t column_count, struct wired_names *names,
                  struct wire *wire);

@@ -13,7 +13,6 @@
 #include "common/paths.h"
 
 #include <strings.h>
-#include <sys/stat.h>
 
 void results_add_gaps(struct results *results, const struct gaps *gaps)
 {
@@ -405,15 +404,6 @@ void results_close(struct results *results)
 const struct results_description *results_describe(const struct results *results)
 {
     return &results->description;
-}
-
-uint64_t results_bytes(const struct results *results)
-{
-    uint64_t bytes = results->files.count == 0 ? folder_weight(&results->folder) : 0;
-    struct stat status;
-    for (size_t i = 0; i < results->files.count; i++)
-        bytes += stat(results->files.items[i].path, &status) == 0 ? status.st_size : 0;
-    return bytes;
 }
 
 void results_want(struct results *results, unsigned kinds)

@@ -16,9 +16,6 @@ void results_close(struct results *results);
 /* Lives as long as the results. */
 const struct results_description *results_describe(const struct results *results);
 
-/* How much there is to read, roughly. */
-uint64_t results_bytes(const struct results *results);
-
 /* An index into the description's counters, in any letter case, or RESULTS_NONE. TCC_WRITE_sum finds TCC_WRITE. */
 size_t results_find_counter(const struct results *results, const char *name);
 bool name_means_counter(const char *name, const char *counter);

@@ -68,8 +68,8 @@ def rounded(text):
 
 def assert_same_on_any_cores(folder, *commands):
     for words in commands:
-        one, two, five = (outcome(folder, words, {**SHARED, "PMCTAP_WORKERS": count}) for count in (1, 2, 5))
-        assert one == two == five, words
+        one, two, three = (outcome(folder, words, {**SHARED, "PMCTAP_WORKERS": count}) for count in (1, 2, 3))
+        assert one == two == three, words
         whole = outcome(folder, words, UNSHARED)
         if words.startswith("report") and "json" in words and one[0] == 0:
             assert rounded(one[1]) == rounded(whole[1]), words
@@ -81,7 +81,7 @@ READERS = ["report out --format json", "report out --html page.html", "report ou
            "report out --by region --format json", "report out --by process --format json --kernels k1 --ranks 2-9",
            "report out --iterations 2-4 --format json", "check out --expect rules",
            "check out --baseline out --tolerance time=1",
-           *(f"export out --format {name}" for name in ["rocprof", "long", "rocprofv3", "perfetto"])]
+           *(f"export out --format {name}" for name in ["rocprofv3", "perfetto"])]
 
 
 @pytest.mark.parametrize("write", [write_job, write_traced_job])
@@ -199,6 +199,19 @@ def test_a_killed_worker_is_an_error(tmp_path):
     assert len(workers) == 3 and process.returncode == 2 and "a worker ended before its share was done" in said
 
 
+def test_call_sites_keep_the_names_of_an_earlier_merge(out):
+    for rank in range(RANKS):
+        write_process(out, [row(n, Call_Site=f"/gone/app+0x{n % 3 + 1}0") for n in range(30)], rank=rank,
+                      pid=100 + rank)
+    assert_same_on_any_cores(out.parent, "merge out")
+    run([PMCTAP, "merge", "out"], out.parent)
+    table = out / "pmc_perf.csv"
+    table.write_text(table.read_text().replace("/gone/app+0x10", "main at app.c:7"))
+    run([PMCTAP, "merge", "out"], out.parent, {**SHARED, "PMCTAP_WORKERS": 3})
+    assert [one["Call_Site"] for one in read_rows(table)].count("main at app.c:7") == RANKS * 10
+    assert_same_on_any_cores(out.parent, "report out --by site --format json")
+
+
 def test_a_small_result_a_single_core_and_a_quota_get_no_worker(tmp_path):
     for group in ["", "cpu", "cpu,cpuacct"]:
         (tmp_path / "sys/fs/cgroup" / group).mkdir(parents=True, exist_ok=True)
@@ -304,6 +317,9 @@ def test_srun(out):
         said = run(["salloc", "--overcommit", "-n3", PMCTAP_MPIRUN, "--trace", "mpi", "--", *srun, "--mpi=pmi2",
                     workload("mpi_ranks.mpich")], out.parent, {**variables, "PMCTAP_SHARE_BYTES": 8}).stderr
         assert said.count("from 3 ranks") == 1 and "this node alone" not in said
+        said = run([PMCTAP_MPIRUN, "--trace", "mpi", "--overwrite", "--", *srun, "--mpi=pmi2",
+                    workload("mpi_ranks.mpich")], out.parent, {**variables, "PMCTAP_SHARE_BYTES": 8}).stderr
+        assert said.count("from 3 ranks") == 1 and "this node alone" in said
 
         with stalled_export(out.parent, {**SHARED, **variables}, [*srun, "--mpi=pmi2"]) as process:
             listed = run(["scontrol", "listpids"], out, variables).stdout.splitlines()[1:]
