@@ -34,7 +34,7 @@ void backend_announce(void)
     sdk_client_announce(joins, !is_sampling());
 }
 
-struct attempt {
+struct source_trial {
     struct source_gpu *first;
     void *table;
     char *obstacle;
@@ -42,7 +42,7 @@ struct attempt {
 
 static const char *find_direct_obstacle(void *context)
 {
-    struct attempt *attempt = context;
+    struct source_trial *attempt = context;
     const char *library = setup_get()->settings.given[SETTING_AQLPROFILE_LIB];
     for (struct source_gpu *gpu = attempt->first; gpu && !attempt->obstacle; gpu = gpu->next)
         hsa_source.open(gpu, library, &attempt->obstacle);
@@ -51,7 +51,7 @@ static const char *find_direct_obstacle(void *context)
 
 static const char *start_sdk(void *context)
 {
-    return sdk_source_start(((struct attempt *)context)->table, recording_current()->request);
+    return sdk_source_start(((struct source_trial *)context)->table, recording_current()->request);
 }
 
 const struct gpu_source *backend_settle(struct source_gpu *first, void *table)
@@ -61,7 +61,7 @@ const struct gpu_source *backend_settle(struct source_gpu *first, void *table)
         return &hsa_source;
     backend_announce();
     struct sdk_company company = sdk_client_company();
-    struct attempt attempt = {first, table, NULL};
+    struct source_trial attempt = {first, table, NULL};
     struct backend_choice choice = backend_choose(&(struct backend_facts){
         .asked = settings_text(&recording->setup->settings, SETTING_BACKEND),
         .needs_sdk = is_sampling() ? "--pc-sampling" : NULL,

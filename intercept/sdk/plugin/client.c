@@ -37,7 +37,7 @@ const char *client_failure(rocprofiler_status_t status)
     return words ? words : "it gives no reason";
 }
 
-struct agent_search {
+struct node_search {
     uint32_t node;
     const rocprofiler_agent_v0_t *found;
 };
@@ -46,7 +46,7 @@ static rocprofiler_status_t take_agent(rocprofiler_agent_version_t version, cons
                                        void *context)
 {
     (void)version;
-    struct agent_search *search = context;
+    struct node_search *search = context;
     for (size_t i = 0; i < count; i++) {
         const rocprofiler_agent_v0_t *agent = agents[i];
         if (agent->type == ROCPROFILER_AGENT_TYPE_GPU && (uint32_t)agent->logical_node_id == search->node)
@@ -59,7 +59,7 @@ const rocprofiler_agent_v0_t *client_agent(uint32_t node)
 {
     /* An SDK refuses a size above its own, and this one is enough for what we read. */
     size_t size = offsetof(rocprofiler_agent_v0_t, logical_node_type_id);
-    struct agent_search search = {.node = node};
+    struct node_search search = {.node = node};
     SDK(rocprofiler_query_available_agents)(ROCPROFILER_AGENT_INFO_VERSION_0, take_agent, size, &search);
     return search.found;
 }

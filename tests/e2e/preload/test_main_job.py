@@ -6,8 +6,8 @@ from ctypes.util import find_library
 
 import pytest
 
-from harness import (ON_HARDWARE, gpu, messages, odd_machine, preloaded, processes, read_rows, reference_data, run,
-                     runtime_path_without_aqlprofile, with_variables, workload)
+from harness import (ON_HARDWARE, SDK, direct_only, gpu, messages, odd_machine, preloaded, processes, read_rows,
+                     reference_data, run, runtime_path_without_aqlprofile, with_variables, workload)
 
 pytestmark = pytest.mark.runtime
 
@@ -128,7 +128,9 @@ def test_output_and_exit_status_are_the_programs_own(tmp_path, arguments):
     assert (alone.returncode == 0) == (arguments[0] == "--elements")
     assert profiled.stdout == alone.stdout
     others = [line for line in profiled.stderr.splitlines() if line not in messages(profiled)]
-    assert others == alone.stderr.splitlines()
+    # Some builds of the runtime count the signals that the SDK never frees.
+    assert [line for line in others if not (SDK and "Signals leaked" in line)] == [
+        line for line in alone.stderr.splitlines() if not (SDK and "Signals leaked" in line)]
 
 
 def warning_about(said, *words):
@@ -149,6 +151,7 @@ def test_without_aqlprofile_times_and_cpu_counters_are_still_measured(tmp_path):
 
 
 @pytest.mark.parametrize("library, cause", [("/no/such.so", "No such file"), ("libm.so.6", "lacks the functions")])
+@direct_only("the SDK brings its own aqlprofile")
 def test_a_wrong_aqlprofile_is_named(tmp_path, library, cause):
     said, process = profile(tmp_path, counters="SQ_WAVES", aqlprofile_lib=library)
     warning_about(said, library, cause, "--aqlprofile-lib")

@@ -9,7 +9,7 @@ import pytest
 
 from cpu_support import CLOCK, only_process
 from fingerprint import COUNTERS, SANITIZED, SCRIPTED, profile
-from harness import LIBRARY, PMCTAP, compile_c, gpu, preloaded, run, workload
+from harness import LIBRARY, PMCTAP, SDK, compile_c, direct_only, gpu, preloaded, run, workload
 
 not_under_sanitizers = pytest.mark.skipif(SANITIZED, reason="a sanitizer has files, threads and memory of its own")
 
@@ -19,7 +19,7 @@ def test_our_threads_take_no_signals_and_a_launch_keeps_errno(tmp_path):
                       call_sites=1)
     outcome.assert_whole()
     ours = {name: int(mask, 16) for name, mask in map(str.split, outcome.said("thread")) if name.startswith("pmctap")}
-    assert set(ours) == {"pmctap-collect", "pmctap-write"}
+    assert set(ours) == {"pmctap-collect", "pmctap-write", *(["pmctap-sdk"] if SDK else [])}
     for number in set(signal.valid_signals()) - {signal.SIGKILL, signal.SIGSTOP}:
         assert all(mask >> (number - 1) & 1 for mask in ours.values()), number
 
@@ -95,6 +95,7 @@ def test_a_program_that_starts_hip_and_launches_nothing_hears_nothing(tmp_path):
 
 
 @not_under_sanitizers
+@direct_only("the SDK keeps buffers for as many kernels as were ever in flight")
 def test_memory_does_not_grow_with_launches(tmp_path):
     """Once HIP has warmed up, waiting now and then keeps its own memory flat. 2 MiB would be 14 bytes a launch."""
     def rounds(count):
@@ -109,6 +110,7 @@ def test_memory_does_not_grow_with_launches(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 @pytest.mark.parametrize("counters, reads_a_launch", [("none", 0), ("SQ_WAVES", 0), ("SQ_WAVES,perf::TASK-CLOCK", 2)])
+@direct_only("the SDK makes system calls of its own")
 def test_a_launch_makes_no_system_call_but_papis_reads(tmp_path, counters, reads_a_launch):
     launches = 1000
     settings = [word for name, value in preloaded(counters=counters).items() for word in ("-E", f"{name}={value}")]

@@ -8,7 +8,7 @@ import pytest
 from cpu_support import CLOCK
 from fingerprint import (COLUMNS, COUNTERS, assert_own_counts, fingerprint, flags, profile, survives_cooperative_launch,
                          tally)
-from harness import ON_HARDWARE, rocm_major
+from harness import ON_HARDWARE, SDK, rocm_major
 
 # With these, a dispatch needs three passes.
 MORE_EVENTS = {f"TCC[0]:{event}": event for event in range(20, 29)}
@@ -95,6 +95,8 @@ def run_random_program(folder, seed, replays):
           "kernel_ns": choose.choice([0, 20000, 100000])}
     settings = {"counters": f"{COUNTERS},{CLOCK}", "cpu_window": choose.choice(["launch", "since-last"]),
                 "call_sites": choose.choice(CALL_SITES)}
+    if replays and SDK:
+        pytest.skip("not on --backend sdk: it replays no kernels")
     if replays:
         settings.update(counters=f"{COUNTERS},{','.join(MORE_EVENTS)},{CLOCK}", passes="kernel",
                         cache=choose.choice(["flush", "keep"]))

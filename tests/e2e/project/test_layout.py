@@ -50,8 +50,9 @@ def test_no_folders_include_each_other_at_any_depth():
 
 
 def test_only_the_list_of_sources_reaches_into_one():
-    assert [(str(file), str(header)) for file, header in INCLUDES
-            if layer(header) in SOURCE_FOLDERS and layer(file) not in SOURCE_FOLDERS] == [
+    # Samples of program counters are no rows, and go to the writer by a way of their own.
+    assert [(str(file), str(header)) for file, header in INCLUDES if not header.name.startswith("sample")
+            and layer(header) in SOURCE_FOLDERS and layer(file) not in SOURCE_FOLDERS] == [
         ("preload/gpu/backend.c", "intercept/hsa/tool.h"), ("preload/gpu/backend.c", "intercept/sdk/sdk_source.h")]
     assert [str(file) for file, text in SOURCES.items() if layer(file).startswith(("intercept", "preload"))
             and layer(file) not in SOURCE_FOLDERS and "#include <hsa/" in text] == []

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PMCTAP, gpu, need_rocm, run, workload
+from harness import PMCTAP, direct_only, gpu, need_rocm, run, workload
 
 
 def doctor(tmp_path, *options, env=None):
@@ -22,12 +22,14 @@ def test_a_working_gpu_passes_whatever_else_the_environment_asks_for(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@direct_only("the SDK brings its own aqlprofile")
 def test_missing_libraries_come_with_the_command_that_installs_them(tmp_path):
     report = doctor(tmp_path, "--aqlprofile-lib", "/absent/aqlprofile.so", env={"PMCTAP_PAPI_LIB": "/absent/papi.so"})
     assert re.search(r"^PROBLEM +aqlprofile .*/absent/.*\n +to mend: .*install hsa-amd-aqlprofile", report, re.M)
     assert re.search(r"^PROBLEM +PAPI .*/absent/papi.so.*\n +to mend: .*install libpapi", report, re.M)
 
 
+@direct_only("the SDK brings its own aqlprofile")
 def test_a_library_that_is_not_aqlprofile_is_found_out_by_trying_it(tmp_path):
     report = doctor(tmp_path, "--aqlprofile-lib", "libm.so.6")
     assert re.search(r"^PROBLEM .*libm.so.6 lacks the functions of aqlprofile's interface", report, re.M), report

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from harness import BUILD, ON_HARDWARE, PMCTAP, TIMEOUT, gpu, need_rocm, rocm_major, run, started, workload
+from harness import BUILD, ON_HARDWARE, PMCTAP, TIMEOUT, direct_only, gpu, need_rocm, rocm_major, run, started, workload
 from pauses import wait_until
 
 FILE = "pmctap-self-test.json"
@@ -177,6 +177,7 @@ def test_an_interruption_leaves_the_file_and_passes_nothing_more(tmp_path):
 @pytest.mark.parametrize("library, cause", [("/absent/aqlprofile.so", "install hsa-amd-aqlprofile"),
                                             ("libm.so.6", "pmctap wrote no such column")], ids=["absent", "another"])
 @slow_before_rocm_7
+@direct_only("the SDK brings its own aqlprofile")
 def test_without_aqlprofile_no_count_passes(tmp_path, library, cause):
     out, record = self_test(tmp_path, gpu(), "--aqlprofile-lib", library, status=3)
     assert lines(record, "NOT RUN") == COUNTING_WAVES | OCCUPANCY | TRAFFIC and cause in out

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from harness import MPIS, PMCTAP, PMCTAP_MPIRUN, gpu, messages, mpirun, read_rows, run, workload
+from harness import MPIS, PMCTAP, PMCTAP_MPIRUN, direct_only, gpu, messages, mpirun, read_rows, run, workload
 
 ELEMENTS = 4096
 # A write request has 64 bytes.
@@ -19,6 +19,7 @@ def copies(folder):
 
 
 @pytest.mark.runtime
+@direct_only("it takes kernel replay to count every pass in few launches")
 def test_a_kernel_that_runs_once_gets_its_verdict(tmp_path):
     result = run([*gpu(), PMCTAP, "diagnose", "--html", "page.html", "--", *vcopy(1)], tmp_path)
     assert result.stdout.startswith("vcopy: ") and "correct" in result.stdout.splitlines()[0]
@@ -26,6 +27,7 @@ def test_a_kernel_that_runs_once_gets_its_verdict(tmp_path):
     assert "vecCopy" in (tmp_path / "page.html").read_text()
 
 
+@direct_only("it takes kernel replay to count every pass in few launches")
 def test_all_launches_are_timed_and_the_first_few_counted(tmp_path):
     run([*gpu(), PMCTAP, "diagnose", "--", *vcopy(10)], tmp_path, {"PMCTAP_COUNTERS": "TCC_WRITE"})
     rows = copies(tmp_path / "pmctap-out")
@@ -47,6 +49,7 @@ def test_a_page_that_cannot_be_written_is_a_failure_and_the_rows_stay(tmp_path):
 
 
 @pytest.mark.parametrize("mpi", MPIS)
+@direct_only("it takes kernel replay to count every pass in few launches")
 def test_a_job(tmp_path, mpi):
     job = [*mpirun(mpi, 2), workload(f"mpi_vcopy.{mpi}")]
     result = run([*gpu(gpus=2), PMCTAP_MPIRUN, "--diagnose", "-c", "TCC_WRITE", "-o", "job", "--", *job], tmp_path)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import BUILD, PMCTAP, PMCTAP_ROCPROF, gpu, mpirun, read_rows, run, workload
+from harness import BUILD, PMCTAP, PMCTAP_ROCPROF, direct_only, gpu, mpirun, read_rows, run, workload
 from users_files import contents
 
 ELEMENTS = 4096
@@ -72,6 +72,7 @@ def test_all_passes_run_though_the_program_fails_and_its_words_stay_text(tmp_pat
     assert (tmp_path / "in.csv").read_text() == f"{FIXED},{TIMES}\n"
 
 
+@direct_only("the SDK brings its own aqlprofile")
 def test_a_counter_that_could_not_be_counted_fails_the_run_and_keeps_the_rows(tmp_path):
     (tmp_path / "in.txt").write_text("pmc: SQ_WAVES\n")
     result = rocprof(tmp_path, "-i", "in.txt", *VCOPY, env={"PMCTAP_AQLPROFILE_LIB": "libm.so.6"}, status=1)

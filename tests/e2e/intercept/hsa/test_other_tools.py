@@ -4,8 +4,8 @@ import re
 import pytest
 
 from fingerprint import COLUMNS, COUNTERS, fingerprint, flags, profile, programs_own, tally
-from harness import (LIBRARY, PMCTAP, environment, gpu, messages, need_rocm, preloaded, processes, rocm_major, run,
-                     workload)
+from harness import (LIBRARY, PMCTAP, direct_only, environment, gpu, messages, need_rocm, preloaded, processes,
+                     rocm_major, run, workload)
 
 pytestmark = pytest.mark.runtime
 
@@ -39,6 +39,7 @@ def assert_said_why(outcome):
     assert outcome.messages.count("flagged other-tool") == 1
 
 
+@direct_only("it is refused beside a tool that makes the queues")
 def test_beside_a_tool_that_only_watches_the_queues_both_see_every_kernel(tmp_path):
     outcome = beside_queue_tool(tmp_path, None)
     assert all(has_own_counts(row) for row in outcome.rows)
@@ -52,6 +53,7 @@ def test_beside_a_tool_that_only_watches_the_queues_both_see_every_kernel(tmp_pa
 
 
 @pytest.mark.parametrize("counters", [COUNTERS, "none"], ids=["counting", "timing"])
+@direct_only("it is refused beside a tool that makes the queues")
 def test_a_tool_that_moves_the_signal_costs_the_times_and_no_count(tmp_path, counters):
     outcome = beside_queue_tool(tmp_path, "trace", counters=counters)
     assert_said_why(outcome)
@@ -59,12 +61,14 @@ def test_a_tool_that_moves_the_signal_costs_the_times_and_no_count(tmp_path, cou
     assert counters == "none" or all(has_own_counts(row) for row in outcome.rows)
 
 
+@direct_only("it is refused beside a tool that makes the queues")
 def test_another_tools_counts_never_stand_under_our_names(tmp_path):
     outcome = beside_queue_tool(tmp_path, "count")
     assert_said_why(outcome)
     assert {row[column] for row in outcome.rows for column in [*TIMES, *COLUMNS]} == {""}
 
 
+@direct_only("it is refused beside a tool that makes the queues")
 def test_rows_without_times_go_through_every_reader(tmp_path):
     outcome = beside_queue_tool(tmp_path, "trace")
     outcome.merge()
@@ -106,6 +110,7 @@ def test_beside_a_rocprofiler_sdk_tool_there_are_rows_or_a_reason(tmp_path, both
         assert sum("never loaded pmctap" in line and "V1_TOOLS=1" in line for line in messages(result)) == 1
 
 
+@direct_only("it is refused beside a tool that makes the queues")
 def test_strict_fails_on_counts_that_were_left_empty_but_not_on_missing_times(tmp_path):
     def run_strictly(job, status):
         return run([*gpu(), PMCTAP, "run", "--strict", "-c", "SQ_WAVES", "-o", job, "--", *COPY], tmp_path,

@@ -30,7 +30,8 @@ static void traced(rocprofiler_callback_tracing_record_t record, rocprofiler_use
     if (record.operation == ROCPROFILER_KERNEL_DISPATCH_COMPLETE)
         printf("client-time %lu\n", kernel->end_timestamp - kernel->start_timestamp);
 }
-static rocprofiler_status_t find(rocprofiler_agent_id_t agent, rocprofiler_counter_id_t *ids, size_t count, void *made) {
+static rocprofiler_status_t find(rocprofiler_agent_id_t agent, rocprofiler_counter_id_t *ids, size_t count,
+                                 void *made) {
     rocprofiler_counter_info_v0_t info;
     for (size_t i = 0; i < count; i++)
         if (!rocprofiler_query_counter_info(ids[i], ROCPROFILER_COUNTER_INFO_VERSION_0, &info) &&
@@ -131,6 +132,10 @@ def test_auto_is_direct_where_that_counts_and_the_doctor_says_so(tmp_path):
 @pytest.mark.parametrize("counters", ["fingerprint", None], ids=["fingerprints", "modelled"])
 @pytest.mark.parametrize("arch", ["gfx90a", "gfx942"])
 def test_both_back_ends_give_the_same_cells(tmp_path, arch, counters):
+    def is_by_unit(column):
+        """A fingerprint counts also in units that the chip lacks, which only the direct back end reads."""
+        return column.startswith(("TA_", "TD_", "TCP_"))
+
     def cells(backend):
         run([*gpu(arch, counters=counters), PMCTAP, "run", "--backend", backend, "-c", "full", "-o", backend, "--",
              *COPY, "--launches", 40], tmp_path)
@@ -138,7 +143,8 @@ def test_both_back_ends_give_the_same_cells(tmp_path, arch, counters):
         assert process.info["backend"] == backend and process.info["warnings"] == []
         assert len(process.info["files"]) == process.info["devices"][0]["pass_count"] > 5
         varying = {"pid", "tid", "sig", "obj", "DispatchNs", "Start_Timestamp", "End_Timestamp", "CompleteNs"}
-        return [{name: cell for name, cell in row.items() if name not in varying} for row in process.rows]
+        return [{name: cell for name, cell in row.items() if name not in varying and not (counters and is_by_unit(name))}
+                for row in process.rows]
 
     assert cells("sdk") == cells("direct")
 
@@ -164,7 +170,8 @@ def test_beside_a_client_that_traces_both_get_true_times_and_pmctap_counts(tmp_p
 
 
 def assert_only_the_client_counted(outcome):
-    assert outcome.info["backend"] == "sdk" and not any(row.get(name) or flags(row) for row in outcome.rows for name in COLUMNS)
+    assert outcome.info["backend"] == "sdk"
+    assert not any(row.get(name) or flags(row) for row in outcome.rows for name in COLUMNS)
     assert outcome.messages.count("another profiler in this process counts") == 1
     assert sorted(outcome.said("client-count")) == sorted(
         f"{row['Grid_Size']} {fingerprint('SQ_WAVES', int(row['Grid_Size']))}" for row in outcome.rows) != []
@@ -186,7 +193,8 @@ def test_under_rocprofv3_both_tools_are_right(tmp_path, options):
                        "-include", "stdint.h", f"-L{SDK}/lib", "-lrocprofiler-sdk")
     outcome = profile(tmp_path, [*tool, SCRIPTED, *STREAMS.split()], on={"kernel_ns": KERNEL_NS},
                       env={**AUTO, "HSA_TOOLS_LIB": bridge})
-    assert lengths(outcome.rows) == pytest.approx(lengths(read_rows(tmp_path / "v3_kernel_trace.csv")), rel=0.01, abs=1000)
+    traced = read_rows(tmp_path / "v3_kernel_trace.csv")
+    assert lengths(outcome.rows) == pytest.approx(lengths(traced), rel=0.01, abs=1000)
     assert min(lengths(programs_own(outcome.rows))) >= KERNEL_NS
     if "--pmc" not in options:
         outcome.assert_whole()

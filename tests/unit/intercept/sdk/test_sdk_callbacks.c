@@ -34,7 +34,7 @@ static struct {
     hsa_amd_signal_handler late_handler;
     void *late_argument;
     struct text yaml;
-    uint32_t named_instances;
+    bool is_rdna;
 } sdk;
 
 static hsa_signal_t handle_of(amd_signal_t *signal)
@@ -46,7 +46,7 @@ static hsa_signal_t handle_of(amd_signal_t *signal)
 static bool find_counter(uint32_t node, const char *name, struct sdk_counter *counter)
 {
     (void)node;
-    *counter = strcmp(name, "PMCTAP_TCC_17") == 0          ? (struct sdk_counter){TCC_HIT, sdk.named_instances, 1, 1}
+    *counter = strcmp(name, "PMCTAP_TCC_17") == 0          ? (struct sdk_counter){TCC_HIT, 2, 1, 1}
                : strcmp(name, "PMCTAP_SQ_7") == 0          ? (struct sdk_counter){LEVEL, 1, 1, 2}
                : strcmp(name, "PMCTAP_SQ_8589934599") == 0 ? (struct sdk_counter){FINE_LEVEL, 1, 1, 2}
                                                            : (struct sdk_counter){0};
@@ -60,17 +60,9 @@ static const char *make_configuration(uint32_t node, const struct sdk_counter *c
     return count == 3 ? NULL : "not the three counters";
 }
 
-static bool describe_block(const struct source_gpu *gpu, const char *name, struct chip_block *block)
-{
-    (void)gpu;
-    block->instances = strcmp(name, "TCC") == 0 ? 2 : 1;
-    return true;
-}
-
 static const struct source_pass *make_pass(uint32_t level, char **why)
 {
     static const struct sdk_plugin plugin = {.find_counter = find_counter, .make_configuration = make_configuration};
-    static const struct gpu_source source = {.describe_block = describe_block};
     struct pass_event events[] = {{"TCC", 0, 17, "TCC_HIT"},
                                   {"TCC", 1, 17, "TCC_HIT"},
                                   {"SQ", 0, level, "SQ_LEVEL_WAVES"},
@@ -79,7 +71,9 @@ static const struct source_pass *make_pass(uint32_t level, char **why)
     struct pass pass = {.events = events, .event_count = COUNT_OF(events), .plan = &plan};
     plan.passes = &pass;
     sdk_passes_define(&sdk.yaml, &plan, "gfx90a");
-    return sdk_pass_create(&plugin, &(struct source_gpu){.source = &source, .info.model.arch = "gfx90a"}, &pass, why);
+    return sdk_pass_create(&plugin,
+                           &(struct source_gpu){.chip.has_wave32_registers = sdk.is_rdna, .info.model.arch = "gfx90a"},
+                           &pass, why);
 }
 
 static const struct source_pass *pass;
@@ -185,7 +179,6 @@ static int set_up(void **state)
                                  .signal_subtract_screlease = subtract,
                                  .amd_signal_async_handler = add_handler};
     sdk.hardware = (hsa_queue_t){.base_address = sdk.ring, .size = RING};
-    sdk.named_instances = 2;
     sdk_layer.attach();
     sdk_queues_disarm_serialiser();
     hsa_queue_t *queue = NULL;
@@ -268,19 +261,19 @@ static void values_that_are_missing_repeated_or_out_of_place_give_no_counts(void
     }
 }
 
-static void where_the_sdk_names_fewer_instances_than_it_reads_their_order_tells(void **state)
+static void on_rdna_the_order_of_values_tells_their_places(void **state)
 {
     (void)state;
-    sdk.named_instances = 1;
+    sdk.is_rdna = true;
     OWNED char *why = NULL;
-    static const struct source_pass *garbled;
-    garbled = make_pass(7, &why);
-    const struct sdk_value read[] = {{TCC_HIT, 0, 0, 10}, {TCC_HIT, 0, 0, 20},    {LEVEL, 0, 0, 30},
-                                     {LEVEL, 0, 1, 40},   {FINE_LEVEL, 0, 0, 50}, {FINE_LEVEL, 0, 1, 60}};
+    static const struct source_pass *ordered;
+    ordered = make_pass(7, &why);
+    const struct sdk_value read[] = {{TCC_HIT, 1, 0, 10}, {TCC_HIT, 0, 0, 20},    {LEVEL, 0, 1, 30},
+                                     {LEVEL, 0, 0, 40},   {FINE_LEVEL, 0, 0, 50}, {FINE_LEVEL, 0, 1, 60}};
     uint64_t samples[6];
-    assert_true(sdk_pass_place(garbled, read, COUNT_OF(read), samples));
+    assert_true(sdk_pass_place(ordered, read, COUNT_OF(read), samples));
     assert_memory_equal(samples, ((uint64_t[]){10, 20, 30, 40, 50, 60}), sizeof samples);
-    assert_false(sdk_pass_place(garbled, read + 1, COUNT_OF(read) - 1, samples));
+    assert_false(sdk_pass_place(ordered, read + 1, COUNT_OF(read) - 1, samples));
 }
 
 static void the_sdk_hears_of_an_uncounted_kernels_end_only_behind_its_barriers(void **state)
@@ -316,7 +309,7 @@ int main(void)
         cmocka_unit_test(events_are_defined_by_number_and_an_accumulator_by_its_level),
         cmocka_unit_test(a_row_waits_for_times_and_counts_in_either_order_and_places_each_value),
         cmocka_unit_test(values_that_are_missing_repeated_or_out_of_place_give_no_counts),
-        cmocka_unit_test(where_the_sdk_names_fewer_instances_than_it_reads_their_order_tells),
+        cmocka_unit_test(on_rdna_the_order_of_values_tells_their_places),
         cmocka_unit_test(the_sdk_hears_of_an_uncounted_kernels_end_only_behind_its_barriers),
         cmocka_unit_test(a_kernel_that_the_sdk_passes_over_keeps_its_times_and_is_owned_up_to),
     };
