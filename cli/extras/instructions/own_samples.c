@@ -108,7 +108,7 @@ static bool add_samples(struct pc_profile *profile, struct process_samples *samp
     OWNED char *path = path_join(samples->process->path, SAMPLES_FILE_NAME);
     struct table *table = is_regular_file(path) ? sample_table_open(path, problems) : NULL;
     bool ok = true;
-    for (struct sample_row row; ok && table && sample_table_next(table, &row);) {
+    for (struct sample_row row; ok && table && samples->dispatches && sample_table_next(table, &row);) {
         const struct string_map_entry *id = string_map_find(&samples->ids, &row.dispatch_id, sizeof row.dispatch_id);
         size_t kind;
         if (!id || row.samples == 0 || !(ok = find_state(profile, table, row.state, &kind)))
