@@ -92,6 +92,14 @@ static bool is_absent_unit(const struct source_gpu *gpu, const struct pass_event
            (uint64_t)counter->instances * counter->places >= model->compute_units;
 }
 
+/* On later chips the SDK ends the process for it. */
+static bool can_accumulate(const struct source_gpu *gpu)
+{
+    const char *arch = gpu->info.model.arch;
+    return gpu->chip.has_gfx9_instructions || strncmp(arch, "gfx10", strlen("gfx10")) == 0 ||
+           strncmp(arch, "gfx11", strlen("gfx11")) == 0;
+}
+
 /* Gives each event its samples, and lists the distinct counters. Returns their number. */
 static size_t lay_out(const struct sdk_plugin *plugin, const struct source_gpu *gpu, const struct pass *pass,
                       struct sdk_pass *made, struct sdk_counter *counters)
@@ -101,7 +109,15 @@ static size_t lay_out(const struct sdk_plugin *plugin, const struct source_gpu *
     size_t count = 0;
     for (size_t i = 0; i < pass->event_count; i++) {
         const struct pass_event *event = &pass->events[i];
-        if ((i == 0 || !is_same_event(pass, i)) && !(is_found = find_counter(plugin, gpu, pass, i, &counter)))
+        bool is_new = i == 0 || !is_same_event(pass, i), is_safe = !accumulation_of(event) || can_accumulate(gpu);
+        if (is_new)
+            is_found = is_safe && find_counter(plugin, gpu, pass, i, &counter);
+        if (!is_safe)
+            intercept_callbacks.warn(
+                "what needs %s is empty: rocprofiler-sdk cannot add levels up on %s; use --backend "
+                "direct",
+                event->name, gpu->info.model.arch);
+        else if (is_new && !is_found)
             intercept_callbacks.warn("what needs %s is empty: rocprofiler-sdk lacks it on %s, and takes no definitions "
                                      "once another client has started it; run without that profiler",
                                      event->name, gpu->info.model.arch);

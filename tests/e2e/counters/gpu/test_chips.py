@@ -6,7 +6,7 @@ import pytest
 from amd_definitions import Fingerprints, counter_cells
 from cpu_support import write_tree
 from fingerprint import profile, programs_own
-from harness import PMCTAP, gpu, odd_machine, preloaded, processes, run, workload
+from harness import PMCTAP, SDK, gpu, odd_machine, preloaded, processes, run, workload
 from virtual_chips import CHIPS, need_chip
 
 pytestmark = pytest.mark.runtime
@@ -28,6 +28,8 @@ def test_a_copy_of_a_million_doubles_writes_131072_times_to_the_l2(tmp_path, nam
 @pytest.mark.parametrize("name", CHIPS)
 def test_full_gives_every_cell_its_fingerprint(tmp_path, name):
     chip = need_chip(name, VCOPY)
+    if SDK and name == "gfx1201":
+        pytest.skip("not on --backend sdk: it cannot add levels up on this chip")
     expected = Fingerprints(name, GRID)
     outcome = profile(tmp_path, [VCOPY, "--elements", GRID, "--launches", 20], status=None, counters="full",
                       on={"arch": name, "skip_kernels": name in RDNA})
@@ -36,8 +38,11 @@ def test_full_gives_every_cell_its_fingerprint(tmp_path, name):
     columns = {column for row in rows for column in counter_cells(row)}
     newer_than_amds_file = {column for column in columns if column.partition("[")[0] not in expected.definitions}
     assert len(newer_than_amds_file) < 10
+    # A fingerprint counts also in units that the chip lacks, which the SDK does not read.
+    by_unit = {column for column in columns if SDK and name in CDNA and column.startswith(("TA_", "TD_", "TCP_"))}
+    left_out = newer_than_amds_file | by_unit
     for row in rows:
-        expected.assert_row({column: cell for column, cell in row.items() if column not in newer_than_amds_file})
+        expected.assert_row({column: cell for column, cell in row.items() if column not in left_out})
     assert columns == set(outcome.info["counted"])
     if name in CDNA:
         assert len([column for column in columns if column.startswith("TCC_WRITE[")]) == chip.xccs * chip.channels

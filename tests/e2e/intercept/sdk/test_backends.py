@@ -142,7 +142,9 @@ def test_both_back_ends_give_the_same_cells(tmp_path, arch, counters):
         [process] = processes(tmp_path / backend)
         assert process.info["backend"] == backend and process.info["warnings"] == []
         assert len(process.info["files"]) == process.info["devices"][0]["pass_count"] > 5
-        varying = {"pid", "tid", "sig", "obj", "DispatchNs", "Start_Timestamp", "End_Timestamp", "CompleteNs"}
+        # The SDK sends a packet of its own through each new queue.
+        varying = {"queue-index", "pid", "tid", "sig", "obj", "DispatchNs", "Start_Timestamp", "End_Timestamp",
+                   "CompleteNs"}
         return [{name: cell for name, cell in row.items() if name not in varying and not (counters and is_by_unit(name))}
                 for row in process.rows]
 

@@ -71,9 +71,11 @@ static const struct source_pass *make_pass(uint32_t level, char **why)
     struct pass pass = {.events = events, .event_count = COUNT_OF(events), .plan = &plan};
     plan.passes = &pass;
     sdk_passes_define(&sdk.yaml, &plan, "gfx90a");
-    return sdk_pass_create(&plugin,
-                           &(struct source_gpu){.chip.has_wave32_registers = sdk.is_rdna, .info.model.arch = "gfx90a"},
-                           &pass, why);
+    return sdk_pass_create(
+        &plugin,
+        &(struct source_gpu){.chip = {.has_gfx9_instructions = true, .has_wave32_registers = sdk.is_rdna},
+                             .info.model.arch = "gfx90a"},
+        &pass, why);
 }
 
 static const struct source_pass *pass;
