@@ -94,6 +94,7 @@ struct sdk_plugin {
                                       uint64_t *configuration);
 
     const char *(*start_sampling)(void);
+    void (*stop_sampling)(void);
     /* Returns once that GPU's samples so far have been given to the listener. May run beside the others. */
     const char *(*flush_samples)(uint32_t node);
 };

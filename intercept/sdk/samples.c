@@ -255,6 +255,8 @@ static void *run_rounds(void *unused)
         run_round();
         sampler.served = asked;
     }
+    /* The driver would go on interrupting waves after the runtime has freed the buffers. */
+    sampler.plugin->stop_sampling();
     sampler.is_running = false;
     return unused;
 }
@@ -351,8 +353,12 @@ void samples_drain(void)
 
 void samples_stop(void)
 {
-    if (sampler.is_on && !atomic_exchange(&sampler.must_stop, true))
-        wait_for_round();
+    if (!sampler.plugin || sampler.failure || sampler.must_stop)
+        return;
+    if (!sampler.is_running)
+        start_rounds();
+    sampler.must_stop = true;
+    wait_for_round();
 }
 
 void samples_prepare(const struct settings *settings)

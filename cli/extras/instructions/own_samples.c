@@ -110,7 +110,7 @@ static bool add_samples(struct pc_profile *profile, struct process_samples *samp
     bool ok = true;
     for (struct sample_row row; ok && table && samples->dispatches && sample_table_next(table, &row);) {
         const struct string_map_entry *id = string_map_find(&samples->ids, &row.dispatch_id, sizeof row.dispatch_id);
-        size_t kind;
+        size_t kind = 0;
         if (!id || row.samples == 0 || !(ok = find_state(profile, table, row.state, &kind)))
             continue;
         const struct sampled_dispatch *dispatch = &samples->dispatches[id->number];

@@ -141,5 +141,6 @@ VISIBLE const struct sdk_plugin pmctap_sdk_plugin = {
     .find_counter = counting_find,
     .make_configuration = counting_configure,
     .start_sampling = sampling_start,
+    .stop_sampling = sampling_stop,
     .flush_samples = sampling_flush,
 };

@@ -38,4 +38,5 @@ const char *counting_configure(uint32_t node, const struct sdk_counter *counters
 rocprofiler_status_t sampling_initialize(void);
 void sampling_finalize(void *unused);
 const char *sampling_start(void);
+void sampling_stop(void);
 const char *sampling_flush(uint32_t node);

@@ -194,6 +194,12 @@ const char *sampling_start(void)
     return has_sessions ? client_failure(SDK(rocprofiler_start_context)(sampling)) : NULL;
 }
 
+void sampling_stop(void)
+{
+    if (has_sessions)
+        SDK(rocprofiler_stop_context)(sampling);
+}
+
 const char *sampling_flush(uint32_t node)
 {
     for (size_t i = 0; i < agent_count; i++)

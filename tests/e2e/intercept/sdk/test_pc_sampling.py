@@ -77,6 +77,11 @@ def test_after_a_kill_each_row_has_its_samples_or_is_said_to_lack_them(tmp_path)
     assert (f"{lacking} of {len(process.rows)} dispatches may lack PC samples" in result.stderr) == (lacking > 0)
 
 
+def test_a_runtime_that_starts_anew_is_unharmed_and_said_to_lack_samples(tmp_path):
+    result = sample(tmp_path, arch="gfx90a", program=[workload("hsa_only"), workload("module"), "add", "add"])
+    assert "300 of 600 dispatches may lack PC samples" in result.stderr
+
+
 def test_code_objects_from_memory_are_copied(tmp_path):
     """HIP unpacks a compressed one into memory."""
     run(["hipcc", "-O2", "--offload-arch=gfx942", "--offload-compress", SOURCE_FILE, "-o", "packed"], tmp_path)

@@ -18,6 +18,13 @@ static const char *start(void)
     return NULL;
 }
 
+static bool has_stopped;
+
+static void stop(void)
+{
+    has_stopped = true;
+}
+
 static const char *flush(uint32_t node)
 {
     const struct sdk_sample *samples = atomic_exchange(&held, NULL);
@@ -35,7 +42,7 @@ static void hold(const struct sdk_sample *samples, size_t count)
 static int begin(void **state)
 {
     (void)state;
-    static const struct sdk_plugin plugin = {.start_sampling = start, .flush_samples = flush};
+    static const struct sdk_plugin plugin = {.start_sampling = start, .stop_sampling = stop, .flush_samples = flush};
     SCOPED(settings) settings = {0};
     settings_set(&settings, SETTING_PC_SAMPLING, "1", NULL);
     samples_prepare(&settings);
@@ -125,6 +132,7 @@ static void nothing_is_claimed_for_a_gpu_that_is_not_sampled_or_after_the_stop(v
     samples_expect(30, 10, DEAF_NODE);
     samples_see_end(30);
     samples_stop();
+    assert_true(has_stopped);
     samples_expect(31, 11, NODE);
     samples_see_end(31);
     samples_drain();
