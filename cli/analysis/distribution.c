@@ -3,6 +3,7 @@
 #include "cli/files/scratch.h"
 #include "common/memory.h"
 
+#include <limits.h>
 #include <math.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -16,7 +17,9 @@ struct block_place {
 
 struct kept_values {
     struct value_store *store;
-    double *slots; /* a value that no double holds is a NaN, and then two doubles that add up to it */
+    /* A value that no double holds is a NaN, and then two doubles that add up to it. A run of equal values is a
+     * negative NaN, their number and the value. */
+    double *slots;
     size_t slot_count, capacity;
     struct block_place last_block;
     uint64_t first_count; /* the equal values that came before any other */
@@ -63,7 +66,7 @@ static bool write_block(struct kept_values *kept)
     return true;
 }
 
-static void keep(struct kept_values *kept, long double value)
+static void make_room(struct kept_values *kept)
 {
     struct value_store *store = kept->store;
     bool is_full = kept->slot_count + SLOTS_OF_A_WIDE_VALUE > kept->capacity;
@@ -73,6 +76,11 @@ static void keep(struct kept_values *kept, long double value)
         kept->slots = reallocate(kept->slots, kept->capacity += more, sizeof *kept->slots);
         store->bytes += more * sizeof *kept->slots;
     }
+}
+
+static void keep(struct kept_values *kept, long double value)
+{
+    make_room(kept);
     double rounded = (double)value;
     if (rounded != value) {
         kept->slots[kept->slot_count++] = NAN;
@@ -140,35 +148,93 @@ bool distribution_in_parts(const struct distribution *distribution,
     return true;
 }
 
-void distribution_send_part(const struct values_part *part, struct wire *wire)
+struct equal_values {
+    double value;
+    uint64_t count;
+};
+
+/* The value that starts at `*at`, which it passes. */
+static long double read_slots(const double *slots, size_t *at, uint64_t *count)
 {
-    text_append_bytes(wire->out, (const char *)part, sizeof *part);
-    text_append_bytes(wire->out, (const char *)part->slots, part->slot_count * sizeof *part->slots);
+    const double *slot = &slots[*at];
+    bool is_run = isnan(*slot) && signbit(*slot);
+    *at += isnan(*slot) ? SLOTS_OF_A_WIDE_VALUE : 1;
+    *count = is_run ? (uint64_t)slot[1] : 1;
+    return is_run ? slot[2] : isnan(*slot) ? (long double)slot[1] + slot[2] : *slot;
 }
 
-static double take_slot(struct wire *wire)
+static size_t put_run(double *slots, struct equal_values run)
 {
-    double slot;
-    memcpy(&slot, wire_skip(wire, sizeof slot), sizeof slot);
-    return slot;
+    if (run.count > SLOTS_OF_A_WIDE_VALUE) {
+        memcpy(slots, (double[]){-NAN, (double)run.count, run.value}, SLOTS_OF_A_WIDE_VALUE * sizeof *slots);
+        return SLOTS_OF_A_WIDE_VALUE;
+    }
+    for (size_t i = 0; i < run.count; i++)
+        slots[i] = run.value;
+    return run.count;
+}
+
+/* Clocks tick, so most times of a kernel come again and again. Returns how many slots `packed` needs, or 0 if some are
+ * no plain values. */
+static size_t pack_runs(const double *slots, size_t count, double *packed)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    unsigned shift = __builtin_clzll(count) - 1;
+    size_t last = UINT64_MAX >> shift, length = 0;
+    OWNED struct equal_values *table = allocate(last + 1, sizeof *table);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &slots[i], sizeof bits);
+        if (isnan(slots[i]))
+            return 0;
+        size_t at = (bits ^ bits >> (sizeof(uint32_t) * CHAR_BIT)) * golden_ratio >> shift;
+        while (table[at].count > 0 && table[at].value != slots[i])
+            at = (at + 1) & last;
+        table[at] = (struct equal_values){slots[i], table[at].count + 1};
+    }
+    for (size_t at = 0; at <= last; at++)
+        length += put_run(packed + length, table[at]);
+    return length;
+}
+
+void distribution_send_part(const struct values_part *part, struct wire *wire)
+{
+    struct values_part sent = *part;
+    OWNED double *packed = part->slot_count > LEAST_BLOCK_SLOTS ? allocate(part->slot_count, sizeof *packed) : NULL;
+    size_t length = packed ? pack_runs(part->slots, part->slot_count, packed) : 0;
+    if (length > 0)
+        sent = (struct values_part){part->value, part->count, packed, length};
+    WIRE(wire, sent);
+    wire_bytes(wire, (double *)sent.slots, sent.slot_count * sizeof *sent.slots);
+}
+
+static void add_run(struct distribution *distribution, long double value, uint64_t count, struct value_store *store)
+{
+    if (count == 0)
+        return;
+    distribution_add(distribution, value, store);
+    struct kept_values *kept = distribution->kept;
+    if (kept && count > 1 && (double)value == value) {
+        make_room(kept);
+        kept->slot_count += put_run(kept->slots + kept->slot_count, (struct equal_values){(double)value, count - 1});
+    } else {
+        for (uint64_t i = 1; kept && i < count; i++)
+            keep(kept, value);
+    }
+    distribution->count += count - 1;
 }
 
 void distribution_take_part(struct distribution *distribution, struct wire *wire, struct value_store *store)
 {
-    struct values_part part;
+    struct values_part part = {0};
     WIRE(wire, part);
-    if (part.count > 0 && !distribution->kept && (distribution->count == 0 || distribution->least == part.value))
-        widen(distribution, part.value, part.value, part.count);
-    else
-        for (uint64_t i = 0; i < part.count; i++)
-            distribution_add(distribution, part.value, store);
-    for (const char *end = wire->at + part.slot_count * sizeof *part.slots; wire->at < end;) {
-        long double value = take_slot(wire);
-        if (isnan(value)) {
-            value = take_slot(wire);
-            value += take_slot(wire);
-        }
-        distribution_add(distribution, value, store);
+    add_run(distribution, part.value, part.count, store);
+    OWNED double *slots = allocate(part.slot_count, sizeof *slots);
+    wire_bytes(wire, slots, part.slot_count * sizeof *slots);
+    for (size_t at = 0; at < part.slot_count;) {
+        uint64_t count;
+        long double value = read_slots(slots, &at, &count);
+        add_run(distribution, value, count, store);
     }
 }
 
@@ -190,10 +256,12 @@ static void count_value(struct histogram *histogram, long double value, uint64_t
 
 static void count_part(void *histogram, const struct values_part *part)
 {
-    const double *slots = part->slots;
     count_value(histogram, part->value, part->count);
-    for (size_t i = 0; i < part->slot_count; i += isnan(slots[i]) ? SLOTS_OF_A_WIDE_VALUE : 1)
-        count_value(histogram, isnan(slots[i]) ? (long double)slots[i + 1] + slots[i + 2] : slots[i], 1);
+    for (size_t at = 0; at < part->slot_count;) {
+        uint64_t count;
+        long double value = read_slots(part->slots, &at, &count);
+        count_value(histogram, value, count);
+    }
 }
 
 /* The value at `position`, from 0, if all were sorted. Each round reads them all, and keeps the one bin that has it. */

@@ -52,19 +52,37 @@ function laneLoads(lane, view, pixels) {
   return loads;
 }
 
-// A pixel with any work in it gets a sliver, so that short kernels can be found. Changing colour is slow, so it is
-// the outer loop.
-function drawLane(context, colours, loads, left, bottom, height) {
-  const totals = new Float32Array(loads.length / colours.length), tops = new Float32Array(totals.length).fill(bottom);
-  loads.forEach((load, i) => totals[Math.floor(i / colours.length)] += load);
-  colours.forEach((style, colour) => {
-    context.fillStyle = style;
-    totals.forEach((total, pixel) => {
-      const part = loads[pixel * colours.length + colour] / total * Math.max(2, height * Math.min(1, total));
-      if (part > 0)
-        context.fillRect(left + pixel, tops[pixel] -= part, 1, part);
-    });
-  });
+// A pixel with any work in it gets a sliver, so that short kernels can be found. A job's lanes would take seconds as
+// rectangles, so they are painted into `image`, where the colours that share a row of pixels are mixed.
+function paintLane(image, colours, loads, bottom, height) {
+  const rgb = colours.map(style => [1, 3, 5].map(at => parseInt(style.slice(at, at + 2), 16)));
+  const count = colours.length, data = image.data;
+  for (let pixel = 0; pixel < image.width; pixel++) {
+    let total = 0, top = bottom;
+    for (let colour = 0; colour < count; colour++)
+      total += loads[pixel * count + colour];
+    for (let colour = 0; total > 0 && colour < count; colour++) {
+      const end = top;
+      top -= loads[pixel * count + colour] / total * Math.max(2, height * Math.min(1, total));
+      for (let row = Math.floor(top); top < end && row < end; row++) {
+        const at = 4 * (row * image.width + pixel), cover = 255 * (Math.min(end, row + 1) - Math.max(top, row));
+        const weight = cover / (data[at + 3] + cover);
+        for (let i = 0; i < 3; i++)
+          data[at + i] += (rgb[colour][i] - data[at + i]) * weight;
+        data[at + 3] += cover;
+      }
+    }
+  }
+}
+
+function drawLanes(context, lanes, view, left, pixels, laneHeight) {
+  const image = new ImageData(pixels, lanes.length * laneHeight);
+  lanes.forEach((lane, i) =>
+      paintLane(image, lane.colours, laneLoads(lane, view, pixels), (i + 1) * laneHeight - 1, laneHeight - 3));
+  const sheet = element("canvas", {width: image.width, height: image.height});
+  sheet.getContext("2d").putImageData(image, 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.drawImage(sheet, left, AXIS_HEIGHT);
 }
 
 // Kernels have a legend. The others are named where a single one is wide enough, and parted from their neighbours.
@@ -112,10 +130,10 @@ function drawTimeline(canvas, lanes, view, laneHeight) {
     if (x + 4 + context.measureText(text).width <= width)
       label(text, x + 4, AXIS_HEIGHT / 2 - 2);
   }
+  drawLanes(context, lanes, view, left, pixels, laneHeight);
   lanes.forEach((lane, i) => {
     const bottom = AXIS_HEIGHT + (i + 1) * laneHeight;
     label(lane.name, 0, bottom - laneHeight / 2);
-    drawLane(context, lane.colours, laneLoads(lane, view, pixels), left, bottom - 1, laneHeight - 3);
     if (lane.kind !== "kernels")
       nameSpans(context, lane, view, left, pixels, bottom - laneHeight / 2 + 1);
   });

@@ -6,6 +6,7 @@ import pty
 import re
 import shutil
 import signal
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -99,6 +100,18 @@ def test_the_sums_of_shares_are_those_of_the_rows(out):
                            {**SHARED, "PMCTAP_WORKERS": 3}).stdout)
     assert found["dispatches"] == RANKS * ROWS
     assert found["total_time"] == sum(500 + (n * 37 + rank * 11) % 400 for rank in range(RANKS) for n in range(ROWS))
+
+
+def test_medians_count_each_of_many_equal_values(out):
+    times = [[500 + 10 * (n * n % (5 + rank)) + (n % 50 == 0) * n for n in range(200)] for rank in range(RANKS)]
+    for rank, own in enumerate(times):
+        write_process(out, [row(n, ns=ns, A=2 ** 60 + 1 + ns * (rank % 2), B=ns) for n, ns in enumerate(own)],
+                      rank=rank, pid=100 + rank)
+    update = "check out --baseline new.json --update"
+    assert outcome(out.parent, update, {**SHARED, "PMCTAP_WORKERS": 2}) == outcome(out.parent, update, UNSHARED)
+    printed = run([PMCTAP, "report", "out", "--by", "rank", "--format", "csv"], out.parent, SHARED).stdout
+    assert {int(one["name"]): float(one["value"]) for one in csv.DictReader(printed.splitlines())
+            if one["metric"] == "median_time"} == dict(enumerate(map(statistics.median, times)))
 
 
 def test_a_baseline_and_a_timeline_are_those_without_shares(out):
