@@ -78,5 +78,5 @@ struct share_outcome {
 /* For the current source, before its first record. NULL if it is to be read without workers. */
 struct shared_reading *shared_reading_open(struct results *results);
 /* As that source's next(). */
-enum results_status shared_reading_next(void *reading);
+enum results_status shared_reading_next(void *context);
 void shared_reading_close(struct shared_reading *reading);

@@ -83,7 +83,7 @@ void shared_reading_close(struct shared_reading *reading)
 /* Whatever is amiss in a table is left to the command, which knows the line and what it has said before. */
 static bool begin_share(struct shared_reading *reading, struct wire *piece)
 {
-    struct share_outcome outcome;
+    struct share_outcome outcome = {0};
     WIRE(piece, outcome);
     size_t name_bytes = reading->results->buffer.name_bytes + outcome.name_bytes;
     if (!outcome.is_sound || (reading->table.probe && name_bytes > (size_t)RECORD_NAMES_MIB_LIMIT << 20))

@@ -198,7 +198,7 @@ static void do_share(struct worker *worker, const struct letter *letter)
 {
     struct wire request = letter_open(letter, 0, letter->text.length);
     worker->piece.text.length = 0;
-    bool is_done = worker->task->work(worker->state, &request, &worker->reply);
+    bool is_done = worker->task && worker->task->work(worker->state, &request, &worker->reply);
     seal_piece(worker, is_done ? LETTER_LAST_PIECE : LETTER_FAILURE);
 }
 
@@ -365,7 +365,7 @@ bool sharing_end(struct sharing *sharing)
     struct crew *crew = ended->crew;
     if (crew && crew->disband)
         crew->disband(crew);
-    else
+    else if (crew)
         while (ended->answered < ended->sent && receive_piece(ended))
             continue;
     is_crew_busy &= !crew;

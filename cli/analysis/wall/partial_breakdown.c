@@ -26,7 +26,7 @@ void breakdown_send(struct breakdown *breakdown, struct wire *wire)
 
 void breakdown_take(struct breakdown *breakdown, struct wire *wire, const struct wired_names *names)
 {
-    struct breakdown part; /* for its numbers */
+    struct breakdown part = {0}; /* for its numbers */
     WIRE(wire, part);
     breakdown->hides_counting |= part.hides_counting;
     breakdown->is_unreadable |= part.is_unreadable;
@@ -42,7 +42,7 @@ void breakdown_take(struct breakdown *breakdown, struct wire *wire, const struct
     activities->host_timed_copies += part.activities.host_timed_copies;
     activities->ranges_left_out += part.activities.ranges_left_out;
     for (size_t i = 0; i < part.activities.count; i++) {
-        struct activity more;
+        struct activity more = {0};
         WIRE(wire, more);
         struct wired_name name = names->items[more.kind][more.name_index];
         struct record example = {more.kind, name.kernel, name.kernel_index, .region = wire_text(wire, NULL)};

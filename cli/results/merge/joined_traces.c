@@ -154,6 +154,7 @@ static bool join_share(void *state, struct wire *request, struct reply *reply)
     wire_table(request, &joined);
     folder_share_enter(share, request);
     struct trace_join join = {&share->folder, &share->columns, &reply->problems, .reply = reply};
+    text_reserve(&joined.output.text, JOINED_BATCH_BYTES);
     bool ok = copy_processes(&join, &joined);
     send_rows(&joined, reply);
     text_destroy(&joined.output.text);

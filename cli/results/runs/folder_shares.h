@@ -22,8 +22,8 @@ struct folder_cutter {
 };
 
 /* These two fit a shared_work whose context starts with a cutter. */
-void folder_set_up(void *cutter, struct wire *setup);
-bool folder_ask(void *cutter, struct wire *request);
+void folder_set_up(void *context, struct wire *setup);
+bool folder_ask(void *context, struct wire *request);
 
 /* A request for just that process. */
 void folder_ask_for(const struct output_folder *folder, size_t place, struct wire *request);
