@@ -37,6 +37,10 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
         "count-first", "PMCTAP_COUNT_FIRST", "N", NULL,
         "Count only the first N launches of each kernel and launch shape; the others get their times alone",
         .limit = 1000000, .kind = KIND_NUMBER, .group = GROUP_LIBRARY},
+    [SETTING_SAMPLE] = {
+        "sample", "PMCTAP_SAMPLE", "N", NULL,
+        "Count one in N launches of each kernel and launch shape, drawn at random; the others get their times alone",
+        .limit = 1000000, .kind = KIND_NUMBER, .group = GROUP_LIBRARY},
     [SETTING_TRACE] = {
         "trace", "PMCTAP_TRACE", "copies,hip,mpi", NULL, "Also give rows to any of: copies, HIP calls, MPI calls",
         .kind = KIND_CHOICES, .group = GROUP_LIBRARY},

@@ -5,9 +5,9 @@
 #include "common/memory.h"
 
 /* In the order of their bits. */
-static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",   "power-level",
-                                    "overflow",   "disabled-units", "waves-differ", "clock-skew",
-                                    "host-timed", "by-kernel",      "passes-differ"};
+static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",    "power-level",
+                                    "overflow",   "disabled-units", "waves-differ",  "clock-skew",
+                                    "host-timed", "by-kernel",      "passes-differ", "drawn"};
 
 const char *flags_spell(struct text *text, unsigned flags)
 {

@@ -15,6 +15,7 @@ enum dispatch_flag {
     FLAG_HOST_TIMED = 256,     /* A copy's times are those of the host's call: the GPU gave none. */
     FLAG_BY_KERNEL = 512,      /* A copy that HIP did with kernels, whose own rows hold the same time. */
     FLAG_PASSES_DIFFER = 1024, /* The runs of a replayed kernel did not all do the same. */
+    FLAG_DRAWN = 2048,         /* No doubt: --sample drew it, so its counts stand for launches that have none. */
     FLAGS_WITH_UNMEASURED = FLAG_POWER_LEVEL | FLAG_OVERFLOW | FLAG_DISABLED_UNITS,
     FLAGS_OF_POLLUTION = FLAG_OVERLAPPED | FLAG_SHARED_GPU | FLAG_WAVES_DIFFER, /* The counts may hold other work. */
 };

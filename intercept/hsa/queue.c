@@ -12,9 +12,9 @@ enum {
     /* Room in the hardware's ring for our rare extra packets, and for a read index that lags. */
     RING_RESERVE = 16,
     UNTRACKED_LIMIT = 32,
-    /* More slots let the collector sleep longer. Large passes get fewer, to bound memory and start-up time. */
-    MOST_SLOTS = 256,
-    FEWEST_SLOTS = 8,
+    /* More slots let the collector sleep longer. Large passes get fewer windows, to bound memory and start-up time. */
+    SLOT_COUNT = 256,
+    FEWEST_WINDOWS = 8,
     WINDOW_BUDGET = 2 << 20,
     LARGEST_SAFE_BATCH = 256,
 };
@@ -124,9 +124,9 @@ static bool build_windows(struct slots *slots, const struct hsa_gpu *gpu, char *
     char *memory = slots->memory;
     slots->has_enable = aqlprofile_build_enable(gpu->agent, memory, &slots->enable);
     memory += QUEUE_ENABLE_BYTES;
-    slots->windows = allocate(gpu->shared.pass_count * slots->count, sizeof *slots->windows);
-    for (size_t i = 0; i < gpu->shared.pass_count * slots->count; i++) {
-        const struct source_pass *pass = gpu->shared.passes[i / slots->count];
+    slots->windows = allocate(gpu->shared.pass_count * slots->window_count, sizeof *slots->windows);
+    for (size_t i = 0; i < gpu->shared.pass_count * slots->window_count; i++) {
+        const struct source_pass *pass = gpu->shared.passes[i / slots->window_count];
         if (pass && !aqlprofile_build_window(pass, memory, &slots->windows[i], why))
             return false;
         memory += aqlprofile_window_bytes(pass);
@@ -136,18 +136,18 @@ static bool build_windows(struct slots *slots, const struct hsa_gpu *gpu, char *
 
 static bool create_slots(struct slots *slots, const struct hsa_gpu *gpu, char **why)
 {
-    size_t slot_bytes = 0;
+    size_t window_bytes = 0;
     for (size_t i = 0; !lower_layer && i < gpu->shared.pass_count; i++)
-        slot_bytes += aqlprofile_window_bytes(gpu->shared.passes[i]);
-    slots->count = MOST_SLOTS;
-    while (slots->count > FEWEST_SLOTS && slots->count * slot_bytes > WINDOW_BUDGET)
-        slots->count /= 2;
+        window_bytes += aqlprofile_window_bytes(gpu->shared.passes[i]);
+    slots->count = slots->window_count = SLOT_COUNT;
+    while (slots->window_count > FEWEST_WINDOWS && slots->window_count * window_bytes > WINDOW_BUDGET)
+        slots->window_count /= 2;
     slots->timing = allocate(slots->count, sizeof *slots->timing);
     if (!create_signals(slots->timing, slots->count, 1))
         return false;
-    if (slot_bytes == 0)
+    if (window_bytes == 0)
         return true;
-    slots->memory = gpu_allocate(gpu, QUEUE_ENABLE_BYTES + slots->count * slot_bytes);
+    slots->memory = gpu_allocate(gpu, QUEUE_ENABLE_BYTES + slots->window_count * window_bytes);
     return slots->memory && build_windows(slots, gpu, why);
 }
 

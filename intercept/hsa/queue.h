@@ -31,7 +31,7 @@ struct gate_batch {
     uint64_t ready_mark; /* Nothing but the gate holds the batch back once this has passed. */
     uint16_t size;
     uint16_t slot_count;
-    bool has_counted;
+    uint16_t counted;
 };
 
 /* What we keep about one packet of the program. */
@@ -53,7 +53,7 @@ struct entry {
     bool is_spoiled;   /* Another kernel was let into its window, so its counts mean nothing. */
     bool is_held;      /* For a replay: it has a gate of its own, and one behind it whose mark follows `done_mark`. */
     bool is_sheltered; /* The replay holds the runtime's copies back, so they do not disturb it. */
-    uint16_t slot;
+    uint16_t slot, window; /* The second if it is counted. */
     uint32_t board_stamp;
     struct ticket *ticket; /* If the lower layer times it. */
     struct kernel_arguments arguments;
@@ -63,12 +63,12 @@ struct entry {
     struct submission dispatch;
 };
 
-/* What a row needs while its kernel is on the GPU. Slots are used in rotation. */
+/* What a row needs while its kernel is on the GPU, and a counted one a window besides. Both are used in rotation. */
 struct slots {
-    size_t count;
+    size_t count, window_count;
     hsa_signal_t *timing;
     void *memory;
-    struct counter_window *windows; /* For each pass, one for each slot. */
+    struct counter_window *windows; /* For each pass, `window_count` of them. */
     bool has_enable;
     struct aql_packet enable;
 };
@@ -112,6 +112,7 @@ struct queue {
     _Atomic uint64_t collected, retired; /* These two may be read without it. */
     uint64_t marks_written, marks_passed;
     uint64_t slots_taken, slots_admitted, slots_freed;
+    uint64_t windows_taken, windows_admitted, windows_freed;
     uint64_t gates_written, gates_opened, gates_closed;
     uint64_t holds_written;
     uint64_t last_gate;             /* The index of the packet behind it. */
@@ -160,7 +161,7 @@ static inline struct entry *queue_entry(const struct queue *queue, uint64_t inde
 
 static inline const struct counter_window *queue_window(const struct queue *queue, const struct entry *entry)
 {
-    return &queue->slots.windows[entry->dispatch.pass * queue->slots.count + entry->slot];
+    return &queue->slots.windows[entry->dispatch.pass * queue->slots.window_count + entry->window];
 }
 
 /* Gives the entry its ticket, and makes the packet that goes directly before its kernel. */

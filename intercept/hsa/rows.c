@@ -70,7 +70,7 @@ struct queue_walk {
     struct queue *queue;
     uint64_t index;
     uint64_t retired;
-    uint64_t slots_freed;
+    uint64_t slots_freed, windows_freed;
     uint64_t gates_closed;
 };
 
@@ -97,6 +97,7 @@ static void free_slot(struct queue_walk *walk, const struct entry *entry)
 {
     hsa.signal_store_screlease(walk->queue->slots.timing[entry->slot], 1);
     walk->slots_freed++;
+    walk->windows_freed += entry->is_counted;
 }
 
 static void collect_row(struct queue_walk *walk, struct entry *entry)
@@ -132,7 +133,8 @@ struct harvest rows_collect(struct queue *queue)
 {
     struct hsa_gpu *gpu = queue->gpu;
     pthread_mutex_lock(&gpu->lock);
-    struct queue_walk walk = {queue, queue->collected, queue->retired, queue->slots_freed, queue->gates_closed};
+    struct queue_walk walk = {
+        queue, queue->collected, queue->retired, queue->slots_freed, queue->windows_freed, queue->gates_closed};
     uint64_t first = walk.index;
     uint64_t end = queue->admitted;
     pthread_mutex_unlock(&gpu->lock);
@@ -160,6 +162,7 @@ struct harvest rows_collect(struct queue *queue)
     if (harvest.entries > 0) {
         pthread_mutex_lock(&gpu->lock);
         queue->slots_freed = walk.slots_freed;
+        queue->windows_freed = walk.windows_freed;
         queue->gates_closed = walk.gates_closed;
         atomic_store_explicit(&queue->collected, walk.index, memory_order_release);
         atomic_store_explicit(&queue->retired, walk.retired, memory_order_release);

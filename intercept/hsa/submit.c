@@ -151,6 +151,8 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
 
     /* Its memory is saved only once the kernels before it have ended. */
     queue->may_wait |= entry->is_held;
+    /* Admitted any earlier, it would keep other queues from running beside the uncounted kernels before it. */
+    queue->may_wait |= entry->is_counted && entry->dispatch.flags & FLAG_DRAWN && queue->gpu->queues->next;
     uint64_t ready_mark = put_ready_mark(queue, dependency, out);
     if (entry->is_held)
         fence_last(out);
@@ -158,6 +160,8 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
     entry->has_slot = entry->has_row || entry->is_diverted;
     if (entry->has_slot)
         entry->slot = queue->slots_taken++ % queue->slots.count;
+    if (entry->is_counted)
+        entry->window = queue->windows_taken++ % queue->slots.window_count;
     hsa_signal_t gate = turns_place(queue, ready_mark, entry->has_row ? entry->dispatch.dispatch_ns : clock_now());
     if (gate.handle != 0)
         put_barrier(out, gate, no_signal, takes_turns);

@@ -38,13 +38,14 @@ static struct entry *ready_entry(struct queue *queue)
 
 static bool blocks(struct queue *holder, const struct gate_batch *batch)
 {
-    uint64_t mark = batch->has_counted ? holder->busy_mark : holder->counted_mark;
+    uint64_t mark = batch->counted > 0 ? holder->busy_mark : holder->counted_mark;
     return mark > holder->spoiled_mark && !has_passed(holder, mark);
 }
 
 static bool has_slots(const struct queue *queue, const struct gate_batch *batch)
 {
-    return queue->slots_admitted + batch->slot_count - queue->slots_freed <= queue->slots.count;
+    return queue->slots_admitted + batch->slot_count - queue->slots_freed <= queue->slots.count &&
+           queue->windows_admitted + batch->counted - queue->windows_freed <= queue->slots.window_count;
 }
 
 /* A kernel that polls may be waiting for the next one of its process. */
@@ -61,7 +62,7 @@ static bool take_turn(struct queue *queue, const struct entry *head, uint64_t no
 {
     struct hsa_gpu *gpu = queue->gpu;
     bool overtakes = false;
-    if ((head->batch.has_counted && uploads > 0) || replayer_keeps_back(gpu, head))
+    if ((head->batch.counted > 0 && uploads > 0) || replayer_keeps_back(gpu, head))
         return false;
     for (struct queue *other = gpu->takes_turns ? gpu->queues : NULL; other; other = other->next) {
         if (other == queue)
@@ -73,7 +74,7 @@ static bool take_turn(struct queue *queue, const struct entry *head, uint64_t no
     }
     if (overtakes && gpu->overtakes >= OVERTAKE_LIMIT)
         return false;
-    if (!take_board_turn(gpu, head->batch.has_counted, now))
+    if (!take_board_turn(gpu, head->batch.counted > 0, now))
         return false;
     gpu->overtakes = overtakes ? gpu->overtakes + head->batch.size : 0;
     return true;
@@ -94,6 +95,7 @@ static void let_loose(struct queue *queue, uint64_t mark)
 static void admit_dispatch(struct queue *queue, struct entry *entry)
 {
     queue->slots_admitted += entry->has_slot;
+    queue->windows_admitted += entry->is_counted;
     if (!queue->gpu->takes_turns)
         return;
     if (entry->may_poll)
@@ -146,11 +148,12 @@ static void admit_batch(struct queue *queue)
 static bool join_last_batch(struct queue *queue, const struct entry *entry)
 {
     struct gate_batch *batch = &queue_entry(queue, queue->last_gate)->batch;
-    if (batch->size >= BATCH_LIMIT || batch->slot_count >= queue->slots.count / 4)
+    if (batch->size >= BATCH_LIMIT || batch->slot_count >= queue->slots.count / 4 ||
+        batch->counted >= queue->slots.window_count / 4)
         return false;
     batch->size++;
     batch->slot_count += entry->has_slot;
-    batch->has_counted |= entry->is_counted;
+    batch->counted += entry->is_counted;
     return true;
 }
 
@@ -210,8 +213,8 @@ static void tell_board(struct hsa_gpu *gpu, uint64_t now)
         return;
     unsigned presence = (uploads > 0 ? PRESENCE_BUSY : 0) | (gpu->unseen > 0 ? PRESENCE_LOOSE : 0);
     for (struct queue *queue = gpu->queues; queue; queue = queue->next) {
-        presence |= blocks(queue, &(struct gate_batch){.has_counted = true}) ? PRESENCE_BUSY : 0;
-        presence |= blocks(queue, &(struct gate_batch){.has_counted = false}) ? PRESENCE_COUNTING : 0;
+        presence |= blocks(queue, &(struct gate_batch){.counted = 1}) ? PRESENCE_BUSY : 0;
+        presence |= blocks(queue, &(struct gate_batch){.counted = 0}) ? PRESENCE_COUNTING : 0;
         if (!has_passed(queue, queue->spoiled_mark) || !has_passed(queue, queue->waiting_mark))
             presence |= PRESENCE_LOOSE;
     }
@@ -358,8 +361,8 @@ static bool blocks_anyone(struct queue *holder, uint64_t now)
     }
     const struct board *board = holder->gpu->shared.board;
     if (held_detour(holder) || board_has_waiter(board, true, now))
-        return blocks(holder, &(struct gate_batch){.has_counted = true});
-    return board_has_waiter(board, false, now) && blocks(holder, &(struct gate_batch){.has_counted = false});
+        return blocks(holder, &(struct gate_batch){.counted = 1});
+    return board_has_waiter(board, false, now) && blocks(holder, &(struct gate_batch){.counted = 0});
 }
 
 static bool holds_back_partner(struct queue *holder, const struct entry *running)

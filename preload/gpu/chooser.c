@@ -1,6 +1,7 @@
 /* Which dispatches get a row, and with which pass. When the passes rotate, each launch shape of a kernel goes through
  * all of them by itself, once in each round, and in an order that changes from round to round, so that no period of the
- * program falls in step with it. The order follows from the kernel's name and the shape alone, so runs repeat. */
+ * program falls in step with it. The order follows from the kernel's name and the shape alone, so runs repeat. So does
+ * the draw of --sample, which the passes of a replayed program must agree on. */
 #include <string.h>
 
 #include "common/memory.h"
@@ -14,7 +15,8 @@ struct rotor {
     uint64_t seed;
     uint32_t turn;
     uint32_t first_pass;
-    uint32_t launches; /* Of a shape, as far as they got a pass. */
+    uint64_t launches; /* Of a shape, if not all are counted. */
+    uint64_t next_drawn;
 };
 
 /* One kernel on one GPU model. */
@@ -67,11 +69,24 @@ static uint32_t rotor_pass(const struct rotor *rotor, uint32_t ahead, uint32_t p
     return (rotor->first_pass + shift + place) % pass_count;
 }
 
+/* The launches after the first ones come in blocks of `sample_period`, and one of each block is drawn. */
+static uint64_t drawn_launch(const struct gpu_model *model, uint64_t seed, uint64_t block)
+{
+    if (model->sample_period == 0)
+        return UINT64_MAX;
+    uint64_t place = draw(seed ^ draw(model->sample_seed, 0, 0), block, 2) % model->sample_period;
+    return model->counted_launches + block * model->sample_period + place;
+}
+
 /* The rotor of a launch shape, valid until the next call. A shape that is new, or long unused, starts at the pass that
  * is due for its `kernel`, whose rotor turns with each dispatch. */
-static struct rotor *rotor_of_shape(const struct rotor *kernel, const struct submission *dispatch, uint32_t pass_count)
+static struct rotor *rotor_of_shape(const struct source_gpu *gpu, const struct rotor *kernel,
+                                    const struct submission *dispatch)
 {
-    uint64_t seed = draw(kernel->seed, dispatch->grid_size, dispatch->workgroup_size);
+    const struct gpu_model *model = gpu->recording->model;
+    /* Each GPU draws for itself, since the threads that feed them come in another order in each run. */
+    uint64_t place = model->sample_period > 0 ? (uint64_t)gpu->info.index : 0;
+    uint64_t seed = draw(kernel->seed + (place << 32), dispatch->grid_size, dispatch->workgroup_size);
     shapes = shapes ? shapes : allocate(ROTATION_SETS, sizeof *shapes);
     /* The most recently used comes first. */
     struct rotor *set = shapes[seed % ROTATION_SETS];
@@ -79,8 +94,10 @@ static struct rotor *rotor_of_shape(const struct rotor *kernel, const struct sub
     while (way < ROTATION_WAYS - 1 && set[way].seed != seed)
         way++;
     struct rotor shape = set[way];
-    if (shape.seed != seed)
-        shape = (struct rotor){.seed = seed, .first_pass = rotor_pass(kernel, 0, pass_count)};
+    if (shape.seed != seed) {
+        shape = (struct rotor){.seed = seed, .first_pass = rotor_pass(kernel, 0, (uint32_t)model->pass_count)};
+        shape.next_drawn = drawn_launch(model, seed, 0);
+    }
     memmove(&set[1], &set[0], way * sizeof *set);
     set[0] = shape;
     return &set[0];
@@ -113,15 +130,22 @@ static struct kernel_rotation *passes_of(const struct kernel *kernel, const stru
     return kernel->history->passes = passes;
 }
 
-/* Under --count-first. However few that asks for, every pass gets a launch, unless a replay gives them all. */
-static void limit_counting(const struct source_gpu *gpu, struct rotor *shape, struct submission *dispatch)
+/* However few launches --count-first asks for, every pass gets one, unless a replay gives them all. */
+static bool is_to_be_counted(const struct gpu_model *model, const struct rotor *shape)
 {
-    bool is_wanted = shape->launches < gpu->recording->model->counted_launches;
-    dispatch->is_spare = !is_wanted;
-    if (is_wanted || shape->launches < gpu->pass_count)
-        shape->launches++;
-    else
-        dispatch->pass = pass_of_times(gpu);
+    return model->counted_launches == 0 || shape->launches < model->counted_launches ||
+           shape->launches < model->pass_count || shape->launches == shape->next_drawn;
+}
+
+static void note_launch(const struct source_gpu *gpu, struct rotor *shape, struct submission *dispatch)
+{
+    const struct gpu_model *model = gpu->recording->model;
+    uint64_t launch = shape->launches++;
+    dispatch->is_spare = launch >= model->counted_launches && launch != shape->next_drawn;
+    if (launch != shape->next_drawn)
+        return;
+    dispatch->flags |= gpu->counts ? FLAG_DRAWN : 0;
+    shape->next_drawn = drawn_launch(model, shape->seed, (launch - model->counted_launches) / model->sample_period + 1);
 }
 
 static bool choose_pass(const struct source_gpu *gpu, const struct selection_candidate *candidate,
@@ -131,21 +155,23 @@ static bool choose_pass(const struct source_gpu *gpu, const struct selection_can
     struct kernel_rotation *passes = passes_of(dispatch->kernel, model);
     uint32_t count = (uint32_t)model->pass_count;
     struct rotor *shape =
-        count > 1 || model->counted_launches > 0 ? rotor_of_shape(&passes->rotor, dispatch, count) : NULL;
-    for (uint32_t ahead = 0; ahead + 1 < 2 * count; ahead++) {
-        uint32_t pass = shape ? rotor_pass(shape, ahead, count) : 0;
+        count > 1 || model->counted_launches > 0 ? rotor_of_shape(gpu, &passes->rotor, dispatch) : NULL;
+    bool is_counted = !shape || is_to_be_counted(model, shape), rotates = is_counted && count > 1;
+    for (uint32_t ahead = 0; ahead < (rotates ? 2 * count - 1 : count); ahead++) {
+        uint32_t pass = rotates ? rotor_pass(shape, ahead, count) : ahead;
         /* A pass's own filters go by the iterations of the whole selection. */
         uint64_t runs = dispatch->kernel->history->runs - 1;
-        if (passes->takes[pass] &&
-            selection_judge(&model->passes[pass].selection, candidate, &runs) == SELECTION_TAKES) {
-            dispatch->pass = (uint16_t)pass;
+        if (!passes->takes[pass] ||
+            selection_judge(&model->passes[pass].selection, candidate, &runs) != SELECTION_TAKES)
+            continue;
+        dispatch->pass = is_counted ? (uint16_t)pass : pass_of_times(gpu);
+        if (rotates) {
             passes->rotor.turn += ahead + 1;
-            if (shape)
-                shape->turn += ahead + 1;
-            if (shape && model->counted_launches > 0)
-                limit_counting(gpu, shape, dispatch);
-            return true;
+            shape->turn += ahead + 1;
         }
+        if (shape && model->counted_launches > 0)
+            note_launch(gpu, shape, dispatch);
+        return true;
     }
     return false;
 }

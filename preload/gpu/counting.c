@@ -85,6 +85,8 @@ static void choose_passes(struct gpu_model *model, bool can_count, bool can_repl
     bool by_rank = strcmp(recording->process.passes, "ranks") == 0, by_replay = recording->process.replay_pass >= 0;
     pthread_mutex_lock(&recording->lock);
     size_t place = number_set_count_below(&recording->setup->selection.ranks, recording->process.rank);
+    /* Ranks that drew the same steps of a program would be one sample, not many. */
+    model->sample_seed = (uint64_t)recording->process.rank;
     pthread_mutex_unlock(&recording->lock);
     size_t first = by_rank ? place % model->planned_passes : by_replay ? (size_t)recording->process.replay_pass : 0;
     model->pass_count = by_rank || by_replay ? 1 : model->planned_passes;
@@ -212,7 +214,9 @@ static struct gpu_model *model_create(struct source_gpu *gpu, const char *obstac
     if (settings->given[SETTING_CACHE] && !settings_is(settings, SETTING_PASSES, "kernel"))
         problems_add(problems, PROBLEM_WARNING, NULL, "--cache does nothing without --passes kernel; leave it out");
     model->plan = plan_create(&request, &chip, problems);
-    model->counted_launches = settings->given[SETTING_COUNT_FIRST] ? settings_number(settings, SETTING_COUNT_FIRST) : 0;
+    model->sample_period = settings->given[SETTING_SAMPLE] ? settings_number(settings, SETTING_SAMPLE) : 0;
+    model->counted_launches = settings->given[SETTING_COUNT_FIRST] ? settings_number(settings, SETTING_COUNT_FIRST)
+                                                                   : model->sample_period > 0;
     for (size_t i = 0; obstacle && i < model->plan->pass_count; i++)
         warn_not_counted(&model->plan->passes[i], obstacle, problems);
 

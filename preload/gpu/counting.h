@@ -19,7 +19,9 @@ struct gpu_model {
     struct model_pass *passes; /* And two more, for pass_of_times and pass_of_replay. */
     size_t pass_count;
     bool replays_kernels;
-    uint32_t counted_launches; /* Of each kernel and launch shape, or 0 for all. */
+    uint32_t counted_launches; /* The first of each kernel and launch shape, or 0 for all. */
+    uint32_t sample_period;    /* Of so many later ones, one is counted; or 0 for none. */
+    uint64_t sample_seed;
 };
 
 struct gpu_recording {

@@ -173,7 +173,7 @@ static enum refusal run_again(const struct replay_attempt *attempt, struct kerne
         samples += pass ? pass->sample_count : 0;
         if (number == entry->dispatch.pass)
             continue;
-        run.window = pass ? &slots->windows[number * slots->count + entry->slot] : NULL;
+        run.window = pass ? &slots->windows[number * slots->window_count + entry->window] : NULL;
         if (attempt->signs->stop != REFUSAL_NONE)
             return attempt->signs->stop;
         if (!areas_rewind(&reach->areas))
