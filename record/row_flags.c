@@ -7,7 +7,7 @@
 /* In the order of their bits. */
 static const char *const names[] = {"overlapped", "shared-gpu",     "other-tool",    "power-level",
                                     "overflow",   "disabled-units", "waves-differ",  "clock-skew",
-                                    "host-timed", "by-kernel",      "passes-differ", "drawn"};
+                                    "host-timed", "by-kernel",      "passes-differ", DRAWN_WORD};
 
 const char *flags_spell(struct text *text, unsigned flags)
 {

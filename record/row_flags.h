@@ -20,6 +20,8 @@ enum dispatch_flag {
     FLAGS_OF_POLLUTION = FLAG_OVERLAPPED | FLAG_SHARED_GPU | FLAG_WAVES_DIFFER, /* The counts may hold other work. */
 };
 
+#define DRAWN_WORD "drawn"
+
 /* Sets `text` to their words, joined by '|', and returns it. */
 const char *flags_spell(struct text *text, unsigned flags);
 /* Words of other tools and later releases give no bit. */

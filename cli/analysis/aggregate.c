@@ -34,7 +34,7 @@ struct aggregate *aggregate_create(const struct results *results, const struct a
     return aggregate;
 }
 
-static void shape_destroy(const struct aggregate *aggregate, struct shape *shape)
+static void sums_destroy(const struct aggregate *aggregate, struct shape *shape)
 {
     for (size_t i = 0; shape->distributions && i < aggregate->counter_count; i++)
         distribution_destroy(&shape->distributions[i]);
@@ -42,7 +42,15 @@ static void shape_destroy(const struct aggregate *aggregate, struct shape *shape
     free(shape->distributions);
     free(shape->counters);
     free(shape->channel_sums);
+    free(shape->squared_deviations);
     free(shape);
+}
+
+static void shape_destroy(const struct aggregate *aggregate, struct shape *shape)
+{
+    if (shape->drawn)
+        sums_destroy(aggregate, shape->drawn);
+    sums_destroy(aggregate, shape);
 }
 
 /* A part borrows its shape. */
@@ -169,6 +177,15 @@ static struct shape *shape_create(struct aggregate *aggregate, const struct reco
     aggregate->bytes += sizeof *shape + ENTRY_OVERHEAD + aggregate->channel_sum_count * sizeof *shape->channel_sums +
                         count * (sizeof *shape->counters + (shape->distributions ? sizeof *shape->distributions : 0));
     return shape;
+}
+
+struct shape *aggregate_find_drawn(struct aggregate *aggregate, struct shape *shape)
+{
+    if (!shape->drawn) {
+        shape->drawn = shape_create(aggregate, &(struct record){0});
+        shape->drawn->squared_deviations = allocate(aggregate->counter_count, sizeof(double));
+    }
+    return shape->drawn;
 }
 
 struct shape *aggregate_find_shape(struct aggregate *aggregate, const struct record *dispatch, bool is_mixed)
@@ -357,8 +374,11 @@ static void note_limits(const struct aggregate *aggregate, struct problems *prob
 struct group *const *aggregate_finish(struct aggregate *aggregate, size_t *group_count, struct problems *problems)
 {
     drop_what_was_never_called(aggregate);
-    for (size_t i = 0; i < aggregate->group_count; i++)
+    for (size_t i = 0; i < aggregate->group_count; i++) {
+        for (size_t j = 0; j < aggregate->groups[i]->shape_count; j++)
+            shape_weigh_draws(aggregate, aggregate->groups[i]->shapes[j]);
         sum_shapes(aggregate->groups[i]);
+    }
     give_names(aggregate->description, aggregate->options.grouping, aggregate->groups, aggregate->group_count);
     find_unlike_work(aggregate->description, aggregate->groups, aggregate->group_count);
     sort_groups(aggregate->groups, aggregate->group_count);

@@ -4,7 +4,7 @@
  * model stand in for each other, and no others do: a group is kept as such `shape`s, and a group's figure is the sum
  * over its shapes of the measured mean times the calls. Shapes in which a counter was never measured are left out of
  * its figure, which says how many calls it covers and how many dispatches were measured. A polluted dispatch counts as
- * one in which no counter was measured. */
+ * one in which no counter was measured. Under --sample, only the dispatches that were drawn stand in for others. */
 #pragma once
 
 #include "cli/analysis/distribution.h"
@@ -64,6 +64,10 @@ struct shape {
     struct tally *counters;             /* for each of the results' counters */
     struct distribution *distributions; /* likewise, with `medians`; else NULL */
     double *channel_sums;               /* use group_channels() */
+    /* The same once more for the dispatches that --sample drew, or NULL. aggregate_finish() then weighs the sums above
+     * so that their means are those of all calls. */
+    struct shape *drawn;
+    double *squared_deviations; /* in such a part, of each counter from its mean; else NULL */
 };
 
 /* Where a group's dispatches ran. What the grouping does not tell, or the result lacks, is -1. */
@@ -140,6 +144,11 @@ struct estimate {
 bool group_estimate(const struct group *group, const size_t *counters, size_t count, long double *totals,
                     struct estimate *estimate);
 
+/* Whether --sample drew any of its dispatches. If so, a total of group_estimate() is within group_margin() of the truth
+ * in 95 of 100 draws. `which` is its place, or `count` for the duration. NaN if too few of some shape were drawn. */
+bool group_has_draws(const struct group *group);
+double group_margin(const struct group *group, const size_t *counters, size_t count, size_t which);
+
 /* Sets the mean per dispatch of each of a counter's channels, over the same calls as its estimate. Returns false if it
  * has no channels, or none that were measured. */
 bool group_channels(const struct aggregate *aggregate, const struct group *group, size_t counter, double *means);
@@ -161,6 +170,8 @@ bool samples_disagree(long double least, long double greatest);
 /* Counts with one of these flags may hold other work. The other flags only say why some cells are empty. */
 #define POLLUTING_FLAGS "overlapped, shared-gpu or waves-differ"
 bool dispatch_is_polluted(const struct record *dispatch);
+/* Whether it has any flag that casts a doubt, as all but that of --sample do. */
+bool record_is_flagged(const struct record *record);
 
 /* One of HIP's copy, fill and wait kernels. */
 bool kernel_is_runtimes_own(const char *kernel);

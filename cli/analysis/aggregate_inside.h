@@ -25,7 +25,12 @@ struct aggregate {
 
 /* Finds or makes it. Not by dispatch. */
 struct shape *aggregate_find_shape(struct aggregate *aggregate, const struct record *dispatch, bool is_mixed);
+/* Finds or makes its `drawn`. */
+struct shape *aggregate_find_drawn(struct aggregate *aggregate, struct shape *shape);
 void shape_add(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch);
 /* The same for the sums of other dispatches, but for their distributions. */
 void shape_add_sums(struct aggregate *aggregate, struct shape *shape, const struct shape *more);
+void shape_weigh_draws(const struct aggregate *aggregate, struct shape *shape);
+/* The dispatches behind the least measured of the counters; 0 if the shape lacks one. */
+uint64_t shape_least_measured(const struct shape *shape, const size_t *counters, size_t count);
 void times_add(struct times *times, uint64_t count, double total_ns, double squared_deviations);

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* The dispatches behind the least measured of the counters; 0 if the shape lacks one. */
-static uint64_t least_measured(const struct shape *shape, const size_t *counters, size_t count)
+uint64_t shape_least_measured(const struct shape *shape, const size_t *counters, size_t count)
 {
     uint64_t least = shape->counters ? UINT64_MAX : 0;
     for (size_t i = 0; i < count && least > 0; i++)
@@ -27,7 +26,7 @@ bool group_estimate(const struct group *group, const size_t *counters, size_t co
         totals[i] = 0;
     for (size_t i = 0; i < group->shape_count; i++) {
         const struct shape *shape = group->shapes[i];
-        uint64_t measured = least_measured(shape, counters, count);
+        uint64_t measured = shape_least_measured(shape, counters, count);
         if (measured == 0 || shape->calls == 0)
             continue;
         if (shape->mixed && measured < shape->calls)

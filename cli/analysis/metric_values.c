@@ -10,8 +10,9 @@ struct values {
     const struct variant *variant;
     struct sample sample;
     const struct group *part;
-    const long double *totals; /* of the first inputs */
+    long double *totals; /* of the first inputs */
     size_t total_count;
+    long double stretch; /* the share by which all times are taken to be longer */
     const struct estimate *estimate;
     const char **lack;
 };
@@ -73,9 +74,9 @@ static double read_counted_time(const struct values *values, size_t counter)
 static long double read_mean(const struct values *values, const struct operand *operand)
 {
     if (operand->kind == OPERAND_COUNTED_TIME)
-        return read_counted_time(values, operand->index);
+        return read_counted_time(values, operand->index) * (1 + values->stretch);
     if (operand->kind == OPERAND_TIME)
-        return values->estimate->duration_ns / values->estimate->calls;
+        return values->estimate->duration_ns / values->estimate->calls * (1 + values->stretch);
     if (operand->kind == OPERAND_FIELD)
         return attribute_mean(values->estimate->attributes, operand->index);
     bool has_total = operand->kind == OPERAND_COUNTER && operand->input < values->total_count;
@@ -153,6 +154,39 @@ static size_t estimate_inputs(const struct variant *variant, const struct group 
     return variant->needed_count;
 }
 
+/* How far the formula moves from `value` with `input`, by its slope on the steeper side. */
+static double effect_of(const struct values *values, double value, long double *input, double margin)
+{
+    enum { STEPS = 64 };
+    if (!(margin > 0))
+        return margin;
+    long double original = *input;
+    double effect = NAN;
+    for (int side = -1; side <= 1; side += 2) {
+        double moved;
+        *input = original + side * margin / STEPS;
+        enum formula_status status = formula_compute(values->variant->formula, read_place, values, &moved);
+        if (status == FORMULA_OK || status == FORMULA_IMPOSSIBLE)
+            effect = fmax(effect, STEPS * fabs(moved - value));
+    }
+    *input = original;
+    return effect;
+}
+
+/* Nothing tells how the inputs vary together, so their effects are added as if none cancelled another. */
+static double margin_of_formula(struct values values, double value)
+{
+    const size_t *inputs = values.variant->inputs, count = values.total_count;
+    values.lack = NULL;
+    double margin = 0;
+    for (size_t i = 0; i < values.variant->needed_count; i++)
+        margin += effect_of(&values, value, &values.totals[i], group_margin(values.part, inputs, count, i));
+    double time_margin = group_margin(values.part, inputs, count, count);
+    if (time_margin > 0 && values.estimate->duration_ns > 0)
+        margin += effect_of(&values, value, &values.stretch, time_margin / values.estimate->duration_ns);
+    return margin;
+}
+
 /* Adds shapes of the variant's GPU model to `figure`, if they have a value. */
 static bool add_shapes(const struct variant *variant, const struct group *part, struct figure *figure)
 {
@@ -180,6 +214,10 @@ static bool add_shapes(const struct variant *variant, const struct group *part, 
     figure->calls += estimate.calls;
     figure->measured += estimate.measured;
     figure->is_estimate |= estimate.is_rough;
+    bool is_drawn = estimate.measured < estimate.calls && group_has_draws(part);
+    figure->is_drawn |= is_drawn;
+    figure->margin +=
+        ((is_drawn ? margin_of_formula(values, value) : 0) - figure->margin) * estimate.calls / figure->calls;
     figure->value += (value - figure->value) * ((long double)estimate.calls / figure->calls);
     return true;
 }

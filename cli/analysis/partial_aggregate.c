@@ -2,8 +2,9 @@
 #include "cli/analysis/aggregate_inside.h"
 #include "common/memory.h"
 
-/* An item is a shape, or values of the last shape: its times, or from ITEM_COUNTERS on those of a counter. */
-enum { ITEM_SHAPE, ITEM_TIMES, ITEM_COUNTERS };
+/* An item is a shape, the drawn part of the last shape, or values of the last of either: its times, or from
+ * ITEM_COUNTERS on those of a counter. */
+enum { ITEM_SHAPE, ITEM_DRAWN, ITEM_TIMES, ITEM_COUNTERS };
 
 struct item_sender {
     struct reply *reply;
@@ -23,25 +24,46 @@ static void send_values(void *sender, const struct values_part *part)
     distribution_send_part(part, begin_item(sender));
 }
 
-/* What it takes to make up a dispatch of the same group and shape, and the sums. The receiver frees the two arrays. */
+/* The receiver frees the arrays. */
+static void wire_sums(const struct aggregate *aggregate, struct wire *wire, struct shape *shape)
+{
+    size_t count = aggregate->counter_count;
+    WIRE(wire, *shape);
+    if (!wire->out) {
+        shape->counters = allocate(count, sizeof *shape->counters);
+        shape->channel_sums = allocate(aggregate->channel_sum_count, sizeof *shape->channel_sums);
+        shape->squared_deviations = shape->squared_deviations ? allocate(count, sizeof(double)) : NULL;
+    }
+    wire_bytes(wire, shape->counters, count * sizeof *shape->counters);
+    wire_bytes(wire, shape->channel_sums, aggregate->channel_sum_count * sizeof *shape->channel_sums);
+    if (shape->squared_deviations)
+        wire_bytes(wire, shape->squared_deviations, count * sizeof(double));
+}
+
+/* What it takes to make up a dispatch of the same group and shape, and the sums. */
 static void wire_shape(const struct aggregate *aggregate, struct wire *wire, struct group *group, struct shape *shape)
 {
     const struct device *devices = aggregate->description->devices;
     size_t device = wire_number(wire, shape->device ? shape->device - devices + 1 : 0);
-    WIRE(wire, *shape);
+    wire_sums(aggregate, wire, shape);
     shape->device = device > 0 ? &devices[device - 1] : NULL;
-    if (!wire->out) {
-        shape->counters = allocate(aggregate->counter_count, sizeof *shape->counters);
-        shape->channel_sums = allocate(aggregate->channel_sum_count, sizeof *shape->channel_sums);
-    }
-    wire_bytes(wire, shape->counters, aggregate->counter_count * sizeof *shape->counters);
-    wire_bytes(wire, shape->channel_sums, aggregate->channel_sum_count * sizeof *shape->channel_sums);
     WIRE(wire, group->rank);
     WIRE(wire, group->where.gpu);
     WIRE(wire, group->where.pid);
     group->where.host = wire_text(wire, group->where.host);
     group->where.run = wire_text(wire, group->where.run);
     group->name = (char *)wire_text(wire, group->name);
+}
+
+static bool send_distributions(const struct aggregate *aggregate, const struct shape *shape, struct item_sender sender)
+{
+    sender.item = ITEM_TIMES;
+    bool ok = distribution_in_parts(&shape->times.distribution, send_values, &sender);
+    for (size_t i = 0; shape->distributions && i < aggregate->counter_count; i++) {
+        sender.item = ITEM_COUNTERS + i;
+        ok &= distribution_in_parts(&shape->distributions[i], send_values, &sender);
+    }
+    return ok;
 }
 
 bool aggregate_send(const struct aggregate *aggregate, uint64_t tag, struct reply *reply)
@@ -53,12 +75,12 @@ bool aggregate_send(const struct aggregate *aggregate, uint64_t tag, struct repl
             struct shape *shape = group->shapes[j];
             struct item_sender sender = {reply, tag, ITEM_SHAPE};
             wire_shape(aggregate, begin_item(&sender), group, shape);
-            sender.item = ITEM_TIMES;
-            ok &= distribution_in_parts(&shape->times.distribution, send_values, &sender);
-            for (size_t k = 0; shape->distributions && k < aggregate->counter_count; k++) {
-                sender.item = ITEM_COUNTERS + k;
-                ok &= distribution_in_parts(&shape->distributions[k], send_values, &sender);
-            }
+            ok &= send_distributions(aggregate, shape, sender);
+            if (!shape->drawn)
+                continue;
+            sender.item = ITEM_DRAWN;
+            wire_sums(aggregate, begin_item(&sender), shape->drawn);
+            ok &= send_distributions(aggregate, shape->drawn, sender);
         }
     }
     return ok;
@@ -67,6 +89,22 @@ bool aggregate_send(const struct aggregate *aggregate, uint64_t tag, struct repl
 static struct cell cell_of(int64_t number)
 {
     return number == -1 ? (struct cell){CELL_EMPTY} : count_cell(number);
+}
+
+static void take_sums(struct aggregate *aggregate, struct shape *shape, struct shape *sums)
+{
+    aggregate->last_taken = shape;
+    shape_add_sums(aggregate, shape, sums);
+    free(sums->counters);
+    free(sums->channel_sums);
+    free(sums->squared_deviations);
+}
+
+static void take_drawn(struct aggregate *aggregate, struct wire *wire)
+{
+    struct shape drawn = {0};
+    wire_sums(aggregate, wire, &drawn);
+    take_sums(aggregate, aggregate_find_drawn(aggregate, aggregate->last_taken), &drawn);
 }
 
 static void take_shape(struct aggregate *aggregate, struct wire *wire, const struct wired_names *names)
@@ -87,10 +125,7 @@ static void take_shape(struct aggregate *aggregate, struct wire *wire, const str
                                           [FIELD_GRID_SIZE] = count_cell(shape.grid_size),
                                           [FIELD_WORKGROUP_SIZE] = count_cell(shape.workgroup_size)},
                               .device = shape.device};
-    aggregate->last_taken = aggregate_find_shape(aggregate, &dispatch, shape.mixed);
-    shape_add_sums(aggregate, aggregate->last_taken, &shape);
-    free(shape.counters);
-    free(shape.channel_sums);
+    take_sums(aggregate, aggregate_find_shape(aggregate, &dispatch, shape.mixed), &shape);
 }
 
 void aggregate_take(struct aggregate *aggregate, struct wire *wire, const struct wired_names *names)
@@ -99,6 +134,8 @@ void aggregate_take(struct aggregate *aggregate, struct wire *wire, const struct
     struct shape *shape = aggregate->last_taken;
     if (item == ITEM_SHAPE)
         take_shape(aggregate, wire, names);
+    else if (item == ITEM_DRAWN)
+        take_drawn(aggregate, wire);
     else
         distribution_take_part(item == ITEM_TIMES ? &shape->times.distribution
                                                   : &shape->distributions[item - ITEM_COUNTERS],

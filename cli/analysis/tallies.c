@@ -2,14 +2,20 @@
 #include "record/row_flags.h"
 
 #include <math.h>
+#include <strings.h>
 
-/* Chan's rule for the spread of two samples together. */
+/* Chan's rule: what the distance of two samples' means adds to their squared deviations. */
+static double spread_between(uint64_t count, double total, uint64_t other_count, double other_total)
+{
+    if (count == 0 || other_count == 0)
+        return 0;
+    double distance = total / count - other_total / other_count;
+    return distance * distance * count * other_count / (count + other_count);
+}
+
 void times_add(struct times *times, uint64_t count, double total_ns, double squared_deviations)
 {
-    if (count > 0 && times->count > 0) {
-        double distance = total_ns / count - times->total_ns / times->count;
-        squared_deviations += distance * distance * count * times->count / (count + times->count);
-    }
+    squared_deviations += spread_between(count, total_ns, times->count, times->total_ns);
     times->count += count;
     times->total_ns += total_ns;
     times->squared_deviations += squared_deviations;
@@ -96,13 +102,33 @@ bool dispatch_is_polluted(const struct record *dispatch)
     return flags_parse(dispatch->flags) & FLAGS_OF_POLLUTION;
 }
 
+bool record_is_flagged(const struct record *record)
+{
+    return *record->flags && strcasecmp(record->flags, DRAWN_WORD) != 0;
+}
+
+static void add_drawn(struct aggregate *aggregate, struct shape *drawn, const struct record *dispatch)
+{
+    for (size_t i = 0; i < aggregate->counter_count; i++)
+        if (dispatch->counters[i].kind != CELL_EMPTY)
+            drawn->squared_deviations[i] += spread_between(1, (double)cell_value(&dispatch->counters[i]),
+                                                           drawn->counters[i].count, (double)drawn->counters[i].sum);
+    if (dispatch->has_duration)
+        times_add(&drawn->times, 1, dispatch->duration_ns, 0);
+    add_counters(aggregate, drawn, dispatch, false);
+}
+
 void shape_add(struct aggregate *aggregate, struct shape *shape, const struct record *dispatch)
 {
-    bool is_polluted = dispatch_is_polluted(dispatch);
+    unsigned flags = flags_parse(dispatch->flags);
+    bool is_polluted = flags & FLAGS_OF_POLLUTION;
+    if (flags & FLAG_DRAWN && !is_polluted && aggregate->counter_count > 0 &&
+        aggregate->options.grouping != GROUP_BY_DISPATCH)
+        add_drawn(aggregate, aggregate_find_drawn(aggregate, shape), dispatch);
     shape->calls += dispatch->calls;
     shape->rows++;
     shape->polluted += is_polluted;
-    shape->flagged += *dispatch->flags != '\0';
+    shape->flagged += record_is_flagged(dispatch);
     aggregate->mixed_calls += shape->mixed ? dispatch->calls : 0;
     add_attributes(shape, dispatch);
     if (dispatch->has_duration && dispatch->calls > 0 && !(is_polluted && aggregate->options.clean_times)) {
@@ -146,8 +172,14 @@ void shape_add_sums(struct aggregate *aggregate, struct shape *shape, const stru
         shape->attributes[i].calls += more->attributes[i].calls;
         shape->attributes[i].sum += more->attributes[i].sum;
     }
-    for (size_t i = 0; i < aggregate->counter_count; i++)
-        add_tally(&shape->counters[i], &more->counters[i]);
+    for (size_t i = 0; i < aggregate->counter_count; i++) {
+        struct tally *tally = &shape->counters[i];
+        if (more->squared_deviations)
+            shape->squared_deviations[i] +=
+                more->squared_deviations[i] + spread_between(tally->count, (double)tally->sum, more->counters[i].count,
+                                                             (double)more->counters[i].sum);
+        add_tally(tally, &more->counters[i]);
+    }
     for (size_t i = 0; i < aggregate->channel_sum_count; i++)
         shape->channel_sums[i] += more->channel_sums[i];
 }

@@ -21,11 +21,18 @@ bool samples_disagree(long double least, long double greatest)
     return are_apart(least, greatest, ANY_COUNTER_FACTOR);
 }
 
+/* The measured dispatches that stand for the others, if they are enough to differ. */
+static const struct tally *stand_ins(const struct shape *shape, size_t counter)
+{
+    return &(shape->drawn && shape->drawn->counters[counter].count > 1 ? shape->drawn : shape)->counters[counter];
+}
+
 /* A pass that was in step with the program saw one kind of call, so its counts agree. Only the times tell. */
 static bool passes_took_unlike_times(const struct shape *shape, size_t counter_count)
 {
     double slowest_pass = 0, fastest_pass = INFINITY;
-    for (const struct tally *tally = shape->counters; tally < shape->counters + counter_count; tally++) {
+    for (size_t i = 0; i < counter_count; i++) {
+        const struct tally *tally = stand_ins(shape, i);
         if (tally->count >= LEAST_TIMED_SAMPLES && !isnan(tally->duration_ns)) {
             slowest_pass = fmax(slowest_pass, tally->shortest_ns);
             fastest_pass = fmin(fastest_pass, tally->longest_ns);
@@ -63,10 +70,10 @@ static void examine(struct shape *shape, const bool *is_exact, size_t counter_co
     shape->has_unlike_work = passes_took_unlike_times(shape, counter_count);
     for (size_t i = 0; i < counter_count; i++)
         shape->has_unlike_work |=
-            is_exact[i] && are_apart(shape->counters[i].least, shape->counters[i].greatest, EXACT_COUNTER_FACTOR);
+            is_exact[i] && are_apart(stand_ins(shape, i)->least, stand_ins(shape, i)->greatest, EXACT_COUNTER_FACTOR);
     for (size_t i = 0; i < counter_count; i++) {
-        struct tally *tally = &shape->counters[i];
-        tally->is_estimate =
+        const struct tally *tally = stand_ins(shape, i);
+        shape->counters[i].is_estimate =
             is_sampled(shape, i) && (shape->has_unlike_work || samples_disagree(tally->least, tally->greatest));
     }
 }

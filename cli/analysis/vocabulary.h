@@ -57,6 +57,8 @@ struct figure {
     const char *lack;   /* a note, if some or all calls have no value for want of a sum's term, or an impossible one */
     bool is_estimate;   /* the measured dispatches stand for others, and saw unlike work */
     bool is_impossible; /* its inputs disagree; without calls, `value` is what they yield, and is never to be shown */
+    bool is_drawn;      /* it is scaled up from the dispatches that --sample drew */
+    double margin;      /* then at least half the width of its 95% interval, or NaN if too few were drawn; else 0 */
 };
 
 /* The formula over the group's means, so a rate or a ratio is that of the totals. Where a group ran on several GPU

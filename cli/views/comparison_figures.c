@@ -123,15 +123,17 @@ static struct changed_figures choose_figures(const struct comparison *comparison
 }
 
 struct figure_marks {
-    bool has_sampled, has_uncovered, has_estimate;
+    bool has_sampled, has_uncovered, has_estimate, has_margin;
 };
 
 static void put_value(struct renderer *out, const struct measure *measure, const struct group *group,
                       struct figure_marks *marks)
 {
     struct figure figure = measure_figure(measure, group);
+    const char *margin = margin_words(out, figure);
     const char *shown =
-        render_words(out, "%s%s", figure.is_estimate ? "~" : "", quantity(figure.value, measure->unit).text);
+        render_words(out, "%s%s%s", figure.is_estimate ? "~" : "", quantity(figure.value, measure->unit).text, margin);
+    marks->has_margin |= *margin != '\0';
     bool is_uncovered = figure.calls < group->calls, is_sampled = !is_uncovered && figure.measured < group->calls;
     if (is_uncovered || is_sampled)
         shown = render_words(out, is_uncovered ? "[%s] %s" : "(%s) %s", quantity(figure.measured, "").text, shown);
@@ -198,6 +200,8 @@ static void show_marks(struct renderer *out, struct figure_marks marks)
         render_note(out, NOTE_SENTENCE, "[n]: measured in n dispatches, and never in some launch shapes.");
     if (marks.has_estimate)
         render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
+    if (marks.has_margin)
+        explain_margins(out);
 }
 
 void show_changed_figures(struct renderer *out, const struct presentation *presentation, size_t count)

@@ -28,7 +28,7 @@ struct figure_tables {
     bool is_of_sections; /* which were asked for: all their rows are shown, with peaks */
     bool is_brief;       /* so many figures were left out that those shown stand without titles */
     size_t hidden_metrics, hidden_counters;
-    bool has_sampled, has_uncovered, has_estimate; /* which marks need explaining */
+    bool has_sampled, has_uncovered, has_estimate, has_margin; /* which marks need explaining */
 };
 
 /* A metric that is zero throughout is mostly a unit that these kernels do not use. */
@@ -153,6 +153,19 @@ static void put_dispatches(struct renderer *out, const char *heading, const stru
     RENDER(out, {.heading = heading, .shown = measured == group->calls ? all.text : some});
 }
 
+const char *margin_words(struct renderer *out, struct figure figure)
+{
+    double percent = round(100 * figure.margin / fabs((double)figure.value));
+    if (figure.margin == 0 || percent == 0)
+        return "";
+    return isfinite(percent) ? render_words(out, " +-%.0f%%", percent) : " +-?";
+}
+
+void explain_margins(struct renderer *out)
+{
+    render_note(out, NOTE_SENTENCE, "+-: the sample's 95%% margin, as a share of the figure; ? if too few were drawn.");
+}
+
 /* Marks the figure unless its dispatches are those that the head of its column gives. */
 static void put_figure(struct figure_tables *tables, const struct measure *measure, const struct group *group,
                        uint64_t common)
@@ -163,7 +176,10 @@ static void put_figure(struct figure_tables *tables, const struct measure *measu
     if (figure.calls > 0) {
         bool is_uncovered = figure.calls < group->calls;
         bool is_sampled = !is_uncovered && figure.measured < group->calls && figure.measured != common;
-        shown = render_words(out, "%s%s", figure.is_estimate ? "~" : "", quantity(figure.value, measure->unit).text);
+        const char *margin = margin_words(out, figure);
+        shown = render_words(out, "%s%s%s", figure.is_estimate ? "~" : "", quantity(figure.value, measure->unit).text,
+                             margin);
+        tables->has_margin |= *margin != '\0';
         if (is_uncovered || is_sampled)
             shown = render_words(out, is_uncovered ? "[%s] %s" : "(%s) %s", quantity(figure.measured, "").text, shown);
         tables->has_uncovered |= is_uncovered;
@@ -265,7 +281,7 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
         text_format(&more, "%s%zu counter%s", more.length ? ", and " : "", tables->hidden_counters,
                     plural(tables->hidden_counters));
     if (more.length > 0 || tables->hidden_metrics > 0 || tables->has_sampled || tables->has_uncovered ||
-        tables->has_estimate)
+        tables->has_estimate || tables->has_margin)
         render_break(out);
     if (tables->has_sampled)
         render_note(out, NOTE_SENTENCE, "(n): measured in n dispatches, which stand for all of their shape.");
@@ -273,6 +289,8 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
         render_note(out, NOTE_SENTENCE, "[n]: measured in n dispatches, and never in some launch shapes.");
     if (tables->has_estimate)
         render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
+    if (tables->has_margin)
+        explain_margins(out);
     if (tables->hidden_metrics > 0 && hidden_groups > 0)
         render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s, and --all %s more %s.",
                     tables->hidden_metrics, plural(tables->hidden_metrics), quantity(hidden_groups, "").text, groups);

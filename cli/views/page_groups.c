@@ -116,7 +116,8 @@ static long double shortened(long double value)
     return round((double)value * scale) / scale;
 }
 
-/* Null, a number, or where not all calls were measured [value, measured, calls, is an estimate]. */
+/* Null, a number, or where not all calls were measured [value, measured, calls, is an estimate]. Under --sample
+ * the margin follows, or null. */
 static void put_figure(struct renderer *out, const struct measure *measure, const struct group *group)
 {
     struct figure figure = measure_figure(measure, group);
@@ -127,6 +128,8 @@ static void put_figure(struct renderer *out, const struct measure *measure, cons
     render_table(out, NULL);
     RENDER(out, {AS_NUMBER(shortened(figure.value))}, {AS_NUMBER(figure.measured)}, {AS_NUMBER(figure.calls)},
            {AS_NUMBER(figure.is_estimate)});
+    if (figure.is_drawn)
+        RENDER(out, {AS_NUMBER(figure.margin > 0 ? shortened(figure.margin) : figure.margin)});
     render_end(out);
 }
 

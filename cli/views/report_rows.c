@@ -21,6 +21,7 @@ struct sheet {
     char *products;
     bool *is_chosen, *is_chosen_before; /* for each measure of the report, and of the baseline */
     const char *bound, *baseline_name;  /* of the group at hand; or NULL */
+    bool has_draws;
 };
 
 static long double if_measured(struct figure figure, long double value)
@@ -47,6 +48,8 @@ static void put_cells(const struct sheet *sheet, struct figure_row row)
            {"bound", AS_TEXT(sheet->bound)});
     if (baseline)
         RENDER(sheet->out, {"baseline_name", AS_TEXT(sheet->baseline_name)});
+    if (sheet->has_draws)
+        RENDER(sheet->out, {"margin", AS_NUMBER(row.now.is_drawn ? row.now.margin : NAN)});
     render_end(sheet->out);
 }
 
@@ -235,6 +238,8 @@ void show_report_rows(struct renderer *out, const struct presentation *presentat
     OWNED bool *now = choose_by_section(presentation, report);
     OWNED bool *before = baseline ? choose_by_section(presentation, baseline) : NULL;
     struct sheet sheet = {out, report, baseline, products, .is_chosen = now, .is_chosen_before = before};
+    for (size_t i = 0; i < report->groups.count; i++)
+        sheet.has_draws |= group_has_draws(report->groups.items[i]);
     render_table(out, NULL);
     render_header(out);
     put_cells(&sheet, (struct figure_row){0});

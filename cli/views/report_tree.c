@@ -73,6 +73,8 @@ static void put_figures(struct renderer *out, const struct report *report, const
                {"measured", AS_NUMBER(figure.measured)}, {"calls", AS_NUMBER(figure.calls)});
         if (figure.is_estimate)
             RENDER(out, {"estimate", AS_FLAG(true)});
+        if (figure.is_drawn)
+            RENDER(out, {"margin", AS_NUMBER(figure.margin)});
         if (counters)
             put_counter_details(out, report, measure, group);
         render_end(out);

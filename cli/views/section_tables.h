@@ -14,3 +14,7 @@ void show_sections(struct renderer *out, const struct presentation *presentation
 
 /* The part of that which figure_tables.c makes. */
 void show_figures_of_section(struct renderer *out, const struct presentation *presentation, const char *title);
+
+/* What follows a figure under --sample, such as " +-3%", or "". The words are the renderer's. */
+const char *margin_words(struct renderer *out, struct figure figure);
+void explain_margins(struct renderer *out);

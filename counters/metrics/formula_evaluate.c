@@ -58,9 +58,16 @@ static inline uint64_t sum_counter(struct evaluation *evaluation, const struct f
 {
     if (formula->kind == FORMULA_CHANNEL)
         return sum_channel(evaluation, formula->counter, formula->index, formula->xcc);
+    /* All instances were asked for, so their samples follow each other. */
+    uint32_t count = count_instances(evaluation, formula->counter);
+    const uint32_t *first = evaluation->samples->first + evaluation->samples->places[formula->counter].first_event;
+    bool lacks_one = false;
+    for (uint32_t i = 0; i < count; i++)
+        lacks_one |= first[i] == first[i + 1];
+    evaluation->is_missing |= lacks_one;
     uint64_t sum = 0;
-    for (uint32_t i = 0, count = count_instances(evaluation, formula->counter); i < count; i++)
-        sum += sum_channel(evaluation, formula->counter, i, EVERY_XCC);
+    for (uint32_t i = first[0]; i < first[count]; i++)
+        sum += evaluation->samples->values[i];
     return sum;
 }
 

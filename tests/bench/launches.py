@@ -1,5 +1,6 @@
 """Measures what pmctap adds to a program of empty kernels on the virtual GPU, with all cases interleaved."""
 import argparse
+import csv
 import json
 import os
 import resource
@@ -17,6 +18,7 @@ MIB = 1024
 PEER_EVERY = 8  # rounds
 THREE = [f"{name}[0]" for name in ("TCC_HIT", "TCC_MISS", "TCC_EA_RDREQ")]
 NINETY_SIX = [f"{name}[{channel}]" for channel in range(32) for name in ("TCC_HIT", "TCC_MISS", "TCC_EA_RDREQ")]
+DEFAULT_OF_GPU = ["TCC_RW_REQ", "TCC_WRITE"]
 
 
 @dataclass(frozen=True)
@@ -31,39 +33,50 @@ class Case:
     name: str
     settings: dict[str, str] | None = None  # None runs without pmctap.
     writes_rows: bool = True
-    peer_counters: list[str] | None = None  # What rocprof is to count, in a case that it runs.
-    against: str = ""  # The peer's case that does the same job.
+    counters: list[str] | None = None  # What a peer is to count for the same job, if it can do it.
+    peer: Path | None = None  # The tool that runs it in pmctap's place.
 
 
 BARE = Case("bare")
-THREE_COUNTERS = Case("three counters", {"COUNTERS": ",".join(THREE)}, against="rocprof, three counters")
-ALL_COLUMNS = Case("96 columns", {"COUNTERS": ",".join(NINETY_SIX)}, against="rocprof, 96 columns")
-DEFAULT_SET = Case("default set", {})
+TIMING = Case("timing only", {"COUNTERS": "none"}, counters=[])
+THREE_COUNTERS = Case("three counters", {"COUNTERS": ",".join(THREE)}, counters=THREE)
+ALL_COLUMNS = Case("96 columns", {"COUNTERS": ",".join(NINETY_SIX)}, counters=NINETY_SIX)
+DEFAULT_SET = Case("default set", {}, counters=DEFAULT_OF_GPU)
+SAMPLED = Case("diagnose, one in 100", {"COUNTERS": "diagnose", "SAMPLE": "100"})
 CASES = [
     BARE,
-    Case("timing only", {"COUNTERS": "none"}, against="rocprof, timing only"),
+    TIMING,
+    SAMPLED,
     THREE_COUNTERS,
     DEFAULT_SET,
+    Case("its GPU counters alone", {"COUNTERS": ",".join(DEFAULT_OF_GPU)}, counters=DEFAULT_OF_GPU),
     ALL_COLUMNS,
     Case("all filtered out", {"KERNELS": "no_such_kernel"}, writes_rows=False),
     Case("paused", {"START_PAUSED": "1"}, writes_rows=False),
     Case("HIP calls traced", {"COUNTERS": "none", "TRACE": "hip"}),
     Case("call sites", {"COUNTERS": "none", "CALL_SITES": "1"}),
 ]
-PEER_CASES = [
-    Case("rocprof, timing only", peer_counters=[]),
-    Case("rocprof, three counters", peer_counters=THREE),
-    Case("rocprof, 96 columns", peer_counters=NINETY_SIX),
-]
 ONE_THREAD = Shape("One thread", "plain")
 SHAPES = [ONE_THREAD, Shape("Eight threads, a stream each", "plain", 8), Shape("A graph of 256 nodes", "graph"),
           Shape("A synchronise after each launch", "sync")]
+
+
+def is_version_3(peer: Path) -> bool:
+    return "rocprofv3" in peer.name
+
+
+def peer_cases(peer: Path) -> list[Case]:
+    """rocprofv3 cannot count one channel of a counter."""
+    jobs = [TIMING, DEFAULT_SET, ALL_COLUMNS] + ([] if is_version_3(peer) else [THREE_COUNTERS])
+    return [Case(f"{peer.name}, {job.name}", counters=job.counters, peer=peer) for job in jobs]
 
 
 @dataclass
 class Sample:
     launch_us: float  # From the first launch to the end of the last kernel, for each launch.
     thread_us: float  # The launching threads' CPU time, for each launch.
+    helpers_us: float  # That of the runtime's and the profiler's own threads.
+    gpu_us: float  # That of the virtual GPU's thread, which includes its polling.
     start_ms: float  # Until the first kernel has finished.
     command_s: float
     cpu_s: float
@@ -87,9 +100,19 @@ def children_cpu_s() -> float:
 
 
 class Bench:
-    def __init__(self, build: Path, scratch: Path, peer: Path | None):
-        self.build, self.scratch, self.peer = build, scratch, peer
+    def __init__(self, build: Path, scratch: Path):
+        self.build, self.scratch = build, scratch
         self.library = build / "lib" / "libpmctap.so"
+
+    def peer_command(self, peer: Path, counters: list[str]) -> list[str]:
+        if is_version_3(peer):
+            names = list(dict.fromkeys(name.partition("[")[0] for name in counters))
+            job = ["--pmc", *names] if names else ["--kernel-trace"]
+            return [str(peer), *job, "--output-format", "csv", "-d", "out", "-o", "peer", "--"]
+        (self.scratch / "input.txt").write_text("pmc: " + " ".join(counters) + "\n")
+        # rocprof's script replaces LD_PRELOAD, which would take the virtual GPU away.
+        return [str(peer), "-t", "out", "-i", "input.txt", "--timestamp", "on", "-o", "out/peer.csv",
+                "env", f"LD_PRELOAD={self.build / 'lib' / 'vgpu' / 'libvgpu.so'}"]
 
     def command(self, case: Case, shape: Shape, launches: int) -> list[str]:
         # Fingerprints are long numbers, which cost the most to write.
@@ -97,21 +120,25 @@ class Bench:
         if case.settings is not None:
             words += ["env", f"LD_PRELOAD={self.library}", "PMCTAP_OUTPUT=out"]
             words += [f"PMCTAP_{name}={value}" for name, value in case.settings.items()]
-        if case.peer_counters is not None:
-            (self.scratch / "input.txt").write_text("pmc: " + " ".join(case.peer_counters) + "\n")
-            words += [str(self.peer), "-t", "out", "-i", "input.txt", "--timestamp", "on", "-o", "out/peer.csv"]
-            # rocprof's script replaces LD_PRELOAD, which would take the virtual GPU away.
-            words += ["env", f"LD_PRELOAD={self.build / 'lib' / 'vgpu' / 'libvgpu.so'}"]
+        if case.peer:
+            words += self.peer_command(case.peer, case.counters or [])
         return words + [str(self.build / "tests" / "workloads" / "launches"), shape.mode, str(launches),
                         str(shape.threads)]
 
-    def check_rows(self, case: Case, expected: int) -> None:
-        """No figure counts unless every row is on disk."""
-        files = list((self.scratch / "out").glob("peer.csv" if case.settings is None else "*/pmc_perf_*.csv"))
+    def count_rows(self, case: Case) -> int:
+        if case.peer and is_version_3(case.peer):
+            name = "peer_counter_collection.csv" if case.counters else "peer_kernel_trace.csv"
+            with open(self.scratch / "out" / name, newline="") as table:
+                return len({row["Dispatch_Id"] for row in csv.DictReader(table)})
         rows = 0
-        for path in files:
+        for path in (self.scratch / "out").glob("peer.csv" if case.peer else "*/pmc_perf_*.csv"):
             with open(path, "rb") as file:
                 rows += sum(1 for _ in file) - 1
+        return rows
+
+    def check_rows(self, case: Case, expected: int) -> None:
+        """No figure counts unless every row is on disk."""
+        rows = self.count_rows(case)
         if case is not BARE and rows != (expected if case.writes_rows else 0):
             sys.exit(f"{case.name}: {rows} rows for {expected} launches")
         for path in (self.scratch / "out").glob("*/process.json"):
@@ -136,15 +163,17 @@ class Bench:
         said = self.say(command)
         command_s, cpu_s = (time.monotonic_ns() - started) / 1e9, children_cpu_s() - cpu_before
         self.check_rows(case, said["launches"] + said["warm_up"])
-        return Sample(said["elapsed"] / said["launches"] / 1e3, said["launching"] / said["launches"] / 1e3,
-                      (said["ready_at"] - started) / 1e6, command_s, cpu_s, said["peak_kib"] / MIB)
+        launch, thread, helpers, gpu = (said[name] / said["launches"] / 1e3
+                                        for name in ("elapsed", "launching", "helpers", "gpu"))
+        return Sample(launch, thread, helpers, gpu, (said["ready_at"] - started) / 1e6, command_s, cpu_s,
+                      said["peak_kib"] / MIB)
 
     def interleave(self, cases: list[Case], shape: Shape, launches: int, rounds: int) -> dict[str, Samples]:
         results = {case.name: Samples() for case in cases}
         for done in range(rounds):
             for case in cases[done % len(cases):] + cases[:done % len(cases)]:
                 # rocprof takes a hundred times as long, and varies less for it.
-                if case.peer_counters is None or done % PEER_EVERY == 0:
+                if not case.peer or is_version_3(case.peer) or done % PEER_EVERY == 0:
                     results[case.name].items.append(self.measure(case, shape, launches))
         return results
 
@@ -177,20 +206,25 @@ class Bench:
 
 
 def print_table(shape: Shape, cases: list[Case], results: dict[str, Samples]) -> None:
-    bare = results[BARE.name].median(lambda sample: sample.launch_us)
-    print(f"\n{shape.title:<32}us a launch (range)  x bare  thread us  command s   CPU s  peak MiB  rocprof adds")
+    """`own` is the CPU time that a case adds to all threads but the virtual GPU's, and `GPU` what it adds to that."""
+    launch = {name: samples.median(lambda s: s.launch_us) for name, samples in results.items()}
+    host = {name: samples.median(lambda s: s.thread_us + s.helpers_us) for name, samples in results.items()}
+    gpu = {name: samples.median(lambda s: s.gpu_us) for name, samples in results.items()}
+    bare = launch[BARE.name]
+    print(f"\n{shape.title:<32}us a launch (range)  x bare  thread us  own us  GPU us  command s   CPU s  peak MiB")
     for case in cases:
-        samples = results[case.name]
+        name, samples = case.name, results[case.name]
         times = samples.all(lambda sample: sample.launch_us)
-        median = statistics.median(times)
-        versus = ""
-        if case.against in results:
-            peer_adds = results[case.against].median(lambda sample: sample.launch_us) - bare
-            versus = f"{peer_adds / (median - bare):.0f} x as much" if median > bare else "all of it"
-        spread = f"{median:.2f} ({min(times):.1f}-{max(times):.1f})"
-        print(f"  {case.name:<25}{spread:>24}{median / bare:8.2f}{samples.median(lambda s: s.thread_us):11.2f}"
+        remarks = [f"{other.peer.name} adds {(launch[other.name] - bare) / (launch[name] - bare):.1f} x as much"
+                   for other in cases
+                   if other.peer and not case.peer and other.counters == case.counters and launch[name] > bare]
+        if case is SAMPLED:
+            remarks.append(f"{launch[name] / launch[TIMING.name]:.2f} x {TIMING.name}")
+        spread = f"{launch[name]:.2f} ({min(times):.1f}-{max(times):.1f})"
+        print(f"  {name:<25}{spread:>24}{launch[name] / bare:8.2f}{samples.median(lambda s: s.thread_us):11.2f}"
+              f"{host[name] - host[BARE.name]:8.2f}{gpu[name] - gpu[BARE.name]:8.2f}"
               f"{samples.median(lambda s: s.command_s):11.2f}{samples.median(lambda s: s.cpu_s):8.2f}"
-              f"{samples.median(lambda s: s.peak_mib):10.1f}  {versus}", flush=True)
+              f"{samples.median(lambda s: s.peak_mib):10.1f}  {'; '.join(remarks)}", flush=True)
 
 
 def print_start(bench: Bench, rounds: int) -> None:
@@ -255,18 +289,21 @@ def main() -> None:
     parts = [shape.mode if shape.threads == 1 else "threads" for shape in SHAPES] + ["start", "growth", "rows", "cpu"]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--peer", type=Path, metavar="PATH", help="a rocprof (version 1) to measure beside pmctap")
+    parser.add_argument("--rocm7", action="store_true", help="as the first option: run in the root of scripts/rocm7")
+    parser.add_argument("--peer", type=Path, metavar="PATH", action="append", default=[],
+                        help="an installed rocprofv3 or rocprof, known by its name, to measure beside pmctap")
     parser.add_argument("--launches", type=int, default=20_000, help="of each run (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=15, help="runs of each case (default: %(default)s)")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="measure only these parts")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory(prefix="pmctap-bench-") as scratch:
-        bench = Bench(options.build.resolve(), Path(scratch), options.peer and options.peer.absolute())
+        bench = Bench(options.build.resolve(), Path(scratch))
+        of_peers = [case for peer in options.peer for case in peer_cases(peer.absolute())]
         print(f"{options.launches:,} empty kernels on the virtual GPU; medians of {options.rounds} interleaved runs; "
               f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
         for part, shape in zip(parts, SHAPES):
-            cases = CASES + (PEER_CASES if options.peer and shape is ONE_THREAD else [])
+            cases = CASES + (of_peers if shape is ONE_THREAD else [])
             if part in options.only:
                 print_table(shape, cases, bench.interleave(cases, shape, options.launches, options.rounds))
         if "start" in options.only:

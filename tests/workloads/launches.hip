@@ -8,9 +8,12 @@
 
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <ctime>
+#include <filesystem>
+#include <fstream>
 
 constexpr int GRAPH_NODES = 256;
 constexpr int THREAD_LIMIT = 8;
@@ -42,6 +45,25 @@ static long now(clockid_t clock = CLOCK_MONOTONIC)
     timespec time;
     clock_gettime(clock, &time);
     return time.tv_sec * 1000000000L + time.tv_nsec;
+}
+
+struct OtherThreads {
+    long gpu, helpers;
+};
+
+// The CPU time of the threads that the virtual GPU, the runtime and a profiler have started.
+static OtherThreads time_other_threads()
+{
+    OtherThreads times = {};
+    for (const auto &task : std::filesystem::directory_iterator("/proc/self/task")) {
+        std::string name;
+        long ran = 0;
+        std::ifstream(task.path() / "comm") >> name;
+        std::ifstream(task.path() / "schedstat") >> ran;
+        if (task.path().filename() != std::to_string(getpid()) && name != "worker")
+            (name == "vgpu" ? times.gpu : times.helpers) += ran;
+    }
+    return times;
 }
 
 static bool in_mode(const char *name)
@@ -120,8 +142,11 @@ int main(int argc, char **argv)
     }
     const long ready = now();
     pthread_barrier_init(&all_ready, nullptr, threads);
-    for (int i = 1; i < threads; i++)
+    const OtherThreads before = time_other_threads();
+    for (int i = 1; i < threads; i++) {
         pthread_create(&workers[i].thread, nullptr, work, &workers[i]);
+        pthread_setname_np(workers[i].thread, "worker");
+    }
     work(&workers[0]);
     long start = workers[0].start, end = workers[0].end, launching = workers[0].launching;
     for (int i = 1; i < threads; i++) {
@@ -130,10 +155,12 @@ int main(int argc, char **argv)
         end = workers[i].end > end ? workers[i].end : end;
         launching += workers[i].launching;
     }
+    const OtherThreads after = time_other_threads();
     rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    std::printf("launches=%ld warm_up=%d ready_at=%ld elapsed=%ld launching=%ld peak_kib=%ld\n", each * threads,
-                threads, ready, end - start, launching, usage.ru_maxrss);
+    std::printf("launches=%ld warm_up=%d ready_at=%ld elapsed=%ld launching=%ld helpers=%ld gpu=%ld peak_kib=%ld\n",
+                each * threads, threads, ready, end - start, launching, after.helpers - before.helpers,
+                after.gpu - before.gpu, usage.ru_maxrss);
     std::fflush(stdout);
     if (in_mode("idle"))
         std::getchar();

@@ -197,5 +197,9 @@ struct figure measure_figure(const struct measure *measure, const struct group *
     struct estimate estimate;
     if (!group_estimate(group, &measure->index, 1, &total, &estimate))
         return (struct figure){0};
-    return (struct figure){total / estimate.calls, estimate.calls, estimate.measured, .is_estimate = estimate.is_rough};
+    bool is_drawn = estimate.measured < estimate.calls && group_has_draws(group);
+    return (struct figure){
+        total / estimate.calls, estimate.calls,
+        estimate.measured,      .is_estimate = estimate.is_rough,
+        .is_drawn = is_drawn,   .margin = is_drawn ? group_margin(group, &measure->index, 1, 0) / estimate.calls : 0};
 }

@@ -63,7 +63,7 @@ static void add_record(void *context, const struct record *record)
     if (report->ranks.aggregate)
         aggregate_add(report->ranks.aggregate, record);
     stretches_add(&report->stretches, record);
-    add_flags(report, record->flags);
+    add_flags(report, record_is_flagged(record) ? record->flags : "");
 }
 
 static struct aggregate *aggregate_of(const struct report *report, enum report_part part)

@@ -5,6 +5,7 @@
 #include "cli/render/width.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "record/row_flags.h"
 
 #include <math.h>
 
@@ -98,7 +99,8 @@ static void note_flags(struct report *report)
     for (size_t i = 0; i < report->flags.count; i++)
         string_list_split(&words, report->flags.items[i], "|");
     for (size_t i = 0; i < words.count; i++)
-        string_list_add_once(&kinds, words.items[i]);
+        if (flags_parse(words.items[i]) != FLAG_DRAWN)
+            string_list_add_once(&kinds, words.items[i]);
     OWNED char *joined = string_list_join(&kinds, " or ");
     struct text note = {0};
     text_format(&note, "%s dispatch%s flagged %s: ", quantity(report->flagged, "").text,

@@ -41,12 +41,17 @@ function figureOf(group, measure) {
   const held = group && measure ? group.values[measure.at] : null;
   if (held === null || held === undefined)
     return undefined;
-  const [value, measured, calls, isEstimate] = Array.isArray(held) ? held : [held, group.calls, group.calls];
-  return {value, measured, calls, isEstimate, unit: measure.unit};
+  const [value, measured, calls, isEstimate, margin] = Array.isArray(held) ? held : [held, group.calls, group.calls];
+  return {value, measured, calls, isEstimate, margin, unit: measure.unit};
 }
 
 function valueOf(group, key) {
   return figureOf(group, metrics.get(key))?.value;
+}
+
+function marginText({value, margin}) {
+  const percent = margin ? Math.round(100 * margin / Math.abs(value)) : 0;
+  return margin === null || !Number.isFinite(percent) ? " ±?" : percent > 0 ? ` ±${percent}%` : "";
 }
 
 // Says beside the value if fewer dispatches than all stand behind it.
@@ -56,16 +61,19 @@ function figureText(group, measure) {
     return element("span", {class: "faint", tip: "Not measured"}, "–");
   const measured = quantity(figure.measured);
   const mark = figure.calls < group.calls ? `[${measured}] ` : figure.measured < group.calls ? `(${measured}) ` : "";
+  const margin = marginText(figure);
   const coverage = figure.calls < group.calls ? `; it speaks for ${quantity(figure.calls)} of them` : "";
   const tip = `${figure.value} ${figure.unit}\nMeasured in ${measured} of ${quantity(group.calls)} dispatches`;
   return element("span", {class: "figure", tip: tip + coverage}, mark && faint(mark),
-                 (figure.isEstimate ? "~" : "") + quantity(figure.value, figure.unit));
+                 (figure.isEstimate ? "~" : "") + quantity(figure.value, figure.unit), margin && faint(margin));
 }
 
 function marksRemark(groups) {
   return groups.some(group => group.values.some(Array.isArray)) &&
          remark("(n) or [n]: measured in only n dispatches; with [n], some launch shapes never were.",
-                "~: an estimate from dispatches that did unlike work.");
+                "~: an estimate from dispatches that did unlike work.",
+                groups.some(group => group.values.some(held => held?.length > 4)) &&
+                    "±: the sample's 95% margin, as a share of the figure; ? if too few were drawn.");
 }
 
 function changeWords(before, now) {

@@ -57,7 +57,7 @@ def random_step(choose, gpus, replays):
     return choose.choices(list(steps), list(steps.values()))[0]
 
 
-def random_program(choose, gpus, replays):
+def random_program(choose, gpus, replays, grid_sizes):
     """Returns the script and its ending. Only an ending that kills may overtake the threads."""
     ending = choose.choice(list(ENDINGS))
     threads = [f"thread [ kernel:{thread} stream:{choose.randint(1, 6)} "
@@ -66,7 +66,7 @@ def random_program(choose, gpus, replays):
     overtakes = not ENDINGS[ending][1] and choose.random() < 0.5
     most = 30 if replays else 200
     last = f"sleep:{choose.randint(0, 100)}" if overtakes else f"join launch:{choose.randint(1, most)}"
-    return " ".join(["grid-sizes:251 launch", *threads, last, "say:ending", ending]), ending
+    return " ".join([f"grid-sizes:{grid_sizes} launch", *threads, last, "say:ending", ending]), ending
 
 
 def owned_up_to(outcome):
@@ -82,11 +82,11 @@ def whole_rows(outcome):
     return outcome.rows
 
 
-def run_random_program(folder, seed, replays):
+def run_random_program(folder, seed, replays, grid_sizes=251, **more):
     """Returns the outcome, and whether every launch must have its row."""
     choose = random.Random(seed)
     gpus = choose.choice([1, 1, 2, 3])
-    script, ending = random_program(choose, gpus, replays)
+    script, ending = random_program(choose, gpus, replays, grid_sizes)
     if not survives_cooperative_launch():
         script = script.replace("hipLaunchCooperativeKernel", "hipLaunchKernel")
     print(script)
@@ -100,7 +100,7 @@ def run_random_program(folder, seed, replays):
     if replays:
         settings.update(counters=f"{COUNTERS},{','.join(MORE_EVENTS)},{CLOCK}", passes="kernel",
                         cache=choose.choice(["flush", "keep"]))
-    return profile(folder, script, on=on, status=status, **settings), is_whole
+    return profile(folder, script, on=on, status=status, **{**settings, **more}), is_whole
 
 
 def assert_none_missing_unsaid(outcome):
@@ -146,3 +146,20 @@ def test_so_does_one_whose_kernels_are_replayed(tmp_path, seed):
                     **{column: grid * 10**8 + 9 * 10**6 + event * 1000 for column, event in MORE_EVENTS.items()}}
         assert all(row[column] == str(expected[column]) for column in expected if column in row) or ON_HARDWARE, row
         assert not flags(row), row
+
+
+@pytest.mark.sanitizers
+@pytest.mark.parametrize("seed", seeds(usually="1-2"))
+def test_so_does_one_of_which_a_sample_is_counted(tmp_path, seed):
+    """Each pass of the preset adds to a queue's windows, so that it gets fewer of them than slots."""
+    outcome, is_whole = run_random_program(tmp_path, seed, replays=False, counters=f"{COUNTERS},diagnose", sample=5,
+                                           grid_sizes=3)
+    if is_whole:
+        outcome.assert_finished()
+        assert tally(outcome.rows) == outcome.launched
+    else:
+        assert_none_missing_unsaid(outcome)
+    for row in outcome.rows:
+        expected = {column: str(fingerprint(column, int(row["Grid_Size"]))) for column in COLUMNS if column in row}
+        assert {column: row[column] for column in expected} == expected or ON_HARDWARE, row
+        assert flags(row) in ([], ["drawn"]), row

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from generated_results import row, write_table
 from harness import BUILD, ROOT, gpu, read_rows, run
 
 PAGE = (ROOT / "docs" / "python.md").read_text()
@@ -31,4 +32,12 @@ def test_every_command_prints_what_the_page_shows(tmp_path):
         for words in (line.removesuffix("...").split() for line in shown.splitlines()):
             assert words in [line[:len(words)] for line in printed], result.stdout
     rows = read_rows(tmp_path / "rotated" / "pmc_perf.csv")
-    assert f"The plain sum here is {sum(int(row['SQ_WAVES'] or 0) for row in rows)}." in PAGE
+    assert f"The plain sum here is {sum(int(cells['SQ_WAVES'] or 0) for cells in rows)}." in PAGE
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("pandas"), reason="needs python3-pandas")
+def test_the_recipe_does_not_multiply_the_first_launch_of_a_sample(tmp_path):
+    cells = [(1000, ""), ("", ""), (10, "drawn"), ("", ""), (20, "drawn"), ("", "")]
+    write_table(tmp_path / "pmc_perf.csv",
+                [row(number, "a", SQ_WAVES=waves, Flags=flags) for number, (waves, flags) in enumerate(cells)])
+    assert run([sys.executable, EXAMPLES / "totals.py", ".", "SQ_WAVES"], tmp_path).stdout.split()[1] == "a,1075"
