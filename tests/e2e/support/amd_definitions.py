@@ -7,7 +7,7 @@ import statistics
 import pytest
 import yaml
 
-from harness import reference_data
+from harness import SDK, reference_data
 from virtual_chips import CHIPS, fingerprints, instances
 
 # What AMD has corrected since the reference data's files, and the events of XF32 that it does not list for gfx942.
@@ -85,6 +85,12 @@ for _name in ("add", "sub", "mul", "truediv"):
     setattr(Samples, f"__r{_name}__", lambda self, other, apply=_apply: self.combine(other, lambda a, b: apply(b, a)))
 
 
+def is_read(chip, block, instance):
+    """Of the blocks of compute units, the SDK reads one instance more than an engine has on average."""
+    by_unit = SDK and chip.generation == 9 and block in ("TA", "TD", "TCP")
+    return not by_unit or instance <= -(-chip.units // (chip.xccs * chip.engines))
+
+
 class Fingerprints(dict):
     """The names of one chip's formulas, for one dispatch."""
 
@@ -103,7 +109,8 @@ class Fingerprints(dict):
     def samples(self, name, channel=None):
         block, event = self.definitions[name]
         count = instances(self.chip, block)
-        return Samples(sample for xcc in range(self.chip.xccs) for instance in range(count)
+        return Samples(sample * is_read(self.chip, block, instance)
+                       for xcc in range(self.chip.xccs) for instance in range(count)
                        if channel in (None, instance + count * xcc)
                        for sample in fingerprints(self.chip, self.grid, block, event, xcc, instance))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from fingerprint import SCRIPTED, grids
-from harness import LIBRARY, PMCTAP, TIMEOUT, gpu, messages, processes, read_rows, run, started, workload
+from harness import LIBRARY, PMCTAP, SDK, TIMEOUT, gpu, messages, processes, read_rows, run, started, workload
 from pauses import PAUSE, at_pause, wait_until
 
 ELEMENTS = 4096
@@ -203,6 +203,8 @@ def test_the_library_is_found_through_links_under_any_prefix(tmp_path, prefix, f
     for source, place in [(PMCTAP, "bin"), (LIBRARY, folder)]:
         (tmp_path / prefix / place).mkdir(parents=True)
         shutil.copy(source, tmp_path / prefix / place)
+    if SDK:
+        shutil.copy(LIBRARY.with_name("libpmctap-sdk.so"), tmp_path / prefix / folder)
     (tmp_path / "link").symlink_to(Path(prefix) / "bin/pmctap")
     library = str(tmp_path / prefix / folder / LIBRARY.name)
     scratch = {"TMPDIR": tmp_path}

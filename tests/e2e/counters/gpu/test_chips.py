@@ -38,11 +38,8 @@ def test_full_gives_every_cell_its_fingerprint(tmp_path, name):
     columns = {column for row in rows for column in counter_cells(row)}
     newer_than_amds_file = {column for column in columns if column.partition("[")[0] not in expected.definitions}
     assert len(newer_than_amds_file) < 10
-    # A fingerprint counts also in units that the chip lacks, which the SDK does not read.
-    by_unit = {column for column in columns if SDK and name in CDNA and column.startswith(("TA_", "TD_", "TCP_"))}
-    left_out = newer_than_amds_file | by_unit
     for row in rows:
-        expected.assert_row({column: cell for column, cell in row.items() if column not in left_out})
+        expected.assert_row({column: cell for column, cell in row.items() if column not in newer_than_amds_file})
     assert columns == set(outcome.info["counted"])
     if name in CDNA:
         assert len([column for column in columns if column.startswith("TCC_WRITE[")]) == chip.xccs * chip.channels
