@@ -1,6 +1,7 @@
 #include "counters/gpu/sdk_library.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,8 +18,13 @@ void *sdk_plugin_open(const char *library, char **why)
     OWNED char *folder = path_directory(real ? real : library);
     OWNED char *beside = path_join(folder, SDK_PLUGIN_FILE);
     bool is_beside = access(beside, F_OK) == 0;
-    void *plugin = dlopen(is_beside ? beside : SDK_PLUGIN_FILE, RTLD_NOW | RTLD_LOCAL);
+    /* The linker would take a dollar sign for one of its variables. */
+    int descriptor = is_beside && strchr(beside, '$') ? open(beside, O_RDONLY | O_CLOEXEC) : -1;
+    OWNED char *path = descriptor >= 0 ? format_string("/proc/self/fd/%d", descriptor) : copy_string(beside);
+    void *plugin = dlopen(is_beside ? path : SDK_PLUGIN_FILE, RTLD_NOW | RTLD_LOCAL);
     const char *error = dlerror();
+    if (descriptor >= 0)
+        close(descriptor);
     if (!plugin && is_beside)
         *why = format_string("pmctap's plug-in for rocprofiler-sdk does not load (%s); build it again", error);
     else if (!plugin)

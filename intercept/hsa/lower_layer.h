@@ -23,6 +23,8 @@ struct lower_layer {
     void (*detach)(void);
     /* Whether it gets the packets of a queue from hsa.queue_create. */
     bool (*covers)(const hsa_queue_t *handle);
+    /* How many packets of any kind such a queue can take at once just now, with what the layer adds. */
+    size_t (*room)(const hsa_queue_t *handle);
 
     /* A ticket for a kernel that is to count `pass`, or NULL, and the packet that must go directly before the kernel.
      * Never waits. */

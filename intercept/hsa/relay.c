@@ -6,9 +6,6 @@
 #include "common/memory.h"
 #include "intercept/hsa/lower_layer.h"
 
-/* With what the layer adds, so many fit into any ring of ours at once, which keeps each kernel's packets together. */
-enum { LAYER_WINDOW = 48 };
-
 struct relay *relay_create(hsa_queue_t *target)
 {
     struct relay *relay = allocate(1, sizeof *relay);
@@ -60,10 +57,10 @@ void relay_destroy(struct relay *relay)
 }
 
 /* We are the ring's only producer. Returns how many of the packets it had room for. */
-static size_t write_batch(hsa_queue_t *target, size_t window, const struct aql_packet *packets, size_t count)
+static size_t write_batch(hsa_queue_t *target, const struct aql_packet *packets, size_t count)
 {
     uint64_t first = hsa.queue_load_write_index_relaxed(target);
-    size_t room = window - (first - hsa.queue_load_read_index_scacquire(target));
+    size_t room = target->size - (first - hsa.queue_load_read_index_scacquire(target));
     count = count < room ? count : room;
     if (count == 0)
         return 0;
@@ -83,10 +80,13 @@ static size_t write_batch(hsa_queue_t *target, size_t window, const struct aql_p
 
 static size_t write_to_ring(const struct relay *relay, const struct aql_packet *packets, size_t count)
 {
-    size_t window = relay->is_to_layer && relay->target->size > LAYER_WINDOW ? LAYER_WINDOW : relay->target->size;
+    if (!relay->is_to_layer)
+        return write_batch(relay->target, packets, count);
     size_t sent = 0;
-    for (size_t batch = 1; batch > 0 && sent < count; sent += batch)
-        batch = write_batch(relay->target, window, packets + sent, count - sent);
+    for (size_t batch = 1; batch > 0 && sent < count; sent += batch) {
+        size_t room = lower_layer->room(relay->target);
+        batch = write_batch(relay->target, packets + sent, count - sent < room ? count - sent : room);
+    }
     return sent;
 }
 

@@ -159,7 +159,7 @@ static void join_list(void)
     Dl_info plugin;
     const char *listed = secure_getenv(CLIENTS_VARIABLE);
     if (!sdk_client_is_expected() || !dladdr(client.configure, &plugin) || strchr(plugin.dli_fname, ':') ||
-        strstr(listed, plugin.dli_fname))
+        strncmp(plugin.dli_fname, "/proc/", strlen("/proc/")) == 0 || strstr(listed, plugin.dli_fname))
         return;
     OWNED char *list = format_string("%s:%s:", listed, plugin.dli_fname);
     setenv(CLIENTS_VARIABLE, list, 1);

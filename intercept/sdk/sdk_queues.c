@@ -185,6 +185,22 @@ static bool covers(const hsa_queue_t *handle)
     return is_listed;
 }
 
+/* The runtime parts a kernel's packets when the hardware's ring is full, and ROCm 7.2 overruns a buffer with a large
+ * batch. A short queue also spares the SDK buffers, of which it makes one for each kernel in flight. */
+static size_t find_room(const hsa_queue_t *handle)
+{
+    enum { LARGEST_BATCH = 48, MOST_IN_RING = 2048, RESERVE = 16 };
+    pthread_mutex_lock(&lock);
+    const struct sdk_queue *queue = *link_to(handle);
+    const hsa_queue_t *hardware = queue ? queue->hardware : NULL;
+    pthread_mutex_unlock(&lock);
+    uint64_t read = hardware ? hsa.queue_load_read_index_scacquire(hardware) : 0;
+    uint64_t used = RESERVE + (hardware ? hsa.queue_load_write_index_relaxed(hardware) - read : 0);
+    uint64_t size = handle->size < MOST_IN_RING ? handle->size : MOST_IN_RING;
+    uint64_t room = used < size ? (size - used) / (1 + sdk_layer.growth) : 0;
+    return room < LARGEST_BATCH ? room : LARGEST_BATCH;
+}
+
 static bool runs_empty(const hsa_queue_t *hardware)
 {
     for (uint64_t since = clock_now(); clock_now() - since < destruction_patience; clock_nap(100 * MICROSECOND)) {
@@ -254,6 +270,7 @@ const struct lower_layer sdk_layer = {
     .attach = attach,
     .detach = detach,
     .covers = covers,
+    .room = find_room,
     .issue = issue,
     .conclude = ticket_conclude,
     .read = ticket_read,

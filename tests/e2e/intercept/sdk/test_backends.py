@@ -145,8 +145,8 @@ def test_both_back_ends_give_the_same_cells(tmp_path, arch, counters):
         # The SDK sends a packet of its own through each new queue.
         varying = {"queue-index", "pid", "tid", "sig", "obj", "DispatchNs", "Start_Timestamp", "End_Timestamp",
                    "CompleteNs"}
-        return [{name: cell for name, cell in row.items() if name not in varying and not (counters and is_by_unit(name))}
-                for row in process.rows]
+        return [{name: cell for name, cell in row.items()
+                 if name not in varying and not (counters and is_by_unit(name))} for row in process.rows]
 
     assert cells("sdk") == cells("direct")
 
