@@ -10,7 +10,8 @@
 /* As the collector does, it polls with naps that grow while nothing happens. */
 static const uint64_t shortest_nap = 10 * MICROSECOND;
 static const uint64_t longest_nap = MILLISECOND;
-enum { NAP_GROWTH = 16 };
+/* Kernels mostly end in the order of their launch, so all who wait are looked at only after every so many naps. */
+enum { NAP_GROWTH = 16, OLDEST = 64, NAPS_TO_LOOK_AT_ALL = 8 };
 
 struct signal_watch {
     struct signal_watch *next;
@@ -68,12 +69,12 @@ static bool is_due(const struct signal_watch *watch)
 }
 
 /* With the lock held, which it gives up meanwhile. Returns whether a handler was due. */
-static bool handle_one(struct watch_list *list)
+static bool handle_one(struct watch_list *list, size_t most)
 {
     struct signal_watch **link = &list->first;
-    while (*link && !is_due(*link))
+    for (; *link && most > 0 && !is_due(*link); most--)
         link = &(*link)->next;
-    if (!*link)
+    if (!*link || most == 0)
         return false;
     struct signal_watch *watch = take_out(list, link);
     being_handled = watch->signal;
@@ -91,14 +92,16 @@ static void *run(void *unused)
 {
     prctl(PR_SET_TIMERSLACK, MICROSECOND);
     pthread_mutex_lock(&lock);
-    for (uint64_t nap = shortest_nap; !has_stopped;) {
-        if (handle_one(&standing) || handle_one(&passing)) {
+    for (uint64_t nap = shortest_nap, naps = 0; !has_stopped;) {
+        if (handle_one(&standing, SIZE_MAX) ||
+            handle_one(&passing, naps % NAPS_TO_LOOK_AT_ALL == 0 ? SIZE_MAX : OLDEST)) {
             nap = shortest_nap;
         } else if (!passing.first) {
             pthread_cond_wait(&has_news, &lock);
         } else {
             pthread_mutex_unlock(&lock);
             clock_nap(nap);
+            naps++;
             nap += nap < longest_nap ? nap / NAP_GROWTH : 0;
             pthread_mutex_lock(&lock);
         }
