@@ -92,10 +92,11 @@ static void *run(void *unused)
 {
     prctl(PR_SET_TIMERSLACK, MICROSECOND);
     pthread_mutex_lock(&lock);
-    for (uint64_t nap = shortest_nap, naps = 0; !has_stopped;) {
+    for (uint64_t nap = shortest_nap, naps = 1; !has_stopped;) {
         if (handle_one(&standing, SIZE_MAX) ||
             handle_one(&passing, naps % NAPS_TO_LOOK_AT_ALL == 0 ? SIZE_MAX : OLDEST)) {
             nap = shortest_nap;
+            naps = 1;
         } else if (!passing.first) {
             pthread_cond_wait(&has_news, &lock);
         } else {
