@@ -6,6 +6,14 @@
 #include "intercept/hsa/collector.h"
 #include "intercept/hsa/queue_hooks.h"
 
+/* Threads that wake often take the cores that the collector needs. No GPU empties a full queue within such a nap. */
+static uint64_t nap_when_full(const struct queue *queue)
+{
+    const uint64_t shortest = 50 * MICROSECOND, longest = 500 * MICROSECOND, for_each_packet = 100;
+    uint64_t nap = queue->capacity * for_each_packet;
+    return nap < shortest ? shortest : nap < longest ? nap : longest;
+}
+
 static bool has_room(const struct queue *queue, uint64_t index, size_t room)
 {
     return index < atomic_load_explicit(&queue->retired, memory_order_acquire) + room;
@@ -24,7 +32,7 @@ static void wait_for_room(struct queue *queue, uint64_t first, uint64_t count)
         queue_grow(queue);
     while (!has_room(queue, last, outgrows ? queue_table_size(queue, last) : queue->capacity)) {
         collector_hurry();
-        clock_nap(50 * MICROSECOND);
+        clock_nap(nap_when_full(queue));
     }
 }
 

@@ -131,6 +131,9 @@ int main(int argc, char **argv)
     long each = std::atol(argv[2]) / threads;
     each -= in_mode("graph") ? each % GRAPH_NODES : 0;
 
+    // Waiting threads would else spin on the cores that the virtual GPU needs, as no real GPU does.
+    if (threads > 1)
+        CHECK(hipSetDeviceFlags(hipDeviceScheduleBlockingSync));
     Worker workers[THREAD_LIMIT] = {};
     for (int i = 0; i < threads; i++) {
         workers[i].kernel = kernels[i];
