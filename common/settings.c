@@ -33,6 +33,10 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
     [SETTING_CACHE] = {
         "cache", "PMCTAP_CACHE", "flush|keep", "flush", "Whether --passes kernel empties the caches before each run",
         .kind = KIND_CHOICE, .group = GROUP_LIBRARY},
+    [SETTING_REPLAY_CHECK] = {
+        "replay-check", "PMCTAP_REPLAY_CHECK", "MIB", "8192",
+        "How much other memory --passes kernel may read, to see that a kernel leaves it alone; with more, passes rotate",
+        .limit = 1000000000, .kind = KIND_NUMBER, .group = GROUP_LIBRARY},
     [SETTING_COUNT_FIRST] = {
         "count-first", "PMCTAP_COUNT_FIRST", "N", NULL,
         "Count only the first N launches of each kernel and launch shape; the others get their times alone",

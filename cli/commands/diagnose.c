@@ -12,6 +12,7 @@ static const struct command_option options[] = {DIAGNOSE_OPTIONS};
 static const char *const fallbacks[SETTING_COUNT] = {
     [SETTING_COUNTERS] = "diagnose",
     [SETTING_PASSES] = "kernel",
+    [SETTING_REPLAY_CHECK] = "2048",
     [SETTING_COUNT_FIRST] = "3",
 };
 

@@ -11,6 +11,7 @@
 #include "intercept/callbacks.h"
 #include "intercept/host/hip_call.h"
 #include "intercept/host/hip_shapes.h"
+#include "intercept/host/write_watcher.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): types and lists cannot be bracketed.
 
@@ -28,6 +29,10 @@
 #define CLOSED(...) WITHOUT_FIRST(__VA_ARGS__)
 #define WITHOUT_FIRST(nothing, ...) __VA_ARGS__##_END
 
+#define WATCH_COPY(job)                                                                                                \
+    __attribute__((cleanup(write_watcher_leave_copy), unused)) const struct write_watcher *const watcher =             \
+        job == JOB_COPY || job == JOB_COPY_SEVERAL ? write_watcher_enter_copy() : NULL;
+
 #define TRACED_CALL(name, job, kernel, stream, facts, list)                                                            \
     struct hip_call call;                                                                                              \
     hip_call_begin(&call, #name, job, real, kernel, stream);                                                           \
@@ -44,6 +49,7 @@
     static hipError_t stand_in_##id(DECLARED(list))                                                                    \
     {                                                                                                                  \
         hipError_t (*real)(DECLARED(list)) = found_##id;                                                               \
+        WATCH_COPY(job)                                                                                                \
         TRACED_CALL(name, job, kernel, stream, facts, list)                                                            \
     }                                                                                                                  \
     EXPORTED hipError_t wrap_##id(DECLARED(list)) __asm__(symbol);                                                     \
@@ -53,6 +59,7 @@
         hipError_t (*real)(DECLARED(list)) = CALLERS_SYMBOL(&bindings, symbol);                                        \
         if (!real)                                                                                                     \
             return hipErrorNotSupported;                                                                               \
+        WATCH_COPY(job)                                                                                                \
         if (hip_calls_are_traced()) {                                                                                  \
             TRACED_CALL(name, job, kernel, stream, facts, list)                                                        \
         }                                                                                                              \

@@ -13,6 +13,7 @@
 #include "common/next_symbol.h"
 #include "intercept/callbacks.h"
 #include "intercept/host/mpi_call.h"
+#include "intercept/host/write_watcher.h"
 
 enum { CALLER_BITS = 13, CALLER_PROBES = 8 };
 
@@ -82,6 +83,9 @@ static __attribute__((noinline)) int call(const struct mpi_wrapper *wrapper, con
     void *real = next_symbol_of(bindings, wrapper->symbol, caller);
     if (!real)
         return MPI_FAILED;
+    const struct write_watcher *watcher = write_watcher_find();
+    if (watcher)
+        watcher->give_to_mpi(arguments, MPI_ARGUMENT_LIMIT);
     if (!atomic_load_explicit(&is_tracing, memory_order_acquire) || is_inside ||
         !is_programs_own(&wrapper->function, wrapper->symbol, real, caller))
         return mpi_call_plainly(real, arguments);
@@ -96,7 +100,9 @@ static inline void *shortcut(const struct binding *_Atomic *bindings, const void
 {
     const struct binding *last = atomic_load_explicit(bindings, memory_order_acquire);
     bool is_callers = last && last->start <= (uintptr_t)caller && (uintptr_t)caller < last->end;
-    return is_callers && !atomic_load_explicit(&is_tracing, memory_order_relaxed) ? last->symbol : NULL;
+    return is_callers && !atomic_load_explicit(&is_tracing, memory_order_relaxed) && !write_watcher_find()
+               ? last->symbol
+               : NULL;
 }
 
 #define ARGUMENTS_1(type) type a1

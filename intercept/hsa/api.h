@@ -101,6 +101,7 @@ struct hsa_functions {
     FUNCTION(memory_free);
     FUNCTION(memory_copy);
     FUNCTION(signal_destroy);
+    FUNCTION(signal_load_relaxed);
     FUNCTION(signal_load_scacquire);
     FUNCTION(signal_store_relaxed);
     FUNCTION(signal_store_screlease);
@@ -136,6 +137,7 @@ struct hsa_functions {
     FUNCTION(amd_ipc_memory_attach);
     FUNCTION(amd_ipc_memory_detach);
     FUNCTION(amd_svm_attributes_set);
+    FUNCTION(amd_svm_attributes_get);
     FUNCTION(amd_pointer_info);
     FUNCTION(amd_agents_allow_access);
     FUNCTION(amd_signal_create);

@@ -13,7 +13,7 @@ MIB = 1 << 20
 PASSES = 3
 COUNTERS = ",".join(f"TCC[0]:{event}" for event in range(1, 4 * PASSES + 1))
 # Other memory, reached and written, in MiB.
-CASES = [(0, 1, 1 / 64), (256, 1, 1 / 64), (16384, 1, 1 / 64), (0, 16, 1 / 64), (0, 64, 1 / 64),
+CASES = [(0, 1, 1 / 64), (256, 1, 1 / 64), (1024, 1, 1 / 64), (0, 16, 1 / 64), (0, 64, 1 / 64),
          (0, 64, 4), (0, 64, 16)]
 
 

@@ -9,6 +9,8 @@
 
 #define KERNEL_NS_LIMIT UINT64_C(3600000000000)
 
+static uint64_t memory_mib;
+
 static const char *variable(const char *name, const char *fallback)
 {
     const char *value = getenv(name);
@@ -61,6 +63,11 @@ static uint32_t blocks_named(const char *name)
     return blocks;
 }
 
+uint64_t setup_memory_bytes(const struct virtual_chip *chip)
+{
+    return memory_mib ? memory_mib << 20 : (uint64_t)chip->memory_gib << 30;
+}
+
 const char *setup_read(struct setup *setup)
 {
     const char *counters = variable(SETUP_COUNTERS, "model");
@@ -72,6 +79,8 @@ const char *setup_read(struct setup *setup)
         return "--kernel-ns takes a whole number of nanoseconds, up to an hour";
     if (!parse_number(variable(SETUP_PCI_DOMAIN, "0"), UINT16_MAX, &setup->pci_domain))
         return SETUP_PCI_DOMAIN " takes a whole number up to 65535";
+    if (!parse_number(variable(SETUP_MEMORY_MIB, "0"), UINT32_MAX, &memory_mib))
+        return SETUP_MEMORY_MIB " takes a whole number";
     const char *miscount = variable(SETUP_MISCOUNT, "");
     setup->miscounted = blocks_named(miscount);
     if (*miscount && !setup->miscounted)

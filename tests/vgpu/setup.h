@@ -13,6 +13,7 @@
 #define SETUP_KERNEL_NS "VGPU_KERNEL_NS"
 #define SETUP_MISCOUNT "VGPU_MISCOUNT"
 #define SETUP_DISPATCH_LOG "VGPU_DISPATCH_LOG"
+#define SETUP_MEMORY_MIB "VGPU_MEMORY_MIB"
 #define SETUP_PCI_DOMAIN "VGPU_PCI_DOMAIN"
 
 #define SETUP_ARCH_VALUES "gfx908, gfx90a, gfx940, gfx942, gfx942-cpx, gfx942-apu, gfx950, gfx1100 or gfx1201"
@@ -32,3 +33,6 @@ struct setup {
 
 /* Reads the variables above; unset and empty ones have their defaults. Returns NULL, or what is wrong with them. */
 const char *setup_read(struct setup *setup);
+
+/* That of one GPU or partition, once setup_read has succeeded. */
+uint64_t setup_memory_bytes(const struct virtual_chip *chip);

@@ -1,9 +1,10 @@
 /* A vector copy on every rank of an MPI job. Each rank prints "rank R of N: ok".
  *
- *   mpi_vcopy [--elements N] [--launches N] [--grow] [--gpu-first] [--gpu-last] [--no-mpi]
+ *   mpi_vcopy [--elements N] [--launches N] [--grow] [--gpu-first] [--gpu-last] [--no-mpi] [--receive]
  *
  * Each launch copies 4096 doubles in groups of 256, or with --grow (R + 1) times as many. --gpu-first and --gpu-last
- * add a launch before MPI_Init and after MPI_Finalize. Rank R uses GPU R modulo the number of GPUs. */
+ * add a launch before MPI_Init and after MPI_Finalize. Rank R uses GPU R modulo the number of GPUs.
+ * --receive first gives MPI the GPU's buffer for an empty message. */
 #include <mpi.h>
 
 #include <cstdio>
@@ -23,7 +24,7 @@ __global__ void vecCopy(const double *from, double *to, int count)
         to[index] = from[index];
 }
 
-static bool copies_rightly(int count, int launches)
+static bool copies_rightly(int count, int launches, bool receives = false)
 {
     std::vector<double> input(count), output(count);
     std::iota(input.begin(), input.end(), 1.0);
@@ -32,6 +33,8 @@ static bool copies_rightly(int count, int launches)
     CHECK(hipMalloc(&from, bytes));
     CHECK(hipMalloc(&to, bytes));
     CHECK(hipMemcpy(from, input.data(), bytes, hipMemcpyHostToDevice));
+    if (receives)
+        MPI_Recv(to, 0, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     for (int launch = 0; launch < launches; launch++)
         vecCopy<<<(count + group_size - 1) / group_size, group_size>>>(from, to, count);
     CHECK(hipMemcpy(output.data(), to, bytes, hipMemcpyDeviceToHost));
@@ -66,7 +69,8 @@ int main(int argc, char **argv)
     }
     CHECK(hipGetDeviceCount(&gpus));
     CHECK(hipSetDevice(rank % gpus));
-    right &= copies_rightly(has("--grow") ? (rank + 1) * elements : elements, number("--launches", 1));
+    right &=
+        copies_rightly(has("--grow") ? (rank + 1) * elements : elements, number("--launches", 1), has("--receive"));
     if (!has("--no-mpi")) {
         MPI_Barrier(MPI_COMM_WORLD);
         MPI_Finalize();

@@ -13,7 +13,9 @@
 #include <atomic>
 #include <chrono>
 #include <numeric>
+#include <sys/wait.h>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 #ifdef __clang_analyzer__
@@ -49,6 +51,11 @@ ADDING_KERNEL(shared)
 ADDING_KERNEL(no_room)
 ADDING_KERNEL(xnack)
 ADDING_KERNEL(sized)
+ADDING_KERNEL(much_else)
+ADDING_KERNEL(pooled)
+ADDING_KERNEL(streams)
+ADDING_KERNEL(forks)
+ADDING_KERNEL(locked)
 
 __device__ int counted[COUNT];
 __constant__ int *aimed_at;
@@ -103,6 +110,50 @@ __global__ void linked(int **record)
 __global__ void computed(uintptr_t disguised)
 {
     reinterpret_cast<int *>(~disguised)[ITEM] += 1;
+}
+
+#define OFFSET_KERNEL(name)                                                                                            \
+    __global__ void name(int *base, ptrdiff_t offset)                                                                  \
+    {                                                                                                                  \
+        base[offset + ITEM] += 1;                                                                                      \
+    }
+
+OFFSET_KERNEL(offset_later)
+OFFSET_KERNEL(far_base)
+OFFSET_KERNEL(hidden_pinned)
+OFFSET_KERNEL(hidden_peer)
+
+__global__ void tagged(const uintptr_t *stored)
+{
+    reinterpret_cast<int *>(*stored << 16 >> 16)[ITEM] += 1;
+}
+
+__global__ void reads_by_offset(int *out, const int *base, ptrdiff_t offset)
+{
+    out[ITEM] += base[offset + ITEM];
+}
+
+__global__ void pinned_base(int *base, ptrdiff_t offset)
+{
+    base[ITEM] += base[offset + ITEM];
+}
+
+// An atomic that returns a value could steer it to other places in another run.
+#define VARYING_KERNEL(name)                                                                                           \
+    __global__ void name(int *x)                                                                                       \
+    {                                                                                                                  \
+        x[ITEM] += atomicAdd(&x[COUNT], 0) + 1;                                                                        \
+    }
+
+VARYING_KERNEL(beside_small_copies)
+VARYING_KERNEL(beside_later_run)
+
+__global__ void dynamic_lds(int *x)
+{
+    extern __shared__ int values[];
+    values[threadIdx.x] = x[ITEM];
+    __syncthreads();
+    x[ITEM] = values[GROUP - 1 - threadIdx.x] + 1;
 }
 
 __global__ void stack(int *x, int step)
@@ -291,6 +342,122 @@ static bool run_computed()
     return holds(x, LAUNCHES);
 }
 
+static ptrdiff_t distance(const int *from, const int *to)
+{
+    return (reinterpret_cast<intptr_t>(to) - reinterpret_cast<intptr_t>(from)) / ptrdiff_t(sizeof(int));
+}
+
+static bool adds_by_offset(void (*kernel)(int *, ptrdiff_t), int *base, int *x)
+{
+    launch(kernel, base, distance(base, x));
+    return holds(x, LAUNCHES);
+}
+
+// Once it has been replayed, at the far end of a large allocation.
+static bool run_offset_later()
+{
+    constexpr size_t LARGE = 16 << 20;
+    int *base = zeroed(), *large = zeroed(LARGE), *x = large + LARGE / sizeof(int) - COUNT;
+    CHECK(hipMemcpy(x, base, BYTES, hipMemcpyDeviceToDevice));
+    const bool is_right = adds_by_offset(offset_later, base, base) && adds_by_offset(offset_later, base, x);
+    CHECK(hipFree(large));
+    return is_right;
+}
+
+static bool run_far_base()
+{
+    int *x = zeroed();
+    return adds_by_offset(far_base, reinterpret_cast<int *>(reinterpret_cast<uintptr_t>(x) - (1ULL << 41)), x);
+}
+
+static bool run_tagged()
+{
+    int *x = zeroed(), *stored = zeroed();
+    const uintptr_t word = reinterpret_cast<uintptr_t>(x) | 1ULL << 60;
+    CHECK(hipMemcpy(stored, &word, sizeof word, hipMemcpyHostToDevice));
+    launch(tagged, reinterpret_cast<const uintptr_t *>(stored));
+    return holds(x, LAUNCHES);
+}
+
+static int *ones()
+{
+    int *memory = zeroed();
+    CHECK(hipMemcpy(memory, std::vector<int>(COUNT, 1).data(), BYTES, hipMemcpyHostToDevice));
+    return memory;
+}
+
+static bool run_reads_by_offset()
+{
+    int *out = zeroed();
+    const int *base = zeroed_pinned();
+    launch(reads_by_offset, out, base, distance(base, ones() + 1) - 1);
+    return holds(out, LAUNCHES);
+}
+
+static bool run_pinned_base()
+{
+    int *base = zeroed_pinned();
+    launch(pinned_base, base, distance(base, ones()));
+    return holds(base, LAUNCHES);
+}
+
+static bool run_dynamic_lds()
+{
+    int *x = zeroed();
+    for (int i = 0; i < LAUNCHES; i++)
+        dynamic_lds<<<COUNT / GROUP, GROUP, GROUP * sizeof(int)>>>(x);
+    return holds(x, LAUNCHES);
+}
+
+static bool run_pooled()
+{
+    int *x;
+    hipStream_t stream = new_stream();
+    CHECK(hipMallocAsync(reinterpret_cast<void **>(&x), BYTES, stream));
+    CHECK(hipMemsetAsync(x, 0, BYTES, stream));
+    for (int i = 0; i < LAUNCHES; i++)
+        pooled<<<COUNT / GROUP, GROUP, 0, stream>>>(x);
+    const bool is_right = holds(x, LAUNCHES);
+    CHECK(hipFreeAsync(x, stream));
+    return is_right;
+}
+
+// Each has a half of the same page.
+static bool run_streams()
+{
+    int *x = zeroed();
+    for (int i = 0; i < LAUNCHES; i++)
+        streams<<<1, GROUP, 0, new_stream()>>>(x + i * GROUP);
+    return holds(x, 1, LAUNCHES * GROUP);
+}
+
+static bool run_forks()
+{
+    int *x = zeroed(), status = 0;
+    launch(forks, x);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    return waitpid(child, &status, 0) == child && status == 0 && holds(x, LAUNCHES);
+}
+
+static bool run_much_else()
+{
+    int *other = zeroed(size_t(9) << 30);
+    const bool is_right = adds(much_else, zeroed());
+    CHECK(hipFree(other));
+    return is_right;
+}
+
+// As UCX does before it registers a buffer with the network card.
+static bool run_locked()
+{
+    int *x = zeroed();
+    void *same;
+    return hsa_amd_memory_lock(x, BYTES, nullptr, 0, &same) != HSA_STATUS_SUCCESS ? adds(increment, x)
+                                                                                  : adds(locked, x);
+}
+
 static bool run_stack()
 {
     int *x = zeroed();
@@ -407,6 +574,37 @@ static bool run_beside_stores()
     });
 }
 
+// ROCm 5 makes these with the CPU. They go to the page where the kernel's results end.
+static bool run_beside_small_copies()
+{
+    int *x = zeroed(2 * BYTES) + 2, *own = x + COUNT + 2;
+    CHECK(hipMemcpy(x + COUNT - 2, x, 8 * sizeof *x, hipMemcpyDeviceToDevice));
+    hipStream_t stream = new_stream();
+    return adds_beside(beside_small_copies, x, [&](int step) {
+        int found = 0;
+        CHECK(hipMemcpyAsync(&found, own, sizeof found, hipMemcpyDeviceToHost, stream));
+        CHECK(hipStreamSynchronize(stream));
+        CHECK(hipMemcpyAsync(own, &step, sizeof step, hipMemcpyHostToDevice, stream));
+        CHECK(hipStreamSynchronize(stream));
+        return found == step - 1;
+    });
+}
+
+// The CPU stores beside the kernel's result, and into another page, once it has seen the replay take that result back.
+static bool run_beside_later_run()
+{
+    volatile int *x = zeroed(4 * BYTES);
+    x[COUNT] = 0;
+    beside_later_run<<<1, 1>>>(const_cast<int *>(x));
+    for (int wanted : {1, 0}) {
+        for (int looks = 0; x[0] != wanted && looks < 100000000; looks++)
+            std::this_thread::yield();
+    }
+    x[2] = x[2 * COUNT] = 7;
+    CHECK(hipDeviceSynchronize());
+    return x[0] == 1 && x[2] == 7 && x[2 * COUNT] == 7;
+}
+
 // The CPU stands in for a network card, which writes into the kernel's allocation during its first run.
 static bool run_beside_network()
 {
@@ -484,7 +682,7 @@ static bool run_greedy()
 
 static bool run_crowded()
 {
-    int *x = zeroed(8 << 20), *spare = zeroed(512 << 20);
+    int *x = zeroed(16 << 20), *spare = zeroed(28 << 20);
     start_up();
     const std::vector<void *> pieces = take_all();
     CHECK(hipFree(spare));
@@ -619,6 +817,21 @@ static const Scenario scenarios[] = {
     {"stored_middle", [] { return adds_through_table(stored_middle, zeroed_pinned(2 * BYTES) + COUNT); }},
     {"linked", run_linked},
     {"computed", run_computed},
+    {"offset_later", run_offset_later},
+    {"far_base", run_far_base},
+    {"tagged", run_tagged},
+    {"hidden_pinned", [] { return adds_by_offset(hidden_pinned, zeroed(), zeroed_pinned()); }},
+    {"hidden_peer", [] { return adds_by_offset(hidden_peer, zeroed(), peers_memory()); }},
+    {"reads_by_offset", run_reads_by_offset},
+    {"pinned_base", run_pinned_base},
+    {"dynamic_lds", run_dynamic_lds},
+    {"pooled", run_pooled},
+    {"streams", run_streams},
+    {"forks", run_forks},
+    {"much_else", run_much_else},
+    {"locked", run_locked},
+    {"beside_small_copies", run_beside_small_copies},
+    {"beside_later_run", run_beside_later_run},
     {"no_room", run_no_room},
     {"shared", run_shared},
     {"xnack", run_xnack},

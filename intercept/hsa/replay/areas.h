@@ -3,13 +3,12 @@
 #pragma once
 
 #include "intercept/hsa/replay/refusal.h"
-#include "intercept/hsa/replay/stash.h"
+#include "intercept/hsa/replay/spans.h"
 
 enum area_role {
     AREA_RESTORED, /* A GPU's memory, which only work that we hold back should write. */
     AREA_SHADOWED, /* The host's, which a CPU may use at any time. The later runs get a copy in its place. */
     AREA_WATCHED,  /* The host's, behind a stored pointer that we dare not change. The kernel must not write it. */
-    AREA_GUARDED,  /* A GPU's, to which the kernel has no pointer that we could find. Likewise. */
     AREA_CONSTANT,
 };
 
@@ -24,12 +23,12 @@ struct page_runs {
 
 struct area {
     const struct memory_extent *extent;
-    size_t bytes; /* From the extent's start. */
     enum area_role role;
     uint64_t *before, *after; /* The digests around the first run. */
     struct placed saved;      /* What it held before. */
     struct page_runs changed; /* By the first run. */
     struct placed result;     /* What those pages held after it, one run of them after another. */
+    struct spans spans;       /* The same as `changed`, to the word. */
     struct page_runs strayed; /* Changed by later runs alone. */
     char *shadow;
 };
@@ -47,10 +46,11 @@ struct areas {
     struct redirected_pointer *redirections;
     size_t redirection_count;
     uint64_t shadow_digest; /* Of what the last run wrote there. */
-    bool has_shadow_digest;
-    bool may_vary;  /* The kernel has the means to write other places in another run. */
-    bool differ;    /* Two runs have written different things. */
-    bool is_result; /* Memory is known to be as the first run left it. */
+    bool has_shadow_digest, shadows_differ;
+    bool needs_shadows; /* The first run may have written the host's memory. Else the later ones read it in place. */
+    bool may_vary;      /* The kernel has the means to write other places in another run. */
+    bool differ;        /* Two runs have written different things to a GPU's memory, so whole pages are restored. */
+    bool is_result;     /* Memory is known to be as the first run left it. */
 };
 
 void areas_destroy(struct areas *areas);
@@ -68,11 +68,10 @@ enum refusal areas_keep_result(struct areas *areas);
 /* Before each later run: makes memory as it was before the first. */
 bool areas_rewind(struct areas *areas);
 
-/* After each later run: sets `differ` if it wrote other things. Pages that only later runs have changed are the
- * kernel's work if it may vary or has differed, and else somebody else's, and are left alone. The second is for after
- * the last run, ended or not. */
+/* After each later run, ended or not: sets `differ` if it wrote other things where the first run wrote. From then on
+ * every change is taken for the kernel's. Until then a change elsewhere ends the replay and is left alone: it is
+ * somebody else's, or else memory holds what one whole run has made of it. */
 enum refusal areas_compare(struct areas *areas);
-enum refusal areas_compare_last(struct areas *areas);
 
 /* Makes memory as the first run left it. */
 bool areas_put_result_back(struct areas *areas);

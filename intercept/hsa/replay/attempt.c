@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/hsa/packet.h"
+#include "intercept/hsa/replay/host_writes.h"
 #include "intercept/hsa/replay/reach.h"
 #include "intercept/hsa/replay/stage.h"
 #include "intercept/hsa/replay/traffic.h"
@@ -14,6 +15,7 @@
 /* How long others may be held back: until what they have started has ended, and during the first run of a kernel that
  * may be waiting for them, or of any other. */
 static const uint64_t quiet_patience = 3 * SECOND;
+static const uint64_t copier_patience = 20 * MILLISECOND;
 static const uint64_t polling_patience = 3 * SECOND;
 static const uint64_t usual_patience = 70 * SECOND;
 /* A later run may take so many times as long as the first, and so much more. */
@@ -81,6 +83,15 @@ static enum refusal wait_for_quiet(const struct replay_attempt *attempt)
     return REFUSAL_NONE;
 }
 
+/* What a thread stores to pinned memory between its copies would be blamed on the kernel, so it gets a moment in which
+ * to arrive at the next one. */
+static void wait_for_copier(const struct replay_attempt *attempt)
+{
+    const uint64_t patience = host_writes_has_other_copier(attempt->entry->dispatch.tid) ? copier_patience : 0;
+    for (uint64_t nap = 0, waited = 0; waited < patience && !traffic_is_waiting(); waited += nap)
+        nap_longer(&nap);
+}
+
 static void flush_caches(const struct replay_attempt *attempt, const struct kernel_reach *reach)
 {
     struct hsa_gpu *gpu = attempt->queue->gpu;
@@ -108,23 +119,24 @@ static enum refusal prepare(const struct replay_attempt *attempt, struct kernel_
     refusal = refusal != REFUSAL_NONE ? refusal : wait_for_quiet(attempt);
     if (refusal != REFUSAL_NONE)
         return refusal;
+    wait_for_copier(attempt);
     const struct memory_survey *survey = ledger_survey();
     struct reach_request request = {.gpu = gpu,
                                     .survey = survey,
                                     .object = entry->dispatch.object,
                                     .arguments = arguments_of(attempt, survey),
                                     .may_poll = entry->may_poll,
-                                    .is_runtimes_own = entry->dispatch.kernel->is_runtimes_own,
-                                    .guarded_bytes = attempt->guarded_bytes};
+                                    .is_runtimes_own = entry->dispatch.kernel->is_runtimes_own};
     stash_begin(request.survey, entry->dispatch.scratch_bytes);
     refusal = reach_save(reach, &request);
     if (refusal == REFUSAL_NONE && reach->has_open_memory &&
         (!attempt->signs->sole_gpu || use_of_peers(gpu) != GPU_IDLE))
         return REFUSAL_UNWATCHED_PEER;
-    /* What the kernel cannot reach, they may go on with. */
-    if (!reach->has_open_memory)
+    /* What the kernel cannot write, they may go on with. */
+    if (!reach->has_open_memory && !reach->guards.has_open_memory)
         attempt->signs->sole_gpu = NULL;
     refusal = refusal != REFUSAL_NONE ? refusal : stage_open(attempt->queue);
+    refusal = refusal != REFUSAL_NONE ? refusal : guards_post(&reach->guards, gpu, &attempt->signs->stop);
     if (refusal == REFUSAL_NONE)
         flush_caches(attempt, reach);
     return refusal;
@@ -165,7 +177,8 @@ static enum refusal run_again(const struct replay_attempt *attempt, struct kerne
     const struct slots *slots = &attempt->queue->slots;
     struct hsa_gpu *gpu = attempt->queue->gpu;
     struct replay_order *order = entry->replay;
-    struct kernel_run run = {packet_for_reruns(&order->packet, reach->arguments), .patience = patience};
+    uint64_t arguments = reach->areas.needs_shadows ? reach->arguments : entry->arguments.address;
+    struct kernel_run run = {packet_for_reruns(&order->packet, arguments), .patience = patience};
     uint64_t *samples = order->samples;
     for (size_t number = 0; number <= gpu->shared.pass_count; number++) {
         const struct source_pass *pass = gpu->shared.passes[number];
@@ -180,9 +193,9 @@ static enum refusal run_again(const struct replay_attempt *attempt, struct kerne
             return REFUSAL_RUNTIME_FAILED;
         flush_caches(attempt, reach);
         enum refusal refusal = stage_run(gpu, &run);
-        if (refusal == REFUSAL_NONE && pass)
-            refusal =
-                aqlprofile_read(pass, run.window, own_samples) ? areas_compare(&reach->areas) : REFUSAL_RUNTIME_FAILED;
+        refusal = refusal != REFUSAL_NONE ? refusal : areas_compare(&reach->areas);
+        if (refusal == REFUSAL_NONE && pass && !aqlprofile_read(pass, run.window, own_samples))
+            return REFUSAL_RUNTIME_FAILED;
         if (refusal != REFUSAL_NONE)
             return refusal;
     }
@@ -196,19 +209,20 @@ static enum refusal replay_and_put_back(const struct replay_attempt *attempt, st
     struct entry *entry = attempt->entry;
     const struct source_gpu *gpu = &attempt->queue->gpu->shared;
     entry->replay->samples = allocate(gpu->first_of_whole[gpu->whole_pass->event_count], sizeof(uint64_t));
-    reach->areas.may_vary = entry->may_poll || entry->reads_clock || reach->has_host_memory;
+    reach->areas.may_vary = entry->may_poll || entry->reads_clock || reach->areas.needs_shadows;
     enum refusal refusal = run_again(attempt, reach, patience);
     /* A run that was cut short may have written what a whole one takes back. */
-    reach->areas.may_vary |= refusal == REFUSAL_NO_END || refusal == REFUSAL_RUNTIME_FAILED;
-    enum refusal last = refusal == REFUSAL_OTHERS_WRITE ? REFUSAL_NONE : areas_compare_last(&reach->areas);
-    if (!areas_put_result_back(&reach->areas) || last == REFUSAL_RUNTIME_FAILED) {
+    bool was_cut_short = (refusal == REFUSAL_NO_END || refusal == REFUSAL_RUNTIME_FAILED) && !reach->areas.is_result;
+    reach->areas.differ |= was_cut_short;
+    bool is_known = !was_cut_short || areas_compare(&reach->areas) == REFUSAL_NONE;
+    if (!areas_put_result_back(&reach->areas) || !is_known) {
         intercept_callbacks.warn("the runtime refused a copy after %.200s was replayed, so the program's results may "
                                  "be wrong; run it again without --passes kernel",
                                  entry->dispatch.kernel->name);
         return REFUSAL_RUNTIME_FAILED;
     }
-    entry->replay->runs_differ = reach->areas.differ;
-    return refusal != REFUSAL_NONE ? refusal : last;
+    entry->replay->runs_differ = reach->areas.differ || reach->areas.shadows_differ;
+    return refusal;
 }
 
 /* Copies within a peer's memory are kernels there, which other processes must hear of. */
@@ -223,7 +237,7 @@ static void tell_peers(const struct replay_attempt *attempt, void (*tell)(struct
 
 enum refusal attempt_replay(const struct replay_attempt *attempt)
 {
-    struct kernel_reach reach = {0};
+    SCOPED(kernel_reach) reach = {0};
     traffic_hold();
     enum refusal refusal = prepare(attempt, &reach);
     uint64_t opened_at = clock_now();
@@ -232,8 +246,13 @@ enum refusal attempt_replay(const struct replay_attempt *attempt)
     else
         attempt_skip(attempt);
     refusal = refusal != REFUSAL_NONE ? refusal : wait_for_first_run(attempt);
+    uint64_t patience = rerun_grace + slowest_rerun * (clock_now() - opened_at);
+    if (refusal == REFUSAL_NONE)
+        refusal = guards_check(&reach.guards, attempt->queue->gpu, &attempt->signs->stop);
+    if (!reach.has_open_memory)
+        attempt->signs->sole_gpu = NULL;
     if (refusal == REFUSAL_NONE) {
-        uint64_t patience = rerun_grace + slowest_rerun * (clock_now() - opened_at);
+        reach.areas.needs_shadows = attempt->entry->reads_clock;
         tell_peers(attempt, turns_begin_unseen, &reach.areas);
         refusal = areas_keep_result(&reach.areas);
         refusal = refusal != REFUSAL_NONE ? refusal : replay_and_put_back(attempt, &reach, patience);
@@ -242,7 +261,6 @@ enum refusal attempt_replay(const struct replay_attempt *attempt)
     attempt->signs->sole_gpu = NULL;
     turns_end_shelter(attempt->queue, attempt->entry);
     traffic_release();
-    areas_destroy(&reach.areas);
     stash_release();
     stage_end_replay();
     return refusal;

@@ -26,7 +26,6 @@ struct replay_attempt {
     struct queue *queue;
     struct entry *entry;
     hsa_signal_t gate;
-    size_t guarded_bytes;
     struct attempt_signs *signs;
 };
 

@@ -143,9 +143,13 @@ static bool join_host_memory(struct memory_extent *last, const struct memory_ext
     if (last->owner || next->owner || next->address > extent_end(last) ||
         next->on_host - next->address != last->on_host - last->address)
         return false;
+    if (next->address == extent_end(last) && (last->traits ^ next->traits) & (EXTENT_ARGUMENTS | EXTENT_MANAGED))
+        return false;
     if (extent_end(next) > extent_end(last))
         last->bytes = extent_end(next) - last->address;
-    last->traits |= next->traits;
+    /* These excuse memory from being guarded, so both must have them. */
+    unsigned lacking = (last->traits ^ next->traits) & (EXTENT_OF_COPY | EXTENT_MANAGED);
+    last->traits = (last->traits | next->traits) & ~lacking;
     return true;
 }
 
@@ -186,4 +190,12 @@ bool ledger_pin(const struct memory_extent *extent)
 void ledger_unpin(void)
 {
     pthread_mutex_unlock(&pin_lock);
+}
+
+bool ledger_has_lost(const struct memory_extent *extent)
+{
+    bool is_there = ledger_pin(extent);
+    if (is_there)
+        ledger_unpin();
+    return !is_there;
 }

@@ -11,6 +11,9 @@ enum extent_trait {
     EXTENT_MAPPED = 16,      /* Virtual memory, which the program may use as one with the mappings beside it. */
     EXTENT_NO_ACCESS = 32,   /* A mapping that no GPU may use yet. */
     EXTENT_ARGUMENTS = 64,   /* Kernels' arguments lie in it, so the host writes it at any time. */
+    EXTENT_OF_COPY = 128, /* Pageable memory that HIP has pinned for a copy, and may keep so. It is not for kernels. */
+    EXTENT_MANAGED = 256,
+    EXTENT_WRITTEN_BY_OTHERS = 512, /* A GPU's, in which a CPU or a network card has been seen to write. */
 };
 
 struct memory_extent {
@@ -66,3 +69,6 @@ const struct memory_extent *survey_find_near(const struct memory_survey *survey,
  * only for work that ends by itself. */
 bool ledger_pin(const struct memory_extent *extent);
 void ledger_unpin(void);
+
+/* Whether a GPU's extent of the survey has been freed. */
+bool ledger_has_lost(const struct memory_extent *extent);

@@ -1,6 +1,7 @@
 #include "intercept/hsa/replay/memory_hooks.h"
 
 #include "common/string_map.h"
+#include "intercept/hsa/replay/host_writes.h"
 #include "intercept/hsa/replay/ledger.h"
 #include "intercept/hsa/tool.h"
 
@@ -88,10 +89,22 @@ RELEASE_HOOK(amd_memory_pool_free)
 RELEASE_HOOK(amd_ipc_memory_detach)
 RELEASE_HOOK(amd_interop_unmap_buffer)
 
-/* Some libraries lock a GPU's own memory, which the ledger has already. */
+static void note_owner(struct memory_extent *extent, const void *is_gpus)
+{
+    *(bool *)is_gpus |= extent->owner != NULL;
+}
+
+/* Some libraries lock a GPU's own memory, which the runtime may then take for the host's. */
+static bool is_gpus(const void *memory)
+{
+    bool is_gpus = false;
+    ledger_change((uintptr_t)memory, 1, note_owner, &is_gpus);
+    return is_gpus;
+}
+
 static hsa_status_t unlock_memory(void *memory)
 {
-    if (memory && tool_is_active() && !owner_of(memory))
+    if (memory && tool_is_active() && !is_gpus(memory))
         ledger_remove((uintptr_t)memory);
     return hsa.amd_memory_unlock(memory);
 }
@@ -105,7 +118,11 @@ static void note_lock(void *on_host, size_t bytes, hsa_amd_memory_pool_t pool, c
     extent.on_host -= skew;
     extent.bytes += skew;
     extent.pool = pool;
-    if (!owner_of(on_host))
+    extent.traits = host_writes_is_copying() ? EXTENT_OF_COPY : 0;
+    /* A GPU's memory is locked by libraries that are about to give it to a network card. */
+    if (is_gpus(on_host))
+        ledger_mark((uintptr_t)on_host, bytes, EXTENT_SHARED);
+    else
         ledger_add(&extent);
 }
 
@@ -138,6 +155,7 @@ static hsa_status_t set_svm_attributes(void *memory, size_t bytes, hsa_amd_svm_a
 {
     hsa_status_t status = hsa.amd_svm_attributes_set(memory, bytes, pairs, count);
     struct memory_extent extent = plain_extent(memory, bytes);
+    extent.traits = EXTENT_MANAGED;
     if (counts(status) && !ledger_change(extent.address, 1, grow_to, &extent))
         ledger_add(&extent);
     return status;
@@ -185,10 +203,13 @@ static hsa_status_t export_dmabuf_v2(const void *memory, size_t bytes, int *desc
     return note_export(hsa.amd_portable_export_dmabuf_v2(memory, bytes, descriptor, offset, flags), memory, bytes);
 }
 
-static void note_import(void *memory, size_t bytes)
+/* The GPU that has the memory may not have it mapped in this process, and so could not copy it. */
+static void note_import(void *memory, size_t bytes, const hsa_agent_t *agents, uint32_t count)
 {
     struct memory_extent extent = plain_extent(memory, bytes);
     extent.owner = owner_of(memory);
+    for (uint32_t i = 0; extent.owner && i < count; i++)
+        extent.owner = gpus_find(agents[i]) ? gpus_find(agents[i]) : extent.owner;
     extent.traits = EXTENT_SHARED;
     ledger_add(&extent);
 }
@@ -198,7 +219,7 @@ static hsa_status_t attach_ipc_memory(const hsa_amd_ipc_memory_t *handle, size_t
 {
     hsa_status_t status = hsa.amd_ipc_memory_attach(handle, bytes, count, agents, memory);
     if (counts(status))
-        note_import(*memory, bytes);
+        note_import(*memory, bytes, agents, count);
     return status;
 }
 
@@ -208,7 +229,7 @@ static hsa_status_t map_interop_buffer(uint32_t count, hsa_agent_t *agents, int 
     hsa_status_t status =
         hsa.amd_interop_map_buffer(count, agents, handle, flags, bytes, memory, metadata_bytes, metadata);
     if (counts(status))
-        note_import(*memory, *bytes);
+        note_import(*memory, *bytes, agents, count);
     return status;
 }
 
@@ -275,9 +296,9 @@ static void set_right(struct memory_extent *extent, const void *context)
     if (!extent->owner || extent->owner->agent.handle != right->agent.handle)
         return;
     extent->traits &= ~EXTENT_CONSTANT;
-    /* Where another GPU may do more than the owner, we can restore nothing. */
+    /* Where another GPU may do more than the owner, we can restore nothing, and may not even read. */
     if (!writes && extent->traits & EXTENT_OPEN)
-        extent->traits |= EXTENT_SHARED;
+        extent->traits |= EXTENT_SHARED | (right->permissions == 0 ? EXTENT_CONSTANT : 0);
     else if (!writes)
         extent->traits |= right->permissions == 0 ? EXTENT_NO_ACCESS : EXTENT_CONSTANT;
 }

@@ -2,18 +2,14 @@
 
 #include <string.h>
 
-#include "common/files.h"
 #include "common/memory.h"
 #include "intercept/hsa/queue.h"
 #include "intercept/hsa/replay/module_hooks.h"
 #include "intercept/hsa/replay/shadows.h"
 
 enum {
-    /* What one more copy costs, in bytes copied. */
-    LEAST_GUARDED = 64 << 10,
     STORED_POINTER_LIMIT = 256,
     ARGUMENT_LIMIT = 1 << 20,
-    MAPS_LIMIT = 64 << 20,
 };
 
 struct reach_search {
@@ -21,9 +17,7 @@ struct reach_search {
     const struct memory_survey *survey;
     struct kernel_reach *reach;
     struct ways_in ways;
-    size_t scanned;              /* The area whose words are being followed. */
-    struct memory_survey system; /* What else the kernel could write, under XNACK. */
-    uint64_t lowest, highest;
+    size_t scanned; /* The area whose words are being followed. */
     enum refusal refusal;
 };
 
@@ -31,7 +25,6 @@ static void reach_search_destroy(struct reach_search *search)
 {
     free(search->ways.of_extents);
     free(search->ways.pointers);
-    free(search->system.extents);
 }
 
 static bool reaches_system_memory(const struct hsa_gpu *gpu)
@@ -43,33 +36,12 @@ static bool reaches_system_memory(const struct hsa_gpu *gpu)
     return has_xnack || profile == HSA_PROFILE_FULL;
 }
 
-static bool list_writable_mappings(struct memory_survey *system)
-{
-    SCOPED(text) maps = {0};
-    if (!read_file("/proc/self/maps", MAPS_LIMIT, &maps))
-        return false;
-    for (const char *line = text_string(&maps); *line; line += strcspn(line, "\n"), line += *line == '\n') {
-        char *rest = NULL;
-        uint64_t first = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-        if (strncmp(rest, " rw", strlen(" rw")) == 0)
-            *APPEND(system->extents, system->count) = (struct memory_extent){.address = first, .bytes = end - first};
-    }
-    return true;
-}
-
-static void widen_bounds(struct reach_search *search, const struct memory_survey *survey)
-{
-    if (survey->count == 0)
-        return;
-    uint64_t first = survey->extents[0].address, end = extent_end(&survey->extents[survey->count - 1]);
-    search->lowest = first < search->lowest ? first : search->lowest;
-    search->highest = end > search->highest ? end : search->highest;
-}
-
 static enum refusal judge_extent(const struct reach_request *request, const struct memory_extent *extent)
 {
     if (extent->traits & EXTENT_SHARED)
         return REFUSAL_SHARED_MEMORY;
+    if (extent->traits & EXTENT_WRITTEN_BY_OTHERS)
+        return REFUSAL_OTHERS_WRITE;
     if (request->may_poll && !extent->owner)
         return REFUSAL_TALKS_TO_HOST;
     if (request->may_poll && (extent->owner != request->gpu || extent->traits & EXTENT_FINE_GRAINED))
@@ -96,11 +68,9 @@ static bool add_alone(struct reach_search *search, const struct memory_extent *e
         return is_new;
     if (search->refusal == REFUSAL_NONE)
         search->refusal = judge_extent(request, extent);
-    reach->has_host_memory |= !extent->owner;
     reach->has_gpu_memory |= extent->owner && extent->code == 0;
     reach->has_open_memory |= extent->traits & EXTENT_OPEN;
-    *APPEND(reach->areas.items, reach->areas.count) =
-        (struct area){.extent = extent, .bytes = extent->bytes, .role = role_of(request, extent)};
+    *APPEND(reach->areas.items, reach->areas.count) = (struct area){.extent = extent, .role = role_of(request, extent)};
     return true;
 }
 
@@ -134,12 +104,6 @@ static bool add_module(struct reach_search *search, uint64_t address)
     return found;
 }
 
-static void refuse_system_memory(struct reach_search *search, uint64_t word)
-{
-    if (search->refusal == REFUSAL_NONE && survey_find(&search->system, word))
-        search->refusal = REFUSAL_SYSTEM_MEMORY;
-}
-
 /* A word that holds the very start of the host's memory is surely a pointer. Any other may be two numbers. */
 static void follow(struct reach_search *search, size_t offset, uint64_t word)
 {
@@ -150,14 +114,13 @@ static void follow(struct reach_search *search, size_t offset, uint64_t word)
         *APPEND(ways->pointers, ways->pointer_count) = (struct stored_pointer){search->scanned, offset, extent};
     if (extent)
         add(search, extent, is_known ? BY_KNOWN_POINTER : BY_ANY_WORD);
-    else
-        refuse_system_memory(search, word);
 }
 
 static void follow_words(void *context, size_t offset, const uint64_t *words, size_t count)
 {
     struct reach_search *search = context;
-    const uint64_t lowest = search->lowest, span = search->highest - lowest;
+    const struct memory_survey *survey = search->survey;
+    const uint64_t lowest = survey->extents[0].address, span = extent_end(&survey->extents[survey->count - 1]) - lowest;
     for (size_t i = 0; i < count; i++) {
         if (words[i] - lowest < span)
             follow(search, offset + i * sizeof *words, words[i]);
@@ -180,8 +143,6 @@ static void follow_argument(struct reach_search *search, uint64_t word)
         return;
     if (!extent && search->refusal == REFUSAL_NONE && is_runtimes_memory(word))
         search->refusal = REFUSAL_RUNTIMES_MEMORY;
-    if (!extent)
-        refuse_system_memory(search, word);
     extent = survey_find_near(search->survey, word);
     if (extent)
         add(search, extent, BY_KNOWN_POINTER);
@@ -207,10 +168,10 @@ static void follow_arguments(struct reach_search *search, const char *arguments)
 }
 
 /* Saving an area may add others, and so move them all. */
-static void save_areas(struct reach_search *search, size_t first, word_reader *look)
+static void save_areas(struct reach_search *search, word_reader *look)
 {
     struct areas *areas = &search->reach->areas;
-    for (size_t i = first; i < areas->count && search->refusal == REFUSAL_NONE; i++) {
+    for (size_t i = 0; i < areas->count && search->refusal == REFUSAL_NONE; i++) {
         struct area area = areas->items[i];
         search->scanned = i;
         bool is_needed = look || area.role != AREA_CONSTANT;
@@ -218,51 +179,6 @@ static void save_areas(struct reach_search *search, size_t first, word_reader *l
         areas->items[i] = area;
         search->refusal = search->refusal == REFUSAL_NONE ? refusal : search->refusal;
     }
-}
-
-struct guard_candidate {
-    uint64_t distance;
-    const struct memory_extent *extent;
-};
-
-static int compare_distances(const void *left, const void *right)
-{
-    const struct guard_candidate *one = left, *other = right;
-    return (one->distance > other->distance) - (one->distance < other->distance);
-}
-
-static uint64_t distance_from_arguments(const struct memory_extent *extent, const char *arguments, size_t bytes)
-{
-    uint64_t least = UINT64_MAX;
-    for (size_t at = 0; at + sizeof(uint64_t) <= bytes; at += sizeof(uint64_t)) {
-        uint64_t word = word_at(arguments + at);
-        uint64_t distance = word < extent->address ? extent->address - word : word - extent->address;
-        least = distance < least ? distance : least;
-    }
-    return least;
-}
-
-static void add_guards(struct reach_search *search, const char *arguments)
-{
-    const struct reach_request *request = search->request;
-    struct areas *areas = &search->reach->areas;
-    OWNED struct guard_candidate *candidates = allocate(search->survey->count + 1, sizeof *candidates);
-    size_t count = 0, first = areas->count;
-    for (size_t i = 0; i < search->survey->count; i++) {
-        const struct memory_extent *extent = &search->survey->extents[i];
-        if (search->ways.of_extents[i] == 0 && extent->owner == request->gpu &&
-            !(extent->traits & (EXTENT_SHARED | EXTENT_CONSTANT | EXTENT_ARGUMENTS)))
-            candidates[count++] =
-                (struct guard_candidate){distance_from_arguments(extent, arguments, request->arguments.bytes), extent};
-    }
-    qsort(candidates, count, sizeof *candidates, compare_distances);
-    for (size_t i = 0, left = request->guarded_bytes; i < count && left >= 2 * (size_t)LEAST_GUARDED; i++) {
-        size_t bytes = candidates[i].extent->bytes < left / 2 ? candidates[i].extent->bytes : left / 2;
-        left -= bytes > LEAST_GUARDED ? bytes : LEAST_GUARDED;
-        *APPEND(areas->items, areas->count) =
-            (struct area){.extent = candidates[i].extent, .bytes = bytes, .role = AREA_GUARDED};
-    }
-    save_areas(search, first, NULL);
 }
 
 /* Into memory that the GPU can read, with room after them, since kernels load more than they use. */
@@ -290,12 +206,10 @@ enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *
     search = {.request = request,
               .survey = request->survey,
               .reach = reach,
-              .ways.of_extents = allocate(request->survey->count + 1, 1),
-              .lowest = UINT64_MAX};
-    if (reaches_system_memory(request->gpu) && !list_writable_mappings(&search.system))
+              .ways.of_extents = allocate(request->survey->count + 1, 1)};
+    /* Then any page of the process is open to the kernel, and those cannot be guarded. */
+    if (reaches_system_memory(request->gpu))
         return REFUSAL_SYSTEM_MEMORY;
-    widen_bounds(&search, search.survey);
-    widen_bounds(&search, &search.system);
     reach->arguments = request->arguments.address;
     char *arguments = request->arguments.bytes <= ARGUMENT_LIMIT ? copy_arguments(request) : NULL;
     if (!arguments || (!request->is_runtimes_own && !add_module(&search, request->object)))
@@ -305,10 +219,16 @@ enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *
     argument_layout_keep_pointers(&layout, (uint64_t *)(void *)pointers, request->arguments.bytes / sizeof(uint64_t));
     search.ways.arguments = (const uint64_t *)(const void *)pointers;
     follow_arguments(&search, pointers);
-    save_areas(&search, 0, request->is_runtimes_own ? NULL : follow_words);
+    save_areas(&search, request->is_runtimes_own ? NULL : follow_words);
     if (search.refusal == REFUSAL_NONE && !request->is_runtimes_own)
-        add_guards(&search, pointers);
+        search.refusal = guards_choose(&reach->guards, request->gpu, request->survey, search.ways.of_extents);
     if (search.refusal == REFUSAL_NONE)
         return shadows_cast(reach, request, &search.ways, (uint64_t *)(void *)arguments);
     return search.refusal;
+}
+
+void kernel_reach_destroy(struct kernel_reach *reach)
+{
+    areas_destroy(&reach->areas);
+    free(reach->guards.items);
 }

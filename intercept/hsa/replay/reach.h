@@ -1,10 +1,10 @@
 /* What a kernel can write: its module's variables, what its arguments point to, and whatever any of that points to.
- * Any aligned word that holds an address counts as a pointer. Memory near those is guarded, for kernels that compute
- * their addresses. */
+ * Any aligned word that holds an address counts as a pointer. All other memory is guarded. */
 #pragma once
 
 #include "intercept/hsa/partners.h"
 #include "intercept/hsa/replay/areas.h"
+#include "intercept/hsa/replay/guards.h"
 
 struct reach_request {
     struct hsa_gpu *gpu;
@@ -13,15 +13,16 @@ struct reach_request {
     struct kernel_arguments arguments;
     bool may_poll;
     bool is_runtimes_own; /* It follows no stored pointer. */
-    size_t guarded_bytes;
 };
 
 struct kernel_reach {
     struct areas areas;
-    uint64_t arguments; /* Where the later runs have theirs. */
-    bool has_host_memory, has_gpu_memory;
+    struct guards guards;
+    uint64_t arguments; /* Those that lead to the shadows. */
+    bool has_gpu_memory;
     bool has_open_memory; /* Another GPU may use some of it. */
 };
 
-/* Finds and saves it all. Start from {0}, and destroy `areas` either way. */
+/* Finds and saves it all. Start from {0}, and destroy it either way. */
 enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *request);
+void kernel_reach_destroy(struct kernel_reach *reach);

@@ -13,9 +13,11 @@ static const char *const explanations[] = {
                               "has fences, calls, volatile loads or atomics" USE_REPLAY,
     [REFUSAL_UNWATCHED_PEER] = "a peer GPU whose kernels pmctap cannot hold back may write to its memory; count on "
                                "that GPU too",
-    [REFUSAL_SHARED_MEMORY] = "it reaches memory that is shared with another process or device" USE_REPLAY,
-    [REFUSAL_SYSTEM_MEMORY] = "it reaches ordinary system memory, which XNACK lets it write; set HSA_XNACK=0 if the "
-                              "program allows, or use --passes replay",
+    [REFUSAL_SHARED_MEMORY] =
+        "it reaches memory that is shared with another process or device, or that MPI has been given" USE_REPLAY,
+    [REFUSAL_SYSTEM_MEMORY] =
+        "XNACK lets it write to any system memory, which pmctap cannot watch; set HSA_XNACK=0 if the "
+        "program allows, or use --passes replay",
     [REFUSAL_RUNTIMES_MEMORY] =
         "it reaches a signal or other memory of the runtime, with which it may talk to the host "
         "or another queue" USE_REPLAY,
@@ -24,10 +26,14 @@ static const char *const explanations[] = {
     [REFUSAL_ROOM_WANTED] = "the program needed the room that the copy of its memory took; profile a smaller problem, "
                             "or use --passes replay",
     [REFUSAL_HOST_CHANGED] =
-        "host memory that it reaches through a stored pointer into its middle changed while it ran, and a CPU may "
-        "have done that; pass the pointer as an argument, or use --passes replay",
+        "host memory changed while it ran, which it reaches through a stored pointer into its middle or uses as the "
+        "base of other memory; pass the pointer as an argument, or use --passes replay",
     [REFUSAL_CHANGED_ELSEWHERE] = "memory that none of its pointers lead to changed while it ran, so it computes its "
                                   "addresses, or a CPU or network card wrote there" USE_REPLAY,
+    [REFUSAL_HOST_CHANGED_ELSEWHERE] = "pinned or managed memory that none of its pointers lead to changed while it "
+                                       "ran, so a CPU wrote there, or it computes its addresses" USE_REPLAY,
+    [REFUSAL_TOO_MUCH_TO_CHECK] = "the program has more other memory than --replay-check lets pmctap read, to see that "
+                                  "the kernel leaves it alone; raise that, at the cost of time, or use --passes replay",
     [REFUSAL_OTHERS_WRITE] =
         "a CPU or network card wrote to the GPU's memory beside it, in an allocation that it uses" USE_REPLAY,
     [REFUSAL_NEVER_QUIET] = "copies, or kernels on a peer GPU, did not end while it waited for them" USE_REPLAY,

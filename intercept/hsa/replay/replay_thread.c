@@ -10,6 +10,8 @@
 #include "counters/plan/whole_pass.h"
 #include "intercept/hsa/gpu_times.h"
 #include "intercept/hsa/replay/attempt.h"
+#include "intercept/hsa/replay/guards.h"
+#include "intercept/hsa/replay/host_writes.h"
 #include "intercept/hsa/replay/memory_hooks.h"
 #include "intercept/hsa/replay/module_hooks.h"
 #include "intercept/hsa/replay/stage.h"
@@ -19,9 +21,6 @@
 #include "intercept/thread.h"
 
 enum {
-    /* How much other memory is guarded: until a kernel has been replayed, and from then on. */
-    FIRST_GUARDED = 128 << 20,
-    LATER_GUARDED = 4 << 20,
     /* After so many refusals in a row, a kernel is tried ever more seldom. One that took seconds counts for all. */
     PATIENT_TRIES = 8,
 };
@@ -81,7 +80,6 @@ static void serve(struct replay_attempt attempt)
     order->refusal = replayer.has_given_up  ? REFUSAL_ENDING
                      : replayer.room_wanted ? REFUSAL_ROOM_WANTED
                                             : history->last;
-    attempt.guarded_bytes = history->was_replayed ? LATER_GUARDED : FIRST_GUARDED;
     pthread_mutex_unlock(&replayer.lock);
     if (is_tried)
         order->refusal = attempt_replay(&attempt);
@@ -148,10 +146,12 @@ void replayer_add_hooks(struct hsa_functions *hooks)
                                  strerror(error));
         return;
     }
+    guards_limit(strtoull(settings_variable(SETTING_REPLAY_CHECK), NULL, 10));
     ledger_clear();
     memory_hooks_add(hooks, make_room);
     module_hooks_add(hooks);
     traffic_add_hooks(hooks);
+    host_writes_add_hooks(hooks);
 }
 
 void replayer_stop(void)

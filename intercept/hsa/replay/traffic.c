@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/hsa/collector.h"
+#include "intercept/hsa/replay/host_writes.h"
 #include "intercept/hsa/replayer.h"
 #include "intercept/hsa/tool.h"
 
@@ -155,6 +156,7 @@ static bool is_void(const struct copy_order *order, uint32_t count, const hsa_si
 
 static hsa_status_t keep(const struct copy_order *order, uint32_t count, const hsa_signal_t *dependencies)
 {
+    host_writes_pause();
     if (!tool_is_active() || is_void(order, count, dependencies))
         return pass_to_runtime(order, count, dependencies);
     struct kept_copy *copy = allocate(1, sizeof *copy + count * sizeof *dependencies);
@@ -220,9 +222,9 @@ static hsa_status_t copy_rectangle(const hsa_pitched_ptr_t *to, const hsa_dim3_t
     return keep(&order, count, dependencies);
 }
 
-/* Returns whether the call is counted. */
-static bool begin_call(void)
+bool traffic_begin_call(void)
 {
+    host_writes_pause();
     if (!tool_is_active())
         return false;
     pthread_mutex_lock(&traffic.lock);
@@ -234,30 +236,34 @@ static bool begin_call(void)
     return true;
 }
 
-static hsa_status_t end_call(bool is_counted, hsa_status_t status)
+void traffic_end_call(bool is_counted)
 {
     if (is_counted) {
         pthread_mutex_lock(&traffic.lock);
         traffic.calls_running--;
         pthread_mutex_unlock(&traffic.lock);
     }
-    return status;
 }
 
 static hsa_status_t copy_in_call(void *to, const void *from, size_t bytes)
 {
-    bool is_counted = begin_call();
-    return end_call(is_counted, unheld.memory_copy(to, from, bytes));
+    bool is_counted = traffic_begin_call();
+    hsa_status_t status = unheld.memory_copy(to, from, bytes);
+    traffic_end_call(is_counted);
+    return status;
 }
 
 static hsa_status_t fill_in_call(void *memory, uint32_t value, size_t count)
 {
-    bool is_counted = begin_call();
-    return end_call(is_counted, unheld.amd_memory_fill(memory, value, count));
+    bool is_counted = traffic_begin_call();
+    hsa_status_t status = unheld.amd_memory_fill(memory, value, count);
+    traffic_end_call(is_counted);
+    return status;
 }
 
 static void read_before_change(hsa_signal_t signal)
 {
+    host_writes_pause();
     if (!traffic.copies || !tool_is_active())
         return;
     pthread_mutex_lock(&traffic.lock);
@@ -326,7 +332,7 @@ bool traffic_is_quiet(void)
 {
     pthread_mutex_lock(&traffic.lock);
     read_signals((hsa_signal_t){0});
-    bool is_quiet = traffic.calls_running == 0;
+    bool is_quiet = traffic.calls_running == 0 && host_writes_are_quiet();
     for (const struct kept_copy *copy = traffic.copies; copy; copy = copy->next)
         is_quiet &= !copy->has_started;
     pthread_mutex_unlock(&traffic.lock);

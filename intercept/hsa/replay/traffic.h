@@ -16,6 +16,11 @@ extern struct hsa_functions unheld;
 void traffic_hold(void);
 void traffic_release(void);
 
+/* Bracket a copy that the calling thread waits for or does itself. The first waits for the release, and the second
+ * takes what it returned. */
+bool traffic_begin_call(void);
+void traffic_end_call(bool is_counted);
+
 /* Whether none is running, and whether one is waiting for the release. */
 bool traffic_is_quiet(void);
 bool traffic_is_waiting(void);

@@ -8,7 +8,7 @@ import pytest
 from cpu_support import CLOCK
 from fingerprint import (COLUMNS, COUNTERS, assert_own_counts, fingerprint, flags, profile, survives_cooperative_launch,
                          tally)
-from harness import ON_HARDWARE, SDK, rocm_major
+from harness import ON_HARDWARE, SDK
 
 # With these, a dispatch needs three passes.
 MORE_EVENTS = {f"TCC[0]:{event}": event for event in range(20, 29)}
@@ -112,9 +112,9 @@ def assert_none_missing_unsaid(outcome):
 
 
 def assert_all_replayed_that_can_be(outcome):
-    """ROCm 5 makes a small copy with the CPU, which may be taken for the work of a kernel that runs just then."""
+    """Callbacks, other GPUs and HIP itself store to pinned memory, which may be blamed on a running kernel."""
     others = [warning for warning in outcome.info["warnings"] if "cooperative launch" not in warning]
-    assert all(rocm_major() == 5 and "a CPU or network card wrote there" in warning for warning in others), others
+    assert all("pinned or managed memory that none" in warning for warning in others), others
     queues = {(row["GPU_ID"], row["queue-id"]) for row in outcome.rows if not {*COLUMNS, *MORE_EVENTS} <= set(row)}
     assert others or len(queues) == len({gpu for gpu, _ in queues}), "only a GPU's cooperative queue rotates"
 

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { FIRST_PCI_BUS = 3, PCI_BUS_STEP = 0x10, CLASS_DISPLAY = 0x030000, CLASS_ACCELERATOR = 0x120000, GIB_SHIFT = 30 };
+enum { FIRST_PCI_BUS = 3, PCI_BUS_STEP = 0x10, CLASS_DISPLAY = 0x030000, CLASS_ACCELERATOR = 0x120000 };
 #define FIRST_UNIQUE_ID UINT64_C(0x7667707500000001)
 
 #define ADD_LINE(folder, name, format, ...) file_print(file_add(folder, FILE_TEXT, name), format "\n", ##__VA_ARGS__)
@@ -28,7 +28,7 @@ struct card card_of(const struct setup *setup, unsigned gpu)
 /* There are no sensors: nothing here has a temperature or draws power. */
 static void add_amdgpu_attributes(struct file *device, const struct virtual_chip *chip, struct card card)
 {
-    uint64_t memory = (uint64_t)chip->memory_gib * chip->partitions << GIB_SHIFT;
+    uint64_t memory = setup_memory_bytes(chip) * chip->partitions;
     ADD_LINE(device, "product_name", "%s", chip->product);
     ADD_LINE(device, "unique_id", "%016" PRIx64, card.unique_id);
     ADD_LINE(device, "mem_info_vram_total", "%" PRIu64, memory);

@@ -13,13 +13,12 @@ enum {
     KIND_MASK =
         KIND_VRAM | KFD_IOC_ALLOC_MEM_FLAGS_GTT | KIND_USER | KIND_DOORBELL | KFD_IOC_ALLOC_MEM_FLAGS_MMIO_REMAP,
     PAGE_MASK = (1 << GPU_PAGE_SHIFT) - 1,
-    GIB_SHIFT = 30,
 };
 #define FLAG_WRITABLE (UINT32_C(1) << 31) /* The header's own shifts a signed 1 that far. */
 
 static uint64_t free_memory(const struct driver *driver, const struct gpu *gpu)
 {
-    return ((uint64_t)gpu->chip->memory_gib << GIB_SHIFT) - driver->memory_in_use[gpu->index];
+    return setup_memory_bytes(gpu->chip) - driver->memory_in_use[gpu->index];
 }
 
 /* Gives the device its view, since the caller's may be PROT_NONE. Sets where the caller finds the memory in the file.

@@ -20,7 +20,6 @@ enum {
     HEAP_VISIBLE_VRAM = 1,
     CACHE_OF_GPU_DATA = 9,
     LINK_ENABLED = 1,
-    GIB_SHIFT = 30,
 };
 #define FIRST_HIVE_ID UINT64_C(0x6869766500000001)
 #define FIRST_SIMD_ID UINT64_C(0x80001000)
@@ -105,7 +104,7 @@ static void add_link(struct file *folder, const struct link_kind *kind, unsigned
 
 static void add_memory_bank(struct file *folder, const struct virtual_chip *chip)
 {
-    uint64_t size = chip ? (uint64_t)chip->memory_gib << GIB_SHIFT : (uint64_t)get_phys_pages() * getpagesize();
+    uint64_t size = chip ? setup_memory_bytes(chip) : (uint64_t)get_phys_pages() * getpagesize();
     add_properties(file_add(folder, FILE_TEXT, "mem_banks/0/properties"),
                    (const struct property[]){{"heap_type", chip ? HEAP_VISIBLE_VRAM : HEAP_SYSTEM},
                                              {"size_in_bytes", size},

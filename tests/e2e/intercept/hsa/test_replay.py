@@ -55,7 +55,8 @@ def assert_refused(outcome, reasons):
 @pytest.mark.sanitizers
 def test_kernels_that_must_run_once_are_replayed_in_every_kind_of_memory(tmp_path):
     scenarios = ["increment", "atomics", "sort", "pinned", "registered", "managed", "global", "constant", "stored",
-                 "stored_pinned", "linked", "stack", "graph", "events", "peer"]
+                 "stored_pinned", "linked", "stack", "graph", "events", "peer", "reads_by_offset", "dynamic_lds",
+                 "pooled", "streams", "forks"]
     assert_all_replayed(replay(tmp_path, scenarios, on={"gpus": 2}), scenarios)
 
 
@@ -63,8 +64,41 @@ def test_kernels_that_must_run_once_are_replayed_in_every_kind_of_memory(tmp_pat
 @pytest.mark.sanitizers
 @pytest.mark.parametrize("engines", [1, 0])
 def test_a_replay_undoes_nothing_that_another_thread_does_throughout(tmp_path, engines):
-    scenarios = ["beside_copies", "beside_stores", "beside_frees"]
-    assert_all_replayed(replay(tmp_path, scenarios, env={"HSA_ENABLE_SDMA": engines}), scenarios)
+    scenarios = ["beside_small_copies", "beside_copies", "beside_stores", "beside_frees"]
+    outcome = replay(tmp_path, scenarios, env={"HSA_ENABLE_SDMA": engines})
+    # On a busy machine, the other thread may still be storing when the kernel runs.
+    assert all("so a CPU wrote there" in warning for warning in outcome.info["warnings"])
+    assert {kernel_of(row) for row in outcome.rows if counted(row) == len(EVENTS)} >= set(scenarios)
+    assert not any(flags(row) for row in outcome.rows)
+
+
+@pytest.mark.runtime
+@pytest.mark.sanitizers
+def test_a_kernel_that_writes_where_no_pointer_leads_runs_once(tmp_path):
+    reasons = {**dict.fromkeys(["far_base", "tagged", "hidden_pinned", "hidden_peer"], "computes its addresses"),
+               "pinned_base": "base of other memory", "much_else": "--replay-check", "locked": "shared with"}
+    outcome = replay(tmp_path, ["offset_later", *reasons], on={"gpus": 2})
+    assert_refused(outcome, reasons)
+    assert [counted(row) for row in outcome.rows if kernel_of(row) == "offset_later"] == [12, 12, 4, 4]
+
+
+def test_replay_check_says_how_much_other_memory_may_be_read(tmp_path):
+    outcome = replay(tmp_path, ["sized"], env={"OTHER_BYTES": 64 << 20}, replay_check=63)
+    assert "sized(int*) is not replayed" in outcome.messages and "--replay-check" in outcome.messages
+
+
+@pytest.mark.runtime
+def test_kernels_that_must_run_once_do_so_under_the_full_preset_and_beside_tracing(tmp_path):
+    scenarios = ["increment", "atomics", "sort", "pinned", "global"]
+    copies = []
+    for passes in ("kernel", "rotate"):
+        result = run([*gpu(arch="gfx90a"), PMCTAP, "run", "-c", "full", "--trace", "copies", "--passes", passes,
+                      "-o", passes, "--", REPLAYED, *scenarios], tmp_path)
+        assert result.stdout.splitlines() == [f"{name}: correct" for name in scenarios]
+        copies.append([(row["Direction"], row["Bytes"]) for row in read_rows(tmp_path / passes / "copies.csv")])
+    rows = programs_own(read_rows(tmp_path / "kernel/pmc_perf.csv"))
+    assert len(rows) == len(scenarios) * LAUNCHES and all(row["SQ_WAVES"] and not row.get("Pass") for row in rows)
+    assert copies[0] == copies[1] != []
 
 
 @pytest.mark.runtime
@@ -84,10 +118,9 @@ def test_where_pmctap_cannot_be_sure_the_passes_rotate_and_one_message_says_why(
     assert [(row["Pass"], counted(row)) for row in joined[-4:]] == [("0", 4), ("1", 4), ("", 12), ("", 12)]
 
 
-def test_under_xnack_only_a_kernel_that_reaches_system_memory_is_left_out(tmp_path):
+def test_under_xnack_no_kernel_is_replayed(tmp_path):
     outcome = replay(tmp_path, ["xnack", "increment"], on={"arch": "gfx90a"}, env={"HSA_XNACK": 1})
-    assert_refused(outcome, {"xnack": "XNACK"})
-    assert [counted(row) for row in outcome.rows if kernel_of(row) == "increment"] == [len(EVENTS)] * LAUNCHES
+    assert_refused(outcome, {"xnack": "XNACK", "increment": "XNACK"})
 
 
 @pytest.mark.parametrize("scenario, reason", [
@@ -103,8 +136,13 @@ def test_what_a_network_card_writes_beside_the_first_run_is_kept(tmp_path):
     assert_refused(outcome, {"beside_network": "network card wrote"})
 
 
+def test_so_is_what_it_writes_beside_a_later_run_even_in_the_page_of_the_result(tmp_path):
+    outcome = replay(tmp_path, ["beside_later_run"], on={"kernel_ns": 5 * 10**8})
+    assert_refused(outcome, {"beside_later_run": "network card wrote"})
+
+
 def test_the_copy_goes_to_the_host_or_is_given_back_when_the_gpu_is_full(tmp_path):
-    outcome = replay(tmp_path, ["greedy", "crowded"], on={"arch": "gfx908"})
+    outcome = replay(tmp_path, ["greedy", "crowded"], on={"arch": "gfx908"}, env={"VGPU_MEMORY_MIB": 256})
     assert [counted(row) for row in outcome.rows if kernel_of(row) == "crowded"] == [len(EVENTS)] * LAUNCHES
 
 
@@ -185,3 +223,10 @@ def test_the_ranks_of_a_job_replay_in_turns_on_one_gpu(tmp_path):
     rows = programs_own(read_rows(tmp_path / "pmctap-out/pmc_perf.csv"))
     assert result.stdout.count(": ok") == 2 and not any("not replayed" in line for line in messages(result))
     assert [(row["MPI_Rank"], counted(row), flags(row)) for row in rows] == [("0", 12, [])] * 3 + [("1", 12, [])] * 3
+
+
+def test_a_kernel_that_reaches_a_buffer_of_mpi_is_not_replayed(tmp_path):
+    result = run([*gpu(counters="fingerprint"), PMCTAP_MPIRUN, "-c", ",".join(EVENTS), "--passes", "kernel", "--",
+                  *mpirun("mpich", 1), workload("mpi_vcopy.mpich"), "--receive"], tmp_path)
+    assert result.stdout.count(": ok") == 1 and "that MPI has been given" in result.stderr
+    assert [counted(row) for row in programs_own(read_rows(tmp_path / "pmctap-out/pmc_perf.csv"))] == [4]
