@@ -443,7 +443,8 @@ static bool run_forks()
 
 static bool run_much_else()
 {
-    int *other = zeroed(size_t(9) << 30);
+    int *other;
+    CHECK(hipMalloc(&other, size_t(9) << 30));
     const bool is_right = adds(much_else, zeroed());
     CHECK(hipFree(other));
     return is_right;

@@ -134,7 +134,7 @@ static enum refusal keep_changes(struct area *area)
     bool is_kept = true, has_moved = false;
     for (size_t i = 0, offset = 0; is_kept && i < area->changed.count; i++) {
         struct page_run run = area->changed.items[i];
-        struct span whole = {run.first * PAGE_BYTES, run.first * PAGE_BYTES + bytes_of(area, run), offset};
+        struct word_span whole = {run.first * PAGE_BYTES, run.first * PAGE_BYTES + bytes_of(area, run), offset};
         is_kept = stash_save(moved(area->result, offset), area->extent, whole.first, bytes_of(area, run)) &&
                   spans_find(&area->spans, whole, area->saved, area->result);
         offset += bytes_of(area, run);
@@ -175,7 +175,7 @@ static bool restore_spans(const struct area *area, bool to_result)
 {
     bool is_done = true;
     for (size_t i = 0; i < area->spans.count; i++) {
-        const struct span *span = &area->spans.items[i];
+        const struct word_span *span = &area->spans.items[i];
         struct placed from = to_result ? moved(area->result, span->kept_at) : moved(area->saved, span->first);
         is_done &= stash_restore(area->extent, span->first, from, span->end - span->first);
     }

@@ -61,7 +61,8 @@ static struct replay_history *history_of(const struct kernel *kernel)
 
 static void learn(struct replay_history *history, enum refusal refusal, bool was_tried)
 {
-    bool took_long = refusal == REFUSAL_NEVER_QUIET || refusal == REFUSAL_WAITS || refusal == REFUSAL_NO_END;
+    bool took_long = refusal == REFUSAL_NEVER_QUIET || refusal == REFUSAL_WAITS || refusal == REFUSAL_NO_END ||
+                     refusal == REFUSAL_TOO_MUCH_TO_CHECK;
     history->last = refusal;
     history->was_replayed = refusal == REFUSAL_NONE;
     history->refusals = refusal == REFUSAL_NONE ? 0 : history->refusals + 1;

@@ -13,7 +13,7 @@ static struct memory_extent extent_of(struct placed copy)
     return (struct memory_extent){.address = address, .on_host = address, .owner = copy.gpu};
 }
 
-static bool join(struct span *last, struct span next, size_t gap)
+static bool join(struct word_span *last, struct word_span next, size_t gap)
 {
     bool is_close = next.first <= last->end + gap && next.first - last->first == next.kept_at - last->kept_at;
     if (is_close)
@@ -22,7 +22,7 @@ static bool join(struct span *last, struct span next, size_t gap)
 }
 
 /* Those of different calls of spans_find may stay apart, so their number is the caller's to limit. */
-static void add(struct spans *spans, struct span next)
+static void add(struct spans *spans, struct word_span next)
 {
     if (spans->count > 0 && join(&spans->items[spans->count - 1], next, spans->joined_gap))
         return;
@@ -38,7 +38,7 @@ static void add(struct spans *spans, struct span next)
     }
 }
 
-static void add_differences(struct spans *spans, struct span part, const uint64_t *one, const uint64_t *other)
+static void add_differences(struct spans *spans, struct word_span part, const uint64_t *one, const uint64_t *other)
 {
     size_t bytes = part.end - part.first, count = (bytes + WORD_BYTES - 1) / WORD_BYTES;
     for (size_t i = 0; i < count; i++) {
@@ -47,14 +47,15 @@ static void add_differences(struct spans *spans, struct span part, const uint64_
             i++;
         size_t end = i < count ? i * WORD_BYTES : bytes;
         if (end > first)
-            add(spans, (struct span){part.first + first, part.first + end, part.kept_at + first});
+            add(spans, (struct word_span){part.first + first, part.first + end, part.kept_at + first});
     }
 }
 
-bool spans_find(struct spans *spans, struct span within, struct placed saved, struct placed result)
+bool spans_find(struct spans *spans, struct word_span within, struct placed saved, struct placed result)
 {
     const struct memory_extent before = extent_of(saved), after = extent_of(result);
-    for (struct span part = within; part.first < within.end; part.first += STAGED_BYTES, part.kept_at += STAGED_BYTES) {
+    for (struct word_span part = within; part.first < within.end;
+         part.first += STAGED_BYTES, part.kept_at += STAGED_BYTES) {
         size_t bytes = within.end - part.first < STAGED_BYTES ? within.end - part.first : STAGED_BYTES;
         part.end = part.first + bytes;
         const uint64_t *staged = stash_stage(&before, part.first, bytes);
@@ -76,7 +77,7 @@ bool spans_judge(const struct spans *spans, const struct memory_extent *extent, 
 {
     const struct memory_extent before = extent_of(saved), after = extent_of(result);
     for (size_t i = 0; i < spans->count && !found->has_changed_some; i++) {
-        const struct span *span = &spans->items[i];
+        const struct word_span *span = &spans->items[i];
         uint64_t now = 0, wanted = 0, old = 0, bytes = span->end - span->first;
         if (!digest_add(&now, extent, span->first, bytes) || !digest_add(&wanted, &after, span->kept_at, bytes) ||
             (now != wanted && !digest_add(&old, &before, span->first, bytes)))

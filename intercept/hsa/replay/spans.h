@@ -4,20 +4,20 @@
 
 #include "intercept/hsa/replay/stash.h"
 
-struct span {
+struct word_span {
     size_t first, end; /* Bytes from the extent's start. */
     size_t kept_at;    /* Where the first of them is in the copy of the result. */
 };
 
 /* Each is a copy of its own, so where there would be too many, the closest are joined. Start from {0}. */
 struct spans {
-    struct span *items;
+    struct word_span *items;
     size_t count, joined_gap;
 };
 
 /* Adds the parts of `within`, which comes after all others and starts at a whole word, in which the two copies differ.
  * False if they cannot be read. */
-bool spans_find(struct spans *spans, struct span within, struct placed saved, struct placed result);
+bool spans_find(struct spans *spans, struct word_span within, struct placed saved, struct placed result);
 
 /* What a later run has made of them, if not the same as the first. */
 struct repetition {

@@ -57,7 +57,8 @@ def test_kernels_that_must_run_once_are_replayed_in_every_kind_of_memory(tmp_pat
     scenarios = ["increment", "atomics", "sort", "pinned", "registered", "managed", "global", "constant", "stored",
                  "stored_pinned", "linked", "stack", "graph", "events", "peer", "reads_by_offset", "dynamic_lds",
                  "pooled", "streams", "forks"]
-    assert_all_replayed(replay(tmp_path, scenarios, on={"gpus": 2}), scenarios)
+    # The virtual GPU has no virtual mappings, of which ROCm 7 makes its pools.
+    assert_all_replayed(replay(tmp_path, scenarios, on={"gpus": 2}, env={"DEBUG_HIP_MEM_POOL_VMHEAP": 0}), scenarios)
 
 
 @pytest.mark.runtime
@@ -78,6 +79,9 @@ def test_a_kernel_that_writes_where_no_pointer_leads_runs_once(tmp_path):
     reasons = {**dict.fromkeys(["far_base", "tagged", "hidden_pinned", "hidden_peer"], "computes its addresses"),
                "pinned_base": "base of other memory", "much_else": "--replay-check", "locked": "shared with"}
     outcome = replay(tmp_path, ["offset_later", *reasons], on={"gpus": 2})
+    # Newer runtimes refuse to lock a GPU's memory.
+    if "increment" in map(kernel_of, outcome.rows):
+        del reasons["locked"]
     assert_refused(outcome, reasons)
     assert [counted(row) for row in outcome.rows if kernel_of(row) == "offset_later"] == [12, 12, 4, 4]
 
@@ -215,6 +219,14 @@ def test_the_counts_are_those_of_replaying_the_program(tmp_path):
                        for row in read_rows(tmp_path / passes / "pmc_perf.csv")])
     assert tables[0] == tables[1]
     assert len(tables[0][0]) == len(counters) > 10 and int(tables[0][-1]["SQ_INSTS_VALU"]) > 0
+
+
+def test_a_radeon_replays_a_kernel_that_keeps_to_its_own_memory(tmp_path):
+    """The virtual one runs no kernel, so the program's own check fails."""
+    result = run([*gpu(arch="gfx1100", counters="fingerprint", skip_kernels=True), PMCTAP, "run", "-c", "full",
+                  "--passes", "kernel", "--", workload("vcopy"), "--elements", 256], tmp_path, status=None)
+    rows = programs_own(read_rows(tmp_path / "pmctap-out/pmc_perf.csv"))
+    assert rows and all(row["SQ_WAVES"] and not row.get("Pass") for row in rows), result.stderr
 
 
 def test_the_ranks_of_a_job_replay_in_turns_on_one_gpu(tmp_path):
