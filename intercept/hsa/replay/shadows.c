@@ -31,7 +31,7 @@ static void rule_out_fixed_pointers(const struct areas *areas, const struct memo
 static bool has_distance(const struct reach_request *request, const uint64_t *arguments, uint64_t base)
 {
     enum { LARGEST_ELEMENT = 16 };
-    for (size_t i = 0; i < request->arguments.bytes / sizeof(int32_t); i++) {
+    for (size_t i = 0; i < request->arguments.bytes / sizeof *arguments * 2; i++) {
         int32_t half = 0;
         memcpy(&half, (const char *)arguments + i * sizeof half, sizeof half);
         const uint64_t distances[] = {(uint64_t)(int64_t)half, arguments[i / 2]};
@@ -48,10 +48,11 @@ static bool has_distance(const struct reach_request *request, const uint64_t *ar
 }
 
 /* From a shadow, the same distance would lead nowhere. */
-static void rule_out_bases(const struct reach_request *request, struct ways_in *ways, const uint64_t *arguments)
+static void rule_out_bases(const struct reach_request *request, struct ways_in *ways)
 {
+    const uint64_t *arguments = ways->arguments;
     for (size_t i = 0; i < request->arguments.bytes / sizeof *arguments; i++) {
-        const struct memory_extent *extent = survey_find(request->survey, ways->arguments[i]);
+        const struct memory_extent *extent = survey_find(request->survey, arguments[i]);
         if (extent && !extent->owner && !request->is_runtimes_own && has_distance(request, arguments, arguments[i]))
             ways->of_extents[extent - request->survey->extents] |= BY_ANY_WORD;
     }
@@ -92,7 +93,7 @@ enum refusal shadows_cast(struct kernel_reach *reach, const struct reach_request
                           uint64_t *arguments)
 {
     struct areas *areas = &reach->areas;
-    rule_out_bases(request, ways, arguments);
+    rule_out_bases(request, ways);
     rule_out_fixed_pointers(areas, request->survey, ways);
     for (size_t i = 0; i < areas->count; i++) {
         enum refusal refusal = can_be_shadowed(request->survey, ways, areas->items[i].extent)
