@@ -60,14 +60,16 @@ bool spans_find(struct spans *spans, struct word_span within, struct placed save
         part.end = part.first + bytes;
         const uint64_t *staged = stash_stage(&before, part.first, bytes);
         /* The memory for this is not worth ending the program for. */
-        OWNED uint64_t *old = staged ? malloc(bytes + WORD_BYTES) : NULL;
+        uint64_t *old = staged ? malloc(bytes + WORD_BYTES) : NULL;
         if (!old)
             return false;
         memcpy(old, staged, bytes + -bytes % WORD_BYTES);
         staged = stash_stage(&after, part.kept_at, bytes);
+        if (staged)
+            add_differences(spans, part, old, staged);
+        free(old);
         if (!staged)
             return false;
-        add_differences(spans, part, old, staged);
     }
     return true;
 }

@@ -8,6 +8,7 @@ from amd_definitions import Fingerprints, counter_cells
 from fingerprint import flags, kernel_of, profile, programs_own
 from harness import (PMCTAP, PMCTAP_MPIRUN, ROOT, direct_only, gpu, large, messages, mpirun, processes, read_rows, run,
                      workload)
+from virtual_chips import need_chip
 
 pytestmark = direct_only("it replays no kernels")
 
@@ -99,7 +100,7 @@ def test_kernels_that_must_run_once_do_so_under_the_full_preset_and_beside_traci
         result = run([*gpu(arch="gfx90a"), PMCTAP, "run", "-c", "full", "--trace", "copies", "--passes", passes,
                       "-o", passes, "--", REPLAYED, *scenarios], tmp_path)
         assert result.stdout.splitlines() == [f"{name}: correct" for name in scenarios]
-        copies.append([(row["Direction"], row["Bytes"]) for row in read_rows(tmp_path / passes / "copies.csv")])
+        copies.append(sorted((row["Direction"], row["Bytes"]) for row in read_rows(tmp_path / passes / "copies.csv")))
     rows = programs_own(read_rows(tmp_path / "kernel/pmc_perf.csv"))
     assert len(rows) == len(scenarios) * LAUNCHES and all(row["SQ_WAVES"] and not row.get("Pass") for row in rows)
     assert copies[0] == copies[1] != []
@@ -221,8 +222,10 @@ def test_the_counts_are_those_of_replaying_the_program(tmp_path):
     assert len(tables[0][0]) == len(counters) > 10 and int(tables[0][-1]["SQ_INSTS_VALU"]) > 0
 
 
+@pytest.mark.runtime
 def test_a_radeon_replays_a_kernel_that_keeps_to_its_own_memory(tmp_path):
     """The virtual one runs no kernel, so the program's own check fails."""
+    need_chip("gfx1100", workload("vcopy"))
     result = run([*gpu(arch="gfx1100", counters="fingerprint", skip_kernels=True), PMCTAP, "run", "-c", "full",
                   "--passes", "kernel", "--", workload("vcopy"), "--elements", 256], tmp_path, status=None)
     rows = programs_own(read_rows(tmp_path / "pmctap-out/pmc_perf.csv"))
