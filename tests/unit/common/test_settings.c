@@ -36,7 +36,7 @@ static void values_are_kept_in_one_form_or_refused_with_the_way_out(void **state
         {SETTING_QUIET, "off", NULL, NULL},
         {SETTING_QUIET, "2", NULL, "1 for on"},
         {SETTING_PASSES, "Replay", "replay", NULL},
-        {SETTING_PASSES, "rep", NULL, "rotate|replay|ranks"},
+        {SETTING_PASSES, "rep", NULL, "rotate|kernel|replay|ranks"},
         {SETTING_FLUSH_INTERVAL, "0", "0", NULL},
         {SETTING_FLUSH_INTERVAL, "3600001", NULL, "from 0 to 3600000"},
         {SETTING_GPUS, "3-1", NULL, "smaller number first"},

@@ -346,12 +346,15 @@ def test_the_recipe_for_duckdb_scales_rotated_passes(tmp_path, has_flags):
     for rank in range(3):
         first = [row(0, 'a("x", 1)', SQ_WAVES=10 + rank), row(1, 'a("x", 1)', grid=4096, SQ_WAVES=40)]
         second = [row(2, 'a("x", 1)', B=1), row(3, 'a("x", 1)', B=1), row(4, "b", B=1)]
-        flagged = [[row(5, "b", SQ_WAVES=999, Flags="overlapped")]] if has_flags else []
+        sampled = [row(6, "c", SQ_WAVES=100, Flags=""), row(7, "c", SQ_WAVES=2, Flags="drawn"),
+                   row(8, "c", SQ_WAVES="", Flags="")]
+        flagged = [[row(5, "b", SQ_WAVES=999, Flags="overlapped"), *sampled]] if has_flags else []
         write_process(tmp_path / "pmctap-out", first, second, *flagged, rank=rank, pid=100 + rank, pass_count=2)
     recipe = re.search(r"```sql\n(.*?)```", (ROOT / "docs/large-jobs.md").read_text(), re.DOTALL)[1]
     ranks = "SELECT string_agg(DISTINCT rank, '' ORDER BY rank) AS ranks FROM dispatches;"
     printed = run(["duckdb", "-csv", "-nullvalue", "", "-c", recipe + ranks], tmp_path).stdout
     b_calls = 6 if has_flags else 3
     assert list(csv.reader(printed.splitlines()))[1:] == [
-        ['a("x", 1)', "12", "6000", str(9 * 11.0 + 3 * 40), "12"], ["b", str(b_calls), str(500 * b_calls), "", ""],
-        ["ranks"], ["012"]]
+        ['a("x", 1)', "12", "6000", str(9 * 11.0 + 3 * 40), "12"],
+        *[["c", "9", "4500", str(3 * (100 + 2 + 2.0)), "9"]] * has_flags,
+        ["b", str(b_calls), str(500 * b_calls), "", ""], ["ranks"], ["012"]]
