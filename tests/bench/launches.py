@@ -256,10 +256,11 @@ def print_row_costs(bench: Bench, calls: int, rounds: int) -> None:
     """Each kind by the cheapest call that has such a row: bare, under pmctap without --trace, and with it."""
     workloads = bench.build / "tests" / "workloads"
     on_gpu = [str(bench.build / "bin" / "vgpu"), "--"]
-    kinds = [("mpi_calls", "mpi", [], ["mpi_messages.mpich", "cost"], calls),
-             ("ranges", "", [], ["mpi_ranges.mpich", "init", "cost"], calls),
-             ("hip_calls", "hip", on_gpu, ["launches", "waits"], calls),
-             ("copies", "copies", on_gpu, ["launches", "copies"], calls // 100)]
+    kinds: list[tuple[str, str, list[str], list[str], int]] = [
+        ("mpi_calls", "mpi", [], ["mpi_messages.mpich", "cost"], calls),
+        ("ranges", "", [], ["mpi_ranges.mpich", "init", "cost"], calls),
+        ("hip_calls", "hip", on_gpu, ["launches", "waits"], calls),
+        ("copies", "copies", on_gpu, ["launches", "copies"], calls // 100)]
     print("\nA row of each kind    bare us  untraced us  traced us  x untraced  adds us  adds thread us")
     for kind, option, prefix, (program, *words), count in kinds:
         ours = ["env", f"LD_PRELOAD={bench.library}", "PMCTAP_OUTPUT=out", "PMCTAP_COUNTERS=none"]

@@ -61,7 +61,7 @@ static void add_stream(struct stream *stream, struct hsa_gpu *gpu)
                                    .entries = stream->entries,
                                    .capacity = CAPACITY,
                                    .grown_from = UINT64_MAX,
-                                   .slots.count = CAPACITY,
+                                   .slots = {.count = CAPACITY, .window_count = CAPACITY},
                                    .progress = {(uintptr_t)&stream->progress},
                                    .next = gpu->queues};
     gpu->queues = &stream->queue;
