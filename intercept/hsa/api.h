@@ -49,6 +49,13 @@ struct queue_request {
     bool may_be_enlarged; /* The caller takes the size from the queue that it gets. */
 };
 
+static inline hsa_status_t queue_request_send(__typeof__(hsa_queue_create) *create, hsa_agent_t agent,
+                                              const struct queue_request *request, hsa_queue_t **handle)
+{
+    return create(agent, request->size, request->type, request->callback, request->data, request->private_segment_size,
+                  request->group_segment_size, handle);
+}
+
 enum { QUEUE_DESCRIPTOR_VERSION = 1, QUEUE_ENGINE_COMPUTE = 0 };
 
 /* hsa_amd_queue_create_desc_t, which only the headers of 2026 have. */

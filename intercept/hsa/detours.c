@@ -165,7 +165,7 @@ static bool end_first(struct queue *queue)
     pthread_mutex_lock(&queue->gpu->lock);
     struct detour *detour = queue->detours;
     bool ends = detour && detour->has_finished &&
-                (detour->entry ? detour->entry->dispatch.queue_index < queue->admitted
+                (detour->entry ? detour->entry->dispatch.queue_index + queue->first_index < queue->admitted
                                : queue_read_progress(queue) >= detour->done_mark);
     if (ends)
         queue->detours = detour->next;

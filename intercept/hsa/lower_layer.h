@@ -21,6 +21,8 @@ struct lower_layer {
     void (*attach)(void);
     /* The runtime is about to shut down, and all rows are in. */
     void (*detach)(void);
+    /* A queue that we will not watch, as the program would have got it without us. */
+    hsa_status_t (*create_plain)(hsa_agent_t agent, const struct queue_request *request, hsa_queue_t **handle);
     /* Whether it gets the packets of a queue from hsa.queue_create. */
     bool (*covers)(const hsa_queue_t *handle);
     /* How many packets of any kind such a queue can take at once just now, with what the layer adds. */

@@ -82,6 +82,7 @@ struct queue {
     struct relay *relay;   /* If the kernels run on another queue. */
     struct entry *entries; /* By write index, modulo `capacity`. */
     size_t capacity;
+    uint64_t first_index; /* The program's, behind what the lower layer has sent through the new queue. */
     /* A larger table takes over from that index on, once the program needs more than `capacity` at once. */
     _Atomic uint64_t grown_from;
     struct entry *grown_entries;

@@ -98,6 +98,7 @@ static enum watching watch(struct hsa_gpu *gpu, const struct queue_request *requ
     queue->is_layered = lower_layer && lower_layer->covers(relay ? relay->target : handle);
     queue->is_joined = is_joined && !queue->is_layered;
     queue->request = *request;
+    queue->first_index = queue->is_layered ? hsa.queue_load_write_index_relaxed(handle) : 0;
     if (hsa.amd_queue_intercept_register(handle, submit_packets, queue) != HSA_STATUS_SUCCESS) {
         queue_destroy(queue);
         return NO_INTERCEPT_QUEUE;
@@ -117,11 +118,10 @@ static enum watching watch(struct hsa_gpu *gpu, const struct queue_request *requ
     return WATCHING;
 }
 
-static hsa_status_t call_creator(__typeof__(hsa_queue_create) *create, hsa_agent_t agent,
-                                 const struct queue_request *request, hsa_queue_t **handle)
+static hsa_status_t create_plain(const struct hsa_gpu *gpu, const struct queue_request *request, hsa_queue_t **handle)
 {
-    return create(agent, request->size, request->type, request->callback, request->data, request->private_segment_size,
-                  request->group_segment_size, handle);
+    return lower_layer ? lower_layer->create_plain(gpu->agent, request, handle)
+                       : queue_request_send(hsa.queue_create, gpu->agent, request, handle);
 }
 
 /* If another tool has made an intercept queue, we join it, so that both see the packets. One that could not be enlarged
@@ -147,7 +147,8 @@ static bool create_as_asked(struct hsa_gpu *gpu, const struct queue_request *req
     struct relay *relay = relay_open(gpu->agent, &large);
     if (!relay)
         return false;
-    bool is_made = call_creator(hsa.amd_queue_intercept_create, gpu->agent, request, handle) == HSA_STATUS_SUCCESS;
+    bool is_made =
+        queue_request_send(hsa.amd_queue_intercept_create, gpu->agent, request, handle) == HSA_STATUS_SUCCESS;
     enum watching watching =
         is_made ? watch(gpu, request, *handle, relay->target->size, false, relay) : NO_INTERCEPT_QUEUE;
     if (watching != WATCHING) {
@@ -165,14 +166,15 @@ static hsa_status_t create_ordinary(struct hsa_gpu *gpu, struct queue_request re
     /* An old runtime aborts when a ring is full, so there another tool's queue is always enlarged. */
     bool joins_large = request.may_be_enlarged || !hsa_has_mature_interception();
     if (hsa_queues_are_hooked() && (joins_large || !lower_layer) &&
-        call_creator(hsa.queue_create, gpu->agent, joins_large ? &large : &request, handle) == HSA_STATUS_SUCCESS) {
+        queue_request_send(hsa.queue_create, gpu->agent, joins_large ? &large : &request, handle) ==
+            HSA_STATUS_SUCCESS) {
         if (join(gpu, &request, *handle, joins_large))
             return HSA_STATUS_SUCCESS;
         hsa.queue_destroy(*handle);
     }
     if (!request.may_be_enlarged)
         return create_as_asked(gpu, &request, handle) ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_OUT_OF_RESOURCES;
-    hsa_status_t status = call_creator(hsa.amd_queue_intercept_create, gpu->agent, &large, handle);
+    hsa_status_t status = queue_request_send(hsa.amd_queue_intercept_create, gpu->agent, &large, handle);
     if (status == HSA_STATUS_SUCCESS &&
         watch(gpu, &request, *handle, (*handle)->size, false, NULL) == NO_INTERCEPT_QUEUE)
         add_unseen(gpu, *handle, "the runtime refuses to intercept it; see pmctap doctor");
@@ -187,8 +189,8 @@ static struct queue *create_relayed(struct hsa_gpu *gpu, struct queue_request re
     struct queue_request front = enlarged(gpu, request);
     front.type = HSA_QUEUE_TYPE_MULTI;
     /* A relay must be the only producer, which it is not once the program has had to be given the target. */
-    bool is_made = !find_unseen(target) &&
-                   call_creator(hsa.amd_queue_intercept_create, gpu->agent, &front, &handle) == HSA_STATUS_SUCCESS;
+    bool is_made = !find_unseen(target) && queue_request_send(hsa.amd_queue_intercept_create, gpu->agent, &front,
+                                                              &handle) == HSA_STATUS_SUCCESS;
     struct relay *relay = relay_create(target);
     /* The program may run no further ahead than on that small ring. HIP would reuse signals that are still awaited. */
     enum watching watching =
@@ -209,7 +211,7 @@ static hsa_status_t create_cooperative(struct hsa_gpu *gpu, struct queue_request
     if (gpu->cooperative_queue) {
         gpu->cooperative_queue->relay->users++;
     } else {
-        hsa_status_t status = call_creator(hsa.queue_create, gpu->agent, &request, handle);
+        hsa_status_t status = queue_request_send(hsa.queue_create, gpu->agent, &request, handle);
         /* The lower layer gets it only once, since it waits for that queue each time. */
         if (status != HSA_STATUS_SUCCESS || (!lower_layer && join(gpu, &request, *handle, false)))
             return status;
@@ -233,7 +235,7 @@ static bool can_afford(const struct hsa_gpu *gpu, struct queue_request request)
     size_t made = 0;
     request.type = HSA_QUEUE_TYPE_MULTI;
     while (made < needed && queue_is_affordable(ring, spare) &&
-           call_creator(hsa.queue_create, gpu->agent, &request, &trials[made]) == HSA_STATUS_SUCCESS)
+           create_plain(gpu, &request, &trials[made]) == HSA_STATUS_SUCCESS)
         made++;
     bool is_affordable = made == needed && queue_is_affordable(ring, spare);
     while (made > 0)
@@ -257,7 +259,7 @@ static hsa_status_t create_with_fallback(struct hsa_gpu *gpu, const struct queue
     pthread_mutex_unlock(&creation_lock);
     if (status == HSA_STATUS_SUCCESS)
         return status;
-    status = call_creator(hsa.queue_create, gpu->agent, request, handle);
+    status = create_plain(gpu, request, handle);
     if (status == HSA_STATUS_SUCCESS)
         lock_and_add_unseen(
             gpu, *handle,
@@ -287,7 +289,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
     struct hsa_gpu *gpu = recorded_gpu(agent);
     /* A bad request must fail as it would have, which enlarging it could prevent. */
     if (!gpu || !handle || size == 0 || (size & (size - 1)) != 0 || size > gpu->largest_ring)
-        return call_creator(hsa.queue_create, agent, &request, handle);
+        return queue_request_send(hsa.queue_create, agent, &request, handle);
     return create_with_fallback(gpu, &request, handle);
 }
 

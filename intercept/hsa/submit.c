@@ -206,7 +206,7 @@ static hsa_signal_t describe(struct queue *queue, struct entry *entry, const str
     dispatch->kernel = known->kernel;
     dispatch->registers = known->registers;
     dispatch->queue_id = queue->id;
-    dispatch->queue_index = index;
+    dispatch->queue_index = index - queue->first_index;
     entry->may_poll = known->may_poll;
     entry->reads_clock = known->reads_clock;
     entry->arguments = (struct kernel_arguments){packet_arguments(packet), known->argument_bytes};

@@ -86,6 +86,10 @@ struct sdk_plugin {
     /* The rest only once it is initialized. The first two come before the program's first queue. */
     const char *(*start_tracing)(void);
     const char *(*start_counting)(void);
+    /* Whether another client has a context, without which it can neither trace nor count, now or later. */
+    bool (*has_other_contexts)(void);
+    /* The architectures of the machine's GPUs, from index 0 until NULL. */
+    const char *(*gpu_arch)(size_t index);
     /* Gives the SDK counters in its YAML, beside its own or in their place. False once it has read its own. */
     bool (*define)(const char *yaml, bool keeps_own);
     /* By its own name, or any one by the name of its block. */

@@ -23,7 +23,7 @@ static struct {
     void *configure; /* The plug-in's rocprofiler_configure. */
     char *obstacle;
     bool (*prepare_counting)(void);
-    bool joins, may_count;
+    bool joins;
     bool is_initialized, has_table, has_started, is_alone;
     atomic_bool other_counts;
     pid_t pid; /* In which the SDK started. */
@@ -105,6 +105,29 @@ static void end_forked_child(int status, void *unused)
     _exit(status);
 }
 
+struct exit_handler {
+    void (*function)(void *);
+    void *argument;
+};
+
+static void run_unless_forked(void *context)
+{
+    OWNED struct exit_handler *handler = context;
+    if (getpid() == client.pid)
+        handler->function(handler->argument);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C++ ABI's, which no C header has. */
+int __cxa_atexit(void (*function)(void *), void *argument, void *library);
+
+/* Those that the SDK adds from now on run before ours. */
+static int guard_exit_handler(void (*function)(void *), void *argument, void *library)
+{
+    struct exit_handler *handler = allocate(1, sizeof *handler);
+    *handler = (struct exit_handler){function, argument};
+    return __cxa_atexit(run_unless_forked, handler, library);
+}
+
 static bool configuring(void *sdk, uint32_t major, const char *version)
 {
     sdk_handle = sdk;
@@ -117,6 +140,8 @@ static bool configuring(void *sdk, uint32_t major, const char *version)
     }
     if (!client.is_alone)
         imports_search(ALL_IMPORTS, is_watched, watch);
+    if (!client.is_alone && client.joins)
+        import_redirect(sdk, "__cxa_atexit", (void *)guard_exit_handler);
     /* Where it samples, the runtime's own would. */
     if ((!client.is_alone || samples_listener()) && client.joins)
         on_exit(end_forked_child, NULL);
@@ -125,7 +150,7 @@ static bool configuring(void *sdk, uint32_t major, const char *version)
 
 static bool may_count(void)
 {
-    return client.may_count && (!client.prepare_counting || client.prepare_counting());
+    return !client.other_counts && client.prepare_counting && client.prepare_counting();
 }
 
 static void initialized(const char *failure)
@@ -206,10 +231,10 @@ static void get_before_register(void)
     dlerror(); /* our misses are not for the program to find */
 }
 
-void sdk_client_announce(bool joins, bool may_count)
+void sdk_client_announce(bool joins, bool (*prepare_counting)(void))
 {
     client.joins = joins;
-    client.may_count = may_count;
+    client.prepare_counting = prepare_counting;
     if (!sdk_plugin && !client.obstacle)
         load_plugin();
     if (sdk_plugin)
@@ -218,11 +243,29 @@ void sdk_client_announce(bool joins, bool may_count)
         get_before_register();
 }
 
-struct sdk_company sdk_client_company(void)
+static bool is_in_queues(void)
 {
     Dl_info creator;
-    bool is_in_queues = dladdr((void *)hsa.queue_create, &creator) && strstr(creator.dli_fname, "librocprofiler-sdk");
-    bool is_in_runtime = !client.is_alone && (client.has_table || is_in_queues);
+    return dladdr((void *)hsa.queue_create, &creator) && strstr(creator.dli_fname, "librocprofiler-sdk");
+}
+
+/* The other clients have declined, or have asked for nothing. */
+static bool is_in_queues_for_us(void)
+{
+    return client.is_initialized && !client.obstacle && !client.is_alone && under_sdk.queue_create && is_in_queues() &&
+           !sdk_plugin->has_other_contexts();
+}
+
+void sdk_client_step_aside(void)
+{
+    if (is_in_queues_for_us())
+        hsa_install(
+            &(struct hsa_functions){.queue_create = under_sdk.queue_create, .queue_destroy = under_sdk.queue_destroy});
+}
+
+struct sdk_company sdk_client_company(void)
+{
+    bool is_in_runtime = !client.is_alone && (client.has_table || is_in_queues()) && !is_in_queues_for_us();
     /* PAPI looks the SDK's functions up by name, so nothing shows that it counts. */
     const char *visible = is_in_runtime ? visible_client() : NULL;
     bool is_papi = visible && strncmp(basename(visible), "libpapi", strlen("libpapi")) == 0;
@@ -268,9 +311,8 @@ static void hand_table_over(void *table)
     sdk_handlers_withdraw(table);
 }
 
-const char *sdk_client_start(void *table, bool (*prepare_counting)(void))
+const char *sdk_client_start(void *table)
 {
-    client.prepare_counting = prepare_counting;
     if (client.has_started)
         return "the program has shut the HSA runtime down and started it again, which rocprofiler-sdk cannot follow; "
                "have it call hsa_init once more at its start, to keep the runtime up";

@@ -35,7 +35,11 @@ static struct watch_list standing = {.end = &standing.first}, passing = {.end = 
 static pthread_t thread;
 static bool is_running, has_stopped;
 static hsa_signal_t being_handled; /* Until it is destroyed. */
-static _Thread_local bool adds_standing __attribute__((tls_model("initial-exec")));
+/* While this thread has the SDK make a queue. The handlers that it adds then are for the queue's whole life, and have
+ * something to do only while others wait too. */
+static _Thread_local struct making {
+    hsa_queue_t *ready_made; /* Until the SDK has taken it. */
+} * making __attribute__((tls_model("initial-exec")));
 
 static void append(struct watch_list *list, struct signal_watch *watch)
 {
@@ -122,7 +126,7 @@ hsa_status_t sdk_handlers_add(hsa_signal_t signal, hsa_signal_condition_t condit
     if (is_taken) {
         struct signal_watch *watch = allocate(1, sizeof *watch);
         *watch = (struct signal_watch){NULL, signal, condition, value, handler, argument};
-        append(adds_standing ? &standing : &passing, watch);
+        append(making ? &standing : &passing, watch);
         pthread_cond_signal(&has_news);
     }
     pthread_mutex_unlock(&lock);
@@ -152,6 +156,46 @@ static hsa_status_t destroy_other_queue(hsa_queue_t *handle)
     return handle == sdk_spared_queue ? HSA_STATUS_SUCCESS : under_sdk.queue_destroy(handle);
 }
 
+static hsa_status_t take_ready_made(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                                    queue_error_callback callback, void *data, uint32_t private_segment_size,
+                                    uint32_t group_segment_size, hsa_queue_t **handle)
+{
+    if (!making || !making->ready_made)
+        return under_sdk.amd_queue_intercept_create(agent, size, type, callback, data, private_segment_size,
+                                                    group_segment_size, handle);
+    *handle = making->ready_made;
+    making->ready_made = NULL;
+    return HSA_STATUS_SUCCESS;
+}
+
+/* The SDK gives a new queue 3 s to answer, which a busy GPU or a stopped process may need more than. */
+static hsa_signal_value_t wait_for_signal(hsa_signal_t signal, hsa_signal_condition_t condition,
+                                          hsa_signal_value_t value, uint64_t timeout, hsa_wait_state_t state)
+{
+    const struct signal_watch awaited = {.signal = signal, .condition = condition, .value = value};
+    while (making && !is_due(&awaited))
+        under_sdk.signal_wait_scacquire(signal, condition, value, timeout, state);
+    return under_sdk.signal_wait_scacquire(signal, condition, value, timeout, state);
+}
+
+hsa_status_t sdk_handlers_make_queue(__typeof__(hsa_queue_create) *create, hsa_agent_t agent,
+                                     const struct queue_request *request, hsa_queue_t **handle)
+{
+    struct making state = {0};
+    hsa_status_t status =
+        under_sdk.amd_queue_intercept_create
+            ? queue_request_send(under_sdk.amd_queue_intercept_create, agent, request, &state.ready_made)
+            : HSA_STATUS_SUCCESS;
+    if (status != HSA_STATUS_SUCCESS)
+        return status;
+    making = &state;
+    status = queue_request_send(create, agent, request, handle);
+    making = NULL;
+    if (state.ready_made)
+        under_sdk.queue_destroy(state.ready_made);
+    return status;
+}
+
 void sdk_handlers_offer(struct root_table *table)
 {
     if (has_stopped || !hsa_bind(table))
@@ -159,6 +203,8 @@ void sdk_handlers_offer(struct root_table *table)
     under_sdk = hsa;
     hsa_install(&(struct hsa_functions){.amd_signal_async_handler = sdk_handlers_add,
                                         .signal_destroy = destroy_signal,
+                                        .signal_wait_scacquire = wait_for_signal,
+                                        .amd_queue_intercept_create = take_ready_made,
                                         .queue_destroy = destroy_other_queue});
 }
 
@@ -171,14 +217,12 @@ void sdk_handlers_withdraw(struct root_table *table)
         .amd_signal_async_handler =
             hsa.amd_signal_async_handler == sdk_handlers_add ? under_sdk.amd_signal_async_handler : NULL,
         .signal_destroy = hsa.signal_destroy == destroy_signal ? under_sdk.signal_destroy : NULL,
+        .signal_wait_scacquire = hsa.signal_wait_scacquire == wait_for_signal ? under_sdk.signal_wait_scacquire : NULL,
+        .amd_queue_intercept_create =
+            hsa.amd_queue_intercept_create == take_ready_made ? under_sdk.amd_queue_intercept_create : NULL,
         .queue_destroy = hsa.queue_destroy == destroy_other_queue ? under_sdk.queue_destroy : NULL,
     });
     hsa_bind(table);
-}
-
-void sdk_handlers_set_standing(bool are_standing)
-{
-    adds_standing = are_standing;
 }
 
 void sdk_handlers_stop(void)

@@ -19,9 +19,10 @@ void sdk_handlers_withdraw(struct root_table *table);
 hsa_status_t sdk_handlers_add(hsa_signal_t signal, hsa_signal_condition_t condition, hsa_signal_value_t value,
                               hsa_amd_signal_handler handler, void *argument);
 
-/* While this thread makes a queue, the handlers that it adds are for the queue's whole life. They have something to do
- * only while others wait too. */
-void sdk_handlers_set_standing(bool are_standing);
+/* Calls the SDK's `create`, which ends the process if the runtime refuses or the new queue is slow to answer. Where
+ * pmctap had the table first, this returns the refusal, and waits. */
+hsa_status_t sdk_handlers_make_queue(__typeof__(hsa_queue_create) *create, hsa_agent_t agent,
+                                     const struct queue_request *request, hsa_queue_t **handle);
 
 /* For when the runtime shuts down. No handler is called after this. */
 void sdk_handlers_stop(void);

@@ -4,8 +4,10 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "intercept/hsa/gpu.h"
 #include "intercept/hsa/packet.h"
 #include "intercept/sdk/samples.h"
+#include "intercept/sdk/sdk_client.h"
 #include "intercept/sdk/sdk_handlers.h"
 #include "intercept/sdk/serialiser.h"
 #include "intercept/sdk/tickets.h"
@@ -148,10 +150,11 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                  queue_error_callback callback, void *data, uint32_t private_segment_size,
                                  uint32_t group_segment_size, hsa_queue_t **handle)
 {
-    sdk_handlers_set_standing(true);
-    hsa_status_t status =
-        sdks_create(agent, size, type, callback, data, private_segment_size, group_segment_size, handle);
-    sdk_handlers_set_standing(false);
+    struct queue_request request = {size, type, callback, data, private_segment_size, group_segment_size, false};
+    /* The SDK would end the process for these. */
+    if (under_sdk.queue_create && (!handle || !gpus_find(agent)))
+        return queue_request_send(under_sdk.queue_create, agent, &request, handle);
+    hsa_status_t status = sdk_handlers_make_queue(sdks_create, agent, &request, handle);
     if (status != HSA_STATUS_SUCCESS)
         return status;
     struct sdk_queue *queue = allocate(1, sizeof *queue);
@@ -166,6 +169,13 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
     queues = queue;
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+/* Another client must still see all queues. */
+static hsa_status_t create_plain(hsa_agent_t agent, const struct queue_request *request, hsa_queue_t **handle)
+{
+    return queue_request_send(sdk_client_is_alone() && under_sdk.queue_create ? under_sdk.queue_create : create_queue,
+                              agent, request, handle);
 }
 
 /* With the lock held. */
@@ -269,6 +279,7 @@ const struct lower_layer sdk_layer = {
     .growth = SDK_GROWTH + SERIALISER_SPARES,
     .attach = attach,
     .detach = detach,
+    .create_plain = create_plain,
     .covers = covers,
     .room = find_room,
     .issue = issue,

@@ -75,17 +75,49 @@ static const struct source_pass *prepare(const struct source_gpu *gpu, const str
     return sdk_pass_create(sdk_plugin, gpu, pass, why);
 }
 
-static const struct request *wanted;
+static const struct settings *counted_settings;
+static const struct request *wanted; /* NULL until the runtime loads us. */
 
 static bool ask_block(void *gpu, const char *name, struct chip_block *block)
 {
     return describe_block(gpu, name, block);
 }
 
+static void define_for_chip(struct text *yaml, const struct request *request, const struct chip *chip)
+{
+    SCOPED(problems) later = {0};
+    struct plan *plan = plan_create(request, chip, &later);
+    sdk_passes_define(yaml, plan, chip->device.arch);
+    plan_destroy(plan);
+}
+
+/* Another client starts the SDK, before the runtime can be asked about its GPUs. */
+static bool define_early(void)
+{
+    SCOPED(problems) later = {0};
+    SCOPED(string_list) archs = {0};
+    SCOPED(text) yaml = {0};
+    struct request *request = request_create(counted_settings, &later);
+    bool counts = request_has_gpu_names(request);
+    for (size_t i = 0; counts && sdk_plugin->gpu_arch(i); i++)
+        string_list_add_once(&archs, sdk_plugin->gpu_arch(i));
+    for (size_t i = 0; i < archs.count; i++) {
+        struct chip chip;
+        if (chip_describe(archs.items[i], &chip) && sdk_library_defines(sdk_handle, archs.items[i]))
+            define_for_chip(&yaml, request, &chip);
+    }
+    request_destroy(request);
+    if (strstr(text_string(&yaml), "- name"))
+        sdk_plugin->define(text_string(&yaml), true);
+    return counts;
+}
+
 /* The SDK takes definitions only as it starts, so each kind of GPU is planned for ahead of its first queue. Without its
  * own definitions it starts much sooner. */
 static bool define_events(void)
 {
+    if (!wanted)
+        return define_early();
     if (!request_has_gpu_names(wanted))
         return false;
     SCOPED(text) yaml = {0};
@@ -101,20 +133,23 @@ static bool define_events(void)
         struct chip chip = gpu->chip;
         chip.ask_block = ask_block;
         chip.ask_context = gpu;
-        SCOPED(problems) later = {0};
-        struct plan *plan = plan_create(wanted, &chip, &later);
-        sdk_passes_define(&yaml, plan, gpu->info.model.arch);
-        plan_destroy(plan);
+        define_for_chip(&yaml, wanted, &chip);
     }
     if (knows_any)
         sdk_plugin->define(text_string(&yaml), !sdk_client_is_alone());
     return knows_any;
 }
 
+void sdk_source_announce(bool joins, const struct settings *counted)
+{
+    counted_settings = counted;
+    sdk_client_announce(joins, counted ? define_events : NULL);
+}
+
 const char *sdk_source_start(void *table, const struct request *request)
 {
     wanted = request;
-    const char *obstacle = sdk_client_start(table, define_events);
+    const char *obstacle = sdk_client_start(table);
     if (obstacle)
         return obstacle;
     lower_layer = &sdk_layer;

@@ -8,5 +8,8 @@
 
 extern const struct gpu_source sdk_source;
 
+/* As sdk_client_announce. `counted` are the settings that tell what to count, or NULL for nothing. */
+void sdk_source_announce(bool joins, const struct settings *counted);
+
 /* As sdk_client_start. If that succeeds, the queues that are made from now on go through the SDK. */
 const char *sdk_source_start(void *table, const struct request *request);

@@ -31,7 +31,7 @@ void backend_announce(void)
     bool joins = !settings_is(settings, SETTING_BACKEND, "direct");
     if (joins)
         samples_prepare(settings);
-    sdk_client_announce(joins, !is_sampling());
+    sdk_source_announce(joins, is_sampling() ? NULL : settings);
 }
 
 struct source_trial {
@@ -75,6 +75,8 @@ const struct gpu_source *backend_settle(struct source_gpu *first, void *table)
     });
     free(attempt.obstacle);
     uses_sdk |= choice.is_sdk;
+    if (!choice.is_sdk)
+        sdk_client_step_aside();
     /* Our start of the SDK may have been that of others too. */
     other_client_counts = sdk_client_company().other_client_counts;
     const struct gpu_source *source = choice.is_sdk ? &sdk_source : &hsa_source;

@@ -15,6 +15,7 @@ const struct sdk_listener *listener;
 
 static void *sdk;
 static rocprofiler_context_id_t tracing;
+static bool has_counting_context;
 
 static rocprofiler_status_t lacking(void)
 {
@@ -38,7 +39,8 @@ const char *client_failure(rocprofiler_status_t status)
 }
 
 struct node_search {
-    uint32_t node;
+    bool is_by_order;
+    size_t number; /* Of the node, or else among the GPUs. */
     const rocprofiler_agent_v0_t *found;
 };
 
@@ -47,21 +49,46 @@ static rocprofiler_status_t take_agent(rocprofiler_agent_version_t version, cons
 {
     (void)version;
     struct node_search *search = context;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, order = 0; i < count; i++) {
         const rocprofiler_agent_v0_t *agent = agents[i];
-        if (agent->type == ROCPROFILER_AGENT_TYPE_GPU && (uint32_t)agent->logical_node_id == search->node)
+        if (agent->type == ROCPROFILER_AGENT_TYPE_GPU &&
+            (search->is_by_order ? order++ : (size_t)agent->logical_node_id) == search->number)
             search->found = agent;
     }
     return ROCPROFILER_STATUS_SUCCESS;
 }
 
-const rocprofiler_agent_v0_t *client_agent(uint32_t node)
+static const rocprofiler_agent_v0_t *find_agent(struct node_search search)
 {
     /* An SDK refuses a size above its own, and this one is enough for what we read. */
     size_t size = offsetof(rocprofiler_agent_v0_t, logical_node_type_id);
-    struct node_search search = {.node = node};
     SDK(rocprofiler_query_available_agents)(ROCPROFILER_AGENT_INFO_VERSION_0, take_agent, size, &search);
     return search.found;
+}
+
+const rocprofiler_agent_v0_t *client_agent(uint32_t node)
+{
+    return find_agent((struct node_search){.number = node});
+}
+
+static const char *gpu_arch(size_t index)
+{
+    const rocprofiler_agent_v0_t *agent = find_agent((struct node_search){.is_by_order = true, .number = index});
+    return agent ? agent->name : NULL;
+}
+
+static bool is_unused(uint64_t handle)
+{
+    int is_valid = 0;
+    return SDK(rocprofiler_context_is_valid)((rocprofiler_context_id_t){handle}, &is_valid) ==
+           ROCPROFILER_STATUS_ERROR_CONTEXT_NOT_FOUND;
+}
+
+/* The SDK numbers all clients' contexts in one sequence. */
+static bool has_other_contexts(void)
+{
+    return is_unused(tracing.handle) || is_unused(tracing.handle + has_counting_context) ||
+           !is_unused(tracing.handle - 1) || !is_unused(tracing.handle + has_counting_context + 1);
 }
 
 static void see_dispatch(rocprofiler_callback_tracing_record_t record, rocprofiler_user_data_t *data, void *unused)
@@ -92,7 +119,8 @@ static int initialize(rocprofiler_client_finalize_t finalize, void *unused)
     if (status == ROCPROFILER_STATUS_SUCCESS)
         status = SDK(rocprofiler_configure_callback_tracing_service)(
             tracing, ROCPROFILER_CALLBACK_TRACING_KERNEL_DISPATCH, NULL, 0, see_dispatch, NULL);
-    if (status == ROCPROFILER_STATUS_SUCCESS && listener->may_count())
+    has_counting_context = status == ROCPROFILER_STATUS_SUCCESS && listener->may_count();
+    if (has_counting_context)
         status = counting_initialize();
     if (status == ROCPROFILER_STATUS_SUCCESS)
         status = sampling_initialize();
@@ -137,6 +165,8 @@ VISIBLE const struct sdk_plugin pmctap_sdk_plugin = {
     .connect = connect_to,
     .start_tracing = start_tracing,
     .start_counting = counting_start,
+    .has_other_contexts = has_other_contexts,
+    .gpu_arch = gpu_arch,
     .define = counting_define,
     .find_counter = counting_find,
     .make_configuration = counting_configure,

@@ -4,7 +4,7 @@ import pytest
 from cpu_support import CLOCK, FAULTS
 from fingerprint import (COLUMNS, COUNTERS, SANITIZED, SCRIPTED, assert_own_counts, flags, grids, kernel_of, profile,
                          programs_own, tally)
-from harness import direct_only, gpu, preloaded, processes, run, with_variables, workload
+from harness import gpu, preloaded, processes, run, with_variables, workload
 
 MILLISECOND = 10**6
 FOUR_STREAMS = " ".join(f"stream:{stream} kernel:{stream % 3} launch" for stream in range(1, 5))
@@ -130,7 +130,6 @@ def test_a_full_ring_slows_the_program_and_loses_nothing(tmp_path):
 
 # An MI100's queue takes about 70 MiB, and pmctap wants 32 to spare. With room for none, HIP shares one that it has.
 @pytest.mark.parametrize("mebibytes, is_warned", [(3, False), (88, True), (300, False)])
-@direct_only("the SDK ends the process when it cannot make a queue")
 def test_short_of_address_space_a_new_stream_runs_and_gets_rows_or_a_warning(tmp_path, mebibytes, is_warned):
     script = f"launch sync limit-address-space:{mebibytes} stream:1 launch"
     if run([*gpu("gfx908"), SCRIPTED, *script.split()], tmp_path, status=None).returncode != 0:

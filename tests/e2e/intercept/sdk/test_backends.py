@@ -11,6 +11,7 @@ from harness import (LIBRARY, PMCTAP, SDK, compile_c, environment, gpu, messages
 KERNEL_NS = 1_000_000
 STREAMS = "launch:3 stream:1 launch:3 record:1 stream:2 wait-event:1 launch:3"
 COPY = [workload("vcopy"), "--elements", 4096]
+VARYING = {"pid", "tid", "sig", "obj", "DispatchNs", "Start_Timestamp", "End_Timestamp", "CompleteNs"}
 AUTO = {"PMCTAP_BACKEND": "auto"}
 # A folder with an HSA runtime that was built with rocprofiler-register, as AMD's are.
 REGISTERING_RUNTIME = os.environ.get("PMCTAP_TEST_REGISTERING_RUNTIME")
@@ -55,6 +56,8 @@ static void counted(rocprofiler_dispatch_counting_service_data_t kernel, rocprof
 }
 static int initialize(rocprofiler_client_finalize_t finalize, void *unused) {
     rocprofiler_context_id_t context = {0};
+    if (getenv("CLIENT_IDLES"))
+        return 0;
     rocprofiler_create_context(&context);
     rocprofiler_configure_callback_tracing_service(context, ROCPROFILER_CALLBACK_TRACING_KERNEL_DISPATCH, NULL, 0,
                                                    traced, NULL);
@@ -142,11 +145,8 @@ def test_both_back_ends_give_the_same_cells(tmp_path, arch, counters):
         [process] = processes(tmp_path / backend)
         assert process.info["backend"] == backend and process.info["warnings"] == []
         assert len(process.info["files"]) == process.info["devices"][0]["pass_count"] > 5
-        # The SDK sends a packet of its own through each new queue.
-        varying = {"queue-index", "pid", "tid", "sig", "obj", "DispatchNs", "Start_Timestamp", "End_Timestamp",
-                   "CompleteNs"}
         return [{name: cell for name, cell in row.items()
-                 if name not in varying and not (counters and is_by_unit(name))} for row in process.rows]
+                 if name not in VARYING and not (counters and is_by_unit(name))} for row in process.rows]
 
     assert cells("sdk") == cells("direct")
 
@@ -169,6 +169,18 @@ def test_beside_a_client_that_traces_both_get_true_times_and_pmctap_counts(tmp_p
     outcome.assert_whole()
     assert outcome.info["backend"] == "sdk" and "may trace" in outcome.info["backend_reason"]
     assert_same_times(outcome)
+
+
+@real_sdk
+def test_beside_a_client_that_started_the_sdk_levels_and_raw_events_are_counted_too(tmp_path, client):
+    def cells(name, variables):
+        run([*gpu("gfx90a", counters="fingerprint"), PMCTAP, "run", "-c", "SQ_LEVEL_WAVES,SQ_ACCUM_PREV_HIRES,TCC:250",
+             "-o", name, "--", *COPY], tmp_path, variables)
+        [process] = processes(tmp_path / name)
+        assert process.info["backend"] == name and process.info["warnings"] == []
+        return [{column: cell for column, cell in row.items() if column not in VARYING} for row in process.rows]
+
+    assert cells("sdk", beside(client)) == cells("direct", AUTO)
 
 
 def assert_only_the_client_counted(outcome):
@@ -210,17 +222,19 @@ def test_under_rocprofv3_both_tools_are_right(tmp_path, options):
 @real_sdk
 @pytest.mark.parametrize("has_company", [False, True], ids=["alone", "beside-a-client"])
 def test_a_forked_child_can_exit(tmp_path, client, has_company):
-    profile(tmp_path, "launch:3 fork [ exit ] launch:3", env=beside(client) if has_company else {}).assert_whole()
+    profile(tmp_path, "launch:3 fork [ exit ] launch:3", on={"kernel_ns": 100 * KERNEL_NS},
+            env=beside(client) if has_company else {}).assert_whole()
 
 
 @real_sdk
 @pytest.mark.skipif(not REGISTERING_RUNTIME, reason="PMCTAP_TEST_REGISTERING_RUNTIME does not name a runtime's folder")
-@pytest.mark.parametrize("company", ["alone", "listed", "preloaded", "counting"])
+@pytest.mark.parametrize("company", ["alone", "listed", "preloaded", "counting", "idle"])
 def test_on_a_runtime_with_rocprofiler_register(tmp_path, client, company):
     variables = {"LD_LIBRARY_PATH": f"{environment()['LD_LIBRARY_PATH']}:{REGISTERING_RUNTIME}"}
     variables |= {"alone": {},
                   "listed": {**AUTO, "ROCP_TOOL_LIBRARIES": client},
                   "preloaded": {**AUTO, "LD_PRELOAD": f"{LIBRARY}:{client}"},
+                  "idle": {**AUTO, "LD_PRELOAD": f"{LIBRARY}:{client}", "CLIENT_IDLES": 1},
                   "counting": {**AUTO, "ROCP_TOOL_LIBRARIES": client, "CLIENT_COUNTS": 1}}[company]
     outcome = profile(tmp_path, [workload("hsa_only"), workload("module"), "add"], on={"kernel_ns": KERNEL_NS},
                       env=variables)
@@ -228,6 +242,6 @@ def test_on_a_runtime_with_rocprofiler_register(tmp_path, client, company):
         assert_only_the_client_counted(outcome)
         return
     outcome.assert_whole()
-    assert outcome.info["backend"] == "sdk"
-    if company != "alone":
+    assert outcome.info["backend"] == ("direct" if company == "idle" else "sdk")
+    if company not in ("alone", "idle"):
         assert_same_times(outcome)
