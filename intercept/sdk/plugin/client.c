@@ -130,7 +130,7 @@ static int initialize(rocprofiler_client_finalize_t finalize, void *unused)
 
 /* The caller is the SDK to use: a Python wheel brings its own. Without the library there is no listener, as in a child
  * that has inherited ROCP_TOOL_LIBRARIES alone. */
-VISIBLE rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t version, const char *version_text,
+VISIBLE rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t version, const char *runtime_version,
                                                                    uint32_t priority, rocprofiler_client_id_t *client)
 {
     (void)priority;
@@ -141,7 +141,7 @@ VISIBLE rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t vers
     if (!listener || sdk || !dladdr(__builtin_return_address(0), &caller))
         return NULL;
     sdk = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    if (!sdk || !listener->configuring(sdk, version / MAJOR_UNIT, version_text))
+    if (!sdk || !listener->configuring(sdk, version / MAJOR_UNIT, runtime_version))
         return NULL;
     client->name = "pmctap";
     SDK(rocprofiler_at_intercept_table_registration)(see_table, ROCPROFILER_HSA_TABLE, NULL);
