@@ -12,6 +12,7 @@ enum { PAGE = 4096, ON_GPU = 0x100000, ON_HOST = 0x900000 };
 
 static struct hsa_gpu gpus[] = {{.agent = {1}}, {.agent = {2}}};
 const struct intercept_callbacks intercept_callbacks;
+const struct gpu_callbacks gpu_callbacks;
 
 static struct hsa_functions hooks;
 static int failures_left, times_room_was_made;
