@@ -123,6 +123,9 @@ static void a_network_library_may_lock_and_export_a_gpus_memory(void **state)
     assert_int_equal(times_room_was_made, 1);
     hooks.amd_memory_lock(memory, PAGE, NULL, 0, &memory);
     hooks.amd_memory_unlock(memory);
+    assert_true(found(ON_GPU)->traits & EXTENT_SHARED);
+    hooks.amd_memory_pool_free(memory);
+    hooks.amd_memory_pool_allocate((hsa_amd_memory_pool_t){1}, PAGE, 0, &memory);
     assert_false(found(ON_GPU)->traits & EXTENT_SHARED);
     hooks.amd_portable_export_dmabuf(at(ON_GPU + 8), 8, NULL, NULL);
     assert_true(found(ON_GPU)->traits & EXTENT_SHARED);
