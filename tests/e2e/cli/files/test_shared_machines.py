@@ -7,7 +7,7 @@ import pytest
 
 from cpu_support import CLOCK
 from generated_results import pmctap, row, write_process, write_table
-from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, gpu, processes, run, workload
+from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, SDK, gpu, processes, run, workload
 from users_files import WRITERS, contents, needs_root, plant
 
 VCOPY = [workload("vcopy"), "--elements", 256]
@@ -134,12 +134,12 @@ def test_overwrite_removes_nothing_through_a_link_inside_the_folder(tmp_path, li
 @pytest.mark.parametrize("prefix", ["plain", "with blank"])
 def test_no_library_is_looked_for_in_the_working_directory(tmp_path, prefix):
     """The loader logs each file that it tries, in every process and namespace."""
-    for path in [PMCTAP, LIBRARY]:
-        (tmp_path / prefix / path.parent.name).mkdir(parents=True)
+    for path in [PMCTAP, *LIBRARY.parent.glob("libpmctap*.so")]:
+        (tmp_path / prefix / path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, tmp_path / prefix / path.parent.name)
     work = tmp_path / "work"
     work.mkdir()
-    variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "loader", "LD_LIBRARY_PATH": "", "ROCM_PATH": ""}
+    variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "loader", "LD_LIBRARY_PATH": "", "ROCM_PATH": SDK or ""}
     command = tmp_path / prefix / "bin/pmctap"
     run([command, "run", "--run-counters", CLOCK, "--", "true"], work, variables)
     run([*gpu(), command, "run", "-c", f"SQ_WAVES,{CLOCK}", "--call-sites", "--", *VCOPY], work, variables)
