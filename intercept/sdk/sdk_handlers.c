@@ -37,7 +37,7 @@ static bool is_running, has_stopped;
 static hsa_signal_t being_handled; /* Until it is destroyed. */
 /* While this thread has the SDK make a queue. The handlers that it adds then are for the queue's whole life, and have
  * something to do only while others wait too. */
-static _Thread_local struct making {
+static _Thread_local struct queue_making {
     hsa_queue_t *ready_made; /* Until the SDK has taken it. */
 } * making __attribute__((tls_model("initial-exec")));
 
@@ -181,7 +181,7 @@ static hsa_signal_value_t wait_for_signal(hsa_signal_t signal, hsa_signal_condit
 hsa_status_t sdk_handlers_make_queue(__typeof__(hsa_queue_create) *create, hsa_agent_t agent,
                                      const struct queue_request *request, hsa_queue_t **handle)
 {
-    struct making state = {0};
+    struct queue_making state = {0};
     hsa_status_t status =
         under_sdk.amd_queue_intercept_create
             ? queue_request_send(under_sdk.amd_queue_intercept_create, agent, request, &state.ready_made)

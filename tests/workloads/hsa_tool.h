@@ -14,6 +14,7 @@ struct tool_root {
 };
 
 enum { CORE_SYSTEM_GET_INFO = 2, CORE_ITERATE_AGENTS = 5, CORE_AGENT_GET_INFO = 6, CORE_QUEUE_CREATE = 7 };
+enum { CORE_SIGNAL_WAIT = 44 };
 enum { AMD_GET_DISPATCH_TIME = 4 };
 
 /* Registering follows creating. */

@@ -2,7 +2,9 @@
  *   name         the GPU is an unheard-of model
  *   fewer-units  it has 12 compute units fewer, as if those were disabled
  *   npu          a device that is neither CPU nor GPU follows it
- *   early, late  its clock is 10 s off */
+ *   early, late  its clock is 10 s off
+ *   impatient    a wait with a time limit ends at once
+ *   plain-queues no queue can be intercepted */
 #include <dlfcn.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
@@ -17,6 +19,7 @@ enum { NPU = 1, DISABLED_UNITS = 12, SKEW_SECONDS = 10 };
 static __typeof__(hsa_agent_get_info) *real_get_info;
 static __typeof__(hsa_iterate_agents) *real_iterate_agents;
 static __typeof__(hsa_amd_profiling_get_dispatch_time) *real_get_time;
+static __typeof__(hsa_signal_wait_scacquire) *real_wait;
 static __typeof__(hsa_system_get_info) *system_get_info;
 
 static bool is(const char *oddity)
@@ -59,6 +62,17 @@ static hsa_status_t get_time(hsa_agent_t agent, hsa_signal_t signal, hsa_amd_pro
     return status;
 }
 
+static hsa_signal_value_t wait_briefly(hsa_signal_t signal, hsa_signal_condition_t condition, hsa_signal_value_t value,
+                                       uint64_t timeout, hsa_wait_state_t state)
+{
+    return real_wait(signal, condition, value, timeout == UINT64_MAX ? timeout : 0, state);
+}
+
+static hsa_status_t refuse(void)
+{
+    return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+}
+
 bool OnLoad(struct tool_root *root)
 {
     /* The runtime loads it again when it is preloaded too. */
@@ -71,5 +85,10 @@ bool OnLoad(struct tool_root *root)
     root->core->slots[CORE_ITERATE_AGENTS] = iterate_agents;
     root->core->slots[CORE_AGENT_GET_INFO] = get_info;
     root->amd->slots[AMD_GET_DISPATCH_TIME] = get_time;
+    real_wait = root->core->slots[CORE_SIGNAL_WAIT];
+    if (is("impatient"))
+        root->core->slots[CORE_SIGNAL_WAIT] = wait_briefly;
+    if (is("plain-queues"))
+        intercept_slots(root)[0] = refuse;
     return true;
 }

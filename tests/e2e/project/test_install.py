@@ -41,8 +41,9 @@ def test_a_sites_presets_are_found_beside_the_command_and_the_library(prefix, tm
 
 def test_nothing_of_the_tests_is_installed_and_no_file_names_the_build(prefix):
     files = [path for path in prefix.rglob("*") if not path.is_dir()]
+    plugin = [path.name for path in (BUILD / "lib").glob("libpmctap-sdk.so")]
     assert sorted(path.name for path in files if path.parent.name in ("bin", "lib")) == [
-        "libpmctap.so", "pmctap", "pmctap-mpirun", "pmctap-rocprof", "pmctap-rocprofv3"]
+        *plugin, "libpmctap.so", "pmctap", "pmctap-mpirun", "pmctap-rocprof", "pmctap-rocprofv3"]
     for path in files:
         if path.parent.name in ("bin", "lib"):
             assert "PATH" not in run(["readelf", "--dynamic", path], prefix).stdout

@@ -7,7 +7,7 @@ import pytest
 
 from cpu_support import CLOCK
 from generated_results import pmctap, row, write_process, write_table
-from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, SDK, gpu, processes, run, workload
+from harness import LIBRARY, PMCTAP, PMCTAP_ROCPROF, RUNTIME_PATH, SDK, gpu, processes, run, workload
 from users_files import WRITERS, contents, needs_root, plant
 
 VCOPY = [workload("vcopy"), "--elements", 256]
@@ -139,7 +139,9 @@ def test_no_library_is_looked_for_in_the_working_directory(tmp_path, prefix):
         shutil.copy(path, tmp_path / prefix / path.parent.name)
     work = tmp_path / "work"
     work.mkdir()
-    variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "loader", "LD_LIBRARY_PATH": "", "ROCM_PATH": SDK or ""}
+    variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "loader", "LD_LIBRARY_PATH": "", "ROCM_PATH": ""}
+    if SDK:
+        variables |= {"LD_LIBRARY_PATH": RUNTIME_PATH, "ROCM_PATH": SDK}
     command = tmp_path / prefix / "bin/pmctap"
     run([command, "run", "--run-counters", CLOCK, "--", "true"], work, variables)
     run([*gpu(), command, "run", "-c", f"SQ_WAVES,{CLOCK}", "--call-sites", "--", *VCOPY], work, variables)

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from fingerprint import COLUMNS, SCRIPTED, fingerprint, flags, profile, programs_own, tally
-from harness import (LIBRARY, PMCTAP, SDK, compile_c, environment, gpu, messages, processes, read_rows, real_sdk, run,
-                     workload)
+from harness import (LIBRARY, PMCTAP, SDK, compile_c, environment, gpu, messages, odd_machine, processes, read_rows,
+                     real_sdk, run, workload)
 
 KERNEL_NS = 1_000_000
 STREAMS = "launch:3 stream:1 launch:3 record:1 stream:2 wait-event:1 launch:3"
@@ -224,6 +224,17 @@ def test_under_rocprofv3_both_tools_are_right(tmp_path, options):
 def test_a_forked_child_can_exit(tmp_path, client, has_company):
     profile(tmp_path, "launch:3 fork [ exit ] launch:3", on={"kernel_ns": 100 * KERNEL_NS},
             env=beside(client) if has_company else {}).assert_whole()
+
+
+@real_sdk
+def test_a_new_queue_that_is_slow_to_answer_ends_nothing(tmp_path):
+    profile(tmp_path, STREAMS, env=odd_machine("impatient")).assert_whole()
+
+
+def test_where_no_queue_can_be_intercepted_the_program_runs_and_is_told(tmp_path):
+    outcome = profile(tmp_path, STREAMS, env=odd_machine("plain-queues"))
+    assert len(outcome.launches) == 9 and outcome.rows == []
+    assert "the kernels of one queue get no rows" in outcome.messages
 
 
 @real_sdk
