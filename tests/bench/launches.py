@@ -265,8 +265,8 @@ def print_row_costs(bench: Bench, calls: int, rounds: int) -> None:
     for kind, option, prefix, (program, *words), count in kinds:
         ours = ["env", f"LD_PRELOAD={bench.library}", "PMCTAP_OUTPUT=out", "PMCTAP_COUNTERS=none"]
         # Ranges need no option, so only a pause leaves them without rows.
-        untraced = ours if option else ours + ["PMCTAP_START_PAUSED=1"]
-        ways: list[list[str]] = [[], untraced, ours + [f"PMCTAP_TRACE={option}"]]
+        rowless = ours if option else ours + ["PMCTAP_START_PAUSED=1"]
+        ways: list[list[str]] = [[], rowless, ours + [f"PMCTAP_TRACE={option}"]]
         command = [str(workloads / program), *words, str(count)] + (["1"] if prefix else [])
         taken: list[list[tuple[float, float]]] = [[] for _ in ways]
         for _ in range(rounds):
