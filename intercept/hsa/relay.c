@@ -6,11 +6,22 @@
 #include "common/memory.h"
 #include "intercept/hsa/lower_layer.h"
 
+/* All packets for the lower layer pass through the backlog, so it has some room whatever becomes of the heap. */
+static void see_target(struct relay *relay)
+{
+    enum { FIRST_CAPACITY = 256 };
+    relay->is_to_layer = relay->target && lower_layer && lower_layer->covers(relay->target);
+    if (relay->is_to_layer) {
+        relay->backlog = allocate(FIRST_CAPACITY, sizeof *relay->backlog);
+        relay->capacity = FIRST_CAPACITY;
+    }
+}
+
 struct relay *relay_create(hsa_queue_t *target)
 {
     struct relay *relay = allocate(1, sizeof *relay);
     relay->target = target;
-    relay->is_to_layer = target && lower_layer && lower_layer->covers(target);
+    see_target(relay);
     relay->users = 1;
     pthread_mutex_init(&relay->doorbell_lock, NULL);
     pthread_mutex_init(&relay->lock, NULL);
@@ -32,7 +43,7 @@ static struct relay *open_with(__typeof__(hsa_queue_create) *create, hsa_agent_t
     relay->data = request->data;
     if (create(agent, request->size, HSA_QUEUE_TYPE_MULTI, request->callback ? pass_error_on : NULL, relay,
                request->private_segment_size, request->group_segment_size, &relay->target) == HSA_STATUS_SUCCESS) {
-        relay->is_to_layer = lower_layer && lower_layer->covers(relay->target);
+        see_target(relay);
         return relay;
     }
     relay_destroy(relay);
@@ -93,6 +104,8 @@ static size_t write_to_ring(const struct relay *relay, const struct aql_packet *
 /* False if there is no memory. */
 static bool put_back(struct relay *relay, const struct aql_packet *packets, size_t count)
 {
+    if (relay->sent == relay->count)
+        relay->sent = relay->count = 0;
     if (relay->count + count > relay->capacity) {
         size_t waiting = relay->count - relay->sent;
         struct aql_packet *backlog = malloc(2 * (waiting + count) * sizeof *backlog);

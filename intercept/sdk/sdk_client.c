@@ -140,11 +140,10 @@ static bool configuring(void *sdk, uint32_t major, const char *version)
     }
     if (!client.is_alone)
         imports_search(ALL_IMPORTS, is_watched, watch);
-    if (!client.is_alone && client.joins)
-        import_redirect(sdk, "__cxa_atexit", (void *)guard_exit_handler);
-    /* Where it samples, the runtime's own would. */
-    if ((!client.is_alone || samples_listener()) && client.joins)
+    if (!client.is_alone && client.joins) {
         on_exit(end_forked_child, NULL);
+        import_redirect(sdk, "__cxa_atexit", (void *)guard_exit_handler);
+    }
     return client.joins;
 }
 
@@ -334,6 +333,13 @@ const char *sdk_client_start(void *table)
     sdk_variables_restore(&variables);
     client.has_started = !client.obstacle;
     return client.obstacle;
+}
+
+/* HIP unloads its kernels at exit. The SDK would first flush their samples, under a lock that the parent may hold. */
+void sdk_client_after_fork(void)
+{
+    if (client.is_alone && under_sdk.executable_destroy)
+        hsa.executable_destroy = under_sdk.executable_destroy;
 }
 
 bool sdk_client_is_alone(void)

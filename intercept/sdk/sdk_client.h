@@ -27,6 +27,8 @@ const char *sdk_client_start(void *table);
 /* In place of that. Takes the SDK out of the runtime's queues if it is there only because pmctap has joined it. */
 void sdk_client_step_aside(void);
 
+void sdk_client_after_fork(void);
+
 /* Once it has started. */
 extern const struct sdk_plugin *sdk_plugin;
 extern void *sdk_handle;

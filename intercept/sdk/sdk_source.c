@@ -174,6 +174,11 @@ static void explain(struct problems *problems)
                      "%" PRIu64 " kernels were launched while the program exited, when rocprofiler-sdk counts no more, "
                      "and have only their times; use --backend direct",
                      (uint64_t)tickets_too_late);
+    if (tickets_unaffordable > 0)
+        problems_add(problems, PROBLEM_WARNING, NULL,
+                     "%" PRIu64 " kernels have only their times, since the process had too little memory left for "
+                     "rocprofiler-sdk's buffers; raise the limit (ulimit -v or -d), or use --backend direct",
+                     (uint64_t)tickets_unaffordable);
     if (tickets_unanswered > 0)
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "rocprofiler-sdk gave no counts, or not those expected, for %" PRIu64

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include <hsa/amd_hsa_signal.h>
 
@@ -29,14 +30,41 @@ struct ticket {
     uint64_t samples[];
 };
 
-_Atomic uint64_t tickets_too_late, tickets_unanswered;
+_Atomic uint64_t tickets_too_late, tickets_unaffordable, tickets_unanswered;
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct ticket *buckets[BUCKETS];
 static atomic_bool has_stopped;
 
+static void *map_unused(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* The SDK allocates for each kernel, and much for a counted one, and ends the process if it cannot. So some memory is
+ * held back while there is plenty, and let go when there is not. */
+static bool has_plenty_of_memory(void)
+{
+    enum { HELD_BACK = 8 << 20, PLENTY = 2 * HELD_BACK };
+    static void *_Atomic held_back;
+    void *trial = map_unused(PLENTY);
+    if (trial)
+        munmap(trial, PLENTY);
+    if (!trial != !held_back) {
+        void *earlier = atomic_exchange(&held_back, trial ? map_unused(HELD_BACK) : NULL);
+        if (earlier)
+            munmap(earlier, HELD_BACK);
+    }
+    return trial != NULL;
+}
+
 struct ticket *ticket_create(const struct source_pass *pass, const struct submission *dispatch)
 {
+    if (!has_plenty_of_memory() && pass) {
+        tickets_unaffordable++;
+        pass = NULL;
+    }
     if (pass && has_stopped) {
         tickets_too_late++;
         pass = NULL;

@@ -30,5 +30,6 @@ bool ticket_read(const struct ticket *ticket, uint64_t *samples);
 /* No later kernel is counted. */
 void tickets_stop_counting(void);
 
-/* Kernels that were to be counted, and were not: after that call, and because the SDK gave no counts. */
-extern _Atomic uint64_t tickets_too_late, tickets_unanswered;
+/* Kernels that were to be counted, and were not: after that call, for want of memory, and because the SDK gave no
+ * counts. */
+extern _Atomic uint64_t tickets_too_late, tickets_unaffordable, tickets_unanswered;

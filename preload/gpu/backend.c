@@ -114,6 +114,7 @@ void backend_after_fork(void)
 {
     tool_after_fork();
     samples_after_fork();
+    sdk_client_after_fork();
     uses_sdk = false;
 }
 

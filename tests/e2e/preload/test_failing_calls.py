@@ -6,7 +6,7 @@ import pytest
 
 from cpu_support import CLOCK
 from fingerprint import COUNTERS, SANITIZED, assert_own_counts, device, grids
-from harness import LIBRARY, PMCTAP, messages, processes, run, with_variables, workload
+from harness import LIBRARY, PMCTAP, SDK, messages, processes, run, with_variables, workload
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer brings its own malloc")
 
@@ -62,6 +62,9 @@ def test_each_call_may_fail(tmp_path, lasts):
         for number in itertools.count(1):
             folder = tmp_path / f"{kind}-{number}"
             result, failed = profile(folder, FAIL_CALL=f"{kind} {number} {FOR_GOOD if lasts else number}")
+            # The dynamic linker ends a process that has no memory for its table of the SDK's unique symbols.
+            if SDK and (result.returncode, result.stderr) == (127, "out of memory\n"):
+                continue
             try:
                 assert as_the_program_left_it(result) == alone
                 assert_no_silent_loss(folder, result)

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from fingerprint import SCRIPTED, assert_own_counts, flags, kernel_of, profile, programs_own
-from harness import PMCTAP, gpu, read_rows, run
+from harness import PMCTAP, direct_only, gpu, read_rows, run
 
 # The L2 counts four events at once, so these take three passes.
 EVENTS = [f"TCC[0]:{event}" for event in range(1, 13)]
@@ -46,7 +46,9 @@ def test_one_launch_of_each_block_is_drawn_out_of_step_with_any_period(tmp_path)
     assert all(len(one & other) < 25 for one in draws for other in draws if one is not other)
 
 
-@pytest.mark.parametrize("passes, first, each", [("rotate", [4, 4, 4], 4), ("kernel", [12], 12), ("replay", [12], 12)])
+@pytest.mark.parametrize("passes, first, each", [
+    ("rotate", [4, 4, 4], 4), pytest.param("kernel", [12], 12, marks=direct_only("it replays no kernels")),
+    ("replay", [12], 12)])
 def test_every_pass_is_drawn_and_the_report_scales_it(tmp_path, passes, first, each):
     run([*gpu(counters="fingerprint"), PMCTAP, "run", "-c", ",".join(EVENTS), "--passes", passes, "--sample", 10, "--",
          SCRIPTED, "quiet", "grid:64", "launch:121"], tmp_path)
@@ -82,6 +84,7 @@ def test_launches_that_are_not_drawn_run_side_by_side(tmp_path):
     assert not any(map(flags, rows)) and outcome.info["warnings"] == []
 
 
+@direct_only("it replays no kernels")
 def test_a_diagnosis_replays_the_first_launches_and_those_drawn(tmp_path):
     result = run([*gpu(), PMCTAP, "diagnose", "--sample", 10, "--format", "json", "--",
                   SCRIPTED, "quiet", "grid:64", "launch:33"], tmp_path)

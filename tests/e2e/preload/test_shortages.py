@@ -8,7 +8,7 @@ import pytest
 
 from cpu_support import CLOCK, only_process
 from fingerprint import COUNTERS, SANITIZED, assert_own_counts, grids, profile, programs_own
-from harness import PMCTAP, compile_c, environment, gpu, preloaded, run, with_variables, workload
+from harness import PMCTAP, SDK, compile_c, environment, gpu, preloaded, run, with_variables, workload
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer brings its own malloc, and must be the only one")
 
@@ -19,7 +19,10 @@ ONE_ARENA = {"MALLOC_ARENA_MAX": 1}
 def test_a_program_that_takes_all_memory_keeps_its_rows(tmp_path):
     outcome = profile(tmp_path, [SHORTAGES, "hoard"], env=ONE_ARENA, counters=f"{COUNTERS},{CLOCK}", call_sites=1)
     assert grids(programs_own(outcome.rows)) == 2 * list(range(1, 51))
-    assert_own_counts(outcome.rows)
+    counted = [row for row in outcome.rows if row["SQ_WAVES"]]
+    assert_own_counts(counted)
+    uncounted = len(outcome.rows) - len(counted)
+    assert uncounted == 0 or SDK and f"{uncounted} kernels have only their times" in outcome.messages
     outcome.assert_finished()
 
 

@@ -3,7 +3,7 @@ import os
 import re
 import shutil
 
-from harness import BUILD, ROOT, gpu, run
+from harness import BUILD, ROOT, direct_only, gpu, run
 
 PAGE = (ROOT / "docs" / "tutorial.md").read_text()
 TIME_AND_ALL_AFTER = re.compile(r"[\d.]+ [mun]?s\b.*")
@@ -23,6 +23,7 @@ def comparable(line):
     return TIME_AND_ALL_AFTER.sub("TIME", OCCUPANCY.sub("SHARE", " ".join(line.split())))
 
 
+@direct_only("the page shows kernels that were replayed")
 def test_every_command_prints_what_the_page_shows(tmp_path):
     arch, gpus = re.search(r"vgpu --arch (\w+) --gpus (\d) -- bash", PAGE).groups()
     shell = [*gpu(arch=arch, gpus=gpus), "bash", "-c"]
