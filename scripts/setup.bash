@@ -12,6 +12,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
         libmpich-dev mpich git strace papi-tools binutils tcl sqlite3)
     # For tests that no ROCm release bears on, and that skip without.
     desktop_packages=(chromium locales python3-pandas libtrilinos-kokkos-dev)
+    bench_targets=(libpmctap vgpu workload_launches workload_mpi_messages workload_mpi_ranges bench_cpu_counters)
     # The exit status for packages that cannot be had, as against tests that fail.
     unavailable=69
     rocm7_root=${PMCTAP_TEST_ROOT:-${XDG_CACHE_HOME:-$HOME/.cache}/pmctap/rocm7}

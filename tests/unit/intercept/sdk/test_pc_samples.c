@@ -20,7 +20,7 @@ static const char *start(void)
 
 static bool has_stopped;
 
-static void stop(void)
+static void stop_sampling(void)
 {
     has_stopped = true;
 }
@@ -42,7 +42,8 @@ static void hold(const struct sdk_sample *samples, size_t count)
 static int begin(void **state)
 {
     (void)state;
-    static const struct sdk_plugin plugin = {.start_sampling = start, .stop_sampling = stop, .flush_samples = flush};
+    static const struct sdk_plugin plugin = {
+        .start_sampling = start, .stop_sampling = stop_sampling, .flush_samples = flush};
     SCOPED(settings) settings = {0};
     settings_set(&settings, SETTING_PC_SAMPLING, "1", NULL);
     samples_prepare(&settings);
