@@ -137,7 +137,7 @@ static void meet_neighbours(void)
     MPI_Neighbor_allgather(out, 1, MPI_INT, in, 1, MPI_INT, ring);
     MPI_Ineighbor_alltoallw(out, (int[]){1, 1}, (MPI_Aint[]){0, 4}, (MPI_Datatype[]){MPI_INT, MPI_INT}, in + 2,
                             (int[]){1, 1}, (MPI_Aint[]){0, 4}, (MPI_Datatype[]){MPI_INT, MPI_INT}, ring, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.*): it knows no neighbourhood calls
     printf("all add up to %d\n", rank + 1 + in[0] + in[3]);
 #if MPI_VERSION >= 4
     MPI_Allgather_init(out, 5, MPI_INT, in, 5, MPI_INT, ring, MPI_INFO_NULL, &request);
