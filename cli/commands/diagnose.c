@@ -42,6 +42,9 @@ int profile_and_report(struct invocation *invocation, bool is_job)
     if (settings->given[SETTING_INPUT])
         return usage_error(invocation->command, "a diagnosis chooses its own counters, so it takes no --input "
                                                 "(PMCTAP_INPUT); name further ones with --counters");
+    if (settings_flag(settings, SETTING_PC_SAMPLING))
+        return usage_error(invocation->command, "a diagnosis counts, which --pc-sampling (PMCTAP_PC_SAMPLING) cannot "
+                                                "go with; sample in a run of its own, with pmctap run");
     /* Whatever else is asked for, and even if only by a variable that was left set, the verdict needs its own. */
     settings_set(settings, SETTING_REQUEST, NULL, NULL);
     if (settings->given[SETTING_COUNTERS]) {

@@ -27,8 +27,8 @@ static const struct format *const read_formats[] = {
     ROW("rocpd", &rocpd_format, "its database, both with copies, calls and ranges.") BETWEEN \
     ROW("long", &long_format, "is rocprof-compute's form with a row for each dispatch and counter.") BETWEEN \
     ROW("mummi", NULL, "is a run's PAPI and E-AMOM rows.") BETWEEN \
-    ROW("pftrace", &pftrace_format, "is the next in Perfetto's own binary form, and") BETWEEN \
-    ROW("perfetto", &perfetto_format, "is a trace for ui.perfetto.dev, and also draws a cycle-level trace.")
+    ROW("pftrace", &pftrace_format, "is a binary trace for ui.perfetto.dev, and") BETWEEN \
+    ROW("perfetto", &perfetto_format, "the same as JSON, which also draws a cycle-level trace.")
 /* clang-format on */
 
 /* The formats of the tools that let the user choose the whole name of a result. */

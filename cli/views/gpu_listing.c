@@ -55,7 +55,7 @@ static char *describe_slots(const struct formula_set *set, const struct formula 
         fits &= used <= set->blocks[b].slots;
     }
     if (!fits)
-        text_append(&text, ", so only with --passes replay");
+        text_append(&text, ", so only with --passes kernel or replay");
     free(needs.items);
     return text_release(&text);
 }

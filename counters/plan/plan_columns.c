@@ -140,9 +140,10 @@ static void want_in_parts(struct collector *collector, struct formula *metric, c
         free(collector->plan->columns[position].joined_formula);
         collector->plan->columns[position].joined_formula = joined;
         if (overflow)
-            problems_add(collector->problems, PROBLEM_NOTE, NULL,
-                         "%s needs %s on %s, so its inputs get columns, and it gets its own only with --passes replay",
-                         metric->name, overflow, arch);
+            problems_add(
+                collector->problems, PROBLEM_NOTE, NULL,
+                "%s needs %s on %s, so its inputs get columns, and it gets its own only with --passes kernel or replay",
+                metric->name, overflow, arch);
     } else {
         report_mistake(collector, metric->name,
                        format_string("%s needs %s on %s; ask for its inputs instead", metric->name,

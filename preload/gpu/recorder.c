@@ -235,7 +235,7 @@ void gpu_explain_silence(const struct recording *recording, struct problems *pro
     if (launch_any_seen() && recording->dispatches > 0 && !launch_any_tied())
         problems_add(problems, PROBLEM_WARNING, NULL,
                      "HIP submitted the kernels from a thread of its own, so rows have that thread's tid and no CPU "
-                     "counters, call sites or pushed ranges; unset AMD_DIRECT_DISPATCH=0");
+                     "counters, call sites or ranges; unset AMD_DIRECT_DISPATCH=0");
     else if (!launch_any_seen() && recording->rows_expected > 0 && options->cpu_counters && !options->since_last)
         problems_add(problems, PROBLEM_NOTE, NULL,
                      "no kernel came through HIP's exported launch functions (as with ctypes, Triton, OpenMP, OpenCL "

@@ -56,7 +56,8 @@ static const char *why_unmeasured(const struct shape *shape)
 {
     if (shape->polluted == shape->rows)
         return "all its dispatches are flagged " POLLUTING_FLAGS "; run it with the GPU to itself";
-    return "not all of its counters were measured, or only in dispatches that did unlike work; --passes replay gets "
+    return "not all of its counters were measured, or only in dispatches that did unlike work; --passes kernel or "
+           "replay gets "
            "them all";
 }
 

@@ -159,7 +159,7 @@ static void add_caveats(struct report *report)
         string_list_take(&report->notes,
                          format_string("The figures marked ~ are estimates: their passes saw only some dispatches, and "
                                        "those did unlike work%s",
-                                       description->is_own ? "; --passes replay measures them all" : ""));
+                                       description->is_own ? "; --passes kernel or replay measures them all" : ""));
     if (report->run.not_counted.count > 0)
         note_not_counted(report);
     for (size_t i = 0; i < report->measures.count; i++)

@@ -243,7 +243,7 @@ static void settle_empty_cells(struct dataset_builder *builder)
             dataset->counters[dataset->counter_count++] = dataset->counters[i];
     report_left_out(builder, PROBLEM_WARNING, &sparse,
                     "empty in too many of the runs that have the other counters; choose with --features, or profile "
-                    "with --passes replay");
+                    "with --passes kernel or replay");
 }
 
 static void copy_runs(const struct dataset_builder *builder)

@@ -177,7 +177,7 @@ static const char *advise_on_passes(const struct output_folder *folder)
         return "no rank counted all that it takes; --passes ranks needs a rank for each pass, and --passes replay does "
                "not";
     if (strcmp(process->passes, "kernel") == 0)
-        return "no dispatch was counted in the passes needed; --passes replay gets them all";
+        return "no dispatch was counted in the passes needed; --passes kernel or replay gets them all";
     return "no dispatch was counted in the passes needed; --passes kernel or replay gets them all";
 }
 

@@ -65,7 +65,8 @@ def test_one_rank_says_how_to_get_the_report(tmp_path):
 
 @pytest.mark.parametrize("command, cause", [
     ([PMCTAP_MPIRUN, "--html", "page.html"], "--html is for the report of --diagnose"),
-    ([PMCTAP, "diagnose", "-i", "input.txt"], "takes no --input")])
+    ([PMCTAP, "diagnose", "-i", "input.txt"], "takes no --input"),
+    ([PMCTAP, "diagnose", "--pc-sampling"], "sample in a run of its own")])
 def test_what_cannot_be_is_refused_before_the_run(tmp_path, command, cause):
     assert cause in run([*command, "--", "touch", "ran"], tmp_path, status=125).stderr
     assert not (tmp_path / "ran").exists()
