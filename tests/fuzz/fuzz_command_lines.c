@@ -1,14 +1,35 @@
-/* A job's command line, rocprof's and rocprofv3's, as words between zero bytes; and the first word as rocprof's
- * defaults file, as rocprofv3's input, and as a name with keys. */
+/* pmctap's command line, a job's, rocprof's and rocprofv3's, as words between zero bytes; and the first word as
+ * rocprof's defaults file, as rocprofv3's input, and as a name with keys. */
+#include "cli/analysis/check/baseline.h"
 #include "cli/formats/rocprof.h"
 #include "cli/launch/job_command.h"
 #include "cli/launch/rocprof/flags.h"
 #include "cli/launch/rocprof/v3/v3_names.h"
+#include "cli/options/options.h"
 #include "common/memory.h"
 #include "common/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>
+
+/* The linker puts this in the place of message(), so that refusals do not flood the log. */
+void say_nothing(const char *format, ...) __asm__("__wrap_message");
+void say_nothing(const char *format, ...)
+{
+    (void)format;
+}
+
+static void try_own(const struct string_list *words)
+{
+    for (const struct command *const *command = all_commands; *command; command++) {
+        if (strcmp(words->items[0], (*command)->name) != 0)
+            continue;
+        SCOPED(invocation) invocation = {0};
+        options_parse(&invocation, *command, words->items + 1);
+    }
+    SCOPED(tolerances) tolerances = {0};
+    tolerances_parse(&tolerances, words, NULL);
+}
 
 static void try_job(const struct string_list *words)
 {
@@ -53,6 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     string_list_add(&words, bytes);
     for (size_t at = strlen(bytes) + 1; at < size; at += strlen(bytes + at) + 1)
         string_list_add(&words, bytes + at);
+    try_own(&words);
     try_job(&words);
     try_rocprof(&words);
     try_rocprofv3(&words);
