@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/analysis/report/report_sums.h"
+#include "cli/launch/supervisor.h"
 #include "cli/options/options.h"
 #include "cli/render/render.h"
 #include "cli/results/merge/joined_files.h"
@@ -54,8 +55,11 @@ static const struct command *find_command(const char *name)
         if (spelling_distance(name, (*next)->name) <= 2)
             near = (*next)->name;
     }
-    if (strchr(name, '/'))
-        message("no command '%s'; to profile it, write: pmctap run -- %s", name, name);
+    if (*name == '-')
+        message("no command before %s; put one first, as in: pmctap run -c l2 -- ./app; see pmctap --help", name);
+    else if (strchr(name, '/') || (!near && program_exists(name, SEARCH_PATH_THEN_HERE)))
+        message("no command '%s'; to profile it, write: pmctap run -- %s%s", name,
+                program_exists(name, SEARCH_PATH) || strchr(name, '/') ? "" : "./", name);
     else
         message("no command '%s'%s%s; see pmctap --help", name, near ? "; the nearest is " : "", near ? near : "");
     return NULL;

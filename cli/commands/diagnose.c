@@ -1,5 +1,6 @@
 #include "cli/commands/diagnose.h"
 
+#include "cli/launch/backend_check.h"
 #include "cli/launch/job_command.h"
 #include "cli/launch/profile.h"
 #include "cli/options/options.h"
@@ -9,11 +10,17 @@ extern const struct command report_command;
 
 static const struct command_option options[] = {DIAGNOSE_OPTIONS};
 
-static const char *const fallbacks[SETTING_COUNT] = {
-    [SETTING_COUNTERS] = "diagnose",
-    [SETTING_PASSES] = "kernel",
-    [SETTING_REPLAY_CHECK] = "2048",
-    [SETTING_COUNT_FIRST] = "3",
+#define NO_SAMPLING "it counts, which sampling cannot go with; sample in a run of its own, with pmctap run"
+
+static const struct setting_override overrides[SETTING_COUNT] = {
+    [SETTING_COUNTERS] = {.fallback = "diagnose"},
+    [SETTING_PASSES] = {.fallback = "kernel"},
+    [SETTING_REPLAY_CHECK] = {.fallback = "2048"},
+    [SETTING_COUNT_FIRST] = {.fallback = "3"},
+    [SETTING_INPUT] = {.refusal = "it chooses its own counters; name further ones with --counters"},
+    [SETTING_PC_SAMPLING] = {.refusal = NO_SAMPLING},
+    [SETTING_PC_METHOD] = {.refusal = NO_SAMPLING},
+    [SETTING_PC_INTERVAL] = {.refusal = NO_SAMPLING},
 };
 
 static void pass_on(struct string_list *words, const struct command_option *option, const char *value)
@@ -39,23 +46,22 @@ static bool print_report(const struct invocation *invocation, const char *folder
 int profile_and_report(struct invocation *invocation, bool is_job)
 {
     struct settings *settings = &invocation->settings;
-    if (settings->given[SETTING_INPUT])
-        return usage_error(invocation->command, "a diagnosis chooses its own counters, so it takes no --input "
-                                                "(PMCTAP_INPUT); name further ones with --counters");
-    if (settings_flag(settings, SETTING_PC_SAMPLING))
-        return usage_error(invocation->command, "a diagnosis counts, which --pc-sampling (PMCTAP_PC_SAMPLING) cannot "
-                                                "go with; sample in a run of its own, with pmctap run");
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (settings->given[setting] && overrides[setting].refusal)
+            return usage_error(invocation->command, "a diagnosis takes no --%s (%s): %s", setting_specs[setting].option,
+                               setting_specs[setting].variable, overrides[setting].refusal);
     /* Whatever else is asked for, and even if only by a variable that was left set, the verdict needs its own. */
     settings_set(settings, SETTING_REQUEST, NULL, NULL);
     if (settings->given[SETTING_COUNTERS]) {
-        OWNED char *both = format_string("%s,%s", fallbacks[SETTING_COUNTERS], settings->given[SETTING_COUNTERS]);
+        OWNED char *both =
+            format_string("%s,%s", overrides[SETTING_COUNTERS].fallback, settings->given[SETTING_COUNTERS]);
         settings_set(settings, SETTING_COUNTERS, both, NULL);
     }
-    if (!settings->given[SETTING_PASSES] && settings_is(settings, SETTING_BACKEND, "sdk"))
+    if (!settings->given[SETTING_PASSES] && !backend_replays_kernels(settings))
         settings_set(settings, SETTING_PASSES, "rotate", NULL);
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         if (!settings->given[setting])
-            settings_set(settings, setting, fallbacks[setting], NULL);
+            settings_set(settings, setting, overrides[setting].fallback, NULL);
     return profile(invocation, is_job, print_report);
 }
 
@@ -76,8 +82,9 @@ const struct command diagnose_command = {
                "cannot start.",
     .options = options,
     .option_count = COUNT_OF(options),
+    .unknown_option_hint = "for other views, give the output folder to pmctap report afterwards",
     .setting_groups = GROUP_LIBRARY | GROUP_SELECTION | GROUP_LAUNCHER,
-    .fallbacks = fallbacks,
+    .overrides = overrides,
     .is_launcher = true,
     .run = run,
 };

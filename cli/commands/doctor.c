@@ -1,4 +1,5 @@
 #include "cli/doctor/machine.h"
+#include "cli/doctor/runtime_checks.h"
 #include "cli/doctor/self_test/exchange.h"
 #include "cli/doctor/self_test/self_test.h"
 #include "cli/launch/handover.h"
@@ -106,10 +107,6 @@ static int run(struct invocation *invocation)
     if (timeout && (!parse_decimal(timeout, &patience) || patience == 0 || patience > LONGEST_PATIENCE_SECONDS))
         return usage_error(invocation->command, "--timeout cannot be '%s': write whole seconds from 1 to %d", timeout,
                            LONGEST_PATIENCE_SECONDS);
-    const char *backend = invocation_value(invocation, "backend");
-    OWNED char *choice = backend ? find_choice(setting_specs[SETTING_BACKEND].argument, backend) : NULL;
-    if (backend && !choice)
-        return usage_error(invocation->command, "--backend cannot be '%s': write auto, direct or sdk", backend);
     if (wants_self_test && !PMCTAP_GPU) {
         message("this pmctap has no self-test, as it was built with -DPMCTAP_GPU=OFF; build it again without that");
         return EXIT_CANNOT_JUDGE;

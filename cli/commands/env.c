@@ -33,12 +33,10 @@ static void make_absolute(struct settings *settings, enum setting setting, char 
     settings_set(settings, setting, absolute, NULL);
 }
 
-/* A shell reads exactly the value back. Prints nothing for NULL. */
+/* A shell reads exactly the value back. */
 static void print_export(const char *variable, const char *value)
 {
     static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+.,/:@%";
-    if (!value)
-        return;
     const char *quote = *value && !value[strspn(value, plain)] ? "" : "'";
     printf("export %s=%s", variable, quote);
     for (; *value; value++)
@@ -48,14 +46,15 @@ static void print_export(const char *variable, const char *value)
 
 static bool print_preload(struct problems *problems)
 {
-    if (!handover_preload(problems))
+    SCOPED(string_list) environment = environment_copy();
+    if (!handover_preload(&environment, problems))
         return false;
     OWNED char *library = installed_library(NULL);
     if (library && strchr(library, ' '))
-        print_export("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"));
+        print_export("LD_LIBRARY_PATH", environment_get(&environment, "LD_LIBRARY_PATH"));
     static const char *const variables[] = {SANITIZER_VARIABLE, LINKER_VARIABLE, "LD_PRELOAD"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
-        print_export(variables[i], getenv(variables[i]));
+        print_export(variables[i], environment_get(&environment, variables[i]));
     return true;
 }
 

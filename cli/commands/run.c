@@ -27,6 +27,8 @@ const struct command run_command = {
                "cannot start.\n\n"
                "It can also stand inside a launcher, as in: srun pmctap run -- ./app. As one rank of several it only "
                "sets the environment and becomes the program; join the results afterwards with pmctap merge.",
+    .unknown_option_hint = "pmctap diagnose also prints a report, and pmctap-rocprof and pmctap-rocprofv3 take those "
+                           "tools' flags",
     .setting_groups = GROUP_LIBRARY | GROUP_SELECTION | GROUP_LAUNCHER,
     .is_launcher = true,
     .run = run,

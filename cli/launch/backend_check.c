@@ -1,17 +1,9 @@
 #include "cli/launch/backend_check.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include "cli/launch/handover.h"
+#include "cli/launch/rocm_libraries.h"
 #include "common/memory.h"
 #include "counters/gpu/sdk_library.h"
-
-static char *file_of(void *library)
-{
-    const struct link_map *map = NULL;
-    return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
-}
 
 char *backend_find_sdk(char **why)
 {
@@ -23,15 +15,25 @@ char *backend_find_sdk(char **why)
     OWNED char *library = installed_library(&problems);
     if (!sdk_plugin_open(library ? library : LIBRARY_NAME, why))
         return NULL;
-    OWNED char *runtime = file_of(dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_LOCAL));
-    return file_of(sdk_library_open(runtime, why));
+    OWNED char *runtime = rocm_find_runtime();
+    return rocm_library_file(sdk_library_open(runtime, why));
+}
+
+static bool asks_for_sdk(const struct settings *settings)
+{
+    return settings_flag(settings, SETTING_PC_SAMPLING) || settings_is(settings, SETTING_BACKEND, "sdk");
+}
+
+bool backend_replays_kernels(const struct settings *settings)
+{
+    return !asks_for_sdk(settings);
 }
 
 void backend_check(const struct settings *settings, struct problems *problems)
 {
-    bool samples = settings_flag(settings, SETTING_PC_SAMPLING);
-    if (!samples && !settings_is(settings, SETTING_BACKEND, "sdk"))
+    if (!asks_for_sdk(settings))
         return;
+    bool samples = settings_flag(settings, SETTING_PC_SAMPLING);
     if (settings_is(settings, SETTING_BACKEND, "direct"))
         problems_add(problems, PROBLEM_MISTAKE, NULL, "--backend direct cannot do --pc-sampling; leave --backend out");
     if (settings_is(settings, SETTING_PASSES, "kernel"))

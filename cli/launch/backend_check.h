@@ -8,5 +8,7 @@
  * caller frees both. */
 char *backend_find_sdk(char **why);
 
+bool backend_replays_kernels(const struct settings *settings);
+
 /* Where the SDK's back end is asked for, it is a PROBLEM_MISTAKE if that cannot be had, or cannot do what is asked. */
 void backend_check(const struct settings *settings, struct problems *problems);

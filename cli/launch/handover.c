@@ -85,82 +85,101 @@ static char *installed_library_link(const char *library, struct problems *proble
     return NULL;
 }
 
-static const char *value_for_library(const struct settings *settings, enum setting setting)
+struct string_list environment_copy(void)
 {
-    return setting_specs[setting].group == GROUP_LAUNCHER ? NULL : settings->given[setting];
+    struct string_list environment = {0};
+    for (char **entry = environ; *entry; entry++)
+        string_list_add(&environment, *entry);
+    return environment;
 }
 
-void handover_set_variables(const struct settings *settings)
+static bool is_entry_of(const char *entry, const char *variable)
 {
-    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
-        const char *value = value_for_library(settings, setting);
-        if (value)
-            setenv(setting_specs[setting].variable, value, true);
-        else
-            unsetenv(setting_specs[setting].variable);
-    }
+    return strncmp(entry, variable, strlen(variable)) == 0 && entry[strlen(variable)] == '=';
 }
 
-static void append_entry(const char *variable, const char *entry)
+const char *environment_get(const struct string_list *environment, const char *variable)
 {
-    const char *before = getenv(variable);
-    OWNED char *after = before && *before ? format_string("%s:%s", before, entry) : copy_string(entry);
-    setenv(variable, after, true);
+    for (size_t i = 0; i < environment->count; i++)
+        if (is_entry_of(environment->items[i], variable))
+            return environment->items[i] + strlen(variable) + 1;
+    return "";
+}
+
+/* NULL unsets it. */
+static void environment_set(struct string_list *environment, const char *variable, const char *value)
+{
+    SCOPED(string_list) before = *environment;
+    *environment = (struct string_list){0};
+    for (size_t i = 0; i < before.count; i++)
+        if (!is_entry_of(before.items[i], variable))
+            string_list_add(environment, before.items[i]);
+    if (value)
+        string_list_take(environment, format_string("%s=%s", variable, value));
+}
+
+void handover_set_variables(struct string_list *environment, const struct settings *settings)
+{
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        environment_set(environment, setting_specs[setting].variable,
+                        setting_specs[setting].group == GROUP_LAUNCHER ? NULL : settings->given[setting]);
+}
+
+static void append_entry(struct string_list *environment, const char *variable, const char *entry)
+{
+    const char *before = environment_get(environment, variable);
+    OWNED char *after = format_string("%s%s%s", before, *before ? ":" : "", entry);
+    environment_set(environment, variable, after);
 }
 
 /* Makes up for what preloading takes from a program: a sanitizer's place at the head of the libraries, and the static
  * thread-local storage of PAPI's private copies. In both variables the last entry of a name holds. */
-static void make_room(void)
+static void make_room(struct string_list *environment)
 {
     /* glibc sets storage aside for as many linker namespaces as it is told to expect. */
     enum { USUAL_NAMESPACES = 4, OUR_NAMESPACES = 2, NAMESPACE_LIMIT = 16 };
     static const char tunable[] = "glibc.rtld.nns=", any_order[] = "verify_asan_link_order=0";
     long count = USUAL_NAMESPACES;
-    for (const char *given = getenv(LINKER_VARIABLE); given && (given = strstr(given, tunable)); given++)
+    for (const char *given = environment_get(environment, LINKER_VARIABLE); (given = strstr(given, tunable)); given++)
         count = strtol(given + strlen(tunable), NULL, 0);
     OWNED char *entry = format_string(
         "%s%ld", tunable, count < NAMESPACE_LIMIT - OUR_NAMESPACES ? count + OUR_NAMESPACES : NAMESPACE_LIMIT);
-    append_entry(LINKER_VARIABLE, entry);
+    append_entry(environment, LINKER_VARIABLE, entry);
     /* The library says this too, but is not asked by a program with default options of its own. */
-    append_entry(SANITIZER_VARIABLE, any_order);
-}
-
-static struct string_list entries_of(const char *variable, const char *separators)
-{
-    const char *list = getenv(variable);
-    struct string_list entries = {0};
-    string_list_split(&entries, list ? list : "", separators);
-    return entries;
+    append_entry(environment, SANITIZER_VARIABLE, any_order);
 }
 
 /* The name for LD_PRELOAD, or NULL. */
-static char *loadable_name(const char *library, struct problems *problems)
+static char *loadable_name(struct string_list *environment, const char *library, struct problems *problems)
 {
     if (strpbrk(library, ":;$"))
         return installed_library_link(library, problems);
     if (!strchr(library, ' '))
         return copy_string(library);
     OWNED char *folder = path_directory(library);
-    SCOPED(string_list) folders = entries_of("LD_LIBRARY_PATH", ":");
+    SCOPED(string_list) folders = {0};
+    string_list_split(&folders, environment_get(environment, "LD_LIBRARY_PATH"), ":");
     /* Last, so that the program still finds its own libraries first. */
     if (string_list_find(&folders, folder) < 0)
-        append_entry("LD_LIBRARY_PATH", folder);
+        append_entry(environment, "LD_LIBRARY_PATH", folder);
     return copy_string(LIBRARY_NAME);
 }
 
-bool handover_preload(struct problems *problems)
+bool handover_preload(struct string_list *environment, struct problems *problems)
 {
-    OWNED char *library = installed_library(problems), *name = library ? loadable_name(library, problems) : NULL;
+    OWNED char *library = installed_library(problems),
+               *name = library ? loadable_name(environment, library, problems) : NULL;
     if (!name)
         return false;
-    SCOPED(string_list) before = entries_of("LD_PRELOAD", " :");
-    unsetenv("LD_PRELOAD");
+    SCOPED(string_list) before = {0};
+    string_list_split(&before, environment_get(environment, "LD_PRELOAD"), " :");
+    environment_set(environment, "LD_PRELOAD", NULL);
     for (size_t i = 0; i < before.count; i++)
         if (strncmp(path_name(before.items[i]), LIBRARY_NAME, strlen(LIBRARY_NAME)) != 0)
-            append_entry("LD_PRELOAD", before.items[i]);
+            append_entry(environment, "LD_PRELOAD", before.items[i]);
     /* Last, because a sanitizer's runtime insists on being first. */
-    append_entry("LD_PRELOAD", name);
-    make_room();
+    append_entry(environment, "LD_PRELOAD", name);
+    make_room(environment);
     return true;
 }
 
@@ -171,39 +190,27 @@ char *handover_encode(const char *text)
     return text_release(&encoded);
 }
 
-/* Left where they are, they would make every rank repeat the launcher's warnings about them. */
-static void carry_other_variables(struct string_list *carried)
+static bool is_our_entry(const char *entry)
 {
-    handover_set_variables(&(struct settings){0});
-    size_t first = carried->count;
-    for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0)
-            string_list_add(carried, *entry);
-    for (size_t i = first; i < carried->count; i++) {
-        OWNED char *name = copy_bytes(carried->items[i], strcspn(carried->items[i], "="));
-        unsetenv(name);
-    }
+    return strncmp(entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 && strchr(entry, '=');
 }
 
-void handover_rank_prefix(const struct settings *settings, struct string_list *carried, struct string_list *prefix)
+/* Left with the launcher, a misspelt one would make every rank repeat the warning about it. */
+void handover_rank_prefix(const struct string_list *environment, struct string_list *prefix, struct string_list *rest)
 {
-    carry_other_variables(carried);
     string_list_take(prefix, installed_command());
     string_list_add(prefix, "run");
     string_list_add(prefix, RANK_MARKER);
-    for (size_t i = 0; i < carried->count; i++)
-        string_list_take(prefix, handover_encode(carried->items[i]));
-    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
-        const char *value = value_for_library(settings, setting);
-        OWNED char *entry = value ? format_string("%s=%s", setting_specs[setting].variable, value) : NULL;
-        if (entry)
-            string_list_take(prefix, handover_encode(entry));
-    }
+    for (size_t i = 0; i < environment->count; i++)
+        if (is_our_entry(environment->items[i]))
+            string_list_take(prefix, handover_encode(environment->items[i]));
+        else
+            string_list_add(rest, environment->items[i]);
 }
 
 int handover_become_rank(char *const *words, struct problems *problems)
 {
-    for (; *words && strncmp(*words, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 && strchr(*words, '='); words++) {
+    for (; *words && is_our_entry(*words); words++) {
         percent_decode(*words);
         putenv(*words);
     }
@@ -211,12 +218,13 @@ int handover_become_rank(char *const *words, struct problems *problems)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "the launcher gave this rank no program to run");
         return EXIT_LAUNCHER_FAILED;
     }
-    if (!handover_preload(problems))
+    SCOPED(string_list) environment = environment_copy();
+    if (!handover_preload(&environment, problems))
         return EXIT_LAUNCHER_FAILED;
 
     const char *launchers_path = getenv("OMPI_exec_path"); /* mpirun --path */
     OWNED char *path = launchers_path ? program_find_in(launchers_path, words[0]) : NULL;
     if (!path)
         path = program_find(words[0], SEARCH_PATH_THEN_HERE);
-    return become_program(path ? path : words[0], words, problems);
+    return become_program((struct program_call){path ? path : words[0], words, environment.items}, problems);
 }

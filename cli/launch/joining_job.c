@@ -8,6 +8,7 @@
 #include "common/paths.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 /* One rank only takes what the others make. */
 enum { FEWEST_RANKS = 3 };
@@ -38,7 +39,7 @@ static void run_merge(const struct target *target, const char *folder, bool is_q
     string_list_split(&line, is_quiet ? "merge --only-together --quiet" : "merge --only-together", " ");
     string_list_take(&line, absolute_path(folder));
     OWNED char *path = program_find(target->words[0], target->search);
-    supervise(path ? path : target->words[0], line.items, NULL, &ignored);
+    supervise((struct program_call){path ? path : target->words[0], line.items, environ}, NULL, &ignored);
 }
 
 bool joining_job_run(const struct target *target, const char *folder, bool is_quiet, struct problems *problems)

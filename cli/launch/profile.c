@@ -2,32 +2,14 @@
 
 #include "cli/launch/backend_check.h"
 #include "cli/launch/handover.h"
-#include "cli/launch/joining_job.h"
-#include "cli/launch/no_results.h"
-#include "cli/launch/output_claim.h"
-#include "cli/launch/request/prepared_request.h"
-#include "cli/launch/target.h"
 #include "cli/options/options.h"
 #include "cli/results/merge/cleanup.h"
 #include "cli/results/merge/merging.h"
-#include "cli/workers/progress.h"
-#include "common/job.h"
 #include "common/memory.h"
 
 #include <stdlib.h>
 
 static const struct ending refused = {.status = EXIT_LAUNCHER_FAILED};
-
-struct profiled_run {
-    const struct invocation *invocation;
-    struct settings *settings;
-    results_reader *afterwards;
-    struct target target;
-    struct prepared_request request;
-    struct output_claim output;
-    bool is_withdrawn;        /* it never began, and the folder holds the earlier run again */
-    struct problems problems; /* those not yet printed */
-};
 
 static struct ending print_plan(struct profiled_run *run)
 {
@@ -68,74 +50,40 @@ static struct ending become_rank(struct profiled_run *run, const struct job *job
     settings_set(run->settings, SETTING_RUN_ID, getenv(setting_specs[SETTING_RUN_ID].variable), NULL);
     OWNED char *output = output_pattern_absolute(settings_text(run->settings, SETTING_OUTPUT));
     settings_set(run->settings, SETTING_OUTPUT, output, NULL);
-    handover_set_variables(run->settings);
-    return (struct ending){.status = become_program(run->target.words[0], run->target.words, &run->problems)};
+    handover_set_variables(&run->target.environment, run->settings);
+    struct program_call call = {run->target.words[0], run->target.words, run->target.environment.items};
+    return (struct ending){.status = become_program(call, &run->problems)};
 }
 
-/* Fills a zeroed `summary`. Returns false if the results cannot be read, or with MERGE_JOIN cannot be joined. */
-static bool gather(struct profiled_run *run, enum merge_mode mode, struct merge_summary *summary)
+static bool holds_processes(const struct string_list *folders)
 {
-    SCOPED(string_list) folders = {0};
-    if (!run->is_withdrawn)
-        output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
-    bool is_sound = true;
-    if (folders.count == 1)
-        is_sound = merge_folder(folders.items[0], mode, summary);
-    else if (folders.count > 1)
-        is_sound = merge_survey_folders((const char *const *)folders.items, folders.count, summary);
-
-    /* Each of several folders gets its own table; what it lacks is in the others, so only a failure is news. */
-    for (size_t i = 0; i < folders.count && folders.count > 1 && mode == MERGE_JOIN && is_sound; i++) {
-        SCOPED(merge_summary) part = {0};
-        is_sound = merge_folder(folders.items[i], MERGE_JOIN, &part);
-        if (!is_sound)
-            problems_print(&part.problems, PROBLEM_WARNING);
-        else if (part.table && !summary->table)
-            summary->table = format_string("%s/" JOINED_FILE_NAME, run->output.pattern);
-    }
-    return is_sound;
-}
-
-static bool has_results(const struct profiled_run *run)
-{
-    SCOPED(string_list) folders = {0};
-    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
-    for (size_t i = 0; i < folders.count; i++)
-        if (folder_holds_processes(folders.items[i]))
+    for (size_t i = 0; i < folders->count; i++)
+        if (folder_holds_processes(folders->items[i]))
             return true;
     return false;
-}
-
-/* The handover clears the environment of pmctap's variables, and the join still needs these. */
-static struct ending run_target(struct profiled_run *run, struct replayed_input *input)
-{
-    static const enum setting kept[] = {SETTING_WORKERS, SETTING_MPI_LIB, SETTING_SHARE_BYTES};
-    SCOPED(settings) before = {0};
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        settings_set(&before, kept[i], getenv(setting_specs[kept[i]].variable), NULL);
-    struct ending ending = target_run(&run->target, run->settings, input, &run->problems);
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        if (before.given[kept[i]])
-            setenv(setting_specs[kept[i]].variable, before.given[kept[i]], true);
-    return ending;
 }
 
 /* Only its end shows whether the run ever began, and so whether the earlier results may go. */
 static struct ending run_once(struct profiled_run *run, struct replayed_input *input)
 {
-    struct ending ending = run_target(run, input);
-    if (run->output.moved_to || run->output.overwritten.count > 0) {
-        run->is_withdrawn = ending_is_false_start(ending, run->target.is_job) && !has_results(run);
-        output_claim_settle(&run->output, !run->is_withdrawn, &run->problems);
-    }
+    struct ending ending = target_run(&run->target, run->settings, input, &run->problems);
+    string_list_destroy(&run->folders);
+    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &run->folders);
+    bool has_begun = !ending_is_false_start(ending, run->target.is_job) || holds_processes(&run->folders);
+    /* The folders then hold the earlier run again. */
+    if (!has_begun && (run->output.moved_to || run->output.overwritten.count > 0))
+        string_list_destroy(&run->folders);
+    output_claim_settle(&run->output, has_begun, &run->problems);
     return ending;
 }
 
 /* Only the first run shows which GPUs the program uses, and on a login node which there are at all. */
-static size_t count_passes_needed(struct profiled_run *run)
+static size_t count_passes_needed(const struct string_list *folders)
 {
     SCOPED(merge_summary) summary = {0};
-    return gather(run, MERGE_SURVEY, &summary) && summary.processes > 0 ? summary.passes_needed : 1;
+    bool is_read =
+        folders->count > 0 && merge_survey_folders((const char *const *)folders->items, folders->count, &summary);
+    return is_read && summary.processes > 0 ? summary.passes_needed : 1;
 }
 
 /* `count` is 0 while unknown. */
@@ -160,7 +108,7 @@ static struct ending replay(struct profiled_run *run, bool *is_whole)
         begin_pass(run, pass, count);
         ending = run_once(run, input);
         if (pass++ == 0)
-            count = count_passes_needed(run);
+            count = count_passes_needed(&run->folders);
     } while (pass < count && ending.status == 0 && !ending.stop_signal);
     replayed_input_destroy(input);
 
@@ -175,66 +123,13 @@ static struct ending replay(struct profiled_run *run, bool *is_whole)
     return ending;
 }
 
-static bool read_afterwards(struct profiled_run *run)
-{
-    SCOPED(string_list) folders = {0};
-    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
-    if (folders.count == 1)
-        return run->afterwards(run->invocation, folders.items[0]);
-    problems_add(&run->problems, PROBLEM_WARNING, NULL,
-                 "no report, since the results are in %zu folders; pmctap report reads each, and an --output without "
-                 "%%h, %%r or %%p keeps them in one",
-                 folders.count);
-    return false;
-}
-
-/* --strict needs the summary, which stays with whoever joins. */
-static bool join_by_job(struct profiled_run *run, struct ending ending)
-{
-    SCOPED(string_list) folders = {0};
-    if (!run->target.is_job || run->is_withdrawn || ending.stop_signal ||
-        settings_flag(run->settings, SETTING_NO_MERGE) || settings_flag(run->settings, SETTING_STRICT))
-        return false;
-    output_claim_find(&run->output, run->settings->given[SETTING_RUN_ID], &folders);
-    bool is_joined = folders.count == 1 && joining_job_run(&run->target, folders.items[0],
-                                                           settings_flag(run->settings, SETTING_QUIET), &run->problems);
-    problems_report(&run->problems, run->settings);
-    return is_joined;
-}
-
-/* Joins and sums up. Returns whether the launcher did its part, which under --strict includes a whole result. */
-static bool conclude(struct profiled_run *run, struct ending ending, bool is_whole)
-{
-    problems_report(&run->problems, run->settings);
-    if (settings_flag(run->settings, SETTING_QUIET))
-        progress_forbid();
-    if (join_by_job(run, ending))
-        return !run->afterwards || read_afterwards(run);
-    SCOPED(merge_summary) summary = {0};
-    bool is_sound = gather(run, settings_flag(run->settings, SETTING_NO_MERGE) ? MERGE_SURVEY : MERGE_JOIN, &summary);
-    if (!is_sound)
-        problems_print(&summary.problems, PROBLEM_WARNING);
-    else if (summary.processes > 0)
-        merge_summary_print(&summary, settings_flag(run->settings, SETTING_QUIET));
-    else
-        explain_no_results(&run->target, &run->output, run->settings, ending, &run->problems);
-    if (is_sound && summary.processes > 0 && run->afterwards)
-        is_sound = read_afterwards(run);
-    is_whole = is_whole && summary.processes > 0 && !summary.incomplete;
-
-    bool fails_strict = is_sound && !is_whole && settings_flag(run->settings, SETTING_STRICT);
-    if (fails_strict && ending.status == 0)
-        problems_add(&run->problems, PROBLEM_WARNING, NULL, "--strict: the results are not whole");
-    return is_sound && !fails_strict;
-}
-
 static struct ending run_in_claimed_folder(struct profiled_run *run)
 {
     settings_begin_run(run->settings, run->output.pattern);
     bool is_whole = true;
     struct ending ending =
         settings_is(run->settings, SETTING_PASSES, "replay") ? replay(run, &is_whole) : run_once(run, NULL);
-    if (ending.started && !conclude(run, ending, is_whole) && ending.status == 0)
+    if (ending.started && !run_conclude(run, ending, is_whole) && ending.status == 0)
         ending.status = EXIT_LAUNCHER_FAILED;
     return ending;
 }
@@ -249,8 +144,7 @@ static struct ending check_and_run(struct profiled_run *run)
         return refused;
 
     struct job job;
-    job_describe(&job);
-    bool is_one_of_several = !run->target.is_job && job.launcher && job.size != 1;
+    bool is_one_of_several = target_is_one_of_several(&run->target, &job);
     if (settings_flag(run->settings, SETTING_DRY_RUN))
         return is_one_of_several && job.rank != 0 ? (struct ending){0} : print_plan(run);
     prepared_request_settle(&run->request, run->settings);
@@ -276,5 +170,6 @@ int profile(struct invocation *invocation, bool is_job, results_reader *afterwar
     problems_report(&run.problems, run.settings);
     prepared_request_destroy(&run.request);
     target_destroy(&run.target);
+    string_list_destroy(&run.folders);
     return ending_imitate(ending);
 }

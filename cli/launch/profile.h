@@ -1,12 +1,7 @@
 /* What pmctap run and pmctap-mpirun do: check, run the passes, join and sum up. */
 #pragma once
 
-#include "cli/options/command.h"
-
-#include <stdbool.h>
-
-/* Reads the results in `folder`, and returns whether it could. */
-typedef bool results_reader(const struct invocation *invocation, const char *folder);
+#include "cli/launch/conclusion.h"
 
 /* The operands are a program, or with `is_job` a launcher's command line. `afterwards`, unless NULL, gets whatever
  * results there are, however the program ended. Returns the status to exit with, unless it becomes the program, as one

@@ -186,8 +186,9 @@ static bool has_separator(char *const *words)
     return *words != NULL;
 }
 
-static int explain_start_failure(const char *file, char *const *arguments, int error, struct problems *problems)
+static int explain_start_failure(struct program_call call, int error, struct problems *problems)
 {
+    const char *file = call.file;
     bool is_path = strchr(file, '/') != NULL;
     bool is_here = access(file, F_OK) == 0;
     if (error == ENOENT && is_here && is_path)
@@ -197,21 +198,24 @@ static int explain_start_failure(const char *file, char *const *arguments, int e
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot run %s: it is not on PATH; write ./%s", file, file);
     else if (error == ENOENT && !is_path)
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot run %s: it is not on PATH%s", file,
-                     has_separator(arguments) ? "; if it is part of an option's list, use commas without blanks" : "");
+                     has_separator(call.arguments) ? "; if it is part of an option's list, use commas without blanks"
+                                                   : "");
+    else if (error == EACCES && is_directory(file))
+        problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot run %s: it is a folder; name the program", file);
     else
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot run %s: %s", file, strerror(error));
     return error == ENOENT || error == ENOTDIR ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-int become_program(const char *file, char *const *arguments, struct problems *problems)
+int become_program(struct program_call call, struct problems *problems)
 {
     fflush(NULL);
-    execvp(file, arguments);
-    return explain_start_failure(file, arguments, errno, problems);
+    execvpe(call.file, call.arguments, call.environment);
+    return explain_start_failure(call, errno, problems);
 }
 
-static _Noreturn void run_child(const char *file, char *const *arguments, struct replayed_input *input,
-                                const sigset_t *mask, pid_t parent, int channel)
+static _Noreturn void run_child(struct program_call call, struct replayed_input *input, const sigset_t *mask,
+                                pid_t parent, int channel)
 {
     /* SIGKILL cannot be forwarded, and whoever sends it means the program too. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -223,13 +227,13 @@ static _Noreturn void run_child(const char *file, char *const *arguments, struct
     sigprocmask(SIG_SETMASK, mask, NULL);
     replayed_input_attach(input);
 
-    execvp(file, arguments);
+    execvpe(call.file, call.arguments, call.environment);
     int error = errno;
     _exit(write(channel, &error, sizeof error) == sizeof error ? EXIT_CANNOT_EXECUTE : EXIT_LAUNCHER_FAILED);
 }
 
 /* Returns the child, or -1 with errno. `exec_error` is 0 if the program took its place. */
-static pid_t start_child(const char *file, char *const *arguments, struct replayed_input *input, const sigset_t *mask,
+static pid_t start_child(struct program_call call, struct replayed_input *input, const sigset_t *mask,
                          struct signal_witness *witness, int *exec_error)
 {
     int ends[2];
@@ -239,7 +243,7 @@ static pid_t start_child(const char *file, char *const *arguments, struct replay
     pid_t parent = getpid();
     pid_t pid = fork();
     if (pid == 0)
-        run_child(file, arguments, input, mask, parent, ends[1]);
+        run_child(call, input, mask, parent, ends[1]);
     int error = errno;
     close(ends[1]);
     if (pid > 0) {
@@ -275,8 +279,7 @@ static void wait_for_child(pid_t pid, struct signal_witness witness, int signals
     ending->status = ending->signal ? STATUS_OF_SIGNALS + ending->signal : WEXITSTATUS(status);
 }
 
-struct ending supervise(const char *file, char *const *arguments, struct replayed_input *input,
-                        struct problems *problems)
+struct ending supervise(struct program_call call, struct replayed_input *input, struct problems *problems)
 {
     struct ending ending = {.status = EXIT_LAUNCHER_FAILED};
     if (!replayed_input_begin_run(input, problems))
@@ -289,14 +292,14 @@ struct ending supervise(const char *file, char *const *arguments, struct replaye
     int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     int exec_error = 0;
     struct signal_witness witness = {0};
-    pid_t pid = signals < 0 ? -1 : start_child(file, arguments, input, &mask, &witness, &exec_error);
+    pid_t pid = signals < 0 ? -1 : start_child(call, input, &mask, &witness, &exec_error);
     if (pid < 0) {
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot start a process: %s", strerror(errno));
     } else {
         wait_for_child(pid, witness, signals, input, &ending);
         ending.started = exec_error == 0;
         if (!ending.started)
-            ending.status = explain_start_failure(file, arguments, exec_error, problems);
+            ending.status = explain_start_failure(call, exec_error, problems);
     }
 
     if (signals >= 0)

@@ -1,6 +1,5 @@
 /* Finds the user's program, and runs it as a child that can hardly tell: it keeps the terminal, the descriptors and the
- * signal settings that pmctap was given, has pmctap's environment, and gets the signals that are sent to pmctap. Main
- * thread only. */
+ * signal settings that pmctap was given, and gets the signals that are sent to pmctap. Main thread only. */
 #pragma once
 
 #include "cli/launch/replayed_input.h"
@@ -25,16 +24,20 @@ struct ending {
     int stop_signal; /* the last signal with which someone asked to stop, whatever the program made of it; or 0 */
 };
 
+struct program_call {
+    const char *file; /* found as a shell finds it */
+    char *const *arguments, *const *environment;
+};
+
 /* Returns once the program has ended. From then on a closed pipe or a limit on file sizes no longer kills pmctap.
- * `file` is found as a shell finds it. A NULL `input` leaves standard input as it is. */
-struct ending supervise(const char *file, char *const *arguments, struct replayed_input *input,
-                        struct problems *problems);
+ * A NULL `input` leaves standard input as it is. */
+struct ending supervise(struct program_call call, struct replayed_input *input, struct problems *problems);
 
 /* Those with which users and schedulers ask to stop. */
 sigset_t stop_signal_set(void);
 
 /* Replaces this process with the program. Returns only if that fails, with the status to exit with. */
-int become_program(const char *file, char *const *arguments, struct problems *problems);
+int become_program(struct program_call call, struct problems *problems);
 
 /* For a run that left no results: whether its program may never have started. A shell, env and the loader say so with
  * 126 or 127, and a job's launcher with any failure. */

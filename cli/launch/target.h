@@ -3,6 +3,7 @@
 
 #include "cli/launch/job_command.h"
 #include "cli/launch/supervisor.h"
+#include "common/job.h"
 #include "common/settings.h"
 
 #include <stdbool.h>
@@ -14,12 +15,15 @@ struct target {
     enum program_search search; /* for words[0] */
 
     struct job_command job;
-    struct string_list carried_variables;
+    struct string_list environment; /* for a plain program, with the library in LD_PRELOAD */
 };
 
-/* Finds the library and a job's programs, and for a plain program sets LD_PRELOAD. Release the target either way. */
+/* Finds the library and a job's programs. Release the target either way. */
 bool target_prepare(struct target *target, struct problems *problems);
 void target_destroy(struct target *target);
+
+/* Whether a launcher has started one such command for each rank. Fills in this one's `place`. */
+bool target_is_one_of_several(const struct target *target, struct job *place);
 
 /* Makes `settings` those of a new run that the launcher reports on, with its results in the folder of `pattern`. */
 void settings_begin_run(struct settings *settings, const char *pattern);

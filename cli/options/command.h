@@ -27,6 +27,12 @@ struct command_option {
     char letter;
 };
 
+/* How a command differs from the others over a setting. Its `run` sees to both. */
+struct setting_override {
+    const char *fallback; /* its default here; or NULL */
+    const char *refusal;  /* why it cannot be given, and the way out; or NULL. It is then not listed. */
+};
+
 struct invocation {
     const struct command *command;
     struct settings settings;   /* From the command line, and for a launcher from the environment too. */
@@ -42,10 +48,9 @@ struct command {
     const char *details; /* Paragraphs for --help and the manual page, or NULL. */
     const struct command_option *options;
     size_t option_count;
-    const char *unknown_option_hint; /* Said of an option that is not like any of its own; or NULL. */
-    unsigned setting_groups;         /* The enum setting_group bits of the settings that are options here. */
-    /* NULL, or for each setting its default here, where that is not the usual one. `run` sees to them. */
-    const char *const *fallbacks;
+    const char *unknown_option_hint;          /* Said of an option that is not like any of its own; or NULL. */
+    unsigned setting_groups;                  /* The enum setting_group bits of the settings that are options here. */
+    const struct setting_override *overrides; /* NULL, or one for each setting. */
     /* Starts a program: options end at the first operand, PMCTAP_ variables count, and bad usage exits with 125. */
     bool is_launcher;
     /* Gets every word as an operand, --help too. Its options are listed for the manual only. */

@@ -18,18 +18,25 @@ struct option_parser {
     struct problems problems;
 };
 
-struct listed_option *options_list(const struct command *command)
+static struct listed_option *list_options(const struct command *command, bool with_refused)
 {
     struct listed_option *list = allocate(command->option_count + SETTING_COUNT + 1, sizeof *list), *next = list;
     for (size_t i = 0; i < command->option_count; i++)
         next++->option = command->options[i];
     for (const struct setting_spec *spec = setting_specs; spec < setting_specs + SETTING_COUNT; spec++) {
-        const char *own = command->fallbacks ? command->fallbacks[spec - setting_specs] : NULL;
-        if (spec->group & command->setting_groups)
-            *next++ = (struct listed_option){
-                {spec->option, spec->argument, spec->help, spec->letter}, spec, own ? own : spec->fallback};
+        struct setting_override own =
+            command->overrides ? command->overrides[spec - setting_specs] : (struct setting_override){0};
+        if ((spec->group & command->setting_groups) && (with_refused || !own.refusal))
+            *next++ = (struct listed_option){{spec->option, spec->argument, spec->help, spec->letter},
+                                             spec,
+                                             own.fallback ? own.fallback : spec->fallback};
     }
     return list;
+}
+
+struct listed_option *options_list(const struct command *command)
+{
+    return list_options(command, false);
 }
 
 bool option_is_choice(const struct command_option *option)
@@ -64,6 +71,7 @@ int usage_error(const struct command *command, const char *format, ...)
  * option would break them. */
 static const struct listed_option *find_option(const struct option_parser *parser, const char *word, const char **value)
 {
+    const struct command *command = parser->invocation->command;
     bool is_long = word[1] == '-';
     OWNED char *name = copy_bytes(word, is_long ? strcspn(word, "=") : 2);
     const char *rest = word + strlen(name);
@@ -75,8 +83,12 @@ static const struct listed_option *find_option(const struct option_parser *parse
             found = next;
         else if (is_long && spelling_distance(name + 2, next->option.name) <= 2)
             near = next->option.name;
+        /* -output would else be -o utput. */
+        if (strcmp(word + 1, next->option.name) == 0) {
+            usage_error(command, "no option %s; write -%s", word, word);
+            return NULL;
+        }
     }
-    const struct command *command = parser->invocation->command;
     const char *hint = command->unknown_option_hint;
     if (!found && near)
         usage_error(command, "no option %s; the nearest is --%s", name, near);
@@ -113,7 +125,9 @@ static const char *separator_of(enum setting setting)
     enum setting_kind kind = setting_specs[setting].kind;
     if (kind == KIND_PATTERN)
         return NAME_FILTER_SEPARATOR;
-    return kind == KIND_SET || setting == SETTING_COUNTERS || setting == SETTING_RUN_COUNTERS ? "," : NULL;
+    bool is_list =
+        kind == KIND_SET || kind == KIND_CHOICES || setting == SETTING_COUNTERS || setting == SETTING_RUN_COUNTERS;
+    return is_list ? "," : NULL;
 }
 
 static bool store_setting(struct option_parser *parser, enum setting setting, const char *value)
@@ -192,7 +206,7 @@ enum parse_result options_parse(struct invocation *invocation, const struct comm
 {
     *invocation = (struct invocation){.command = command};
     invocation->values = allocate(command->option_count, sizeof *invocation->values);
-    OWNED struct listed_option *options = options_list(command);
+    OWNED struct listed_option *options = list_options(command, true);
     struct option_parser parser = {.invocation = invocation, .options = options, .words = words};
 
     enum parse_result result = take_words(&parser);

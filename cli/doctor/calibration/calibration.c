@@ -2,10 +2,10 @@
 
 #include "cli/analysis/report/roofline.h"
 #include "cli/doctor/calibration/benchmark_results.h"
-#include "cli/doctor/machine.h"
 #include "cli/doctor/self_test/trial.h"
 #include "cli/files/scratch.h"
 #include "cli/launch/handover.h"
+#include "cli/launch/rocm_libraries.h"
 #include "cli/launch/supervisor.h"
 #include "cli/options/command.h"
 #include "cli/render/render.h"
@@ -72,7 +72,7 @@ static struct benchmarks *run_benchmarks(const struct calibration_request *reque
     OWNED char *command = installed_command(), *gpu = format_string("%" PRIu64, request->gpu);
     char *words[] = {command, "calibrate", BENCHMARK_MARKER, hip, folder, gpu, NULL};
     trial_catch_stop_signals();
-    SCOPED(test_trial) trial = trial_run(words, request->patience_seconds);
+    SCOPED(test_trial) trial = trial_run(words, environ, request->patience_seconds);
     size_t count;
     struct benchmarks *results = exchange_read(folder, BENCHMARKS_FILE, &count, sizeof *results);
     scratch_folder_remove(folder);

@@ -1,6 +1,6 @@
 #include "cli/doctor/gpu_program/compiler.h"
 
-#include "cli/doctor/machine.h"
+#include "cli/launch/rocm_libraries.h"
 #include "common/memory.h"
 #include "common/problems.h"
 #include "common/string_list.h"

@@ -52,7 +52,8 @@ static struct test_trial run_program(struct self_test *test, struct errand erran
     if (test->options->rocm->has_aqlprofile)
         settings_set(&settings, SETTING_AQLPROFILE_LIB, test->options->aqlprofile_lib, NULL);
     settings_set(&settings, SETTING_SYSFS_ROOT, getenv(setting_specs[SETTING_SYSFS_ROOT].variable), NULL);
-    handover_set_variables(&settings);
+    SCOPED(string_list) environment = environment_copy();
+    handover_set_variables(&environment, &settings);
 
     OWNED char *command = installed_command(), *gpu = format_string("%d", errand.gpu),
                *partner = format_string("%d", errand.partner);
@@ -60,8 +61,8 @@ static struct test_trial run_program(struct self_test *test, struct errand erran
         command,      "run",           "--", command, "doctor", PROGRAM_MARKER, test->options->rocm->hip,
         test->folder, errand.workload, gpu,  partner, NULL};
     enum { LAUNCHER_WORDS = 3 };
-    struct test_trial trial =
-        trial_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS), test->options->patience_seconds);
+    struct test_trial trial = trial_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS), environment.items,
+                                        test->options->patience_seconds);
     trial_take_launches(&trial, test->folder);
     return trial;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/doctor/diagnoses.h"
-#include "cli/doctor/machine.h"
+#include "cli/doctor/runtime_checks.h"
 
 struct self_test_options {
     const struct diagnoses *diagnoses; /* the doctor's */

@@ -42,13 +42,13 @@ int trial_stop_signal(void)
     return stop_signal;
 }
 
-static _Noreturn void become_child(char *const *words, int output)
+static _Noreturn void become_child(char *const *words, char *const *environment, int output)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    execv(words[0], words);
+    execve(words[0], words, environment);
     message("cannot run %s: %s", words[0], strerror(errno));
     _exit(EXIT_CANNOT_EXECUTE);
 }
@@ -87,14 +87,14 @@ static void read_last_lines(int output, struct string_list *lines)
         string_list_split(lines, bytes, "\n");
 }
 
-struct test_trial trial_run(char *const *words, unsigned patience_seconds)
+struct test_trial trial_run(char *const *words, char *const *environment, unsigned patience_seconds)
 {
     struct test_trial trial = {0};
     fflush(NULL);
     int output = scratch_file_open();
     pid_t pid = output < 0 ? -1 : fork();
     if (pid == 0)
-        become_child(words, output);
+        become_child(words, environment, output);
     if (pid < 0) {
         trial.how = format_string("could not be started: %s", strerror(errno));
     } else {

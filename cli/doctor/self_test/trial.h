@@ -31,7 +31,7 @@ void trial_catch_stop_signals(void);
 int trial_stop_signal(void);
 
 /* `words[0]` is a path. */
-struct test_trial trial_run(char *const *words, unsigned patience_seconds);
+struct test_trial trial_run(char *const *words, char *const *environment, unsigned patience_seconds);
 
 /* Takes the launches out of `folder`. */
 void trial_take_launches(struct test_trial *trial, const char *folder);

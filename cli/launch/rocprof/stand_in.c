@@ -17,8 +17,7 @@ enum { SIGNATURE_LIMIT = 256 };
 void stand_in_aim(struct tool_stand_in *stand_in, char *const *words, enum program_search search)
 {
     stand_in->target = (struct target){.words = words, .is_job = job_command_is_known(words), .search = search};
-    job_describe(&stand_in->job);
-    stand_in->is_one_of_several = !stand_in->target.is_job && stand_in->job.launcher && stand_in->job.size != 1;
+    stand_in->is_one_of_several = target_is_one_of_several(&stand_in->target, &stand_in->job);
 }
 
 bool stand_in_begin(struct tool_stand_in *stand_in, const char *place, const char *advice)

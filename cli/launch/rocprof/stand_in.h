@@ -3,7 +3,6 @@
 
 #include "cli/launch/target.h"
 #include "cli/results/merge/merging.h"
-#include "common/job.h"
 
 /* The caller sets `settings` and `keeps_folder`, zeroes the rest, and destroys the target. */
 struct tool_stand_in {
@@ -11,9 +10,9 @@ struct tool_stand_in {
     bool keeps_folder;
     struct target target;
     struct job job;
-    bool is_one_of_several; /* a launcher has started one like it for each rank */
-    char *folder;           /* of the library's own results */
-    bool has_begun;         /* the program did start */
+    bool is_one_of_several;
+    char *folder;   /* of the library's own results */
+    bool has_begun; /* the program did start */
     bool holds_signals;
     sigset_t mask;
     struct problems problems;

@@ -45,7 +45,11 @@ const struct command_option v3_options[V3_FLAG_COUNT] = {
 };
 
 #define UNTRACED "pmctap traces kernels, copies, HIP's runtime calls and roctx ranges; leave it out"
-#define SAMPLING "pmctap counts whole kernels, and neither samples nor traces their instructions; leave it out"
+#define SAMPLING                                                                                                       \
+    "its files have a row for each sample, and pmctap keeps their sums; use pmctap run --pc-sampling, with "           \
+    "--pc-method and --pc-interval, and then pmctap report --by pc"
+#define INSIDE_KERNELS                                                                                                 \
+    "pmctap records no course of events within a kernel; pmctap run --pc-sampling shows where it stalls"
 #define ATTACHING "pmctap has to start the program; name it after --"
 #define RANK_VARIABLE "pmctap reads the variables of the launchers that it knows; leave it out"
 
@@ -80,13 +84,13 @@ static const struct other_flag {
     {"rocdecode-trace", .refusal = UNTRACED},
     {"rocjpeg-trace", .refusal = UNTRACED},
     {"hipfile-trace", .refusal = UNTRACED},
-    {"advanced-thread-trace", .refusal = SAMPLING},
-    {"att", .refusal = SAMPLING},
-    {"att-serialize-all", .refusal = SAMPLING},
-    {"att-*", "VALUE", .refusal = SAMPLING},
+    {"advanced-thread-trace", .refusal = INSIDE_KERNELS},
+    {"att", .refusal = INSIDE_KERNELS},
+    {"att-serialize-all", .refusal = INSIDE_KERNELS},
+    {"att-*", "VALUE", .refusal = INSIDE_KERNELS},
     {"pc-sampling-beta-enabled", .refusal = SAMPLING},
     {"pc-sampling-*", "VALUE", .refusal = SAMPLING},
-    {"spm*", "VALUE", .refusal = SAMPLING},
+    {"spm*", "VALUE", .refusal = INSIDE_KERNELS},
     {"pid", "PID", ATTACHING, 'p'},
     {"attach*", "VALUE", .refusal = ATTACHING},
     {"collection-period", "TIMES", "pmctap selects by what runs, not by the time; use --selected-regions", 'P'},
