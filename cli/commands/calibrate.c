@@ -1,9 +1,9 @@
 #include "cli/doctor/calibration/benchmark_results.h"
 #include "cli/doctor/calibration/calibration.h"
-#include "cli/options/command.h"
+#include "cli/doctor/child_run.h"
 #include "common/memory.h"
 
-enum { DEFAULT_PATIENCE_SECONDS = 120, LONGEST_PATIENCE_SECONDS = 86400 };
+enum { DEFAULT_PATIENCE_SECONDS = 120 };
 
 static int run_calibrate(struct invocation *invocation)
 {
@@ -13,19 +13,19 @@ static int run_calibrate(struct invocation *invocation)
     if (words->count > 0)
         return usage_error(invocation->command, "calibrate takes no argument such as '%s'; -o names its file",
                            words->items[0]);
-    const char *gpu = invocation_value(invocation, "gpu"), *timeout = invocation_value(invocation, "timeout");
-    uint64_t number = 0, patience = DEFAULT_PATIENCE_SECONDS;
+    const char *gpu = invocation_value(invocation, "gpu");
+    uint64_t number = 0;
     if (gpu && !parse_decimal(gpu, &number))
         return usage_error(invocation->command, "--gpu cannot be '%s': write one GPU's number, from 0", gpu);
-    if (timeout && (!parse_decimal(timeout, &patience) || patience == 0 || patience > LONGEST_PATIENCE_SECONDS))
-        return usage_error(invocation->command, "--timeout cannot be '%s': write whole seconds from 1 to %d", timeout,
-                           LONGEST_PATIENCE_SECONDS);
+    unsigned patience = DEFAULT_PATIENCE_SECONDS;
+    if (!child_read_patience(invocation, &patience))
+        return EXIT_BAD_INPUT;
     if (!PMCTAP_GPU) {
         message("this pmctap cannot calibrate, as it was built with -DPMCTAP_GPU=OFF; build it again without that");
         return EXIT_CANNOT_JUDGE;
     }
     return calibrate(&(struct calibration_request){number, invocation_value(invocation, "output"),
-                                                   invocation_value(invocation, "format"), (unsigned)patience});
+                                                   invocation_value(invocation, "format"), patience});
 }
 
 static const struct command_option options[] = {

@@ -13,7 +13,7 @@ static const struct command_option options[] = {DIAGNOSE_OPTIONS};
 #define NO_SAMPLING "it counts, which sampling cannot go with; sample in a run of its own, with pmctap run"
 
 static const struct setting_override overrides[SETTING_COUNT] = {
-    [SETTING_COUNTERS] = {.fallback = "diagnose"},
+    [SETTING_COUNTERS] = {"diagnose", .help = "More to count, beside the preset that a verdict needs"},
     [SETTING_PASSES] = {.fallback = "kernel"},
     [SETTING_REPLAY_CHECK] = {.fallback = "2048"},
     [SETTING_COUNT_FIRST] = {.fallback = "3"},

@@ -1,3 +1,4 @@
+#include "cli/doctor/child_run.h"
 #include "cli/doctor/machine.h"
 #include "cli/doctor/runtime_checks.h"
 #include "cli/doctor/self_test/exchange.h"
@@ -11,7 +12,7 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_PATIENCE_SECONDS = 60, LONGEST_PATIENCE_SECONDS = 86400 };
+enum { DEFAULT_PATIENCE_SECONDS = 60 };
 
 static void check_library(struct diagnoses *diagnoses)
 {
@@ -101,12 +102,11 @@ static int run(struct invocation *invocation)
 
     bool wants_self_test = invocation_value(invocation, "self-test") != NULL;
     const char *output = invocation_value(invocation, "output"), *timeout = invocation_value(invocation, "timeout");
-    uint64_t patience = DEFAULT_PATIENCE_SECONDS;
     if ((output || timeout) && !wants_self_test)
         return usage_error(invocation->command, "--%s goes with --self-test", output ? "output" : "timeout");
-    if (timeout && (!parse_decimal(timeout, &patience) || patience == 0 || patience > LONGEST_PATIENCE_SECONDS))
-        return usage_error(invocation->command, "--timeout cannot be '%s': write whole seconds from 1 to %d", timeout,
-                           LONGEST_PATIENCE_SECONDS);
+    unsigned patience = DEFAULT_PATIENCE_SECONDS;
+    if (!child_read_patience(invocation, &patience))
+        return EXIT_BAD_INPUT;
     if (wants_self_test && !PMCTAP_GPU) {
         message("this pmctap has no self-test, as it was built with -DPMCTAP_GPU=OFF; build it again without that");
         return EXIT_CANNOT_JUDGE;
@@ -123,7 +123,7 @@ static int run(struct invocation *invocation)
                                                        .aqlprofile_lib = settings->given[SETTING_AQLPROFILE_LIB],
                                                        .backend = settings->given[SETTING_BACKEND],
                                                        .output = output,
-                                                       .patience_seconds = (unsigned)patience});
+                                                       .patience_seconds = patience});
     free(rocm.hip);
     return status;
 }

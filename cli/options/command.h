@@ -27,9 +27,10 @@ struct command_option {
     char letter;
 };
 
-/* How a command differs from the others over a setting. Its `run` sees to both. */
+/* How a command differs from the others over a setting. Its `run` sees to that. */
 struct setting_override {
     const char *fallback; /* its default here; or NULL */
+    const char *help;     /* or NULL */
     const char *refusal;  /* why it cannot be given, and the way out; or NULL. It is then not listed. */
 };
 

@@ -27,9 +27,10 @@ static struct listed_option *list_options(const struct command *command, bool wi
         struct setting_override own =
             command->overrides ? command->overrides[spec - setting_specs] : (struct setting_override){0};
         if ((spec->group & command->setting_groups) && (with_refused || !own.refusal))
-            *next++ = (struct listed_option){{spec->option, spec->argument, spec->help, spec->letter},
-                                             spec,
-                                             own.fallback ? own.fallback : spec->fallback};
+            *next++ =
+                (struct listed_option){{spec->option, spec->argument, own.help ? own.help : spec->help, spec->letter},
+                                       spec,
+                                       own.fallback ? own.fallback : spec->fallback};
     }
     return list;
 }

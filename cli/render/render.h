@@ -12,6 +12,7 @@
  * Any text may be given: it stays text in every form. Output leaves as it is made, so it may be of any size. */
 #pragma once
 
+#include <math.h>
 #include <stdio.h>
 
 #include "cli/files/output_file.h"
@@ -62,8 +63,9 @@ struct render_cell {
 
 /* A NULL text, and a number that is not finite, were not measured: "-", an empty field or null. */
 #define AS_TEXT(value) .type = RENDER_TEXT, .text = (value)
-#define AS_NUMBER(value) .type = RENDER_NUMBER, .number = (value) /* exact up to 64 bits, if it is whole */
-#define AS_REAL(value) .type = RENDER_REAL, .number = (value)     /* 2.0, not 2 */
+#define AS_NUMBER(value) .type = RENDER_NUMBER, .number = (value)      /* exact up to 64 bits, if it is whole */
+#define AS_KNOWN(value) AS_NUMBER((value) > 0 ? (double)(value) : NAN) /* where 0 stands for unknown */
+#define AS_REAL(value) .type = RENDER_REAL, .number = (value)          /* 2.0, not 2 */
 #define AS_FLAG(value) .type = RENDER_FLAG, .number = (bool)(value)
 #define AS_LIST(value) .type = RENDER_LIST, .list = (value) /* for people, lines below the row; not in CSV */
 

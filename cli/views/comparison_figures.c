@@ -2,15 +2,15 @@
 #include "cli/views/comparison_views.h"
 
 #include "cli/analysis/report/bound.h"
-#include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "cli/views/figure_marks.h"
 #include "cli/views/section_tables.h"
 #include "common/memory.h"
 
 #include <math.h>
 
 enum { QUOTED_WEIGHT = 3 };
-enum { PAIRS_DETAILED = 3, FIGURES_SHOWN = 12, FIGURES_OF_A_SECTION = 3, FEW_COUNTERS = 12, LABEL_WIDTH = 34 };
+enum { PAIRS_DETAILED = 3, FIGURES_SHOWN = 12, FIGURES_OF_A_SECTION = 3, LABEL_WIDTH = 34 };
 
 struct changed_figure {
     const struct measure *measure;
@@ -42,15 +42,6 @@ static int by_weight(const void *left, const void *right)
                                         : (one->measure > other->measure) - (one->measure < other->measure);
 }
 
-/* A few counters were asked for by name, and are shown. Of a preset's many, the metrics speak for most. */
-static bool is_in_short_table(const struct report *report, const struct measure *measure, size_t unused_counters)
-{
-    if (measure->kind != MEASURE_COUNTER)
-        return measure->kind != MEASURE_TIME && !measure->is_minor;
-    return !measure->is_superseded && (report->description->counter_count <= FEW_COUNTERS ||
-                                       (!measure->feeds_metric && unused_counters <= FEW_COUNTERS));
-}
-
 /* What a verdict quotes is the cause rather than one of its effects, so it weighs more. */
 static void favour_quoted(struct changed_figures *figures, const struct report *report, const struct group *group)
 {
@@ -78,24 +69,16 @@ static void keep_weightiest(struct changed_figures *figures)
     figures->count = FIGURES_SHOWN;
 }
 
-static bool has_sections(const struct presentation *presentation)
-{
-    return presentation->sections && presentation->sections->count > 0;
-}
-
 /* For each of the report's measures. The caller frees it. */
 static bool *choose_measures(const struct presentation *presentation)
 {
     const struct report *report = presentation->comparison->report;
     const struct measure *measures = report->measures.items;
     bool *is_wanted = allocate(report->measures.count, sizeof *is_wanted);
-    size_t unused = 0;
-    for (size_t i = 0; i < report->measures.count; i++)
-        unused += measures[i].kind == MEASURE_COUNTER && !measures[i].feeds_metric && !measures[i].is_superseded;
     for (size_t i = 0; i < report->measures.count; i++)
         is_wanted[i] = has_sections(presentation)
                            ? sections_include(presentation->sections, report, &measures[i])
-                           : presentation->shows_all || is_in_short_table(report, &measures[i], unused);
+                           : presentation->shows_all || (measures[i].kind != MEASURE_TIME && !measures[i].is_minor);
     return is_wanted;
 }
 
@@ -122,27 +105,6 @@ static struct changed_figures choose_figures(const struct comparison *comparison
     return figures;
 }
 
-struct figure_marks {
-    bool has_sampled, has_uncovered, has_estimate, has_margin;
-};
-
-static void put_value(struct renderer *out, const struct measure *measure, const struct group *group,
-                      struct figure_marks *marks)
-{
-    struct figure figure = measure_figure(measure, group);
-    const char *margin = margin_words(out, figure);
-    const char *shown =
-        render_words(out, "%s%s%s", figure.is_estimate ? "~" : "", quantity(figure.value, measure->unit).text, margin);
-    marks->has_margin |= *margin != '\0';
-    bool is_uncovered = figure.calls < group->calls, is_sampled = !is_uncovered && figure.measured < group->calls;
-    if (is_uncovered || is_sampled)
-        shown = render_words(out, is_uncovered ? "[%s] %s" : "(%s) %s", quantity(figure.measured, "").text, shown);
-    marks->has_sampled |= is_sampled;
-    marks->has_uncovered |= is_uncovered;
-    marks->has_estimate |= figure.is_estimate;
-    RENDER(out, {.shown = shown});
-}
-
 /* Each section stands where its first row does. Leaves the table open. */
 static void put_rows(struct renderer *out, const struct comparison *comparison, const struct group_pair *pair,
                      const struct changed_figures *figures, const char *name, size_t width, struct figure_marks *marks)
@@ -164,9 +126,10 @@ static void put_rows(struct renderer *out, const struct comparison *comparison, 
             is_put[i] = true;
             render_object(out, NULL);
             RENDER(out, {AS_TEXT(render_take(out, fit_to_width(measure->label, width)))});
-            put_value(out, measures_find(&comparison->baseline->measures, measure), pair->before, marks);
-            put_value(out, measure, pair->now, marks);
-            RENDER(out, {.shown = change_words(out, figures->rows[i].change)});
+            const struct measure *old = measures_find(&comparison->baseline->measures, measure);
+            RENDER(out, {.shown = figure_words(out, old, pair->before, pair->before->calls, marks)},
+                   {.shown = figure_words(out, measure, pair->now, pair->now->calls, marks)},
+                   {.shown = change_words(out, figures->rows[i].change)});
             render_end(out);
         }
     }
@@ -192,18 +155,6 @@ static void show_table(struct renderer *out, const struct comparison *comparison
         render_note(out, NOTE_SENTENCE, "%zu more did not clearly change.", figures->steady);
 }
 
-static void show_marks(struct renderer *out, struct figure_marks marks)
-{
-    if (marks.has_sampled)
-        render_note(out, NOTE_SENTENCE, "(n): measured in n dispatches, which stand for all of their shape.");
-    if (marks.has_uncovered)
-        render_note(out, NOTE_SENTENCE, "[n]: measured in n dispatches, and never in some launch shapes.");
-    if (marks.has_estimate)
-        render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
-    if (marks.has_margin)
-        explain_margins(out);
-}
-
 void show_changed_figures(struct renderer *out, const struct presentation *presentation, size_t count)
 {
     const struct comparison *comparison = presentation->comparison;
@@ -227,9 +178,9 @@ void show_changed_figures(struct renderer *out, const struct presentation *prese
         free(figures.rows);
     }
     OWNED char *steady_names = short_list_release(&steady);
-    if (steady.count + unshown > 0 || marks.has_sampled || marks.has_uncovered || marks.has_estimate)
+    if (steady.count + unshown > 0 || figure_marks_any(marks))
         render_break(out);
-    show_marks(out, marks);
+    show_figure_marks(out, marks);
     if (steady.count > 0)
         render_note(out, NOTE_SENTENCE, "No %s clearly changed in %s.",
                     comparison->report->description->counter_count > 0 ? "count or metric" : "launch figure",

@@ -99,13 +99,12 @@ static void put_pair(struct renderer *out, const struct view *view, const struct
     if (before && now && before->calls != now->calls)
         calls = render_words(out, "%s -> %s", quantity(before->calls, "").text, quantity(now->calls, "").text);
     const char *lack = now ? "new" : "gone";
-    RENDER_ROW(
-        out, {.heading = view->heading, AS_TEXT(render_words(out, "%s%s", name, mark))},
-        {.heading = "Calls", AS_NUMBER(pair_latest(pair)->calls), .unit = "", .shown = calls},
-        {.heading = "Mean before", AS_NUMBER(pair->time.before), .unit = "ns"},
-        {.heading = "Mean now", AS_NUMBER(pair->time.now), .unit = "ns"},
-        {.heading = "Change", .shown = before && now ? change_words(out, pair->time) : lack},
-        {.heading = "Total now", AS_NUMBER(now && now->times.count > 0 ? now->times.total_ns : NAN), .unit = "ns"});
+    RENDER_ROW(out, {.heading = view->heading, AS_TEXT(render_words(out, "%s%s", name, mark))},
+               {.heading = "Calls", AS_NUMBER(pair_latest(pair)->calls), .unit = "", .shown = calls},
+               {.heading = "Mean before", AS_NUMBER(pair->time.before), .unit = "ns"},
+               {.heading = "Mean now", AS_NUMBER(pair->time.now), .unit = "ns"},
+               {.heading = "Change", .shown = before && now ? change_words(out, pair->time) : lack},
+               {.heading = "Total now", AS_NUMBER(group_total_time(now)), .unit = "ns"});
 }
 
 /* Leaves the table open. */

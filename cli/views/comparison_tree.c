@@ -59,8 +59,7 @@ static void put_side(struct renderer *out, const char *const keys[static 5], con
                      const struct group *group, const char *short_name)
 {
     RENDER(out, {keys[0], AS_TEXT(group ? group->name : NULL)}, {keys[1], AS_TEXT(group ? short_name : NULL)},
-           {keys[2], AS_NUMBER(group ? (long double)group->calls : NAN)},
-           {keys[3], AS_NUMBER(group && group->times.count > 0 ? group->times.total_ns : NAN)},
+           {keys[2], AS_NUMBER(group ? (long double)group->calls : NAN)}, {keys[3], AS_NUMBER(group_total_time(group))},
            {keys[4], AS_TEXT(group ? bound_word(report, group) : NULL)});
 }
 

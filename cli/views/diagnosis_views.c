@@ -121,11 +121,6 @@ void show_bound_members(struct renderer *out, const struct report *report, const
     render_end(out);
 }
 
-static double size_or_none(uint64_t size)
-{
-    return size > 0 ? (double)size : NAN;
-}
-
 void show_findings_member(struct renderer *out, const struct report *report)
 {
     render_table(out, "findings");
@@ -136,9 +131,8 @@ void show_findings_member(struct renderer *out, const struct report *report)
         RENDER_ROW(out, {"kind", AS_TEXT(finding->kind)}, {"kernel", AS_TEXT(finding->kernel)},
                    {"short_name", AS_TEXT(name)}, {"value", AS_NUMBER(finding->value)},
                    {"text", AS_TEXT(finding->text)}, {"saving_ns", AS_NUMBER(finding->saving_ns)},
-                   {"grid_size", AS_NUMBER(size_or_none(shape->grid_size))},
-                   {"workgroup_size", AS_NUMBER(size_or_none(shape->workgroup_size))},
-                   {"calls", AS_NUMBER(size_or_none(shape->calls))},
+                   {"grid_size", AS_KNOWN(shape->grid_size)}, {"workgroup_size", AS_KNOWN(shape->workgroup_size)},
+                   {"calls", AS_KNOWN(shape->calls)},
                    {"rank", AS_NUMBER(finding->rank.kind == CELL_EMPTY ? NAN : cell_value(&finding->rank))});
     }
     render_end(out);

@@ -3,13 +3,13 @@
 
 #include "cli/render/quantity.h"
 #include "cli/render/width.h"
+#include "cli/views/figure_marks.h"
 #include "common/memory.h"
 
 #include <math.h>
 
 enum {
     MOST_COLUMNS = 5,
-    FEW_COUNTERS = 12,
     FEW_METRICS = 24,
     LABEL_WIDTH = 36,
     LEAST_NAME_WIDTH = 11,
@@ -28,7 +28,7 @@ struct figure_tables {
     bool is_of_sections; /* which were asked for: all their rows are shown, with peaks */
     bool is_brief;       /* so many figures were left out that those shown stand without titles */
     size_t hidden_metrics, hidden_counters;
-    bool has_sampled, has_uncovered, has_estimate, has_margin; /* which marks need explaining */
+    struct figure_marks marks;
 };
 
 /* A metric that is zero throughout is mostly a unit that these kernels do not use. */
@@ -94,24 +94,18 @@ static bool is_repeated(const struct figure_tables *tables, const struct measure
     return false;
 }
 
-/* A few counters were asked for by name, and are shown. Of a preset's many, the metrics speak for most. */
+/* The counters come last, so the metrics that they might repeat are chosen by then. */
 static void choose_measures(struct figure_tables *tables)
 {
-    const struct measures *measures = &tables->report->measures;
-    size_t counters = tables->report->description->counter_count, unused = 0;
-    bool shows_all = tables->presentation->shows_all;
+    const struct report *report = tables->report;
+    bool shows_all = tables->presentation->shows_all, has_few = report->description->counter_count <= FEW_COUNTERS;
     enum measure_depth depth = shows_all ? DEPTH_DETAIL : choose_depth(tables);
-    for (size_t i = 0; i < measures->count; i++) {
-        const struct measure *measure = &measures->items[i];
-        bool is_unused = measure->kind == MEASURE_COUNTER && !measure->feeds_metric && !measure->is_superseded;
-        tables->is_wanted[i] = shows_all || is_within(measure, depth) || is_unused;
-        unused += is_unused;
-    }
-    for (size_t i = measures->count - counters; i < measures->count && !shows_all; i++) {
-        tables->is_wanted[i] = counters <= FEW_COUNTERS
-                                   ? !measures->items[i].is_superseded && !is_repeated(tables, &measures->items[i])
-                                   : tables->is_wanted[i] && unused <= FEW_COUNTERS;
-        tables->hidden_counters += !tables->is_wanted[i];
+    for (size_t i = 0; i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        bool is_counter = measure->kind == MEASURE_COUNTER;
+        tables->is_wanted[i] = shows_all || is_within(measure, depth) ||
+                               (is_counter && !measure->is_minor && !(has_few && is_repeated(tables, measure)));
+        tables->hidden_counters += is_counter && !tables->is_wanted[i];
     }
 }
 
@@ -153,42 +147,6 @@ static void put_dispatches(struct renderer *out, const char *heading, const stru
     RENDER(out, {.heading = heading, .shown = measured == group->calls ? all.text : some});
 }
 
-const char *margin_words(struct renderer *out, struct figure figure)
-{
-    double percent = round(100 * figure.margin / fabs((double)figure.value));
-    if (figure.margin == 0 || percent == 0)
-        return "";
-    return isfinite(percent) ? render_words(out, " +-%.0f%%", percent) : " +-?";
-}
-
-void explain_margins(struct renderer *out)
-{
-    render_note(out, NOTE_SENTENCE, "+-: the sample's 95%% margin, as a share of the figure; ? if too few were drawn.");
-}
-
-/* Marks the figure unless its dispatches are those that the head of its column gives. */
-static void put_figure(struct figure_tables *tables, const struct measure *measure, const struct group *group,
-                       uint64_t common)
-{
-    struct renderer *out = tables->out;
-    struct figure figure = measure_figure(measure, group);
-    const char *shown = NULL;
-    if (figure.calls > 0) {
-        bool is_uncovered = figure.calls < group->calls;
-        bool is_sampled = !is_uncovered && figure.measured < group->calls && figure.measured != common;
-        const char *margin = margin_words(out, figure);
-        shown = render_words(out, "%s%s%s", figure.is_estimate ? "~" : "", quantity(figure.value, measure->unit).text,
-                             margin);
-        tables->has_margin |= *margin != '\0';
-        if (is_uncovered || is_sampled)
-            shown = render_words(out, is_uncovered ? "[%s] %s" : "(%s) %s", quantity(figure.measured, "").text, shown);
-        tables->has_uncovered |= is_uncovered;
-        tables->has_sampled |= is_sampled;
-        tables->has_estimate |= figure.is_estimate;
-    }
-    RENDER(out, {AS_NUMBER(NAN), .shown = shown});
-}
-
 /* Nothing where the groups ran on GPUs with different peaks. */
 static void put_peak(struct renderer *out, const struct measure *measure, struct group *const *groups, size_t count)
 {
@@ -223,7 +181,7 @@ static bool put_side_by_side(struct figure_tables *tables, size_t first, size_t 
             continue;
         begin_row(tables, measure, &section);
         for (size_t j = 0; j < count; j++)
-            put_figure(tables, measure, groups[j], common[j]);
+            RENDER(out, {AS_NUMBER(NAN), .shown = figure_words(out, measure, groups[j], common[j], &tables->marks)});
         if (tables->is_of_sections)
             put_peak(out, measure, groups, count);
         render_end(out);
@@ -280,17 +238,9 @@ static void show_legend(const struct figure_tables *tables, size_t hidden_groups
     if (tables->hidden_counters > 0)
         text_format(&more, "%s%zu counter%s", more.length ? ", and " : "", tables->hidden_counters,
                     plural(tables->hidden_counters));
-    if (more.length > 0 || tables->hidden_metrics > 0 || tables->has_sampled || tables->has_uncovered ||
-        tables->has_estimate || tables->has_margin)
+    if (more.length > 0 || tables->hidden_metrics > 0 || figure_marks_any(tables->marks))
         render_break(out);
-    if (tables->has_sampled)
-        render_note(out, NOTE_SENTENCE, "(n): measured in n dispatches, which stand for all of their shape.");
-    if (tables->has_uncovered)
-        render_note(out, NOTE_SENTENCE, "[n]: measured in n dispatches, and never in some launch shapes.");
-    if (tables->has_estimate)
-        render_note(out, NOTE_SENTENCE, "~: an estimate, since the dispatches that were measured did unlike work.");
-    if (tables->has_margin)
-        explain_margins(out);
+    show_figure_marks(out, tables->marks);
     if (tables->hidden_metrics > 0 && hidden_groups > 0)
         render_note(out, NOTE_SENTENCE, "--section NAME shows %zu more figure%s, and --all %s more %s.",
                     tables->hidden_metrics, plural(tables->hidden_metrics), quantity(hidden_groups, "").text, groups);

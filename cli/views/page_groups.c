@@ -1,6 +1,7 @@
 #include "cli/views/page_groups.h"
 
 #include "cli/analysis/report/bound.h"
+#include "cli/analysis/report/channel_figures.h"
 #include "cli/views/comparison_views.h"
 #include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
@@ -160,20 +161,6 @@ static void put_peaks(const struct page_writer *page, const struct group *group)
             RENDER(page->out, {measure->key, AS_NUMBER(shortened(peak))});
     }
     render_end(page->out);
-}
-
-/* A table may have columns for more channels than the group's GPUs have. */
-static size_t channels_in_use(const struct group *group, const double *means, size_t count)
-{
-    size_t most = 0;
-    for (size_t i = 0; i < group->shape_count; i++) {
-        const struct device *device = group->shapes[i]->device;
-        size_t channels = device && device->l2_channels > 0 ? device->l2_channels : count;
-        most = channels > most ? channels : most;
-    }
-    while (count > most && means[count - 1] == 0)
-        count--;
-    return count;
 }
 
 static void put_channels(const struct page_writer *page, const struct group *group)

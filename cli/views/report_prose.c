@@ -70,16 +70,6 @@ static void show_result(struct renderer *out, const char *role, const struct rep
         render_note(out, NOTE_FIELD("Note:"), "%s", report->notes.items[i]);
 }
 
-static double total_time(const struct group *group)
-{
-    return group && group->times.count > 0 ? group->times.total_ns : NAN;
-}
-
-static double mean_time(const struct group *group)
-{
-    return group && group->times.count > 0 ? group->times.total_ns / group->times.count : NAN;
-}
-
 /* The first groups, with the columns that say something about them. */
 struct ranking {
     const struct report *report;
@@ -94,11 +84,13 @@ static void put_rank(struct renderer *out, const struct ranking *ranking, const 
     RENDER(out, {.heading = report->view->heading, AS_TEXT(name)});
     if (ranking->has_calls)
         RENDER(out, {.heading = "Calls", AS_NUMBER(group->calls), .unit = ""});
-    RENDER(out, {.heading = ranking->has_calls ? "Total" : "Time", AS_NUMBER(total_time(group)), .unit = "ns"},
+    RENDER(out, {.heading = ranking->has_calls ? "Total" : "Time", AS_NUMBER(group_total_time(group)), .unit = "ns"},
            {.heading = "Share", AS_NUMBER(report_share(report, group)), .unit = "%"});
     if (ranking->has_means)
-        RENDER(out, {.heading = "Mean", AS_NUMBER(mean_time(group)), .unit = "ns"},
-               {.heading = "Spread", AS_NUMBER(100 * times_deviation(&group->times) / mean_time(group)), .unit = "%"});
+        RENDER(out, {.heading = "Mean", AS_NUMBER(group_mean_time(group)), .unit = "ns"},
+               {.heading = "Spread",
+                AS_NUMBER(100 * times_deviation(&group->times) / group_mean_time(group)),
+                .unit = "%"});
     if (ranking->has_bounds)
         RENDER(out, {.heading = "Bound", AS_TEXT(group->shape_count > 0 ? bound_word(report, group) : "")});
     render_end(out);
@@ -215,7 +207,7 @@ static void show_chosen_sections(struct renderer *out, const struct presentation
 {
     const struct report *report = presentation->report;
     if (!presentation->baseline)
-        show_sections(out, presentation, presentation->sections);
+        show_sections(out, presentation);
     if (!presentation->shows_roofline)
         return;
     SCOPED(string_list) names = {0};
@@ -229,7 +221,7 @@ void show_report_prose(struct renderer *out, const struct presentation *presenta
     const struct report *report = presentation->report;
     if (!render_is_terminal(out))
         render_note(out, NOTE_HEADING(2), "pmctap report");
-    bool is_of_sections = presentation->shows_roofline || (presentation->sections && presentation->sections->count > 0);
+    bool is_of_sections = presentation->shows_roofline || has_sections(presentation);
     const struct breakdown *breakdown = &report->breakdown;
     bool shows_ranks = presentation->shows_all || view_is_of_processes(report->view);
     bool has_table =

@@ -221,16 +221,6 @@ static void put_activities(const struct sheet *sheet)
     }
 }
 
-bool *choose_by_section(const struct presentation *presentation, const struct report *report)
-{
-    bool *is_chosen = allocate(report->measures.count, sizeof *is_chosen);
-    for (size_t i = 0; i < report->measures.count; i++) {
-        const struct measure *measure = &report->measures.items[i];
-        is_chosen[i] = measure->kind == MEASURE_TIME || sections_include(presentation->sections, report, measure);
-    }
-    return is_chosen;
-}
-
 void show_report_rows(struct renderer *out, const struct presentation *presentation)
 {
     const struct report *report = presentation->report, *baseline = presentation->baseline;

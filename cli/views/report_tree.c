@@ -1,18 +1,18 @@
 /* The report for programs. */
 #include "cli/views/views.h"
 
+#include "cli/analysis/report/channel_figures.h"
 #include "cli/render/width.h"
 #include "cli/views/breakdown_views.h"
 #include "cli/views/comparison_views.h"
 #include "cli/views/diagnosis_views.h"
 #include "cli/views/roofline_views.h"
+#include "cli/views/section_tables.h"
 #include "common/memory.h"
 
 #include <math.h>
 
 enum { FORMAT_VERSION = 1, SHORT_NAME_WIDTH = 48, INDENTED_LEVELS = 4 };
-
-#define AS_KNOWN(value) AS_NUMBER((value) > 0 ? (double)(value) : NAN)
 
 static void put_devices(struct renderer *out, const struct results_description *description)
 {
@@ -34,12 +34,9 @@ static void put_counter_details(struct renderer *out, const struct report *repor
                                 const struct group *group)
 {
     long double least = INFINITY, greatest = -INFINITY;
-    size_t count = report->description->counters[counter->index].channel_count, largest_device = 0;
+    size_t count = report->description->counters[counter->index].channel_count;
     OWNED double *means = allocate(count, sizeof *means);
     for (size_t i = 0; i < group->shape_count; i++) {
-        const struct device *device = group->shapes[i]->device;
-        size_t channels = device && device->l2_channels > 0 ? device->l2_channels : count;
-        largest_device = channels > largest_device ? channels : largest_device;
         const struct tally *tally = &group->shapes[i]->counters[counter->index];
         least = tally->count > 0 ? fminl(least, tally->least) : least;
         greatest = tally->count > 0 ? fmaxl(greatest, tally->greatest) : greatest;
@@ -47,9 +44,8 @@ static void put_counter_details(struct renderer *out, const struct report *repor
     RENDER(out, {"least", AS_NUMBER(least)}, {"greatest", AS_NUMBER(greatest)});
     if (group_channels(report->groups.aggregate, group, counter->index, means)) {
         render_table(out, "channels");
-        for (size_t i = 0; i < count; i++)
-            if (i < largest_device || means[i] != 0)
-                RENDER(out, {AS_NUMBER(means[i])});
+        for (size_t i = 0, used = channels_in_use(group, means, count); i < used; i++)
+            RENDER(out, {AS_NUMBER(means[i])});
         render_end(out);
     }
 }
@@ -152,7 +148,7 @@ static void put_ranks(struct renderer *out, const struct report *report)
         const struct group *rank = report->ranks.items[i];
         if (rank->rank >= 0)
             RENDER_ROW(out, {"rank", AS_NUMBER(rank->rank)}, {"calls", AS_NUMBER(rank->calls)},
-                       {"total_time", AS_NUMBER(rank->times.count > 0 ? rank->times.total_ns : NAN)});
+                       {"total_time", AS_NUMBER(group_total_time(rank))});
     }
     render_end(out);
 }

@@ -28,9 +28,8 @@ void show_roofs_member(struct renderer *out, const struct roofline *roofline)
                            {"kind", AS_TEXT(id < LEVEL_COUNT ? "bandwidth" : "compute")},
                            {"value", AS_NUMBER(roof->value)}, {"unit", AS_TEXT(kind->unit)},
                            {"measured", AS_FLAG(roof->file)}, {"source", AS_TEXT(roof->source)},
-                           {"file", AS_TEXT(roof->file)}, {"peak", AS_NUMBER(roof->peak > 0 ? roof->peak : NAN)},
-                           {"refused", AS_NUMBER(roof->refused > 0 ? roof->refused : NAN)},
-                           {"device", AS_NUMBER(device_number(roofline, set))});
+                           {"file", AS_TEXT(roof->file)}, {"peak", AS_KNOWN(roof->peak)},
+                           {"refused", AS_KNOWN(roof->refused)}, {"device", AS_NUMBER(device_number(roofline, set))});
         }
     }
     render_end(out);
@@ -75,7 +74,7 @@ static void show_roofs(struct renderer *out, const struct roofline *roofline, si
             string_list_add_once(&files, roof->file);
         RENDER_ROW(out, {.heading = heading, AS_TEXT(roof_kinds[id].label)},
                    {.heading = "Measured", AS_NUMBER(roof->file ? roof->value : NAN), .unit = roof_kinds[id].unit},
-                   {.heading = "Data sheet", AS_NUMBER(roof->peak > 0 ? roof->peak : NAN), .unit = roof_kinds[id].unit},
+                   {.heading = "Data sheet", AS_KNOWN(roof->peak), .unit = roof_kinds[id].unit},
                    {.heading = "In use", AS_TEXT(roof->source)});
     }
     render_end(out);

@@ -92,12 +92,27 @@ bool sections_check(const struct string_list *names, const struct report *report
     return true;
 }
 
+bool has_sections(const struct presentation *presentation)
+{
+    return presentation->sections && presentation->sections->count > 0;
+}
+
 bool sections_include(const struct string_list *names, const struct report *report, const struct measure *measure)
 {
     if (!names || names->count == 0)
         return true;
     SCOPED(report_sections) sections = list_sections(report);
     return is_named(names, &sections, measure->section);
+}
+
+bool *choose_by_section(const struct presentation *presentation, const struct report *report)
+{
+    bool *is_chosen = allocate(report->measures.count, sizeof *is_chosen);
+    for (size_t i = 0; i < report->measures.count; i++) {
+        const struct measure *measure = &report->measures.items[i];
+        is_chosen[i] = measure->kind == MEASURE_TIME || sections_include(presentation->sections, report, measure);
+    }
+    return is_chosen;
 }
 
 static bool has_figure(const struct report *report, const struct measure *measure)
@@ -202,10 +217,10 @@ static void show_section(struct renderer *out, const struct presentation *presen
         render_note(out, NOTE_SENTENCE, "None of its figures was measured.");
 }
 
-void show_sections(struct renderer *out, const struct presentation *presentation, const struct string_list *names)
+void show_sections(struct renderer *out, const struct presentation *presentation)
 {
     SCOPED(report_sections) sections = list_sections(presentation->report);
-    for (size_t i = 0; names && i < sections.count; i++)
-        if (is_named(names, &sections, sections.items[i].title))
+    for (size_t i = 0; has_sections(presentation) && i < sections.count; i++)
+        if (is_named(presentation->sections, &sections, sections.items[i].title))
             show_section(out, presentation, &sections.items[i]);
 }

@@ -9,12 +9,11 @@ bool sections_check(const struct string_list *names, const struct report *report
 
 /* Whether the measure is in one of them, or none is named. */
 bool sections_include(const struct string_list *names, const struct report *report, const struct measure *measure);
+/* For each of the report's measures, whether CSV and JSON have it. The caller frees it. */
+bool *choose_by_section(const struct presentation *presentation, const struct report *report);
 
-void show_sections(struct renderer *out, const struct presentation *presentation, const struct string_list *names);
+bool has_sections(const struct presentation *presentation);
+void show_sections(struct renderer *out, const struct presentation *presentation);
 
 /* The part of that which figure_tables.c makes. */
 void show_figures_of_section(struct renderer *out, const struct presentation *presentation, const char *title);
-
-/* What follows a figure under --sample, such as " +-3%", or "". The words are the renderer's. */
-const char *margin_words(struct renderer *out, struct figure figure);
-void explain_margins(struct renderer *out);

@@ -27,8 +27,6 @@ void show_report_page(struct renderer *out, const struct presentation *presentat
 /* The parts of those. The figure tables set the first groups side by side. */
 void show_report_prose(struct renderer *out, const struct presentation *presentation);
 void show_figure_tables(struct renderer *out, const struct presentation *presentation);
-/* For each of the report's measures, whether CSV and JSON have it. The caller frees it. */
-bool *choose_by_section(const struct presentation *presentation, const struct report *report);
 void show_report_rows(struct renderer *out, const struct presentation *presentation);
 /* Fills the object that is open with all but the groups and the descriptions of metrics. */
 void show_report_summary(struct renderer *out, const struct report *report);

@@ -3,6 +3,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 
+#include <sys/param.h>
+
 /* The provider of a formula's values in one channel after another. */
 struct channel_source {
     const struct report *report;
@@ -81,16 +83,30 @@ static int compare_figures(const void *left, const void *right)
     return a->channel < b->channel ? -1 : 1;
 }
 
+size_t channels_of_gpus(const struct group *group, size_t count)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < group->shape_count; i++) {
+        const struct device *device = group->shapes[i]->device;
+        most = MAX(most, device && device->l2_channels > 0 ? device->l2_channels : count);
+    }
+    return MIN(most, count);
+}
+
+size_t channels_in_use(const struct group *group, const double *means, size_t count)
+{
+    for (size_t real = channels_of_gpus(group, count); count > real && means[count - 1] == 0;)
+        count--;
+    return count;
+}
+
 struct channel_figures channel_figures_find(const struct report *report, const struct group *group, const char *key)
 {
     const struct catalog *catalog = vocabulary_catalog(report->vocabulary);
     struct channel_source source = {report, group, .operands = NULL};
     SCOPED(formula_set) set = {*catalog_chip(catalog), catalog, .provider = {find_operand, &source}};
     const struct formula *formula = formula_set_add_text(&set, key);
-    /* Some tools write columns for channels that the GPU does not have. */
-    const struct device *device = group->shape_count > 0 ? group->shapes[0]->device : NULL;
-    if (device && device->l2_channels > 0 && device->l2_channels < source.channel_count)
-        source.channel_count = device->l2_channels;
+    source.channel_count = channels_of_gpus(group, source.channel_count);
     struct channel_figures figures = {0};
     for (; formula && source.channel < source.channel_count; source.channel++) {
         double value = 0;

@@ -3,6 +3,11 @@
 
 #include "cli/analysis/report/summary.h"
 
+/* Of `count` columns, those for channels that the group's GPUs have: a table of several models has those of the
+ * largest, and some tools write more. The second also keeps any others up to the last whose mean is not 0. */
+size_t channels_of_gpus(const struct group *group, size_t count);
+size_t channels_in_use(const struct group *group, const double *means, size_t count);
+
 struct channel_figure {
     size_t channel;
     double value;

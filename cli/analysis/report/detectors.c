@@ -1,6 +1,6 @@
 #include "cli/analysis/report/detectors.h"
 
-#include "cli/analysis/report/summary.h"
+#include "cli/analysis/report/channel_figures.h"
 #include "cli/render/quantity.h"
 #include "common/memory.h"
 
@@ -45,12 +45,8 @@ static struct imbalance channel_imbalance(struct subject *subject, size_t index)
 {
     const struct report *report = subject->report;
     const struct result_counter *counter = &report->description->counters[index];
-    const struct device *device = subject->shape->device;
-    struct imbalance result = {.counter = counter->name, .channel_count = counter->channel_count};
-    /* A table of several GPU models has the channels of the largest. */
-    if (device && device->l2_channels > 0 && device->l2_channels < result.channel_count)
-        result.channel_count = device->l2_channels;
     struct group alone = {.shapes = &subject->shape, .shape_count = 1};
+    struct imbalance result = {counter->name, .channel_count = channels_of_gpus(&alone, counter->channel_count)};
     OWNED double *means = allocate(counter->channel_count, sizeof *means);
     bool is_measured = group_channels(report->kernels.aggregate, &alone, index, means);
     for (size_t i = 0; is_measured && i < result.channel_count; i++) {

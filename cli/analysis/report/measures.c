@@ -105,24 +105,32 @@ static void find_mentions(const struct measures *measures, const struct catalog 
     }
 }
 
+/* A few counters were asked for by name; of a preset's many, the metrics speak for most. A recorded ratio is superseded
+ * if its counters are there too: its mean would contradict them. So is one that is shown as a metric already. */
 static void add_counters(struct measures *measures, const struct results_description *description,
                          const struct catalog *catalog)
 {
     SCOPED(string_list) mentioned = {0};
     find_mentions(measures, catalog, &mentioned);
-    for (size_t i = 0, others = measures->count; i < description->counter_count; i++) {
+    size_t others = measures->count, kept = 0;
+    for (size_t i = 0; i < description->counter_count; i++) {
         const char *name = description->counters[i].name;
         struct measure counter = {
             MEASURE_COUNTER, "Counters", name, name, unit_of(catalog, name), catalog_description(catalog, name),
             .index = i};
+        bool feeds_metric = false, is_superseded = false;
         for (size_t j = 0; j < others; j++) {
             const struct measure *other = &measures->items[j];
-            counter.feeds_metric |= other->metric && metric_uses(other->metric, i);
-            counter.is_superseded |= other->metric && strcmp(other->key, name) == 0;
+            feeds_metric |= other->metric && metric_uses(other->metric, i);
+            is_superseded |= other->metric && strcmp(other->key, name) == 0;
         }
-        counter.is_superseded |= !counter.feeds_metric && string_list_find(&mentioned, name) >= 0;
+        is_superseded |= !feeds_metric && string_list_find(&mentioned, name) >= 0;
+        counter.is_minor = is_superseded || (feeds_metric && description->counter_count > FEW_COUNTERS);
+        kept += !counter.is_minor;
         add(measures, counter);
     }
+    for (size_t i = others; kept > FEW_COUNTERS && i < measures->count; i++)
+        measures->items[i].is_minor = true;
 }
 
 void measures_init(struct measures *measures, const struct results_description *description,
@@ -172,6 +180,16 @@ static long double time_value(const struct times *times, enum time_figure which)
     if (times->distribution.count == 0)
         return NAN;
     return distribution_quantile(&times->distribution, which == TIME_LEAST ? 0 : which == TIME_MEDIAN ? 0.5 : 1);
+}
+
+double group_total_time(const struct group *group)
+{
+    return group && group->times.count > 0 ? group->times.total_ns : NAN;
+}
+
+double group_mean_time(const struct group *group)
+{
+    return group && group->times.count > 0 ? group->times.total_ns / group->times.count : NAN;
 }
 
 double measure_peak(const struct measure *measure, const struct group *group)

@@ -9,6 +9,8 @@ enum measure_kind { MEASURE_TIME, MEASURE_LAUNCH, MEASURE_METRIC, MEASURE_COUNTE
 /* How long a report must be to have it. */
 enum measure_depth { DEPTH_BRIEF, DEPTH_COMMON, DEPTH_DETAIL };
 
+enum { FEW_COUNTERS = 12 };
+
 struct measure {
     enum measure_kind kind;
     const char *section, *key, *label;
@@ -20,10 +22,7 @@ struct measure {
     const struct metric *peak;   /* or NULL; use measure_peak() */
     enum measure_depth depth;
     bool shows_zero; /* a zero is news, rather than a unit that the kernel does not use */
-    bool is_minor;   /* a short comparison leaves it out */
-    /* Of a counter. A recorded ratio is superseded if its counters are there too: its mean would contradict them.
-     * So is one that is shown as a metric already. */
-    bool feeds_metric, is_superseded;
+    bool is_minor;   /* a short comparison leaves it out, and of counters any short table */
 };
 
 struct measures {
@@ -40,6 +39,10 @@ void measures_destroy(struct measures *measures);
 
 /* The one that is what `other` is in another list, or NULL. */
 const struct measure *measures_find(const struct measures *measures, const struct measure *other);
+
+/* NaN without times, and for NULL. */
+double group_total_time(const struct group *group);
+double group_mean_time(const struct group *group);
 
 /* The most that it can be on the group's GPU, in its own unit; NaN if there is no such limit, or it is not known. */
 double measure_peak(const struct measure *measure, const struct group *group);

@@ -82,11 +82,6 @@ static struct change judge(double before, double now, double variance, bool has_
     return change;
 }
 
-static double mean_time(const struct group *group)
-{
-    return group && group->times.count > 0 ? group->times.total_ns / group->times.count : NAN;
-}
-
 static double median_variance(const struct distribution *times)
 {
     double quartile_range = (double)(distribution_quantile(times, 0.75) - distribution_quantile(times, 0.25));
@@ -106,11 +101,11 @@ static bool medians_move_too(const struct distribution *before, const struct dis
 
 struct change time_change(const struct group *before, const struct group *now)
 {
-    if (isnan(mean_time(before) + mean_time(now)))
-        return judge(mean_time(before), mean_time(now), 0, false);
+    if (isnan(group_mean_time(before) + group_mean_time(now)))
+        return judge(group_mean_time(before), group_mean_time(now), 0, false);
     const struct distribution *then = &before->times.distribution, *times = &now->times.distribution;
-    struct change change = judge(mean_time(before), mean_time(now), time_variance(before) + time_variance(now),
-                                 then->count > 1 && times->count > 1);
+    struct change change = judge(group_mean_time(before), group_mean_time(now),
+                                 time_variance(before) + time_variance(now), then->count > 1 && times->count > 1);
     if (change.certainty == CHANGE_NOISE && medians_move_too(then, times, change.now > change.before))
         change.certainty = CHANGE_REAL;
     return change;
@@ -250,8 +245,8 @@ static double figure_variance(struct noise_side *side, const struct measure *mea
     for (size_t i = 0; i < facts->input_count; i++)
         if (move_counter(side, facts->inputs[i]))
             variance += take_effect(side, measure, facts, value);
-    if (measure->metric && mean_time(group) > 0) {
-        stretch_time(side, facts, 1 + sqrt(time_variance(group)) / mean_time(group));
+    if (measure->metric && group_mean_time(group) > 0) {
+        stretch_time(side, facts, 1 + sqrt(time_variance(group)) / group_mean_time(group));
         variance += take_effect(side, measure, facts, value);
     }
     return variance;
@@ -268,7 +263,7 @@ struct change figure_change(struct noise_model *model, const struct measure *mea
         return judge(then, value, 0, has_spread);
     if (measure->kind == MEASURE_TIME) {
         /* They are as sure as the mean; a total's error grows with its calls. */
-        double scale = fmax(1, fmax(then / mean_time(before), value / mean_time(now)));
+        double scale = fmax(1, fmax(then / group_mean_time(before), value / group_mean_time(now)));
         struct change mean = time_change(before, now);
         return then == mean.before && value == mean.now
                    ? mean

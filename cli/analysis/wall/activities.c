@@ -120,7 +120,8 @@ void activities_add_notes(const struct activities *activities, struct string_lis
         has_sizes |= activities->items[i].kind == RECORD_COPY && activities->items[i].bytes.kind != CELL_EMPTY;
     note_count(notes, activities->untimed_copies, "Copies without times, which the totals lack");
     note_count(notes, has_sizes ? activities->unsized_copies : 0, "Copies of unknown size, which the bytes lack");
-    note_count(notes, activities->host_timed_copies, "Copies with the times of their calls, which may include waiting");
+    note_count(notes, activities->host_timed_copies,
+               "Copies timed on the host, not by the GPU, and so with any waiting");
     note_count(notes, activities->ranges_left_out, "Ranges left out, as there are too many names (see --regions)");
 }
 

@@ -2,7 +2,7 @@
 
 #include "cli/analysis/report/roofline.h"
 #include "cli/doctor/calibration/benchmark_results.h"
-#include "cli/doctor/self_test/trial.h"
+#include "cli/doctor/child_run.h"
 #include "cli/files/scratch.h"
 #include "cli/launch/handover.h"
 #include "cli/launch/rocm_libraries.h"
@@ -71,16 +71,16 @@ static struct benchmarks *run_benchmarks(const struct calibration_request *reque
         return NULL;
     OWNED char *command = installed_command(), *gpu = format_string("%" PRIu64, request->gpu);
     char *words[] = {command, "calibrate", BENCHMARK_MARKER, hip, folder, gpu, NULL};
-    trial_catch_stop_signals();
-    SCOPED(test_trial) trial = trial_run(words, environ, request->patience_seconds);
+    child_catch_stop_signals();
+    SCOPED(child_run) run = child_run(words, environ, request->patience_seconds);
     size_t count;
     struct benchmarks *results = exchange_read(folder, BENCHMARKS_FILE, &count, sizeof *results);
     scratch_folder_remove(folder);
-    if (!trial.is_clean) {
-        const char *last = trial.lines.count > 0 ? trial.lines.items[trial.lines.count - 1] : "";
+    if (!run.is_clean) {
+        const char *last = run.lines.count > 0 ? run.lines.items[run.lines.count - 1] : "";
         const char *cause = strstr(last, "pmctap: ") == last ? last + strlen("pmctap: ") : last;
         problems_add(problems, PROBLEM_WARNING, NULL,
-                     "the benchmarks' program %s%s%s%s; pmctap doctor checks this machine", trial.how,
+                     "the benchmarks' program %s%s%s%s; pmctap doctor checks this machine", run.how,
                      *cause ? " (its last words: " : "", cause, *cause ? ")" : "");
     }
     return results;
@@ -114,7 +114,7 @@ static void show_benchmark(struct renderer *out, enum roof_id id, const struct b
     bool is_timed = benchmark->state == BENCHMARK_TIMED;
     RENDER_ROW(out, {"name", AS_TEXT(kind->name)}, {.heading = "Roof", AS_TEXT(kind->label)},
                {"value", "Measured", AS_NUMBER(rate), .unit = kind->unit}, {"unit", AS_TEXT(kind->unit)},
-               {"peak", "Data sheet", AS_NUMBER(sheet->peak > 0 ? sheet->peak : NAN), .unit = kind->unit},
+               {"peak", "Data sheet", AS_KNOWN(sheet->peak), .unit = kind->unit},
                {"outcome", "Outcome",
                 AS_TEXT(fault                ? fault
                         : benchmark->is_full ? "ok"
@@ -220,5 +220,5 @@ int calibrate(const struct calibration_request *request)
     OWNED struct benchmarks *results = run_benchmarks(request, &problems);
     int status = results ? conclude(request, results, output, &problems) : EXIT_CANNOT_JUDGE;
     problems_print(&problems, PROBLEM_NOTE);
-    return ending_imitate((struct ending){.status = status, .signal = trial_stop_signal()});
+    return ending_imitate((struct ending){.status = status, .signal = child_stop_signal()});
 }

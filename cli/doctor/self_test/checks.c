@@ -290,8 +290,8 @@ void check_judge(const struct gpu_check *check, const struct test_trial *trial,
         check->judge(&hearing);
         judge_rows(&hearing);
     }
-    if (!trial->is_clean || trial->launch_count == 0)
-        diagnose_quantity(outcomes, "clean exit", GRADE_FAILED)->text = format_string("the program %s", trial->how);
+    if (!trial->run.is_clean || trial->launch_count == 0)
+        diagnose_quantity(outcomes, "clean exit", GRADE_FAILED)->text = format_string("the program %s", trial->run.how);
 }
 
 /* The passes that `list` needs, or 0 if the chip lacks one of its names. */

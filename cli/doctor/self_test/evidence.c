@@ -204,11 +204,11 @@ void evidence_add_run(struct evidence *evidence, int gpu, const char *check, con
                       const char *output)
 {
     json_t *messages = json_array();
-    for (size_t i = 0; i < trial->lines.count; i++)
-        json_array_append_new(messages, public_string(evidence, trial->lines.items[i]));
+    for (size_t i = 0; i < trial->run.lines.count; i++)
+        json_array_append_new(messages, public_string(evidence, trial->run.lines.items[i]));
     json_array_append_new(json_object_get(evidence->root, "runs"),
                           json_pack("{so ss sb so so so so}", "gpu", gpu_number(gpu), "check", check, "with_pmctap",
-                                    output != NULL, "ending", plain_string(trial->how), "messages", messages,
+                                    output != NULL, "ending", plain_string(trial->run.how), "messages", messages,
                                     "launches", describe_launches(trial), "files",
                                     output ? describe_files(evidence, output) : json_object()));
 }

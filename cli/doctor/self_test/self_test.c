@@ -61,8 +61,8 @@ static struct test_trial run_program(struct self_test *test, struct errand erran
         command,      "run",           "--", command, "doctor", PROGRAM_MARKER, test->options->rocm->hip,
         test->folder, errand.workload, gpu,  partner, NULL};
     enum { LAUNCHER_WORDS = 3 };
-    struct test_trial trial = trial_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS), environment.items,
-                                        test->options->patience_seconds);
+    struct test_trial trial = {.run = child_run((char *const *)words + (counters ? 0 : LAUNCHER_WORDS),
+                                                environment.items, test->options->patience_seconds)};
     trial_take_launches(&trial, test->folder);
     return trial;
 }
@@ -85,7 +85,7 @@ static void compare_with_run_alone(struct self_test *test, struct errand errand)
                           : trial_wrong_words(&alone) > 0 ? ", and its results are wrong"
                                                           : ", and its results are right";
     char *remark = format_string("%s%swithout pmctap the program %s%s", last->text ? last->text : "",
-                                 last->text ? "; " : "", alone.how, results);
+                                 last->text ? "; " : "", alone.run.how, results);
     free(last->text);
     last->text = remark;
 }
@@ -143,11 +143,11 @@ static struct test_trial try_check(struct self_test *test, const struct gpu_chec
     struct test_trial trial = run_program(test, errand, choice.list, output);
     trial_read_rows(&trial, output, check->counters);
     evidence_add_run(&test->evidence, errand.gpu, check->name, &trial, output);
-    if (trial_stop_signal()) {
+    if (child_stop_signal()) {
         pass_over(test, GRADE_NOT_RUN, copy_string("interrupted"));
     } else {
         check_judge(check, &trial, choice.excuses, &test->outcomes);
-        if (!trial.is_clean || trial_wrong_words(&trial) > 0)
+        if (!trial.run.is_clean || trial_wrong_words(&trial) > 0)
             compare_with_run_alone(test, errand);
     }
     return trial;
@@ -163,11 +163,11 @@ static void run_check(struct self_test *test, const struct gpu_check *check, int
         pass_over(test, GRADE_DOES_NOT_APPLY, copy_string("only one GPU is visible"));
     else if (check->needs_cooperation && !test->gpus[gpu].can_cooperate)
         pass_over(test, GRADE_DOES_NOT_APPLY, copy_string("HIP offers no cooperative launch on this GPU"));
-    else if (trial_stop_signal())
+    else if (child_stop_signal())
         pass_over(test, GRADE_NOT_RUN, NULL);
     else
         trial = try_check(test, check, errand);
-    print_lines(test, first, &trial.lines);
+    print_lines(test, first, &trial.run.lines);
     evidence_save(&test->evidence, &test->outcomes, false);
 }
 
@@ -218,11 +218,11 @@ static void prepare(struct self_test *test)
     SCOPED(test_trial) trial = run_alone(test, (struct errand){.workload = PREPARATION});
     test->gpus = exchange_read(test->folder, GPUS_FILE, &test->gpu_count, sizeof *test->gpus);
     evidence_add_gpus(&test->evidence, test->gpus, test->gpu_count);
-    const struct string_list *lines = &trial.lines;
+    const struct string_list *lines = &trial.run.lines;
     if (test->gpu_count == 0)
         pass_over(test, GRADE_NOT_RUN,
                   format_string("without pmctap, the program that starts HIP and compiles the kernels %s%s%s",
-                                trial.how, lines->count ? ": " : "",
+                                trial.run.how, lines->count ? ": " : "",
                                 lines->count ? lines->items[lines->count - 1] : ""));
 }
 
@@ -231,7 +231,7 @@ static int conclude(struct self_test *test)
     printf("\nSelf-test: %zu passed,", diagnoses_count(&test->outcomes, GRADE_OK));
     print_count(&test->outcomes, GRADE_FAILED, "failed", ",");
     print_count(&test->outcomes, GRADE_NOT_RUN, "not run", ".\n");
-    if (!evidence_save(&test->evidence, &test->outcomes, !trial_stop_signal())) {
+    if (!evidence_save(&test->evidence, &test->outcomes, !child_stop_signal())) {
         message("cannot write %s: %s; name another file with --output", test->evidence.path, strerror(errno));
         return EXIT_BAD_INPUT;
     }
@@ -247,7 +247,7 @@ int self_test(const struct self_test_options *options)
     if (!evidence_begin(&test.evidence, options->output, options->diagnoses))
         return EXIT_BAD_INPUT;
     evidence_save(&test.evidence, &test.outcomes, false);
-    trial_catch_stop_signals();
+    child_catch_stop_signals();
     prepare(&test);
     test.out = render_stream(stdout);
     if (test.gpu_count == 0) {
@@ -264,5 +264,5 @@ int self_test(const struct self_test_options *options)
     diagnoses_destroy(&test.outcomes);
     free(test.gpus);
     free(test.folder);
-    return ending_imitate((struct ending){.status = status, .signal = trial_stop_signal()});
+    return ending_imitate((struct ending){.status = status, .signal = child_stop_signal()});
 }

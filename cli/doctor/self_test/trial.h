@@ -1,8 +1,8 @@
-/* One run of the GPU program, which may crash or hang: its launches, each beside the row that pmctap wrote for it. */
+/* One run of the self-test's program: its launches, each beside the row that pmctap wrote for it. */
 #pragma once
 
+#include "cli/doctor/child_run.h"
 #include "cli/doctor/self_test/exchange.h"
-#include "common/string_list.h"
 #include "record/record.h"
 
 enum { JUDGED_COUNTER_LIMIT = 2 };
@@ -15,23 +15,13 @@ struct trial_row {
 };
 
 struct test_trial {
-    bool is_clean;                /* it exited with 0 */
-    char *how;                    /* "exited with status 0", "did not end within 60 s" */
-    struct string_list lines;     /* what it printed */
+    struct child_run run;
     struct test_launch *launches; /* none unless the program got to its end */
     struct trial_row *rows;       /* one for each launch */
     size_t launch_count;
     size_t row_count; /* of the program's kernels, whether or not they match a launch */
     bool has_column[JUDGED_COUNTER_LIMIT];
 };
-
-/* From now on a signal that asks to stop only ends the child, so that the caller can tidy up. */
-void trial_catch_stop_signals(void);
-/* The last such signal, or 0. */
-int trial_stop_signal(void);
-
-/* `words[0]` is a path. */
-struct test_trial trial_run(char *const *words, char *const *environment, unsigned patience_seconds);
 
 /* Takes the launches out of `folder`. */
 void trial_take_launches(struct test_trial *trial, const char *folder);

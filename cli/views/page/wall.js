@@ -40,7 +40,7 @@ function wallRemarks(wall) {
       wall.start_up_time + wall.wind_down_time > 0 &&
           `For ${wallShare(wall, "start_up_time")} the GPU had not yet begun to work, ` +
               `and for ${wallShare(wall, "wind_down_time")} it had finished.`,
-      wall.counting_time > 0 && "Counting is the idle time that the counters may have caused; -c none has none.",
+      wall.counting_time > 0 && "Counting is idle time that the counters may have caused; -c none runs without them.",
       wall.idle_includes_counting && "The idle time includes what counting added.",
       wall.unrecorded_dispatches > 0 &&
           `${counted(wall.unrecorded_dispatches, "dispatch", "dispatches")} without a row count as idle time.`,

@@ -129,7 +129,7 @@ def test_a_copy_with_the_hosts_times_gets_only_what_nothing_else_explains(tmp_pa
     result = as_json(out)
     assert parts(result["wall"]) == [300, 100, None, 0, 0]
     assert (result["wall"]["hidden_copy_time"], result["copies"][0]["gb_per_s"]) == (0, None)
-    assert result["notes"] == ["Copies with the times of their calls, which may include waiting: 1"]
+    assert result["notes"] == ["Copies timed on the host, not by the GPU, and so with any waiting: 1"]
 
 
 @pytest.mark.parametrize("limit", ["unlimited", "600"])

@@ -129,7 +129,7 @@ static char *judge(const char *name, const char *rows)
     assert_true(replace_file(path, table, strlen(table)));
     assert_true(exchange_write(folder, LAUNCHES_FILE, launches, COUNT_OF(launches), sizeof *launches));
 
-    struct test_trial trial = {.is_clean = true};
+    struct test_trial trial = {.run.is_clean = true};
     struct diagnoses outcomes = {0};
     trial_take_launches(&trial, folder);
     trial_read_rows(&trial, path, check->counters);
