@@ -144,14 +144,17 @@ static uint64_t find_group(struct aggregate *aggregate, const struct record *dis
     enum grouping grouping = aggregate->options.grouping;
     if (grouping == GROUP_BY_SHAPE)
         return 0;
-    struct identity identity = identify(aggregate, dispatch);
+    struct identity identity;
+    int64_t rank = number_of(dispatch, FIELD_RANK, true);
     struct slice key = {(const char *)&identity, sizeof identity};
     if (grouping == GROUP_BY_KERNEL)
         key = (struct slice){(const char *)&dispatch->kernel_index, sizeof dispatch->kernel_index};
     else if (grouping == GROUP_BY_RANK)
-        key = (struct slice){(const char *)&identity.rank, sizeof identity.rank};
+        key = (struct slice){(const char *)&rank, sizeof rank};
     else if (grouping == GROUP_BY_SITE || grouping == GROUP_BY_REGION)
         key = slice_of(grouping == GROUP_BY_SITE ? dispatch->call_site : dispatch->region);
+    else
+        identity = identify(aggregate, dispatch);
     bool added;
     const struct string_map_entry *entry = string_map_insert(&aggregate->groups_by_key, key.text, key.length, &added);
     if (added)

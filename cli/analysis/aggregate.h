@@ -112,7 +112,8 @@ struct aggregate *aggregate_create(const struct results *results, const struct a
 void aggregate_destroy(struct aggregate *aggregate);
 void aggregate_add(struct aggregate *aggregate, const struct record *dispatch);
 
-/* Adds all records of its results, which must be kernels alone, by workers if they are many. Not by dispatch. */
+/* Adds all records of its results, which must be kernels alone, by workers if they are many. Not by dispatch. Counts,
+ * ends and quantiles are then the same on any cores, but sums of reals may differ in their last bits. */
 enum results_status aggregate_read(struct aggregate *aggregate, struct results *results);
 extern const struct task aggregate_task;
 

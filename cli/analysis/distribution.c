@@ -1,11 +1,11 @@
 #include "cli/analysis/distribution.h"
 
 #include "cli/files/scratch.h"
+#include "cli/workers/sharing.h"
 #include "common/memory.h"
 
 #include <limits.h>
 #include <math.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { LEAST_SLOTS = 4, LEAST_BLOCK_SLOTS = 32, MOST_BLOCK_SLOTS = 8192, SLOTS_OF_A_WIDE_VALUE = 3, MOST_BINS = 1024 };
@@ -32,13 +32,6 @@ void value_store_destroy(struct value_store *store)
 {
     if (store->has_file)
         close(store->file);
-}
-
-/* Writing past `ulimit -f` would end the process by a signal. */
-static bool file_may_reach(uint64_t size)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
 bool value_store_write(struct value_store *store, const struct iovec *pieces, int count)

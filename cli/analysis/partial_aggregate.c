@@ -195,7 +195,7 @@ static void destroy(void *sums)
 
 static void *begin(struct wire *setup, struct problems *problems)
 {
-    static const struct summer summer = {create, renew, add, send, destroy};
+    static const struct summer summer = {create, renew, add, send, .destroy = destroy};
     return summer_begin(&summer, setup, problems);
 }
 
@@ -203,7 +203,7 @@ const struct task aggregate_task = {"aggregate", begin, summer_work, summer_end}
 
 enum results_status aggregate_read(struct aggregate *aggregate, struct results *results)
 {
-    results_sum(results, &(struct summing){&aggregate_task, aggregate, ask, take});
+    results_sum(results, &(struct summing){&aggregate_task, aggregate, ask, take, .is_exact = true});
     const struct record *dispatch;
     enum results_status status;
     while ((status = results_next(results, &dispatch)) == RESULTS_RECORD)

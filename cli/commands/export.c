@@ -5,7 +5,7 @@
 #include "cli/formats/format_table.h"
 #include "cli/options/command.h"
 #include "cli/results/locate.h"
-#include "cli/results/results.h"
+#include "cli/results/row_export.h"
 #include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -114,6 +114,7 @@ static bool write_records(struct export_job *job, struct results *results, const
         return false;
     if (sink.wants_preview && (is_directory(job->path) || is_regular_file(job->path)))
         preview_records(job, writer);
+    results_export_rows(results, job->format, &job->output);
     const struct record *record;
     enum results_status status;
     while ((status = results_next(results, &record)) == RESULTS_RECORD && output_file_flush(&job->output)) {

@@ -1,6 +1,7 @@
 #include "cli/formats/row_decoder.h"
 
 #include "cli/formats/csv/pasted.h"
+#include "common/ascii.h"
 #include "common/memory.h"
 
 #include <ctype.h>
@@ -131,6 +132,13 @@ static bool read_count(const struct row_decoder *decoder, enum field field, stru
     return !fault || decoder_refuse(decoder, field, fault);
 }
 
+/* As nearly all are. */
+static bool read_plain_count(struct slice cell, struct cell *number)
+{
+    return cell.length > 0 && ascii_is_digit(*cell.text) && !slice_number(cell, false, number) &&
+           number->kind == CELL_COUNT;
+}
+
 static bool read_product(const struct row_decoder *decoder, enum field x, const struct cell *numbers,
                          struct cell *product)
 {
@@ -169,7 +177,8 @@ static bool read_numbers(const struct row_decoder *decoder, struct record *recor
     memset(numbers, 0, sizeof record->numbers);
     fractions[FIELD_START_NS] = fractions[FIELD_END_NS] = 0;
     for (const enum field *field = decoder->numbers; field < decoder->numbers + decoder->number_count; field++)
-        if (!read_count(decoder, *field, &numbers[*field], fractions))
+        if (!read_plain_count(decoder->cells[decoder->places[*field]], &numbers[*field]) &&
+            !read_count(decoder, *field, &numbers[*field], fractions))
             return false;
     if (numbers[FIELD_CORRELATION_ID].count == 0)
         numbers[FIELD_CORRELATION_ID].kind = CELL_EMPTY;

@@ -55,6 +55,12 @@ bool call_ledger_enter(struct call_ledger *ledger, const struct result_file *fil
     return true;
 }
 
+void call_ledger_pass(struct call_ledger *ledger, size_t name_count)
+{
+    while (ledger->name_count < name_count)
+        *APPEND(ledger->is_kernel, ledger->name_count) = true;
+}
+
 void call_ledger_note(const struct call_ledger *ledger, const char *path, struct problems *problems)
 {
     struct short_list others = {.limit = NAMES_SHOWN}, uncalled = {.limit = NAMES_SHOWN};

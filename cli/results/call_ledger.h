@@ -23,6 +23,9 @@ struct call_ledger {
 bool call_ledger_enter(struct call_ledger *ledger, const struct result_file *file, bool is_summary,
                        struct record *record);
 
+/* The first so many names are those of kernels, whose rows went another way. */
+void call_ledger_pass(struct call_ledger *ledger, size_t name_count);
+
 /* After the last row. */
 void call_ledger_note(const struct call_ledger *ledger, const char *path, struct problems *problems);
 void call_ledger_destroy(struct call_ledger *ledger);

@@ -123,7 +123,7 @@ static const char *name_process(const struct process_walk *walk, const char *key
 static void begin_process(struct process_walk *walk, const char *key, bool is_of_source)
 {
     const struct walk_plan *plan = &walk->plan;
-    ++*plan->process_count;
+    *plan->process_count += walk->has_process || !same_string(plan->continued, key);
     walk->has_process = walk->is_in_sides = true;
     walk->holds_record = is_of_source;
     walk->source_process = is_of_source ? plan->source->process : SIZE_MAX;

@@ -13,6 +13,7 @@ struct walk_plan {
     struct record_buffer *buffer;
     size_t column_count;   /* that the buffer has room for */
     size_t *process_count; /* of the whole result so far, which the walk raises */
+    const char *continued; /* NULL, or the key of the last of those, which the first record may still be of */
     struct gaps *missing;
     struct problems *problems;
 };

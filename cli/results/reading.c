@@ -55,6 +55,7 @@ bool results_begin_walk(struct results *results, enum results_status (*next)(voi
                                                   .buffer = &results->buffer,
                                                   .column_count = results->description.column_count,
                                                   .process_count = &results->processes_walked,
+                                                  .continued = results->summed_process,
                                                   .missing = &results->walk_gaps,
                                                   .problems = results->problems});
     return results->walk != NULL;

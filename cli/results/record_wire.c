@@ -90,6 +90,56 @@ static void take_cells(struct cell *cells, size_t count, struct wire *wire)
     wire->at = at;
 }
 
+static const enum field timed_fields[] = {FIELD_DISPATCH_ID, FIELD_GPU_ID,   FIELD_PID,    FIELD_RANK,
+                                          FIELD_DISPATCH_NS, FIELD_START_NS, FIELD_END_NS, FIELD_COMPLETE_NS};
+
+struct timed_dispatch {
+    uint64_t numbers[COUNT_OF(timed_fields)];
+    double duration_ns;
+    struct cell count;
+    uint32_t kernel_index, process_index, counter;
+    uint8_t filled; /* a bit for each of the numbers */
+    bool has_duration, has_host;
+};
+
+void times_send(const struct record *dispatch, const bool *is_gpu_counter, size_t counter_count, struct wire *wire)
+{
+    struct timed_dispatch timed = {.duration_ns = dispatch->duration_ns,
+                                   .kernel_index = dispatch->kernel_index,
+                                   .process_index = dispatch->process_index,
+                                   .has_duration = dispatch->has_duration,
+                                   .has_host = *dispatch->host != '\0'};
+    for (size_t i = 0; i < COUNT_OF(timed_fields); i++) {
+        timed.numbers[i] = dispatch->numbers[timed_fields[i]].count;
+        timed.filled |= (dispatch->numbers[timed_fields[i]].kind != CELL_EMPTY) << i;
+    }
+    for (size_t i = 0; i < counter_count && timed.count.kind == CELL_EMPTY; i++)
+        if (is_gpu_counter[i])
+            timed.count = dispatch->counters[timed.counter = i];
+    WIRE(wire, timed);
+    if (timed.has_host)
+        wire_text(wire, dispatch->host);
+}
+
+struct cell *times_take(struct record *dispatch, struct cell *counters, const struct wired_names *names,
+                        struct wire *wire)
+{
+    struct timed_dispatch timed;
+    memcpy(&timed, wire_skip(wire, sizeof timed), sizeof timed);
+    for (size_t i = 0; i < COUNT_OF(timed_fields); i++)
+        dispatch->numbers[timed_fields[i]] =
+            (struct cell){timed.filled >> i & 1 ? CELL_COUNT : CELL_EMPTY, .count = timed.numbers[i]};
+    const struct wired_name *name = &names->items[RECORD_KERNEL][timed.kernel_index];
+    dispatch->kernel = name->kernel;
+    dispatch->kernel_index = name->kernel_index;
+    dispatch->process_index = timed.process_index;
+    dispatch->has_duration = timed.has_duration;
+    dispatch->duration_ns = timed.duration_ns;
+    dispatch->host = timed.has_host ? wire_text(wire, NULL) : "";
+    counters[timed.counter] = timed.count;
+    return &counters[timed.counter];
+}
+
 static unsigned text_bit(enum field field)
 {
     return 1U << (field - NUMBER_FIELD_COUNT);

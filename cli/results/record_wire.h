@@ -23,6 +23,12 @@ void wired_names_destroy(struct wired_names *names);
 void wired_names_send_all(const struct record_buffer *buffer, struct wire *wire);
 void wired_names_take_all(struct wired_names *names, struct wire *wire);
 
+/* A dispatch with its name, times, Dispatch_ID, GPU_ID and process, and the first of its counts that is of the GPU. */
+void times_send(const struct record *dispatch, const bool *is_gpu_counter, size_t counter_count, struct wire *wire);
+/* After wired_names_take_all(). `counters` must be empty, and it returns the one that the caller is to empty again. */
+struct cell *times_take(struct record *dispatch, struct cell *counters, const struct wired_names *names,
+                        struct wire *wire);
+
 /* With that many columns, but without device, process or counters. */
 void record_send(const struct record *record, size_t column_count, struct wired_names *names, struct wire *wire);
 /* Its texts lie in the message, but for its name. */

@@ -1,5 +1,6 @@
 /* A worker's side of reading: results that are made of what the command sends, and give one share at a time. */
 #include "cli/files/scratch.h"
+#include "cli/formats/tool_files.h"
 #include "cli/results/results_state.h"
 #include "cli/results/runs/join.h"
 #include "cli/results/summing.h"
@@ -15,6 +16,10 @@ struct result_share {
     struct folder_share folder;
     struct problems faults; /* of a table, which the command finds again */
     uint64_t end;
+    bool is_followed; /* by the command, as it cuts through processes */
+    bool *is_gpu_counter;
+    struct text times;
+    char *first_process; /* its key */
 };
 
 /* Of each process, only who it is and when it lived. */
@@ -61,6 +66,7 @@ void *summer_begin(const struct summer *summer, struct wire *setup, struct probl
     share->table = wire_text(setup, NULL);
     results->buffer.accumulator = wire_text(setup, NULL);
     share->is_own = wire_number(setup, 0);
+    share->is_followed = wire_number(setup, 0);
     results_wire(results, setup, summer != NULL);
     if (!share->table)
         folder_share_begin(&share->folder, setup);
@@ -68,6 +74,9 @@ void *summer_begin(const struct summer *summer, struct wire *setup, struct probl
     results->description.devices = results->gpus.devices.items;
     results->description.device_count = results->gpus.devices.count;
     results_describe_columns(results);
+    share->is_gpu_counter = allocate(results->description.counter_count, sizeof *share->is_gpu_counter);
+    for (size_t i = 0; i < results->description.counter_count; i++)
+        share->is_gpu_counter[i] = !column_is_of_cpu(results->description.counters[i].name);
     results->problems = share->table ? &share->faults : problems;
     APPEND(results->sides, results->side_count)->is_own = share->is_own;
     share->sums = summer ? summer->create(results, &results->selection) : NULL;
@@ -83,13 +92,19 @@ void summer_end(void *state)
     results_close(share->results);
     folder_share_destroy(&share->folder);
     problems_destroy(&share->faults);
+    text_destroy(&share->times);
+    free(share->is_gpu_counter);
+    free(share->first_process);
 }
 
 static enum results_status next_of_source(void *context)
 {
     struct result_share *share = context;
     struct record_source *source = share->results->source;
-    return share->table ? table_source_next(source, share->end) : source->format->next(source);
+    enum results_status status = share->table ? table_source_next(source, share->end) : source->format->next(source);
+    if (status == RESULTS_RECORD && !share->first_process)
+        share->first_process = copy_string(source->process_key);
+    return status;
 }
 
 /* Names are numbered anew, so that a share's sums are the same whichever the worker had before it. */
@@ -103,6 +118,7 @@ static void forget_share(struct results *results)
     filter_release(&results->filter);
     results->filter = (struct record_filter){0};
     filter_init(&results->filter, &results->selection, &results->description, NULL);
+    results->processes_walked = 0;
     walk_close(results->walk);
     results->walk = NULL;
 }
@@ -112,6 +128,9 @@ static bool enter_share(struct result_share *share, struct wire *request)
     struct results *results = share->results;
     uint64_t range[2] = {0};
     forget_share(results);
+    free(share->first_process);
+    share->first_process = NULL;
+    share->times.length = 0;
     if (!share->table) {
         source_close(results->source);
         side_tables_destroy(results->sides);
@@ -137,7 +156,8 @@ static struct share_outcome outcome_of(const struct result_share *share, enum re
                                     .rows_read = results->description.rows_read,
                                     .rows_selected = results->description.rows_selected,
                                     .backward_times = results->backward_times,
-                                    .name_bytes = results->buffer.name_bytes};
+                                    .name_bytes = results->buffer.name_bytes,
+                                    .processes = results->processes_walked};
     if (share->table && outcome.is_sound) {
         outcome.is_sound = table_source_ends_at(results->source, share->end);
         outcome.end = (struct table_place){share->end, table_source_place(results->source).line};
@@ -145,21 +165,46 @@ static struct share_outcome outcome_of(const struct result_share *share, enum re
     return outcome;
 }
 
+/* Which rows of another tool's table are no kernels is for the command to decide. */
+static bool has_only_kernels(const struct result_share *share)
+{
+    const struct string_map *names = &share->results->buffer.names[RECORD_KERNEL];
+    for (size_t i = 0; share->table && !share->is_own && i < names->count; i++)
+        if (names_no_kernel(names->entries[i].key, share->table, false))
+            return false;
+    return true;
+}
+
+static enum results_status add_records(struct result_share *share)
+{
+    enum results_status status;
+    for (const struct record *record; (status = results_next(share->results, &record)) == RESULTS_RECORD;) {
+        share->summer->add(share->sums, record);
+        if (share->is_followed)
+            times_send(record, share->is_gpu_counter, share->results->description.counter_count,
+                       &(struct wire){.out = &share->times});
+        else if (share->summer->follow)
+            share->summer->follow(share->sums, record);
+    }
+    return status;
+}
+
 bool summer_work(void *state, struct wire *request, struct reply *reply)
 {
     struct result_share *share = state;
     struct results *results = share->results;
     bool has_begun = enter_share(share, request) && results_begin_walk(results, next_of_source, share);
-    void *sums = share->sums;
-    share->summer->renew(sums, request);
-    enum results_status status = RESULTS_FAILED;
-    for (const struct record *record; has_begun && (status = results_next(results, &record)) == RESULTS_RECORD;)
-        share->summer->add(sums, record);
-    struct share_outcome outcome = outcome_of(share, status);
+    share->summer->renew(share->sums, request);
+    struct share_outcome outcome = outcome_of(share, has_begun ? add_records(share) : RESULTS_FAILED);
+    outcome.is_sound = outcome.is_sound && has_only_kernels(share);
     WIRE(&reply->wire, outcome);
-    if (outcome.is_sound)
+    if (outcome.is_sound) {
         wired_names_send_all(&results->buffer, &reply->wire);
-    bool is_sent = !outcome.is_sound || share->summer->send(sums, reply);
+        wire_text(&reply->wire, share->first_process);
+        wire_text(&reply->wire, results->source->process_key);
+        wire_bytes(&reply->wire, share->times.bytes, wire_number(&reply->wire, share->times.length));
+    }
+    bool is_sent = !outcome.is_sound || share->summer->send(share->sums, reply);
     if (!is_sent)
         problems_add(&reply->problems, PROBLEM_MISTAKE, NULL,
                      "cannot read back a temporary file in %s; set TMPDIR to another folder", scratch_place());

@@ -395,6 +395,7 @@ void results_close(struct results *results)
     free(results->description.columns);
     free(results->description.is_blank);
     free(results->counters);
+    free(results->summed_process);
     string_list_destroy(&results->added);
     free(results->path);
     free(results->directory);

@@ -34,9 +34,10 @@ struct results {
     size_t processes_walked;
     struct shared_reading *shared; /* NULL unless workers parse the source */
     bool is_over;
-    bool has_failed; /* which results_next() is yet to tell */
-    bool was_summed; /* by shares: all of its process folders, or its table up to where the source stands */
-    bool is_share;   /* it is a worker's, and ends with its walk */
+    bool has_failed;      /* which results_next() is yet to tell */
+    bool was_summed;      /* by shares: all of its process folders, or its table up to where the source stands */
+    char *summed_process; /* NULL, or the key of the process with which those shares ended */
+    bool is_share;        /* it is a worker's, and ends with its walk */
     bool shows_progress;
     unsigned wanted_kinds;
     struct gaps other_gaps;   /* of the kinds that nobody has asked for yet */
@@ -68,11 +69,12 @@ void results_begin_progress(struct results *results);
 /* What a worker needs of them. */
 void results_wire(struct results *results, struct wire *wire, bool with_selection);
 
-/* With which a worker's reply starts. */
+/* With which a worker's reply starts. If it is sound, sums then have the names, the keys of the first and last process,
+ * the times of the dispatches that the command is to follow, and the summer's own. */
 struct share_outcome {
     bool is_sound;          /* else it has nothing more to be believed */
     struct table_place end; /* of a table's range; the line counts from its start */
-    uint64_t rows_read, rows_selected, backward_times, name_bytes;
+    uint64_t rows_read, rows_selected, backward_times, name_bytes, processes;
 };
 
 /* For the current source, before its first record. NULL if it is to be read without workers. */

@@ -17,7 +17,16 @@ struct shared_reading {
     struct table_place reached; /* the row up to which the shares of a table have been taken */
     struct wired_names names;
     struct wire *piece;
+    size_t processes; /* of the share at hand */
 };
+
+static bool keeps_processes_whole(const struct results *results, const struct summing *summing)
+{
+    if (!summing || summing->is_exact)
+        return false;
+    return results->files.count == 0 ||
+           (results->are_own_files && results->description.process_count >= FEWEST_WHOLE_PROCESSES);
+}
 
 static void set_up(void *context, struct wire *setup)
 {
@@ -27,6 +36,8 @@ static void set_up(void *context, struct wire *setup)
     wire_text(setup, file ? file->path : NULL);
     wire_text(setup, file ? file->accumulator : NULL);
     wire_number(setup, file && results_file_is_own(results, results->file));
+    wire_number(setup,
+                reading->summing && reading->summing->follow && !keeps_processes_whole(results, reading->summing));
     results_wire(results, setup, reading->summing != NULL);
     if (!file)
         folder_set_up(&reading->folder, setup);
@@ -39,7 +50,7 @@ static bool ask(void *context, struct wire *request)
     if (reading->table.probe ? !table_cutter_next(&reading->table, range) : !folder_ask(&reading->folder, request))
         return false;
     WIRE(request, range);
-    if (reading->summing)
+    if (reading->summing && reading->summing->ask)
         reading->summing->ask(reading->summing->context, request);
     return true;
 }
@@ -47,16 +58,21 @@ static bool ask(void *context, struct wire *request)
 static struct shared_reading *reading_begin(struct results *results, const struct summing *summing)
 {
     struct shared_reading *reading = allocate(1, sizeof *reading);
+    bool is_whole = keeps_processes_whole(results, summing), is_bulky = !summing || summing->is_bulky;
     *reading =
-        (struct shared_reading){results, summing, .folder = {&results->folder, &results->survey.columns, !summing},
+        (struct shared_reading){results, summing, .folder = {&results->folder, &results->survey.columns, !is_whole},
                                 .names.buffer = &results->buffer};
     bool is_large = results->files.count == 0
-                        ? folder_has_shares(&reading->folder)
+                        ? folder_has_shares(&reading->folder) &&
+                              !(summing && is_bulky && !folder_has_small_shares(&reading->folder))
                         : results->source && table_cutter_init(&reading->table, results->source,
-                                                               results_file_is_own(results, results->file), summing);
+                                                               results_file_is_own(results, results->file));
+    reading->table.keeps_processes_whole = is_whole;
+    reading->table.range_bytes = is_bulky ? share_bytes() : share_bytes_of(reading->table.size);
     if (reading->table.probe)
         reading->reached = table_source_place(results->source);
-    struct shared_work work = {summing ? summing->task : &parsing_task, reading, set_up, ask, summing != NULL};
+    struct shared_work work = {summing ? summing->task : &parsing_task, reading, set_up, ask,
+                               summing && !summing->is_exact};
     reading->sharing = is_large ? sharing_begin(&work, results->problems) : NULL;
     if (reading->sharing)
         return reading;
@@ -92,6 +108,7 @@ static bool begin_share(struct shared_reading *reading, struct wire *piece)
     reading->results->description.rows_read += outcome.rows_read;
     reading->results->description.rows_selected += outcome.rows_selected;
     reading->results->backward_times += outcome.backward_times;
+    reading->processes = outcome.processes;
     progress_add(outcome.rows_read);
     wired_names_destroy(&reading->names);
     return true;
@@ -138,31 +155,66 @@ enum results_status shared_reading_next(void *context)
     return RESULTS_RECORD;
 }
 
-/* The tables beside a joined one cannot be cut where it is. */
-static bool can_be_summed(const struct results *results)
+/* A worker knows of no other file, so it cannot pair rows with those of the tables beside this one. */
+static bool can_be_summed(const struct results *results, const struct summing *summing)
 {
-    if (results->filter.selection.iterations.count > 0 || results->description.process_count < FEWEST_WHOLE_PROCESSES)
+    if (results->has_failed || results->filter.selection.iterations.count > 0 || results->added.count > 0)
         return false;
+    bool has_traces = results->sides->kinds & results->wanted_kinds;
+    if (results->files.count == 0)
+        return summing->is_exact ? !has_traces : results->description.process_count >= FEWEST_WHOLE_PROCESSES;
     const struct result_file *file = results->files.items;
-    return results->files.count == 0 ||
-           (results->files.count == 1 && results->are_own_files && file->pass == NOT_GIVEN && !file->process &&
-            results->levels.count == 0 && !(results->sides->kinds & results->wanted_kinds));
+    return results->files.count == 1 && file->pass == NOT_GIVEN && !file->process && results->levels.count == 0 &&
+           !results->description.is_summary && !results->description.has_field[FIELD_GUID] &&
+           (results->are_own_files ? !has_traces : results->sides->count == 0);
+}
+
+/* Returns the process_index of the share's first record. */
+static size_t count_processes(struct results *results, size_t count, struct wire *piece)
+{
+    const char *first = wire_text(piece, NULL), *last = wire_text(piece, NULL);
+    if (!first)
+        return 0;
+    size_t index = results->processes_walked - same_string(first, results->summed_process);
+    results->processes_walked = index + count;
+    free(results->summed_process);
+    results->summed_process = copy_string(last);
+    return index;
+}
+
+static void follow_share(struct shared_reading *reading)
+{
+    struct results *results = reading->results;
+    wired_names_take_all(&reading->names, reading->piece);
+    size_t first_process = count_processes(results, reading->processes, reading->piece);
+    size_t length = wire_number(reading->piece, 0);
+    struct wire times = {.at = wire_skip(reading->piece, length)};
+    times.end = times.at + length;
+    OWNED struct cell *counters = allocate(results->description.counter_count + 1, sizeof *counters);
+    struct record dispatch = {RECORD_KERNEL, .region = "", .call_site = "",     .flags = "",
+                              .run = "",     .calls = 1,   .counters = counters};
+    while (wire_has_more(&times)) {
+        struct cell *count = times_take(&dispatch, counters, &reading->names, &times);
+        dispatch.process_index += first_process;
+        reading->summing->follow(reading->summing->context, &dispatch);
+        *count = (struct cell){CELL_EMPTY};
+    }
 }
 
 void results_sum(struct results *results, const struct summing *summing)
 {
-    struct shared_reading *reading =
-        !results->has_failed && can_be_summed(results) ? reading_begin(results, summing) : NULL;
+    struct shared_reading *reading = can_be_summed(results, summing) ? reading_begin(results, summing) : NULL;
     if (!reading)
         return;
     results_begin_progress(results);
     enum results_status status;
     while ((status = next_piece(reading)) == RESULTS_RECORD) {
         if (sharing_has_new_share(reading->sharing))
-            wired_names_take_all(&reading->names, reading->piece);
+            follow_share(reading);
         summing->take(summing->context, reading->piece, &reading->names);
     }
     results->has_failed = status == RESULTS_FAILED;
     results->was_summed = true;
+    call_ledger_pass(&results->ledger, results->buffer.names[RECORD_KERNEL].count);
     shared_reading_close(reading);
 }

@@ -1,6 +1,6 @@
-/* Sums over a large job, share by share. Workers read whole processes and sum them up, and the command adds their sums
- * in order. The shares follow from the result alone, and one core goes through the same ones, so the figures are the
- * same to the last bit. */
+/* Sums over a large result, share by share. Workers read shares and sum them up, and the command adds their sums in
+ * order. Where the cuts could change a last bit, the shares follow from the result alone, and one core goes through the
+ * same ones. */
 #pragma once
 
 #include "cli/results/record_wire.h"
@@ -11,9 +11,13 @@
 struct summing {
     const struct task *task;
     void *context;
-    void (*ask)(void *context, struct wire *request); /* what the summer's `renew` needs */
+    void (*ask)(void *context, struct wire *request); /* NULL, or what the summer's `renew` needs */
     /* For each piece that the summer's `send` has made. */
     void (*take)(void *context, struct wire *sums, const struct wired_names *names);
+    /* NULL, or the summer's `follow`, for shares that cut through processes. The records are those of times_take(). */
+    void (*follow)(void *context, const struct record *record);
+    bool is_exact; /* no cut changes the outcome, so one core needs no shares */
+    bool is_bulky; /* the sums are as large as the rows */
 };
 
 /* Before the first record. It takes what can be summed up so, which for most results is nothing; results_next() then
@@ -27,6 +31,8 @@ struct summer {
     void (*add)(void *sums, const struct record *record);
     bool (*send)(void *sums, struct reply *reply); /* false if a temporary file cannot be read */
     void (*destroy)(void *sums);
+    /* NULL, or beside `add` for what needs all records of a process in their order. */
+    void (*follow)(void *sums, const struct record *record);
 };
 
 /* What the task of a summing is made of. */

@@ -9,10 +9,9 @@
 /* Within so many bytes, reading on is cheaper than leaping. */
 enum { NEAR_BYTES = 32 << 10 };
 
-bool table_cutter_init(struct table_cutter *cutter, struct record_source *source, bool is_own,
-                       bool keeps_processes_whole)
+bool table_cutter_init(struct table_cutter *cutter, struct record_source *source, bool is_own)
 {
-    *cutter = (struct table_cutter){.keeps_processes_whole = keeps_processes_whole};
+    *cutter = (struct table_cutter){0};
     const struct pmc_perf_reader *reader = (const struct pmc_perf_reader *)source;
     if (source->format->next != pmc_perf_next || !reader->row_is_unused)
         return false;
@@ -23,7 +22,6 @@ bool table_cutter_init(struct table_cutter *cutter, struct record_source *source
         return false;
     cutter->next = table_place(reader->table).offset;
     cutter->size = status.st_size;
-    cutter->range_bytes = keeps_processes_whole ? share_bytes_of(cutter->size) : share_bytes();
     struct record_source *probe = source_open(path, is_own, &cutter->buffer, NULL);
     if (probe && probe->format == source->format)
         cutter->probe = (struct pmc_perf_reader *)probe;

@@ -8,13 +8,13 @@
 struct table_cutter {
     struct record_buffer buffer;
     struct pmc_perf_reader *probe;
+    uint64_t next, size;
+    uint64_t range_bytes; /* these two are the caller's to set */
     bool keeps_processes_whole;
-    uint64_t next, size, range_bytes;
 };
 
 /* For a source that has given no record yet. False if it is small, or cannot be cut. Destroy the cutter either way. */
-bool table_cutter_init(struct table_cutter *cutter, struct record_source *source, bool is_own,
-                       bool keeps_processes_whole);
+bool table_cutter_init(struct table_cutter *cutter, struct record_source *source, bool is_own);
 void table_cutter_destroy(struct table_cutter *cutter);
 /* Gives the start and the end of the next range, or false. */
 bool table_cutter_next(struct table_cutter *cutter, uint64_t range[2]);

@@ -8,7 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { FEWEST_SHARES = 8, PLENTY_OF_SHARES = 64, SHARES_FOR_A_JOB = 1024, SHARES_IN_A_PIECE = 4 };
+enum { FEWEST_SHARES = 8, PLENTY_OF_SHARES = 64, SHARES_FOR_A_JOB = 1024, SHARES_IN_A_PIECE = 4, SHARES_HELD = 16 };
+/* The setup of a large job lists its processes, and the command sends it to one worker after the other. */
+enum { SETUPS_BYTE_LIMIT = 1 << 30, FEWEST_SET_UP = 64 };
 
 enum letter_kind { LETTER_SETUP, LETTER_REQUEST, LETTER_DISMISSAL, LETTER_PIECE, LETTER_LAST_PIECE, LETTER_FAILURE };
 
@@ -63,6 +65,11 @@ uint64_t share_bytes_of(uint64_t total)
 {
     uint64_t least = share_bytes(), bytes = total / PLENTY_OF_SHARES;
     return bytes < least ? least : bytes < SHARES_IN_A_PIECE * least ? bytes : SHARES_IN_A_PIECE * least;
+}
+
+uint64_t share_bytes_held(void)
+{
+    return SHARES_HELD * share_bytes();
 }
 
 bool is_worth_sharing(uint64_t bytes)
@@ -130,15 +137,19 @@ static void seal_piece(struct worker *worker, enum letter_kind kind)
     piece->envelope.size = piece->text.length;
 }
 
-/* Writing past `ulimit -f` would end the process by a signal. */
+bool file_may_reach(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
 static bool spool_piece(struct worker *worker)
 {
     const struct letter *piece = &worker->piece;
     uint64_t end = worker->spooled_bytes + sizeof piece->envelope + piece->text.length;
-    struct rlimit limit;
     if (!worker->has_spool)
         worker->has_spool = (worker->spool = scratch_file_open()) >= 0;
-    bool is_kept = worker->has_spool && getrlimit(RLIMIT_FSIZE, &limit) == 0 && end <= limit.rlim_cur &&
+    bool is_kept = worker->has_spool && file_may_reach(end) &&
                    write_all(worker->spool, &piece->envelope, sizeof piece->envelope) == sizeof piece->envelope &&
                    write_all(worker->spool, piece->text.bytes, piece->text.length) == piece->text.length;
     worker->spooled_bytes = is_kept ? end : worker->spooled_bytes;
@@ -234,6 +245,7 @@ struct sharing {
     struct shared_work work;
     struct problems *problems;
     struct crew *crew; /* NULL if `self` does the shares */
+    size_t workers;    /* of the crew that take part */
     struct worker self;
     struct letter request, piece;
     bool has_request; /* that is ready, and not yet sent */
@@ -243,6 +255,12 @@ struct sharing {
 };
 
 static bool is_crew_busy;
+
+/* Neighbours share a node, so those that take part lie apart. */
+static size_t peer_of(const struct sharing *sharing, size_t share)
+{
+    return share % sharing->workers * sharing->crew->count / sharing->workers;
+}
 
 static void prepare_request(struct sharing *sharing)
 {
@@ -265,8 +283,8 @@ static bool note_contact(struct sharing *sharing, bool has_contact)
 static void send_request(struct sharing *sharing)
 {
     struct crew *crew = sharing->crew;
-    size_t worker = sharing->sent % crew->count;
-    if (note_contact(sharing, (sharing->sent >= crew->count || letter_send(crew, worker, &sharing->self.setup)) &&
+    size_t worker = peer_of(sharing, sharing->sent);
+    if (note_contact(sharing, (sharing->sent >= sharing->workers || letter_send(crew, worker, &sharing->self.setup)) &&
                                   letter_send(crew, worker, &sharing->request)))
         sharing->sent++;
     sharing->has_request = false;
@@ -288,7 +306,9 @@ struct sharing *sharing_begin(const struct shared_work *work, struct problems *p
     work->set_up(work->context, &setup);
     if (!crew)
         worker_begin(&sharing->self, &work->task);
-    for (bool has_more = crew; has_more && !sharing->has_failed && sharing->sent < crew->count;) {
+    size_t affordable = FEWEST_SET_UP + SETUPS_BYTE_LIMIT / setup.out->length;
+    sharing->workers = !crew ? 0 : crew->count < affordable ? crew->count : affordable;
+    for (bool has_more = true; has_more && !sharing->has_failed && sharing->sent < sharing->workers;) {
         prepare_request(sharing);
         if ((has_more = sharing->has_request))
             send_request(sharing);
@@ -298,8 +318,7 @@ struct sharing *sharing_begin(const struct shared_work *work, struct problems *p
 
 static bool receive_piece(struct sharing *sharing)
 {
-    struct crew *crew = sharing->crew;
-    if (!note_contact(sharing, letter_receive(crew, sharing->answered % crew->count, &sharing->piece)))
+    if (!note_contact(sharing, letter_receive(sharing->crew, peer_of(sharing, sharing->answered), &sharing->piece)))
         return false;
     sharing->answered += sharing->piece.envelope.kind != LETTER_PIECE;
     return true;

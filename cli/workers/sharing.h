@@ -22,19 +22,24 @@ struct task {
 
 /* Call it where a reply may be cut. What is too much for memory then waits in a temporary file. */
 void reply_may_end_piece(struct reply *reply);
+/* Writing past `ulimit -f` would end the process by a signal. */
+bool file_may_reach(uint64_t size);
 
 /* The command's side. */
 struct shared_work {
     const struct task *task;
     void *context;
     void (*set_up)(void *context, struct wire *setup);
-    bool (*ask)(void *context, struct wire *request); /* for the next share; false, from then on, if there is none */
-    bool is_also_for_one_core;                        /* without workers, the command does the shares itself */
+    /* For the next share; false, from then on, if there is none. If its worker has had one before, the command has by
+     * now taken the replies before that one's, and nothing of that. */
+    bool (*ask)(void *context, struct wire *request);
+    bool is_also_for_one_core; /* without workers, the command does the shares itself */
 };
 
 /* The bytes of input that make a share, and whether that many are enough for workers or for a whole allocation. */
 uint64_t share_bytes(void);
 uint64_t share_bytes_of(uint64_t total); /* more where there are plenty, for work that costs something for each */
+uint64_t share_bytes_held(void);         /* the most of which a worker keeps the rows in memory */
 bool is_worth_sharing(uint64_t bytes);
 bool is_worth_a_job(uint64_t bytes);
 

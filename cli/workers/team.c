@@ -91,11 +91,24 @@ static void *watch(void *unused)
     return unused;
 }
 
+/* For a step that waits for all ranks, before or after the time in which their pulses are taken. */
+static void limit_wait(void)
+{
+    alarm(SILENT_SECONDS + world_size() / RANKS_STARTED_A_SECOND);
+}
+
+static void finish_in_time(void)
+{
+    limit_wait();
+    world_finish();
+    alarm(0);
+}
+
 static void finish(void)
 {
     sem_post(&team.is_over);
     pthread_join(team.watcher, NULL);
-    world_finish();
+    finish_in_time();
 }
 
 void team_leave(void)
@@ -155,7 +168,9 @@ static void imitate(int status, int rank)
 {
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
-    if (WTERMSIG(status) != SIGPIPE)
+    if (WTERMSIG(status) == SIGALRM)
+        message("rank %d has waited in vain for the others, of which one seems to have failed", rank);
+    else if (WTERMSIG(status) != SIGPIPE)
         message("rank %d was killed by signal %d; there is no result", rank, WTERMSIG(status));
     signal(WTERMSIG(status), SIG_DFL);
     raise(WTERMSIG(status));
@@ -168,6 +183,8 @@ static bool start_in_child(const struct job *job)
     int ends[2], status = 0;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
+    /* If this is ignored, no status tells of a failure. */
+    signal(SIGCHLD, SIG_DFL);
     pid_t child = fork();
     bool has_started = false;
     if (child == 0) {
@@ -198,8 +215,11 @@ bool team_join(const char *command, char *const *words, const char *path, const 
         team.tells_of_no_mpi = job.rank == 0;
         return true;
     }
-    if (!world_agrees(describe_errand(command, words, path))) {
-        world_finish();
+    limit_wait();
+    bool agrees = world_agrees(describe_errand(command, words, path));
+    alarm(0);
+    if (!agrees) {
+        finish_in_time();
         return true;
     }
     team.rank = job.rank;

@@ -46,7 +46,7 @@ static void add_flags(struct report *report, const char *flags)
         string_list_add_once(&report->flags, flags);
 }
 
-static void add_record(void *context, const struct record *record)
+static void follow_record(void *context, const struct record *record)
 {
     const struct report_sums *sums = context;
     struct report *report = sums->report;
@@ -55,6 +55,13 @@ static void add_record(void *context, const struct record *record)
         timeline_add(&report->timelines[record->kind], record);
     else if (sums->with_timeline)
         report->timelines[record->kind].left_out += record_is_placed(record);
+    if (record->kind == RECORD_KERNEL)
+        stretches_add(&report->stretches, record);
+}
+
+static void add_record(void *context, const struct record *record)
+{
+    struct report *report = ((struct report_sums *)context)->report;
     if (record->kind != RECORD_KERNEL)
         return;
     aggregate_add(report->kernels.aggregate, record);
@@ -62,7 +69,6 @@ static void add_record(void *context, const struct record *record)
         aggregate_add(report->groups.aggregate, record);
     if (report->ranks.aggregate)
         aggregate_add(report->ranks.aggregate, record);
-    stretches_add(&report->stretches, record);
     add_flags(report, record_is_flagged(record) ? record->flags : "");
 }
 
@@ -158,7 +164,7 @@ static void destroy(void *context)
 
 static void *begin(struct wire *setup, struct problems *problems)
 {
-    static const struct summer summer = {create, renew, add_record, send, destroy};
+    static const struct summer summer = {create, renew, add_record, send, destroy, follow_record};
     return summer_begin(&summer, setup, problems);
 }
 
@@ -169,10 +175,12 @@ enum results_status report_sums_read(struct report *report, bool with_timeline)
     struct report_sums sums = {report, with_timeline, with_timeline ? ALL_KINDS : 0};
     results_want(report->results, ALL_KINDS);
     if (report->view->grouping != GROUP_BY_DISPATCH)
-        results_sum(report->results, &(struct summing){&report_task, &sums, ask, take});
+        results_sum(report->results, &(struct summing){&report_task, &sums, ask, take, .follow = follow_record});
     const struct record *record;
     enum results_status status;
-    while ((status = results_next(report->results, &record)) == RESULTS_RECORD)
+    while ((status = results_next(report->results, &record)) == RESULTS_RECORD) {
         add_record(&sums, record);
+        follow_record(&sums, record);
+    }
     return status;
 }

@@ -34,7 +34,7 @@ void breakdown_take(struct breakdown *breakdown, struct wire *wire, const struct
     breakdown->copy_kernel_ns += part.copy_kernel_ns;
     for (size_t i = 0; i < part.process_count; i++)
         wire_process(wire, APPEND(breakdown->processes, breakdown->process_count));
-    breakdown->first_open = breakdown->process_count;
+    breakdown->first_open += part.process_count;
 
     struct activities *activities = &breakdown->activities;
     activities->untimed_copies += part.activities.untimed_copies;

@@ -5,6 +5,7 @@
 #include "cli/formats/sysinfo.h"
 #include "cli/results/merge/cleanup.h"
 #include "cli/results/merge/joined_traces.h"
+#include "cli/results/runs/folder_shares.h"
 #include "cli/results/runs/join.h"
 #include "cli/results/runs/traced_files.h"
 #include "cli/workers/progress.h"
@@ -31,8 +32,7 @@ struct join_writer {
     size_t file_count;
     struct slice *cells;
     struct text scratch;
-    struct reply *reply; /* in a worker, whose files have only their text */
-    uint64_t unsent_rows;
+    struct held_rows *held; /* in a worker, in place of the files' output */
 };
 
 static void add_column(struct join_writer *writer, struct joined_file *file, size_t column)
@@ -91,10 +91,8 @@ static void join_writer_init(struct join_writer *writer, const struct join_colum
 
 static void join_writer_destroy(struct join_writer *writer)
 {
-    for (size_t i = 0; i < writer->file_count; i++) {
-        text_destroy(&writer->files[i].output.text);
+    for (size_t i = 0; i < writer->file_count; i++)
         free(writer->files[i].columns);
-    }
     text_destroy(&writer->scratch);
     free(writer->files);
     free(writer->cells);
@@ -149,13 +147,13 @@ void append_joined_cell(struct text *out, struct slice cell, size_t column, stru
 
 static bool write_row(struct join_writer *writer, struct joined_file *file, const struct slice *cells)
 {
-    struct text *out = &file->output.text;
+    struct text *out = writer->held ? &writer->held->texts[file - writer->files] : &file->output.text;
     for (size_t i = 0; i < file->column_count; i++) {
         append_joined_cell(out, cells[file->columns[i]], file->columns[i], &writer->scratch);
         text_append_char(out, ',');
     }
     csv_end_row(out);
-    return writer->reply || output_file_flush(&file->output);
+    return writer->held || output_file_flush(&file->output);
 }
 
 /* The row's own cells, with the counters of that accumulator's pass alone: its ratios hold only within the pass. */
@@ -178,15 +176,6 @@ static const struct slice *cells_of_level(struct join_writer *writer, const stru
     return writer->cells;
 }
 
-static void send_rows(struct join_writer *writer)
-{
-    wire_number(&writer->reply->wire, writer->unsent_rows);
-    for (size_t i = 0; i < writer->file_count; i++)
-        joined_text_send(&writer->files[i].output.text, writer->reply);
-    writer->unsent_rows = 0;
-    reply_may_end_piece(writer->reply);
-}
-
 static bool write_rows(struct join_writer *writer, struct join *join)
 {
     const struct joined_row *row;
@@ -199,51 +188,39 @@ static bool write_rows(struct join_writer *writer, struct join *join)
                 return false;
         }
         progress_add(1);
-        writer->unsent_rows++;
-        if (writer->reply && writer->files->output.text.length >= JOINED_BATCH_BYTES)
-            send_rows(writer);
+        if (writer->held)
+            held_rows_count(writer->held);
     }
     return status == TABLE_END;
-}
-
-void joined_text_send(struct text *text, struct reply *reply)
-{
-    wire_bytes(&reply->wire, text->bytes, wire_number(&reply->wire, text->length));
-    text->length = 0;
-}
-
-bool joined_text_take(struct output_file *file, struct wire *wire)
-{
-    size_t length = wire_number(wire, 0);
-    return output_file_write(file, wire_skip(wire, length), length);
 }
 
 static bool join_share(void *state, struct wire *request, struct reply *reply)
 {
     struct folder_share *share = state;
+    if (!held_rows_begin(&share->held, request, reply))
+        return true;
     folder_share_enter(share, request);
     struct join *join = join_create(&share->folder, &share->columns, true, &reply->problems);
-    SCOPED(join_writer) writer = {.reply = reply};
+    SCOPED(join_writer) writer = {.held = &share->held};
     join_writer_init(&writer, &share->columns);
     bool ok = write_rows(&writer, join);
-    send_rows(&writer);
+    held_rows_end(&share->held);
     join_destroy(join);
     return ok;
 }
 
 const struct task join_task = {"join", folder_task_begin, join_share, folder_task_end};
 
-static bool take_rows(struct join_writer *writer, struct sharing *sharing)
+static bool write_all_rows(struct join_writer *writer, struct join *join, struct folder_cutter *cutter,
+                           struct problems *problems)
 {
-    bool ok = true;
-    for (struct wire *wire; ok && (wire = sharing_next(sharing));) {
-        while (ok && wire_has_more(wire)) {
-            progress_add(wire_number(wire, 0));
-            for (size_t i = 0; i < writer->file_count; i++)
-                ok &= joined_text_take(&writer->files[i].output, wire);
-        }
-    }
-    return sharing_end(sharing) && ok;
+    OWNED struct output_file **outputs = allocate(writer->file_count, sizeof *outputs);
+    for (size_t i = 0; i < writer->file_count; i++)
+        outputs[i] = &writer->files[i].output;
+    struct shared_files files = {outputs, .count = writer->file_count};
+    struct shared_work work = {&join_task, cutter, folder_set_up, .ask = folder_ask};
+    return folder_has_shares(cutter) && shared_files_write(&files, &work, problems) ? files.is_whole
+                                                                                    : write_rows(writer, join);
 }
 
 static bool write_tables(const char *path, const struct output_folder *folder, struct survey *survey,
@@ -258,13 +235,10 @@ static bool write_tables(const char *path, const struct output_folder *folder, s
     bool ok = opened == writer.file_count;
     progress_begin("joining", survey->rows);
     struct folder_cutter cutter = {folder, &survey->columns, .cuts_processes = true};
-    struct sharing *sharing = ok ? folder_sharing_begin(&join_task, &cutter, problems) : NULL;
-    ok = ok && (sharing ? take_rows(&writer, sharing) : write_rows(&writer, join));
+    ok = ok && write_all_rows(&writer, join, &cutter, problems);
     progress_end();
-    for (size_t i = 0; i < opened; i++) {
+    for (size_t i = 0; i < opened; i++)
         ok = output_file_close(&writer.files[i].output, ok, problems);
-        writer.files[i].output.text = (struct text){0};
-    }
     join_destroy(join);
     return ok;
 }

@@ -1,7 +1,6 @@
 /* Writes the joined files of an output folder. */
 #pragma once
 
-#include "cli/files/output_file.h"
 #include "cli/results/runs/survey.h"
 #include "cli/workers/sharing.h"
 
@@ -15,10 +14,5 @@ void append_joined_cell(struct text *out, struct slice cell, size_t column, stru
 
 /* Replaces run_totals.csv in `path`, unless no process has totals; `*is_written` tells. False if writing fails. */
 bool write_run_table(const char *path, const struct output_folder *folder, bool *is_written, struct problems *problems);
-
-/* Rows on their way from a worker to a joined table. Sending empties the text. */
-enum { JOINED_BATCH_BYTES = 256 << 10 };
-void joined_text_send(struct text *text, struct reply *reply);
-bool joined_text_take(struct output_file *file, struct wire *wire);
 
 extern const struct task join_task, trace_join_task;

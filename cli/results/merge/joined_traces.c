@@ -14,7 +14,7 @@ struct trace_join {
     struct join_columns *kernel_columns; /* which say what tells the processes apart */
     struct problems *problems;
     struct text scratch;
-    struct reply *reply; /* in a worker, whose table has only its text */
+    struct held_rows *held; /* in a worker, in place of the table's output */
 };
 
 /* One joined table. */
@@ -78,19 +78,11 @@ static void append_site(struct trace_join *join, struct text *out, struct slice 
     csv_append_text(out, site_names_find(site_names_of(join->folder), text_string(&join->scratch), join->problems));
 }
 
-static void send_rows(struct joined_trace *joined, struct reply *reply)
-{
-    wire_number(&reply->wire, joined->rows);
-    joined_text_send(&joined->output.text, reply);
-    joined->rows = 0;
-    reply_may_end_piece(reply);
-}
-
 static bool copy_rows(struct trace_join *join, struct joined_trace *joined, const struct process *process,
                       struct table *part)
 {
     const struct string_map_entry *columns = joined->columns.entries;
-    struct text *out = &joined->output.text;
+    struct text *out = join->held ? join->held->texts : &joined->output.text;
     OWNED size_t *places = allocate(joined->columns.count, sizeof *places);
     for (size_t i = 0; i < joined->columns.count; i++)
         places[i] = table_find_column(part, columns[i].key);
@@ -109,10 +101,10 @@ static bool copy_rows(struct trace_join *join, struct joined_trace *joined, cons
         }
         csv_end_row(out);
         joined->rows++;
-        if (!join->reply)
+        if (join->held)
+            held_rows_count(join->held);
+        else
             ok = output_file_flush(&joined->output);
-        else if (out->length >= JOINED_BATCH_BYTES)
-            send_rows(joined, join->reply);
     }
     return ok;
 }
@@ -150,34 +142,20 @@ static bool ask_for_rows(void *context, struct wire *request)
 static bool join_share(void *state, struct wire *request, struct reply *reply)
 {
     struct folder_share *share = state;
+    if (!held_rows_begin(&share->held, request, reply))
+        return true;
     struct joined_trace joined = {0};
     wire_table(request, &joined);
     folder_share_enter(share, request);
-    struct trace_join join = {&share->folder, &share->columns, &reply->problems, .reply = reply};
-    text_reserve(&joined.output.text, JOINED_BATCH_BYTES);
+    struct trace_join join = {&share->folder, &share->columns, &reply->problems, .held = &share->held};
     bool ok = copy_processes(&join, &joined);
-    send_rows(&joined, reply);
-    text_destroy(&joined.output.text);
+    held_rows_end(&share->held);
     string_map_destroy(&joined.columns);
     text_destroy(&join.scratch);
     return ok;
 }
 
 const struct task trace_join_task = {"join traces", folder_task_begin, join_share, folder_task_end};
-
-static bool take_rows(struct joined_trace *joined, struct sharing *sharing)
-{
-    bool ok = true;
-    for (struct wire *wire; ok && (wire = sharing_next(sharing));) {
-        while (ok && wire_has_more(wire)) {
-            uint64_t rows = wire_number(wire, 0);
-            joined->rows += rows;
-            progress_add(rows);
-            ok = joined_text_take(&joined->output, wire);
-        }
-    }
-    return sharing_end(sharing) && ok;
-}
 
 static bool write_table(struct trace_join *join, const char *folder, enum record_kind kind, uint64_t *rows)
 {
@@ -194,10 +172,11 @@ static bool write_table(struct trace_join *join, const char *folder, enum record
     progress_begin("joining the traces", 0);
     struct trace_cutter cutter = {{join->folder, .columns = join->kernel_columns}, &joined};
     struct shared_work work = {&trace_join_task, &cutter, folder_set_up, .ask = ask_for_rows};
-    struct sharing *sharing = folder_is_worth_sharing(join->folder) ? sharing_begin(&work, join->problems) : NULL;
-    bool ok = sharing ? take_rows(&joined, sharing) : copy_processes(join, &joined);
+    struct shared_files files = {(struct output_file *[]){&joined.output}, .count = 1};
+    bool is_shared = folder_is_worth_sharing(join->folder) && shared_files_write(&files, &work, join->problems);
+    bool ok = is_shared ? files.is_whole : copy_processes(join, &joined);
     progress_end();
-    *rows = joined.rows;
+    *rows = is_shared ? files.rows : joined.rows;
     string_map_destroy(&joined.columns);
     return output_file_close(&joined.output, ok, join->problems);
 }

@@ -126,7 +126,8 @@ void folder_set_up(void *context, struct wire *setup)
 {
     struct folder_cutter *cutter = context;
     const struct output_folder *folder = cutter->folder;
-    cutter->share_weight = share_bytes_of(folder_weight(folder));
+    cutter->weight = folder_weight(folder);
+    cutter->share_weight = share_bytes_of(cutter->weight);
     join_columns_send(cutter->columns, setup);
     wire_number(setup, folder->joined_metric_count);
     for (size_t i = 0; i < folder->joined_metric_count; i++)
@@ -166,6 +167,23 @@ static bool is_cut_here(const struct folder_cutter *cutter, size_t place)
            process_can_be_cut(&cutter->folder->processes[place]);
 }
 
+bool folder_has_small_shares(const struct folder_cutter *cutter)
+{
+    uint64_t most = share_bytes_held();
+    for (size_t i = 0; i < cutter->folder->process_count; i++)
+        if (cutter->folder->processes[i].bytes > most && !is_cut_here(cutter, i))
+            return false;
+    return true;
+}
+
+/* A large process starts a share, so that the survey can cut it. */
+static bool joins_share(const struct folder_cutter *cutter, uint64_t weight)
+{
+    const struct process *process = &cutter->folder->processes[cutter->next];
+    return weight == 0 || !process_leads(cutter->folder, process) ||
+           (weight < cutter->share_weight && !process_is_worth_cutting(process, cutter->weight));
+}
+
 static void ask_for_dispatches(struct folder_cutter *cutter, struct wire *request)
 {
     struct process part = process_cut(&cutter->folder->processes[cutter->next], cutter->next_id);
@@ -184,10 +202,7 @@ bool folder_ask(void *context, struct wire *request)
         ask_for_dispatches(cutter, request);
         return true;
     }
-    for (uint64_t weight = 0;
-         cutter->next < folder->process_count && !is_cut_here(cutter, cutter->next) &&
-         (weight < cutter->share_weight || !process_leads(folder, &folder->processes[cutter->next]));
-         cutter->next++)
+    for (uint64_t weight = 0; cutter->next < folder->process_count && joins_share(cutter, weight); cutter->next++)
         weight += PROCESS_WEIGHT + folder->processes[cutter->next].bytes;
     ask_for(first, &folder->processes[first], cutter->next - first, request);
     return cutter->next > first;
@@ -222,6 +237,7 @@ void folder_share_destroy(struct folder_share *share)
     drop_processes(&share->folder);
     output_folder_destroy(&share->folder);
     join_columns_destroy(&share->columns);
+    held_rows_destroy(&share->held);
 }
 
 void *folder_task_begin(struct wire *setup, struct problems *problems)

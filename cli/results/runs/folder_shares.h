@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/results/runs/process_rows.h"
-#include "cli/workers/sharing.h"
+#include "cli/workers/shared_files.h"
 
 /* What reading it takes, in bytes. */
 uint64_t folder_weight(const struct output_folder *folder);
@@ -15,10 +15,10 @@ bool process_is_worth_cutting(const struct process *process, uint64_t weight);
 struct folder_cutter {
     const struct output_folder *folder;
     const struct join_columns *columns; /* as the survey has found them, or as it starts from */
-    bool cuts_processes;                /* those whose files have marks; not for the other kinds, nor for sums */
+    bool cuts_processes;                /* those whose files have marks; not for the other kinds */
     size_t next;
     uint64_t next_id; /* within that process */
-    uint64_t share_weight;
+    uint64_t weight, share_weight;
 };
 
 /* These two fit a shared_work whose context starts with a cutter. */
@@ -27,6 +27,8 @@ bool folder_ask(void *context, struct wire *request);
 
 /* A request for just that process. */
 void folder_ask_for(const struct output_folder *folder, size_t place, struct wire *request);
+/* Whether a worker can hold the rows of any share. */
+bool folder_has_small_shares(const struct folder_cutter *cutter);
 bool folder_has_shares(const struct folder_cutter *cutter);
 /* With those two alone. NULL if the folder is small, or as from sharing_begin(). */
 struct sharing *folder_sharing_begin(const struct task *task, struct folder_cutter *cutter, struct problems *problems);
@@ -35,6 +37,7 @@ struct sharing *folder_sharing_begin(const struct task *task, struct folder_cutt
 struct folder_share {
     struct output_folder folder;
     struct join_columns columns;
+    struct held_rows held; /* of a merge */
 };
 
 void folder_share_begin(struct folder_share *share, struct wire *setup);

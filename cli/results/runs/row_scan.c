@@ -252,7 +252,6 @@ const struct task row_scan_task = {"scan", folder_task_begin, scan_share, folder
 
 struct scan_cutter {
     struct folder_cutter folder;
-    uint64_t weight;
     bool cuts_files;
     struct file_part part; /* the last that was asked for */
 
@@ -266,7 +265,7 @@ static bool ask_for_scan(void *context, struct wire *request)
     const struct output_folder *folder = cutter->folder.folder;
     const struct process *process = &folder->processes[cutter->folder.next];
     if (!cutter->cuts_files || cutter->folder.next == folder->process_count || process->file_count == 0 ||
-        !process_is_worth_cutting(process, cutter->weight))
+        !process_is_worth_cutting(process, cutter->folder.weight))
         return folder_ask(&cutter->folder, request);
     struct file_part *part = &cutter->part;
     OWNED char *path = path_join(process->path, process->files[part->file].name);
@@ -324,9 +323,9 @@ static void forget_rows(struct row_scan *scan, struct output_folder *folder)
 /* `*is_sound` turns false if a file cannot be cut where it was. */
 static bool scan_by_workers(struct row_scan *scan, struct output_folder *folder, bool cuts_files, bool *is_sound)
 {
-    struct scan_cutter cutter = {{folder, .columns = scan->columns}, folder_weight(folder), .cuts_files = cuts_files};
+    struct scan_cutter cutter = {{folder, .columns = scan->columns}, .cuts_files = cuts_files};
     struct shared_work work = {&row_scan_task, &cutter, folder_set_up, .ask = ask_for_scan};
-    bool is_large = is_worth_sharing(cutter.weight) && (cuts_files || folder->process_count > 1);
+    bool is_large = is_worth_sharing(folder_weight(folder)) && (cuts_files || folder->process_count > 1);
     struct sharing *sharing = is_large ? sharing_begin(&work, scan->problems) : NULL;
     if (!sharing)
         scan_processes(scan, folder);
