@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/paths.h"
+#include "record/fields.h"
 #include "record/process.h"
 #include "writers/journal.h"
 
@@ -80,6 +81,17 @@ bool process_folders_find(const char *path, struct string_list *found, struct st
     return true;
 }
 
+static bool is_librarys_name(const char *name)
+{
+    static const char *const names[] = {PROCESS_FILE_NAME, JOURNAL_FILE_NAME, SAMPLES_FILE_NAME, CAUSES_FILE_NAME};
+    bool is_known = is_process_table_name(name);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        is_known |= strcmp(name, names[i]) == 0;
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        is_known |= same_string(name, kind_specs[kind].file_name);
+    return is_known;
+}
+
 bool is_place_of_results(const char *path)
 {
     const char *name = path_name(path);
@@ -87,7 +99,5 @@ bool is_place_of_results(const char *path)
     SCOPED(string_list) processes = {0}, joined = {0};
     if (strcmp(name, JOINED_FILE_NAME) == 0 || strcmp(name, SYSINFO_FILE_NAME) == 0)
         process_folders_find(folder, &processes, &joined, NULL);
-    bool is_raw = is_process_table_name(name) || strcmp(name, PROCESS_FILE_NAME) == 0 ||
-                  strcmp(name, JOURNAL_FILE_NAME) == 0 || strcmp(name, SAMPLES_FILE_NAME) == 0;
-    return is_raw ? is_process_folder(folder) : processes.count > 0;
+    return is_librarys_name(name) ? is_process_folder(folder) : processes.count > 0;
 }

@@ -30,7 +30,8 @@ def test_a_command_replaces_its_own_earlier_file_and_no_other(tmp_path, result, 
         pmctap(*writer, "own", cwd=tmp_path)
     before = contents(tmp_path)
     for name in ["out/node-7/pmc_perf_0.csv", "out/node-7/process.json", "out/node-7/pmc_perf_1.csv", "notes", "rules",
-                 "out/pmc_perf.csv", "other/node-7/pmc_perf_0.csv", "other/pmc_perf.csv", "baseline.json"]:
+                 "out/pmc_perf.csv", "other/node-7/pmc_perf_0.csv", "other/pmc_perf.csv", "baseline.json",
+                 "out/node-7/copies.csv"]:
         assert name in pmctap(*writer, name, cwd=tmp_path, status=2).stderr
         assert contents(tmp_path) == before
 
