@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/doctor/diagnoses.h"
-#include "cli/launch/rocm_libraries.h"
 
 #include <stdbool.h>
 

@@ -86,7 +86,7 @@ static struct slice own_direction(struct slice name)
         for (size_t to = 0; to < 2; to++)
             if (memmem(name.text, name.length, theirs[from][to], strlen(theirs[from][to])))
                 return slice_of(copy_direction(from, to));
-    return name;
+    return slice_trim(name);
 }
 
 /* Whoever groups by a text keeps a copy of each distinct one, and a small gzip can hold gigabytes of them. */

@@ -2,10 +2,9 @@
 
 #include "common/memory.h"
 #include "common/string_list.h"
-#include "record/cell.h"
+#include "common/text.h"
 #include "record/device.h"
 
-#include <jansson.h>
 #include <string.h>
 
 static void read_member(json_t *value, const struct member *member, char *base, struct string_map *store);
@@ -25,17 +24,28 @@ static const char *text_of(const json_t *value)
     return json_is_string(value) ? json_string_value(value) : "";
 }
 
-static int64_t number_of(const json_t *value, int64_t limit, int64_t otherwise)
-{
-    int64_t number = json_is_integer(value) ? json_integer_value(value) : NOT_GIVEN;
-    return number >= 0 && (limit == 0 || number <= limit) ? number : otherwise;
-}
-
 static struct cell cell_of(const json_t *value)
 {
-    if (number_of(value, 0, NOT_GIVEN) != NOT_GIVEN)
-        return (struct cell){.kind = CELL_COUNT, .count = json_integer_value(value)};
+    if (json_is_integer(value) && json_integer_value(value) >= 0)
+        return count_cell(json_integer_value(value));
     return (struct cell){.kind = json_is_number(value) ? CELL_REAL : CELL_EMPTY, .real = json_number_value(value)};
+}
+
+struct cell count_of_json(const json_t *value)
+{
+    struct cell cell = cell_of(value);
+    if (json_is_string(value))
+        cell.kind = parse_decimal(json_string_value(value), &cell.count) ? CELL_COUNT : CELL_EMPTY;
+    else if (cell.kind == CELL_REAL)
+        cell = exact_cell(cell.real);
+    return cell.kind == CELL_COUNT ? cell : (struct cell){.kind = CELL_EMPTY};
+}
+
+static int64_t number_of(const json_t *value, int64_t limit, int64_t otherwise)
+{
+    struct cell cell = count_of_json(value);
+    return cell.kind == CELL_COUNT && cell.count <= (uint64_t)(limit > 0 ? limit : INT64_MAX) ? (int64_t)cell.count
+                                                                                              : otherwise;
 }
 
 static unsigned word_of(const json_t *value, const char *const *words)

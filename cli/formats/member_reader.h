@@ -1,7 +1,13 @@
 #pragma once
 
 #include "common/string_map.h"
+#include "record/cell.h"
 #include "record/member.h"
+
+#include <jansson.h>
+
+/* Of 12, 12.0 and "12"; else CELL_EMPTY. */
+struct cell count_of_json(const json_t *value);
 
 /* Sets each of those members of the struct at `base`, whatever the text is. Its texts and arrays belong to `store`,
  * which keeps one copy of equal ones, so that a large job's processes take little room; never change them. */

@@ -57,8 +57,8 @@ static struct slice named_cell(const struct table *table, const char *name)
 static bool read_figure(const struct table *table, const char *name, double *value)
 {
     size_t column = name ? table_find_column(table, name) : TABLE_NO_COLUMN;
-    struct cell cell = {CELL_EMPTY};
-    if (column != TABLE_NO_COLUMN && !table_number(table, column, &cell))
+    struct cell cell;
+    if (!table_number(table, column, &cell))
         return false;
     if (cell.kind != CELL_EMPTY && cell_value(&cell) > 0)
         *value = (double)cell_value(&cell);

@@ -2,6 +2,7 @@
 
 #include "cli/formats/csv/table.h"
 #include "cli/formats/member_reader.h"
+#include "common/ascii.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "counters/metrics/chip.h"
@@ -18,25 +19,30 @@ enum { HBM_CHANNEL_BYTES = 32, HEXADECIMAL = 16 };
 #define GAPS_COLUMN "pmctap_gaps"
 
 /* The old names are of before March 2024. */
-static struct slice find_cell(const struct table *table, const char *name, const char *old_name)
+static size_t find_column(const struct table *table, const char *name, const char *old_name)
 {
     size_t column = table_find_column(table, name);
-    if (column == TABLE_NO_COLUMN && old_name)
-        column = table_find_column(table, old_name);
-    return table_cell(table, column);
+    return column == TABLE_NO_COLUMN && old_name ? table_find_column(table, old_name) : column;
+}
+
+static uint64_t find_count(const struct table *table, const char *name)
+{
+    struct cell count;
+    table_count(table, table_find_column(table, name), &count);
+    return count.count;
 }
 
 /* NULL for an empty cell. */
 static char *find_text(struct sysinfo *sysinfo, const struct table *table, const char *name, const char *old_name)
 {
-    struct slice cell = find_cell(table, name, old_name);
+    struct slice cell = table_cell(table, find_column(table, name, old_name));
     return cell.length > 0 ? string_list_take(&sysinfo->store, slice_copy(slice_unguarded(cell))) : NULL;
 }
 
 /* Where an older pmctap wrote no codes, or a newer one others than ours, the sentences are kept as they are. */
 static void read_gaps(const struct table *table, struct gaps *gaps)
 {
-    struct slice json = find_cell(table, GAPS_COLUMN, NULL);
+    struct slice json = table_cell(table, table_find_column(table, GAPS_COLUMN));
     SCOPED(string_map) store = {0};
     struct gaps coded;
     struct_from_json(json.text, json.length, gaps_members, &coded, &store);
@@ -45,7 +51,7 @@ static void read_gaps(const struct table *table, struct gaps *gaps)
         has_codes &= coded.items[i].code != GAP_STORED;
     if (has_codes)
         gaps_add_all(gaps, &coded);
-    OWNED char *sentences = slice_copy(slice_unguarded(find_cell(table, SENTENCES_COLUMN, NULL)));
+    OWNED char *sentences = slice_copy(slice_unguarded(table_cell(table, table_find_column(table, SENTENCES_COLUMN))));
     for (char *next = sentences, *end; !has_codes && *next; next = end ? end + strlen(SENTENCE_SEPARATOR) : "") {
         if ((end = strstr(next, SENTENCE_SEPARATOR)))
             *end = '\0';
@@ -53,11 +59,14 @@ static void read_gaps(const struct table *table, struct gaps *gaps)
     }
 }
 
-/* 0 for what is no usable number. */
+/* 0 for what is no usable number. Tools write words for what they do not know, so those are no fault. */
 static uint32_t find_figure(const struct table *table, const char *name, const char *old_name, double unit)
 {
+    size_t column = find_column(table, name, old_name);
+    struct slice text = table_cell(table, column);
     struct cell cell = {CELL_EMPTY};
-    slice_number(find_cell(table, name, old_name), table_has_decimal_commas(table), &cell);
+    if (text.length > 0 && ascii_is_digit(*text.text))
+        table_number(table, column, &cell);
     long double value = cell.kind == CELL_EMPTY ? 0 : cell_value(&cell) * unit + 0.5;
     return value > 0 && value < UINT32_MAX ? (uint32_t)value : 0;
 }
@@ -88,12 +97,12 @@ static void read_row(const struct table *table, struct sysinfo *sysinfo)
     sysinfo->rocm_version = find_text(sysinfo, table, "rocm_version", "host_rocmver");
     sysinfo->pmctap_version = find_text(sysinfo, table, "pmctap_version", NULL);
     sysinfo->run_id = find_text(sysinfo, table, "pmctap_run_id", NULL);
-    sysinfo->rows = slice_count(find_cell(table, "pmctap_rows", NULL), 0);
-    sysinfo->processes = slice_count(find_cell(table, "pmctap_processes", NULL), 0);
+    sysinfo->rows = find_count(table, "pmctap_rows");
+    sysinfo->processes = find_count(table, "pmctap_processes");
     for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
         OWNED char *column = traced_column(kind);
-        struct slice rows = find_cell(table, column, NULL);
-        sysinfo->traced[kind] = (struct traced_count){rows.length > 0, .rows_written = slice_count(rows, 0)};
+        bool is_traced = table_cell(table, table_find_column(table, column)).length > 0;
+        sysinfo->traced[kind] = (struct traced_count){is_traced, .rows_written = find_count(table, column)};
     }
     const char *digest = find_text(sysinfo, table, "pmctap_sources", NULL);
     sysinfo->digest = digest && *digest == 'x' ? strtoull(digest + 1, NULL, HEXADECIMAL) : 0;
@@ -127,9 +136,11 @@ bool sysinfo_read(const char *folder, struct sysinfo *sysinfo, struct problems *
     bool ok = table && table_next(table) == TABLE_ROW;
     if (ok)
         read_row(table, sysinfo);
+    if (ok && table_next(table) == TABLE_ROW)
+        table_refuse(table, copy_string("a second row, where one describes the machine"));
     for (size_t i = 0; i < faults.count; i++)
-        problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without this description of the GPU",
-                     faults.items[i].text);
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without %s", faults.items[i].text,
+                     ok ? "that" : "this description of the GPU");
     table_close(table);
     return ok;
 }

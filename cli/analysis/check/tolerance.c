@@ -21,7 +21,8 @@ static bool parse_one(struct tolerances *tolerances, const char *value)
     struct slice number = slice_trim(slice_of(equals ? equals + 1 : value));
     number.length -= number.length > 0 && number.text[number.length - 1] == '%';
     struct cell cell;
-    if (slice_parse_number(number, false, &cell) || cell.kind == CELL_EMPTY || cell_value(&cell) < 0 || equals == value)
+    if (slice_parse_number(number, DECIMAL_POINT, &cell) || cell.kind == CELL_EMPTY || cell_value(&cell) < 0 ||
+        equals == value)
         return false;
     double percent = (double)cell_value(&cell);
     if (equals) {

@@ -1,8 +1,8 @@
 /* ROCm's comgr disassembles. It is opened when needed, so that the command runs on machines without ROCm. */
 #include "cli/extras/instructions/code_object.h"
 
-#include "cli/doctor/machine.h"
 #include "cli/formats/csv/slice.h"
+#include "cli/launch/rocm_libraries.h"
 #include "cli/results/symbols/symbolizer.h"
 #include "common/memory.h"
 

@@ -210,7 +210,7 @@ static bool read_trace(struct pc_profile *profile, struct stall_trace *trace, st
 
 struct sample_table {
     struct table *table;
-    size_t instruction, source, dispatch, issued, reason; /* columns */
+    size_t time, instruction, source, dispatch, issued, reason; /* columns */
     struct text key;
 };
 
@@ -273,8 +273,10 @@ static void add_sample(struct pc_profile *profile, struct sample_table *samples,
 
 static bool add_row(struct pc_profile *profile, struct sample_table *samples, const struct number_set *dispatches)
 {
-    struct cell dispatch = {0};
-    if (samples->dispatch != TABLE_NO_COLUMN && !table_number(samples->table, samples->dispatch, &dispatch))
+    /* Its time tells a sample from a row of units or totals. */
+    struct cell time, dispatch;
+    if (!table_number(samples->table, samples->time, &time) ||
+        !table_count(samples->table, samples->dispatch, &dispatch))
         return false;
     bool counts =
         dispatches->count == 0 || (dispatch.kind == CELL_COUNT && number_set_contains(dispatches, dispatch.count));
@@ -290,6 +292,7 @@ static bool add_table(struct pc_profile *profile, struct table *table, const str
                       struct problems *problems)
 {
     struct sample_table samples = {.table = table,
+                                   .time = table_find_column(table, "Sample_Timestamp"),
                                    .instruction = table_find_column(table, INSTRUCTION_COLUMN),
                                    .source = table_find_column(table, SOURCE_COLUMN),
                                    .dispatch = table_find_column(table, "Dispatch_Id"),

@@ -51,7 +51,7 @@ struct pc_profile {
  * output. */
 bool pc_profile_read(struct pc_profile *profile, const char *path, const struct settings *settings,
                      struct problems *problems);
-/* Sorts what it shows. docs/instruction-addresses.md describes the forms. */
+/* Sorts what it shows. docs/report-data.md describes the forms. */
 void pc_profile_show(struct renderer *out, struct pc_profile *profile, bool shows_all);
 void pc_profile_destroy(struct pc_profile *profile);
 

@@ -152,7 +152,7 @@ static int column_named(struct slice name)
     size_t prefix = strlen(MUMMI_UNPLACED_PREFIX);
     struct cell number;
     if (name.length > prefix && strncasecmp(name.text, MUMMI_UNPLACED_PREFIX, prefix) == 0 &&
-        !slice_parse_number((struct slice){name.text + prefix, name.length - prefix}, false, &number) &&
+        !slice_parse_number((struct slice){name.text + prefix, name.length - prefix}, DECIMAL_POINT, &number) &&
         number.kind == CELL_COUNT && number.count >= 1 && number.count <= MUMMI_EVENT_COUNT)
         return MUMMI_EVENT_COUNT + (int)number.count - 1;
     return OTHER_COLUMN;
@@ -285,12 +285,12 @@ static bool place_row(struct saved_page *page, struct page_row *row, struct cell
 }
 
 /* A line of mostly numbers is a row, so that a damaged cell is reported and does not hide its row. */
-static bool is_row(const struct slice *cells, size_t count, bool decimal_commas)
+static bool is_row(const struct slice *cells, size_t count, enum decimal_marks marks)
 {
     size_t numbers = 0, words = 0;
     struct cell number;
     for (size_t i = 0; i < count; i++) {
-        if (slice_parse_number(cells[i], decimal_commas, &number))
+        if (slice_parse_number(cells[i], marks, &number))
             words++;
         else
             numbers += number.kind != CELL_EMPTY;
@@ -304,15 +304,15 @@ static bool read_row(struct saved_page *page, const char *line)
     struct slice all_cells[CELL_LIMIT];
     size_t count = line_split(line, header->separator, all_cells);
     count = count < CELL_LIMIT ? count : CELL_LIMIT;
-    bool decimal_commas = header->separator != ',';
+    enum decimal_marks marks = header->separator == ',' ? DECIMAL_POINT : DECIMAL_POINT_FIRST;
     const struct slice *cells = all_cells + header->first_cell;
-    if (count <= header->first_cell || !is_row(cells, count - header->first_cell, decimal_commas))
+    if (count <= header->first_cell || !is_row(cells, count - header->first_cell, marks))
         return true;
     count -= header->first_cell;
 
     struct cell values[CELL_LIMIT];
     for (size_t i = 0; i < count; i++) {
-        const char *fault = slice_parse_number(cells[i], decimal_commas, &values[i]);
+        const char *fault = slice_parse_number(cells[i], marks, &values[i]);
         if (fault || (values[i].kind == CELL_REAL && !(values[i].real >= 0 && isfinite(values[i].real))))
             return refuse_row(page, "value %zu, '%.*s', %s; copy the row again", i + 1,
                               (int)(cells[i].length < SHOWN_CELL_LIMIT ? cells[i].length : SHOWN_CELL_LIMIT),

@@ -3,15 +3,13 @@
 #include "cli/analysis/aggregate.h"
 #include "cli/analysis/vocabulary.h"
 #include "cli/extras/mummi/mummi.h"
-#include "cli/formats/csv/table.h"
+#include "cli/extras/power/table_of_runs.h"
 #include "cli/formats/formats.h"
 #include "cli/results/results.h"
 #include "cli/results/runs/owner_totals.h"
 #include "common/memory.h"
 #include "common/paths.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
@@ -21,155 +19,6 @@
 static double number_in(const struct cell *cell)
 {
     return cell->kind == CELL_EMPTY ? NAN : (double)cell_value(cell);
-}
-
-static const char *const usual_groups[] = {"group", "application", "app", "workload", "benchmark", "program", "kernel"};
-
-static size_t find_group(const struct table *table, const char *group)
-{
-    size_t column = group ? table_find_column(table, group) : TABLE_NO_COLUMN;
-    for (size_t i = 0; !group && column == TABLE_NO_COLUMN && i < COUNT_OF(usual_groups); i++)
-        column = table_find_column(table, usual_groups[i]);
-    return column;
-}
-
-/* As where tables were joined with cat. */
-static bool repeats_header(const struct table *table)
-{
-    for (size_t i = 0; i < table_column_count(table); i++)
-        if (!slice_is(table_row(table)[i], table_column_name(table, i)))
-            return false;
-    return true;
-}
-
-/* As spreadsheets add below the runs. */
-static bool sums_up(const struct table *table, struct problems *problems)
-{
-    static const char *const labels[] = {"total", "totals", "grand total", "sum", "mean", "average"};
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        if (slice_is(table_row(table)[0], labels[i])) {
-            problems_add(problems, PROBLEM_WARNING, NULL, "%s: leaving out the row '%s', which is no run",
-                         table_path(table), labels[i]);
-            return true;
-        }
-    }
-    return false;
-}
-
-static char *describe_fault(const struct table *table, size_t column, const char *fault)
-{
-    enum { QUOTED_BYTE_LIMIT = 40 };
-    struct slice text = table_cell(table, column);
-    return format_string("%s:%llu: '%.*s' in column %s %s", table_path(table), (unsigned long long)table_line(table),
-                         text.length < QUOTED_BYTE_LIMIT ? (int)text.length : QUOTED_BYTE_LIMIT, text.text,
-                         table_column_name(table, column), fault);
-}
-
-/* Takes `message`. Only the first fault is kept, or else the first of an unclear number. */
-static void add_fault(struct frame_column *column, char *message, bool is_unclear_number)
-{
-    column->faults++;
-    if (column->first_fault && (column->has_unclear_numbers || !is_unclear_number)) {
-        free(message);
-        return;
-    }
-    free(column->first_fault);
-    column->first_fault = message;
-    column->has_unclear_numbers = is_unclear_number;
-}
-
-/* Unlike a date or a version. Thousands may also be set off by a no-break or a narrow space. */
-static bool is_number_with_separators(const char *text)
-{
-    enum { LONGEST = 40 };
-    return strlen(text) <= LONGEST &&
-           fnmatch("?([-+])+([0-9])*(@([,.' ]|\u00a0|\u202f)[0-9][0-9][0-9])?([.,]+([0-9]))", text, FNM_EXTMATCH) == 0;
-}
-
-/* Where commas may be decimal, 2,208 and 2.208 cannot be told from 2208, unless another cell shows the mark's use. */
-struct table_reading {
-    const struct table *table;
-    struct frame_column **columns; /* for each of the table's, or NULL */
-    char **comma_doubts;           /* likewise, about its first such cell */
-    char *point_doubt;
-    bool are_commas_decimal, are_points_decimal;
-};
-
-static void mind_point(struct table_reading *reading, size_t from)
-{
-    OWNED char *text = slice_copy(table_cell(reading->table, from));
-    reading->are_points_decimal = fnmatch("[1-9]?([0-9])?([0-9]).[0-9][0-9][0-9]", text, FNM_EXTMATCH) != 0;
-    if (!reading->point_doubt)
-        reading->point_doubt = describe_fault(reading->table, from, "is read with a decimal point");
-}
-
-/* Text is only a mistake in a column that the model uses, and that is not known yet. */
-static void read_cell(const struct frame *frame, struct table_reading *reading, size_t from)
-{
-    struct frame_column *column = reading->columns[from];
-    struct cell number;
-    struct slice cell = table_cell(reading->table, from);
-    bool allows_commas = table_has_decimal_commas(reading->table);
-    const char *fault = slice_number(cell, allows_commas, &number);
-    if (!fault) {
-        reading->are_commas_decimal |= memchr(cell.text, ',', cell.length) != NULL;
-        if (allows_commas && !reading->are_points_decimal && memchr(cell.text, '.', cell.length))
-            mind_point(reading, from);
-        frame_set(frame, column, number_in(&number));
-        return;
-    }
-    OWNED char *text = slice_copy(cell);
-    char *comma = strchr(text, ',');
-    bool is_number = is_number_with_separators(text);
-    if (comma)
-        *comma = '.';
-    if (comma && allows_commas && !slice_number(slice_of(text), false, &number)) {
-        frame_set(frame, column, number_in(&number));
-        if (!reading->comma_doubts[from])
-            reading->comma_doubts[from] = describe_fault(reading->table, from, fault);
-    } else {
-        column->has_digits |= isdigit((unsigned char)text[0]) != 0;
-        add_fault(column, describe_fault(reading->table, from, fault), is_number);
-    }
-}
-
-static bool read_table(struct frame *frame, struct table *table, const char *group, struct problems *problems)
-{
-    size_t count = table_column_count(table), group_column = find_group(table, group);
-    OWNED struct frame_column **columns = allocate(count, sizeof *columns);
-    OWNED char **doubts = allocate(count, sizeof *doubts);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = table_column_name(table, i);
-        if (frame_find(frame, name) && table_find_column(table, name) < i)
-            problems_add(problems, PROBLEM_WARNING, NULL, "%s has several columns %s, and only the first is read",
-                         table_path(table), name);
-        else if (*name)
-            columns[i] = frame_find_or_add(frame, name);
-    }
-    struct table_reading reading = {.table = table, .columns = columns, .comma_doubts = doubts};
-    enum table_status status;
-    while ((status = table_next(table)) == TABLE_ROW) {
-        if (repeats_header(table) || sums_up(table, problems))
-            continue;
-        if (!frame_add_row(frame, table_path(table), problems))
-            break;
-        for (size_t i = 0; i < count; i++)
-            if (columns[i])
-                read_cell(frame, &reading, i);
-        if (group_column != TABLE_NO_COLUMN)
-            frame_set_group(frame, table_column_name(table, group_column), table_row(table)[group_column]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (doubts[i] && !reading.are_commas_decimal)
-            add_fault(columns[i], doubts[i], true);
-        else
-            free(doubts[i]);
-    }
-    if (reading.point_doubt && !reading.are_points_decimal)
-        problems_add(problems, PROBLEM_WARNING, NULL, "%s; if it sets off thousands, save the table without those",
-                     reading.point_doubt);
-    free(reading.point_doubt);
-    return status == TABLE_END;
 }
 
 static void set_named(struct frame *frame, const char *name, double value)
@@ -423,24 +272,6 @@ static bool is_regular_mummi_table(const char *path)
     return is_regular;
 }
 
-static bool has_several_cells(const struct slice *cells, size_t count)
-{
-    (void)cells;
-    return count > 1;
-}
-
-/* No table of runs has one column, so several lines of one cell at the top are all title. */
-static struct table *open_table(const char *path, bool can_reread, struct problems *problems)
-{
-    static const struct table_options below_titles = {
-        .is_header = has_several_cells,
-        .header_hint = "a table of runs has several columns, split at commas, semicolons or tabs"};
-    struct table *first = can_reread ? table_open(path, NULL, NULL) : NULL;
-    bool has_titles = first && table_column_count(first) == 1;
-    table_close(first);
-    return table_open(path, has_titles ? &below_titles : NULL, problems);
-}
-
 static bool read_path(struct frame *frame, const char *path, const struct sources *sources, struct problems *problems)
 {
     bool can_reread = is_regular_file(path);
@@ -450,7 +281,7 @@ static bool read_path(struct frame *frame, const char *path, const struct source
     if (can_reread && mummi_is_page(path) && !is_regular_mummi_table(path))
         return settings_select_nothing(sources->settings, SETTING_COUNT, "a MuMMI page", problems) &&
                mummi_read_page(&runs, path, sources->missing, problems) && add_mummi_runs(frame, &runs, path, problems);
-    struct table *table = open_table(path, can_reread, problems);
+    struct table *table = table_of_runs_open(path, problems);
     if (!table)
         return false;
     bool ok;
@@ -458,7 +289,7 @@ static bool read_path(struct frame *frame, const char *path, const struct source
         ok = read_result(frame, path, sources, problems);
     else
         ok = settings_select_nothing(sources->settings, SETTING_COUNT, "a table of runs", problems) &&
-             read_table(frame, table, sources->group, problems);
+             table_of_runs_read(frame, table, sources->group, problems);
     table_close(table);
     return ok;
 }

@@ -122,6 +122,27 @@ bool pasted_is_filler(struct paste_filter *filter, struct line_reader *lines, co
     return slice_is(splitter->cells[0], "```") || (filter->numbering != NUMBERING_NONE && !is_start_of_row);
 }
 
+enum decimal_marks pasted_decimal_marks(const struct line_reader *lines)
+{
+    const struct window *window = &lines->window;
+    char separator = lines->splitter.separator;
+    if (separator == ',')
+        return DECIMAL_POINT;
+    size_t points = 0, commas = 0;
+    const char *cell = window->bytes + window->at, *end = window->bytes + window->length;
+    for (const char *at = cell; at < end + window->ended; at++) {
+        if (at < end && *at != separator && *at != lines->splitter.line_end && *at != '"')
+            continue;
+        char mark = slice_decimal_mark((struct slice){cell, at - cell});
+        points += mark == '.';
+        commas += mark == ',';
+        cell = at + 1;
+    }
+    return commas > points                  ? DECIMAL_COMMA_FIRST
+           : points > 0 || separator != ';' ? DECIMAL_POINT_FIRST
+                                            : DECIMAL_IN_DOUBT;
+}
+
 bool pasted_is_totals(struct slice name, struct slice id)
 {
     return (name.length == 0 || slice_equals(name, "Total")) && !slice_is_digits(id);
@@ -134,7 +155,7 @@ bool pasted_is_remarks(const char *column, struct slice first_cell)
     bool is_word = first_cell.length > 0 && !isdigit((unsigned char)first_cell.text[0]) && first_cell.text[0] != '#';
     bool is_like_counter =
         strpbrk(column, "[:") || (isupper((unsigned char)column[0]) && isupper((unsigned char)column[1]));
-    return is_word && !is_like_counter && slice_number(first_cell, true, &number);
+    return is_word && !is_like_counter && slice_number(first_cell, DECIMAL_POINT_FIRST, &number);
 }
 
 struct slice pasted_name(struct slice name, struct text *scratch)

@@ -20,6 +20,10 @@ enum table_status pasted_find_header(struct paste_filter *filter, struct line_re
 /* Whether the row just split is a line number, a footer, the end of a Markdown code block or the header again. */
 bool pasted_is_filler(struct paste_filter *filter, struct line_reader *lines, const struct string_list *header);
 
+/* By the numbers in what has been read. Without a sign, semicolons leave both marks in doubt, as it is the countries of
+ * the decimal comma that use them. */
+enum decimal_marks pasted_decimal_marks(const struct line_reader *lines);
+
 /* Whether a row with that name and id is a spreadsheet's row of units or totals. */
 bool pasted_is_totals(struct slice name, struct slice id);
 /* Whether a column that no tool writes holds a user's remarks. */

@@ -117,10 +117,31 @@ static const char *parse_hexadecimal(const char *text, struct cell *number)
     return errno == ERANGE ? too_large : NULL;
 }
 
-/* 1,234 may be a thousand or little more than one. */
-static bool could_be_grouped(const char *text, const char *comma)
+/* The point or comma of a number that has only digits around it; else 0. */
+static char find_mark(struct slice slice, bool *may_group)
 {
-    return strlen(comma + 1) == DIGITS_IN_A_THOUSAND && comma - text <= DIGITS_IN_A_THOUSAND && text[0] != '0';
+    size_t sign = slice.length > 0 && (slice.text[0] == '-' || slice.text[0] == '+');
+    struct slice rest = {slice.text + sign, slice.length - sign};
+    size_t before = count_digits(rest);
+    if (before == 0 || before == rest.length || (rest.text[before] != '.' && rest.text[before] != ','))
+        return 0;
+    struct slice after = {rest.text + before + 1, rest.length - before - 1};
+    *may_group = after.length == DIGITS_IN_A_THOUSAND && before <= DIGITS_IN_A_THOUSAND && rest.text[0] != '0';
+    return (char)(slice_is_digits(after) ? rest.text[before] : 0);
+}
+
+char slice_decimal_mark(struct slice slice)
+{
+    bool may_group = false;
+    char mark = find_mark(slice_trim(slice), &may_group);
+    return (char)(may_group ? 0 : mark);
+}
+
+static bool is_in_doubt(struct slice slice, enum decimal_marks marks)
+{
+    bool may_group = false;
+    char mark = find_mark(slice, &may_group);
+    return mark && may_group && marks != (mark == ',' ? DECIMAL_COMMA_FIRST : DECIMAL_POINT_FIRST);
 }
 
 static const char *parse_real(char *text, bool decimal_commas, struct cell *number)
@@ -128,7 +149,7 @@ static const char *parse_real(char *text, bool decimal_commas, struct cell *numb
     if (text[strspn(text, "0123456789+-eE.,' ")] != '\0' || !strpbrk(text, "0123456789"))
         return not_a_number;
     char *comma = strchr(text, ',');
-    if (comma && decimal_commas && !could_be_grouped(text, comma))
+    if (comma && decimal_commas)
         *comma = '.';
     const char *fault = NULL;
     if (parse_whole(slice_of(text), number, &fault))
@@ -143,11 +164,13 @@ static const char *parse_real(char *text, bool decimal_commas, struct cell *numb
     return NULL;
 }
 
-const char *slice_parse_number(struct slice slice, bool decimal_commas, struct cell *number)
+const char *slice_parse_number(struct slice slice, enum decimal_marks marks, struct cell *number)
 {
     const char *fault = NULL;
     *number = (struct cell){.kind = CELL_EMPTY};
     slice = slice_trim(slice);
+    if (marks != DECIMAL_POINT && is_in_doubt(slice, marks))
+        return grouped;
     if (parse_whole(slice, number, &fault))
         return fault;
     if (count_digits(slice) == 0 && means_nothing(slice))
@@ -160,5 +183,5 @@ const char *slice_parse_number(struct slice slice, bool decimal_commas, struct c
     text[slice.length] = '\0';
     if (strncasecmp(text, "0x", 2) == 0)
         return parse_hexadecimal(text, number);
-    return parse_real(text, decimal_commas, number);
+    return parse_real(text, marks != DECIMAL_POINT, number);
 }

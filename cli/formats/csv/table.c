@@ -15,6 +15,8 @@ struct table {
     struct table_options options;
     struct string_list names;
     uint64_t bad_rows;
+    enum decimal_marks marks;
+    bool is_spaced; /* blanks follow its separators */
     bool torn;
 };
 
@@ -49,7 +51,9 @@ static bool read_header(struct table *table)
         return false;
     for (size_t i = 0; i == 0 || !lines_are_blank(lines, i); i++)
         string_list_take(&table->names, slice_copy(slice_trim(lines->splitter.cells[i])));
+    table->is_spaced = table->names.count > 1 && *lines->splitter.cells[1].text == ' ';
     lines_pass(lines, lines->length, 0);
+    table->marks = pasted_decimal_marks(lines);
     return true;
 }
 
@@ -137,6 +141,8 @@ enum table_status table_next(struct table *table)
             continue;
         if (is_torn(table))
             return end_torn(table);
+        for (size_t i = 0; table->is_spaced && i < lines->splitter.count; i++)
+            lines->splitter.cells[i] = slice_trim(lines->splitter.cells[i]);
         if (lines->status != SPLIT_OPEN_QUOTE && lines->splitter.count >= columns && lines_are_blank(lines, columns))
             return TABLE_ROW;
         if (!table->options.skip_bad_rows) {
@@ -165,14 +171,30 @@ bool table_refuse_cell(const struct table *table, const char *column, struct sli
 
 bool table_number(const struct table *table, size_t column, struct cell *number)
 {
-    struct slice cell = table_row(table)[column];
-    const char *fault = slice_number(cell, table_has_decimal_commas(table), number);
+    struct slice cell = table_cell(table, column);
+    const char *fault = slice_number(cell, table->marks, number);
     return !fault || table_refuse_cell(table, table->names.items[column], cell, fault);
+}
+
+bool table_count(const struct table *table, size_t column, struct cell *count)
+{
+    bool is_number = table_number(table, column, count);
+    *count = count->kind == CELL_REAL ? exact_cell(count->real) : *count;
+    if (is_number && count->kind != CELL_REAL)
+        return true;
+    *count = (struct cell){.kind = CELL_EMPTY};
+    return is_number &&
+           table_refuse_cell(table, table->names.items[column], table_cell(table, column), "is not a whole number");
+}
+
+enum decimal_marks table_decimal_marks(const struct table *table)
+{
+    return table->marks;
 }
 
 bool table_has_decimal_commas(const struct table *table)
 {
-    return table->lines.splitter.separator != ',';
+    return table->marks != DECIMAL_POINT;
 }
 
 bool table_seek(struct table *table, struct table_place place)

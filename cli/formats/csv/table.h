@@ -62,13 +62,17 @@ bool table_line_is_ended(const struct table *table);
 /* Its cell in `column` without blanks around it, or "" for TABLE_NO_COLUMN. */
 struct slice table_cell(const struct table *table, size_t column);
 
-/* The number in a cell of the current row, or CELL_EMPTY; decimal commas count where commas do not separate cells.
- * Returns false, with a message that names line, column and cause, if the cell holds anything else. */
+/* The number in a cell of the current row, or CELL_EMPTY, as for TABLE_NO_COLUMN. Returns false, with a message that
+ * names line, column and cause, if the cell holds anything else. */
 bool table_number(const struct table *table, size_t column, struct cell *number);
+/* The same for a whole number, however it is written. */
+bool table_count(const struct table *table, size_t column, struct cell *count);
 /* Words such a message, for the current row, and returns false. */
 bool table_refuse_cell(const struct table *table, const char *column, struct slice cell, const char *fault);
 /* The same for any `cause`, which it frees. */
 bool table_refuse(const struct table *table, char *cause);
+/* Commas may be decimal where they do not separate cells; its first rows show whether they are. */
+enum decimal_marks table_decimal_marks(const struct table *table);
 bool table_has_decimal_commas(const struct table *table);
 
 /* Where the current row starts. After table_seek(), table_next() gives that row again. Not for pipes. */

@@ -341,7 +341,8 @@ struct cell database_cell(sqlite3_value *value)
     case SQLITE_FLOAT:
         return isfinite(sqlite3_value_double(value)) ? exact_cell(sqlite3_value_double(value)) : cell;
     case SQLITE_TEXT:
-        return slice_number(slice_of((const char *)sqlite3_value_text(value)), false, &cell) ? (struct cell){0} : cell;
+        return slice_number(slice_of((const char *)sqlite3_value_text(value)), DECIMAL_POINT, &cell) ? (struct cell){0}
+                                                                                                     : cell;
     default:
         return cell;
     }

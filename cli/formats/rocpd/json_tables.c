@@ -249,13 +249,17 @@ static int on_number(void *loader, const char *text, size_t length)
 {
     const struct json_target *target = begin_value(loader);
     struct cell cell;
-    if (target && target->column && !slice_number((struct slice){text, length}, false, &cell))
+    if (target && target->column && !slice_number((struct slice){text, length}, DECIMAL_POINT, &cell))
         database_bind_cell(target->insert, target->column, cell);
     return end_value(loader, target);
 }
 
+/* Some tools put whole numbers in quotes. A name of such digits comes back from SQLite as it went in. */
 static int on_string(void *loader, const unsigned char *text, size_t length)
 {
+    if (slice_is_digits((struct slice){(const char *)text, length}) && length < DECIMAL_DIGITS_MAX &&
+        (*text != '0' || length == 1))
+        return on_number(loader, (const char *)text, length);
     const struct json_target *target = begin_value(loader);
     if (target && target->column)
         sqlite3_bind_text(target->insert, target->column, (const char *)text, (int)length, SQLITE_TRANSIENT);

@@ -142,15 +142,6 @@ static void put_number(struct json_writer *json, const char *key, struct cell ce
     }
 }
 
-static struct cell read_number(const json_t *value)
-{
-    uint64_t number;
-    if (json_is_integer(value) && json_integer_value(value) >= 0)
-        return count_cell(json_integer_value(value));
-    return json_is_string(value) && parse_decimal(json_string_value(value), &number) ? count_cell(number)
-                                                                                     : (struct cell){0};
-}
-
 /* A reader empties a kernel's numbers that the result does not have, and works out a copy's GPU_ID. */
 static bool differs(const struct results_description *description, const struct record *record,
                     const struct record *stated, enum field field)
@@ -204,10 +195,10 @@ static const char *stored_text(const json_t *value, struct string_map *store)
 
 struct own_process own_read_process(const json_t *member, struct string_map *store)
 {
-    struct cell place = read_number(json_object_get(member, PLACE_KEY));
+    struct cell place = count_of_json(json_object_get(member, PLACE_KEY));
     return (struct own_process){.place = place.kind == CELL_EMPTY ? RESULTS_NONE : place.count,
-                                .pid = read_number(json_object_get(member, field_name(FIELD_PID))),
-                                .rank = read_number(json_object_get(member, field_name(FIELD_RANK))),
+                                .pid = count_of_json(json_object_get(member, field_name(FIELD_PID))),
+                                .rank = count_of_json(json_object_get(member, field_name(FIELD_RANK))),
                                 .host = stored_text(json_object_get(member, field_name(FIELD_HOST)), store),
                                 .run = stored_text(json_object_get(member, field_name(FIELD_RUN)), store)};
 }
@@ -279,7 +270,7 @@ bool own_read_record(json_t *member, struct record_buffer *buffer, struct string
         if (!field)
             buffer->record.is_later_pass |= strcmp(key, LATER_PASS_KEY) == 0;
         else if (field->number < NUMBER_FIELD_COUNT)
-            buffer->record.numbers[field->number] = read_number(value);
+            buffer->record.numbers[field->number] = count_of_json(value);
         else if (json_is_string(value) &&
                  !record_buffer_set_text(buffer, field->number, slice_of(json_string_value(value))))
             return false;

@@ -1,30 +1,21 @@
 /* rocprofv3's results.json. It has an array for each kind, while records come mixed, so the arrays of a process grow in
  * temporary files. */
-#include "cli/files/scratch.h"
 #include "cli/formats/rocpd/database_source.h"
 #include "cli/formats/rocpd/json_tables.h"
 #include "cli/formats/rocpd/sdk_terms.h"
 #include "cli/formats/rocpd/spool.h"
-#include "common/files.h"
 #include "common/memory.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 /* After those of the domains. */
 enum { ARRAY_COUNTS = SDK_DOMAIN_COUNT, ARRAY_MESSAGES, ARRAY_SYMBOLS, ARRAY_COUNT };
-enum { SPILL_BYTES = 256 << 10, DISPATCH_COMPLETE = 2, THREAD_RANGE = 1 };
+enum { DISPATCH_COMPLETE = 2, THREAD_RANGE = 1 };
 /* An object's `size` is that of a struct of the SDK's. Tools only tell it from 0, which marks an unused place. */
 enum { STRUCT_BYTES = 88 };
 
 /* A range's text is found by its correlation id, so it gets one above any call's. */
 static const uint64_t first_range_id = 1ULL << 40;
-
-struct spooled_array {
-    struct text text;
-    int file; /* or -1 */
-    uint64_t count;
-};
 
 struct results_json_writer {
     struct record_sink *sink;
@@ -42,41 +33,16 @@ struct results_json_writer {
 
 static struct json_writer begin_item(struct results_json_writer *writer, size_t place)
 {
-    struct spooled_array *array = &writer->arrays[place];
-    if (array->text.length >= SPILL_BYTES) {
-        array->file = array->file < 0 ? scratch_file_open() : array->file;
-        if (array->file < 0 || write_all(array->file, array->text.bytes, array->text.length) < array->text.length)
-            writer->error = writer->error ? writer->error : errno;
-        array->text.length = 0;
-    }
-    if (array->count++ > 0)
-        text_append_char(&array->text, ',');
-    struct json_writer json = {.out = &array->text};
-    json_put_object(&json, NULL);
-    return json;
+    return spooled_array_add(&writer->arrays[place]);
 }
 
 /* Leaves it empty. */
 static void put_array(struct results_json_writer *writer, const char *key, size_t place)
 {
-    struct spooled_array *array = &writer->arrays[place];
     json_put_array(&writer->json, key);
-    if (array->file >= 0 && (!sink_append_file(writer->sink, array->file) || close(array->file) != 0))
+    if (!spooled_array_drain(&writer->arrays[place], writer->sink))
         writer->error = errno;
-    text_append_bytes(writer->sink->out, array->text.bytes, array->text.length);
     json_put_end(&writer->json);
-    text_destroy(&array->text);
-    *array = (struct spooled_array){.file = -1};
-}
-
-static void put_empty_arrays(struct json_writer *json, const char *keys)
-{
-    SCOPED(string_list) names = {0};
-    string_list_split(&names, keys, " ");
-    for (size_t i = 0; i < names.count; i++) {
-        json_put_array(json, names.items[i]);
-        json_put_end(json);
-    }
 }
 
 static void put_handle(struct json_writer *json, const char *key, uint64_t handle)
@@ -105,10 +71,10 @@ static uint64_t symbol_id(struct results_json_writer *writer, const struct recor
     struct json_writer json = begin_item(writer, ARRAY_SYMBOLS);
     json_put_count(&json, "size", STRUCT_BYTES);
     json_put_count(&json, "kernel_id", id);
-    sdk_put_zeros(&json, NULL, "kernarg_segment_size kernarg_segment_alignment");
+    sdk_put_unknown(&json, "kernarg_segment_size kernarg_segment_alignment", UNKNOWN_AS_NULL);
     json_put_count(&json, "code_object_id", agent);
     json_put_string(&json, "kernel_name", record->kernel);
-    json_put_count(&json, "kernel_object", record->numbers[FIELD_OBJECT].count);
+    sdk_put_figure(&json, "kernel_object", record->numbers[FIELD_OBJECT].count, UNKNOWN_AS_NULL);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_put_count(&json, keys[i], symbol.resources[i]);
     sdk_put_symbol_names(&json, record->kernel);
@@ -243,13 +209,13 @@ static void put_strings(struct results_json_writer *writer)
     put_kinds(writer);
     put_array(writer, "marker_api", ARRAY_MESSAGES);
     json_put_object(json, "correlation_id");
-    put_empty_arrays(json, "external");
+    sdk_put_empty_arrays(json, "external");
     json_put_end(json);
     json_put_object(json, "counters");
-    put_empty_arrays(json, "dimension_ids");
+    sdk_put_empty_arrays(json, "dimension_ids");
     json_put_end(json);
-    put_empty_arrays(json, "callback_records pc_sample_instructions pc_sample_comments att_filenames "
-                           "code_object_snapshot_filenames");
+    sdk_put_empty_arrays(json, "callback_records pc_sample_instructions pc_sample_comments att_filenames "
+                               "code_object_snapshot_filenames");
     json_put_end(json);
 }
 
@@ -282,11 +248,11 @@ static void put_counters(struct results_json_writer *writer, uint64_t agent)
         put_handle(json, "agent_id", agent);
         put_handle(json, "id", i + 1);
         json_put_string(json, "name", description->columns[i]);
-        sdk_put_zeros(json, NULL, "is_constant is_derived");
+        sdk_put_unknown(json, "is_constant is_derived", UNKNOWN_AS_NULL);
         json_put_string(json, "description", "");
         json_put_string(json, "block", "");
         json_put_string(json, "expression", "");
-        put_empty_arrays(json, "dimensions instances dimension_ids");
+        sdk_put_empty_arrays(json, "dimensions instances dimension_ids");
         json_put_end(json);
     }
 }
@@ -296,7 +262,7 @@ static void put_agents(struct results_json_writer *writer)
     struct json_writer *json = &writer->json;
     json_put_array(json, "agents");
     for (size_t i = 0; i < writer->agents.count; i++)
-        sdk_put_agent(json, &writer->agents.items[i], i + 1);
+        sdk_put_agent(json, &writer->agents.items[i], i + 1, UNKNOWN_AS_NULL);
     json_put_end(json);
     json_put_array(json, "counters");
     for (size_t i = 0; i < writer->agents.count; i++)
@@ -308,7 +274,7 @@ static void put_agents(struct results_json_writer *writer)
         json_put_object(json, NULL);
         json_put_count(json, "size", id > 0 ? STRUCT_BYTES : 0);
         json_put_count(json, "code_object_id", id);
-        sdk_put_zeros(json, NULL, "load_base load_size load_delta storage_type");
+        sdk_put_unknown(json, "load_base load_size load_delta storage_type", UNKNOWN_AS_NULL);
         put_handle(json, "agent_id", id);
         json_put_string(json, "uri", "");
         json_put_end(json);
@@ -336,15 +302,15 @@ static void finish_process(struct results_json_writer *writer, bool is_last)
     put_agents(writer);
     put_strings(writer);
     put_array(writer, "kernel_symbols", ARRAY_SYMBOLS);
-    put_empty_arrays(json, "host_functions summary");
+    sdk_put_empty_arrays(json, "host_functions summary");
     json_put_object(json, "callback_records");
     put_array(writer, "counter_collection", ARRAY_COUNTS);
     json_put_end(json);
     json_put_object(json, "buffer_records");
     for (enum sdk_domain domain = 0; domain < SDK_DOMAIN_COUNT; domain++)
         put_array(writer, sdk_domains[domain].array, domain);
-    put_empty_arrays(json, "memory_allocation scratch_memory rocdecode_api rocjpeg_api pc_sample_host_trap "
-                           "pc_sample_stochastic");
+    sdk_put_empty_arrays(json, "memory_allocation scratch_memory rocdecode_api rocjpeg_api pc_sample_host_trap "
+                               "pc_sample_stochastic");
     json_put_end(json);
     if (is_last)
         own_put_result(json, OWN_MEMBER, writer->sink->description);
@@ -368,9 +334,10 @@ static void begin_process(struct results_json_writer *writer, const struct recor
     /* Tools find a symbol by its place, and ids count from 1. */
     string_map_insert(&writer->symbols, "", 0, NULL);
     struct json_writer json = begin_item(writer, ARRAY_SYMBOLS);
-    sdk_put_zeros(&json, NULL,
-                  "size kernel_id code_object_id kernel_object kernarg_segment_size kernarg_segment_alignment "
-                  "group_segment_size private_segment_size arch_vgpr_count accum_vgpr_count sgpr_count");
+    sdk_put_unknown(&json,
+                    "size kernel_id code_object_id kernel_object kernarg_segment_size kernarg_segment_alignment "
+                    "group_segment_size private_segment_size arch_vgpr_count accum_vgpr_count sgpr_count",
+                    UNKNOWN_AS_ZERO);
     json_put_string(&json, "kernel_name", "");
     sdk_put_symbol_names(&json, "");
     json_put_end(&json);
@@ -412,8 +379,6 @@ static void *begin(struct record_sink *sink)
 {
     struct results_json_writer *writer = allocate(1, sizeof *writer);
     *writer = (struct results_json_writer){.sink = sink, .json.out = sink->out};
-    for (size_t i = 0; i < ARRAY_COUNT; i++)
-        writer->arrays[i].file = -1;
     json_put_object(&writer->json, NULL);
     json_put_array(&writer->json, SDK_JSON_ROOT);
     return writer;
@@ -427,11 +392,8 @@ static bool end(void *state, bool has_all)
         json_put_end(&writer->json);
         json_put_end(&writer->json);
     }
-    for (struct spooled_array *array = writer->arrays; array < writer->arrays + ARRAY_COUNT; array++) {
-        text_destroy(&array->text);
-        if (array->file >= 0)
-            close(array->file);
-    }
+    for (size_t i = 0; i < ARRAY_COUNT; i++)
+        spooled_array_destroy(&writer->arrays[i]);
     forget_process(writer);
     written_process_destroy(&writer->process);
     if (writer->error)

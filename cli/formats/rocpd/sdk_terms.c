@@ -1,6 +1,7 @@
 #include "cli/formats/rocpd/sdk_terms.h"
 
 #include "cli/formats/demangle.h"
+#include "cli/formats/member_reader.h"
 #include "cli/formats/rocpd/own_members.h"
 #include "common/kernel_name.h"
 #include "common/memory.h"
@@ -129,49 +130,69 @@ static const char *member_of(const struct device_figure *figure, char name[NAME_
     return name;
 }
 
-void sdk_put_zeros(struct json_writer *json, const char *object, const char *words)
+void sdk_put_figure(struct json_writer *json, const char *key, uint64_t figure, enum unknown_form form)
 {
-    SCOPED(string_list) names = {0};
-    string_list_split(&names, words, " ");
-    if (object)
-        json_put_object(json, object);
-    for (size_t i = 0; i < names.count; i++)
-        json_put_count(json, names.items[i], 0);
-    if (object)
-        json_put_end(json);
+    if (figure == 0 && form == UNKNOWN_AS_NULL)
+        json_put_string(json, key, NULL);
+    else
+        json_put_count(json, key, figure);
 }
 
-static void put_unknown_members(struct json_writer *json)
+void sdk_put_unknown(struct json_writer *json, const char *keys, enum unknown_form form)
 {
-    sdk_put_zeros(
-        json, NULL,
+    SCOPED(string_list) names = {0};
+    string_list_split(&names, keys, " ");
+    for (size_t i = 0; i < names.count; i++)
+        sdk_put_figure(json, names.items[i], 0, form);
+}
+
+void sdk_put_empty_arrays(struct json_writer *json, const char *keys)
+{
+    SCOPED(string_list) names = {0};
+    string_list_split(&names, keys, " ");
+    for (size_t i = 0; i < names.count; i++) {
+        json_put_array(json, names.items[i]);
+        json_put_end(json);
+    }
+}
+
+static void put_unrecorded_members(struct json_writer *json, enum unknown_form form)
+{
+    static const char *const objects[][2] = {
+        {"sdma_fw_version", "uCodeSDMA uCodeRes"},
+        {"fw_version", "uCode Major Minor Stepping"},
+        {"capability",
+         "HotPluggable HSAMMUPresent SharedWithGraphics QueueSizePowerOfTwo QueueSize32bit QueueIdleEvent VALimit "
+         "WatchPointsSupported WatchPointsTotalBits DoorbellType AQLQueueDoubleMap DebugTrapSupported "
+         "WaveLaunchTrapOverrideSupported WaveLaunchModeSupported PreciseMemoryOperationsSupported "
+         "DEPRECATED_SRAM_EDCSupport Mem_EDCSupport RASEventNotify ASICRevision SRAM_EDCSupport SVMAPISupported "
+         "CoherentHostAccess DebugSupportedFirmware PreciseALUOperationsSupported PerQueueResetSupported"},
+        {"workgroup_max_dim", "x y z"},
+        {"grid_max_dim", "x y z"},
+        {"runtime_visibility", "hsa hip rccl rocdecode"},
+    };
+    sdk_put_unknown(
+        json,
         "cpu_cores_count mem_banks_count caches_count io_links_count cpu_core_id_base simd_id_base "
         "lds_size_in_kb gds_size_in_kb num_gws array_count cu_per_simd_array max_slots_scratch_cu vendor_id "
         "device_id location_id domain drm_render_minor num_sdma_engines num_sdma_xgmi_engines "
         "num_sdma_queues_per_engine num_cp_queues max_engine_clk_ccompute cu_per_engine family_id grid_max_size "
-        "local_mem_size hive_id gpu_id");
-    sdk_put_zeros(json, "sdma_fw_version", "uCodeSDMA uCodeRes");
-    sdk_put_zeros(json, "fw_version", "uCode Major Minor Stepping");
-    sdk_put_zeros(
-        json, "capability",
-        "HotPluggable HSAMMUPresent SharedWithGraphics QueueSizePowerOfTwo QueueSize32bit QueueIdleEvent VALimit "
-        "WatchPointsSupported WatchPointsTotalBits DoorbellType AQLQueueDoubleMap DebugTrapSupported "
-        "WaveLaunchTrapOverrideSupported WaveLaunchModeSupported PreciseMemoryOperationsSupported "
-        "DEPRECATED_SRAM_EDCSupport Mem_EDCSupport RASEventNotify ASICRevision SRAM_EDCSupport SVMAPISupported "
-        "CoherentHostAccess DebugSupportedFirmware PreciseALUOperationsSupported PerQueueResetSupported");
-    sdk_put_zeros(json, "workgroup_max_dim", "x y z");
-    sdk_put_zeros(json, "grid_max_dim", "x y z");
-    sdk_put_zeros(json, "runtime_visibility", "hsa hip rccl rocdecode");
-    json_put_object(json, "uuid");
-    sdk_put_zeros(json, "bytes",
-                  "value0 value1 value2 value3 value4 value5 value6 value7 value8 value9 value10 value11 value12 "
-                  "value13 value14 value15");
-    json_put_end(json);
-    static const char *const lists[] = {"mem_banks", "caches", "io_links"};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        json_put_array(json, lists[i]);
+        "local_mem_size hive_id gpu_id",
+        form);
+    for (size_t i = 0; i < COUNT_OF(objects); i++) {
+        json_put_object(json, objects[i][0]);
+        sdk_put_unknown(json, objects[i][1], form);
         json_put_end(json);
     }
+    json_put_object(json, "uuid");
+    json_put_object(json, "bytes");
+    sdk_put_unknown(json,
+                    "value0 value1 value2 value3 value4 value5 value6 value7 value8 value9 value10 value11 value12 "
+                    "value13 value14 value15",
+                    form);
+    json_put_end(json);
+    json_put_end(json);
+    sdk_put_empty_arrays(json, "mem_banks caches io_links");
 }
 
 /* gfx90a is 90010: decimal digits for the major version, and a hexadecimal one each for the others. */
@@ -184,25 +205,26 @@ static uint64_t target_version(const char *arch)
     return (major * PLACES + digits / HEXADECIMAL % HEXADECIMAL) * PLACES + digits % HEXADECIMAL;
 }
 
-static void put_figures(struct json_writer *json, const struct device *device)
+static void put_figures(struct json_writer *json, const struct device *device, enum unknown_form form)
 {
     char name[NAME_SIZE];
     for (const struct device_figure *figure = device_figures; figure->name; figure++)
         if (figure->agent_info)
-            json_put_count(json, member_of(figure, name), device_get(device, figure));
-    json_put_count(json, "simd_count", (uint64_t)device->compute_units * device->simd_per_cu);
-    json_put_count(json, "max_waves_per_simd",
-                   device->simd_per_cu ? device->max_waves_per_cu / device->simd_per_cu : 0);
-    json_put_count(json, "simd_arrays_per_engine", device->arrays_per_engine);
-    json_put_count(json, "gfx_target_version", target_version(device->arch));
+            sdk_put_figure(json, member_of(figure, name), device_get(device, figure), form);
+    sdk_put_figure(json, "simd_count", (uint64_t)device->compute_units * device->simd_per_cu, form);
+    sdk_put_figure(json, "max_waves_per_simd", device->simd_per_cu ? device->max_waves_per_cu / device->simd_per_cu : 0,
+                   form);
+    sdk_put_figure(json, "simd_arrays_per_engine", device->arrays_per_engine, form);
+    sdk_put_figure(json, "gfx_target_version", target_version(device->arch), form);
     json_put_object(json, OWN_MEMBER);
     for (const struct device_figure *figure = device_figures; figure->name; figure++)
-        json_put_count(json, figure->name, device_get(device, figure));
+        if (device_get(device, figure) > 0)
+            json_put_count(json, figure->name, device_get(device, figure));
     json_put_count(json, "mendings", device->mendings);
     json_put_end(json);
 }
 
-void sdk_put_agent(struct json_writer *json, const struct sdk_agent *agent, uint64_t handle)
+void sdk_put_agent(struct json_writer *json, const struct sdk_agent *agent, uint64_t handle, enum unknown_form form)
 {
     json_put_object(json, NULL);
     json_put_count(json, "size", AGENT_STRUCT_BYTES);
@@ -217,17 +239,16 @@ void sdk_put_agent(struct json_writer *json, const struct sdk_agent *agent, uint
     json_put_count(json, "node_id", agent->gpu.id);
     json_put_count(json, "logical_node_id", agent->gpu.id);
     json_put_count(json, "logical_node_type_id", agent->gpu.index);
-    /* `rocpd convert` aborts on an agent that lacks any member. */
     json_put_signed(json, "gpu_index", agent->is_gpu ? (int)agent->gpu.index : -1);
-    put_figures(json, &agent->gpu.model);
-    put_unknown_members(json);
+    put_figures(json, &agent->gpu.model, form);
+    put_unrecorded_members(json, form);
     json_put_end(json);
 }
 
 static uint32_t figure_of(const json_t *object, const char *name)
 {
-    double value = json_number_value(json_object_get(object, name));
-    return value > 0 && value <= UINT32_MAX ? (uint32_t)value : 0;
+    uint64_t figure = count_of_json(json_object_get(object, name)).count;
+    return figure <= UINT32_MAX ? figure : 0;
 }
 
 struct device sdk_read_agent(const char *json, const char *arch, const char *product)

@@ -50,11 +50,17 @@ size_t sdk_agent_of(struct sdk_agents *agents, const struct process *process, co
 
 const char *sdk_agent_name(const struct sdk_agent *agent);
 
-/* Members that are not known, by their names with blanks between; in an object of their own unless that is NULL. */
-void sdk_put_zeros(struct json_writer *json, const char *object, const char *words);
+/* `rocpd convert` aborts on an agent that lacks a member or has null for one, so only the JSON can say "unknown". */
+enum unknown_form { UNKNOWN_AS_NULL, UNKNOWN_AS_ZERO };
 
-/* With every member that AMD's readers insist on. As in AMD's own, a figure that is unknown is 0. */
-void sdk_put_agent(struct json_writer *json, const struct sdk_agent *agent, uint64_t handle);
+/* A figure of 0 is one that is not known. */
+void sdk_put_figure(struct json_writer *json, const char *key, uint64_t figure, enum unknown_form form);
+/* These two take the members' names, with blanks between. */
+void sdk_put_unknown(struct json_writer *json, const char *keys, enum unknown_form form);
+void sdk_put_empty_arrays(struct json_writer *json, const char *keys);
+
+/* With every member that AMD's readers insist on. Its own member has only what is known. */
+void sdk_put_agent(struct json_writer *json, const struct sdk_agent *agent, uint64_t handle, enum unknown_form form);
 
 /* `json` may be anything. */
 struct device sdk_read_agent(const char *json, const char *arch, const char *product);

@@ -394,8 +394,9 @@ def test_another_tools_folders_are_not_taken_as_runs(tmp_path, target, words):
     assert coefficients(model) == pytest.approx({"1": 2000, "SQ_WAVES": 3})
 
 
-@pytest.mark.parametrize("watts, warns", [("{}", True), ("{}.5", False)])
-def test_points_that_may_set_off_thousands_get_a_warning(tmp_path, watts, warns):
-    rows = [{"misses": f"{n}.000", "power": watts.format(10 + n)} for n in range(1, 13)]
-    said = pmctap("model", save(tmp_path / "runs.csv", rows, ";"), "--target", "power", cwd=tmp_path).stderr
-    assert ("runs.csv:2: '1.000' in column misses is read with a decimal point" in said) == warns
+@pytest.mark.parametrize("watts, status", [("{}", 2), ("{},5", 2), ("{}.5", 0)])
+def test_points_that_may_set_off_thousands_are_refused(tmp_path, watts, status):
+    (tmp_path / "runs.csv").write_text(
+        "misses;power\n" + "".join(f"{n}.000;{watts.format(10 + n)}\n" for n in range(1, 13)))
+    said = pmctap("model", "runs.csv", "--target", "power", cwd=tmp_path, status=status).stderr
+    assert ("runs.csv:2: '1.000' in column misses seems to have a thousands separator" in said) == (status == 2)

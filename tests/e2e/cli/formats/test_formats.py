@@ -258,3 +258,16 @@ def test_instances_of_which_one_is_empty_have_no_sum(tmp_path):
     (tmp_path / "in.csv").write_text("Dispatch_ID,Kernel_Name,Counter_Name,Counter_Value\n"
                                      "0,k,A,1\n0,k,A,\n0,k,A,2\n1,k,A,1\n1,k,A,2\n")
     assert read_back(tmp_path / "in.csv")[0] == ["None", "3"]
+
+
+@pytest.mark.parametrize("rows, message", [
+    ("gfx908;1.502;1228,8\n", 'sysinfo.csv:2: "1.502" in column max_sclk seems to have a thousands separator'),
+    ("-;MHz;GB/s\ngfx908;1502;1228,8\n", "sysinfo.csv:3: a second row"),
+    ("gfx908;1502,0;unknown\n", None)])
+def test_what_is_not_read_of_a_gpus_description_is_named(tmp_path, rows, message):
+    (tmp_path / "pmc_perf.csv").write_text(GOOD)
+    (tmp_path / "sysinfo.csv").write_text("gpu_arch;max_sclk;hbm_bw\n" + rows)
+    result = pmctap("export", ".", "--format", "rocprofv3-json", cwd=tmp_path)
+    assert message in result.stderr if message else "sysinfo.csv" not in result.stderr
+    [agent] = json.loads(result.stdout)["rocprofiler-sdk-tool"][0]["agents"]
+    assert agent["max_engine_clk_fcompute"] == (None if message else 1502)

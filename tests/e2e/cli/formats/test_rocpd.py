@@ -311,6 +311,16 @@ def test_the_exported_json_leads_from_a_record_to_its_names_by_place_as_amds_doe
     assert process["kernel_symbols"][info["kernel_id"]]["truncated_kernel_name"] == "work"
     assert [(agent["name"], agent["cu_count"], agent["gfx_target_version"]) for agent in process["agents"]
             if agent["id"] == info["agent_id"]] == [("gfx908", 120, 90008)]
+    assert {(agent["vendor_id"], agent["local_mem_size"], agent["fw_version"]["Major"])
+            for agent in process["agents"]} == {(None, None, None)}
+
+
+@pytest.mark.parametrize("spell", [str, float])
+def test_an_exported_json_reads_the_same_however_its_numbers_are_spelt(tmp_path, spell):
+    path = export(write_step(tmp_path / "out"), "rocprofv3-json")
+    clean = pmctap("export", path, "--format", "rocprofv3-json", cwd=tmp_path).stdout
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=lambda digits: spell(int(digits)))))
+    assert pmctap("export", path, "--format", "rocprofv3-json", cwd=tmp_path).stdout == clean
 
 
 def test_a_real_json_is_read_whole_in_little_memory(tmp_path):

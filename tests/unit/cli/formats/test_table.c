@@ -48,6 +48,7 @@ static void a_table_reads_the_same_however_it_was_saved(void **state)
         "a,b\r1,x y\r",
         "\"a\",\"b\"\r\n\"1\",\"x y\"\r\n",
         "a\tb\n1\tx y\n",
+        "a,  b\n 1, x y\n",
         "sep=;\na;b\n1;x y\n",
         "Results\n\na,b\n\n,\n1,x y\n\n",
         "\"Results\nof Monday\",,\na,b,\n1,x y,\n",
@@ -158,13 +159,59 @@ static void numbers(void **state)
                                       "e"};
     struct cell cell;
     for (size_t i = 0; i < COUNT_OF(good); i++) {
-        assert_null(slice_number(slice_of(good[i].text), true, &cell));
+        assert_null(slice_number(slice_of(good[i].text), DECIMAL_POINT_FIRST, &cell));
         assert_int_equal(cell.kind, good[i].expected.kind);
         assert_int_equal(cell.count, good[i].expected.count);
     }
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_non_null(slice_number(slice_of(bad[i]), true, &cell));
-    assert_non_null(slice_number(slice_of("0,5"), false, &cell));
+        assert_non_null(slice_number(slice_of(bad[i]), DECIMAL_POINT_FIRST, &cell));
+    assert_non_null(slice_number(slice_of("0,5"), DECIMAL_POINT, &cell));
+}
+
+static void other_numbers_show_whether_a_mark_sets_off_thousands(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *input;
+        double expected; /* 0 if it is refused */
+    } tables[] = {
+        {"a,b\n1.250,1\n", 1.25},
+        {"a\tb\n1.250\t1\n", 1.25},
+        {"a\tb\n1,250\t1\n", 0},
+        {"a;b\n1.250;1\n", 0},
+        {"a;b\n1,250;1\n", 0},
+        {"a;b\n1.250;1\n2;0.5", 1.25},
+        {"a;b\n1,250;1\n2;0.5\n", 0},
+        {"a;b\n-1,250;0,5\n", -1.25},
+        {"a\tb\n1.250\t\"0,5\"\n", 0},
+        {"a;b\n-0,250;1\n", -0.25},
+        {"a;b;c;d\n1,250;5.2;0,5;7,25\n", 1.25},
+    };
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        struct table *table = table_open_bytes("t", tables[i].input, strlen(tables[i].input), NULL, NULL);
+        struct cell cell;
+        assert_int_equal(table_next(table), TABLE_ROW);
+        assert_int_equal(table_number(table, 0, &cell), tables[i].expected != 0);
+        assert_true(tables[i].expected == 0 || cell_value(&cell) == tables[i].expected);
+        table_close(table);
+    }
+}
+
+static void a_count_may_be_spelt_as_any_whole_number(void **state)
+{
+    (void)state;
+    static const char input[] = "a,b,c,d,e\n104,104.0,1.04E+02,104.5,\n";
+    struct table *table = table_open_bytes("t", input, strlen(input), NULL, NULL);
+    struct cell cell;
+    assert_int_equal(table_next(table), TABLE_ROW);
+    for (size_t i = 0; i < 3; i++) {
+        assert_true(table_count(table, i, &cell) && cell.kind == CELL_COUNT && cell.count == 104);
+        assert_int_equal(slice_count(table_cell(table, i), 0), 104);
+    }
+    assert_false(table_count(table, 3, &cell));
+    assert_true(table_count(table, 4, &cell) && cell.kind == CELL_EMPTY);
+    assert_true(table_count(table, TABLE_NO_COLUMN, &cell) && cell.kind == CELL_EMPTY);
+    table_close(table);
 }
 
 static void the_quick_conversion_agrees_with_the_thorough_one(void **state)
@@ -178,7 +225,8 @@ static void the_quick_conversion_agrees_with_the_thorough_one(void **state)
             text[i] = alphabet[random_below(&seed, strlen(alphabet))];
         struct slice field = {text, random_below(&seed, SLICE_WORD + 3)};
         struct cell quick, thorough;
-        assert_ptr_equal(padded_slice_number(field, false, &quick), slice_parse_number(field, false, &thorough));
+        assert_ptr_equal(padded_slice_number(field, DECIMAL_POINT, &quick),
+                         slice_parse_number(field, DECIMAL_POINT, &thorough));
         assert_true(quick.kind == thorough.kind && quick.count == thorough.count);
     }
 }
@@ -191,6 +239,8 @@ int main(void)
         cmocka_unit_test(quotes_and_endings),
         cmocka_unit_test(random_cells_come_back_from_a_file),
         cmocka_unit_test(numbers),
+        cmocka_unit_test(other_numbers_show_whether_a_mark_sets_off_thousands),
+        cmocka_unit_test(a_count_may_be_spelt_as_any_whole_number),
         cmocka_unit_test(the_quick_conversion_agrees_with_the_thorough_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
