@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -62,6 +63,8 @@ static void close_and_forget(struct descriptor *descriptor)
 {
     if (descriptor_is_intact(descriptor))
         close(descriptor->number);
+    if (descriptor->clock_page)
+        munmap((void *)descriptor->clock_page, (size_t)getpagesize());
     descriptor_count--;
     memmove(descriptor, descriptor + 1, (size_t)(descriptors + descriptor_count - descriptor) * sizeof *descriptor);
 }
@@ -86,7 +89,7 @@ static int duplicate_from(int number, int lowest)
     }
 }
 
-static long keep(int opened, rlim_t file_limit)
+static long keep(int opened, bool is_task_clock, rlim_t file_limit)
 {
     int start = file_limit / 2 < HIGH_NUMBERS_START ? (int)(file_limit / 2) : HIGH_NUMBERS_START;
     struct descriptor descriptor = {.number = duplicate_from(opened, start), .owner = next_owner};
@@ -97,6 +100,9 @@ static long keep(int opened, rlim_t file_limit)
         return fail(EMFILE);
     descriptor.is_high = opened < start / 2 && descriptor.number >= start;
     ioctl(descriptor.number, PERF_EVENT_IOC_ID, &descriptor.event_id);
+    void *page =
+        is_task_clock ? mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, descriptor.number, 0) : MAP_FAILED;
+    descriptor.clock_page = page == MAP_FAILED ? NULL : page;
     *APPEND(descriptors, descriptor_count) = descriptor;
     return descriptor.number;
 }
@@ -129,7 +135,9 @@ static long open_event(struct perf_event_attr *attributes, int pid, int cpu, int
         set_inherit_thread(attributes, false);
         opened = syscall(SYS_perf_event_open, attributes, pid, cpu, leader, flags);
     }
-    return opened < 0 ? fail(errno) : keep((int)opened, files.rlim_cur);
+    bool is_task_clock = attributes->type == PERF_TYPE_SOFTWARE && attributes->config == PERF_COUNT_SW_TASK_CLOCK &&
+                         pid == 0 && cpu == -1 && !next_inherits;
+    return opened < 0 ? fail(errno) : keep((int)opened, is_task_clock, files.rlim_cur);
 }
 
 static long papi_syscall(long number, ...)

@@ -15,6 +15,8 @@ struct descriptor {
     uint64_t event_id; /* the kernel's, which no other event ever has */
     bool is_high;      /* false if the limit on open files left no room out of the program's way */
     const void *owner;
+    /* Only of a thread's task clock, else NULL. The kernel changes its `lock` whenever it puts the thread on a core. */
+    const volatile struct perf_event_mmap_page *clock_page;
 };
 
 /* Takes over the opening and closing of the PAPI behind `handle`. False if that PAPI does it in another way. */

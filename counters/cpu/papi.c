@@ -1,6 +1,7 @@
 #include "counters/cpu/papi.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -19,6 +20,18 @@
  * than this. Readings that follow each other faster need no check, and so cost no system call but PAPI's. */
 enum { TRUSTED_NANOSECONDS = 100000 };
 
+/* Over this long, the kernel's clock and ours drift apart by less than a reading's own error. */
+enum { FOLLOWED_NANOSECONDS = 1000000 };
+
+/* The task clock is the time for which its thread has been on a core. So until the thread next leaves that, a plain
+ * clock tells how far it has run since PAPI read it, with no system call. PAPI does as much for the CPU's own counters,
+ * with rdpmc. */
+struct followed_clock {
+    const volatile struct perf_event_mmap_page *page; /* NULL if there is nothing to follow. */
+    uint32_t lock;
+    uint64_t read_at, reading;
+};
+
 struct cpu_counters {
     struct cpu_events events;
     const struct cpu_event *columns[CPU_COUNTER_LIMIT];
@@ -35,6 +48,7 @@ struct thread_counters {
     bool has_failed;
     unsigned fork_count;
     uint64_t last_reading_time;
+    struct followed_clock task_clock;
     uint64_t base[CPU_COUNTER_LIMIT]; /* what the thread's earlier sets had counted */
     uint64_t last[CPU_COUNTER_LIMIT];
 };
@@ -52,6 +66,7 @@ static void drop_set(struct thread_counters *thread)
         thread_state_return(thread->borrowed);
     }
     thread->counters = NULL;
+    thread->task_clock.page = NULL;
 }
 
 static void end_thread(void *thread)
@@ -101,20 +116,53 @@ static bool descriptors_are_ours(struct thread_counters *thread)
     return !thread->has_leader || is_trusted || descriptor_is_intact(&thread->leader);
 }
 
-static bool read_set(struct thread_counters *thread, uint64_t *values)
+/* Like the kernel's, it is not slewed. */
+static uint64_t raw_now(void)
 {
-    long long reading[CPU_COUNTER_LIMIT];
-    if (thread->fork_count != papi_fork_count() || !descriptors_are_ours(thread))
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+static bool follow_task_clock(const struct followed_clock *clock, uint64_t *reading)
+{
+    if (!clock->page)
+        return false;
+    uint64_t since = raw_now() - clock->read_at;
+    *reading = clock->reading + since;
+    return since < FOLLOWED_NANOSECONDS && clock->page->lock == clock->lock;
+}
+
+static bool ask_papi(struct thread_counters *thread, uint64_t *reading)
+{
+    if (!descriptors_are_ours(thread))
         return false;
     /* A launch is no cancellation point, and PAPI's libc could not unwind this thread. */
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int status = thread->set.papi->read(thread->set.handle, reading);
+    int status = thread->set.papi->read(thread->set.handle, (long long *)reading);
     pthread_setcancelstate(cancel_state, NULL);
-    if (status != PAPI_OK)
+    struct followed_clock *clock = &thread->task_clock;
+    if (status == PAPI_OK && thread->counters->count == 1 && thread->has_leader && thread->leader.clock_page) {
+        clock->page = thread->leader.clock_page;
+        clock->lock = clock->page->lock;
+        clock->reading = reading[0];
+        clock->read_at = raw_now();
+    }
+    return status == PAPI_OK;
+}
+
+static bool read_set(struct thread_counters *thread, uint64_t *values)
+{
+    uint64_t reading[CPU_COUNTER_LIMIT];
+    if (thread->fork_count != papi_fork_count() ||
+        !(follow_task_clock(&thread->task_clock, reading) || ask_papi(thread, reading)))
         return false;
-    for (size_t i = 0; i < thread->counters->count; i++)
-        values[i] = thread->last[i] = thread->base[i] + (uint64_t)reading[i];
+    for (size_t i = 0; i < thread->counters->count; i++) {
+        /* A followed clock may have run a little ahead. */
+        uint64_t value = thread->base[i] + reading[i];
+        values[i] = thread->last[i] = value > thread->last[i] || !thread->task_clock.page ? value : thread->last[i];
+    }
     return true;
 }
 

@@ -109,7 +109,7 @@ def test_memory_does_not_grow_with_launches(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-@pytest.mark.parametrize("counters, reads_a_launch", [("none", 0), ("SQ_WAVES", 0), ("SQ_WAVES,perf::TASK-CLOCK", 2)])
+@pytest.mark.parametrize("counters, reads_a_launch", [("none", 0), ("SQ_WAVES", 0), ("SQ_WAVES,perf::PAGE-FAULTS", 2)])
 @direct_only("the SDK makes system calls of its own")
 def test_a_launch_makes_no_system_call_but_papis_reads(tmp_path, counters, reads_a_launch):
     launches = 1000

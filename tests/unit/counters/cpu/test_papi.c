@@ -2,10 +2,13 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "common/clock.h"
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/problems.h"
 #include "counters/cpu/event_list.h"
@@ -123,6 +126,77 @@ static void a_thread_without_descriptors_has_no_reading_and_a_reason(void **stat
     assert_contains(cpu_counters_failure(faults), "ulimit -n");
 }
 
+static uint64_t read_own(int descriptor)
+{
+    uint64_t count = 0;
+    return read(descriptor, &count, sizeof count) == sizeof count ? count : 0;
+}
+
+static uint64_t reads_so_far(void)
+{
+    SCOPED(text) statistics = {0};
+    read_file("/proc/thread-self/io", SIZE_MAX / 2, &statistics);
+    const char *line = strstr(text_string(&statistics), "syscr:");
+    return line ? strtoull(line + strlen("syscr:"), NULL, 10) : 0;
+}
+
+struct clock_trials {
+    struct cpu_counters *counters;
+    int agreed_awake, agreed_asleep;
+    uint64_t reads;
+};
+
+enum { TRIALS = 40, QUICK_READINGS = 1000 };
+
+/* The kernel's own readings, just outside and just inside ours, bound what we may count. */
+static bool agrees_with_kernel(struct cpu_counters *counters, int own, bool sleeps)
+{
+    const uint64_t span = 200 * MICROSECOND, slack = span / 10;
+    uint64_t before, after, outer = read_own(own);
+    bool has_counts = cpu_counters_read(counters, &before);
+    uint64_t inner = read_own(own);
+    for (uint64_t end = clock_now() + span; clock_now() < end;)
+        if (sleeps)
+            clock_nap(span);
+    inner = read_own(own) - inner;
+    has_counts &= cpu_counters_read(counters, &after);
+    outer = read_own(own) - outer;
+    return has_counts && after - before + slack >= inner && after - before <= outer + slack;
+}
+
+static void *try_task_clock(void *context)
+{
+    struct clock_trials *trials = context;
+    struct perf_event_attr event = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof event, .config = PERF_COUNT_SW_TASK_CLOCK, .exclude_kernel = 1};
+    int own = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    for (int i = 0; i < TRIALS; i++) {
+        trials->agreed_awake += agrees_with_kernel(trials->counters, own, false);
+        trials->agreed_asleep += agrees_with_kernel(trials->counters, own, true);
+    }
+    close(own);
+    uint64_t before = reads_so_far(), value;
+    for (int i = 0; i < QUICK_READINGS; i++)
+        cpu_counters_read(trials->counters, &value);
+    trials->reads = reads_so_far() - before;
+    return NULL;
+}
+
+static void the_task_clock_alone_is_the_kernels_and_seldom_costs_a_system_call(void **state)
+{
+    (void)state;
+    static const char *const name = "perf::TASK-CLOCK";
+    static struct clock_trials trials;
+    SCOPED(problems) problems = {0};
+    trials.counters = cpu_counters_create(&name, 1, papi_lib, false, &problems);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, try_task_clock, &trials), 0);
+    pthread_join(thread, NULL);
+    /* An interrupt within a reading can move its time to the next. */
+    assert_true(trials.agreed_awake > TRIALS / 2 && trials.agreed_asleep > TRIALS / 2);
+    assert_true(trials.reads < QUICK_READINGS / 2);
+}
+
 static void each_fault_names_its_cause_and_spares_the_other_events(void **state)
 {
     (void)state;
@@ -204,6 +278,7 @@ int main(void)
         cmocka_unit_test(descriptors_stay_out_of_the_way_and_end_at_exec),
         cmocka_unit_test(files_that_took_over_our_descriptors_are_left_alone),
         cmocka_unit_test(a_thread_without_descriptors_has_no_reading_and_a_reason),
+        cmocka_unit_test(the_task_clock_alone_is_the_kernels_and_seldom_costs_a_system_call),
         cmocka_unit_test(each_fault_names_its_cause_and_spares_the_other_events),
         cmocka_unit_test(a_missing_papi_is_one_text_for_all_events),
         cmocka_unit_test(events_are_listed_with_their_unit_masks),
