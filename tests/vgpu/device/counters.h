@@ -18,9 +18,3 @@ void counters_kernel_began(struct counters *counters, const struct kernel_size *
 void counters_kernel_ended(struct counters *counters, const struct kernel_size *size);
 
 bool counters_are_running(struct counters *counters);
-
-/* The registers of one XCC. Writes to others than the counters' are ignored, and those read 0. */
-struct counter_bank;
-struct counter_bank *counters_bank(struct counters *counters, unsigned xcc);
-void counter_bank_write(struct counter_bank *bank, uint32_t address, uint32_t value);
-uint32_t counter_bank_read(const struct counter_bank *bank, uint32_t address);

@@ -1,6 +1,6 @@
 #include "tests/vgpu/device/pm4.h"
 
-#include "tests/vgpu/device/counters.h"
+#include "tests/vgpu/device/counter_bank.h"
 #include "tests/vgpu/device/host.h"
 
 #include <stdatomic.h>
@@ -19,18 +19,19 @@ struct engine {
     uint64_t swapped_out; /* by the last atomic */
 };
 
-static void store(struct engine *engine, uint64_t address, uint32_t value)
+__attribute__((noinline)) static bool move_window(struct engine *engine, uint64_t address)
 {
-    if (address - engine->window_address >= engine->window_size) {
-        uint64_t size = UINT64_MAX;
-        char *window = gpu_reach_part(engine->gpu, address, &size, ACCESS_WRITE);
-        if (!window)
-            return;
-        engine->window_address = address;
-        engine->window_size = size;
-        engine->window = window;
-    }
-    memcpy(engine->window + (address - engine->window_address), &value, sizeof value);
+    uint64_t size = UINT64_MAX;
+    engine->window = gpu_reach_part(engine->gpu, address, &size, ACCESS_WRITE);
+    engine->window_address = address;
+    engine->window_size = engine->window ? size : 0;
+    return engine->window != NULL;
+}
+
+static inline void store(struct engine *engine, uint64_t address, uint32_t value)
+{
+    if (address - engine->window_address < engine->window_size || move_window(engine, address))
+        memcpy(engine->window + (address - engine->window_address), &value, sizeof value);
 }
 
 static uint64_t pair_at(const uint32_t *dwords)
@@ -55,8 +56,7 @@ static void copy_data(struct engine *engine, const uint32_t *packet)
     unsigned target = packet[1] >> PM4_COPY_TARGET_SHIFT & PM4_COPY_PLACE_MASK;
     bool narrow = !(packet[1] & PM4_COPY_64_BITS);
     if (narrow && is_register(source) && (target == PM4_COPY_TO_MEMORY || target == PM4_COPY_TO_L2))
-        store(engine, (uint64_t)packet[5] << 32 | (packet[4] & ~UINT32_C(3)),
-              counter_bank_read(engine->bank, packet[2]));
+        store(engine, pair_at(&packet[4]) & ~UINT64_C(3), counter_bank_read(engine->bank, packet[2]));
     else if (narrow && source == PM4_COPY_FROM_IMMEDIATE && is_register(target))
         counter_bank_write(engine->bank, packet[4], packet[2]);
     else if (!narrow && source == PM4_COPY_FROM_ATOMIC && target == PM4_COPY_TO_L2)
@@ -86,7 +86,7 @@ static void access_memory(struct engine *engine, uint8_t opcode, const uint32_t 
 }
 
 /* For the packets that are rare. Returns the dwords to pass over: the packet's, and those meant for other XCCs. */
-static uint32_t execute_other(struct engine *engine, const uint32_t *packet, uint32_t left)
+__attribute__((noinline)) static uint32_t execute_other(struct engine *engine, const uint32_t *packet, uint32_t left)
 {
     uint32_t length = (packet[0] >> COUNT_SHIFT & COUNT_MASK) + 2;
     if (packet[0] >> TYPE_SHIFT != 3 || length > left)
@@ -116,7 +116,7 @@ static uint32_t execute_other(struct engine *engine, const uint32_t *packet, uin
     }
 }
 
-static void execute_buffer(struct engine *engine, const uint32_t *dwords, uint32_t count)
+__attribute__((flatten)) static void execute_buffer(struct engine *engine, const uint32_t *dwords, uint32_t count)
 {
     enum { SET_ONE_DWORDS = 3 };
     for (uint32_t next = 0; next < count;) {
