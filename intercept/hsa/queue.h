@@ -106,6 +106,8 @@ struct queue {
     /* A run is a kernel that may poll, and those behind it without the barrier bit. These marks tell that the first has
      * started, or 0 outside a run, and that our last packet in it has passed. */
     uint64_t run_start_mark, run_end_mark;
+    /* Ends the last kernel since a counted one that is to run beside other queues': it may need them, or is timed. */
+    uint64_t sharing_mark;
 
     /* Under the GPU's lock. */
     struct queue *next;

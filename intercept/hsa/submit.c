@@ -152,11 +152,16 @@ static void rewrite_dispatch(struct queue *queue, struct entry *entry, const str
     /* Its memory is saved only once the kernels before it have ended. */
     queue->may_wait |= entry->is_held;
     /* Admitted any earlier, it would keep other queues from running beside the uncounted kernels before it. */
-    queue->may_wait |= entry->is_counted && entry->dispatch.flags & FLAG_DRAWN && queue->gpu->queues->next;
+    queue->may_wait |=
+        entry->is_counted && queue->sharing_mark != 0 && queue_read_progress(queue) < queue->sharing_mark;
     uint64_t ready_mark = put_ready_mark(queue, dependency, out);
     if (entry->is_held)
         fence_last(out);
     bool marks_start = number_marks(queue, entry, packet);
+    if (entry->is_counted)
+        queue->sharing_mark = 0;
+    else if (entry->may_poll || (entry->has_row && queue->gpu->queues->next))
+        queue->sharing_mark = entry->done_mark;
     entry->has_slot = entry->has_row || entry->is_diverted;
     if (entry->has_slot)
         entry->slot = queue->slots_taken++ % queue->slots.count;

@@ -84,6 +84,16 @@ def test_launches_that_are_not_drawn_run_side_by_side(tmp_path):
     assert not any(map(flags, rows)) and outcome.info["warnings"] == []
 
 
+@pytest.mark.parametrize("settings", [{"sample": 1000000}, {"exclude_kernels": "meet"}], ids=str)
+def test_a_counted_launch_does_not_part_the_uncounted_one_before_it_from_its_partner(tmp_path, settings):
+    outcome = profile(tmp_path, "grid:1 stream:1 kernel-meets:1,1 sync kernel-meets:2 kernel:1 launch "
+                                "stream:2 kernel-meets:2 sync", **settings)
+    rows = programs_own(outcome.rows)
+    assert not any(map(flags, rows)) and outcome.info["warnings"] == []
+    [between] = [row for row in rows if kernel_of(row) != "meet"]
+    assert_own_counts([between])
+
+
 @direct_only("it replays no kernels")
 def test_a_diagnosis_replays_the_first_launches_and_those_drawn(tmp_path):
     result = run([*gpu(), PMCTAP, "diagnose", "--sample", 10, "--format", "json", "--",
