@@ -33,7 +33,7 @@ static struct {
     pthread_mutex_t lock; /* Held during a sweep, so that no queue goes away under it. */
     pthread_t thread;
     hsa_signal_t alarm;
-    atomic_bool is_running, must_stop, must_hurry, is_exiting;
+    atomic_bool is_running, must_stop, is_exiting;
     atomic_int drains;
     _Atomic uint64_t sweeps, abandoned;
 } collector = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -78,6 +78,9 @@ static void sweep_gpu(struct hsa_gpu *gpu, struct sweep *sweep)
         sweep->collected |= harvest.entries > 0;
         if (harvest.released_signal || has_detoured)
             sweep->urgency = URGENCY_HANDOVER;
+        /* With a longer nap, the program would wait for room that the GPU has long made. */
+        else if (harvest.entries >= queue->capacity / 2 && sweep->urgency == URGENCY_NONE)
+            sweep->urgency = URGENCY_SLOTS;
     }
     if (!queues && !gpu->takes_turns)
         return;
@@ -107,9 +110,6 @@ static struct sweep sweep_all(void)
         delivery_flush(clock_now() - (collector.drains > 0 ? launch_patience_at_end : launch_patience));
     pthread_mutex_unlock(&collector.lock);
     collector.sweeps++;
-    if (collector.must_hurry && atomic_exchange(&collector.must_hurry, false) && sweep.urgency == URGENCY_NONE &&
-        sweep.collected)
-        sweep.urgency = URGENCY_SLOTS;
     return sweep;
 }
 
@@ -296,11 +296,6 @@ hsa_signal_t collector_alarm(void)
 void collector_expect_row(void)
 {
     atomic_fetch_add_explicit(&expected.rows, 1, memory_order_relaxed);
-}
-
-void collector_hurry(void)
-{
-    collector.must_hurry = true;
 }
 
 /* Time spent waiting for the disk counts towards none of these. */

@@ -28,9 +28,6 @@ hsa_signal_t collector_alarm(void);
 /* Another row is on its way. Any thread. */
 void collector_expect_row(void);
 
-/* The program is waiting for room. Any thread. */
-void collector_hurry(void);
-
 enum drain {
     DRAIN_FINISHED, /* Little more than what the GPU has finished already. */
     DRAIN_AT_EXIT,  /* What is in flight too, while it keeps moving. */

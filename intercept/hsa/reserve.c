@@ -3,8 +3,10 @@
 #include "common/clock.h"
 #include "intercept/host/call_site.h"
 #include "intercept/host/launch.h"
-#include "intercept/hsa/collector.h"
+#include "intercept/hsa/queue.h"
 #include "intercept/hsa/queue_hooks.h"
+
+enum { CACHE_LINE = 64 };
 
 /* Threads that wake often take the cores that the collector needs. No GPU empties a full queue within such a nap. */
 static uint64_t nap_when_full(const struct queue *queue)
@@ -30,10 +32,8 @@ static void wait_for_room(struct queue *queue, uint64_t first, uint64_t count)
     bool outgrows = queue->relay && queue->handle->size > most && queue->handle->type != HSA_QUEUE_TYPE_COOPERATIVE;
     if (outgrows && !has_room(queue, last, queue->capacity))
         queue_grow(queue);
-    while (!has_room(queue, last, outgrows ? queue_table_size(queue, last) : queue->capacity)) {
-        collector_hurry();
+    while (!has_room(queue, last, outgrows ? queue_table_size(queue, last) : queue->capacity))
         clock_nap(nap_when_full(queue));
-    }
 }
 
 static void reserve(const hsa_queue_t *handle, uint64_t first, uint64_t count)
@@ -51,6 +51,10 @@ static void reserve(const hsa_queue_t *handle, uint64_t first, uint64_t count)
         launch_describe(&entry->dispatch);
         atomic_store_explicit(&entry->reserved, index + 1, memory_order_release);
     }
+    /* The collector last had the next entry, so fetching it now spares the next launch the wait. */
+    const char *next = (const char *)queue_entry(queue, first + count);
+    for (size_t offset = 0; offset < sizeof(struct entry); offset += CACHE_LINE)
+        __builtin_prefetch(next + offset, 1);
 }
 
 #define ADD_HOOK(form)                                                                                                 \
