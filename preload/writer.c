@@ -12,6 +12,7 @@
 #include "intercept/host/mpi_call.h"
 #include "intercept/thread.h"
 #include "preload/gpu_life.h"
+#include "preload/kernel_queue.h"
 #include "preload/messages.h"
 #include "preload/row_files.h"
 #include "preload/sample_files.h"
@@ -22,19 +23,9 @@ enum writer_state { WRITING, SUSPENDED, FINISHED };
 /* How often the journal is copied to the folder, and what has failed is tried again. */
 static const uint64_t round_interval = 250 * MILLISECOND;
 
-enum { QUEUE_BYTES = 256 << 10 };
-
-/* Finished records on their way to disk. One thread pushes; only the writer thread takes. */
-struct record_queue {
-    pthread_mutex_t lock;
-    pthread_cond_t emptied;
-    struct text waiting, taken;
-    uint64_t oldest_ns;
-};
-
 struct writer {
     struct recording *recording;
-    struct record_queue queue;
+    struct kernel_queue kernels;
     struct traced_queue traced;
     uint64_t delay;
 
@@ -75,18 +66,19 @@ static void sleep_until(struct writer *writer, uint32_t wakeups_seen, uint64_t d
 /* When the waiting records must be taken, or UINT64_MAX. */
 static uint64_t rows_deadline(struct writer *writer)
 {
-    struct record_queue *queue = &writer->queue;
-    pthread_mutex_lock(&queue->lock);
-    size_t length = writer->state == SUSPENDED ? 0 : queue->waiting.length;
-    uint64_t deadline = length == 0 ? UINT64_MAX : length >= QUEUE_BYTES / 2 ? 0 : queue->oldest_ns + writer->delay;
-    pthread_mutex_unlock(&queue->lock);
-    uint64_t traced = writer->state == SUSPENDED ? UINT64_MAX : traced_queue_deadline(&writer->traced, writer->delay);
-    return traced < deadline ? traced : deadline;
+    if (writer->state == SUSPENDED)
+        return UINT64_MAX;
+    uint64_t kernels = kernel_queue_deadline(&writer->kernels, writer->delay);
+    uint64_t traced = traced_queue_deadline(&writer->traced, writer->delay);
+    return traced < kernels ? traced : kernels;
 }
 
-static size_t size_of(const struct measurement *record)
+static void take_kernel(void *context, const struct measurement *record)
 {
-    return record_size(record->sample_count + record->cpu_count);
+    struct writer *writer = context;
+    if (writer->state != FINISHED)
+        row_files_add(&writer->files, record, writer->recording);
+    region_release(record->dispatch.region);
 }
 
 static void take_traced(void *context, const struct traced_row *row)
@@ -100,21 +92,7 @@ static void take_traced(void *context, const struct traced_row *row)
 /* Makes rows of all that are waiting. What finishes after the end has been counted as lost already. */
 static void take_records(struct writer *writer)
 {
-    struct record_queue *queue = &writer->queue;
-    pthread_mutex_lock(&queue->lock);
-    struct text batch = queue->waiting;
-    queue->waiting = queue->taken;
-    queue->waiting.length = 0;
-    queue->taken = batch;
-    pthread_cond_signal(&queue->emptied);
-    pthread_mutex_unlock(&queue->lock);
-    for (size_t offset = 0; offset < batch.length;) {
-        const struct measurement *record = (const void *)(batch.bytes + offset);
-        if (writer->state != FINISHED)
-            row_files_add(&writer->files, record, writer->recording);
-        region_release(record->dispatch.region);
-        offset += size_of(record);
-    }
+    kernel_queue_take(&writer->kernels, take_kernel, writer);
     traced_queue_take(&writer->traced, take_traced, writer);
 }
 
@@ -365,13 +343,8 @@ void writer_create(struct recording *recording)
 {
     struct writer *writer = recording->writer = allocate(1, sizeof *writer);
     writer->recording = recording;
-    pthread_mutex_init(&writer->queue.lock, NULL);
+    kernel_queue_init(&writer->kernels);
     pthread_mutex_init(&writer->stand_in, NULL);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&writer->queue.emptied, &attributes);
-    pthread_condattr_destroy(&attributes);
     /* The other half is for the collector to notice a row, and for the write itself. */
     writer->delay = settings_number(&recording->setup->settings, SETTING_FLUSH_INTERVAL) * MILLISECOND / 2;
     writer_ask(writer, TASK_OPEN);
@@ -396,38 +369,15 @@ bool writer_start(struct writer *writer)
     return writer->served > 0 && !writer->is_refused;
 }
 
-static bool wait_for_room(struct record_queue *queue, uint64_t patience)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t end = (uint64_t)now.tv_nsec + patience;
-    const struct timespec deadline = {now.tv_sec + (time_t)(end / SECOND), (long)(end % SECOND)};
-    for (int error = 0; error == 0 && patience > 0 && queue->waiting.length >= QUEUE_BYTES;)
-        error = pthread_cond_timedwait(&queue->emptied, &queue->lock, &deadline);
-    return queue->waiting.length < QUEUE_BYTES;
-}
-
 /* Copies a row in, unless its queue stays full for `patience`. */
 typedef bool push_function(struct writer *writer, const void *row, uint64_t patience);
 
 static bool push_measurement(struct writer *writer, const void *row, uint64_t patience)
 {
-    const struct measurement *record = row;
-    struct record_queue *queue = &writer->queue;
-    pthread_mutex_lock(&queue->lock);
-    if (queue->waiting.length >= QUEUE_BYTES && !wait_for_room(queue, patience)) {
-        pthread_mutex_unlock(&queue->lock);
-        return false;
-    }
-    size_t before = queue->waiting.length;
-    if (before == 0)
-        queue->oldest_ns = record->complete_ns;
-    text_append_bytes(&queue->waiting, (const char *)record, size_of(record));
-    bool has_new_deadline = before == 0 || (before < QUEUE_BYTES / 2 && queue->waiting.length >= QUEUE_BYTES / 2);
-    pthread_mutex_unlock(&queue->lock);
-    if (has_new_deadline)
+    enum push_outcome outcome = kernel_queue_push(&writer->kernels, row, patience);
+    if (outcome == PUSHED_WITH_NEW_DEADLINE)
         wake(writer);
-    return true;
+    return outcome != QUEUE_IS_FULL;
 }
 
 static bool push_traced(struct writer *writer, const void *row, uint64_t patience)
