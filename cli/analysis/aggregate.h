@@ -159,12 +159,6 @@ struct attribute_sum attribute_of(const struct attribute_sum *attributes, enum f
 /* NaN if no dispatch had it. */
 double attribute_mean(const struct attribute_sum *attributes, enum field field);
 
-/* Sets `name` and `detail` where the groups have none, as aggregate_finish() does. */
-void give_names(const struct results_description *description, enum grouping grouping, struct group *const *groups,
-                size_t count);
-
-/* Sets `has_unlike_work` of each shape and `is_estimate` of each tally, as aggregate_finish() does. */
-void find_unlike_work(const struct results_description *description, struct group *const *groups, size_t count);
 /* Whether two samples of a counter lie further apart than caches and timing put those of equal work. */
 bool samples_disagree(long double least, long double greatest);
 

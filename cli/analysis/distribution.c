@@ -257,11 +257,14 @@ static void count_part(void *histogram, const struct values_part *part)
     }
 }
 
-/* The value at `position`, from 0, if all were sorted. Each round reads them all, and keeps the one bin that has it. */
-static long double value_at(const struct distribution *distribution, uint64_t position)
+/* Sets the value at `position`, from 0, if all were sorted, and with `wants_next` the one after it. Each round reads
+ * them all, and keeps the one bin that has the first. */
+static bool find_values(const struct distribution *distribution, uint64_t position, bool wants_next,
+                        long double found[2])
 {
     struct distribution range = *distribution;
-    while (range.least < range.greatest && position > 0 && position < range.count - 1) {
+    while (range.least < range.greatest && range.count > 2 && (position > 0 || wants_next) &&
+           position < range.count - 1) {
         const struct kept_values *kept = distribution->kept;
         size_t bin_count = range.count < MOST_BINS ? range.count : MOST_BINS;
         OWNED struct distribution *bins = allocate(bin_count, sizeof *bins);
@@ -271,22 +274,25 @@ static long double value_at(const struct distribution *distribution, uint64_t po
         for (size_t i = 0; i < kept->part_count; i++)
             is_read &= distribution_in_parts(kept->parts[i], count_part, &histogram);
         if (!is_read)
-            return NAN;
+            return false;
         const struct distribution *bin = bins;
         for (; position >= bin->count && bin < bins + bin_count - 1; bin++)
             position -= bin->count;
         range = *bin;
+        for (const struct distribution *above = bins + bin_count - 1; above > bin; above--)
+            found[1] = above->count > 0 ? above->least : found[1];
     }
-    return position == 0 ? range.least : range.greatest;
+    found[0] = position == 0 ? range.least : range.greatest;
+    found[1] = position < range.count - 1 ? range.greatest : found[1];
+    return true;
 }
 
 long double distribution_quantile(const struct distribution *distribution, double fraction)
 {
-    long double position = (long double)fraction * (distribution->count - 1), whole = floorl(position);
-    long double below = value_at(distribution, (uint64_t)whole);
-    if (position == whole)
-        return below;
-    return below + (value_at(distribution, (uint64_t)whole + 1) - below) * (position - whole);
+    long double position = (long double)fraction * (distribution->count - 1), whole = floorl(position), found[2] = {0};
+    if (!find_values(distribution, (uint64_t)whole, position > whole, found))
+        return NAN;
+    return position > whole ? found[0] + (found[1] - found[0]) * (position - whole) : found[0];
 }
 
 void distribution_destroy(struct distribution *distribution)

@@ -1,5 +1,5 @@
 /* Names the groups of one list, each with no more than it takes to tell them apart. */
-#include "cli/analysis/aggregate.h"
+#include "cli/analysis/aggregate_inside.h"
 #include "common/memory.h"
 #include "common/string_map.h"
 #include "common/text.h"

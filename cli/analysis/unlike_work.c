@@ -1,5 +1,5 @@
 /* Finds where the dispatches that measured a counter cannot well stand for the others of their launch shape. */
-#include "cli/analysis/aggregate.h"
+#include "cli/analysis/aggregate_inside.h"
 #include "common/memory.h"
 #include "counters/metrics/catalog.h"
 

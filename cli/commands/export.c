@@ -173,6 +173,9 @@ static int run_export(struct invocation *invocation)
     if (missing && job.format)
         return usage_error(invocation->command, "--missing goes with --format mummi");
     job.is_stall_trace = same_string(name, "perfetto") && is_stall_trace(job.path);
+    if (job.format == &pftrace_format && is_stall_trace(job.path))
+        return usage_error(invocation->command, "%s is a cycle-level trace, which only --format perfetto draws",
+                           job.path);
     job.adds_metrics = invocation_value(invocation, "metrics") || invocation_value(invocation, "definitions");
     if (job.adds_metrics && (!job.format || job.format->is_summary || job.is_stall_trace))
         return usage_error(invocation->command, "--metrics and --definitions go with an export of single dispatches");

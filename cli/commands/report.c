@@ -139,8 +139,8 @@ const struct command report_command = {
     .details = "PATH is an output folder, joined or not, or a file or folder of rocprof, rocprofv2, rocprofv3 or "
                "rocprof-compute. Metrics are those that the recorded counters allow; -c diagnose records those that a "
                "verdict needs. Text and Markdown are short, with short names. CSV "
-               "and JSON hold everything, with whole names. --by pc reads a cycle-level trace or rocprofv3's PC "
-               "samples instead, and ranks instructions.",
+               "and JSON hold everything, with whole names. --by pc ranks instructions instead, from the samples of "
+               "pmctap run --pc-sampling or of rocprofv3, or from a cycle-level trace.",
     .options = options,
     .option_count = COUNT_OF(options),
     .setting_groups = GROUP_SELECTION | GROUP_READER,

@@ -1,6 +1,7 @@
 #include "cli/results/reruns.h"
 
 #include "cli/results/table_outline.h"
+#include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "record/fields.h"
@@ -155,11 +156,13 @@ static bool is_in_other_format(const struct reruns *reruns, const struct outline
 static void find_processes(struct reruns *reruns)
 {
     SCOPED(string_map) by_stem = {0};
+    progress_begin("comparing the files", 0);
     for (size_t i = 0; i < reruns->table_count; i++) {
         struct outlined_file *table = &reruns->tables[i];
         *table = (struct outlined_file){reruns->files->items[i], .is_read = true};
         table->outline = table_outline_read(table->file.path);
     }
+    progress_end();
     for (size_t i = 0; i < reruns->table_count; i++) {
         struct outlined_file *table = &reruns->tables[i];
         table->is_read = !is_in_other_format(reruns, table);

@@ -1,4 +1,4 @@
-/* What results.c finds at a path, and reading.c takes the records from. */
+/* What finding.c finds at a path, and reading.c takes the records from. */
 #pragma once
 
 #include "cli/formats/sysinfo.h"
@@ -57,6 +57,8 @@ struct results {
 void results_add_gaps(struct results *results, const struct gaps *gaps);
 void results_add_gap(struct results *results, struct gap gap);
 
+/* Finds the rows at its path, opens the first source, and describes all but the columns. */
+bool results_find(struct results *results);
 /* Of the file at that place, whose side tables have been found. `*source` is NULL if it lacks kernels. */
 bool results_open_source(struct results *results, size_t index, struct record_source **source);
 bool results_file_is_own(const struct results *results, size_t index);

@@ -5,9 +5,6 @@
 #include "cli/workers/progress.h"
 #include "common/memory.h"
 
-/* With fewer, the cores are better used by shares that cut through processes. */
-enum { FEWEST_WHOLE_PROCESSES = 8 };
-
 struct shared_reading {
     struct results *results;
     const struct summing *summing; /* NULL for records */
@@ -22,10 +19,13 @@ struct shared_reading {
 
 static bool keeps_processes_whole(const struct results *results, const struct summing *summing)
 {
-    if (!summing || summing->is_exact)
-        return false;
-    return results->files.count == 0 ||
-           (results->are_own_files && results->description.process_count >= FEWEST_WHOLE_PROCESSES);
+    return summing && summing->follow && results->description.process_count >= FEWEST_WHOLE_PROCESSES &&
+           (results->files.count == 0 || results->are_own_files);
+}
+
+static bool is_followed(const struct shared_reading *reading)
+{
+    return reading->summing && reading->summing->follow && !keeps_processes_whole(reading->results, reading->summing);
 }
 
 static void set_up(void *context, struct wire *setup)
@@ -36,8 +36,7 @@ static void set_up(void *context, struct wire *setup)
     wire_text(setup, file ? file->path : NULL);
     wire_text(setup, file ? file->accumulator : NULL);
     wire_number(setup, file && results_file_is_own(results, results->file));
-    wire_number(setup,
-                reading->summing && reading->summing->follow && !keeps_processes_whole(results, reading->summing));
+    wire_number(setup, is_followed(reading));
     results_wire(results, setup, reading->summing != NULL);
     if (!file)
         folder_set_up(&reading->folder, setup);
@@ -55,22 +54,35 @@ static bool ask(void *context, struct wire *request)
     return true;
 }
 
+/* A worker holds bulky sums, and the times that are to be followed, until its share is done. */
+static bool cut_folder(struct shared_reading *reading)
+{
+    struct results *results = reading->results;
+    const struct summing *summing = reading->summing;
+    reading->folder = (struct folder_cutter){&results->folder, &results->survey.columns,
+                                             .cuts_processes = !keeps_processes_whole(results, summing)};
+    bool holds_rows = summing && (summing->is_bulky || is_followed(reading));
+    return folder_has_shares(&reading->folder) && (!holds_rows || folder_has_small_shares(&reading->folder));
+}
+
+static bool cut_table(struct shared_reading *reading)
+{
+    struct results *results = reading->results;
+    const struct summing *summing = reading->summing;
+    struct table_cutter *table = &reading->table;
+    if (!results->source || !table_cutter_init(table, results->source, results_file_is_own(results, results->file)))
+        return false;
+    table->keeps_processes_whole = keeps_processes_whole(results, summing);
+    table->range_bytes = summing && !summing->is_bulky ? share_bytes_of(table->size) : share_bytes();
+    reading->reached = table_source_place(results->source);
+    return true;
+}
+
 static struct shared_reading *reading_begin(struct results *results, const struct summing *summing)
 {
     struct shared_reading *reading = allocate(1, sizeof *reading);
-    bool is_whole = keeps_processes_whole(results, summing), is_bulky = !summing || summing->is_bulky;
-    *reading =
-        (struct shared_reading){results, summing, .folder = {&results->folder, &results->survey.columns, !is_whole},
-                                .names.buffer = &results->buffer};
-    bool is_large = results->files.count == 0
-                        ? folder_has_shares(&reading->folder) &&
-                              !(summing && is_bulky && !folder_has_small_shares(&reading->folder))
-                        : results->source && table_cutter_init(&reading->table, results->source,
-                                                               results_file_is_own(results, results->file));
-    reading->table.keeps_processes_whole = is_whole;
-    reading->table.range_bytes = is_bulky ? share_bytes() : share_bytes_of(reading->table.size);
-    if (reading->table.probe)
-        reading->reached = table_source_place(results->source);
+    *reading = (struct shared_reading){results, summing, .names.buffer = &results->buffer};
+    bool is_large = results->files.count == 0 ? cut_folder(reading) : cut_table(reading);
     struct shared_work work = {summing ? summing->task : &parsing_task, reading, set_up, ask,
                                summing && !summing->is_exact};
     reading->sharing = is_large ? sharing_begin(&work, results->problems) : NULL;
@@ -162,7 +174,7 @@ static bool can_be_summed(const struct results *results, const struct summing *s
         return false;
     bool has_traces = results->sides->kinds & results->wanted_kinds;
     if (results->files.count == 0)
-        return summing->is_exact ? !has_traces : results->description.process_count >= FEWEST_WHOLE_PROCESSES;
+        return !has_traces || keeps_processes_whole(results, summing);
     const struct result_file *file = results->files.items;
     return results->files.count == 1 && file->pass == NOT_GIVEN && !file->process && results->levels.count == 0 &&
            !results->description.is_summary && !results->description.has_field[FIELD_GUID] &&

@@ -1,6 +1,7 @@
 #include "cli/results/table_outline.h"
 
 #include "cli/formats/format_table.h"
+#include "cli/workers/progress.h"
 #include "common/memory.h"
 
 #include <math.h>
@@ -72,6 +73,7 @@ static unsigned read_kinds(struct table_outline *outline, struct table_outline *
         bool is_runtimes = strncmp(record->kernel, RUNTIME_KERNEL_PREFIX, strlen(RUNTIME_KERNEL_PREFIX)) == 0;
         first = first == SIZE_MAX ? source->process : first;
         outline->has_several_processes |= source->process != first;
+        progress_add(1);
         add_process(outline, record);
         if (record->kind == RECORD_KERNEL)
             add_kernel(is_runtimes ? runtimes : outline, record,

@@ -15,16 +15,23 @@ enum { ROWS_BETWEEN_LOOKS = 256, PERCENT = 100 };
 
 static struct {
     const char *doing; /* NULL if nothing is to be shown */
+    const char *unit;
     uint64_t done, total, next_look, due_ns;
     bool is_shown, is_forbidden;
 } step;
 
 void progress_begin(const char *doing, uint64_t total)
 {
+    progress_begin_counting(doing, total, "rows");
+}
+
+void progress_begin_counting(const char *doing, uint64_t total, const char *unit)
+{
     progress_end();
     bool has_terminal = !step.is_forbidden && isatty(STDERR_FILENO) && !same_string(getenv("TERM"), "dumb");
     step.doing = has_terminal ? doing : NULL;
     step.total = total;
+    step.unit = unit;
     step.done = step.next_look = 0;
     step.due_ns = clock_now() + FIRST_SHOWN_AFTER;
 }
@@ -39,11 +46,11 @@ void progress_add(uint64_t rows)
         return;
     step.due_ns = clock_now() + SHOWN_EVERY;
     step.is_shown = true;
-    if (step.done <= step.total)
-        fprintf(stderr, CLEAR_LINE "pmctap: %s: %" PRIu64 "%% of %" PRIu64 " rows", step.doing,
-                step.done * PERCENT / step.total, step.total);
+    if (step.total > 0 && step.done <= step.total)
+        fprintf(stderr, CLEAR_LINE "pmctap: %s: %" PRIu64 "%% of %" PRIu64 " %s", step.doing,
+                step.done * PERCENT / step.total, step.total, step.unit);
     else
-        fprintf(stderr, CLEAR_LINE "pmctap: %s: %" PRIu64 " rows", step.doing, step.done);
+        fprintf(stderr, CLEAR_LINE "pmctap: %s: %" PRIu64 " %s", step.doing, step.done, step.unit);
 }
 
 void progress_end(void)

@@ -163,7 +163,7 @@ enum folder_use folder_find_use(const char *folder)
     return use;
 }
 
-static void list_joined_names(const struct output_folder *contents, unsigned kinds, struct string_list *names)
+void list_joined_names(const struct output_folder *contents, unsigned kinds, struct string_list *names)
 {
     list_trace_names(kinds, names);
     string_list_add(names, JOINED_FILE_NAME);

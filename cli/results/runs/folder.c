@@ -2,6 +2,7 @@
 
 #include "cli/formats/member_reader.h"
 #include "cli/results/runs/site_names.h"
+#include "cli/workers/progress.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -35,8 +36,12 @@ static void find_files(struct output_folder *folder, struct process *process)
     directory_list(process->path, &names);
     const char *unknown = store_string(&folder->store, "");
     for (size_t i = 0; i < names.count; i++) {
-        if (!is_process_table_name(names.items[i]) || !directory_has_file(process->path, names.items[i]))
+        OWNED char *path = is_process_table_name(names.items[i]) ? path_join(process->path, names.items[i]) : NULL;
+        struct stat status;
+        if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
             continue;
+        add_to_digest(process, names.items[i], status.st_size);
+        process->bytes += status.st_size;
         struct process_file file = {store_string(&folder->store, names.items[i]), unknown, NOT_GIVEN,
                                     .level_counter = unknown};
         for (size_t j = 0; j < listed_count; j++)
@@ -95,13 +100,6 @@ static void add_to_whole(struct output_folder *folder, const struct process *pro
 static void take_digest(struct output_folder *folder, struct process *process)
 {
     add_to_digest(process, PROCESS_FILE_NAME, process->finished);
-    for (size_t i = 0; i < process->file_count; i++) {
-        OWNED char *path = path_join(process->path, process->files[i].name);
-        struct stat status;
-        uint64_t size = stat(path, &status) == 0 ? status.st_size : 0;
-        add_to_digest(process, process->files[i].name, size);
-        process->bytes += size;
-    }
     for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
         OWNED char *path = path_join(process->path, kind_specs[kind].file_name);
         struct stat status;
@@ -212,12 +210,14 @@ bool output_folder_read_processes(struct output_folder *folder, const struct str
 {
     *folder = (struct output_folder){.rocm_version = ""};
     bool ok = true;
-    for (size_t i = 0; ok && i < paths->count; i++) {
+    progress_begin_counting("listing", paths->count, "process folders");
+    for (size_t i = 0; ok && i < paths->count; i++, progress_add(1)) {
         SCOPED(text) content = {0};
         OWNED char *path = path_join(paths->items[i], PROCESS_FILE_NAME);
         size_t length = read_file(path, PROCESS_FILE_BYTE_LIMIT, &content) ? content.length : 0;
         ok = output_folder_add(folder, paths->items[i], text_string(&content), length, problems);
     }
+    progress_end();
     if (folder->process_count > 0)
         sort_processes(folder);
     return ok;

@@ -5,6 +5,9 @@
 #include "cli/results/runs/process_rows.h"
 #include "cli/workers/shared_files.h"
 
+/* With fewer, sums too are shared by cutting through processes. */
+enum { FEWEST_WHOLE_PROCESSES = 8 };
+
 /* What reading it takes, in bytes. */
 uint64_t folder_weight(const struct output_folder *folder);
 bool folder_is_worth_sharing(const struct output_folder *folder);

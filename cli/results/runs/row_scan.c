@@ -110,7 +110,7 @@ static enum table_status scan_rows(struct row_scan *scan, struct process_table *
         scan->emptied_rows += was_emptied(table);
         if (rotates)
             note_pass(scan, table, has_all_passes);
-        progress_add(1);
+        progress_add(!scan->is_of_share);
     }
     return status;
 }
@@ -231,7 +231,7 @@ static bool scan_share(void *state, struct wire *request, struct reply *reply)
     /* Columns come in the order in which they appear, whatever other shares this worker has seen. */
     SCOPED(join_columns) columns = {0};
     join_columns_init(&columns, folder);
-    SCOPED(row_scan) scan = {&columns, .problems = &reply->problems};
+    SCOPED(row_scan) scan = {&columns, .problems = &reply->problems, .is_of_share = true};
     wire_number(&reply->wire, folder->processes_before);
     if (wire_number(&reply->wire, wire_has_more(request) ? SCANNED_PART : SCANNED_PROCESSES) == SCANNED_PART) {
         struct file_part part = {0};
@@ -325,6 +325,8 @@ static bool scan_by_workers(struct row_scan *scan, struct output_folder *folder,
 {
     struct scan_cutter cutter = {{folder, .columns = scan->columns}, .cuts_files = cuts_files};
     struct shared_work work = {&row_scan_task, &cutter, folder_set_up, .ask = ask_for_scan};
+    /* One core must sum up the same shares as several, and so needs the marks. */
+    work.is_also_for_one_core = folder->process_count < FEWEST_WHOLE_PROCESSES;
     bool is_large = is_worth_sharing(folder_weight(folder)) && (cuts_files || folder->process_count > 1);
     struct sharing *sharing = is_large ? sharing_begin(&work, scan->problems) : NULL;
     if (!sharing)

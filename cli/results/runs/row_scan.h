@@ -19,6 +19,7 @@ struct row_scan {
     uint64_t rows, emptied_rows;
     struct string_map kernels; /* to seen_passes */
     bool replays_kernels;
+    bool is_of_share;     /* whose rows the command counts as progress */
     uint64_t greatest_id; /* of the file at hand */
 };
 

@@ -5,6 +5,7 @@
 #include "cli/results/runs/row_scan.h"
 #include "cli/results/runs/sample_table.h"
 #include "cli/results/runs/traced_files.h"
+#include "cli/workers/progress.h"
 #include "common/memory.h"
 #include "common/string_list.h"
 
@@ -124,7 +125,9 @@ static bool survey_replays(struct survey *survey, const struct output_folder *fo
     const struct joined_row *row;
     enum table_status status;
     bool has_full_row = false;
+    progress_begin("matching the passes", 0);
     for (survey->rows = 0; (status = join_next(join, &row)) == TABLE_ROW; survey->rows++) {
+        progress_add(1);
         compare_passes(&differences, row);
         for (size_t i = 0; i < folder->joined_metric_count; i++) {
             size_t column = join_columns_find(columns, folder->joined_metrics[i].name);
@@ -133,6 +136,7 @@ static bool survey_replays(struct survey *survey, const struct output_folder *fo
         }
         has_full_row = has_full_row || has_all_cells(row, columns);
     }
+    progress_end();
     join_destroy(join);
 
     columns->items[FIELD_PASS].is_filled |= differences.has_single_pass_rows;
@@ -176,8 +180,6 @@ static const char *advise_on_passes(const struct output_folder *folder)
     if (strcmp(process->passes, "ranks") == 0)
         return "no rank counted all that it takes; --passes ranks needs a rank for each pass, and --passes replay does "
                "not";
-    if (strcmp(process->passes, "kernel") == 0)
-        return "no dispatch was counted in the passes needed; --passes kernel or replay gets them all";
     return "no dispatch was counted in the passes needed; --passes kernel or replay gets them all";
 }
 
