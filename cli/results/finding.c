@@ -221,6 +221,11 @@ bool results_open_source(struct results *results, size_t index, struct record_so
     const struct result_file *file = &results->files.items[index];
     bool is_own = results_file_is_own(results, index);
     results->buffer.accumulator = file->accumulator;
+    if (index < KEPT_SOURCE_LIMIT && results->kept[index]) {
+        *source = results->kept[index];
+        results->kept[index] = NULL;
+        return true;
+    }
     *source = file->lacks_kernels ? NULL : source_open(file->path, is_own, &results->buffer, results->problems);
     return *source || file->lacks_kernels;
 }
@@ -249,7 +254,8 @@ static bool open_file(struct results *results, size_t index, struct record_sourc
     return true;
 }
 
-/* Every file names its columns before the first row is given. The first stays open, since it may be a pipe. */
+/* Every file names its columns before the first row is given. The first stays open, since it may be a pipe, and so do
+ * some of those that opening has loaded whole. */
 static bool open_files(struct results *results)
 {
     for (size_t i = 0; i < results->files.count; i++) {
@@ -258,6 +264,8 @@ static bool open_files(struct results *results)
             return false;
         if (i == 0)
             results->source = source;
+        else if (source && source->format->open_twin && i < KEPT_SOURCE_LIMIT)
+            results->kept[i] = source;
         else
             source_close(source);
     }

@@ -75,6 +75,8 @@ void results_close(struct results *results)
     shared_reading_close(results->shared);
     settings_destroy(&results->selection);
     source_close(results->source);
+    for (size_t i = 0; i < KEPT_SOURCE_LIMIT; i++)
+        source_close(results->kept[i]);
     for (size_t i = 0; i < results->side_count; i++)
         side_tables_destroy(&results->sides[i]);
     free(results->sides);

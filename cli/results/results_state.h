@@ -11,6 +11,8 @@
 #include "cli/results/runs/survey.h"
 #include "common/settings.h"
 
+enum { KEPT_SOURCE_LIMIT = 16 };
+
 struct results {
     struct results_description description;
     char *path, *directory;
@@ -29,8 +31,9 @@ struct results {
     size_t file;
     struct side_tables *sides; /* for each file, or one for the process folders */
     size_t side_count;
-    struct record_source *source; /* NULL for a file that lacks kernels */
-    struct process_walk *walk;    /* over that source and its sides, once reading has begun */
+    struct record_source *source;                  /* NULL for a file that lacks kernels */
+    struct process_walk *walk;                     /* over that source and its sides, once reading has begun */
+    struct record_source *kept[KEPT_SOURCE_LIMIT]; /* by file: NULL, or a database or document that waits its turn */
     size_t processes_walked;
     struct shared_reading *shared; /* NULL unless workers parse the source */
     bool is_over;

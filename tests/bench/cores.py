@@ -26,6 +26,8 @@ class Cost(NamedTuple):
 
 
 def measure(command: list[str], folder: Path, workers: int) -> Cost:
+    if command[1] == "merge":  # a first one, which has no old table to free
+        (folder / command[2] / "pmc_perf.csv").unlink(missing_ok=True)
     began = time.monotonic()
     with subprocess.Popen(command, cwd=folder, env={**os.environ, "PMCTAP_WORKERS": str(workers)},
                           stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:

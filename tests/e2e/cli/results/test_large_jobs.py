@@ -82,7 +82,7 @@ READERS = ["report out --format json", "report out --html page.html", "report ou
            "report out --by region --format json", "report out --by process --format json --kernels k1 --ranks 2-9",
            "report out --iterations 2-4 --format json", "check out --expect rules",
            "check out --baseline out --tolerance time=1",
-           *(f"export out --format {name}" for name in ["rocprofv3", "perfetto"])]
+           *(f"export out --format {name}" for name in ["rocprof", "rocprofv3", "perfetto"])]
 
 
 @pytest.mark.parametrize("write", [write_job, write_traced_job])
@@ -143,7 +143,8 @@ def test_one_large_process_is_joined_alike(out):
     files = [[row(n, f"k{n % 5}", ns=500 + at, **{name: at}) for at, n in enumerate(ids) if n % 2 == number]
              for number, name in enumerate("AB")]
     folder = write_process(out, *files, pass_count=2)
-    commands = ["merge out", "report out --format json", "export out --format perfetto"]
+    commands = ["merge out", "report out --format json", "export out --format perfetto", "export out --format rocprof",
+                "check out --baseline new.json --update"]
     assert_same_on_any_cores(out.parent, *commands)
     table = folder / "pmc_perf_1.csv"
     table.write_text(table.read_text().replace("\n201,", "\n201\n,")[:-9])
@@ -160,6 +161,7 @@ DAMAGES = {
                                                     ",256,0,0,8,8,16,64,0x0,0x7f00ec0,3x3,"),
     "a short row": lambda text: text.replace("\n444,", "\n444,k\n444,"),
     "rows of totals": lambda text: re.sub(r"\n(200|400),k\d+,", "\n,Total,", text),
+    "a barrier": lambda text: re.sub(r"\n300,k3,((\d+,){5})\d+,", r"\n300,<barrier packet>,\g<1>0,", text),
     "a torn end": lambda text: text[:-60],
     "a second header": lambda text: text.replace("\n300,", "\n" + text.split("\n")[0] + "\n\n300,"),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -174,7 +176,42 @@ def test_a_table_in_ranges_has_the_same_rows_faults_and_line_numbers(tmp_path, d
     damaged = DAMAGES[damage](table.read_text())
     assert damaged != table.read_text()
     table.write_bytes(damaged.encode())
-    assert_same_on_any_cores(tmp_path, "report table.csv --by dispatch --format csv")
+    assert_same_on_any_cores(tmp_path, "report table.csv --by dispatch --format csv", "report table.csv --format json",
+                             "export table.csv --format rocprof -o results.csv")
+
+
+def test_processes_that_shares_cut_through_keep_their_timeline_and_their_idle_time(out):
+    for rank in range(3):
+        write_process(out, [row(n, f"k{n % 3}", A=n if rank else "") for n in range(150)], rank=rank, pid=100 + rank)
+    for path in ["out", "out/pmc_perf.csv"]:
+        pages = [outcome(out.parent, f"report {path} --html page.html", variables)[3][out.parent / "page.html"].decode()
+                 for variables in [UNSHARED, {**SHARED, "PMCTAP_WORKERS": 3}]]
+        whole, shared = (rounded(re.search(r'id="data">(.*?)</script>', page, re.DOTALL)[1]) for page in pages)
+        assert whole == shared and whole["timeline"]
+        run([PMCTAP, "merge", "out"], out.parent)
+
+
+@pytest.mark.parametrize("share_bytes", [9000, 60000])
+def test_workers_write_their_rows_of_a_merge_in_place(out, share_bytes):
+    """Each rank has more rows than a block holds; under the smaller shares, more than a worker holds."""
+    for rank in range(20):
+        write_process(out, [row(n, "k" * 3000, A=rank) for n in range(50 + rank)], rank=rank, pid=100 + rank)
+    shared = {"PMCTAP_SHARE_BYTES": share_bytes, "PMCTAP_WORKERS": 3}
+    assert outcome(out.parent, "merge out", shared) == outcome(out.parent, "merge out", UNSHARED)
+    limited = outcome(out.parent, "merge out", shared, ["sh", "-c", 'trap "" XFSZ; ulimit -f 2000; exec "$@"', "sh"])
+    assert (limited[0], limited[3]) == (2, {}) and "pmc_perf.csv: File too large" in limited[2][-1]
+
+
+def test_a_merge_keeps_a_table_that_was_edited(out):
+    write_job(out)
+    table = out / "pmc_perf.csv"
+    for _ in range(2):
+        run([PMCTAP, "merge", "out"], out.parent)
+    joined = table.read_text()
+    assert not list(out.glob("*.csv.*"))
+    table.write_text(edited := joined.replace("\n", ",mine\n"))
+    assert "is kept as out/pmc_perf.csv.1" in run([PMCTAP, "merge", "out"], out.parent).stderr
+    assert (table.read_text(), (out / "pmc_perf.csv.1").read_text()) == (joined, edited)
 
 
 def test_a_fault_in_a_joined_table_is_found_by_its_line(out):
