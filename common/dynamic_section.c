@@ -24,6 +24,13 @@ const void *dynamic_table(const struct link_map *library, Elf64_Sxword tag)
     return (const void *)(address && address < library->l_addr ? address + library->l_addr : address);
 }
 
+const char *dynamic_soname(const struct link_map *library)
+{
+    const char *names = dynamic_table(library, DT_STRTAB);
+    uintptr_t offset = dynamic_value(library, DT_SONAME);
+    return names && offset ? names + offset : NULL;
+}
+
 /* The segments come from the library's own header, as dl_iterate_phdr does not show another namespace's. */
 static bool write_slot(const struct link_map *library, void **slot, void *value)
 {

@@ -7,6 +7,9 @@
 /* The table that an entry points to, or NULL if the library lacks it. */
 const void *dynamic_table(const struct link_map *library, Elf64_Sxword tag);
 
+/* NULL if it has none. */
+const char *dynamic_soname(const struct link_map *library);
+
 /* From now on the library behind `handle` calls `replacement` where it would have called `name`. Its
  * pages keep their protection. Returns false if the library does not import `name` or cannot be changed. */
 bool import_redirect(void *handle, const char *name, void *replacement);

@@ -10,6 +10,9 @@
 #include "common/dynamic_section.h"
 #include "common/memory.h"
 #include "common/string_list.h"
+#include "common/text.h"
+
+enum { FIRST_COPY = 1, SECOND_COPY };
 
 /* Only copies the names: opening a library from this callback would take the linker's locks in the wrong order. */
 static int note_library(struct dl_phdr_info *library, size_t size, void *paths)
@@ -27,16 +30,51 @@ static const struct link_map *object_of(const void *address)
     return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
 }
 
+static const struct link_map *our_object(void)
+{
+    static const char ours;
+    return object_of(&ours);
+}
+
+static bool are_copies(const struct link_map *one, const struct link_map *other)
+{
+    const char *name = one && other ? dynamic_soname(one) : NULL;
+    return name && same_string(name, dynamic_soname(other));
+}
+
+/* The linker's list holds still during this callback. */
+static int find_earlier_copy(struct dl_phdr_info *first, size_t size, void *us)
+{
+    (void)first, (void)size;
+    const struct link_map *earlier = ((const struct link_map *)us)->l_prev;
+    while (earlier && !are_copies(us, earlier))
+        earlier = earlier->l_prev;
+    return earlier ? SECOND_COPY : FIRST_COPY;
+}
+
+bool is_second_copy(void)
+{
+    static atomic_int rank;
+    if (!rank)
+        rank = dl_iterate_phdr(find_earlier_copy, (void *)our_object());
+    return rank == SECOND_COPY;
+}
+
 /* A wrapper that was loaded before us has had its turn, and calling it again would never end. */
 static bool is_loaded_after_us(const void *symbol)
 {
-    static const char ours;
-    const struct link_map *us = object_of(&ours);
     const struct link_map *object = object_of(symbol);
-    for (const struct link_map *earlier = us; earlier; earlier = earlier->l_prev)
+    for (const struct link_map *earlier = our_object(); earlier; earlier = earlier->l_prev)
         if (earlier == object)
             return false;
     return true;
+}
+
+/* A second copy's wrapper would pass for the real function. */
+static void *find_original(void *library, const char *name)
+{
+    void *symbol = dlsym(library, name);
+    return symbol && !are_copies(our_object(), object_of(symbol)) ? symbol : NULL;
 }
 
 static void *find_in(const char *path, const char *name)
@@ -44,7 +82,7 @@ static void *find_in(const char *path, const char *name)
     void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         return NULL;
-    void *symbol = dlsym(library, name);
+    void *symbol = find_original(library, name);
     if (symbol && !is_loaded_after_us(symbol))
         symbol = NULL;
     /* Only the library that holds the definition is kept, so that a plug-in can still be unloaded. */
@@ -69,7 +107,7 @@ static void *find_in_private_libraries(const char *name)
 void *next_symbol(const char *name)
 {
     int saved_errno = errno;
-    void *symbol = dlsym(RTLD_NEXT, name);
+    void *symbol = find_original(RTLD_NEXT, name);
     if (!symbol)
         symbol = find_in_private_libraries(name);
     errno = saved_errno;
@@ -139,7 +177,7 @@ static struct arrival arrival_of(uintptr_t address)
 void *next_symbol_bind(const struct binding *_Atomic *bindings, const char *name, uintptr_t caller)
 {
     int saved_errno = errno;
-    struct binding found = {.symbol = dlsym(RTLD_NEXT, name), .end = UINTPTR_MAX};
+    struct binding found = {.symbol = find_original(RTLD_NEXT, name), .end = UINTPTR_MAX};
     struct arrival global = arrival_of((uintptr_t)found.symbol);
     if (!found.symbol || global.opened) {
         struct arrival own = arrival_of(caller);

@@ -2,7 +2,12 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
+
+/* Whether another file of this library was loaded before this one. That one then does all the work, and this one must
+ * only pass calls on. The functions below pass over such copies. */
+bool is_second_copy(void);
 
 /* The definition of `name` that the program would have reached without us, or NULL. That is the next one in the
  * global order, else the first in a library opened with RTLD_LOCAL, as Python opens its extensions. Such a library

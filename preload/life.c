@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "common/memory.h"
+#include "common/next_symbol.h"
 #include "intercept/host/launch.h"
 #include "preload/gpu_life.h"
 #include "preload/messages.h"
@@ -12,7 +13,7 @@
 /* A set-uid program must not write where its caller chooses, the working directory included. */
 static bool may_record(void)
 {
-    return !getauxval(AT_SECURE);
+    return !getauxval(AT_SECURE) && !is_second_copy();
 }
 
 static bool can_start(void)

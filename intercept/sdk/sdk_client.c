@@ -1,15 +1,14 @@
 #include "intercept/sdk/sdk_client.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/dynamic_section.h"
 #include "common/memory.h"
 #include "counters/gpu/sdk_library.h"
 #include "intercept/hsa/aqlprofile.h"
 #include "intercept/sdk/samples.h"
+#include "intercept/sdk/sdk_exit.h"
 #include "intercept/sdk/sdk_handlers.h"
 #include "intercept/sdk/sdk_queues.h"
 #include "intercept/sdk/tickets.h"
@@ -26,7 +25,6 @@ static struct {
     bool joins;
     bool is_initialized, has_table, has_started, is_alone;
     atomic_bool other_counts;
-    pid_t pid; /* In which the SDK started. */
 } client;
 
 /* All of their arguments are words. */
@@ -95,43 +93,9 @@ bool sdk_client_is_expected(void)
     return listed && *listed;
 }
 
-/* The SDK's exit handler, which comes next, would wait for threads that a forked child does not have. */
-static void end_forked_child(int status, void *unused)
-{
-    (void)unused;
-    if (getpid() == client.pid)
-        return;
-    fflush(NULL);
-    _exit(status);
-}
-
-struct exit_handler {
-    void (*function)(void *);
-    void *argument;
-};
-
-static void run_unless_forked(void *context)
-{
-    OWNED struct exit_handler *handler = context;
-    if (getpid() == client.pid)
-        handler->function(handler->argument);
-}
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C++ ABI's, which no C header has. */
-int __cxa_atexit(void (*function)(void *), void *argument, void *library);
-
-/* Those that the SDK adds from now on run before ours. */
-static int guard_exit_handler(void (*function)(void *), void *argument, void *library)
-{
-    struct exit_handler *handler = allocate(1, sizeof *handler);
-    *handler = (struct exit_handler){function, argument};
-    return __cxa_atexit(run_unless_forked, handler, library);
-}
-
 static bool configuring(void *sdk, uint32_t major, const char *version)
 {
     sdk_handle = sdk;
-    client.pid = getpid();
     if (major != 1) {
         client.obstacle = format_string("the program has loaded rocprofiler-sdk %s, and pmctap knows only version 1; "
                                         "use a newer pmctap",
@@ -140,10 +104,8 @@ static bool configuring(void *sdk, uint32_t major, const char *version)
     }
     if (!client.is_alone)
         imports_search(ALL_IMPORTS, is_watched, watch);
-    if (!client.is_alone && client.joins) {
-        on_exit(end_forked_child, NULL);
-        import_redirect(sdk, "__cxa_atexit", (void *)guard_exit_handler);
-    }
+    if (client.joins)
+        sdk_exit_join(sdk, client.is_alone);
     return client.joins;
 }
 
@@ -271,14 +233,6 @@ struct sdk_company sdk_client_company(void)
     return (struct sdk_company){sdk_plugin != NULL, is_in_runtime, is_in_runtime && (client.other_counts || is_papi)};
 }
 
-static int drop_exit_handler(void (*handler)(void *), void *argument, void *library)
-{
-    (void)handler, (void)argument, (void)library;
-    return 0;
-}
-
-/* Its exit handlers wait for kernels with no time limit, and in a forked child for ever. Only other clients need them.
- */
 static void force_configuration(void)
 {
     aqlprofile_close();
@@ -290,8 +244,7 @@ static void force_configuration(void)
     if (!is_initialized || is_initialized(&status) != 0 || status != 0)
         return;
     client.is_alone = !visible_client() && !sdk_client_is_expected();
-    if (client.is_alone)
-        import_redirect(sdk_handle, "__cxa_atexit", (void *)drop_exit_handler);
+    sdk_exit_watch(sdk_handle);
     ((int (*)(void *))dlsym(sdk_handle, "rocprofiler_force_configure"))(client.configure);
 }
 
@@ -338,7 +291,7 @@ const char *sdk_client_start(void *table)
 /* HIP unloads its kernels at exit. The SDK would first flush their samples, under a lock that the parent may hold. */
 void sdk_client_after_fork(void)
 {
-    if (client.is_alone && under_sdk.executable_destroy)
+    if (client.has_started && under_sdk.executable_destroy)
         hsa.executable_destroy = under_sdk.executable_destroy;
 }
 

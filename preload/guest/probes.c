@@ -3,6 +3,7 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <stdint.h>
 #include <sys/auxv.h>
 
@@ -13,6 +14,7 @@
 #include "intercept/gpu_source.h"
 #include "intercept/host/hip.h"
 #include "intercept/host/stand_ins.h"
+#include "intercept/sdk/sdk_exit.h"
 
 #ifdef __x86_64__
 #define FIRST_GLIBC "GLIBC_2.2.5"
@@ -70,7 +72,7 @@ static const struct function_family *family_of(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (begins_with(name, families[i].prefix))
-            return &families[i];
+            return is_second_copy() ? NULL : &families[i];
     return NULL;
 }
 
@@ -99,8 +101,8 @@ EXPORTED void *dlsym(void *handle, const char *name)
     if (family && family->before)
         family->before();
     if (family && family->needs_library && would_find_empty_wrapper(handle, name)) {
-        /* This fails, and leaves dlerror its message. */
-        real(RTLD_NEXT, name);
+        /* This fails, whatever follows us, and leaves dlerror its message. */
+        real(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), name);
         return NULL;
     }
     bool is_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
@@ -145,5 +147,9 @@ EXPORTED char *getenv(const char *name)
         find_getenv();
         return real_getenv(name);
     }
-    return !value && begins_with(name, "KOKKOS_") ? kokkos_default_variable(name) : value;
+#if PMCTAP_GPU
+    if (begins_with(name, SDK_LOAD_VARIABLE) && !is_second_copy())
+        sdk_exit_see_load(__builtin_return_address(0));
+#endif
+    return !value && begins_with(name, "KOKKOS_") && !is_second_copy() ? kokkos_default_variable(name) : value;
 }
