@@ -56,6 +56,7 @@ ADDING_KERNEL(pooled)
 ADDING_KERNEL(streams)
 ADDING_KERNEL(forks)
 ADDING_KERNEL(locked)
+ADDING_KERNEL(fine_grained)
 
 __device__ int counted[COUNT];
 __constant__ int *aimed_at;
@@ -171,6 +172,17 @@ __global__ void unsteady(long long *x, int pages, int page_words)
     long long *page = x + (now / 100 + now / 10000) % pages * page_words;
     page[0] += 1;
     page[1] = now;
+}
+
+// In some runs it adds to `x`, and to memory that no pointer leads to.
+__global__ void sometimes(int *x, uintptr_t disguised)
+{
+    const long long now = clock64();
+    x[0] += 1;
+    if ((now / 100 + now / 10000) % 3 == 0) {
+        x[1] += 1;
+        *reinterpret_cast<int *>(~disguised) += 1;
+    }
 }
 
 // Writes the same each time, after as many instructions as the clock says.
@@ -479,6 +491,23 @@ static bool run_unsteady()
     for (int page = 0; page < PAGES; page++)
         sum += x[page * PAGE_WORDS];
     return sum == LAUNCHES;
+}
+
+static bool run_sometimes()
+{
+    constexpr int TRIES = 8;
+    int *x = zeroed(), *hidden = zeroed();
+    for (int i = 0; i < TRIES; i++)
+        sometimes<<<1, 1>>>(x, ~reinterpret_cast<uintptr_t>(hidden));
+    return contents(x, 2) == std::vector<int>{TRIES, contents(hidden)[0]};
+}
+
+static bool run_fine_grained()
+{
+    int *x;
+    CHECK(hipExtMallocWithFlags(reinterpret_cast<void **>(&x), BYTES, hipDeviceMallocFinegrained));
+    CHECK(hipMemcpy(x, zeroed(), BYTES, hipMemcpyDeviceToDevice));
+    return adds(fine_grained, x);
 }
 
 // Of GPU 1, for GPU 0.
@@ -804,6 +833,8 @@ static const Scenario scenarios[] = {
     {"stored", [] { return adds_through_table(stored, zeroed()); }},
     {"stack", run_stack},
     {"unsteady", run_unsteady},
+    {"sometimes", run_sometimes},
+    {"fine_grained", run_fine_grained},
     {"dawdles", [] { return adds(dawdles, zeroed()); }},
     {"peer", [] { return adds(peer, peers_memory()); }},
     {"graph", run_graph},

@@ -110,6 +110,17 @@ static bool look_again(const struct area *area, const struct page_run *runs, siz
     return true;
 }
 
+static bool look_at_all(const struct area *area, bool *has_moved)
+{
+    struct page_run all = all_pages(area);
+    return look_again(area, &all, 1, has_moved);
+}
+
+static enum refusal refuse_watched(const struct area *area)
+{
+    return area->extent->owner ? REFUSAL_FINE_GRAINED : REFUSAL_HOST_CHANGED;
+}
+
 /* Who has written there once will do so again, and may not be noticed then. */
 static enum refusal leave_to_others(const struct area *area)
 {
@@ -125,7 +136,8 @@ static size_t changed_bytes(const struct area *area)
     return bytes;
 }
 
-/* No kernel or copy runs now, so what changes all the same is a CPU's or a network card's. */
+/* No kernel or copy runs now, so what changes all the same is a CPU's or a network card's. This is the last moment at
+ * which finding that out costs the program nothing. */
 static enum refusal keep_changes(struct area *area)
 {
     area->result = stash_take_near(area->extent->owner, changed_bytes(area));
@@ -139,7 +151,7 @@ static enum refusal keep_changes(struct area *area)
                   spans_find(&area->spans, whole, area->saved, area->result);
         offset += bytes_of(area, run);
     }
-    if (!is_kept || !look_again(area, area->changed.items, area->changed.count, &has_moved))
+    if (!is_kept || !look_at_all(area, &has_moved))
         return REFUSAL_RUNTIME_FAILED;
     return has_moved && !ledger_has_lost(area->extent) ? leave_to_others(area) : REFUSAL_NONE;
 }
@@ -153,7 +165,7 @@ static enum refusal judge_changes(struct areas *areas, struct area *area)
         return REFUSAL_NONE;
     areas->needs_shadows |= area->role == AREA_SHADOWED;
     return area->role == AREA_RESTORED  ? keep_changes(area)
-           : area->role == AREA_WATCHED ? REFUSAL_HOST_CHANGED
+           : area->role == AREA_WATCHED ? refuse_watched(area)
                                         : REFUSAL_NONE;
 }
 
@@ -257,9 +269,8 @@ static bool check_repetition(const struct areas *areas, struct repetition *found
     for (const struct area *area = areas->items; area && area < areas->items + areas->count; area++) {
         if (area->role != AREA_RESTORED)
             continue;
-        struct page_run all = all_pages(area);
         bool has_moved = false;
-        if (!(areas->may_vary ? look_again(area, &all, 1, &has_moved)
+        if (!(areas->may_vary ? look_at_all(area, &has_moved)
                               : look_again(area, area->changed.items, area->changed.count, &has_moved)))
             return false;
         if (!has_moved || ledger_has_lost(area->extent))
@@ -285,6 +296,18 @@ enum refusal areas_compare(struct areas *areas)
         return find_strays(areas);
     areas->is_result = !found.has_left_some;
     return !odd ? REFUSAL_NONE : areas->may_vary ? REFUSAL_OTHERS_WRITE : leave_to_others(odd);
+}
+
+enum refusal areas_check_watched(const struct areas *areas)
+{
+    for (const struct area *area = areas->items; area && area < areas->items + areas->count; area++) {
+        bool has_moved = false;
+        if ((area->role == AREA_WATCHED || area->role == AREA_SHADOWED) && !look_at_all(area, &has_moved))
+            return REFUSAL_RUNTIME_FAILED;
+        if (has_moved && !ledger_has_lost(area->extent))
+            return refuse_watched(area);
+    }
+    return REFUSAL_NONE;
 }
 
 bool areas_put_result_back(struct areas *areas)

@@ -8,7 +8,7 @@
 enum area_role {
     AREA_RESTORED, /* A GPU's memory, which only work that we hold back should write. */
     AREA_SHADOWED, /* The host's, which a CPU may use at any time. The later runs get a copy in its place. */
-    AREA_WATCHED,  /* The host's, behind a stored pointer that we dare not change. The kernel must not write it. */
+    AREA_WATCHED,  /* What a CPU may use too, and no copy can stand in for. The kernel must not write it. */
     AREA_CONSTANT,
 };
 
@@ -50,7 +50,7 @@ struct areas {
     bool needs_shadows; /* The first run may have written the host's memory. Else the later ones read it in place. */
     bool may_vary;      /* The kernel has the means to write other places in another run. */
     bool differ;        /* Two runs have written different things to a GPU's memory, so whole pages are restored. */
-    bool is_result;     /* Memory is known to be as the first run left it. */
+    bool is_result;     /* Memory is as the program is to get it. */
 };
 
 void areas_destroy(struct areas *areas);
@@ -73,5 +73,8 @@ bool areas_rewind(struct areas *areas);
  * somebody else's, or else memory holds what one whole run has made of it. */
 enum refusal areas_compare(struct areas *areas);
 
-/* Makes memory as the first run left it. */
+/* After a later run without shadows: refuses if memory that is never restored has changed. */
+enum refusal areas_check_watched(const struct areas *areas);
+
+/* Makes memory as the first run left it, unless `is_result` is set. */
 bool areas_put_result_back(struct areas *areas);

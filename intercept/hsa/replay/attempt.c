@@ -111,6 +111,12 @@ static struct kernel_arguments arguments_of(const struct replay_attempt *attempt
     return arguments;
 }
 
+/* Whether it has the means to write other places in another run. */
+static bool may_vary(const struct entry *entry)
+{
+    return entry->may_poll || (entry->reads_clock && !entry->dispatch.kernel->is_runtimes_own);
+}
+
 static enum refusal prepare(const struct replay_attempt *attempt, struct kernel_reach *reach)
 {
     const struct entry *entry = attempt->entry;
@@ -126,6 +132,7 @@ static enum refusal prepare(const struct replay_attempt *attempt, struct kernel_
                                     .object = entry->dispatch.object,
                                     .arguments = arguments_of(attempt, survey),
                                     .may_poll = entry->may_poll,
+                                    .may_vary = may_vary(entry),
                                     .is_runtimes_own = entry->dispatch.kernel->is_runtimes_own};
     stash_begin(request.survey, entry->dispatch.scratch_bytes);
     refusal = reach_save(reach, &request);
@@ -170,6 +177,20 @@ static struct aql_packet packet_for_reruns(const struct aql_packet *original, ui
     return packet.plain;
 }
 
+/* Memory of which we have no copy cannot be put back. If a later run may have written some, the first wrote none, so
+ * the program goes on from the later run. */
+static enum refusal check_unsaved(const struct replay_attempt *attempt, struct kernel_reach *reach)
+{
+    struct areas *areas = &reach->areas;
+    if (areas->needs_shadows || !(areas->may_vary || areas->differ))
+        return REFUSAL_NONE;
+    enum refusal refusal = areas_check_watched(areas);
+    if (refusal == REFUSAL_NONE)
+        refusal = guards_check(&reach->guards, attempt->queue->gpu, &attempt->signs->stop);
+    areas->is_result |= refusal != REFUSAL_NONE;
+    return refusal;
+}
+
 /* The passes that the first run did not count, and then a run without counters. */
 static enum refusal run_again(const struct replay_attempt *attempt, struct kernel_reach *reach, uint64_t patience)
 {
@@ -194,6 +215,7 @@ static enum refusal run_again(const struct replay_attempt *attempt, struct kerne
         flush_caches(attempt, reach);
         enum refusal refusal = stage_run(gpu, &run);
         refusal = refusal != REFUSAL_NONE ? refusal : areas_compare(&reach->areas);
+        refusal = refusal != REFUSAL_NONE ? refusal : check_unsaved(attempt, reach);
         if (refusal == REFUSAL_NONE && pass && !aqlprofile_read(pass, run.window, own_samples))
             return REFUSAL_RUNTIME_FAILED;
         if (refusal != REFUSAL_NONE)
@@ -209,7 +231,7 @@ static enum refusal replay_and_put_back(const struct replay_attempt *attempt, st
     struct entry *entry = attempt->entry;
     const struct source_gpu *gpu = &attempt->queue->gpu->shared;
     entry->replay->samples = allocate(gpu->first_of_whole[gpu->whole_pass->event_count], sizeof(uint64_t));
-    reach->areas.may_vary = entry->may_poll || entry->reads_clock || reach->areas.needs_shadows;
+    reach->areas.may_vary = may_vary(entry) || reach->areas.needs_shadows;
     enum refusal refusal = run_again(attempt, reach, patience);
     /* A run that was cut short may have written what a whole one takes back. */
     bool was_cut_short = (refusal == REFUSAL_NO_END || refusal == REFUSAL_RUNTIME_FAILED) && !reach->areas.is_result;
@@ -249,10 +271,9 @@ enum refusal attempt_replay(const struct replay_attempt *attempt)
     uint64_t patience = rerun_grace + slowest_rerun * (clock_now() - opened_at);
     if (refusal == REFUSAL_NONE)
         refusal = guards_check(&reach.guards, attempt->queue->gpu, &attempt->signs->stop);
-    if (!reach.has_open_memory)
+    if (!reach.has_open_memory && !may_vary(attempt->entry))
         attempt->signs->sole_gpu = NULL;
     if (refusal == REFUSAL_NONE) {
-        reach.areas.needs_shadows = attempt->entry->reads_clock;
         tell_peers(attempt, turns_begin_unseen, &reach.areas);
         refusal = areas_keep_result(&reach.areas);
         refusal = refusal != REFUSAL_NONE ? refusal : replay_and_put_back(attempt, &reach, patience);

@@ -1,5 +1,6 @@
 /* The memory that a kernel could write, though none of its pointers lead there. Any number can be made into an address,
- * so all of it is read before and after the first run, and the kernel is run again only if none has changed. */
+ * so all of it is read before and after the first run, and after each run of a kernel that can vary. The kernel is run
+ * again only if none has changed. */
 #pragma once
 
 #include "intercept/hsa/replay/ledger.h"
@@ -23,6 +24,6 @@ void guards_limit(uint64_t mib);
 enum refusal guards_choose(struct guards *guards, const struct hsa_gpu *gpu, const struct memory_survey *survey,
                            const unsigned char *is_reached);
 
-/* Just before the first run, and just after it. They return `*stop` as soon as that is set. */
+/* Just before the first run, and just after any. They return `*stop` as soon as that is set. */
 enum refusal guards_post(struct guards *guards, const struct hsa_gpu *gpu, const _Atomic enum refusal *stop);
 enum refusal guards_check(const struct guards *guards, const struct hsa_gpu *gpu, const _Atomic enum refusal *stop);

@@ -54,7 +54,8 @@ static enum area_role role_of(const struct reach_request *request, const struct 
     bool holds_arguments = extent->traits & EXTENT_ARGUMENTS;
     if (extent->traits & EXTENT_CONSTANT || (holds_arguments && extent->owner && request->is_runtimes_own))
         return AREA_CONSTANT;
-    return extent->owner && !holds_arguments ? AREA_RESTORED : AREA_WATCHED;
+    bool is_open_to_cpu = !extent->owner || holds_arguments || extent->traits & EXTENT_FINE_GRAINED;
+    return is_open_to_cpu ? AREA_WATCHED : AREA_RESTORED;
 }
 
 static bool add_alone(struct reach_search *search, const struct memory_extent *extent, unsigned char way)
@@ -222,7 +223,8 @@ enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *
     save_areas(&search, request->is_runtimes_own ? NULL : follow_words);
     if (search.refusal == REFUSAL_NONE && !request->is_runtimes_own)
         search.refusal = guards_choose(&reach->guards, request->gpu, request->survey, search.ways.of_extents);
-    if (search.refusal == REFUSAL_NONE)
+    /* A later run of a kernel that varies may have to stand for the first, so it must write nothing to a copy. */
+    if (search.refusal == REFUSAL_NONE && !request->may_vary)
         return shadows_cast(reach, request, &search.ways, (uint64_t *)(void *)arguments);
     return search.refusal;
 }

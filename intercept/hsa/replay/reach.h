@@ -11,7 +11,7 @@ struct reach_request {
     const struct memory_survey *survey;
     uint64_t object;
     struct kernel_arguments arguments;
-    bool may_poll;
+    bool may_poll, may_vary;
     bool is_runtimes_own; /* It follows no stored pointer. */
 };
 

@@ -26,8 +26,10 @@ static const char *const explanations[] = {
     [REFUSAL_ROOM_WANTED] = "the program needed the room that the copy of its memory took; profile a smaller problem, "
                             "or use --passes replay",
     [REFUSAL_HOST_CHANGED] =
-        "host memory changed while it ran, which it reaches through a stored pointer into its middle or uses as the "
-        "base of other memory; pass the pointer as an argument, or use --passes replay",
+        "host memory changed while it ran, and no copy can stand in for that, since it reads a clock, reaches that "
+        "through a stored pointer into its middle, or uses it as the base of other memory" USE_REPLAY,
+    [REFUSAL_FINE_GRAINED] = "fine-grained memory of the GPU changed while it ran, which a CPU may use at any time, so "
+                             "pmctap never restores it" USE_REPLAY,
     [REFUSAL_CHANGED_ELSEWHERE] = "memory that none of its pointers lead to changed while it ran, so it computes its "
                                   "addresses, or a CPU or network card wrote there" USE_REPLAY,
     [REFUSAL_HOST_CHANGED_ELSEWHERE] = "pinned or managed memory that none of its pointers lead to changed while it "

@@ -87,6 +87,11 @@ def test_a_kernel_that_writes_where_no_pointer_leads_runs_once(tmp_path):
     assert [counted(row) for row in outcome.rows if kernel_of(row) == "offset_later"] == [12, 12, 4, 4]
 
 
+def test_so_does_one_that_writes_there_only_in_some_runs_or_writes_fine_grained_memory(tmp_path):
+    outcome = replay(tmp_path, ["sometimes", "fine_grained"], on={}, env={"HSA_FORCE_FINE_GRAIN_PCIE": 1})
+    assert_refused(outcome, {"fine_grained": "never restores"})
+
+
 def test_replay_check_says_how_much_other_memory_may_be_read(tmp_path):
     outcome = replay(tmp_path, ["sized"], env={"OTHER_BYTES": 64 << 20}, replay_check=63)
     assert "sized(int*) is not replayed" in outcome.messages and "--replay-check" in outcome.messages
