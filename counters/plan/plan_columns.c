@@ -139,7 +139,7 @@ static void want_in_parts(struct collector *collector, struct formula *metric, c
         size_t position = add_position(collector, metric->name, -1);
         free(collector->plan->columns[position].joined_formula);
         collector->plan->columns[position].joined_formula = joined;
-        if (overflow)
+        if (overflow && !collector->request->joins_passes)
             problems_add(
                 collector->problems, PROBLEM_NOTE, NULL,
                 "%s needs %s on %s, so its inputs get columns, and it gets its own only with --passes kernel or replay",

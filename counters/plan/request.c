@@ -259,8 +259,14 @@ void request_add_names(struct request *request, size_t job, const char *list, co
     }
 }
 
+static bool joins_passes(const struct settings *settings)
+{
+    return settings_is(settings, SETTING_PASSES, "kernel") || settings_is(settings, SETTING_PASSES, "replay");
+}
+
 void request_add_list(struct request *request, const struct settings *settings, struct problems *problems)
 {
+    request->joins_passes = joins_passes(settings);
     request->is_default = !settings->given[SETTING_COUNTERS];
     bool only_samples = request->is_default && settings_flag(settings, SETTING_PC_SAMPLING);
     const char *list = only_samples ? "none" : settings_text(settings, SETTING_COUNTERS);
@@ -295,6 +301,7 @@ static void add_input_file(struct request *request, const char *path, struct pro
 struct request *request_create(const struct settings *settings, struct problems *problems)
 {
     struct request *request = allocate(1, sizeof *request);
+    request->joins_passes = joins_passes(settings);
     if (settings->given[SETTING_REQUEST]) {
         request_text_parse(request, settings->given[SETTING_REQUEST], problems);
     } else if (settings->given[SETTING_INPUT]) {

@@ -32,6 +32,7 @@ struct request {
     bool is_default;          /* nothing was asked for, so the list adapts to the machine */
     bool has_fixed_passes;    /* each job is one pass, and must fit it */
     bool is_for_one_dispatch; /* all passes will count the same dispatch, so the plan is to have its `whole` */
+    bool joins_passes;        /* each row will get all passes, from one run of the program or from several */
     bool channels_span_xccs;  /* NAME[i] is the sum of that channel in all XCCs, where else each has its own number */
     struct definitions definitions; /* beyond the built-in ones */
     struct string_list strings;
