@@ -278,6 +278,8 @@ static bool add_row(struct pc_profile *profile, struct sample_table *samples, co
     if (!table_number(samples->table, samples->time, &time) ||
         !table_count(samples->table, samples->dispatch, &dispatch))
         return false;
+    if (samples->time != TABLE_NO_COLUMN && time.kind == CELL_EMPTY)
+        return table_refuse(samples->table, copy_string("a row without a Sample_Timestamp is no sample; remove it"));
     bool counts =
         dispatches->count == 0 || (dispatch.kind == CELL_COUNT && number_set_contains(dispatches, dispatch.count));
     size_t kind = ISSUED;

@@ -145,7 +145,7 @@ enum decimal_marks pasted_decimal_marks(const struct line_reader *lines)
 
 bool pasted_is_totals(struct slice name, struct slice id)
 {
-    return (name.length == 0 || slice_equals(name, "Total")) && !slice_is_digits(id);
+    return (name.length == 0 || slice_equals(name, "Total")) && slice_count(id, UINT64_MAX) == UINT64_MAX;
 }
 
 bool pasted_is_remarks(const char *column, struct slice first_cell)
