@@ -35,9 +35,25 @@ static inline struct sample_span samples_of(struct evaluation *evaluation, int c
     return (struct sample_span){evaluation->samples->values + first[0], first[1] - first[0]};
 }
 
-static uint32_t count_instances(const struct evaluation *evaluation, int counter)
+static const struct chip_block *block_of(const struct evaluation *evaluation, int counter)
 {
-    return evaluation->set->blocks[evaluation->set->counters[counter].block].instances;
+    return &evaluation->set->blocks[evaluation->set->counters[counter].block];
+}
+
+/* How many of a counter's first `count` instances exist. The last ones do not if they have no samples, while the others
+ * have one for every compute unit. */
+static inline uint32_t count_existing(const struct evaluation *evaluation, int counter, uint32_t count)
+{
+    const uint32_t *first = evaluation->samples->first + evaluation->samples->places[counter].first_event;
+    while (count > 1 && first[count - 1] == first[count] && !block_of(evaluation, counter)->is_l2 &&
+           first[count] - first[0] >= evaluation->set->chip.device.compute_units)
+        count--;
+    return count;
+}
+
+static inline uint32_t count_instances(const struct evaluation *evaluation, int counter)
+{
+    return count_existing(evaluation, counter, block_of(evaluation, counter)->instances);
 }
 
 static inline uint64_t sum_channel(struct evaluation *evaluation, int counter, uint32_t instance, uint32_t xcc)
@@ -167,7 +183,7 @@ static bool advance(uint32_t *at, const uint32_t *sizes, unsigned folded)
 static double reduce_counter(struct evaluation *evaluation, int counter, enum reduction reduction)
 {
     struct reducer reducer = {.reduction = reduction};
-    for (uint32_t instance = 0; instance < count_instances(evaluation, counter); instance++) {
+    for (uint32_t instance = 0, count = count_instances(evaluation, counter); instance < count; instance++) {
         struct sample_span span = samples_of(evaluation, counter, instance);
         for (uint32_t i = 0; i < span.count; i++)
             reducer_add(&reducer, (double)span.values[i]);
@@ -202,7 +218,7 @@ static double fold(struct evaluation *evaluation, const struct formula *formula)
 static double reduce_instances(struct evaluation *evaluation, const struct formula *formula)
 {
     struct reducer reducer = {.reduction = formula->reduction};
-    for (uint32_t i = 0; i < formula->index; i++)
+    for (uint32_t i = 0, count = count_existing(evaluation, formula->counter, formula->index); i < count; i++)
         reducer_add(&reducer, (double)sum_channel(evaluation, formula->counter, i, EVERY_XCC));
     return reducer_result(&reducer);
 }

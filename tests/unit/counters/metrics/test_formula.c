@@ -116,6 +116,27 @@ static void what_was_not_measured_is_an_empty_cell(void **state)
     planned_destroy(&planned);
 }
 
+/* Its 120 compute units are 15 in each of 8 shader engines. */
+static void reductions_go_without_instances_that_no_compute_unit_has(void **state)
+{
+    (void)state;
+    struct planned planned = plan_list("gfx908", "TA_TA_BUSY TA_BUSY_min TA_BUSY_avr TA_TA_BUSY[15]", NULL);
+    uint64_t samples[120];
+    for (size_t i = 0; i < COUNT_OF(samples); i++)
+        samples[i] = 3;
+    for (uint32_t read = 14; read <= 15; read++) {
+        uint32_t first[17];
+        struct cell cells[4];
+        for (uint32_t i = 0; i < COUNT_OF(first); i++)
+            first[i] = 8 * (i < read ? i : read);
+        pass_evaluate(planned.plan->passes, samples, first, cells);
+        assert_true(read == 15 ? cells[0].count == 360 && cells[1].real == 3 && cells[2].real == 3
+                               : cells[0].kind == CELL_EMPTY && cells[1].kind == CELL_EMPTY);
+        assert_int_equal(cells[3].kind, CELL_EMPTY);
+    }
+    planned_destroy(&planned);
+}
+
 static void rocprofs_rules_sum_over_xccs(void **state)
 {
     (void)state;
@@ -198,6 +219,7 @@ int main(void)
         cmocka_unit_test(channels_run_on_through_the_xccs),
         cmocka_unit_test(metrics_reduce_along_their_dialects_dimensions),
         cmocka_unit_test(what_was_not_measured_is_an_empty_cell),
+        cmocka_unit_test(reductions_go_without_instances_that_no_compute_unit_has),
         cmocka_unit_test(rocprofs_rules_sum_over_xccs),
         cmocka_unit_test(a_metric_too_wide_for_a_pass_follows_from_columns),
         cmocka_unit_test(unusable_metrics_are_mistakes),
