@@ -66,6 +66,27 @@ static OtherThreads time_other_threads()
     return times;
 }
 
+static bool others_sleep()
+{
+    for (const auto &task : std::filesystem::directory_iterator("/proc/self/task")) {
+        std::string status;
+        std::getline(std::ifstream(task.path() / "stat"), status);
+        if (task.path().filename() != std::to_string(getpid()) && status.find(") R ") != std::string::npos)
+            return false;
+    }
+    return true;
+}
+
+// A synchronise returns while a thread of HIP's is still freeing the finished launches. If the program exits meanwhile,
+// HIP 7.2 frees the stream's memory on both threads.
+static void let_runtime_settle()
+{
+    const long deadline = now() + 1000000000L;
+    // Twice, since one thread may wake another that has been looked at already.
+    while (!(others_sleep() && others_sleep()) && now() < deadline)
+        usleep(1000);
+}
+
 static bool in_mode(const char *name)
 {
     return std::strcmp(mode, name) == 0;
@@ -167,5 +188,6 @@ int main(int argc, char **argv)
     std::fflush(stdout);
     if (in_mode("idle"))
         std::getchar();
+    let_runtime_settle();
     return EXIT_SUCCESS;
 }
