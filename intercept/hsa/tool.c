@@ -75,7 +75,7 @@ EXPORTED hsa_status_t hsa_init(void)
     hsa_status_t (*real)(void) = CALLERS_SYMBOL(&bindings, __func__);
     if (!real)
         return HSA_STATUS_ERROR;
-    if (!is_active) {
+    if (!is_active && !is_second_copy()) {
         intercept_callbacks.options();
         gpu_callbacks.announce();
     }
@@ -189,7 +189,7 @@ EXPORTED bool OnLoad(struct root_table *table, uint64_t version, uint64_t failed
     (void)failed_count;
     (void)failed_names;
     /* ROCm 5.2 calls us once for each spelling of our path in its list. */
-    if (is_active && hsa_is_bound_to(table))
+    if (is_second_copy() || (is_active && hsa_is_bound_to(table)))
         return true;
     int saved_errno = errno;
     was_called = true;
