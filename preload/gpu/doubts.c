@@ -174,8 +174,10 @@ static void screen_apply(const struct screen *screen, struct measurement *record
         if (counter->is_read_by_wgp && !trusts_wgps)
             doubts |= FLAG_DISABLED_UNITS;
         record->dispatch.flags |= doubts;
-        for (uint32_t event = counter->first_event; doubts && event < counter->end_event; event++)
-            record->values[screen->first_sample[event]] = SAMPLE_UNMEASURED;
+        for (uint32_t event = counter->first_event; doubts && event < counter->end_event; event++) {
+            if (screen->first_sample[event] < screen->first_sample[event + 1])
+                record->values[screen->first_sample[event]] = SAMPLE_UNMEASURED;
+        }
     }
 }
 
