@@ -9,6 +9,7 @@
 #include "cli/render/render.h"
 #include "cli/results/merge/joined_files.h"
 #include "cli/results/row_export.h"
+#include "cli/results/runs/folder_listing.h"
 #include "cli/results/runs/row_scan.h"
 #include "cli/results/runs/traced_files.h"
 #include "cli/workers/team.h"
@@ -67,9 +68,9 @@ static const struct command *find_command(const char *name)
 }
 
 /* All that a rank may be asked to do. */
-static const struct task *const tasks[] = {&row_scan_task,   &trace_count_task, &join_task,
-                                           &trace_join_task, &parsing_task,     &aggregate_task,
-                                           &report_task,     &export_task,      NULL};
+static const struct task *const tasks[] = {
+    &row_scan_task,  &trace_count_task, &join_task,   &trace_join_task, &parsing_task,
+    &aggregate_task, &report_task,      &export_task, &listing_task,    NULL};
 
 static int run_command(struct invocation *invocation, char **words)
 {

@@ -97,7 +97,7 @@ struct worker {
 
 static void worker_destroy(struct worker *worker)
 {
-    if (worker->task)
+    if (worker->task && worker->task->end)
         worker->task->end(worker->state);
     if (worker->has_spool)
         close(worker->spool);
@@ -116,7 +116,7 @@ static void worker_begin(struct worker *worker, const struct task *const *tasks)
     worker->task = *tasks;
     worker->piece_bytes = SHARES_IN_A_PIECE * wire_number(&setup, 0);
     worker->reply.wire.out = &worker->piece.text;
-    worker->state = worker->task->begin(&setup, &worker->reply.problems);
+    worker->state = worker->task->begin ? worker->task->begin(&setup, &worker->reply.problems) : NULL;
 }
 
 static void wire_problem(struct wire *wire, struct problem *problem)
@@ -303,7 +303,8 @@ struct sharing *sharing_begin(const struct shared_work *work, struct problems *p
     struct wire setup = {.out = &sharing->self.setup.text};
     wire_text(&setup, work->task->name);
     wire_number(&setup, share_bytes());
-    work->set_up(work->context, &setup);
+    if (work->set_up)
+        work->set_up(work->context, &setup);
     if (!crew)
         worker_begin(&sharing->self, &work->task);
     size_t affordable = FEWEST_SET_UP + SETUPS_BYTE_LIMIT / setup.out->length;

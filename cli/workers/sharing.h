@@ -14,7 +14,8 @@ struct reply {
 /* The worker's side. main.c lists them all, for ranks to find by name. */
 struct task {
     const char *name;
-    void *(*begin)(struct wire *setup, struct problems *problems); /* both outlive what it returns */
+    /* Both arguments outlive what it returns. */
+    void *(*begin)(struct wire *setup, struct problems *problems); /* NULL, with `end`, if it has no state */
     /* False after a PROBLEM_MISTAKE. */
     bool (*work)(void *state, struct wire *request, struct reply *reply);
     void (*end)(void *state);
@@ -29,7 +30,7 @@ bool file_may_reach(uint64_t size);
 struct shared_work {
     const struct task *task;
     void *context;
-    void (*set_up)(void *context, struct wire *setup);
+    void (*set_up)(void *context, struct wire *setup); /* NULL for a task without state */
     /* For the next share; false, from then on, if there is none. If its worker has had one before, the command has by
      * now taken the replies before that one's, and nothing of that. */
     bool (*ask)(void *context, struct wire *request);

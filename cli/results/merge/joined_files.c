@@ -118,10 +118,24 @@ static void append_text_cell(struct text *out, struct slice cell, struct text *s
     csv_append_text(out, text_string(scratch));
 }
 
-/* Copies a cell unless it has a character that no number has. */
-static bool append_number_cell(struct text *out, struct slice cell)
+/* Or the few signs that follow them in ASCII, for a cell as padded_slice_number() takes it. */
+static bool are_digits(struct slice cell)
 {
-    char *end = text_reserve(out, cell.length);
+    const uint64_t each_byte = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, cell.text, sizeof word);
+    return !((le64toh(word) ^ each_byte * '0') << CHAR_BIT * (SLICE_WORD - cell.length) & each_byte * 0xf0);
+}
+
+/* Copies a cell unless it has a character that no number has. */
+static inline bool append_number_cell(struct text *out, struct slice cell)
+{
+    char *end = text_reserve(out, cell.length + SLICE_WORD);
+    if (cell.length > 0 && cell.length <= SLICE_WORD && are_digits(cell)) {
+        memcpy(end, cell.text, SLICE_WORD);
+        out->length += cell.length;
+        return true;
+    }
     bool is_plain = true;
     for (size_t at = 0; at < cell.length; at++) {
         end[at] = cell.text[at];
@@ -133,7 +147,7 @@ static bool append_number_cell(struct text *out, struct slice cell)
 
 /* The cells stay the text that the library wrote: turning them into numbers and back would take most of a merge's time.
  */
-void append_joined_cell(struct text *out, struct slice cell, size_t column, struct text *scratch)
+inline void append_joined_cell(struct text *out, struct slice cell, size_t column, struct text *scratch)
 {
     bool is_text = column >= FIELD_KERNEL && column < RECORD_FIELD_COUNT;
     if (is_text || !append_number_cell(out, cell))

@@ -1,9 +1,8 @@
 #include "cli/results/runs/folder.h"
 
 #include "cli/formats/member_reader.h"
+#include "cli/results/runs/folder_listing.h"
 #include "cli/results/runs/site_names.h"
-#include "cli/workers/progress.h"
-#include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
 #include "counters/metrics/chip.h"
@@ -11,7 +10,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -23,8 +21,14 @@ static void add_to_digest(struct process *process, const char *name, uint64_t si
     process->digest += hash_bytes(entry, strlen(entry));
 }
 
+static void add_table(struct process *process, const struct string_map_entry *table)
+{
+    add_to_digest(process, table->key, table->number);
+    process->bytes += table->number;
+}
+
 /* What is on disk counts: a file may have gone, and a description may be lost or out of date. */
-static void find_files(struct output_folder *folder, struct process *process)
+static void find_files(struct output_folder *folder, struct process *process, const struct string_map *sizes)
 {
     const struct process_file *listed = process->files;
     size_t listed_count = process->file_count;
@@ -32,17 +36,12 @@ static void find_files(struct output_folder *folder, struct process *process)
     process->file_count = 0;
     for (size_t i = 0; i < listed_count; i++)
         process->has_own_selection |= listed[i].own_selection;
-    SCOPED(string_list) names = {0};
-    directory_list(process->path, &names);
     const char *unknown = store_string(&folder->store, "");
-    for (size_t i = 0; i < names.count; i++) {
-        OWNED char *path = is_process_table_name(names.items[i]) ? path_join(process->path, names.items[i]) : NULL;
-        struct stat status;
-        if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    for (const struct string_map_entry *table = sizes->entries; table < sizes->entries + sizes->count; table++) {
+        if (!is_process_table_name(table->key))
             continue;
-        add_to_digest(process, names.items[i], status.st_size);
-        process->bytes += status.st_size;
-        struct process_file file = {store_string(&folder->store, names.items[i]), unknown, NOT_GIVEN,
+        add_table(process, table);
+        struct process_file file = {store_string(&folder->store, table->key), unknown, NOT_GIVEN,
                                     .level_counter = unknown};
         for (size_t j = 0; j < listed_count; j++)
             file = listed[j].name == file.name ? listed[j] : file;
@@ -97,27 +96,27 @@ static void add_to_whole(struct output_folder *folder, const struct process *pro
     folder->rocm_version = *folder->rocm_version ? folder->rocm_version : process->rocm_version;
 }
 
-static void take_digest(struct output_folder *folder, struct process *process)
+/* A process that did not finish may not have said what it traced. */
+static void find_traces(struct process *process, const struct string_map *sizes)
 {
-    add_to_digest(process, PROCESS_FILE_NAME, process->finished);
     for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
-        OWNED char *path = path_join(process->path, kind_specs[kind].file_name);
-        struct stat status;
-        /* A process that did not finish may not have said what it traced. */
-        if ((process->finished && !process->traced[kind].is_traced) || stat(path, &status) != 0)
-            continue;
-        process->traced[kind].is_traced = true;
-        add_to_digest(process, kind_specs[kind].file_name, status.st_size);
-        process->bytes += status.st_size;
+        const char *name = kind_specs[kind].file_name;
+        const struct string_map_entry *table = string_map_find(sizes, name, strlen(name));
+        if (table && (!process->finished || process->traced[kind].is_traced)) {
+            process->traced[kind].is_traced = true;
+            add_table(process, table);
+        }
     }
-    folder->digest += process->digest;
 }
 
-bool output_folder_add(struct output_folder *folder, const char *path, const char *bytes, size_t length,
-                       struct problems *problems)
+static bool add_process(void *context, const struct folder_listing *listing, struct problems *problems)
 {
+    struct output_folder *folder = context;
+    const char *path = listing->path;
+    const struct text *description = &listing->description;
     struct process process = {.path = store_string(&folder->store, path)};
-    struct_from_json(bytes, length, process_members, &process, &folder->store);
+    struct_from_json(description->bytes ? description->bytes : "", description->length, process_members, &process,
+                     &folder->store);
     if (process.format_version > PROCESS_FORMAT_VERSION) {
         problems_add(problems, PROBLEM_MISTAKE, NULL,
                      "%s/" PROCESS_FILE_NAME ": format_version %" PRIu64
@@ -134,14 +133,25 @@ bool output_folder_add(struct output_folder *folder, const char *path, const cha
         process.rank = strtoll(name + strlen("rank"), NULL, 10);
     OWNED char *command = string_list_join(&process.arguments, " ");
     process.command = store_string(&folder->store, command);
-    find_files(folder, &process);
+    find_files(folder, &process, &listing->sizes);
+    find_traces(&process, &listing->sizes);
     keep_used_gpus(folder, &process);
     add_to_whole(folder, &process);
-    take_digest(folder, &process);
+    add_to_digest(&process, PROCESS_FILE_NAME, process.finished);
+    folder->digest += process.digest;
     if (!process.is_described && dash)
         process.pid = strtoll(dash + 1, NULL, 10);
     *APPEND(folder->processes, folder->process_count) = process;
     return true;
+}
+
+bool output_folder_add(struct output_folder *folder, const char *path, const char *bytes, size_t length,
+                       struct problems *problems)
+{
+    SCOPED(folder_listing) listing = {.path = path};
+    text_append_bytes(&listing.description, bytes, length);
+    folder_listing_find_tables(&listing);
+    return add_process(folder, &listing, problems);
 }
 
 /* Times are whole seconds, within which process ids give the order. */
@@ -209,15 +219,7 @@ bool output_folder_read_processes(struct output_folder *folder, const struct str
                                   struct problems *problems)
 {
     *folder = (struct output_folder){.rocm_version = ""};
-    bool ok = true;
-    progress_begin_counting("listing", paths->count, "process folders");
-    for (size_t i = 0; ok && i < paths->count; i++, progress_add(1)) {
-        SCOPED(text) content = {0};
-        OWNED char *path = path_join(paths->items[i], PROCESS_FILE_NAME);
-        size_t length = read_file(path, PROCESS_FILE_BYTE_LIMIT, &content) ? content.length : 0;
-        ok = output_folder_add(folder, paths->items[i], text_string(&content), length, problems);
-    }
-    progress_end();
+    bool ok = folders_list(paths, add_process, folder, problems);
     if (folder->process_count > 0)
         sort_processes(folder);
     return ok;
