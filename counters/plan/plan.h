@@ -67,5 +67,6 @@ bool column_belongs_with_level(const char *column, const char *level);
 
 /* Fills one cell for each of the pass's columns. The samples of event e are samples[first_sample[e]] up to
  * samples[first_sample[e + 1]], XCC by XCC and within one shader engine by shader engine. A column that needs an event
- * without samples is empty. Allocates nothing. */
+ * without samples is empty. But a sum or other reduction goes without a block's last instances, where the others have a
+ * sample for every compute unit. Allocates nothing. */
 void pass_evaluate(const struct pass *pass, const uint64_t *samples, const uint32_t *first_sample, struct cell *cells);

@@ -22,7 +22,6 @@ struct sdk_pass {
     uint64_t configuration;
     struct wanted_instance *wanted; /* One for each event that the SDK has, sorted. */
     size_t event_count;
-    uint32_t absent_samples;
 };
 
 static unsigned accumulation_of(const struct pass_event *event)
@@ -81,7 +80,7 @@ static bool find_counter(const struct sdk_plugin *plugin, const struct source_gp
 }
 
 /* Of a block with an instance for each compute unit, the SDK reads only those that can exist on this GPU. The others
- * count nothing, and read 0 on the direct back end too. */
+ * get no samples, so their cells are empty, and sums go without them. */
 static bool is_absent_unit(const struct source_gpu *gpu, const struct pass_event *event,
                            const struct sdk_counter *counter)
 {
@@ -127,13 +126,12 @@ static size_t lay_out(const struct sdk_plugin *plugin, const struct source_gpu *
                 known++;
             counters[known] = counter;
             count += known == count;
+        }
+        if (is_found && !is_absent_unit(gpu, event, &counter)) {
             /* On RDNA, aqlprofile names the dimensions in another order than it reads them. */
             uint32_t ordered = gpu->chip.has_wave32_registers ? counter.instances : 0;
-            if (is_absent_unit(gpu, event, &counter))
-                made->absent_samples += counter.places;
-            else
-                made->wanted[made->event_count++] = (struct wanted_instance){
-                    counter.id, event->instance, made->shared.sample_count, counter.places, counter.xccs, ordered};
+            made->wanted[made->event_count++] = (struct wanted_instance){
+                counter.id, event->instance, made->shared.sample_count, counter.places, counter.xccs, ordered};
             made->shared.sample_count += counter.places;
         }
         made->shared.first_sample[i + 1] = made->shared.sample_count;
@@ -236,12 +234,12 @@ bool sdk_pass_place(const struct source_pass *pass, const struct sdk_value *valu
 {
     OWNED bool *is_placed = allocate(pass->sample_count, sizeof *is_placed);
     struct placing placing = {.pass = (const struct sdk_pass *)pass, .is_placed = is_placed};
-    placing.samples = memset(samples, 0, pass->sample_count * sizeof *samples);
+    placing.samples = samples;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && values[end].counter == values[first].counter)
             end++;
         if (!place_counter(&placing, &values[first], end - first))
             return false;
     }
-    return placing.placed + placing.pass->absent_samples == pass->sample_count;
+    return placing.placed == pass->sample_count;
 }

@@ -76,6 +76,15 @@ int rocprofiler_set_api_table(const char *, uint64_t, uint64_t, void **, uint64_
 _Bool OnLoad(void *table) { return !rocprofiler_set_api_table("hsa", 10000, 0, &table, 1); }
 """
 
+EARLY_HANDLER = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void leave(void) { printf("early-handler %d\n", getpid()); }
+__attribute__((constructor)) static void enter(void) { atexit(leave); }
+"""
+
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
@@ -221,9 +230,22 @@ def test_under_rocprofv3_both_tools_are_right(tmp_path, options):
 
 @real_sdk
 @pytest.mark.parametrize("has_company", [False, True], ids=["alone", "beside-a-client"])
-def test_a_forked_child_can_exit(tmp_path, client, has_company):
-    profile(tmp_path, "launch:3 fork [ exit ] launch:3", on={"kernel_ns": 100 * KERNEL_NS},
-            env=beside(client) if has_company else {}).assert_whole()
+def test_a_forked_child_can_exit_and_runs_the_handlers_from_before_the_sdk(tmp_path, client, has_company):
+    early = compile_c(tmp_path / "libearly.so", EARLY_HANDLER, "-shared", "-fPIC")
+    outcome = profile(tmp_path, "launch:3 fork [ exit ] launch:3", on={"kernel_ns": 100 * KERNEL_NS},
+                      env={**(beside(client) if has_company else {}), "LD_PRELOAD": f"{LIBRARY}:{early}"})
+    outcome.assert_whole()
+    assert len(set(outcome.said("early-handler"))) == 2
+
+
+@real_sdk
+def test_a_unit_that_the_sdk_does_not_read_has_an_empty_cell_and_no_part_in_a_sum(tmp_path):
+    units = [f"TA_TA_BUSY[{unit}]" for unit in range(16)]
+    run([*gpu("gfx90a", counters="fingerprint"), PMCTAP, "run", "-c", ",".join([*units, "TA_TA_BUSY_sum"]), "--",
+         *COPY], tmp_path)
+    row = programs_own(processes(tmp_path / "pmctap-out")[0].rows)[0]
+    read = [int(row[unit]) for unit in units if row[unit]]
+    assert 0 < len(read) < len(units) and min(read) > 0 and float(row["TA_TA_BUSY_sum"]) == sum(read)
 
 
 @real_sdk
