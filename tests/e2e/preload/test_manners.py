@@ -25,6 +25,15 @@ def test_our_threads_take_no_signals_and_a_launch_keeps_errno(tmp_path):
 
 
 @not_under_sanitizers
+def test_of_two_copies_of_the_library_one_does_the_work_and_neither_passes_for_mpi(tmp_path):
+    both = {"LD_PRELOAD": f"{LIBRARY}:{shutil.copy(LIBRARY, tmp_path)}"}
+    outcome = profile(tmp_path, "launch:3 stream:1 launch:3", env=both, trace="hip")
+    outcome.assert_whole()
+    assert len(outcome.rows) == 6 and outcome.info["warnings"] == []
+    run([sys.executable, "-c", "import ctypes; assert not hasattr(ctypes.CDLL(None), 'MPI_Init')"], tmp_path, both)
+
+
+@not_under_sanitizers
 def test_no_signal_handler_is_installed_and_no_signal_blocked(tmp_path):
     script = "launch sync status:SigCgt status:SigIgn status:SigBlk"
     bare, profiled = (profile(tmp_path, script, env=variables) for variables in ({"LD_PRELOAD": ""}, {}))

@@ -1,10 +1,11 @@
 """With Debian's Kokkos: its own package, or else that of Trilinos, which is older and has another variable."""
+import shutil
 from pathlib import Path
 
 import pytest
 
 from fingerprint import programs_own
-from harness import BUILD, PMCTAP, ROOT, compile_c, gpu, processes, read_rows, run, workload
+from harness import LIBRARY, PMCTAP, ROOT, compile_c, gpu, processes, read_rows, run, workload
 from python_programs import hip_library
 
 IS_OWN_PACKAGE = Path("/usr/include/kokkos/Kokkos_Core.hpp").exists()
@@ -60,6 +61,6 @@ def test_labels_name_kernels_and_regions_are_ranges_also_beside_the_users_tool(t
     assert output == "solve\ncheck\n0 launches failed\n" and set(launches) == {("module_a", "")}
     # Neither pmctap, when it is named, nor a tool that does not look at kernels brings fences.
     idle = compile_c(tmp_path / "idle.so", "void kokkosp_finalize_library(void) {}", "-shared", "-fPIC")
-    for library in BUILD / "lib" / "libpmctap.so", idle:
+    for library in shutil.copy(LIBRARY, tmp_path / "copy.so"), idle:
         assert profile(tmp_path, library.stem + "-named", command, env={VARIABLE: library, "SHOW_FENCES": 1}) == \
             ("0 launches failed\n", LABELLED)
