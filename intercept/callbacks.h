@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "record/fields.h"
@@ -20,6 +21,8 @@ struct launch_options {
     bool since_last;
     bool call_sites;
     bool start_paused;
+    bool replays_kernels;
+    uint64_t replay_check_mib;
     unsigned traced_kinds; /* A bit for each record_kind besides kernels. */
     const struct selection *selection;
 };
