@@ -2,6 +2,7 @@
 #include "cli/analysis/check/baseline.h"
 
 #include "cli/formats/formats.h"
+#include "cli/formats/member_reader.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
@@ -111,21 +112,16 @@ void baseline_format(const struct baseline *baseline, struct text *out)
 
 static bool read_number(const json_t *value, long double *number)
 {
-    uint64_t count = 0;
-    bool is_quoted = json_is_string(value) && parse_decimal(json_string_value(value), &count);
-    *number = is_quoted                ? count
-              : json_is_integer(value) ? (long double)json_integer_value(value)
-                                       : json_real_value(value);
-    return is_quoted || json_is_number(value);
+    struct cell count = count_of_json(value);
+    *number = count.kind == CELL_COUNT ? (long double)count.count : json_number_value(value);
+    return count.kind == CELL_COUNT || json_is_number(value);
 }
 
 static bool read_count(const json_t *object, const char *key, uint64_t *count)
 {
-    long double number;
-    if (!read_number(json_object_get(object, key), &number) || number < 0 || number > UINT64_MAX)
-        return false;
-    *count = (uint64_t)number;
-    return true;
+    struct cell cell = count_of_json(json_object_get(object, key));
+    *count = cell.count;
+    return cell.kind == CELL_COUNT;
 }
 
 static const char *optional_string(const json_t *object, const char *key)

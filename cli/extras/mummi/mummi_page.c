@@ -116,7 +116,8 @@ static size_t line_split(const char *line, char separator, struct slice cells[CE
     line += separator == '|' && *line == '|';
     size_t count = 0;
     for (bool is_last = false; !is_last; line += !is_last) {
-        size_t length = strcspn(line, separators);
+        const char *closing = separator != ' ' && *line == '"' ? strchr(line + 1, '"') : NULL;
+        size_t length = closing ? (size_t)(closing - line) + strcspn(closing, separators) : strcspn(line, separators);
         struct slice cell = unquoted(line, length);
         line += length;
         is_last = *line == '\0';
@@ -284,16 +285,18 @@ static bool place_row(struct saved_page *page, struct page_row *row, struct cell
                             "name all that it lacks with --missing LIST");
 }
 
-/* A line of mostly numbers is a row, so that a damaged cell is reported and does not hide its row. */
+/* A line of mostly numbers is a row, so that damaged cells are reported and do not hide their row. */
 static bool is_row(const struct slice *cells, size_t count, enum decimal_marks marks)
 {
     size_t numbers = 0, words = 0;
     struct cell number;
     for (size_t i = 0; i < count; i++) {
-        if (slice_parse_number(cells[i], marks, &number))
-            words++;
-        else
+        if (!slice_parse_number(cells[i], marks, &number))
             numbers += number.kind != CELL_EMPTY;
+        else if (ascii_is_digit(cells[i].text[0]))
+            numbers++;
+        else
+            words++;
     }
     return numbers > words && count > 2;
 }
@@ -313,7 +316,10 @@ static bool read_row(struct saved_page *page, const char *line)
     struct cell values[CELL_LIMIT];
     for (size_t i = 0; i < count; i++) {
         const char *fault = slice_parse_number(cells[i], marks, &values[i]);
-        if (fault || (values[i].kind == CELL_REAL && !(values[i].real >= 0 && isfinite(values[i].real))))
+        /* A user's remark in a column of its own is not kept, but must hold its place. */
+        if (fault && count == header->count && header->columns[i] == OTHER_COLUMN)
+            values[i] = count_cell(0);
+        else if (fault || (values[i].kind == CELL_REAL && !(values[i].real >= 0 && isfinite(values[i].real))))
             return refuse_row(page, "value %zu, '%.*s', %s; copy the row again", i + 1,
                               (int)(cells[i].length < SHOWN_CELL_LIMIT ? cells[i].length : SHOWN_CELL_LIMIT),
                               cells[i].text, fault ? fault : "is negative or too large");

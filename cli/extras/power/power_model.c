@@ -2,6 +2,7 @@
 
 #include "cli/formats/document.h"
 #include "common/memory.h"
+#include "common/text_file.h"
 
 #include <errno.h>
 #include <math.h>
@@ -219,7 +220,10 @@ bool model_read(struct power_model *model, const char *path, struct problems *pr
         problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot read the saved model %s: %s", path, strerror(errno));
         return false;
     }
-    json_t *root = document_from_json(text_string(&text), path, problems);
+    ptrdiff_t start = text_file_start(text_string(&text), text.length, path, problems);
+    if (start < 0)
+        return false;
+    json_t *root = document_from_json(text_string(&text) + start, path, problems);
     double version = json_number_value(json_object_get(root, "format_version"));
     const char *fault = root ? read_members(model, root) : "it is not JSON";
     if (version > MODEL_FORMAT_VERSION)

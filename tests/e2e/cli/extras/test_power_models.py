@@ -199,7 +199,7 @@ SAVED = {"format_version": 1, "target": "W", "form": "voltage", "cv_error_percen
     ({}, None), ({"format_version": 2}, "has format_version 2"), ({"columns": {}}, '"columns" lacks'),
     ({"terms": []}, "is no saved model"), ({"columns": {"voltage": "volts"}}, "no column 'volts'")])
 def test_the_first_saved_format_stays_readable(tmp_path, change, expected):
-    (tmp_path / "m.json").write_text(json.dumps({**SAVED, **change}))
+    (tmp_path / "m.json").write_text(json.dumps({**SAVED, **change}), encoding="utf-8-sig")
     save(tmp_path / "t.csv", [{"n": 4, "V": 3}])
     result = pmctap("model", "t.csv", "--predict", "m.json", "--format", "csv", cwd=tmp_path,
                     status=2 if expected else 0)

@@ -24,6 +24,7 @@ static void every_way_of_saving_keeps_a_gap_in_its_place(void **state)
     (void)state;
     static const char *const pages[] = {
         "frequency,papi_tot_cyc,papi_tot_ins,papi_l1_tcm,papi_l2_tcm\n2.5,1000,500,,250\n",
+        "frequency,papi_tot_cyc,papi_tot_ins,papi_l1_tcm,papi_l2_tcm,Remarks\n2.5,1000,500,,250,\"slow, again\"\n",
         "\357\273\277Run 7\r\n\r\nFREQUENCY;PAPI_TOT_CYC;PAPI_TOT_INS;PAPI_L1_TCM;PAPI_L2_TCM\r\n2,5;1000;500;;250",
         "| frequency | papi_tot_cyc | papi_tot_ins | papi_l1_tcm | papi_l2_tcm |\n|---|---|---|---|---|\n"
         "| 2.5 | 1000 | 500 |  | 250 |\n",
@@ -68,6 +69,8 @@ static void a_doubtful_page_is_refused_with_its_line(void **state)
         {PAPI_HEADER "2 1000 500 4 3 2 7 8\n", NULL, ":2: the row has 8 values"},
         {PAPI_HEADER "2 1000 5OO 4 3 7 8\n", NULL, ":2: value 3, '5OO'"},
         {PAPI_HEADER "#REF! 1000 500 4 3 7 8\n", NULL, ":2: value 1, '#REF!'"},
+        {"frequency,papi_tot_cyc,papi_tot_ins,papi_l1_tcm\n2,900,50,4\n2,\"9,000\",\"5,000\",\"4,000\"\n", NULL,
+         ":3: value 2, '9,000', seems to have a thousands separator"},
         {PAPI_HEADER "2 1000 -5 4 3 7 8\n", NULL, "negative"},
         {EAMOM_HEADER "2 1 0.5 0.25 1e-9 300.5 90.5 4 1 7 8\n", NULL, ":2: the row is cut short or lacks more"},
         {PAPI_HEADER "2 1000 500 4 3 7 8\n" EAMOM_HEADER "2 1 0.6 0.004 0.003 1e-9 3 2 1 4 1 7 8\n", NULL,
