@@ -114,6 +114,12 @@ void *next_symbol(const char *name)
     return symbol;
 }
 
+void *any_symbol(const char *name)
+{
+    void *symbol = dlsym(RTLD_DEFAULT, name);
+    return symbol ? symbol : next_symbol(name);
+}
+
 /* How the code at an address came into the process. */
 struct arrival {
     uintptr_t start, end; /* of its segment, or of the address alone if no library holds it */

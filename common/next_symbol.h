@@ -14,6 +14,9 @@ bool is_second_copy(void);
  * then stays loaded, so the address stays good. Takes the dynamic linker's lock, and is slow. */
 void *next_symbol(const char *name);
 
+/* The same for what we do not wrap, with the program's own definition first. */
+void *any_symbol(const char *name);
+
 /* What the code between two addresses reaches. */
 struct binding {
     uintptr_t start, end;

@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/ascii.h"
@@ -35,9 +34,7 @@ struct run_totals {
 
 static double seconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / SECOND;
+    return (double)clock_now() / SECOND;
 }
 
 /* With a table of descriptors of its own, this thread never takes a number that the program expects to get. */

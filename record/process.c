@@ -95,15 +95,12 @@ static const struct member sampling_members[] = {
     {0},
 };
 
+// clang-format off
 #define TRACED(kind)                                                                                                   \
-    MEMBER_OBJECT, AT(process, traced[kind].is_traced), .members = (const struct member[])                             \
-    {                                                                                                                  \
+    MEMBER_OBJECT, AT(process, traced[kind].is_traced), .members = (const struct member[]){                            \
         {"rows_written", MEMBER_COUNT, AT(process, traced[kind].rows_written)},                                        \
-            {"rows_lost", MEMBER_COUNT, AT(process, traced[kind].rows_lost)},                                          \
-        {                                                                                                              \
-            0                                                                                                          \
-        }                                                                                                              \
-    }
+        {"rows_lost", MEMBER_COUNT, AT(process, traced[kind].rows_lost)}, {0}}
+// clang-format on
 
 const struct member process_members[] = {
     {"format_version", MEMBER_COUNT, AT(process, format_version)},

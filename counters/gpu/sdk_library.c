@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
+#include "counters/gpu/rocm_library.h"
 
 #define SDK_FILE "librocprofiler-sdk.so.1"
 
@@ -54,32 +55,14 @@ void sdk_variables_restore(const struct string_list *before)
     }
 }
 
-static void list_files(struct string_list *files, const char *runtime_path)
-{
-    const char *rocm = secure_getenv("ROCM_PATH");
-    OWNED char *beside = runtime_path && runtime_path[0] == '/' ? path_directory(runtime_path) : NULL;
-    if (beside)
-        string_list_take(files, path_join(beside, SDK_FILE));
-    if (rocm && rocm[0] == '/')
-        string_list_take(files, path_join(rocm, "lib/" SDK_FILE));
-    string_list_add(files, SDK_FILE);
-    string_list_add(files, "/opt/rocm/lib/" SDK_FILE);
-}
-
 static void *search(const char *runtime_path, char **why)
 {
-    SCOPED(string_list) files = {0};
-    list_files(&files, runtime_path);
-    void *sdk = dlopen(SDK_FILE, RTLD_NOW | RTLD_NOLOAD);
+    SCOPED(string_list) folders = {0};
+    rocm_list_folders(&folders, runtime_path);
+    string_list_add(&folders, "");
     OWNED char *broken = NULL;
-    for (size_t i = 0; i < files.count && !sdk; i++) {
-        const char *file = files.items[i];
-        sdk = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-        const char *error = dlerror();
-        /* The linker's message starts with the file at fault: the one that it found, or one that this needs. */
-        if (error && !broken && (strncmp(error, file, strlen(file)) != 0 || (*file == '/' && access(file, F_OK) == 0)))
-            broken = copy_string(error);
-    }
+    void *sdk = dlopen(SDK_FILE, RTLD_NOW | RTLD_NOLOAD);
+    sdk = sdk ? sdk : rocm_library_open(&folders, (const char *[]){SDK_FILE, NULL}, &broken);
     if (!sdk && broken)
         *why = format_string("rocprofiler-sdk does not load (%s); install the one that goes with this ROCm", broken);
     else if (!sdk)

@@ -71,13 +71,6 @@ static bool has_mpich_abi(void)
     return found;
 }
 
-/* The executable may hold the live copy of such an object, so the global order comes first. */
-static mpi_handle open_mpi_object(const char *name)
-{
-    void *object = dlsym(RTLD_DEFAULT, name);
-    return (mpi_handle)(object ? object : next_symbol(name));
-}
-
 enum mpi_family mpi_find_family(void)
 {
     if (has_standard_abi())
@@ -87,10 +80,11 @@ enum mpi_family mpi_find_family(void)
     return mpi_find_world(FAMILY_OPEN_MPI) ? FAMILY_OPEN_MPI : FAMILY_UNKNOWN;
 }
 
+/* The executable may hold the live copy of one of Open MPI's objects. */
 mpi_handle mpi_find_world(enum mpi_family family)
 {
     if (family == FAMILY_OPEN_MPI)
-        return open_mpi_object("ompi_mpi_comm_world");
+        return (mpi_handle)any_symbol("ompi_mpi_comm_world");
     return family == FAMILY_MPICH ? MPICH_WORLD : family == FAMILY_STANDARD ? STANDARD_WORLD : 0;
 }
 
@@ -126,7 +120,7 @@ bool mpi_abi_adopt(enum mpi_family family)
         return false;
     mpi_abi = family == FAMILY_MPICH ? mpich_abi : open_mpi_abi;
     mpi_abi.world = mpi_find_world(family);
-    mpi_abi.byte = family == FAMILY_MPICH ? MPICH_BYTE : open_mpi_object("ompi_mpi_byte");
+    mpi_abi.byte = family == FAMILY_MPICH ? MPICH_BYTE : (mpi_handle)any_symbol("ompi_mpi_byte");
     mpi_abi.library = library.dli_fbase;
     mpi.Comm_rank(mpi_abi.world, &world_members.rank);
     mpi.Comm_size(mpi_abi.world, &world_members.size);

@@ -1,6 +1,5 @@
 #include "intercept/host/python.h"
 
-#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -348,17 +347,10 @@ bool python_find_place(struct python_place *place)
     return python.is_proven && choose_place(walk, place) && (reader.is_direct || python.is_initialized());
 }
 
-/* Either way its library stays loaded. */
-static void *find_symbol(const char *name)
-{
-    void *symbol = dlsym(RTLD_DEFAULT, name);
-    return symbol ? symbol : next_symbol(name);
-}
-
 /* The type of types is its own, which shows how long an object's header is. */
 static const struct python_layout *find_layout(const char *version)
 {
-    const char *type = find_symbol("PyType_Type");
+    const char *type = any_symbol("PyType_Type");
     for (size_t i = 0; type && i < COUNT_OF(python_layouts); i++) {
         const struct python_layout *layout = &python_layouts[i];
         char prefix[sizeof "3.-2147483648."];
@@ -372,16 +364,16 @@ static const struct python_layout *find_layout(const char *version)
 
 bool python_start(struct problems *problems)
 {
-    const char *(*get_version)(void) = find_symbol("Py_GetVersion");
+    const char *(*get_version)(void) = any_symbol("Py_GetVersion");
     if (!get_version)
         return false;
     python.pid = getpid();
-    python.is_initialized = find_symbol("Py_IsInitialized");
-    python.thread_state = find_symbol("PyGILState_GetThisThreadState");
-    python.code_type = (uintptr_t)find_symbol("PyCode_Type");
-    python.string_type = (uintptr_t)find_symbol("PyUnicode_Type");
-    python.bytes_type = (uintptr_t)find_symbol("PyBytes_Type");
-    python.none = (uintptr_t)find_symbol("_Py_NoneStruct");
+    python.is_initialized = any_symbol("Py_IsInitialized");
+    python.thread_state = any_symbol("PyGILState_GetThisThreadState");
+    python.code_type = (uintptr_t)any_symbol("PyCode_Type");
+    python.string_type = (uintptr_t)any_symbol("PyUnicode_Type");
+    python.bytes_type = (uintptr_t)any_symbol("PyBytes_Type");
+    python.none = (uintptr_t)any_symbol("_Py_NoneStruct");
     const char *version = get_version();
     bool has_all = python.is_initialized && python.thread_state && python.code_type && python.string_type &&
                    python.bytes_type && python.none;

@@ -59,7 +59,7 @@ struct thread_ranges {
     size_t depth;
     size_t selected_level; /* Of the first range beyond DEPTH_LIMIT that selects, or 0. */
     struct pushed_range *stack;
-    size_t kept, capacity; /* Of `stack`, which lacks the innermost ranges if they are too many. */
+    size_t kept; /* Of `stack`, which lacks the innermost ranges if they are too many. */
 };
 
 _Thread_local unsigned ranges_passing_on;
@@ -193,11 +193,7 @@ static void publish_and_unlock(void)
 
 static void push(const char *name)
 {
-    if (mine.kept == mine.capacity) {
-        mine.capacity = 2 * mine.capacity + 4;
-        mine.stack = reallocate(mine.stack, mine.capacity, sizeof *mine.stack);
-    }
-    struct pushed_range *top = &mine.stack[mine.kept++];
+    struct pushed_range *top = APPEND(mine.stack, mine.kept);
     top->start = mine.pushed.length;
     if (mine.depth < DEPTH_LIMIT) {
         text_append_char(&mine.pushed, '/');

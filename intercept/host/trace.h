@@ -1,11 +1,5 @@
 /* How a hook gives a row to a copy, a call or a range. Any thread; all of it preserves errno, and as a rule takes no
- * lock, makes no system call and allocates nothing.
- *
- *     struct traced_row row;
- *     bool has_row = trace_is_on(RECORD_HOST_CALL) && trace_begin(&row, RECORD_HOST_CALL, "hipMalloc",
- * ranges_current()); hipError_t status = real(pointer, size); if (has_row) { row.bytes = size; trace_end(&row);
- *     }
- */
+ * lock, makes no system call and allocates nothing. */
 #pragma once
 
 #include "intercept/host/launch.h"

@@ -53,7 +53,7 @@ static struct sampler {
     struct sampling_gpu *gpus;
     size_t gpu_count;
     struct awaited_dispatch *awaited; /* In order of `dispatch`. */
-    size_t awaited_count, awaited_capacity;
+    size_t awaited_count;
     struct string_map code; /* By number, a struct kept_code. */
     size_t unloaded_count;
 
@@ -288,11 +288,8 @@ static void begin_to_use(struct sampling_gpu *gpu)
 /* Threads may get here in another order than the SDK numbered their dispatches. */
 static void await(struct awaited_dispatch awaited)
 {
-    if (sampler.awaited_count == sampler.awaited_capacity) {
-        sampler.awaited_capacity = 2 * sampler.awaited_capacity + 1;
-        sampler.awaited = reallocate(sampler.awaited, sampler.awaited_capacity, sizeof awaited);
-    }
-    size_t place = sampler.awaited_count++;
+    size_t place = sampler.awaited_count;
+    *APPEND(sampler.awaited, sampler.awaited_count) = awaited;
     for (; place > 0 && sampler.awaited[place - 1].dispatch > awaited.dispatch; place--)
         sampler.awaited[place] = sampler.awaited[place - 1];
     sampler.awaited[place] = awaited;

@@ -1,5 +1,4 @@
 #include "intercept/sdk/sdk_source.h"
-#include "intercept/hsa/tool.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -8,6 +7,7 @@
 #include "common/memory.h"
 #include "counters/gpu/sdk_library.h"
 #include "intercept/hsa/aqlprofile.h"
+#include "intercept/hsa/tool.h"
 #include "intercept/sdk/sdk_passes.h"
 #include "intercept/sdk/sdk_queues.h"
 #include "intercept/sdk/tickets.h"

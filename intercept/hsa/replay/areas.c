@@ -1,6 +1,7 @@
 #include "intercept/hsa/replay/areas.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "intercept/hsa/replay/digests.h"
@@ -18,8 +19,7 @@ static struct page_run all_pages(const struct area *area)
 
 static size_t bytes_of(const struct area *area, struct page_run run)
 {
-    return (run.end * PAGE_BYTES < area->extent->bytes ? run.end * PAGE_BYTES : area->extent->bytes) -
-           run.first * PAGE_BYTES;
+    return MIN(run.end * PAGE_BYTES, area->extent->bytes) - run.first * PAGE_BYTES;
 }
 
 static struct placed moved(struct placed place, size_t offset)
@@ -31,7 +31,7 @@ static bool take_digests(const struct area *area, struct page_run run, uint64_t 
                          void *context)
 {
     for (struct page_run part = {run.first, run.first}; part.end < run.end; part.first = part.end) {
-        part.end = run.end - part.first < STAGED_PAGES ? run.end : part.first + STAGED_PAGES;
+        part.end = MIN(run.end, part.first + STAGED_PAGES);
         const uint64_t *words = stash_stage(area->extent, part.first * PAGE_BYTES, bytes_of(area, part));
         if (!words)
             return false;

@@ -92,11 +92,11 @@ static void wait_for_copier(const struct replay_attempt *attempt)
         nap_longer(&nap);
 }
 
-static void flush_caches(const struct replay_attempt *attempt, const struct kernel_reach *reach)
+static void flush_caches(const struct replay_attempt *attempt, struct kernel_reach *reach)
 {
     struct hsa_gpu *gpu = attempt->queue->gpu;
     if (gpu->shared.flushes_caches && reach->has_gpu_memory)
-        stage_flush_caches(gpu);
+        stage_flush_caches(gpu, &reach->filler);
 }
 
 /* GCC's kernels read more than they declare, from a piece of memory that each launch has to itself. */
@@ -283,6 +283,5 @@ enum refusal attempt_replay(const struct replay_attempt *attempt)
     turns_end_shelter(attempt->queue, attempt->entry);
     traffic_release();
     stash_release();
-    stage_end_replay();
     return refusal;
 }

@@ -1,5 +1,7 @@
 #include "intercept/hsa/replay/digests.h"
 
+#include <sys/param.h>
+
 #include "common/memory.h"
 
 uint64_t digest_stir(uint64_t state, uint64_t word)
@@ -23,7 +25,7 @@ uint64_t digest_page(const uint64_t *words)
 bool digest_add(uint64_t *digest, const struct memory_extent *extent, size_t offset, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += STAGED_BYTES) {
-        size_t part = bytes - done < STAGED_BYTES ? bytes - done : STAGED_BYTES;
+        size_t part = MIN(bytes - done, STAGED_BYTES);
         const uint64_t *words = stash_stage(extent, offset + done, part);
         if (!words)
             return false;

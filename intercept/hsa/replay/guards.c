@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/memory.h"
@@ -66,10 +67,8 @@ static enum refusal take_digest(const struct memory_extent *extent, const struct
     enum refusal refusal = REFUSAL_NONE;
     turns_begin_unseen(peer);
     for (size_t offset = 0; offset < extent->bytes && refusal == REFUSAL_NONE; offset += STAGED_BYTES) {
-        size_t left = extent->bytes - offset;
-        refusal = digest_add(digest, extent, offset, left < STAGED_BYTES ? left : STAGED_BYTES)
-                      ? *stop
-                      : REFUSAL_RUNTIME_FAILED;
+        bool is_read = digest_add(digest, extent, offset, MIN(extent->bytes - offset, STAGED_BYTES));
+        refusal = is_read ? *stop : REFUSAL_RUNTIME_FAILED;
     }
     turns_end_unseen(peer);
     return refusal;

@@ -7,7 +7,6 @@
 /* The first is taken before the second, and guards the survey's `is_gone`. */
 static pthread_mutex_t pin_lock = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
 static struct memory_survey all, surveyed;
-static size_t capacity;
 static atomic_uint removals_waiting;
 
 /* The place of the first extent that starts after `address`. */
@@ -46,12 +45,9 @@ void ledger_add(const struct memory_extent *extent)
     if (memory_is_short())
         return;
     pthread_mutex_lock(&lock);
-    if (all.count == capacity) {
-        capacity = 2 * capacity + 1;
-        all.extents = reallocate(all.extents, capacity, sizeof *all.extents);
-    }
     size_t place = place_after(&all, extent->address);
-    memmove(&all.extents[place + 1], &all.extents[place], (all.count++ - place) * sizeof *extent);
+    const struct memory_extent *last = APPEND(all.extents, all.count);
+    memmove(&all.extents[place + 1], &all.extents[place], (size_t)(last - &all.extents[place]) * sizeof *extent);
     all.extents[place] = *extent;
     pthread_mutex_unlock(&lock);
 }
@@ -157,7 +153,7 @@ const struct memory_survey *ledger_survey(void)
 {
     pthread_mutex_lock(&pin_lock);
     pthread_mutex_lock(&lock);
-    surveyed.extents = reallocate(surveyed.extents, capacity + 1, sizeof *surveyed.extents);
+    surveyed.extents = reallocate(surveyed.extents, all.count, sizeof *surveyed.extents);
     surveyed.count = 0;
     for (const struct memory_extent *next = all.extents; next && next < all.extents + all.count; next++) {
         struct memory_extent *last = surveyed.count > 0 ? &surveyed.extents[surveyed.count - 1] : NULL;

@@ -1,6 +1,7 @@
 #include "intercept/hsa/replay/reach.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "intercept/hsa/queue.h"
@@ -196,7 +197,7 @@ static char *copy_arguments(const struct reach_request *request)
     size_t there = extent_end(extent) - arguments.address;
     memset(copy, 0, arguments.bytes);
     return stash_save((struct placed){copy, NULL}, extent, arguments.address - extent->address,
-                      arguments.bytes < there ? arguments.bytes : there)
+                      MIN(arguments.bytes, there))
                ? copy
                : NULL;
 }

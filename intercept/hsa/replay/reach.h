@@ -19,6 +19,7 @@ struct kernel_reach {
     struct areas areas;
     struct guards guards;
     uint64_t arguments; /* Those that lead to the shadows. */
+    void *filler;       /* What takes its place in the L2 before each run. */
     bool has_gpu_memory;
     bool has_open_memory; /* Another GPU may use some of it. */
 };

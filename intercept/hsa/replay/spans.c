@@ -1,6 +1,7 @@
 #include "intercept/hsa/replay/spans.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "intercept/hsa/replay/digests.h"
@@ -56,7 +57,7 @@ bool spans_find(struct spans *spans, struct word_span within, struct placed save
     const struct memory_extent before = extent_of(saved), after = extent_of(result);
     for (struct word_span part = within; part.first < within.end;
          part.first += STAGED_BYTES, part.kept_at += STAGED_BYTES) {
-        size_t bytes = within.end - part.first < STAGED_BYTES ? within.end - part.first : STAGED_BYTES;
+        size_t bytes = MIN(within.end - part.first, STAGED_BYTES);
         part.end = part.first + bytes;
         const uint64_t *staged = stash_stage(&before, part.first, bytes);
         /* The memory for this is not worth ending the program for. */

@@ -18,7 +18,6 @@ struct stage {
 };
 
 static struct stage *stages; /* For each GPU. */
-static void *filler;
 
 static struct stage *stage_of(const struct hsa_gpu *gpu)
 {
@@ -95,13 +94,14 @@ enum refusal stage_open(struct queue *queue)
 }
 
 /* No fence takes the GPU's own memory out of the L2 of an MI200 or later. */
-void stage_flush_caches(struct hsa_gpu *gpu)
+void stage_flush_caches(struct hsa_gpu *gpu, void **filler)
 {
     const struct device *device = &gpu->shared.info.model;
     size_t bytes = (size_t)device->l2_bytes * device->xccs * 3 / 2;
     static bool has_warned;
-    filler = filler || bytes == 0 ? filler : stash_take_on_gpu(gpu, bytes, true);
-    if ((filler && unheld.amd_memory_fill(filler, 0, bytes / sizeof(uint32_t)) == HSA_STATUS_SUCCESS) || has_warned)
+    if (!*filler && bytes > 0)
+        *filler = stash_take_on_gpu(gpu, bytes, true);
+    if ((*filler && unheld.amd_memory_fill(*filler, 0, bytes / sizeof(uint32_t)) == HSA_STATUS_SUCCESS) || has_warned)
         return;
     has_warned = true;
     intercept_callbacks.warn("some kernels were replayed as under --cache keep, since %s",
@@ -129,11 +129,6 @@ enum refusal stage_run(struct hsa_gpu *gpu, struct kernel_run *run)
     if (hsa.amd_profiling_get_dispatch_time(gpu->agent, stage->timing, &run->time) != HSA_STATUS_SUCCESS)
         run->time.start = run->time.end = 0;
     return REFUSAL_NONE;
-}
-
-void stage_end_replay(void)
-{
-    filler = NULL;
 }
 
 void stage_close_all(void)

@@ -7,9 +7,9 @@
 /* Makes it ready for a kernel of that queue, whose compute units it keeps to. */
 enum refusal stage_open(struct queue *queue);
 
-/* Fills the L2 with memory of ours, from the stash, or warns. The smaller caches are emptied by each run's own fence.
- */
-void stage_flush_caches(struct hsa_gpu *gpu);
+/* Fills the L2 with `*filler`, which it takes from the stash if that is NULL, or warns. The smaller caches are emptied
+ * by each run's own fence. */
+void stage_flush_caches(struct hsa_gpu *gpu, void **filler);
 
 struct kernel_run {
     struct aql_packet packet;
@@ -20,8 +20,5 @@ struct kernel_run {
 
 /* Waits for its end. A run that outlasts the patience is ended, with the queue. */
 enum refusal stage_run(struct hsa_gpu *gpu, struct kernel_run *run);
-
-/* For when the stash has been released. */
-void stage_end_replay(void);
 
 void stage_close_all(void);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 
 #include "common/clock.h"
@@ -193,8 +194,7 @@ bool read_host_memory(void *to, uint64_t from, size_t bytes)
         if (got < 0 && errno != EFAULT)
             return false;
         if (got <= 0) {
-            size_t rest_of_page = PAGE_BYTES - (from + done) % PAGE_BYTES;
-            got = (ssize_t)(rest_of_page < bytes - done ? rest_of_page : bytes - done);
+            got = (ssize_t)MIN(PAGE_BYTES - (from + done) % PAGE_BYTES, bytes - done);
             memset((char *)to + done, 0, (size_t)got);
         }
         done += (size_t)got;
