@@ -23,7 +23,8 @@ static void try_names(const char *value)
     int64_t numbers[COUNT_OF(uuids)];
     visible_devices_number(value, uuids, COUNT_OF(uuids), numbers);
     job_rank_in(&(struct job_environment){any_variable, value});
-    OWNED char *qualified = kernel_name_qualified(value), *bare = kernel_name_without_namespaces(value);
+    free(kernel_name_qualified(value));
+    OWNED char *bare = kernel_name_without_namespaces(value);
     kernel_name_is_shown_as(value, bare);
     kernel_name_is_shown_as("void n::stencil<double, 3>(double*, int)", value);
 }
