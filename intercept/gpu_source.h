@@ -73,6 +73,7 @@ enum choice {
 struct gpu_callbacks {
     /* The runtime or rocprofiler-sdk is about to start, and is to find us. */
     void (*announce)(void);
+    void (*sdk_loaded)(const void *code); /* Its constructor runs, perhaps before ours. `code` should lie in it. */
 
     /* It has started, perhaps anew, with these GPUs and this table of functions. The first chooses their source. */
     const struct gpu_source *(*settle)(struct source_gpu *first, void *table);

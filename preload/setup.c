@@ -51,6 +51,8 @@ static void read_setup(void)
     setup.options = (struct launch_options){
         .since_last = settings_is(settings, SETTING_CPU_WINDOW, "since-last"),
         .start_paused = settings_flag(settings, SETTING_START_PAUSED),
+        .replays_kernels = settings_is(settings, SETTING_PASSES, "kernel"),
+        .replay_check_mib = settings_number(settings, SETTING_REPLAY_CHECK),
         .traced_kinds = KIND_BIT(RECORD_RANGE) |
                         (unsigned)settings_has(settings, SETTING_TRACE, "copies") << RECORD_COPY |
                         (unsigned)settings_has(settings, SETTING_TRACE, "hip") << RECORD_HOST_CALL |

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "common/memory.h"
-#include "counters/gpu/rocm_library.h"
+#include "counters/gpu/rocm_search.h"
 
 #define LIBRARY_NAME "libhsa-amd-aqlprofile64.so"
 
@@ -13,7 +13,7 @@ static void *search(const char *runtime_path, char **why)
     string_list_add(&folders, "");
     rocm_list_folders(&folders, runtime_path);
     OWNED char *broken = NULL;
-    void *library = rocm_library_open(&folders, (const char *[]){LIBRARY_NAME, LIBRARY_NAME ".1", NULL}, &broken);
+    void *library = rocm_search(&folders, (const char *[]){LIBRARY_NAME, LIBRARY_NAME ".1", NULL}, &broken);
     if (library)
         return library;
     if (broken)

@@ -9,7 +9,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "counters/gpu/rocm_library.h"
+#include "counters/gpu/rocm_search.h"
 
 #define SDK_FILE "librocprofiler-sdk.so.1"
 
@@ -62,7 +62,7 @@ static void *search(const char *runtime_path, char **why)
     string_list_add(&folders, "");
     OWNED char *broken = NULL;
     void *sdk = dlopen(SDK_FILE, RTLD_NOW | RTLD_NOLOAD);
-    sdk = sdk ? sdk : rocm_library_open(&folders, (const char *[]){SDK_FILE, NULL}, &broken);
+    sdk = sdk ? sdk : rocm_search(&folders, (const char *[]){SDK_FILE, NULL}, &broken);
     if (!sdk && broken)
         *why = format_string("rocprofiler-sdk does not load (%s); install the one that goes with this ROCm", broken);
     else if (!sdk)

@@ -41,12 +41,12 @@ void sdk_exit_watch(void *sdk)
         watched = sdk;
 }
 
-void sdk_exit_see_load(const void *caller)
+void sdk_exit_see_load(const void *code)
 {
     int saved_errno = errno;
     Dl_info place;
     void *library = NULL;
-    if (dladdr1(caller, &place, &library, RTLD_DL_LINKMAP) && strstr(place.dli_fname, "librocprofiler-sdk.so"))
+    if (dladdr1(code, &place, &library, RTLD_DL_LINKMAP) && strstr(place.dli_fname, "librocprofiler-sdk.so"))
         sdk_exit_watch(library);
     errno = saved_errno;
 }

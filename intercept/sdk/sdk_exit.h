@@ -4,11 +4,8 @@
 
 #include <stdbool.h>
 
-/* The SDK's constructor asks for this variable, which is the one moment between its loading and its start. */
-#define SDK_LOAD_VARIABLE "ROCPROFILER_LIBRARY_CTOR"
-
-/* Both have the handlers that the SDK adds from now on go through us. `caller` has asked for that variable. */
-void sdk_exit_see_load(const void *caller);
+/* Both have the handlers that the SDK adds from now on go through us. The first is as gpu_callbacks.sdk_loaded. */
+void sdk_exit_see_load(const void *code);
 void sdk_exit_watch(void *sdk);
 
 /* While the SDK starts. */

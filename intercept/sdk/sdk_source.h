@@ -5,6 +5,7 @@
 #include "intercept/gpu_source.h"
 #include "intercept/sdk/samples.h"
 #include "intercept/sdk/sdk_client.h"
+#include "intercept/sdk/sdk_exit.h"
 
 extern const struct gpu_source sdk_source;
 

@@ -34,6 +34,11 @@ void backend_announce(void)
     sdk_source_announce(joins, is_sampling() ? NULL : settings);
 }
 
+void backend_see_sdk(const void *code)
+{
+    sdk_exit_see_load(code);
+}
+
 struct source_trial {
     struct source_gpu *first;
     void *table;

@@ -8,6 +8,7 @@ void backend_at_start(void);
 
 /* As in struct gpu_callbacks. */
 void backend_announce(void);
+void backend_see_sdk(const void *code);
 const struct gpu_source *backend_settle(struct source_gpu *first, void *table);
 
 /* As the source's `open`, but false too where another profiler in the process counts. */

@@ -181,6 +181,7 @@ static void deliver(struct source_gpu *gpu, struct measurement *record)
 
 const struct gpu_callbacks gpu_callbacks = {
     .announce = backend_announce,
+    .sdk_loaded = backend_see_sdk,
     .settle = backend_settle,
     .discovered = discovered,
     .prepare = prepare,

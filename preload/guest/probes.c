@@ -14,7 +14,6 @@
 #include "intercept/gpu_source.h"
 #include "intercept/host/hip.h"
 #include "intercept/host/stand_ins.h"
-#include "intercept/sdk/sdk_exit.h"
 
 #ifdef __x86_64__
 #define FIRST_GLIBC "GLIBC_2.2.5"
@@ -148,8 +147,9 @@ EXPORTED char *getenv(const char *name)
         return real_getenv(name);
     }
 #if PMCTAP_GPU
-    if (begins_with(name, SDK_LOAD_VARIABLE) && !is_second_copy())
-        sdk_exit_see_load(__builtin_return_address(0));
+    /* rocprofiler-sdk's constructor asks for it, which is our one moment between its loading and its start. */
+    if (begins_with(name, "ROCPROFILER_LIBRARY_CTOR") && !is_second_copy())
+        gpu_callbacks.sdk_loaded(__builtin_return_address(0));
 #endif
     return !value && begins_with(name, "KOKKOS_") && !is_second_copy() ? kokkos_default_variable(name) : value;
 }

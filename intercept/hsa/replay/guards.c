@@ -11,13 +11,6 @@
 
 enum { MIB_SHIFT = 20 };
 
-static uint64_t most_mib;
-
-void guards_limit(uint64_t mib)
-{
-    most_mib = mib;
-}
-
 /* It is unmapped without a word to the runtime, and its addresses may since have gone to memory that no GPU reaches. */
 static bool is_freed_managed_memory(const struct hsa_gpu *gpu, const struct memory_extent *extent)
 {
@@ -56,7 +49,8 @@ enum refusal guards_choose(struct guards *guards, const struct hsa_gpu *gpu, con
             bytes += extent->bytes;
         }
     }
-    return bytes >> MIB_SHIFT > most_mib ? REFUSAL_TOO_MUCH_TO_CHECK : REFUSAL_NONE;
+    return bytes >> MIB_SHIFT > intercept_callbacks.options()->replay_check_mib ? REFUSAL_TOO_MUCH_TO_CHECK
+                                                                                : REFUSAL_NONE;
 }
 
 static enum refusal take_digest(const struct memory_extent *extent, const struct hsa_gpu *gpu,

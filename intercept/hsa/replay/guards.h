@@ -17,10 +17,8 @@ struct guards {
     bool has_open_memory; /* Another GPU may use some of it. */
 };
 
-/* With more than this, guards_choose refuses. */
-void guards_limit(uint64_t mib);
-
-/* Lists the extents whose byte in `is_reached` is 0. Start from {0}, and free `items` either way. */
+/* Lists the extents whose byte in `is_reached` is 0, and refuses more than --replay-check. Start from {0}, and free
+ * `items` either way. */
 enum refusal guards_choose(struct guards *guards, const struct hsa_gpu *gpu, const struct memory_survey *survey,
                            const unsigned char *is_reached);
 

@@ -2,15 +2,12 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "common/ascii.h"
 #include "common/clock.h"
 #include "common/memory.h"
-#include "common/settings.h"
 #include "common/string_map.h"
 #include "counters/plan/whole_pass.h"
 #include "intercept/hsa/gpu_times.h"
 #include "intercept/hsa/replay/attempt.h"
-#include "intercept/hsa/replay/guards.h"
 #include "intercept/hsa/replay/host_writes.h"
 #include "intercept/hsa/replay/memory_hooks.h"
 #include "intercept/hsa/replay/module_hooks.h"
@@ -136,7 +133,7 @@ static void make_room(bool is_wanted)
 
 void replayer_add_hooks(struct hsa_functions *hooks)
 {
-    if (ascii_compare(settings_variable(SETTING_PASSES), "kernel") != 0)
+    if (!intercept_callbacks.options()->replays_kernels)
         return;
     replayer.must_stop = false;
     int error = start_quiet_thread(&replayer.thread, "pmctap-replay", run, NULL);
@@ -147,7 +144,6 @@ void replayer_add_hooks(struct hsa_functions *hooks)
                                  strerror(error));
         return;
     }
-    guards_limit(strtoull(settings_variable(SETTING_REPLAY_CHECK), NULL, 10));
     ledger_clear();
     memory_hooks_add(hooks, make_room);
     module_hooks_add(hooks);

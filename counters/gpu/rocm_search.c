@@ -1,4 +1,4 @@
-#include "counters/gpu/rocm_library.h"
+#include "counters/gpu/rocm_search.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -15,7 +15,7 @@ void rocm_list_folders(struct string_list *folders, const char *runtime_path)
         string_list_take(folders, path_join(rocm, "lib/"));
 }
 
-void *rocm_library_open(const struct string_list *folders, const char *const *names, char **broken)
+void *rocm_search(const struct string_list *folders, const char *const *names, char **broken)
 {
     for (size_t i = 0; i <= folders->count; i++) {
         for (const char *const *name = names; *name; name++) {

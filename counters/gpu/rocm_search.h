@@ -10,4 +10,4 @@ void rocm_list_folders(struct string_list *folders, const char *runtime_path);
 /* The first of `names`, which ends with NULL, that loads with RTLD_LOCAL: from one of `folders`, where "" leaves the
  * search to the dynamic linker, or else from /opt/rocm. If there is none but one was found, `*broken` is the linker's
  * message, which the caller frees. */
-void *rocm_library_open(const struct string_list *folders, const char *const *names, char **broken);
+void *rocm_search(const struct string_list *folders, const char *const *names, char **broken);
