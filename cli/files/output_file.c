@@ -20,7 +20,7 @@ enum { BATCH_BYTES = 256 << 10, DECIMAL = 10 };
 static const int fatal_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGBUS,  SIGUSR1,
                                     SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
 
-/* Changed only while signals are blocked. The path of one that has been finished is emptied. */
+/* Changed only while signals are blocked. */
 static struct string_list unfinished;
 
 static void remove_and_die(int number)
@@ -65,7 +65,10 @@ static bool temporary_begin(struct replacement *replacement, const char *path)
 static bool temporary_end(struct replacement *replacement, bool keep)
 {
     sigset_t mask = block_signals();
-    *unfinished.items[string_list_find(&unfinished, replacement->temporary_path)] = '\0';
+    char **entry = &unfinished.items[string_list_find(&unfinished, replacement->temporary_path)];
+    free(*entry);
+    *entry = unfinished.items[--unfinished.count];
+    unfinished.items[unfinished.count] = NULL;
     bool is_placed = replacement_end(replacement, keep);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return is_placed;
