@@ -133,8 +133,6 @@ static struct group *add_group(struct aggregate *aggregate, const struct record 
 static uint64_t find_group(struct aggregate *aggregate, const struct record *dispatch)
 {
     enum grouping grouping = aggregate->options.grouping;
-    if (grouping == GROUP_BY_SHAPE)
-        return 0;
     struct group_identity identity;
     int64_t rank = number_of(dispatch, FIELD_RANK, true);
     struct slice key = {(const char *)&identity, sizeof identity};
@@ -184,7 +182,12 @@ struct shape *aggregate_find_drawn(struct aggregate *aggregate, struct shape *sh
 
 struct shape *aggregate_find_shape(struct aggregate *aggregate, const struct record *dispatch, bool is_mixed)
 {
-    struct shape_key key = {.group = find_group(aggregate, dispatch),
+    enum grouping grouping = aggregate->options.grouping;
+    bool by_shape = grouping == GROUP_BY_SHAPE, keeps_kernel = by_shape || grouping == GROUP_BY_KERNEL;
+    /* The usual groups need no look-up of their own. */
+    struct shape_key key = {.group = keeps_kernel                ? 0
+                                     : grouping == GROUP_BY_RANK ? (uint64_t)number_of(dispatch, FIELD_RANK, true)
+                                                                 : find_group(aggregate, dispatch),
                             .kernel = dispatch->kernel_index,
                             .grid_size = dispatch->numbers[FIELD_GRID_SIZE].count,
                             .workgroup_size = dispatch->numbers[FIELD_WORKGROUP_SIZE].count,
@@ -193,10 +196,9 @@ struct shape *aggregate_find_shape(struct aggregate *aggregate, const struct rec
     if (entry)
         return entry->pointer;
 
-    bool by_shape = aggregate->options.grouping == GROUP_BY_SHAPE;
-    bool keeps_kernel = by_shape || aggregate->options.grouping == GROUP_BY_KERNEL;
+    uint64_t place = by_shape ? 0 : find_group(aggregate, dispatch);
     /* A kernel needs one shape anyway. */
-    bool is_first = keeps_kernel && !by_shape && aggregate->groups[key.group]->shape_count == 0;
+    bool is_first = keeps_kernel && !by_shape && aggregate->groups[place]->shape_count == 0;
     bool mixed = is_mixed || (!is_first && aggregate->bytes > aggregate->options.memory_budget);
     if (mixed) {
         key.grid_size = key.workgroup_size = UINT64_MAX;
@@ -211,7 +213,7 @@ struct shape *aggregate_find_shape(struct aggregate *aggregate, const struct rec
         shape->grid_size = shape->workgroup_size = 0;
         shape->kernel = keeps_kernel ? shape->kernel : NULL;
     }
-    struct group *group = by_shape ? add_group(aggregate, dispatch) : aggregate->groups[key.group];
+    struct group *group = by_shape ? add_group(aggregate, dispatch) : aggregate->groups[place];
     return *APPEND(group->shapes, group->shape_count) = shape;
 }
 

@@ -217,6 +217,23 @@ static void add_run(struct distribution *distribution, long double value, uint64
     distribution->count += count - 1;
 }
 
+/* As distribution_add() for the plain values from `at` on, for one that keeps its values. Returns where those end. */
+static size_t add_plain_values(struct distribution *distribution, const double *slots, size_t at, size_t count)
+{
+    struct kept_values *kept = distribution->kept;
+    double least = slots[at], greatest = least;
+    size_t first = at;
+    for (; at < count && !isnan(slots[at]); at++) {
+        if (kept->slot_count + SLOTS_OF_A_WIDE_VALUE > kept->capacity)
+            make_room(kept);
+        double value = kept->slots[kept->slot_count++] = slots[at];
+        least = value < least ? value : least;
+        greatest = value > greatest ? value : greatest;
+    }
+    widen(distribution, least, greatest, at - first);
+    return at;
+}
+
 void distribution_take_part(struct distribution *distribution, struct wire *wire, struct value_store *store)
 {
     struct values_part part = {0};
@@ -225,6 +242,10 @@ void distribution_take_part(struct distribution *distribution, struct wire *wire
     OWNED double *slots = allocate(part.slot_count, sizeof *slots);
     wire_bytes(wire, slots, part.slot_count * sizeof *slots);
     for (size_t at = 0; at < part.slot_count;) {
+        if (distribution->kept && !isnan(slots[at])) {
+            at = add_plain_values(distribution, slots, at, part.slot_count);
+            continue;
+        }
         uint64_t count;
         long double value = read_slots(slots, &at, &count);
         add_run(distribution, value, count, store);

@@ -22,25 +22,24 @@ void times_add(struct times *times, uint64_t count, double total_ns, double squa
 }
 
 /* Only where GPU models differ may a dispatch lack channels, and then the last ones. */
-static bool has_all_channels(const struct aggregate *aggregate, const struct result_counter *counter,
-                             const struct cell *columns)
+static void add_channels(const struct aggregate *aggregate, double *block, const struct result_counter *counter,
+                         const struct record *dispatch)
 {
+    const struct cell *columns = dispatch->columns;
     size_t count = counter->channel_count;
-    while (aggregate->description->device_count > 1 && count > 1 &&
-           columns[counter->channels[count - 1]].kind == CELL_EMPTY)
+    const size_t *channels = counter->channels;
+    while (aggregate->description->device_count > 1 && count > 1 && columns[channels[count - 1]].kind == CELL_EMPTY)
         count--;
-    for (size_t i = 0; i < count; i++)
-        if (columns[counter->channels[i]].kind == CELL_EMPTY)
-            return false;
-    return count > 0;
-}
-
-static void add_channels(double *block, const struct result_counter *counter, const struct cell *columns)
-{
+    /* A total that had to be summed up shows that they are there. */
+    bool has_all = counter->total_columns[0] == RESULTS_NONE && counter->total_columns[1] == RESULTS_NONE &&
+                   (!dispatch->device || dispatch->device->l2_channels >= count);
+    for (size_t i = 0; !has_all && i < count; i++)
+        if (columns[channels[i]].kind == CELL_EMPTY)
+            return;
     block[0]++;
-    for (size_t i = 0; i < counter->channel_count; i++) {
-        const struct cell *cell = &columns[counter->channels[i]];
-        block[1 + i] += cell->kind == CELL_COUNT ? (double)cell->count : cell->kind == CELL_REAL ? cell->real : 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct cell *cell = &columns[channels[i]];
+        block[1 + i] += cell->kind == CELL_COUNT ? (double)cell->count : cell->real;
     }
 }
 
@@ -77,8 +76,8 @@ static void add_counters(struct aggregate *aggregate, struct shape *shape, const
         if (shape->distributions)
             distribution_add(&shape->distributions[i], value, &aggregate->values);
         const struct result_counter *counter = &aggregate->description->counters[i];
-        if (has_all_channels(aggregate, counter, dispatch->columns))
-            add_channels(shape->channel_sums + aggregate->channel_offsets[i], counter, dispatch->columns);
+        if (counter->channel_count > 0)
+            add_channels(aggregate, shape->channel_sums + aggregate->channel_offsets[i], counter, dispatch);
     }
     if (has_count && dispatch->has_duration && !dispatch->is_later_pass) {
         shape->counted++;

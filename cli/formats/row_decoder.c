@@ -132,9 +132,26 @@ static bool read_count(const struct row_decoder *decoder, enum field field, stru
     return !fault || decoder_refuse(decoder, field, fault);
 }
 
+/* A handle, such as 0x7f57fe5e8e80. */
+static bool read_plain_handle(struct slice cell, struct cell *number)
+{
+    enum { DIGIT_BITS = 4, MOST_DIGITS = 16, TEN = 10 };
+    uint64_t value = 0;
+    for (size_t at = strlen("0x"); at < cell.length; at++) {
+        char digit = cell.text[at];
+        if (!ascii_is_digit(digit) && (digit < 'a' || digit > 'f'))
+            return false;
+        value = value << DIGIT_BITS | (digit < 'a' ? digit - '0' : digit - 'a' + TEN);
+    }
+    *number = count_cell(value);
+    return cell.length <= strlen("0x") + MOST_DIGITS;
+}
+
 /* As nearly all are. */
 static bool read_plain_count(struct slice cell, struct cell *number)
 {
+    if (cell.length > strlen("0x") && cell.text[0] == '0' && cell.text[1] == 'x')
+        return read_plain_handle(cell, number);
     return cell.length > 0 && ascii_is_digit(*cell.text) && !slice_number(cell, false, number) &&
            number->kind == CELL_COUNT;
 }

@@ -10,6 +10,10 @@ struct row_export {
     struct record_sink sink;
     struct text rows;
     void *writer;
+    /* The writer remembers kernels by their numbers, which each share gives anew. */
+    struct string_map kernels;
+    size_t *places; /* among those, plus one, by the share's kernel_index */
+    size_t place_count;
 };
 
 static void *create(struct results *results, const struct settings *settings)
@@ -17,23 +21,33 @@ static void *create(struct results *results, const struct settings *settings)
     (void)settings;
     struct row_export *export = allocate(1, sizeof *export);
     export->sink = (struct record_sink){results_describe(results), .out = &export->rows};
+    export->writer = SHARED_FORMAT->begin(&export->sink);
     return export;
 }
 
-/* A writer remembers kernels by their numbers, which each share gives anew. Its header is left out. */
 static void renew(void *sums, struct wire *request)
 {
     (void)request;
     struct row_export *export = sums;
-    if (export->writer)
-        SHARED_FORMAT->end(export->writer, false);
-    export->writer = SHARED_FORMAT->begin(&export->sink);
-    export->rows.length = 0;
+    free(export->places);
+    export->places = NULL;
+    export->rows.length = export->place_count = 0;
 }
 
 static void add(void *sums, const struct record *record)
 {
-    SHARED_FORMAT->put(((struct row_export *)sums)->writer, record);
+    struct row_export *export = sums;
+    while (export->place_count <= record->kernel_index)
+        *APPEND(export->places, export->place_count) = 0;
+    size_t *place = &export->places[record->kernel_index];
+    if (*place == 0) {
+        const struct string_map_entry *entry =
+            string_map_insert(&export->kernels, record->kernel, strlen(record->kernel), NULL);
+        *place = entry - export->kernels.entries + 1;
+    }
+    struct record renumbered = *record;
+    renumbered.kernel_index = *place - 1;
+    SHARED_FORMAT->put(export->writer, &renumbered);
 }
 
 static bool send(void *sums, struct reply *reply)
@@ -46,8 +60,9 @@ static bool send(void *sums, struct reply *reply)
 static void destroy(void *sums)
 {
     OWNED struct row_export *export = sums;
-    if (export->writer)
-        SHARED_FORMAT->end(export->writer, false);
+    SHARED_FORMAT->end(export->writer, false);
+    string_map_destroy(&export->kernels);
+    free(export->places);
     text_destroy(&export->rows);
 }
 

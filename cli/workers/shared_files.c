@@ -10,6 +10,8 @@
 /* A client of NFS may write back whole pages, so no two processes write to one block. The command gets the ends,
  * and with the last byte it knows the size. */
 enum { BLOCK_BYTES = 64 << 10 };
+/* For longer writes Linux clears huge pages, which can cost more than the rows did. */
+enum { BATCH_BYTES = 256 << 10 };
 
 #define AT_END UINT64_MAX
 #define HELD_AT_END (UINT64_MAX - 1)
@@ -21,7 +23,12 @@ struct file_extent {
 
 static bool write_at(int file, const char *bytes, size_t length, uint64_t offset)
 {
-    return lseek(file, (off_t)offset, SEEK_SET) >= 0 && write_all(file, bytes, length) == length;
+    bool ok = lseek(file, (off_t)offset, SEEK_SET) >= 0;
+    for (size_t done = 0, batch; ok && done < length; done += batch) {
+        batch = length - done < BATCH_BYTES ? length - done : BATCH_BYTES;
+        ok = write_all(file, bytes + done, batch) == batch;
+    }
+    return ok;
 }
 
 static void send_extent(struct held_rows *held, struct file_extent extent, size_t from)
