@@ -19,7 +19,11 @@ static bool is_totals(struct pmc_perf_reader *reader)
     enum field id = decoder->kind == RECORD_KERNEL    ? FIELD_DISPATCH_ID
                     : decoder_has(decoder, FIELD_PID) ? FIELD_PID
                                                       : FIELD_CORRELATION_ID;
-    if (!pasted_is_totals(decoder_cell(decoder, FIELD_KERNEL), decoder_cell(decoder, id)))
+    /* A program names its kernels and ranges, but no copy or call is called Total. */
+    bool has_free_name =
+        decoder->kind == RECORD_KERNEL || decoder->kind == RECORD_RANGE || decoder_has(decoder, FIELD_KIND);
+    struct slice name = decoder_cell(decoder, FIELD_KERNEL);
+    if (!pasted_is_totals(name, has_free_name || name.length == 0 ? decoder_cell(decoder, id) : slice_of("")))
         return false;
     if (!reader->has_skipped_rows)
         problems_add(reader->problems, PROBLEM_WARNING, NULL,
@@ -36,7 +40,8 @@ static bool has_own_header(const struct pmc_perf_reader *reader)
     bool is_own = false;
     for (const enum field *field = pmc_perf_header.optional; *field != FIELD_COUNT; field++)
         is_own |= strcmp(last, field_name(*field)) == 0;
-    return is_own && decoder_has(&reader->decoder, FIELD_COMPLETE_NS) && !table_has_decimal_commas(reader->table);
+    return is_own && decoder_has(&reader->decoder, FIELD_COMPLETE_NS) &&
+           table_decimal_marks(reader->table) == DECIMAL_POINT;
 }
 
 enum table_status pmc_perf_reader_move(struct pmc_perf_reader *reader)
@@ -157,7 +162,7 @@ static bool holds_no_number(const struct pmc_perf_reader *reader, const struct r
 {
     struct slice cell = reader->decoder.cells[remarks->place];
     struct cell number;
-    if (slice_number(cell, true, &number) || number.kind == CELL_EMPTY)
+    if (slice_number(cell, DECIMAL_POINT_FIRST, &number) || number.kind == CELL_EMPTY)
         return true;
     OWNED char *fault =
         format_string("is a number, but \"%.40s\" on line %" PRIu64 " is not; mend or empty one of them",

@@ -96,7 +96,7 @@ static const char *split_real(struct slice cell, struct cell *number, double *fr
         double scale = 0.1;
         for (size_t at = point + 1; at < cell.length; at++, scale /= 10)
             *fraction += scale * (cell.text[at] - '0');
-        return slice_number((struct slice){cell.text, point}, false, number);
+        return slice_number((struct slice){cell.text, point}, DECIMAL_POINT, number);
     }
     if (real > 0 && log10(real) - (double)exponent > COARSEST_EXPONENT)
         return "has lost most of its digits, as happens in a spreadsheet; use the file that the profiler wrote";
@@ -119,12 +119,12 @@ static bool read_count(const struct row_decoder *decoder, enum field field, stru
     if (field == FIELD_GPU_ID || field == FIELD_SOURCE_GPU || field == FIELD_DESTINATION_GPU)
         cell = without_leading_word(cell);
     fractions[field] = 0;
-    if (!slice_number(cell, false, number) && number->kind != CELL_REAL)
+    if (!slice_number(cell, DECIMAL_POINT, number) && number->kind != CELL_REAL)
         return true;
-    bool decimal_commas = table_has_decimal_commas(decoder->origin);
-    const char *fault = slice_parse_number(cell, decimal_commas, number);
+    enum decimal_marks marks = table_decimal_marks(decoder->origin);
+    const char *fault = slice_parse_number(cell, marks, number);
     if (!fault && number->kind == CELL_REAL)
-        fault = decimal_commas && has_thousands_point(cell)
+        fault = marks != DECIMAL_POINT && has_thousands_point(cell)
                     ? "seems to have a thousands separator; save the file with plain numbers"
                     : split_real(cell, number, &fractions[field]);
     if (!fault && fractions[field] != 0 && field_specs[field].type != TYPE_TIME)
@@ -152,7 +152,7 @@ static bool read_plain_count(struct slice cell, struct cell *number)
 {
     if (cell.length > strlen("0x") && cell.text[0] == '0' && cell.text[1] == 'x')
         return read_plain_handle(cell, number);
-    return cell.length > 0 && ascii_is_digit(*cell.text) && !slice_number(cell, false, number) &&
+    return cell.length > 0 && ascii_is_digit(*cell.text) && !slice_number(cell, DECIMAL_POINT, number) &&
            number->kind == CELL_COUNT;
 }
 
@@ -215,13 +215,13 @@ static bool read_numbers(const struct row_decoder *decoder, struct record *recor
 
 static bool read_measured(const struct row_decoder *decoder)
 {
-    bool decimal_commas = table_has_decimal_commas(decoder->origin);
+    enum decimal_marks marks = table_decimal_marks(decoder->origin);
     const struct slice *cells = decoder->cells;
     struct cell *columns = decoder->buffer->columns;
     const struct measured_column *measured = decoder->measured;
     for (size_t i = 0, count = decoder->measured_count; i < count; i++) {
         struct slice cell = cells[measured[i].from];
-        const char *fault = padded_slice_number(cell, decimal_commas, &columns[measured[i].to]);
+        const char *fault = padded_slice_number(cell, marks, &columns[measured[i].to]);
         if (fault)
             return table_refuse_cell(decoder->origin, decoder->buffer->column_names.entries[measured[i].to].key, cell,
                                      fault);
@@ -239,7 +239,13 @@ void decoder_note_process(struct row_decoder *decoder)
         struct slice cell = decoder_cell(decoder, *field);
         if (field != decoder->key_fields)
             text_append_char(key, ',');
-        text_append_bytes(key, cell.text, cell.length);
+        /* Tables that were saved again may spell one number differently. */
+        bool is_respelt = *field < NUMBER_FIELD_COUNT && cell.length > 0 && !slice_is_digits(cell);
+        uint64_t number = is_respelt ? slice_count(cell, UINT64_MAX) : UINT64_MAX;
+        if (number != UINT64_MAX)
+            text_append_decimal(key, number);
+        else
+            text_append_bytes(key, cell.text, cell.length);
     }
     if (key->length == known->length && (key->length == 0 || memcmp(key->bytes, known->bytes, key->length) == 0))
         return;

@@ -59,8 +59,9 @@ static struct slice agent_cell(const struct table *table, const char *name)
 
 static uint32_t agent_figure(const struct table *table, const char *name)
 {
-    uint64_t figure = slice_count(agent_cell(table, name), 0);
-    return figure <= UINT32_MAX ? figure : 0;
+    struct cell figure;
+    table_count(table, table_find_column(table, name), &figure);
+    return figure.count <= UINT32_MAX ? figure.count : 0;
 }
 
 static struct device read_agent(const struct table *table)
@@ -102,8 +103,8 @@ void gpu_directory_add_agents(struct gpu_directory *directory, const char *path,
         add_gpu(directory, (struct gpu_key){source, ANY, ANY, agent_figure(table, "Node_Id")}, &gpu);
     }
     for (size_t i = 0; i < faults.count; i++)
-        problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without this description of the GPUs",
-                     faults.items[i].text);
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without %s", faults.items[i].text,
+                     table ? "that" : "this description of the GPUs");
     table_close(table);
 }
 

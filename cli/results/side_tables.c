@@ -21,8 +21,9 @@ static struct pmc_perf_reader *open_table(const struct side_tables *tables, cons
         return table ? trace_reader_open(table, tables->is_own, buffer, problems) : NULL;
     struct pmc_perf_reader *causes = allocate(1, sizeof *causes);
     static const struct format format = {.close = pmc_perf_close};
-    pmc_perf_reader_init(causes, &(struct format_input){&format, .table = table, .is_own = true, .buffer = buffer},
-                         RECORD_KERNEL);
+    pmc_perf_reader_init(
+        causes, &(struct format_input){&format, .table = table, .is_own = true, .buffer = buffer, .problems = problems},
+        RECORD_KERNEL);
     return causes;
 }
 
@@ -167,8 +168,10 @@ static enum table_status find_stretches(struct side_reader *reader, size_t table
         struct side_process *process = add_stretch(reader, decoder->source.process_key,
                                                    (struct row_stretch){table, .start = table_place(open->table)});
         stretch = &process->stretches[process->stretch_count - 1];
-        uint64_t pid = slice_count(slice_trim(decoder_cell(decoder, FIELD_PID)), 0);
-        process->pid = pid > 0 ? count_cell(pid) : process->pid;
+        struct cell pid;
+        if (!table_count(open->table, decoder->places[FIELD_PID], &pid))
+            return TABLE_FAILED;
+        process->pid = pid.count > 0 ? pid : process->pid;
         if (!decoder->key_fields) {
             stretch->rows = ALL_ROWS;
             break;
@@ -277,18 +280,23 @@ static int compare_causes(const void *left, const void *right)
 }
 
 /* A program that executes another keeps its process id and numbers its dispatches anew, which leaves them in doubt. */
-static void read_causes(struct side_reader *reader, struct pmc_perf_reader *table)
+static bool read_causes(struct side_reader *reader, struct pmc_perf_reader *table)
 {
-    for (; reader->rest.rows > 0 && pmc_perf_reader_move(table) == TABLE_ROW; reader->rest.rows--)
+    for (; reader->rest.rows > 0 && pmc_perf_reader_move(table) == TABLE_ROW; reader->rest.rows--) {
+        struct cell id, cause;
+        if (!table_count(table->table, table->decoder.places[FIELD_DISPATCH_ID], &id) ||
+            !table_count(table->table, table->decoder.places[FIELD_CORRELATION_ID], &cause))
+            return false;
         *APPEND(reader->causes, reader->cause_count) =
-            (struct dispatch_cause){slice_count(decoder_cell(&table->decoder, FIELD_DISPATCH_ID), UINT64_MAX),
-                                    slice_count(decoder_cell(&table->decoder, FIELD_CORRELATION_ID), 0)};
+            (struct dispatch_cause){id.kind == CELL_COUNT ? id.count : UINT64_MAX, cause.count};
+    }
     struct dispatch_cause *causes = reader->causes;
     if (reader->cause_count > 1)
         qsort(causes, reader->cause_count, sizeof *causes, compare_causes);
     for (size_t i = 1; i < reader->cause_count; i++)
         if (causes[i].dispatch_id == causes[i - 1].dispatch_id)
             causes[i].correlation_id = causes[i - 1].correlation_id = 0;
+    return true;
 }
 
 struct cell side_reader_cause(const struct side_reader *reader, uint64_t dispatch_id)
@@ -322,10 +330,9 @@ static bool begin_stretch(struct side_reader *reader)
         record_buffer_begin(reader->buffer, RECORD_RANGE);
         return is_open;
     }
-    if (is_open)
-        read_causes(reader, *table);
+    bool is_read = !is_open || read_causes(reader, *table) || side->process;
     end_stretch(reader);
-    return true;
+    return is_read;
 }
 
 /* Gives it what the joined table would have. */

@@ -192,11 +192,6 @@ enum decimal_marks table_decimal_marks(const struct table *table)
     return table->marks;
 }
 
-bool table_has_decimal_commas(const struct table *table)
-{
-    return table->marks != DECIMAL_POINT;
-}
-
 bool table_seek(struct table *table, struct table_place place)
 {
     table->lines.next_line = place.line;

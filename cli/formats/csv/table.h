@@ -73,7 +73,6 @@ bool table_refuse_cell(const struct table *table, const char *column, struct sli
 bool table_refuse(const struct table *table, char *cause);
 /* Commas may be decimal where they do not separate cells; its first rows show whether they are. */
 enum decimal_marks table_decimal_marks(const struct table *table);
-bool table_has_decimal_commas(const struct table *table);
 
 /* Where the current row starts. After table_seek(), table_next() gives that row again. Not for pipes. */
 struct table_place {

@@ -188,7 +188,8 @@ static bool find_value(void *context, const char *name, size_t *place)
 static long double number_at(const struct join *join, size_t column)
 {
     struct cell cell;
-    if (column >= join->cell_count || slice_number(join->cells[column], false, &cell) || cell.kind == CELL_EMPTY)
+    if (column >= join->cell_count || slice_number(join->cells[column], DECIMAL_POINT, &cell) ||
+        cell.kind == CELL_EMPTY)
         return NAN;
     return cell_value(&cell);
 }

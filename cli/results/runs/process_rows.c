@@ -160,7 +160,7 @@ enum table_status process_table_next(struct process_table *table)
     enum table_status status;
     while ((status = table_next(table->table)) == TABLE_ROW) {
         struct cell id;
-        if (!slice_number(table_row(table->table)[0], false, &id) && id.kind == CELL_COUNT) {
+        if (!slice_number(table_row(table->table)[0], DECIMAL_POINT, &id) && id.kind == CELL_COUNT) {
             table->dispatch_id = id.count;
             break;
         }

@@ -3,12 +3,14 @@ import csv
 import gzip
 import json
 import random
+import shutil
 from fractions import Fraction
 
 import pytest
 
 from generated_results import EPOCH, cells, exported, pmctap, read_back, row, write_process, write_table
 from harness import ROOT, read_rows, reference_data
+from timed_runs import write_step
 
 SAMPLES = ROOT / "tests" / "data" / "formats"
 COPY = "copy(double*, int) [clone .kd]"
@@ -83,6 +85,7 @@ GOOD = "Dispatch_ID,Kernel_Name,SQ_WAVES,Start_Timestamp,End_Timestamp\n0,k,1,10
     (GOOD + '1,k,"1,024",1,2\n', "in.csv:3: \"1,024\" in column SQ_WAVES seems to have a thousands separator"),
     (GOOD + "1,k,1,1.41008E+15,1.41008E+15\n", "in.csv:3: \"1.41008E+15\" in column Start_Timestamp has lost most"),
     ("Kernel_Name;Grid_Size\nk;5.000\n", "in.csv:2: \"5.000\" in column Grid_Size seems to have a thousands"),
+    ("Kernel_Name;SQ_WAVES;FETCH_SIZE\nk;16.384;0,5\n", 'in.csv:2: "16.384" in column SQ_WAVES seems to have a'),
     (GOOD + "1,k,1\n2,k,1,1,2\n", "in.csv:3: 3 cells, where the header has 5"),
     (GOOD + '1,"k,1,1,2\n2,k,1,1,2\n', "in.csv:3: a quote is never closed"),
 ], ids=lambda value: value[:30])
@@ -271,3 +274,20 @@ def test_what_is_not_read_of_a_gpus_description_is_named(tmp_path, rows, message
     assert message in result.stderr if message else "sysinfo.csv" not in result.stderr
     [agent] = json.loads(result.stdout)["rocprofiler-sdk-tool"][0]["agents"]
     assert agent["max_engine_clk_fcompute"] == (None if message else 1502)
+
+
+@pytest.mark.parametrize("name", ["pmc_perf.csv", "copies.csv", "hip_calls.csv", "causes.csv"])
+def test_a_joined_table_that_was_saved_again_still_goes_with_the_others(tmp_path, name):
+    write_step(tmp_path / "out")
+    pmctap("merge", "out", cwd=tmp_path)
+    for process in [path for path in (tmp_path / "out").iterdir() if path.is_dir()]:
+        shutil.rmtree(process)
+    clean = pmctap("export", "out", "--format", "perfetto", cwd=tmp_path).stdout
+    header, *rows = csv.reader((tmp_path / "out" / name).read_text().splitlines())
+    rows = [[f"{cell}.0" if cell.isdigit() and column in ("pid", "Correlation_Id") else cell
+             for column, cell in zip(header, cells)] for cells in rows]
+    if name in ("copies.csv", "hip_calls.csv"):
+        rows.append(["Total"] + ["9" if column == "pid" else "" for column in header[1:]])
+    with open(tmp_path / "out" / name, "w") as file:
+        csv.writer(file).writerows([header, *rows])
+    assert pmctap("export", "out", "--format", "perfetto", cwd=tmp_path).stdout == clean
