@@ -108,14 +108,16 @@ const struct format trace_format = {.title = "trace without kernels",
                                     .next = next_row,
                                     .close = pmc_perf_close};
 
-struct pmc_perf_reader *trace_reader_open(struct table *table, bool is_own, struct record_buffer *buffer,
+struct pmc_perf_reader *trace_reader_open(struct table *table, unsigned own_kind, struct record_buffer *buffer,
                                           struct problems *problems)
 {
-    struct format_input input = {&trace_format, .table = table, .is_own = is_own, .buffer = buffer,
+    struct format_input input = {&trace_format, .table = table, .is_own = own_kind != 0, .buffer = buffer,
                                  .problems = problems};
-    if (is_trace(&input))
+    if (own_kind != 0 ? KIND_BIT(kind_of_table(&input)) == own_kind : is_trace(&input))
         return (struct pmc_perf_reader *)open_trace(&input);
-    table_refuse(table, copy_string("the header is not that of a table of copies, calls or ranges"));
+    table_refuse(table,
+                 format_string("the header is not that of a table of %s",
+                               own_kind != 0 ? kind_specs[__builtin_ctz(own_kind)].plural : "copies, calls or ranges"));
     table_close(table);
     return NULL;
 }

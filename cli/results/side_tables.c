@@ -18,7 +18,7 @@ static struct pmc_perf_reader *open_table(const struct side_tables *tables, cons
     options.is_header = side->kinds == 0 ? own_table_options.is_header : options.is_header;
     struct table *table = table_open(side->path, side->process ? &own_table_options : &options, problems);
     if (!table || side->kinds != 0)
-        return table ? trace_reader_open(table, tables->is_own, buffer, problems) : NULL;
+        return table ? trace_reader_open(table, tables->is_own ? side->kinds : 0, buffer, problems) : NULL;
     struct pmc_perf_reader *causes = allocate(1, sizeof *causes);
     static const struct format format = {.close = pmc_perf_close};
     pmc_perf_reader_init(
@@ -327,7 +327,8 @@ static bool begin_stretch(struct side_reader *reader)
     bool is_open = side->process ? reopen(reader, reader->rest.table, side->kinds != 0 ? reader->problems : NULL)
                                  : table_seek((*table)->table, reader->rest.start);
     if (side->kinds != 0) {
-        record_buffer_begin(reader->buffer, RECORD_RANGE);
+        if (is_open)
+            record_buffer_begin(reader->buffer, RECORD_RANGE);
         return is_open;
     }
     bool is_read = !is_open || read_causes(reader, *table) || side->process;

@@ -291,3 +291,10 @@ def test_a_joined_table_that_was_saved_again_still_goes_with_the_others(tmp_path
     with open(tmp_path / "out" / name, "w") as file:
         csv.writer(file).writerows([header, *rows])
     assert pmctap("export", "out", "--format", "perfetto", cwd=tmp_path).stdout == clean
+
+
+def test_a_traced_table_with_the_header_of_another_kind_is_refused(tmp_path):
+    [path] = write_step(tmp_path / "out").glob("*/mpi_calls.csv")
+    path.write_text(path.read_text().replace("Peer", "Other"))
+    said = pmctap("export", "out", "--format", "perfetto", cwd=tmp_path, status=2).stderr
+    assert "mpi_calls.csv:1: the header is not that of a table of MPI calls" in said
