@@ -37,6 +37,15 @@ static bool reaches_system_memory(const struct hsa_gpu *gpu)
     return has_xnack || profile == HSA_PROFILE_FULL;
 }
 
+/* Runtimes before ROCm 6.1 refuse the question. */
+static bool is_apu(const struct hsa_gpu *gpu)
+{
+    enum { AGENT_INFO_MEMORY_PROPERTIES = 0xA114, APU_BIT = 1 };
+    uint8_t properties[8] = {0};
+    hsa.agent_get_info(gpu->agent, (hsa_agent_info_t)AGENT_INFO_MEMORY_PROPERTIES, properties);
+    return properties[0] >> APU_BIT & 1;
+}
+
 static enum refusal judge_extent(const struct reach_request *request, const struct memory_extent *extent)
 {
     if (extent->traits & EXTENT_SHARED)
@@ -212,6 +221,8 @@ enum refusal reach_save(struct kernel_reach *reach, const struct reach_request *
     /* Then any page of the process is open to the kernel, and those cannot be guarded. */
     if (reaches_system_memory(request->gpu))
         return REFUSAL_SYSTEM_MEMORY;
+    if (is_apu(request->gpu))
+        return REFUSAL_APU;
     reach->arguments = request->arguments.address;
     char *arguments = request->arguments.bytes <= ARGUMENT_LIMIT ? copy_arguments(request) : NULL;
     if (!arguments || (!request->is_runtimes_own && !add_module(&search, request->object)))

@@ -18,6 +18,7 @@ static const char *const explanations[] = {
     [REFUSAL_SYSTEM_MEMORY] =
         "XNACK lets it write to any system memory, which pmctap cannot watch; set HSA_XNACK=0 if the "
         "program allows, or use --passes replay",
+    [REFUSAL_APU] = "on an APU the CPU may work in its memory meanwhile, which a restore would undo" USE_REPLAY,
     [REFUSAL_RUNTIMES_MEMORY] =
         "it reaches a signal or other memory of the runtime, with which it may talk to the host "
         "or another queue" USE_REPLAY,

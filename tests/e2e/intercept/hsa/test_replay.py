@@ -133,6 +133,12 @@ def test_under_xnack_no_kernel_is_replayed(tmp_path):
     assert_refused(outcome, {"xnack": "XNACK", "increment": "XNACK"})
 
 
+def test_on_an_apu_no_kernel_is_replayed(tmp_path):
+    need_chip("gfx942-apu", REPLAYED)
+    outcome = replay(tmp_path, ["increment"], on={"arch": "gfx942-apu"})
+    assert_refused(outcome, {"increment": "on an APU"})
+
+
 @pytest.mark.parametrize("scenario, reason", [
     ("waits_for_store", "did not end when it was run again"),
     pytest.param("waits_for_copy", "may wait for that work", marks=large),
