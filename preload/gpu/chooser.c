@@ -1,7 +1,7 @@
 /* Which dispatches get a row, and with which pass. When the passes rotate, each launch shape of a kernel goes through
  * all of them by itself, once in each round, and in an order that changes from round to round, so that no period of the
- * program falls in step with it. The order follows from the kernel's name and the shape alone, so runs repeat. So does
- * the draw of --sample, which the passes of a replayed program must agree on. */
+ * program falls in step with it. The order follows from the kernel's name and the shape alone, so runs repeat. The
+ * draw of --sample takes the process's seed besides. */
 #include <string.h>
 
 #include "common/memory.h"

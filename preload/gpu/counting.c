@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/string_map.h"
 #include "common/text.h"
 #include "counters/cpu/papi.h"
 #include "preload/gpu/backend.h"
@@ -74,6 +75,14 @@ static bool can_replay_kernels(const struct gpu_model *model, bool alike, struct
     return !why;
 }
 
+/* Runs, ranks or processes that drew the same steps of a program would be one sample, not many. Only the passes of a
+ * replayed program must agree. */
+static uint64_t seed_of(const struct process *process)
+{
+    int64_t own = process->rank >= 0 || process->replay_pass >= 0 ? process->rank : process->pid;
+    return hash_bytes(process->run_id, strlen(process->run_id)) + (uint64_t)own;
+}
+
 /* Sets each pass's number and filters, and the plan's pass as the one to count. A rank's pass goes by its place
  * among the selected ranks. */
 static void choose_passes(struct gpu_model *model, bool can_count, bool can_replay, struct recording *recording,
@@ -85,8 +94,7 @@ static void choose_passes(struct gpu_model *model, bool can_count, bool can_repl
     bool by_rank = strcmp(recording->process.passes, "ranks") == 0, by_replay = recording->process.replay_pass >= 0;
     pthread_mutex_lock(&recording->lock);
     size_t place = number_set_count_below(&recording->setup->selection.ranks, recording->process.rank);
-    /* Ranks that drew the same steps of a program would be one sample, not many. */
-    model->sample_seed = (uint64_t)recording->process.rank;
+    model->sample_seed = seed_of(&recording->process);
     pthread_mutex_unlock(&recording->lock);
     size_t first = by_rank ? place % model->planned_passes : by_replay ? (size_t)recording->process.replay_pass : 0;
     model->pass_count = by_rank || by_replay ? 1 : model->planned_passes;

@@ -29,9 +29,10 @@ def counted(row):
 def test_one_launch_of_each_block_is_drawn_out_of_step_with_any_period(tmp_path):
     script = "quiet repeat:1001 [ grid:64 launch grid:128 launch ]"
     draws = []
-    for rank in (0, 1):
-        (tmp_path / str(rank)).mkdir()
-        outcome = profile(tmp_path / str(rank), script, env={"PMI_RANK": rank, "PMI_SIZE": 2}, sample=10)
+    for run_id, rank in (("one", 0), ("one", 1), ("other", 0)):
+        folder = tmp_path / f"{run_id}-{rank}"
+        folder.mkdir()
+        outcome = profile(folder, script, env={"PMI_RANK": rank, "PMI_SIZE": 2}, sample=10, run_id=run_id)
         outcome.assert_finished()
         for grid in ("64", "128"):
             rows = [row for row in programs_own(outcome.rows) if row["Grid_Size"] == grid]
@@ -44,6 +45,14 @@ def test_one_launch_of_each_block_is_drawn_out_of_step_with_any_period(tmp_path)
                 assert min(phases[phase] for phase in range(period)) >= 40 / period
             draws.append(set(drawn(rows)))
     assert all(len(one & other) < 25 for one in draws for other in draws if one is not other)
+
+
+def test_processes_of_one_run_without_ranks_draw_apart(tmp_path):
+    draws = []
+    for folder in (tmp_path / "one", tmp_path / "other"):
+        folder.mkdir()
+        draws.append(drawn(programs_own(profile(folder, "quiet grid:64 launch:301", sample=10, run_id="same").rows)))
+    assert [len(places) for places in draws] == [30, 30] and draws[0] != draws[1]
 
 
 @pytest.mark.parametrize("passes, first, each", [
