@@ -273,7 +273,7 @@ static bool open_files(struct results *results)
     results->buffer.accumulator = results->files.items[0].accumulator;
     if (results->files.count == 1 && is_joined_table(first) && results->source &&
         !results->source->has_field[FIELD_COUNTER_NAME])
-        level_files_open(&results->levels, first, &results->buffer);
+        level_files_open(&results->levels, first, &results->buffer, results->problems);
     return true;
 }
 

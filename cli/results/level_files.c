@@ -13,7 +13,7 @@ struct level_file {
 
 static void open_file(struct level_files *files, const char *path, struct record_buffer *buffer)
 {
-    struct table *table = table_open(path, &result_table_options, NULL);
+    struct table *table = table_open(path, &result_table_options, &files->faults);
     size_t from = table ? table_find_column(table, ACCUMULATOR_COLUMN) : TABLE_NO_COLUMN;
     if (from == TABLE_NO_COLUMN) {
         table_close(table);
@@ -24,7 +24,8 @@ static void open_file(struct level_files *files, const char *path, struct record
                                                               from, record_buffer_column(buffer, slice_of(name))};
 }
 
-void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer)
+void level_files_open(struct level_files *files, const char *table, struct record_buffer *buffer,
+                      struct problems *problems)
 {
     OWNED char *folder = path_directory(table);
     SCOPED(string_list) paths = directory_paths(folder, "SQ*.csv?(.gz)");
@@ -33,6 +34,8 @@ void level_files_open(struct level_files *files, const char *table, struct recor
         return;
     for (size_t i = 0; i < paths.count; i++)
         open_file(files, paths.items[i], buffer);
+    for (size_t i = 0; i < files->faults.count; i++)
+        problems_add(problems, PROBLEM_WARNING, NULL, "%s; going on without its levels", files->faults.items[i].text);
 }
 
 void level_files_close(struct level_files *files)
@@ -40,6 +43,7 @@ void level_files_close(struct level_files *files)
     for (size_t i = 0; i < files->count; i++)
         table_close(files->items[i].table);
     free(files->items);
+    problems_destroy(&files->faults);
 }
 
 static bool read_row(struct level_file *file, const struct record *dispatch, struct cell *value)

@@ -27,7 +27,9 @@ static enum table_status find_header(struct table *table)
         return pasted_find_header(&table->filter, &table->lines);
     if (!lines_choose_separator(&table->lines))
         return TABLE_FAILED;
-    return table->options.is_header(splitter->cells, splitter->count) ? TABLE_ROW : TABLE_END;
+    bool is_header =
+        table->lines.status != SPLIT_OPEN_QUOTE && table->options.is_header(splitter->cells, splitter->count);
+    return is_header ? TABLE_ROW : TABLE_END;
 }
 
 static bool read_header(struct table *table)

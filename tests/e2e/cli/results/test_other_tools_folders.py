@@ -194,6 +194,10 @@ def test_a_joined_tables_one_accumulator_does_not_hide_those_beside_it(tmp_path)
         write_run(tmp_path / f"{name}.csv", PROGRAM[:1], {"SQ_ACCUM_PREV_HIRES": value})
         write(tmp_path / f"{name}.csv", (tmp_path / f"{name}.csv").read_text().replace("KernelName", "Kernel_Name"))
     assert {("step", "SQ_LEVEL_WAVES_ACCUM", "1"), ("step", "SQ_IFETCH_LEVEL_ACCUM", "2")} < counted(tmp_path)
+    saved = tmp_path / "SQ_IFETCH_LEVEL.csv"
+    saved.write_text(saved.read_text(), encoding="utf-16")
+    [warning] = [line for line in totals(tmp_path)[1].splitlines() if saved.name in line]
+    assert "UTF-16" in warning and "without its levels" in warning
 
 
 def test_barriers_and_copies_among_the_kernels_are_left_out(tmp_path):

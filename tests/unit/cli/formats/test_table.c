@@ -86,6 +86,8 @@ static void quotes_and_endings(void **state)
         {"a,b\n1,22\n3,\"x", false, "a|b/1|22/~"},
         {"a,b\n1,22\n3\n4,5\n", false, "a|b/1|22/!"},
         {"title\na,b\n1,22\n", true, "!"},
+        {"\"a,b\n1,22\n", true, "!"},
+        {"a,b,\"c\n1,22\n", true, "!"},
         {"a,b\n1,22\n```\n", true, "a|b/1|22/!"},
         {"a,b\n1,22\n```\n", false, "a|b/1|22/"},
         {"a\n1\n2\n", false, "a/1/2/"},

@@ -66,12 +66,13 @@ static void what_the_library_writes_is_read_back(void **state)
 static void what_has_another_form_is_unknown_and_equal_lists_are_kept_once(void **state)
 {
     (void)state;
-    static const char json[] = "{\"host\": 3, \"rank\": 1e3, \"ranks\": 99999999999, \"rows_lost\": -1, \"files\": [7],"
-                               " \"devices\": [{}], \"run\": [], \"counted\": [\"A\", \"B\"]}";
+    static const char json[] = "{\"host\": 3, \"rank\": 1.5, \"ranks\": 99999999999, \"rows_lost\": -1, \"files\": [7],"
+                               " \"devices\": [{}], \"run\": [], \"pid\": 1e3, \"counted\": [\"A\", \"B\"]}";
     struct string_map store = {0};
     struct process one = read_process(json, &store), other = read_process(json, &store);
     assert_string_equal(one.host, "");
     assert_true(one.rank == NOT_GIVEN && one.ranks == NOT_GIVEN && one.rows_lost == 0 && one.file_count == 0);
+    assert_int_equal(one.pid, 1000);
     assert_true(one.gpus->used && !one.totals.is_planned);
     assert_int_equal(one.counted.count, 2);
     assert_ptr_equal(one.counted.items, other.counted.items);
