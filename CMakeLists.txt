@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(pmctap VERSION 0.1.0 LANGUAGES C
+project(pmctap VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Per-dispatch hardware counters for AMD GPU and MPI programs")
 
 option(PMCTAP_CLI "Build the pmctap commands as well as the library" ON)
