@@ -31,10 +31,10 @@ static hsa_status_t try_agent(hsa_agent_t agent, void *runtime)
     hsa_status_t status = CALL(runtime, hsa_agent_get_info, agent, HSA_AGENT_INFO_DEVICE, &type);
     if (status != HSA_STATUS_SUCCESS || type != HSA_DEVICE_TYPE_GPU)
         return status;
+    /* It is left to the exit, since the runtime can miss its own wake-up in destroying a new queue, and hang. */
     hsa_queue_t *queue = NULL;
-    status = CALL(runtime, hsa_queue_create, agent, QUEUE_PACKETS, HSA_QUEUE_TYPE_MULTI, NULL, NULL, UINT32_MAX,
-                  UINT32_MAX, &queue);
-    return status == HSA_STATUS_SUCCESS ? CALL(runtime, hsa_queue_destroy, queue) : status;
+    return CALL(runtime, hsa_queue_create, agent, QUEUE_PACKETS, HSA_QUEUE_TYPE_MULTI, NULL, NULL, UINT32_MAX,
+                UINT32_MAX, &queue);
 }
 
 int probe_runtime(const char *library)

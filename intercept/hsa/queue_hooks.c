@@ -253,7 +253,7 @@ static hsa_status_t create_with_fallback(struct hsa_gpu *gpu, const struct queue
     if (!(is_cooperative && gpu->cooperative_queue) && !can_afford(gpu, *request))
         why = copy_string("the process has too little memory left for the larger queue that pmctap needs in its place; "
                           "raise the limit (ulimit -v or -d)");
-    /* Before any queue, since on ROCm 7.2 destroying one that was only just made can hang. */
+    /* Before any queue, since the runtime can hang in destroying one that was only just made. */
     else if (collector_start(&why))
         status = is_cooperative ? create_cooperative(gpu, *request, handle) : create_ordinary(gpu, *request, handle);
     pthread_mutex_unlock(&creation_lock);
