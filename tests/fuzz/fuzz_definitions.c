@@ -12,15 +12,15 @@ static bool is_detected(const char *kind)
 }
 
 /* The conditions and sentences of findings are read only for a report. */
-static void try_findings(const char *text)
+static void try_findings(const char *text, struct problems *problems)
 {
     static const char table[] = "Kernel_Name,Grid_Size,A,TCC_HIT\nk,64,1,2\n";
     SCOPED(string_list) files = {0};
     string_list_add(&files, as_file(text, strlen(text)));
     struct results *results = results_in_memory(table, strlen(table), NULL);
-    struct vocabulary *vocabulary = vocabulary_create(results, &files, NULL);
+    struct vocabulary *vocabulary = vocabulary_create(results, &files, problems);
     if (vocabulary)
-        rulebook_destroy(rulebook_create(vocabulary, is_detected, NULL));
+        rulebook_destroy(rulebook_create(vocabulary, is_detected, problems));
     vocabulary_destroy(vocabulary);
     results_close(results);
 }
@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             request_add_name(request, 0, request->definitions.items[i].name, false, NULL);
         plan_and_evaluate(request);
         if (strstr(text, "finding ") || strstr(text, "verdict "))
-            try_findings(text);
+            try_findings(text, &problems);
     }
     free(text);
     problems_destroy(&problems);

@@ -11,9 +11,7 @@ function boundBadge({bound}) {
 }
 
 function boundSentence(group, lead) {
-  const isSaid = group.settle_with && group.bound_text.includes(`-c ${group.settle_with}`);
-  return element("p", {}, lead, group.bound_text, group.settle_with && !isSaid &&
-                              [" Run it again with ", element("code", {}, `-c ${group.settle_with}`), "."]);
+  return element("p", {}, lead, group.bound_text);
 }
 
 function boundFigures(group) {
