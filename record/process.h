@@ -12,6 +12,7 @@
 
 #define PROCESS_FILE_NAME "process.json"
 #define JOINED_FILE_NAME "pmc_perf.csv"
+#define LEVEL_TABLE_PATTERN "SQ*([!.]).csv" /* beside it; one with a number in its name is an earlier join's */
 #define SYSINFO_FILE_NAME "sysinfo.csv"
 
 enum { PROCESS_FORMAT_VERSION = 1, PROCESS_FILE_BYTE_LIMIT = 16 << 20 };

@@ -18,6 +18,7 @@ enum { HEAD_BYTES = 4096 };
 
 struct mark {
     uint64_t role, size, head_hash;
+    struct timespec changed;
 };
 
 /* How pmctap's files begin, for those that have lost their mark in a copy or could never get one. */
@@ -42,12 +43,12 @@ static const struct {
 
 static struct mark mark_of(int descriptor, enum file_role role, char head[HEAD_BYTES + 1])
 {
-    struct stat status;
+    struct stat status = {0};
+    fstat(descriptor, &status);
     ssize_t got = pread(descriptor, head, HEAD_BYTES, 0);
     size_t length = got > 0 ? (size_t)got : 0;
     head[length] = '\0';
-    return (struct mark){role, fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0,
-                         hash_bytes(head, length)};
+    return (struct mark){role, (uint64_t)status.st_size, hash_bytes(head, length), status.st_mtim};
 }
 
 void authorship_mark(int descriptor, enum file_role role)
@@ -55,6 +56,11 @@ void authorship_mark(int descriptor, enum file_role role)
     char head[HEAD_BYTES + 1];
     struct mark mark = mark_of(descriptor, role, head);
     fsetxattr(descriptor, MARK_ATTRIBUTE, &mark, sizeof mark, 0);
+}
+
+bool authorship_is_marked(const char *path)
+{
+    return lgetxattr(path, MARK_ATTRIBUTE, NULL, 0) > 0;
 }
 
 static bool is_ours(int descriptor, enum file_role role)

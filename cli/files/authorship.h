@@ -11,6 +11,8 @@ enum file_role {
 
 /* Call it once the file is whole. `descriptor` must be readable. */
 void authorship_mark(int descriptor, enum file_role role);
+/* Also if that is void. */
+bool authorship_is_marked(const char *path);
 
 /* Whether nothing is lost by putting a file of that role at `path`: there is none, an empty one, a link, whose target
  * stays, or one that pmctap wrote in that role. */

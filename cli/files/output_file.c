@@ -198,3 +198,27 @@ bool output_file_close(struct output_file *file, bool keep, struct problems *pro
     free(file->path);
     return wanted && closed;
 }
+
+struct output_file *output_set_open(struct output_set *set, const char *name, struct problems *problems)
+{
+    OWNED char *path = path_join(set->folder, name);
+    struct output_file *file = allocate(1, sizeof *file);
+    if (output_file_open(file, path, false, problems))
+        return *APPEND(set->files, set->count) = file;
+    free(file);
+    return NULL;
+}
+
+bool output_set_close(struct output_set *set, bool keep, struct problems *problems)
+{
+    for (size_t i = 0; keep && i < set->count; i++) {
+        write_text(set->files[i]);
+        keep = !set->files[i]->error;
+    }
+    for (size_t i = 0; i < set->count; i++) {
+        keep = output_file_close(set->files[i], keep, problems);
+        free(set->files[i]);
+    }
+    free(set->files);
+    return keep;
+}

@@ -32,5 +32,17 @@ bool output_file_write(struct output_file *file, const void *bytes, size_t lengt
 /* Writes the rest and puts the file in place, or without `keep` leaves the old one. Returns whether it is in place. */
 bool output_file_close(struct output_file *file, bool keep, struct problems *problems);
 
+/* Results in one folder that belong together: none takes its place unless all are whole. */
+struct output_set {
+    const char *folder;
+    struct output_file **files;
+    size_t count;
+};
+
+/* NULL on failure. The set closes the file. */
+struct output_file *output_set_open(struct output_set *set, const char *name, struct problems *problems);
+/* As output_file_close(), in the order of opening. */
+bool output_set_close(struct output_set *set, bool keep, struct problems *problems);
+
 /* Removes the unfinished files that writers of `path` left when they were killed outright. */
 void temporary_remove_abandoned(const char *path);

@@ -144,11 +144,15 @@ static bool find_tables(struct results *results, const char *path)
 }
 
 /* Only process folders can be shared out with their traces and LEVEL counters. That is worth reading them twice. */
-static bool is_better_read_apart(const struct output_folder *folder)
+static bool is_better_read_apart(const struct output_folder *folder, const char *path)
 {
     if (folder->process_count < 2 || !is_worth_a_job(folder_weight(folder)))
         return false;
-    SCOPED(string_list) levels = folder_level_counters(folder);
+    SCOPED(string_list) levels = folder_level_counters(folder), names = {0};
+    list_joined_names(folder, folder_traced_kinds(folder), &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && folder_table_was_edited(path, names.items[i]))
+            return false;
     return folder_traced_kinds(folder) != 0 || levels.count > 1;
 }
 
@@ -162,7 +166,7 @@ static bool find_in_folder(struct results *results, const char *path)
         note_results_beside_own(path, results->problems);
     bool has_current_table =
         results->sysinfo.digest == results->folder.digest && directory_has_file(path, JOINED_FILE_NAME);
-    if (results->folder.process_count > 0 && (!has_current_table || is_better_read_apart(&results->folder)))
+    if (results->folder.process_count > 0 && (!has_current_table || is_better_read_apart(&results->folder, path)))
         return join_on_the_fly(results);
 
     return find_tables(results, path);

@@ -28,7 +28,7 @@ void level_files_open(struct level_files *files, const char *table, struct recor
                       struct problems *problems)
 {
     OWNED char *folder = path_directory(table);
-    SCOPED(string_list) paths = directory_paths(folder, "SQ*.csv?(.gz)");
+    SCOPED(string_list) paths = directory_paths(folder, LEVEL_TABLE_PATTERN "?(.gz)");
     /* A table that has the column itself needs them only if they are several, since it can hold just one. */
     if (paths.count == 1 && string_map_find(&buffer->column_names, ACCUMULATOR_COLUMN, strlen(ACCUMULATOR_COLUMN)))
         return;

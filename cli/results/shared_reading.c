@@ -116,6 +116,9 @@ static bool begin_share(struct shared_reading *reading, struct wire *piece)
     size_t name_bytes = reading->results->buffer.name_bytes + outcome.name_bytes;
     if (!outcome.is_sound || (reading->table.probe && name_bytes > (size_t)RECORD_NAMES_MIB_LIMIT << 20))
         return false;
+    /* Workers open it by name, and a merge may have given that to another table. */
+    if (reading->table.probe && table_was_replaced(((struct pmc_perf_reader *)reading->results->source)->table))
+        return false;
     reading->reached = (struct table_place){outcome.end.offset, reading->reached.line + outcome.end.line};
     reading->results->description.rows_read += outcome.rows_read;
     reading->results->description.rows_selected += outcome.rows_selected;

@@ -6,6 +6,7 @@
 #include "record/gap.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 
 enum { SHOWN_CELL_LENGTH = 40 };
 
@@ -211,6 +212,12 @@ size_t table_find_column(const struct table *table, const char *name)
 const char *table_path(const struct table *table)
 {
     return table->lines.window.path;
+}
+
+bool table_was_replaced(const struct table *table)
+{
+    struct stat status;
+    return stat(table_path(table), &status) != 0 || status.st_ino != table->lines.window.inode;
 }
 
 size_t table_column_count(const struct table *table)

@@ -44,6 +44,8 @@ struct table *table_take_window(struct window *window, const struct table_option
 void table_close(struct table *table);
 
 const char *table_path(const struct table *table);
+/* Whether that path no longer leads to the file that is open. */
+bool table_was_replaced(const struct table *table);
 size_t table_column_count(const struct table *table);
 /* Without blanks around it. Names may be empty, and may repeat. */
 const char *table_column_name(const struct table *table, size_t column);

@@ -4,7 +4,9 @@
 #include "common/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 /* Small enough to stay in the cache, and for the hundreds of files that a replay's join holds open. */
@@ -26,9 +28,11 @@ bool window_open(struct window *window, const char *path, struct problems *probl
 {
     *window = (struct window){.path = copy_string(path), .capacity = FIRST_CAPACITY, .padding = '\n'};
     window->bytes = reallocate(NULL, window->capacity + SPLIT_PADDING, 1);
-    window->file = gzopen(path, "rbe");
-    if (!window->file)
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0 || !(window->file = gzdopen(descriptor, "rb")))
         return cannot_read(window, strerror(errno), problems);
+    window->inode = status.st_ino;
     return window_read_more(window, problems);
 }
 

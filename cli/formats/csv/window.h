@@ -10,6 +10,7 @@
 struct window {
     char *path;
     struct gzFile_s *file;
+    uint64_t inode;
     char *bytes; /* followed by SPLIT_PADDING times `padding` */
     size_t at;   /* the first byte that is still needed */
     size_t length;

@@ -185,7 +185,7 @@ static bool starts_with(const char *path, const char *start)
     return !*start;
 }
 
-static bool is_ours_or_absent(const char *folder, const char *name)
+bool folder_table_is_ours(const char *folder, const char *name)
 {
     SCOPED(sysinfo) sysinfo = {0};
     bool was_joined = sysinfo_read(folder, &sysinfo, NULL) && sysinfo.pmctap_version;
@@ -197,13 +197,22 @@ static bool is_ours_or_absent(const char *folder, const char *name)
              starts_with(path, "Dispatch_ID,")));
 }
 
+/* Without marks, as in a copy of the folder, only this tells: a join writes sysinfo.csv last. */
+bool folder_table_was_edited(const char *folder, const char *name)
+{
+    OWNED char *path = path_join(folder, name), *sysinfo = path_join(folder, SYSINFO_FILE_NAME);
+    if (authorship_is_marked(path) || authorship_is_marked(sysinfo))
+        return !authorship_allows_replacing(path, FILE_OF_RESULTS);
+    return time_of_change(folder, name) > time_of_change(folder, SYSINFO_FILE_NAME);
+}
+
 bool folder_may_be_joined(const char *folder, const struct output_folder *contents, struct problems *problems)
 {
     SCOPED(string_list) names = {0}, others = {0};
     list_joined_names(contents, folder_traced_kinds(contents), &names);
     /* The run's table is written only where there are totals, and asks for itself. */
     for (size_t i = names.count; i-- > 0;)
-        if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && !is_ours_or_absent(folder, names.items[i]))
+        if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && !folder_table_is_ours(folder, names.items[i]))
             string_list_add(&others, names.items[i]);
     if (others.count == 0)
         return true;
@@ -242,7 +251,7 @@ static bool list_own_entries(const char *folder, const struct output_folder *con
     for (size_t i = 0; i < joined.count; i++) {
         OWNED char *path = path_join(folder, joined.items[i]);
         temporary_remove_abandoned(path);
-        if (is_ours_or_absent(folder, joined.items[i]))
+        if (folder_table_is_ours(folder, joined.items[i]))
             string_list_add(names, joined.items[i]);
     }
     for (size_t i = 0; i < contents->process_count; i++) {

@@ -25,6 +25,10 @@ void list_joined_names(const struct output_folder *contents, unsigned kinds, str
 /* The names of such tables that the last join has left in `folder`. */
 struct string_list folder_joined_traces(const char *folder);
 
+/* Whether a join wrote the table of that name, or there is none; and whether it has been changed since. */
+bool folder_table_is_ours(const char *folder, const char *name);
+bool folder_table_was_edited(const char *folder, const char *name);
+
 /* False, with the cause, if a join of `contents` in `folder` would replace a file that pmctap did not write. */
 bool folder_may_be_joined(const char *folder, const struct output_folder *contents, struct problems *problems);
 

@@ -26,16 +26,30 @@ static bool is_number_taken(const char *folder, const struct string_list *names,
     return is_taken;
 }
 
-/* A run without kernels has no table for earlier_join_judge() to go by, so its process folders are counted. */
-static bool traces_outlive_folders(const char *path, const struct output_folder *whole)
+/* earlier_join_judge() goes by the table of kernels, so where there is none the process folders are counted. */
+static bool traces_outlive_folders(const char *path, const struct output_folder *whole, const struct sysinfo *sysinfo)
 {
-    SCOPED(sysinfo) sysinfo = {0};
-    if (directory_has_file(path, JOINED_FILE_NAME) || !sysinfo_read(path, &sysinfo, NULL))
-        return false;
     uint64_t found = 0;
     for (size_t i = 0; i < whole->process_count; i++)
-        found += same_string(whole->processes[i].run_id, sysinfo.run_id);
-    return found < sysinfo.processes;
+        found += same_string(whole->processes[i].run_id, sysinfo->run_id);
+    return found < sysinfo->processes && !directory_has_file(path, JOINED_FILE_NAME);
+}
+
+/* Whether the processes that were joined before, and are to be joined again, have fewer rows of some kind now. */
+static bool traces_have_shrunk(const struct output_folder *folder, const struct sysinfo *sysinfo)
+{
+    for (enum record_kind kind = RECORD_COPY; kind < RECORD_KIND_COUNT; kind++) {
+        uint64_t rows = 0, processes = 0;
+        for (const struct process *process = folder->processes; process < folder->processes + folder->process_count;
+             process++) {
+            bool was_joined = sysinfo->run_id ? same_string(process->run_id, sysinfo->run_id) : !folder->whole;
+            processes += was_joined;
+            rows += was_joined ? process->traced[kind].rows_found : 0;
+        }
+        if (processes > 0 && rows < sysinfo->traced[kind].rows_written)
+            return true;
+    }
+    return false;
 }
 
 static bool set_tables_aside(const char *folder, struct problems *problems)
@@ -43,6 +57,10 @@ static bool set_tables_aside(const char *folder, struct problems *problems)
     SCOPED(string_list) names = folder_joined_traces(folder);
     if (directory_has_file(folder, JOINED_FILE_NAME))
         string_list_add(&names, JOINED_FILE_NAME);
+    SCOPED(string_list) levels = directory_paths(folder, LEVEL_TABLE_PATTERN);
+    for (size_t i = 0; i < levels.count; i++)
+        if (folder_table_is_ours(folder, path_name(levels.items[i])))
+            string_list_add(&names, path_name(levels.items[i]));
     unsigned number = 1;
     while (is_number_taken(folder, &names, number))
         number++;
@@ -52,7 +70,7 @@ static bool set_tables_aside(const char *folder, struct problems *problems)
             problems_add(problems, PROBLEM_MISTAKE, NULL, "cannot keep %s as %s: %s", path, aside, strerror(errno));
             return false;
         }
-        problems_add(problems, PROBLEM_NOTE, NULL, "the table of an older run is kept as %s", aside);
+        problems_add(problems, PROBLEM_NOTE, NULL, "the earlier table is kept as %s", aside);
     }
     return true;
 }
@@ -76,40 +94,41 @@ static bool keep_edited_table(const char *table, struct problems *problems)
     }
 }
 
-/* A copy of the folder has lost all marks, and there no edit can be told. */
 static bool keep_edited_tables(const char *path, const struct output_folder *whole, struct problems *problems)
 {
-    OWNED char *sysinfo = path_join(path, SYSINFO_FILE_NAME);
-    if (!authorship_allows_replacing(sysinfo, FILE_OF_RESULTS))
-        return true;
     SCOPED(string_list) names = folder_joined_traces(path);
     list_joined_names(whole, 0, &names);
     bool ok = true;
     for (size_t i = 0; ok && i < names.count; i++) {
         OWNED char *table = path_join(path, names.items[i]);
-        ok = strcmp(names.items[i], RUN_TABLE_FILE_NAME) == 0 || authorship_allows_replacing(table, FILE_OF_RESULTS) ||
+        ok = strcmp(names.items[i], RUN_TABLE_FILE_NAME) == 0 || !folder_table_was_edited(path, names.items[i]) ||
              keep_edited_table(table, problems);
     }
     return ok;
 }
 
-bool earlier_tables_keep(const char *path, const struct output_folder *whole, bool holds_older_runs,
+bool earlier_tables_keep(const char *path, const struct output_folder *folder, bool holds_older_runs,
                          struct problems *problems)
 {
-    return (!(holds_older_runs || traces_outlive_folders(path, whole)) || set_tables_aside(path, problems)) &&
-           keep_edited_tables(path, whole, problems);
+    const struct output_folder *whole = output_folder_whole(folder);
+    SCOPED(sysinfo) sysinfo = {0};
+    sysinfo_read(path, &sysinfo, NULL);
+    bool holds_more =
+        holds_older_runs || traces_outlive_folders(path, whole, &sysinfo) || traces_have_shrunk(folder, &sysinfo);
+    return (!holds_more || set_tables_aside(path, problems)) && keep_edited_tables(path, whole, problems);
 }
 
 /* Tables of kinds that these processes lack are those of a run that is now left out, and would be taken for theirs. */
-static void remove_older_tables(const char *path, const struct output_folder *folder, const struct survey *survey)
+static void remove_older_tables(const char *path, struct string_list *names, const struct output_folder *folder,
+                                const struct survey *survey)
 {
-    SCOPED(string_list) names = folder_joined_traces(path), current = {0};
+    SCOPED(string_list) current = {0};
     list_trace_names(folder_traced_kinds(folder), &current);
     if (survey->rows == 0)
-        string_list_add(&names, JOINED_FILE_NAME);
-    for (size_t i = 0; i < names.count; i++) {
-        OWNED char *table = path_join(path, names.items[i]);
-        if (string_list_add_once(&current, names.items[i]))
+        string_list_add(names, JOINED_FILE_NAME);
+    for (size_t i = 0; i < names->count; i++) {
+        OWNED char *table = path_join(path, names->items[i]);
+        if (string_list_add_once(&current, names->items[i]))
             unlink(table);
     }
 }
@@ -129,8 +148,9 @@ static void remove_older_level_tables(const char *path, const struct output_fold
     }
 }
 
-void earlier_tables_remove(const char *path, const struct output_folder *folder, const struct survey *survey)
+void earlier_tables_remove(const char *path, struct string_list *traces, const struct output_folder *folder,
+                           const struct survey *survey)
 {
     remove_older_level_tables(path, folder, &survey->columns);
-    remove_older_tables(path, folder, survey);
+    remove_older_tables(path, traces, folder, survey);
 }

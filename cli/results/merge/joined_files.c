@@ -15,7 +15,7 @@
 /* pmc_perf.csv, or the file of one LEVEL counter. rocprof-compute pairs their rows by position, so all have every row.
  */
 struct joined_file {
-    struct output_file output;
+    struct output_file *output;
     size_t accumulator; /* TABLE_NO_COLUMN for pmc_perf.csv */
     size_t *columns;
     size_t column_count;
@@ -93,20 +93,20 @@ static void join_writer_destroy(struct join_writer *writer)
     free(writer->cells);
 }
 
-static bool open_file(struct join_writer *writer, struct joined_file *file, const char *folder,
+static bool open_file(struct join_writer *writer, struct joined_file *file, struct output_set *outputs,
                       struct problems *problems)
 {
-    OWNED char *path =
-        file->accumulator == TABLE_NO_COLUMN
-            ? path_join(folder, JOINED_FILE_NAME)
-            : format_string("%s/%s.csv", folder, writer->columns->items[file->accumulator].level_counter);
-    if (!output_file_open(&file->output, path, false, problems))
+    OWNED char *name = file->accumulator == TABLE_NO_COLUMN
+                           ? copy_string(JOINED_FILE_NAME)
+                           : format_string("%s.csv", writer->columns->items[file->accumulator].level_counter);
+    file->output = output_set_open(outputs, name, problems);
+    if (!file->output)
         return false;
     for (size_t i = 0; i < file->column_count; i++) {
-        csv_append_text(&file->output.text, writer->columns->items[file->columns[i]].name);
-        text_append_char(&file->output.text, ',');
+        csv_append_text(&file->output->text, writer->columns->items[file->columns[i]].name);
+        text_append_char(&file->output->text, ',');
     }
-    csv_end_row(&file->output.text);
+    csv_end_row(&file->output->text);
     return true;
 }
 
@@ -156,13 +156,13 @@ inline void append_joined_cell(struct text *out, struct slice cell, size_t colum
 
 static bool write_row(struct join_writer *writer, struct joined_file *file, const struct slice *cells)
 {
-    struct text *out = writer->held ? &writer->held->texts[file - writer->files] : &file->output.text;
+    struct text *out = writer->held ? &writer->held->texts[file - writer->files] : &file->output->text;
     for (size_t i = 0; i < file->column_count; i++) {
         append_joined_cell(out, cells[file->columns[i]], file->columns[i], &writer->scratch);
         text_append_char(out, ',');
     }
     csv_end_row(out);
-    return writer->held || output_file_flush(&file->output);
+    return writer->held || output_file_flush(file->output);
 }
 
 /* The row's own cells, with the counters of that accumulator's pass alone: its ratios hold only within the pass. */
@@ -225,29 +225,26 @@ static bool write_all_rows(struct join_writer *writer, struct join *join, struct
 {
     OWNED struct output_file **outputs = allocate(writer->file_count, sizeof *outputs);
     for (size_t i = 0; i < writer->file_count; i++)
-        outputs[i] = &writer->files[i].output;
+        outputs[i] = writer->files[i].output;
     struct shared_files files = {outputs, .count = writer->file_count};
     struct shared_work work = {&join_task, cutter, folder_set_up, .ask = folder_ask};
     return folder_has_shares(cutter) && shared_files_write(&files, &work, problems) ? files.is_whole
                                                                                     : write_rows(writer, join);
 }
 
-static bool write_tables(const char *path, const struct output_folder *folder, struct survey *survey,
+static bool write_tables(struct output_set *outputs, const struct output_folder *folder, struct survey *survey,
                          struct problems *problems)
 {
     struct join *join = join_create(folder, &survey->columns, true, problems);
     SCOPED(join_writer) writer = {0};
     join_writer_init(&writer, &survey->columns);
-    size_t opened = 0;
-    while (opened < writer.file_count && open_file(&writer, &writer.files[opened], path, problems))
-        opened++;
-    bool ok = opened == writer.file_count;
+    bool ok = true;
+    for (size_t i = 0; ok && i < writer.file_count; i++)
+        ok = open_file(&writer, &writer.files[i], outputs, problems);
     progress_begin("joining", survey->rows);
     struct folder_cutter cutter = {folder, &survey->columns, .cuts_processes = true};
     ok = ok && write_all_rows(&writer, join, &cutter, problems);
     progress_end();
-    for (size_t i = 0; i < opened; i++)
-        ok = output_file_close(&writer.files[i].output, ok, problems);
     join_destroy(join);
     return ok;
 }
@@ -260,12 +257,12 @@ static const struct process *first_with_gpu(const struct output_folder *folder)
     return &folder->processes[0];
 }
 
-static bool write_sysinfo(const char *path, const struct output_folder *folder, const struct survey *survey,
+static bool write_sysinfo(struct output_set *outputs, const struct output_folder *folder, const struct survey *survey,
                           const struct traced_count *traced, struct problems *problems)
 {
     const struct process *process = first_with_gpu(folder);
-    OWNED char *absolute = realpath(path, NULL);
-    struct sysinfo sysinfo = {.workload = path_name(absolute ? absolute : path),
+    OWNED char *absolute = realpath(outputs->folder, NULL);
+    struct sysinfo sysinfo = {.workload = path_name(absolute ? absolute : outputs->folder),
                               .command = process->command,
                               .start_time = process->start_time,
                               .host = process->host,
@@ -287,12 +284,10 @@ static bool write_sysinfo(const char *path, const struct output_folder *folder, 
                      "peaks rocprof-compute will apply to all; use pmctap report, or profile each model with --gpus",
                      folder->devices.count, device_name(&sysinfo.device), sysinfo.device.arch);
 
-    OWNED char *file_path = path_join(path, SYSINFO_FILE_NAME);
-    struct output_file file;
-    if (!output_file_open(&file, file_path, false, problems))
-        return false;
-    sysinfo_append(&file.text, &sysinfo);
-    return output_file_close(&file, true, problems);
+    struct output_file *file = output_set_open(outputs, SYSINFO_FILE_NAME, problems);
+    if (file)
+        sysinfo_append(&file->text, &sysinfo);
+    return file != NULL;
 }
 
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
@@ -300,11 +295,16 @@ bool write_joined_files(const char *path, const struct output_folder *folder, st
 {
     struct traced_count traced[RECORD_KIND_COUNT] = {0};
     if (!folder_may_be_joined(path, output_folder_whole(folder), problems) ||
-        !earlier_tables_keep(path, output_folder_whole(folder), keeps_old_table, problems) ||
-        (survey->rows > 0 && !write_tables(path, folder, survey, problems)) ||
-        !write_joined_traces(path, folder, survey, traced, problems))
+        !earlier_tables_keep(path, folder, keeps_old_table, problems))
         return false;
-    earlier_tables_remove(path, folder, survey);
+    SCOPED(string_list) earlier_traces = folder_joined_traces(path);
+    struct output_set outputs = {.folder = path};
     /* sysinfo.csv comes last, because its digest tells readers that the tables are up to date. */
-    return write_sysinfo(path, folder, survey, traced, problems);
+    bool ok = (survey->rows == 0 || write_tables(&outputs, folder, survey, problems)) &&
+              write_joined_traces(&outputs, folder, survey, traced, problems) &&
+              write_sysinfo(&outputs, folder, survey, traced, problems);
+    ok = output_set_close(&outputs, ok, problems);
+    if (ok)
+        earlier_tables_remove(path, &earlier_traces, folder, survey);
+    return ok;
 }

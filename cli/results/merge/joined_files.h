@@ -4,7 +4,7 @@
 #include "cli/results/runs/survey.h"
 #include "cli/workers/sharing.h"
 
-/* Replaces pmc_perf.csv, SQ_<name>.csv, the tables of the other kinds and sysinfo.csv in `path`, each only once it is
+/* Replaces pmc_perf.csv, SQ_<name>.csv, the tables of the other kinds and sysinfo.csv in `path`, only once all are
  * whole. With `keeps_old_table`, the tables that were there stay as pmc_perf.<n>.csv and so on. */
 bool write_joined_files(const char *path, const struct output_folder *folder, struct survey *survey,
                         bool keeps_old_table, struct problems *problems);

@@ -22,7 +22,7 @@ struct joined_trace {
     const char *name;
     enum record_kind kind;     /* RECORD_KERNEL for causes */
     struct string_map columns; /* in order; the number is the column's field */
-    struct output_file output;
+    struct output_file *output;
     uint64_t rows;
 };
 
@@ -82,7 +82,7 @@ static bool copy_rows(struct trace_join *join, struct joined_trace *joined, cons
                       struct table *part)
 {
     const struct string_map_entry *columns = joined->columns.entries;
-    struct text *out = join->held ? join->held->texts : &joined->output.text;
+    struct text *out = join->held ? join->held->texts : &joined->output->text;
     OWNED size_t *places = allocate(joined->columns.count, sizeof *places);
     for (size_t i = 0; i < joined->columns.count; i++)
         places[i] = table_find_column(part, columns[i].key);
@@ -104,7 +104,7 @@ static bool copy_rows(struct trace_join *join, struct joined_trace *joined, cons
         if (join->held)
             held_rows_count(join->held);
         else
-            ok = output_file_flush(&joined->output);
+            ok = output_file_flush(joined->output);
     }
     return ok;
 }
@@ -113,9 +113,16 @@ static bool copy_processes(struct trace_join *join, struct joined_trace *joined)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < join->folder->process_count; i++) {
-        struct table *part = open_part(join, joined, &join->folder->processes[i]);
-        ok = !part || copy_rows(join, joined, &join->folder->processes[i], part);
+        const struct process *process = &join->folder->processes[i];
+        struct table *part = open_part(join, joined, process);
+        uint64_t rows_before = joined->rows;
+        ok = !part || copy_rows(join, joined, process, part);
         table_close(part);
+        if (ok && joined->rows - rows_before < process->traced[joined->kind].rows_found) {
+            problems_add(join->problems, PROBLEM_MISTAKE, NULL, "%s/%s changed while it was read; try again",
+                         process->path, joined->name);
+            return false;
+        }
     }
     return ok;
 }
@@ -157,39 +164,39 @@ static bool join_share(void *state, struct wire *request, struct reply *reply)
 
 const struct task trace_join_task = {"join traces", folder_task_begin, join_share, folder_task_end};
 
-static bool write_table(struct trace_join *join, const char *folder, enum record_kind kind, uint64_t *rows)
+static bool write_table(struct trace_join *join, struct output_set *outputs, enum record_kind kind, uint64_t *rows)
 {
     struct joined_trace joined = {kind == RECORD_KERNEL ? CAUSES_FILE_NAME : kind_specs[kind].file_name, .kind = kind};
-    OWNED char *path = path_join(folder, joined.name);
-    if (!output_file_open(&joined.output, path, false, join->problems))
+    joined.output = output_set_open(outputs, joined.name, join->problems);
+    if (!joined.output)
         return false;
     choose_columns(join, &joined);
     for (size_t i = 0; i < joined.columns.count; i++) {
-        csv_append_text(&joined.output.text, joined.columns.entries[i].key);
-        text_append_char(&joined.output.text, ',');
+        csv_append_text(&joined.output->text, joined.columns.entries[i].key);
+        text_append_char(&joined.output->text, ',');
     }
-    csv_end_row(&joined.output.text);
+    csv_end_row(&joined.output->text);
     progress_begin("joining the traces", 0);
     struct trace_cutter cutter = {{join->folder, .columns = join->kernel_columns}, &joined};
     struct shared_work work = {&trace_join_task, &cutter, folder_set_up, .ask = ask_for_rows};
-    struct shared_files files = {(struct output_file *[]){&joined.output}, .count = 1};
+    struct shared_files files = {&joined.output, .count = 1};
     bool is_shared = folder_is_worth_sharing(join->folder) && shared_files_write(&files, &work, join->problems);
     bool ok = is_shared ? files.is_whole : copy_processes(join, &joined);
     progress_end();
     *rows = is_shared ? files.rows : joined.rows;
     string_map_destroy(&joined.columns);
-    return output_file_close(&joined.output, ok, join->problems);
+    return ok;
 }
 
-bool write_joined_traces(const char *path, const struct output_folder *folder, struct survey *survey,
+bool write_joined_traces(struct output_set *outputs, const struct output_folder *folder, struct survey *survey,
                          struct traced_count written[RECORD_KIND_COUNT], struct problems *problems)
 {
     struct trace_join join = {folder, &survey->columns, .problems = problems};
     unsigned kinds = folder_traced_kinds(folder);
-    bool ok = !(kinds & KIND_BIT(RECORD_HOST_CALL)) || write_table(&join, path, RECORD_KERNEL, &(uint64_t){0});
+    bool ok = !(kinds & KIND_BIT(RECORD_HOST_CALL)) || write_table(&join, outputs, RECORD_KERNEL, &(uint64_t){0});
     for (enum record_kind kind = RECORD_COPY; ok && kind < RECORD_KIND_COUNT; kind++) {
         written[kind].is_traced = kinds & KIND_BIT(kind);
-        ok = !written[kind].is_traced || write_table(&join, path, kind, &written[kind].rows_written);
+        ok = !written[kind].is_traced || write_table(&join, outputs, kind, &written[kind].rows_written);
     }
     text_destroy(&join.scratch);
     return ok;

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from generated_results import EPOCH, row, write_process, write_table
-from harness import (MPIS, PMCTAP, PMCTAP_MPIRUN, ROOT, environment, messages, mpirun, read_rows, run, workload)
+from harness import (MPIS, PMCTAP, PMCTAP_MPIRUN, ROOT, compile_c, environment, messages, mpirun, read_rows, run,
+                     workload)
 from slurm import slurm_cluster
 from timed_runs import kernel, ranged, span, write_timed
 
@@ -202,16 +203,49 @@ def test_workers_write_their_rows_of_a_merge_in_place(out, share_bytes):
     assert (limited[0], limited[3]) == (2, {}) and "pmc_perf.csv: File too large" in limited[2][-1]
 
 
-def test_a_merge_keeps_a_table_that_was_edited(out):
-    write_job(out)
+RENAMES_AT_FIRST_CALL = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int CALL(int file, int how) {
+    rename("from", TO);
+    return ((int (*)(int, int))dlsym(RTLD_NEXT, __func__))(file, how);
+}
+"""
+
+
+def renaming(folder, call, target):
+    """Variables under which that function first renames the file `from`."""
+    source = RENAMES_AT_FIRST_CALL.replace("CALL", call).replace("TO", f'"{target}"')
+    return {"LD_PRELOAD": compile_c(folder / "renames.so", source, "-shared", "-fPIC", "-w")}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_merge_fails_and_replaces_nothing_if_a_trace_loses_rows_meanwhile(out, workers):
+    write_traced_job(out)
+    calls = out / "rank7-node-107/hip_calls.csv"
+    (out.parent / "from").write_text("".join(calls.read_text().splitlines(True)[:5]))
+    variables = {**SHARED, "PMCTAP_WORKERS": workers, **renaming(out.parent, "flock", calls)}
+    said = run([PMCTAP, "merge", "out"], out.parent, variables, status=2).stderr
+    assert "rank7-node-107/hip_calls.csv changed while it was read" in said
+    assert [path for path in out.iterdir() if path.is_file()] == []
+
+
+def test_a_table_that_is_replaced_before_the_workers_open_it_is_read_as_it_was(tmp_path):
+    write_table(tmp_path / "table.csv", [row(n, "old", A=1) for n in range(500)])
+    write_table(tmp_path / "from", [row(n, "new", A=1) for n in range(500)])
+    variables = {**SHARED, "PMCTAP_WORKERS": 2, **renaming(tmp_path, "fork", "table.csv")}
+    report = json.loads(run([PMCTAP, "report", "table.csv", "--format", "json"], tmp_path, variables).stdout)
+    assert [(group["name"], group["calls"]) for group in report["groups"]] == [("old", 500)]
+    assert not (tmp_path / "from").exists()
+
+
+def test_an_edited_table_is_read_however_large_the_job(out):
+    write_traced_job(out)
+    run([PMCTAP, "merge", "out"], out.parent)
     table = out / "pmc_perf.csv"
-    for _ in range(2):
-        run([PMCTAP, "merge", "out"], out.parent)
-    joined = table.read_text()
-    assert not list(out.glob("*.csv.*"))
-    table.write_text(edited := joined.replace("\n", ",mine\n"))
-    assert "is kept as out/pmc_perf.csv.1" in run([PMCTAP, "merge", "out"], out.parent).stderr
-    assert (table.read_text(), (out / "pmc_perf.csv.1").read_text()) == (joined, edited)
+    table.write_text(table.read_text().replace("work()", "renamed()"))
+    assert "renamed" in run([PMCTAP, "report", "out"], out.parent, {"PMCTAP_SHARE_BYTES": 8}).stdout
 
 
 def test_a_fault_in_a_joined_table_is_found_by_its_line(out):
