@@ -181,6 +181,11 @@ static enum table_status find_stretches(struct side_reader *reader, size_t table
     return status;
 }
 
+static void note_change(const struct side_table *side, struct problems *problems)
+{
+    problems_add(problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again", side->path);
+}
+
 static bool reopen(struct side_reader *reader, size_t table, struct problems *problems)
 {
     const struct side_table *side = &reader->tables->items[table];
@@ -189,7 +194,7 @@ static bool reopen(struct side_reader *reader, size_t table, struct problems *pr
     /* The cells were allocated for the columns that it had at first. */
     bool has_grown = reader->buffer->column_names.count != column_count;
     if (has_grown)
-        problems_add(problems, PROBLEM_MISTAKE, NULL, "%s changed while it was read; try again", side->path);
+        note_change(side, problems);
     return reader->open[table] && !has_grown;
 }
 
@@ -363,6 +368,10 @@ enum results_status side_reader_next(struct side_reader *reader)
         enum results_status status = source->format->next(source);
         if (status == RESULTS_RECORD && side->process)
             complete_from_process(reader, side->process);
+        if (status == RESULTS_END && side->process && !reader->open[reader->rest.table]->has_skipped_rows) {
+            note_change(side, reader->problems);
+            return RESULTS_FAILED;
+        }
         if (status == RESULTS_END || --reader->rest.rows == 0)
             end_stretch(reader);
         if (status == RESULTS_FAILED ||

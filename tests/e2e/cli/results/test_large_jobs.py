@@ -203,30 +203,34 @@ def test_workers_write_their_rows_of_a_merge_in_place(out, share_bytes):
     assert (limited[0], limited[3]) == (2, {}) and "pmc_perf.csv: File too large" in limited[2][-1]
 
 
-RENAMES_AT_FIRST_CALL = """
-#define _GNU_SOURCE
+REPLACES_ONCE_OPEN = """
 #include <dlfcn.h>
 #include <stdio.h>
-int CALL(int file, int how) {
-    rename("from", TO);
-    return ((int (*)(int, int))dlsym(RTLD_NEXT, __func__))(file, how);
+#include <string.h>
+int open(const char *path, int flags, int mode) {
+    int file = ((int (*)(const char *, int, int))dlsym(RTLD_NEXT, "open"))(path, flags, mode);
+    static int opened;
+    if (strstr(path, NAME) && ++opened == TIMES)
+        rename("from", path);
+    return file;
 }
 """
 
 
-def renaming(folder, call, target):
-    """Variables under which that function first renames the file `from`."""
-    source = RENAMES_AT_FIRST_CALL.replace("CALL", call).replace("TO", f'"{target}"')
-    return {"LD_PRELOAD": compile_c(folder / "renames.so", source, "-shared", "-fPIC", "-w")}
+def replacing(folder, name, times=1):
+    """Variables under which the file `from` takes that name, once the one that has it was opened so often."""
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f'-DNAME="{name}"', f"-DTIMES={times}"]
+    return {"LD_PRELOAD": compile_c(folder / "replaces.so", REPLACES_ONCE_OPEN, *flags)}
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_a_merge_fails_and_replaces_nothing_if_a_trace_loses_rows_meanwhile(out, workers):
+@pytest.mark.parametrize("words, counted_at", [("merge out", 1), ("export out --format perfetto -o out/trace.json", 2)])
+def test_a_command_fails_and_leaves_no_file_if_a_trace_loses_rows_meanwhile(out, words, counted_at, workers):
     write_traced_job(out)
     calls = out / "rank7-node-107/hip_calls.csv"
     (out.parent / "from").write_text("".join(calls.read_text().splitlines(True)[:5]))
-    variables = {**SHARED, "PMCTAP_WORKERS": workers, **renaming(out.parent, "flock", calls)}
-    said = run([PMCTAP, "merge", "out"], out.parent, variables, status=2).stderr
+    variables = {**SHARED, "PMCTAP_WORKERS": workers, **replacing(out.parent, "107/hip_calls.csv", counted_at)}
+    said = run([PMCTAP, *words.split()], out.parent, variables, status=2).stderr
     assert "rank7-node-107/hip_calls.csv changed while it was read" in said
     assert [path for path in out.iterdir() if path.is_file()] == []
 
@@ -234,7 +238,7 @@ def test_a_merge_fails_and_replaces_nothing_if_a_trace_loses_rows_meanwhile(out,
 def test_a_table_that_is_replaced_before_the_workers_open_it_is_read_as_it_was(tmp_path):
     write_table(tmp_path / "table.csv", [row(n, "old", A=1) for n in range(500)])
     write_table(tmp_path / "from", [row(n, "new", A=1) for n in range(500)])
-    variables = {**SHARED, "PMCTAP_WORKERS": 2, **renaming(tmp_path, "fork", "table.csv")}
+    variables = {**SHARED, "PMCTAP_WORKERS": 2, **replacing(tmp_path, "table.csv")}
     report = json.loads(run([PMCTAP, "report", "table.csv", "--format", "json"], tmp_path, variables).stdout)
     assert [(group["name"], group["calls"]) for group in report["groups"]] == [("old", 500)]
     assert not (tmp_path / "from").exists()
