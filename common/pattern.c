@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-enum { LENGTH_LIMIT = 65536, DEPTH_LIMIT = 50, DECIMAL = 10 };
+enum { LENGTH_LIMIT = 65536, COPY_LIMIT = 2048, DEPTH_LIMIT = 50, DECIMAL = 10 };
 
 static const char *class_members(char letter)
 {
@@ -77,10 +77,12 @@ static double count_copies(const char **at)
     return most;
 }
 
-/* glibc writes each repeat out, and deep brackets or back-references overflow the stack, which may be the program's. */
+/* glibc writes each repeat out, and takes memory by the square of its optional copies. Deep brackets or back-references
+ * overflow the stack, which may be the program's. */
 static char *find_hazard(const char *pattern)
 {
     double lengths[DEPTH_LIMIT + 1] = {0}, last = 0; /* of the open groups, and of what a repeat would copy */
+    double copied = 0;
     int depth = 0;
     for (const char *at = pattern; *at; at++) {
         if (*at == '(' && depth == DEPTH_LIMIT)
@@ -90,8 +92,10 @@ static char *find_hazard(const char *pattern)
         if (*at == '(') {
             lengths[++depth] = last = 1;
         } else if (*at == '+' || *at == '{') {
-            lengths[depth] -= last;
-            lengths[depth] += last *= count_copies(&at);
+            double added = last * (count_copies(&at) - 1);
+            lengths[depth] += added;
+            last += added;
+            copied += added > 1 ? added : 0; /* a plain x+ is no longer than it was typed */
         } else if (*at == ')' && depth > 0) {
             last = lengths[depth--];
             lengths[depth] += last;
@@ -99,6 +103,10 @@ static char *find_hazard(const char *pattern)
             at += *at == '\\' && at[1];
             lengths[depth] += last = 1;
         }
+        if (copied > COPY_LIMIT)
+            return format_string("is over %d characters longer with its repeats written out, which is the limit; use * "
+                                 "in place of a large bound",
+                                 COPY_LIMIT);
         if (lengths[depth] > LENGTH_LIMIT)
             return format_string("is past the limit of %d characters, with its repeats written out; simplify it",
                                  LENGTH_LIMIT);

@@ -32,6 +32,7 @@ static void what_users_write_is_within_the_limits(void **state)
     static const struct sample samples[] = {
         {"", "some_kernel|", 1999, "copy", "copy"},
         {"", "^k[0-9]{1,3}$|", 300, "^copy$", "k12"},
+        {"", "k[0-9]+|", 2500, "copy", "k12"},
         {"", "\\bk\\b|", 500, "copy", "void k(int)"},
         {"^", "x", 60000, "|^$", ""},
         {"([a-z]*_?)*", "", 0, "(.*)?$", "a_b"},
@@ -52,6 +53,9 @@ static void what_would_exhaust_memory_or_the_stack_is_refused(void **state)
     static const struct sample samples[] = {
         {"", "a", 65537, "", "65536 characters"},
         {"a", "+", 30, "", "repeats written out"},
+        {"j{4,25555}", "", 0, "", "2048 characters longer"},
+        {"(j?){4000}", "", 0, "", "2048 characters longer"},
+        {"", "j{0,200}", 100, "", "2048 characters longer"},
         {"(a{1,999}b){999}", "", 0, "", "repeats written out"},
         {"a", "{9}", 9, "", "repeats written out"},
         {"", "(", 30000, "a", "nested brackets"},
