@@ -47,7 +47,7 @@ enum push_outcome traced_queue_push(struct traced_queue *queue, const struct tra
     slot->row = *row;
     slot->state = SLOT_FILLED + number;
     /* The writer last had the next slot, so fetching it now spares the next call the wait. */
-    __builtin_prefetch(&queue->slots[(number + 1) % TRACED_QUEUE_ROWS], 1);
+    __builtin_prefetch(&slots_of(queue)[(number + 1) % TRACED_QUEUE_ROWS], 1);
     if (queue->oldest_ns == 0 && atomic_compare_exchange_strong(&queue->oldest_ns, &(uint64_t){0}, clock_now()))
         return PUSHED_WITH_NEW_DEADLINE;
     return number + 1 == queue->taken + TRACED_QUEUE_ROWS / 2 ? PUSHED_WITH_NEW_DEADLINE : PUSHED;
@@ -66,9 +66,10 @@ void traced_queue_take(struct traced_queue *queue, void (*take)(void *context, c
     uint64_t end = queue->pushed;
     if (!has_news && end == queue->taken)
         return;
+    struct traced_slot *slots = slots_of(queue);
     /* All slots, as a row may have been finished behind those that were taken last time. */
     for (uint64_t place = end; place < end + TRACED_QUEUE_ROWS; place++) {
-        struct traced_slot *slot = &queue->slots[place % TRACED_QUEUE_ROWS];
+        struct traced_slot *slot = &slots[place % TRACED_QUEUE_ROWS];
         uint64_t state = slot->state;
         if (state >= SLOT_FILLED && state - SLOT_FILLED < end) {
             take(context, &slot->row);

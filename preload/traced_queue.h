@@ -10,8 +10,8 @@ enum { TRACED_QUEUE_ROWS = 4096 };
 struct traced_queue {
     _Atomic uint64_t pushed;
     _Atomic uint64_t taken;
-    _Atomic uint64_t oldest_ns; /* When the first of the waiting rows came, or 0. */
-    struct traced_slot *_Atomic slots;
+    _Atomic uint64_t oldest_ns;        /* When the first of the waiting rows came, or 0. */
+    struct traced_slot *_Atomic slots; /* GCC would read it like a plain pointer in `slots[i]`. */
 };
 
 enum push_outcome { QUEUE_IS_FULL, PUSHED, PUSHED_WITH_NEW_DEADLINE };

@@ -25,7 +25,7 @@ static unsigned bits_of(size_t table)
 
 static struct request_bucket *bucket_of(size_t table, mpi_handle handle)
 {
-    return &tables[table][((uint64_t)handle * 0x9e3779b97f4a7c15U) >> (64 - bits_of(table))];
+    return &atomic_load(&tables[table])[((uint64_t)handle * 0x9e3779b97f4a7c15U) >> (64 - bits_of(table))];
 }
 
 static bool make_table(size_t table)
