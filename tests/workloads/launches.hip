@@ -83,7 +83,7 @@ static void let_runtime_settle()
 {
     const long deadline = now() + 1000000000L;
     // Twice, since one thread may wake another that has been looked at already.
-    while (!(others_sleep() && others_sleep()) && now() < deadline)
+    while (!(others_sleep() && others_sleep()) && now() < deadline) // NOLINT(misc-redundant-expression)
         usleep(1000);
 }
 
