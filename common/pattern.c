@@ -5,9 +5,8 @@
 
 #include "common/ascii.h"
 #include "common/memory.h"
+#include "common/pattern_limits.h"
 #include "common/text.h"
-
-enum { LENGTH_LIMIT = 65536, COPY_LIMIT = 2048, DEPTH_LIMIT = 50, DECIMAL = 10 };
 
 static const char *class_members(char letter)
 {
@@ -64,56 +63,6 @@ char *pattern_from_ecmascript(const char *pattern)
     return text_release(&out);
 }
 
-/* How many copies regcomp makes of what stands before this + or {MIN,MAX}. Leaves `*at` on its last digit. */
-static double count_copies(const char **at)
-{
-    char *end = (char *)*at;
-    double most = **at == '+' ? 2 : 1;
-    while (**at == '{' && (*end == '{' || *end == ',')) {
-        double bound = (double)strtoul(end + 1, &end, DECIMAL);
-        most = bound > most ? bound : most;
-    }
-    *at = end > *at ? end - 1 : *at;
-    return most;
-}
-
-/* glibc writes each repeat out, and takes memory by the square of its optional copies. Deep brackets or back-references
- * overflow the stack, which may be the program's. */
-static char *find_hazard(const char *pattern)
-{
-    double lengths[DEPTH_LIMIT + 1] = {0}, last = 0; /* of the open groups, and of what a repeat would copy */
-    double copied = 0;
-    int depth = 0;
-    for (const char *at = pattern; *at; at++) {
-        if (*at == '(' && depth == DEPTH_LIMIT)
-            return format_string("is past the limit of %d nested brackets; simplify it", DEPTH_LIMIT);
-        if (*at == '\\' && at[1] >= '1' && at[1] <= '9')
-            return format_string("refers back with \\%c, which POSIX extended expressions cannot", at[1]);
-        if (*at == '(') {
-            lengths[++depth] = last = 1;
-        } else if (*at == '+' || *at == '{') {
-            double added = last * (count_copies(&at) - 1);
-            lengths[depth] += added;
-            last += added;
-            copied += added > 1 ? added : 0; /* a plain x+ is no longer than it was typed */
-        } else if (*at == ')' && depth > 0) {
-            last = lengths[depth--];
-            lengths[depth] += last;
-        } else if (!strchr("*?}", *at)) {
-            at += *at == '\\' && at[1];
-            lengths[depth] += last = 1;
-        }
-        if (copied > COPY_LIMIT)
-            return format_string("is over %d characters longer with its repeats written out, which is the limit; use * "
-                                 "in place of a large bound",
-                                 COPY_LIMIT);
-        if (lengths[depth] > LENGTH_LIMIT)
-            return format_string("is past the limit of %d characters, with its repeats written out; simplify it",
-                                 LENGTH_LIMIT);
-    }
-    return NULL;
-}
-
 /* Whether it has something to which POSIX gives no meaning, or one that nobody wants: glibc reads \d as d. */
 static bool is_ecmascript(const char *pattern)
 {
@@ -129,7 +78,7 @@ static bool is_ecmascript(const char *pattern)
 regex_t *pattern_compile(const char *pattern, int flags, char **fault)
 {
     OWNED char *posix = is_ecmascript(pattern) ? pattern_from_ecmascript(pattern) : copy_string(pattern);
-    *fault = find_hazard(posix);
+    *fault = pattern_passed_limit(posix);
     if (*fault)
         return NULL;
     regex_t *compiled = allocate(1, sizeof *compiled);

@@ -36,6 +36,9 @@ static void what_users_write_is_within_the_limits(void **state)
         {"", "\\bk\\b|", 500, "copy", "void k(int)"},
         {"^", "x", 60000, "|^$", ""},
         {"([a-z]*_?)*", "", 0, "(.*)?$", "a_b"},
+        {"", "^(void )?(\\w+::)*k(<.*>)?(.*)?$|", 300, "copy", "void n::k<3>(int)"},
+        {"", "[?*^$|]", 100, "|a{0,200}b", "b"},
+        {"", "a?", 24, "b", "b"},
         {"[][(){}[:alpha:]\\]{99}", "", 0, "|\\(\\{9999\\}\\))", "({9999}))"},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
@@ -47,7 +50,7 @@ static void what_users_write_is_within_the_limits(void **state)
     }
 }
 
-static void what_would_exhaust_memory_or_the_stack_is_refused(void **state)
+static void what_would_exhaust_time_memory_or_the_stack_is_refused(void **state)
 {
     (void)state;
     static const struct sample samples[] = {
@@ -56,6 +59,15 @@ static void what_would_exhaust_memory_or_the_stack_is_refused(void **state)
         {"j{4,25555}", "", 0, "", "2048 characters longer"},
         {"(j?){4000}", "", 0, "", "2048 characters longer"},
         {"", "j{0,200}", 100, "", "2048 characters longer"},
+        {"", "a?", 25, "b", "24 parts in a row"},
+        {"`++*", "+", 6, "?x", "24 parts in a row"},
+        {"(", "(a?|b?)", 24, ")*", "24 parts in a row"},
+        {"", "([[:alpha:])]*|)", 24, "(c*)*", "24 parts in a row"},
+        {"((a|){30})*", "", 0, "", "24 parts in a row"},
+        {"(", "\\b", 12, ")*", "24 parts in a row"},
+        {"a?(\\ba?*){3,}*b*", "", 0, "", "24 parts in a row"},
+        {"", "(^|$)", 200, "", "24 parts in a row"},
+        {"", "\\bé{0,1}", 50, "", "24 parts in a row"},
         {"(a{1,999}b){999}", "", 0, "", "repeats written out"},
         {"a", "{9}", 9, "", "repeats written out"},
         {"", "(", 30000, "a", "nested brackets"},
@@ -73,7 +85,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_users_write_is_within_the_limits),
-        cmocka_unit_test(what_would_exhaust_memory_or_the_stack_is_refused),
+        cmocka_unit_test(what_would_exhaust_time_memory_or_the_stack_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
