@@ -316,17 +316,18 @@ def test_a_small_result_a_single_core_and_a_quota_get_no_worker(tmp_path):
 
 def test_progress_shows_on_a_terminal_once_a_step_is_long(tmp_path):
     write_table(tmp_path / "table.csv", [row(n) for n in range(2000)])
-    terminal, device = pty.openpty()
-    script = f'{{ cat table.csv; until [ -e seen ]; do tail -n 1000 table.csv; sleep 0.3; done; }} | ' \
-             f'{PMCTAP} report /dev/stdin > report.txt'
-    shell = subprocess.Popen(["sh", "-c", script], cwd=tmp_path, env=environment({"TERM": "xterm"}), stderr=device)
-    os.close(device)
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.chdir(tmp_path)
+        script = f'{{ cat table.csv; until [ -e seen ]; do tail -n 1000 table.csv; sleep 0.3; done; }} | ' \
+                 f'{PMCTAP} report /dev/stdin > report.txt'
+        os.execve("/bin/sh", ["sh", "-c", script], environment({"TERM": "xterm"}))
     shown = b""
     with os.fdopen(terminal, "rb", buffering=0) as screen, pytest.raises(OSError):
         while True:
             shown += screen.read(1024)
             (tmp_path / "seen").touch()
-    assert shell.wait() == 0
+    assert os.waitpid(pid, 0)[1] == 0
     assert re.fullmatch(rb"(\r\x1b\[Kpmctap: reading: \d+ rows)+\r\x1b\[K", shown)
 
 
