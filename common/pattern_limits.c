@@ -12,22 +12,22 @@
 enum { LENGTH_LIMIT = 65536, COPY_LIMIT = 2048, DEPTH_LIMIT = 50, GAP_LIMIT = 24, ANCHOR_PARTS = 3, DECIMAL = 10 };
 
 /* Parts in a row that can all match nothing. */
-struct gap {
+struct empty_run {
     double parts;
     const char *start;
 };
 
-struct group {
+struct open_bracket {
     double length;
-    struct gap entry, exit;
+    struct empty_run entry, exit;
 };
 
 struct scan {
-    struct group groups[DEPTH_LIMIT + 1];
+    struct open_bracket groups[DEPTH_LIMIT + 1];
     int depth;
     double copied;
     double last_length; /* of what a repeat would copy */
-    struct gap before_last, gap;
+    struct empty_run before_last, gap;
 };
 
 /* A character, an escape or a bracket expression. */
@@ -53,7 +53,7 @@ static const char *take_atom(struct scan *scan, const char *at)
     if (strchr("^$", *at) || (*at == '\\' && strchr("bB<>`'", at[1])))
         scan->gap.parts += ANCHOR_PARTS;
     else
-        scan->gap = (struct gap){0, last + 1};
+        scan->gap = (struct empty_run){0, last + 1};
     scan->groups[scan->depth].length += *at == '[' ? (double)(last + 1 - at) : 1;
     scan->last_length = 1;
     return last;
@@ -79,17 +79,17 @@ static const char *take_repeat(struct scan *scan, const char *at)
     scan->last_length += added;
     scan->copied += added > 1 ? added : 0; /* a plain x+ is no longer than it was typed */
 
-    struct gap before = scan->before_last;
+    struct empty_run before = scan->before_last;
     if (scan->gap.start == before.start)
         scan->gap.parts = before.parts + (scan->gap.parts - before.parts) * (copies + (is_endless ? 2 : 0)) + 1;
     else if (is_optional)
-        scan->gap = (struct gap){MAX(scan->gap.parts, before.parts) + 1, before.start};
+        scan->gap = (struct empty_run){MAX(scan->gap.parts, before.parts) + 1, before.start};
     return at;
 }
 
 static void end_alternative(struct scan *scan)
 {
-    struct group *group = &scan->groups[scan->depth];
+    struct open_bracket *group = &scan->groups[scan->depth];
     group->exit.parts = MAX(group->exit.parts, scan->gap.parts) + (scan->gap.start == group->entry.start);
     group->exit.start = group->exit.start ? MIN(group->exit.start, scan->gap.start) : scan->gap.start;
     scan->before_last = scan->gap = group->entry;
@@ -100,13 +100,13 @@ static const char *take(struct scan *scan, const char *at)
     if (strchr("*?+{", *at))
         return take_repeat(scan, at);
     if (*at == '(') {
-        scan->groups[++scan->depth] = (struct group){.length = 1, .entry = scan->gap};
+        scan->groups[++scan->depth] = (struct open_bracket){.length = 1, .entry = scan->gap};
     } else if (*at == '|') {
         end_alternative(scan);
         scan->groups[scan->depth].length++;
     } else if (*at == ')' && scan->depth > 0) {
         end_alternative(scan);
-        const struct group *group = &scan->groups[scan->depth--];
+        const struct open_bracket *group = &scan->groups[scan->depth--];
         scan->gap = group->exit;
         scan->groups[scan->depth].length += scan->last_length = group->length;
     } else {
