@@ -40,7 +40,8 @@ static const char *last_byte_of_atom(const char *at)
     }
     at += at[1] == '^';
     for (at += at[1] == ']'; at[1] && *++at != ']';) {
-        const char *end = *at == '[' && at[1] && strchr(":.=", at[1]) ? strstr(at + 2, (char[]){at[1], ']', 0}) : NULL;
+        const char closing[] = {at[1], ']', 0};
+        const char *end = *at == '[' && at[1] && strchr(":.=", at[1]) ? strstr(at + 2, closing) : NULL;
         at = end ? end + 1 : at;
     }
     return at;
