@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from generated_results import EPOCH, row, write_process, write_table
-from harness import (MPIS, PMCTAP, PMCTAP_MPIRUN, ROOT, compile_c, environment, messages, mpirun, read_rows, run,
-                     workload)
+from harness import (MPIS, PMCTAP, PMCTAP_MPIRUN, ROOT, TIMEOUT, compile_c, environment, messages, mpirun, read_rows,
+                     run, workload)
 from slurm import slurm_cluster
 from timed_runs import kernel, ranged, span, write_timed
 
@@ -316,18 +316,21 @@ def test_a_small_result_a_single_core_and_a_quota_get_no_worker(tmp_path):
 
 def test_progress_shows_on_a_terminal_once_a_step_is_long(tmp_path):
     write_table(tmp_path / "table.csv", [row(n) for n in range(2000)])
-    pid, terminal = pty.fork()
-    if pid == 0:
-        os.chdir(tmp_path)
-        script = f'{{ cat table.csv; until [ -e seen ]; do tail -n 1000 table.csv; sleep 0.3; done; }} | ' \
-                 f'{PMCTAP} report /dev/stdin > report.txt'
-        os.execve("/bin/sh", ["sh", "-c", script], environment({"TERM": "xterm"}))
-    shown = b""
-    with os.fdopen(terminal, "rb", buffering=0) as screen, pytest.raises(OSError):
-        while True:
-            shown += screen.read(1024)
-            (tmp_path / "seen").touch()
-    assert os.waitpid(pid, 0)[1] == 0
+    terminal, device = pty.openpty()
+    script = f'{{ cat table.csv; until [ -e seen ]; do tail -n 1000 table.csv; sleep 0.3; done; }} | ' \
+             f'{PMCTAP} report /dev/stdin > report.txt'
+    # Progress shows only in the foreground of a controlling terminal.
+    command = ["setsid", "--ctty", "timeout", "--foreground", str(TIMEOUT), "sh", "-c", script]
+    variables = environment({"TERM": "xterm"})
+    with subprocess.Popen(command, cwd=tmp_path, env=variables, stdin=device, stderr=device) as shell:
+        os.close(device)
+        shown = b""
+        with os.fdopen(terminal, "rb", buffering=0, closefd=False) as screen, pytest.raises(OSError):
+            while True:
+                shown += screen.read(1024)
+                (tmp_path / "seen").touch()
+    os.close(terminal)
+    assert shell.returncode == 0
     assert re.fullmatch(rb"(\r\x1b\[Kpmctap: reading: \d+ rows)+\r\x1b\[K", shown)
 
 
