@@ -151,7 +151,7 @@ static bool is_better_read_apart(const struct output_folder *folder, const char 
     SCOPED(string_list) levels = folder_level_counters(folder), names = {0};
     list_joined_names(folder, folder_traced_kinds(folder), &names);
     for (size_t i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && folder_table_was_edited(path, names.items[i]))
+        if (folder_table_was_edited(path, names.items[i]))
             return false;
     return folder_traced_kinds(folder) != 0 || levels.count > 1;
 }

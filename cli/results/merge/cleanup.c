@@ -167,12 +167,19 @@ void list_joined_names(const struct output_folder *contents, unsigned kinds, str
 {
     list_trace_names(kinds, names);
     string_list_add(names, JOINED_FILE_NAME);
-    string_list_add(names, RUN_TABLE_FILE_NAME);
     SCOPED(string_list) levels = folder_level_counters(contents);
     for (size_t i = 0; i < levels.count; i++)
         string_list_take(names, format_string("%s.csv", levels.items[i]));
     /* Last, as it speaks for the others. */
     string_list_add(names, SYSINFO_FILE_NAME);
+}
+
+static struct string_list list_all_tables(const struct output_folder *contents)
+{
+    struct string_list names = {0};
+    string_list_add(&names, RUN_TABLE_FILE_NAME);
+    list_joined_names(contents, ALL_KINDS, &names);
+    return names;
 }
 
 static bool starts_with(const char *path, const char *start)
@@ -210,9 +217,8 @@ bool folder_may_be_joined(const char *folder, const struct output_folder *conten
 {
     SCOPED(string_list) names = {0}, others = {0};
     list_joined_names(contents, folder_traced_kinds(contents), &names);
-    /* The run's table is written only where there are totals, and asks for itself. */
     for (size_t i = names.count; i-- > 0;)
-        if (strcmp(names.items[i], RUN_TABLE_FILE_NAME) != 0 && !folder_table_is_ours(folder, names.items[i]))
+        if (!folder_table_is_ours(folder, names.items[i]))
             string_list_add(&others, names.items[i]);
     if (others.count == 0)
         return true;
@@ -246,8 +252,7 @@ static bool is_link(const char *path)
 static bool list_own_entries(const char *folder, const struct output_folder *contents, struct string_list *names,
                              struct problems *problems)
 {
-    SCOPED(string_list) joined = {0};
-    list_joined_names(contents, ALL_KINDS, &joined);
+    SCOPED(string_list) joined = list_all_tables(contents);
     for (size_t i = 0; i < joined.count; i++) {
         OWNED char *path = path_join(folder, joined.items[i]);
         temporary_remove_abandoned(path);
@@ -321,9 +326,8 @@ void folder_remove_hidden(const char *folder, struct problems *problems)
 {
     OWNED char *hidden = path_join(folder, HIDDEN_FOLDER_NAME);
     SCOPED(output_folder) contents = {0};
-    SCOPED(string_list) joined = {0};
     if (!is_link(hidden) && is_directory(hidden) && read_own_processes(hidden, &contents, problems)) {
-        list_joined_names(&contents, ALL_KINDS, &joined);
+        SCOPED(string_list) joined = list_all_tables(&contents);
         for (size_t i = 0; i < joined.count; i++)
             remove_file(hidden, joined.items[i], problems);
         for (size_t i = 0; i < contents.process_count; i++)

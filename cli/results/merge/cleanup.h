@@ -20,7 +20,8 @@ bool folder_seems_unfinished(const char *folder);
 
 /* Adds the names of the tables of those kinds, but for kernels. */
 void list_trace_names(unsigned kinds, struct string_list *names);
-/* Adds the names of all that a merge of those processes and kinds may write. */
+/* Adds the names of all that a merge of those processes and kinds may write, but for the run's table, which is written
+ * only where there are totals and guards its own name. */
 void list_joined_names(const struct output_folder *contents, unsigned kinds, struct string_list *names);
 /* The names of such tables that the last join has left in `folder`. */
 struct string_list folder_joined_traces(const char *folder);

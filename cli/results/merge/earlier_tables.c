@@ -101,8 +101,7 @@ static bool keep_edited_tables(const char *path, const struct output_folder *who
     bool ok = true;
     for (size_t i = 0; ok && i < names.count; i++) {
         OWNED char *table = path_join(path, names.items[i]);
-        ok = strcmp(names.items[i], RUN_TABLE_FILE_NAME) == 0 || !folder_table_was_edited(path, names.items[i]) ||
-             keep_edited_table(table, problems);
+        ok = !folder_table_was_edited(path, names.items[i]) || keep_edited_table(table, problems);
     }
     return ok;
 }
