@@ -8,7 +8,7 @@ import pytest
 
 from cpu_support import CLOCK, only_process
 from fingerprint import COUNTERS, SANITIZED, assert_own_counts, grids, profile, programs_own
-from harness import PMCTAP, SDK, compile_c, environment, gpu, preloaded, run, with_variables, workload
+from harness import LIBRARY, PMCTAP, SDK, compile_c, environment, gpu, preloaded, run, with_variables, workload
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer brings its own malloc, and must be the only one")
 
@@ -29,7 +29,9 @@ def test_a_program_that_takes_all_memory_keeps_its_rows(tmp_path):
 def test_a_process_that_records_nothing_keeps_its_address_space(tmp_path):
     alone, profiled = (int(run(["grep", "VmSize", "/proc/self/status"], tmp_path, variables).stdout.split()[1])
                        for variables in ({}, preloaded()))
-    assert profiled - alone < 2048
+    # The code's size is the compiler's choice. The rest is static, with 768 KiB as a first reserve.
+    code = int(run(["size", LIBRARY], tmp_path).stdout.splitlines()[1].split()[0]) // 1024
+    assert profiled - alone - code < 1280
 
 
 def test_when_the_reserve_runs_low_later_kernels_count_as_lost(tmp_path):
