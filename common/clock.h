@@ -27,3 +27,11 @@ static inline void clock_nap(uint64_t nanoseconds)
     syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &span, NULL);
     errno = saved_errno;
 }
+
+/* Naps for a time that grows with each call, up to a millisecond. Start from 0. */
+static inline void clock_nap_longer(uint64_t *nap)
+{
+    enum { GROWTH = 8 };
+    *nap = *nap == 0 ? 20 * MICROSECOND : *nap < MILLISECOND ? *nap + *nap / GROWTH : *nap;
+    clock_nap(*nap);
+}

@@ -78,7 +78,7 @@ static enum refusal wait_for_quiet(const struct replay_attempt *attempt)
          waited += nap) {
         if (attempt->signs->stop != REFUSAL_NONE || waited > quiet_patience)
             return attempt->signs->stop != REFUSAL_NONE ? attempt->signs->stop : REFUSAL_NEVER_QUIET;
-        nap_longer(&nap);
+        clock_nap_longer(&nap);
     }
     return REFUSAL_NONE;
 }
@@ -89,7 +89,7 @@ static void wait_for_copier(const struct replay_attempt *attempt)
 {
     const uint64_t patience = host_writes_has_other_copier(attempt->entry->dispatch.tid) ? copier_patience : 0;
     for (uint64_t nap = 0, waited = 0; waited < patience && !traffic_is_waiting(); waited += nap)
-        nap_longer(&nap);
+        clock_nap_longer(&nap);
 }
 
 static void flush_caches(const struct replay_attempt *attempt, struct kernel_reach *reach)
@@ -159,7 +159,7 @@ static enum refusal wait_for_first_run(const struct replay_attempt *attempt)
             return REFUSAL_WAITS;
         if (find_company(attempt) != REFUSAL_NONE)
             break;
-        nap_longer(&nap);
+        clock_nap_longer(&nap);
     }
     return find_company(attempt);
 }

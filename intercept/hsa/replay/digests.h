@@ -1,7 +1,7 @@
 /* 64 bits by which to tell whether memory has changed. */
 #pragma once
 
-#include "intercept/hsa/replay/stash.h"
+#include "intercept/hsa/replay/stash_copies.h"
 
 enum { PAGE_WORDS = PAGE_BYTES / sizeof(uint64_t) };
 

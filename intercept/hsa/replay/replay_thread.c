@@ -12,7 +12,7 @@
 #include "intercept/hsa/replay/memory_hooks.h"
 #include "intercept/hsa/replay/module_hooks.h"
 #include "intercept/hsa/replay/stage.h"
-#include "intercept/hsa/replay/stash.h"
+#include "intercept/hsa/replay/stash_copies.h"
 #include "intercept/hsa/replay/traffic.h"
 #include "intercept/hsa/replayer.h"
 #include "intercept/thread.h"
@@ -94,6 +94,7 @@ static void give_memory_back(void)
 {
     stage_close_all();
     stash_give_back();
+    stash_end_copies();
 }
 
 static void *run(void *unused)
@@ -128,7 +129,7 @@ static void make_room(bool is_wanted)
     pthread_cond_signal(&replayer.has_work);
     pthread_mutex_unlock(&replayer.lock);
     for (uint64_t nap = 0, waited = 0; replayer.room_given < asked && waited < room_patience; waited += nap)
-        nap_longer(&nap);
+        clock_nap_longer(&nap);
 }
 
 void replayer_add_hooks(struct hsa_functions *hooks)
@@ -220,7 +221,7 @@ bool replayer_has_finished(const struct entry *entry)
 
 void replayer_leave(const struct queue *queue)
 {
-    for (uint64_t nap = 0; replayer.busy_with == queue; nap_longer(&nap))
+    for (uint64_t nap = 0; replayer.busy_with == queue; clock_nap_longer(&nap))
         replayer.signs.stop = REFUSAL_ENDING;
 }
 

@@ -2,7 +2,7 @@
  * buffer of a pool, which a CPU or a network card writes to. */
 #pragma once
 
-#include "intercept/hsa/replay/stash.h"
+#include "intercept/hsa/replay/stash_copies.h"
 
 struct word_span {
     size_t first, end; /* Bytes from the extent's start. */

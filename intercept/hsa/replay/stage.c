@@ -61,7 +61,7 @@ static bool send_and_wait(struct stage *stage, struct aql_packet *packets, size_
     for (uint64_t nap = 0, waited = 0; hsa.signal_load_scacquire(stage->done) > 0; waited += nap) {
         if (waited > patience || stage->has_failed)
             return false;
-        nap_longer(&nap);
+        clock_nap_longer(&nap);
     }
     return true;
 }

@@ -2,13 +2,9 @@
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
-#include <sys/uio.h>
 
-#include "common/clock.h"
 #include "common/memory.h"
 #include "intercept/hsa/replay/room.h"
-#include "intercept/hsa/replay/traffic.h"
 
 /* Allocating costs several calls of the driver. */
 enum { KEPT_PIECES = 16, KEPT_BYTES = 64 << 20, SMALL_BYTES = 64 << 10 };
@@ -29,16 +25,8 @@ static struct {
     size_t host_room; /* What is left of it, once it has been asked for; else SIZE_MAX. */
     size_t host_taken;
     char *staged;
-    hsa_signal_t done;
     hsa_agent_t cpu;
 } stash;
-
-void nap_longer(uint64_t *nap)
-{
-    enum { GROWTH = 8 };
-    *nap = *nap == 0 ? 20 * MICROSECOND : *nap < MILLISECOND ? *nap + *nap / GROWTH : *nap;
-    clock_nap(*nap);
-}
 
 static void *reuse(hsa_amd_memory_pool_t pool, size_t bytes)
 {
@@ -122,6 +110,18 @@ struct placed stash_take_near(struct hsa_gpu *gpu, size_t bytes)
                   : (struct placed){stash_take_pinned(gpu, (hsa_amd_memory_pool_t){0}, bytes), NULL};
 }
 
+char *stash_staging_piece(struct hsa_gpu *gpu)
+{
+    if (!stash.staged)
+        stash.staged = stash_take_pinned(gpu, (hsa_amd_memory_pool_t){0}, STAGED_BYTES);
+    return stash.staged;
+}
+
+hsa_agent_t stash_agent_of(struct placed memory)
+{
+    return memory.gpu ? memory.gpu->agent : stash.cpu;
+}
+
 void stash_begin(const struct memory_survey *survey, uint32_t scratch_per_item)
 {
     stash.survey = survey;
@@ -161,77 +161,4 @@ void stash_release(void)
 void stash_give_back(void)
 {
     keep_at_most(0, 0);
-    if (stash.done.handle != 0)
-        unheld.signal_destroy(stash.done);
-    stash.done.handle = 0;
-}
-
-static bool copy_and_wait(struct placed to, struct placed from, size_t bytes)
-{
-    if (stash.done.handle == 0 &&
-        hsa.amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &stash.done) != HSA_STATUS_SUCCESS)
-        return false;
-    unheld.signal_store_screlease(stash.done, 1);
-    if (unheld.amd_memory_async_copy(to.memory, to.gpu ? to.gpu->agent : stash.cpu, from.memory,
-                                     from.gpu ? from.gpu->agent : stash.cpu, bytes, 0, NULL,
-                                     stash.done) != HSA_STATUS_SUCCESS)
-        return false;
-    for (uint64_t nap = 0; hsa.signal_load_scacquire(stash.done) > 0;)
-        nap_longer(&nap);
-    return hsa.signal_load_scacquire(stash.done) == 0;
-}
-
-static struct placed place_in(const struct memory_extent *extent, size_t offset)
-{
-    return (struct placed){(char *)(uintptr_t)extent->address + offset, extent->owner};
-}
-
-bool read_host_memory(void *to, uint64_t from, size_t bytes)
-{
-    for (size_t done = 0; done < bytes;) {
-        ssize_t got = process_vm_readv(getpid(), &(struct iovec){(char *)to + done, bytes - done}, 1,
-                                       &(struct iovec){(void *)(uintptr_t)(from + done), bytes - done}, 1, 0);
-        if (got < 0 && errno != EFAULT)
-            return false;
-        if (got <= 0) {
-            got = (ssize_t)MIN(PAGE_BYTES - (from + done) % PAGE_BYTES, bytes - done);
-            memset((char *)to + done, 0, (size_t)got);
-        }
-        done += (size_t)got;
-    }
-    return true;
-}
-
-bool stash_save(struct placed to, const struct memory_extent *from, size_t offset, size_t bytes)
-{
-    if (!from->owner)
-        return read_host_memory(to.memory, from->on_host + offset, bytes);
-    if (!ledger_pin(from)) {
-        if (!to.gpu)
-            memset(to.memory, 0, bytes);
-        return true;
-    }
-    bool is_done = copy_and_wait(to, place_in(from, offset), bytes);
-    ledger_unpin();
-    return is_done;
-}
-
-bool stash_restore(const struct memory_extent *to, size_t offset, struct placed from, size_t bytes)
-{
-    if (!ledger_pin(to))
-        return true;
-    bool is_done = copy_and_wait(place_in(to, offset), from, bytes);
-    ledger_unpin();
-    return is_done;
-}
-
-const void *stash_stage(const struct memory_extent *from, size_t offset, size_t bytes)
-{
-    if (!stash.staged)
-        stash.staged =
-            stash_take_pinned(from->owner ? from->owner : hsa_gpus, (hsa_amd_memory_pool_t){0}, STAGED_BYTES);
-    if (!stash.staged || !stash_save((struct placed){stash.staged, NULL}, from, offset, bytes))
-        return NULL;
-    memset(stash.staged + bytes, 0, -bytes % PAGE_BYTES);
-    return stash.staged;
 }

@@ -1,4 +1,4 @@
-/* The memory that a replay takes for itself, and copies to and from it. For one thread at a time. */
+/* The memory that a replay takes for itself. For one thread at a time. */
 #pragma once
 
 #include "intercept/hsa/replay/ledger.h"
@@ -19,25 +19,16 @@ void *stash_take_plain(size_t bytes);
 /* On that GPU or not at all. A few megabytes may come out of what is left for others. */
 void *stash_take_on_gpu(struct hsa_gpu *gpu, size_t bytes, bool may_use_reserve);
 
+/* Pinned memory to look at copies in, and the same piece throughout a replay. */
+enum { STAGED_BYTES = 4 << 20 };
+char *stash_staging_piece(struct hsa_gpu *gpu);
+
+/* Whom the runtime's copies must name as its owner. Some pinned memory must have been taken. */
+hsa_agent_t stash_agent_of(struct placed memory);
+
 /* Begins a replay. A GPU keeps room for the scratch memory of that kernel, which the runtime has yet to allocate. */
 void stash_begin(const struct memory_survey *survey, uint32_t scratch_per_item);
 
 /* Ends it, keeping some small pieces for the next; and gives those back too. */
 void stash_release(void);
 void stash_give_back(void);
-
-/* These wait until the copy is done. Memory that the program has freed reads as zeros, and is not written. */
-bool stash_save(struct placed to, const struct memory_extent *from, size_t offset, size_t bytes);
-bool stash_restore(const struct memory_extent *to, size_t offset, struct placed from, size_t bytes);
-
-/* Brings up to STAGED_BYTES to the CPU, followed by zeros up to a whole page. Valid until the next call; NULL on
- * failure. */
-enum { STAGED_BYTES = 4 << 20, PAGE_BYTES = 4096 };
-const void *stash_stage(const struct memory_extent *from, size_t offset, size_t bytes);
-
-/* Reads the host's memory, of which the program may have unmapped any page: those read as zeros. False if the system
- * lets us read none. */
-bool read_host_memory(void *to, uint64_t from, size_t bytes);
-
-/* Naps for a time that grows with each call. Start from 0. */
-void nap_longer(uint64_t *nap);
