@@ -2,24 +2,20 @@
 
 #include "common/memory.h"
 #include "common/paths.h"
+#include "common/rocm_search.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
 void *rocm_library_open(const char *const *names, const char *neighbour)
 {
-    const char *rocm = getenv("ROCM_PATH");
-    OWNED char *beside = neighbour ? path_directory(neighbour) : NULL;
-    OWNED char *in_rocm = path_join(rocm && rocm[0] == '/' ? rocm : "/opt/rocm", "lib");
-    const char *const folders[] = {beside, NULL, in_rocm}; /* NULL leaves the search to the loader */
-    void *library = NULL;
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        for (const char *const *name = names; *name && !library; name++) {
-            OWNED char *path = folders[i] ? path_join(folders[i], *name) : copy_string(*name);
-            library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-        }
-    }
-    return library;
+    SCOPED(string_list) folders = {0};
+    if (neighbour)
+        string_list_take(&folders, path_directory(neighbour));
+    string_list_add(&folders, "");
+    rocm_list_folders(&folders, NULL);
+    OWNED char *broken = NULL;
+    return rocm_search(&folders, names, &broken);
 }
 
 char *rocm_library_file(void *library)

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "common/memory.h"
-#include "counters/gpu/rocm_search.h"
+#include "common/rocm_search.h"
 
 #define LIBRARY_NAME "libhsa-amd-aqlprofile64.so"
 

@@ -9,7 +9,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/paths.h"
-#include "counters/gpu/rocm_search.h"
+#include "common/rocm_search.h"
 
 #define SDK_FILE "librocprofiler-sdk.so.1"
 

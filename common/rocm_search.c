@@ -1,4 +1,4 @@
-#include "counters/gpu/rocm_search.h"
+#include "common/rocm_search.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
