@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "common/problems.h"
-#include "common/text.h"
 #include "record/pc_samples.h"
 
 /* A code object that a sample points into. Its bytes are a mapping, which is for the taker to unmap. They may be a
@@ -24,8 +23,9 @@ static inline void sampled_code_unmap(struct sampled_code *code)
 
 /* What is ready to be written. Start from {0}. */
 struct sample_batch {
-    struct text rows; /* Of SAMPLES_FILE_NAME, for whole dispatches. */
-    uint64_t samples, invalid;
+    struct sample_sum *sums; /* For whole dispatches. */
+    size_t sum_count;
+    uint64_t invalid;
     struct sampled_code *code;
     size_t code_count;
     struct sampled_gpu *gpus; /* Each comes once, with its first dispatch. */
@@ -37,5 +37,8 @@ struct sample_batch {
 /* Takes what has come about since the last call. One thread. */
 struct sample_batch samples_take(void);
 #else
-#define samples_take() ((struct sample_batch){0})
+static inline struct sample_batch samples_take(void)
+{
+    return (struct sample_batch){0};
+}
 #endif

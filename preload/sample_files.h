@@ -11,8 +11,10 @@ struct sample_files {
     int error; /* Why, or 0. */
 };
 
-/* Writes what has come, and keeps the recording's process up to date. Returns whether process.json should be saved. */
-bool sample_files_write(struct sample_files *files, struct folder *folder, struct recording *recording);
+/* Writes what `take` gives, unless earlier samples must still wait, and keeps the recording's process up to date.
+ * Returns whether process.json should be saved. */
+bool sample_files_write(struct sample_files *files, struct sample_batch (*take)(void), struct folder *folder,
+                        struct recording *recording);
 
 /* Adds the warning that goes with `error`, if there is one. */
 void sample_files_explain(const struct sample_files *files, const struct folder *folder, struct problems *problems);

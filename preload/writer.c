@@ -188,7 +188,7 @@ static void finish(struct writer *writer, enum writer_state state)
     folder_let_go(&writer->folder);
     write_rows(writer);
     row_files_close(&writer->files);
-    sample_files_write(&writer->samples, &writer->folder, recording);
+    sample_files_write(&writer->samples, samples_take, &writer->folder, recording);
     set_state(writer, state);
     report_last_words(writer);
     int error = folder_conclude(&writer->folder, recording) ? 0 : errno;
@@ -223,7 +223,7 @@ static void keep_writing(struct writer *writer, unsigned tasks, uint64_t now)
     if (!is_round)
         return;
     writer->next_round = now + round_interval;
-    writer->needs_save |= sample_files_write(&writer->samples, &writer->folder, recording);
+    writer->needs_save |= sample_files_write(&writer->samples, samples_take, &writer->folder, recording);
     if (tasks != 0 || journal_has_news(recording->journal))
         folder_save_journal(&writer->folder, recording);
     if (tasks != 0 || writer->needs_save)

@@ -8,6 +8,15 @@
 #define SAMPLES_FILE_NAME "pc_samples.csv"
 #define SAMPLES_HEADER "Dispatch_ID,Code_Object,Address,State,Samples,Completes"
 
+/* A row of that file. */
+struct sample_sum {
+    uint64_t dispatch_id;
+    uint64_t code, address; /* `code` is 0 if the place is unknown */
+    const char *state;      /* lasts as long as the process */
+    uint64_t samples;
+    bool completes;
+};
+
 /* By its number in the column Code_Object, and as a pattern for fnmatch with FNM_EXTMATCH. */
 #define CODE_FILE_NAME "code_%" PRIu64 ".hsaco"
 #define CODE_FILE_PATTERN "code_+([0-9]).hsaco"

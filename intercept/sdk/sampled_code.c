@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/text.h"
 
 #define FILE_SCHEME "file://"
 

@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
@@ -13,7 +14,7 @@
 
 /* The GPU drops what does not fit this buffer, and the SDK keeps that to itself. The runtime empties it in time only
  * while nobody else does, as the SDK does for each code object. So we do, and trust no round that brings this many. */
-enum { GPU_BUFFER_SAMPLES = 32768, BACKLOG_BYTES = 16 << 20 };
+enum { GPU_BUFFER_SAMPLES = 32768, BACKLOG_SUMS = 1 << 19 };
 
 static const uint64_t shortest_period = 2 * MILLISECOND, longest_period = 100 * MILLISECOND;
 
@@ -166,20 +167,18 @@ static void take_samples(uint32_t node, const struct sdk_sample *samples, size_t
 }
 
 /* Even one without samples gets a row, to say that none is missing. */
-static void append_rows(struct sample_batch *batch, const struct awaited_dispatch *awaited)
+static void append_sums(struct sample_batch *batch, const struct awaited_dispatch *awaited)
 {
     const struct string_map *counts = &awaited->counts;
     if (counts->count == 0)
-        text_format(&batch->rows, "%" PRIu64 ",,,,0,%d\n", awaited->id, !awaited->may_lack_samples);
+        *APPEND(batch->sums, batch->sum_count) = (struct sample_sum){awaited->id, .state = ""};
     for (size_t i = 0; i < counts->count; i++) {
         struct sample_place place;
         memcpy(&place, counts->entries[i].key, sizeof place);
-        text_format(&batch->rows, place.code ? "%" PRIu64 ",%" PRIu64 ",0x%" PRIx64 : "%" PRIu64 ",,", awaited->id,
-                    place.code, place.address);
-        text_format(&batch->rows, ",%s,%" PRIu64 ",%d\n", place.state, counts->entries[i].number,
-                    i + 1 == counts->count && !awaited->may_lack_samples);
-        batch->samples += counts->entries[i].number;
+        *APPEND(batch->sums, batch->sum_count) =
+            (struct sample_sum){awaited->id, place.code, place.address, place.state, counts->entries[i].number, false};
     }
+    batch->sums[batch->sum_count - 1].completes = !awaited->may_lack_samples;
 }
 
 static void hand_on_dispatches(uint64_t round)
@@ -192,8 +191,8 @@ static void hand_on_dispatches(uint64_t round)
             sampler.awaited[kept++] = *awaited;
             continue;
         }
-        if (sampler.ready.rows.length < BACKLOG_BYTES)
-            append_rows(&sampler.ready, awaited);
+        if (sampler.ready.sum_count < BACKLOG_SUMS)
+            append_sums(&sampler.ready, awaited);
         string_map_destroy(&awaited->counts);
         sampler.ended_count--;
     }

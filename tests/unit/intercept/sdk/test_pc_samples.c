@@ -1,6 +1,7 @@
 /* The library's side of sampling, with this test in the place of the SDK. */
 #include "common/memory.h"
 #include "common/settings.h"
+#include "common/text.h"
 #include "intercept/sdk/sampled_code.h"
 #include "tests/unit/unit.h"
 
@@ -59,8 +60,19 @@ static void sample_batch_destroy(struct sample_batch *batch)
         sampled_code_unmap(&batch->code[i]);
     free(batch->code);
     free(batch->gpus);
-    text_destroy(&batch->rows);
+    free(batch->sums);
     problems_destroy(&batch->problems);
+}
+
+static void assert_rows(const struct sample_batch *batch, const char *expected)
+{
+    SCOPED(text) rows = {0};
+    for (size_t i = 0; i < batch->sum_count; i++) {
+        const struct sample_sum *sum = &batch->sums[i];
+        text_format(&rows, "%" PRIu64 ",%" PRIu64 ",%#" PRIx64 ",%s,%" PRIu64 ",%d\n", sum->dispatch_id, sum->code,
+                    sum->address, sum->state, sum->samples, sum->completes);
+    }
+    assert_string_equal(text_string(&rows), expected);
 }
 
 static void samples_are_added_up_for_chosen_dispatches_once_they_have_ended(void **state)
@@ -84,9 +96,7 @@ static void samples_are_added_up_for_chosen_dispatches_once_they_have_ended(void
     samples_drain();
 
     SCOPED(sample_batch) batch = samples_take();
-    assert_string_equal(text_string(&batch.rows),
-                        "5,1,0x1010,issued,2,0\n5,1,0x1010,waitcnt,1,0\n5,,,issued,1,1\n8,,,,0,1\n");
-    assert_int_equal(batch.samples, 4);
+    assert_rows(&batch, "5,1,0x1010,issued,2,0\n5,1,0x1010,waitcnt,1,0\n5,0,0,issued,1,1\n8,0,0,,0,1\n");
     assert_int_equal(batch.code_count, 1);
     assert_string_equal(batch.code[0].mapping, "code in memory");
     assert_string_equal(batch.gpus[0].method, "stochastic");
@@ -94,7 +104,7 @@ static void samples_are_added_up_for_chosen_dispatches_once_they_have_ended(void
     samples_see_end(13);
     samples_drain();
     SCOPED(sample_batch) later = samples_take();
-    assert_string_equal(text_string(&later.rows), "7,1,0x1020,issued,1,1\n");
+    assert_rows(&later, "7,1,0x1020,issued,1,1\n");
 }
 
 static void a_code_object_outlasts_its_file(void **state)
@@ -123,7 +133,7 @@ static void a_full_buffer_leaves_its_dispatches_incomplete(void **state)
     samples_see_end(20);
     samples_drain();
     SCOPED(sample_batch) batch = samples_take();
-    assert_string_equal(text_string(&batch.rows), "9,,,,32768,0\n");
+    assert_rows(&batch, "9,0,0,,32768,0\n");
     assert_contains(batch.problems.items[0].text, "raise --pc-interval");
 }
 
@@ -138,7 +148,7 @@ static void nothing_is_claimed_for_a_gpu_that_is_not_sampled_or_after_the_stop(v
     samples_see_end(31);
     samples_drain();
     SCOPED(sample_batch) batch = samples_take();
-    assert_int_equal(batch.rows.length, 0);
+    assert_int_equal(batch.sum_count, 0);
     assert_contains(batch.problems.items[0].text, "no PC samples on GPU_ID 3: it is deaf");
 }
 
