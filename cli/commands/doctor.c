@@ -74,12 +74,12 @@ static void print_diagnoses(const struct diagnoses *diagnoses)
     render_close(out, NULL);
 }
 
-static struct rocm examine(struct settings *settings, struct diagnoses *diagnoses)
+static struct rocm examine(struct settings *settings, unsigned patience_seconds, struct diagnoses *diagnoses)
 {
     struct rocm rocm = {0};
     check_library(diagnoses);
     if (PMCTAP_GPU)
-        rocm = check_runtime(settings, check_gpus("", diagnoses), diagnoses);
+        rocm = check_runtime(settings, check_gpus("", diagnoses), patience_seconds, diagnoses);
     else
         diagnose(diagnoses, GRADE_NOTE, "GPU", "this pmctap was built with -DPMCTAP_GPU=OFF, for CPU events only");
     check_papi(settings->given[SETTING_PAPI_LIB], diagnoses);
@@ -101,9 +101,9 @@ static int run(struct invocation *invocation)
         return usage_error(invocation->command, "doctor takes no argument such as '%s'", words->items[0]);
 
     bool wants_self_test = invocation_value(invocation, "self-test") != NULL;
-    const char *output = invocation_value(invocation, "output"), *timeout = invocation_value(invocation, "timeout");
-    if ((output || timeout) && !wants_self_test)
-        return usage_error(invocation->command, "--%s goes with --self-test", output ? "output" : "timeout");
+    const char *output = invocation_value(invocation, "output");
+    if (output && !wants_self_test)
+        return usage_error(invocation->command, "--output goes with --self-test");
     unsigned patience = DEFAULT_PATIENCE_SECONDS;
     if (!child_read_patience(invocation, &patience))
         return EXIT_BAD_INPUT;
@@ -115,7 +115,7 @@ static int run(struct invocation *invocation)
     struct settings *settings = &invocation->settings;
     take_library_settings(invocation, settings);
     SCOPED(diagnoses) diagnoses = {0};
-    struct rocm rocm = examine(settings, &diagnoses);
+    struct rocm rocm = examine(settings, patience, &diagnoses);
     int status = EXIT_SUCCESS;
     if (PMCTAP_GPU && wants_self_test)
         status = self_test(&(struct self_test_options){.diagnoses = &diagnoses,
@@ -134,9 +134,7 @@ static const struct command_option options[] = {
      .letter = 'o',
      .argument = "FILE",
      .help = "The self-test's file, which must be new (default: pmctap-self-test.json)"},
-    {.name = "timeout",
-     .argument = "SECONDS",
-     .help = "Give up a check of the self-test after this long (default: 60)"},
+    {.name = "timeout", .argument = "SECONDS", .help = "Give up a check on the GPU after this long (default: 60)"},
     {.name = "papi-lib", .argument = "FILE", .help = "Check this PAPI library in place of the one found"},
     {.name = "aqlprofile-lib", .argument = "FILE", .help = "Check this aqlprofile library in place of the one found"},
     {.name = "backend", .argument = "auto|direct|sdk", .help = "Check this back end (default: auto)"},

@@ -21,13 +21,25 @@ static void note_stop(int number)
     stop_signal = number;
 }
 
-void child_catch_stop_signals(void)
+static void handle_stop_signals(void (*handler)(int))
 {
     static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (signal(numbers[i], note_stop) == SIG_IGN)
+        if (signal(numbers[i], handler) == SIG_IGN)
             signal(numbers[i], SIG_IGN);
+}
+
+void child_catch_stop_signals(void)
+{
+    handle_stop_signals(note_stop);
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */
+}
+
+void child_release_stop_signals(void)
+{
+    handle_stop_signals(SIG_DFL);
+    if (stop_signal)
+        raise(stop_signal);
 }
 
 int child_stop_signal(void)
@@ -97,6 +109,13 @@ struct child_run child_run(char *const *words, char *const *environment, unsigne
     if (output >= 0)
         close(output);
     return run;
+}
+
+char *child_run_describe(const struct child_run *run)
+{
+    const char *last = run->lines.count > 0 ? run->lines.items[run->lines.count - 1] : "";
+    const char *cause = strstr(last, "pmctap: ") == last ? last + strlen("pmctap: ") : last;
+    return format_string(*cause ? "%s (its last words: %s)" : "%s", run->how, cause);
 }
 
 void child_run_destroy(struct child_run *run)

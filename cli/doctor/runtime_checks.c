@@ -1,5 +1,6 @@
 #include "cli/doctor/runtime_checks.h"
 
+#include "cli/doctor/child_run.h"
 #include "cli/files/scratch.h"
 #include "cli/launch/backend_check.h"
 #include "cli/launch/handover.h"
@@ -13,7 +14,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 /* Every chip has it. */
 #define PROBE_COUNTER "GRBM_COUNT"
@@ -21,7 +21,7 @@
 #if PMCTAP_GPU
 #include <hsa/hsa.h>
 
-enum { PATIENCE_SECONDS = 60, QUEUE_PACKETS = 1024 };
+enum { QUEUE_PACKETS = 1024 };
 
 #define CALL(runtime, function, ...) ((__typeof__(function) *)dlsym((runtime), #function))(__VA_ARGS__)
 
@@ -39,7 +39,6 @@ static hsa_status_t try_agent(hsa_agent_t agent, void *runtime)
 
 int probe_runtime(const char *library)
 {
-    alarm(PATIENCE_SECONDS);
     void *runtime = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
     if (!runtime || !dlsym(runtime, "hsa_init")) {
         message("%s is no HSA runtime", library);
@@ -164,29 +163,31 @@ static void read_probe(const char *folder, struct diagnoses *diagnoses)
     }
 }
 
-static void run_probe(char *runtime, const char *folder, struct settings *settings, struct diagnoses *diagnoses)
+static void run_probe(char *runtime, const char *folder, struct settings *settings, unsigned patience_seconds,
+                      struct diagnoses *diagnoses)
 {
-    OWNED char *pattern = output_path_escape(folder);
-    settings_begin_run(settings, pattern);
-
-    OWNED char *command = installed_command();
-    SCOPED(target) target = {.words = (char *[]){command, "doctor", PROBE_MARKER, runtime, NULL}};
+    SCOPED(string_list) environment = environment_copy();
     SCOPED(problems) problems = {0};
-    struct ending ending = {0};
-    if (target_prepare(&target, &problems))
-        ending = target_run(&target, settings, NULL, &problems);
-    if (problems.count > 0) {
+    if (!handover_preload(&environment, &problems)) {
         diagnose(diagnoses, GRADE_PROBLEM, "runtime", "not tried: %s", problems.items[0].text);
-    } else if (ending.status != 0) {
-        OWNED char *how = ending_describe(ending);
-        diagnose(diagnoses, GRADE_PROBLEM, "runtime", "a program that only starts it %s", how);
-        prescribe(diagnoses, "rocminfo    # if that fails too, install the ROCm that goes with this driver");
-    } else {
-        read_probe(folder, diagnoses);
+        return;
     }
+    OWNED char *pattern = output_path_escape(folder), *command = installed_command();
+    settings_begin_run(settings, pattern);
+    handover_set_variables(&environment, settings);
+    char *words[] = {command, "doctor", PROBE_MARKER, runtime, NULL};
+    SCOPED(child_run) run = child_run(words, environment.items, patience_seconds);
+    if (run.is_clean) {
+        read_probe(folder, diagnoses);
+        return;
+    }
+    OWNED char *how = child_run_describe(&run);
+    diagnose(diagnoses, GRADE_PROBLEM, "runtime", "a program that only starts it %s", how);
+    prescribe(diagnoses, "rocminfo    # if that fails too, install the ROCm that goes with this driver");
 }
 
-static void try_runtime(char *runtime, struct settings *settings, struct diagnoses *diagnoses)
+static void try_runtime(char *runtime, struct settings *settings, unsigned patience_seconds,
+                        struct diagnoses *diagnoses)
 {
     OWNED char *folder = scratch_folder_create(scratch_place(), "pmctap-doctor-");
     if (!folder) {
@@ -195,11 +196,14 @@ static void try_runtime(char *runtime, struct settings *settings, struct diagnos
         prescribe(diagnoses, "export TMPDIR=\"$HOME\"");
         return;
     }
-    run_probe(runtime, folder, settings, diagnoses);
+    child_catch_stop_signals();
+    run_probe(runtime, folder, settings, patience_seconds, diagnoses);
     scratch_folder_remove(folder);
+    child_release_stop_signals();
 }
 
-struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct diagnoses *diagnoses)
+struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, unsigned patience_seconds,
+                          struct diagnoses *diagnoses)
 {
     OWNED char *runtime = rocm_find_runtime();
     struct rocm rocm = {.can_run = runtime && has_usable_gpu};
@@ -213,6 +217,6 @@ struct rocm check_runtime(struct settings *settings, bool has_usable_gpu, struct
     rocm.has_aqlprofile = check_aqlprofile(settings, runtime, check_sdk(settings, diagnoses), diagnoses);
     settings_set(settings, SETTING_COUNTERS, rocm.has_aqlprofile ? PROBE_COUNTER : "none", NULL);
     if (rocm.can_run)
-        try_runtime(runtime, settings, diagnoses);
+        try_runtime(runtime, settings, patience_seconds, diagnoses);
     return rocm;
 }

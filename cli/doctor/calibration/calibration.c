@@ -77,11 +77,9 @@ static struct benchmarks *run_benchmarks(const struct calibration_request *reque
     struct benchmarks *results = exchange_read(folder, BENCHMARKS_FILE, &count, sizeof *results);
     scratch_folder_remove(folder);
     if (!run.is_clean) {
-        const char *last = run.lines.count > 0 ? run.lines.items[run.lines.count - 1] : "";
-        const char *cause = strstr(last, "pmctap: ") == last ? last + strlen("pmctap: ") : last;
-        problems_add(problems, PROBLEM_WARNING, NULL,
-                     "the benchmarks' program %s%s%s%s; pmctap doctor checks this machine", run.how,
-                     *cause ? " (its last words: " : "", cause, *cause ? ")" : "");
+        OWNED char *how = child_run_describe(&run);
+        problems_add(problems, PROBLEM_WARNING, NULL, "the benchmarks' program %s; pmctap doctor checks this machine",
+                     how);
     }
     return results;
 }

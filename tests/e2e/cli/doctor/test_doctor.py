@@ -2,10 +2,12 @@
 import errno
 import re
 import shutil
+import signal
 
 import pytest
 
-from harness import PMCTAP, direct_only, gpu, need_rocm, run, workload
+from harness import PMCTAP, TIMEOUT, compile_c, direct_only, gpu, need_rocm, run, started, workload
+from pauses import wait_until
 
 
 def doctor(tmp_path, *options, env=None):
@@ -51,3 +53,36 @@ def test_it_says_whether_this_user_gets_the_drivers_lock(tmp_path, error, line):
     need_rocm(6, "does the runtime tell the driver's number for a GPU")
     report = doctor(tmp_path, env={"LD_PRELOAD": workload("liblock_answer.so"), "LOCK_ERRNO": error})
     assert re.search(f"^{line}", report, re.M) and len(re.findall(r"^\w+ +lock ", report, re.M)) == 1, report
+
+
+def runtime_that(tmp_path, body):
+    """The words that run the doctor with a runtime whose start does that."""
+    (tmp_path / "rocm").mkdir()
+    compile_c(tmp_path / "rocm/libhsa-runtime64.so.1", f"""
+        #include <signal.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int hsa_init(void) {{ {body} }}""", "-shared", "-fPIC")
+    return [*gpu(), "env", f"LD_LIBRARY_PATH={tmp_path}/rocm", f"TMPDIR={tmp_path}", PMCTAP, "doctor"]
+
+
+DEAF_HANG = 'sigset_t all; sigfillset(&all); sigprocmask(SIG_SETMASK, &all, 0); fopen("hangs", "w"); for (;;) pause();'
+
+
+@pytest.mark.parametrize("body, options, how", [
+    (DEAF_HANG, ["--timeout", 1], "did not end within 1 s"),
+    ('fputs("no firmware\\n", stderr); exit(4);', [], "exited with status 4 (its last words: no firmware)"),
+], ids=["hangs", "fails"])
+def test_a_runtime_that_does_not_start_is_reported_and_the_other_checks_run(tmp_path, body, options, how):
+    report = run([*runtime_that(tmp_path, body), *options], tmp_path).stdout
+    assert re.search(rf"^PROBLEM +runtime +a program that only starts it {re.escape(how)}$", report, re.M), report
+    assert re.search(r"^ok +PAPI ", report, re.M)
+
+
+def test_a_signal_ends_the_wait_for_the_runtime_and_leaves_no_folder(tmp_path):
+    with started(["sh", "-c", 'echo; exec "$@"', "sh", *runtime_that(tmp_path, DEAF_HANG)], tmp_path) as process:
+        wait_until((tmp_path / "hangs").exists)
+        process.terminate()
+        assert process.wait(TIMEOUT) == -signal.SIGTERM
+    assert list(tmp_path.glob("pmctap-*")) == []
