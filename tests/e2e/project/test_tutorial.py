@@ -7,6 +7,8 @@ from harness import BUILD, ROOT, direct_only, gpu, run
 
 PAGE = (ROOT / "docs" / "tutorial.md").read_text()
 TIME_AND_ALL_AFTER = re.compile(r"[\d.]+ [mun]?s\b.*")
+# It goes unsaid where the counted launches were so slow that it comes to all of the kernel's time.
+SAVING = re.compile(r" Saves at most .*")
 # It follows the code that each release's compiler makes.
 OCCUPANCY = re.compile(r"(?<=Waves fill )[\d.]+")
 WITHOUT_COPY_KERNELS = {"4 launch shapes": "2 launch shapes"}
@@ -20,7 +22,7 @@ def steps():
 
 def comparable(line):
     """Times differ from run to run, and with them the widths of columns and the order of rows."""
-    return TIME_AND_ALL_AFTER.sub("TIME", OCCUPANCY.sub("SHARE", " ".join(line.split())))
+    return TIME_AND_ALL_AFTER.sub("TIME", OCCUPANCY.sub("SHARE", SAVING.sub("", " ".join(line.split()))))
 
 
 @direct_only("the page shows kernels that were replayed")
