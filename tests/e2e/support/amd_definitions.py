@@ -109,9 +109,8 @@ class Fingerprints(dict):
     def samples(self, name, channel=None):
         block, event = self.definitions[name]
         count = instances(self.chip, block)
-        return Samples(sample * is_read(self.chip, block, instance)
-                       for xcc in range(self.chip.xccs) for instance in range(count)
-                       if channel in (None, instance + count * xcc)
+        return Samples(sample for xcc in range(self.chip.xccs) for instance in range(count)
+                       if channel in (None, instance + count * xcc) and is_read(self.chip, block, instance)
                        for sample in fingerprints(self.chip, self.grid, block, event, xcc, instance))
 
     def __missing__(self, name):

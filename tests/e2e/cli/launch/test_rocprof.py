@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import BUILD, PMCTAP, PMCTAP_ROCPROF, direct_only, gpu, mpirun, read_rows, run, workload
+from harness import BUILD, PMCTAP, PMCTAP_ROCPROF, SDK, direct_only, gpu, mpirun, read_rows, run, workload
 from users_files import contents
 
 ELEMENTS = 4096
@@ -140,7 +140,8 @@ def test_it_averages_as_rocprof_does(tmp_path):
     device = gpu("gfx90a", counters="fingerprint")
     run([*device, PMCTAP_ROCPROF, "-i", "in.txt", *VCOPY], tmp_path)
     run([*device, PMCTAP, "run", "-i", "in.txt", "--", *VCOPY], tmp_path)
-    instances, engines = 16, 8
+    # The SDK reads one instance more than the 13 compute units of an engine.
+    instances, engines = 14 if SDK else 16, 8
     for table, units in (("in.csv", instances), ("pmctap-out/pmc_perf.csv", instances * engines)):
         row = read_rows(tmp_path / table)[0]
         assert float(row["TA_BUSY_avr"]) == int(row["TA_TA_BUSY"]) / units > 0
