@@ -4,7 +4,7 @@ import pytest
 from cpu_support import CLOCK, FAULTS
 from fingerprint import (COLUMNS, COUNTERS, SANITIZED, SCRIPTED, assert_own_counts, flags, grids, kernel_of, profile,
                          programs_own, tally)
-from harness import gpu, preloaded, processes, run, with_variables, workload
+from harness import SDK, gpu, preloaded, processes, run, with_variables, workload
 
 MILLISECOND = 10**6
 FOUR_STREAMS = " ".join(f"stream:{stream} kernel:{stream % 3} launch" for stream in range(1, 5))
@@ -134,7 +134,8 @@ def test_short_of_address_space_a_new_stream_runs_and_gets_rows_or_a_warning(tmp
     script = f"launch sync limit-address-space:{mebibytes} stream:1 launch"
     if run([*gpu("gfx908"), SCRIPTED, *script.split()], tmp_path, status=None).returncode != 0:
         pytest.skip("this runtime needs more than that by itself")
-    outcome = profile(tmp_path, script, on={"arch": "gfx908"})
+    # Else the SDK's first malloc on the runtime's thread may take 64 MiB for an arena, just after the limit is set.
+    outcome = profile(tmp_path, script, on={"arch": "gfx908"}, env={"MALLOC_ARENA_MAX": 1} if SDK else None)
     assert ("too little memory left for the larger queue" in outcome.messages) == is_warned
     assert grids(programs_own(outcome.rows)) == ([1] if is_warned else [1, 2])
 
