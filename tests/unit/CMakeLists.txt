@@ -22,6 +22,8 @@ foreach(source ${tests})
     add_executable(${target} "${source}")
     pmctap_checked_target(${target})
     target_link_libraries(${target} PRIVATE pmctap_${folder} unit_helpers)
+    # As the library is linked: without GPU support, some unused code calls what is not built.
+    target_link_options(${target} PRIVATE LINKER:--gc-sections)
     set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     add_dependencies(unit_tests ${target})
     add_test(NAME ${target} COMMAND ${target})
